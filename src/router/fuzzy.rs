@@ -1,0 +1,193 @@
+//! Ranks skills by the words they have that are spelled like the request's, in any order.
+//!
+//! Each distinct word is compared with the library's vocabulary once. The words like it then count
+//! as one term, weighted as in BM25, so a rare spelling of a common word gains nothing.
+
+mod cache;
+mod spelling;
+
+use std::borrow::Cow;
+use std::sync::{Arc, OnceLock};
+
+use serde::{Deserialize, Serialize};
+
+use super::lexical::{self, Column, Corpus, Kind, Match, NAME_BONUS, Saturation, Tally, WordId};
+use super::{Evidence, Request, Router, RouterFailure, Routing};
+use crate::Error;
+use crate::catalog::{Catalog, Field, SkillId};
+use cache::Cache;
+use spelling::Spellings;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Settings {
+    /// The confidence from which the best skill fires.
+    pub threshold: f32,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { threshold: lexical::DEFAULT_THRESHOLD }
+    }
+}
+
+pub(crate) struct Fuzzy {
+    settings: Settings,
+    corpus: Corpus,
+    spellings: Spellings,
+    /// For each word, the skills that have it, in order.
+    postings: Vec<Vec<Posting>>,
+    /// Each skill's length over the average.
+    lengths: Vec<f32>,
+    /// The readings of the library's own words, made on first use.
+    known: Vec<OnceLock<Arc<Reading>>>,
+    unknown: Cache<Reading>,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Posting {
+    skill: SkillId,
+    occurrences: u16,
+    in_name: bool,
+}
+
+/// What one word of a request means to the library.
+struct Reading {
+    kind: Kind,
+    /// The library's words that it may stand for, each with a likeness of up to 1.
+    alike: Vec<(WordId, f32)>,
+    idf: f32,
+    column: Column,
+}
+
+/// What one skill has of the words that are like a request's word.
+#[derive(Debug, Clone, Copy)]
+struct Holding {
+    skill: SkillId,
+    /// The likeness of its closest word, and of the closest in its name.
+    closest: f32,
+    closest_in_name: f32,
+    /// Each occurrence counts for its likeness.
+    occurrences: f32,
+}
+
+impl Fuzzy {
+    pub(crate) fn new(catalog: &Catalog, settings: &Settings) -> Result<Self, Error> {
+        lexical::check_threshold("fuzzy", settings.threshold)?;
+        let corpus = Corpus::new(catalog, false);
+        let mut postings = vec![Vec::<Posting>::new(); corpus.word_count()];
+        let mut lengths = vec![0.0; corpus.skills().len()];
+        for skill in corpus.skills() {
+            for span in corpus.spans(skill) {
+                for word in corpus.words_in(span) {
+                    lengths[skill.index()] += 1.0;
+                    match postings[word].last_mut().filter(|last| last.skill == skill) {
+                        Some(last) => last.occurrences = last.occurrences.saturating_add(1),
+                        // The name is a skill's first passage.
+                        None => postings[word].push(Posting {
+                            skill,
+                            occurrences: 1,
+                            in_name: span.field == Field::Name,
+                        }),
+                    }
+                }
+            }
+        }
+        let average = (lengths.iter().copied().map(f64::from).sum::<f64>() / lengths.len() as f64) as f32;
+        Ok(Self {
+            settings: settings.clone(),
+            spellings: Spellings::new(&corpus),
+            known: postings.iter().map(|_| OnceLock::new()).collect(),
+            unknown: Cache::new(),
+            lengths: lengths.into_iter().map(|length: f32| length / average).collect(),
+            postings,
+            corpus,
+        })
+    }
+
+    /// The readings of the request's distinct words. Sorting makes even the rounding of a sum
+    /// independent of word order.
+    fn readings(&self, request: &Request<'_>) -> Vec<Cow<'_, Arc<Reading>>> {
+        let mut words = lexical::split(&request.normalized);
+        words.sort_unstable();
+        words.dedup();
+        let reading = |word| match self.corpus.find_word(word) {
+            Some(known) => Cow::Borrowed(self.known[known].get_or_init(|| Arc::new(self.read(word)))),
+            None => {
+                Cow::Owned(self.unknown.get_or_make(word, || self.read(word), |made| made.column.bytes()))
+            }
+        };
+        words.into_iter().map(reading).collect()
+    }
+
+    fn read(&self, word: &str) -> Reading {
+        let (kind, alike) = self.spellings.alike(&self.corpus, word);
+        let holdings = self.holdings(&alike);
+        let skills = self.lengths.len();
+        let idf = lexical::idf(holdings.iter().map(|holding| holding.closest).sum::<f32>().max(1.0), skills);
+        let scores = holdings.iter().map(|&Holding { skill, closest, closest_in_name, occurrences }| {
+            let frequency = Saturation::STANDARD.of(occurrences / closest, self.lengths[skill.index()]);
+            (skill, kind.weight() * idf * (closest * frequency + NAME_BONUS * closest_in_name))
+        });
+        Reading { kind, alike, idf, column: Column::new(scores.collect(), skills) }
+    }
+
+    /// In skill order, each skill once.
+    fn holdings(&self, alike: &[(WordId, f32)]) -> Vec<Holding> {
+        let mut holdings = Vec::new();
+        for &(word, likeness) in alike {
+            holdings.extend(self.postings[word].iter().map(|posting| Holding {
+                skill: posting.skill,
+                closest: likeness,
+                closest_in_name: if posting.in_name { likeness } else { 0.0 },
+                occurrences: likeness * f32::from(posting.occurrences),
+            }));
+        }
+        holdings.sort_by_key(|holding| holding.skill);
+        holdings.dedup_by(|next, kept| {
+            let same = next.skill == kept.skill;
+            if same {
+                kept.closest = kept.closest.max(next.closest);
+                kept.closest_in_name = kept.closest_in_name.max(next.closest_in_name);
+                kept.occurrences += next.occurrences;
+            }
+            same
+        });
+        holdings
+    }
+}
+
+impl Router for Fuzzy {
+    fn route(&self, request: &Request<'_>, depth: usize) -> Result<Routing, RouterFailure> {
+        let readings = self.readings(request);
+        let mut tally = Tally::new(&self.corpus);
+        for reading in &readings {
+            tally.add_word(reading.kind, reading.idf, Some(&reading.column));
+        }
+        Ok(tally.rank(depth, self.settings.threshold))
+    }
+
+    fn evidence(&self, request: &Request<'_>, skill: SkillId) -> Vec<Evidence> {
+        let mut matches = Vec::new();
+        for (request_word, reading) in self.readings(request).iter().enumerate() {
+            let score = reading.column.score(skill);
+            if score > 0.0 {
+                let matched = |likeness| Match { request_word, score: score * likeness };
+                matches.extend(reading.alike.iter().map(|&(word, likeness)| (word, matched(likeness))));
+            }
+        }
+        matches.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.score.total_cmp(&a.1.score)));
+        matches.dedup_by_key(|(word, _)| *word);
+        self.corpus.evidence(skill, |word| {
+            matches.binary_search_by_key(&word, |(word, _)| *word).ok().map(|found| matches[found].1)
+        })
+    }
+
+    fn threshold(&self) -> Option<f32> {
+        Some(self.settings.threshold)
+    }
+
+    fn settings(&self) -> serde_json::Value {
+        lexical::to_json(&self.settings)
+    }
+}
