@@ -1,0 +1,298 @@
+//! Finds companies, and sets aside the names of places and tools that only look like people.
+
+use std::ops::Range;
+
+use super::lexicon::{self, Class};
+use super::words::{Case, Gap, Word, Words};
+
+/// The longest entry of the lexicon, and the longest name taken before "Inc".
+const MOST_WORDS: usize = 4;
+
+/// How firmly the neighbouring words say that a company stands here.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Cue {
+    None,
+    /// "from X", "call X".
+    Faint,
+    /// "refund from X", "our client X".
+    Fair,
+    /// "works at X", "X stock".
+    Strong,
+}
+
+pub(super) fn find(text: &str, words: &mut Words) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    for at in 1..words.list.len() {
+        if let Some(start) = start_before_suffix(words, at) {
+            let has_legal_form = words.list.get(at + 1).is_some_and(|next| {
+                next.is(Class::LEGAL)
+                    && next.case != Case::Lower
+                    && matches!(next.gap, Gap::Space | Gap::Comma)
+            });
+            found.push(words.take(start..at + 1 + usize::from(has_legal_form)));
+        }
+    }
+    for at in 0..words.list.len() {
+        if words.list[at].taken {
+            continue;
+        }
+        let (end, class) = longest_entry(words, at);
+        if is_company(words, at..end, class) {
+            let has_own_s = words.list[end - 1].possessive
+                && !words.list[at].is(Class::COMPANY)
+                && class.has(Class::COMPANY)
+                && end == at + 1;
+            let end = if class.has(Class::COMPANY) { end } else { end_of_capitals(words, end) };
+            let mut span = words.take(at..end);
+            if has_own_s {
+                // The "'s" of "Wendy's" is part of the name.
+                span.end += text[span.end..].find(['s', 'S']).map_or(0, |s| s + 1);
+            }
+            found.push(span);
+        } else if end > at + 1
+            && class.has(Class::PLACE | Class::TECH)
+            && !is_personal_name(&words.list[at..end], class)
+        {
+            words.take(at..end);
+        }
+    }
+    found
+}
+
+/// Some towns and products bear a name that people have too.
+fn is_personal_name(phrase: &[Word], class: Class) -> bool {
+    let is_surname = |word: &Word| word.is(Class::SURNAME) && !word.is(Class::WORD);
+    !class.has(Class::TOOL)
+        && matches!(phrase, [first, second] if first.is(Class::SURE_GIVEN) && !first.is(Class::PLACE) && is_surname(second))
+}
+
+/// The end and classes of the longest entry of the lexicon that starts at `at`.
+fn longest_entry(words: &Words, at: usize) -> (usize, Class) {
+    let first = &words.list[at];
+    let mut longest = (at + 1, first.class);
+    if first.possessive && !first.is(Class::COMPANY | Class::FUNCTION) {
+        let with_s = lexicon::classify(&[words.key(at), "s"].concat());
+        if with_s.has(Class::SURE_COMPANY | Class::HOUSEHOLD_COMPANY)
+            && (!first.is(Class::GIVEN) || words.key_before(at) == "at")
+            && !first.is(Class::LIBRARY)
+        {
+            longest.1 = with_s;
+        }
+    }
+    if !first.is(Class::STARTS_PHRASE) {
+        return longest;
+    }
+    let mut phrase = String::with_capacity(64);
+    phrase.push_str(words.key(at));
+    for (next, word) in words.list.iter().enumerate().take(at + MOST_WORDS).skip(at + 1) {
+        if word.taken || !matches!(word.gap, Gap::Space | Gap::Hyphen | Gap::Ampersand) {
+            break;
+        }
+        phrase.push(' ');
+        phrase.push_str(words.key(next));
+        let mut class = lexicon::classify(&phrase);
+        if word.possessive {
+            phrase.push('s');
+            class = class | lexicon::classify(&phrase);
+        }
+        if class.has(Class::COMPANY | Class::PLACE | Class::TECH) {
+            let in_library = words.list[at..=next].iter().all(|word| word.is(Class::LIBRARY));
+            longest = (next + 1, if in_library { class | Class::LIBRARY } else { class });
+        }
+    }
+    longest
+}
+
+fn is_company(words: &Words, name: Range<usize>, class: Class) -> bool {
+    let (at, first) = (name.start, &words.list[name.start]);
+    let is_plain =
+        class.has(Class::WORD) && !class.has(Class::COMPANY | Class::TOOL) && first.case == Case::Lower;
+    if is_plain || class.has(Class::LIBRARY | Class::FUNCTION | Class::CALENDAR) {
+        return false;
+    }
+    let is_proper = words.is_proper(at) && words.list[name.end - 1].case != Case::Lower;
+    let cue = cue(words, &name);
+    if class.has(Class::TOOL) {
+        return cue == Cue::Strong || class.has(Class::BRAND) && cue == Cue::Fair && words.ends_phrase(at);
+    }
+    if class.has(Class::HOUSEHOLD_COMPANY) {
+        // "Amazon S3" and "Microsoft Outlook" are tools.
+        return !words.precedes(name.end - 1, Class::TECH) || cue >= Cue::Fair;
+    }
+    if class.has(Class::BRAND) {
+        return cue >= Cue::Fair || is_proper && words.ends_phrase(at) && cue == Cue::Faint;
+    }
+    if class.has(Class::SURE_COMPANY) {
+        let could_be_anything = words.is_foreign && first.case == Case::Lower
+            || class.has(Class::TECH) && first.case == Case::Upper;
+        return !could_be_anything || cue >= Cue::Fair;
+    }
+    if name.len() > 1 {
+        let is_bare = !words.follows(at, Class::DETERMINER) && !first.is(Class::FUNCTION);
+        return class.has(Class::COMPANY)
+            && !class.has(Class::PLACE)
+            && (is_proper || cue >= Cue::Fair && is_bare);
+    }
+    if class.has(Class::PLACE) && !class.has(Class::COMPANY) || class.has(Class::GIVEN) && cue < Cue::Strong {
+        return false;
+    }
+    if class.has(Class::WORD) {
+        let is_named =
+            is_proper && !class.has(Class::OFFICER | Class::TRADE | Class::GIVEN) && words.key(at) != "acme";
+        return is_named && (cue == Cue::Strong || cue == Cue::Fair && class.has(Class::COMPANY));
+    }
+    if class.has(Class::COMPANY) {
+        let is_only_that = !class.has(Class::TECH | Class::PLACE | Class::SURNAME) && words.key(at).len() > 3;
+        return cue >= Cue::Fair || is_only_that && (is_proper || cue == Cue::Faint && words.ends_phrase(at));
+    }
+    if class.has(Class::GIVEN) || words.is_foreign {
+        return false;
+    }
+    let is_seller = class.has(Class::TECH) && words.key_before(at) == "from";
+    match first.case {
+        _ if words.key(at).len() < 3 => false,
+        Case::Title => {
+            cue == Cue::Strong || cue == Cue::Fair && (is_seller || !class.has(Class::TECH | Class::SURNAME))
+        }
+        Case::Mixed => cue == Cue::Strong,
+        Case::Lower => {
+            cue >= Cue::Fair && (first.is_unknown() || is_seller) && !lexicon::is_typo(words.key(at))
+        }
+        Case::Upper | Case::Other => false,
+    }
+}
+
+fn cue(words: &Words, name: &Range<usize>) -> Cue {
+    let (at, last) = (name.start, name.end - 1);
+    let after = words.after(last).map_or("", |_| words.key(last + 1));
+    if words.precedes(last, Class::MARKET)
+        || after == "customer" && matches!(words.key(last + 2), "service" | "support" | "care")
+    {
+        return Cue::Strong;
+    }
+    let before = words.key_before(at);
+    let recently = |reach, class| words.recently(at - 1, reach, class);
+    match before {
+        "at" if recently(2, Class::EMPLOYMENT | Class::OFFICER) => Cue::Strong,
+        "of" if recently(1, Class::OFFICER) => Cue::Strong,
+        "of" | "for" | "at" if recently(2, Class::MARKET) && recently(1, Class::COMMERCE) => Cue::Strong,
+        "of" | "for"
+            if matches!(words.key_before(at - 1), "price" | "prices")
+                && words.key_before(at - 2) == "share" =>
+        {
+            Cue::Strong
+        }
+        "in" if words.key_before(at - 1).starts_with("invest") => Cue::Strong,
+        "to" | "about"
+            if recently(2, Class::COMMERCE) && words.key_before(at - 1).starts_with("complain") =>
+        {
+            Cue::Strong
+        }
+        "with"
+            if recently(1, Class::ENCOUNTER)
+                && !words.list[at].is_unknown()
+                && words.list[at].is(Class::COMPANY | Class::TOOL) =>
+        {
+            Cue::Fair
+        }
+        "to" | "from" | "at" | "for" | "of" | "with" if recently(4, Class::COMMERCE) => Cue::Fair,
+        _ if words.follows(at, Class::COUNTERPARTY) && words.key(at - 1) != "customer" => Cue::Fair,
+        _ if matches!(after, "company" | "store" | "deliver" | "restaurant")
+            && !words.follows(at, Class::DETERMINER) =>
+        {
+            Cue::Fair
+        }
+        "to" | "from" | "at" | "for" | "of" | "with" | "about" | "does" | "by" => Cue::Faint,
+        _ if words.follows(at, Class::ADDRESS) => Cue::Faint,
+        _ => Cue::None,
+    }
+}
+
+/// Takes in the rest of a name that no list has: "works at Blue Heron".
+fn end_of_capitals(words: &Words, end: usize) -> usize {
+    let continues = |at: &usize| {
+        let before = &words.list[at - 1];
+        before.is_capitalised()
+            && !before.possessive
+            && words.after(at - 1).is_some_and(|word| {
+                word.is_capitalised() && !word.taken && !word.is(Class::FUNCTION | Class::CALENDAR)
+            })
+    };
+    end + (end..end + MOST_WORDS - 1).take_while(continues).count()
+}
+
+/// Where the name starts, if the word at `at` ends one: "Initech Inc", "Northwind Capital".
+fn start_before_suffix(words: &Words, at: usize) -> Option<usize> {
+    let (suffix, last) = (&words.list[at], &words.list[at - 1]);
+    if suffix.taken || last.taken || !suffix.is(Class::LEGAL | Class::TRADE) || last.is(Class::FUNCTION) {
+        return None;
+    }
+    let is_legal = suffix.is(Class::LEGAL);
+    let is_unmistakable = matches!(words.key(at), "inc" | "llc" | "llp" | "ltd" | "plc" | "gmbh" | "corp");
+    let is_attached = match suffix.gap {
+        Gap::Space => true,
+        Gap::Comma => is_unmistakable,
+        Gap::Ampersand => is_legal,
+        _ => false,
+    };
+    let is_prefix = words.list.get(at + 1).is_some_and(|next| next.gap == Gap::Hyphen);
+    if !is_attached || is_prefix {
+        return None;
+    }
+    let is_coined = |at: usize| {
+        let word = &words.list[at];
+        !word.is(Class::WORD | Class::TECH | Class::LIBRARY | Class::PLACE)
+            && !matches!(word.case, Case::Upper | Case::Other)
+    };
+    if last.case == Case::Lower {
+        let is_name = is_unmistakable
+            && (!last.is(Class::WORD) || words.ends_phrase(at) && !words.follows(at - 1, Class::DETERMINER))
+            || suffix.case == Case::Lower
+                && !words.is_foreign
+                && last.is_unknown()
+                && words.key(at - 1).len() > 3
+                && !lexicon::is_typo(words.key(at - 1))
+                && words.ends_phrase(at);
+        return is_name.then_some(at - 1);
+    }
+    if suffix.case == Case::Lower && !is_unmistakable {
+        return None;
+    }
+    let mut start = at - 1;
+    while at - start < MOST_WORDS
+        && start > 0
+        && matches!(words.list[start].gap, Gap::Space | Gap::Hyphen | Gap::Ampersand)
+    {
+        let earlier = &words.list[start - 1];
+        let is_verb = earlier.is(Class::WORD) && (earlier.starts_sentence() || words.is_heading);
+        if earlier.taken
+            || earlier.possessive
+            || earlier.case == Case::Lower
+            || earlier.is(Class::FUNCTION)
+            || is_verb
+        {
+            break;
+        }
+        start -= 1;
+    }
+    // "Design Systems" and "Focus Group" are topics; "Summit Ventures" is a firm.
+    let is_financial = matches!(
+        words.key(at),
+        "capital"
+            | "ventures"
+            | "holdings"
+            | "airlines"
+            | "airways"
+            | "bank"
+            | "industries"
+            | "labs"
+            | "partners"
+    );
+    let is_known_topic = words.list[start..=at].iter().all(|word| word.is(Class::LIBRARY));
+    let is_name = is_unmistakable
+        || !is_known_topic
+            && ((start..at).any(is_coined)
+                || words.is_proper(start)
+                    && (is_legal || is_financial || cue(words, &(start..at + 1)) >= Cue::Fair));
+    is_name.then_some(start)
+}

@@ -1,0 +1,298 @@
+//! What is known about a word: whether it is ordinary English, a name, a place or a cue.
+//!
+//! The generated lexicon is sorted text that is searched where it lies, so it costs nothing to load.
+
+use std::cmp::Ordering;
+use std::hash::BuildHasher;
+use std::ops::BitOr;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use foldhash::HashMap;
+use foldhash::quality::FixedState;
+
+const LEXICON: &[u8] = include_bytes!("data/lexicon.tsv");
+const CUES: &str = include_str!("data/cues.txt");
+
+/// A set of word classes.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Class(u64);
+
+impl Class {
+    pub(super) const NONE: Self = Self(0);
+
+    // From the lexicon, by letter.
+    /// `w`: an ordinary English word.
+    pub(super) const WORD: Self = Self(1);
+    /// `g`: a given name, though rare or also a word.
+    pub(super) const GIVEN: Self = Self(1 << 1);
+    /// `G`: a given name and little else; on a word, a name about as often as not.
+    pub(super) const SURE_GIVEN: Self = Self(1 << 2);
+    /// `s`: a surname.
+    pub(super) const SURNAME: Self = Self(1 << 3);
+    /// `S`: the surname of someone well known.
+    pub(super) const FAMOUS: Self = Self(1 << 4);
+    /// `c`: a company, though also something else.
+    pub(super) const COMPANY: Self = Self(1 << 5);
+    /// `C`: a company and little else.
+    pub(super) const SURE_COMPANY: Self = Self(1 << 6);
+    /// `p`: a place, a language, a holiday: capitalised, but nobody.
+    pub(super) const PLACE: Self = Self(1 << 7);
+    /// `t`: software, or its jargon.
+    pub(super) const TECH: Self = Self(1 << 8);
+    /// `+`: the first word of a longer entry.
+    pub(super) const STARTS_PHRASE: Self = Self(1 << 9);
+
+    // From the cue file, by heading.
+    pub(super) const DETERMINER: Self = Self(1 << 16);
+    /// Grammar, which is never part of a name and never the noun of a compound.
+    pub(super) const FUNCTION: Self = Self(1 << 17);
+    pub(super) const CALENDAR: Self = Self(1 << 18);
+    /// "Dr" X.
+    pub(super) const TITLE: Self = Self(1 << 19);
+    /// My "friend" X.
+    pub(super) const RELATION: Self = Self(1 << 20);
+    /// "Email" X.
+    pub(super) const ADDRESS: Self = Self(1 << 21);
+    /// "Reply" to X, "message" from X.
+    pub(super) const CORRESPONDENCE: Self = Self(1 << 22);
+    /// "Lunch" with X.
+    pub(super) const ENCOUNTER: Self = Self(1 << 23);
+    /// X "said".
+    pub(super) const SPEECH: Self = Self(1 << 24);
+    /// X's "birthday".
+    pub(super) const PERSONAL: Self = Self(1 << 25);
+    /// X's "law": an idea that bears a name.
+    pub(super) const EPONYM: Self = Self(1 << 26);
+    /// X "Street": a place that bears a name.
+    pub(super) const VENUE: Self = Self(1 << 27);
+    /// X "van" Y.
+    pub(super) const PARTICLE: Self = Self(1 << 28);
+    /// X "Inc".
+    pub(super) const LEGAL: Self = Self(1 << 29);
+    /// X "Ventures".
+    pub(super) const TRADE: Self = Self(1 << 30);
+    /// "Works" at X.
+    pub(super) const EMPLOYMENT: Self = Self(1 << 31);
+    /// "CEO" of X.
+    pub(super) const OFFICER: Self = Self(1 << 32);
+    /// X "earnings".
+    pub(super) const MARKET: Self = Self(1 << 33);
+    /// "Refund" from X.
+    pub(super) const COMMERCE: Self = Self(1 << 34);
+    /// Our "competitor" X.
+    pub(super) const COUNTERPARTY: Self = Self(1 << 35);
+    /// Software that is a finding only where the sentence treats it as a firm.
+    pub(super) const TOOL: Self = Self(1 << 36);
+    /// An everyday word that is also a famous firm.
+    pub(super) const BRAND: Self = Self(1 << 37);
+    /// A firm, whatever else the word can be.
+    pub(super) const HOUSEHOLD_COMPANY: Self = Self(1 << 38);
+    /// A person, whatever else the word can be.
+    pub(super) const HOUSEHOLD_PERSON: Self = Self(1 << 39);
+
+    /// Not from the data: the library's own skills use this word as a proper name.
+    pub(super) const LIBRARY: Self = Self(1 << 40);
+
+    /// Whether any of `other`'s classes is in the set.
+    pub(super) fn has(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+
+    /// Without the classes of English words.
+    pub(super) fn names_only(self) -> Self {
+        Self(self.0 & 0xffff & !Self::WORD.0)
+    }
+
+    fn from_letter(letter: u8) -> Self {
+        match letter {
+            b'w' => Self::WORD,
+            b'g' => Self::GIVEN,
+            b'G' => Self::GIVEN | Self::SURE_GIVEN,
+            b's' => Self::SURNAME,
+            b'S' => Self::SURNAME | Self::FAMOUS,
+            b'c' => Self::COMPANY,
+            b'C' => Self::COMPANY | Self::SURE_COMPANY,
+            b'p' => Self::PLACE,
+            b't' => Self::TECH,
+            b'+' => Self::STARTS_PHRASE,
+            _ => Self::NONE,
+        }
+    }
+
+    fn from_heading(heading: &str) -> Self {
+        match heading {
+            "determiner" => Self::DETERMINER | Self::FUNCTION | Self::WORD,
+            "function" => Self::FUNCTION | Self::WORD,
+            "calendar" => Self::CALENDAR | Self::WORD,
+            "title" => Self::TITLE | Self::WORD,
+            "relation" => Self::RELATION | Self::WORD,
+            "address" => Self::ADDRESS | Self::WORD,
+            "correspondence" => Self::CORRESPONDENCE | Self::WORD,
+            "encounter" => Self::ENCOUNTER | Self::WORD,
+            "speech" => Self::SPEECH | Self::WORD,
+            "personal" => Self::PERSONAL | Self::WORD,
+            "eponym" => Self::EPONYM | Self::WORD,
+            "venue" => Self::VENUE | Self::WORD,
+            "particle" => Self::PARTICLE,
+            "legal" => Self::LEGAL | Self::WORD,
+            "trade" => Self::TRADE | Self::WORD,
+            "employment" => Self::EMPLOYMENT | Self::WORD,
+            "officer" => Self::OFFICER | Self::WORD,
+            "market" => Self::MARKET | Self::WORD,
+            "commerce" => Self::COMMERCE | Self::WORD,
+            "counterparty" => Self::COUNTERPARTY | Self::WORD,
+            "tool" => Self::TOOL | Self::TECH,
+            "company" => Self::HOUSEHOLD_COMPANY | Self::COMPANY,
+            "brand" => Self::BRAND | Self::COMPANY,
+            "person" => Self::HOUSEHOLD_PERSON | Self::SURNAME,
+            "given" => Self::GIVEN,
+            "word" => Self::WORD,
+            _ => Self::NONE,
+        }
+    }
+}
+
+impl BitOr for Class {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+/// The classes of a folded word, or of a phrase whose words are joined by single spaces.
+pub(super) fn classify(key: &str) -> Class {
+    static CUE_CLASSES: LazyLock<HashMap<String, Class>> = LazyLock::new(read_cues);
+    remembered(key) | CUE_CLASSES.get(key).copied().unwrap_or_default()
+}
+
+fn read_cues() -> HashMap<String, Class> {
+    let mut classes = HashMap::with_capacity_and_hasher(1024, Default::default());
+    let mut add = |key: String, class: Class| {
+        let known: &mut Class = classes.entry(key).or_default();
+        *known = *known | class;
+    };
+    let mut class = Class::NONE;
+    let lines = CUES.lines().filter(|line| !line.starts_with('#'));
+    for entry in lines.flat_map(str::split_whitespace) {
+        if let Some(heading) = entry.strip_prefix('[') {
+            class = Class::from_heading(heading.trim_end_matches(']'));
+            continue;
+        }
+        if let Some((first, _)) = entry.split_once('_') {
+            add(first.to_owned(), Class::STARTS_PHRASE);
+        }
+        add(entry.replace('_', " "), class);
+    }
+    classes
+}
+
+/// The lexicon's answer, through a cache that threads share without a lock.
+/// A slot holds the top 48 bits of a word's hash and its 16 bits of classes.
+fn remembered(key: &str) -> Class {
+    const SLOTS: usize = 1 << 14;
+    const CLASSES: u64 = 0xffff;
+    static CACHE: [AtomicU64; SLOTS] = [const { AtomicU64::new(0) }; SLOTS];
+
+    let hash = FixedState::default().hash_one(key);
+    let slot = &CACHE[hash as usize % SLOTS];
+    let cached = slot.load(Relaxed);
+    if cached & !CLASSES == hash & !CLASSES {
+        return Class(cached & CLASSES);
+    }
+    let class = with_inflections(key);
+    slot.store(hash & !CLASSES | class.0, Relaxed);
+    class
+}
+
+/// Regular forms of a word have no entry of their own.
+fn with_inflections(key: &str) -> Class {
+    const ENDINGS: [(&str, &str); 9] = [
+        ("s", ""),
+        ("es", ""),
+        ("ies", "y"),
+        ("ed", ""),
+        ("ed", "e"),
+        ("ied", "y"),
+        ("ing", ""),
+        ("ing", "e"),
+        ("ly", ""),
+    ];
+    let is_inflected = || {
+        ENDINGS.iter().any(|(ending, restored)| {
+            key.strip_suffix(ending).is_some_and(|stem| {
+                stem.len() >= 3 && search(&[stem, restored].concat()).is_some_and(|c| c.has(Class::WORD))
+            })
+        })
+    };
+    search(key).unwrap_or_else(|| if is_inflected() { Class::WORD } else { Class::NONE })
+}
+
+fn search(key: &str) -> Option<Class> {
+    let is_line_end = |byte: &u8| *byte == b'\n';
+    let mut rest = LEXICON;
+    while !rest.is_empty() {
+        let start = rest[..rest.len() / 2].iter().rposition(is_line_end).map_or(0, |at| at + 1);
+        let end = start + rest[start..].iter().position(is_line_end)?;
+        let line = &rest[start..end];
+        let (entry, letters) = line.split_at(line.iter().position(|byte| *byte == b'\t')?);
+        match key.as_bytes().cmp(entry) {
+            Ordering::Less => rest = &rest[..start],
+            Ordering::Greater => rest = &rest[end + 1..],
+            Ordering::Equal => {
+                return letters.iter().map(|letter| Class::from_letter(*letter)).reduce(BitOr::bitor);
+            }
+        }
+    }
+    None
+}
+
+/// Whether one slip (two letters swapped, one dropped or one doubled) turns a word into `key`.
+pub(super) fn is_typo(key: &str) -> bool {
+    if !key.is_ascii() || !(4..=20).contains(&key.len()) {
+        return false;
+    }
+    let is_word = |parts: &[&str]| with_inflections(&parts.concat()).has(Class::WORD);
+    (1..key.len()).any(|at| {
+        let (head, left, right, tail) = (&key[..at - 1], &key[at - 1..at], &key[at..=at], &key[at + 1..]);
+        if left == right { is_word(&[head, left, tail]) } else { is_word(&[head, right, left, tail]) }
+    }) || key.len() >= 5
+        // Short names are nearly all one letter away from some word.
+        && (1..=key.len()).any(|at| {
+            ('a'..='z').any(|letter| is_word(&[&key[..at], letter.encode_utf8(&mut [0; 4]), &key[at..]]))
+        })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_entry_of_the_lexicon_can_be_found() {
+        let text = std::str::from_utf8(LEXICON).unwrap();
+        let entries: Vec<_> = text.lines().map(|line| line.split_once('\t').unwrap()).collect();
+        assert!(entries.is_sorted_by(|a, b| a.0 < b.0));
+        for (entry, letters) in entries.iter().step_by(37).chain(entries.last()) {
+            assert!(letters.bytes().all(|letter| Class::from_letter(letter) != Class::NONE));
+            assert!(search(entry).is_some(), "{entry}");
+        }
+        assert_eq!(search(""), None);
+        assert_eq!(search("\u{10ffff}"), None);
+    }
+
+    #[test]
+    fn every_heading_of_the_cue_file_is_a_class() {
+        for heading in CUES.lines().filter_map(|line| line.strip_prefix('[')) {
+            assert_ne!(Class::from_heading(heading.trim_end_matches(']')), Class::NONE, "{heading}");
+        }
+    }
+
+    #[test]
+    fn inflections_and_typos_lead_back_to_a_word() {
+        assert!(classify("scheduled").has(Class::WORD));
+        assert!(!classify("james").has(Class::WORD));
+        assert!(["reprot", "calendr", "invoicce"].into_iter().all(is_typo));
+        assert!(!is_typo("oluwaseun"));
+    }
+}

@@ -1,0 +1,342 @@
+//! Finds entities that have a shape: addresses, handles, links, home folders and secrets.
+//!
+//! Each pattern is compiled only once a text holds something that it could match.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::bytes::{Regex, RegexBuilder};
+
+use super::words::{is_invisible, is_unspaced};
+use super::{Entity, Kind, numbers, placeholder};
+
+/// Compiles a pattern of this crate, over ASCII: Unicode classes take milliseconds to build.
+pub(super) fn ascii_regex(pattern: &str) -> Regex {
+    RegexBuilder::new(pattern).unicode(false).build().expect("built-in patterns are valid")
+}
+
+pub(super) fn is_one_of(word: &str, list: &str) -> bool {
+    list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word))
+}
+
+/// Everything with a shape, most specific kinds first. Findings may overlap.
+pub(super) fn find(text: &str) -> Vec<Entity> {
+    if !text.chars().any(|c| !c.is_ascii() && plain_form(c) != Some(c)) {
+        return find_in_plain(text);
+    }
+    // Pasted text has no-break spaces, typographic hyphens and full-width digits.
+    let mut plain = String::with_capacity(text.len());
+    let mut origins = Vec::with_capacity(text.len());
+    for (at, original) in text.char_indices() {
+        if let Some(c) = plain_form(original) {
+            plain.push(c);
+            origins.resize(plain.len(), at..at + original.len_utf8());
+        }
+    }
+    let mut found = find_in_plain(&plain);
+    for Entity { range, .. } in &mut found {
+        *range = origins[range.start].start..origins[range.end - 1].end;
+    }
+    found
+}
+
+fn plain_form(c: char) -> Option<char> {
+    match c {
+        '\u{ff01}'..='\u{ff5e}' => char::from_u32(c as u32 - 0xfee0),
+        '\u{2010}'..='\u{2013}' | '\u{2212}' => Some('-'),
+        '\u{a0}' | '\u{2007}' | '\u{2009}' | '\u{202f}' | '\u{3000}' => Some(' '),
+        _ if is_invisible(c) => None,
+        _ => Some(c),
+    }
+}
+
+fn find_in_plain(text: &str) -> Vec<Entity> {
+    let mut found = Vec::new();
+    let mut add = |kind, ranges: Vec<Range<usize>>| {
+        found.extend(ranges.into_iter().map(|range| Entity { kind, range }))
+    };
+    add(Kind::Secret, secrets(text));
+    add(Kind::Email, emails(text));
+    add(Kind::Email, spoken_emails(text));
+    add(Kind::Url, urls(text));
+    add(Kind::Path, home_folders(text));
+    if text.bytes().filter(u8::is_ascii_digit).count() >= 2 {
+        add(Kind::Iban, numbers::ibans(text));
+        add(Kind::Card, numbers::cards(text));
+        add(Kind::Ssn, numbers::social_security_numbers(text));
+        add(Kind::Phone, numbers::phones(text));
+    }
+    add(Kind::Handle, handles(text));
+    found
+}
+
+fn secrets(text: &str) -> Vec<Range<usize>> {
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+        ascii_regex(concat!(
+            r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:\s*[A-Za-z0-9+/=]{16,})*(?:[\sA-Za-z0-9+/=]*-----END [A-Z ]*-----)?",
+            r"|\b(?:(?:AKIA|ASIA)[A-Z0-9]{16}\b|AIza[\w-]{30,}|gh[pousr]_[A-Za-z0-9]{20,}",
+            r"|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|SG\.[\w-]{16,}\.[\w-]{16,}|ya29\.[\w-]{20,}|\d{8,10}:AA[\w-]{30,}",
+            r"|(?:sk-|[srp]k_(?:live|test)_|whsec_|github_pat_|glpat-|xox[abeprs]-|xapp-|hf_|npm_|pypi-|gsk_|xai-",
+            r"|pplx-|shpat_|dop_v1_|lin_api_|ntn_|secret_|r8_)(?P<body>[\w-]{12,}))",
+        ))
+    });
+    static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
+        ascii_regex(concat!(
+            r#"(?i)(?:password|passwd|secret|token|api[ _-]?key|access[ _-]?key)["']?(?: is:? |\s*[:=]\s*| )["']?([^\s"',;]{6,})"#,
+            r"|\bbearer ([\w.~+/=-]{16,})|://[^\s/:@]+:([^\s/@]+)@|hooks\.slack\.com/services/([\w/]{20,})",
+        ))
+    });
+    let is_random = |value: &[u8]| {
+        let changes = value.windows(2).filter(|pair| {
+            pair[0].is_ascii_digit() != pair[1].is_ascii_digit()
+                || pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase()
+        });
+        let longest_run = value.split(|byte| !byte.is_ascii_alphanumeric()).map(<[u8]>::len).max();
+        let is_filler = value.windows(4).any(|run| run.eq_ignore_ascii_case(b"xxxx"));
+        !is_filler && (longest_run >= Some(16) || longest_run >= Some(8) && changes.count() >= 1)
+    };
+    let mut found = Vec::new();
+    let is_long = |word: &str| word.len() >= 15 && word.bytes().any(|byte| !byte.is_ascii_lowercase());
+    if text.contains("-----BEGIN") || text.split(' ').any(is_long) {
+        let tokens = TOKEN.captures_iter(text.as_bytes());
+        let real = tokens.filter(|token| token.name("body").is_none_or(|body| is_random(body.as_bytes())));
+        found.extend(real.filter_map(|token| Some(token.get(0)?.range())));
+    }
+    let has_label =
+        ["assw", "ASSW", "ecret", "ECRET", "oken", "OKEN", "key", "Key", "KEY", "earer", "://", "hooks."];
+    if has_label.iter().any(|label| text.contains(label)) {
+        for labelled in LABELLED.captures_iter(text.as_bytes()) {
+            let Some((group, value)) = (1..=4).find_map(|group| Some((group, labelled.get(group)?))) else {
+                continue;
+            };
+            let secret = text[value.range()].trim_end_matches(['.', ')', '?']);
+            let is_stand_in = secret.starts_with(['$', '<', '{', '*', '['])
+                || placeholder::is_builtin(secret)
+                || is_one_of(secret, "password pass secret");
+            let is_password = labelled[0][..4].eq_ignore_ascii_case(b"pass");
+            let is_mixed = secret.contains(|c: char| c.is_ascii_digit())
+                && secret.contains(|c: char| c.is_ascii_alphabetic());
+            let looks_real = match group {
+                3 => !secret.is_empty(),
+                _ if is_password => is_mixed && !secret.contains("://"),
+                _ => is_mixed && secret.len() >= 12 && is_random(secret.as_bytes()),
+            };
+            if looks_real && !is_stand_in {
+                found.push(value.start()..value.start() + secret.len());
+            }
+        }
+    }
+    found
+}
+
+/// Domains kept for documentation and tests (RFC 2606), and ones built on a placeholder.
+fn is_reserved_host(host: &str) -> bool {
+    let mut labels = host.rsplit('.');
+    let (top, second) = (labels.next().unwrap_or(""), labels.next().unwrap_or(""));
+    is_one_of(top, "example test invalid localhost")
+        || second.eq_ignore_ascii_case("example") && is_one_of(top, "com org net edu")
+        || host.split('.').any(placeholder::is_builtin)
+}
+
+/// Where the run of `allowed` characters that ends `text` starts.
+fn run_start(text: &str, allowed: impl Fn(char) -> bool) -> usize {
+    text.trim_end_matches(allowed).len()
+}
+
+fn run_length(text: &str, allowed: impl Fn(char) -> bool) -> usize {
+    text.find(|c| !allowed(c)).unwrap_or(text.len())
+}
+
+fn is_spaced_letter(c: char) -> bool {
+    c.is_alphanumeric() && !is_unspaced(c) || matches!(c, '\u{300}'..='\u{36f}')
+}
+
+fn emails(text: &str) -> Vec<Range<usize>> {
+    let address_at = |at: usize| {
+        let mut start = run_start(&text[..at], |c| is_spaced_letter(c) || ".+-_%'".contains(c));
+        if start == at {
+            start = run_start(&text[..at], char::is_alphanumeric);
+        }
+        let local = text[start..at].trim_start_matches(['.', '\'', '-']);
+        let rest = &text[at + 1..];
+        let letter = if rest.starts_with(is_unspaced) { char::is_alphanumeric } else { is_spaced_letter };
+        let host =
+            rest[..run_length(rest, |c| letter(c) || c == '.' || c == '-')].trim_end_matches(['.', '-']);
+        let (_, top) = host.rsplit_once('.')?;
+        let is_domain =
+            top.chars().count() >= 2 && (top.chars().all(char::is_alphabetic) || top.starts_with("xn--"));
+        // "logo@2x.png" is a file, and "git@github.com" is everybody.
+        let is_address = is_domain
+            && !local.is_empty()
+            && local != "git"
+            && !is_one_of(top, "png jpg jpeg svg gif webp js ts css json");
+        (is_address && !is_reserved_host(host) && !placeholder::is_builtin(local))
+            .then(|| at - local.len()..at + 1 + host.len())
+    };
+    text.match_indices('@').filter_map(|(at, _)| address_at(at)).collect()
+}
+
+/// "ada at gmail dot com", as dictated or disguised.
+fn spoken_emails(text: &str) -> Vec<Range<usize>> {
+    static SPOKEN: LazyLock<Regex> = LazyLock::new(|| {
+        ascii_regex(concat!(
+            r"(?i)\b[\w.+-]+(?: dot \w+)*(?: ?@ ?| at | ?[\[(]at[\])] ?)",
+            r"(?:([\w-]+)(?: dot | ?[\[(]dot[\])] ?)(?:com|org|net|edu|gov|io|co|de|fr)(?: dot \w\w)?",
+            r"|(?:gmail|hotmail|icloud|protonmail)\.com)\b|\b[\w.+-]+ ?[\[(]at[\])] ?([\w-]+)\.[a-z.]*[a-z]",
+        ))
+    });
+    if !["dot", "DOT", "[at]", "(at)", "mail.com", "icloud.com"].iter().any(|sign| text.contains(sign)) {
+        return Vec::new();
+    }
+    let is_real = |address: &regex::bytes::Captures| {
+        let host = address.get(1).or(address.get(2)).map_or("", |host| &text[host.range()]);
+        let local = address.get(0).and_then(|all| text[all.range()].split([' ', '@']).next()).unwrap_or("");
+        let is_prose = !address[0].contains(&b'@')
+            && !address[0].contains(&b'[')
+            && super::lexicon::classify(local).has(super::lexicon::Class::WORD);
+        !host.eq_ignore_ascii_case("example")
+            && !placeholder::is_builtin(host)
+            && !placeholder::is_builtin(local)
+            && !is_prose
+    };
+    SPOKEN
+        .captures_iter(text.as_bytes())
+        .filter(is_real)
+        .filter_map(|address| Some(address.get(0)?.range()))
+        .collect()
+}
+
+fn handles(text: &str) -> Vec<Range<usize>> {
+    const NOT_ACCOUNTS: &str = "here channel everyone all me you team mention mentions user username handle name someone \
+        example param params return returns throws type override test deprecated media import keyframes apply property \
+        staticmethod classmethod dataclass component injectable autowired transactional latest next main ts-ignore \
+        file files workspace codebase web docs bot agent claude codex copilot dependabot home work noon";
+    let handle_at = |at: usize| {
+        let rest = &text[at + 1..];
+        let name = rest[..run_length(rest, |c| is_spaced_letter(c) || "_-.".contains(c))]
+            .trim_end_matches(['.', '-']);
+        let stands_alone = !text[..at].ends_with(|c: char| is_spaced_letter(c) || "_-.+@".contains(c));
+        // "@types/node" is a package, "@retry(3)" a decorator, "@notes.md" a file, "@fc834ee" a commit.
+        let is_code = rest[name.len()..].starts_with(['/', '('])
+            || name.rsplit_once('.').is_some_and(|(_, end)| {
+                end.len() <= 2 || is_one_of(end, "txt json yaml yml toml tsx jsx css html csv pdf fixture")
+            })
+            || name.len() >= 7 && name.chars().all(|c| c.is_ascii_hexdigit());
+        let is_account =
+            name.len() >= 2 && !name.starts_with(|c: char| c.is_numeric() || c == '.' || c == '-');
+        (stands_alone && is_account && !is_code && !is_one_of(name, NOT_ACCOUNTS) && !is_reserved_host(name))
+            .then(|| at..at + 1 + name.len())
+    };
+    text.match_indices('@').filter_map(|(at, _)| handle_at(at)).collect()
+}
+
+fn is_nobody(account: &str) -> bool {
+    const STOCK: &str = "user users username me you yourname your-name name someone example foo shared public default \
+        guest admin administrator runner ubuntu node app dev linuxbrew vagrant ec2-user vscode jovyan";
+    account.is_empty() || is_one_of(account, STOCK) || placeholder::is_builtin(account)
+}
+
+/// The home folder itself, up to the end of the account's name.
+fn home_folders(text: &str) -> Vec<Range<usize>> {
+    static HOME: LazyLock<Regex> =
+        LazyLock::new(|| ascii_regex(r"(?:\b[A-Za-z]:[\\/]+(?i:users)|/Users|/home)[\\/]+"));
+    if !["sers", "SERS", "/home"].iter().any(|sign| text.contains(sign)) || !text.contains(['/', '\\']) {
+        return Vec::new();
+    }
+    let folder = |root: regex::bytes::Match| {
+        let (before, rest) = (&text[..root.start()], &text[root.end()..]);
+        let is_route = before.ends_with(|c: char| c.is_ascii_alphanumeric())
+            && !["/mnt/c", "/c", "/var", "/Data"].iter().any(|mount| before.ends_with(mount));
+        let is_letter = |c: char| c.is_alphanumeric() || "._-".contains(c);
+        let mut length = run_length(rest, is_letter);
+        if let Some(more) = rest[length..].strip_prefix(' ') {
+            // Windows accounts may have a space: C:\Users\Ada Obi\Desktop.
+            let second = run_length(more, is_letter);
+            length += if more[second..].starts_with('\\') { second + 1 } else { 0 };
+        }
+        let account = rest[..length].trim_end_matches('.');
+        (!is_route && !is_nobody(account)).then(|| root.start()..root.end() + account.len())
+    };
+    HOME.find_iter(text.as_bytes()).filter_map(folder).collect()
+}
+
+fn urls(text: &str) -> Vec<Range<usize>> {
+    static URL: LazyLock<Regex> = LazyLock::new(|| {
+        ascii_regex(
+            r#"\b([A-Za-z][A-Za-z0-9+]*://)?((?:[A-Za-z0-9-]+\.)+[A-Za-z0-9-]+)(?::\d+)?(/[^\s"<>()\[\]`]*)?"#,
+        )
+    });
+    let has_inner_dot =
+        text.as_bytes().windows(2).any(|pair| pair[0] == b'.' && pair[1].is_ascii_alphanumeric());
+    if !has_inner_dot {
+        return Vec::new();
+    }
+    let private = |url: regex::bytes::Captures| {
+        let (all, host) = (url.get(0)?, text[url.get(2)?.range()].to_ascii_lowercase());
+        let ends_sentence = |c| ".,;:!?'".contains(c);
+        // Prose in an unspaced script runs on from the link with no space.
+        let path = url.get(3).map_or("", |path| &text[path.range()]);
+        let kept =
+            path[..run_length(path, |c| c.is_ascii() || is_spaced_letter(c))].trim_end_matches(ends_sentence);
+        let is_file = text[..all.start()].ends_with('.');
+        let is_private =
+            is_profile(&host, kept) || is_private_host(&host, url.get(1).is_some() || !kept.is_empty());
+        (is_private && !is_file && !is_reserved_host(&host))
+            .then(|| all.start()..all.end() - (path.len() - kept.len()))
+    };
+    URL.captures_iter(text.as_bytes()).filter_map(private).collect()
+}
+
+fn is_profile(host: &str, path: &str) -> bool {
+    const SITE_PAGES: &str = "home search explore settings login about help i share watch features pricing trending topics marketplace";
+    let path = path.split(['?', '#']).next().unwrap_or("");
+    let steps: Vec<&str> = path.split('/').filter(|step| !step.is_empty()).take(4).collect();
+    let site = host.rmatch_indices('.').nth(1).map_or(host, |(dot, _)| &host[dot + 1..]);
+    let account = match (site, steps.as_slice()) {
+        ("linkedin.com", ["in" | "pub" | "company", account, ..])
+        | ("reddit.com", ["u" | "user", account, ..])
+        | ("youtube.com", ["c" | "user" | "channel", account, ..])
+        | ("bsky.app", ["profile", account, ..])
+        | ("crunchbase.com", ["person" | "organization", account, ..])
+        | ("zoom.us", ["j" | "my", account, ..])
+        | ("github.com" | "gitlab.com", [account]) => account,
+        ("google.com", [_, "d" | "folders", document, ..]) if document.len() >= 20 => document,
+        (_, [account, ..])
+            if is_one_of(
+                site,
+                "twitter.com x.com facebook.com fb.com instagram.com t.me wa.me calendly.com cal.com venmo.com paypal.me linktr.ee twitch.tv patreon.com",
+            ) =>
+        {
+            account
+        }
+        (_, [account, ..]) if account.starts_with('@') && !is_one_of(site, "unpkg.com esm.sh jsr.io") => {
+            account
+        }
+        _ => return false,
+    };
+    !is_nobody(account.trim_start_matches('@')) && !is_one_of(account, SITE_PAGES)
+}
+
+fn is_private_host(host: &str, is_link: bool) -> bool {
+    const TENANTS: &str = "slack.com atlassian.net sharepoint.com zendesk.com okta.com notion.site substack.com ts.net ngrok.io ngrok-free.app myshopify.com";
+    if let Ok(address) = host.parse::<std::net::Ipv4Addr>() {
+        // Networks and their gateways (10.0.0.0, 192.168.1.1) are the same everywhere.
+        return address.is_private() && (address.octets()[3] > 1 || is_link);
+    }
+    let labels: Vec<&str> = host.split('.').collect();
+    match labels.as_slice() {
+        ["host", "docker", "internal"] | [.., "cluster", "local"] => false,
+        // "settings.local" is as likely a file as a machine.
+        [name, "local" | "home" | "private"] => {
+            is_link || name.contains(|c: char| c == '-' || c.is_ascii_digit()) && !name.starts_with("docker")
+        }
+        [.., "internal" | "intranet" | "corp" | "lan" | "local"] => true,
+        [.., "internal" | "intranet" | "corp", _, top] if is_one_of(top, "com net org io co dev") => true,
+        [.., tenant, name, top] => {
+            !is_one_of(tenant, "www api app docs help support hooks developer status your-domain")
+                && !is_nobody(tenant)
+                && is_one_of(&format!("{name}.{top}"), TENANTS)
+        }
+        _ => false,
+    }
+}
