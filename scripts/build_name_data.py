@@ -298,6 +298,9 @@ def build(work: Path) -> dict[str, set[str]]:
             classes[name].add("S" if is_known and name in famous else "s")
         elif name in commonest or usage.capital_odds(name) > -0.5:
             classes[name].add("s")
+    for name in words & (given | surnames):
+        if not classes[name] & set("GgSs"):
+            classes[name].add("r")
     for name in traded | firms:
         parts = name.split()
         if len(parts) > 1:

@@ -129,9 +129,10 @@ fn is_company(words: &Words, name: Range<usize>, class: Class) -> bool {
     }
     if name.len() > 1 {
         let is_bare = !words.follows(at, Class::DETERMINER) && !first.is(Class::FUNCTION);
-        return class.has(Class::COMPANY)
-            && !class.has(Class::PLACE)
-            && (is_proper || cue >= Cue::Fair && is_bare);
+        return cue == Cue::Strong && class.has(Class::TECH)
+            || class.has(Class::COMPANY)
+                && !class.has(Class::PLACE)
+                && (is_proper || cue >= Cue::Fair && is_bare);
     }
     if class.has(Class::PLACE) && !class.has(Class::COMPANY) || class.has(Class::GIVEN) && cue < Cue::Strong {
         return false;
@@ -196,6 +197,7 @@ fn cue(words: &Words, name: &Range<usize>) -> Cue {
             Cue::Fair
         }
         "to" | "from" | "at" | "for" | "of" | "with" if recently(4, Class::COMMERCE) => Cue::Fair,
+        "let" if after == "know" && words.list[at].is(Class::WORD) => Cue::Fair,
         _ if words.follows(at, Class::COUNTERPARTY) && words.key(at - 1) != "customer" => Cue::Fair,
         _ if matches!(after, "company" | "store" | "deliver" | "restaurant")
             && !words.follows(at, Class::DETERMINER) =>

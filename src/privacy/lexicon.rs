@@ -43,6 +43,9 @@ impl Class {
     /// `+`: the first word of a longer entry.
     pub(super) const STARTS_PHRASE: Self = Self(1 << 9);
 
+    /// `r`: a word that a few people bear, which counts only with a capital, beside another name.
+    pub(super) const RARE_NAME: Self = Self(1 << 10);
+
     // From the cue file, by heading.
     pub(super) const DETERMINER: Self = Self(1 << 16);
     /// Grammar, which is never part of a name and never the noun of a compound.
@@ -111,6 +114,7 @@ impl Class {
             b'G' => Self::GIVEN | Self::SURE_GIVEN,
             b's' => Self::SURNAME,
             b'S' => Self::SURNAME | Self::FAMOUS,
+            b'r' => Self::RARE_NAME,
             b'c' => Self::COMPANY,
             b'C' => Self::COMPANY | Self::SURE_COMPANY,
             b'p' => Self::PLACE,

@@ -6,6 +6,7 @@
 mod company;
 mod contacts;
 mod denylist;
+mod full_name;
 mod lexicon;
 mod numbers;
 mod patterns;

@@ -333,7 +333,12 @@ fn case_of(word: &str) -> Case {
         (0, _) => Case::Lower,
         (2.., 0) => Case::Upper,
         (1, _) if word.starts_with(char::is_uppercase) => Case::Title,
-        (2, _) if word.contains(['\'', '’']) || word.starts_with("Mc") => Case::Title,
+        (2, _)
+            if word.contains(['\'', '’'])
+                || ["Mc", "Mac", "De", "La"].iter().any(|prefix| word.starts_with(prefix)) =>
+        {
+            Case::Title
+        }
         // "LoRA", "CVs".
         _ if word.as_bytes().windows(2).any(|pair| pair.iter().all(u8::is_ascii_uppercase)) => Case::Upper,
         _ => Case::Mixed,
