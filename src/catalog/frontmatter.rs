@@ -1,0 +1,113 @@
+//! Splits a SKILL.md into frontmatter and body, and recovers what it can of broken YAML.
+
+use crate::text::{self, Line};
+use crate::yaml::{self, Node, Value, YamlError};
+
+#[derive(Debug, Default)]
+pub(super) struct Frontmatter {
+    /// A map, or null when the file has no frontmatter.
+    pub fields: Node,
+    pub body_start: usize,
+    /// The line and the reason, when the fields were recovered from broken YAML.
+    pub broken: Option<(u32, String)>,
+}
+
+/// Fails only on YAML that exceeds a limit. `text` has LF line ends.
+pub(super) fn parse(text: &str) -> Result<Frontmatter, YamlError> {
+    let mut lines = text::lines(text).skip_while(|line| line.text.trim().is_empty());
+    let Some(opening) = lines.next().filter(|line| line.text.trim() == "---") else {
+        return Ok(Frontmatter::default());
+    };
+    let end_of = |line: &Line<'_>| (line.start + line.text.len() + 1).min(text.len());
+    let start = end_of(&opening);
+    let Some(closing) = lines.find(|line| matches!(line.text.trim_end(), "---" | "...")) else {
+        // With no closing fence, the fields reach to the first blank line.
+        let end = text[start..].find("\n\n").map_or(text.len(), |length| start + length + 1);
+        let fields = recover(&text[start..end], opening.number + 1)?;
+        let broken = Some((opening.number, "it has no closing `---`".to_owned()));
+        return Ok(Frontmatter { fields, body_start: end, broken });
+    };
+    let (block, first_line) = (&text[start..closing.start], opening.number + 1);
+    let broken = match yaml::parse(block, first_line) {
+        Ok(fields @ Node { value: Value::Map(_) | Value::Null, .. }) => {
+            return Ok(Frontmatter { fields, body_start: end_of(&closing), broken: None });
+        }
+        Ok(_) => (first_line, "it is not a set of `key: value` lines".to_owned()),
+        Err(YamlError::Syntax { line, reason }) => (line.min(closing.number - 1), reason),
+        Err(limit) => return Err(limit),
+    };
+    Ok(Frontmatter {
+        fields: recover(block, first_line)?,
+        body_start: end_of(&closing),
+        broken: Some(broken),
+    })
+}
+
+/// Reads each top-level key on its own, so that one broken value costs only its own syntax.
+fn recover(block: &str, first_line: u32) -> Result<Node, YamlError> {
+    let keys: Vec<_> = text::lines(block).filter_map(|line| Some((line, key_of(line.text)?))).collect();
+    let mut entries = Vec::new();
+    for (index, (line, key)) in keys.iter().enumerate() {
+        let end = keys.get(index + 1).map_or(block.len(), |(next, _)| next.start);
+        let (entry, number) = (&block[line.start..end], first_line + line.number - 1);
+        // Aliases stay unexpanded here: every key would get a budget of its own.
+        let parsed = if entry.contains('&') && entry.contains('*') {
+            Ok(Node::default())
+        } else {
+            yaml::parse(entry, number)
+        };
+        let value = match parsed {
+            Ok(node) => node.get(key).cloned(),
+            Err(YamlError::Syntax { .. }) => None,
+            Err(limit) => return Err(limit),
+        };
+        let written = entry.split_once(':').map_or("", |(_, value)| value);
+        entries.push((
+            (*key).to_owned(),
+            value.unwrap_or_else(|| as_written(written, number, key.len() as u32 + 3)),
+        ));
+    }
+    Ok(Node { value: Value::Map(entries), line: first_line, column: 1 })
+}
+
+fn key_of(line: &str) -> Option<&str> {
+    let (key, value) = line.split_once(':')?;
+    let key = key.trim_end();
+    let is_word = key.starts_with(char::is_alphabetic)
+        && key.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-'));
+    (is_word && !value.starts_with("//")).then_some(key)
+}
+
+/// A value that is not YAML: its `- item` lines if it is a list, and otherwise its text.
+fn as_written(value: &str, line: u32, column: u32) -> Node {
+    let text_node =
+        |text: &str, line, column| Node { value: Value::Text(unquote(text).to_owned()), line, column };
+    let lines: Vec<_> = text::lines(value)
+        .map(|part| (line + part.number - 1, part.text, part.text.trim()))
+        .filter(|(number, _, text)| !text.is_empty() && (*number == line || !text.starts_with('#')))
+        .collect();
+    if lines.first().is_some_and(|(number, _, text)| *number > line && text.starts_with('-')) {
+        let items = lines.iter().filter_map(|(number, whole, text)| {
+            let item = text.strip_prefix('-')?.trim();
+            Some(text_node(item, *number, text::offset_in(whole, item) as u32 + 1))
+        });
+        return Node { value: Value::List(items.collect()), line, column };
+    }
+    let is_block_marker = |text: &str| matches!(text, "|" | ">" | "|-" | ">-" | "|+" | ">+");
+    let words: Vec<_> =
+        lines.iter().map(|(_, _, text)| *text).skip_while(|text| is_block_marker(text)).collect();
+    text_node(&words.join(" "), line, column)
+}
+
+/// Strips one pair of quotes around the whole of `text`, but not from a list such as `"a", "b"`.
+fn unquote(text: &str) -> &str {
+    for quote in ['"', '\''] {
+        if let Some(inner) = text.strip_prefix(quote).and_then(|rest| rest.strip_suffix(quote))
+            && !inner.contains(&format!("{quote}, {quote}"))
+            && !inner.contains(&format!("{quote},{quote}"))
+        {
+            return inner;
+        }
+    }
+    text
+}

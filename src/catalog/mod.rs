@@ -1,0 +1,173 @@
+//! What skills does this library have, and which phrases lead to each?
+
+mod discover;
+mod flow;
+mod frontmatter;
+mod negation;
+pub(crate) mod resolver;
+mod skill;
+pub(crate) mod skill_file;
+mod walk;
+
+use std::path::{Path, PathBuf};
+
+use foldhash::{HashMap, HashMapExt};
+use rayon::prelude::*;
+
+pub(crate) use discover::{Layout, Root, distinct_paths};
+pub(crate) use skill::{Field, Origin, Passage, Tier, Trigger};
+pub use skill::{Skill, SkillId};
+pub(crate) use walk::files_in;
+
+use crate::diagnostic::{Diagnostic, Source};
+use crate::{Error, file, text};
+use resolver::Resolver;
+
+/// A skill library, loaded.
+#[derive(Debug, Clone)]
+pub struct Catalog {
+    /// Sorted by name; no two share one.
+    pub(crate) skills: Vec<Skill>,
+    /// Skills that lost their name to one of `skills`.
+    pub(crate) shadowed: Vec<Skill>,
+    pub(crate) resolvers: Vec<Resolver>,
+    /// The fixture files that the search for skills came across.
+    pub(crate) fixture_files: Vec<PathBuf>,
+    pub(crate) layout: Layout,
+    pub(crate) diagnostics: Vec<Diagnostic>,
+    /// Normalised names and aliases.
+    spellings: HashMap<String, SkillId>,
+}
+
+impl Catalog {
+    /// Loads the library at `path`: a repository, a skills folder or one skill's folder.
+    pub(crate) fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::load_from(Layout::detect(path.as_ref())?)
+    }
+
+    pub(crate) fn load_from(layout: Layout) -> Result<Self, Error> {
+        let found = walk::walk(&layout);
+        let mut diagnostics = found.diagnostics;
+        let loaded: Vec<_> =
+            found.skills.into_par_iter().map(|(root, path)| skill_file::load(path, root)).collect();
+        let mut skills = Vec::with_capacity(loaded.len());
+        for (skill, problems) in loaded {
+            skills.extend(skill);
+            diagnostics.extend(problems);
+        }
+        if skills.is_empty() {
+            let skipped =
+                diagnostics.iter().take(5).map(|d| format!("{}: {}. {}", d.source.file, d.message, d.help));
+            return Err(Error::NoSkills { searched: layout.searched(), skipped: skipped.collect() });
+        }
+        let (skills, shadowed) = settle_name_clashes(skills, &mut diagnostics);
+        let mut catalog = Self {
+            spellings: spellings(&skills),
+            skills,
+            shadowed,
+            resolvers: Vec::new(),
+            fixture_files: found.fixtures,
+            layout,
+            diagnostics,
+        };
+        resolver::merge_into(&mut catalog);
+        for skill in &mut catalog.skills {
+            skill.tier = skill.default_tier();
+        }
+        catalog.diagnostics.sort_by(|a, b| a.source.cmp(&b.source));
+        Ok(catalog)
+    }
+
+    /// The same library with other skills, such as a sample of them or edited copies.
+    pub(crate) fn with_skills(&self, mut skills: Vec<Skill>) -> Self {
+        skills.sort_by(|a, b| a.name.cmp(&b.name));
+        Self {
+            spellings: spellings(&skills),
+            skills,
+            shadowed: Vec::new(),
+            resolvers: self.resolvers.clone(),
+            fixture_files: self.fixture_files.clone(),
+            layout: self.layout.clone(),
+            diagnostics: self.diagnostics.clone(),
+        }
+    }
+
+    /// Every skill with its id, in name order.
+    pub fn skills(&self) -> impl ExactSizeIterator<Item = (SkillId, &Skill)> {
+        self.skills.iter().enumerate().map(|(index, skill)| (SkillId(index as u32), skill))
+    }
+
+    /// What was skipped or repaired while loading.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+
+    pub(crate) fn skill(&self, id: SkillId) -> &Skill {
+        &self.skills[id.index()]
+    }
+
+    /// The skill that `label` means: its name or alias in any case, `name.md`, or a path to it.
+    pub fn find(&self, label: &str) -> Option<SkillId> {
+        let exact = |name: &str| self.skills.binary_search_by(|skill| (*skill.name).cmp(name)).ok();
+        let by_name = |name: &str| {
+            exact(name)
+                .map(|index| SkillId(index as u32))
+                .or_else(|| self.spellings.get(&text::normalize(name)).copied())
+        };
+        by_name(label).or_else(|| by_name(name_in_label(label)))
+    }
+
+    /// "Did you mean `x`? " for a label that [`find`](Self::find) does not know.
+    pub(crate) fn did_you_mean(&self, label: &str) -> String {
+        text::did_you_mean(name_in_label(label), self.skills.iter().map(Skill::name))
+    }
+}
+
+/// `gift` in `skills/gift/SKILL.md`, `gift.md`, `/gift` or `plugin:gift`.
+pub(crate) fn name_in_label(label: &str) -> &str {
+    let mut parts = label.trim().rsplit(['/', '\\', ':']).filter(|part| !part.is_empty());
+    let last = parts.find(|part| !part.eq_ignore_ascii_case("SKILL.md")).unwrap_or(label);
+    last.strip_suffix(".md").or_else(|| last.strip_suffix(".MD")).unwrap_or(last)
+}
+
+/// A folder's name outranks any alias.
+fn spellings(skills: &[Skill]) -> HashMap<String, SkillId> {
+    let names = skills.iter().map(|skill| Some(skill.name())).enumerate();
+    let aliases = skills.iter().map(|skill| skill.alias.as_deref()).enumerate();
+    let mut spellings = HashMap::with_capacity(skills.len());
+    for (index, spelling) in names.chain(aliases) {
+        if let Some(spelling) = spelling.map(text::normalize).filter(|spelling| !spelling.is_empty()) {
+            spellings.entry(spelling).or_insert(SkillId(index as u32));
+        }
+    }
+    spellings
+}
+
+/// Of skills with one name, the first found wins. Returns the winners, sorted, and the rest.
+fn settle_name_clashes(
+    mut skills: Vec<Skill>,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> (Vec<Skill>, Vec<Skill>) {
+    skills.sort_by(|a, b| a.name.cmp(&b.name));
+    let (mut winners, mut shadowed) = (Vec::<Skill>::with_capacity(skills.len()), Vec::new());
+    for skill in skills {
+        let Some(winner) = winners.last().filter(|winner| winner.name == skill.name) else {
+            winners.push(skill);
+            continue;
+        };
+        let (source, first) = (Source::clone(&skill.source), file::display(&winner.path));
+        diagnostics.push(if winner.text == skill.text {
+            Diagnostic::note(
+                "copied-skill",
+                source,
+                format!("not loaded: a copy of {first}, which shadows it"),
+                "Nothing to do while the two stay equal.",
+            )
+        } else {
+            let message = format!("not loaded: shadowed by {first}, which has the same name");
+            Diagnostic::warning("shadowed-skill", source, message, "Rename or remove one of the two folders.")
+        });
+        shadowed.push(skill);
+    }
+    (winners, shadowed)
+}

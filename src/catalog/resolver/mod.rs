@@ -1,0 +1,158 @@
+//! Reads `RESOLVER.md` and `AGENTS.md`, and gives their phrases to the skills they point at.
+
+mod cell;
+mod heading;
+mod list;
+mod markdown;
+mod table;
+
+use std::path::PathBuf;
+
+use super::discover::distinct_paths;
+use super::walk::files_in;
+use super::{Catalog, Origin, Trigger};
+use crate::diagnostic::{Diagnostic, Source};
+use crate::file;
+
+/// A resolver file, and the rows found in it.
+#[derive(Debug, Clone)]
+pub(crate) struct Resolver {
+    pub path: PathBuf,
+    pub source: Source,
+    pub text: String,
+    pub rows: Vec<Row>,
+}
+
+/// One route: some phrases, and the skill that they lead to.
+#[derive(Debug, Clone)]
+pub(crate) struct Row {
+    pub form: Form,
+    pub line: u32,
+    /// The skill as the row names it. The library may lack it.
+    pub target: String,
+    pub wording: Wording,
+    /// The skills in its `(dispatcher for: ...)`.
+    pub dispatches: Vec<String>,
+    /// Whether it is a route beyond doubt, rather than a line of prose that looks like one.
+    pub certain: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Form {
+    /// `| "a", "b" | skill |`
+    Table,
+    /// `- **skill**: a | b`
+    List,
+    /// ``- a, b → `skill` ``
+    Arrow,
+    /// `## skill`, then `**Triggers:** a, b`
+    Heading,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Wording {
+    Quoted(Vec<Phrase>),
+    /// Separated by the row's own syntax.
+    Listed(Vec<Phrase>),
+    /// One unquoted text, which is either prose or a list of `pieces`.
+    Unquoted {
+        whole: Phrase,
+        pieces: Vec<Phrase>,
+    },
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Phrase {
+    pub text: String,
+    pub line: u32,
+    pub column: u32,
+}
+
+/// Tells whether a label names a skill of the library, which settles lines that could be prose.
+type IsSkill<'a> = &'a dyn Fn(&str) -> bool;
+
+/// The rows of a resolver, in file order.
+pub(crate) fn parse(text: &str, is_skill: IsSkill<'_>) -> Vec<Row> {
+    let visible = markdown::without_code_and_comments(text);
+    let blocks = markdown::blocks(&visible);
+    let mut rows = heading::rows(&blocks, is_skill);
+    for block in &blocks {
+        match block {
+            markdown::Block::Table(lines) => rows.extend(table::rows(lines, is_skill)),
+            markdown::Block::Bullet(bullet) => rows.extend(list::row(bullet, is_skill)),
+            _ => {}
+        }
+    }
+    rows.sort_by_key(|row| row.line);
+    rows
+}
+
+pub(super) fn merge_into(catalog: &mut Catalog) {
+    let layout = &catalog.layout;
+    let near_roots = layout.roots.iter().flat_map(|root| [root.folder.clone(), file::parent(&root.folder)]);
+    let folders = distinct_paths(near_roots.chain([layout.base.clone()]));
+    let names = ["RESOLVER.md", "AGENTS.md"];
+    let files = folders
+        .iter()
+        .flat_map(|folder| names.map(|name| files_in(folder, |found| found.eq_ignore_ascii_case(name))));
+    let mut resolvers = Vec::new();
+    for path in distinct_paths(files.flatten()) {
+        let source = Source::of(&path);
+        match file::read(&path, file::DOCUMENT_LIMIT) {
+            Ok(decoded) => {
+                let rows = parse(&decoded.text, &|label| catalog.find(label).is_some());
+                resolvers.push(Resolver { path, source, text: decoded.text, rows });
+            }
+            Err(error) => catalog.diagnostics.push(Diagnostic::unreadable(source, &error)),
+        }
+    }
+    // For a skill whose author wrote exact phrases anywhere, an unquoted cell is prose.
+    let mut has_exact_phrases: Vec<_> =
+        catalog.skills.iter().map(|skill| !skill.triggers.is_empty()).collect();
+    for row in resolvers.iter().flat_map(|resolver| &resolver.rows) {
+        if let (Wording::Quoted(_), Some(id)) = (&row.wording, catalog.find(&row.target)) {
+            has_exact_phrases[id.index()] = true;
+        }
+    }
+    for resolver in &resolvers {
+        for row in &resolver.rows {
+            merge_row(catalog, resolver, row, &has_exact_phrases);
+        }
+    }
+    catalog.resolvers = resolvers;
+}
+
+fn merge_row(catalog: &mut Catalog, resolver: &Resolver, row: &Row, has_exact_phrases: &[bool]) {
+    let source = resolver.source.at(row.line, 1);
+    for label in &row.dispatches {
+        if let Some(id) = catalog.find(label) {
+            catalog.skills[id.index()].dispatched_from.push(source.clone());
+        }
+    }
+    let Some(id) = catalog.find(&row.target) else {
+        if row.certain || resolver.is_dedicated() {
+            let message = format!("this row points to `{}`, which is not a skill here", row.target);
+            let help = format!("{}Correct the name, or remove the row.", catalog.did_you_mean(&row.target));
+            catalog.diagnostics.push(Diagnostic::warning("dangling-row", source, message, help));
+        }
+        return;
+    };
+    let (phrases, origin) = match &row.wording {
+        Wording::Quoted(phrases) | Wording::Listed(phrases) => (phrases.as_slice(), Origin::Resolver),
+        Wording::Unquoted { pieces, .. } if pieces.len() > 1 && !has_exact_phrases[id.index()] => {
+            (pieces.as_slice(), Origin::Resolver)
+        }
+        Wording::Unquoted { whole, .. } => (std::slice::from_ref(whole), Origin::ResolverProse),
+    };
+    let triggers = phrases
+        .iter()
+        .map(|phrase| Trigger::new(&phrase.text, origin, source.at(phrase.line, phrase.column)));
+    catalog.skills[id.index()].triggers.extend(triggers);
+}
+
+impl Resolver {
+    /// A `RESOLVER.md` is all about routing; an `AGENTS.md` is mostly about other things.
+    pub(crate) fn is_dedicated(&self) -> bool {
+        file::name(&self.path).eq_ignore_ascii_case("RESOLVER.md")
+    }
+}

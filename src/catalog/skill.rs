@@ -1,0 +1,174 @@
+//! One skill, as loaded.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::negation;
+use crate::diagnostic::Source;
+use crate::{text, yaml};
+
+/// A skill's place in its [`Catalog`](super::Catalog). Skills are sorted by name, so ids are too.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SkillId(pub(crate) u32);
+
+impl SkillId {
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// How the agent's model comes to know of a skill.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Tier {
+    /// Listed in the manifest, on every turn.
+    A,
+    /// Behind the resolver.
+    B,
+    /// Neither.
+    C,
+}
+
+/// A `SKILL.md`, with the triggers that resolvers give it.
+#[derive(Debug, Clone)]
+pub struct Skill {
+    /// The folder's name.
+    pub(crate) name: Arc<str>,
+    /// The frontmatter's `name`, when there is one.
+    pub(crate) alias: Option<String>,
+    pub(crate) path: PathBuf,
+    /// The start of the file.
+    pub(crate) source: Source,
+    /// Which of the catalog's roots it was found under.
+    pub(crate) root: usize,
+    pub(crate) description: String,
+    pub(crate) when_to_use: String,
+    /// Frontmatter triggers, then the resolvers'. A phrase written twice stands twice.
+    pub(crate) triggers: Vec<Trigger>,
+    /// The resolver rows whose `(dispatcher for: ...)` names this skill.
+    pub(crate) dispatched_from: Vec<Source>,
+    pub(crate) frontmatter: yaml::Node,
+    /// Whether the frontmatter was broken, and read line by line.
+    pub(crate) recovered: bool,
+    /// The whole file, with LF line ends.
+    pub(crate) text: String,
+    pub(crate) body_start: usize,
+    pub(crate) tier: Tier,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Trigger {
+    pub phrase: String,
+    pub normalized: String,
+    pub origin: Origin,
+    pub source: Source,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Origin {
+    Frontmatter,
+    /// A phrase that a resolver row quotes or lists.
+    Resolver,
+    /// A whole unquoted resolver cell, which may describe a request rather than quote one.
+    ResolverProse,
+}
+
+impl Trigger {
+    pub(crate) fn new(phrase: &str, origin: Origin, source: Source) -> Self {
+        Self { phrase: phrase.to_owned(), normalized: text::normalize(phrase), origin, source }
+    }
+}
+
+/// The part of a skill that a text comes from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Field {
+    Name,
+    Description,
+    WhenToUse,
+    Trigger,
+    Body,
+}
+
+/// A text that should attract requests to its skill.
+#[derive(Debug, Clone)]
+pub(crate) struct Passage {
+    pub field: Field,
+    pub text: String,
+    pub source: Source,
+}
+
+impl Skill {
+    /// The name of the skill's folder, which identifies it.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The frontmatter's `description`; empty when there is none.
+    pub fn description(&self) -> &str {
+        &self.description
+    }
+
+    /// The trigger phrases of the frontmatter and of every resolver, each once.
+    pub fn triggers(&self) -> impl Iterator<Item = &str> {
+        self.distinct_triggers().map(|trigger| trigger.phrase.as_str())
+    }
+
+    /// The Markdown after the frontmatter.
+    pub fn body(&self) -> &str {
+        self.text.get(self.body_start..).unwrap_or_default()
+    }
+
+    /// The first occurrence of each phrase.
+    pub(crate) fn distinct_triggers(&self) -> impl Iterator<Item = &Trigger> {
+        let mut seen = foldhash::HashSet::default();
+        self.triggers.iter().filter(move |trigger| {
+            seen.insert(if trigger.normalized.is_empty() { &trigger.phrase } else { &trigger.normalized })
+        })
+    }
+
+    /// Whether a resolver leads here, by a trigger or through a dispatcher.
+    pub(crate) fn is_resolvable(&self) -> bool {
+        !self.triggers.is_empty() || !self.dispatched_from.is_empty()
+    }
+
+    pub(crate) fn folder(&self) -> PathBuf {
+        crate::file::parent(&self.path)
+    }
+
+    /// Where a frontmatter key's value is written; the start of the file when it is absent.
+    pub(crate) fn source_of(&self, key: &str) -> Source {
+        match self.frontmatter.get(key) {
+            Some(node) => self.source.at(node.line, node.column),
+            None => self.source.clone(),
+        }
+    }
+
+    /// What a ranking router indexes: the name, the description and `when_to_use` without the
+    /// clauses that turn requests away, and each trigger.
+    pub(crate) fn passages(&self) -> Vec<Passage> {
+        let mut name = self.name.to_string();
+        if let Some(alias) =
+            self.alias.as_ref().filter(|alias| text::normalize(alias) != text::normalize(&name))
+        {
+            name = format!("{name} {alias}");
+        }
+        let prose = [
+            (Field::Name, name, "name"),
+            (Field::Description, negation::affirmative(&self.description, &self.name), "description"),
+            (Field::WhenToUse, negation::affirmative(&self.when_to_use, &self.name), "when_to_use"),
+        ];
+        let triggers = self.distinct_triggers().map(|trigger| Passage {
+            field: Field::Trigger,
+            text: trigger.phrase.clone(),
+            source: trigger.source.clone(),
+        });
+        prose
+            .into_iter()
+            .filter(|(_, text, _)| !text.is_empty())
+            .map(|(field, text, key)| Passage { field, text, source: self.source_of(key) })
+            .chain(triggers)
+            .collect()
+    }
+}

@@ -1,0 +1,199 @@
+//! Turns one SKILL.md into a [`Skill`].
+
+use std::path::PathBuf;
+
+use super::{Origin, Skill, Tier, Trigger, frontmatter};
+use crate::diagnostic::{Diagnostic, Source};
+use crate::yaml::{MAX_NESTING, Node, Value};
+use crate::{file, text};
+
+const TRIGGER_KEYS: [&str; 2] = ["triggers", "trigger"];
+
+/// Keys under which a structured trigger holds its phrases.
+const PHRASE_KEYS: [&str; 8] =
+    ["phrase", "phrases", "keyword", "keywords", "pattern", "patterns", "text", "command"];
+
+/// The skill, unless it cannot be read, and what is wrong with the file.
+pub(super) fn load(path: PathBuf, root: usize) -> (Option<Skill>, Vec<Diagnostic>) {
+    match file::read(&path, file::DOCUMENT_LIMIT) {
+        Ok(decoded) => parse(decoded.text, path, root),
+        Err(error) => (None, vec![Diagnostic::unreadable(Source::of(&path), &error)]),
+    }
+}
+
+pub(crate) fn parse(mut text: String, path: PathBuf, root: usize) -> (Option<Skill>, Vec<Diagnostic>) {
+    let source = Source::of(&path);
+    if text.contains('\r') {
+        text = text::unix_line_ends(&text).into_owned();
+    }
+    let frontmatter = match frontmatter::parse(&text) {
+        Ok(frontmatter) => frontmatter,
+        Err(limit) => {
+            let message = format!("not loaded: the frontmatter is refused because {limit}");
+            let help = "Write the values out plainly, without deep nesting or aliases.";
+            return (
+                None,
+                vec![Diagnostic::error("frontmatter-limit", source.at(limit.line(), 1), message, help)],
+            );
+        }
+    };
+    let mut diagnostics = Vec::new();
+    if let Some((line, reason)) = &frontmatter.broken {
+        diagnostics.push(Diagnostic::warning(
+            "invalid-frontmatter",
+            source.at(*line, 1),
+            format!("the frontmatter is not valid YAML ({reason}); it was read line by line, but strict runtimes drop this skill"),
+            "Put quotes around a value that holds `: ` or starts with a symbol, and indent with spaces.",
+        ));
+    }
+    let fields = tidy(frontmatter.fields);
+    let prose = |key| fields.get(key).map(flatten).unwrap_or_default().trim().to_owned();
+    let mut triggers = Triggers { source: &source, found: Vec::new(), diagnostics: &mut diagnostics };
+    triggers.read_all(&fields);
+    let triggers = triggers.found;
+    let skill = Skill {
+        name: folder_name(&path).into(),
+        alias: Some(prose("name")).filter(|name| !name.is_empty()),
+        description: prose("description"),
+        when_to_use: prose("when_to_use"),
+        triggers,
+        dispatched_from: Vec::new(),
+        recovered: frontmatter.broken.is_some(),
+        frontmatter: fields,
+        body_start: frontmatter.body_start,
+        text,
+        path,
+        source,
+        root,
+        tier: Tier::A,
+    };
+    (Some(skill), diagnostics)
+}
+
+impl Skill {
+    /// The tier when no runtime or setting says otherwise.
+    pub(super) fn default_tier(&self) -> Tier {
+        let flag = self.frontmatter.get("disable-model-invocation").and_then(Node::text);
+        let hidden = flag.is_some_and(|flag| flag.eq_ignore_ascii_case("true"));
+        match (hidden || self.description.is_empty(), self.is_resolvable()) {
+            (false, _) => Tier::A,
+            (true, true) => Tier::B,
+            (true, false) => Tier::C,
+        }
+    }
+}
+
+fn folder_name(skill_file: &std::path::Path) -> String {
+    let folder = file::parent(skill_file);
+    match folder.file_name() {
+        Some(_) => file::name(&folder),
+        None => file::name(&dunce::canonicalize(&folder).unwrap_or(folder)),
+    }
+}
+
+/// Spells the keys that routeval reads one way, and opens a `metadata` that is a string of JSON.
+fn tidy(mut fields: Node) -> Node {
+    let Value::Map(entries) = &mut fields.value else { return fields };
+    for (key, node) in entries {
+        let folded = key.to_ascii_lowercase().replace('-', "_");
+        if matches!(
+            folded.as_str(),
+            "name" | "description" | "when_to_use" | "triggers" | "trigger" | "metadata"
+        ) {
+            *key = folded;
+        }
+        if key == "metadata"
+            && let Some(json) = node.text().filter(|json| json.matches(['{', '[']).count() <= MAX_NESTING)
+            && let Ok(json) = json5::from_str::<serde_json::Value>(json)
+        {
+            *node = Node::from_json(&json, node.line, node.column);
+        }
+    }
+    fields
+}
+
+/// Prose that YAML took for structure, such as `description: [TODO: write this]`, as text again.
+fn flatten(node: &Node) -> String {
+    match &node.value {
+        Value::Null => String::new(),
+        Value::Text(text) => text.clone(),
+        Value::List(items) => items.iter().map(flatten).collect::<Vec<_>>().join(", "),
+        Value::Map(entries) => entries
+            .iter()
+            .map(|(key, node)| format!("{key}: {}", flatten(node)))
+            .collect::<Vec<_>>()
+            .join(", "),
+    }
+}
+
+struct Triggers<'a> {
+    source: &'a Source,
+    found: Vec<Trigger>,
+    diagnostics: &'a mut Vec<Diagnostic>,
+}
+
+impl Triggers<'_> {
+    /// Triggers stand at the top, under `metadata`, or under a runtime's name in `metadata`.
+    fn read_all(&mut self, fields: &Node) {
+        let metadata = fields.get("metadata");
+        let per_runtime = metadata.into_iter().flat_map(Node::entries).map(|(_, node)| node);
+        for holder in [fields].into_iter().chain(metadata).chain(per_runtime) {
+            for (_, node) in holder.entries().iter().filter(|(key, _)| TRIGGER_KEYS.contains(&key.as_str())) {
+                match node.text() {
+                    Some(list) => split_list(list).into_iter().for_each(|phrase| self.push(phrase, node)),
+                    None => self.read(node),
+                }
+            }
+        }
+    }
+
+    fn read(&mut self, node: &Node) {
+        match &node.value {
+            Value::Null => {}
+            Value::Text(phrase) => self.push(phrase, node),
+            Value::List(items) => items.iter().for_each(|item| self.read(item)),
+            Value::Map(entries) => {
+                let holders: Vec<_> =
+                    entries.iter().filter(|(key, _)| PHRASE_KEYS.contains(&key.as_str())).collect();
+                holders.iter().for_each(|(_, node)| self.read(node));
+                match entries.as_slice() {
+                    _ if !holders.is_empty() => {}
+                    // `- add task: milk` is a phrase with a colon in it.
+                    [(_, Node { value: Value::Text(_) | Value::Null, .. })] => {
+                        self.push(&flatten(node), node)
+                    }
+                    _ => self.diagnostics.push(Diagnostic::warning(
+                        "unreadable-trigger",
+                        self.source.at(node.line, node.column),
+                        "this trigger is a map with no phrase in it, so it is ignored",
+                        "Write triggers as a list of phrases.",
+                    )),
+                }
+            }
+        }
+    }
+
+    fn push(&mut self, phrase: &str, node: &Node) {
+        if !phrase.trim().is_empty() {
+            self.found.push(Trigger::new(
+                phrase.trim(),
+                Origin::Frontmatter,
+                self.source.at(node.line, node.column),
+            ));
+        }
+    }
+}
+
+/// The phrases of one string: split at commas, pipes and line ends, but not inside quotes.
+pub(super) fn split_list(list: &str) -> Vec<&str> {
+    let list = list.trim();
+    let list = list.strip_prefix('[').map_or(list, |inner| inner.strip_suffix(']').unwrap_or(inner));
+    let mut quoted = false;
+    list.split(|c: char| {
+        quoted ^= matches!(c, '"' | '“' | '”');
+        !quoted && matches!(c, ',' | '，' | '、' | '|' | '\n')
+    })
+    .map(|phrase| phrase.trim().trim_start_matches("- ").trim_matches(['"', '“', '”', '\'', '`']).trim())
+    .filter(|phrase| !matches!(*phrase, "" | "..." | "…"))
+    .collect()
+}

@@ -1,0 +1,295 @@
+//! Finds every SKILL.md under the roots, and says why any of them is left out.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use foldhash::HashSet;
+use rayon::prelude::*;
+
+use super::Layout;
+use crate::diagnostic::{Diagnostic, Source};
+use crate::file;
+
+/// How many group folders may lie between a root and a skill's folder.
+pub(super) const MAX_GROUPS: usize = 6;
+
+/// Below this, folders are not even searched for skills to report.
+const MAX_DEPTH: usize = 32;
+
+#[derive(Default)]
+pub(super) struct Found {
+    /// Each SKILL.md with the index of its root, in order of precedence.
+    pub skills: Vec<(usize, PathBuf)>,
+    pub fixtures: Vec<PathBuf>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// Why nothing under a folder is loaded.
+#[derive(Clone, Copy)]
+enum Excluded {
+    InsideSkill,
+    Hidden,
+    TooDeep,
+}
+
+struct Folder {
+    path: PathBuf,
+    /// With symlinks resolved.
+    real: PathBuf,
+    depth: usize,
+    excluded: Option<Excluded>,
+}
+
+struct Entry {
+    name: String,
+    path: PathBuf,
+    kind: fs::FileType,
+}
+
+#[derive(Default)]
+struct Walk {
+    found: Found,
+    /// Real paths of the folders and skill files taken so far.
+    seen: HashSet<PathBuf>,
+    root: usize,
+    /// Symlinked folders wait until the real ones are done, so that a skill keeps its real name.
+    links: Vec<Folder>,
+}
+
+pub(super) fn walk(layout: &Layout) -> Found {
+    let mut walk = Walk::default();
+    for (index, root) in layout.roots.iter().enumerate() {
+        let Ok(real) = dunce::canonicalize(&root.folder) else { continue };
+        walk.root = index;
+        let mut level = vec![Folder { path: root.folder.clone(), real, depth: 0, excluded: None }];
+        while !level.is_empty() {
+            level = walk.visit_all(level);
+            if level.is_empty() {
+                level = std::mem::take(&mut walk.links);
+            }
+        }
+    }
+    if !layout.focused && layout.roots.iter().all(|root| root.folder != layout.path) {
+        walk.beside_roots(&layout.path);
+    }
+    walk.found
+}
+
+impl Walk {
+    /// Visits one level of folders, and returns the next.
+    fn visit_all(&mut self, mut level: Vec<Folder>) -> Vec<Folder> {
+        level.retain(|folder| self.is_first_visit(folder));
+        let listings: Vec<_> = level.par_iter().map(|folder| entries(&folder.path)).collect();
+        let mut next = Vec::new();
+        for (folder, listing) in level.iter().zip(listings) {
+            match listing {
+                Ok(entries) => self.visit(folder, entries, &mut next),
+                Err(_) if folder.excluded.is_some() => {}
+                Err(error) => self.found.diagnostics.push(Diagnostic::error(
+                    "unreadable-file",
+                    Source::of(&folder.path),
+                    format!("cannot list this folder: {error}"),
+                    "Check the folder's permissions.",
+                )),
+            }
+        }
+        next
+    }
+
+    fn is_first_visit(&mut self, folder: &Folder) -> bool {
+        if folder.excluded.is_some() {
+            return !self.seen.contains(&folder.real);
+        }
+        let first = self.seen.insert(folder.real.clone());
+        if !first && folder.path.is_symlink() {
+            let path = skill_file_in(&folder.path).unwrap_or_else(|| folder.path.clone());
+            self.already_loaded(&path, &folder.real);
+        }
+        first
+    }
+
+    fn visit(&mut self, folder: &Folder, entries: Vec<Entry>, next: &mut Vec<Folder>) {
+        let is_skill = entries.iter().any(|entry| is_skill_file(&entry.name));
+        // A SKILL.md directly in `skills/` is an index or a stray, and must not hide the skills beside it.
+        let hides_children = is_skill && !(folder.depth == 0 && file::name(&folder.real) == "skills");
+        let mut taken = false;
+        for entry in entries {
+            if is_skill_file(&entry.name) {
+                self.skill_file(folder, entry, std::mem::replace(&mut taken, true));
+            } else if is_fixture_name(&entry.name) {
+                self.fixture_file(folder, entry.path);
+            } else if entry.kind.is_dir() || entry.kind.is_symlink() {
+                self.subfolder(folder, entry, hides_children, next);
+            }
+        }
+    }
+
+    fn skill_file(&mut self, folder: &Folder, entry: Entry, folder_has_one: bool) {
+        let source = || Source::of(&entry.path);
+        let skipped = match folder.excluded {
+            Some(Excluded::InsideSkill) => Diagnostic::note(
+                "nested-skill",
+                source(),
+                "not loaded: it lies inside another skill's folder",
+                "If it is a skill of its own, move it beside that one.",
+            ),
+            Some(Excluded::Hidden) => Diagnostic::note(
+                "hidden-skill",
+                source(),
+                "not loaded: agents skip folders whose name starts with a dot",
+                "To test it, pass that folder as PATH.",
+            ),
+            Some(Excluded::TooDeep) => Diagnostic::warning(
+                "skill-too-deep",
+                source(),
+                format!("not loaded: it is more than {MAX_GROUPS} groups deep"),
+                "Move it up, or pass a folder nearer to it as PATH.",
+            ),
+            None if folder_has_one => Diagnostic::warning(
+                "shadowed-skill",
+                source(),
+                "not loaded: its folder has the same file name in another case",
+                "Keep only SKILL.md.",
+            ),
+            None => {
+                let linked = entry.kind.is_symlink().then(|| dunce::canonicalize(&entry.path));
+                match linked.unwrap_or_else(|| Ok(folder.real.join(&entry.name))) {
+                    Ok(real) if self.seen.insert(real.clone()) => {
+                        self.found.skills.push((self.root, entry.path))
+                    }
+                    Ok(real) => self.already_loaded(&entry.path, &real),
+                    Err(_) => self.broken_link(&entry.path, "leads nowhere"),
+                }
+                return;
+            }
+        };
+        self.found.diagnostics.push(skipped);
+    }
+
+    fn fixture_file(&mut self, folder: &Folder, path: PathBuf) {
+        if folder.excluded.is_none() {
+            return self.found.fixtures.push(path);
+        }
+        self.found.diagnostics.push(Diagnostic::warning(
+            "unread-fixtures",
+            Source::of(&path),
+            "not read: fixtures belong in a skill's folder, the skills folder or PATH",
+            "Move the file there, or pass it with --fixtures.",
+        ));
+    }
+
+    fn subfolder(&mut self, parent: &Folder, entry: Entry, in_skill: bool, next: &mut Vec<Folder>) {
+        let depth = parent.depth + 1;
+        let excluded = parent
+            .excluded
+            .or(in_skill.then_some(Excluded::InsideSkill))
+            .or(entry.name.starts_with('.').then_some(Excluded::Hidden))
+            .or((depth > MAX_GROUPS + 1).then_some(Excluded::TooDeep));
+        if entry.name == ".git" {
+            return;
+        }
+        if entry.name == "node_modules" || depth > MAX_DEPTH {
+            return self.not_searched(&entry.path);
+        }
+        if entry.kind.is_dir() {
+            return next.push(Folder {
+                real: parent.real.join(&entry.name),
+                path: entry.path,
+                depth,
+                excluded,
+            });
+        }
+        if excluded.is_some() {
+            return;
+        }
+        match dunce::canonicalize(&entry.path) {
+            Err(_) => self.broken_link(&entry.path, "leads nowhere, or round in a loop"),
+            Ok(real) if parent.real.starts_with(&real) => {
+                self.broken_link(&entry.path, "loops back to a folder above it")
+            }
+            Ok(real) if real.is_dir() => self.links.push(Folder { path: entry.path, real, depth, excluded }),
+            Ok(_) => {}
+        }
+    }
+
+    /// In a repository, takes the fixtures at its top, and names the skills beside its skills folders.
+    fn beside_roots(&mut self, repository: &Path) {
+        let searchable = |entry: &Entry| {
+            entry.kind.is_dir() && !entry.name.starts_with('.') && entry.name != "node_modules"
+        };
+        for entry in entries(repository).unwrap_or_default() {
+            if is_fixture_name(&entry.name) {
+                self.found.fixtures.push(entry.path);
+            } else if searchable(&entry)
+                && dunce::canonicalize(&entry.path).is_ok_and(|real| !self.seen.contains(&real))
+            {
+                for inner in entries(&entry.path).unwrap_or_default() {
+                    if is_skill_file(&inner.name) || (inner.name == "skills" && inner.kind.is_dir()) {
+                        self.not_searched(&inner.path);
+                    } else if searchable(&inner) && inner.path.join("skills").is_dir() {
+                        self.not_searched(&inner.path.join("skills"));
+                    }
+                }
+            }
+        }
+    }
+
+    fn not_searched(&mut self, path: &Path) {
+        self.found.diagnostics.push(Diagnostic::note(
+            "not-searched",
+            Source::of(path),
+            "not searched: it is no part of the library's skills folders",
+            "To test the skills there, pass that folder as PATH.",
+        ));
+    }
+
+    fn already_loaded(&mut self, path: &Path, real: &Path) {
+        let message =
+            format!("not loaded again: it is the same as {}, through a symlink", file::display(real));
+        self.found.diagnostics.push(Diagnostic::note(
+            "linked-skill",
+            Source::of(path),
+            message,
+            "Nothing to do.",
+        ));
+    }
+
+    fn broken_link(&mut self, path: &Path, problem: &str) {
+        let message = format!("this symlink {problem}");
+        let help = "Point it at a skill's folder, or remove it.";
+        self.found.diagnostics.push(Diagnostic::warning("broken-link", Source::of(path), message, help));
+    }
+}
+
+/// A folder's entries, sorted by name so that results do not depend on the file system.
+fn entries(folder: &Path) -> std::io::Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        entries.push(Entry { name, path: entry.path(), kind: entry.file_type()? });
+    }
+    entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+    Ok(entries)
+}
+
+/// The files in `folder` whose name is `wanted`, in name order.
+pub(crate) fn files_in(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+    let entries = entries(folder).unwrap_or_default();
+    entries.into_iter().filter(|entry| wanted(&entry.name)).map(|entry| entry.path).collect()
+}
+
+fn is_skill_file(name: &str) -> bool {
+    name.eq_ignore_ascii_case("SKILL.md")
+}
+
+pub(super) fn skill_file_in(folder: &Path) -> Option<PathBuf> {
+    files_in(folder, is_skill_file).into_iter().next()
+}
+
+/// `routing-eval.jsonl` or `NAME.routing-eval.jsonl`, or the same as `.json`.
+pub(crate) fn is_fixture_name(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    let stem = name.strip_suffix(".jsonl").or_else(|| name.strip_suffix(".json"));
+    stem.is_some_and(|stem| stem == "routing-eval" || stem.ends_with(".routing-eval"))
+}

@@ -1,0 +1,135 @@
+//! A problem at a place in a user's file.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::file::ReadError;
+
+/// A place in a file. Lines and columns count from 1, and columns count characters.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Source {
+    /// The path, with forward slashes.
+    pub file: Arc<str>,
+    /// The line; 1 for the file as a whole.
+    pub line: u32,
+    /// The column; 1 for the line as a whole.
+    #[serde(default = "first_column")]
+    pub column: u32,
+}
+
+fn first_column() -> u32 {
+    1
+}
+
+impl Source {
+    /// The start of a file.
+    pub(crate) fn new(file: impl Into<Arc<str>>) -> Self {
+        Self { file: file.into(), line: 1, column: 1 }
+    }
+
+    pub(crate) fn of(path: &std::path::Path) -> Self {
+        Self::new(crate::file::display(path))
+    }
+
+    /// Another place in the same file.
+    pub(crate) fn at(&self, line: u32, column: u32) -> Self {
+        Self { file: Arc::clone(&self.file), line, column }
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+/// How much a diagnostic matters.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Severity {
+    /// Fails the command.
+    Error,
+    /// Worth fixing.
+    Warning,
+    /// For the record.
+    Note,
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Note => "note",
+        })
+    }
+}
+
+/// A problem that leaves the rest of the input usable.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Diagnostic {
+    /// A stable name for this kind of problem, such as `malformed-fixture`.
+    pub code: String,
+    /// How much it matters.
+    pub severity: Severity,
+    /// Where it is.
+    #[serde(flatten)]
+    pub source: Source,
+    /// What is wrong.
+    pub message: String,
+    /// What to do about it.
+    #[serde(default)]
+    pub help: String,
+}
+
+impl Diagnostic {
+    pub(crate) fn new(
+        severity: Severity,
+        code: &str,
+        source: Source,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) -> Self {
+        Self { code: code.to_owned(), severity, source, message: message.into(), help: help.into() }
+    }
+
+    pub(crate) fn error(
+        code: &str,
+        source: Source,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) -> Self {
+        Self::new(Severity::Error, code, source, message, help)
+    }
+
+    pub(crate) fn warning(
+        code: &str,
+        source: Source,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) -> Self {
+        Self::new(Severity::Warning, code, source, message, help)
+    }
+
+    pub(crate) fn note(
+        code: &str,
+        source: Source,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) -> Self {
+        Self::new(Severity::Note, code, source, message, help)
+    }
+
+    pub(crate) fn unreadable(source: Source, error: &ReadError) -> Self {
+        Self::error("unreadable-file", source, format!("cannot read this file: {error}"), error.remedy())
+    }
+
+    pub(crate) fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+}

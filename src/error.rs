@@ -1,0 +1,116 @@
+//! Why routeval could not run. Every message ends in what to do next.
+
+use std::io;
+use std::path::PathBuf;
+
+use crate::file::{self, ReadError};
+
+/// A failure that stops a command. Problems that leave the rest usable are
+/// [`Diagnostic`](crate::Diagnostic)s instead.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A file that the command needs could not be read.
+    #[error("cannot read {}: {source}\n{}", file::display(path), source.remedy())]
+    Read {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        source: ReadError,
+    },
+
+    /// A file could not be written. Its old content is intact.
+    #[error("cannot write {}: {source}\nCheck that its folder exists and is writable.", file::display(path))]
+    Write {
+        /// The file.
+        path: PathBuf,
+        /// The system's reason.
+        source: io::Error,
+    },
+
+    /// No skill was found.
+    #[error(
+        "no skills found. Looked for NAME/SKILL.md in:\n  {}\n{}\
+         Pass the library's folder as PATH, or create skills/gift-advisor/SKILL.md:\n  \
+         ---\n  description: Suggest gifts. Use when someone needs a present.\n  ---",
+        searched.join("\n  "),
+        skipped.iter().map(|reason| format!("Skipped {reason}\n")).collect::<String>()
+    )]
+    NoSkills {
+        /// The folders that were searched.
+        searched: Vec<String>,
+        /// Files that looked like skills, and why each was left out.
+        skipped: Vec<String>,
+    },
+
+    /// No case was found.
+    #[error(
+        "no fixtures found. Looked in:\n  {}\n\
+         Run `routeval init`, pass --fixtures FILE, or start a routing-eval.jsonl with this line:\n  \
+         {{\"intent\": \"a request as a user would type it\", \"expected_skill\": {}}}",
+        searched.join("\n  "),
+        serde_json::Value::from(example_skill.as_str())
+    )]
+    NoFixtures {
+        /// The files that were looked for.
+        searched: Vec<String>,
+        /// A skill of the library, for the line to start from.
+        example_skill: String,
+    },
+
+    /// A file was read, but its content cannot be used.
+    #[error("{file}:{line}: {problem}\n{remedy}")]
+    Invalid {
+        /// The file.
+        file: String,
+        /// The line, from 1.
+        line: u32,
+        /// What is wrong.
+        problem: String,
+        /// What to do about it.
+        remedy: String,
+    },
+
+    /// The flags, settings or environment ask for something that cannot be done.
+    #[error("{problem}\n{remedy}")]
+    Usage {
+        /// What is wrong.
+        problem: String,
+        /// What to do about it.
+        remedy: String,
+    },
+
+    /// A router could not be built or started.
+    #[error("router {router}: {problem}\n{remedy}")]
+    Router {
+        /// The router's name.
+        router: String,
+        /// What is wrong.
+        problem: String,
+        /// What to do about it.
+        remedy: String,
+    },
+}
+
+impl Error {
+    pub(crate) fn usage(problem: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self::Usage { problem: problem.into(), remedy: remedy.into() }
+    }
+
+    pub(crate) fn invalid(
+        path: &std::path::Path,
+        line: u32,
+        problem: impl Into<String>,
+        remedy: impl Into<String>,
+    ) -> Self {
+        Self::Invalid { file: file::display(path), line, problem: problem.into(), remedy: remedy.into() }
+    }
+
+    pub(crate) fn router(
+        router: impl Into<String>,
+        problem: impl Into<String>,
+        remedy: impl Into<String>,
+    ) -> Self {
+        Self::Router { router: router.into(), problem: problem.into(), remedy: remedy.into() }
+    }
+}

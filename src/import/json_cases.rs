@@ -1,0 +1,164 @@
+//! The JSON files of skill-creator, agent-skills, pm-skills, NVIDIA's skills and skill-reach.
+
+use std::sync::Arc;
+
+use serde_json::value::RawValue;
+
+use super::{Subject, about, truth};
+use crate::file;
+use crate::fixture::json::{Document, Object};
+use crate::fixture::{Draft, Expected, Fault, Parsed};
+
+const REQUEST_KEYS: [&str; 7] = ["query", "prompt", "question", "q", "text", "input", "intent"];
+const VERDICT_KEYS: [&str; 2] = ["should_trigger", "expect"];
+
+/// `None` when the text has none of these shapes.
+pub(super) fn parse(text: &str, subject: &Subject<'_>) -> Option<Parsed> {
+    let document = Document::parse(text).ok()?;
+    let top = Object::of(document.root);
+    let named = top.as_ref().and_then(|top| top.get::<String>("skill_name").or_else(|| top.get("skill")));
+    let reader = Reader { document: &document, skill: subject.or_named(named.as_deref()) };
+    let Some(top) = top else {
+        let items: Vec<&RawValue> = serde_json::from_str(document.root.get()).ok()?;
+        let has =
+            |key: &str| items.iter().filter_map(|item| Object::of(item)).any(|item| item.raw(key).is_some());
+        let foreign = has("should_trigger") || has("question") || file::name(subject.path) == "evals.json";
+        return (foreign && !has("intent")).then(|| reader.evals(&items));
+    };
+    if let Some(trigger) = top.get::<Object<'_>>("trigger") {
+        return Some(reader.positives_and_negatives(&trigger));
+    }
+    if let Some(queries) = top.get::<Vec<&RawValue>>("queries") {
+        return Some(Parsed {
+            entries: queries.iter().map(|item| reader.query(item)).collect(),
+            left_out: 0,
+        });
+    }
+    top.get::<Vec<&RawValue>>("evals").map(|items| reader.evals(&items))
+}
+
+struct Reader<'a> {
+    document: &'a Document<'a>,
+    skill: Option<String>,
+}
+
+struct Item<'a> {
+    fields: Object<'a>,
+    line: u32,
+    request: String,
+}
+
+impl<'a> Reader<'a> {
+    fn item(&self, raw: &'a RawValue) -> Result<Item<'a>, Fault> {
+        let line = self.document.line_of(raw);
+        let fields = Object::of(raw).unwrap_or(Object(Vec::new()));
+        let request = REQUEST_KEYS
+            .iter()
+            .find_map(|key| fields.get(key))
+            .or_else(|| serde_json::from_str(raw.get()).ok());
+        match request {
+            Some(request) => Ok(Item { fields, line, request }),
+            None => {
+                Err(Fault::new(line, "this entry has no request", "Give it a `query` or `prompt` string."))
+            }
+        }
+    }
+
+    /// agent-skills: a negative's `owner` is the right skill.
+    fn positives_and_negatives(&self, trigger: &Object<'a>) -> Parsed {
+        let mut entries = Vec::new();
+        for (key, list) in &trigger.0 {
+            let should_trigger = key == "positive";
+            let items = serde_json::from_str::<Vec<&RawValue>>(list.get())
+                .ok()
+                .filter(|_| should_trigger || key == "negative");
+            let Some(items) = items else {
+                let problem = format!("`trigger.{key}` is not a `positive` or `negative` list");
+                entries.push(Err(Fault::new(
+                    self.document.line_of(list),
+                    problem,
+                    "Rename it, or move it out of `trigger`.",
+                )));
+                continue;
+            };
+            entries.extend(items.into_iter().map(|raw| {
+                let item = self.item(raw)?;
+                let mut draft = about(self.skill.as_deref(), item.line, item.request, should_trigger)?;
+                if let Some(owner) = item.fields.get("owner").filter(|_| !should_trigger) {
+                    draft.expected = Expected::Skill(owner);
+                }
+                Ok(draft)
+            }));
+        }
+        Parsed { entries, left_out: 0 }
+    }
+
+    /// pm-skills and skill-reach. A skill-reach file is about the whole library, so its null is no skill.
+    fn query(&self, raw: &'a RawValue) -> Result<Draft, Fault> {
+        let item = self.item(raw)?;
+        let ambiguous_with = item.fields.get("acceptable_skills").unwrap_or_default();
+        let draft = match item.label()? {
+            Some(None) if item.verdict()?.is_none() => Draft::new(item.line, item.request, Expected::Nothing),
+            _ => self.labelled(item)?,
+        };
+        Ok(Draft { ambiguous_with, ..draft })
+    }
+
+    /// skill-creator and NVIDIA. In a file with no label at all, the entries grade output.
+    fn evals(&self, items: &[&'a RawValue]) -> Parsed {
+        let has_label = |raw: &&RawValue| {
+            Object::of(raw)
+                .is_some_and(|item| item.keys().any(|key| key == "expected_skill" || key == "should_trigger"))
+        };
+        let grades_output = |raw: &&RawValue| {
+            !has_label(raw)
+                && Object::of(raw).is_some_and(|item| {
+                    item.keys().any(|key| key.starts_with("expect") || key == "assertions")
+                })
+        };
+        let any_label = items.iter().any(has_label);
+        let routing = items.iter().filter(|raw| any_label && !grades_output(raw));
+        let entries: Vec<_> = routing.map(|raw| self.labelled(self.item(raw)?)).collect();
+        Parsed { left_out: items.len() - entries.len(), entries }
+    }
+
+    fn labelled(&self, item: Item<'a>) -> Result<Draft, Fault> {
+        let (label, verdict) = (item.label()?, item.verdict()?);
+        let (own, line) = (self.skill.as_deref(), item.line);
+        match (label, verdict) {
+            (Some(Some(other)), Some(false)) if own.is_some_and(|own| !own.eq_ignore_ascii_case(&other)) => {
+                Ok(Draft { expected: Expected::Skill(other), ..about(own, line, item.request, false)? })
+            }
+            (Some(Some(skill)), verdict) => about(Some(&skill), line, item.request, verdict.unwrap_or(true)),
+            (_, Some(verdict)) => about(own, line, item.request, verdict),
+            (Some(None), None) => about(own, line, item.request, false),
+            (None, None) => Err(Fault::new(
+                line,
+                "this entry has no `should_trigger`, `expect` or `expected_skill`",
+                "Add the key that its neighbours have, or correct its spelling.",
+            )),
+        }
+    }
+}
+
+impl Item<'_> {
+    /// Absent, null, or a skill.
+    fn label(&self) -> Result<Option<Option<Arc<str>>>, Fault> {
+        let wrong =
+            || Fault::new(self.line, "`expected_skill` must be a skill's name or null", "Correct the value.");
+        self.fields
+            .raw("expected_skill")
+            .map(|_| self.fields.get("expected_skill").ok_or_else(wrong))
+            .transpose()
+    }
+
+    fn verdict(&self) -> Result<Option<bool>, Fault> {
+        let given = VERDICT_KEYS.into_iter().find_map(|key| Some((key, self.fields.raw(key)?)));
+        let verdict = given.map(|(key, raw)| {
+            let remedy = "Write true or false, or \"trigger\" or \"no-trigger\".";
+            truth(raw.get().trim_matches('"'))
+                .ok_or_else(|| Fault::new(self.line, format!("`{key}` is neither a yes nor a no"), remedy))
+        });
+        verdict.transpose()
+    }
+}

@@ -1,0 +1,216 @@
+//! A YAML tree that remembers positions, and refuses input that would exhaust the machine.
+
+use std::collections::HashMap;
+
+use saphyr_parser::{Event, Parser, ScalarStyle, Span};
+
+pub(crate) const MAX_NESTING: usize = 64;
+
+/// What aliases may add to a document, and what anchors may hold, in [`Node::weight`].
+const ALIAS_BUDGET: usize = 8 << 20;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Node {
+    pub value: Value,
+    pub line: u32,
+    pub column: u32,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) enum Value {
+    #[default]
+    Null,
+    /// Any scalar, as written: `404` and `true` are text too.
+    Text(String),
+    List(Vec<Node>),
+    Map(Vec<(String, Node)>),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum YamlError {
+    #[error("{reason}")]
+    Syntax { line: u32, reason: String },
+    #[error("it nests more than {MAX_NESTING} levels deep")]
+    TooDeep { line: u32 },
+    #[error("its aliases multiply beyond the limit of {} MiB", ALIAS_BUDGET >> 20)]
+    AliasesMultiply { line: u32 },
+}
+
+impl YamlError {
+    pub(crate) fn line(&self) -> u32 {
+        let (Self::Syntax { line, .. } | Self::TooDeep { line } | Self::AliasesMultiply { line }) = self;
+        *line
+    }
+}
+
+impl Node {
+    /// The value under `key`. Of two equal keys the later wins.
+    pub(crate) fn get(&self, key: &str) -> Option<&Node> {
+        self.entries().iter().rev().find(|(name, _)| name == key).map(|(_, node)| node)
+    }
+
+    pub(crate) fn text(&self) -> Option<&str> {
+        match &self.value {
+            Value::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn entries(&self) -> &[(String, Node)] {
+        match &self.value {
+            Value::Map(entries) => entries,
+            _ => &[],
+        }
+    }
+
+    /// A list's items. Any other value but null counts as a list of one.
+    pub(crate) fn items(&self) -> &[Node] {
+        match &self.value {
+            Value::Null => &[],
+            Value::List(items) => items,
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    /// Roughly the bytes that a copy takes.
+    fn weight(&self) -> usize {
+        size_of::<Self>()
+            + match &self.value {
+                Value::Null => 0,
+                Value::Text(text) => text.len(),
+                Value::List(items) => items.iter().map(Self::weight).sum(),
+                Value::Map(entries) => entries.iter().map(|(key, node)| key.len() + node.weight()).sum(),
+            }
+    }
+
+    fn depth(&self) -> usize {
+        match &self.value {
+            Value::List(items) => 1 + items.iter().map(Self::depth).max().unwrap_or(0),
+            Value::Map(entries) => 1 + entries.iter().map(|(_, node)| node.depth()).max().unwrap_or(0),
+            _ => 0,
+        }
+    }
+
+    /// JSON held in a YAML string, placed where that string is.
+    pub(crate) fn from_json(json: &serde_json::Value, line: u32, column: u32) -> Self {
+        let child = |json| Self::from_json(json, line, column);
+        let value = match json {
+            serde_json::Value::Null => Value::Null,
+            serde_json::Value::String(text) => Value::Text(text.clone()),
+            serde_json::Value::Array(items) => Value::List(items.iter().map(child).collect()),
+            serde_json::Value::Object(map) => {
+                Value::Map(map.iter().map(|(key, json)| (key.clone(), child(json))).collect())
+            }
+            scalar => Value::Text(scalar.to_string()),
+        };
+        Self { value, line, column }
+    }
+}
+
+/// Parses the first document of `text`, which starts on line `first_line` of its file.
+pub(crate) fn parse(text: &str, first_line: u32) -> Result<Node, YamlError> {
+    let mut reader =
+        Reader { events: Parser::new_from_str(text), first_line, anchors: HashMap::new(), copied: 0 };
+    let mut root = Node::default();
+    loop {
+        match reader.next()? {
+            (Event::StreamStart | Event::DocumentStart(_), _) => {}
+            (Event::StreamEnd | Event::DocumentEnd, _) => return Ok(root),
+            (event, span) => root = reader.node(event, span, 0)?,
+        }
+    }
+}
+
+struct Reader<'a> {
+    events: Parser<'a, saphyr_parser::StrInput<'a>>,
+    first_line: u32,
+    anchors: HashMap<usize, Node>,
+    copied: usize,
+}
+
+impl<'a> Reader<'a> {
+    fn line(&self, line_in_text: usize) -> u32 {
+        self.first_line + (line_in_text as u32).saturating_sub(1)
+    }
+
+    fn next(&mut self) -> Result<(Event<'a>, Span), YamlError> {
+        match self.events.next_event() {
+            Some(Ok(event)) => Ok(event),
+            Some(Err(error)) => {
+                let line = self.line(error.marker().line());
+                // The scanner looks ahead, so it can meet its own depth limit before ours applies.
+                Err(if error.info().contains("recursion limit") {
+                    YamlError::TooDeep { line }
+                } else {
+                    YamlError::Syntax { line, reason: error.info().to_owned() }
+                })
+            }
+            None => Err(YamlError::Syntax { line: self.first_line, reason: "it ends too early".into() }),
+        }
+    }
+
+    fn node(&mut self, event: Event<'a>, span: Span, depth: usize) -> Result<Node, YamlError> {
+        let (line, column) = (self.line(span.start.line()), span.start.col() as u32 + 1);
+        let (value, anchor) = match event {
+            Event::SequenceStart(..) | Event::MappingStart(..) if depth >= MAX_NESTING => {
+                return Err(YamlError::TooDeep { line });
+            }
+            Event::Scalar(text, ScalarStyle::Plain, anchor, _)
+                if matches!(&*text, "" | "~" | "null" | "Null" | "NULL") =>
+            {
+                (Value::Null, anchor)
+            }
+            Event::Scalar(text, _, anchor, _) => (Value::Text(text.into_owned()), anchor),
+            Event::SequenceStart(anchor, _) => (self.list(depth + 1)?, anchor),
+            Event::MappingStart(anchor, _) => (self.map(depth + 1)?, anchor),
+            Event::Alias(anchor) => {
+                let node = self.anchors.get(&anchor).cloned().unwrap_or_default();
+                if depth + node.depth() > MAX_NESTING {
+                    return Err(YamlError::TooDeep { line });
+                }
+                self.charge(&node, line)?;
+                return Ok(node);
+            }
+            _ => (Value::Null, 0),
+        };
+        let node = Node { value, line, column };
+        if anchor != 0 {
+            self.charge(&node, line)?;
+            self.anchors.insert(anchor, node.clone());
+        }
+        Ok(node)
+    }
+
+    fn charge(&mut self, copy: &Node, line: u32) -> Result<(), YamlError> {
+        self.copied += copy.weight();
+        if self.copied > ALIAS_BUDGET { Err(YamlError::AliasesMultiply { line }) } else { Ok(()) }
+    }
+
+    fn list(&mut self, depth: usize) -> Result<Value, YamlError> {
+        let mut items = Vec::new();
+        loop {
+            match self.next()? {
+                (Event::SequenceEnd, _) => return Ok(Value::List(items)),
+                (event, span) => items.push(self.node(event, span, depth)?),
+            }
+        }
+    }
+
+    fn map(&mut self, depth: usize) -> Result<Value, YamlError> {
+        let (mut merged, mut entries) = (Vec::new(), Vec::new());
+        loop {
+            let key = match self.next()? {
+                (Event::MappingEnd, _) => break,
+                (event, span) => self.node(event, span, depth)?,
+            };
+            let (event, span) = self.next()?;
+            let value = self.node(event, span, depth)?;
+            match key.text() {
+                Some("<<") => merged.extend(value.items().iter().rev().flat_map(Node::entries).cloned()),
+                key => entries.push((key.unwrap_or_default().to_owned(), value)),
+            }
+        }
+        merged.append(&mut entries);
+        Ok(Value::Map(merged))
+    }
+}
