@@ -50,7 +50,7 @@ impl Denylist {
                 contacts::from_pages(path)?
             } else {
                 let text = file::read_text(path, file::DATA_LIMIT)?;
-                if text.trim_start().starts_with(HASHED_HEADER) {
+                if is_hashed(&text) {
                     list.add_hashes(path, &text, settings)?;
                     continue;
                 }
@@ -212,6 +212,10 @@ impl Denylist {
         }
         found
     }
+}
+
+pub(super) fn is_hashed(text: &str) -> bool {
+    text.trim_start().starts_with(HASHED_HEADER)
 }
 
 /// "priyas notes": a possessive typed without its apostrophe.

@@ -3,15 +3,21 @@
 //! [`Detector`] combines three sources: shapes (`patterns`, `numbers`), name data read in context
 //! (`person`, `company`) and the user's own `denylist`.
 
+pub(crate) mod audit;
 mod company;
 mod contacts;
 mod denylist;
 mod full_name;
+mod known;
 mod lexicon;
 mod numbers;
 mod patterns;
 mod person;
+mod phrases;
 mod placeholder;
+pub(crate) mod rewrite;
+mod scan;
+pub(crate) mod store;
 mod words;
 
 use std::fmt;
@@ -22,7 +28,10 @@ use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
 use self::denylist::Denylist;
+pub(crate) use self::known::Known;
 use self::lexicon::Class;
+use self::phrases::Phrases;
+pub(crate) use self::scan::Finding;
 use self::words::{Words, fold_into, fold_phrase, pieces};
 use crate::Error;
 
@@ -92,9 +101,8 @@ pub(crate) struct Entity {
 /// Finds real entities in text, offline, in time linear in its length.
 pub(crate) struct Detector {
     denylist: Denylist,
-    /// Folded phrases.
-    allowed: HashSet<String>,
-    placeholders: HashSet<String>,
+    allowed: Phrases<()>,
+    placeholders: Phrases<()>,
     /// Folded words of the library's skills, which name the tools that it is about.
     library: HashSet<String>,
     /// Those that it writes with a capital inside a sentence.
@@ -127,8 +135,8 @@ impl Detector {
         }
         Ok(Self {
             denylist: Denylist::load(settings)?,
-            allowed: folded(&settings.allow),
-            placeholders: folded(&settings.placeholders),
+            allowed: Phrases::of(&settings.allow),
+            placeholders: Phrases::of(&settings.placeholders),
             library,
             library_proper,
         })
@@ -136,8 +144,53 @@ impl Detector {
 
     /// The entities of `text`, in order and apart. `allowed` is the case's `allow_entities`.
     pub(crate) fn find(&self, text: &str, allowed: &[String]) -> Vec<Entity> {
+        self.find_with(text, allowed, &Known::default())
+    }
+
+    /// [`Self::find`], and also the `known` entities, wherever they are not part of a placeholder.
+    pub(crate) fn find_with(&self, text: &str, allowed: &[String], known: &Known) -> Vec<Entity> {
         let mut found = patterns::find(text);
         let mut words = Words::new(text);
+        self.mark_library_words(&mut words);
+        let mut placeholders = placeholder::spans(text);
+        let own_placeholders: Vec<_> = self.placeholders.spans(text).collect();
+        let addresses: Vec<_> = reserved_addresses(text).collect();
+        for span in found
+            .iter()
+            .map(|entity| &entity.range)
+            .chain(&placeholders)
+            .chain(&own_placeholders)
+            .chain(&addresses)
+        {
+            words.take_span(span);
+        }
+        let mut add = |kind, ranges: Vec<Range<usize>>| {
+            found.extend(ranges.into_iter().map(|range| Entity { kind, range }))
+        };
+        add(Kind::Company, company::find(text, &mut words));
+        add(Kind::Person, person::find(&mut words));
+        let denied = self.denylist.find(text).into_iter().map(|name| with_placeholder(name, &placeholders));
+        add(Kind::Denylist, denied.collect());
+        placeholders.extend(addresses);
+        let placeholders = Spans::new(placeholders);
+        found.extend(known.find(text).filter(|entity| !placeholders.cover(&entity.range)));
+        if found.is_empty() {
+            return found;
+        }
+
+        let allowed = self.allowed.spans(text).chain(Phrases::of(allowed).spans(text));
+        let exempt = Spans::new(allowed.chain(own_placeholders).collect());
+        found.retain(|entity| {
+            // Phrases are matched without the "@" or "+" around them.
+            let name = &text[entity.range.clone()];
+            let start = name.find(char::is_alphanumeric).unwrap_or(0);
+            let end = name.trim_end_matches(|c: char| !c.is_alphanumeric()).len();
+            !exempt.cover(&(entity.range.start + start..entity.range.start + end))
+        });
+        merged(found)
+    }
+
+    fn mark_library_words(&self, words: &mut Words) {
         for at in 0..words.list.len() {
             let (word, key) = (&words.list[at], words.key(at));
             // A library that says "target" or "mark" is not thereby about Target or Mark.
@@ -153,80 +206,44 @@ impl Detector {
                 words.list[at].class = word.class | Class::LIBRARY;
             }
         }
-        let placeholders = placeholder::spans(text);
-        let own_placeholders = occurrences(text, &self.placeholders);
-        for span in found.iter().map(|entity| &entity.range).chain(&placeholders).chain(&own_placeholders) {
-            words.take_span(span);
-        }
-        // An address that is no finding is a reserved one, such as bob@example.com.
-        for (at, _) in text.match_indices('@') {
-            words.take_span(
-                &(text[..at].trim_end_matches(|c: char| c.is_ascii_alphanumeric() || "._+-".contains(c)).len()
-                    ..at),
-            );
-        }
-        let mut add = |kind, ranges: Vec<Range<usize>>| {
-            found.extend(ranges.into_iter().map(|range| Entity { kind, range }))
-        };
-        add(Kind::Company, company::find(text, &mut words));
-        add(Kind::Person, person::find(&mut words));
-        let denied = self.denylist.find(text).into_iter().map(|name| with_placeholder(name, &placeholders));
-        add(Kind::Denylist, denied.collect());
-        if found.is_empty() {
-            return found;
-        }
+    }
 
-        let mut exempt = own_placeholders;
-        exempt.extend(occurrences(text, &self.allowed));
-        exempt.extend(occurrences(text, &folded(allowed)));
-        exempt.sort_by_key(|span| span.start);
-        // Each span now reaches as far as any that starts before it, so one search settles an entity.
-        for at in 1..exempt.len() {
-            exempt[at].end = exempt[at].end.max(exempt[at - 1].end);
-        }
-        found.retain(|entity| {
-            let name = &text[entity.range.clone()];
-            let start = entity.range.start + name.find(char::is_alphanumeric).unwrap_or(0);
-            let end = entity.range.start + name.trim_end_matches(|c: char| !c.is_alphanumeric()).len();
-            let before = exempt.partition_point(|span| span.start <= start);
-            !exempt[..before].last().is_some_and(|span| end <= span.end)
-        });
-        merged(found)
+    /// Whether a name that came without a kind is that of a company or of a person.
+    pub(crate) fn kind_of_name(&self, name: &str) -> Kind {
+        let phrase = fold_phrase(name);
+        let (whole, last) =
+            (lexicon::classify(&phrase), lexicon::classify(phrase.rsplit(' ').next().unwrap_or("")));
+        let is_company =
+            whole.has(Class::COMPANY) && !whole.has(Class::GIVEN) || last.has(Class::LEGAL | Class::TRADE);
+        if is_company || self.denylist.is_company(name) { Kind::Company } else { Kind::Person }
     }
 }
 
-fn folded(phrases: &[String]) -> HashSet<String> {
-    let mut set = HashSet::default();
-    for phrase in phrases.iter().map(|phrase| fold_phrase(phrase)) {
-        // A trailing space marks a phrase that a longer one starts with.
-        set.extend(phrase.match_indices(' ').map(|(at, _)| phrase[..=at].to_owned()));
-        set.insert(phrase);
+/// Spans of a text, which may overlap.
+struct Spans(Vec<Range<usize>>);
+
+impl Spans {
+    fn new(mut spans: Vec<Range<usize>>) -> Self {
+        spans.sort_by_key(|span| span.start);
+        // Each now reaches as far as any that starts before it, so one search settles a question.
+        for at in 1..spans.len() {
+            spans[at].end = spans[at].end.max(spans[at - 1].end);
+        }
+        Self(spans)
     }
-    set
+
+    fn cover(&self, range: &Range<usize>) -> bool {
+        let started = &self.0[..self.0.partition_point(|span| span.start <= range.start)];
+        started.last().is_some_and(|span| range.end <= span.end)
+    }
 }
 
-/// Where phrases from [`folded`] stand in `text`, whatever their case, accents and punctuation.
-fn occurrences(text: &str, phrases: &HashSet<String>) -> Vec<Range<usize>> {
-    let mut found = Vec::new();
-    if phrases.is_empty() {
-        return found;
-    }
-    let pieces: Vec<Range<usize>> = pieces(text).collect();
-    let mut phrase = String::new();
-    for (first, start) in pieces.iter().enumerate() {
-        phrase.clear();
-        for piece in &pieces[first..] {
-            fold_into(&mut phrase, &text[piece.clone()]);
-            if phrases.contains(&phrase) {
-                found.push(start.start..piece.end);
-            }
-            phrase.push(' ');
-            if !phrases.contains(&phrase) {
-                break;
-            }
-        }
-    }
-    found
+/// The "bob" of bob@example.com.
+fn reserved_addresses(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let start = |at: usize| {
+        text[..at].trim_end_matches(|c: char| c.is_ascii_alphanumeric() || "._+-".contains(c)).len()
+    };
+    text.match_indices('@').map(move |(at, _)| start(at)..at)
 }
 
 /// A listed name with "-example" stuck on is one finding, suffix and all.

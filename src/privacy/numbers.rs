@@ -185,7 +185,8 @@ pub(super) fn phones(text: &str) -> Vec<Range<usize>> {
                     && !is_introduced_by(text, range.start, "order tracking ticket invoice");
             is_mobile || is_introduced && (is_local || (7..=12).contains(&number.len()) && !is_date(written))
         };
-        (is_phone && stands_alone(text, &range) && !is_fictional(&number)).then_some(range)
+        (is_phone && stands_alone(text, &range) && !is_fictional(&number) && !written.contains("555-01"))
+            .then_some(range)
     };
     NUMBER.captures_iter(text.as_bytes()).filter_map(phone).collect()
 }

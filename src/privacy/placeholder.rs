@@ -6,13 +6,16 @@ use super::Kind;
 use super::patterns::is_one_of;
 
 const SUFFIX: &str = "-example";
-const FIXED: &str = "widget-co fund-a fund-b fund-c a-founder a-company";
 const PEOPLE: &str = "alice bob carol dave erin frank grace heidi ivan judy mallory niaj olivia peggy rupert sybil trent victor walter";
 const COMPANIES: &str = "acme globex initech hooli contoso fabrikam vandelay wonka tyrell cyberdyne";
 
 /// Whether a whole word is a placeholder that needs no configuration.
 pub(super) fn is_builtin(word: &str) -> bool {
-    word.len() > SUFFIX.len() && has_suffix_at(word, word.len() - SUFFIX.len()) || is_one_of(word, FIXED)
+    word.len() > SUFFIX.len() && has_suffix_at(word, word.len() - SUFFIX.len()) || is_fixed(word)
+}
+
+fn is_fixed(word: &str) -> bool {
+    crate::text::FIXED_PLACEHOLDERS.iter().any(|fixed| fixed.eq_ignore_ascii_case(word))
 }
 
 /// Whether a rewrite would use this name, with the suffix, as a placeholder.
@@ -38,26 +41,66 @@ pub(super) fn spans(text: &str) -> Vec<Range<usize>> {
         // "acme-example-owned" starts with a placeholder.
         let suffix = compound.rmatch_indices('-').find(|(at, _)| *at > 0 && has_suffix_at(compound, *at));
         let length = suffix.map(|(at, _)| at + SUFFIX.len());
-        Some(start..start + length.or(is_one_of(compound, FIXED).then_some(compound.len()))?)
+        Some(start..start + length.or(is_fixed(compound).then_some(compound.len()))?)
     };
     compounds.filter_map(span).collect()
 }
 
-/// The placeholder numbered `index`, from 0, for a kind of entity. No two are equal.
-pub(super) fn nth(kind: Kind, index: usize) -> String {
+/// The kind whose supply of stems `kind` draws on. Accounts draw on that of people, so that
+/// alice-example and alice@example.com are never two strangers.
+pub(super) fn supply(kind: Kind) -> Kind {
+    match kind {
+        Kind::Email | Kind::Handle | Kind::Path | Kind::Denylist => Kind::Person,
+        _ => kind,
+    }
+}
+
+/// The part of a placeholder that tells it from the others, numbered from 0.
+pub(super) fn stem(kind: Kind, index: usize) -> String {
     let from = |names: &str| {
         let count = names.split(' ').count();
         let name = names.split(' ').nth(index % count).unwrap_or(names);
         if index < count { name.to_owned() } else { format!("{name}-{}", index / count + 1) }
     };
-    match kind {
-        Kind::Person | Kind::Denylist => from(PEOPLE) + SUFFIX,
-        Kind::Company => from(COMPANIES) + SUFFIX,
-        Kind::Email => from(PEOPLE) + "@example.com",
-        Kind::Handle => format!("@{}{SUFFIX}", from(PEOPLE)),
-        Kind::Path => format!("/home/{}{SUFFIX}", from(PEOPLE)),
-        Kind::Url => format!("https://example.com/{}", index + 1),
+    match supply(kind) {
+        Kind::Person => from(PEOPLE),
+        Kind::Company => from(COMPANIES),
         Kind::Phone if index < 100 => format!("555-01{index:02}"),
-        Kind::Phone | Kind::Card | Kind::Iban | Kind::Ssn | Kind::Secret => from(&kind.to_string()) + SUFFIX,
+        Kind::Url => from("link"),
+        other => from(&other.to_string()),
     }
+}
+
+/// The placeholder with this stem. That of a path is only the account's name.
+pub(super) fn around(kind: Kind, stem: &str) -> String {
+    match kind {
+        Kind::Email => format!("{stem}@example.com"),
+        Kind::Handle => format!("@{stem}{SUFFIX}"),
+        Kind::Url => format!("https://{stem}{SUFFIX}"),
+        Kind::Phone if stem.starts_with("555") => stem.to_owned(),
+        _ => format!("{stem}{SUFFIX}"),
+    }
+}
+
+/// The stems of the placeholders that a text holds.
+pub(super) fn stems_in(text: &str) -> Vec<String> {
+    let text = text.to_ascii_lowercase();
+    let mut stems = Vec::new();
+    for (end, _) in text.match_indices(SUFFIX).chain(text.match_indices("@example.")) {
+        // A stem is a word, or a word and a number. The "n" of an escaped line end may be stuck to it.
+        let word_start = |end: usize| text[..end].trim_end_matches(|c: char| c.is_ascii_alphanumeric()).len();
+        let mut start = word_start(end);
+        if text[start..].starts_with(|c: char| c.is_ascii_digit()) && text[..start].ends_with('-') {
+            start = word_start(start - 1);
+        }
+        stems.push(
+            text[start
+                + usize::from(
+                    start < end && text[..start].ends_with('\\') && !is_stock_name(&text[start..end]),
+                )..end]
+                .to_owned(),
+        );
+    }
+    stems.extend(text.match_indices("555-01").filter_map(|(at, _)| text.get(at..at + 8)).map(str::to_owned));
+    stems
 }

@@ -14,11 +14,8 @@ pub(super) fn is_invisible(c: char) -> bool {
 
 /// Scripts that put no space around a name, or glue particles to it.
 pub(super) fn is_unspaced(c: char) -> bool {
-    matches!(c,
-        '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1100}'..='\u{11ff}'
-        | '\u{1780}'..='\u{17ff}' | '\u{3005}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}'
-        | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{ff66}'..='\u{ff9f}'
-        | '\u{20000}'..='\u{3ffff}')
+    // Half-width katakana has not been folded yet when text is split.
+    !c.is_ascii() && (crate::text::is_unspaced(c) || matches!(c, '\u{ff66}'..='\u{ff9f}'))
 }
 
 /// Appends `text` in lower case, without accents or apostrophes.

@@ -1,0 +1,96 @@
+//! Standard output for results, and standard error for progress and errors.
+
+use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use anstream::{AutoStream, ColorChoice};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+
+use crate::Error;
+use crate::progress::Progress;
+use crate::report::terminal::{RED, Terminal, safe, without_ci_commands};
+
+/// Work that is over sooner shows no progress bar.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+/// The width and colours of standard output.
+pub(super) fn terminal() -> Terminal {
+    let stdout = io::stdout();
+    let width = terminal_size::terminal_size_of(&stdout)
+        .map_or(Terminal::PLAIN.width, |(width, _)| usize::from(width.0));
+    // On Windows, making the stream is what switches the console to escape codes.
+    let color = stdout.is_terminal()
+        && matches!(AutoStream::auto(stdout).current_choice(), ColorChoice::Always | ColorChoice::AlwaysAnsi);
+    Terminal { width: width.clamp(40, 120), color }
+}
+
+/// Writes a result. A reader that has closed the pipe is no error.
+pub(super) fn print(text: &str) -> Result<(), Error> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Error::usage(
+            format!("cannot write the result: {error}"),
+            "Check where standard output leads.",
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// A remark beside the result.
+pub(super) fn notice(message: &str) {
+    let _ = writeln!(io::stderr(), "{}", harmless(message));
+}
+
+pub(super) fn error(error: &Error) {
+    let _ = writeln!(anstream::stderr(), "{RED}error:{RED:#} {}", harmless(&error.to_string()));
+}
+
+fn harmless(message: &str) -> String {
+    without_ci_commands(message.lines().map(safe).collect::<Vec<_>>().join("\n"))
+}
+
+/// A progress bar that appears once the work has taken a second, and is gone when dropped.
+pub(super) struct Bar {
+    bar: ProgressBar,
+    started: Instant,
+    shown: AtomicBool,
+}
+
+impl Bar {
+    pub(super) fn new() -> Self {
+        let style = ProgressStyle::with_template("{msg} {wide_bar} {human_pos}/{human_len}, {eta} left");
+        let bar = ProgressBar::hidden().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+        Self { bar, started: Instant::now(), shown: AtomicBool::new(false) }
+    }
+
+    fn show_when_due(&self) {
+        if self.started.elapsed() > PATIENCE && !self.shown.swap(true, Ordering::Relaxed) {
+            self.bar.set_draw_target(ProgressDrawTarget::stderr());
+        }
+    }
+}
+
+impl Progress for Bar {
+    fn start(&self, label: &str, total: u64) {
+        self.show_when_due();
+        self.bar.reset();
+        self.bar.set_length(total);
+        self.bar.set_message(safe(label).into_owned());
+    }
+
+    fn advance(&self, steps: u64) {
+        self.show_when_due();
+        self.bar.inc(steps);
+    }
+
+    fn announce(&self, message: &str) {
+        self.bar.suspend(|| notice(message));
+    }
+}
+
+impl Drop for Bar {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}

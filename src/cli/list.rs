@@ -1,0 +1,31 @@
+//! `routeval list`
+
+use super::shared::{LibraryPath, Shared, TableOrJson};
+use super::{Exit, console};
+use crate::diagnostic::Diagnostic;
+use crate::{Error, report};
+
+/// Show the skills as loaded, and what was skipped
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:\n  routeval list\n  routeval list .claude/skills --format json")]
+pub(super) struct Args {
+    #[command(flatten)]
+    library: LibraryPath,
+
+    /// What to print; JSON has each skill's triggers and where they are written
+    #[arg(long, value_enum, default_value_t)]
+    format: TableOrJson,
+
+    /// List every diagnostic, not only the first few of a kind
+    #[arg(long)]
+    all: bool,
+}
+
+pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
+    let catalog = shared.open(&args.library.path)?.catalog;
+    console::print(&match args.format {
+        TableOrJson::Table => report::list::table(&catalog, args.all, console::terminal()),
+        TableOrJson::Json => report::list::json(&catalog),
+    })?;
+    Ok(Exit::passed_if(!catalog.diagnostics.iter().any(Diagnostic::is_error)))
+}

@@ -1,0 +1,130 @@
+//! Where a record goes: standard output, files, and GitHub Actions.
+
+use std::fs::OpenOptions;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use super::console;
+use crate::record::Record;
+use crate::report::terminal::Terminal;
+use crate::report::{self, Detail, Format};
+use crate::{Error, file, text};
+
+#[derive(Debug, Clone, clap::Args)]
+#[command(about = None, long_about = None)]
+pub(super) struct Output {
+    /// What to print
+    #[arg(long, default_value = "table", value_parser = PossibleValuesParser::new(names()).try_map(|name| format(&name)))]
+    pub format: Format,
+
+    /// Also write a report to a file, such as junit=routing.xml; repeatable
+    #[arg(long = "output", value_name = "FORMAT=FILE", value_parser = destination)]
+    files: Vec<(Format, PathBuf)>,
+
+    /// List every misroute and diagnostic, not only the first few
+    #[arg(long)]
+    all: bool,
+
+    /// Show precision and recall for each skill
+    #[arg(long)]
+    per_skill: bool,
+}
+
+fn names() -> [&'static str; Format::NAMED.len()] {
+    Format::NAMED.map(|(name, _)| name)
+}
+
+fn format(name: &str) -> Result<Format, String> {
+    let found = Format::NAMED.into_iter().find(|(known, _)| *known == name).map(|(_, format)| format);
+    found.ok_or_else(|| {
+        format!(
+            "there is no format `{name}`. {}The formats are {}.",
+            text::did_you_mean(name, names()),
+            names().join(", ")
+        )
+    })
+}
+
+fn destination(argument: &str) -> Result<(Format, PathBuf), String> {
+    let (name, path) = argument
+        .split_once('=')
+        .filter(|(_, path)| !path.is_empty())
+        .ok_or("write FORMAT=FILE, such as junit=routing.xml")?;
+    Ok((format(name)?, path.into()))
+}
+
+pub(super) fn under_github_actions() -> bool {
+    std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
+}
+
+/// Annotates the pull request. The runner reads both streams, so output for a program stays clean.
+pub(super) fn annotate(annotations: &str, stdout_is_for_people: bool) -> Result<(), Error> {
+    if stdout_is_for_people {
+        return console::print(annotations);
+    }
+    let _ = io::stderr().write_all(annotations.as_bytes());
+    Ok(())
+}
+
+impl Output {
+    /// Fails now on a destination that would fail after the work is done.
+    pub(super) fn check(&self) -> Result<(), Error> {
+        for (index, (_, path)) in self.files.iter().enumerate() {
+            let problem = match path {
+                _ if path.is_dir() => "it is a folder",
+                _ if !file::parent(path).is_dir() => "its folder does not exist",
+                _ if self.files[..index].iter().any(|(_, earlier)| earlier == path) => {
+                    "two reports would go there"
+                }
+                _ => continue,
+            };
+            let problem = format!("cannot write {}: {problem}", file::display(path));
+            return Err(Error::usage(problem, "Give each --output its own file, in a folder that exists."));
+        }
+        Ok(())
+    }
+
+    /// Whether a report goes to `real`, a path with its symlinks resolved.
+    pub(super) fn writes_to(&self, real: &std::path::Path) -> bool {
+        self.files.iter().any(|(_, path)| dunce::canonicalize(path).is_ok_and(|path| path == real))
+    }
+
+    pub(super) fn write_files(&self, record: &Record) -> Result<(), Error> {
+        self.files.iter().try_for_each(|(format, path)| {
+            file::write_atomic(path, self.render(record, *format, Terminal::PLAIN).as_bytes())
+        })
+    }
+
+    pub(super) fn write(&self, record: &Record) -> Result<(), Error> {
+        self.write_files(record)?;
+        console::print(&self.render(record, self.format, console::terminal()))
+    }
+
+    /// Under GitHub Actions, adds annotations and the step summary.
+    pub(super) fn tell_github(&self, record: &Record) -> Result<(), Error> {
+        if !under_github_actions() {
+            return Ok(());
+        }
+        if self.format != Format::Github {
+            annotate(&self.render(record, Format::Github, Terminal::PLAIN), self.format == Format::Table)?;
+        }
+        if let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) {
+            let summary = report::markdown::render(record, Detail::default());
+            let appended = OpenOptions::new()
+                .create(true)
+                .append(true)
+                .open(path)
+                .and_then(|mut file| file.write_all(summary.as_bytes()));
+            if let Err(error) = appended {
+                console::notice(&format!("warning: cannot write the step summary: {error}"));
+            }
+        }
+        Ok(())
+    }
+
+    fn render(&self, record: &Record, format: Format, terminal: Terminal) -> String {
+        report::render(record, format, Detail { all: self.all, per_skill: self.per_skill }, terminal)
+    }
+}

@@ -1,0 +1,180 @@
+//! The accepted outcomes: `routing-baseline.jsonl`, and how a run differs from it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_jsonlines::WriteExt;
+
+use crate::record::{BaselineChanges, ChangedCase, Outcome, Record, RemovedCase};
+use crate::{Error, file, text};
+
+pub(crate) const FILE_NAME: &str = "routing-baseline.jsonl";
+
+const VERSION: u32 = 1;
+
+/// The first line.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Header {
+    version: u32,
+    routers: Vec<String>,
+    runtime: String,
+    tokenizer: String,
+    tokens_per_turn: usize,
+}
+
+/// Any other line. It holds no intent, and no position that an edit elsewhere would shift.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Entry {
+    id: String,
+    expected: String,
+    outcomes: BTreeMap<String, Outcome>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Baseline {
+    path: PathBuf,
+    header: Header,
+    entries: BTreeMap<String, Entry>,
+}
+
+impl Baseline {
+    /// The outcomes in `record`, to be kept at `path`.
+    pub(crate) fn of(record: &Record, path: PathBuf) -> Self {
+        let mut entries = BTreeMap::new();
+        for case in &record.cases {
+            let blank =
+                || Entry { id: case.id.clone(), expected: case.expectation(), outcomes: BTreeMap::new() };
+            let entry = entries.entry(case.id.clone()).or_insert_with(blank);
+            for (router, result) in &case.results.0 {
+                // Twins that differ in `ambiguous_with` share an id. Keeping the failure lets both through.
+                let outcome = entry.outcomes.entry(router.to_string()).or_insert(result.outcome);
+                if outcome.passed() {
+                    *outcome = result.outcome;
+                }
+            }
+        }
+        let mut routers: Vec<_> = record.routers.iter().map(|router| router.name.to_string()).collect();
+        routers.sort();
+        let cost = record.cost.clone();
+        let header = Header {
+            version: VERSION,
+            routers,
+            runtime: cost.runtime,
+            tokenizer: cost.tokenizer,
+            tokens_per_turn: cost.tokens_per_turn,
+        };
+        Self { path, header, entries }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub(crate) fn write(&self) -> Result<(), Error> {
+        let mut bytes = Vec::new();
+        let written = bytes
+            .write_json_lines([&self.header])
+            .and_then(|()| bytes.write_json_lines(self.entries.values()));
+        written.map_err(|source| Error::Write { path: self.path.clone(), source })?;
+        file::write_atomic(&self.path, &bytes)
+    }
+
+    pub(crate) fn read(path: &Path) -> Result<Self, Error> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+        let text = file::read_text(path, file::DATA_LIMIT)?;
+        let corrupt = |line: u32, reason: &str| {
+            let remedy = "Restore it from version control, or write it anew with `routeval accept`.";
+            Error::invalid(path, line, format!("the baseline is corrupt: {reason}"), remedy)
+        };
+        let mut lines = text::lines(&text).filter(|line| !line.text.trim().is_empty());
+        if let Some(marker) = text::lines(&text).find(|line| line.text.starts_with("<<<<<<<")) {
+            return Err(corrupt(marker.number, "it has an unresolved merge conflict"));
+        }
+        let first = lines.next().ok_or_else(|| corrupt(1, "it is empty"))?;
+        if let Ok(Versioned { version }) = serde_json::from_str(first.text)
+            && version > VERSION
+        {
+            let problem =
+                format!("the baseline has version {version}, and this routeval reads up to {VERSION}");
+            return Err(Error::invalid(
+                path,
+                first.number,
+                problem,
+                "Upgrade routeval, or write the baseline anew with `routeval accept`.",
+            ));
+        }
+        let header: Header = serde_json::from_str(first.text)
+            .map_err(|_| corrupt(first.number, "its first line is not its header"))?;
+        let mut entries = BTreeMap::new();
+        for line in lines {
+            let entry = serde_json::from_str::<Entry>(line.text)
+                .ok()
+                .filter(|entry| header.routers.iter().all(|router| entry.outcomes.contains_key(router)))
+                .ok_or_else(|| {
+                    corrupt(line.number, "this line is not a case with an outcome for each router")
+                })?;
+            if entries.insert(entry.id.clone(), entry).is_some() {
+                return Err(corrupt(line.number, "this case stands twice"));
+            }
+        }
+        Ok(Self { path: path.to_owned(), header, entries })
+    }
+
+    /// Fails unless the baseline has outcomes for `router`.
+    pub(crate) fn require(&self, router: &str) -> Result<(), Error> {
+        if self.header.routers.iter().any(|known| known == router) {
+            return Ok(());
+        }
+        let known = self.header.routers.join(",");
+        Err(Error::invalid(
+            &self.path,
+            1,
+            format!("the baseline has no outcomes for `{router}`, the gated router"),
+            format!(
+                "Pass --no-baseline, or add the router with `routeval accept --router {known},{router}`."
+            ),
+        ))
+    }
+
+    /// How the gated router's outcomes differ. In a `partial` run an absent case is not a removed one.
+    pub(crate) fn changes(&self, record: &Record, partial: bool) -> BaselineChanges {
+        let router = &record.gate.router;
+        let counted_alike =
+            (&self.header.runtime, &self.header.tokenizer) == (&record.cost.runtime, &record.cost.tokenizer);
+        let mut changes = BaselineChanges {
+            file: file::display(&self.path),
+            tokens_per_turn_before: counted_alike.then_some(self.header.tokens_per_turn),
+            ..BaselineChanges::default()
+        };
+        let mut all_twins_pass = foldhash::HashMap::default();
+        for (case, result) in record.results(router) {
+            *all_twins_pass.entry(&case.id).or_insert(true) &= result.outcome.passed();
+        }
+        for (index, (case, result)) in record.results(router).enumerate() {
+            let change = || ChangedCase::new(index, case, result);
+            let before = self.entries.get(&case.id).and_then(|entry| entry.outcomes.get(router));
+            match (before.map(|outcome| outcome.passed()), result.outcome.passed()) {
+                (None, _) => changes.new.push(change()),
+                (Some(true), false) => changes.broken.push(change()),
+                (Some(false), false) => changes.known_failures += 1,
+                (Some(false), true) if all_twins_pass[&case.id] => changes.fixed.push(change()),
+                (Some(_), true) => {}
+            }
+        }
+        let absent =
+            self.entries.values().filter(|entry| !partial && !all_twins_pass.contains_key(&entry.id));
+        let removed = absent.filter_map(|entry| {
+            Some(RemovedCase {
+                id: entry.id.clone(),
+                expected: entry.expected.clone(),
+                outcome: *entry.outcomes.get(router)?,
+            })
+        });
+        changes.removed = removed.collect();
+        changes
+    }
+}

@@ -1,0 +1,78 @@
+//! Tests how an AI agent picks its skills.
+//!
+//! A [`Project`] is a library of `SKILL.md` files with its `routing-eval.jsonl` fixtures.
+//! [`Project::run`] does what `routeval run` does, and returns the same [`Record`].
+//!
+//! To measure a router of your own on the same fixtures, implement [`Router`]:
+//!
+//! ```
+//! use routeval::{Candidate, Project, Request, Router, RouterFailure, Routing, SkillId};
+//!
+//! /// Picks the skill whose name has the largest share of its words in the request.
+//! struct ByName(Vec<(SkillId, Vec<String>)>);
+//!
+//! impl Router for ByName {
+//!     fn route(&self, request: &Request<'_>, depth: usize) -> Result<Routing, RouterFailure> {
+//!         let asked: Vec<&str> = request.normalized().split(' ').collect();
+//!         let candidates = self.0.iter().filter_map(|(skill, words)| {
+//!             let found = words.iter().filter(|word| asked.contains(&word.as_str())).count();
+//!             let share = found as f32 / words.len() as f32;
+//!             (found > 0).then(|| Candidate::new(*skill, share, share >= 0.5))
+//!         });
+//!         Ok(Routing::ranked(candidates.collect(), depth))
+//!     }
+//! }
+//!
+//! let project = Project::open("fixtures/assistant")?;
+//! let names = project.catalog().skills();
+//! let names = names.map(|(id, skill)| (id, skill.name().split('-').map(String::from).collect()));
+//! let mine = project.run_router("by-name", ByName(names.collect()))?;
+//!
+//! assert!(mine.accuracy("by-name") > Some(0.2));
+//! assert!(mine.accuracy("by-name") < project.run()?.accuracy("bm25"));
+//! # Ok::<(), routeval::Error>(())
+//! ```
+
+// Shared by all.
+mod diagnostic;
+mod error;
+mod file;
+mod progress;
+mod text;
+mod yaml;
+
+// Read the user's files.
+mod catalog;
+mod fixture;
+mod import;
+mod runtime;
+
+// Route, and record what happened.
+mod record;
+mod router;
+mod run;
+
+// Derive from the record and the library.
+mod cost;
+mod gate;
+mod lint;
+mod privacy;
+mod repair;
+mod score;
+
+// Put the steps together, and show the result.
+mod cli;
+mod config;
+mod project;
+mod report;
+
+pub use catalog::{Catalog, Skill, SkillId};
+#[doc(hidden)]
+pub use cli::main;
+pub use diagnostic::{Diagnostic, Severity, Source};
+pub use error::Error;
+pub use file::ReadError;
+pub use progress::Progress;
+pub use project::Project;
+pub use record::Record;
+pub use router::{Candidate, Evidence, Request, Router, RouterFailure, Routing};

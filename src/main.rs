@@ -1,0 +1,5 @@
+//! The `routeval` command.
+
+fn main() -> std::process::ExitCode {
+    routeval::main()
+}

@@ -1,0 +1,250 @@
+//! A library with its settings: the steps from files to a judged record, in order.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
+
+use rayon::prelude::*;
+
+use crate::catalog::Catalog;
+use crate::config::Config;
+use crate::diagnostic::Severity;
+use crate::fixture::Suite;
+use crate::gate::baseline::{self, Baseline};
+use crate::privacy::audit::Audit;
+use crate::privacy::{Detector, Mode};
+use crate::progress::{Progress, Silent};
+use crate::record::{ChangedCase, Record};
+use crate::router::Router;
+use crate::router::registry::{self, Context, DEFAULT_ROUTERS};
+use crate::run::{NamedRouter, Replay};
+use crate::{Error, cost, gate, runtime, score};
+
+/// A skill library and its `routeval.toml`.
+#[derive(Debug)]
+pub struct Project {
+    pub(crate) config: Config,
+    pub(crate) catalog: Catalog,
+    pub(crate) options: Options,
+}
+
+/// Choices that only the command line can make.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Options {
+    /// `--router`; the first is gated.
+    pub routers: Vec<String>,
+    /// The skill that another tool's file is about.
+    pub skill: Option<String>,
+    /// `--fixtures` chose the cases, so others may exist.
+    pub selected_fixtures: bool,
+    pub reveal: bool,
+    /// Route on the text that survives the runtime's budget.
+    pub as_seen: bool,
+}
+
+impl Project {
+    /// Loads the library at `path`: a repository, a skills folder or one skill's folder.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::with(path.as_ref(), Config::find(path.as_ref())?, Options::default())
+    }
+
+    pub(crate) fn with(path: &Path, config: Config, options: Options) -> Result<Self, Error> {
+        Ok(Self { catalog: runtime::load(path, &config.runtime)?, config, options })
+    }
+
+    /// The skills, which a [`Router`] is built from.
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    /// Does what `routeval run` does.
+    pub fn run(&self) -> Result<Record, Error> {
+        self.evaluate(self.baseline()?.as_ref(), &Silent)
+    }
+
+    /// Replays the fixtures against `router` alone, and gates it without a baseline.
+    pub fn run_router(&self, name: &str, router: impl Router + 'static) -> Result<Record, Error> {
+        let routers = [NamedRouter { name: name.into(), router: Box::new(router) }];
+        let suite = self.suite()?;
+        let audit = self.audit(&suite)?;
+        let record = self.replay(&self.catalog, &suite, &audit, &routers, &Silent)?;
+        let cost = self.headline(&suite)?;
+        Ok(self.conclude(
+            Record { cost, ..record },
+            suite,
+            &audit,
+            (name.to_owned(), "the only router"),
+            None,
+        ))
+    }
+
+    /// The cases; an error when there are none.
+    pub(crate) fn suite(&self) -> Result<Suite, Error> {
+        Suite::select(&self.catalog, &self.config.fixtures, self.options.skill.as_deref())
+    }
+
+    /// The cases, for a command that also works without any.
+    pub(crate) fn suite_if_any(&self) -> Result<Suite, Error> {
+        Suite::read(&self.catalog, &self.config.fixtures, self.options.skill.as_deref())
+    }
+
+    pub(crate) fn detector(&self) -> Result<Detector, Error> {
+        let library_text = self.catalog.skills.iter().flat_map(|skill| {
+            let triggers = skill.triggers.iter().map(|trigger| trigger.phrase.as_str());
+            [skill.name(), skill.description(), skill.when_to_use.as_str()].into_iter().chain(triggers)
+        });
+        Detector::new(&self.config.privacy, library_text)
+    }
+
+    /// The real entities in the fixtures; none when privacy is off.
+    pub(crate) fn audit(&self, suite: &Suite) -> Result<Audit, Error> {
+        if self.config.privacy.mode == Mode::Off {
+            return Ok(Audit::default());
+        }
+        Ok(Audit::new(&self.detector()?, suite, &self.catalog))
+    }
+
+    /// The routers that `--router` or the configuration names, or else the default ones.
+    pub(crate) fn router_names(&self) -> Vec<String> {
+        let named = [&self.options.routers, &self.config.routers].into_iter().find(|names| !names.is_empty());
+        let mut names = named.cloned().unwrap_or_else(|| DEFAULT_ROUTERS.map(str::to_owned).into());
+        names.extend(self.config.gate.router.clone().filter(|_| self.options.routers.is_empty()));
+        let mut seen = foldhash::HashSet::default();
+        names.retain(|name| seen.insert(name.clone()));
+        names
+    }
+
+    /// The one router that decides the gate, and why it is that one.
+    pub(crate) fn gated_router(&self) -> (String, &'static str) {
+        let with_triggers = self.catalog.skills.iter().filter(|skill| !skill.triggers.is_empty()).count();
+        match (self.options.routers.first(), &self.config.gate.router, self.config.routers.first()) {
+            (Some(name), _, _) => (name.clone(), "first in --router"),
+            (_, Some(name), _) | (_, _, Some(name)) => (name.clone(), "chosen in the settings"),
+            _ if with_triggers * 2 > self.catalog.skills.len() => {
+                ("trigger".to_owned(), "most skills have triggers")
+            }
+            _ => ("bm25".to_owned(), "most skills have no triggers"),
+        }
+    }
+
+    /// Builds routers over `catalog`, which is this library or a variant of it.
+    pub(crate) fn build_routers(
+        &self,
+        names: &[String],
+        catalog: &Catalog,
+        progress: &dyn Progress,
+    ) -> Result<Vec<NamedRouter>, Error> {
+        let context = Context {
+            catalog,
+            definitions: &self.config.router,
+            runtime: &self.config.runtime,
+            config_folder: &self.config.folder,
+            requested: !self.options.routers.is_empty(),
+            progress,
+        };
+        let build = |name: &String| {
+            Ok(NamedRouter { name: Arc::from(name.as_str()), router: registry::build(name, context)? })
+        };
+        // Collected first, so that of two errors the same one shows on any number of threads.
+        names.par_iter().map(build).collect::<Vec<_>>().into_iter().collect()
+    }
+
+    /// Outcomes and metrics on `catalog`. Nothing is masked, and no gate is decided.
+    pub(crate) fn replay(
+        &self,
+        catalog: &Catalog,
+        suite: &Suite,
+        audit: &Audit,
+        routers: &[NamedRouter],
+        progress: &dyn Progress,
+    ) -> Result<Record, Error> {
+        let enforced = self.config.privacy.mode == Mode::Enforce;
+        let replay = Replay {
+            catalog,
+            always_on: &self.config.always_on,
+            is_private: &|case| enforced && audit.flags(case),
+            progress,
+        };
+        let mut record = replay.run(&suite.cases, routers)?;
+        score::score(&mut record);
+        Ok(record)
+    }
+
+    /// The baseline in PATH, or else the one of the library that PATH is part of.
+    pub(crate) fn baseline(&self) -> Result<Option<Baseline>, Error> {
+        let mut paths = self.catalog.layout.homes().into_iter().map(|home| home.join(baseline::FILE_NAME));
+        paths.find(|path| path.symlink_metadata().is_ok()).map(|path| Baseline::read(&path)).transpose()
+    }
+
+    /// The whole run: a masked record with metrics, cost and the gate's verdict.
+    pub(crate) fn evaluate(
+        &self,
+        baseline: Option<&Baseline>,
+        progress: &dyn Progress,
+    ) -> Result<Record, Error> {
+        let started = Instant::now();
+        let gated = self.gated_router();
+        let seen = self
+            .options
+            .as_seen
+            .then(|| runtime::as_seen(&self.catalog, &self.config.runtime))
+            .transpose()?;
+        let catalog = seen.as_ref().unwrap_or(&self.catalog);
+        let (cases, routers) = rayon::join(
+            || self.suite().and_then(|suite| Ok((self.audit(&suite)?, self.headline(&suite)?, suite))),
+            || self.build_routers(&self.router_names(), catalog, progress),
+        );
+        let ((audit, cost, suite), routers) = (cases?, routers?);
+        baseline.map(|baseline| baseline.require(&gated.0)).transpose()?;
+        let mut record = Record { cost, ..self.replay(catalog, &suite, &audit, &routers, progress)? };
+        if seen.is_some() {
+            let routers = self.build_routers(std::slice::from_ref(&gated.0), &self.catalog, progress)?;
+            let whole = self.replay(&self.catalog, &suite, &audit, &routers, progress)?;
+            let pairs = record.results(&gated.0).zip(whole.results(&gated.0)).enumerate();
+            let lost =
+                pairs.filter(|(_, (seen, whole))| whole.1.outcome.passed() && !seen.1.outcome.passed());
+            record.lost_to_truncation = Some(
+                lost.map(|(index, ((case, result), _))| ChangedCase::new(index, case, result)).collect(),
+            );
+        }
+        let mut record = self.conclude(record, suite, &audit, gated, baseline);
+        record.timing.total_ms = started.elapsed().as_micros() as f64 / 1e3;
+        Ok(record)
+    }
+
+    fn headline(&self, suite: &Suite) -> Result<crate::record::Cost, Error> {
+        cost::headline(
+            &self.catalog,
+            &suite.cases,
+            &self.config.always_on,
+            &self.config.runtime,
+            &self.config.cost,
+        )
+    }
+
+    /// Adds the diagnostics, masks, and decides the gate.
+    fn conclude(
+        &self,
+        mut record: Record,
+        suite: Suite,
+        audit: &Audit,
+        gated: (String, &str),
+        baseline: Option<&Baseline>,
+    ) -> Record {
+        let mode = self.config.privacy.mode;
+        let loading = self.catalog.diagnostics.iter().cloned().chain(suite.diagnostics);
+        record.diagnostics = loading.collect();
+        if !self.options.reveal {
+            audit.mask_record(&mut record);
+        }
+        let severity = if mode == Mode::Enforce { Severity::Error } else { Severity::Warning };
+        let findings = audit.diagnostics(severity, self.options.reveal);
+        record.privacy = crate::record::Privacy { checked: mode != Mode::Off, findings: findings.len() };
+        record.diagnostics.extend(findings);
+        (record.gate.router, record.gate.chosen_because) = (gated.0, gated.1.to_owned());
+        let partial = self.catalog.layout.focused || self.options.selected_fixtures;
+        record.baseline = baseline.map(|baseline| baseline.changes(&record, partial));
+        gate::judge(&mut record, &self.config.gate);
+        record
+    }
+}

@@ -1,0 +1,165 @@
+//! One case in a record, and what each router made of it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::catalog::Field;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Outcome {
+    Pass,
+    Missed,
+    Misrouted,
+    Ambiguous,
+    FalsePositive,
+    Error,
+}
+
+impl Outcome {
+    pub(crate) fn passed(self) -> bool {
+        self == Self::Pass
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum CaseKind {
+    /// The intent contains a trigger or the name of an expected skill.
+    Echo,
+    /// A skill is expected, in other words.
+    #[default]
+    Paraphrase,
+    /// No skill may fire.
+    Null,
+    /// The case only forbids skills.
+    NotSkills,
+}
+
+impl fmt::Display for CaseKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct CaseRecord {
+    pub id: String,
+    pub file: Arc<str>,
+    pub line: u32,
+    pub intent: String,
+    #[serde(default)]
+    pub kind: CaseKind,
+    /// Null also when the case expects several skills, or only forbids some.
+    pub expected_skill: Option<Arc<str>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub expected_skills: Vec<Arc<str>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub expected_chain: Vec<Arc<str>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ambiguous_with: Vec<Arc<str>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub not_skills: Vec<Arc<str>>,
+    /// Its failure under the gated router is among the reasons that the gate failed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub blocking: bool,
+    pub results: Results,
+}
+
+impl CaseRecord {
+    /// The expected skills, however the case gives them.
+    pub(crate) fn expected(&self) -> &[Arc<str>] {
+        match &self.expected_skill {
+            Some(skill) => std::slice::from_ref(skill),
+            None if self.expected_chain.is_empty() => &self.expected_skills,
+            None => &self.expected_chain,
+        }
+    }
+
+    /// The expectation in words: `a`, `a + b`, `a > b`, `no skill` or `not a`.
+    pub(crate) fn expectation(&self) -> String {
+        match self.kind {
+            CaseKind::Null => "no skill".to_owned(),
+            CaseKind::NotSkills => format!("not {}", self.not_skills.join(" or ")),
+            _ => self.expected().join(if self.expected_chain.is_empty() { " + " } else { " > " }),
+        }
+    }
+
+    /// The skills that fired though they should not.
+    pub(crate) fn intruders<'a>(&'a self, result: &'a CaseResult) -> impl Iterator<Item = &'a Arc<str>> {
+        result.fired.iter().filter(|skill| match self.kind {
+            CaseKind::NotSkills => self.not_skills.contains(skill),
+            _ => !self.expected().contains(skill),
+        })
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct CaseResult {
+    pub outcome: Outcome,
+    /// Without the neutral skills.
+    pub fired: Vec<Arc<str>>,
+    /// The best five, before neutrals are dropped.
+    pub ranking: Vec<Ranked>,
+    /// The place of the one expected skill among the best five that are not neutral.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rank: Option<u8>,
+    /// The best candidate that is not neutral, whether or not it cleared the bar.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub best: Option<Ranked>,
+    /// On a failure: what drew the request to the wrong skills, or to the best candidate of a miss.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub why: Vec<Reason>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    /// Repeated attempts disagreed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub flaky: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Ranked {
+    pub skill: Arc<str>,
+    pub score: f32,
+}
+
+/// A phrase or some words of a skill that counted, and where they are written.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Reason {
+    pub skill: Arc<str>,
+    pub text: String,
+    pub field: Field,
+    pub file: Arc<str>,
+    pub line: u32,
+}
+
+/// Results by router name: a JSON object in the routers' order.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Results(pub Vec<(Arc<str>, CaseResult)>);
+
+impl Results {
+    pub(crate) fn get(&self, router: &str) -> Option<&CaseResult> {
+        self.0.iter().find(|(name, _)| &**name == router).map(|(_, result)| result)
+    }
+}
+
+impl Serialize for Results {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(name, result)| (name, result)))
+    }
+}
+
+impl<'de> Deserialize<'de> for Results {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self(BTreeMap::deserialize(deserializer)?.into_iter().collect()))
+    }
+}

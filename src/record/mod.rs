@@ -1,0 +1,249 @@
+//! What a run produced. Gates, comparisons and reports derive from this alone.
+
+mod case;
+mod metrics;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use case::{CaseKind, CaseRecord, CaseResult, Outcome, Ranked, Reason, Results};
+pub(crate) use metrics::{Confusion, Metrics, MultiSkill, OutcomeCounts, SkillMetrics, Tally, Thief};
+
+use crate::diagnostic::Diagnostic;
+use crate::{Error, file};
+
+pub(crate) const VERSION: u32 = 1;
+
+/// How many candidates a result keeps, and so how far down hit@k and MRR look.
+pub(crate) const RANKING_LENGTH: usize = 5;
+
+/// The outcome of every case under every router. It serialises to what `run --format json` prints.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Record {
+    pub(crate) version: u32,
+    pub(crate) library: Library,
+    pub(crate) routers: Vec<RouterRecord>,
+    pub(crate) cases: Vec<CaseRecord>,
+    pub(crate) cost: Cost,
+    pub(crate) privacy: Privacy,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) baseline: Option<BaselineChanges>,
+    /// With `--as-seen`: the cases that pass on the whole text and fail on what the model sees.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) lost_to_truncation: Option<Vec<ChangedCase>>,
+    pub(crate) timing: Timing,
+    pub(crate) diagnostics: Vec<Diagnostic>,
+    pub(crate) gate: Gate,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Library {
+    pub path: String,
+    pub skills: usize,
+    pub skills_with_triggers: usize,
+    /// The always-on skills that the library has.
+    pub always_on: Vec<Arc<str>>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct RouterRecord {
+    pub name: Arc<str>,
+    #[serde(default)]
+    pub settings: serde_json::Value,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub threshold: Option<f32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usage: Option<serde_json::Value>,
+    #[serde(default)]
+    pub metrics: Metrics,
+}
+
+/// What the library costs in the prompt.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Cost {
+    pub runtime: String,
+    pub tokenizer: String,
+    /// The runtime's layout is unverified.
+    pub estimate: bool,
+    /// The one figure that gates and baselines follow.
+    pub tokens_per_turn: usize,
+    pub strategies: Vec<StrategyCost>,
+    /// What a reader must know in order not to misread the figures.
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct StrategyCost {
+    pub name: String,
+    pub tokens: usize,
+    pub chars: usize,
+    pub skills_listed: usize,
+    pub tokens_per_skill: Option<f64>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Privacy {
+    /// Whether the fixtures were searched for real entities at all.
+    pub checked: bool,
+    pub findings: usize,
+}
+
+/// How the gated router's outcomes differ from the accepted ones.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct BaselineChanges {
+    pub file: String,
+    pub broken: Vec<ChangedCase>,
+    pub fixed: Vec<ChangedCase>,
+    pub new: Vec<ChangedCase>,
+    pub removed: Vec<RemovedCase>,
+    /// Cases that failed then and fail now.
+    pub known_failures: usize,
+    /// `None` when the baseline counted for another runtime or tokenizer.
+    pub tokens_per_turn_before: Option<usize>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct ChangedCase {
+    /// Its place in the record's `cases`.
+    pub case: usize,
+    pub id: String,
+    pub file: Arc<str>,
+    pub line: u32,
+    pub outcome: Outcome,
+    /// The skills that fired though they should not.
+    pub taken_by: Vec<Arc<str>>,
+}
+
+impl ChangedCase {
+    pub(crate) fn new(index: usize, case: &CaseRecord, result: &CaseResult) -> Self {
+        Self {
+            case: index,
+            id: case.id.clone(),
+            file: Arc::clone(&case.file),
+            line: case.line,
+            outcome: result.outcome,
+            taken_by: case.intruders(result).cloned().collect(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct RemovedCase {
+    pub id: String,
+    pub expected: String,
+    pub outcome: Outcome,
+}
+
+/// The only part of a record that differs between two runs on the same files.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Timing {
+    pub total_ms: f64,
+    pub routers: BTreeMap<String, Latency>,
+}
+
+/// Time per request.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Latency {
+    pub p50_ms: Option<f64>,
+    pub p99_ms: Option<f64>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Gate {
+    pub passed: bool,
+    /// Why it failed.
+    pub reasons: Vec<String>,
+    /// The gated router.
+    pub router: String,
+    /// Why that one.
+    pub chosen_because: String,
+    /// What had to hold.
+    pub rules: Vec<String>,
+}
+
+impl Record {
+    /// The share of cases that `router` passed; `None` without such a router, or without cases.
+    pub fn accuracy(&self, router: &str) -> Option<f64> {
+        self.router(router)?.metrics.accuracy
+    }
+
+    /// Whether the run passed its gate.
+    pub fn passed(&self) -> bool {
+        self.gate.passed
+    }
+
+    pub(crate) fn router(&self, name: &str) -> Option<&RouterRecord> {
+        self.routers.iter().find(|router| &*router.name == name)
+    }
+
+    /// Each case with its result under `router`.
+    pub(crate) fn results<'a>(
+        &'a self,
+        router: &'a str,
+    ) -> impl Iterator<Item = (&'a CaseRecord, &'a CaseResult)> + Clone {
+        self.cases.iter().filter_map(move |case| Some((case, case.results.get(router)?)))
+    }
+
+    /// Reads a record that `run --format json` printed.
+    pub(crate) fn read(path: &Path) -> Result<Self, Error> {
+        #[derive(Deserialize)]
+        struct Header {
+            version: u32,
+        }
+        let text = file::read_text(path, 4 * file::DATA_LIMIT)?;
+        let remedy = "Write one with `routeval run --format json > record.json`.";
+        let invalid = |error: serde_json::Error| {
+            let reason = match error.classify() {
+                // Its message would quote the offending value, which may be an unmasked intent.
+                serde_json::error::Category::Data if !error.to_string().starts_with("missing") => {
+                    "a field has the wrong type".to_owned()
+                }
+                _ => error.to_string(),
+            };
+            Error::invalid(
+                path,
+                error.line().max(1) as u32,
+                format!("this is not a record of `routeval run`: {reason}"),
+                remedy,
+            )
+        };
+        let Header { version } = serde_json::from_str(&text).map_err(invalid)?;
+        if version > VERSION {
+            let problem =
+                format!("this record has version {version}, and this routeval reads up to {VERSION}");
+            return Err(Error::invalid(path, 1, problem, "Upgrade routeval."));
+        }
+        let mut record: Self = serde_json::from_str(&text).map_err(invalid)?;
+        let is_whole =
+            |case: &CaseRecord| record.routers.iter().all(|router| case.results.get(&router.name).is_some());
+        let Some(first) = record.routers.first().filter(|_| record.cases.iter().all(is_whole)) else {
+            return Err(Error::invalid(
+                path,
+                1,
+                "this record lacks its routers or some of their results",
+                remedy,
+            ));
+        };
+        if record.router(&record.gate.router).is_none() {
+            record.gate.router = first.name.to_string();
+        }
+        for case in &mut record.cases {
+            case.results
+                .0
+                .sort_by_key(|(name, _)| record.routers.iter().position(|router| router.name == *name));
+        }
+        Ok(record)
+    }
+}

@@ -1,0 +1,1 @@
+//! Why did a request misroute, and which edit would fix it?

@@ -1,0 +1,248 @@
+//! A run in words, the same in every format.
+
+use super::terminal::shorten;
+use crate::catalog::Field;
+use crate::record::{CaseKind, CaseRecord, CaseResult, ChangedCase, Outcome, Reason, Record, RouterRecord};
+use crate::text::{count, percent, thousands};
+
+pub(super) const PROXY_NOTE: &str = "Offline routers are a proxy for the agent's model.";
+
+/// How much of an intent a report for people shows.
+const INTENT_CHARS: usize = 240;
+
+/// A case that the gated router did not pass.
+pub(super) struct Failure<'a> {
+    pub case: &'a CaseRecord,
+    pub result: &'a CaseResult,
+    /// `broken`, `new` or `known`, when there is a baseline.
+    pub change: Option<&'static str>,
+    threshold: Option<f32>,
+}
+
+/// The gated router's failures: those that block the gate, then the rest, each in file order.
+pub(super) fn failures(record: &Record) -> Vec<Failure<'_>> {
+    let mut changes = foldhash::HashMap::default();
+    if let Some(baseline) = &record.baseline {
+        changes.extend(baseline.broken.iter().map(|change| (change.case, "broken")));
+        changes.extend(baseline.new.iter().map(|change| (change.case, "new")));
+    }
+    let threshold = record.router(&record.gate.router).and_then(|router| router.threshold);
+    let failing =
+        record.results(&record.gate.router).enumerate().filter(|(_, (_, result))| !result.outcome.passed());
+    let mut failures: Vec<_> = failing
+        .map(|(index, (case, result))| {
+            let change = record.baseline.as_ref().map(|_| changes.get(&index).copied().unwrap_or("known"));
+            Failure { case, result, change, threshold }
+        })
+        .collect();
+    failures.sort_by_key(|failure| (!failure.case.blocking, failure.change == Some("known")));
+    failures
+}
+
+impl Failure<'_> {
+    pub(super) fn place(&self) -> String {
+        place(self.case)
+    }
+
+    /// `misrouted`, or `misrouted (broken)`.
+    pub(super) fn label(&self) -> String {
+        match self.change {
+            Some(change) => format!("{} ({change})", self.result.outcome),
+            None => self.result.outcome.to_string(),
+        }
+    }
+
+    /// What was expected, and what happened.
+    pub(super) fn verdict(&self) -> String {
+        let (case, result) = (self.case, self.result);
+        let happened = match (&result.best, self.threshold) {
+            _ if result.outcome == Outcome::Error => {
+                format!("error: {}", result.error.as_deref().unwrap_or("unknown"))
+            }
+            _ if !result.fired.is_empty() => {
+                format!("fired {}", shorten(&result.fired.join(", "), INTENT_CHARS))
+            }
+            (Some(best), Some(threshold)) => {
+                // Rounded down, so that a score below the bar never shows as equal to it.
+                format!(
+                    "nothing fired; best was {} at {:.3}, under {threshold}",
+                    best.skill,
+                    (best.score * 1e3).floor() / 1e3
+                )
+            }
+            (Some(best), None) => format!("nothing fired; best was {} at {:.3}", best.skill, best.score),
+            (None, _) => "nothing matched".to_owned(),
+        };
+        let mut expected = case.expectation();
+        if case.kind != CaseKind::NotSkills && !case.not_skills.is_empty() {
+            expected = format!("{expected} and not {}", case.not_skills.join(" or "));
+        }
+        format!("expected {expected}; {happened}")
+    }
+
+    /// The phrases or words that counted, and where they are written.
+    pub(super) fn reasons(&self) -> impl Iterator<Item = String> {
+        self.result.why.iter().map(reason)
+    }
+
+    /// The intent, the verdict and the reasons, a line each.
+    pub(super) fn story(&self) -> String {
+        [quoted_intent(self.case), self.verdict()]
+            .into_iter()
+            .chain(self.reasons())
+            .collect::<Vec<_>>()
+            .join("\n")
+    }
+}
+
+pub(super) fn place(case: &CaseRecord) -> String {
+    format!("{}:{}", case.file, case.line)
+}
+
+pub(super) fn quoted_intent(case: &CaseRecord) -> String {
+    format!("\"{}\"", shorten(&case.intent, INTENT_CHARS))
+}
+
+pub(super) fn reason(reason: &Reason) -> String {
+    let field = match reason.field {
+        Field::Name => "name",
+        Field::Description => "description",
+        Field::WhenToUse => "when_to_use",
+        Field::Trigger => "trigger",
+        Field::Body => "body",
+    };
+    format!(
+        "{}: \"{}\" in its {field}, {}:{}",
+        reason.skill,
+        shorten(&reason.text, 80),
+        reason.file,
+        reason.line
+    )
+}
+
+/// `file:line "intent"`.
+pub(super) fn changed(record: &Record, change: &ChangedCase) -> String {
+    let intent = record.cases.get(change.case).map(quoted_intent).unwrap_or_default();
+    format!("{}:{} {intent}", change.file, change.line)
+}
+
+/// "30 skills, 200 cases: 61 echo, 109 paraphrase, 24 null".
+pub(super) fn census(record: &Record) -> String {
+    let kinds = [CaseKind::Echo, CaseKind::Paraphrase, CaseKind::Null, CaseKind::NotSkills].map(|kind| {
+        let cases = record.cases.iter().filter(|case| case.kind == kind).count();
+        (cases > 0 || kind != CaseKind::NotSkills).then(|| format!("{} {kind}", thousands(cases)))
+    });
+    let kinds: Vec<_> = kinds.into_iter().flatten().collect();
+    format!(
+        "{}, {}: {}",
+        count(record.library.skills, "skill"),
+        count(record.cases.len(), "case"),
+        kinds.join(", ")
+    )
+}
+
+pub(super) const RATE_TITLES: [&str; 9] =
+    ["router", "accuracy", "95% CI", "echo", "paraphrase", "hit@1", "hit@3", "hit@5", "MRR"];
+
+pub(super) fn rates(router: &RouterRecord) -> Vec<String> {
+    let metrics = &router.metrics;
+    let bound = |bound: f64| percent(Some(bound)).replace('%', "");
+    vec![
+        router.name.to_string(),
+        percent(metrics.accuracy),
+        metrics
+            .accuracy_interval
+            .map_or("-".to_owned(), |[low, high]| format!("{}-{}", bound(low), bound(high))),
+        percent(metrics.echo.accuracy),
+        percent(metrics.paraphrase.accuracy),
+        percent(metrics.hit_at_1),
+        percent(metrics.hit_at_3),
+        percent(metrics.hit_at_5),
+        metrics
+            .mrr
+            .map_or("-".to_owned(), |mrr| format!("{:.3}", if mrr < 1.0 { mrr.min(0.999) } else { mrr })),
+    ]
+}
+
+pub(super) const COUNT_TITLES: [&str; 8] =
+    ["router", "pass", "missed", "misrouted", "ambiguous", "false pos", "error", "null rejected"];
+
+pub(super) fn counts(router: &RouterRecord) -> Vec<String> {
+    let (outcomes, null) = (router.metrics.outcomes, router.metrics.null);
+    let numbers = [
+        outcomes.pass,
+        outcomes.missed,
+        outcomes.misrouted,
+        outcomes.ambiguous,
+        outcomes.false_positive,
+        outcomes.error,
+    ];
+    let rejected = if null.cases == 0 { "-".to_owned() } else { format!("{}/{}", null.passed, null.cases) };
+    [router.name.to_string()].into_iter().chain(numbers.map(thousands)).chain([rejected]).collect()
+}
+
+pub(super) const SKILL_TITLES: [&str; 5] = ["skill", "cases", "recall", "precision", "stole"];
+
+pub(super) fn per_skill(record: &Record) -> impl Iterator<Item = Vec<String>> {
+    record.router(&record.gate.router).into_iter().flat_map(|router| &router.metrics.per_skill).map(|skill| {
+        vec![
+            skill.skill.to_string(),
+            thousands(skill.cases),
+            percent(skill.recall),
+            percent(skill.precision),
+            thousands(skill.stolen),
+        ]
+    })
+}
+
+/// The titles and rows of the token table.
+pub(super) fn tokens(record: &Record) -> ([String; 4], Vec<Vec<String>>) {
+    let cost = &record.cost;
+    let estimate = if cost.estimate { ", estimate" } else { "" };
+    let first = format!("per turn ({}, {}{estimate})", cost.runtime, cost.tokenizer);
+    let rows = cost.strategies.iter().map(|strategy| {
+        let per_skill = strategy.tokens_per_skill.map_or("-".to_owned(), |tokens| format!("{tokens:.1}"));
+        vec![strategy.name.clone(), thousands(strategy.tokens), thousands(strategy.skills_listed), per_skill]
+    });
+    ([first, "tokens".into(), "skills".into(), "per skill".into()], rows.collect())
+}
+
+/// "1 broken, 1 fixed, 0 new, 0 removed, 12 known failures; tokens per turn +20 (100 to 120)".
+pub(super) fn baseline_summary(record: &Record) -> Option<String> {
+    let changes = record.baseline.as_ref()?;
+    let now = record.cost.tokens_per_turn;
+    let tokens = match changes.tokens_per_turn_before {
+        Some(before) if before == now => "unchanged".to_owned(),
+        Some(before) => {
+            let sign = if now > before { '+' } else { '-' };
+            format!("{sign}{} ({} to {})", thousands(now.abs_diff(before)), thousands(before), thousands(now))
+        }
+        None => "not comparable".to_owned(),
+    };
+    let [broken, fixed, new, removed] =
+        [changes.broken.len(), changes.fixed.len(), changes.new.len(), changes.removed.len()].map(thousands);
+    let known = count(changes.known_failures, "known failure");
+    Some(format!(
+        "{broken} broken, {fixed} fixed, {new} new, {removed} removed, {known}; tokens per turn {tokens}"
+    ))
+}
+
+/// The changes since the baseline that are no failure, and so show nowhere else.
+pub(super) fn quiet_changes(record: &Record) -> [(&'static str, Vec<String>); 3] {
+    let Some(changes) = &record.baseline else { return Default::default() };
+    let new = changes.new.iter().filter(|change| change.outcome.passed());
+    let removed = changes
+        .removed
+        .iter()
+        .map(|case| format!("{} (expected {}; was {})", case.id, case.expected, case.outcome));
+    [
+        ("fixed", changes.fixed.iter().map(|change| changed(record, change)).collect()),
+        ("new", new.map(|change| changed(record, change)).collect()),
+        ("removed", removed.collect()),
+    ]
+}
+
+/// "trigger (most skills have triggers): every case must pass".
+pub(super) fn gate_terms(record: &Record) -> String {
+    format!("{} ({}): {}", record.gate.router, record.gate.chosen_because, record.gate.rules.join("; "))
+}

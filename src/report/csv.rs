@@ -1,0 +1,46 @@
+//! CSV: one row for each case and router.
+
+use super::terminal::safe;
+use crate::record::Record;
+
+const TITLES: [&str; 13] = [
+    "id", "file", "line", "intent", "kind", "expected", "router", "outcome", "fired", "rank", "best",
+    "score", "blocking",
+];
+
+pub(super) fn render(record: &Record) -> String {
+    let rows = record.cases.iter().flat_map(|case| {
+        case.results.0.iter().map(move |(router, result)| {
+            let best = result.best.as_ref();
+            [
+                cell(&case.id),
+                cell(&case.file),
+                case.line.to_string(),
+                cell(&case.intent),
+                case.kind.to_string(),
+                cell(&case.expectation()),
+                cell(router),
+                result.outcome.to_string(),
+                cell(&result.fired.join(" ")),
+                result.rank.map(|rank| rank.to_string()).unwrap_or_default(),
+                best.map(|best| cell(&best.skill)).unwrap_or_default(),
+                best.map(|best| best.score.to_string()).unwrap_or_default(),
+                (case.blocking && **router == *record.gate.router).to_string(),
+            ]
+        })
+    });
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    // Rows of equal length, written to memory, cannot fail.
+    [TITLES.map(str::to_owned)]
+        .into_iter()
+        .chain(rows)
+        .try_for_each(|row| writer.write_record(row))
+        .expect("rows are written");
+    String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned()
+}
+
+/// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
+fn cell(text: &str) -> String {
+    let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+    guard.to_owned() + &text.split('\n').map(safe).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,40 @@
+//! A run as a flat list of problems at places, for the formats that annotate files.
+
+use super::case;
+use crate::diagnostic::{Diagnostic, Severity, Source};
+use crate::record::Record;
+
+/// An error for whatever fails the gate, and less for whatever does not. There is an error
+/// exactly when the gate failed.
+pub(crate) fn of(record: &Record) -> Vec<Diagnostic> {
+    let failures = case::failures(record);
+    // Annotating a known failure on every pull request would bury the new ones.
+    let failures = failures.iter().filter(|failure| failure.case.blocking || failure.change != Some("known"));
+    let mut findings: Vec<_> = failures
+        .map(|failure| {
+            let severity = if failure.case.blocking { Severity::Error } else { Severity::Warning };
+            let source = Source::new(failure.case.file.clone()).at(failure.case.line, 1);
+            let code = failure.result.outcome.to_string().replace('_', "-");
+            Diagnostic::new(
+                severity,
+                &code,
+                source,
+                failure.story(),
+                "`routeval explain` shows why, and `routeval suggest` proposes a fix.",
+            )
+        })
+        .chain(record.diagnostics.iter().filter(|diagnostic| diagnostic.severity != Severity::Note).cloned())
+        .collect();
+    if !record.gate.passed && !findings.iter().any(Diagnostic::is_error) {
+        let source =
+            Source::new(record.cases.first().map_or(record.library.path.as_str(), |case| &case.file));
+        findings.push(Diagnostic::error(
+            "gate",
+            source,
+            record.gate.reasons.join("\n"),
+            format!("The gate is on {}.", case::gate_terms(record)),
+        ));
+    }
+    findings.sort_by_key(|finding| finding.severity);
+    findings
+}

@@ -1,0 +1,126 @@
+//! Markdown, for a job summary or a pull request's comment.
+
+use super::terminal::safe;
+use super::{Detail, case};
+use crate::diagnostic::Severity;
+use crate::record::Record;
+use crate::text::thousands;
+
+/// How many rows a list has without `--all`. It keeps a summary far below GitHub's 1 MiB.
+const ROWS_SHOWN: usize = 50;
+
+pub(crate) fn render(record: &Record, detail: Detail) -> String {
+    let mut page = Page { text: String::new(), limit: if detail.all { usize::MAX } else { ROWS_SHOWN } };
+    page.text += &format!("## routeval: {}\n\n", if record.gate.passed { "passed" } else { "failed" });
+    page.paragraph(&format!("{}. The gate is on {}.", case::census(record), case::gate_terms(record)));
+    page.list(record.gate.reasons.iter().cloned());
+    page.table(&case::RATE_TITLES, 1, record.routers.iter().map(case::rates));
+    page.table(&case::COUNT_TITLES, 1, record.routers.iter().map(case::counts));
+    page.paragraph(&format!("An echo case holds its skill's trigger or name. {}", case::PROXY_NOTE));
+    let (titles, rows) = case::tokens(record);
+    page.table(&titles.each_ref().map(String::as_str), 1, rows);
+    record.cost.notes.iter().for_each(|note| page.paragraph(note));
+    if let Some(summary) = case::baseline_summary(record) {
+        page.heading("Since the baseline");
+        page.paragraph(&summary);
+        for (label, cases) in case::quiet_changes(record) {
+            page.list(cases.iter().map(|case| format!("{label}: {case}")));
+        }
+    }
+    let failures = case::failures(record);
+    if !failures.is_empty() {
+        page.heading(&format!("Misroutes under {}", record.gate.router));
+        let rows = failures.iter().map(|failure| {
+            let why: Vec<_> = failure.reasons().collect();
+            vec![
+                failure.place(),
+                failure.label(),
+                case::quoted_intent(failure.case),
+                failure.verdict(),
+                why.join("; "),
+            ]
+        });
+        page.table(&["case", "outcome", "intent", "what happened", "why"], 5, rows);
+    }
+    if let Some(lost) = &record.lost_to_truncation {
+        page.heading(&format!("Lost to the runtime's budget: {}", thousands(lost.len())));
+        page.list(lost.iter().map(|change| case::changed(record, change)));
+    }
+    let mut problems: Vec<_> =
+        record.diagnostics.iter().filter(|diagnostic| diagnostic.severity != Severity::Note).collect();
+    problems.sort_by_key(|problem| problem.severity);
+    if !problems.is_empty() {
+        page.heading("Diagnostics");
+        let rows = problems.iter().map(|d| {
+            vec![
+                d.source.to_string(),
+                format!("{} {}", d.severity, d.code),
+                d.message.clone(),
+                d.help.clone(),
+            ]
+        });
+        page.table(&["place", "kind", "problem", "what to do"], 4, rows);
+    }
+    if detail.per_skill {
+        page.limit = usize::MAX;
+        page.heading("Per skill");
+        page.table(&case::SKILL_TITLES, 1, case::per_skill(record));
+    }
+    page.text
+}
+
+struct Page {
+    text: String,
+    limit: usize,
+}
+
+impl Page {
+    fn heading(&mut self, title: &str) {
+        self.text += &format!("### {}\n\n", escape(title));
+    }
+
+    fn paragraph(&mut self, text: &str) {
+        self.text += &format!("{}\n\n", escape(text));
+    }
+
+    fn list(&mut self, items: impl Iterator<Item = String>) {
+        self.capped(items.map(|item| format!("- {}\n", escape(&item))));
+    }
+
+    fn table(&mut self, titles: &[&str], text_columns: usize, rows: impl IntoIterator<Item = Vec<String>>) {
+        let rule: String =
+            (0..titles.len()).map(|index| if index < text_columns { "---|" } else { "--:|" }).collect();
+        self.text += &format!("| {} |\n|{rule}\n", titles.join(" | "));
+        self.capped(rows.into_iter().map(|cells| {
+            format!("| {} |\n", cells.iter().map(|cell| escape(cell)).collect::<Vec<_>>().join(" | "))
+        }));
+    }
+
+    fn capped(&mut self, mut lines: impl Iterator<Item = String>) {
+        self.text.extend(lines.by_ref().take(self.limit));
+        if !self.text.ends_with("\n\n") {
+            self.text.push('\n');
+        }
+        match lines.count() {
+            0 => {}
+            more => self.text += &format!("... and {} more (`--all` lists them).\n\n", thousands(more)),
+        }
+    }
+}
+
+/// Text that renders as itself: no markup, link, HTML or mention.
+fn escape(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for c in safe(text).chars() {
+        match c {
+            '<' => escaped += "&lt;",
+            '>' => escaped += "&gt;",
+            '&' => escaped += "&amp;",
+            // GitHub finds a mention after it has undone backslashes; a zero-width space stops it.
+            '@' => escaped += "@&#8203;",
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '$' => escaped.extend(['\\', c]),
+            _ => escaped.push(c),
+        }
+    }
+    escaped
+}

@@ -1,0 +1,67 @@
+//! Turns finished results into text. Nothing here computes a figure or prints.
+
+mod case;
+pub(crate) mod compare;
+pub(crate) mod cost;
+mod csv;
+pub(crate) mod findings;
+pub(crate) mod github;
+mod html;
+pub(crate) mod json;
+mod junit;
+pub(crate) mod lint;
+pub(crate) mod list;
+pub(crate) mod markdown;
+pub(crate) mod repair;
+pub(crate) mod sarif;
+pub(crate) mod table;
+pub(crate) mod terminal;
+
+use crate::record::Record;
+use terminal::Terminal;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Format {
+    Table,
+    Json,
+    Junit,
+    Markdown,
+    Github,
+    Sarif,
+    Csv,
+    Html,
+}
+
+impl Format {
+    pub(crate) const NAMED: [(&str, Self); 8] = [
+        ("table", Self::Table),
+        ("json", Self::Json),
+        ("junit", Self::Junit),
+        ("markdown", Self::Markdown),
+        ("github", Self::Github),
+        ("sarif", Self::Sarif),
+        ("csv", Self::Csv),
+        ("html", Self::Html),
+    ];
+}
+
+/// How much the formats for people show.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Detail {
+    /// Every failing case and diagnostic, not only the first few.
+    pub all: bool,
+    pub per_skill: bool,
+}
+
+pub(crate) fn render(record: &Record, format: Format, detail: Detail, terminal: Terminal) -> String {
+    match format {
+        Format::Table => table::render(record, detail, terminal),
+        Format::Json => json::render(record),
+        Format::Junit => junit::render(record),
+        Format::Markdown => markdown::render(record, detail),
+        Format::Github => github::render(&findings::of(record)),
+        Format::Sarif => sarif::render(&findings::of(record)),
+        Format::Csv => csv::render(record),
+        Format::Html => html::render(record),
+    }
+}

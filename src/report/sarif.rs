@@ -1,0 +1,71 @@
+//! SARIF 2.1.0, as GitHub's code scanning takes it.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use crate::diagnostic::Diagnostic;
+
+/// GitHub rejects a run with more.
+const MAX_RESULTS: usize = 25_000;
+
+/// `findings` has the most severe first, so those are the ones kept.
+pub(crate) fn render(findings: &[Diagnostic]) -> String {
+    let kept = &findings[..findings.len().min(MAX_RESULTS)];
+    let codes: BTreeMap<_, _> = kept.iter().map(|finding| (&finding.code, ())).collect();
+    let rules: Vec<_> = codes.into_keys().map(|code| rule(code)).collect();
+    super::json::render(&json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {"name": "routeval", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
+            "columnKind": "unicodeCodePoints",
+            "results": kept.iter().map(result).collect::<Vec<_>>(),
+            "properties": {"resultsOmitted": findings.len() - kept.len()},
+        }],
+    }))
+}
+
+fn rule(code: &str) -> Value {
+    let description = match code {
+        "missed" => "The expected skill did not fire.",
+        "misrouted" => "Another skill fired instead of the expected one.",
+        "ambiguous" => "The expected skill fired together with another.",
+        "false-positive" => "A skill fired where none, or not this one, should.",
+        "error" => "The router failed on this case.",
+        "gate" => "The run is outside one of the gate's limits.",
+        "privacy" => "A fixture holds a real name, contact detail or secret.",
+        _ => &format!("A problem of the kind `{code}` in the skill library or its fixtures."),
+    };
+    json!({
+        "id": code,
+        "shortDescription": {"text": description},
+        "fullDescription": {"text": description},
+        "help": {"text": "Each result's message ends with what to do."},
+    })
+}
+
+fn result(finding: &Diagnostic) -> Value {
+    let source = &finding.source;
+    // In a SARIF message, `[text](target)` would be a link.
+    let message = format!("{}\n{}", finding.message, finding.help).replace("](", "\\](");
+    json!({
+        "ruleId": finding.code,
+        "level": finding.severity,
+        "message": {"text": message.trim_end()},
+        "locations": [{"physicalLocation": {
+            "artifactLocation": {"uri": uri(&source.file)},
+            "region": {"startLine": source.line, "startColumn": source.column, "endLine": source.line, "endColumn": source.column.saturating_add(1)},
+        }}],
+    })
+}
+
+fn uri(path: &str) -> String {
+    let encode = |byte: u8| match byte {
+        b'/' | b'-' | b'_' | b'.' | b'~' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => {
+            char::from(byte).to_string()
+        }
+        _ => format!("%{byte:02X}"),
+    };
+    path.bytes().map(encode).collect()
+}

@@ -1,0 +1,151 @@
+//! Which skill does a request go to? Routers see the catalog and the request, never a label.
+
+pub(crate) mod bm25;
+pub(crate) mod fuzzy;
+pub(crate) mod gbrain;
+mod lexical;
+pub(crate) mod registry;
+pub(crate) mod trigger;
+
+use std::time::Duration;
+
+use crate::catalog::{Field, SkillId};
+use crate::diagnostic::Source;
+use crate::progress::Progress;
+use crate::{Error, text};
+
+/// Ranks skills for a request. A router is built once from a catalog and shared by threads.
+pub trait Router: Send + Sync {
+    /// The best `depth` candidates, best first, with ties in name order.
+    ///
+    /// A failure makes this one case an `error`; the other cases go on.
+    fn route(&self, request: &Request<'_>, depth: usize) -> Result<Routing, RouterFailure>;
+
+    /// Called with all requests before they are routed, for work that is best done in bulk.
+    /// [`route`](Self::route) must give the same answer without it.
+    fn prepare(&self, _requests: &[Request<'_>], _progress: &dyn Progress) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// What in `skill` drew the request to it, weightiest first.
+    fn evidence(&self, _request: &Request<'_>, _skill: SkillId) -> Vec<Evidence> {
+        Vec::new()
+    }
+
+    /// The score from which a candidate clears the bar, for a router that has one.
+    fn threshold(&self) -> Option<f32> {
+        None
+    }
+
+    /// The settings in force, for the record.
+    fn settings(&self) -> serde_json::Value {
+        serde_json::Value::Object(serde_json::Map::new())
+    }
+
+    /// What the routing so far has consumed, such as a model's tokens, for the record.
+    fn usage(&self) -> Option<serde_json::Value> {
+        None
+    }
+}
+
+/// What a user asked.
+#[derive(Debug, Clone)]
+pub struct Request<'a> {
+    pub(crate) text: &'a str,
+    pub(crate) normalized: String,
+    /// It holds a real entity, and must not leave this process.
+    pub(crate) private: bool,
+}
+
+impl<'a> Request<'a> {
+    pub(crate) fn new(text: &'a str) -> Self {
+        Self { text, normalized: text::normalize(&text::without_placeholders(text)), private: false }
+    }
+
+    /// The request as typed.
+    pub fn text(&self) -> &'a str {
+        self.text
+    }
+
+    /// Its words with case and accents folded, and one space between them. A placeholder such as
+    /// `alice-example` is replaced by a word that means nothing, as the name it stands for would.
+    pub fn normalized(&self) -> &str {
+        &self.normalized
+    }
+}
+
+/// A skill that a router considered.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct Candidate {
+    /// The skill.
+    pub skill: SkillId,
+    /// Higher is better.
+    pub score: f32,
+    /// Whether it is good enough to fire.
+    pub clears: bool,
+}
+
+impl Candidate {
+    /// A candidate that fires only if it `clears` the router's bar.
+    pub fn new(skill: SkillId, score: f32, clears: bool) -> Self {
+        Self { skill, score, clears }
+    }
+}
+
+/// A router's answer to one request.
+#[derive(Debug, Clone, Default)]
+pub struct Routing {
+    pub(crate) candidates: Vec<Candidate>,
+    /// The skills that fire, in order. Without a plan, the best candidate that clears the bar fires.
+    pub(crate) plan: Option<Vec<SkillId>>,
+    /// Repeated attempts disagreed.
+    pub(crate) flaky: bool,
+    /// This request's share of the time spent in [`Router::prepare`].
+    pub(crate) prepared_in: Duration,
+}
+
+impl Routing {
+    /// The best `depth` of `candidates`, in any order. The best one that clears the bar fires.
+    pub fn ranked(mut candidates: Vec<Candidate>, depth: usize) -> Self {
+        let best_first =
+            |a: &Candidate, b: &Candidate| b.score.total_cmp(&a.score).then(a.skill.cmp(&b.skill));
+        if candidates.len() > depth {
+            candidates.select_nth_unstable_by(depth, best_first);
+            candidates.truncate(depth);
+        }
+        candidates.sort_unstable_by(best_first);
+        Self { candidates, ..Self::default() }
+    }
+
+    /// Makes all of `skills` fire, in this order, rather than the best candidate alone.
+    #[must_use]
+    pub fn firing(self, skills: Vec<SkillId>) -> Self {
+        Self { plan: Some(skills), ..self }
+    }
+
+    /// The skills that fire once those that `is_neutral` are set aside.
+    pub(crate) fn fired(&self, is_neutral: impl Fn(SkillId) -> bool) -> Vec<SkillId> {
+        match &self.plan {
+            Some(plan) => plan.iter().copied().filter(|skill| !is_neutral(*skill)).collect(),
+            None => {
+                let best =
+                    self.candidates.iter().find(|candidate| candidate.clears && !is_neutral(candidate.skill));
+                best.map(|candidate| candidate.skill).into_iter().collect()
+            }
+        }
+    }
+}
+
+/// A phrase or some words of a skill that counted, and where they are written.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Evidence {
+    pub(crate) text: String,
+    pub(crate) field: Field,
+    pub(crate) source: Source,
+}
+
+/// Why a router had no answer for one request.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{0}")]
+pub struct RouterFailure(pub String);

@@ -1,0 +1,93 @@
+//! Fires every skill with a trigger phrase that the request contains as whole words.
+
+use aho_corasick::AhoCorasick;
+use foldhash::HashMap;
+
+use super::{Candidate, Evidence, Request, Router, RouterFailure, Routing};
+use crate::catalog::{Catalog, Field, SkillId};
+use crate::{Error, text};
+
+pub(crate) struct TriggerRouter {
+    matcher: AhoCorasick,
+    /// For each pattern, the skills that have it.
+    owners: Vec<Vec<Owner>>,
+}
+
+struct Owner {
+    skill: SkillId,
+    /// The phrase's length in characters: the longer match is the more specific.
+    length: f32,
+    evidence: Evidence,
+}
+
+impl TriggerRouter {
+    pub(crate) fn new(catalog: &Catalog) -> Result<Self, Error> {
+        let (mut patterns, mut owners) = (Vec::new(), Vec::<Vec<Owner>>::new());
+        let mut known = HashMap::default();
+        for (id, skill) in catalog.skills() {
+            for trigger in skill.distinct_triggers().filter(|trigger| !trigger.normalized.is_empty()) {
+                let pattern = *known.entry(text::phrase_key(&trigger.normalized)).or_insert_with_key(|key| {
+                    patterns.push(key.clone());
+                    owners.push(Vec::new());
+                    owners.len() - 1
+                });
+                owners[pattern].push(Owner {
+                    skill: id,
+                    length: trigger.normalized.chars().count() as f32,
+                    evidence: Evidence {
+                        text: trigger.phrase.clone(),
+                        field: Field::Trigger,
+                        source: trigger.source.clone(),
+                    },
+                });
+            }
+        }
+        let matcher = AhoCorasick::new(&patterns)
+            .map_err(|error| Error::router("trigger", error.to_string(), "Shorten the longest triggers."))?;
+        Ok(Self { matcher, owners })
+    }
+
+    /// Each phrase that matched, once, in order of mention.
+    fn matches(&self, request: &Request<'_>) -> Vec<&Owner> {
+        let key = text::phrase_key(&request.normalized);
+        let place = |found: aho_corasick::Match| (found.pattern().as_usize(), found.start());
+        let mut found: Vec<_> = self.matcher.find_overlapping_iter(&key).map(place).collect();
+        // Part of a placeholder matches nothing, but a trigger may spell one out in full.
+        let key_of = |text: &str| text::phrase_key(&text::normalize(text));
+        let placeholders: foldhash::HashSet<_> = text::placeholders(request.text).map(key_of).collect();
+        if !placeholders.is_empty() {
+            let key = key_of(request.text);
+            let spells_one = |found: &aho_corasick::Match| {
+                placeholders.iter().any(|whole| key[found.range()].contains(whole))
+            };
+            found.extend(self.matcher.find_overlapping_iter(&key).filter(spells_one).map(place));
+        }
+        found.sort_unstable();
+        found.dedup_by_key(|(pattern, _)| *pattern);
+        found.sort_by_key(|(_, start)| *start);
+        found.into_iter().flat_map(|(pattern, _)| &self.owners[pattern]).collect()
+    }
+}
+
+impl Router for TriggerRouter {
+    fn route(&self, request: &Request<'_>, depth: usize) -> Result<Routing, RouterFailure> {
+        let mut candidates: Vec<Candidate> = Vec::new();
+        let mut places = HashMap::default();
+        for owner in self.matches(request) {
+            let place = *places.entry(owner.skill).or_insert_with(|| {
+                candidates.push(Candidate::new(owner.skill, 0.0, true));
+                candidates.len() - 1
+            });
+            candidates[place].score = candidates[place].score.max(owner.length);
+        }
+        let in_order_of_mention = candidates.iter().map(|candidate| candidate.skill).collect();
+        Ok(Routing::ranked(candidates, depth).firing(in_order_of_mention))
+    }
+
+    fn evidence(&self, request: &Request<'_>, skill: SkillId) -> Vec<Evidence> {
+        let mut owners = self.matches(request);
+        owners.retain(|owner| owner.skill == skill);
+        owners.sort_by(|a, b| b.length.total_cmp(&a.length));
+        owners.into_iter().map(|owner| owner.evidence.clone()).collect()
+    }
+}

@@ -1,0 +1,164 @@
+//! Holds a router's answer against a case's labels.
+
+use std::sync::Arc;
+
+use crate::catalog::{Catalog, SkillId};
+use crate::fixture::{Case, Expected};
+use crate::record::{CaseKind, CaseResult, Outcome, RANKING_LENGTH, Ranked, Reason};
+use crate::router::{Candidate, Evidence, RouterFailure, Routing};
+use crate::text;
+
+/// How many wrong skills of one case are explained, and with how many passages each.
+const EXPLAINED_SKILLS: usize = 3;
+const REASONS_PER_SKILL: usize = 2;
+
+/// One case, with its labels looked up.
+pub(crate) struct Judge<'a> {
+    pub case: &'a Case,
+    catalog: &'a Catalog,
+    /// Shorter than the case's list when the library lacks one of them.
+    expected: Vec<SkillId>,
+    forbidden: Vec<SkillId>,
+    tolerated: Vec<SkillId>,
+    always_on: &'a [SkillId],
+}
+
+impl<'a> Judge<'a> {
+    pub(crate) fn new(case: &'a Case, catalog: &'a Catalog, always_on: &'a [SkillId]) -> Self {
+        let ids = |labels: &[Arc<str>]| labels.iter().filter_map(|label| catalog.find(label)).collect();
+        let tolerated =
+            if case.expected == Expected::Nothing { Vec::new() } else { ids(&case.ambiguous_with) };
+        Self {
+            case,
+            catalog,
+            expected: ids(case.expected.skills()),
+            forbidden: ids(&case.not_skills),
+            tolerated,
+            always_on,
+        }
+    }
+
+    pub(crate) fn is_neutral(&self, skill: SkillId) -> bool {
+        (self.always_on.contains(&skill) || self.tolerated.contains(&skill))
+            && !self.expected.contains(&skill)
+            && !self.forbidden.contains(&skill)
+    }
+
+    pub(crate) fn kind(&self) -> CaseKind {
+        let intent = text::phrase_key(&text::normalize(&self.case.intent));
+        let contains = |phrase: &str| !phrase.is_empty() && intent.contains(&text::phrase_key(phrase));
+        let echoes = |id: &SkillId| {
+            let skill = self.catalog.skill(*id);
+            skill.triggers.iter().any(|trigger| contains(&trigger.normalized))
+                || contains(&text::normalize(&skill.name))
+                || skill
+                    .alias
+                    .as_ref()
+                    .is_some_and(|alias| **alias != *skill.name && contains(&text::normalize(alias)))
+        };
+        match self.case.expected {
+            Expected::Nothing => CaseKind::Null,
+            Expected::Anything => CaseKind::NotSkills,
+            _ if self.expected.iter().any(echoes) => CaseKind::Echo,
+            _ => CaseKind::Paraphrase,
+        }
+    }
+
+    /// The outcome when `fired`, which holds no neutral skill, is what fired.
+    pub(crate) fn outcome(&self, fired: &[SkillId]) -> Outcome {
+        if fired.iter().any(|skill| self.forbidden.contains(skill)) {
+            return Outcome::FalsePositive;
+        }
+        let wanted = self.case.expected.skills().len();
+        let right = fired.iter().filter(|skill| self.expected.contains(skill)).count();
+        match &self.case.expected {
+            Expected::Anything => Outcome::Pass,
+            Expected::Nothing if fired.is_empty() => Outcome::Pass,
+            Expected::Nothing => Outcome::FalsePositive,
+            _ if right < fired.len() && right == wanted => Outcome::Ambiguous,
+            _ if right < fired.len() => Outcome::Misrouted,
+            _ if right < wanted => Outcome::Missed,
+            Expected::Chain(_) if fired != self.expected => Outcome::Misrouted,
+            _ => Outcome::Pass,
+        }
+    }
+
+    pub(crate) fn result(
+        &self,
+        routing: Result<Routing, RouterFailure>,
+        evidence: impl Fn(SkillId) -> Vec<Evidence>,
+    ) -> CaseResult {
+        let routing = match routing {
+            Ok(routing) if self.is_of_this_catalog(&routing) => routing,
+            Ok(_) => return failure("the router named a skill of another catalog".to_owned()),
+            Err(RouterFailure(reason)) => return failure(reason),
+        };
+        if let Some(unknown) = &self.case.unknown_forbidden {
+            return failure(format!(
+                "the forbidden skill `{unknown}` is not loaded, so the case proves nothing"
+            ));
+        }
+        let name = |skill: SkillId| Arc::clone(&self.catalog.skill(skill).name);
+        let ranked = |candidate: &Candidate| Ranked { skill: name(candidate.skill), score: candidate.score };
+        let contenders = || routing.candidates.iter().filter(|candidate| !self.is_neutral(candidate.skill));
+        let fired = routing.fired(|skill| self.is_neutral(skill));
+        let outcome = self.outcome(&fired);
+        let rank = match self.case.expected {
+            Expected::Skill(_) => contenders()
+                .take(RANKING_LENGTH)
+                .position(|candidate| self.expected.contains(&candidate.skill)),
+            _ => None,
+        };
+        let to_explain: Vec<SkillId> = match outcome {
+            Outcome::Pass => Vec::new(),
+            _ if fired.is_empty() => contenders().take(1).map(|candidate| candidate.skill).collect(),
+            _ => fired
+                .iter()
+                .copied()
+                .filter(|skill| !self.expected.contains(skill))
+                .take(EXPLAINED_SKILLS)
+                .collect(),
+        };
+        let why = to_explain.into_iter().flat_map(|skill| {
+            evidence(skill).into_iter().take(REASONS_PER_SKILL).map(
+                move |Evidence { text, field, source }| Reason {
+                    skill: name(skill),
+                    text,
+                    field,
+                    file: source.file,
+                    line: source.line,
+                },
+            )
+        });
+        CaseResult {
+            outcome,
+            ranking: routing.candidates.iter().take(RANKING_LENGTH).map(ranked).collect(),
+            rank: rank.map(|index| index as u8 + 1),
+            best: contenders().next().map(ranked),
+            why: why.collect(),
+            fired: fired.into_iter().map(name).collect(),
+            error: None,
+            flaky: routing.flaky,
+        }
+    }
+
+    fn is_of_this_catalog(&self, routing: &Routing) -> bool {
+        let planned = routing.plan.iter().flatten().copied();
+        let mut skills = routing.candidates.iter().map(|candidate| candidate.skill).chain(planned);
+        skills.all(|skill| skill.index() < self.catalog.skills.len())
+    }
+}
+
+fn failure(reason: String) -> CaseResult {
+    let (fired, ranking, why) = Default::default();
+    CaseResult {
+        outcome: Outcome::Error,
+        fired,
+        ranking,
+        rank: None,
+        best: None,
+        why,
+        error: Some(reason),
+        flaky: false,
+    }
+}

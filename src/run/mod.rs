@@ -1,0 +1,142 @@
+//! Replays the cases against routers, in parallel.
+
+mod judge;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rayon::prelude::*;
+
+pub(crate) use judge::Judge;
+
+use crate::Error;
+use crate::catalog::{Catalog, SkillId};
+use crate::fixture::{Case, Expected};
+use crate::progress::Progress;
+use crate::record::{self, CaseRecord, Latency, Library, RANKING_LENGTH, Record, Results, RouterRecord};
+use crate::router::{Request, Router};
+
+/// Skills that run on every message, and so are never a wrong answer.
+pub(crate) const DEFAULT_ALWAYS_ON: [&str; 3] = ["signal-detector", "brain-ops", "ingest"];
+
+/// Cases per step of the progress bar.
+const CHUNK: usize = 32;
+
+pub(crate) struct NamedRouter {
+    pub name: Arc<str>,
+    pub router: Box<dyn Router>,
+}
+
+pub(crate) struct Replay<'a> {
+    pub catalog: &'a Catalog,
+    pub always_on: &'a [String],
+    /// Whether a case's intent must not leave this process.
+    pub is_private: &'a (dyn Fn(&Case) -> bool + Sync),
+    pub progress: &'a dyn Progress,
+}
+
+impl Replay<'_> {
+    /// A record with every outcome, and no metrics or gate yet.
+    pub(crate) fn run(&self, cases: &[Case], routers: &[NamedRouter]) -> Result<Record, Error> {
+        let always_on = self.always_on_ids();
+        let requests: Vec<_> = cases
+            .par_iter()
+            .with_min_len(CHUNK)
+            .map(|case| Request { private: (self.is_private)(case), ..Request::new(&case.intent) })
+            .collect();
+        let judges: Vec<_> = cases
+            .par_iter()
+            .with_min_len(CHUNK)
+            .map(|case| Judge::new(case, self.catalog, &always_on))
+            .collect();
+        let mut record = Record {
+            version: record::VERSION,
+            library: self.library(&always_on),
+            cases: judges.par_iter().with_min_len(CHUNK).map(|judge| blank(judge, routers.len())).collect(),
+            ..Record::default()
+        };
+        // One depth for all, deep enough for any case: a depth per case would hint at its labels.
+        let depth = RANKING_LENGTH
+            + always_on.len()
+            + cases.iter().map(|case| case.ambiguous_with.len()).max().unwrap_or(0);
+        for NamedRouter { name, router } in routers {
+            router.prepare(&requests, self.progress)?;
+            self.progress.start(name, cases.len() as u64);
+            let mut times = vec![Duration::ZERO; cases.len()];
+            let chunks = record.cases.par_chunks_mut(CHUNK).zip(times.par_chunks_mut(CHUNK));
+            chunks.enumerate().for_each(|(chunk, (records, times))| {
+                for (index, (case, time)) in (chunk * CHUNK..).zip(records.iter_mut().zip(times)) {
+                    let started = Instant::now();
+                    let routing = router.route(&requests[index], depth);
+                    *time = started.elapsed()
+                        + routing.as_ref().map_or(Duration::ZERO, |routing| routing.prepared_in);
+                    let evidence = |skill| router.evidence(&requests[index], skill);
+                    case.results.0.push((Arc::clone(name), judges[index].result(routing, evidence)));
+                }
+                self.progress.advance(records.len() as u64);
+            });
+            record.timing.routers.insert(name.to_string(), latency(times));
+            record.routers.push(RouterRecord {
+                name: Arc::clone(name),
+                settings: router.settings(),
+                threshold: router.threshold(),
+                usage: router.usage(),
+                metrics: record::Metrics::default(),
+            });
+        }
+        Ok(record)
+    }
+
+    pub(crate) fn always_on_ids(&self) -> Vec<SkillId> {
+        self.always_on.iter().filter_map(|name| self.catalog.find(name)).collect()
+    }
+
+    fn library(&self, always_on: &[SkillId]) -> Library {
+        Library {
+            path: crate::file::display(&self.catalog.layout.path),
+            skills: self.catalog.skills.len(),
+            skills_with_triggers: self
+                .catalog
+                .skills
+                .iter()
+                .filter(|skill| !skill.triggers.is_empty())
+                .count(),
+            always_on: always_on.iter().map(|id| Arc::clone(&self.catalog.skill(*id).name)).collect(),
+        }
+    }
+}
+
+fn blank(judge: &Judge<'_>, routers: usize) -> CaseRecord {
+    let case = judge.case;
+    let (mut expected_skill, mut expected_skills, mut expected_chain) = Default::default();
+    match &case.expected {
+        Expected::Skill(skill) => expected_skill = Some(Arc::clone(skill)),
+        Expected::Skills(skills) => expected_skills = skills.clone(),
+        Expected::Chain(skills) => expected_chain = skills.clone(),
+        Expected::Nothing | Expected::Anything => {}
+    }
+    CaseRecord {
+        id: case.id.clone(),
+        file: Arc::clone(&case.source.file),
+        line: case.source.line,
+        intent: case.intent.clone(),
+        kind: judge.kind(),
+        expected_skill,
+        expected_skills,
+        expected_chain,
+        ambiguous_with: case.ambiguous_with.clone(),
+        not_skills: case.not_skills.clone(),
+        blocking: false,
+        results: Results(Vec::with_capacity(routers)),
+    }
+}
+
+/// Percentiles by nearest rank.
+fn latency(mut times: Vec<Duration>) -> Latency {
+    times.sort_unstable();
+    let percentile = |percent: usize| {
+        let time = times.get((times.len() * percent).div_ceil(100).checked_sub(1)?)?;
+        Some(time.as_nanos() as f64 / 1e6)
+    };
+    Latency { p50_ms: percentile(50), p99_ms: percentile(99) }
+}

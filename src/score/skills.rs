@@ -1,0 +1,69 @@
+//! Which skills lose their cases, and to whom.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::{Scored, ratio};
+use crate::record::{Confusion, SkillMetrics, Thief};
+
+pub(super) fn per_skill(results: &[Scored<'_>]) -> Vec<SkillMetrics> {
+    #[derive(Default)]
+    struct Counts {
+        cases: usize,
+        correct: usize,
+        stolen: usize,
+    }
+    let mut counts: HashMap<&Arc<str>, Counts> = HashMap::default();
+    for (case, result) in results {
+        for skill in case.expected() {
+            let counts = counts.entry(skill).or_default();
+            counts.cases += 1;
+            counts.correct += usize::from(result.fired.contains(skill));
+        }
+        for skill in case.intruders(result) {
+            counts.entry(skill).or_default().stolen += 1;
+        }
+    }
+    let mut skills: Vec<_> = counts
+        .into_iter()
+        .map(|(skill, Counts { cases, correct, stolen })| SkillMetrics {
+            skill: Arc::clone(skill),
+            cases,
+            correct,
+            stolen,
+            precision: ratio(correct, correct + stolen),
+            recall: ratio(correct, cases),
+        })
+        .collect();
+    skills.sort_unstable_by(|a, b| a.skill.cmp(&b.skill));
+    skills
+}
+
+pub(super) fn confusions(results: &[Scored<'_>]) -> Vec<Confusion> {
+    let mut counts: HashMap<_, usize> = HashMap::default();
+    for (case, result) in results {
+        if let Some(expected) = &case.expected_skill {
+            for fired in case.intruders(result) {
+                *counts.entry((expected, fired)).or_default() += 1;
+            }
+        }
+    }
+    let mut pairs: Vec<_> = counts.into_iter().collect();
+    pairs.sort_unstable_by_key(|(pair, cases)| (Reverse(*cases), *pair));
+    let confusion = |((expected, fired), cases)| Confusion {
+        expected: Arc::clone(expected),
+        fired: Arc::clone(fired),
+        cases,
+    };
+    pairs.into_iter().map(confusion).collect()
+}
+
+pub(super) fn thieves(per_skill: &[SkillMetrics]) -> Vec<Thief> {
+    let thieves = per_skill.iter().filter(|skill| skill.stolen > 0);
+    let mut thieves: Vec<_> =
+        thieves.map(|skill| Thief { skill: Arc::clone(&skill.skill), cases: skill.stolen }).collect();
+    thieves.sort_by_key(|thief| Reverse(thief.cases));
+    thieves
+}
