@@ -55,6 +55,7 @@ mod run;
 // Derive from the record and the library.
 mod cost;
 mod gate;
+mod gbrain;
 mod lint;
 mod privacy;
 mod repair;

@@ -5,6 +5,7 @@ pub(crate) mod compare;
 pub(crate) mod cost;
 mod csv;
 pub(crate) mod findings;
+pub(crate) mod gbrain;
 pub(crate) mod github;
 mod html;
 pub(crate) mod json;

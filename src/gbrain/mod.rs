@@ -1,0 +1,1 @@
+//! gbrain's own checks, flaws included, for the drop-in commands.
