@@ -66,6 +66,7 @@ mod cli;
 mod config;
 mod project;
 mod report;
+mod starter;
 
 pub use catalog::{Catalog, Skill, SkillId};
 #[doc(hidden)]

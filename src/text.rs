@@ -45,11 +45,15 @@ fn join_words(chars: impl Iterator<Item = char>, capacity: usize) -> String {
     let mut last: Option<char> = None;
     let mut signs = String::new();
     for c in chars.chain([' ']) {
+        if !c.is_ascii() && is_combining_mark(c) {
+            words.extend(last.map(|_| c));
+            continue;
+        }
         if matches!(c, '+' | '#') && last.is_some_and(|last| last.is_ascii_alphabetic()) {
             signs.push(c);
             continue;
         }
-        let in_word = c.is_alphanumeric() || (!c.is_ascii() && is_combining_mark(c));
+        let in_word = c.is_alphanumeric();
         if !signs.is_empty() {
             if signs == "++" || (signs == "#" && (!in_word || is_unspaced(c))) {
                 words.push_str(&signs);

@@ -155,7 +155,14 @@ impl Triggers<'_> {
             Value::Map(entries) => {
                 let holders: Vec<_> =
                     entries.iter().filter(|(key, _)| PHRASE_KEYS.contains(&key.as_str())).collect();
-                holders.iter().for_each(|(_, node)| self.read(node));
+                for (key, node) in &holders {
+                    match node.text().filter(|_| key == "pattern") {
+                        Some(alternatives) => {
+                            alternatives.split('|').for_each(|phrase| self.push(phrase, node))
+                        }
+                        None => self.read(node),
+                    }
+                }
                 match entries.as_slice() {
                     _ if !holders.is_empty() => {}
                     // `- add task: milk` is a phrase with a colon in it.

@@ -21,8 +21,16 @@ impl Library {
     /// Three skills with triggers, and no fixtures.
     pub fn small() -> Self {
         let library = Self::empty();
-        library.skill("gift-advisor", "Suggest presents for a birthday or a wedding.", &["gift idea", "housewarming"]);
-        library.skill("flight-tracker", "Report delays, gates and landing times of planes.", &["track my flight", "flight status"]);
+        library.skill(
+            "gift-advisor",
+            "Suggest presents for a birthday or a wedding.",
+            &["gift idea", "housewarming"],
+        );
+        library.skill(
+            "flight-tracker",
+            "Report delays, gates and landing times of planes.",
+            &["track my flight", "flight status"],
+        );
         library.skill("calendar", "Schedule, move and cancel meetings.", &["my schedule", "book a meeting"]);
         library
     }
@@ -51,16 +59,21 @@ impl Library {
 
     /// Writes `skills/NAME/SKILL.md`. The triggers start on its fifth line.
     pub fn skill(&self, name: &str, description: &str, triggers: &[&str]) -> &Self {
-        let triggers: String = triggers.iter().map(|trigger| format!("  - {}\n", Value::from(*trigger))).collect();
+        let triggers: String =
+            triggers.iter().map(|trigger| format!("  - {}\n", Value::from(*trigger))).collect();
         let description = Value::from(description);
-        let text = format!("---\nname: {name}\ndescription: {description}\ntriggers:\n{triggers}---\n# {name}\n");
+        let text =
+            format!("---\nname: {name}\ndescription: {description}\ntriggers:\n{triggers}---\n# {name}\n");
         self.write(&format!("skills/{name}/SKILL.md"), text)
     }
 
     /// Writes `routing-eval.jsonl` from intents and their skills; an empty skill makes a null case.
     pub fn cases(&self, cases: &[(&str, &str)]) -> &Self {
         let line = |(intent, skill): &(&str, &str)| {
-            format!("{}\n", serde_json::json!({"intent": intent, "expected_skill": (!skill.is_empty()).then_some(skill)}))
+            format!(
+                "{}\n",
+                serde_json::json!({"intent": intent, "expected_skill": (!skill.is_empty()).then_some(skill)})
+            )
         };
         self.write("routing-eval.jsonl", cases.iter().map(line).collect::<String>())
     }
@@ -70,7 +83,14 @@ impl Library {
         let mut command = Command::new(env!("CARGO_BIN_EXE_routeval"));
         command.args(args).current_dir(self.folder.path()).stdin(Stdio::null());
         command.env("HOME", self.path("home")).env("USERPROFILE", self.path("home"));
-        for variable in ["GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "NO_COLOR", "XDG_CACHE_HOME", "GBRAIN_SKILLS_DIR", "OPENCLAW_WORKSPACE"] {
+        for variable in [
+            "GITHUB_ACTIONS",
+            "GITHUB_STEP_SUMMARY",
+            "NO_COLOR",
+            "XDG_CACHE_HOME",
+            "GBRAIN_SKILLS_DIR",
+            "OPENCLAW_WORKSPACE",
+        ] {
             command.env_remove(variable);
         }
         command
@@ -138,7 +158,8 @@ impl Ran {
 
     #[track_caller]
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error} in:\n{}\nstderr:\n{}", self.stdout, self.stderr))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{error} in:\n{}\nstderr:\n{}", self.stdout, self.stderr))
     }
 }
 
@@ -154,5 +175,8 @@ pub fn column<'a>(array: &'a Value, field: &str) -> Vec<&'a Value> {
 
 /// Each case's outcome under `router`, from a record.
 pub fn outcomes<'a>(record: &'a Value, router: &str) -> Vec<&'a str> {
-    column(&record["cases"], "results").into_iter().map(|results| results[router]["outcome"].as_str().unwrap()).collect()
+    column(&record["cases"], "results")
+        .into_iter()
+        .map(|results| results[router]["outcome"].as_str().unwrap())
+        .collect()
 }

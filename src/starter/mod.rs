@@ -1,0 +1,57 @@
+//! The files that `routeval init` starts a library with.
+
+use serde_json::Value;
+
+use crate::Error;
+use crate::catalog::Skill;
+use crate::fixture::{Draft, Expected, Suite};
+use crate::progress::Silent;
+use crate::project::Project;
+
+pub(crate) const CONFIG: &str = include_str!("routeval.toml");
+pub(crate) const GITHUB_JOB: &str = include_str!("github.yml");
+pub(crate) const GITLAB_JOB: &str = include_str!("gitlab.yml");
+pub(crate) const SKILL: &str = include_str!("SKILL.md");
+
+/// Enough to show the format. More would only pad the accuracy.
+const EXAMPLES: usize = 5;
+
+/// A CI job pinned to this release.
+pub(crate) fn job(template: &str) -> String {
+    template.replace("VERSION", env!("CARGO_PKG_VERSION"))
+}
+
+/// A few cases made of the library's own words: those that pass today and name nobody.
+pub(crate) fn fixtures(project: &Project) -> Result<String, Error> {
+    let catalog = &project.catalog;
+    let echoes = catalog
+        .skills
+        .iter()
+        .take(10 * EXAMPLES)
+        .map(|skill| (echo(skill), Expected::Skill(skill.name.clone())));
+    let nulls = ["good morning", "thanks, that is all"].map(|intent| (intent.to_owned(), Expected::Nothing));
+    let source = crate::diagnostic::Source::new("");
+    let detector = project.detector()?;
+    let drafts = nulls.into_iter().chain(echoes).filter(|(intent, _)| detector.find(intent, &[]).is_empty());
+    let cases = drafts
+        .filter_map(|(intent, expected)| Draft::new(1, intent, expected).resolve(&source, catalog).ok());
+    let suite = Suite { cases: cases.collect(), ..Suite::default() };
+
+    let router = project.gated_router().0;
+    let routers = project.build_routers(std::slice::from_ref(&router), catalog, &Silent)?;
+    let record = project.replay(catalog, &suite, &Default::default(), &routers, &Silent)?;
+    let passing =
+        suite.cases.iter().zip(record.results(&router)).filter(|(_, (_, result))| result.outcome.passed());
+    let lines: String = passing.take(EXAMPLES + 2).map(|(case, _)| case.to_line() + "\n").collect();
+    let skill = Value::from(catalog.skills.first().map(Skill::name));
+    Ok(format!(
+        "// One case a line: a request, and the skill that should take it (null for none).\n\
+         // These starters repeat the skills' own words, so they prove little. Add requests as people type them:\n\
+         // {{\"intent\": \"a request in other words\", \"expected_skill\": {skill}}}\n{lines}"
+    ))
+}
+
+fn echo(skill: &Skill) -> String {
+    let words = skill.triggers().next().map_or_else(|| skill.name.replace(['-', '_'], " "), str::to_owned);
+    format!("{words}, please")
+}

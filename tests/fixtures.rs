@@ -1,0 +1,248 @@
+//! Reading cases: routeval's own format, and other tools'.
+
+mod common;
+
+use common::{Library, column, strings};
+
+/// Each case as `line intent = expected !forbidden ~neutral`, then each diagnostic as `line: message`.
+fn read(library: &Library, args: &[&str]) -> Vec<String> {
+    let record = library.json(&[&["run", "--router=trigger", "--privacy=off"], args].concat());
+    let cases = record["cases"].as_array().unwrap().iter().map(|case| {
+        let marked = |key: &str, mark: &str| {
+            case.get(key)
+                .map(strings)
+                .unwrap_or_default()
+                .iter()
+                .map(|name| format!(" {mark}{name}"))
+                .collect::<String>()
+        };
+        let expected =
+            case["expected_skill"].as_str().unwrap_or(if case["kind"] == "null" { "null" } else { "any" });
+        format!(
+            "{} {} = {expected}{}{}",
+            case["line"],
+            case["intent"].as_str().unwrap(),
+            marked("not_skills", "!"),
+            marked("ambiguous_with", "~")
+        )
+    });
+    let problems = record["diagnostics"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|d| format!("{}: {}", d["line"], d["message"].as_str().unwrap()));
+    cases.chain(problems).collect()
+}
+
+fn read_file(name: &str, content: impl AsRef<[u8]>) -> Vec<String> {
+    read(Library::small().write(name, content), &["--fixtures", name])
+}
+
+#[test]
+fn a_case_may_be_written_many_ways() {
+    let line = r#"{"intent": "café", "expected_skill": "calendar"}"#;
+    for content in [
+        format!("\u{feff}// note\r\n{line}\r\n# note\r\n").into_bytes(),
+        format!("\r{line}\r").into_bytes(),
+        format!("\u{feff}\n{line}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        encoding_rs::WINDOWS_1252.encode(&format!("\n{line}")).0.into_owned(),
+        format!("[\n  {line}\n  // note\n]").into_bytes(),
+    ] {
+        assert_eq!(read_file("cases.jsonl", content), ["2 café = calendar"]);
+    }
+    for (key, label) in [
+        ("input", "Calendar"),
+        ("query", "calendar.md"),
+        ("prompt", "skills/calendar/SKILL.md"),
+        ("intent", "skills/calendar/"),
+    ] {
+        let line = format!(r#"{{"{key}": "hi", "expected_skill": "{label}", "note": {{"own": 1}}}}"#);
+        assert_eq!(
+            read(Library::small().write("skills/week.routing-eval.jsonl", line), &[]),
+            ["1 hi = calendar"]
+        );
+    }
+}
+
+#[test]
+fn a_frontmatter_name_is_an_alias() {
+    let library = Library::small();
+    library.write("skills/tx/SKILL.md", "---\nname: Money Moves\n---\n").cases(&[("pay", "money-moves")]);
+    assert_eq!(read(&library, &[]), ["1 pay = tx"]);
+}
+
+#[test]
+fn a_malformed_line_fails_the_run_and_the_others_go_on() {
+    let deep = format!(
+        r#"{{"intent": "x", "expected_skill": null, "a": {}{}}}"#,
+        "[".repeat(5000),
+        "]".repeat(5000)
+    );
+    let long = format!(r#"{{"intent": "{}", "expected_skill": null}}"#, "x".repeat(65 << 10));
+    for (line, message) in [
+        (r#"{"intent": "x" "expected_skill": null}"#, "not valid JSON at column 16"),
+        ("[1, 2]", "must be a JSON object"),
+        (r#"{"intent": "x"}"#, "the key `expected_skill` is missing"),
+        (r#"{"intent": "x", "skill": "calendar"}"#, "Rename `skill` to `expected_skill`"),
+        (
+            r#"{"intent": "x", "expected_skil": "calendar", "not_skills": ["gift-advisor"]}"#,
+            "unknown key `expected_skil` Did you mean `expected_skill`?",
+        ),
+        (r#"{"intent": "x", "expectedSkill": null}"#, "Did you mean `expected_skill`?"),
+        (
+            r#"{"intent": "x", "expected_skill": null, "not_skill": ["calendar"]}"#,
+            "Did you mean `not_skills`?",
+        ),
+        (r#"{"intent": "x", "expected_skill": "calendar", "expected_skill": null}"#, "stands twice"),
+        (r#"{"intent": "x", "expected_skill": ""}"#, "a skill's name or null"),
+        (r#"{"intent": "x", "not_skills": []}"#, "the key `expected_skill` is missing"),
+        (
+            r#"{"intent": "x", "expected_skill": "calendar", "not_skills": ["Calendar"]}"#,
+            "both expected and in `not_skills`",
+        ),
+        (r#"{"intent": " ", "expected_skill": null}"#, "the `intent` is empty"),
+        (r#"{"intent": 7, "expected_skill": null}"#, "`intent` must be a string"),
+        (r#"{"intent": "x", "expected_skill": null, "format_version": 2}"#, "Upgrade routeval"),
+        (&deep, "more than 64 levels"),
+        (&long, "limit of 64 KiB"),
+    ] {
+        let library = Library::small();
+        library.write(
+            "routing-eval.jsonl",
+            format!("{line}\n{{\"intent\": \"hello\", \"expected_skill\": null}}\n"),
+        );
+        library
+            .run(&["run", "--min-accuracy=0"])
+            .exits(1)
+            .says("1 case:")
+            .says("routing-eval.jsonl:1:")
+            .says(message);
+    }
+}
+
+#[test]
+fn an_unknown_skill_fails_its_case_and_suggests_the_nearest() {
+    let library = Library::small();
+    library.cases(&[("my schedule", "calender")]).run(&["run"]).exits(1).says("Did you mean `calendar`?");
+}
+
+#[test]
+fn other_tools_files_are_found_beside_the_skills() {
+    let plain = ["1 yes = calendar", "2 no = any !calendar"];
+    for (name, content, expected) in [
+        (
+            "skills/calendar/evals/trigger-eval.json",
+            "[{\"query\": \"yes\", \"should_trigger\": true},\n{\"query\": \"no\", \"should_trigger\": false}]",
+            &plain[..],
+        ),
+        (
+            "skills/calendar/eval_queries.json",
+            "{\"evals\": [{\"query\": \"yes\", \"should_trigger\": true},\n{\"query\": \"no\", \"should_trigger\": false}]}",
+            &plain,
+        ),
+        (
+            "skills/calendar/evals/trigger-fixtures.json",
+            "{\"skill\": \"calendar\", \"queries\": [{\"q\": \"yes\", \"expect\": \"trigger\"},\n{\"q\": \"no\", \"expect\": \"no-trigger\"}]}",
+            &plain,
+        ),
+        (
+            "skills/calendar/evals/evals.json",
+            "[{\"question\": \"yes\", \"expected_skill\": \"calendar\"},\n{\"prompt\": \"no\", \"expected_skill\": null}]",
+            &plain,
+        ),
+        (
+            "skills/calendar/evals/evals.json",
+            "{\"evals\": [{\"prompt\": \"no\", \"expected_skill\": \"calendar\", \"should_trigger\": false}]}",
+            &["1 no = any !calendar"],
+        ),
+        (
+            "evals/cases/calendar.json",
+            "{\"skill_name\": \"calendar\", \"trigger\": {\"positive\": [{\"prompt\": \"yes\"}],\n\"negative\": [{\"prompt\": \"no\"},\n{\"prompt\": \"fly\", \"owner\": \"flight-tracker\"}]}, \"evals\": [{\"prompt\": \"graded\"}]}",
+            &["1 yes = calendar", "2 no = any !calendar", "3 fly = flight-tracker !calendar"],
+        ),
+        (
+            "evals/calendar/trigger_tests.yaml",
+            "skill: calendar\nshould_trigger_prompts:\n  - prompt: yes\nshould_not_trigger_prompts:\n  - prompt: \"no\"\n    reason: other",
+            &["3 yes = calendar", "5 no = any !calendar"],
+        ),
+        (
+            ".reach/queries.json",
+            "{\"queries\": [{\"text\": \"yes\", \"expected_skill\": \"calendar\", \"acceptable_skills\": [\"gift-advisor\"]}]}",
+            &["1 yes = calendar ~gift-advisor"],
+        ),
+    ] {
+        let library = Library::small();
+        library.write(name, content).write(
+            "skills/gift-advisor/evals/evals.json",
+            r#"{"evals": [{"prompt": "graded", "expected_output": "x"}]}"#,
+        );
+        assert_eq!(read(&library, &[]), expected, "{name}");
+        assert_eq!(read(library.cases(&[("own", "")]), &[]), ["1 own = null"], "{name}");
+    }
+}
+
+#[test]
+fn a_file_that_names_no_skill_needs_the_flag() {
+    let library = Library::small();
+    library.write("loose.json", r#"[{"query": "no", "should_trigger": false}]"#);
+    library.run(&["run", "--fixtures", "loose.json"]).exits(1).says("Pass --skill NAME");
+    assert_eq!(
+        read(&library, &["--fixtures", "loose.json", "--skill", "calendar"]),
+        ["1 no = any !calendar"]
+    );
+}
+
+#[test]
+fn spreadsheets_are_read_whatever_their_separator_and_header() {
+    for separator in [",", ";", "\t", "|"] {
+        let csv = "Routing cases\r\n\r\nID~Expected Skill~INTENT\r\n1~Calendar~\"move it, \"\"now\"\"\"\r\n~~\r\n2~none~hello\r\n";
+        assert_eq!(
+            read_file("cases.csv", csv.replace('~', separator)),
+            ["4 move it, \"now\" = calendar", "6 hello = null"]
+        );
+    }
+    assert_eq!(
+        read_file("cases.tsv", "prompt\tskill\tshould_trigger\nhi\tcalendar\tFALSE"),
+        ["2 hi = any !calendar"]
+    );
+    let unclear = read_file("cases.csv", "intent,skill\nhello,\nmove it, now,calendar\n");
+    assert_eq!(unclear, ["2: the skill cell is empty", "3: this row has more cells than the header"]);
+    assert_eq!(
+        read_file("cases.csv", "hello,calendar"),
+        ["1: found no header row with an intent column and a skill column"]
+    );
+}
+
+/// Whatever happens to a line, it is a case or a diagnostic, and the lines around it are untouched.
+#[test]
+fn no_damage_to_a_line_drops_it_silently() {
+    let line =
+        r#"{"intent": "héllo 礼物 \"x\"", "expected_skill": "calendar", "ambiguous_with": ["gift-advisor"]}"#;
+    let noise: Vec<char> = "{}[]\",:\\é礼 0n\t".chars().collect();
+    let mut rng = fastrand::Rng::with_seed(7);
+    let damaged = (0..2000).map(|_| {
+        let mut chars: Vec<char> = line.chars().collect();
+        for _ in 0..rng.usize(..3) {
+            let at = rng.usize(..chars.len());
+            chars.splice(at..(at + rng.usize(..3)).min(chars.len()), rng.choice(noise.iter().copied()));
+        }
+        chars.into_iter().chain(['\n']).collect::<String>()
+    });
+    let record = Library::small()
+        .write("routing-eval.jsonl", damaged.collect::<String>())
+        .json(&["run", "--router=trigger"]);
+    let malformed = record["diagnostics"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|d| d["code"] == "malformed-fixture")
+        .map(|d| &d["line"]);
+    let mut lines: Vec<_> = column(&record["cases"], "line")
+        .into_iter()
+        .chain(malformed)
+        .map(|line| line.as_u64().unwrap())
+        .collect();
+    lines.sort();
+    assert_eq!(lines, (1..=2000).collect::<Vec<_>>());
+    assert!(!column(&record["cases"], "kind").contains(&&"null".into()));
+}
