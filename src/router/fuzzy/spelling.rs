@@ -15,7 +15,7 @@ const SAME_STEM: f32 = 0.9;
 /// A word that the library has is probably meant, so a reading of it as a typo counts this much.
 const KNOWN_WORD_AS_TYPO: f32 = 0.4;
 /// The shortest word in which one slip, and two, still leave it recognisable.
-const SHORTEST_WITH_EDITS: [usize; 2] = [5, 9];
+const SHORTEST_WITH_EDITS: [u8; 2] = [5, 9];
 /// The shortest part that relates two words, as "book" does "notebook".
 const SHORTEST_PART: usize = 4;
 /// Bounds the work for one word in a huge vocabulary.
@@ -33,17 +33,41 @@ pub(super) struct Spellings {
 /// Enough of a word to rule out most candidates without reading them.
 #[derive(Debug, Clone, Copy)]
 struct Shape {
-    length: usize,
+    length: u8,
+    /// A hash of its first `SHORTEST_PART` characters.
+    start: u16,
     /// A bit for each of its characters.
     letters: u32,
 }
 
 impl Shape {
     fn of(word: &str) -> Self {
+        let mix = |hash: u16, c: char| hash.wrapping_mul(31).wrapping_add(c as u16);
         Self {
-            length: word.chars().count(),
+            length: u8::try_from(word.chars().count()).unwrap_or(u8::MAX),
+            start: word.chars().take(SHORTEST_PART).fold(0, mix),
             letters: word.chars().fold(0, |bits, c| bits | 1 << (c as u32 % 32)),
         }
+    }
+
+    /// Whether a word of shape `other`, which has `shared` of this one's trigrams, may be a slip away.
+    fn may_be_typo(self, other: Self, shared: u8) -> bool {
+        // One edit spoils at most four trigrams. Two must leave half, or nearly any word would do.
+        let allowed = self.edits_allowed(other);
+        self.length.abs_diff(other.length) <= allowed
+            && shared >= self.length.saturating_sub(4).min(self.length.div_ceil(2))
+            && (self.letters ^ other.letters).count_ones() <= 2 * u32::from(allowed)
+    }
+
+    fn edits_allowed(self, other: Self) -> u8 {
+        SHORTEST_WITH_EDITS.iter().map(|shortest| u8::from(self.length.max(other.length) >= *shortest)).sum()
+    }
+
+    /// Whether the two may start alike, or one hold the other: n characters have n - 2 trigrams.
+    fn may_share_part(self, other: Self, shared: u8) -> bool {
+        let (short, long) = if self.length <= other.length { (self, other) } else { (other, self) };
+        self.start == other.start
+            || (shared >= short.length.saturating_sub(2) && short.letters & !long.letters == 0)
     }
 }
 
@@ -80,15 +104,20 @@ impl Spellings {
         if kind == Kind::Topic && has_spelling(word) {
             let shape = Shape::of(word);
             let doubt = if term.is_some() { KNOWN_WORD_AS_TYPO } else { 1.0 };
-            self.for_each_candidate(word, |id, shared| {
-                let pair = Pair { words: [word, corpus.word(id)], shapes: [shape, self.shapes[id]], shared };
-                let (typo, part) = (pair.as_typo() * doubt, pair.as_parts());
-                if typo.max(part) > 0.0 && Some(corpus.term_of(id)) != term {
-                    // Grammar may be mistyped, but it is no part of a longer word's meaning.
-                    let likeness = if kind_of(id) == Kind::Function { typo } else { typo.max(part) };
-                    alike.extend((likeness > 0.0).then_some((id, likeness)));
+            for (id, shared) in self.candidates(word, shape) {
+                let (written, other) = (|| corpus.word(id), self.shapes[id]);
+                let mut likeness = 0.0;
+                if shape.may_be_typo(other, shared) {
+                    likeness = doubt * as_typo(word, written(), shape.edits_allowed(other));
                 }
-            });
+                // Grammar may be mistyped, but it is no part of a longer word's meaning.
+                if shape.may_share_part(other, shared) && kind_of(id) != Kind::Function {
+                    likeness = as_parts(word, written()).max(likeness);
+                }
+                if likeness > 0.0 && Some(corpus.term_of(id)) != term {
+                    alike.push((id, likeness));
+                }
+            }
             // "whcih" is grammar and nothing else, but a tie goes to the topic: "wether" is "weather".
             let order = |word: WordId| (kind_of(word) == Kind::Function, word);
             alike.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then_with(|| order(a.0).cmp(&order(b.0))));
@@ -99,22 +128,27 @@ impl Spellings {
         (kind, alike)
     }
 
-    /// Calls `each` with every word that shares a trigram with `word`, and how many it shares.
-    fn for_each_candidate(&self, word: &str, mut each: impl FnMut(WordId, usize)) {
+    /// The words that share enough trigrams with `word` to be worth comparing, and how many.
+    fn candidates(&self, word: &str, shape: Shape) -> Vec<(WordId, u8)> {
         thread_local! {
-            /// All zeros between calls.
             static SHARED: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
         }
-        let lists: Vec<_> = trigrams_of(word).filter_map(|trigram| self.trigrams.get(&trigram)).collect();
-        let candidates = || lists.iter().copied().flatten().map(|id| *id as WordId);
+        // A swap can leave a short word one trigram. Any other likeness leaves two.
+        let enough = if shape.length <= SHORTEST_WITH_EDITS[0] { 1 } else { 2 };
         SHARED.with_borrow_mut(|shared| {
-            shared.resize(self.shapes.len().max(shared.len()), 0);
-            candidates().for_each(|id| shared[id] = shared[id].saturating_add(1));
-            candidates().for_each(|id| match std::mem::take(&mut shared[id]) {
-                0 => {}
-                count => each(id, count.into()),
-            });
-        });
+            shared.clear();
+            shared.resize(self.shapes.len(), 0);
+            let mut found = Vec::new();
+            for words in trigrams_of(word).filter_map(|trigram| self.trigrams.get(&trigram)) {
+                for id in words.iter().map(|id| *id as WordId) {
+                    shared[id] = shared[id].saturating_add(1);
+                    if shared[id] == enough {
+                        found.push(id);
+                    }
+                }
+            }
+            found.into_iter().map(|id| (id, shared[id])).collect()
+        })
     }
 }
 
@@ -134,48 +168,26 @@ fn trigrams_of(word: &str) -> impl Iterator<Item = Trigram> {
     word.chars().chain([' ']).scan([' '; 3], slide).skip(1)
 }
 
-/// A request's word and one of the library's.
-struct Pair<'a> {
-    words: [&'a str; 2],
-    shapes: [Shape; 2],
-    /// How many of the first's trigrams the second has.
-    shared: usize,
+/// The share of characters that are right, if few enough are wrong. A swap is one edit.
+fn as_typo(typed: &str, written: &str, edits_allowed: u8) -> f32 {
+    // "night" is no slip for "light": people seldom miss a word's first key.
+    if typed.chars().skip(1).eq(written.chars().skip(1)) {
+        return 0.0;
+    }
+    match strsim::osa_distance(typed, written) {
+        edits if edits > edits_allowed.into() => 0.0,
+        edits => 1.0 - edits as f32 / typed.chars().count().max(written.chars().count()) as f32,
+    }
 }
 
-impl Pair<'_> {
-    /// The share of characters that are right, if few enough are wrong. A swap is one edit.
-    fn as_typo(&self) -> f32 {
-        let ([a, b], [typed, written]) = (self.shapes, self.words);
-        let longest = a.length.max(b.length);
-        let allowed = SHORTEST_WITH_EDITS.iter().filter(|shortest| longest >= **shortest).count();
-        // One edit spoils at most four trigrams, and changes at most two letters' bits.
-        if a.length.abs_diff(b.length) > allowed
-            || self.shared + 4 * allowed < a.length
-            || (a.letters ^ b.letters).count_ones() as usize > 2 * allowed
-        {
-            return 0.0;
-        }
-        // "night" is no slip for "light": people seldom miss a word's first key.
-        let rhyme = a.length == b.length && typed.chars().skip(1).eq(written.chars().skip(1));
-        let edits = strsim::osa_distance(typed, written);
-        if rhyme || edits > allowed { 0.0 } else { 1.0 - edits as f32 / longest as f32 }
-    }
-
-    /// How much of the two words is a common start, or one inside the other.
-    fn as_parts(&self) -> f32 {
-        let ([a, b], [typed, written]) = (self.shapes, self.words);
-        // The part must be half of the two words, and a part of n characters has n - 2 trigrams.
-        let needed = SHORTEST_PART.max((a.length + b.length).div_ceil(4));
-        if self.shared + 2 < needed {
-            return 0.0;
-        }
-        let (short, long) = if a.length <= b.length { (typed, written) } else { (written, typed) };
-        let inside = a.letters | b.letters == if a.length <= b.length { b.letters } else { a.letters };
-        let part = if inside && long.contains(short) {
-            a.length.min(b.length)
-        } else {
-            typed.chars().zip(written.chars()).take_while(|(a, b)| a == b).count()
-        };
-        if part < needed { 0.0 } else { (2.0 * part as f32 / (a.length + b.length) as f32).powi(2) }
-    }
+/// The square of the share of two words that is a common start, or one inside the other, from a half up.
+fn as_parts(a: &str, b: &str) -> f32 {
+    let (short, long) = if a.len() <= b.len() { (a, b) } else { (b, a) };
+    let part = if long.contains(short) {
+        short.chars().count()
+    } else {
+        a.chars().zip(b.chars()).take_while(|(a, b)| a == b).count()
+    };
+    let share = 2.0 * part as f32 / (a.chars().count() + b.chars().count()) as f32;
+    if part < SHORTEST_PART || share < 0.5 { 0.0 } else { share * share }
 }
