@@ -1,0 +1,245 @@
+#!/usr/bin/env python3
+"""Rerun the routing benchmarks of evals/routing.toml, and exit 1 if one misses its floor.
+
+Example: scripts/run_evals.py DATA --only bm25 --write
+"""
+
+import argparse
+import json
+import random
+import re
+import subprocess
+import sys
+import tempfile
+import tomllib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NoReturn
+
+ROOT = Path(__file__).resolve().parent.parent
+Case = dict[str, Any]
+
+
+def fail(message: str) -> NoReturn:
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(2)
+
+
+def common_arguments(doc: str | None) -> argparse.ArgumentParser:
+    """The flags that every benchmark script takes."""
+    parser = argparse.ArgumentParser(
+        description=doc, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument(
+        "--binary",
+        type=Path,
+        help="the routeval to measure (default: build it for release)",
+    )
+    parser.add_argument(
+        "--write", action="store_true", help="update the results in evals/"
+    )
+    return parser
+
+
+def find_binary(given: Path | None) -> str:
+    if given is not None:
+        if not given.is_file():
+            fail(f"{given} is not a file. Leave out --binary to build routeval.")
+        return str(given.resolve())
+    build = [
+        "cargo",
+        "build",
+        "--release",
+        "--message-format",
+        "json-render-diagnostics",
+    ]
+    output = subprocess.run(build, cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout
+    paths = [json.loads(line).get("executable") for line in output.splitlines()]
+    return str(next(path for path in reversed(paths) if path))
+
+
+def data_set(data: Path, name: str) -> Path:
+    if not (data / name).is_dir():
+        fail(
+            f"{data / name} is not a folder. evals/README.md says what the data folder holds."
+        )
+    return (data / name).resolve()
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def update_results(
+    path: Path,
+    intro: str,
+    header: Sequence[str],
+    rows: Sequence[Sequence[str]],
+    key_columns: int,
+) -> None:
+    """Write `rows` into the table at `path`, keeping the rows that were not rerun."""
+    lines = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
+    old = [line[2:-2].split(" | ") for line in lines if line.startswith("| ")][2:]
+    merged = {tuple(row[:key_columns]): row for row in [*old, *rows]}
+    path.write_text(
+        f"{intro}\n\n{table(header, list(merged.values()))}", encoding="utf-8"
+    )
+
+
+def with_typo(word: str, rng: random.Random) -> str:
+    """`word` with two letters swapped, one dropped or one doubled. It always changes."""
+    while True:
+        at = rng.randrange(len(word))
+        before, letter, after = word[:at], word[at], word[at + 1 :]
+        swapped = before + after[:1] + letter + after[1:]
+        typo = rng.choice([swapped, before + after, before + letter * 2 + after])
+        if typo.lower() != word.lower():
+            return typo
+
+
+def with_typos(intent: str, typos: dict[str, int]) -> str:
+    """Counts from the first long word, so that a short request gets a typo too."""
+    rng = random.Random(f"{typos['seed']} {intent}")
+    parts = re.split(rf"([^\W\d_]{{{typos['shortest_word']},}})", intent)
+    for at in range(1, len(parts), 2 * typos["every"]):
+        parts[at] = with_typo(parts[at], rng)
+    return "".join(parts)
+
+
+@dataclass
+class Replay:
+    """One router on one data set."""
+
+    binary: str
+    library: Path
+    router: str
+    typos: dict[str, int]
+
+    def run(self, *flags: str) -> list[Case]:
+        """The record's cases, each with this router's result."""
+        command = [self.binary, "run", str(self.library), "--router", self.router]
+        command += ["--privacy", "off", "--format", "json", *flags]
+        done = subprocess.run(command, check=False, stdout=subprocess.PIPE)
+        if done.returncode not in (0, 1):
+            fail(f"`{' '.join(command)}` exited with {done.returncode}")
+        cases = json.loads(done.stdout)["cases"]
+        return [case | case["results"][self.router] for case in cases]
+
+    @cached_property
+    def cases(self) -> list[Case]:
+        return self.run()
+
+    @cached_property
+    def positives(self) -> list[Case]:
+        return [case for case in self.cases if case.get("expected_skill")]
+
+    @cached_property
+    def hits(self) -> list[Case]:
+        return [case for case in self.positives if is_hit(case)]
+
+    def hits_with_typos(self) -> list[Case]:
+        with tempfile.TemporaryDirectory() as folder:
+            fixtures = Path(folder, "typos.jsonl")
+            with fixtures.open("w", encoding="utf-8") as file:
+                for case in self.hits:
+                    line = {
+                        "intent": with_typos(case["intent"], self.typos),
+                        "expected_skill": case["expected_skill"],
+                        "ambiguous_with": case.get("ambiguous_with", []),
+                    }
+                    print(json.dumps(line), file=file)
+            cases = self.run("--fixtures", str(fixtures))
+        if len(cases) != len(self.hits):
+            fail(
+                f"{len(self.hits)} cases with typos were written, but {len(cases)} ran"
+            )
+        return cases
+
+
+def is_hit(case: Case) -> bool:
+    return bool(case.get("rank") == 1)
+
+
+def is_null(case: Case) -> bool:
+    return bool(case["kind"] == "null")
+
+
+def passed(case: Case) -> bool:
+    return bool(case["outcome"] == "pass")
+
+
+# Each measure is the share of some cases that meet a test.
+MEASURES: dict[str, tuple[Callable[[Replay], list[Case]], Callable[[Case], bool]]] = {
+    "accuracy": (lambda replay: replay.cases, passed),
+    "hit@1": (lambda replay: replay.positives, is_hit),
+    "hits kept with typos": (Replay.hits_with_typos, is_hit),
+    "hits that fire": (lambda replay: replay.hits, passed),
+    "nulls rejected": (lambda replay: list(filter(is_null, replay.cases)), passed),
+}
+HEADER = ["Router", "Measure", "Data", "Result", "Cases", "Floor", "Met"]
+
+
+def score(replay: Replay, measure: str, floor: float | None) -> list[str]:
+    select, test = MEASURES[measure]
+    cases = select(replay)
+    if not cases:
+        fail(
+            f"{replay.library} has no case to measure {measure!r} of {replay.router} on"
+        )
+    good = sum(map(test, cases))
+    row = [replay.router, measure, replay.library.name]
+    row += [f"{good / len(cases):.1%}", f"{good:,} of {len(cases):,}"]
+    if floor is None:
+        return [*row, "-", "-"]
+    return [*row, f"{floor}%", "yes" if 100 * good >= floor * len(cases) else "NO"]
+
+
+def main() -> int:
+    definitions = tomllib.loads(
+        (ROOT / "evals/routing.toml").read_text(encoding="utf-8")
+    )
+    routers = list(
+        dict.fromkeys(benchmark["router"] for benchmark in definitions["benchmark"])
+    )
+    parser = common_arguments(__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds the data sets")
+    parser.add_argument(
+        "--only", nargs="+", choices=routers, default=routers, help="routers to run"
+    )
+    args = parser.parse_args()
+    binary = find_binary(args.binary)
+
+    replays: dict[tuple[str, str], Replay] = {}
+    rows = []
+    for benchmark in definitions["benchmark"]:
+        router = benchmark["router"]
+        if router not in args.only:
+            continue
+        floors = benchmark.get("floors", {}) | dict.fromkeys(benchmark.get("also", []))
+        for name, floor in floors.items():
+            fresh = Replay(
+                binary, data_set(args.data, name), router, definitions["typos"]
+            )
+            rows.append(
+                score(
+                    replays.setdefault((router, name), fresh),
+                    benchmark["measure"],
+                    floor,
+                )
+            )
+
+    print(table(HEADER, rows), end="")
+    if args.write:
+        intro = "# Routing results\n\nWritten by `scripts/run_evals.py DATA --write`."
+        intro += " [README.md](README.md) gives the method."
+        update_results(
+            ROOT / "evals/routing-results.md", intro, HEADER, rows, key_columns=3
+        )
+    return int(any(row[-1] == "NO" for row in rows))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
