@@ -109,12 +109,10 @@ fn explain(path: &Path, text: &str, error: &toml::de::Error) -> Error {
     // serde words these "unknown field `x`, expected one of `a`, `b`".
     let mut quoted = message.split('`').skip(1).step_by(2);
     let Some(unknown) = quoted.next().filter(|_| message.contains("unknown ")) else {
-        return Error::invalid(
-            path,
-            line,
-            message.replace('\n', "; "),
-            "Correct this line; docs/configuration.md lists the settings.",
-        );
+        let written = text::lines(text).find(|written| written.number == line);
+        let remedy = written.and_then(|written| text::pasting_remedy(written.text));
+        let remedy = remedy.unwrap_or("Correct this line. Text goes in quotes, and numbers do not.");
+        return Error::invalid(path, line, message.replace('\n', "; "), remedy);
     };
     let known: Vec<_> = quoted.collect();
     if let Some((table, _)) = message.split_once("]: ") {

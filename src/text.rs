@@ -115,12 +115,18 @@ pub(crate) const FIXED_PLACEHOLDERS: [&str; 4] = ["widget-co", "fund-a", "a-foun
 pub(crate) fn placeholders(text: &str) -> impl Iterator<Item = &str> {
     let searched = if text.contains(['-', '@']) { text } else { "" };
     let tokens = searched.split(|c: char| !(c.is_ascii_alphanumeric() || matches!(c, '-' | '@' | '.' | '_')));
-    tokens.map(|token| token.trim_matches(['.', '-', '@', '_'])).filter(|token| {
-        let ends_with = |end: &&str| {
-            token.len() > end.len() && token[token.len() - end.len()..].eq_ignore_ascii_case(end)
-        };
-        ["-example", "@example.com"].iter().any(ends_with)
-            || FIXED_PLACEHOLDERS.iter().any(|fixed| token.eq_ignore_ascii_case(fixed))
+    tokens.filter_map(|token| {
+        let token = token.trim_matches(['.', '-', '@', '_']);
+        if !token.contains(['-', '@']) {
+            return None;
+        }
+        let lower = token.to_ascii_lowercase();
+        if FIXED_PLACEHOLDERS.contains(&lower.as_str()) || lower.ends_with("@example.com") {
+            return Some(token);
+        }
+        // In `alice-example.md` or `alice-example-notes`, the tail is the user's own word.
+        let mut ends = lower.rmatch_indices("-example").map(|(start, suffix)| start + suffix.len());
+        ends.find(|end| !lower[*end..].starts_with(char::is_alphanumeric)).map(|end| &token[..end])
     })
 }
 
@@ -153,6 +159,20 @@ pub(crate) fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a s
 /// "Did you mean `x`? ", or nothing: the opening of a remedy.
 pub(crate) fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     nearest(word, candidates).map(|found| format!("Did you mean `{found}`? ")).unwrap_or_default()
+}
+
+/// The remedy for a line that a parser rejected, when it shows the marks of copy and paste.
+pub(crate) fn pasting_remedy(line: &str) -> Option<&'static str> {
+    let outside_quotes: String = line.split('"').step_by(2).collect();
+    if line.trim_start().starts_with("```") {
+        Some("Remove the Markdown code fence around the content.")
+    } else if outside_quotes.contains(['“', '”']) {
+        Some("Use straight double quotes (\"), not curly ones.")
+    } else if outside_quotes.contains('\u{a0}') {
+        Some("Replace the no-break space on this line with a plain one.")
+    } else {
+        None
+    }
 }
 
 /// "1 case", "2,000 cases".

@@ -82,6 +82,9 @@ fn a_malformed_line_fails_the_run_and_the_others_go_on() {
     for (line, message) in [
         (r#"{"intent": "x" "expected_skill": null}"#, "not valid JSON at column 16"),
         ("[1, 2]", "must be a JSON object"),
+        ("```json", "Remove the Markdown code fence"),
+        (r#"{"intent": "x", "expected_skill": null,}"#, "Remove the trailing comma"),
+        ("{“intent”: “x”}", "straight double quotes"),
         (r#"{"intent": "x"}"#, "the key `expected_skill` is missing"),
         (r#"{"intent": "x", "skill": "calendar"}"#, "Rename `skill` to `expected_skill`"),
         (

@@ -105,7 +105,7 @@ fn triggers_match_whole_words_in_every_script() {
         ("更新api文档吧", "docs"),
         ("go with plan c", ""),
         ("port it to C++", "docs"),
-        ("write to fund-a about widget-example", ""),
+        ("write to fund-a about widget-example and Bob-Example.md", ""),
         ("show a code-example", "docs"),
     ];
     library.cases(&cases).run(&["run", "--router", "trigger", "--privacy", "off"]).exits(0);

@@ -178,6 +178,14 @@ fn triggers_are_read_in_every_form() {
 }
 
 #[test]
+fn a_misspelt_key_is_named() {
+    assert_eq!(
+        read("---\ndescripton: Menus.\ntrigers: [menu]\ntags: [food]\n---\n").2,
+        "misspelt-key|misspelt-key"
+    );
+}
+
+#[test]
 fn descriptions_fold_as_yaml_says() {
     assert_eq!(read("---\ndescription: >\n  one\n  two\n\n  three\n---\n").0, "one two\nthree");
     assert_eq!(read("---\ndescription: |\n  one\n  ---\n  two\n---\n").0, "one\n---\ntwo");

@@ -47,6 +47,7 @@ pub(crate) fn parse(mut text: String, path: PathBuf, root: usize) -> (Option<Ski
         ));
     }
     let fields = tidy(frontmatter.fields);
+    diagnostics.extend(misspelt_keys(&fields, &source));
     let prose = |key| fields.get(key).map(flatten).unwrap_or_default().trim().to_owned();
     let mut triggers = Triggers { source: &source, found: Vec::new(), diagnostics: &mut diagnostics };
     triggers.read_all(&fields);
@@ -110,6 +111,24 @@ fn tidy(mut fields: Node) -> Node {
         }
     }
     fields
+}
+
+/// A slip in one of these keys would silently cost the skill its routing.
+fn misspelt_keys<'a>(fields: &'a Node, source: &'a Source) -> impl Iterator<Item = Diagnostic> + 'a {
+    fields
+        .entries()
+        .iter()
+        .filter(|(key, _)| key.len() < 40 && !TRIGGER_KEYS.contains(&key.as_str()))
+        .filter_map(|(key, node)| {
+            let is_meant = |known: &&str| {
+                fields.get(known).is_none()
+                    && strsim::osa_distance(&key.to_lowercase(), known) <= known.len() / 5
+            };
+            let meant = ["description", "triggers", "when_to_use"].into_iter().find(is_meant)?;
+            let (message, help) =
+                (format!("the key `{key}` is ignored"), format!("Did you mean `{meant}`? Rename the key."));
+            Some(Diagnostic::warning("misspelt-key", source.at(node.line, 1), message, help))
+        })
 }
 
 /// Prose that YAML took for structure, such as `description: [TODO: write this]`, as text again.

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 
 use super::{Subject, about, truth};
 use crate::file;
-use crate::fixture::json::{Document, Object};
+use crate::fixture::json::{self, Document, Object};
 use crate::fixture::{Draft, Expected, Fault, Parsed};
 
 const REQUEST_KEYS: [&str; 7] = ["query", "prompt", "question", "q", "text", "input", "intent"];
@@ -14,7 +14,8 @@ const VERDICT_KEYS: [&str; 2] = ["should_trigger", "expect"];
 
 /// `None` when the text has none of these shapes.
 pub(super) fn parse(text: &str, subject: &Subject<'_>) -> Option<Parsed> {
-    let document = Document::parse(text).ok()?;
+    let text = json::without_comments(text);
+    let document = Document::parse(&text).ok()?;
     let top = Object::of(document.root);
     let named = top.as_ref().and_then(|top| top.get::<String>("skill_name").or_else(|| top.get("skill")));
     let reader = Reader { document: &document, skill: subject.or_named(named.as_deref()) };

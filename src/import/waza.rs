@@ -15,11 +15,10 @@ pub(super) fn parse(text: &str, subject: &Subject<'_>) -> Parsed {
     let document = match yaml::parse(&text::unix_line_ends(text), 1) {
         Ok(document) => document,
         Err(error) => {
-            return failed(Fault::new(
-                error.line(),
-                format!("not valid YAML: {error}"),
-                "Put the prompt on that line in quotes.",
-            ));
+            let line = text::lines(text).find(|line| line.number == error.line());
+            let remedy = line.and_then(|line| text::pasting_remedy(line.text));
+            let remedy = remedy.unwrap_or("Indent with spaces, and put each prompt in quotes.");
+            return failed(Fault::new(error.line(), format!("not valid YAML: {error}"), remedy));
         }
     };
     let skill = subject.or_named(document.get("skill").and_then(Node::text));
