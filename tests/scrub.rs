@@ -350,6 +350,46 @@ fn a_name_found_once_is_replaced_throughout_but_a_word_is_not() {
 }
 
 #[test]
+fn a_placeholder_never_keeps_part_of_the_name() {
+    let library = with_intents(&["ask Alice Okafor about Acme Corp"]);
+    library.run(&["scrub", "--fix"]).exits(0);
+    assert!(library.read(CASES).contains("ask bob-example about globex-example"));
+}
+
+#[test]
+fn other_tools_files_are_checked_and_fixed_too() {
+    let library = Library::small();
+    library.write("cases.csv", "intent,expected_skill\n\"lunch, with Priya Raman\",calendar\n");
+    library.run(&["scrub", "--fix", "--fixtures", "cases.csv"]).exits(0);
+    assert_eq!(library.read("cases.csv"), "intent,expected_skill\n\"lunch, with alice-example\",calendar\n");
+
+    let folded =
+        "skill: calendar\nshould_trigger_prompts:\n  - prompt: >-\n      meet the blue\n      heron team\n";
+    library.write("cases.yaml", folded).write("names.txt", "Blue Heron\n");
+    let chosen = ["--fixtures", "cases.yaml", "--denylist", "names.txt"];
+    library.run(&[&["run"], &chosen[..]].concat()).exits(1).says("the denylist").never_says("heron");
+    library
+        .run(&[&["scrub", "--fix"], &chosen[..]].concat())
+        .exits(1)
+        .says("by hand")
+        .never_says("No real entity")
+        .never_says("heron");
+}
+
+#[test]
+fn a_long_string_is_quoted_only_around_each_finding() {
+    let report = with_intents(&[&"Priya Raman, 礼物 and ".repeat(200)]).json(&["scrub"]);
+    let contexts = column(&report["findings"], "context");
+    assert_eq!(contexts.len(), 200);
+    assert!(
+        contexts
+            .iter()
+            .filter_map(|text| text.as_str())
+            .all(|text| text.len() < 260 && text.contains("[person]"))
+    );
+}
+
+#[test]
 fn a_fix_keeps_the_encoding() {
     let library = Library::small();
     let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();

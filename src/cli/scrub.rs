@@ -258,7 +258,9 @@ fn table(report: &Report, args: &Args, reveal: bool) -> String {
     let files = count(report.files, "fixture file");
     let found = count(report.findings.len(), "finding");
     let outcomes = if report.changed_outcomes.is_empty() { " No outcome changed." } else { "" };
-    if report.findings.is_empty() {
+    if report.findings.is_empty() && !report.diagnostics.is_empty() {
+        page.line(0, "The errors above stand in the way of a clean result.");
+    } else if report.findings.is_empty() {
         page.line(0, &format!("No real entity found in {files}."));
     } else if report.fixed {
         page.line(0, &format!("Replaced {found} with placeholders.{outcomes}"));
@@ -273,7 +275,7 @@ fn table(report: &Report, args: &Args, reveal: bool) -> String {
 }
 
 fn list(page: &mut Page, findings: &[Shown], limit: usize) {
-    for finding in findings.iter().take(limit) {
+    for (index, finding) in findings.iter().enumerate().take(limit) {
         let place = format!("{}:{}:", finding.source, finding.source.column);
         let kind = finding.kind.to_string();
         let is_masked = finding.text == format!("[{kind}]");
@@ -283,8 +285,16 @@ fn list(page: &mut Page, findings: &[Shown], limit: usize) {
             continue;
         }
         page.spans(0, &[(BOLD, &place), (RED, &kind), (PLAIN, &text)]);
-        page.line(2, &shorten(finding.context, 240));
-        page.styled(2, DIM, &format!("To allow it, {}.", finding.allow));
+        // The findings of one string share what is the same for them all.
+        let next = findings.get(index + 1).filter(|next| {
+            index + 1 < limit
+                && next.source.line == finding.source.line
+                && next.source.file == finding.source.file
+        });
+        if next.is_none_or(|next| next.context != finding.context || next.allow != finding.allow) {
+            page.line(2, finding.context);
+            page.styled(2, DIM, &format!("To allow it, {}.", finding.allow));
+        }
     }
     if findings.len() > limit {
         page.styled(

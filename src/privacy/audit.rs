@@ -84,11 +84,7 @@ impl Audit {
         let diagnostic = |finding: &Finding| {
             let message = match reveal {
                 true => format!("{}: {}", describe(finding.kind), finding.text),
-                false => format!(
-                    "{} at column {} (--reveal shows it)",
-                    describe(finding.kind),
-                    finding.source.column
-                ),
+                false => format!("{} (masked; --reveal shows it)", describe(finding.kind)),
             };
             let help =
                 format!("Replace it with `routeval scrub --fix`, or {}.", finding.how_to_allow(reveal));

@@ -11,7 +11,7 @@ use super::words::{fold_phrase, is_unspaced};
 use super::{Detector, Kind, Known, placeholder};
 use crate::Error;
 use crate::catalog::Catalog;
-use crate::fixture::{FixtureFile, Suite};
+use crate::fixture::{Case, FixtureFile, Suite};
 
 /// A replacement changes the context of its neighbours, and can uncover one more entity.
 const MOST_PASSES: usize = 8;
@@ -37,6 +37,13 @@ impl<'a> Placeholders<'a> {
     pub(crate) fn new<'t>(detector: &'a Detector, texts: impl Iterator<Item = &'t str>) -> Self {
         let in_use = texts.flat_map(placeholder::stems_in).collect();
         Self { detector, given: HashMap::default(), in_use, next: HashMap::default() }
+    }
+
+    /// Keeps a real Carol from becoming carol-example.
+    fn avoid(&mut self, entity: &str) {
+        let words = fold_phrase(entity);
+        self.in_use
+            .extend(words.split(' ').filter(|word| placeholder::is_stock_name(word)).map(str::to_owned));
     }
 
     fn of(&mut self, kind: Kind, text: &str) -> String {
@@ -82,6 +89,7 @@ impl<'a> Placeholders<'a> {
             if entities.is_empty() {
                 return Ok((text, replaced));
             }
+            entities.iter().for_each(|entity| self.avoid(&text[entity.range.clone()]));
             let mut edits = Vec::new();
             for entity in entities {
                 let placeholder = self.of(entity.kind, &text[entity.range.clone()]);
@@ -178,8 +186,9 @@ impl Rewrite {
             if findings.is_empty() {
                 let (first_pass, later) = rewrite.replacements.split_at(in_first_pass);
                 rewrite.masked = masked_texts(suite, first_pass, later);
-                return check_cases(suite, &rewrite.suite).map(|()| rewrite);
+                return check_cases(suite, &rewrite.suite, catalog).map(|()| rewrite);
             }
+            findings.iter().for_each(|finding| placeholders.avoid(&finding.text));
             let mut edits = vec![Vec::new(); suite.files.len()];
             for finding in findings {
                 let Some(place) = &finding.place else { continue };
@@ -225,12 +234,16 @@ fn masked_texts(suite: &Suite, first_pass: &[(Finding, String)], later: &[(Findi
     suite.files.iter().zip(edits).map(|(file, edits)| uncovered.mask(&apply(&file.text, &edits))).collect()
 }
 
-/// A rewrite must not cost a case, as it could if a placeholder upset YAML's syntax.
-fn check_cases(before: &Suite, after: &Suite) -> Result<(), Error> {
+/// A rewrite must not cost a case or a label, as it could where YAML or CSV is scanned as plain lines.
+fn check_cases(before: &Suite, after: &Suite, catalog: &Catalog) -> Result<(), Error> {
+    let skills = |case: &Case| -> Vec<_> {
+        case.expected.skills().iter().chain(&case.not_skills).map(|label| catalog.find(label)).collect()
+    };
     let lost = before.cases.iter().enumerate().find(|(index, case)| {
-        after.cases.get(*index).is_none_or(|new| {
-            new.source.file != case.source.file || new.expected.skills().len() != case.expected.skills().len()
-        })
+        after
+            .cases
+            .get(*index)
+            .is_none_or(|new| new.source.file != case.source.file || skills(new) != skills(case))
     });
     match lost {
         None => Ok(()),

@@ -1,7 +1,6 @@
 //! Runs the detector over every string and comment of the fixture files, keeping positions.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
@@ -18,8 +17,8 @@ pub(crate) struct Finding {
     pub kind: Kind,
     /// The entity itself. Show it through [`Self::shown`].
     pub text: String,
-    /// The whole string or comment that holds it, masked.
-    pub context: Arc<str>,
+    /// The string or comment that holds it, masked, and cut down if it is long.
+    pub context: String,
     /// Whether `allow_entities` can cover it; a comment belongs to no case.
     pub in_case: bool,
     /// Absent when the file spells it otherwise than the case does, as folded YAML can.
@@ -121,7 +120,7 @@ fn locate(
     if entities.is_empty() {
         return Vec::new();
     }
-    let context: Arc<str> = mask(&text.text, entities).trim().into();
+
     let written = &file.text[text.range.clone()];
     let offsets = (written != text.text).then(|| written_offsets(written, &text.text));
     let in_file =
@@ -129,11 +128,11 @@ fn locate(
     let is_number = file.syntax == Syntax::Json
         && text.kind == TextKind::Plain
         && written.chars().all(|c| c.is_ascii_digit() || c.is_whitespace() || "{}[]:,".contains(c));
-    let finding = |entity: &Entity| Finding {
+    let finding = |(entity, context): (&Entity, String)| Finding {
         source: file.source.at(text.line, 1),
         kind: entity.kind,
         text: text.text[entity.range.clone()].to_owned(),
-        context: Arc::clone(&context),
+        context,
         in_case,
         place: Some(Place {
             file: index,
@@ -141,7 +140,26 @@ fn locate(
             is_number,
         }),
     };
-    entities.iter().map(finding).collect()
+    entities.iter().zip(contexts(&text.text, entities)).map(finding).collect()
+}
+
+/// For each entity, the masked text around it.
+fn contexts(text: &str, entities: &[Entity]) -> Vec<String> {
+    const REACH: usize = 120;
+    let masked = mask(text, entities);
+    let (mut in_text, mut in_masked) = (0, 0);
+    let context = |entity: &Entity| {
+        let at = in_masked + entity.range.start - in_text;
+        (in_text, in_masked) = (entity.range.end, at + format!("[{}]", entity.kind).len());
+        if masked.len() <= 2 * REACH {
+            return masked.trim().to_owned();
+        }
+        let (start, end) =
+            (masked.floor_char_boundary(at.saturating_sub(REACH)), masked.floor_char_boundary(at + REACH));
+        let dots = |is_cut| if is_cut { "..." } else { "" };
+        format!("{}{}{}", dots(start > 0), &masked[start..end], dots(end < masked.len()))
+    };
+    entities.iter().map(context).collect()
 }
 
 /// For each byte offset of a decoded JSON string, the offset in the string as written with escapes.
@@ -188,11 +206,11 @@ pub(super) fn only_in_cases(detector: &Detector, suite: &Suite, found: &[Finding
     let mut findings = Vec::new();
     for case in suite.cases.iter().filter(|case| parsed.contains(&*case.source.file)) {
         let entities = detector.find(&case.intent, &case.allow_entities);
-        let context: Arc<str> = mask(&case.intent, &entities).into();
-        for Entity { kind, range } in entities {
+        let contexts = contexts(&case.intent, &entities);
+        for (Entity { kind, range }, context) in entities.into_iter().zip(contexts) {
             let text = &case.intent[range];
             if !seen.contains(&(&*case.source.file, text)) {
-                let (source, context) = (case.source.clone(), Arc::clone(&context));
+                let source = case.source.clone();
                 findings.push(Finding {
                     source,
                     kind,
