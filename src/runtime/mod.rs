@@ -1,11 +1,14 @@
 //! What does each agent runtime show its model?
 
+mod resolver;
+
 use std::path::Path;
 
 use serde::Deserialize;
 
 use crate::Error;
-use crate::catalog::{Catalog, Skill};
+use crate::catalog::{Catalog, Skill, SkillId, Tier};
+pub(crate) use resolver::resolver_text;
 
 /// The `[runtime]` table of the configuration.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -51,4 +54,19 @@ pub(crate) fn manifest(skills: &[&Skill]) -> String {
         )
     });
     format!("<available_skills>\n{}</available_skills>", blocks.collect::<String>())
+}
+
+/// Tier A's listing, after the runtime's budget.
+pub(crate) fn manifest_text(catalog: &Catalog, settings: &Settings) -> Result<String, Error> {
+    let listed = catalog.skills().filter(|(_, skill)| skill.tier == Tier::A);
+    manifest_text_of(catalog, &listed.map(|(id, _)| id).collect::<Vec<_>>(), settings)
+}
+
+/// The listing of just these skills.
+pub(crate) fn manifest_text_of(
+    catalog: &Catalog,
+    skills: &[SkillId],
+    _settings: &Settings,
+) -> Result<String, Error> {
+    Ok(manifest(&skills.iter().map(|id| catalog.skill(*id)).collect::<Vec<_>>()))
 }
