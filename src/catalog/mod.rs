@@ -70,7 +70,7 @@ impl Catalog {
             layout,
             diagnostics,
         };
-        resolver::merge_into(&mut catalog);
+        resolver::read_into(&mut catalog);
         for skill in &mut catalog.skills {
             skill.tier = skill.default_tier();
         }

@@ -87,7 +87,7 @@ pub(crate) fn parse(text: &str, is_skill: IsSkill<'_>) -> Vec<Row> {
     rows
 }
 
-pub(super) fn merge_into(catalog: &mut Catalog) {
+pub(super) fn read_into(catalog: &mut Catalog) {
     let layout = &catalog.layout;
     let near_roots = layout.roots.iter().flat_map(|root| [root.folder.clone(), file::parent(&root.folder)]);
     let folders = distinct_paths(near_roots.chain([layout.base.clone()]));
@@ -106,6 +106,11 @@ pub(super) fn merge_into(catalog: &mut Catalog) {
             Err(error) => catalog.diagnostics.push(Diagnostic::unreadable(source, &error)),
         }
     }
+    merge(catalog, resolvers);
+}
+
+/// Gives the rows' phrases to skills that so far have only their frontmatter's.
+pub(crate) fn merge(catalog: &mut Catalog, resolvers: Vec<Resolver>) {
     // For a skill whose author wrote exact phrases anywhere, an unquoted cell is prose.
     let mut has_exact_phrases: Vec<_> =
         catalog.skills.iter().map(|skill| !skill.triggers.is_empty()).collect();
