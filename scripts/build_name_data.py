@@ -285,7 +285,8 @@ def build(work: Path) -> dict[str, set[str]]:
         odds = usage.capital_odds(name)
         if name in words:
             if born[name] >= 5_000 and odds > (-2.2 if is_popular_name(name) else -0.6):
-                classes[name].add("G" if born[name] >= 30_000 and odds > -1 else "g")
+                is_even = born[name] >= 30_000 and odds > -1 and usage.used_like_a_given_name(name)
+                classes[name].add("G" if is_even else "g")
         elif "p" in classes[name] and mentions_a_bearer(name) > 14:
             classes[name].add("g")
         elif len(name) >= 3 and odds > 0.4 and (born[name] >= 2_500 or name in abroad and len(name) >= 5):

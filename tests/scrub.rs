@@ -417,7 +417,7 @@ fn placeholders_avoid_the_denylist_and_attract_no_skill() {
         "linkedin.com/in/praman",
         "p@fastmail.com",
         "@praman",
-        "ask qorvane",
+        "ask qorvane2024",
     ]);
     library.skill("samples", "Show an example card or link.", &["example", "card", "link", "bob"]);
     library.write("names.txt", "Alice\nqorvane\n");

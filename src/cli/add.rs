@@ -4,17 +4,17 @@ use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use foldhash::HashMap;
 use serde::Serialize;
 
 use super::scrub::route;
 use super::shared::{LibraryPath, Shared, TableOrJson};
 use super::{Exit, console};
 use crate::diagnostic::Source;
-use crate::file::{self, Decoded, Encoding, ReadError};
-use crate::fixture::{self, Case, Draft, Expected, FixtureFile, Suite, Syntax};
+use crate::file::{self, ReadError};
+use crate::fixture::{self, Case, Draft, Expected, Suite, Syntax};
+use crate::privacy::Known;
 use crate::privacy::rewrite::{Placeholders, Replacement};
-use crate::privacy::{Known, store};
+use crate::privacy::store::{self, Placed};
 use crate::project::Project;
 use crate::record::Outcome;
 use crate::report::terminal::{BOLD, DIM, GREEN, PLAIN, RED, YELLOW};
@@ -59,7 +59,7 @@ pub(super) struct Args {
 #[derive(Serialize)]
 struct Report {
     version: u32,
-    file: Arc<str>,
+    file: String,
     router: String,
     dry_run: bool,
     cases: Vec<Addition>,
@@ -78,10 +78,9 @@ struct Addition {
     line: Option<u32>,
     duplicate_of: Option<Source>,
     #[serde(skip)]
-    fixture: String,
-    /// The intent before and after scrubbing, normalised.
+    case: Case,
     #[serde(skip)]
-    keys: [String; 2],
+    raw: String,
 }
 
 pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
@@ -92,13 +91,13 @@ pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
     let path = destination(&project, &suite, &expected)?;
     let router = project.gated_router().0;
     let mut cases = scrub_and_route(&project, &args, &requests, &expected, &router)?;
-
-    // From here to the write, no other process may append.
-    let _lock = if args.dry_run { None } else { Some(store::lock(&path)?) };
-    let file = append(&project, &suite, read_or_start(&path)?, &mut cases)?;
-    let bytes = store::encoded(&file)?;
-    if !args.dry_run && cases.iter().any(|case| case.line.is_some()) {
-        file::write_atomic(&path, &bytes)?;
+    let new: Vec<_> = cases.iter().map(|addition| (&addition.case, addition.raw.as_str())).collect();
+    let places = store::append(&path, &new, &suite, &project.catalog, args.dry_run)?;
+    for (addition, place) in cases.iter_mut().zip(places) {
+        match place {
+            Placed::At(line) => addition.line = Some(line),
+            Placed::DuplicateOf(original) => addition.duplicate_of = Some(original),
+        }
     }
     if project.config.fixtures.is_empty()
         && project.catalog.fixture_files.is_empty()
@@ -109,7 +108,8 @@ pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
         );
     }
 
-    let report = Report { version: VERSION, file: file.source.file, router, dry_run: args.dry_run, cases };
+    let report =
+        Report { version: VERSION, file: file::display(&path), router, dry_run: args.dry_run, cases };
     console::print(&match args.format {
         TableOrJson::Table => table(&report),
         TableOrJson::Json => report::json::render(&report),
@@ -117,7 +117,7 @@ pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
     Ok(Exit::passed_if(report.cases.iter().all(|case| case.duplicate_of.is_none())))
 }
 
-fn expectation(project: &Project, label: &str) -> Result<Expected, Error> {
+pub(super) fn expectation(project: &Project, label: &str) -> Result<Expected, Error> {
     let catalog = &project.catalog;
     match catalog.find(label) {
         _ if label.eq_ignore_ascii_case("none") => Ok(Expected::Nothing),
@@ -253,72 +253,12 @@ fn scrub_and_route(
             fired: after.fired.clone(),
             line: None,
             duplicate_of: None,
-            fixture: case.to_line(),
-            keys: [key(&raw.intent), key(&case.intent)],
-            intent: case.intent,
+            raw: raw.intent.clone(),
+            intent: case.intent.clone(),
+            case,
         },
     );
     Ok(additions.collect())
-}
-
-/// Equal for requests that differ only in case, accents and punctuation.
-fn key(intent: &str) -> String {
-    Some(text::normalize(intent)).filter(|words| !words.is_empty()).unwrap_or_else(|| intent.to_owned())
-}
-
-fn read_or_start(path: &Path) -> Result<FixtureFile, Error> {
-    let Decoded { text, encoding } = match file::read(path, file::DATA_LIMIT) {
-        Ok(decoded) => decoded,
-        Err(ReadError::Io(error)) if error.kind() == io::ErrorKind::NotFound => {
-            Decoded { text: String::new(), encoding: Encoding::Utf8 { bom: false } }
-        }
-        Err(source) => return Err(Error::Read { path: path.to_owned(), source }),
-    };
-    Ok(FixtureFile { path: path.to_owned(), source: Source::of(path), text, encoding, syntax: Syntax::Json })
-}
-
-/// `file` with the cases that are new, each of which learns its line; the others learn what they repeat.
-fn append(
-    project: &Project,
-    suite: &Suite,
-    mut file: FixtureFile,
-    cases: &mut [Addition],
-) -> Result<FixtureFile, Error> {
-    let read = |file: &FixtureFile| {
-        file.clone().into_suite(&project.catalog, project.options.skill.as_deref()).cases
-    };
-    // The suite was read before the lock was held.
-    let current = read(&file);
-    let labelled = suite.cases.iter().chain(&current).filter(|case| case.expected != Expected::Anything);
-    let mut seen: HashMap<String, Source> =
-        labelled.map(|case| (key(&case.intent), case.source.clone())).collect();
-
-    let line_end = if file.text.contains("\r\n") { "\r\n" } else { "\n" };
-    if !file.text.is_empty() && !file.text.ends_with(['\n', '\r']) {
-        file.text.push_str(line_end);
-    }
-    let mut line = text::lines(&file.text).count() as u32;
-    let mut added = 0;
-    for case in cases {
-        case.duplicate_of = case.keys.iter().find_map(|key| seen.get(key)).cloned();
-        if case.duplicate_of.is_none() {
-            (line, added) = (line + 1, added + 1);
-            case.line = Some(line);
-            seen.insert(case.keys[1].clone(), file.source.at(line, 1));
-            file.text.push_str(&case.fixture);
-            file.text.push_str(line_end);
-        }
-    }
-    let is_array = file.text.trim_start().starts_with('[');
-    if is_array || read(&file).len() != current.len() + added {
-        let problem =
-            format!("{} does not hold one case a line, so a line cannot be appended", file.source.file);
-        return Err(Error::usage(
-            problem,
-            "Convert it with `routeval import`, or name another file with --fixtures.",
-        ));
-    }
-    Ok(file)
 }
 
 fn table(report: &Report) -> String {
@@ -334,7 +274,7 @@ fn table(report: &Report) -> String {
                 page.spans(0, &[(GREEN, verb), (BOLD, &format!("{}:{}", report.file, line.unwrap_or(1)))]);
             }
         }
-        page.verbatim(PLAIN, &format!("  {}", case.fixture));
+        page.verbatim(PLAIN, &format!("  {}", case.case.to_line()));
         if case.duplicate_of.is_some() {
             page.styled(2, DIM, "To change what it expects, edit that line.");
             continue;

@@ -59,6 +59,31 @@ pub(super) fn find(text: &str, words: &mut Words) -> Vec<Range<usize>> {
     found
 }
 
+/// The employer that follows a person: "Pedro from Brex", "Tim at Google".
+pub(super) fn find_employers(words: &mut Words, people: &[Range<usize>]) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    for person in people {
+        let at = words.list.partition_point(|word| word.range.start < person.end) + 1;
+        let Some(word) = words.list.get(at) else { continue };
+        let link = if words.before(at - 1).is_some() { words.key_before(at) } else { "" };
+        // "Sarah from Marketing" names a team, and "remove Sarah from Slack" a tool.
+        let could_be_a_firm = match word.is(Class::WORD | Class::TOOL) {
+            true => word.is(Class::BRAND) || word.is(Class::TOOL) && link == "at",
+            false => word.is(Class::COMPANY) || !word.is(Class::PLACE),
+        };
+        let stands_out = words.is_proper(at) || word.case == Case::Lower && word.is(Class::COMPANY);
+        if matches!(link, "from" | "at")
+            && could_be_a_firm
+            && stands_out
+            && !word.taken
+            && !word.is(Class::LIBRARY)
+        {
+            found.push(words.take(at..end_of_capitals(words, at + 1)));
+        }
+    }
+    found
+}
+
 /// Some towns and products bear a name that people have too.
 fn is_personal_name(phrase: &[Word], class: Class) -> bool {
     let is_surname = |word: &Word| word.is(Class::SURNAME) && !word.is(Class::WORD);

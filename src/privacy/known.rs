@@ -48,7 +48,7 @@ impl Known {
     }
 
     /// Adds the text and each word of it, for hiding it from messages that quote single words.
-    pub(super) fn insert_with_words(&mut self, text: &str, kind: Kind) {
+    pub(crate) fn insert_with_words(&mut self, text: &str, kind: Kind) {
         self.insert(text, kind);
         for word in pieces(text).map(|piece| &text[piece]).filter(|word| word.len() > 2) {
             self.insert(word, kind);
@@ -59,7 +59,7 @@ impl Known {
         self.0.find(text).into_iter().map(|(range, kind)| Entity { kind, range })
     }
 
-    pub(super) fn mask(&self, text: &str) -> String {
+    pub(crate) fn mask(&self, text: &str) -> String {
         mask(text, &merged(self.find(text).collect()))
     }
 }

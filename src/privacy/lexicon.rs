@@ -94,6 +94,9 @@ impl Class {
     /// A person, whatever else the word can be.
     pub(super) const HOUSEHOLD_PERSON: Self = Self(1 << 39);
 
+    /// "With" goes before these more often in a recipe than in company.
+    pub(super) const FOOD: Self = Self(1 << 41);
+
     /// Not from the data: the library's own skills use this word as a proper name.
     pub(super) const LIBRARY: Self = Self(1 << 40);
 
@@ -150,6 +153,7 @@ impl Class {
             "company" => Self::HOUSEHOLD_COMPANY | Self::COMPANY,
             "brand" => Self::BRAND | Self::COMPANY,
             "person" => Self::HOUSEHOLD_PERSON | Self::SURNAME,
+            "food" => Self::FOOD | Self::WORD,
             "given" => Self::GIVEN,
             "word" => Self::WORD,
             _ => Self::NONE,

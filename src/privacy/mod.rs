@@ -168,7 +168,9 @@ impl Detector {
             found.extend(ranges.into_iter().map(|range| Entity { kind, range }))
         };
         add(Kind::Company, company::find(text, &mut words));
-        add(Kind::Person, person::find(&mut words));
+        let people = person::find(&mut words);
+        add(Kind::Company, company::find_employers(&mut words, &people));
+        add(Kind::Person, people);
         let denied = self.denylist.find(text).into_iter().map(|name| with_placeholder(name, &placeholders));
         add(Kind::Denylist, denied.collect());
         placeholders.extend(addresses);

@@ -54,7 +54,9 @@ fn cue(words: &Words, at: usize, last_end: Option<usize>) -> Cue {
     } else if matches!(words.key(at + 1), "birthday" | "bday") && !word.is(Class::WORD) {
         Cue::Strong
     } else if words.precedes(at, Class::SPEECH) {
-        if word.is_capitalised() && word.is_unknown() { Cue::Strong } else { Cue::Fair }
+        // In "Pedro from Zentrik wants", it is Pedro who wants.
+        let is_subject = !matches!(words.key_before(at), "from" | "at");
+        if word.is_capitalised() && word.is_unknown() && is_subject { Cue::Strong } else { Cue::Fair }
     } else {
         Cue::None
     };
@@ -107,6 +109,11 @@ fn cue_before(words: &Words, at: usize) -> Cue {
         (_, "for" | "of") if recently(2, Class::PERSONAL) => Cue::Strong,
         // "send X a note", "let X know".
         (_, "send" | "give" | "show" | "pay") if words.precedes(at, Class::DETERMINER) => Cue::Strong,
+        (_, "add" | "remove" | "delete")
+            if (at + 2..at + 4).any(|later| words.key(later).starts_with("contact")) =>
+        {
+            Cue::Strong
+        }
         (_, "let") if words.key(at + 1) == "know" => Cue::Strong,
         (_, "with" | "by" | "did" | "does" | "has" | "named" | "send" | "give" | "let" | "pay") => Cue::Fair,
         (_, "hi" | "hello" | "thanks") if words.list[at].is_capitalised() => Cue::Fair,
@@ -206,7 +213,11 @@ fn is_word_used_as_name(words: &Words, at: usize, cue: Cue) -> bool {
     };
     // "to mark it" and "and bill them" are verbs.
     let could_be_a_verb = matches!(before, "to" | "and" | "is" | "was" | "add" | "play");
-    let needed = if word.is(Class::SURE_GIVEN) && !could_be_a_verb { Cue::Faint } else { Cue::Strong };
+    let needed = if word.is(Class::SURE_GIVEN) && !could_be_a_verb && !word.is(Class::FOOD) {
+        Cue::Faint
+    } else {
+        Cue::Strong
+    };
     is_subject
         || cue >= Cue::Fair && (word.possessive || words.precedes(at, Class::SPEECH))
         || cue >= needed && words.ends_phrase(at)

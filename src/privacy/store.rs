@@ -4,16 +4,20 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
+use foldhash::HashMap;
+
 use super::Settings;
 use super::denylist::{self, Denylist};
-use crate::Error;
-use crate::file::{self, ReadError};
-use crate::fixture::FixtureFile;
+use crate::catalog::Catalog;
+use crate::diagnostic::Source;
+use crate::file::{self, Decoded, Encoding, ReadError};
+use crate::fixture::{Case, Expected, FixtureFile, Suite, Syntax};
+use crate::{Error, text};
 
 /// Keeps other routeval processes from editing `path` until the result is dropped.
 ///
 /// The lock is on the folder, because a write replaces the file and a lock would stay with the old one.
-pub(crate) fn lock(path: &Path) -> Result<File, Error> {
+fn lock(path: &Path) -> Result<File, Error> {
     let acquire = || -> io::Result<File> {
         let folder = match dunce::canonicalize(path) {
             Ok(real) => file::parent(&real),
@@ -35,7 +39,7 @@ pub(crate) fn lock(path: &Path) -> Result<File, Error> {
 }
 
 /// The file's text as its encoding stores it.
-pub(crate) fn encoded(file: &FixtureFile) -> Result<Vec<u8>, Error> {
+fn encoded(file: &FixtureFile) -> Result<Vec<u8>, Error> {
     file.encoding.encode(&file.text).ok_or_else(|| {
         Error::usage(
             format!("the encoding of {} lacks a character of the new text", file.source.file),
@@ -59,6 +63,86 @@ pub(crate) fn replace(old: &[FixtureFile], new: &[FixtureFile]) -> Result<(), Er
         file::write_atomic(&old.path, &bytes)?;
     }
     Ok(())
+}
+
+/// What became of a new case.
+pub(crate) enum Placed {
+    /// On this line of the file.
+    At(u32),
+    DuplicateOf(Source),
+}
+
+/// Appends the cases that neither `suite` nor the file has yet, creating the file if need be.
+///
+/// Each comes with its intent as it was before scrubbing, which is only compared.
+pub(crate) fn append(
+    path: &Path,
+    new: &[(&Case, &str)],
+    suite: &Suite,
+    catalog: &Catalog,
+    dry_run: bool,
+) -> Result<Vec<Placed>, Error> {
+    let _lock = if dry_run { None } else { Some(lock(path)?) };
+    let mut file = read_or_start(path)?;
+    let read = |file: &FixtureFile| file.clone().into_suite(catalog, None).cases;
+    // The suite was read before the lock was held.
+    let current = read(&file);
+    let existing = suite.cases.iter().chain(&current);
+    let mut seen: HashMap<String, Source> =
+        existing.map(|case| (key(case, &case.intent), case.source.clone())).collect();
+
+    let line_end = if file.text.contains("\r\n") { "\r\n" } else { "\n" };
+    if !file.text.is_empty() && !file.text.ends_with(['\n', '\r']) {
+        file.text.push_str(line_end);
+    }
+    let lines = text::lines(&file.text).count();
+    let (mut places, mut added) = (Vec::new(), 0);
+    for (case, raw) in new {
+        let scrubbed = key(case, &case.intent);
+        if let Some(original) = seen.get(&scrubbed).or_else(|| seen.get(&key(case, raw))) {
+            places.push(Placed::DuplicateOf(original.clone()));
+            continue;
+        }
+        added += 1;
+        let line = (lines + added) as u32;
+        places.push(Placed::At(line));
+        seen.insert(scrubbed, file.source.at(line, 1));
+        file.text.extend([&case.to_line(), line_end]);
+    }
+    if file.text.trim_start().starts_with('[') || read(&file).len() != current.len() + added {
+        let problem =
+            format!("{} does not hold one case a line, so a line cannot be appended", file.source.file);
+        return Err(Error::usage(
+            problem,
+            "Convert it with `routeval import`, or name another file with --fixtures.",
+        ));
+    }
+    let bytes = encoded(&file)?;
+    if !dry_run && added > 0 {
+        file::write_atomic(path, &bytes)?;
+    }
+    Ok(places)
+}
+
+/// Equal for requests that differ only in case, accents and punctuation.
+fn key(case: &Case, intent: &str) -> String {
+    let words = Some(text::normalize(intent)).filter(|words| !words.is_empty());
+    let words = words.as_deref().unwrap_or(intent);
+    // A request has one right answer, but may be forbidden to any number of skills.
+    let forbidden =
+        if case.expected == Expected::Anything { case.not_skills.join(" ") } else { String::new() };
+    format!("{words}\n{forbidden}")
+}
+
+fn read_or_start(path: &Path) -> Result<FixtureFile, Error> {
+    let Decoded { text, encoding } = match file::read(path, file::DATA_LIMIT) {
+        Ok(decoded) => decoded,
+        Err(ReadError::Io(error)) if error.kind() == io::ErrorKind::NotFound => {
+            Decoded { text: String::new(), encoding: Encoding::Utf8 { bom: false } }
+        }
+        Err(source) => return Err(Error::Read { path: path.to_owned(), source }),
+    };
+    Ok(FixtureFile { path: path.to_owned(), source: Source::of(path), text, encoding, syntax: Syntax::Json })
 }
 
 /// Stores the denylists of `settings` as one file of keyed hashes.

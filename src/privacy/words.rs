@@ -172,10 +172,10 @@ impl Words {
             let mut possessive = false;
             let mut end = range.end;
             while let Some(next) = pieces.next_if(|next| joins(text, range.start..end, next)) {
-                let is_clitic =
-                    |clitic: &str| next.start > end && text[next.clone()].eq_ignore_ascii_case(clitic);
-                possessive = is_clitic("s");
-                if !["s", "ll", "d", "ve", "re", "m"].into_iter().any(is_clitic) {
+                let ending = if next.start > end { &text[next.clone()] } else { "" };
+                possessive = ending.eq_ignore_ascii_case("s");
+                if !["s", "ll", "d", "ve", "re", "m"].iter().any(|clitic| ending.eq_ignore_ascii_case(clitic))
+                {
                     range.end = next.end;
                 }
                 end = next.end;
