@@ -1,5 +1,7 @@
 //! What does the library cost on every turn? Text is rendered, then counted.
 
+mod tokens;
+
 use std::path::Path;
 
 use serde::Deserialize;
@@ -32,7 +34,7 @@ pub(crate) fn headline(
         .iter()
         .map(|skill| format!("- **{}**: {}\n", skill.name, skill.triggers().collect::<Vec<_>>().join(" | ")));
     let strategy = |name: &str, rendered: String, skills_listed: usize| {
-        let tokens = bpe_openai::o200k_base().count(&rendered);
+        let tokens = tokens::Tokenizer::O200k.count(&rendered);
         let tokens_per_skill = crate::score::ratio(tokens, skills_listed);
         StrategyCost {
             name: name.to_owned(),
