@@ -10,8 +10,8 @@ use unicode_normalization::char::is_combining_mark;
 /// Letters of every script survive. A change between a spaced and an unspaced script is a word
 /// break, so `UI页面` is `ui 页面`. `c++` and `c#` stay apart from `c`.
 pub(crate) fn normalize(text: &str) -> String {
-    if text.is_ascii() {
-        return join_words(text.chars().map(|c| c.to_ascii_lowercase()), text.len());
+    if text.is_ascii() && !text.contains('+') && !text.contains('#') {
+        return plain_words(text);
     }
     let mut folded = String::with_capacity(text.len());
     let mut accents_are_optional = true;
@@ -37,6 +37,19 @@ pub(crate) fn normalize(text: &str) -> String {
         }
     }
     join_words(folded.nfc(), folded.len())
+}
+
+/// The same for plain English, without a branch on each byte.
+fn plain_words(text: &str) -> String {
+    let (mut words, mut length, mut after_space) = (vec![0; text.len()], 0, true);
+    for byte in text.bytes() {
+        let is_space = !byte.is_ascii_alphanumeric();
+        words[length] = if is_space { b' ' } else { byte.to_ascii_lowercase() };
+        length += usize::from(!(is_space & after_space));
+        after_space = is_space;
+    }
+    words.truncate(length.saturating_sub(usize::from(after_space)));
+    String::from_utf8(words).unwrap_or_default()
 }
 
 fn join_words(chars: impl Iterator<Item = char>, capacity: usize) -> String {
@@ -93,6 +106,9 @@ pub(crate) fn is_unspaced(c: char) -> bool {
 /// Each spaced word gets a space on both sides, which makes a match whole-word. Unspaced words
 /// get none, so they match inside a sentence, however it is spaced.
 pub(crate) fn phrase_key(normalized: &str) -> String {
+    if normalized.is_ascii() && !normalized.is_empty() {
+        return [" ", normalized, " "].concat();
+    }
     let mut key = String::with_capacity(normalized.len() + 2);
     for word in normalized.split_ascii_whitespace() {
         if word.starts_with(is_unspaced) {
@@ -280,6 +296,8 @@ mod tests {
             let text: String = (0..rng.usize(..10)).map(|_| alphabet[rng.usize(..alphabet.len())]).collect();
             let once = normalize(&text);
             assert_eq!(normalize(&once), once, "{text:?}");
+            // A dash that is not ASCII keeps the text off the quick path.
+            assert_eq!(normalize(&format!("{text}—")), once, "{text:?}");
         }
     }
 

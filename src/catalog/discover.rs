@@ -76,9 +76,18 @@ impl Layout {
         distinct_paths([&self.path].into_iter().chain(roots).chain([&self.base]).cloned())
     }
 
-    /// Where a file for the whole library goes: the first skills folder.
+    /// The first skills folder.
     pub(crate) fn skills_folder(&self) -> &Path {
         self.roots.first().map_or(&self.path, |root| &root.folder)
+    }
+
+    /// The whole library's file of this name: the one that exists, or else a new one in the skills folder.
+    pub(crate) fn library_file(&self, name: &str) -> PathBuf {
+        let homes = self.homes().into_iter().filter(|home| !self.focused || *home != self.path);
+        homes
+            .map(|home| home.join(name))
+            .find(|path| path.is_file())
+            .unwrap_or_else(|| self.skills_folder().join(name))
     }
 }
 

@@ -78,6 +78,14 @@ impl Catalog {
         Ok(catalog)
     }
 
+    /// A library at `path` with nothing in it.
+    pub(crate) fn empty(path: &Path) -> Self {
+        let layout =
+            Layout { path: path.to_owned(), base: path.to_owned(), roots: Vec::new(), focused: false };
+        let (skills, shadowed, resolvers, fixture_files, diagnostics, spellings) = Default::default();
+        Self { skills, shadowed, resolvers, fixture_files, layout, diagnostics, spellings }
+    }
+
     /// The same library with other skills, such as a sample of them or edited copies.
     pub(crate) fn with_skills(&self, mut skills: Vec<Skill>) -> Self {
         skills.sort_by(|a, b| a.name.cmp(&b.name));

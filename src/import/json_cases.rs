@@ -27,7 +27,8 @@ pub(super) fn parse(text: &str, subject: &Subject<'_>) -> Option<Parsed> {
         return (foreign && !has("intent")).then(|| reader.evals(&items));
     };
     if let Some(trigger) = top.get::<Object<'_>>("trigger") {
-        return Some(reader.positives_and_negatives(&trigger));
+        let left_out = top.get::<Vec<&RawValue>>("evals").map_or(0, |graded| graded.len());
+        return Some(Parsed { left_out, ..reader.positives_and_negatives(&trigger) });
     }
     if let Some(queries) = top.get::<Vec<&RawValue>>("queries") {
         return Some(Parsed {

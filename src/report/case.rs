@@ -16,7 +16,7 @@ pub(super) struct Failure<'a> {
     pub result: &'a CaseResult,
     /// `broken`, `new` or `known`, when there is a baseline.
     pub change: Option<&'static str>,
-    threshold: Option<f32>,
+    pub threshold: Option<f32>,
 }
 
 /// The gated router's failures: those that block the gate, then the rest, each in file order.

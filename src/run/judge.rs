@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use crate::catalog::{Catalog, SkillId};
 use crate::fixture::{Case, Expected};
-use crate::record::{CaseKind, CaseResult, Outcome, RANKING_LENGTH, Ranked, Reason};
+use crate::record::{CaseResult, Outcome, RANKING_LENGTH, Ranked, Reason};
 use crate::router::{Candidate, Evidence, RouterFailure, Routing};
-use crate::text;
 
 /// How many wrong skills of one case are explained, and with how many passages each.
 const EXPLAINED_SKILLS: usize = 3;
@@ -42,26 +41,6 @@ impl<'a> Judge<'a> {
         (self.always_on.contains(&skill) || self.tolerated.contains(&skill))
             && !self.expected.contains(&skill)
             && !self.forbidden.contains(&skill)
-    }
-
-    pub(crate) fn kind(&self) -> CaseKind {
-        let intent = text::phrase_key(&text::normalize(&self.case.intent));
-        let contains = |phrase: &str| !phrase.is_empty() && intent.contains(&text::phrase_key(phrase));
-        let echoes = |id: &SkillId| {
-            let skill = self.catalog.skill(*id);
-            skill.triggers.iter().any(|trigger| contains(&trigger.normalized))
-                || contains(&text::normalize(&skill.name))
-                || skill
-                    .alias
-                    .as_ref()
-                    .is_some_and(|alias| **alias != *skill.name && contains(&text::normalize(alias)))
-        };
-        match self.case.expected {
-            Expected::Nothing => CaseKind::Null,
-            Expected::Anything => CaseKind::NotSkills,
-            _ if self.expected.iter().any(echoes) => CaseKind::Echo,
-            _ => CaseKind::Paraphrase,
-        }
     }
 
     /// The outcome when `fired`, which holds no neutral skill, is what fired.

@@ -1,5 +1,6 @@
 //! Replays the cases against routers, in parallel.
 
+mod echo;
 mod judge;
 
 use std::sync::Arc;
@@ -13,7 +14,9 @@ use crate::Error;
 use crate::catalog::{Catalog, SkillId};
 use crate::fixture::{Case, Expected};
 use crate::progress::Progress;
-use crate::record::{self, CaseRecord, Latency, Library, RANKING_LENGTH, Record, Results, RouterRecord};
+use crate::record::{
+    self, CaseKind, CaseRecord, Latency, Library, RANKING_LENGTH, Record, Results, RouterRecord,
+};
 use crate::router::{Request, Router};
 
 /// Skills that run on every message, and so are never a wrong answer.
@@ -49,10 +52,12 @@ impl Replay<'_> {
             .with_min_len(CHUNK)
             .map(|case| Judge::new(case, self.catalog, &always_on))
             .collect();
+        let echoes = echo::Echoes::new(self.catalog);
+        let blank = |(case, request)| blank(case, echoes.kind(case, request), routers.len());
         let mut record = Record {
             version: record::VERSION,
             library: self.library(&always_on),
-            cases: judges.par_iter().with_min_len(CHUNK).map(|judge| blank(judge, routers.len())).collect(),
+            cases: cases.par_iter().zip(&requests).with_min_len(CHUNK).map(blank).collect(),
             ..Record::default()
         };
         // One depth for all, deep enough for any case: a depth per case would hint at its labels.
@@ -106,8 +111,7 @@ impl Replay<'_> {
     }
 }
 
-fn blank(judge: &Judge<'_>, routers: usize) -> CaseRecord {
-    let case = judge.case;
+fn blank(case: &Case, kind: CaseKind, routers: usize) -> CaseRecord {
     let (mut expected_skill, mut expected_skills, mut expected_chain) = Default::default();
     match &case.expected {
         Expected::Skill(skill) => expected_skill = Some(Arc::clone(skill)),
@@ -120,7 +124,7 @@ fn blank(judge: &Judge<'_>, routers: usize) -> CaseRecord {
         file: Arc::clone(&case.source.file),
         line: case.source.line,
         intent: case.intent.clone(),
-        kind: judge.kind(),
+        kind,
         expected_skill,
         expected_skills,
         expected_chain,

@@ -41,7 +41,9 @@ pub(crate) fn resolver_row(skill: &Skill, dispatches: &[&str]) -> String {
     let mut list = match phrases.as_slice() {
         [] => return String::new(),
         // With no bar in the row, a reader would split the phrase at these.
-        [only] if only.contains([',', '，', '、', '/', '|', '"', '“', '„', '「']) => format!("{only} | ..."),
+        [only] if only.contains([',', '，', '、', '/', '|', '"', '“', '„', '「']) => {
+            format!("{only} | ...")
+        }
         all => all.join(" | "),
     };
     let name = skill.name();

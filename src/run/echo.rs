@@ -1,0 +1,52 @@
+//! Tells a request that repeats its skill's own words from a paraphrase.
+
+use std::sync::OnceLock;
+
+use crate::catalog::{Catalog, Skill};
+use crate::fixture::{Case, Expected};
+use crate::record::CaseKind;
+use crate::router::Request;
+use crate::text;
+
+pub(super) struct Echoes<'a> {
+    catalog: &'a Catalog,
+    /// Each skill's name, alias and triggers as phrase keys, made when a case first expects it.
+    phrases: Vec<OnceLock<Vec<String>>>,
+}
+
+impl<'a> Echoes<'a> {
+    pub(super) fn new(catalog: &'a Catalog) -> Self {
+        Self { catalog, phrases: vec![OnceLock::new(); catalog.skills.len()] }
+    }
+
+    pub(super) fn kind(&self, case: &Case, request: &Request<'_>) -> CaseKind {
+        match case.expected {
+            Expected::Nothing => CaseKind::Null,
+            Expected::Anything => CaseKind::NotSkills,
+            _ if self.is_echo(case, request) => CaseKind::Echo,
+            _ => CaseKind::Paraphrase,
+        }
+    }
+
+    fn is_echo(&self, case: &Case, request: &Request<'_>) -> bool {
+        // The request's normalised form has lost its placeholders, and a trigger may spell one out.
+        let intent = match text::placeholders(request.text).next() {
+            Some(_) => text::phrase_key(&text::normalize(request.text)),
+            None => text::phrase_key(&request.normalized),
+        };
+        case.expected.skills().iter().filter_map(|label| self.catalog.find(label)).any(|id| {
+            let phrases = self.phrases[id.index()].get_or_init(|| phrases_of(self.catalog.skill(id)));
+            phrases.iter().any(|phrase| intent.contains(phrase))
+        })
+    }
+}
+
+fn phrases_of(skill: &Skill) -> Vec<String> {
+    let names = [skill.name()].into_iter().chain(skill.alias.as_deref()).map(text::normalize);
+    let triggers = skill.distinct_triggers().map(|trigger| trigger.normalized.clone());
+    names
+        .chain(triggers)
+        .filter(|phrase| !phrase.is_empty())
+        .map(|phrase| text::phrase_key(&phrase))
+        .collect()
+}
