@@ -1,15 +1,30 @@
 //! Which skill does a request go to? Routers see the catalog and the request, never a label.
 
+// One router each.
 pub(crate) mod bm25;
+pub(crate) mod chain;
+mod exec;
 pub(crate) mod fuzzy;
 pub(crate) mod gbrain;
-mod lexical;
-pub(crate) mod registry;
+mod hybrid;
+#[cfg(feature = "llm")]
+mod llm;
+mod replay;
+#[cfg(feature = "semantic")]
+mod semantic;
 pub(crate) mod trigger;
 
+// What they share.
+pub(crate) mod lexical;
+#[cfg(any(feature = "llm", feature = "semantic"))]
+mod outside;
+pub(crate) mod registry;
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use crate::catalog::{Field, SkillId};
+use crate::catalog::{Catalog, Field, SkillId};
 use crate::diagnostic::Source;
 use crate::progress::Progress;
 use crate::{Error, text};
@@ -60,6 +75,12 @@ pub struct Request<'a> {
 impl<'a> Request<'a> {
     pub(crate) fn new(text: &'a str) -> Self {
         Self { text, normalized: text::normalize(&text::without_placeholders(text)), private: false }
+    }
+
+    /// The text, for a router that sends it to another program or host.
+    fn text_to_send(&self) -> Result<&'a str, RouterFailure> {
+        let reason = "not sent: the intent holds a real name or a credential. Run `routeval scrub --fix`";
+        if self.private { Err(RouterFailure(reason.to_owned())) } else { Ok(self.text) }
     }
 
     /// The request as typed.
@@ -124,6 +145,14 @@ impl Routing {
         Self { plan: Some(skills), ..self }
     }
 
+    /// A router's bare decision: each of `skills` fires once, and ranks by its place.
+    fn decided(skills: &[SkillId], depth: usize) -> Self {
+        let skills = distinct(skills.iter().copied());
+        let by_place =
+            skills.iter().zip(1_u32..).map(|(skill, place)| Candidate::new(*skill, 1.0 / place as f32, true));
+        Self::ranked(by_place.collect(), depth).firing(skills)
+    }
+
     /// The skills that fire once those that `is_neutral` are set aside.
     pub(crate) fn fired(&self, is_neutral: impl Fn(SkillId) -> bool) -> Vec<SkillId> {
         match &self.plan {
@@ -134,6 +163,51 @@ impl Routing {
                 best.map(|candidate| candidate.skill).into_iter().collect()
             }
         }
+    }
+}
+
+/// Settings for the record, with the kind, which a router's own name may not show.
+fn recorded(kind: &str, settings: &impl serde::Serialize) -> serde_json::Value {
+    let mut settings = lexical::to_json(settings);
+    settings["kind"] = kind.into();
+    settings
+}
+
+/// The first occurrence of each skill.
+fn distinct(skills: impl IntoIterator<Item = SkillId>) -> Vec<SkillId> {
+    let mut seen = foldhash::HashSet::default();
+    skills.into_iter().filter(|skill| seen.insert(*skill)).collect()
+}
+
+/// The answer that most attempts gave, in any order of its skills; the earliest of a tie.
+/// It is flaky unless all gave it.
+fn majority(attempts: &[Vec<SkillId>], depth: usize) -> Routing {
+    let sets: Vec<BTreeSet<_>> = attempts.iter().map(|skills| skills.iter().collect()).collect();
+    let mut votes = BTreeMap::<_, usize>::new();
+    sets.iter().for_each(|set| *votes.entry(set).or_default() += 1);
+    let winner = attempts.iter().zip(&sets).min_by_key(|(_, set)| Reverse(votes[set]));
+    Routing { flaky: votes.len() > 1, ..Routing::decided(winner.map_or(&[], |(skills, _)| skills), depth) }
+}
+
+/// The skill that another program or a log calls `label`.
+fn named_skill(catalog: &Catalog, label: &str) -> Result<SkillId, RouterFailure> {
+    catalog.find(label).ok_or_else(|| {
+        let reason =
+            format!("the library has no skill `{}`. {}", excerpt(label), catalog.did_you_mean(label));
+        RouterFailure(reason.trim_end().to_owned())
+    })
+}
+
+/// The start of another program's text, on one line.
+fn excerpt(text: &str) -> String {
+    const LONGEST: usize = 200;
+    let cut = text.floor_char_boundary(LONGEST);
+    let start = text[..cut].split_whitespace().collect::<Vec<_>>().join(" ");
+    // Half a word could be half a name, which masking would no longer know.
+    match start.rsplit_once(' ') {
+        _ if cut == text.len() => start,
+        Some((whole_words, _)) => format!("{whole_words} ..."),
+        None => format!("{start}..."),
     }
 }
 

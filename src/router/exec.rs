@@ -1,0 +1,228 @@
+//! The user's own router: a long-lived program that speaks JSON Lines (docs/exec-protocol.md).
+
+mod process;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::registry::Site;
+use super::{Candidate, Request, Router, RouterFailure, Routing, distinct, excerpt, named_skill, recorded};
+use crate::catalog::{Catalog, SkillId};
+use crate::progress::Progress;
+use crate::{Error, file};
+use process::Process;
+
+const PROTOCOL_VERSION: u32 = 1;
+
+/// How much of an answer's ranking is kept.
+const KEPT: usize = 64;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Settings {
+    /// The program and its arguments. No shell reads them, and the record leaves them out.
+    #[serde(skip_serializing)]
+    command: Vec<String>,
+    /// Seconds for one answer.
+    timeout: f64,
+    /// Seconds to get ready.
+    start_timeout: f64,
+    /// The score from which the best skill of a ranking fires. Without one it always does.
+    threshold: Option<f32>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { command: Vec::new(), timeout: 10.0, start_timeout: 60.0, threshold: None }
+    }
+}
+
+#[derive(Deserialize)]
+struct Answer {
+    id: u64,
+    ranking: Option<Vec<Scored>>,
+    skills: Option<Vec<String>>,
+    error: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Scored {
+    skill: String,
+    score: f32,
+}
+
+pub(super) struct Exec {
+    name: String,
+    settings: Settings,
+    catalog: Catalog,
+    program: PathBuf,
+    folder: PathBuf,
+    conversation: Mutex<Conversation>,
+}
+
+#[derive(Default)]
+struct Conversation {
+    /// `None` before the first request and after a fault. A failed start is not tried again.
+    process: Option<Result<Process, String>>,
+    answers: HashMap<String, Result<Routing, RouterFailure>>,
+}
+
+impl Exec {
+    pub(super) fn new(site: Site<'_>, settings: Settings) -> Result<Self, Error> {
+        let program = settings.command.first().map(Path::new);
+        let program = program.ok_or_else(|| site.missing("command", r#"["python3", "my_router.py"]"#))?;
+        site.check("timeout", settings.timeout, 0.001..=86_400.0)?;
+        site.check("start_timeout", settings.start_timeout, 0.001..=86_400.0)?;
+        site.check("threshold", settings.threshold.unwrap_or(0.0), -1e9..=1e9)?;
+        let action = format!("start {:?}", settings.command);
+        site.require_consent(&action)?;
+        let folder = site.context.config_folder;
+        let folder = std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned());
+        site.context.progress.announce(&format!(
+            "{}: will {action} in {}",
+            site.name,
+            file::display(&folder)
+        ));
+        Ok(Self {
+            name: site.name.to_owned(),
+            catalog: site.context.catalog.clone(),
+            // Platforms disagree on whether a relative program is found before or after the change of folder.
+            program: if program.components().count() > 1 { folder.join(program) } else { program.to_owned() },
+            folder,
+            settings,
+            conversation: Mutex::default(),
+        })
+    }
+
+    fn conversation(&self) -> MutexGuard<'_, Conversation> {
+        self.conversation.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn start(&self) -> Result<Process, String> {
+        let mut process = Process::start(&self.program, &self.settings.command[1..], &self.folder)
+            .map_err(|error| format!("cannot start `{}`: {error}", self.settings.command[0]))?;
+        let skills = self.catalog.skills.iter().map(|skill| {
+            json!({
+                "name": skill.name(),
+                "description": skill.description(),
+                "when_to_use": skill.when_to_use,
+                "triggers": skill.triggers().collect::<Vec<_>>(),
+                "tier": skill.tier,
+                "path": std::path::absolute(&skill.path).unwrap_or_default().to_string_lossy(),
+            })
+        });
+        let library = json!({"version": PROTOCOL_VERSION, "skills": skills.collect::<Vec<_>>()});
+        let line = process
+            .exchange(&library, Duration::from_secs_f64(self.settings.start_timeout))
+            .map_err(|fault| format!("before it was ready, {fault}"))?;
+        match serde_json::from_str::<Value>(&line) {
+            Ok(greeting) if greeting["ready"] == true => Ok(process),
+            _ => {
+                Err(format!("the program's first line must be {{\"ready\": true}}, not: {}", excerpt(&line)))
+            }
+        }
+    }
+
+    fn ask(&self, conversation: &mut Conversation, intent: &str) -> Result<Routing, RouterFailure> {
+        let id = conversation.answers.len() as u64 + 1;
+        let process = conversation.process.get_or_insert_with(|| self.start());
+        let process = process.as_mut().map_err(|problem| RouterFailure(problem.clone()))?;
+        let started = Instant::now();
+        let timeout = Duration::from_secs_f64(self.settings.timeout);
+        match process
+            .exchange(&json!({"id": id, "intent": intent}), timeout)
+            .and_then(|line| parse(&line, id))
+        {
+            Ok(answer) => Ok(Routing { prepared_in: started.elapsed(), ..self.routing(answer)? }),
+            Err(fault) => {
+                // It may be out of step now, so the next request gets a new process.
+                process.kill();
+                conversation.process = None;
+                Err(RouterFailure(fault))
+            }
+        }
+    }
+
+    fn routing(&self, answer: Answer) -> Result<Routing, RouterFailure> {
+        if let Some(error) = answer.error {
+            return Err(RouterFailure(format!("the program reports: {}", excerpt(&error))));
+        }
+        let find = |label: &String| named_skill(&self.catalog, label);
+        let plan: Option<Vec<SkillId>> =
+            answer.skills.map(|skills| skills.iter().map(find).collect()).transpose()?;
+        let Some(ranking) = answer.ranking else {
+            let reason = "the answer has none of `skills`, `ranking` and `error`";
+            return plan
+                .map(|plan| Routing::decided(&plan, KEPT))
+                .ok_or_else(|| RouterFailure(reason.to_owned()));
+        };
+        let mut best = HashMap::<SkillId, f32>::default();
+        for Scored { skill, score } in ranking {
+            if !score.is_finite() {
+                return Err(RouterFailure(format!("the score of `{}` is too large", excerpt(&skill))));
+            }
+            best.entry(find(&skill)?).and_modify(|best| *best = best.max(score)).or_insert(score);
+        }
+        let clears = |score| self.settings.threshold.is_none_or(|threshold| score >= threshold);
+        let candidates = best.into_iter().map(|(skill, score)| Candidate::new(skill, score, clears(score)));
+        Ok(Routing { plan: plan.map(distinct), ..Routing::ranked(candidates.collect(), KEPT) })
+    }
+}
+
+fn parse(line: &str, id: u64) -> Result<Answer, String> {
+    match serde_json::from_str::<Answer>(line) {
+        Ok(answer) if answer.id == id => Ok(answer),
+        Ok(answer) => Err(format!("the program answered request {} when asked for {id}", answer.id)),
+        Err(error) if error.is_data() => {
+            Err(format!("the answer is malformed: {}", excerpt(&error.to_string())))
+        }
+        Err(_) => {
+            Err(format!("the program printed a line that is not JSON (log to stderr): {}", excerpt(line)))
+        }
+    }
+}
+
+impl Router for Exec {
+    /// Asks in file order, so that even a program with a memory answers alike on any number of threads.
+    fn prepare(&self, requests: &[Request<'_>], progress: &dyn Progress) -> Result<(), Error> {
+        if let Err(problem) = self.conversation().process.get_or_insert_with(|| self.start()) {
+            let remedy = "Check `command`, and that the program follows docs/exec-protocol.md. \
+                          Raise `start_timeout` if it is slow to load.";
+            return Err(Error::router(&self.name, problem.as_str(), remedy));
+        }
+        progress.start(&self.name, requests.len() as u64);
+        for request in requests {
+            // The answer is kept, a failure included, for when the request is routed.
+            let _ = self.route(request, 0);
+            progress.advance(1);
+        }
+        Ok(())
+    }
+
+    fn route(&self, request: &Request<'_>, depth: usize) -> Result<Routing, RouterFailure> {
+        let intent = request.text_to_send()?;
+        let mut conversation = self.conversation();
+        if !conversation.answers.contains_key(intent) {
+            let answer = self.ask(&mut conversation, intent);
+            conversation.answers.insert(intent.to_owned(), answer);
+        }
+        let mut routing = conversation.answers[intent].clone()?;
+        routing.candidates.truncate(depth);
+        Ok(routing)
+    }
+
+    /// A threshold says nothing about a program that decides for itself.
+    fn threshold(&self) -> Option<f32> {
+        let decides = self.conversation().answers.values().flatten().any(|routing| routing.plan.is_some());
+        self.settings.threshold.filter(|_| !decides)
+    }
+
+    fn settings(&self) -> Value {
+        recorded("exec", &self.settings)
+    }
+}

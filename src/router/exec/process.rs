@@ -1,0 +1,120 @@
+//! A child process that is asked one line at a time, and can never block its caller for long.
+//!
+//! Each pipe has a thread. None is joined, because a grandchild may hold a pipe open for ever.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::thread::{self, Builder};
+use std::time::{Duration, Instant};
+
+use crate::file::MIB;
+use crate::router::excerpt;
+
+const LONGEST_LINE: u64 = 16 * MIB;
+
+/// How long a program may take to exit once its pipes are closed.
+const GRACE: Duration = Duration::from_secs(1);
+
+pub(super) struct Process {
+    child: Child,
+    /// Dropping it closes the program's input.
+    input: Option<Sender<String>>,
+    output: Receiver<Vec<u8>>,
+    /// Gets the last line of standard error when that closes.
+    last_words: Receiver<String>,
+}
+
+impl Process {
+    pub(super) fn start(program: &Path, arguments: &[String], folder: &Path) -> io::Result<Self> {
+        let mut command = Command::new(program);
+        command.args(arguments).current_dir(folder);
+        let mut child =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let (input, requests) = mpsc::channel();
+        // Unbuffered, so that a program that floods its output is held up rather than stored.
+        let (answers, output) = mpsc::sync_channel(0);
+        let (farewell, last_words) = mpsc::channel();
+        let process = Self { child, input: Some(input), output, last_words };
+        let (Some(mut stdin), Some(stdout), Some(stderr)) = pipes else {
+            return Err(io::ErrorKind::BrokenPipe.into());
+        };
+        Builder::new()
+            .spawn(move || requests.iter().try_for_each(|line| stdin.write_all(line.as_bytes())))?;
+        Builder::new().spawn(move || lines(stdout).try_for_each(|line| answers.send(line)))?;
+        Builder::new().spawn(move || {
+            lines(stderr).last().map(|line| farewell.send(excerpt(&String::from_utf8_lossy(&line))))
+        })?;
+        Ok(process)
+    }
+
+    /// Sends `message` as one line, and returns the next line that the program prints.
+    pub(super) fn exchange(
+        &mut self,
+        message: &serde_json::Value,
+        timeout: Duration,
+    ) -> Result<String, String> {
+        // A program that is gone shows below, as a closed output.
+        let _ = self.input.as_ref().map(|input| input.send(format!("{message}\n")));
+        let fault = match self.output.recv_timeout(timeout) {
+            Ok(line) if line.len() as u64 >= LONGEST_LINE => {
+                format!("the program printed a line of more than {} MiB", LONGEST_LINE / MIB)
+            }
+            Ok(line) => match String::from_utf8(line) {
+                Ok(line) => return Ok(line.trim_start_matches('\u{feff}').to_owned()),
+                Err(_) => "the program printed a line that is not UTF-8".to_owned(),
+            },
+            Err(RecvTimeoutError::Timeout) => {
+                format!(
+                    "the program gave no answer in {} s (does it flush each line?)",
+                    timeout.as_secs_f64()
+                )
+            }
+            Err(RecvTimeoutError::Disconnected) => self.cause_of_silence(),
+        };
+        self.kill();
+        Err(fault)
+    }
+
+    fn cause_of_silence(&mut self) -> String {
+        let Some(status) = self.wait() else { return "the program closed its output".to_owned() };
+        let last_words = self.last_words.recv_timeout(GRACE).map(|line| format!(": {line}"));
+        format!("the program ended ({status}){}", last_words.unwrap_or_default())
+    }
+
+    fn wait(&mut self) -> Option<ExitStatus> {
+        let started = Instant::now();
+        loop {
+            match self.child.try_wait() {
+                Ok(None) if started.elapsed() < GRACE => thread::sleep(Duration::from_millis(2)),
+                status => return status.ok().flatten(),
+            }
+        }
+    }
+
+    pub(super) fn kill(&mut self) {
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.input = None;
+        if self.wait().is_none() {
+            self.kill();
+        }
+    }
+}
+
+/// The lines that are not blank. One over the limit comes in pieces.
+fn lines(pipe: impl Read) -> impl Iterator<Item = Vec<u8>> {
+    let mut reader = BufReader::new(pipe);
+    let next = move || {
+        let mut line = Vec::new();
+        let length = reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line).ok()?;
+        (length > 0).then_some(line)
+    };
+    std::iter::from_fn(next).filter(|line| !line.trim_ascii().is_empty())
+}

@@ -1,0 +1,140 @@
+//! Embeds texts: from memory, else from the cache on disk, else with the model, loaded only then.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::sync::{Arc, OnceLock, PoisonError, RwLock};
+use std::time::{Duration, Instant};
+
+use foldhash::{HashMap, HashSet};
+use rten::ThreadPool;
+
+use super::Files;
+use super::model::Model;
+use super::store::{self, Key, Store};
+use crate::progress::Progress;
+use crate::router::outside;
+
+pub(super) struct Input<'a> {
+    pub text: Cow<'a, str>,
+    /// A vector gives away much of its text, so this one stays off the disk.
+    pub private: bool,
+}
+
+#[derive(Clone)]
+pub(super) struct Embedding {
+    /// Of length 1, or empty for a text without a token.
+    pub vector: Arc<[f32]>,
+    /// The model's time, kept in the cache so that a warm run does not flatter the latency.
+    pub took: Duration,
+}
+
+pub(super) struct Embedder {
+    /// Of the content of the model's files.
+    pub fingerprint: String,
+    files: Files,
+    model: OnceLock<Result<Model, String>>,
+    store: Store,
+    known: RwLock<HashMap<Key, Embedding>>,
+}
+
+/// A text that the model has yet to see.
+struct Pending {
+    key: Key,
+    tokens: Vec<i32>,
+    private: bool,
+}
+
+impl Embedder {
+    pub(super) fn new(files: Files) -> Result<Self, String> {
+        let fingerprint = store::fingerprint(&files)?;
+        let store = Store::new(&fingerprint);
+        Ok(Self { fingerprint, files, model: OnceLock::new(), store, known: RwLock::default() })
+    }
+
+    /// One embedding for each input, in order.
+    pub(super) fn embed(
+        &self,
+        inputs: &[Input<'_>],
+        label: &str,
+        progress: &dyn Progress,
+    ) -> Result<Vec<Embedding>, String> {
+        let keys: Vec<_> = inputs.iter().map(|input| store::key(&input.text)).collect();
+        let known = || self.known.read().unwrap_or_else(PoisonError::into_inner);
+        let mut missing: HashSet<Key> = {
+            let known = known();
+            keys.iter().filter(|key| !known.contains_key(*key)).copied().collect()
+        };
+        if !missing.is_empty() {
+            self.remember(self.store.take(&mut missing));
+        }
+        let unseen: Vec<_> = keys.iter().zip(inputs).filter(|(key, _)| missing.remove(*key)).collect();
+        if !unseen.is_empty() {
+            progress.start(label, unseen.len() as u64);
+            let model = self.model()?;
+            let pending = unseen.into_iter().map(|(key, input)| {
+                Ok(Pending { key: *key, tokens: model.tokens(&input.text)?, private: input.private })
+            });
+            self.compute(model, pending.collect::<Result<_, String>>()?, progress)?;
+        }
+        let known = known();
+        Ok(keys.iter().filter_map(|key| known.get(key).cloned()).collect())
+    }
+
+    fn model(&self) -> Result<&Model, String> {
+        // On a thread of its own, because loading waits for rten's pool: see `work_through`.
+        outside::work_through(&[()], 1, || |_: &()| _ = self.model.get_or_init(|| Model::load(&self.files)));
+        self.model.get_or_init(|| Model::load(&self.files)).as_ref().map_err(String::clone)
+    }
+
+    fn remember(&self, embeddings: Vec<(Key, Embedding)>) {
+        self.known.write().unwrap_or_else(PoisonError::into_inner).extend(embeddings);
+    }
+
+    /// Each batch runs on one thread, which beats splitting every operator among them.
+    fn compute(
+        &self,
+        model: &Model,
+        mut pending: Vec<Pending>,
+        progress: &dyn Progress,
+    ) -> Result<(), String> {
+        // The longest first, so that the threads finish together.
+        pending.sort_by_key(|text| Reverse(text.tokens.len()));
+        let lengths = pending.chunk_by(|a, b| a.tokens.len() == b.tokens.len());
+        let batches: Vec<_> =
+            lengths.flat_map(|texts| texts.chunks(model.batch_size(texts[0].tokens.len()))).collect();
+        let failure = OnceLock::new();
+        outside::work_through(&batches, rayon::current_num_threads(), || {
+            let (thread, failure) = (Arc::new(ThreadPool::with_num_threads(1)), &failure);
+            move |batch: &&[Pending]| {
+                if failure.get().is_some() {
+                    return;
+                }
+                match embed_batch(model, batch, &thread) {
+                    Ok(embeddings) => {
+                        let public = embeddings.iter().zip(*batch).filter(|(_, text)| !text.private);
+                        self.store.add(public.map(|(embedding, _)| embedding), progress);
+                        self.remember(embeddings);
+                    }
+                    Err(problem) => _ = failure.set(problem),
+                }
+                progress.advance(batch.len() as u64);
+            }
+        });
+        failure.into_inner().map_or(Ok(()), Err)
+    }
+}
+
+fn embed_batch(
+    model: &Model,
+    batch: &[Pending],
+    thread: &Arc<ThreadPool>,
+) -> Result<Vec<(Key, Embedding)>, String> {
+    let started = Instant::now();
+    let vectors = model.run(&batch.iter().map(|text| &text.tokens[..]).collect::<Vec<_>>(), thread)?;
+    let took = started.elapsed() / batch.len() as u32;
+    Ok(batch
+        .iter()
+        .zip(vectors)
+        .map(|(text, vector)| (text.key, Embedding { vector: vector.into(), took }))
+        .collect())
+}

@@ -1,0 +1,154 @@
+//! Embeddings on disk, by model and by the hash of the text.
+//!
+//! A model has a folder, with a file `WIDTH.vectors` of fixed-size records that only grows. A record
+//! is a key, the microseconds that it took, the vector and a checksum, all little-endian. One that
+//! is torn or damaged fails its checksum and is embedded again.
+
+use std::fs::{self, File};
+use std::io::{self, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Once;
+use std::time::Duration;
+
+use foldhash::HashSet;
+use sha2::{Digest, Sha256};
+
+use super::Files;
+use super::embedder::Embedding;
+use crate::file::{self, MIB};
+use crate::progress::Progress;
+use crate::router::outside::{self, hex};
+
+/// The number goes up with any change to the records, or to how a text becomes a vector.
+const FOLDER: &str = "embeddings-v1";
+
+/// A file that outgrows this starts afresh.
+const LARGEST_FILE: u64 = 2048 * MIB;
+
+const KEY_BYTES: usize = 16;
+const CHECKSUM_BYTES: usize = 8;
+
+pub(super) type Key = [u8; KEY_BYTES];
+
+pub(super) fn key(text: &str) -> Key {
+    let hash = Sha256::digest(text);
+    std::array::from_fn(|index| hash[index])
+}
+
+pub(super) struct Store {
+    folder: Option<PathBuf>,
+    warned: Once,
+}
+
+impl Store {
+    pub(super) fn new(fingerprint: &str) -> Self {
+        Self {
+            folder: outside::cache_folder(FOLDER).map(|folder| folder.join(fingerprint)),
+            warned: Once::new(),
+        }
+    }
+
+    /// The embeddings that are stored. Their keys leave `wanted`.
+    pub(super) fn take(&self, wanted: &mut HashSet<Key>) -> Vec<(Key, Embedding)> {
+        let mut found = Vec::new();
+        for entry in self.folder.iter().flat_map(fs::read_dir).flatten().flatten() {
+            let path = entry.path();
+            let width =
+                file::name(&path).strip_suffix(".vectors").and_then(|width| width.parse::<u16>().ok());
+            let Some((width, Ok(file))) =
+                width.filter(|_| path.is_file()).map(|width| (width, File::open(&path)))
+            else {
+                continue;
+            };
+            let mut file = BufReader::with_capacity(1 << 18, file);
+            let mut record = vec![0; KEY_BYTES + 4 + 4 * usize::from(width) + CHECKSUM_BYTES];
+            while !wanted.is_empty() && file.read_exact(&mut record).is_ok() {
+                let key = record.first_chunk().filter(|key| wanted.contains(*key));
+                if let Some((key, embedding)) = key.and_then(|key| Some((*key, decode(&record)?))) {
+                    wanted.remove(&key);
+                    found.push((key, embedding));
+                }
+            }
+        }
+        found
+    }
+
+    /// Takes embeddings of one width. A cache that cannot be written costs time, and nothing else.
+    pub(super) fn add<'a>(
+        &self,
+        embeddings: impl Iterator<Item = &'a (Key, Embedding)>,
+        progress: &dyn Progress,
+    ) {
+        let mut embeddings = embeddings.peekable();
+        let (Some(folder), Some((_, first))) = (&self.folder, embeddings.peek()) else { return };
+        let path = folder.join(format!("{}.vectors", first.vector.len()));
+        let records: Vec<_> = embeddings.map(|(key, embedding)| encode(key, embedding)).collect();
+        if let Err(error) = fs::create_dir_all(folder).and_then(|()| append(&path, &records)) {
+            let (folder, remedy) =
+                (file::display(folder), "Set ROUTEVAL_CACHE_DIR to speed up the next run.");
+            self.warned
+                .call_once(|| progress.announce(&format!("cannot cache in {folder}: {error}. {remedy}")));
+        }
+    }
+}
+
+fn append(path: &Path, records: &[Vec<u8>]) -> io::Result<()> {
+    let mut file = File::options().create(true).write(true).truncate(false).open(path)?;
+    // Where locks do not work, two writers spoil each other's records, which the checksums catch.
+    let _ = file.lock();
+    let (length, size) = (file.metadata()?.len(), records.first().map_or(1, Vec::len) as u64);
+    let end = if length > LARGEST_FILE { 0 } else { length - length % size };
+    if end != length {
+        file.set_len(end)?;
+    }
+    io::Seek::seek(&mut file, io::SeekFrom::Start(end))?;
+    file.write_all(&records.concat())
+}
+
+fn encode(key: &Key, embedding: &Embedding) -> Vec<u8> {
+    let mut record = key.to_vec();
+    record.extend(u32::try_from(embedding.took.as_micros()).unwrap_or(u32::MAX).to_le_bytes());
+    record.extend(embedding.vector.iter().flat_map(|value| value.to_le_bytes()));
+    record.extend(checksum(&record));
+    record
+}
+
+fn decode(record: &[u8]) -> Option<Embedding> {
+    let (content, _) = record.split_last_chunk().filter(|(content, sum)| checksum(content) == **sum)?;
+    let (took, vector) = content.get(KEY_BYTES..)?.as_chunks().0.split_first()?;
+    Some(Embedding {
+        took: Duration::from_micros(u32::from_le_bytes(*took).into()),
+        vector: vector.iter().map(|bytes| f32::from_le_bytes(*bytes)).collect(),
+    })
+}
+
+fn checksum(content: &[u8]) -> [u8; CHECKSUM_BYTES] {
+    let hash = Sha256::digest(content);
+    std::array::from_fn(|index| hash[index])
+}
+
+/// Identifies a model by the content of its files. Hashing them would take longer than the rest of
+/// a warm run, so the result is kept under their paths, sizes and times.
+pub(super) fn fingerprint(files: &Files) -> Result<String, String> {
+    let paths = [&files.weights, &files.tokenizer];
+    let stamps = paths.map(|path| {
+        (fs::canonicalize(path).ok(), fs::metadata(path).ok().map(|file| (file.len(), file.modified().ok())))
+    });
+    let stamp = hex(&key(&format!("{stamps:?}")));
+    let memo = outside::cache_folder(FOLDER).map(|folder| folder.join("models").join(stamp));
+    let checked = |fingerprint: &str| format!("{fingerprint} {}", hex(&checksum(fingerprint.as_bytes())));
+    if let Some(Ok(kept)) = memo.as_ref().map(|memo| file::read(memo, MIB))
+        && let Some((fingerprint, _)) =
+            kept.text.split_once(' ').filter(|(first, _)| checked(first) == kept.text)
+    {
+        return Ok(fingerprint.to_owned());
+    }
+    let [weights, tokenizer] = paths
+        .map(|path| fs::read(path).map_err(|error| format!("cannot read {}: {error}", file::display(path))));
+    let fingerprint = hex(&outside::digest(&[&weights?, &tokenizer?])[..KEY_BYTES]);
+    if let Some(memo) = memo.filter(|memo| fs::create_dir_all(file::parent(memo)).is_ok()) {
+        // Without it, the next run hashes again.
+        let _ = file::write_atomic(&memo, checked(&fingerprint).as_bytes());
+    }
+    Ok(fingerprint)
+}
