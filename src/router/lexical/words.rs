@@ -3,13 +3,15 @@
 use std::cell::RefCell;
 use std::sync::LazyLock;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use tantivy::tokenizer::{Language, RawTokenizer, Stemmer, TextAnalyzer};
 
 use crate::text::is_unspaced;
 
 /// A longer word is a hash or an encoded blob, and its start identifies it.
 const LONGEST_WORD: usize = 64;
+/// About 2 MB a thread.
+const REMEMBERED_STEMS: usize = 20_000;
 
 /// English grammar, the pieces of its contractions, and the words that frame any request.
 pub(super) const FUNCTION_WORDS: &str = "\
@@ -84,14 +86,30 @@ pub(crate) fn split(normalized: &str) -> Vec<&str> {
 /// Calls `then` with the English stem of `word`.
 pub(super) fn with_stem<T>(word: &str, then: impl FnOnce(&str) -> T) -> T {
     thread_local! {
-        static STEMMER: RefCell<TextAnalyzer> = RefCell::new(
-            TextAnalyzer::builder(RawTokenizer::default()).filter(Stemmer::new(Language::English)).build(),
-        );
+        static STEMS: RefCell<Stems> = RefCell::new(Stems {
+            stemmer: TextAnalyzer::builder(RawTokenizer::default()).filter(Stemmer::new(Language::English)).build(),
+            known: HashMap::default(),
+        });
     }
     if !word.is_ascii() || FUNCTION_SET.contains(word) {
         return then(word);
     }
-    STEMMER.with_borrow_mut(|stemmer| then(stemmer.token_stream(word).next().map_or(word, |stem| &stem.text)))
+    STEMS.with_borrow_mut(|Stems { stemmer, known }| {
+        if let Some(stem) = known.get(word) {
+            return then(stem);
+        }
+        if known.len() >= REMEMBERED_STEMS {
+            known.clear();
+        }
+        let stem = stemmer.token_stream(word).next().map_or(word, |stem| &stem.text).into();
+        then(known.entry(word.into()).or_insert(stem))
+    })
+}
+
+/// Requests repeat their words, and stemming one costs far more than looking it up.
+struct Stems {
+    stemmer: TextAnalyzer,
+    known: HashMap<Box<str>, Box<str>>,
 }
 
 #[cfg(test)]
