@@ -35,7 +35,7 @@ pub(crate) struct Tally<'a> {
     columns: Vec<(&'a Column, bool)>,
     /// The score of one word.
     unit: f32,
-    /// The sum of the request's word weights, and of their squares.
+    /// The sum of the request's word weights, and of their squares without the grammar.
     weight: f32,
     squared_weight: f32,
 }
@@ -50,7 +50,10 @@ impl<'a> Tally<'a> {
     pub(crate) fn add_word(&mut self, kind: Kind, idf: f32, column: Option<&'a Column>) {
         let weight = kind.weight() * (idf / self.unit).min(1.0);
         self.weight += weight;
-        self.squared_weight += weight * weight;
+        // Descriptions are indexed without their grammar, so a skill is not expected to match any.
+        if kind != Kind::Function {
+            self.squared_weight += weight * weight;
+        }
         self.columns.extend(column.map(|column| (column, kind != Kind::Function)));
     }
 

@@ -127,9 +127,8 @@ mod tests {
             let ids = || (0..skills as u32).map(SkillId);
             let mut column = || {
                 let share = rng.f32();
-                let scores =
-                    ids().filter_map(|skill| (rng.f32() < share).then(|| (skill, rng.u8(1..4).into())));
-                Column::new(scores.collect(), skills)
+                let holders: Vec<_> = ids().filter(|_| rng.f32() < share).collect();
+                Column::new(holders.into_iter().map(|skill| (skill, rng.u8(1..4).into())).collect(), skills)
             };
             let columns = [column(), column(), column()];
             let sum = |skill| columns.iter().map(|column| column.score(skill)).sum::<f32>();
