@@ -10,7 +10,7 @@ pub(super) use bar::{DEFAULT_THRESHOLD, Tally, check_threshold};
 pub(super) use corpus::{Corpus, TermId, WordId};
 pub(super) use evidence::Match;
 pub(super) use scores::{Column, Saturation, idf};
-pub(super) use words::{Kind, split};
+pub(crate) use words::{Kind, split, with_stem};
 
 /// What a word in a skill's name adds, as a share of a plain match.
 pub(super) const NAME_BONUS: f32 = 0.3;

@@ -42,7 +42,7 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
-    pub(super) fn of(term: &str) -> Self {
+    pub(crate) fn of(term: &str) -> Self {
         let is_grammar = |c| matches!(c, '\u{3041}'..='\u{309f}') || FUNCTION_CHARACTERS.contains(c);
         if !term.starts_with(is_unspaced) {
             if FUNCTION_SET.contains(term) { Self::Function } else { Self::Topic }
@@ -84,7 +84,7 @@ pub(crate) fn split(normalized: &str) -> Vec<&str> {
 }
 
 /// Calls `then` with the English stem of `word`.
-pub(super) fn with_stem<T>(word: &str, then: impl FnOnce(&str) -> T) -> T {
+pub(crate) fn with_stem<T>(word: &str, then: impl FnOnce(&str) -> T) -> T {
     thread_local! {
         static STEMS: RefCell<Stems> = RefCell::new(Stems {
             stemmer: TextAnalyzer::builder(RawTokenizer::default()).filter(Stemmer::new(Language::English)).build(),
