@@ -1,12 +1,94 @@
 //! `routeval routing-eval`
 
-use super::Exit;
-use crate::Error;
+use std::path::PathBuf;
 
+use super::{Exit, console};
+use crate::gbrain::{self, Library, Unusable, eval};
+use crate::privacy::{self, Detector};
+use crate::{Error, report};
+
+/// Replay fixtures exactly as `gbrain routing-eval` does
 #[derive(Debug, clap::Args)]
-#[command(hide = true)]
-pub(super) struct Args {}
+#[command(
+    after_help = "Examples:\n  routeval routing-eval\n  routeval routing-eval --skills-dir skills --json"
+)]
+pub(super) struct Args {
+    #[command(flatten)]
+    common: Common,
 
-pub(super) fn run(_args: Args) -> Result<Exit, Error> {
-    Err(Error::usage("this command is not built yet", "`routeval --help` lists the commands."))
+    /// Accepted as gbrain accepts it; no model is called
+    #[arg(long)]
+    llm: bool,
+
+    #[arg(from_global)]
+    reveal: bool,
+}
+
+/// The flags of both drop-ins.
+#[derive(Debug, clap::Args)]
+#[command(about = None, long_about = None)]
+pub(super) struct Common {
+    /// The skills folder [default: $GBRAIN_SKILLS_DIR, $OPENCLAW_WORKSPACE/skills, the nearest
+    /// skills/ upward, ~/.openclaw/workspace/skills]
+    #[arg(long, value_name = "DIR")]
+    skills_dir: Option<PathBuf>,
+
+    /// Print gbrain's JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+impl Common {
+    pub(super) fn library(&self) -> Result<Library, Unusable> {
+        let library = Library::read(gbrain::find_skills_folder(self.skills_dir.as_deref())?);
+        for skipped in &library.unreadable {
+            console::notice(&format!(
+                "warning: {}: {}. {}",
+                skipped.source.file, skipped.message, skipped.help
+            ));
+        }
+        Ok(library)
+    }
+
+    /// Says why the check could not start: as `json` if that was asked for, and otherwise as an error.
+    pub(super) fn refuse(&self, unusable: &Unusable, json: &str) -> Result<(), Error> {
+        if self.json {
+            return console::print(json);
+        }
+        console::notice(&format!("error: {}", unusable.message));
+        Ok(())
+    }
+}
+
+pub(super) fn run(args: Args) -> Result<Exit, Error> {
+    if args.llm {
+        console::notice("note: --llm calls no model here, as in gbrain. `routeval run --router llm` does.");
+    }
+    let refuse = |library, unusable| {
+        let json = report::gbrain::eval_json(library, Err(&unusable));
+        args.common.refuse(&unusable, &json).map(|()| Exit::CouldNotRun)
+    };
+    let library = match args.common.library() {
+        Ok(library) => library,
+        Err(unusable) => return refuse(None, unusable),
+    };
+    if let Err(unusable) = library.require_routes() {
+        return refuse(Some(&library), unusable);
+    }
+    let evaluation = eval::evaluate(&library)?;
+    if args.common.json {
+        console::print(&report::gbrain::eval_json(Some(&library), Ok(&evaluation)))?;
+    } else {
+        // Only failures quote an intent, so a passing run does not pay for the detector.
+        let triggers = library.routes.iter().map(|route| route.trigger.as_str());
+        let detector = (!args.reveal && !evaluation.is_ok())
+            .then(|| Detector::new(&privacy::Settings::default(), triggers))
+            .transpose()?;
+        let shown = |text: &str| match &detector {
+            Some(detector) => privacy::mask(text, &detector.find(text, &[])),
+            None => text.to_owned(),
+        };
+        console::print(&report::gbrain::eval_text(&library, &evaluation, shown, console::terminal()))?;
+    }
+    Ok(Exit::passed_if(evaluation.is_ok()))
 }

@@ -1,1 +1,173 @@
-//! Reports of the gbrain drop-ins.
+//! Reports of the gbrain drop-ins: gbrain's JSON, and routeval's own text.
+
+use std::borrow::Cow;
+
+use serde::Serialize;
+
+use super::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, Terminal, shorten};
+use crate::diagnostic::Diagnostic;
+use crate::file;
+use crate::gbrain::eval::{self, Detail, Evaluation, LintIssue, Malformed, Outcome};
+use crate::gbrain::{Library, Unusable, resolvable};
+use crate::text::{count, percent};
+
+/// How many issues of one type `check-resolvable` shows without `--verbose`.
+const SHOWN_PER_TYPE: usize = 10;
+
+/// How many wrong skills of one case are traced to their trigger.
+const TRACED_SKILLS: usize = 3;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct EvalEnvelope<'a> {
+    ok: bool,
+    skills_dir: Option<Cow<'a, str>>,
+    resolver_file: Option<Cow<'a, str>>,
+    report: Option<&'a eval::Report<'a>>,
+    lint_issues: &'a [LintIssue],
+    malformed_fixtures: &'a [Malformed],
+    error: Option<&'a str>,
+    message: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct CheckEnvelope<'a> {
+    ok: bool,
+    skills_dir: Option<Cow<'a, str>>,
+    report: Option<&'a resolvable::Report>,
+    auto_fix: (),
+    deferred: [(); 0],
+    error: Option<&'a str>,
+    message: Option<&'a str>,
+}
+
+/// Indented as gbrain indents it, for scripts that read it by line.
+fn indented(envelope: &impl Serialize) -> String {
+    // Writing to memory fails only on a map whose keys are not strings, and no envelope has one.
+    serde_json::to_string_pretty(envelope).expect("envelopes serialise") + "\n"
+}
+
+pub(crate) fn eval_json(library: Option<&Library>, result: Result<&Evaluation<'_>, &Unusable>) -> String {
+    indented(&EvalEnvelope {
+        ok: result.is_ok_and(Evaluation::is_ok),
+        skills_dir: library.map(|library| library.folder.to_string_lossy()),
+        resolver_file: library.and_then(|library| Some(library.resolver.as_ref()?.to_string_lossy())),
+        report: result.ok().map(|evaluation| &evaluation.report),
+        lint_issues: result.map_or(&[], |evaluation| &evaluation.lint_issues),
+        malformed_fixtures: result.map_or(&[], |evaluation| &evaluation.malformed),
+        error: result.err().map(|unusable| unusable.code),
+        message: result.err().map(|unusable| unusable.message.as_str()),
+    })
+}
+
+pub(crate) fn check_json(ok: bool, result: Result<(&Library, &resolvable::Report), &Unusable>) -> String {
+    indented(&CheckEnvelope {
+        ok,
+        skills_dir: result.ok().map(|(library, _)| library.folder.to_string_lossy()),
+        report: result.ok().map(|(_, report)| report),
+        auto_fix: (),
+        deferred: [],
+        error: result.err().map(|unusable| unusable.code),
+        message: result.err().map(|unusable| unusable.message.as_str()),
+    })
+}
+
+/// `shown` gives an intent as it may be printed.
+pub(crate) fn eval_text(
+    library: &Library,
+    evaluation: &Evaluation<'_>,
+    shown: impl Fn(&str) -> String,
+    terminal: Terminal,
+) -> String {
+    let mut page = terminal.page();
+    let report = &evaluation.report;
+    report.details.iter().for_each(|detail| failure(&mut page, detail, &shown));
+    let lint = evaluation.lint_issues.iter().map(|issue| {
+        Diagnostic::error(issue.reason, issue.fixture.source.clone(), &issue.detail, issue.remedy)
+    });
+    let malformed = evaluation.malformed.iter().map(|line| {
+        Diagnostic::error("malformed_fixture", line.source.clone(), &line.error, Malformed::REMEDY)
+    });
+    page.diagnostics(&lint.chain(malformed).collect::<Vec<_>>(), usize::MAX);
+    page.gap();
+    let mut figures = format!("{} of {} passed", report.passed, count(report.total_cases, "case"));
+    if report.total_cases > 0 {
+        figures += &format!(" ({})", percent(report.top1_accuracy.as_f64()));
+    }
+    let problems = [
+        (report.missed, format!("{} missed", report.missed)),
+        (report.ambiguous, format!("{} ambiguous", report.ambiguous)),
+        (report.false_positives, count(report.false_positives, "false positive")),
+        (evaluation.lint_issues.len(), count(evaluation.lint_issues.len(), "lint issue")),
+        (evaluation.malformed.len(), count(evaluation.malformed.len(), "malformed line")),
+    ];
+    figures.extend(problems.iter().filter(|(number, _)| *number > 0).map(|(_, words)| format!(", {words}")));
+    verdict(&mut page, "routing-eval:", evaluation.is_ok(), &figures);
+    let folder = file::display(&library.folder);
+    let remark = match report.total_cases {
+        0 => format!("Nothing was tested: there is no case in {folder}/*/routing-eval.jsonl."),
+        _ => format!("Matched by substring in {folder}. `routeval run` shows how paraphrases fare."),
+    };
+    page.styled(0, DIM, &remark);
+    page.finish()
+}
+
+fn failure(page: &mut Page, detail: &Detail<'_>, shown: impl Fn(&str) -> String) {
+    let outcome = match detail.outcome {
+        Outcome::Pass => return,
+        Outcome::Missed => "missed",
+        Outcome::Ambiguous => "ambiguous",
+        Outcome::FalsePositive => "false_positive",
+    };
+    let fixture = &detail.fixture;
+    page.gap();
+    page.spans(0, &[(BOLD, &format!("{}:", fixture.source)), (RED, outcome)]);
+    page.line(2, &format!("\"{}\"", shorten(&shown(fixture.intent()), 300)));
+    let expected = fixture.expected_skill().map_or("no skill".to_owned(), &shown);
+    page.line(2, &format!("expected {expected}; {}", detail.note.as_deref().unwrap_or_default()));
+    for route in detail.intruders.iter().take(TRACED_SKILLS) {
+        let trigger = shorten(&route.trigger, 60);
+        page.styled(2, DIM, &format!("{} matched by: {} ({})", route.skill, shown(&trigger), route.source));
+    }
+}
+
+pub(crate) fn check_text(
+    library: &Library,
+    report: &resolvable::Report,
+    ok: bool,
+    verbose: bool,
+    terminal: Terminal,
+) -> String {
+    let mut page = terminal.page();
+    let issues: Vec<_> = report.issues.iter().map(resolvable::Issue::to_diagnostic).collect();
+    page.diagnostics(&issues, if verbose { usize::MAX } else { SHOWN_PER_TYPE });
+    page.gap();
+    let summary = &report.summary;
+    let figures = format!(
+        "{} of {} reachable, {}, {}",
+        summary.reachable,
+        count(summary.total_skills, "skill"),
+        count(report.errors.len(), "error"),
+        count(report.warnings.len(), "warning")
+    );
+    verdict(&mut page, "check-resolvable:", ok, &figures);
+    if ok && !report.warnings.is_empty() {
+        page.styled(0, DIM, "Warnings fail only with --strict.");
+    }
+    if verbose {
+        let listed_by = if report.has_manifest { "manifest.json" } else { "the folders on disk" };
+        let resolver = library.resolver.as_deref().map_or("none".to_owned(), file::display);
+        page.line(0, &format!("Skills folder: {} (skills from {listed_by})", file::display(&library.folder)));
+        page.line(0, &format!("Resolver: {resolver}"));
+        page.line(0, &format!("Overlaps: {}. Gaps: {}.", summary.overlaps, summary.gaps));
+    }
+    page.finish()
+}
+
+fn verdict(page: &mut Page, command: &str, ok: bool, figures: &str) {
+    page.spans(
+        0,
+        &[(PLAIN, command), if ok { (GREEN, "OK") } else { (RED, "FAIL") }, (PLAIN, "-"), (PLAIN, figures)],
+    );
+}

@@ -1,19 +1,193 @@
-//! gbrain's own matcher.
+//! gbrain 0.46.28's matcher, flaws included: ASCII only, and a phrase also matches inside a word.
 
-use super::{Request, Router, RouterFailure, Routing};
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use foldhash::HashMap;
+
+use super::{Candidate, Evidence, Request, Router, RouterFailure, Routing};
 use crate::Error;
-use crate::catalog::Catalog;
+use crate::catalog::resolver::Wording;
+use crate::catalog::{Catalog, Field, SkillId};
 
-pub(crate) struct GbrainRouter;
+const SHORTEST_PHRASE: usize = 3;
+
+/// Lower case, with one space for each run outside `a-z0-9`.
+pub(crate) fn normalize(text: &str) -> String {
+    let lower = text.to_lowercase();
+    let mut normalized = String::with_capacity(lower.len());
+    for word in lower.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()) {
+        if !normalized.is_empty() {
+            normalized.push(' ');
+        }
+        normalized.push_str(word);
+    }
+    normalized
+}
+
+/// The normalised phrases of a trigger: those in straight double quotes, or else the whole of it.
+pub(crate) fn phrases(trigger: &str) -> impl Iterator<Item = String> {
+    let mut quoted = Vec::new();
+    let mut rest = trigger;
+    while let Some((_, opened)) = rest.split_once('"') {
+        match opened.split_once('"') {
+            // An empty pair quotes nothing, and its second mark opens the next pair.
+            Some(("", _)) => rest = opened,
+            Some((phrase, after)) => {
+                quoted.push(phrase);
+                rest = after;
+            }
+            None => break,
+        }
+    }
+    if quoted.is_empty() {
+        quoted.push(trigger);
+    }
+    quoted.into_iter().map(normalize).filter(|phrase| phrase.len() >= SHORTEST_PHRASE)
+}
+
+/// Finds the triggers that an intent contains. `T` is whatever the caller knows a trigger by.
+pub(crate) struct Matcher<T> {
+    automaton: AhoCorasick,
+    /// For each pattern, the triggers that have it.
+    owners: Vec<Vec<T>>,
+}
+
+/// A trigger with a phrase that the intent contains.
+pub(crate) struct Hit<'a, T> {
+    pub trigger: &'a T,
+    /// The length of the phrase, normalised.
+    pub length: usize,
+}
+
+impl<T: Clone> Matcher<T> {
+    pub(crate) fn new<'a>(triggers: impl IntoIterator<Item = (&'a str, T)>) -> Result<Self, Error> {
+        let (mut patterns, mut owners) = (Vec::new(), Vec::<Vec<T>>::new());
+        let mut known = HashMap::default();
+        for (trigger, owner) in triggers {
+            for phrase in phrases(trigger) {
+                let pattern = *known.entry(phrase).or_insert_with_key(|phrase| {
+                    patterns.push(phrase.clone());
+                    owners.push(Vec::new());
+                    owners.len() - 1
+                });
+                owners[pattern].push(owner.clone());
+            }
+        }
+        // The quickest kind to build, which is most of the work on a library of ordinary size.
+        let automaton = AhoCorasick::builder()
+            .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+            .prefilter(false)
+            .build(&patterns)
+            .map_err(|error| Error::router("gbrain", error.to_string(), "Shorten the longest triggers."))?;
+        Ok(Self { automaton, owners })
+    }
+
+    /// The hits in `normalized`, in order of mention. A phrase counts once.
+    pub(crate) fn hits(&self, normalized: &str) -> Vec<Hit<'_, T>> {
+        let mut seen = foldhash::HashSet::default();
+        let all = self.automaton.find_overlapping_iter(normalized);
+        let mut found: Vec<_> = all.filter(|found| seen.insert(found.pattern())).collect();
+        found.sort_by_key(aho_corasick::Match::start);
+        let hits = found.into_iter().flat_map(|found| {
+            self.owners[found.pattern()].iter().map(move |trigger| Hit { trigger, length: found.len() })
+        });
+        hits.collect()
+    }
+}
+
+/// The matcher over a catalog. Every skill that matches fires.
+pub(crate) struct GbrainRouter {
+    matcher: Matcher<usize>,
+    triggers: Vec<(SkillId, Evidence)>,
+}
 
 impl GbrainRouter {
-    pub(crate) fn new(_catalog: &Catalog) -> Result<Self, Error> {
-        Err(Error::router("gbrain", "it is not built yet", "Use `trigger`."))
+    pub(crate) fn new(catalog: &Catalog) -> Result<Self, Error> {
+        // The catalog may split an unquoted cell at its commas. To gbrain it is one phrase.
+        let mut whole_cells = HashMap::default();
+        for resolver in &catalog.resolvers {
+            for row in &resolver.rows {
+                if let Wording::Unquoted { whole, pieces } = &row.wording {
+                    let places =
+                        pieces.iter().map(|piece| (resolver.source.at(piece.line, piece.column), piece));
+                    whole_cells.extend(places.map(|(place, piece)| ((place, &piece.text), &whole.text)));
+                }
+            }
+        }
+        let mut triggers = Vec::new();
+        for (id, skill) in catalog.skills() {
+            let mut seen = foldhash::HashSet::default();
+            for trigger in &skill.triggers {
+                let source = trigger.source.clone();
+                let text =
+                    whole_cells.get(&(source.clone(), &trigger.phrase)).copied().unwrap_or(&trigger.phrase);
+                if seen.insert(text.to_lowercase()) {
+                    triggers.push((id, Evidence { text: text.clone(), field: Field::Trigger, source }));
+                }
+            }
+        }
+        let matcher = Matcher::new(triggers.iter().map(|(_, evidence)| evidence.text.as_str()).zip(0..))?;
+        Ok(Self { matcher, triggers })
     }
 }
 
 impl Router for GbrainRouter {
-    fn route(&self, _request: &Request<'_>, _depth: usize) -> Result<Routing, RouterFailure> {
-        Err(RouterFailure("not built yet".to_owned()))
+    fn route(&self, request: &Request<'_>, depth: usize) -> Result<Routing, RouterFailure> {
+        let (mut in_order_of_mention, mut longest) = (Vec::new(), HashMap::default());
+        for hit in self.matcher.hits(&normalize(request.text)) {
+            let skill = self.triggers[*hit.trigger].0;
+            let length = longest.entry(skill).or_insert_with(|| {
+                in_order_of_mention.push(skill);
+                0
+            });
+            *length = hit.length.max(*length);
+        }
+        let candidates =
+            longest.into_iter().map(|(skill, length)| Candidate::new(skill, length as f32, true));
+        Ok(Routing::ranked(candidates.collect(), depth).firing(in_order_of_mention))
+    }
+
+    fn evidence(&self, request: &Request<'_>, skill: SkillId) -> Vec<Evidence> {
+        let mut hits = self.matcher.hits(&normalize(request.text));
+        hits.retain(|hit| self.triggers[*hit.trigger].0 == skill);
+        hits.sort_by_key(|hit| std::cmp::Reverse(hit.length));
+        hits.into_iter().map(|hit| self.triggers[*hit.trigger].1.clone()).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quoted_phrases_replace_the_trigger() {
+        for (trigger, expected) in [
+            ("Café, now!", &["caf now"][..]),
+            (r#"Generic "ingest this" (or "go")"#, &["ingest this"]),
+            (r#"a "" b "c"#, &[]),
+            (r#"an "open quote"#, &["an open quote"]),
+            ("say “hello there”", &["say hello there"]),
+            ("礼物推荐", &[]),
+        ] {
+            assert_eq!(phrases(trigger).collect::<Vec<_>>(), expected, "{trigger}");
+        }
+    }
+
+    #[test]
+    fn the_matcher_finds_exactly_the_substrings() {
+        let mut rng = fastrand::Rng::with_seed(3);
+        let mut text = |length| {
+            (0..length)
+                .map(|_| rng.choice("abB é\"".chars().collect::<Vec<_>>()).unwrap())
+                .collect::<String>()
+        };
+        for _ in 0..200 {
+            let triggers: Vec<String> = (0..12).map(|_| text(6)).collect();
+            let matcher = Matcher::new(triggers.iter().map(String::as_str).zip(0..)).unwrap();
+            let intent = normalize(&text(40));
+            let found: std::collections::BTreeSet<usize> =
+                matcher.hits(&intent).iter().map(|hit| *hit.trigger).collect();
+            let contained = |index: &usize| phrases(&triggers[*index]).any(|phrase| intent.contains(&phrase));
+            assert_eq!(found, (0..12).filter(contained).collect());
+        }
     }
 }
