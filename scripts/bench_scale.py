@@ -53,35 +53,26 @@ class Language:
 
     def __init__(self) -> None:
         self.rng = rng = random.Random(SEED)
-        onsets = re.findall(
-            r"\S+", "b c d f g h j k l m n p r s t v w br ch cl fl gr pl pr sh st tr"
-        )
+        onsets = re.findall(r"\S+", "b c d f g h j k l m n p r s t v w br ch cl fl gr pl pr sh st tr")
         codas = ["", "", "", "", "n", "r", "l", "s", "t", "m", "ck", "nd"]
         words = dict.fromkeys(GRAMMAR.split())
         while len(words) < VOCABULARY:
             syllables = range(rng.choice([1, 2, 2, 2, 3]))
-            stem = "".join(
-                rng.choice(onsets) + rng.choice("aeiou") + rng.choice(codas)
-                for _ in syllables
-            )
+            stem = "".join(rng.choice(onsets) + rng.choice("aeiou") + rng.choice(codas) for _ in syllables)
             for ending in [
                 "",
                 *rng.sample(["s", "ed", "ing", "er", "ation"], rng.randrange(3)),
             ]:
                 words[stem + ending] = None
         self.words = list(words)
-        self.weights = list(
-            itertools.accumulate(1 / (rank + 2) for rank in range(len(words)))
-        )
+        self.weights = list(itertools.accumulate(1 / (rank + 2) for rank in range(len(words))))
 
     def common(self, count: int) -> list[str]:
         return self.rng.choices(self.words, cum_weights=self.weights, k=count)
 
     def topic(self) -> list[str]:
         """What one skill is about: rarer words than those of running text, and still skewed."""
-        ranks = (
-            100 + int((VOCABULARY - 100) * self.rng.random() ** 3) for _ in range(6)
-        )
+        ranks = (100 + int((VOCABULARY - 100) * self.rng.random() ** 3) for _ in range(6))
         return [self.words[rank] for rank in ranks]
 
     def sentence(self, topic: Sequence[str], topical: int, common: int) -> str:
@@ -97,27 +88,17 @@ def write_library(folder: Path, skills: int, case_counts: Sequence[int]) -> None
     for number in range(skills):
         topic = language.topic()
         name = f"{topic[0]}-{topic[1]}-{number}"
-        triggers = [
-            language.sentence(topic, 2, rng.randrange(3))
-            for _ in range(rng.randint(1, 5))
-        ]
+        triggers = [language.sentence(topic, 2, rng.randrange(3)) for _ in range(rng.randint(1, 5))]
         library.append((name, topic, triggers))
-        sentences = (
-            language.sentence(topic, 3, rng.randint(6, 16))
-            for _ in range(rng.randint(1, 4))
-        )
+        sentences = (language.sentence(topic, 3, rng.randint(6, 16)) for _ in range(rng.randint(1, 4)))
         description = " ".join(f"{sentence.capitalize()}." for sentence in sentences)
         text = f"---\nname: {name}\ndescription: {description}\ntriggers: {json.dumps(triggers)}\n---\n"
         (folder / "skills" / name).mkdir(parents=True, exist_ok=True)
         body = f"\n# {name}\n\n{language.sentence(topic, 10, 90)}\n"
-        (folder / "skills" / name / "SKILL.md").write_text(
-            text + body, encoding="utf-8"
-        )
+        (folder / "skills" / name / "SKILL.md").write_text(text + body, encoding="utf-8")
         if number % 10 == 0:
             resolver.append(f"- **{name}**: {language.sentence(topic, 2, 1)}")
-    (folder / "skills/RESOLVER.md").write_text(
-        "\n".join(resolver) + "\n", encoding="utf-8"
-    )
+    (folder / "skills/RESOLVER.md").write_text("\n".join(resolver) + "\n", encoding="utf-8")
 
     def case() -> dict[str, str | None]:
         """A tenth are null, a third echo a trigger, the rest paraphrase. A tenth have a typo."""
@@ -161,15 +142,11 @@ class Usage:
     peak_bytes: int
 
 
-def measure(
-    command: Sequence[str], env: Mapping[str, str] | None = None, most_exit: int = 1
-) -> Usage:
+def measure(command: Sequence[str], env: Mapping[str, str] | None = None, most_exit: int = 1) -> Usage:
     """Run a whole process, discarding its output. routeval exits 1 on findings, which is no fault."""
     with tempfile.TemporaryFile() as errors:
         start = time.perf_counter()
-        child = subprocess.Popen(
-            command, stdout=subprocess.DEVNULL, stderr=errors, env=env
-        )
+        child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors, env=env)
         _, status, usage = os.wait4(child.pid, 0)
         seconds = time.perf_counter() - start
         child.returncode = os.waitstatus_to_exitcode(status)
@@ -183,11 +160,7 @@ def measure(
 
 def hardware() -> str:
     cpuinfo = Path("/proc/cpuinfo")
-    model = (
-        re.search(r"model name\s*: (.*)", cpuinfo.read_text())
-        if cpuinfo.exists()
-        else None
-    )
+    model = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
     return f"{os.cpu_count()} cores of {model[1] if model else platform.machine()}, {platform.system()}"
 
 
@@ -222,9 +195,7 @@ def main() -> int:
     parser.add_argument("--skills", nargs="+", type=int, default=[800, 8_000, 80_000])
     parser.add_argument("--cases", nargs="+", type=int, default=[10_000, 100_000])
     parser.add_argument("--only", nargs="+", choices=COMMANDS, default=list(COMMANDS))
-    parser.add_argument(
-        "--work", type=Path, default=WORK, help="keeps the generated libraries"
-    )
+    parser.add_argument("--work", type=Path, default=WORK, help="keeps the generated libraries")
     args = parser.parse_args()
     binary = find_binary(args.binary)
 
@@ -242,9 +213,7 @@ def main() -> int:
         # Noise matters most to a short run, and repeating one is cheap.
         if runs[0].seconds < 5:
             runs += [measure(line), measure(line)]
-        usage = usages[command, skills, cases] = sorted(
-            runs, key=lambda run: run.seconds
-        )[len(runs) // 2]
+        usage = usages[command, skills, cases] = sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
         print(
             f"{command}, {skills:,} skills, {cases:,} cases: {usage.seconds:.2f} s",
             file=sys.stderr,
@@ -259,19 +228,14 @@ def main() -> int:
             f"{usage.cpu_seconds:.2f}",
             f"{usage.peak_bytes >> 20:,}",
         ]
-        + [
-            "-" if growth is None else f"{growth:.1f}"
-            for growth in growths(usages, point).values()
-        ]
+        + ["-" if growth is None else f"{growth:.1f}" for growth in growths(usages, point).values()]
         for point, usage in usages.items()
     ]
     print(table(header, rows), end="")
     if args.write:
         intro = f"# Scale results\n\nWritten by `scripts/bench_scale.py --write` on {hardware()}."
         intro += " [README.md](README.md) gives the method."
-        update_results(
-            ROOT / "evals/scale-results.md", intro, header, rows, key_columns=3
-        )
+        update_results(ROOT / "evals/scale-results.md", intro, header, rows, key_columns=3)
     problems = list(broken_limits(usages))
     for problem in problems:
         print(f"over the limit: {problem}")

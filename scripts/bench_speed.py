@@ -62,9 +62,7 @@ class Bench:
         return [*map(str, args), "--privacy", "off", "--format", "json"]
 
     def node(self) -> Job:
-        node = shutil.which("node") or fail(
-            "node is not on PATH. Install it, or pick rows with --only."
-        )
+        node = shutil.which("node") or fail("node is not on PATH. Install it, or pick rows with --only.")
         return lambda: measure([node, "-e", "0"], ENV, most_exit=0)
 
     @cached_property
@@ -96,25 +94,15 @@ class Bench:
     @cached_property
     def sample(self) -> Path:
         """Requests from all over toole, whose file may be in order of skill."""
-        lines = (
-            (data_set(self.data, "toole") / "routing-eval.jsonl")
-            .read_bytes()
-            .splitlines(keepends=True)
-        )
+        lines = (data_set(self.data, "toole") / "routing-eval.jsonl").read_bytes().splitlines(keepends=True)
         path = self.work / "toole-sample.jsonl"
-        path.write_bytes(
-            b"".join(
-                lines[:: max(1, len(lines) // SEMANTIC_REQUESTS)][:SEMANTIC_REQUESTS]
-            )
-        )
+        path.write_bytes(b"".join(lines[:: max(1, len(lines) // SEMANTIC_REQUESTS)][:SEMANTIC_REQUESTS]))
         return path
 
     @cached_property
     def model_files(self) -> list[str]:
         """Downloaded ahead of any timing, to the Hugging Face cache that routeval reads too."""
-        return subprocess.check_output(
-            [*self.peers, "download"], text=True
-        ).splitlines()
+        return subprocess.check_output([*self.peers, "download"], text=True).splitlines()
 
     def onnxruntime(self) -> Job:
         return self.peer("onnxruntime", self.sample, *self.model_files)
@@ -125,9 +113,7 @@ class Bench:
             ENV | {"ROUTEVAL_CACHE_DIR": cache},
         )
         if not any(Path(cache).iterdir()):
-            fail(
-                "routeval wrote no embeddings to ROUTEVAL_CACHE_DIR, so no run is known to be cold"
-            )
+            fail("routeval wrote no embeddings to ROUTEVAL_CACHE_DIR, so no run is known to be cold")
         return usage
 
     def semantic_cold(self) -> Usage:
@@ -175,9 +161,7 @@ ROWS = {
         0.2,
         41,
         lambda b: (
-            b.routeval(
-                "routing-eval", "--skills-dir", data_set(b.data, "gbrain") / "skills"
-            ),
+            b.routeval("routing-eval", "--skills-dir", data_set(b.data, "gbrain") / "skills"),
             b.node(),
         ),
     ),
@@ -244,13 +228,8 @@ def time_row(row: Row, bench: Bench, rounds: int | None) -> list[str]:
     ours, theirs = row.jobs(bench)
     # In turn, so that a change in the machine's load falls on both. The median drops a cold start.
     turns = [(ours(), theirs()) for _ in range(rounds or row.rounds)]
-    mine, other = (
-        statistics.median(turn[side].seconds for turn in turns) for side in (0, 1)
-    )
-    cpu = (
-        duration(statistics.median(turn[side].cpu_seconds for turn in turns))
-        for side in (0, 1)
-    )
+    mine, other = (statistics.median(turn[side].seconds for turn in turns) for side in (0, 1))
+    cpu = (duration(statistics.median(turn[side].cpu_seconds for turn in turns)) for side in (0, 1))
     print(f"{row.work}: CPU time {' beside '.join(cpu)}", file=sys.stderr)
     figures = [
         duration(mine),
@@ -269,21 +248,11 @@ def time_row(row: Row, bench: Bench, rounds: int | None) -> list[str]:
 
 def main() -> int:
     parser = common_arguments(__doc__)
-    parser.add_argument(
-        "data", type=Path, help="the folder that holds gbrain and toole"
-    )
-    parser.add_argument(
-        "--only", nargs="+", choices=ROWS, default=list(ROWS), help="rows to run"
-    )
-    parser.add_argument(
-        "--rounds", type=int, help="runs of each side (default: 3 to 41, by row)"
-    )
-    parser.add_argument(
-        "--threads", type=int, default=os.cpu_count(), help="for both sides"
-    )
-    parser.add_argument(
-        "--work", type=Path, default=WORK, help="keeps the peers and generated files"
-    )
+    parser.add_argument("data", type=Path, help="the folder that holds gbrain and toole")
+    parser.add_argument("--only", nargs="+", choices=ROWS, default=list(ROWS), help="rows to run")
+    parser.add_argument("--rounds", type=int, help="runs of each side (default: 3 to 41, by row)")
+    parser.add_argument("--threads", type=int, default=os.cpu_count(), help="for both sides")
+    parser.add_argument("--work", type=Path, default=WORK, help="keeps the peers and generated files")
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
     bench = Bench(find_binary(args.binary), args.data, args.work, args.threads)
@@ -294,9 +263,7 @@ def main() -> int:
         if args.write:
             intro = f"# Speed results\n\nWritten by `scripts/bench_speed.py DATA --write` on {hardware()}."
             intro += " [README.md](README.md) gives the method."
-            update_results(
-                ROOT / "evals/speed-results.md", intro, HEADER, rows, key_columns=1
-            )
+            update_results(ROOT / "evals/speed-results.md", intro, HEADER, rows, key_columns=1)
     print(table(HEADER, rows), end="")
     return int(any(row[-1] == "NO" for row in rows))
 

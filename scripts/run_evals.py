@@ -29,17 +29,13 @@ def fail(message: str) -> NoReturn:
 
 def common_arguments(doc: str | None) -> argparse.ArgumentParser:
     """The flags that every benchmark script takes."""
-    parser = argparse.ArgumentParser(
-        description=doc, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=doc, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument(
         "--binary",
         type=Path,
         help="the routeval to measure (default: build it for release)",
     )
-    parser.add_argument(
-        "--write", action="store_true", help="update the results in evals/"
-    )
+    parser.add_argument("--write", action="store_true", help="update the results in evals/")
     return parser
 
 
@@ -62,9 +58,7 @@ def find_binary(given: Path | None) -> str:
 
 def data_set(data: Path, name: str) -> Path:
     if not (data / name).is_dir():
-        fail(
-            f"{data / name} is not a folder. evals/README.md says what the data folder holds."
-        )
+        fail(f"{data / name} is not a folder. evals/README.md says what the data folder holds.")
     return (data / name).resolve()
 
 
@@ -84,9 +78,7 @@ def update_results(
     lines = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
     old = [line[2:-2].split(" | ") for line in lines if line.startswith("| ")][2:]
     merged = {tuple(row[:key_columns]): row for row in [*old, *rows]}
-    path.write_text(
-        f"{intro}\n\n{table(header, list(merged.values()))}", encoding="utf-8"
-    )
+    path.write_text(f"{intro}\n\n{table(header, list(merged.values()))}", encoding="utf-8")
 
 
 def with_typo(word: str, rng: random.Random) -> str:
@@ -153,9 +145,7 @@ class Replay:
                     print(json.dumps(line), file=file)
             cases = self.run("--fixtures", str(fixtures))
         if len(cases) != len(self.hits):
-            fail(
-                f"{len(self.hits)} cases with typos were written, but {len(cases)} ran"
-            )
+            fail(f"{len(self.hits)} cases with typos were written, but {len(cases)} ran")
         return cases
 
 
@@ -186,9 +176,7 @@ def score(replay: Replay, measure: str, floor: float | None) -> list[str]:
     select, test = MEASURES[measure]
     cases = select(replay)
     if not cases:
-        fail(
-            f"{replay.library} has no case to measure {measure!r} of {replay.router} on"
-        )
+        fail(f"{replay.library} has no case to measure {measure!r} of {replay.router} on")
     good = sum(map(test, cases))
     row = [replay.router, measure, replay.library.name]
     row += [f"{good / len(cases):.1%}", f"{good:,} of {len(cases):,}"]
@@ -198,17 +186,11 @@ def score(replay: Replay, measure: str, floor: float | None) -> list[str]:
 
 
 def main() -> int:
-    definitions = tomllib.loads(
-        (ROOT / "evals/routing.toml").read_text(encoding="utf-8")
-    )
-    routers = list(
-        dict.fromkeys(benchmark["router"] for benchmark in definitions["benchmark"])
-    )
+    definitions = tomllib.loads((ROOT / "evals/routing.toml").read_text(encoding="utf-8"))
+    routers = list(dict.fromkeys(benchmark["router"] for benchmark in definitions["benchmark"]))
     parser = common_arguments(__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds the data sets")
-    parser.add_argument(
-        "--only", nargs="+", choices=routers, default=routers, help="routers to run"
-    )
+    parser.add_argument("--only", nargs="+", choices=routers, default=routers, help="routers to run")
     args = parser.parse_args()
     binary = find_binary(args.binary)
 
@@ -220,9 +202,7 @@ def main() -> int:
             continue
         floors = benchmark.get("floors", {}) | dict.fromkeys(benchmark.get("also", []))
         for name, floor in floors.items():
-            fresh = Replay(
-                binary, data_set(args.data, name), router, definitions["typos"]
-            )
+            fresh = Replay(binary, data_set(args.data, name), router, definitions["typos"])
             rows.append(
                 score(
                     replays.setdefault((router, name), fresh),
@@ -235,9 +215,7 @@ def main() -> int:
     if args.write:
         intro = "# Routing results\n\nWritten by `scripts/run_evals.py DATA --write`."
         intro += " [README.md](README.md) gives the method."
-        update_results(
-            ROOT / "evals/routing-results.md", intro, HEADER, rows, key_columns=3
-        )
+        update_results(ROOT / "evals/routing-results.md", intro, HEADER, rows, key_columns=3)
     return int(any(row[-1] == "NO" for row in rows))
 
 

@@ -48,9 +48,7 @@ def bm25s(skills: Phrases, intents: list[str], _threads: int) -> Any:
     stemmer = import_module("Stemmer").Stemmer("english")
 
     def tokenize(texts: list[str]) -> Any:
-        return library.tokenize(
-            texts, stopwords="en", stemmer=stemmer, show_progress=False
-        )
+        return library.tokenize(texts, stopwords="en", stemmer=stemmer, show_progress=False)
 
     index = library.BM25(k1=1.2, b=0.75)
     index.index(tokenize([" ".join(skill) for skill in skills]), show_progress=False)
@@ -62,9 +60,7 @@ def rapidfuzz(skills: Phrases, intents: list[str], threads: int) -> Any:
     library = import_module("rapidfuzz")
     phrases, starts = flatten(skills)
     scorer, processor = library.fuzz.token_set_ratio, library.utils.default_process
-    scores = library.process.cdist(
-        intents, phrases, scorer=scorer, processor=processor, workers=threads
-    )
+    scores = library.process.cdist(intents, phrases, scorer=scorer, processor=processor, workers=threads)
     return best_by_phrase(scores, starts)
 
 
@@ -74,21 +70,21 @@ def onnxruntime(skills: Phrases, intents: list[str], threads: int) -> Any:
     options = runtime.SessionOptions()
     options.intra_op_num_threads = threads
     session = runtime.InferenceSession(model, options)
-    tokenizer = import_module("tokenizers").Tokenizer.from_file(vocabulary)
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(256)
+    tokenizers = import_module("tokenizers")
+    tokenizer = tokenizers.Tokenizer.from_file(vocabulary)
+    tokenizer.padding = None
+    tokenizer.truncation = tokenizers.Truncation(max_length=256)
+    encode = tokenizer.compile().encode
 
     phrases, starts = flatten(skills)
-    tokens = [encoding.ids for encoding in tokenizer.encode_batch(phrases + intents)]
+    tokens = [list(encode(text).ids) for text in phrases + intents]
     # Batches of like length waste little work on padding.
     order = sorted(range(len(tokens)), key=lambda text: len(tokens[text]))
     vectors = numpy.zeros((len(tokens), 384), "float32")
     for start in range(0, len(order), BATCH):
         batch = order[start : start + BATCH]
         width = len(tokens[batch[-1]])
-        ids = numpy.array(
-            [tokens[text] + [0] * (width - len(tokens[text])) for text in batch]
-        )
+        ids = numpy.array([tokens[text] + [0] * (width - len(tokens[text])) for text in batch])
         mask = (ids != 0).astype("int64")
         inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": ids * 0}
         vectors[batch] = (session.run(None, inputs)[0] * mask[..., None]).sum(axis=1)
