@@ -64,6 +64,8 @@ mod score;
 // Put the steps together, and show the result.
 mod cli;
 mod config;
+#[cfg(any(test, fuzzing))]
+pub mod invariants;
 mod project;
 mod report;
 mod starter;
