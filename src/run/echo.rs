@@ -8,18 +8,18 @@ use crate::record::CaseKind;
 use crate::router::Request;
 use crate::text;
 
-pub(super) struct Echoes<'a> {
+pub(crate) struct Echoes<'a> {
     catalog: &'a Catalog,
     /// Each skill's name, alias and triggers as phrase keys, made when a case first expects it.
     phrases: Vec<OnceLock<Vec<String>>>,
 }
 
 impl<'a> Echoes<'a> {
-    pub(super) fn new(catalog: &'a Catalog) -> Self {
+    pub(crate) fn new(catalog: &'a Catalog) -> Self {
         Self { catalog, phrases: vec![OnceLock::new(); catalog.skills.len()] }
     }
 
-    pub(super) fn kind(&self, case: &Case, request: &Request<'_>) -> CaseKind {
+    pub(crate) fn kind(&self, case: &Case, request: &Request<'_>) -> CaseKind {
         match case.expected {
             Expected::Nothing => CaseKind::Null,
             Expected::Anything => CaseKind::NotSkills,

@@ -1,6 +1,6 @@
 //! Replays the cases against routers, in parallel.
 
-mod echo;
+pub(crate) mod echo;
 mod judge;
 
 use std::sync::Arc;
