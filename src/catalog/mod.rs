@@ -127,7 +127,12 @@ impl Catalog {
 
     /// "Did you mean `x`? " for a label that [`find`](Self::find) does not know.
     pub(crate) fn did_you_mean(&self, label: &str) -> String {
-        text::did_you_mean(name_in_label(label), self.skills.iter().map(Skill::name))
+        // In a huge library only the names that sort nearby are compared, or many slips would cost the square.
+        const NEARBY: usize = 1000;
+        let name = name_in_label(label);
+        let place = self.skills.partition_point(|skill| skill.name() < name);
+        let nearby = self.skills.iter().skip(place.saturating_sub(NEARBY)).take(2 * NEARBY);
+        text::did_you_mean(name, nearby.map(Skill::name))
     }
 }
 
