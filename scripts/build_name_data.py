@@ -325,8 +325,9 @@ def build(work: Path) -> dict[str, set[str]]:
         if not (letters == {"w"} and is_regular(entry))
     }
     for entry in [entry for entry in lexicon if " " in entry]:
-        first = entry.split()[0]
-        lexicon.setdefault(first, {"w"} if first in words else set()).add("+")
+        parts = entry.split()
+        for start in (" ".join(parts[:length]) for length in range(1, len(parts))):
+            lexicon.setdefault(start, {"w"} if start in words else set()).add("+")
     for name in locale_surnames:
         if re.fullmatch("[\u4e00-\u9fff]{1,3}|[\uac00-\ud7a3]", name):
             lexicon[name] = {"s"}

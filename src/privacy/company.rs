@@ -124,6 +124,9 @@ fn longest_entry(words: &Words, at: usize) -> (usize, Class) {
             let in_library = words.list[at..=next].iter().all(|word| word.is(Class::LIBRARY));
             longest = (next + 1, if in_library { class | Class::LIBRARY } else { class });
         }
+        if !class.has(Class::STARTS_PHRASE) {
+            break;
+        }
     }
     longest
 }

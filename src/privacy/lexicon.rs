@@ -2,7 +2,6 @@
 //!
 //! The generated lexicon is sorted text that is searched where it lies, so it costs nothing to load.
 
-use std::cmp::Ordering;
 use std::hash::BuildHasher;
 use std::ops::BitOr;
 use std::sync::LazyLock;
@@ -40,7 +39,7 @@ impl Class {
     pub(super) const PLACE: Self = Self(1 << 7);
     /// `t`: software, or its jargon.
     pub(super) const TECH: Self = Self(1 << 8);
-    /// `+`: the first word of a longer entry.
+    /// `+`: the start of a longer entry.
     pub(super) const STARTS_PHRASE: Self = Self(1 << 9);
 
     /// `r`: a word that a few people bear, which counts only with a capital, beside another name.
@@ -172,7 +171,12 @@ impl BitOr for Class {
 /// The classes of a folded word, or of a phrase whose words are joined by single spaces.
 pub(super) fn classify(key: &str) -> Class {
     static CUE_CLASSES: LazyLock<HashMap<String, Class>> = LazyLock::new(read_cues);
-    remembered(key) | CUE_CLASSES.get(key).copied().unwrap_or_default()
+    static CLASSES: Memo<{ 1 << 14 }> = Memo::new();
+    if key.starts_with(|c: char| c.is_ascii_digit()) {
+        return Class::NONE;
+    }
+    Class(CLASSES.get(key, || with_inflections(LEXICON, key).0))
+        | CUE_CLASSES.get(key).copied().unwrap_or_default()
 }
 
 fn read_cues() -> HashMap<String, Class> {
@@ -188,34 +192,39 @@ fn read_cues() -> HashMap<String, Class> {
             class = Class::from_heading(heading.trim_end_matches(']'));
             continue;
         }
-        if let Some((first, _)) = entry.split_once('_') {
-            add(first.to_owned(), Class::STARTS_PHRASE);
+        for (end, _) in entry.match_indices('_') {
+            add(entry[..end].replace('_', " "), Class::STARTS_PHRASE);
         }
         add(entry.replace('_', " "), class);
     }
     classes
 }
 
-/// The lexicon's answer, through a cache that threads share without a lock.
-/// A slot holds the top 48 bits of a word's hash and its 16 bits of classes.
-fn remembered(key: &str) -> Class {
-    const SLOTS: usize = 1 << 14;
-    const CLASSES: u64 = 0xffff;
-    static CACHE: [AtomicU64; SLOTS] = [const { AtomicU64::new(0) }; SLOTS];
+/// Answers about words, which threads share without a lock.
+/// A slot holds the top 48 bits of a word's hash, and 16 bits of answer.
+struct Memo<const SLOTS: usize>([AtomicU64; SLOTS]);
 
-    let hash = FixedState::default().hash_one(key);
-    let slot = &CACHE[hash as usize % SLOTS];
-    let cached = slot.load(Relaxed);
-    if cached & !CLASSES == hash & !CLASSES {
-        return Class(cached & CLASSES);
+impl<const SLOTS: usize> Memo<SLOTS> {
+    const fn new() -> Self {
+        Self([const { AtomicU64::new(0) }; SLOTS])
     }
-    let class = with_inflections(key);
-    slot.store(hash & !CLASSES | class.0, Relaxed);
-    class
+
+    fn get(&self, key: &str, compute: impl FnOnce() -> u64) -> u64 {
+        const ANSWER: u64 = 0xffff;
+        let hash = FixedState::default().hash_one(key);
+        let slot = &self.0[hash as usize % SLOTS];
+        let cached = slot.load(Relaxed);
+        if cached & !ANSWER == hash & !ANSWER {
+            return cached & ANSWER;
+        }
+        let answer = compute();
+        slot.store(hash & !ANSWER | answer, Relaxed);
+        answer
+    }
 }
 
-/// Regular forms of a word have no entry of their own.
-fn with_inflections(key: &str) -> Class {
+/// Regular forms of a word have no entry of their own. `entries` is whole lines of the lexicon.
+fn with_inflections(entries: &[u8], key: &str) -> Class {
     const ENDINGS: [(&str, &str); 9] = [
         ("s", ""),
         ("es", ""),
@@ -227,49 +236,72 @@ fn with_inflections(key: &str) -> Class {
         ("ing", "e"),
         ("ly", ""),
     ];
+    let is_word = |stem: &str| search(entries, stem).is_some_and(|class| class.has(Class::WORD));
     let is_inflected = || {
         ENDINGS.iter().any(|(ending, restored)| {
-            key.strip_suffix(ending).is_some_and(|stem| {
-                stem.len() >= 3 && search(&[stem, restored].concat()).is_some_and(|c| c.has(Class::WORD))
-            })
+            key.strip_suffix(ending)
+                .is_some_and(|stem| stem.len() >= 3 && is_word(&[stem, restored].concat()))
         })
     };
-    search(key).unwrap_or_else(|| if is_inflected() { Class::WORD } else { Class::NONE })
+    search(entries, key)
+        .unwrap_or_else(|| if !key.contains(' ') && is_inflected() { Class::WORD } else { Class::NONE })
 }
 
-fn search(key: &str) -> Option<Class> {
-    let is_line_end = |byte: &u8| *byte == b'\n';
-    let mut rest = LEXICON;
-    while !rest.is_empty() {
-        let start = rest[..rest.len() / 2].iter().rposition(is_line_end).map_or(0, |at| at + 1);
-        let end = start + rest[start..].iter().position(is_line_end)?;
-        let line = &rest[start..end];
-        let (entry, letters) = line.split_at(line.iter().position(|byte| *byte == b'\t')?);
-        match key.as_bytes().cmp(entry) {
-            Ordering::Less => rest = &rest[..start],
-            Ordering::Greater => rest = &rest[end + 1..],
-            Ordering::Equal => {
-                return letters.iter().map(|letter| Class::from_letter(*letter)).reduce(BitOr::bitor);
-            }
+/// The lines from the first that does not sort before `key`.
+fn from_key<'a>(entries: &'a [u8], key: &[u8]) -> &'a [u8] {
+    let (mut low, mut high) = (0, entries.len());
+    while low < high {
+        let middle = low + (high - low) / 2;
+        let line = entries[..middle].iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
+        // A tab sorts before every letter, so the comparison never runs past the entry.
+        match entries[line..].iter().zip(key).find(|(have, want)| have != want) {
+            Some((have, want)) if have < want => low = middle + 1,
+            _ => high = line,
         }
     }
-    None
+    &entries[low..]
+}
+
+fn search(entries: &[u8], key: &str) -> Option<Class> {
+    let letters = from_key(entries, key.as_bytes()).strip_prefix(key.as_bytes())?.strip_prefix(b"\t")?;
+    letters
+        .iter()
+        .take_while(|letter| **letter != b'\n')
+        .map(|letter| Class::from_letter(*letter))
+        .reduce(BitOr::bitor)
 }
 
 /// Whether one slip (two letters swapped, one dropped or one doubled) turns a word into `key`.
 pub(super) fn is_typo(key: &str) -> bool {
-    if !key.is_ascii() || !(4..=20).contains(&key.len()) {
-        return false;
-    }
-    let is_word = |parts: &[&str]| with_inflections(&parts.concat()).has(Class::WORD);
+    static TYPOS: Memo<1024> = Memo::new();
+    // Short names are nearly all one letter away from some word.
+    let has_slip = || is_swapped_or_doubled(key) || key.len() >= 5 && lacks_a_letter(key);
+    key.is_ascii() && (4..=20).contains(&key.len()) && TYPOS.get(key, || has_slip().into()) == 1
+}
+
+fn is_swapped_or_doubled(key: &str) -> bool {
     (1..key.len()).any(|at| {
         let (head, left, right, tail) = (&key[..at - 1], &key[at - 1..at], &key[at..=at], &key[at + 1..]);
-        if left == right { is_word(&[head, left, tail]) } else { is_word(&[head, right, left, tail]) }
-    }) || key.len() >= 5
-        // Short names are nearly all one letter away from some word.
-        && (1..=key.len()).any(|at| {
-            ('a'..='z').any(|letter| is_word(&[&key[..at], letter.encode_utf8(&mut [0; 4]), &key[at..]]))
-        })
+        let word = [head, if left == right { "" } else { right }, left, tail].concat();
+        with_inflections(LEXICON, &word).has(Class::WORD)
+    })
+}
+
+fn lacks_a_letter(key: &str) -> bool {
+    let mut entries = LEXICON;
+    let mut word = String::new();
+    (1..=key.len()).any(|at| {
+        // Only entries that start as the key does can help, less any ending that it may have.
+        let start = &key.as_bytes()[..at.min(key.len() - 3)];
+        entries = from_key(entries, start);
+        entries = &entries[..entries.len() - from_key(entries, &[start, b"\xff"].concat()).len()];
+        !entries.is_empty()
+            && ('a'..='z').any(|letter| {
+                word.replace_range(.., key);
+                word.insert(at, letter);
+                with_inflections(entries, &word).has(Class::WORD)
+            })
+    })
 }
 
 #[cfg(test)]
@@ -283,10 +315,10 @@ mod tests {
         assert!(entries.is_sorted_by(|a, b| a.0 < b.0));
         for (entry, letters) in entries.iter().step_by(37).chain(entries.last()) {
             assert!(letters.bytes().all(|letter| Class::from_letter(letter) != Class::NONE));
-            assert!(search(entry).is_some(), "{entry}");
+            assert!(search(LEXICON, entry).is_some(), "{entry}");
         }
-        assert_eq!(search(""), None);
-        assert_eq!(search("\u{10ffff}"), None);
+        assert_eq!(search(LEXICON, ""), None);
+        assert_eq!(search(LEXICON, "\u{10ffff}"), None);
     }
 
     #[test]

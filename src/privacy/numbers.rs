@@ -96,6 +96,9 @@ fn passes_luhn(digits: &[u8]) -> bool {
 }
 
 pub(super) fn ibans(text: &str) -> Vec<Range<usize>> {
+    if !has_digits(text, 6) {
+        return Vec::new();
+    }
     scan(text, |start| {
         let head = text.as_bytes().get(start..start + 4)?;
         if !head[..2].iter().all(u8::is_ascii_alphabetic) || !head[2..].iter().all(u8::is_ascii_digit) {

@@ -21,7 +21,7 @@ pub(super) fn is_one_of(word: &str, list: &str) -> bool {
 
 /// Everything with a shape, most specific kinds first. Findings may overlap.
 pub(super) fn find(text: &str) -> Vec<Entity> {
-    if !text.chars().any(|c| !c.is_ascii() && plain_form(c) != Some(c)) {
+    if text.is_ascii() || text.chars().all(|c| plain_form(c) == Some(c)) {
         return find_in_plain(text);
     }
     // Pasted text has no-break spaces, typographic hyphens and full-width digits.
@@ -96,7 +96,11 @@ fn secrets(text: &str) -> Vec<Range<usize>> {
         !is_filler && (longest_run >= Some(16) || longest_run >= Some(8) && changes.count() >= 1)
     };
     let mut found = Vec::new();
-    let is_long = |word: &str| word.len() >= 15 && word.bytes().any(|byte| !byte.is_ascii_lowercase());
+    let is_long = |word: &str| {
+        word.len() >= 15
+            && (word.contains("sk-")
+                || word.contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase() || c == '_'))
+    };
     if text.contains("-----BEGIN") || text.split(' ').any(is_long) {
         let tokens = TOKEN.captures_iter(text.as_bytes());
         let real = tokens.filter(|token| token.name("body").is_none_or(|body| is_random(body.as_bytes())));
@@ -104,7 +108,8 @@ fn secrets(text: &str) -> Vec<Range<usize>> {
     }
     let has_label =
         ["assw", "ASSW", "ecret", "ECRET", "oken", "OKEN", "key", "Key", "KEY", "earer", "://", "hooks."];
-    if has_label.iter().any(|label| text.contains(label)) {
+    let could_hold_one = text.bytes().any(|byte| byte.is_ascii_digit() || byte == b'@');
+    if could_hold_one && has_label.iter().any(|label| text.contains(label)) {
         for labelled in LABELLED.captures_iter(text.as_bytes()) {
             let Some((group, value)) = (1..=4).find_map(|group| Some((group, labelled.get(group)?))) else {
                 continue;
@@ -266,9 +271,16 @@ fn urls(text: &str) -> Vec<Range<usize>> {
             r#"\b([A-Za-z][A-Za-z0-9+]*://)?((?:[A-Za-z0-9-]+\.)+[A-Za-z0-9-]+)(?::\d+)?(/[^\s"<>()\[\]`]*)?"#,
         )
     });
-    let has_inner_dot =
-        text.as_bytes().windows(2).any(|pair| pair[0] == b'.' && pair[1].is_ascii_alphanumeric());
-    if !has_inner_dot {
+    // A file name or a version is far commoner than a link.
+    let could_be_one = |(dot, _): (usize, &str)| {
+        let rest = &text[dot + 1..];
+        let (label, after) = rest.split_at(run_length(rest, |c| c.is_ascii_alphanumeric() || c == '-'));
+        let goes_on = after
+            .strip_prefix(['.', '/', ':'])
+            .is_some_and(|more| more.starts_with(|c: char| !c.is_whitespace()));
+        !label.is_empty() && (goes_on || is_one_of(label, "internal intranet corp lan local home private"))
+    };
+    if !text.match_indices('.').any(could_be_one) {
         return Vec::new();
     }
     let private = |url: regex::bytes::Captures| {

@@ -24,7 +24,9 @@ pub(super) fn is_unspaced(c: char) -> bool {
 /// format. That is why the routers' normaliser, which is free to improve, is not used.
 pub(super) fn fold_into(folded: &mut String, text: &str) {
     if text.is_ascii() {
-        folded.extend(text.chars().filter(|c| *c != '\'').map(|c| c.to_ascii_lowercase()));
+        for byte in text.bytes().filter(|byte| *byte != b'\'') {
+            folded.push(char::from(byte.to_ascii_lowercase()));
+        }
         return;
     }
     let is_accent =
@@ -48,10 +50,16 @@ pub(super) fn fold_into(folded: &mut String, text: &str) {
 
 /// Runs of letters, runs of digits, and single characters of unspaced scripts.
 pub(super) fn pieces(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let mut chars = text.char_indices().peekable();
+    let mut done = 0;
     std::iter::from_fn(move || {
-        let (start, first) = chars.find(|(_, c)| c.is_alphanumeric())?;
-        let mut end = start + first.len_utf8();
+        let start = done + text[done..].find(char::is_alphanumeric)?;
+        let first = text[start..].chars().next()?;
+        let letters = text.as_bytes()[start..].iter().take_while(|byte| byte.is_ascii_alphabetic()).count();
+        let mut end = start + letters.max(first.len_utf8());
+        done = end;
+        if letters > 0 && text.as_bytes().get(end).is_none_or(u8::is_ascii) {
+            return Some(start..end);
+        }
         let continues = |c: char| {
             if !c.is_ascii() {
                 // Marks, decomposed Hangul and half-width voicing belong to the character before.
@@ -65,9 +73,10 @@ pub(super) fn pieces(text: &str) -> impl Iterator<Item = Range<usize>> {
                 && !is_unspaced(first)
                 && !is_unspaced(c)
         };
-        while let Some((at, c)) = chars.next_if(|(_, c)| continues(*c)) {
+        for c in text[done..].chars().take_while(|c| continues(*c)) {
+            done += c.len_utf8();
             if !is_invisible(c) {
-                end = at + c.len_utf8();
+                end = done;
             }
         }
         Some(start..end)
@@ -287,6 +296,9 @@ impl Words {
 
 /// Whether `next` continues the word: "b2b", "O'Neil", "Ada's".
 fn joins(text: &str, word: Range<usize>, next: &Range<usize>) -> bool {
+    if text.as_bytes()[word.end] == b' ' {
+        return false;
+    }
     let (head, tail) = (&text[word.clone()], &text[next.clone()]);
     if tail.starts_with(is_unspaced) || head.starts_with(is_unspaced) {
         return false;
@@ -317,6 +329,9 @@ fn gap_of(between: &str) -> Gap {
 }
 
 fn case_of(word: &str) -> Case {
+    if word.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        return Case::Lower;
+    }
     let (mut upper, mut lower) = (0, 0);
     for c in word.chars() {
         if c.is_numeric() {
