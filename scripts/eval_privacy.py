@@ -41,7 +41,9 @@ class Figure:
 
 
 def routeval(binary: str, *arguments: str | Path) -> Any:
-    ran = subprocess.run([binary, *arguments, "--format", "json"], capture_output=True, text=True, check=False)
+    ran = subprocess.run(
+        [binary, *arguments, "--format", "json"], capture_output=True, text=True, check=False
+    )
     if ran.returncode not in (0, 1):
         sys.exit(ran.stderr)
     return json.loads(ran.stdout)
@@ -122,7 +124,9 @@ def measure(data: Path, binary: str) -> list[Figure]:
         Figure("gbrain: the real investor found", int(INVESTOR in texts), 1, at_least=1),
         Figure("pm-skills: fixtures flagged", *library(binary, data / "pm-skills")[:2], at_most=0.03),
         Figure("own sentences: people found", *found(own, in_own, "person"), at_least=0.9),
-        Figure("own sentences: emails, cards, IBANs", *found(own, in_own, "email", "card", "iban"), at_least=1),
+        Figure(
+            "own sentences: emails, cards, IBANs", *found(own, in_own, "email", "card", "iban"), at_least=1
+        ),
         Figure("own sentences: clean lines flagged", *unlabelled_flagged(own, in_own), at_most=0.05),
     ]
 
