@@ -41,9 +41,7 @@ class Figure:
 
 
 def routeval(binary: str, *arguments: str | Path) -> Any:
-    ran = subprocess.run(
-        [binary, *arguments, "--format", "json"], capture_output=True, text=True, check=False
-    )
+    ran = subprocess.run([binary, *arguments, "--format", "json"], capture_output=True, text=True, check=False)
     if ran.returncode not in (0, 1):
         sys.exit(ran.stderr)
     return json.loads(ran.stdout)
@@ -70,7 +68,7 @@ def found(sentences: list[Sentence], spans: list[list[range]], *kinds: str) -> t
     """How many labels of these kinds a finding overlaps, and how many there are."""
     hits = [
         any(set(label) & set(span) for span in flagged)
-        for sentence, flagged in zip(sentences, spans)
+        for sentence, flagged in zip(sentences, spans, strict=True)
         for kind, label in sentence.labels
         if kind in kinds
     ]
@@ -78,7 +76,7 @@ def found(sentences: list[Sentence], spans: list[list[range]], *kinds: str) -> t
 
 
 def unlabelled_flagged(sentences: list[Sentence], spans: list[list[range]]) -> tuple[int, int]:
-    flags = [bool(flagged) for sentence, flagged in zip(sentences, spans) if not sentence.labels]
+    flags = [bool(flagged) for sentence, flagged in zip(sentences, spans, strict=True) if not sentence.labels]
     return sum(flags), len(flags)
 
 
@@ -124,9 +122,7 @@ def measure(data: Path, binary: str) -> list[Figure]:
         Figure("gbrain: the real investor found", int(INVESTOR in texts), 1, at_least=1),
         Figure("pm-skills: fixtures flagged", *library(binary, data / "pm-skills")[:2], at_most=0.03),
         Figure("own sentences: people found", *found(own, in_own, "person"), at_least=0.9),
-        Figure(
-            "own sentences: emails, cards, IBANs", *found(own, in_own, "email", "card", "iban"), at_least=1
-        ),
+        Figure("own sentences: emails, cards, IBANs", *found(own, in_own, "email", "card", "iban"), at_least=1),
         Figure("own sentences: clean lines flagged", *unlabelled_flagged(own, in_own), at_most=0.05),
     ]
 
