@@ -187,15 +187,10 @@ fn destination(project: &Project, suite: &Suite, expected: &Expected) -> Result<
             .ok_or_else(|| Error::usage("none of the chosen fixture files is JSON Lines", remedy))?;
         return Ok(file.path.clone());
     }
-    let layout = &catalog.layout;
-    let homes = layout.homes().into_iter().filter(|home| !layout.focused || *home != layout.path);
-    let library = || {
-        homes
-            .into_iter()
-            .find(|home| home.join(fixture::FILE_NAME).is_file())
-            .unwrap_or_else(|| layout.skills_folder().to_owned())
-    };
-    Ok(folder.unwrap_or_else(library).join(fixture::FILE_NAME))
+    Ok(match folder {
+        Some(folder) => folder.join(fixture::FILE_NAME),
+        None => catalog.layout.library_file(fixture::FILE_NAME),
+    })
 }
 
 fn scrub_and_route(

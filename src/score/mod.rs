@@ -6,18 +6,20 @@ pub(crate) mod tune;
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use crate::record::{
-    CaseKind, CaseRecord, CaseResult, Metrics, MultiSkill, Outcome, OutcomeCounts, Record, Tally,
+    CaseKind, CaseRecord, CaseResult, Metrics, MultiSkill, Outcome, OutcomeCounts, Record, RouterRecord,
+    Tally,
 };
 
 type Scored<'a> = (&'a CaseRecord, &'a CaseResult);
 
 /// Fills in every router's metrics.
 pub(crate) fn score(record: &mut Record) {
-    for index in 0..record.routers.len() {
-        let results: Vec<_> = record.results(&record.routers[index].name).collect();
-        record.routers[index].metrics = metrics(&results);
-    }
+    let of = |router: &RouterRecord| metrics(&record.results(&router.name).collect::<Vec<_>>());
+    let all: Vec<_> = record.routers.par_iter().map(of).collect();
+    record.routers.iter_mut().zip(all).for_each(|(router, metrics)| router.metrics = metrics);
 }
 
 pub(crate) fn metrics(results: &[Scored<'_>]) -> Metrics {
