@@ -50,10 +50,7 @@ def check_routing_eval(binary: Path, folder: Path, expected: Any) -> bool:
     ok = expected["passed"] == expected["totalCases"] and not expected["lintIssues"]
     cases = agree(
         "routing-eval cases",
-        (
-            (c["intent"], c["expected_skill"], c["outcome"], sorted(c["matchedSkills"]))
-            for c in expected["cases"]
-        ),
+        ((c["intent"], c["expected_skill"], c["outcome"], sorted(c["matchedSkills"])) for c in expected["cases"]),
         (
             (d["fixture"]["intent"], d["fixture"].get("expected_skill"), d["outcome"], d["matchedSkills"])
             for d in report["details"]

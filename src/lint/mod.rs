@@ -1,6 +1,174 @@
 //! What is wrong with the library, short of routing it?
 
-/// The `[lint]` table of the configuration.
-#[derive(Debug, Clone, Default, serde::Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct Settings {}
+mod graph;
+mod rules;
+mod settings;
+mod similar;
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
+use serde::Serialize;
+
+pub(crate) use rules::Rule;
+pub(crate) use settings::Settings;
+
+use crate::catalog::{Catalog, Skill, SkillId};
+use crate::diagnostic::{Diagnostic, Severity, Source};
+use crate::fixture::Suite;
+use crate::{file, text};
+
+/// How many items of a list a message names.
+const NAMED: usize = 3;
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Finding {
+    #[serde(flatten)]
+    pub diagnostic: Diagnostic,
+    /// The skills that it names, its subject first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub skills: Vec<Arc<str>>,
+}
+
+impl Finding {
+    fn about(&mut self, skill: &Skill) -> &mut Self {
+        if !self.skills.contains(&skill.name) {
+            self.skills.push(Arc::clone(&skill.name));
+        }
+        self
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Summary {
+    pub passed: bool,
+    pub skills: usize,
+    pub cases: usize,
+    pub errors: usize,
+    pub warnings: usize,
+    pub notes: usize,
+}
+
+impl Summary {
+    /// Errors fail, and when `strict` so do warnings.
+    pub(crate) fn of(findings: &[Finding], catalog: &Catalog, suite: &Suite, strict: bool) -> Self {
+        let count =
+            |severity| findings.iter().filter(|finding| finding.diagnostic.severity == severity).count();
+        let (errors, warnings) = (count(Severity::Error), count(Severity::Warning));
+        Self {
+            passed: errors == 0 && !(strict && warnings > 0),
+            skills: catalog.skills.len(),
+            cases: suite.cases.len(),
+            errors,
+            warnings,
+            notes: count(Severity::Note),
+        }
+    }
+}
+
+/// Every finding, the most severe first, then by code and place. Labels in them are not masked.
+pub(crate) fn check(
+    catalog: &Catalog,
+    suite: &Suite,
+    always_on: &[String],
+    settings: &Settings,
+) -> Vec<Finding> {
+    let always_on: Vec<_> = always_on.iter().filter_map(|name| catalog.find(name)).collect();
+    let found = rules::TOPICS.par_iter().flat_map_iter(|topic| {
+        let mut checker = Checker {
+            catalog,
+            suite,
+            always_on: &always_on,
+            findings: Vec::new(),
+            hints: HashMap::default(),
+        };
+        (topic.check)(&mut checker);
+        checker.findings
+    });
+    let mut findings: Vec<Finding> = found.collect();
+    if catalog.layout.focused {
+        keep_focused(&mut findings, catalog, suite);
+    }
+    findings.retain_mut(|Finding { diagnostic, .. }| {
+        let severity = settings.severity(&diagnostic.code, diagnostic.severity);
+        severity.map(|severity| diagnostic.severity = severity).is_some()
+    });
+    findings.sort_by(|Finding { diagnostic: a, .. }, Finding { diagnostic: b, .. }| {
+        (a.severity, &a.code, &a.source, &a.message).cmp(&(b.severity, &b.code, &b.source, &b.message))
+    });
+    findings
+}
+
+/// When PATH is one skill's folder, the rest of the library matters only where it touches that skill.
+fn keep_focused(findings: &mut Vec<Finding>, catalog: &Catalog, suite: &Suite) {
+    let Ok(real) = dunce::canonicalize(&catalog.layout.path) else { return };
+    let name = file::name(&real);
+    let own = catalog.skills.iter().chain(&catalog.shadowed).filter(|skill| skill.name() == name);
+    let files: HashSet<&str> = own
+        .map(|skill| &*skill.source.file)
+        .chain(suite.files.iter().map(|file| &*file.source.file))
+        .collect();
+    findings.retain(|Finding { diagnostic, skills }| {
+        let file = &*diagnostic.source.file;
+        skills.iter().any(|skill| **skill == name)
+            || files.contains(file)
+            || (skills.is_empty()
+                && dunce::canonicalize(file::parent(file.as_ref()))
+                    .is_ok_and(|folder| folder.starts_with(&real)))
+    });
+}
+
+/// What one topic's check reads, and where it reports.
+struct Checker<'a> {
+    catalog: &'a Catalog,
+    suite: &'a Suite,
+    always_on: &'a [SkillId],
+    findings: Vec<Finding>,
+    hints: HashMap<String, String>,
+}
+
+impl Checker<'_> {
+    fn report(
+        &mut self,
+        rule: &Rule,
+        source: &Source,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) -> &mut Finding {
+        self.add(Diagnostic::new(rule.severity, rule.code, source.clone(), message, help))
+    }
+
+    fn add(&mut self, diagnostic: Diagnostic) -> &mut Finding {
+        let index = self.findings.len();
+        self.findings.push(Finding { diagnostic, skills: Vec::new() });
+        &mut self.findings[index]
+    }
+
+    /// "Did you mean ...?" for `word`. A search reads every name, so only the first few words get one.
+    fn hint(&mut self, word: &str, search: impl FnOnce() -> String) -> String {
+        const SEARCHES: usize = 30;
+        if self.hints.len() < SEARCHES {
+            return self.hints.entry(word.to_owned()).or_insert_with(search).clone();
+        }
+        self.hints.get(word).cloned().unwrap_or_default()
+    }
+}
+
+/// Some of the library's text, in quotes, and cut short when it is long.
+fn quoted(text: &str) -> String {
+    match text.char_indices().nth(80) {
+        Some((end, _)) => format!("\"{}...\"", &text[..end]),
+        None => format!("\"{text}\""),
+    }
+}
+
+/// "a, b, c and 2 more", given the first of `total` items.
+fn listed(items: impl Iterator<Item = String>, total: usize) -> String {
+    let mut named: Vec<_> = items.take(NAMED).collect();
+    if total > named.len() {
+        named.push(format!("{} more", text::thousands(total - named.len())));
+    }
+    let last = named.pop().unwrap_or_default();
+    if named.is_empty() { last } else { format!("{} and {last}", named.join(", ")) }
+}

@@ -1,0 +1,182 @@
+//! What the loaders report. These rules have no check of their own.
+
+use super::{Rule, Topic};
+use crate::diagnostic::Severity::{Error, Note, Warning};
+use crate::lint::Checker;
+
+pub(super) const TOPIC: Topic = Topic { rules: RULES, check };
+
+fn check(lint: &mut Checker<'_>) {
+    for diagnostic in lint.catalog.diagnostics.iter().chain(&lint.suite.diagnostics) {
+        let mut diagnostic = diagnostic.clone();
+        // A run carries on past a wrong name, and so only warns of it.
+        if let Some(rule) = Rule::find(&diagnostic.code) {
+            diagnostic.severity = diagnostic.severity.min(rule.severity);
+        }
+        lint.add(diagnostic);
+    }
+}
+
+const RULES: &[Rule] = &[
+    Rule {
+        code: "dangling-row",
+        severity: Error,
+        summary: "A resolver row points to no skill.",
+        rationale: "The agent follows the row and finds nothing. Rows that start with `GStack:`, `Check ` or \
+                    `Read ` point outside the library, and are fine.",
+        example: "| \"gift idea\" | `skills/gift-adviser/SKILL.md` |    but the folder is gift-advisor",
+        fix: "Correct the name, or remove the row.",
+    },
+    Rule {
+        code: "unknown-skill",
+        severity: Error,
+        summary: "A case expects or forbids a skill that is not loaded.",
+        rationale: "A case that expects such a skill can never pass, and one that forbids it can never fail.",
+        example: "{\"intent\": \"a present for my aunt\", \"expected_skill\": \"gift-adviser\"}",
+        fix: "Use the name that `routeval list` shows.",
+    },
+    Rule {
+        code: "malformed-fixture",
+        severity: Error,
+        summary: "An entry of a fixture file is not a case.",
+        rationale: "It is left out of every run, so the accuracy covers less than it seems to.",
+        example: "{\"intent\": \"a present for my aunt\", \"expected_skill\": \"gift-advisor\",}",
+        fix: "Write one JSON object a line, with `intent` and an expectation.",
+    },
+    Rule {
+        code: "unreadable-file",
+        severity: Error,
+        summary: "A skill, resolver or fixture file cannot be read.",
+        rationale: "Whatever it holds is missing from the library.",
+        example: "skills/gift-advisor/SKILL.md    is binary, too large, or without read permission",
+        fix: "Save it as UTF-8 text, and check its permissions.",
+    },
+    Rule {
+        code: "frontmatter-limit",
+        severity: Error,
+        summary: "A frontmatter nests too deeply, or its aliases multiply.",
+        rationale: "Expanding it could exhaust the machine, so the skill is not loaded.",
+        example: "a: &a [x, x]\nb: &b [*a, *a]\nc: &c [*b, *b]    and so on",
+        fix: "Write the values out plainly.",
+    },
+    Rule {
+        code: "invalid-frontmatter",
+        severity: Warning,
+        summary: "A frontmatter is not valid YAML.",
+        rationale: "routeval reads it line by line, but strict runtimes drop the skill or its description.",
+        example: "description: Gifts: find a present",
+        fix: "Quote a value that holds `: ` or starts with a symbol, and indent with spaces.",
+    },
+    Rule {
+        code: "misspelt-key",
+        severity: Warning,
+        summary: "A frontmatter key is a slip for one that routing needs.",
+        rationale: "Unknown keys are ignored, so the skill loses its description or triggers without a word.",
+        example: "descripton: Suggest gifts.",
+        fix: "Rename the key.",
+    },
+    Rule {
+        code: "unreadable-trigger",
+        severity: Warning,
+        summary: "A trigger is a map with no phrase in it.",
+        rationale: "No request can match it, so it is ignored.",
+        example: "triggers:\n  - {type: cron, at: noon}",
+        fix: "Write triggers as a list of phrases.",
+    },
+    Rule {
+        code: "shadowed-skill",
+        severity: Warning,
+        summary: "Two different skills have one folder name.",
+        rationale: "Only the first is loaded, and runtimes differ on which that is.",
+        example: "skills/review/SKILL.md\n.claude/skills/review/SKILL.md",
+        fix: "Rename or remove one of the two.",
+    },
+    Rule {
+        code: "skill-too-deep",
+        severity: Warning,
+        summary: "A skill lies more than six group folders deep.",
+        rationale: "Runtimes stop searching before they reach it, so it is not loaded.",
+        example: "skills/a/b/c/d/e/f/g/gift-advisor/SKILL.md",
+        fix: "Move it up, or pass a folder nearer to it as PATH.",
+    },
+    Rule {
+        code: "unread-fixtures",
+        severity: Warning,
+        summary: "A fixture file lies where none is read.",
+        rationale: "Its cases never run.",
+        example: "skills/gift-advisor/tests/routing-eval.jsonl",
+        fix: "Move it to a skill's folder, the skills folder or PATH, or pass it with --fixtures.",
+    },
+    Rule {
+        code: "broken-link",
+        severity: Warning,
+        summary: "A symlink leads nowhere, or in a loop.",
+        rationale: "If it stood for a skill, that skill is missing.",
+        example: "skills/gift-advisor -> ../moved/gift-advisor",
+        fix: "Point it at a skill's folder, or remove it.",
+    },
+    Rule {
+        code: "unsupported-skills-folder",
+        severity: Warning,
+        summary: "Skills lie in a folder that the chosen runtime does not read.",
+        rationale: "Each runtime searches its own folders, so the agent never sees these skills.",
+        example: "skills/gift-advisor/SKILL.md    with --runtime typeclaw",
+        fix: "Move or link the skills into a folder that the runtime reads.",
+    },
+    Rule {
+        code: "reserved-prefix",
+        severity: Warning,
+        summary: "A skill's name starts with a prefix that the runtime keeps for itself.",
+        rationale: "A later release of the runtime may bundle a skill that takes the name.",
+        example: "typeclaw-gifts/SKILL.md    with --runtime typeclaw",
+        fix: "Rename the skill.",
+    },
+    Rule {
+        code: "unlisted-skill",
+        severity: Note,
+        summary: "The chosen runtime leaves a skill out of its manifest.",
+        rationale: "The model does not see the skill there. The finding gives the runtime's reason.",
+        example: "disable-model-invocation: true    with --runtime claude-code",
+        fix: "Nothing to do if that is meant.",
+    },
+    Rule {
+        code: "copied-skill",
+        severity: Note,
+        summary: "A skill stands twice, with the same text.",
+        rationale: "The first is loaded. That is harmless until someone edits only one of them.",
+        example: "skills/review/SKILL.md\n.claude/skills/review/SKILL.md",
+        fix: "Keep them equal, or replace one with a symlink.",
+    },
+    Rule {
+        code: "linked-skill",
+        severity: Note,
+        summary: "A symlink leads to a skill that is already loaded.",
+        rationale: "The skill counts once.",
+        example: ".claude/skills/review -> ../../skills/review",
+        fix: "Nothing to do.",
+    },
+    Rule {
+        code: "nested-skill",
+        severity: Note,
+        summary: "A SKILL.md lies inside another skill's folder.",
+        rationale: "It counts as that skill's material, and is not loaded.",
+        example: "skills/skill-creator/templates/SKILL.md",
+        fix: "If it is a skill of its own, move it beside that one.",
+    },
+    Rule {
+        code: "hidden-skill",
+        severity: Note,
+        summary: "A skill lies in a folder whose name starts with a dot.",
+        rationale: "Agents skip such folders, so it is not loaded.",
+        example: "skills/.drafts/gift-advisor/SKILL.md",
+        fix: "Move it, or pass that folder as PATH.",
+    },
+    Rule {
+        code: "not-searched",
+        severity: Note,
+        summary: "A folder that may hold skills is no part of the library.",
+        rationale: "Only the usual skills folders of a repository are searched, and never node_modules.",
+        example: "plugins/travel/skills/",
+        fix: "To test the skills there, pass that folder as PATH.",
+    },
+];

@@ -1,0 +1,157 @@
+//! Do the resolvers say what the skills say?
+
+use foldhash::HashSet;
+
+use super::{Rule, Topic};
+use crate::catalog::resolver::Resolver;
+use crate::catalog::{Catalog, Origin, Skill, Trigger};
+use crate::diagnostic::Severity::{Note, Warning};
+use crate::lint::{Checker, listed, quoted};
+use crate::text;
+
+pub(super) const TOPIC: Topic = Topic { rules: &[EMPTY, MISSING_ROW, DRIFT, UNLISTED], check };
+
+fn check(lint: &mut Checker<'_>) {
+    let catalog = lint.catalog;
+    catalog.resolvers.iter().for_each(|resolver| empty(lint, resolver));
+    // An AGENTS.md with a row or two does not claim to cover the library.
+    let in_rows = |skill: &&Skill| skill.triggers.iter().any(|trigger| trigger.origin != Origin::Frontmatter);
+    let covers_most = catalog.skills.iter().filter(in_rows).count() * 2 > catalog.skills.len();
+    let main = catalog
+        .resolvers
+        .iter()
+        .filter(|resolver| !resolver.rows.is_empty() && (covers_most || resolver.is_dedicated()));
+    let main = main.max_by_key(|resolver| resolver.rows.len());
+    for (id, skill) in catalog.skills() {
+        let (own, in_rows): (Vec<_>, Vec<_>) =
+            skill.triggers.iter().partition(|trigger| trigger.origin == Origin::Frontmatter);
+        if own.is_empty() || lint.always_on.contains(&id) {
+            continue;
+        }
+        if in_rows.is_empty() {
+            main.into_iter().for_each(|resolver| missing_row(lint, skill, own[0], resolver));
+        } else if !drift(lint, skill, &own, &in_rows) {
+            unlisted(lint, skill, &own, &in_rows);
+        }
+    }
+}
+
+const EMPTY: Rule = Rule {
+    code: "empty-resolver",
+    severity: Warning,
+    summary: "A file looks like a resolver, but no row of it can be read.",
+    rationale: "Its routes go untested. This covers every RESOLVER.md, and an AGENTS.md with a heading or table \
+                about triggers or skill routing, followed by the name of a skill.",
+    example: "## Skill routing\nFor presents, use gift-advisor.",
+    fix: "Write rows as | \"a phrase\" | `skills/NAME/SKILL.md` | or as `- **NAME**: a phrase | another`.",
+};
+
+fn empty(lint: &mut Checker<'_>, resolver: &Resolver) {
+    if !resolver.rows.is_empty() {
+        return;
+    }
+    if let Some(line) = routing_section(resolver, lint.catalog).or(resolver.is_dedicated().then_some(1)) {
+        let message = "this looks like a resolver, but it has no row that leads from a phrase to a skill";
+        lint.report(&EMPTY, &resolver.source.at(line, 1), message, EMPTY.fix);
+    }
+}
+
+/// The line of the first heading or table header about routing whose section names a skill.
+fn routing_section(resolver: &Resolver, catalog: &Catalog) -> Option<u32> {
+    let mut opened = None;
+    for line in text::lines(&resolver.text) {
+        let lower = line.text.to_lowercase();
+        let has = |words: &[&str]| words.iter().any(|word| lower.contains(word));
+        let is_about_routing =
+            has(&["trigger", "resolver"]) || (has(&["skill"]) && has(&["rout", "dispatch"]));
+        let mut words = line.text.split(|c: char| !c.is_alphanumeric() && !matches!(c, '-' | '_'));
+        if is_about_routing && opened.is_none() && line.text.starts_with(['#', '|']) {
+            opened = Some(line.number);
+        } else if opened.is_some() && words.any(|word| catalog.find(word).is_some()) {
+            return opened;
+        } else if line.text.starts_with('#') && !is_about_routing {
+            opened = None;
+        }
+    }
+    None
+}
+
+const MISSING_ROW: Rule = Rule {
+    code: "missing-row",
+    severity: Warning,
+    summary: "A skill has frontmatter triggers, but no resolver row.",
+    rationale: "No runtime puts frontmatter triggers in the manifest, so an agent that reads the resolver never \
+                sees them. It applies when the library has a RESOLVER.md, or an AGENTS.md that covers most skills.",
+    example: "triggers: [gift idea]    and RESOLVER.md does not mention gift-advisor",
+    fix: "Add a row for the skill.",
+};
+
+fn missing_row(lint: &mut Checker<'_>, skill: &Skill, first: &Trigger, resolver: &Resolver) {
+    if skill.dispatched_from.is_empty() {
+        let message = format!("`{}` has triggers, but no row in {}", skill.name, resolver.source.file);
+        let help =
+            format!("Add one, such as: | {} | `skills/{}/SKILL.md` |", quoted(&first.phrase), skill.name);
+        lint.report(&MISSING_ROW, &first.source, message, help).about(skill);
+    }
+}
+
+const DRIFT: Rule = Rule {
+    code: "resolver-drift",
+    severity: Warning,
+    summary: "A resolver gives a skill a phrase that its frontmatter triggers lack.",
+    rationale: "The phrase routes for an agent that reads the resolver, and not for one that reads the \
+                frontmatter: usually one of the two was edited alone. A phrase that contains a frontmatter \
+                trigger is fine, and so is a skill with no frontmatter triggers.",
+    example: "triggers: [gift idea]\n| \"gift idea\", \"housewarming\" | `skills/gift-advisor/SKILL.md` |",
+    fix: "Add the phrase to the skill's `triggers`, or remove it from the row.",
+};
+
+fn drift(lint: &mut Checker<'_>, skill: &Skill, own: &[&Trigger], in_rows: &[&Trigger]) -> bool {
+    let exact: Vec<_> =
+        in_rows.iter().copied().filter(|trigger| trigger.origin == Origin::Resolver).collect();
+    let strays = not_covered(&exact, own);
+    let Some(first) = strays.first() else { return false };
+    let message =
+        format!("the frontmatter of `{}` ({}) lacks {}", skill.name, own[0].source, phrases(&strays));
+    lint.report(&DRIFT, &first.source, message, DRIFT.fix).about(skill);
+    true
+}
+
+const UNLISTED: Rule = Rule {
+    code: "abridged-row",
+    severity: Note,
+    summary: "A skill's resolver rows leave out some of its frontmatter triggers.",
+    rationale: "An agent that reads only the resolver never sees those phrases. Many resolvers are abridged on \
+                purpose, to save tokens.",
+    example: "triggers: [gift idea, housewarming]\n| \"gift idea\" | `skills/gift-advisor/SKILL.md` |",
+    fix: "Add the phrases to the row, unless it is meant as a summary.",
+};
+
+fn unlisted(lint: &mut Checker<'_>, skill: &Skill, own: &[&Trigger], in_rows: &[&Trigger]) {
+    let left_out = not_covered(own, in_rows);
+    if let Some(first) = left_out.first() {
+        let message =
+            format!("the row of `{}` ({}) lacks {}", skill.name, in_rows[0].source, phrases(&left_out));
+        lint.report(&UNLISTED, &first.source, message, UNLISTED.fix).about(skill);
+    }
+}
+
+/// The distinct `triggers` on which none of `others` would fire.
+fn not_covered<'a>(triggers: &[&'a Trigger], others: &[&Trigger]) -> Vec<&'a Trigger> {
+    /// Beyond this many, only equal phrases count, so that one huge skill costs linear time.
+    const SEARCHED: usize = 500;
+    let others = others.iter().map(|other| other.normalized.as_str()).filter(|other| !other.is_empty());
+    let keys: Vec<_> = others.clone().take(SEARCHED).map(text::phrase_key).collect();
+    let mut seen: HashSet<&str> = others.chain([""]).collect();
+    let is_stray = |trigger: &&'a Trigger| {
+        seen.insert(&trigger.normalized) && {
+            let key = text::phrase_key(&trigger.normalized);
+            !keys.iter().any(|other| key.contains(other))
+        }
+    };
+    triggers.iter().copied().filter(is_stray).collect()
+}
+
+fn phrases(triggers: &[&Trigger]) -> String {
+    listed(triggers.iter().map(|trigger| quoted(&trigger.phrase)), triggers.len())
+}
