@@ -1,1 +1,139 @@
-//! Reports of `compare`.
+//! A comparison, for a terminal. The verdict comes last.
+
+pub(crate) mod tune;
+
+use super::case::PROXY_NOTE;
+use super::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, Terminal, YELLOW, shorten};
+use crate::record::Outcome;
+use crate::score::compare::{Comparison, Contender, Difference, Pair, p_value, points};
+use crate::text::{count, percent, thousands};
+
+/// How many differing cases show without `--all`.
+const DIFFERENCES_SHOWN: usize = 5;
+
+pub(super) const TOKENS_NOTE: &str = "Tokens are per turn. An offline router is charged what the agent's model \
+    would read in its place: the resolver or the manifest.";
+
+pub(super) const PAIR_TITLES: [&str; 8] = ["pair", "wins", "ties", "losses", "gap", "95% CI", "p", "agree"];
+
+pub(super) const PAIR_NOTE: &str = "A win is a case that only the first passes. The gap is in points of accuracy, with a paired \
+    bootstrap interval; p is McNemar's exact test with Holm's correction. To agree is to fire the same skills.";
+
+pub(crate) fn render(comparison: &Comparison, all: bool, terminal: Terminal) -> String {
+    let mut page = terminal.page();
+    census(&mut page, comparison);
+    page.gap();
+    let titles = ["router", "accuracy", "95% CI", "paraphrase", "p50", "p99", "tokens"];
+    page.table(&titles, 1, comparison.routers.iter().map(router_row));
+    for router in comparison.routers.iter().filter(|router| router.errors > 0) {
+        let errors = format!(
+            "{}, counted against its accuracy but not as wins or losses.",
+            count(router.errors, "error")
+        );
+        page.spans(0, &[(RED, &format!("{}:", router.name)), (PLAIN, &errors)]);
+    }
+    page.styled(0, DIM, &format!("{TOKENS_NOTE} {PROXY_NOTE}"));
+    page.gap();
+    page.table(&PAIR_TITLES, 1, comparison.pairs.iter().map(pair_row));
+    page.styled(0, DIM, PAIR_NOTE);
+    differences(&mut page, &comparison.differences, if all { usize::MAX } else { DIFFERENCES_SHOWN });
+    notes(&mut page, &comparison.notes);
+    page.heading("Verdict");
+    comparison.verdict.lines().for_each(|sentence| page.line(0, sentence));
+    page.finish()
+}
+
+fn census(page: &mut Page, comparison: &Comparison) {
+    let cases = count(comparison.cases, "case");
+    if comparison.records.is_empty() {
+        return page.heading(&format!("{} on {cases}", count(comparison.routers.len(), "router")));
+    }
+    page.heading(&format!("{cases} in both records"));
+    for record in &comparison.records {
+        let unpaired = match record.unpaired {
+            0 => String::new(),
+            unpaired => format!(", {} only here and left out", thousands(unpaired)),
+        };
+        let tokens = record.tokens_per_turn.map(|tokens| format!("; {} per turn", count(tokens, "token")));
+        let cases = count(record.cases, "case");
+        page.line(0, &format!("{}: {cases}{unpaired}{}", record.name, tokens.unwrap_or_default()));
+    }
+}
+
+fn router_row(router: &Contender) -> Vec<String> {
+    let bound = |bound: f64| percent(Some(bound)).replace('%', "");
+    vec![
+        router.name.clone(),
+        percent(router.accuracy),
+        or_dash(router.accuracy_interval.map(|[low, high]| format!("{}-{}", bound(low), bound(high)))),
+        percent(router.paraphrase_accuracy),
+        duration(router.p50_ms),
+        duration(router.p99_ms),
+        or_dash(router.tokens_per_turn.map(thousands)),
+    ]
+}
+
+pub(super) fn pair_row(pair: &Pair) -> Vec<String> {
+    // Two records: "bm25 (after) vs (before)" says all, in half the room.
+    let shared =
+        pair.a.split_once(" (").and_then(|(router, _)| pair.b.strip_prefix(router)?.strip_prefix(' '));
+    vec![
+        format!("{} vs {}", pair.a, shared.filter(|rest| rest.starts_with('(')).unwrap_or(&pair.b)),
+        thousands(pair.wins),
+        thousands(pair.ties),
+        thousands(pair.losses),
+        or_dash(pair.difference.map(points)),
+        or_dash(pair.difference_interval.map(|[low, high]| format!("{}..{}", points(low), points(high)))),
+        or_dash(pair.difference.map(|_| p_value(pair.p_holm))),
+        percent(pair.agreement),
+    ]
+}
+
+pub(super) fn duration(milliseconds: Option<f64>) -> String {
+    or_dash(milliseconds.map(|time| match time {
+        ..0.01 => format!("{:.1} µs", time * 1e3),
+        ..1.0 => format!("{:.0} µs", time * 1e3),
+        ..1000.0 => format!("{time:.1} ms"),
+        _ => format!("{:.1} s", time / 1e3),
+    }))
+}
+
+fn or_dash(text: Option<String>) -> String {
+    text.unwrap_or_else(|| "-".to_owned())
+}
+
+fn differences(page: &mut Page, differences: &[Difference], limit: usize) {
+    if differences.is_empty() {
+        return;
+    }
+    page.heading(&format!("Cases where they differ: {}", thousands(differences.len())));
+    for case in differences.iter().take(limit) {
+        page.spans(
+            0,
+            &[(BOLD, &format!("{}:{}", case.file, case.line)), (PLAIN, "expected"), (PLAIN, &case.expected)],
+        );
+        page.line(2, &format!("\"{}\"", shorten(&case.intent, 240)));
+        for result in &case.results {
+            let (style, detail) = match (result.outcome, &result.error) {
+                (Outcome::Error, error) => (RED, error.clone().unwrap_or_default()),
+                (Outcome::Pass, _) => (GREEN, String::new()),
+                _ if result.fired.is_empty() => (YELLOW, String::new()),
+                _ => (YELLOW, format!("(fired {})", result.fired.join(", "))),
+            };
+            let (router, outcome) = (format!("{}:", result.router), result.outcome.to_string());
+            page.spans(2, &[(DIM, &router), (style, &outcome), (PLAIN, &shorten(&detail, 240))]);
+        }
+    }
+    if differences.len() > limit {
+        page.styled(
+            0,
+            DIM,
+            &format!("... and {} more (--all lists them)", thousands(differences.len() - limit)),
+        );
+    }
+}
+
+fn notes(page: &mut Page, notes: &[String]) {
+    page.gap();
+    notes.iter().for_each(|note| page.spans(0, &[(YELLOW, "Note:"), (PLAIN, note)]));
+}

@@ -1,0 +1,85 @@
+//! Fitted thresholds beside the current ones, for a terminal.
+
+use crate::report::terminal::{DIM, GREEN, PLAIN, Terminal};
+use crate::score::compare::points;
+use crate::score::tune::{Rates, Tuned, Tuning};
+use crate::text::{count, percent};
+
+/// `settings` holds the thresholds as TOML. They belong in `file`, and are there if `written`.
+pub(crate) fn render(
+    tuning: &Tuning,
+    settings: &str,
+    file: &str,
+    written: bool,
+    terminal: Terminal,
+) -> String {
+    let mut page = terminal.page();
+    page.heading(&format!(
+        "{} and {}, in {} (seed {})",
+        count(tuning.positive_cases, "positive case"),
+        count(tuning.null_cases, "null case"),
+        count(tuning.split.folds, "fold"),
+        tuning.split.seed
+    ));
+    page.gap();
+    let titles = ["router", "", "threshold", "mean", "positive", "null", "accuracy"];
+    page.table(&titles, 2, tuning.routers.iter().flat_map(rows));
+    page.styled(
+        0,
+        DIM,
+        "The mean is of the pass rates on positive and null cases. Held out, each case is judged by a \
+         threshold that was fitted without it.",
+    );
+    page.gap();
+    tuning.routers.iter().for_each(|router| page.line(0, &advice(router)));
+    tuning
+        .skipped
+        .iter()
+        .for_each(|router| page.line(0, &format!("{}: skipped, as {}.", router.name, router.reason)));
+    super::notes(&mut page, &tuning.notes);
+    page.gap();
+    if written {
+        page.spans(0, &[(GREEN, "Wrote"), (PLAIN, &format!("to {file}:"))]);
+    } else {
+        page.line(0, &format!("Put this in {file}, or pass --write:"));
+    }
+    page.gap();
+    settings.lines().for_each(|line| page.verbatim(PLAIN, line));
+    if written && tuning.routers.iter().any(|router| router.improves) {
+        page.gap();
+        page.styled(
+            0,
+            DIM,
+            "`routeval run` shows the cases that change, and `routeval accept` locks them in.",
+        );
+    }
+    page.finish()
+}
+
+fn rows(router: &Tuned) -> [Vec<String>; 2] {
+    let row = |name: &str, label: &str, threshold: String, rates: Rates| {
+        let shares = [rates.mean, rates.positive, rates.null, rates.accuracy].map(percent);
+        [name.to_owned(), label.to_owned(), threshold].into_iter().chain(shares).collect()
+    };
+    [
+        row(&router.name, "current", router.current_threshold.to_string(), router.current),
+        row("", "fitted, held out", router.fitted_threshold.to_string(), router.held_out),
+    ]
+}
+
+fn advice(router: &Tuned) -> String {
+    let Tuned { name, threshold, current, held_out, .. } = router;
+    if !router.improves {
+        return format!("{name}: keep {threshold}, as fitting does no better on held-out cases.");
+    }
+    let change = |rate: fn(&Rates) -> Option<f64>| {
+        rate(held_out).unwrap_or_default() - rate(current).unwrap_or_default()
+    };
+    let price = match change(|rates| rates.accuracy) {
+        loss if loss < 0.0 => format!(" Accuracy, which `run` gates on, moves by {}.", points(loss)),
+        _ => String::new(),
+    };
+    let gain = change(|rates| rates.mean);
+    let doubt = if gain <= router.noise { ", which could be chance" } else { "" };
+    format!("{name}: fitted {threshold}. Held out, the mean moves by {} points{doubt}.{price}", points(gain))
+}
