@@ -1,10 +1,12 @@
 //! SARIF 2.1.0, as GitHub's code scanning takes it.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
+use super::terminal::shorten;
 use crate::diagnostic::Diagnostic;
+use crate::lint::Rule;
 
 /// GitHub rejects a run with more.
 const MAX_RESULTS: usize = 25_000;
@@ -12,8 +14,8 @@ const MAX_RESULTS: usize = 25_000;
 /// `findings` has the most severe first, so those are the ones kept.
 pub(crate) fn render(findings: &[Diagnostic]) -> String {
     let kept = &findings[..findings.len().min(MAX_RESULTS)];
-    let codes: BTreeMap<_, _> = kept.iter().map(|finding| (&finding.code, ())).collect();
-    let rules: Vec<_> = codes.into_keys().map(|code| rule(code)).collect();
+    let codes: BTreeSet<_> = kept.iter().map(|finding| &finding.code).collect();
+    let rules: Vec<_> = codes.into_iter().map(|code| rule(code)).collect();
     super::json::render(&json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
@@ -27,6 +29,7 @@ pub(crate) fn render(findings: &[Diagnostic]) -> String {
 }
 
 fn rule(code: &str) -> Value {
+    let lint = Rule::find(code);
     let description = match code {
         "missed" => "The expected skill did not fire.",
         "misrouted" => "Another skill fired instead of the expected one.",
@@ -35,13 +38,13 @@ fn rule(code: &str) -> Value {
         "error" => "The router failed on this case.",
         "gate" => "The run is outside one of the gate's limits.",
         "privacy" => "A fixture holds a real name, contact detail or secret.",
-        _ => &format!("A problem of the kind `{code}` in the skill library or its fixtures."),
+        _ => lint.map_or(code, |rule| rule.summary),
     };
     json!({
         "id": code,
         "shortDescription": {"text": description},
-        "fullDescription": {"text": description},
-        "help": {"text": "Each result's message ends with what to do."},
+        "fullDescription": {"text": lint.map_or(description.into(), |rule| shorten(rule.rationale, 1024))},
+        "help": {"text": lint.map_or("Each result's message ends with what to do.", |rule| rule.fix)},
     })
 }
 

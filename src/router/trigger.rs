@@ -84,6 +84,10 @@ impl Router for TriggerRouter {
         Ok(Routing::ranked(candidates, depth).firing(in_order_of_mention))
     }
 
+    fn settings(&self) -> serde_json::Value {
+        serde_json::json!({"kind": "trigger"})
+    }
+
     fn evidence(&self, request: &Request<'_>, skill: SkillId) -> Vec<Evidence> {
         let mut owners = self.matches(request);
         owners.retain(|owner| owner.skill == skill);
