@@ -2,12 +2,15 @@
 
 pub(crate) mod parts;
 
+use std::sync::OnceLock;
+
+use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::registry::Site;
-use super::{Evidence, Request, Router, RouterFailure, Routing, distinct};
-use crate::catalog::{Catalog, SkillId};
+use super::{Evidence, Request, Router, RouterFailure, Routing, distinct, lexical, recorded};
+use crate::catalog::{Catalog, Skill, SkillId};
 use crate::progress::Progress;
 use crate::{Error, text};
 use parts::Part;
@@ -24,18 +27,25 @@ const MOST_PARTS: usize = 24;
 pub(crate) struct Settings {
     /// The router for each part.
     router: String,
+    /// The share of its threshold that is enough in a compound request, of which any one skill
+    /// explains only some.
+    threshold_share: f32,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { router: "fuzzy".to_owned() }
+        Self { router: "fuzzy".to_owned(), threshold_share: 0.8 }
     }
 }
 
 pub(super) struct Chain {
     settings: Settings,
     inner: Box<dyn Router>,
+    /// The score that is enough in a compound request, if the inner router has a threshold.
+    bar: Option<f32>,
     catalog: Catalog,
+    /// The stems of each skill's words, made on first use.
+    stems: Vec<OnceLock<HashSet<String>>>,
     /// Triggers that read as refusals, such as "do not disturb", as phrase keys.
     negative_triggers: Vec<String>,
 }
@@ -53,7 +63,11 @@ impl Reading<'_> {
     /// The whole, then each part.
     fn requests(&self) -> impl Iterator<Item = Request<'_>> {
         let texts = self.whole.as_deref().into_iter().chain(self.parts.iter().copied());
-        texts.map(|text| Request { private: self.private, ..Request::new(text) })
+        texts.map(|text| self.request(text))
+    }
+
+    fn request<'a>(&self, text: &'a str) -> Request<'a> {
+        Request { private: self.private, ..Request::new(text) }
     }
 }
 
@@ -62,8 +76,12 @@ impl Chain {
         let catalog = site.context.catalog;
         let triggers = catalog.skills.iter().flat_map(|skill| skill.triggers());
         let refusals = triggers.flat_map(parts::split).filter(|part| part.negated);
+        site.check("threshold_share", settings.threshold_share, 0.0..=1.0)?;
+        let inner = site.member(&settings.router)?;
         Ok(Self {
-            inner: site.member(&settings.router)?,
+            bar: inner.threshold().map(|threshold| threshold * settings.threshold_share),
+            inner,
+            stems: catalog.skills.iter().map(|_| OnceLock::new()).collect(),
             negative_triggers: refusals.map(|part| key(part.text)).collect(),
             catalog: catalog.clone(),
             settings,
@@ -85,6 +103,57 @@ impl Chain {
         }
         Reading { whole, parts, private: request.private }
     }
+
+    /// What `routing` fires as a piece of a compound request.
+    fn picks(&self, routing: &Routing) -> Vec<SkillId> {
+        let best = routing.candidates.first();
+        let best = best.filter(|best| best.clears || self.bar.is_some_and(|bar| best.score >= bar));
+        routing.plan.clone().unwrap_or_else(|| best.map(|best| best.skill).into_iter().collect())
+    }
+
+    /// The whole's routing, and the skills that it and the parts ask for, in order of mention.
+    fn steps(&self, reading: &Reading<'_>, depth: usize) -> Result<(Routing, Vec<SkillId>), RouterFailure> {
+        let mut routings = reading.requests().map(|request| self.inner.route(&request, depth.max(PLAUSIBLE)));
+        let mut whole = routings.next().transpose()?.unwrap_or_default();
+        if reading.parts.is_empty() {
+            let steps = whole.plan.clone().unwrap_or_default();
+            return Ok((whole, steps));
+        }
+        let mut steps = Vec::new();
+        for part in routings {
+            let part = part?;
+            let is_plausible = |skill: &SkillId| {
+                part.plan.is_some()
+                    || whole.candidates.iter().take(PLAUSIBLE).any(|best| best.skill == *skill)
+            };
+            steps.extend(self.picks(&part).into_iter().filter(is_plausible));
+            whole.flaky |= part.flaky;
+            whole.prepared_in += part.prepared_in;
+        }
+        // A cut may run through a phrase, as in "pros and cons", so the whole has its say too.
+        steps.extend(self.picks(&whole));
+        Ok((whole, distinct(steps)))
+    }
+
+    /// When one skill won every part, it may have drowned out a second: the request without its words.
+    fn remainder(&self, reading: &Reading<'_>, whole: &Routing, steps: &[SkillId]) -> Option<String> {
+        let is_ranked = !reading.parts.is_empty() && whole.plan.is_none() && self.bar.is_some();
+        let (true, [only]) = (is_ranked, steps) else { return None };
+        let taken = self.stems.get(only.index())?.get_or_init(|| stems_of(self.catalog.skill(*only)));
+        let words = reading.whole.as_ref()?.split_whitespace();
+        let left: Vec<_> =
+            words.filter(|word| stems(word).iter().all(|stem| !taken.contains(stem))).collect();
+        (!left.is_empty()).then(|| left.join(" "))
+    }
+}
+
+fn stems(phrase: &str) -> Vec<String> {
+    let normalized = text::normalize(phrase);
+    lexical::split(&normalized).into_iter().map(|word| lexical::with_stem(word, str::to_owned)).collect()
+}
+
+fn stems_of(skill: &Skill) -> HashSet<String> {
+    skill.passages().iter().flat_map(|passage| stems(&passage.text)).collect()
 }
 
 fn key(phrase: &str) -> String {
@@ -94,26 +163,25 @@ fn key(phrase: &str) -> String {
 impl Router for Chain {
     fn prepare(&self, requests: &[Request<'_>], progress: &dyn Progress) -> Result<(), Error> {
         let readings: Vec<_> = requests.iter().map(|request| self.read(request)).collect();
-        self.inner.prepare(&readings.iter().flat_map(Reading::requests).collect::<Vec<_>>(), progress)
+        self.inner.prepare(&readings.iter().flat_map(Reading::requests).collect::<Vec<_>>(), progress)?;
+        let compound = readings.iter().filter(|reading| self.bar.is_some() && !reading.parts.is_empty());
+        let remainders = compound.filter_map(|reading| {
+            let (whole, steps) = self.steps(reading, 0).ok()?;
+            Some((reading, self.remainder(reading, &whole, &steps)?))
+        });
+        let remainders: Vec<_> = remainders.collect();
+        let requests: Vec<_> = remainders.iter().map(|(reading, text)| reading.request(text)).collect();
+        if requests.is_empty() { Ok(()) } else { self.inner.prepare(&requests, progress) }
     }
 
     fn route(&self, request: &Request<'_>, depth: usize) -> Result<Routing, RouterFailure> {
         let reading = self.read(request);
-        let mut routings = reading.requests().map(|request| self.inner.route(&request, depth.max(PLAUSIBLE)));
-        let Some(mut whole) = routings.next().transpose()? else { return Ok(Routing::default()) };
-        let mut steps = Vec::new();
-        for part in routings {
-            let part = part?;
-            let is_plausible = |skill: &SkillId| {
-                part.plan.is_some()
-                    || whole.candidates.iter().take(PLAUSIBLE).any(|best| best.skill == *skill)
-            };
-            steps.extend(part.fired(|_| false).into_iter().filter(is_plausible));
-            whole.flaky |= part.flaky;
-            whole.prepared_in += part.prepared_in;
+        let (mut whole, mut steps) = self.steps(&reading, depth)?;
+        if let Some(remainder) = self.remainder(&reading, &whole, &steps) {
+            let rest = self.inner.route(&reading.request(&remainder), 1)?;
+            steps.extend(self.picks(&rest));
+            whole.prepared_in += rest.prepared_in;
         }
-        // A cut may run through a trigger, as in "pros and cons", so the whole's own plan counts too.
-        steps.extend(whole.plan.iter().flatten());
         // With no step, the whole request's best skill fires, as it would without this router.
         whole.plan =
             (!steps.is_empty()).then(|| self.catalog.in_event_order(&distinct(steps))).or(whole.plan);
@@ -128,7 +196,9 @@ impl Router for Chain {
     }
 
     fn settings(&self) -> Value {
-        json!({"kind": "chain", "router": self.settings.router, "router_settings": self.inner.settings()})
+        let mut settings = recorded("chain", &self.settings);
+        settings["router_settings"] = self.inner.settings();
+        settings
     }
 
     fn usage(&self) -> Option<Value> {

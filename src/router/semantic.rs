@@ -11,7 +11,7 @@ mod store;
 
 use std::borrow::Cow;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -71,6 +71,9 @@ struct Profile {
 impl Semantic {
     pub(super) fn new(site: Site<'_>, settings: Settings) -> Result<Self, Error> {
         site.check("threshold", settings.threshold, 0.0..=1.0)?;
+        // Routers are built side by side. Taking turns, the second finds what the first has cached.
+        static TURN: Mutex<()> = Mutex::new(());
+        let _turn = TURN.lock();
         let files = hub::locate(site, &settings.model, &settings.revision)?;
         let embedder = Embedder::new(files).map_err(|problem| site.error(problem, model::REMEDY))?;
         let phrases: Vec<_> = site.context.catalog.skills.iter().map(phrases::of).collect();

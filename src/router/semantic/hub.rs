@@ -43,7 +43,9 @@ pub(super) fn locate(site: Site<'_>, model: &str, revision: &str) -> Result<File
     let cache = cache().ok_or_else(|| site.error("there is no home folder for the model", "Set HF_HOME."))?;
     let repository =
         Repository { model, revision, folder: cache.join(format!("models--{}", model.replace('/', "--"))) };
-    if let Some(files) = files_in(&repository.snapshot(&repository.commit())) {
+    // A mirror may not say which commit it serves. Its files go under the revision's own name.
+    let cached = |commit: &str| files_in(&repository.snapshot(commit));
+    if let Some(files) = cached(&repository.commit()).or_else(|| cached(revision)) {
         return Ok(files);
     }
     let offline = env::var("HF_HUB_OFFLINE").unwrap_or_default().to_ascii_lowercase();
@@ -120,8 +122,10 @@ impl Repository<'_> {
             return Err(io::Error::other("the repository changed meanwhile"));
         }
         save(weights, &files.weights, progress)?;
-        fs::create_dir_all(file::parent(&self.reference()))?;
-        file::write_atomic(&self.reference(), commit.as_bytes()).map_err(io::Error::other)?;
+        if commit != self.revision {
+            fs::create_dir_all(file::parent(&self.reference()))?;
+            file::write_atomic(&self.reference(), commit.as_bytes()).map_err(io::Error::other)?;
+        }
         Ok(files)
     }
 
