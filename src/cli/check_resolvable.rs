@@ -46,7 +46,7 @@ pub(super) fn run(args: Args) -> Result<Exit, Error> {
             return Ok(Exit::Findings);
         }
     };
-    let checked = resolvable::check(&library)?;
+    let checked = resolvable::check(&library);
     let ok = checked.ok && (!args.strict || checked.warnings.is_empty());
     console::print(&match args.common.json {
         true => report::gbrain::check_json(ok, Ok((&library, &checked))),

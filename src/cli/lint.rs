@@ -77,13 +77,17 @@ pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
 /// No finding quotes an intent, but one about a fixture may quote a key or label, which is free text too.
 fn mask(findings: &mut [Finding], project: &Project, suite: &Suite) -> Result<(), Error> {
     let files: foldhash::HashSet<_> = suite.files.iter().map(|file| &file.source.file).collect();
+    let quotes_free_text = |found: &Diagnostic| {
+        found.message.split('`').skip(1).step_by(2).any(|quoted| {
+            project.catalog.find(quoted).is_none_or(|id| project.catalog.skill(id).name() != quoted)
+        })
+    };
     let in_fixtures = findings
         .iter_mut()
         .filter(|finding| finding.skills.is_empty())
         .map(|finding| &mut finding.diagnostic);
-    let quoting: Vec<_> = in_fixtures
-        .filter(|found| files.contains(&found.source.file) && found.message.contains('`'))
-        .collect();
+    let quoting: Vec<_> =
+        in_fixtures.filter(|found| files.contains(&found.source.file) && quotes_free_text(found)).collect();
     if quoting.is_empty() {
         return Ok(());
     }

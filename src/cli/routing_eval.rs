@@ -75,7 +75,7 @@ pub(super) fn run(args: Args) -> Result<Exit, Error> {
     if let Err(unusable) = library.require_routes() {
         return refuse(Some(&library), unusable);
     }
-    let evaluation = eval::evaluate(&library)?;
+    let evaluation = eval::evaluate(&library);
     if args.common.json {
         console::print(&report::gbrain::eval_json(Some(&library), Ok(&evaluation)))?;
     } else {

@@ -8,7 +8,7 @@ use super::folder::{Library, Route, read_if_present};
 use super::is_always_on;
 use crate::diagnostic::Source;
 use crate::router::gbrain::{Hit, Matcher, normalize};
-use crate::{Error, file, fixture, text};
+use crate::{file, fixture, text};
 
 /// A line of `routing-eval.jsonl`: all its keys, and `source`.
 #[derive(Debug, Clone, Serialize)]
@@ -114,10 +114,10 @@ impl Evaluation<'_> {
     }
 }
 
-pub(crate) fn evaluate(library: &Library) -> Result<Evaluation<'_>, Error> {
+pub(crate) fn evaluate(library: &Library) -> Evaluation<'_> {
     // A row may point below the first level, where no fixture can name a skill.
     let routes = || library.routes.iter().filter(|route| !route.skill.contains('/'));
-    let matcher = Matcher::new(routes().map(|route| (route.trigger.as_str(), route)))?;
+    let matcher = Matcher::new(routes().map(|route| (route.trigger.as_str(), route)));
     let routed: HashSet<&str> = routes().map(|route| route.skill.as_str()).collect();
     let (fixtures, malformed) = read_fixtures(library);
     let (mut details, mut lint_issues) = (Vec::with_capacity(fixtures.len()), Vec::new());
@@ -139,7 +139,7 @@ pub(crate) fn evaluate(library: &Library) -> Result<Evaluation<'_>, Error> {
         false_positives: count(Outcome::FalsePositive),
         details,
     };
-    Ok(Evaluation { report, lint_issues, malformed })
+    Evaluation { report, lint_issues, malformed }
 }
 
 /// As JavaScript prints it, `1` and not `1.0`, for scripts that compare text. No cases count as 1.

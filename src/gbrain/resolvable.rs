@@ -9,7 +9,7 @@ use super::eval::{self, Detail, Malformed, Outcome};
 use super::folder::{Library, Route};
 use super::is_always_on;
 use crate::diagnostic::{Diagnostic, Severity, Source};
-use crate::{Error, file};
+use crate::file;
 
 #[derive(Debug, Clone, Serialize)]
 pub(crate) struct Issue {
@@ -69,7 +69,7 @@ impl Listed {
     }
 }
 
-pub(crate) fn check(library: &Library) -> Result<Report, Error> {
+pub(crate) fn check(library: &Library) -> Report {
     let mut report = Report::default();
     if let Err(unusable) = library.require_routes() {
         let source = Source::of(&library.folder.join("RESOLVER.md"));
@@ -82,11 +82,11 @@ pub(crate) fn check(library: &Library) -> Result<Report, Error> {
         report.check_targets(library, &skills);
         report.check_overlaps(library, &skills);
         report.check_gaps(library, &skills);
-        report.check_fixtures(library)?;
+        report.check_fixtures(library);
     }
     report.ok = report.errors.is_empty();
     report.issues = report.errors.iter().chain(&report.warnings).cloned().collect();
-    Ok(report)
+    report
 }
 
 fn read_manifest(library: &Library) -> Option<Vec<Listed>> {
@@ -204,8 +204,8 @@ impl Report {
         }
     }
 
-    fn check_fixtures(&mut self, library: &Library) -> Result<(), Error> {
-        let evaluation = eval::evaluate(library)?;
+    fn check_fixtures(&mut self, library: &Library) {
+        let evaluation = eval::evaluate(library);
         for Detail { fixture, outcome, note, .. } in evaluation.report.details {
             let (kind, action) = match outcome {
                 Outcome::Pass => continue,
@@ -241,6 +241,5 @@ impl Report {
         for line in evaluation.malformed {
             self.add("routing_fixture_lint", "routing-eval", line.source, line.error, Malformed::REMEDY);
         }
-        Ok(())
     }
 }

@@ -77,6 +77,16 @@ pub(super) fn in_frontmatter(text: &str) -> Vec<(u32, String)> {
     let value: Vec<_> = from_key
         .take_while(|line| line.text.is_empty() || line.text.starts_with([' ', '\t', '-', '#', ']']))
         .collect();
+    // Nearly every list is of plain quoted items, which need no YAML parser.
+    let plain = value.iter().map(|line| {
+        let item = line.text.trim().strip_prefix("- \"")?.strip_suffix('"')?;
+        (!item.trim().is_empty() && !item.contains(['"', '\\'])).then(|| (line.number, item.to_owned()))
+    });
+    if key.text == "triggers:"
+        && let Some(items) = plain.collect()
+    {
+        return items;
+    }
     let end = value.last().map_or(key.start + key.text.len(), |last| last.start + last.text.len());
     let parsed = yaml::parse(&text[key.start..end], key.number).ok();
     let items = match parsed.as_ref().and_then(|fields| fields.get("triggers")) {
@@ -130,6 +140,7 @@ mod tests {
             ("description: a: b\ntriggers:\n  - \"a\"\n  - b\ntools:\n  - c", &["a", "b"][..]),
             ("triggers: [a, 'say \"b\"']", &["a", "say \"b\""]),
             ("triggers:\r\n- a\r\n- add task: milk\r", &["a", "add task: milk"]),
+            ("triggers:\n  - \"a: b\"\n  - \"c\"\nname: d", &["a: b", "c"]),
             ("triggers: [@a, b]", &["@a", "b"]),
             ("triggers: a, b\ntrigger: [c]\nmetadata:\n  triggers: [d]", &[]),
         ] {

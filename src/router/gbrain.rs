@@ -1,6 +1,7 @@
 //! gbrain 0.46.28's matcher, flaws included: ASCII only, and a phrase also matches inside a word.
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use std::ops::Range;
+
 use foldhash::HashMap;
 
 use super::{Candidate, Evidence, Request, Router, RouterFailure, Routing};
@@ -45,10 +46,14 @@ pub(crate) fn phrases(trigger: &str) -> impl Iterator<Item = String> {
 }
 
 /// Finds the triggers that an intent contains. `T` is whatever the caller knows a trigger by.
+///
+/// It searches the sorted phrases as a trie. On a library of ordinary size, building an automaton
+/// would take longer than matching every case.
 pub(crate) struct Matcher<T> {
-    automaton: AhoCorasick,
-    /// For each pattern, the triggers that have it.
-    owners: Vec<Vec<T>>,
+    /// Each phrase with its trigger, sorted by phrase.
+    phrases: Vec<(String, T)>,
+    /// The phrases that start with these bytes.
+    by_opening: HashMap<[u8; SHORTEST_PHRASE], Range<usize>>,
 }
 
 /// A trigger with a phrase that the intent contains.
@@ -58,39 +63,42 @@ pub(crate) struct Hit<'a, T> {
     pub length: usize,
 }
 
-impl<T: Clone> Matcher<T> {
-    pub(crate) fn new<'a>(triggers: impl IntoIterator<Item = (&'a str, T)>) -> Result<Self, Error> {
-        let (mut patterns, mut owners) = (Vec::new(), Vec::<Vec<T>>::new());
-        let mut known = HashMap::default();
-        for (trigger, owner) in triggers {
-            for phrase in phrases(trigger) {
-                let pattern = *known.entry(phrase).or_insert_with_key(|phrase| {
-                    patterns.push(phrase.clone());
-                    owners.push(Vec::new());
-                    owners.len() - 1
-                });
-                owners[pattern].push(owner.clone());
+impl<T: Copy> Matcher<T> {
+    pub(crate) fn new<'a>(triggers: impl IntoIterator<Item = (&'a str, T)>) -> Self {
+        let owned = |(trigger, owner)| phrases(trigger).map(move |phrase| (phrase, owner));
+        let mut phrases: Vec<(String, T)> = triggers.into_iter().flat_map(owned).collect();
+        phrases.sort_by(|a, b| a.0.cmp(&b.0));
+        let mut by_opening = HashMap::default();
+        for (index, (phrase, _)) in phrases.iter().enumerate() {
+            if let Some(opening) = phrase.as_bytes().first_chunk() {
+                by_opening.entry(*opening).or_insert(index..index).end += 1;
             }
         }
-        // The quickest kind to build, which is most of the work on a library of ordinary size.
-        let automaton = AhoCorasick::builder()
-            .kind(Some(AhoCorasickKind::NoncontiguousNFA))
-            .prefilter(false)
-            .build(&patterns)
-            .map_err(|error| Error::router("gbrain", error.to_string(), "Shorten the longest triggers."))?;
-        Ok(Self { automaton, owners })
+        Self { phrases, by_opening }
     }
 
     /// The hits in `normalized`, in order of mention. A phrase counts once.
     pub(crate) fn hits(&self, normalized: &str) -> Vec<Hit<'_, T>> {
-        let mut seen = foldhash::HashSet::default();
-        let all = self.automaton.find_overlapping_iter(normalized);
-        let mut found: Vec<_> = all.filter(|found| seen.insert(found.pattern())).collect();
-        found.sort_by_key(aho_corasick::Match::start);
-        let hits = found.into_iter().flat_map(|found| {
-            self.owners[found.pattern()].iter().map(move |trigger| Hit { trigger, length: found.len() })
-        });
-        hits.collect()
+        let (mut hits, mut seen) = (Vec::new(), foldhash::HashSet::default());
+        for start in 0..normalized.len() {
+            let rest = &normalized.as_bytes()[start..];
+            let range = rest.first_chunk().and_then(|opening| self.by_opening.get(opening));
+            // The phrases that share their first `length` bytes with `rest`.
+            let mut open = range.map_or(&[][..], |range| &self.phrases[range.clone()]);
+            let mut length = SHORTEST_PHRASE;
+            while !open.is_empty() {
+                let (whole, longer) =
+                    open.split_at(open.partition_point(|(phrase, _)| phrase.len() == length));
+                if whole.first().is_some_and(|(phrase, _)| seen.insert(phrase)) {
+                    hits.extend(whole.iter().map(|(_, trigger)| Hit { trigger, length }));
+                }
+                let Some(next) = rest.get(length) else { break };
+                let from = &longer[longer.partition_point(|(phrase, _)| phrase.as_bytes()[length] < *next)..];
+                open = &from[..from.partition_point(|(phrase, _)| phrase.as_bytes()[length] == *next)];
+                length += 1;
+            }
+        }
+        hits
     }
 }
 
@@ -125,7 +133,7 @@ impl GbrainRouter {
                 }
             }
         }
-        let matcher = Matcher::new(triggers.iter().map(|(_, evidence)| evidence.text.as_str()).zip(0..))?;
+        let matcher = Matcher::new(triggers.iter().map(|(_, evidence)| evidence.text.as_str()).zip(0..));
         Ok(Self { matcher, triggers })
     }
 }
@@ -182,7 +190,7 @@ mod tests {
         };
         for _ in 0..200 {
             let triggers: Vec<String> = (0..12).map(|_| text(6)).collect();
-            let matcher = Matcher::new(triggers.iter().map(String::as_str).zip(0..)).unwrap();
+            let matcher = Matcher::new(triggers.iter().map(String::as_str).zip(0..));
             let intent = normalize(&text(40));
             let found: std::collections::BTreeSet<usize> =
                 matcher.hits(&intent).iter().map(|hit| *hit.trigger).collect();
