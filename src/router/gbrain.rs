@@ -139,6 +139,10 @@ impl GbrainRouter {
 }
 
 impl Router for GbrainRouter {
+    fn settings(&self) -> serde_json::Value {
+        serde_json::json!({"kind": "gbrain"})
+    }
+
     fn route(&self, request: &Request<'_>, depth: usize) -> Result<Routing, RouterFailure> {
         let (mut in_order_of_mention, mut longest) = (Vec::new(), HashMap::default());
         for hit in self.matcher.hits(&normalize(request.text)) {
