@@ -1,59 +1,178 @@
 //! What does the library cost on every turn? Text is rendered, then counted.
 
+pub(crate) mod plan;
+pub(crate) mod statement;
+mod strategy;
+pub(crate) mod sweep;
 mod tokens;
+mod usage;
 
-use std::path::Path;
+use std::num::{NonZeroU16, NonZeroUsize};
+use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use strategy::{Meter, Strategy};
+pub(crate) use tokens::Tokenizer;
+pub(crate) use usage::Usage;
 
 use crate::catalog::{Catalog, Tier};
 use crate::fixture::Case;
-use crate::record::{Cost, StrategyCost};
-use crate::{Error, runtime, text};
+use crate::record::{Cost, Record};
+use crate::runtime::{self, Cap, Profile};
+use crate::text::{count, percent, thousands};
+use crate::{Error, file};
 
 /// The `[cost]` table of the configuration.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct Settings {}
+pub(crate) struct Settings {
+    pub tokenizer: Tokenizer,
+    /// A file of skills and how many turns each answered.
+    pub usage: Option<PathBuf>,
+    /// What one turn adds to the conversation.
+    pub turn_tokens: Option<NonZeroUsize>,
+    /// The length of a conversation.
+    pub turns: Option<NonZeroU16>,
+    pub price: Option<Price>,
+    pub cached_price: Option<Price>,
+    pub cache_write_price: Option<Price>,
+}
 
 impl Settings {
-    pub(crate) fn resolve_paths(&mut self, _config_folder: &Path) {}
+    pub(crate) fn resolve_paths(&mut self, config_folder: &Path) {
+        self.usage = self.usage.take().map(|relative| config_folder.join(relative));
+    }
+}
+
+/// For a million input tokens, in any currency.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(try_from = "f64")]
+pub(crate) struct Price(pub f64);
+
+impl TryFrom<f64> for Price {
+    type Error = &'static str;
+
+    fn try_from(price: f64) -> Result<Self, Self::Error> {
+        if (0.0..1e12).contains(&price) { Ok(Self(price)) } else { Err(Self::EXPECTED) }
+    }
+}
+
+impl std::str::FromStr for Price {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.parse::<f64>().map_err(|_| Self::EXPECTED)?.try_into()
+    }
+}
+
+impl Price {
+    const EXPECTED: &str = "a price is a number from 0 up, such as 2.50, for a million tokens";
+}
+
+/// Replays cases against the project's routers, built over a variant of its library.
+pub(crate) type Replayer<'a> = &'a dyn Fn(&Catalog, Vec<Case>) -> Result<Record, Error>;
+
+/// What was counted, and how: the opening of every report here.
+#[derive(Debug, Serialize)]
+pub(crate) struct Basis {
+    version: u32,
+    pub path: String,
+    pub skills: usize,
+    pub runtime: &'static str,
+    /// The release that the profile describes.
+    pub profile: &'static str,
+    pub estimate: bool,
+    pub tokenizer: Tokenizer,
+}
+
+impl Basis {
+    fn of(meter: &Meter<'_>, catalog: &Catalog) -> Self {
+        let profile = meter.runtime.profile;
+        Self {
+            version: 1,
+            path: file::display(&catalog.layout.path),
+            skills: catalog.skills.len(),
+            runtime: profile.name(),
+            profile: profile.describes(),
+            estimate: profile.is_estimate(),
+            tokenizer: meter.tokenizer,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Serialize)]
+pub(crate) struct TierCounts {
+    pub a: usize,
+    pub b: usize,
+    pub c: usize,
+}
+
+impl TierCounts {
+    fn of(catalog: &Catalog) -> Self {
+        let count = |tier| catalog.skills.iter().filter(|skill| skill.tier == tier).count();
+        Self { a: count(Tier::A), b: count(Tier::B), c: count(Tier::C) }
+    }
 }
 
 /// The figures that `run` shows beside accuracy.
 pub(crate) fn headline(
     catalog: &Catalog,
-    _cases: &[Case],
+    cases: &[Case],
     _always_on: &[String],
-    _runtime: &runtime::Settings,
-    _settings: &Settings,
+    runtime: &runtime::Settings,
+    settings: &Settings,
 ) -> Result<Cost, Error> {
-    let listed: Vec<_> = catalog.skills.iter().filter(|skill| skill.tier == Tier::A).collect();
-    let resolvable: Vec<_> = catalog.skills.iter().filter(|skill| !skill.triggers.is_empty()).collect();
-    let rows = resolvable
-        .iter()
-        .map(|skill| format!("- **{}**: {}\n", skill.name, skill.triggers().collect::<Vec<_>>().join(" | ")));
-    let strategy = |name: &str, rendered: String, skills_listed: usize| {
-        let tokens = tokens::Tokenizer::O200k.count(&rendered);
-        let tokens_per_skill = crate::score::ratio(tokens, skills_listed);
-        StrategyCost {
-            name: name.to_owned(),
-            tokens,
-            chars: rendered.chars().count(),
-            skills_listed,
-            tokens_per_skill,
+    let meter = Meter::new(catalog, runtime, settings)?;
+    let usage = Usage::find(catalog, cases, settings)?;
+    let whole = meter.runtime.manifest(catalog, Cap::Uncapped);
+    let capped = (meter.runtime.usual_cap() == Cap::Budgeted)
+        .then(|| meter.runtime.manifest(catalog, Cap::Budgeted))
+        .filter(runtime::Listing::is_cut);
+    let (uncapped, resolver) = rayon::join(|| meter.listing(&whole), || meter.resolver(catalog));
+    let manifest = capped.as_ref().map_or(uncapped, |listing| meter.listing(listing));
+    let share = usage.unanswered(catalog, capped.as_ref().unwrap_or(&whole));
+    let tiered = meter.tiered(catalog, manifest, share);
+    // The most that a turn can hold. No budget hides growth from it, and no fixture moves it.
+    let tokens_per_turn = uncapped.tokens() + tiered.on_demand;
+
+    let mut notes = Vec::new();
+    let rows = match &capped {
+        Some(listing) => {
+            let shortened = listing.entries.iter().filter(|entry| entry.shortened).count();
+            notes.push(format!(
+                "The budget drops {} and shortens {} (--as-seen tests that).",
+                count(listing.dropped.len(), "skill"),
+                count(shortened, "description")
+            ));
+            vec![(Strategy::Manifest, manifest), (Strategy::ManifestUncapped, uncapped)]
         }
+        None if meter.runtime.is_named() => vec![(Strategy::Manifest, manifest)],
+        None => vec![(Strategy::ManifestUncapped, uncapped)],
     };
-    let manifest = strategy("manifest-uncapped", runtime::manifest(&listed), listed.len());
-    let missing = catalog.skills.len() - resolvable.len();
-    let note = (missing > 0)
-        .then(|| format!("The resolver leaves out {} with no trigger.", text::count(missing, "skill")));
+    let missing = strategy::without_triggers(catalog).count();
+    if missing > 0 {
+        notes.push(format!("The resolver leaves out {} with no trigger.", count(missing, "skill")));
+    }
+    notes.push(match tiered.on_demand {
+        0 => "No skill is in tier B; `routeval tier` plans a split.".to_owned(),
+        _ => format!(
+            "Tiered reads the resolver on {} of turns, by {}. The gate follows the dearest turn, {}.",
+            percent(Some(share)),
+            usage.origin,
+            thousands(tokens_per_turn)
+        ),
+    });
+    if meter.runtime.profile == Profile::ClaudeCode {
+        notes.push("Claude's tokenizer is not public, so these counts approximate it.".to_owned());
+    }
+    let rows = rows.into_iter().chain([(Strategy::Resolver, resolver), (Strategy::Tiered, tiered)]);
     Ok(Cost {
-        runtime: "openclaw".to_owned(),
-        tokenizer: "o200k".to_owned(),
-        estimate: false,
-        tokens_per_turn: manifest.tokens,
-        strategies: vec![manifest, strategy("resolver", rows.collect(), resolvable.len())],
-        notes: note.into_iter().collect(),
+        runtime: meter.runtime.profile.name().to_owned(),
+        tokenizer: meter.tokenizer.to_string(),
+        estimate: meter.runtime.profile.is_estimate(),
+        tokens_per_turn,
+        strategies: rows.map(|(strategy, load)| load.summary(strategy)).collect(),
+        notes: vec![notes.join(" ")],
     })
 }

@@ -1,1 +1,70 @@
-//! Reports of `cost`.
+//! The reports of `cost`, `tier` and `sweep`.
+
+mod chart;
+mod curve;
+mod plan;
+mod statement;
+
+pub(crate) use chart::chart;
+pub(crate) use curve::curve;
+pub(crate) use plan::plan;
+pub(crate) use statement::statement;
+
+use super::terminal::{BOLD, DIM, Page};
+use crate::cost::Basis;
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::text::{count, thousands};
+
+/// How many skills or cases a list shows without `--all`.
+const FEW: usize = 5;
+
+fn limit(all: bool) -> usize {
+    if all { usize::MAX } else { FEW }
+}
+
+/// "69 skills in gbrain, on claude-code (estimate), counted with o200k".
+fn title(basis: &Basis) -> String {
+    let estimate = if basis.estimate { " (estimate)" } else { "" };
+    let Basis { path, runtime, tokenizer, .. } = basis;
+    format!("{} in {path}, on {runtime}{estimate}, counted with {tokenizer}", count(basis.skills, "skill"))
+}
+
+fn open(page: &mut Page, basis: &Basis) {
+    page.styled(0, BOLD, &title(basis));
+}
+
+/// The problems in the input, and what the counts can be trusted for.
+fn close<'a>(
+    page: &mut Page,
+    basis: &Basis,
+    diagnostics: impl IntoIterator<Item = &'a Diagnostic>,
+    all: bool,
+) {
+    let matters = |found: &&Diagnostic| all || found.severity != Severity::Note;
+    page.diagnostics(diagnostics.into_iter().filter(matters), if all { usize::MAX } else { 2 });
+    page.gap();
+    let layout = if basis.estimate {
+        " This runtime's layout is unverified, so its figures are an estimate."
+    } else {
+        ""
+    };
+    page.styled(
+        0,
+        DIM,
+        &format!("For Claude, whose tokenizer is not public, any count is an approximation.{layout}"),
+    );
+}
+
+/// "a, b, c and 12 more".
+fn names<'a>(names: impl IntoIterator<Item = &'a str>, limit: usize) -> String {
+    let mut names = names.into_iter();
+    let shown = names.by_ref().take(limit).collect::<Vec<_>>().join(", ");
+    match names.count() {
+        0 => shown,
+        more => format!("{shown} and {} more", thousands(more)),
+    }
+}
+
+fn signed(number: i64) -> String {
+    format!("{}{}", if number < 0 { "-" } else { "" }, thousands(number.unsigned_abs() as usize))
+}

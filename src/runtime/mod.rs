@@ -1,72 +1,139 @@
 //! What does each agent runtime show its model?
 
+mod discover;
+mod fragment;
+mod host;
+mod listing;
+mod profile;
 mod resolver;
+mod settings;
+mod visibility;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
+use foldhash::HashMap;
+
+pub(crate) use fragment::Fragment;
+pub(crate) use listing::{Cap, Fixed, Listing, largest, utf16_length};
+pub(crate) use profile::Profile;
+pub(crate) use resolver::{resolver_row, resolver_text};
+pub(crate) use settings::Settings;
 
 use crate::Error;
-use crate::catalog::{Catalog, Skill, SkillId, Tier};
-pub(crate) use resolver::resolver_text;
+use crate::catalog::{Catalog, Layout, Origin, Skill, SkillId, Tier, distinct_paths};
+use host::HostSettings;
 
-/// The `[runtime]` table of the configuration.
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct Settings {
-    pub name: Option<String>,
-    /// `--user`: also look in the home folder.
-    #[serde(skip)]
-    pub user: bool,
+/// How many skills OpenClaw loads from one folder, before it looks at which are enabled.
+const OPENCLAW_LOAD_LIMIT: usize = 200;
+
+/// A profile with its settings. When none is named, OpenClaw's layout serves.
+#[derive(Debug)]
+pub(crate) struct Runtime<'a> {
+    pub profile: Profile,
+    settings: &'a Settings,
+    host: HostSettings,
 }
 
-impl Settings {
-    pub(crate) fn resolve_paths(&mut self, _config_folder: &Path) {}
+impl<'a> Runtime<'a> {
+    /// Reads the runtime's own settings files for the library in `layout`.
+    pub(crate) fn new(layout: &Layout, settings: &'a Settings) -> Result<Self, Error> {
+        let profile = settings.name.as_deref().map_or(Ok(Profile::OpenClaw), Profile::named)?;
+        let found = (profile.facts().settings_files.iter())
+            .flat_map(|pattern| discover::expand(pattern, &layout.base, settings))
+            .map(|(_, path)| path)
+            .filter(|path| path.is_file());
+        let files = settings.config.clone().map_or_else(|| distinct_paths(found), |file| vec![file]);
+        Ok(Self { profile, settings, host: HostSettings::read(files)? })
+    }
+
+    pub(crate) fn is_named(&self) -> bool {
+        self.settings.name.is_some()
+    }
+
+    /// The cap of `run` and its routers: no budget applies to a user who named no runtime.
+    pub(crate) fn usual_cap(&self) -> Cap {
+        if self.is_named() { Cap::Budgeted } else { Cap::Uncapped }
+    }
+
+    pub(crate) fn settings_files(&self) -> &[PathBuf] {
+        &self.host.files
+    }
+
+    /// Tier A's listing. It holds a shadowed skill too where the runtime would.
+    pub(crate) fn manifest<'c>(&self, catalog: &'c Catalog, cap: Cap) -> Listing<'c> {
+        let skills = catalog.skills.iter().chain(&catalog.shadowed);
+        self.list(catalog, skills.filter(|skill| skill.tier == Tier::A), cap)
+    }
+
+    /// OpenClaw's limit on the skills of one folder, if a folder has more.
+    pub(crate) fn load_limit_passed(&self, catalog: &Catalog) -> Option<usize> {
+        let limit = self.host.size("skills.limits.maxSkillsLoadedPerSource").unwrap_or(OPENCLAW_LOAD_LIMIT);
+        let in_root = |root| catalog.skills.iter().filter(|skill| skill.root == root).count();
+        let passed = (0..catalog.layout.roots.len()).any(|root| in_root(root) > limit);
+        (self.profile == Profile::OpenClaw && passed).then_some(limit)
+    }
+
+    /// What is left of `catalog` for the model to choose from.
+    ///
+    /// A listed skill has the description that the listing shows. An unlisted one has only its name
+    /// and triggers, and is gone when no resolver has those.
+    pub(crate) fn as_seen(&self, catalog: &Catalog) -> Catalog {
+        let manifest = self.manifest(catalog, Cap::Budgeted);
+        let shown: HashMap<_, _> =
+            manifest.entries.iter().map(|entry| (&entry.skill.path, &entry.description)).collect();
+        let seen = catalog.skills.iter().filter_map(|skill| {
+            let (description, tier) = match (shown.get(&skill.path), skill.tier) {
+                (Some(description), _) => (description.to_string(), Tier::A),
+                (None, Tier::B) => (String::new(), Tier::B),
+                // The budget dropped it, and triggers in frontmatter reach no prompt by themselves.
+                (None, Tier::A) if has_resolver_row(skill) => (String::new(), Tier::B),
+                (None, _) => return None,
+            };
+            let mut seen = Skill { description, when_to_use: String::new(), tier, ..skill.clone() };
+            seen.body_start = seen.text.len();
+            Some(seen)
+        });
+        catalog.with_skills(seen.collect())
+    }
+}
+
+pub(crate) fn has_resolver_row(skill: &Skill) -> bool {
+    !skill.dispatched_from.is_empty()
+        || skill.triggers.iter().any(|trigger| trigger.origin != Origin::Frontmatter)
 }
 
 /// Loads the library as the runtime finds it.
 pub(crate) fn load(path: &Path, settings: &Settings) -> Result<Catalog, Error> {
-    if settings.name.is_some() || settings.user {
-        return Err(Error::usage("runtime profiles are not built yet", "Drop --runtime and --user."));
+    let mut layout = Layout::detect(path)?;
+    let runtime = Runtime::new(&layout, settings)?;
+    let mut diagnostics = runtime.arrange(&mut layout)?;
+    let mut catalog = Catalog::load_from(layout)?;
+    runtime.assign_tiers(&mut catalog)?;
+    if runtime.profile == Profile::TypeClaw {
+        diagnostics.extend(runtime.typeclaw_lints(&catalog));
     }
-    Catalog::load(path)
+    catalog.diagnostics.extend(diagnostics);
+    catalog.diagnostics.sort_by(|a, b| a.source.cmp(&b.source));
+    Ok(catalog)
 }
 
 /// The library with only the text that survives the runtime's budget.
-pub(crate) fn as_seen(_catalog: &Catalog, _settings: &Settings) -> Result<Catalog, Error> {
-    Err(Error::usage("runtime budgets are not built yet", "Drop --as-seen."))
+pub(crate) fn as_seen(catalog: &Catalog, settings: &Settings) -> Result<Catalog, Error> {
+    Ok(Runtime::new(&catalog.layout, settings)?.as_seen(catalog))
 }
 
-/// OpenClaw's listing, uncapped.
-pub(crate) fn manifest(skills: &[&Skill]) -> String {
-    let escape = |text: &str| {
-        text.replace('&', "&amp;")
-            .replace('<', "&lt;")
-            .replace('>', "&gt;")
-            .replace('"', "&quot;")
-            .replace('\'', "&apos;")
-    };
-    let blocks = skills.iter().map(|skill| {
-        let (name, description) = (escape(&skill.name), escape(&skill.description));
-        format!(
-            "  <skill>\n    <name>{name}</name>\n    <description>{description}</description>\n    \
-             <location>~/.openclaw/workspace/skills/{name}/SKILL.md</location>\n  </skill>\n"
-        )
-    });
-    format!("<available_skills>\n{}</available_skills>", blocks.collect::<String>())
-}
-
-/// Tier A's listing, after the runtime's budget.
+/// Tier A's listing, after the budget of the runtime if one is named.
 pub(crate) fn manifest_text(catalog: &Catalog, settings: &Settings) -> Result<String, Error> {
-    let listed = catalog.skills().filter(|(_, skill)| skill.tier == Tier::A);
-    manifest_text_of(catalog, &listed.map(|(id, _)| id).collect::<Vec<_>>(), settings)
+    let runtime = Runtime::new(&catalog.layout, settings)?;
+    Ok(runtime.manifest(catalog, runtime.usual_cap()).text)
 }
 
 /// The listing of just these skills.
 pub(crate) fn manifest_text_of(
     catalog: &Catalog,
     skills: &[SkillId],
-    _settings: &Settings,
+    settings: &Settings,
 ) -> Result<String, Error> {
-    Ok(manifest(&skills.iter().map(|id| catalog.skill(*id)).collect::<Vec<_>>()))
+    let runtime = Runtime::new(&catalog.layout, settings)?;
+    Ok(runtime.list(catalog, skills.iter().map(|id| catalog.skill(*id)), runtime.usual_cap()).text)
 }

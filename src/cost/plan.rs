@@ -1,0 +1,371 @@
+//! A tier plan: which skills to list, and what moving the rest behind the resolver does.
+
+mod choose;
+pub(super) mod draft;
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::{Basis, Meter, Replayer, Strategy, TierCounts, Usage};
+use crate::Error;
+use crate::catalog::{Catalog, Skill, SkillId, Tier};
+use crate::diagnostic::Diagnostic;
+use crate::fixture::Case;
+use crate::record::Record;
+use crate::runtime::{self, Cap, Fragment, largest};
+use choose::{Item, Totals};
+
+/// Keeping one skill listed can break another's cases, so the replay is repeated, this often at most.
+const MOST_ROUNDS: usize = 4;
+
+/// Why a skill is in its tier.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Reason {
+    AlwaysOn,
+    Pinned,
+    /// Its cases would stop passing behind the resolver.
+    Fixtures,
+    /// It is used so often that listing it costs less.
+    Frequent,
+    /// Its cases would stop passing, but the budget has no room for it.
+    NoRoom,
+    /// The runtime would not list it whatever the settings.
+    Unlistable,
+    Cheaper,
+    /// It was switched off before the plan.
+    Off,
+    Unreachable,
+}
+
+impl Reason {
+    fn tier(self) -> Tier {
+        match self {
+            Self::AlwaysOn | Self::Pinned | Self::Fixtures | Self::Frequent => Tier::A,
+            Self::NoRoom | Self::Unlistable | Self::Cheaper => Tier::B,
+            Self::Off | Self::Unreachable => Tier::C,
+        }
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Plan {
+    #[serde(flatten)]
+    pub basis: Basis,
+    pub budget: usize,
+    pub within_budget: bool,
+    pub usage: String,
+    pub before: State,
+    pub after: State,
+    pub plan: Vec<Placed>,
+    /// Cases that pass before and fail after. They are named by place, so no intent can leak.
+    pub lost: Vec<Lost>,
+    pub written: Vec<String>,
+    pub diagnostics: Vec<Diagnostic>,
+    #[serde(skip)]
+    pub resolver: String,
+    #[serde(skip)]
+    pub fragments: Vec<Fragment>,
+}
+
+/// A library under one assignment of tiers, as the model sees it.
+#[derive(Debug, Serialize)]
+pub(crate) struct State {
+    pub tiers: TierCounts,
+    /// Expected on one turn.
+    pub tokens: usize,
+    pub manifest_tokens: usize,
+    pub manifest_uncapped_tokens: usize,
+    pub resolver_tokens: usize,
+    pub resolver_share: f64,
+    pub descriptions_shortened: usize,
+    pub routers: Vec<Score>,
+    /// Neither listed nor in a resolver, though nobody switched them off.
+    pub unreachable: Vec<Arc<str>>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Score {
+    pub name: Arc<str>,
+    pub cases: usize,
+    pub passed: usize,
+    pub errors: usize,
+    pub accuracy: Option<f64>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Placed {
+    pub name: Arc<str>,
+    pub was: Tier,
+    pub tier: Tier,
+    pub reason: Reason,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub draft_triggers: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Lost {
+    pub router: Arc<str>,
+    pub file: Arc<str>,
+    pub line: u32,
+    pub expected: String,
+}
+
+pub(crate) struct Planner<'a> {
+    pub meter: &'a Meter<'a>,
+    pub catalog: &'a Catalog,
+    pub usage: &'a Usage,
+    pub cases: &'a [Case],
+    pub replay: Replayer<'a>,
+    /// Of two skills that need the same room, the one that saves this router's cases gets it.
+    pub gated_router: &'a str,
+    pub always_on: Vec<SkillId>,
+    pub pinned: Vec<SkillId>,
+    /// Switched off in the settings by name.
+    pub off: Vec<SkillId>,
+    /// For tier A's manifest.
+    pub budget: usize,
+}
+
+/// How many cases a skill would lose behind the resolver: under the gated router, and under all.
+type Risk = (usize, usize);
+
+impl Planner<'_> {
+    pub(crate) fn plan(&self) -> Result<Plan, Error> {
+        let mut with_drafts = self.catalog.with_skills(self.catalog.skills.clone());
+        let drafted = draft::add_drafts(&mut with_drafts);
+        let settled: Vec<_> = with_drafts.skills().map(|(id, skill)| self.settled(id, skill)).collect();
+        let shares = self.usage.shares(self.catalog);
+        let item = |(skill, share): (&Skill, f64)| Item {
+            listed: self.meter.weight(self.catalog, skill, Cap::Budgeted) as f64,
+            row: self.meter.tokenizer.count(&runtime::resolver_row(skill, &[])) as f64,
+            share,
+        };
+        let items: Vec<_> = with_drafts.skills.par_iter().zip(shares).map(item).collect();
+
+        let whole = self.replay(self.catalog)?;
+        let mut risks = vec![Risk::default(); items.len()];
+        let mut rounds = 1..MOST_ROUNDS;
+        let (reasons, planned, replayed) = loop {
+            let reasons = self.choose(&settled, &items, &risks);
+            let planned = self.apply(&with_drafts, &reasons);
+            let replayed = self.replay(&self.meter.runtime.as_seen(&planned))?;
+            let mut grew = false;
+            for (index, risk) in self.risks(&whole, &replayed).into_iter().enumerate() {
+                if risk.1 > 0 && reasons[index] == Reason::Cheaper {
+                    (risks[index], grew) = (risk, true);
+                }
+            }
+            if !grew || rounds.next().is_none() {
+                break (reasons, planned, replayed);
+            }
+        };
+
+        let seen = self.replay(&self.meter.runtime.as_seen(self.catalog))?;
+        let (before, after) =
+            (self.state(self.catalog, &seen, &settled), self.state(&planned, &replayed, &settled));
+        let place = |(index, skill): (usize, &Skill)| Placed {
+            name: Arc::clone(&skill.name),
+            was: self.catalog.skills[index].tier,
+            tier: skill.tier,
+            reason: reasons[index],
+            draft_triggers: skill.triggers().filter(|_| drafted[index]).map(str::to_owned).collect(),
+        };
+        let lost = regressions(&seen, &replayed).map(|(router, index)| {
+            let case = &seen.cases[index];
+            Lost {
+                router: Arc::clone(router),
+                file: Arc::clone(&case.file),
+                line: case.line,
+                expected: case.expectation(),
+            }
+        });
+        Ok(Plan {
+            basis: Basis::of(self.meter, self.catalog),
+            budget: self.budget,
+            within_budget: after.manifest_tokens <= self.budget,
+            usage: self.usage.origin.clone(),
+            before,
+            after,
+            plan: planned.skills.iter().enumerate().map(place).collect(),
+            lost: lost.collect(),
+            written: Vec::new(),
+            diagnostics: self.catalog.diagnostics.iter().chain(&self.usage.diagnostics).cloned().collect(),
+            resolver: resolver_file(&planned, &drafted),
+            fragments: self.meter.runtime.fragments(&planned),
+        })
+    }
+
+    /// The reason for a skill whose tier is not the plan's to choose. `with_drafts` is its copy with drafts.
+    fn settled(&self, id: SkillId, with_drafts: &Skill) -> Option<Reason> {
+        let skill = self.catalog.skill(id);
+        let is_listable = skill.tier == Tier::A || self.meter.runtime.obstacle(self.catalog, skill).is_none();
+        // A missing description or broken frontmatter hides a skill by accident.
+        let is_accident = !is_listable && (skill.description.is_empty() || skill.recovered);
+        let is_off = self.off.contains(&id) || (skill.tier == Tier::C && !is_accident);
+        match () {
+            () if is_listable && self.pinned.contains(&id) => Some(Reason::Pinned),
+            () if is_off => Some(Reason::Off),
+            () if is_listable && self.always_on.contains(&id) => Some(Reason::AlwaysOn),
+            () if !with_drafts.is_resolvable() => {
+                Some(if is_listable { Reason::Pinned } else { Reason::Unreachable })
+            }
+            () if !is_listable => Some(Reason::Unlistable),
+            () => None,
+        }
+    }
+
+    fn choose(&self, settled: &[Option<Reason>], items: &[Item], risks: &[Risk]) -> Vec<Reason> {
+        let behind = |index: usize| if risks[index].1 > 0 { Reason::NoRoom } else { Reason::Cheaper };
+        let mut reasons: Vec<_> =
+            (0..items.len()).map(|index| settled[index].unwrap_or(behind(index))).collect();
+        let in_tier =
+            |tier| (0..items.len()).filter(|index| reasons[*index].tier() == tier).collect::<Vec<_>>();
+        let (kept, budget) = (in_tier(Tier::A), self.budget as f64);
+        let manifest = |added: &[usize]| {
+            let skills = kept.iter().chain(added).map(|index| &self.catalog.skills[*index]);
+            self.meter.runtime.list(self.catalog, skills, Cap::Budgeted)
+        };
+        // The first skill also brings the runtime's instructions.
+        let opening = match (kept.is_empty(), in_tier(Tier::B).first()) {
+            (true, Some(first)) => {
+                self.meter.listing(&manifest(&[*first])).tokens() as f64 - items[*first].listed
+            }
+            _ => self.meter.listing(&manifest(&[])).tokens() as f64,
+        };
+        let mut totals = Totals {
+            manifest: opening,
+            resolver: in_tier(Tier::B).iter().map(|index| items[*index].row).sum(),
+            unanswered: 1.0 - kept.iter().map(|index| items[*index].share).sum::<f64>(),
+        };
+        let all_behind = totals.resolver;
+
+        let with_reason =
+            |reason| (0..items.len()).filter(|index| reasons[*index] == reason).collect::<Vec<_>>();
+        let mut added = with_reason(Reason::NoRoom);
+        let per_token = |index: &usize| {
+            [risks[*index].0, risks[*index].1].map(|cases| cases as f64 / items[*index].listed.max(1.0))
+        };
+        added.sort_by(|a, b| per_token(b).partial_cmp(&per_token(a)).unwrap_or(std::cmp::Ordering::Equal));
+        added.retain(|index| {
+            let fits = totals.with(items[*index]).manifest <= budget;
+            totals = if fits { totals.with(items[*index]) } else { totals };
+            fits
+        });
+        let free = with_reason(Reason::Cheaper);
+        let free_items: Vec<_> = free.iter().map(|index| items[*index]).collect();
+        let frequent: Vec<_> =
+            choose::cheapest(&free_items, totals, budget).into_iter().map(|place| free[place]).collect();
+        let totals = frequent.iter().fold(totals, |totals, index| totals.with(items[*index]));
+        if !kept.is_empty() || !added.is_empty() || totals.expected() < all_behind {
+            added.extend(frequent);
+        }
+        // The weights were estimates. The real listing must fit this budget, and the runtime's own uncut.
+        let fits = |count: usize| {
+            let listing = manifest(&added[..count]);
+            !listing.overflowed && self.meter.listing(&listing).tokens() <= self.budget
+        };
+        for index in &added[..largest(1..=added.len(), fits).unwrap_or(0)] {
+            reasons[*index] = if risks[*index].1 > 0 { Reason::Fixtures } else { Reason::Frequent };
+        }
+        reasons
+    }
+
+    /// Only a skill behind the resolver keeps its drafts.
+    fn apply(&self, with_drafts: &Catalog, reasons: &[Reason]) -> Catalog {
+        let place = |(index, reason): (usize, &Reason)| {
+            let from = if reason.tier() == Tier::B { with_drafts } else { self.catalog };
+            Skill { tier: reason.tier(), ..from.skills[index].clone() }
+        };
+        self.catalog.with_skills(reasons.iter().enumerate().map(place).collect())
+    }
+
+    fn replay(&self, catalog: &Catalog) -> Result<Record, Error> {
+        if self.cases.is_empty() {
+            Ok(Record::default())
+        } else {
+            (self.replay)(catalog, self.cases.to_vec())
+        }
+    }
+
+    fn risks(&self, whole: &Record, planned: &Record) -> Vec<Risk> {
+        let mut risks = vec![Risk::default(); self.catalog.skills.len()];
+        for (router, index) in regressions(whole, planned) {
+            for id in whole.cases[index].expected().iter().filter_map(|name| self.catalog.find(name)) {
+                risks[id.index()].0 += usize::from(&**router == self.gated_router);
+                risks[id.index()].1 += 1;
+            }
+        }
+        risks
+    }
+
+    fn state(&self, catalog: &Catalog, record: &Record, settled: &[Option<Reason>]) -> State {
+        let load = self.meter.load(catalog, Strategy::Tiered, self.usage);
+        let manifest = self.meter.runtime.manifest(catalog, Cap::Budgeted);
+        let hidden = catalog.skills.iter().zip(settled);
+        let hidden = hidden.filter(|(skill, reason)| skill.tier == Tier::C && **reason != Some(Reason::Off));
+        let dropped = manifest.dropped.iter().copied().filter(|skill| !runtime::has_resolver_row(skill));
+        let score = |router: &crate::record::RouterRecord| Score {
+            name: Arc::clone(&router.name),
+            cases: router.metrics.cases,
+            passed: router.metrics.passed,
+            errors: router.metrics.outcomes.error,
+            accuracy: router.metrics.accuracy,
+        };
+        State {
+            tiers: TierCounts::of(catalog),
+            tokens: load.tokens(),
+            manifest_tokens: load.every_turn,
+            manifest_uncapped_tokens: self
+                .meter
+                .load(catalog, Strategy::ManifestUncapped, self.usage)
+                .tokens(),
+            resolver_tokens: load.on_demand,
+            resolver_share: load.share,
+            descriptions_shortened: manifest.entries.iter().filter(|entry| entry.shortened).count(),
+            routers: record.routers.iter().map(score).collect(),
+            unreachable: hidden
+                .map(|(skill, _)| skill)
+                .chain(dropped)
+                .map(|skill| Arc::clone(&skill.name))
+                .collect(),
+        }
+    }
+}
+
+impl Plan {
+    pub(crate) fn passed(&self) -> bool {
+        self.within_budget && self.after.unreachable.is_empty()
+    }
+}
+
+/// Each router and case that passes in `before` and fails in `after`.
+fn regressions<'a>(before: &'a Record, after: &'a Record) -> impl Iterator<Item = (&'a Arc<str>, usize)> {
+    before.routers.iter().flat_map(move |router| {
+        let pairs = before.results(&router.name).zip(after.results(&router.name)).enumerate();
+        let lost = pairs.filter(|(_, (was, is))| was.1.outcome.passed() && !is.1.outcome.passed());
+        lost.map(move |(index, _)| (&router.name, index))
+    })
+}
+
+/// Tier B's rows, with the drafts under a heading of their own.
+fn resolver_file(planned: &Catalog, drafted: &[bool]) -> String {
+    let rows = |drafts: bool| {
+        let behind =
+            planned.skills().filter(|(id, skill)| skill.tier == Tier::B && drafted[id.index()] == drafts);
+        runtime::resolver_text(planned, &behind.map(|(id, _)| id).collect::<Vec<_>>())
+    };
+    let (written, drafts) = (rows(false), rows(true));
+    let mut text = "# Skill resolver\n".to_owned();
+    if !written.is_empty() {
+        text += &format!("\n{written}");
+    }
+    if !drafts.is_empty() {
+        text += &format!(
+            "\n## Drafts\n\n<!-- draft triggers, taken from descriptions: rewrite them as users would ask -->\n{drafts}"
+        );
+    }
+    text
+}

@@ -1,0 +1,196 @@
+//! How the turns are shared among the skills.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use serde_json::Value;
+
+use super::Settings;
+use crate::catalog::Catalog;
+use crate::diagnostic::{Diagnostic, Source};
+use crate::fixture::{Case, Expected};
+use crate::runtime::Listing;
+use crate::{Error, file, text};
+
+const REMEDY: &str = "Write one `skill,count` a line, with `none` for turns that needed no skill. \
+                      A JSON object of counts, or JSON lines of {\"skill\", \"count\"}, work too.";
+
+#[derive(Debug, Clone)]
+pub(crate) struct Usage {
+    /// How many turns needed each set of skills. The empty set needed none.
+    turns: BTreeMap<Vec<Arc<str>>, f64>,
+    /// `usage`, `fixtures` or `even`.
+    pub source: &'static str,
+    /// The same in words.
+    pub origin: String,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Usage {
+    /// From the usage file, or else the cases, or else one turn for each skill.
+    pub(crate) fn find(catalog: &Catalog, cases: &[Case], settings: &Settings) -> Result<Self, Error> {
+        if let Some(path) = &settings.usage {
+            return Self::read(path, catalog);
+        }
+        // A case that only forbids skills does not say what the turn needed.
+        let needs = cases.iter().filter(|case| case.expected != Expected::Anything);
+        let from_cases =
+            Self::new("fixtures", "the fixtures", needs.map(|case| (case.expected.skills().to_vec(), 1.0)));
+        if !from_cases.turns.is_empty() {
+            return Ok(from_cases);
+        }
+        let each = catalog.skills.iter().map(|skill| (vec![Arc::clone(&skill.name)], 1.0));
+        Ok(Self::new("even", "assuming equal use of all skills (no fixtures, no --usage)", each))
+    }
+
+    fn new(
+        source: &'static str,
+        origin: &str,
+        counts: impl IntoIterator<Item = (Vec<Arc<str>>, f64)>,
+    ) -> Self {
+        let mut turns = BTreeMap::new();
+        for (skills, count) in counts.into_iter().filter(|(_, count)| *count > 0.0) {
+            *turns.entry(skills).or_default() += count;
+        }
+        Self { turns, source, origin: origin.to_owned(), diagnostics: Vec::new() }
+    }
+
+    fn read(path: &Path, catalog: &Catalog) -> Result<Self, Error> {
+        let text = file::read_text(path, file::DATA_LIMIT)?;
+        let mut diagnostics = Vec::new();
+        let rows = rows(&text).map_err(|(line, problem)| Error::invalid(path, line, problem, REMEDY))?;
+        let counts = rows.into_iter().map(|Row { line, label, count }| match catalog.find(&label) {
+            Some(id) => (vec![Arc::clone(&catalog.skill(id).name)], count),
+            None if matches!(label.to_lowercase().as_str(), "" | "none" | "null") => (Vec::new(), count),
+            None => {
+                let hint = if diagnostics.len() < 100 { catalog.did_you_mean(&label) } else { String::new() };
+                diagnostics.push(Diagnostic::warning(
+                    "unknown-skill",
+                    Source::of(path).at(line, 1),
+                    format!("`{label}` is not a loaded skill, so its turns count as unanswered by tier A"),
+                    format!("{hint}`routeval list` shows the skills."),
+                ));
+                (vec![label.into()], count)
+            }
+        });
+        let usage = Self::new("usage", &format!("the usage in {}", file::display(path)), counts);
+        if usage.turns.is_empty() {
+            return Err(Error::invalid(path, 1, "this usage file counts no turn", REMEDY));
+        }
+        Ok(Self { diagnostics, ..usage })
+    }
+
+    /// The turns of a smaller library. Those that need no skill keep their share.
+    pub(super) fn within(&self, sample: &Catalog) -> Self {
+        let has =
+            |skills: &[Arc<str>]| !skills.is_empty() && skills.iter().all(|name| sample.find(name).is_some());
+        let kept = self.share_of(has) / self.share_of(|skills| !skills.is_empty()).max(f64::MIN_POSITIVE);
+        let turns = self.turns.iter().filter(|(skills, _)| skills.is_empty() || has(skills));
+        let scaled = turns
+            .map(|(skills, count)| (skills.clone(), if skills.is_empty() { count * kept } else { *count }));
+        Self::new(self.source, &self.origin, scaled)
+    }
+
+    /// The share of turns on which the resolver is read: `manifest` lacks a needed skill, or none is needed.
+    pub(super) fn unanswered(&self, catalog: &Catalog, manifest: &Listing<'_>) -> f64 {
+        if self.turns.is_empty() {
+            return 1.0 - manifest.entries.len() as f64 / catalog.skills.len().max(1) as f64;
+        }
+        let listed: HashSet<_> = manifest.entries.iter().map(|entry| &entry.skill.name).collect();
+        self.share_of(|skills| skills.is_empty() || !skills.iter().all(|name| listed.contains(name)))
+    }
+
+    fn share_of(&self, counts: impl Fn(&[Arc<str>]) -> bool) -> f64 {
+        let part =
+            self.turns.iter().filter(|(skills, _)| counts(skills)).fold(0.0, |sum, (_, count)| sum + count);
+        part / self.total().max(f64::MIN_POSITIVE)
+    }
+
+    fn total(&self) -> f64 {
+        self.turns.values().sum()
+    }
+
+    /// Each skill's share of the turns, by id. A turn that needs several is divided among them.
+    pub(super) fn shares(&self, catalog: &Catalog) -> Vec<f64> {
+        let (mut shares, total) = (vec![0.0; catalog.skills.len()], self.total());
+        for (skills, count) in &self.turns {
+            for id in skills.iter().filter_map(|name| catalog.find(name)) {
+                shares[id.index()] += count / total / skills.len() as f64;
+            }
+        }
+        shares
+    }
+}
+
+struct Row {
+    line: u32,
+    label: String,
+    count: f64,
+}
+
+/// A line, and what is wrong with it.
+type Fault = (u32, &'static str);
+
+impl Row {
+    fn new(line: u32, label: &str, count: Option<f64>) -> Result<Self, Fault> {
+        let count = count.filter(|count| (0.0..1e15).contains(count));
+        Ok(Self {
+            line,
+            label: label.to_owned(),
+            count: count.ok_or((line, "the count is not a number from 0 up"))?,
+        })
+    }
+}
+
+fn rows(text: &str) -> Result<Vec<Row>, Fault> {
+    if let Ok(whole @ (Value::Object(_) | Value::Array(_))) = serde_json::from_str(text) {
+        return json_rows(&whole, 1);
+    }
+    let mut rows = Vec::new();
+    let lines = text::lines(text).map(|line| (line.number, line.text.trim()));
+    let content =
+        lines.filter(|(_, text)| !text.is_empty() && !text.starts_with('#') && !text.starts_with("//"));
+    for (index, (line, text)) in content.enumerate() {
+        if text.starts_with(['{', '[']) {
+            rows.extend(json_rows(
+                &serde_json::from_str(text).map_err(|_| (line, "this line is not JSON"))?,
+                line,
+            )?);
+            continue;
+        }
+        let tidy = |field| str::trim(field).trim_matches('"').trim();
+        let fields = text.split_once([',', ';', '\t']).or_else(|| text.rsplit_once([' ', ':']));
+        let (label, count) = fields.ok_or((line, "this line lacks a skill or a count"))?;
+        let (label, count) = (tidy(label).trim_end_matches(':'), tidy(count));
+        match (label.parse(), count.parse()) {
+            // The order that `sort | uniq -c` prints.
+            (Ok(number), Err(_)) => rows.push(Row::new(line, count, Some(number))?),
+            (_, Err(_))
+                if index == 0
+                    && ["skill", "name"].iter().any(|title| label.to_lowercase().starts_with(title)) => {}
+            (_, number) => rows.push(Row::new(line, label, number.ok())?),
+        }
+    }
+    Ok(rows)
+}
+
+fn json_rows(value: &Value, line: u32) -> Result<Vec<Row>, Fault> {
+    match value {
+        Value::Array(items) => Ok(items
+            .iter()
+            .map(|item| json_rows(item, line))
+            .collect::<Result<Vec<_>, _>>()?
+            .into_iter()
+            .flatten()
+            .collect()),
+        Value::Object(row) if row.get("skill").is_some_and(|skill| skill.is_string() || skill.is_null()) => {
+            Ok(vec![Row::new(line, value["skill"].as_str().unwrap_or_default(), value["count"].as_f64())?])
+        }
+        Value::Object(counts) => {
+            counts.iter().map(|(label, count)| Row::new(line, label, count.as_f64())).collect()
+        }
+        _ => Err((line, "this is not a skill with a count")),
+    }
+}

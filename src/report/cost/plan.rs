@@ -1,0 +1,135 @@
+//! `routeval tier` for a terminal.
+
+use super::{close, limit, names, open};
+use crate::cost::plan::{Plan, Reason, State};
+use crate::report::terminal::{DIM, GREEN, Page, RED, Terminal, YELLOW};
+use crate::text::{count, percent, thousands};
+
+const REASONS: [(Reason, &str); 9] = [
+    (Reason::AlwaysOn, "A, always on"),
+    (Reason::Pinned, "A, pinned"),
+    (Reason::Fixtures, "A, as fixtures would fail behind the resolver"),
+    (Reason::Frequent, "A, used often enough to pay"),
+    (Reason::NoRoom, "B, though fixtures fail there, for lack of room"),
+    (Reason::Unlistable, "B, as the runtime cannot list them"),
+    (Reason::Cheaper, "B, cheaper there"),
+    (Reason::Off, "C, switched off already"),
+    (Reason::Unreachable, "C, with no words to draft a trigger from"),
+];
+
+pub(crate) fn plan(plan: &Plan, all: bool, terminal: Terminal) -> String {
+    let (mut page, few) = (terminal.page(), limit(all));
+    open(&mut page, &plan.basis);
+    page.gap();
+    page.table(&["", "before", "after"], 1, comparison(plan));
+    let replay = match plan.after.routers.first() {
+        Some(router) => {
+            format!("Accuracy replays {} on the text that the model would see.", count(router.cases, "case"))
+        }
+        None => "There are no fixtures, so nothing checks that the skills are still found.".to_owned(),
+    };
+    page.styled(0, DIM, &format!("Turns are shared by {}. {replay}", plan.usage));
+    page.gap();
+    for (reason, label) in REASONS {
+        let skills: Vec<_> =
+            plan.plan.iter().filter(|skill| skill.reason == reason).map(|skill| &*skill.name).collect();
+        if !skills.is_empty() {
+            page.line(0, &format!("Tier {label} ({}): {}", thousands(skills.len()), names(skills, few)));
+        }
+    }
+    drafts(&mut page, plan, few);
+    lost(&mut page, plan, few);
+    close(&mut page, &plan.basis, &plan.diagnostics, all);
+    page.gap();
+    verdict(&mut page, plan, few);
+    page.finish()
+}
+
+fn comparison(plan: &Plan) -> Vec<Vec<String>> {
+    let row = |label: &str, figure: &dyn Fn(&State) -> String| {
+        vec![label.to_owned(), figure(&plan.before), figure(&plan.after)]
+    };
+    let mut rows = vec![
+        row("expected tokens per turn", &|state| thousands(state.tokens)),
+        row("manifest, on every turn", &|state| thousands(state.manifest_tokens)),
+        row("manifest, uncapped", &|state| thousands(state.manifest_uncapped_tokens)),
+        row("resolver", &|state| thousands(state.resolver_tokens)),
+        row("turns that tier A leaves", &|state| percent(Some(state.resolver_share))),
+        row("skills in A / B / C", &|state| {
+            [state.tiers.a, state.tiers.b, state.tiers.c].map(thousands).join(" / ")
+        }),
+        row("descriptions shortened", &|state| thousands(state.descriptions_shortened)),
+        row("skills unreachable", &|state| thousands(state.unreachable.len())),
+    ];
+    for (index, router) in plan.after.routers.iter().enumerate() {
+        rows.push(row(&format!("accuracy, {}", router.name), &|state| {
+            percent(state.routers[index].accuracy)
+        }));
+        if router.errors + plan.before.routers[index].errors > 0 {
+            rows.push(row(&format!("errors, {}", router.name), &|state| {
+                thousands(state.routers[index].errors)
+            }));
+        }
+    }
+    rows
+}
+
+fn drafts(page: &mut Page, plan: &Plan, few: usize) {
+    let drafted: Vec<_> = plan.plan.iter().filter(|skill| !skill.draft_triggers.is_empty()).collect();
+    if drafted.is_empty() {
+        return;
+    }
+    page.heading(&format!("Draft triggers for {} that had none", count(drafted.len(), "skill")));
+    for skill in drafted.iter().take(few) {
+        page.line(2, &format!("{}: {}", skill.name, skill.draft_triggers.join(" | ")));
+    }
+    page.styled(2, DIM, "They are cut from the descriptions. Rewrite them as users would ask.");
+}
+
+fn lost(page: &mut Page, plan: &Plan, few: usize) {
+    for lost in plan.lost.chunk_by(|a, b| a.router == b.router) {
+        page.heading(&format!("Lost under {}: {}", lost[0].router, count(lost.len(), "case")));
+        for case in lost.iter().take(few.min(if lost.len() > few { 3 } else { few })) {
+            page.line(2, &format!("{}:{} expects {}", case.file, case.line, case.expected));
+        }
+        if lost.len() > few {
+            page.styled(2, DIM, "... (--all lists them)");
+        }
+    }
+}
+
+fn verdict(page: &mut Page, plan: &Plan, few: usize) {
+    let (used, budget) = (thousands(plan.after.manifest_tokens), thousands(plan.budget));
+    if !plan.within_budget {
+        page.styled(
+            0,
+            RED,
+            &format!(
+                "The always-on and pinned skills alone take {used} tokens, over the budget of {budget}. \
+             Raise --budget to {}, or pin fewer.",
+                plan.after.manifest_tokens
+            ),
+        );
+    }
+    if !plan.after.unreachable.is_empty() {
+        let which = names(plan.after.unreachable.iter().map(|name| &**name), few);
+        page.styled(0, RED, &format!("Unreachable: {which}. Give each a trigger, or pin fewer skills."));
+    }
+    if !plan.passed() {
+        return;
+    }
+    let (before, after) = (thousands(plan.before.tokens), thousands(plan.after.tokens));
+    let summary =
+        format!("Tier A takes {used} of the {budget} tokens allowed. A turn goes from {before} to {after}.");
+    page.styled(0, if plan.after.tokens <= plan.before.tokens { GREEN } else { YELLOW }, &summary);
+    if plan.after.tokens > plan.before.tokens {
+        page.line(0, "That is more than today, as the plan cuts no listed skill and keeps every skill reachable. Try a lower --budget.");
+    }
+    let Some((resolver, fragments)) = plan.written.split_first() else {
+        return page.line(0, "--write DIR writes the resolver and the settings.");
+    };
+    page.line(0, &format!("Wrote {resolver}: put it in the skills folder, and tell the agent to read it when no listed skill fits."));
+    for (path, fragment) in fragments.iter().zip(&plan.fragments) {
+        page.line(0, &format!("Wrote {path}: merge it into {}.", fragment.merge_into));
+    }
+}

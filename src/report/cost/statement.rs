@@ -1,0 +1,173 @@
+//! `routeval cost` for a terminal.
+
+use super::{close, limit, names, open, signed};
+use crate::cost::statement::{Row, Statement};
+use crate::report::terminal::{DIM, Page, Terminal, YELLOW};
+use crate::text::{count, percent, thousands};
+
+pub(crate) fn statement(statement: &Statement<'_>, all: bool, terminal: Terminal) -> String {
+    let mut page = terminal.page();
+    open(&mut page, &statement.basis);
+    let tiers = statement.tiers;
+    let [a, b, c] = [tiers.a, tiers.b, tiers.c].map(thousands);
+    let read = match statement.settings_files.as_slice() {
+        [] => String::new(),
+        files => format!(" Read {}.", files.join(", ")),
+    };
+    page.line(0, &format!("Tier A, listed: {a}. Tier B, behind the resolver: {b}. Tier C, off: {c}.{read}"));
+    per_turn(&mut page, statement, limit(all));
+    conversation(&mut page, statement);
+    cuts(&mut page, statement, limit(all));
+    skills(&mut page, statement, limit(all));
+    close(&mut page, &statement.basis, statement.diagnostics.iter().copied(), all);
+    page.finish()
+}
+
+fn per_turn(page: &mut Page, statement: &Statement<'_>, few: usize) {
+    page.gap();
+    let row = |row: &Row| {
+        vec![
+            row.cost.name.clone(),
+            thousands(row.cost.tokens),
+            thousands(row.cost.skills_listed),
+            row.cost.tokens_per_skill.map_or("-".to_owned(), |tokens| format!("{tokens:.1}")),
+            signed(row.saved_per_turn),
+            percent(Some(row.window_share)),
+        ]
+    };
+    page.table(
+        &["per turn", "tokens", "skills", "per skill", "saved", "of window"],
+        1,
+        statement.strategies.iter().map(row),
+    );
+    let assumptions = &statement.assumptions;
+    let assumed = if assumptions.context_window_assumed { " (assumed; set --context-window)" } else { "" };
+    let window = thousands(assumptions.context_window);
+    page.styled(
+        0,
+        DIM,
+        &format!("Saved is against `{}`. The window is {window} tokens{assumed}.", statement.saved_against),
+    );
+    let (share, origin) = (percent(Some(statement.usage.resolver_share)), &statement.usage.origin);
+    page.line(0, &match statement.strategies.iter().find(|row| row.on_demand_tokens > 0) {
+        Some(tiered) => format!(
+            "Tiered is {} tokens on every turn, plus a resolver of {} on the {share} of turns that tier A does not answer, by {origin}.",
+            thousands(tiered.every_turn_tokens),
+            thousands(tiered.on_demand_tokens),
+        ),
+        None => format!(
+            "Tier A does not answer {share} of turns, by {origin}. No skill is in tier B: `routeval tier --budget TOKENS` plans a split."
+        ),
+    });
+    if let Some(body) = &statement.loaded_body {
+        let (mean, most) = (thousands(body.mean_tokens), thousands(body.largest_tokens));
+        page.line(
+            0,
+            &format!(
+                "The body of the loaded skill comes on top: {mean} tokens on average, {most} for {}.",
+                body.largest
+            ),
+        );
+    }
+    if !statement.without_triggers.is_empty() {
+        let skills = count(statement.without_triggers.len(), "skill");
+        let which = names(statement.without_triggers.iter().copied(), few);
+        page.styled(
+            0,
+            YELLOW,
+            &format!(
+                "The resolver looks cheaper than it is: it leaves out {skills} with no triggers ({which})."
+            ),
+        );
+    }
+}
+
+fn conversation(page: &mut Page, statement: &Statement<'_>) {
+    let assumptions = &statement.assumptions;
+    let turns = count(assumptions.turns.into(), "turn");
+    let sent = format!("sent in {turns}");
+    let mut header = vec!["conversation", &sent, "turns to 50%", "to 70%"];
+    header.extend(assumptions.prices.iter().flat_map(|_| ["uncached", "cached"]));
+    let row = |row: &Row| {
+        let figures =
+            [row.conversation_tokens, row.turns_to_50_percent, row.turns_to_70_percent].map(thousands);
+        let money =
+            row.money_per_1000_turns.into_iter().flat_map(|money| [money.uncached, money.cached].map(amount));
+        [row.cost.name.clone()].into_iter().chain(figures).chain(money).collect()
+    };
+    page.gap();
+    page.table(&header, 1, statement.strategies.iter().map(row));
+    let money = match assumptions.prices {
+        None => "--price adds money.".to_owned(),
+        Some(prices) => format!(
+            "Money is per 1,000 turns, in conversations of {turns}. A million tokens cost {}; in the cache, {} to write and {} to read{}.",
+            amount(prices.input.0),
+            amount(prices.cache_write.0),
+            amount(prices.cached.0),
+            if prices.cached_assumed { " (assumed; set --cached-price)" } else { "" },
+        ),
+    };
+    let size = thousands(assumptions.turn_tokens);
+    page.styled(0, DIM, &format!(
+        "Agents start to shed work at 50% to 70% of the window; a turn adds {size} tokens (--turn-tokens). \
+         A resolver that was read stays in the conversation. {money}"
+    ));
+}
+
+fn amount(money: f64) -> String {
+    if money > 0.0 && money < 0.1 { format!("{money:.4}") } else { format!("{money:.2}") }
+}
+
+fn cuts(page: &mut Page, statement: &Statement<'_>, few: usize) {
+    let budget = &statement.budget;
+    page.heading(&match budget.limit.as_str() {
+        "" => "No budget applies to the manifest".to_owned(),
+        limit if budget.dropped.is_empty() && budget.shortened.is_empty() => {
+            format!("The budget of {limit} cuts nothing")
+        }
+        limit => format!("The budget of {limit} cuts the manifest"),
+    });
+    if !budget.dropped.is_empty() {
+        let which = names(budget.dropped.iter().copied(), few);
+        page.line(2, &format!("{} dropped: {which}.", count(budget.dropped.len(), "skill")));
+    }
+    if !budget.shortened.is_empty() {
+        let each: Vec<_> = (budget.shortened.iter())
+            .map(|cut| format!("{} ({} to {})", cut.skill, thousands(cut.chars), thousands(cut.chars_shown)))
+            .collect();
+        let which = names(each.iter().map(String::as_str), few);
+        page.line(2, &format!("{} shortened, in characters: {which}.", count(each.len(), "description")));
+    }
+    if !budget.dropped.is_empty() || !budget.shortened.is_empty() {
+        page.styled(2, DIM, "`routeval run --as-seen` lists the cases that this loses.");
+    }
+    if let Some(limit) = budget.load_limit {
+        page.styled(
+            2,
+            YELLOW,
+            &format!(
+                "OpenClaw loads only {} skills from one folder. These figures assume that you raise \
+             skills.limits.maxSkillsLoadedPerSource.",
+                thousands(limit)
+            ),
+        );
+    }
+}
+
+fn skills(page: &mut Page, statement: &Statement<'_>, few: usize) {
+    if statement.sources.len() > 1 || statement.basis.runtime == "typeclaw" {
+        let rows = statement.sources.iter().map(|source| {
+            let figures = [source.skills, source.skills_listed, source.tokens].map(thousands);
+            [source.name.to_owned()].into_iter().chain(figures).collect()
+        });
+        page.gap();
+        page.table(&["source", "skills", "listed", "tokens uncapped"], 1, rows);
+    }
+    let rows = statement.costliest.iter().take(few).map(|skill| {
+        let figures = [skill.manifest_tokens, skill.resolver_tokens, skill.body_tokens].map(thousands);
+        let opening = [skill.name.to_owned(), format!("{:?}", skill.tier)];
+        opening.into_iter().chain(figures).chain([percent(Some(skill.share_of_turns))]).collect()
+    });
+    page.gap();
+    page.table(&["costliest skills", "tier", "manifest", "resolver", "body", "turns"], 2, rows);
+}

@@ -1,0 +1,140 @@
+//! Reads the runtime's own settings files, whatever their syntax, into one JSON tree.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::yaml::{self, MAX_NESTING};
+use crate::{Error, file, text};
+
+const REMEDY: &str = "Correct the runtime's settings file; it decides which skills are listed.";
+
+/// How many files one settings file may pull in through `$include`.
+const MAX_INCLUDES: usize = 64;
+
+#[derive(Debug, Default)]
+pub(super) struct HostSettings {
+    tree: Value,
+    pub files: Vec<PathBuf>,
+}
+
+impl HostSettings {
+    /// A later file overrides an earlier one, key by key.
+    pub(super) fn read(files: Vec<PathBuf>) -> Result<Self, Error> {
+        let mut tree = Value::Null;
+        for path in &files {
+            merge(&mut tree, read(path, &mut { MAX_INCLUDES })?);
+        }
+        Ok(Self { tree, files })
+    }
+
+    /// Null when it is not set.
+    pub(super) fn get<'a>(&self, keys: impl IntoIterator<Item = &'a str>) -> &Value {
+        keys.into_iter().fold(&self.tree, |value, key| &value[key])
+    }
+
+    pub(super) fn number(&self, dotted: &str) -> Option<f64> {
+        let value = self.get(dotted.split('.'));
+        value.as_f64().or_else(|| value.as_str()?.parse().ok()).filter(|number| *number >= 0.0)
+    }
+
+    pub(super) fn size(&self, dotted: &str) -> Option<usize> {
+        self.number(dotted).map(|number| number as usize)
+    }
+}
+
+/// The strings of a list; one string counts as a list.
+pub(super) fn strings(value: &Value) -> impl Iterator<Item = &str> {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().filter_map(Value::as_str)
+}
+
+fn read(path: &Path, includes_left: &mut usize) -> Result<Value, Error> {
+    let text = file::read_text(path, file::DOCUMENT_LIMIT)?;
+    let text = text::unix_line_ends(&text);
+    let invalid = |line: u32, reason: &str| Error::invalid(path, line, reason, REMEDY);
+    let mut tree = match path.extension().and_then(|extension| extension.to_str()) {
+        _ if text.trim().is_empty() => Value::Null,
+        Some("toml") => toml::from_str(&text).map_err(|error| {
+            invalid(
+                text::LineIndex::new(&text).line(error.span().map_or(0, |span| span.start)),
+                error.message(),
+            )
+        })?,
+        Some("yaml" | "yml") => {
+            from_yaml(&yaml::parse(&text, 1).map_err(|error| invalid(error.line(), &error.to_string()))?)
+        }
+        _ if nests_too_deep(&text) => return Err(invalid(1, "it nests too deep")),
+        _ => json5::from_str(&text).map_err(|error| {
+            invalid(
+                error.position().map_or(1, |at| at.line as u32 + 1),
+                &format!("this is not JSON5: {error}"),
+            )
+        })?,
+    };
+    expand_includes(&mut tree, path, includes_left)?;
+    Ok(tree)
+}
+
+/// The JSON5 parser recurses without a limit. Closing brackets in a line with quotes or a comment
+/// may be text, so they close only what that line opened.
+fn nests_too_deep(text: &str) -> bool {
+    let mut depth = 0_usize;
+    text.lines().any(|line| {
+        let floor = if line.contains(['"', '\'', '/']) { depth.saturating_sub(2) } else { 0 };
+        line.bytes().any(|byte| {
+            match byte {
+                b'{' | b'[' => depth += 1,
+                b'}' | b']' => depth = depth.saturating_sub(1).max(floor),
+                _ => {}
+            }
+            depth > 4 * MAX_NESTING
+        })
+    })
+}
+
+/// An object with `$include` becomes those files merged, under its own other keys.
+fn expand_includes(tree: &mut Value, path: &Path, includes_left: &mut usize) -> Result<(), Error> {
+    let Value::Object(object) = tree else { return Ok(()) };
+    let includes = object.shift_remove("$include").unwrap_or_default();
+    for value in object.values_mut() {
+        expand_includes(value, path, includes_left)?;
+    }
+    let mut included = Value::Null;
+    for relative in strings(&includes) {
+        *includes_left = includes_left.checked_sub(1).ok_or_else(|| {
+            let problem = format!("`$include` loops, or pulls in more than {MAX_INCLUDES} files");
+            Error::invalid(path, 1, problem, "Remove the `$include` that leads back to this file.")
+        })?;
+        merge(&mut included, read(&file::parent(path).join(relative), includes_left)?);
+    }
+    if !included.is_null() {
+        if !object.is_empty() {
+            merge(&mut included, tree.take());
+        }
+        *tree = included;
+    }
+    Ok(())
+}
+
+/// Objects merge, lists join, and any other value is replaced.
+fn merge(base: &mut Value, over: Value) {
+    match (base, over) {
+        (_, Value::Null) => {}
+        (Value::Object(base), Value::Object(over)) => {
+            over.into_iter().for_each(|(key, value)| merge(base.entry(key).or_insert(Value::Null), value));
+        }
+        (Value::Array(base), Value::Array(over)) => base.extend(over),
+        (base, over) => *base = over,
+    }
+}
+
+fn from_yaml(node: &yaml::Node) -> Value {
+    match &node.value {
+        yaml::Value::Null => Value::Null,
+        yaml::Value::Text(text) => text.as_str().into(),
+        yaml::Value::List(items) => items.iter().map(from_yaml).collect(),
+        yaml::Value::Map(entries) => {
+            entries.iter().map(|(key, node)| (key.clone(), from_yaml(node))).collect()
+        }
+    }
+}

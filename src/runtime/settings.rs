@@ -1,0 +1,84 @@
+//! The `[runtime]` table of the configuration.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Settings {
+    pub name: Option<String>,
+    /// `--user`: also look in the home folder.
+    #[serde(skip)]
+    pub user: bool,
+    /// The runtime's own settings file, instead of the ones it would find.
+    pub config: Option<PathBuf>,
+    /// More skills folders, such as plugins'. They lose every name clash.
+    pub extra_dirs: Vec<PathBuf>,
+    /// What stands before `NAME/SKILL.md` in a listing.
+    pub path_prefix: Option<String>,
+    /// The system that skills are gated on.
+    pub os: Option<Os>,
+    /// The OpenClaw agent whose allowlist applies.
+    pub agent: Option<String>,
+    /// In tokens. Some budgets follow it.
+    pub context_window: Option<NonZeroUsize>,
+    pub budget: Budget,
+    pub tiers: Tiers,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Os {
+    Linux,
+    #[serde(alias = "darwin")]
+    Macos,
+    #[serde(alias = "win32")]
+    Windows,
+}
+
+impl Os {
+    /// Every name that frontmatter has for it.
+    pub(super) fn names(self) -> &'static [&'static str] {
+        match self {
+            Self::Linux => &["linux"],
+            Self::Macos => &["macos", "darwin"],
+            Self::Windows => &["windows", "win32"],
+        }
+    }
+}
+
+/// Limits that replace the runtime's own.
+#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Budget {
+    pub max_chars: Option<usize>,
+    pub max_tokens: Option<usize>,
+    pub max_skills: Option<usize>,
+    pub max_description_chars: Option<usize>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Tiers {
+    /// When given, only these are listed.
+    #[serde(alias = "A")]
+    pub a: Option<Vec<String>>,
+    /// Not listed.
+    #[serde(alias = "B")]
+    pub b: Vec<String>,
+    /// Neither listed nor in the resolver.
+    #[serde(alias = "C")]
+    pub c: Vec<String>,
+    /// A tier plan keeps these listed.
+    pub pinned: Vec<String>,
+}
+
+impl Settings {
+    pub(crate) fn resolve_paths(&mut self, config_folder: &Path) {
+        for relative in self.config.iter_mut().chain(&mut self.extra_dirs) {
+            *relative = config_folder.join(&relative);
+        }
+    }
+}
