@@ -121,7 +121,11 @@ impl Counting {
         let suite = project.suite_if_any()?;
         let mut usage = Usage::find(&project.catalog, &suite.cases, &project.config.cost)?;
         // A case that could not be read is missing from the shares and from every replay.
-        usage.diagnostics.extend(suite.diagnostics.iter().filter(|found| found.is_error()).cloned());
+        let mut errors: Vec<_> = suite.diagnostics.iter().filter(|found| found.is_error()).cloned().collect();
+        if !errors.is_empty() && !shared.reveal {
+            project.audit(&suite)?.mask_diagnostics(&mut errors);
+        }
+        usage.diagnostics.extend(errors);
         Ok(Subject { project, suite, usage })
     }
 }

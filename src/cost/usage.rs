@@ -61,18 +61,25 @@ impl Usage {
         let text = file::read_text(path, file::DATA_LIMIT)?;
         let mut diagnostics = Vec::new();
         let rows = rows(&text).map_err(|(line, problem)| Error::invalid(path, line, problem, REMEDY))?;
-        let counts = rows.into_iter().map(|Row { line, label, count }| match catalog.find(&label) {
-            Some(id) => (vec![Arc::clone(&catalog.skill(id).name)], count),
-            None if matches!(label.to_lowercase().as_str(), "" | "none" | "null") => (Vec::new(), count),
-            None => {
-                let hint = if diagnostics.len() < 100 { catalog.did_you_mean(&label) } else { String::new() };
-                diagnostics.push(Diagnostic::warning(
-                    "unknown-skill",
-                    Source::of(path).at(line, 1),
-                    format!("`{label}` is not a loaded skill, so its turns count as unanswered by tier A"),
-                    format!("{hint}`routeval list` shows the skills."),
-                ));
-                (vec![label.into()], count)
+        let is_sum =
+            |row: &Row| row.label.eq_ignore_ascii_case("total") && catalog.find(&row.label).is_none();
+        let counts = rows.into_iter().filter(|row| !is_sum(row)).map(|Row { line, label, count }| {
+            match catalog.find(&label) {
+                Some(id) => (vec![Arc::clone(&catalog.skill(id).name)], count),
+                None if matches!(label.to_lowercase().as_str(), "" | "none" | "null") => (Vec::new(), count),
+                None => {
+                    let hint =
+                        if diagnostics.len() < 100 { catalog.did_you_mean(&label) } else { String::new() };
+                    diagnostics.push(Diagnostic::warning(
+                        "unknown-skill",
+                        Source::of(path).at(line, 1),
+                        format!(
+                            "`{label}` is not a loaded skill, so its turns count as unanswered by tier A"
+                        ),
+                        format!("{hint}`routeval list` shows the skills."),
+                    ));
+                    (vec![label.into()], count)
+                }
             }
         });
         let usage = Self::new("usage", &format!("the usage in {}", file::display(path)), counts);
@@ -139,7 +146,7 @@ impl Row {
         Ok(Self {
             line,
             label: label.to_owned(),
-            count: count.ok_or((line, "the count is not a number from 0 up"))?,
+            count: count.ok_or((line, "the count is not a number from 0 up, with no thousands separator"))?,
         })
     }
 }
@@ -148,32 +155,67 @@ fn rows(text: &str) -> Result<Vec<Row>, Fault> {
     if let Ok(whole @ (Value::Object(_) | Value::Array(_))) = serde_json::from_str(text) {
         return json_rows(&whole, 1);
     }
-    let mut rows = Vec::new();
-    let lines = text::lines(text).map(|line| (line.number, line.text.trim()));
-    let content =
-        lines.filter(|(_, text)| !text.is_empty() && !text.starts_with('#') && !text.starts_with("//"));
-    for (index, (line, text)) in content.enumerate() {
+    let (mut rows, mut columns) = (Vec::new(), None);
+    for text::Line { number: line, text, .. } in text::lines(text) {
+        let text = text.trim_matches(' ');
         if text.starts_with(['{', '[']) {
-            rows.extend(json_rows(
-                &serde_json::from_str(text).map_err(|_| (line, "this line is not JSON"))?,
-                line,
-            )?);
+            let value = serde_json::from_str(text).map_err(|_| (line, "this line is not JSON"))?;
+            rows.extend(json_rows(&value, line)?);
             continue;
         }
-        let tidy = |field| str::trim(field).trim_matches('"').trim();
-        let fields = text.split_once([',', ';', '\t']).or_else(|| text.rsplit_once([' ', ':']));
-        let (label, count) = fields.ok_or((line, "this line lacks a skill or a count"))?;
-        let (label, count) = (tidy(label).trim_end_matches(':'), tidy(count));
-        match (label.parse(), count.parse()) {
-            // The order that `sort | uniq -c` prints.
-            (Ok(number), Err(_)) => rows.push(Row::new(line, count, Some(number))?),
-            (_, Err(_))
-                if index == 0
-                    && ["skill", "name"].iter().any(|title| label.to_lowercase().starts_with(title)) => {}
-            (_, number) => rows.push(Row::new(line, label, number.ok())?),
+        let mut fields = fields(text);
+        while fields.pop_if(|field| field.is_empty()).is_some() {}
+        if fields.is_empty() || text.starts_with('#') || text.starts_with("//") {
+            continue;
         }
+        if rows.is_empty() && columns.is_none() {
+            columns = header(&fields);
+            if columns.is_some() {
+                continue;
+            }
+        }
+        let (label, count) = match (columns, fields.as_slice()) {
+            (Some((label, count)), _) if label.max(count) < fields.len() => (&fields[label], &fields[count]),
+            // The order that `sort | uniq -c` prints.
+            (None, [count, label]) if number(count).is_some() && number(label).is_none() => (label, count),
+            (None, [label, count]) => (label, count),
+            _ => return Err((line, "this line is not one skill and one count")),
+        };
+        rows.push(Row::new(line, label.trim_end_matches(':'), number(count))?);
     }
     Ok(rows)
+}
+
+fn fields(line: &str) -> Vec<String> {
+    let Some(separator) =
+        [b'\t', b';', b','].into_iter().find(|separator| line.as_bytes().contains(separator))
+    else {
+        let (label, count) = line.rsplit_once([' ', ':']).unwrap_or((line, ""));
+        return vec![label.trim().to_owned(), count.to_owned()];
+    };
+    let mut reader =
+        csv::ReaderBuilder::new().has_headers(false).delimiter(separator).from_reader(line.as_bytes());
+    let record = reader.records().next().and_then(Result::ok).unwrap_or_default();
+    record.iter().map(|field| field.trim().trim_matches('"').to_owned()).collect()
+}
+
+/// The columns of the skill and of the count, if `fields` are titles.
+fn header(fields: &[String]) -> Option<(usize, usize)> {
+    let titled = |titles: &[&str]| {
+        titles
+            .iter()
+            .find_map(|title| fields.iter().position(|field| field.to_lowercase().starts_with(title)))
+    };
+    let skill = titled(&["skill", "name"]).filter(|_| fields.iter().all(|field| number(field).is_none()))?;
+    let count = titled(&["count", "turns", "uses", "calls", "invocations"]);
+    Some((skill, count.or((fields.len() == 2).then(|| 1 - skill))?))
+}
+
+/// `1.412` may be a thousand or one, so it is no number.
+fn number(field: &str) -> Option<f64> {
+    let is_ambiguous =
+        field.split_once('.').is_some_and(|(whole, rest)| rest.len() == 3 && !matches!(whole, "" | "0"));
+    field.parse().ok().filter(|_| !is_ambiguous)
 }
 
 fn json_rows(value: &Value, line: u32) -> Result<Vec<Row>, Fault> {

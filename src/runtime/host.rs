@@ -10,7 +10,19 @@ use crate::{Error, file, text};
 const REMEDY: &str = "Correct the runtime's settings file; it decides which skills are listed.";
 
 /// How many files one settings file may pull in through `$include`.
-const MAX_INCLUDES: usize = 64;
+const MAX_INCLUDES: usize = 32;
+
+/// The limits that a profile reads. One that is no number must not pass for the default.
+const NUMBERS: [&str; 8] = [
+    "skills.limits.maxSkillsInPrompt",
+    "skills.limits.maxSkillsPromptChars",
+    "skills.limits.maxSkillFileBytes",
+    "skills.limits.maxSkillsLoadedPerSource",
+    "skills.max_context_tokens",
+    "skillListingMaxDescChars",
+    "skillListingBudgetFraction",
+    "env.SLASH_COMMAND_TOOL_CHAR_BUDGET",
+];
 
 #[derive(Debug, Default)]
 pub(super) struct HostSettings {
@@ -21,11 +33,20 @@ pub(super) struct HostSettings {
 impl HostSettings {
     /// A later file overrides an earlier one, key by key.
     pub(super) fn read(files: Vec<PathBuf>) -> Result<Self, Error> {
-        let mut tree = Value::Null;
-        for path in &files {
-            merge(&mut tree, read(path, &mut { MAX_INCLUDES })?);
+        let mut settings = Self::default();
+        for path in files {
+            merge(&mut settings.tree, read(&path, &mut { MAX_INCLUDES })?);
+            let is_wrong =
+                |key: &&str| !settings.get(key.split('.')).is_null() && settings.number(key).is_none();
+            if let Some(key) = NUMBERS.into_iter().find(is_wrong) {
+                return Err(Error::usage(
+                    format!("{}: `{key}` is not a number from 0 up", file::display(&path)),
+                    REMEDY,
+                ));
+            }
+            settings.files.push(path);
         }
-        Ok(Self { tree, files })
+        Ok(settings)
     }
 
     /// Null when it is not set.
@@ -75,21 +96,29 @@ fn read(path: &Path, includes_left: &mut usize) -> Result<Value, Error> {
     Ok(tree)
 }
 
-/// The JSON5 parser recurses without a limit. Closing brackets in a line with quotes or a comment
-/// may be text, so they close only what that line opened.
+/// The JSON5 parser recurses without a limit.
 fn nests_too_deep(text: &str) -> bool {
-    let mut depth = 0_usize;
-    text.lines().any(|line| {
-        let floor = if line.contains(['"', '\'', '/']) { depth.saturating_sub(2) } else { 0 };
-        line.bytes().any(|byte| {
-            match byte {
-                b'{' | b'[' => depth += 1,
-                b'}' | b']' => depth = depth.saturating_sub(1).max(floor),
-                _ => {}
+    let (mut depth, mut chars) = (0_usize, text.chars().peekable());
+    while let Some(c) = chars.next().filter(|_| depth <= MAX_NESTING) {
+        match (c, chars.peek()) {
+            ('{' | '[', _) => depth += 1,
+            ('}' | ']', _) => depth = depth.saturating_sub(1),
+            ('"' | '\'', _) => {
+                while let Some(inside) = chars.next().filter(|inside| *inside != c) {
+                    chars.next_if(|_| inside == '\\');
+                }
             }
-            depth > 4 * MAX_NESTING
-        })
-    })
+            ('/', Some('/')) => {
+                while chars.next_if(|next| !matches!(next, '\n' | '\u{2028}' | '\u{2029}')).is_some() {}
+            }
+            ('/', Some('*')) => {
+                chars.next();
+                while chars.next().is_some_and(|next| next != '*' || chars.next_if_eq(&'/').is_none()) {}
+            }
+            _ => {}
+        }
+    }
+    depth > MAX_NESTING
 }
 
 /// An object with `$include` becomes those files merged, under its own other keys.

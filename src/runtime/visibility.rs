@@ -185,7 +185,8 @@ impl Runtime<'_> {
     /// Whether the runtime's settings unlist the skill.
     fn is_switched_off(&self, catalog: &Catalog, skill: &Skill, filter: &PathFilter) -> bool {
         let (host, name) = (&self.host, self.listed_name(skill));
-        let from_root = || format!("{}/{}", label(catalog, skill), relative_folder(catalog, skill));
+        let root = Some(label(catalog, skill)).filter(|label| label.contains("skills")).unwrap_or("skills");
+        let from_root = || format!("{root}/{}", relative_folder(catalog, skill));
         match self.profile {
             _ if host.files.is_empty() => false,
             Profile::OpenClaw => {

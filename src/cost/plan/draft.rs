@@ -15,7 +15,7 @@ const LEAD_INS: &str = "a about also an and any are as ask asks by can for help 
     want wants when whenever with you your";
 
 /// Words that start an aside, at which a long clause can be cut.
-const JOINS: &str = "a an and as at based by for from in including into of on or so that the their to using via when which with your";
+const JOINS: &str = "a an and as at based by for from in including into of on or so that the their to using via when where which with your";
 
 fn is_in(list: &str, word: &str) -> bool {
     list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word))
@@ -73,7 +73,7 @@ fn core_of(clause: &str) -> Option<String> {
     if words.len() > MOST_WORDS {
         words.truncate((2..=MOST_WORDS).rev().find(|end| is_in(JOINS, words[*end])).unwrap_or(MOST_WORDS));
     }
-    while words.pop_if(|word| is_in(JOINS, word)).is_some() {}
+    while words.pop_if(|word| is_in(JOINS, word) || is_in(LEAD_INS, word)).is_some() {}
     // One word alone would fire on too much, unless its script runs words together.
     let is_specific = words.len() > 1 || words.first()?.chars().filter(|c| text::is_unspaced(*c)).count() > 2;
     is_specific.then(|| words.join(" ").to_lowercase())

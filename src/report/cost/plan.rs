@@ -89,11 +89,11 @@ fn drafts(page: &mut Page, plan: &Plan, few: usize) {
 fn lost(page: &mut Page, plan: &Plan, few: usize) {
     for lost in plan.lost.chunk_by(|a, b| a.router == b.router) {
         page.heading(&format!("Lost under {}: {}", lost[0].router, count(lost.len(), "case")));
-        for case in lost.iter().take(few.min(if lost.len() > few { 3 } else { few })) {
+        for case in lost.iter().take(few) {
             page.line(2, &format!("{}:{} expects {}", case.file, case.line, case.expected));
         }
         if lost.len() > few {
-            page.styled(2, DIM, "... (--all lists them)");
+            page.styled(2, DIM, &format!("... and {} more (--all lists them)", thousands(lost.len() - few)));
         }
     }
 }

@@ -123,9 +123,9 @@ fn cuts(page: &mut Page, statement: &Statement<'_>, few: usize) {
     page.heading(&match budget.limit.as_str() {
         "" => "No budget applies to the manifest".to_owned(),
         limit if budget.dropped.is_empty() && budget.shortened.is_empty() => {
-            format!("The budget of {limit} cuts nothing")
+            format!("The budget ({limit}) cuts nothing")
         }
-        limit => format!("The budget of {limit} cuts the manifest"),
+        limit => format!("The budget ({limit}) cuts the manifest"),
     });
     if !budget.dropped.is_empty() {
         let which = names(budget.dropped.iter().copied(), few);
