@@ -1,1 +1,13 @@
-//! Why did a request misroute, and which edit would fix it?
+//! From a misroute to its cause, and to a trigger edit that a replay has verified.
+
+pub(crate) mod edit;
+pub(crate) mod explain;
+pub(crate) mod suggest;
+mod words;
+
+use crate::text;
+
+/// Whether a normalised request holds a normalised phrase as whole words.
+fn holds(request: &str, phrase: &str) -> bool {
+    !phrase.is_empty() && text::phrase_key(request).contains(&text::phrase_key(phrase))
+}

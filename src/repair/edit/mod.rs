@@ -1,0 +1,258 @@
+//! Writes trigger edits into a library's text, and leaves every other byte alone.
+//!
+//! Triggers are written in too many ways for a rule to be right about all. So `splice` offers ways
+//! to write an edit, the likeliest first, and the first that reads back as intended is kept.
+
+mod splice;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use crate::catalog::{Catalog, Origin, Skill, SkillId, Trigger, resolver, skill_file};
+use crate::file::{self, Decoded, Encoding};
+use crate::yaml::{Node, Value};
+use crate::{Error, text};
+
+/// A change to one skill's triggers.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Edit {
+    pub skill: SkillId,
+    /// The normalised trigger that `phrases` replace. Without one, they are added.
+    pub narrows: Option<String>,
+    pub phrases: Vec<String>,
+}
+
+#[derive(Debug, Clone)]
+struct Change {
+    old: Decoded,
+    new: String,
+}
+
+/// A library with edits that are not on disk yet.
+#[derive(Debug)]
+pub(crate) struct Draft {
+    /// As loading the edited files would give it.
+    pub catalog: Catalog,
+    files: BTreeMap<PathBuf, Change>,
+}
+
+impl Draft {
+    pub(crate) fn new(catalog: &Catalog) -> Self {
+        Self { catalog: catalog.clone(), files: BTreeMap::new() }
+    }
+
+    /// The files that the edit changes; `None`, with nothing changed, when it cannot be written.
+    pub(crate) fn apply(&mut self, edit: &Edit) -> Option<Vec<String>> {
+        let skill = self.catalog.skill(edit.skill);
+        let paths: BTreeSet<_> = skill
+            .triggers
+            .iter()
+            .map(|trigger| self.path_of(skill, trigger))
+            .chain([skill.path.clone()])
+            .collect();
+        let before: Vec<_> = paths.into_iter().filter_map(|path| Some((self.text(&path)?, path))).collect();
+        let (first, rest) = edit.phrases.split_first()?;
+        let written = match &edit.narrows {
+            Some(old) => self.replace_everywhere(edit.skill, old, first),
+            None => self.add(edit.skill, first),
+        } && rest.iter().all(|phrase| self.add(edit.skill, phrase));
+        let changed: Vec<_> = before.into_iter().filter(|(old, path)| self.files[path].new != *old).collect();
+        if written {
+            return Some(changed.iter().map(|(_, path)| file::display(path)).collect());
+        }
+        for (old, path) in changed {
+            self.set(edit.skill, &path, old);
+        }
+        None
+    }
+
+    /// Beside the skill's other triggers, in the frontmatter if it has some there.
+    fn add(&mut self, id: SkillId, phrase: &str) -> bool {
+        let skill = self.catalog.skill(id).clone();
+        let mut wanted = phrases(&skill);
+        wanted.push(phrase.to_owned());
+        let mut anchors: Vec<_> = skill.triggers.iter().enumerate().rev().collect();
+        anchors.sort_by_key(|(_, trigger)| trigger.origin as u8);
+        for (index, anchor) in anchors {
+            let path = self.path_of(&skill, anchor);
+            let previous = index.checked_sub(1).map(|index| &skill.triggers[index]);
+            let previous = previous.filter(|previous| previous.source.file == anchor.source.file);
+            if self.write(id, &path, &wanted, |text| splice::beside(text, anchor, previous, phrase)) {
+                return true;
+            }
+        }
+        self.write(id, &skill.path, &wanted, |text| splice::under_key(text, &skill, phrase))
+    }
+
+    fn replace_everywhere(&mut self, id: SkillId, old: &str, new: &str) -> bool {
+        loop {
+            let skill = self.catalog.skill(id).clone();
+            let Some(index) = skill.triggers.iter().position(|trigger| trigger.normalized == old) else {
+                return true;
+            };
+            let (trigger, mut wanted) = (&skill.triggers[index], phrases(&skill));
+            wanted[index] = new.to_owned();
+            let path = self.path_of(&skill, trigger);
+            if text::normalize(new) == old
+                || !self.write(id, &path, &wanted, |text| splice::instead(text, trigger, new))
+            {
+                return false;
+            }
+        }
+    }
+
+    /// Keeps the first of `versions` under which the skill has the `wanted` phrases, and nothing else differs.
+    fn write(
+        &mut self,
+        id: SkillId,
+        path: &Path,
+        wanted: &[String],
+        versions: impl FnOnce(&str) -> Vec<String>,
+    ) -> bool {
+        let Some(old) = self.text(path) else { return false };
+        let mut wanted = wanted.to_vec();
+        wanted.sort();
+        let (rest, was_broken) = (self.all_but_triggers(id), self.catalog.skill(id).recovered);
+        for version in versions(&old) {
+            let fits = self.files[path].old.encoding.encode(&version).is_some();
+            if fits && self.set(id, path, version) {
+                let skill = self.catalog.skill(id);
+                let mut found = phrases(skill);
+                found.sort();
+                if found == wanted && skill.recovered == was_broken && self.all_but_triggers(id) == rest {
+                    return true;
+                }
+            }
+        }
+        self.set(id, path, old);
+        false
+    }
+
+    /// What an edit of the skill's triggers must leave as it is.
+    fn all_but_triggers(&self, id: SkillId) -> (Vec<String>, Vec<usize>) {
+        let skill = self.catalog.skill(id);
+        let mut texts = vec![skill.body().to_owned()];
+        other_fields(&skill.frontmatter, &mut texts);
+        let rows = self.catalog.resolvers.iter().map(|resolver| resolver.rows.len());
+        let routes = self.catalog.skills().map(|(other, skill)| {
+            skill.dispatched_from.len() + if other == id { 0 } else { skill.triggers.len() }
+        });
+        (texts, rows.chain(routes).collect())
+    }
+
+    fn path_of(&self, skill: &Skill, trigger: &Trigger) -> PathBuf {
+        let mut resolvers = self.catalog.resolvers.iter();
+        let resolver = resolvers.find(|resolver| resolver.source.file == trigger.source.file);
+        resolver.map_or(&skill.path, |resolver| &resolver.path).clone()
+    }
+
+    /// The file with the edits so far. The catalog's copy lacks the encoding and the line ends.
+    fn text(&mut self, path: &Path) -> Option<String> {
+        if !self.files.contains_key(path) {
+            let old = file::read(path, file::DOCUMENT_LIMIT).ok()?;
+            self.files.insert(path.to_owned(), Change { new: old.text.clone(), old });
+        }
+        Some(self.files[path].new.clone())
+    }
+
+    /// Gives the skill's file, or a resolver, a new text, and reads it.
+    fn set(&mut self, id: SkillId, path: &Path, text: String) -> bool {
+        let catalog = &mut self.catalog;
+        if let Some(index) = catalog.resolvers.iter().position(|resolver| resolver.path == path) {
+            catalog.resolvers[index].rows = resolver::parse(&text, &|label| catalog.find(label).is_some());
+            catalog.resolvers[index].text.clone_from(&text);
+        } else {
+            let skill = &mut catalog.skills[id.index()];
+            let (Some(read), _) = skill_file::parse(text.clone(), skill.path.clone(), skill.root) else {
+                return false;
+            };
+            *skill = Skill { name: skill.name.clone(), tier: skill.tier, ..read };
+        }
+        if !catalog.resolvers.is_empty() {
+            for skill in &mut catalog.skills {
+                skill.triggers.retain(|trigger| trigger.origin == Origin::Frontmatter);
+                skill.dispatched_from.clear();
+            }
+            let (resolvers, known) = (std::mem::take(&mut catalog.resolvers), catalog.diagnostics.len());
+            resolver::merge(catalog, resolvers);
+            catalog.diagnostics.truncate(known);
+        }
+        if let Some(change) = self.files.get_mut(path) {
+            change.new = text;
+        }
+        true
+    }
+
+    fn changes(&self) -> impl Iterator<Item = (&PathBuf, &Change)> {
+        self.files.iter().filter(|(_, change)| change.old.text != change.new)
+    }
+
+    pub(crate) fn changed_files(&self) -> Vec<String> {
+        self.changes().map(|(path, _)| file::display(path)).collect()
+    }
+
+    /// The changed files that are not UTF-8, which no textual diff applies to.
+    pub(crate) fn unpatchable_files(&self) -> Vec<String> {
+        let is_utf8 = |change: &Change| matches!(change.old.encoding, Encoding::Utf8 { .. });
+        self.changes().filter(|(_, change)| !is_utf8(change)).map(|(path, _)| file::display(path)).collect()
+    }
+
+    /// A unified diff. Its paths start at the working folder, or at the library when that lies elsewhere.
+    pub(crate) fn diff(&self) -> String {
+        let mut diff = String::new();
+        for (path, Change { old, new }) in self.changes() {
+            let mut name = file::display(path);
+            if Path::new(&name).is_absolute() || name.split('/').any(|part| part == "..") {
+                let real = |path: &Path| dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+                let (path, homes) = (real(path), [Path::new("."), &self.catalog.layout.base]);
+                let inside = homes.iter().find_map(|home| path.strip_prefix(real(home)).ok());
+                name = inside.map_or(name, file::display);
+            }
+            let header = |side: &str| match format!("{side}/{name}") {
+                odd if odd.contains(char::is_control) => format!("{odd:?}"),
+                spaced if spaced.contains(' ') => spaced + "\t",
+                plain => plain,
+            };
+            let mark = if old.encoding == (Encoding::Utf8 { bom: true }) { "\u{feff}" } else { "" };
+            let (old, new) = (format!("{mark}{}", old.text), format!("{mark}{new}"));
+            let lines = similar::TextDiff::from_lines(&old, &new);
+            diff += &lines.unified_diff().context_radius(2).header(&header("a"), &header("b")).to_string();
+        }
+        diff
+    }
+
+    /// Replaces each changed file in one step. Nothing is written if one has changed since it was read.
+    pub(crate) fn save(&self) -> Result<(), Error> {
+        let mut writes = Vec::new();
+        for (path, Change { old, new }) in self.changes() {
+            let is_unchanged = file::read_text(path, file::DOCUMENT_LIMIT)? == old.text;
+            let bytes = old.encoding.encode(new).filter(|_| is_unchanged).ok_or_else(|| {
+                let problem =
+                    format!("{} changed during the search, so nothing was written", file::display(path));
+                Error::usage(problem, "Run the command again.")
+            })?;
+            writes.push((path, bytes));
+        }
+        writes.into_iter().try_for_each(|(path, bytes)| file::write_atomic(path, &bytes))
+    }
+}
+
+fn phrases(skill: &Skill) -> Vec<String> {
+    skill.triggers.iter().map(|trigger| trigger.phrase.clone()).collect()
+}
+
+fn other_fields(node: &Node, texts: &mut Vec<String>) {
+    match &node.value {
+        Value::Null => {}
+        Value::Text(text) => texts.push(text.clone()),
+        Value::List(items) => items.iter().for_each(|item| other_fields(item, texts)),
+        Value::Map(entries) => {
+            for (key, node) in entries.iter().filter(|(key, _)| !splice::KEYS.contains(&key.as_str())) {
+                texts.push(key.clone());
+                other_fields(node, texts);
+            }
+        }
+    }
+}

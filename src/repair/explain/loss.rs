@@ -1,0 +1,300 @@
+//! Why an expected skill lost, or an unwanted one fired, and what to do about it.
+
+use std::sync::Arc;
+
+use super::{Cause, Contender, Decision, Question, Status};
+use crate::catalog::{Field, Skill, SkillId, Trigger};
+use crate::repair::{holds, words};
+use crate::router::Request;
+use crate::text;
+
+/// Words at least this alike are taken for a slip of the keyboard.
+const ALIKE: f64 = 0.75;
+
+/// How many words of a request are compared with each trigger, and how many a remedy quotes.
+const WORDS_COMPARED: usize = 200;
+const WORDS_QUOTED: usize = 4;
+
+/// One router's failure on the request.
+pub(super) struct Scene<'a> {
+    pub question: &'a Question<'a>,
+    pub request: &'a Request<'a>,
+    pub decision: &'a Decision,
+    pub fired: &'a [SkillId],
+    pub expected: &'a [SkillId],
+    pub matches_phrases: bool,
+}
+
+/// A code, a message and a remedy.
+type Finding = (&'static str, String, String);
+
+impl Scene<'_> {
+    pub(super) fn causes(&self, unwanted: &[SkillId]) -> Vec<Cause> {
+        let skill = |id: &SkillId| self.question.catalog.skill(*id);
+        let lacking = self.expected.iter().filter(|id| !self.fired.contains(id)).map(skill);
+        let mut found: Vec<_> = lacking.map(|skill| (skill, self.loss(skill))).collect();
+        // To be outscored already says who won, and on what.
+        if !found.iter().any(|(_, (code, ..))| *code == "outscored") {
+            found.extend(unwanted.iter().map(skill).map(|skill| (skill, self.intrusion(skill))));
+        }
+        if let (true, Some(first)) = (found.is_empty(), self.expected.first()) {
+            found.push((skill(first), self.mismatch()));
+        }
+        let cause = |(skill, (code, message, help)): (&Skill, Finding)| Cause {
+            code,
+            skill: Arc::clone(&skill.name),
+            message,
+            help,
+        };
+        found.into_iter().map(cause).collect()
+    }
+
+    fn contender(&self, skill: &Skill) -> Option<&Contender> {
+        self.decision.ranking.iter().find(|contender| contender.skill == skill.name)
+    }
+
+    fn loss(&self, skill: &Skill) -> Finding {
+        let name = skill.name();
+        let shared = self.shares_a_word(skill);
+        let contender = self.contender(skill);
+        let winner =
+            self.decision.ranking.iter().find(|other| other.status == Status::Fired && !other.expected);
+        let is_scored = self.decision.threshold.is_some();
+        if let Some(trigger) =
+            self.held_trigger(skill).filter(|_| contender.is_none() || !is_scored && winner.is_none())
+        {
+            let message = format!(
+                "The request holds {name}'s trigger {}, but this router did not act on it.",
+                self.cite(trigger)
+            );
+            return (
+                "set_aside",
+                message,
+                "Check whether the request negates that part, and how the router reads it.".to_owned(),
+            );
+        }
+        let Some(own) = contender else {
+            return match (is_scored, shared) {
+                (false, _) => self.unmatched(skill),
+                (true, false) => self.no_common_word(skill),
+                (true, true) => (
+                    "unranked",
+                    format!("{name} is not among this router's candidates."),
+                    self.add_words(skill),
+                ),
+            };
+        };
+        let is_lexical = self.decision.ranking.iter().any(|other| !other.evidence.is_empty());
+        match (winner, self.decision.threshold) {
+            (Some(winner), _) => {
+                let ties = if winner.score == own.score { " A tie goes to the first name." } else { "" };
+                let (theirs, ours) = scores(winner.score, own.score);
+                let message = format!(
+                    "{} outscored {name}, {theirs} to {ours}{}. {name} ranks {}{}.{ties}",
+                    winner.skill,
+                    grounds(winner),
+                    own.rank,
+                    grounds(own)
+                );
+                let reword = if winner.evidence.is_empty() {
+                    String::new()
+                } else {
+                    format!(" Or take those words out of {}.", winner.skill)
+                };
+                ("outscored", message, self.add_words(skill) + &reword)
+            }
+            (None, _) if is_lexical && !shared && own.evidence.is_empty() => self.no_common_word(skill),
+            (None, Some(threshold)) if own.status == Status::BelowThreshold => {
+                let (bar, score) = scores(threshold, own.score);
+                let message = format!(
+                    "{name} ranks {}, but its {score}{} is below the threshold of {bar}.",
+                    own.rank,
+                    grounds(own)
+                );
+                let lower = if own.rank == 1 {
+                    format!(" Or lower `threshold` under [router.{}].", self.decision.name)
+                } else {
+                    String::new()
+                };
+                ("below_threshold", message, self.add_words(skill) + &lower)
+            }
+            (None, _) => (
+                "passed_over",
+                format!("{name} ranks {}{}, but this router did not fire it.", own.rank, grounds(own)),
+                "A ranking router fires one skill. For a request that needs several, try --router chain."
+                    .to_owned(),
+            ),
+        }
+    }
+
+    fn no_common_word(&self, skill: &Skill) -> Finding {
+        let message = format!(
+            "The request has no word in common with the name, description or triggers of {}, grammar aside.",
+            skill.name
+        );
+        ("no_common_word", message, self.add_words(skill))
+    }
+
+    /// For a router that matches phrases, or gives no scores.
+    fn unmatched(&self, skill: &Skill) -> Finding {
+        let name = skill.name();
+        let place = skill.triggers.first().map_or(&skill.source, |trigger| &trigger.source);
+        let help = format!("Add a short phrase of the request to its triggers ({place}).");
+        if !self.matches_phrases {
+            return (
+                "not_chosen",
+                format!("This router did not choose {name}, and gives no score for it."),
+                self.add_words(skill),
+            );
+        }
+        if skill.triggers.is_empty() {
+            let help =
+                format!("List some under `triggers:` in {}, or give it a resolver row.", skill.source.file);
+            return (
+                "no_triggers",
+                format!("{name} has no triggers, so this router can never choose it."),
+                help,
+            );
+        }
+        let nearest = match self.nearest_trigger(skill) {
+            Some((trigger, missing)) if missing.is_empty() => {
+                format!(
+                    "The nearest is {}: the request has its words, but not side by side in that order.",
+                    self.cite(trigger)
+                )
+            }
+            Some((trigger, missing)) => {
+                format!("The nearest is {}: the request lacks {}.", self.cite(trigger), self.quote(missing))
+            }
+            None => format!(
+                "None of its {} has a word of the request, grammar aside.",
+                text::count(skill.distinct_triggers().count(), "trigger")
+            ),
+        };
+        ("no_trigger_matched", format!("No trigger of {name} is in the request. {nearest}"), help)
+    }
+
+    fn intrusion(&self, skill: &Skill) -> Finding {
+        let name = skill.name();
+        let contender = self.contender(skill);
+        let too = if self.expected.iter().any(|id| self.fired.contains(id)) { " too" } else { "" };
+        let message = format!("{name} fired{too}{}.", contender.map(grounds).unwrap_or_default());
+        let mut help = match (self.held_trigger(skill), self.decision.threshold, contender) {
+            (Some(_), None, _) => "Narrow that trigger to a longer phrase.".to_owned(),
+            (_, Some(_), Some(own)) if self.expected.is_empty() => format!(
+                "Reword {} so that it fits less, or raise `threshold` under [router.{}] above {:.3}.",
+                skill.source.file, self.decision.name, own.score
+            ),
+            _ => format!("Reword {} so that it fits less.", skill.source.file),
+        };
+        if !self.expected.is_empty() {
+            help += &format!(" If both skills fit, list {name} in the case's `ambiguous_with`.");
+        }
+        ("unwanted", message, help)
+    }
+
+    /// Every loaded skill that is expected fired, and no other.
+    fn mismatch(&self) -> Finding {
+        if self.expected.len() < self.question.case.expected.skills().len() {
+            let help = "Correct the label; `routeval list` shows the skills.".to_owned();
+            return ("unknown_skill", "The case also expects a skill that is not loaded.".to_owned(), help);
+        }
+        let help =
+            "Link them with `events_out` and `events_in`, which the chain router orders by.".to_owned();
+        ("wrong_order", "The expected skills fired, but in another order.".to_owned(), help)
+    }
+
+    fn add_words(&self, skill: &Skill) -> String {
+        let known = stems(skill);
+        let masked = (self.question.mask)(&self.question.case.intent);
+        let runs = words::runs(&masked, &|_, _| false);
+        let topics = runs.iter().flat_map(|run| {
+            let is_word = |token: &usize| {
+                run.tokens[*token].role == words::Role::Topic && !run.tokens[*token].is_character
+            };
+            (0..run.tokens.len()).filter(is_word).map(|token| run.word(token))
+        });
+        let mut new: Vec<String> = Vec::new();
+        for word in topics.take(WORDS_COMPARED) {
+            if !new.contains(&word)
+                && words::topics(&text::normalize(&word)).any(|(stem, _)| !known.contains(&stem))
+            {
+                new.push(word);
+            }
+        }
+        let place = skill.source_of("description");
+        match new.is_empty() {
+            true => format!(
+                "Give it a trigger worded like the request, or say more in its description ({place})."
+            ),
+            false => format!(
+                "Put the words that fit into its description ({place}) or a trigger; it lacks {}.",
+                self.quote(new.iter().map(String::as_str).collect())
+            ),
+        }
+    }
+
+    fn shares_a_word(&self, skill: &Skill) -> bool {
+        let known = stems(skill);
+        words::topics(&self.request.normalized).any(|(stem, _)| known.contains(&stem))
+    }
+
+    fn held_trigger<'s>(&self, skill: &'s Skill) -> Option<&'s Trigger> {
+        skill.triggers.iter().find(|trigger| holds(&self.request.normalized, &trigger.normalized))
+    }
+
+    /// The trigger with most of its topic words in the request, in some form, and its words that are not there.
+    fn nearest_trigger<'s>(&self, skill: &'s Skill) -> Option<(&'s Trigger, Vec<&'s str>)> {
+        let request = &self.request.normalized;
+        let typed: Vec<_> = words::topics(request).take(WORDS_COMPARED).collect();
+        let likeness = |(stem, word): (String, &str)| {
+            let alike = |(other_stem, other): &(String, &str)| match *other_stem == stem {
+                true => 1.0,
+                false => strsim::normalized_damerau_levenshtein(word, other),
+            };
+            typed.iter().map(alike).filter(|alike| *alike >= ALIKE).fold(0.0, f64::max)
+        };
+        let rate = |trigger: &'s Trigger| {
+            let topics: Vec<_> = words::topics(&trigger.normalized).map(likeness).collect();
+            let all: Vec<_> = trigger.normalized.split(' ').collect();
+            let missing: Vec<_> = all.iter().copied().filter(|word| !holds(request, word)).collect();
+            let found: f64 = topics.iter().sum();
+            let nearness = found + found / topics.len() as f64 - missing.len() as f64 / all.len() as f64;
+            (found > 0.0).then_some((nearness, trigger, missing))
+        };
+        let nearest = skill.distinct_triggers().filter_map(rate).min_by(|a, b| b.0.total_cmp(&a.0))?;
+        Some((nearest.1, nearest.2))
+    }
+
+    fn cite(&self, trigger: &Trigger) -> String {
+        format!("\"{}\" ({})", (self.question.mask)(&trigger.phrase), trigger.source)
+    }
+
+    fn quote(&self, words: Vec<&str>) -> String {
+        let quoted =
+            words.into_iter().take(WORDS_QUOTED).map(|word| format!("\"{}\"", (self.question.mask)(word)));
+        quoted.collect::<Vec<_>>().join(", ")
+    }
+}
+
+fn stems(skill: &Skill) -> foldhash::HashSet<String> {
+    let texts: Vec<_> = skill.passages().iter().map(|passage| text::normalize(&passage.text)).collect();
+    texts.iter().flat_map(|text| words::topics(text)).map(|(stem, _)| stem).collect()
+}
+
+/// ` on "words" (file:line)`, or nothing when the router does not say.
+fn grounds(contender: &Contender) -> String {
+    let cite = |passage: &super::Passage| {
+        let what =
+            if passage.field == Field::Name { "its name".to_owned() } else { passage.source.to_string() };
+        format!("\"{}\" ({what})", passage.text)
+    };
+    let passages: Vec<_> = contender.evidence.iter().take(2).map(cite).collect();
+    if passages.is_empty() { String::new() } else { format!(" on {}", passages.join(" and ")) }
+}
+
+/// Two scores, with enough digits to tell them apart.
+fn scores(high: f32, low: f32) -> (String, String) {
+    let show = |digits: usize| (format!("{high:.digits$}"), format!("{low:.digits$}"));
+    (3..8).map(show).find(|(high, low)| high != low).unwrap_or_else(|| show(3))
+}

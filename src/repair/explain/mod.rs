@@ -1,0 +1,198 @@
+//! Why a router decides as it does on one request.
+
+mod loss;
+mod plan;
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+pub(crate) use plan::Step;
+
+use crate::Error;
+use crate::catalog::{Catalog, Field, SkillId};
+use crate::diagnostic::Source;
+use crate::fixture::Case;
+use crate::progress::Progress;
+use crate::record::{Outcome, RANKING_LENGTH};
+use crate::router::{Candidate, Request, Router, Routing};
+use crate::run::{Judge, NamedRouter};
+
+/// How many passages are shown for one candidate.
+const PASSAGES: usize = 3;
+
+/// One request, with what is expected of it.
+pub(crate) struct Question<'a> {
+    pub catalog: &'a Catalog,
+    pub case: &'a Case,
+    pub always_on: &'a [SkillId],
+    /// The text must not leave this process.
+    pub private: bool,
+    /// Hides flagged words in text that may repeat the request.
+    pub mask: &'a dyn Fn(&str) -> String,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Decision {
+    pub name: Arc<str>,
+    pub threshold: Option<f32>,
+    /// Null when nothing is expected of the request.
+    pub outcome: Option<Outcome>,
+    /// Without the neutral skills.
+    pub fired: Vec<Arc<str>>,
+    /// The best few, and any expected or fired skill below them.
+    pub ranking: Vec<Contender>,
+    /// Why the outcome is no pass.
+    pub causes: Vec<Cause>,
+    pub plan: Vec<Step>,
+    pub error: Option<String>,
+    pub flaky: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Contender {
+    pub rank: usize,
+    pub skill: Arc<str>,
+    pub score: f32,
+    pub status: Status,
+    pub expected: bool,
+    pub evidence: Vec<Passage>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Status {
+    Fired,
+    /// Always on, or tolerated by the case: never a wrong answer.
+    Neutral,
+    /// Good enough to fire, but another skill did.
+    RunnerUp,
+    BelowThreshold,
+}
+
+/// A phrase or some words of a skill that counted.
+#[derive(Debug, Serialize)]
+pub(crate) struct Passage {
+    pub text: String,
+    pub field: Field,
+    #[serde(flatten)]
+    pub source: Source,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Cause {
+    pub code: &'static str,
+    pub skill: Arc<str>,
+    pub message: String,
+    pub help: String,
+}
+
+impl Question<'_> {
+    /// The decision that `run` would record, and its reasons.
+    pub(crate) fn ask(
+        &self,
+        NamedRouter { name, router }: &NamedRouter,
+        progress: &dyn Progress,
+    ) -> Result<Decision, Error> {
+        let request = Request { private: self.private, ..Request::new(&self.case.intent) };
+        let judge = Judge::new(self.case, self.catalog, self.always_on);
+        router.prepare(std::slice::from_ref(&request), progress)?;
+        let depth = RANKING_LENGTH + self.always_on.len() + self.case.ambiguous_with.len();
+        let routing = router.route(&request, depth);
+        let result = judge.result(routing.clone(), |_| Vec::new());
+        let has_labels =
+            self.case.expected != crate::fixture::Expected::Anything || !self.case.not_skills.is_empty();
+        let mut decision = Decision {
+            name: Arc::clone(name),
+            threshold: router.threshold(),
+            outcome: (has_labels || result.error.is_some()).then_some(result.outcome),
+            fired: result.fired,
+            ranking: Vec::new(),
+            causes: Vec::new(),
+            plan: Vec::new(),
+            error: result.error.as_deref().map(self.mask),
+            flaky: result.flaky,
+        };
+        let (Ok(mut routing), None) = (routing, &decision.error) else { return Ok(decision) };
+
+        let fired = routing.fired(|skill| judge.is_neutral(skill));
+        let expected: Vec<_> =
+            self.case.expected.skills().iter().filter_map(|label| self.catalog.find(label)).collect();
+        self.deepen(&mut routing, router.as_ref(), &request, &expected, depth);
+        for (index, Candidate { skill, score, clears }) in routing.candidates.iter().enumerate() {
+            if index >= RANKING_LENGTH && !fired.contains(skill) && !expected.contains(skill) {
+                continue;
+            }
+            let status = match clears {
+                _ if fired.contains(skill) => Status::Fired,
+                _ if judge.is_neutral(*skill) => Status::Neutral,
+                true => Status::RunnerUp,
+                false => Status::BelowThreshold,
+            };
+            let evidence = router.evidence(&request, *skill).into_iter().take(PASSAGES);
+            decision.ranking.push(Contender {
+                rank: index + 1,
+                skill: Arc::clone(&self.catalog.skill(*skill).name),
+                score: *score,
+                status,
+                expected: expected.contains(skill),
+                evidence: evidence
+                    .map(|one| Passage { text: (self.mask)(&one.text), field: one.field, source: one.source })
+                    .collect(),
+            });
+        }
+        if !result.outcome.passed() {
+            let unwanted: Vec<_> = fired
+                .iter()
+                .copied()
+                .filter(|skill| !expected.contains(skill) && !judge.outcome(&[*skill]).passed())
+                .collect();
+            let scene = loss::Scene {
+                question: self,
+                request: &request,
+                decision: &decision,
+                fired: &fired,
+                expected: &expected,
+                matches_phrases: matches_phrases(name, router.as_ref()),
+            };
+            decision.causes = scene.causes(&unwanted);
+        }
+        decision.plan = plan::of(self.catalog, &fired);
+        Ok(decision)
+    }
+
+    /// Extends the ranking to an expected skill that scored below the cut.
+    fn deepen(
+        &self,
+        routing: &mut Routing,
+        router: &dyn Router,
+        request: &Request<'_>,
+        expected: &[SkillId],
+        depth: usize,
+    ) {
+        let is_ranked =
+            |skill: &SkillId| routing.candidates.iter().any(|candidate| candidate.skill == *skill);
+        // A router that reports usage pays for each answer.
+        let is_free = router.threshold().is_some() && router.usage().is_none();
+        if is_free
+            && routing.candidates.len() >= depth
+            && !expected.iter().all(is_ranked)
+            && let Ok(deep) = router.route(request, self.catalog.skills.len())
+        {
+            let lower: Vec<_> =
+                deep.candidates.into_iter().filter(|candidate| !is_ranked(&candidate.skill)).collect();
+            routing.candidates.extend(lower);
+        }
+    }
+}
+
+/// Whether the router looks for triggers word for word, itself or through the router that it wraps.
+fn matches_phrases(name: &str, router: &dyn Router) -> bool {
+    let is_literal = |name: &str| matches!(name, "trigger" | "gbrain");
+    let settings = router.settings();
+    let mut values = settings.as_object().into_iter().flat_map(|settings| settings.values()).peekable();
+    let is_or_wraps_one = is_literal(name)
+        || values.peek().is_none()
+        || values.any(|value| value.as_str().is_some_and(is_literal));
+    is_or_wraps_one && router.threshold().is_none()
+}

@@ -1,0 +1,136 @@
+//! Each router's decision on one request.
+
+use serde::Serialize;
+
+use crate::catalog::Field;
+use crate::diagnostic::Source;
+use crate::repair::explain::{Contender, Decision, Status, Step};
+use crate::report::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, Terminal, YELLOW, shorten};
+
+pub(crate) const VERSION: u32 = 1;
+
+/// Below this rank, only an expected or a fired skill is shown. JSON has five.
+const RANKS_SHOWN: usize = 3;
+
+#[derive(Serialize)]
+pub(crate) struct Report<'a> {
+    pub version: u32,
+    pub text: &'a str,
+    pub masked: bool,
+    /// Empty when no skill may fire; null when any may.
+    pub expected: Option<Vec<String>>,
+    pub not_skills: Vec<String>,
+    /// The case that the labels come from.
+    pub fixture: Option<&'a Source>,
+    pub gated: String,
+    pub routers: Vec<Decision>,
+}
+
+pub(crate) fn table(report: &Report<'_>, terminal: Terminal) -> String {
+    let mut page = terminal.page();
+    page.styled(0, BOLD, &format!("\"{}\"", shorten(report.text, 400)));
+    if report.masked {
+        page.styled(0, DIM, "Flagged text is masked here (--reveal shows it), and was routed as typed.");
+    }
+    let expectation = match report.expected.as_deref() {
+        Some([]) => Some("no skill".to_owned()),
+        Some(skills) => Some(skills.join(", ")),
+        None => (!report.not_skills.is_empty()).then(|| format!("not {}", report.not_skills.join(" or "))),
+    };
+    if let Some(expectation) = &expectation {
+        let origin = report.fixture.map(|source| format!(", as in {source}")).unwrap_or_default();
+        page.line(0, &format!("Expected {expectation}{origin}"));
+    }
+    for decision in &report.routers {
+        describe(&mut page, decision, *decision.name == report.gated);
+    }
+    let fails = |decision: &Decision| *decision.name == report.gated && !decision.causes.is_empty();
+    page.gap();
+    match (expectation, report.fixture) {
+        (None, _) => page.styled(0, DIM, "If that is wrong, add --expect SKILL (or none) to see why."),
+        _ if !report.routers.iter().any(fails) => return page.finish().trim_end().to_owned() + "\n",
+        (_, Some(_)) => page.styled(0, DIM, "`routeval suggest` proposes a trigger edit, and verifies it."),
+        (_, None) => page.styled(0, DIM, "`routeval add`, with the same arguments, makes this a fixture; `routeval suggest` then proposes a fix."),
+    }
+    page.finish()
+}
+
+fn describe(page: &mut Page, decision: &Decision, is_gated: bool) {
+    let title = format!("{}{}:", decision.name, if is_gated { " (gated)" } else { "" });
+    let outcome = decision.outcome.map(|outcome| format!("{outcome},")).unwrap_or_default();
+    let style = if decision.outcome.is_some_and(|outcome| outcome.passed()) { GREEN } else { RED };
+    page.gap();
+    if let Some(error) = &decision.error {
+        return page.spans(0, &[(BOLD, &title), (RED, &outcome), (PLAIN, error)]);
+    }
+    let fired = if decision.fired.is_empty() { "nothing".to_owned() } else { decision.fired.join(", ") };
+    let threshold =
+        decision.threshold.map(|threshold| format!("(threshold {threshold})")).unwrap_or_default();
+    let flaky = if decision.flaky { "Repeated attempts disagreed." } else { "" };
+    page.spans(
+        0,
+        &[
+            (BOLD, &title),
+            (style, &outcome),
+            (PLAIN, &format!("fired {fired}")),
+            (DIM, &threshold),
+            (YELLOW, flaky),
+        ],
+    );
+    let is_shown = |one: &&Contender| one.rank <= RANKS_SHOWN || one.expected || one.status == Status::Fired;
+    decision.ranking.iter().filter(is_shown).for_each(|one| contender(page, one));
+    for cause in &decision.causes {
+        page.spans(2, &[(YELLOW, "Why:"), (PLAIN, &cause.message)]);
+        page.spans(2, &[(GREEN, "Fix:"), (PLAIN, &cause.help)]);
+    }
+    plan(page, &decision.plan);
+}
+
+fn contender(page: &mut Page, contender: &Contender) {
+    let Contender { rank, skill, score, .. } = contender;
+    let status = match contender.status {
+        Status::Fired => "fired",
+        Status::Neutral => "neutral, so set aside",
+        Status::RunnerUp => "runner-up",
+        Status::BelowThreshold => "below the threshold",
+    };
+    let score = if score.fract() == 0.0 { format!("{score}") } else { format!("{score:.3}") };
+    let status = format!("({status}{})", if contender.expected { "; expected" } else { "" });
+    page.spans(2, &[(PLAIN, &format!("{rank}.")), (BOLD, skill), (PLAIN, &score), (DIM, &status)]);
+    for passage in &contender.evidence {
+        let field = match passage.field {
+            Field::Name => "name",
+            Field::Description => "description",
+            Field::WhenToUse => "when_to_use",
+            Field::Trigger => "trigger",
+            Field::Body => "body",
+        };
+        let quoted = format!("\"{}\"", shorten(&passage.text, 120));
+        page.spans(5, &[(PLAIN, &quoted), (DIM, &format!("in its {field}, {}", passage.source))]);
+    }
+}
+
+fn plan(page: &mut Page, steps: &[Step]) {
+    if !steps.is_empty() {
+        page.styled(2, BOLD, "Plan:");
+    }
+    for stage in steps.chunk_by(|a, b| a.stage == b.stage) {
+        let skills: Vec<_> = stage.iter().map(|step| &*step.skill).collect();
+        let together = if stage.len() > 1 { ", side by side (no event links them)" } else { "" };
+        page.line(4, &format!("step {}: {}{together}", stage[0].stage, skills.join(" and ")));
+        for step in stage {
+            for link in &step.waits_for {
+                page.styled(6, DIM, &format!("{} waits for {} from {}", step.skill, link.event, link.skill));
+            }
+            for (hooks, when) in [
+                (&step.post, format!("after {}", step.skill)),
+                (&step.on_error, format!("if {} fails", step.skill)),
+            ] {
+                for hook in hooks {
+                    let missing = if hook.loaded { "" } else { ", which is not a skill here" };
+                    page.styled(6, DIM, &format!("{when}: {}{missing} (hook)", hook.skill));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! The edits, their diff, and what they gain.
+
+use serde::Serialize;
+
+use crate::repair::suggest::{Gain, Suggested, Suggestion};
+use crate::report::terminal::{
+    BOLD, DIM, GREEN, PLAIN, Page, RED, Terminal, YELLOW, safe, shorten, without_ci_commands,
+};
+use crate::text::{count, percent, thousands};
+
+pub(crate) const VERSION: u32 = 1;
+
+/// How many edits, cases of an edit, and unfixed cases are listed without `--all`.
+const EDITS_LISTED: usize = 40;
+const FIXES_LISTED: usize = 2;
+const UNFIXED_LISTED: usize = 5;
+
+#[derive(Serialize)]
+pub(crate) struct Report<'a> {
+    pub version: u32,
+    pub router: String,
+    pub applied: bool,
+    /// Only failures that the baseline does not know were to be fixed.
+    pub only_new: bool,
+    #[serde(flatten)]
+    pub suggestion: &'a Suggestion,
+    pub other_routers: Vec<Elsewhere>,
+    pub notes: Vec<String>,
+    pub files: Vec<String>,
+    pub diff: String,
+}
+
+/// What the edits do under a router that they were not made for.
+#[derive(Serialize)]
+pub(crate) struct Elsewhere {
+    pub router: String,
+    #[serde(flatten)]
+    pub gain: Gain,
+}
+
+pub(crate) fn table(report: &Report<'_>, all: bool, terminal: Terminal) -> String {
+    let Suggestion { edits, unfixed, .. } = report.suggestion;
+    let limit = |few: usize| if all { usize::MAX } else { few };
+    let mut head = terminal.page();
+    for edit in edits.iter().take(limit(EDITS_LISTED)) {
+        describe(&mut head, edit, limit(FIXES_LISTED));
+    }
+    more(&mut head, 0, edits.len(), limit(EDITS_LISTED));
+    head.gap();
+
+    let mut page = terminal.page();
+    if !unfixed.is_empty() {
+        page.heading(&format!("Still failing under {}: {}", report.router, thousands(unfixed.len())));
+        for left in unfixed.iter().take(limit(UNFIXED_LISTED)) {
+            let place = format!("{}:{}", left.case.file, left.case.line);
+            page.spans(0, &[(BOLD, &place), (RED, &left.outcome.to_string())]);
+            page.line(2, &format!("\"{}\"", shorten(&left.case.intent, 200)));
+            page.styled(2, DIM, &left.reason);
+        }
+        more(&mut page, 0, unfixed.len(), limit(UNFIXED_LISTED));
+    }
+    if !edits.is_empty() {
+        gains(&mut page, report);
+    }
+    for note in &report.notes {
+        page.gap();
+        page.spans(0, &[(YELLOW, "Note:"), (PLAIN, note)]);
+    }
+    page.gap();
+    conclusion(&mut page, report);
+    let gap = if report.diff.is_empty() { "" } else { "\n" };
+    [&head.finish(), &patch(&report.diff, terminal), gap, &page.finish()].concat()
+}
+
+fn describe(page: &mut Page, edit: &Suggested, fixes_listed: usize) {
+    let phrases: Vec<_> = edit.phrases.iter().map(|phrase| format!("\"{phrase}\"")).collect();
+    let (change, doubt) = match &edit.replaces {
+        Some(old) => (
+            format!("narrow \"{old}\" to {}", phrases.join(" and ")),
+            "weak: no case of this skill holds the old trigger, so check the new wording",
+        ),
+        None => (
+            format!("add {}", phrases.join(" and ")),
+            "weak: only this case has these words; the skill's text does not",
+        ),
+    };
+    page.spans(0, &[(BOLD, &format!("{}:", edit.skill)), (PLAIN, &change)]);
+    for case in edit.fixes.iter().take(fixes_listed) {
+        page.styled(2, DIM, &format!("fixes \"{}\"", shorten(&case.intent, 68)));
+    }
+    more(page, 2, edit.fixes.len(), fixes_listed);
+    if edit.weak {
+        page.styled(2, YELLOW, doubt);
+    }
+}
+
+fn more(page: &mut Page, indent: usize, total: usize, listed: usize) {
+    if total > listed {
+        page.styled(indent, DIM, &format!("... and {} more (--all lists them)", thousands(total - listed)));
+    }
+}
+
+fn gains(page: &mut Page, report: &Report<'_>) {
+    let Suggestion { in_sample, cross_validated, .. } = report.suggestion;
+    let row = |router: &str, cases: &str, gain: &Gain| {
+        let fixed = format!("{} of {}", thousands(gain.fixed), thousands(gain.failing));
+        let [before, after] = [gain.accuracy_before, gain.accuracy_after].map(percent);
+        vec![router.to_owned(), cases.to_owned(), fixed, thousands(gain.broken), before, after]
+    };
+    let mut rows = vec![row(&report.router, "seen", in_sample)];
+    rows.extend(
+        cross_validated
+            .iter()
+            .map(|estimate| row(&report.router, "unseen (cross-validated)", &estimate.gain)),
+    );
+    rows.extend(
+        report.other_routers.iter().map(|other| row(&other.router, "seen (side effect)", &other.gain)),
+    );
+    page.gap();
+    page.table(&["router", "cases", "fixed", "broken", "before", "after"], 2, rows);
+    let reading = match cross_validated {
+        Some(estimate) => {
+            let [low, high] = estimate.fixed_interval.unwrap_or([0.0, 1.0]).map(|bound| percent(Some(bound)));
+            format!(
+                "The edits were made from the seen cases, so that row flatters. The unseen row repeats the search \
+                 without each of {} folds (seed {}) and scores the fold: such edits fix {low} to {high} of \
+                 the failures that they were not made from (95% CI).",
+                estimate.folds, estimate.seed
+            )
+        }
+        None => "The edits were made from the seen cases, so that row flatters. There is no estimate for unseen ones.".to_owned(),
+    };
+    page.styled(0, DIM, &reading);
+    if cross_validated.as_ref().is_some_and(|estimate| estimate.gain.broken > estimate.gain.fixed) {
+        let warning =
+            "On unseen cases such edits break more than they fix. Take only those whose wording you trust.";
+        page.styled(0, YELLOW, warning);
+    }
+}
+
+fn conclusion(page: &mut Page, report: &Report<'_>) {
+    let Suggestion { edits, unfixed, in_sample, .. } = report.suggestion;
+    let router = &report.router;
+    let size = format!("{} in {}", count(edits.len(), "edit"), count(report.files.len(), "file"));
+    let effect = format!("{} fixed and none broken under {router}.", count(in_sample.fixed, "case"));
+    if report.applied {
+        page.spans(
+            0,
+            &[(GREEN, "Applied"), (PLAIN, &format!("{size}: {effect} Check with `routeval run`."))],
+        );
+    } else if !edits.is_empty() {
+        let weak = edits.iter().filter(|edit| edit.weak).count();
+        let strict = if weak > 0 {
+            format!(" --strict leaves out the {} marked weak.", thousands(weak))
+        } else {
+            String::new()
+        };
+        page.spans(
+            0,
+            &[
+                (GREEN, "Found"),
+                (PLAIN, &format!("{size}: {effect} Nothing is written until you add --apply.{strict}")),
+            ],
+        );
+    } else if !unfixed.is_empty() {
+        page.line(0, &format!("No edit to suggest: none fixes a case under {router} without harm."));
+    } else if report.only_new {
+        page.line(0, &format!("Nothing to suggest: no failure under {router} is new since the baseline."));
+    } else {
+        page.line(0, &format!("Nothing to suggest: every case passes under {router}."));
+    }
+}
+
+/// The diff with its tabs and line ends, which `git apply` needs, and no other control character.
+pub(crate) fn patch(diff: &str, terminal: Terminal) -> String {
+    let mut text = String::with_capacity(diff.len());
+    for line in diff.split_inclusive('\n') {
+        let content = line.trim_end_matches(['\r', '\n']);
+        let style = match content.as_bytes() {
+            _ if !terminal.color => PLAIN,
+            [b'-', b'-', b'-', b' ', ..] | [b'+', b'+', b'+', b' ', ..] => BOLD,
+            [b'-', ..] => RED,
+            [b'+', ..] => GREEN,
+            _ => DIM,
+        };
+        let shown = content.split('\t').map(safe).collect::<Vec<_>>().join("\t");
+        text.push_str(&format!("{style}{shown}{style:#}{}", &line[content.len()..]));
+    }
+    without_ci_commands(text)
+}
