@@ -127,6 +127,13 @@ fn shows_the_resolver_the_tiered_pair_or_a_shortlist() {
 }
 
 #[test]
+fn a_skill_that_was_not_shown_cannot_be_chosen() {
+    let server = Server::start(|_, _| reply("calendar"));
+    let library = library(&server, "show = 'shortlist'\nshortlist_size = 1", &["gift idea"]);
+    assert_eq!(outcomes(&run(&library).json(), "llm"), ["error"]);
+}
+
+#[test]
 fn retries_only_what_may_pass_next_time() {
     for (status, header, calls) in [
         (429, "retry-after: 0", 3),

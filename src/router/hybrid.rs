@@ -31,7 +31,7 @@ pub(crate) struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         let weights = [("semantic", 1.0), ("fuzzy", 0.3), ("bm25", 0.05)];
-        Self { weights: weights.map(|(name, weight)| (name.to_owned(), weight)).into(), threshold: 0.35 }
+        Self { weights: weights.map(|(name, weight)| (name.to_owned(), weight)).into(), threshold: 0.4 }
     }
 }
 

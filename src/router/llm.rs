@@ -48,12 +48,14 @@ enum Listing {
 struct Prompt {
     text: String,
     hash: Key,
+    /// Sorted. A lucky guess at any other name is no choice that an agent could act on.
+    offered: Vec<SkillId>,
 }
 
 impl Prompt {
-    fn new(listing: &str) -> Arc<Self> {
+    fn new(listing: &str, offered: Vec<SkillId>) -> Arc<Self> {
         let text = prompt::system(listing);
-        Arc::new(Self { hash: outside::digest(&[text.as_bytes()]), text })
+        Arc::new(Self { hash: outside::digest(&[text.as_bytes()]), text, offered })
     }
 }
 
@@ -121,7 +123,7 @@ impl Llm {
         skills.sort_unstable();
         let listing = runtime::manifest_text_of(&self.catalog, &skills, &self.runtime)
             .map_err(|error| RouterFailure(error.to_string()))?;
-        Ok((!skills.is_empty()).then(|| Prompt::new(&listing)))
+        Ok((!skills.is_empty()).then(|| Prompt::new(&listing, skills)))
     }
 
     fn attempt<'a>(&self, request: &Request<'a>, repeat: u32) -> Result<Attempt<'a>, RouterFailure> {
@@ -159,7 +161,7 @@ impl Llm {
                 return names.iter().map(|name| named_skill(&self.catalog, name)).collect();
             }
             Verdict::CutOff => "the model reached `max_tokens` before it named a skill",
-            Verdict::Unreadable => "the model's reply is neither a list of the library's skills nor `none`",
+            Verdict::Unreadable => "the model's reply is neither a list of the skills shown nor `none`",
         };
         Err(RouterFailure(reason.to_owned()))
     }
@@ -192,7 +194,7 @@ impl Llm {
         let completion = completion.map_err(|fault| self.ledger().note(fault))?;
         self.ledger().failures_in_a_row = 0;
         let answer = Answer {
-            verdict: prompt::read(&completion, &self.catalog),
+            verdict: prompt::read(&completion, &self.catalog, &call.prompt.offered),
             usage: completion.usage,
             microseconds: completion.took.as_micros() as u64,
         };
@@ -264,21 +266,25 @@ fn listings(site: Site<'_>, settings: &Settings) -> Result<Vec<Listing>, Error> 
         catalog.skills().filter(|(_, skill)| tiers.contains(&skill.tier)).map(|(id, _)| id).collect()
     };
     let mut texts = Vec::new();
-    if settings.show != Show::Resolver && !in_tiers(&[Tier::A]).is_empty() {
-        texts.push(runtime::manifest_text(catalog, site.context.runtime)?);
+    let (listed, enabled) = (in_tiers(&[Tier::A]), in_tiers(&[Tier::A, Tier::B]));
+    if settings.show != Show::Resolver && !listed.is_empty() {
+        texts.push((runtime::manifest_text(catalog, site.context.runtime)?, listed));
     }
     match settings.show {
-        Show::Resolver => texts.push(runtime::resolver_text(catalog, &in_tiers(&[Tier::A, Tier::B]))),
-        Show::Tiered => texts.push(runtime::resolver_text(catalog, &in_tiers(&[Tier::B]))),
+        Show::Resolver => texts.push((runtime::resolver_text(catalog, &enabled), enabled)),
+        Show::Tiered => texts.push((runtime::resolver_text(catalog, &in_tiers(&[Tier::B])), enabled)),
         Show::Manifest | Show::Shortlist => {}
     }
-    texts.retain(|text| !text.trim().is_empty());
+    texts.retain(|(text, _)| !text.trim().is_empty());
     if texts.is_empty() {
         let remedy =
             "A manifest needs skills with descriptions, and a resolver skills with triggers. Change `show`.";
         return Err(site.error("the model would be shown no skill", remedy));
     }
-    Ok(texts.iter().map(|text| Listing::Fixed(Prompt::new(text.trim_end()))).collect())
+    Ok(texts
+        .into_iter()
+        .map(|(text, offered)| Listing::Fixed(Prompt::new(text.trim_end(), offered)))
+        .collect())
 }
 
 impl Router for Llm {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::endpoint::Completion;
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, SkillId};
 use crate::router::distinct;
 use crate::text;
 
@@ -29,7 +29,7 @@ pub(super) enum Verdict {
 }
 
 /// Only a list of names counts. Picking names out of prose would take "not the calendar" for a choice.
-pub(super) fn read(completion: &Completion, catalog: &Catalog) -> Verdict {
+pub(super) fn read(completion: &Completion, catalog: &Catalog, offered: &[SkillId]) -> Verdict {
     let reply = completion.text.rsplit("</think>").next().unwrap_or_default();
     let mut lines: Vec<_> =
         reply.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("```")).collect();
@@ -37,20 +37,23 @@ pub(super) fn read(completion: &Completion, catalog: &Catalog) -> Verdict {
         // Only a finished line is known to be whole.
         lines.pop();
     }
-    let list = |lines: &[&str]| names(&lines.join(","), catalog);
+    let list = |lines: &[&str]| names(&lines.join(","), catalog, offered);
     // A model may explain itself after its answer.
     let skills = lines.first().and_then(|first| list(&lines).or_else(|| list(&[first])));
     skills.map_or(if completion.cut_off { Verdict::CutOff } else { Verdict::Unreadable }, Verdict::Skills)
 }
 
-fn names(list: &str, catalog: &Catalog) -> Option<Vec<String>> {
+fn names(list: &str, catalog: &Catalog, offered: &[SkillId]) -> Option<Vec<String>> {
     let list = list.replace("<name>", "").replace("</name>", "");
     let find = |item: &str| {
         let item = item.trim_matches(|c: char| !c.is_alphanumeric() && !matches!(c, '+' | '#'));
         let unnumbered = item.trim_start_matches(|c: char| c.is_ascii_digit() || matches!(c, '.' | ')'));
         // A colon may follow "Skill", but also a whole sentence.
         let is_label = item.split([':', '/']).rev().skip(1).all(|before| !before.trim().contains(' '));
-        catalog.find(item).or_else(|| catalog.find(unnumbered)).filter(|_| is_label)
+        catalog
+            .find(item)
+            .or_else(|| catalog.find(unnumbered))
+            .filter(|skill| is_label && offered.binary_search(skill).is_ok())
     };
     let items = list.split([',', '>', '→']).filter(|item| item.contains(char::is_alphanumeric));
     match items.map(find).collect::<Option<Vec<_>>>() {
