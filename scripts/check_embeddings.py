@@ -29,7 +29,9 @@ AWKWARD = ["?", "Café STRAßE", "给我推荐一个礼物", "🎁 for mum", "a\
 
 def texts() -> list[str]:
     """The example library's intents. Those with a hyphen may hold a placeholder, which is rewritten."""
-    lines = [line for path in sorted(LIBRARY.rglob("*.jsonl")) for line in path.read_text("utf-8").splitlines()]
+    lines = [
+        line for path in sorted(LIBRARY.rglob("routing-eval.jsonl")) for line in path.read_text("utf-8").splitlines()
+    ]
     intents = [json.loads(line)["intent"] for line in lines if line.startswith("{")]
     return [intent for intent in dict.fromkeys(intents) if "-" not in intent and "@" not in intent] + AWKWARD
 

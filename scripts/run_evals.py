@@ -13,9 +13,10 @@ import sys
 import tempfile
 import tomllib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from statistics import fmean
 from typing import Any, NoReturn
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -172,6 +173,20 @@ MEASURES: dict[str, tuple[Callable[[Replay], list[Case]], Callable[[Case], bool]
 HEADER = ["Router", "Measure", "Data", "Result", "Cases", "Floor", "Met"]
 
 
+def set_f1(chosen: Sequence[str], expected: Sequence[str]) -> float:
+    return 2 * len(set(chosen) & set(expected)) / (len(chosen) + len(expected))
+
+
+def score_sets(replay: Replay, beside: str) -> list[str]:
+    """Mean set F1 on the requests for several skills. The floor is that of another router's top two."""
+    fixtures = ("--fixtures", str(replay.library / "multi-skill.jsonl"))
+    cases, others = replay.run(*fixtures), replace(replay, router=beside).run(*fixtures)
+    result = fmean(set_f1(case["fired"], case["expected_skills"]) for case in cases)
+    floor = fmean(set_f1([best["skill"] for best in case["ranking"][:2]], case["expected_skills"]) for case in others)
+    row = [replay.router, "set F1", replay.library.name, f"{result:.1%}", f"{len(cases):,}"]
+    return [*row, f"{floor:.1%}, the top two of {beside}", "yes" if result > floor else "NO"]
+
+
 def score(replay: Replay, measure: str, floor: float | None) -> list[str]:
     select, test = MEASURES[measure]
     cases = select(replay)
@@ -203,6 +218,9 @@ def main() -> int:
         floors = benchmark.get("floors", {}) | dict.fromkeys(benchmark.get("also", []))
         for name, floor in floors.items():
             fresh = Replay(binary, data_set(args.data, name), router, definitions["typos"])
+            if benchmark["measure"] == "set F1":
+                rows.append(score_sets(fresh, benchmark["beside"]))
+                continue
             rows.append(
                 score(
                     replays.setdefault((router, name), fresh),
