@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Download SmolLM2-135M-Instruct and write it as a 16-bit GGUF file for llama.cpp.
+"""Download SmolLM2-135M-Instruct and write it as a 32-bit GGUF file for llama.cpp.
 
 pip install gguf huggingface_hub numpy
 evals/llm/to_gguf.py smollm2.gguf
@@ -57,7 +57,7 @@ def main() -> None:
             # llama.cpp rotates neighbouring rows, where transformers pairs the halves of a head.
             tensor = tensor.reshape(count, 2, -1, tensor.shape[1]).swapaxes(1, 2).reshape(tensor.shape)
         renamed = str(names.get_name(name, try_suffixes=[".weight"]))
-        writer.add_tensor(renamed, tensor.astype("<f2") if tensor.ndim > 1 else tensor)
+        writer.add_tensor(renamed, tensor)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
