@@ -89,9 +89,9 @@ mod tests {
 
     use super::*;
 
-    /// Checks each file in `fuzz/seeds/TARGET`, and copies of it with pieces of the others spliced in.
+    /// Checks each file in `fixtures/fuzz/TARGET`, and copies of it with pieces of the others spliced in.
     fn holds(target: &str, check: fn(&[u8])) {
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz/seeds").join(target);
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/fuzz").join(target);
         let seeds: Vec<_> =
             crate::catalog::files_in(&folder, |_| true).iter().map(|path| fs::read(path).unwrap()).collect();
         seeds.iter().for_each(|seed| check(seed));

@@ -116,11 +116,10 @@ impl Project {
 
     /// The one router that decides the gate, and why it is that one.
     pub(crate) fn gated_router(&self) -> (String, &'static str) {
-        let with_triggers = self.catalog.skills.iter().filter(|skill| !skill.triggers.is_empty()).count();
         match (self.options.routers.first(), &self.config.gate.router, self.config.routers.first()) {
             (Some(name), _, _) => (name.clone(), "first in --router"),
             (_, Some(name), _) | (_, _, Some(name)) => (name.clone(), "chosen in the settings"),
-            _ if with_triggers * 2 > self.catalog.skills.len() => {
+            _ if self.catalog.short_of_half_with_triggers().is_none() => {
                 ("trigger".to_owned(), "most skills have triggers")
             }
             _ => ("bm25".to_owned(), "most skills have no triggers"),

@@ -91,6 +91,16 @@ impl Node {
         }
     }
 
+    /// Moves whatever stands on the sorted `lines` one column left.
+    fn unindent(&mut self, lines: &[u32]) {
+        self.column -= u32::from(self.column > 1 && lines.binary_search(&self.line).is_ok());
+        match &mut self.value {
+            Value::List(items) => items.iter_mut().for_each(|item| item.unindent(lines)),
+            Value::Map(entries) => entries.iter_mut().for_each(|(_, node)| node.unindent(lines)),
+            _ => {}
+        }
+    }
+
     /// JSON held in a YAML string, placed where that string is.
     pub(crate) fn from_json(json: &serde_json::Value, line: u32, column: u32) -> Self {
         let child = |json| Self::from_json(json, line, column);
@@ -109,6 +119,36 @@ impl Node {
 
 /// Parses the first document of `text`, which starts on line `first_line` of its file.
 pub(crate) fn parse(text: &str, first_line: u32) -> Result<Node, YamlError> {
+    let strict = parse_strictly(text, first_line);
+    if !matches!(strict, Err(YamlError::Syntax { .. })) {
+        return strict;
+    }
+    // Most YAML libraries let a bracketed or quoted value wrap to the first column. This one does not.
+    let (mut indented, mut moved, mut is_open) = (String::new(), Vec::new(), false);
+    for (line, number) in text.split_inclusive('\n').zip(first_line..) {
+        let value = line
+            .split_once(':')
+            .filter(|(key, _)| key.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-')));
+        match value {
+            Some((_, value)) => is_open = value.trim_start().starts_with(['[', '{', '"', '\'']),
+            None if is_open && !line.starts_with(char::is_whitespace) => {
+                indented.push(' ');
+                moved.push(number);
+            }
+            None => {}
+        }
+        indented.push_str(line);
+    }
+    match parse_strictly(&indented, first_line) {
+        Ok(mut root) => {
+            root.unindent(&moved);
+            Ok(root)
+        }
+        Err(_) => strict,
+    }
+}
+
+fn parse_strictly(text: &str, first_line: u32) -> Result<Node, YamlError> {
     let mut reader =
         Reader { events: Parser::new_from_str(text), first_line, anchors: HashMap::new(), copied: 0 };
     let mut root = Node::default();

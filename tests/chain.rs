@@ -6,11 +6,21 @@ use common::{Library, outcomes, strings};
 
 fn library() -> Library {
     let library = Library::small();
-    let skill = |name: &str, rest: &str| library.write(&format!("skills/{name}/SKILL.md"), format!("---\n{rest}\n---\n"));
+    let skill = |name: &str, rest: &str| {
+        library.write(&format!("skills/{name}/SKILL.md"), format!("---\n{rest}\n---\n"))
+    };
     skill("watch", "description: Study rivals.\ntriggers: [study rivals]\nevents_out: [brief]");
     skill("card", "description: Post a card.\ntriggers: [post a card]\nevents_in: [brief]");
-    library.skill("review", "Review code.", &["review this"]).skill("refactor", "Refactor code.", &["refactor"]);
-    library.skill("quiet", "Silence alerts.", &["do not disturb"]).skill("weigh", "Weigh options.", &["pros and cons"]);
+    library.skill("review", "Review code.", &["review this"]).skill(
+        "refactor",
+        "Refactor code.",
+        &["refactor"],
+    );
+    library.skill("quiet", "Silence alerts.", &["do not disturb"]).skill(
+        "weigh",
+        "Weigh options.",
+        &["pros and cons"],
+    );
     library.write("routeval.toml", "[router.exact]\nkind = \"chain\"\nrouter = \"trigger\"\n");
     library
 }
@@ -30,7 +40,8 @@ fn fires_each_part_in_event_order_and_then_by_mention() {
         ("good morning, and thanks", &[]),
     ];
     let library = library();
-    let record = library.cases(&expected.map(|(intent, _)| (intent, ""))).json(&["run", "--router", "chain,exact"]);
+    let record =
+        library.cases(&expected.map(|(intent, _)| (intent, ""))).json(&["run", "--router", "chain,exact"]);
     for (case, (intent, fired)) in record["cases"].as_array().unwrap().iter().zip(expected) {
         for router in ["chain", "exact"] {
             assert_eq!(strings(&case["results"][router]["fired"]), fired, "{router}: {intent}");
@@ -41,7 +52,11 @@ fn fires_each_part_in_event_order_and_then_by_mention() {
 #[test]
 fn a_request_of_one_part_is_routed_as_without_it() {
     let library = library();
-    library.cases(&[("when is my plane landing", "flight-tracker"), ("a wedding present", "calendar"), ("hi", "")]);
+    library.cases(&[
+        ("when is my plane landing", "flight-tracker"),
+        ("a wedding present", "calendar"),
+        ("hi", ""),
+    ]);
     let record = library.json(&["run", "--router", "chain,fuzzy"]);
     assert_eq!(outcomes(&record, "chain"), ["pass", "misrouted", "pass"]);
     for case in record["cases"].as_array().unwrap() {
@@ -53,8 +68,10 @@ fn a_request_of_one_part_is_routed_as_without_it() {
 fn beats_its_router_on_the_example_chains() {
     let record = Library::example().json(&["run", "--router", "chain,fuzzy", "--no-baseline"]);
     let cases = record["cases"].as_array().unwrap().iter();
-    let compound = cases.filter(|case| case["expected_chain"].is_array() || case["expected_skills"].is_array());
-    let passed = |router: &str| compound.clone().filter(|case| case["results"][router]["outcome"] == "pass").count();
+    let compound =
+        cases.filter(|case| case["expected_chain"].is_array() || case["expected_skills"].is_array());
+    let passed =
+        |router: &str| compound.clone().filter(|case| case["results"][router]["outcome"] == "pass").count();
     assert_eq!(passed("fuzzy"), 0);
     assert!(passed("chain") * 2 > compound.clone().count());
 }

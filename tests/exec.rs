@@ -52,7 +52,11 @@ fn error(record: &Value, case: usize) -> &str {
 fn the_example_router_works() {
     let library = library(include_str!("../scripts/example_router.py"), "");
     set(&library, "threshold = 0.3");
-    library.cases(&[("landing times", "flight-tracker"), ("birthday presents 🎁", "gift-advisor"), ("a b c d", "")]);
+    library.cases(&[
+        ("landing times", "flight-tracker"),
+        ("birthday presents 🎁", "gift-advisor"),
+        ("a b c d", ""),
+    ]);
     library.run(&["run", "--router", "mine"]).exits(0).says("mine: will start").says("router.py");
 }
 
@@ -84,8 +88,10 @@ fn a_fault_is_an_error_for_that_case_only() {
     ];
     let library = library(PROGRAM, "");
     set(&library, "timeout = 4");
-    let intents: Vec<_> = faults.iter().flat_map(|(fault, _)| [fault.to_string(), format!("after {fault}")]).collect();
-    let cases: Vec<_> = intents.iter().map(String::as_str).chain(["noisy"]).map(|intent| (intent, "calendar")).collect();
+    let intents: Vec<_> =
+        faults.iter().flat_map(|(fault, _)| [fault.to_string(), format!("after {fault}")]).collect();
+    let cases: Vec<_> =
+        intents.iter().map(String::as_str).chain(["noisy"]).map(|intent| (intent, "calendar")).collect();
     let record = library.cases(&cases).run(&["run", "--router", "mine", "--format", "json"]).exits(1).json();
     assert_eq!(outcomes(&record, "mine"), [&["error", "pass"].repeat(faults.len())[..], &["pass"]].concat());
     for (place, (_, reason)) in faults.iter().enumerate() {
@@ -98,14 +104,20 @@ fn a_ranking_fires_its_best_skill_from_the_threshold_up() {
     for (threshold, outcome) in [("", "pass"), ("threshold = 0.2", "pass"), ("threshold = 0.3", "missed")] {
         let library = library(PROGRAM, "");
         set(&library, threshold);
-        assert_eq!(outcomes(&library.cases(&[("low", "calendar")]).json(&["run", "--router", "mine"]), "mine"), [outcome]);
+        assert_eq!(
+            outcomes(&library.cases(&[("low", "calendar")]).json(&["run", "--router", "mine"]), "mine"),
+            [outcome]
+        );
     }
 }
 
 #[test]
 fn a_program_that_never_gets_ready_stops_the_run() {
     let run = |library: &Library| library.run(&["run", "--router", "mine"]);
-    run(&library("import sys; sys.exit('no model')", "")).exits(2).says("before it was ready").says("no model");
+    run(&library("import sys; sys.exit('no model')", ""))
+        .exits(2)
+        .says("before it was ready")
+        .says("no model");
     run(&library("print('hello')", "")).exits(2).says("first line must be");
     let slow = library("import time; time.sleep(600)", "");
     set(&slow, "start_timeout = 0.05");
@@ -123,7 +135,11 @@ fn settings_alone_start_nothing() {
         ("routers = ['both']\n[router.both]\nkind = 'chain'\nrouter = 'mine'", None, "pass --router both"),
         (&redefined, Some("bm25"), "keeps its kind"),
         ("[router.chain]\nrouter = 'mine'", Some("chain"), "built-in name `chain`"),
-        ("[router.hybrid]\nweights = { b = 1 }\n[router.b]\nkind = 'chain'\nrouter = 'mine'", Some("hybrid"), "built-in"),
+        (
+            "[router.hybrid]\nweights = { b = 1 }\n[router.b]\nkind = 'chain'\nrouter = 'mine'",
+            Some("hybrid"),
+            "built-in",
+        ),
     ] {
         let library = library(PROGRAM, settings);
         let flags = router.into_iter().flat_map(|router| ["--router", router]);

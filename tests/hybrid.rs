@@ -7,7 +7,11 @@ use serde_json::Value;
 
 fn library(settings: &str) -> Library {
     let library = Library::small();
-    library.cases(&[("flight status of my plane", "flight-tracker"), ("a wedding present", "gift-advisor"), ("hi", "")]);
+    library.cases(&[
+        ("flight status of my plane", "flight-tracker"),
+        ("a wedding present", "gift-advisor"),
+        ("hi", ""),
+    ]);
     library.write("routeval.toml", settings);
     library
 }
@@ -22,7 +26,8 @@ fn the_score_is_the_weighted_root_mean_square_of_the_members() {
     let record = library.json(&["run", "--router", "hybrid,bm25,fuzzy"]);
     assert_eq!(outcomes(&record, "hybrid"), ["pass"; 3]);
     for (case, trigger) in [(0, 1.0), (1, 0.0)] {
-        let squares = 2.0 * best(&record, case, "bm25").powi(2) + best(&record, case, "fuzzy").powi(2) + trigger;
+        let squares =
+            2.0 * best(&record, case, "bm25").powi(2) + best(&record, case, "fuzzy").powi(2) + trigger;
         assert!((best(&record, case, "hybrid") - (squares / 4.0).sqrt()).abs() < 1e-6);
     }
 }
@@ -30,7 +35,8 @@ fn the_score_is_the_weighted_root_mean_square_of_the_members() {
 #[test]
 fn fires_from_the_recorded_score_up() {
     let with = |threshold: f64| {
-        let settings = format!("[router.hybrid]\nweights = {{ bm25 = 1, fuzzy = 1 }}\nthreshold = {threshold}");
+        let settings =
+            format!("[router.hybrid]\nweights = {{ bm25 = 1, fuzzy = 1 }}\nthreshold = {threshold}");
         library(&settings).json(&["run", "--router", "hybrid"])
     };
     let score = best(&with(0.0), 1, "hybrid");
@@ -42,8 +48,10 @@ fn fires_from_the_recorded_score_up() {
 
 #[test]
 fn a_members_failure_is_the_cases_error() {
-    let library = library("[router.hybrid]\nweights = { bm25 = 1, replay = 1 }\n[router.replay]\nfile = \"log\"");
-    let record = library.write("log", r#"{"intent": "hi", "skills": []}"#).json(&["run", "--router", "hybrid"]);
+    let library =
+        library("[router.hybrid]\nweights = { bm25 = 1, replay = 1 }\n[router.replay]\nfile = \"log\"");
+    let record =
+        library.write("log", r#"{"intent": "hi", "skills": []}"#).json(&["run", "--router", "hybrid"]);
     assert_eq!(outcomes(&record, "hybrid"), ["error", "error", "pass"]);
 }
 
@@ -51,7 +59,10 @@ fn a_members_failure_is_the_cases_error() {
 fn bad_settings_say_what_is_wrong() {
     for (settings, problem) in [
         ("kind = 'hybrid'\nweights = { mine = 1 }", "in a cycle: mine > mine"),
-        ("kind = 'chain'\nrouter = 'b'\n[router.b]\nkind = 'hybrid'\nweights = { mine = 1 }", "cycle: mine > b > mine"),
+        (
+            "kind = 'chain'\nrouter = 'b'\n[router.b]\nkind = 'hybrid'\nweights = { mine = 1 }",
+            "cycle: mine > b > mine",
+        ),
         ("kind = 'hybrid'\nweights = { bm52 = 1 }", "no router named `bm52` Did you mean `bm25`?"),
         ("kind = 'hybrid'\nweights = {}", "`weights` is not set"),
         ("kind = 'hybrid'\nweights = { bm25 = -1 }", "weights.bm25 = -1 is out of range"),
@@ -63,9 +74,15 @@ fn bad_settings_say_what_is_wrong() {
         ("kind = 'exec'\ncommand = 'x y'", "routeval.toml:2: [router.mine]: invalid type"),
         ("kind = 'hybrid'\nwieghts = {}", "Did you mean `weights`?"),
         ("kind = 'hybird'", "Did you mean `hybrid`?"),
-        ("kind = 'bm25'\n[router.fuzzy]\nkind = 'bm25'", "routeval.toml:4: [router.fuzzy]: a built-in router keeps"),
+        (
+            "kind = 'bm25'\n[router.fuzzy]\nkind = 'bm25'",
+            "routeval.toml:4: [router.fuzzy]: a built-in router keeps",
+        ),
     ] {
-        library(&format!("\n[router.mine]\n{settings}")).run(&["run", "--router", "mine"]).exits(2).says(problem);
+        library(&format!("\n[router.mine]\n{settings}"))
+            .run(&["run", "--router", "mine"])
+            .exits(2)
+            .says(problem);
     }
 }
 

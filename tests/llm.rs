@@ -16,7 +16,8 @@ const KEY: &str = "made-up-test-key";
 const KEYED: &str = "api_key_env = 'TEST_KEY'";
 
 fn reply(text: &str) -> Vec<u8> {
-    let usage = json!({"prompt_tokens": 100, "completion_tokens": 3, "prompt_tokens_details": {"cached_tokens": 40}});
+    let usage =
+        json!({"prompt_tokens": 100, "completion_tokens": 3, "prompt_tokens_details": {"cached_tokens": 40}});
     let finish = if text.ends_with('…') { "length" } else { "stop" };
     let choice = json!({"message": {"content": text}, "finish_reason": finish});
     response(200, &[], json!({"choices": [choice], "usage": usage}).to_string())
@@ -33,7 +34,10 @@ fn intent(request: &Received) -> &str {
 /// Each of `intents` expects `calendar`.
 fn library(server: &Server, settings: &str, intents: &[&str]) -> Library {
     let library = Library::small();
-    library.write("routeval.toml", format!("[router.llm]\nurl = '{}/v1'\nmodel = 'tiny'\n{settings}", server.url));
+    library.write(
+        "routeval.toml",
+        format!("[router.llm]\nurl = '{}/v1'\nmodel = 'tiny'\n{settings}", server.url),
+    );
     library.cases(&intents.iter().map(|intent| (*intent, "calendar")).collect::<Vec<_>>());
     library
 }
@@ -56,12 +60,21 @@ fn timeless(ran: &Ran) -> Value {
 fn asks_an_openai_endpoint_and_records_its_usage() {
     let server = Server::start(|_, _| reply("calendar"));
     let ran = run(&library(&server, KEYED, &["move lunch", "cancel lunch"]));
-    ran.exits(0).says(&format!("will ask tiny at {}/v1/chat/completions, with the key in TEST_KEY", server.url));
+    ran.exits(0)
+        .says(&format!("will ask tiny at {}/v1/chat/completions, with the key in TEST_KEY", server.url));
     ran.says("2 calls to make, about");
     let request = &server.received()[0];
-    assert_eq!((&*request.path, &request.headers["authorization"]), ("/v1/chat/completions", &format!("Bearer {KEY}")));
-    assert!(system(request).contains("Schedule, move and cancel") && !system(request).contains("book a meeting"));
-    assert_eq!((&request.body["max_completion_tokens"], request.body.get("temperature")), (&json!(1024), None));
+    assert_eq!(
+        (&*request.path, &request.headers["authorization"]),
+        ("/v1/chat/completions", &format!("Bearer {KEY}"))
+    );
+    assert!(
+        system(request).contains("Schedule, move and cancel") && !system(request).contains("book a meeting")
+    );
+    assert_eq!(
+        (&request.body["max_completion_tokens"], request.body.get("temperature")),
+        (&json!(1024), None)
+    );
     let usage = json!({"calls": 2, "calls_without_usage": 0, "prompt_tokens_per_request": 100.0,
         "input_tokens": 200, "cached_input_tokens": 80, "output_tokens": 6});
     assert_eq!(ran.json()["routers"][0]["usage"], usage);
@@ -74,10 +87,14 @@ fn asks_an_anthropic_endpoint() {
         let usage = json!({"input_tokens": 5, "cache_creation_input_tokens": null, "cache_read_input_tokens": 90, "output_tokens": 2});
         response(200, &[], json!({"content": content, "usage": usage}).to_string())
     });
-    let record = run(&library(&server, &format!("api = 'anthropic'\n{KEYED}"), &["move lunch"])).exits(0).json();
+    let record =
+        run(&library(&server, &format!("api = 'anthropic'\n{KEYED}"), &["move lunch"])).exits(0).json();
     assert_eq!(record["routers"][0]["usage"]["input_tokens"], 95);
     let Received { path, headers, body } = &server.received()[0];
-    assert_eq!([path, &headers["x-api-key"], &headers["anthropic-version"]], ["/v1/messages", KEY, "2023-06-01"]);
+    assert_eq!(
+        [path, &headers["x-api-key"], &headers["anthropic-version"]],
+        ["/v1/messages", KEY, "2023-06-01"]
+    );
     assert_eq!(body["messages"], json!([{"role": "user", "content": "move lunch"}]));
     assert!(body["system"][0]["text"].as_str().unwrap().contains("gift-advisor"));
 }
@@ -104,7 +121,11 @@ fn reads_lists_of_names_and_never_guesses_from_prose() {
     let record = run(&library(&server, "", &intents.iter().map(String::as_str).collect::<Vec<_>>())).json();
     for (case, (text, fired)) in record["cases"].as_array().unwrap().iter().zip(replies) {
         let result = &case["results"]["llm"];
-        assert_eq!((result["outcome"] != "error").then(|| strings(&result["fired"])).as_deref(), fired, "{text}");
+        assert_eq!(
+            (result["outcome"] != "error").then(|| strings(&result["fired"])).as_deref(),
+            fired,
+            "{text}"
+        );
     }
     assert!(!server.received()[0].headers.contains_key("authorization"));
 }
@@ -112,9 +133,12 @@ fn reads_lists_of_names_and_never_guesses_from_prose() {
 #[test]
 fn shows_the_resolver_the_tiered_pair_or_a_shortlist() {
     let shown = |settings: &str, intent: &str| {
-        let server = Server::start(|request, _| reply(if system(request).contains("my schedule") { "calendar" } else { "none" }));
+        let server = Server::start(|request, _| {
+            reply(if system(request).contains("my schedule") { "calendar" } else { "none" })
+        });
         let library = library(&server, settings, &[intent]);
-        let hidden = "---\ndescription: Meetings.\ndisable-model-invocation: true\ntriggers: [my schedule]\n---\n";
+        let hidden =
+            "---\ndescription: Meetings.\ndisable-model-invocation: true\ntriggers: [my schedule]\n---\n";
         let record = run(library.write("skills/calendar/SKILL.md", hidden)).json();
         let skills = |request| ["calendar", "flight", "gift"].map(|word| system(request).contains(word));
         (server.received().iter().map(skills).collect::<Vec<_>>(), outcomes(&record, "llm") == ["pass"])
@@ -122,7 +146,10 @@ fn shows_the_resolver_the_tiered_pair_or_a_shortlist() {
     assert_eq!(shown("", "lunch"), (vec![[false, true, true]], false));
     assert_eq!(shown("show = 'resolver'", "lunch"), (vec![[true; 3]], true));
     assert_eq!(shown("show = 'tiered'", "lunch"), (vec![[false, true, true], [true, false, false]], true));
-    assert_eq!(shown("show = 'shortlist'\nshortlist_size = 1", "my gift idea"), (vec![[false, false, true]], false));
+    assert_eq!(
+        shown("show = 'shortlist'\nshortlist_size = 1", "my gift idea"),
+        (vec![[false, false, true]], false)
+    );
     assert_eq!(shown("show = 'shortlist'", "zzz"), (vec![], false));
 }
 
@@ -146,7 +173,9 @@ fn retries_only_what_may_pass_next_time() {
         (200, "content-type: text/html", 1),
     ] {
         let server = Server::start(move |request, _| match intent(request) {
-            "bad" => response(status, &[header], json!({"error": {"message": format!("no, {KEY}")}}).to_string()),
+            "bad" => {
+                response(status, &[header], json!({"error": {"message": format!("no, {KEY}")}}).to_string())
+            }
             _ => reply("calendar"),
         });
         let record = run(&library(&server, KEYED, &["bad", "good"])).exits(1).json();
@@ -180,7 +209,9 @@ fn stops_calling_when_no_call_can_succeed() {
     ] {
         let body = json!({"error": {"code": code, "message": KEY}}).to_string();
         let server = Server::start(move |_, _| response(status, &["location: /elsewhere"], &body));
-        run(&library(&server, &format!("concurrency = 1\nretries = 0\n{KEYED}"), &intents)).exits(exit).says(words);
+        run(&library(&server, &format!("concurrency = 1\nretries = 0\n{KEYED}"), &intents))
+            .exits(exit)
+            .says(words);
         assert_eq!(server.received().len(), calls);
     }
 }
@@ -211,7 +242,10 @@ fn a_capped_run_resumes_from_a_cache_that_survives_damage_and_holds_no_text() {
     let server = Server::start(|request, _| reply(&format!("calendar\nYou said: {}", intent(request))));
     let library = library(&server, &format!("max_calls = 2\n{KEYED}"), &["lunch a", "lunch b", "lunch c"]);
     let first = run(&library);
-    assert_eq!(outcomes(&first.exits(1).says("max_calls leaves out 1 more").json(), "llm"), ["pass", "pass", "error"]);
+    assert_eq!(
+        outcomes(&first.exits(1).says("max_calls leaves out 1 more").json(), "llm"),
+        ["pass", "pass", "error"]
+    );
     let resumed = timeless(run(&library).exits(0).says("1 call to make"));
     assert_eq!(timeless(run(&library).says("0 calls to make")), resumed);
     assert_eq!(server.received().len(), 3);
@@ -232,7 +266,10 @@ fn sends_nothing_unasked_or_private() {
     let library = library(&server, KEYED, &["invite Priya Raghavan"]);
     run(&library).exits(1).says("not sent");
     library.cases(&[("lunch", "calendar")]);
-    library.write("routeval.toml", format!("routers = ['llm']\n{}\n[router.chain]\nrouter = 'llm'", library.read("routeval.toml")));
+    library.write(
+        "routeval.toml",
+        format!("routers = ['llm']\n{}\n[router.chain]\nrouter = 'llm'", library.read("routeval.toml")),
+    );
     library.run(&["run"]).exits(2).says("pass --router llm");
     library.run(&["run", "--router", "chain"]).exits(2).says("built-in name");
     assert!(server.received().is_empty());

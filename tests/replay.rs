@@ -6,7 +6,9 @@ use common::{Library, outcomes};
 
 fn library(log: &str) -> Library {
     let library = Library::small();
-    library.write("routeval.toml", "[router.replay]\nfile = \"logs/agent.jsonl\"\n").write("logs/agent.jsonl", log);
+    library
+        .write("routeval.toml", "[router.replay]\nfile = \"logs/agent.jsonl\"\n")
+        .write("logs/agent.jsonl", log);
     library
 }
 
@@ -31,15 +33,20 @@ fn scores_the_logged_decisions_and_never_guesses_at_a_missing_one() {
         ("👋", ""),
     ]);
     let record = library.json(&["run", "--router", "replay"]);
-    assert_eq!(outcomes(&record, "replay"), ["pass", "misrouted", "pass", "missed", "error", "error", "error"]);
+    assert_eq!(
+        outcomes(&record, "replay"),
+        ["pass", "misrouted", "pass", "missed", "error", "error", "error"]
+    );
     let error = &record["cases"][4]["results"]["replay"]["error"];
     assert_eq!(error, "logs/agent.jsonl:7: the library has no skill `calender`. Did you mean `calendar`?");
 }
 
 #[test]
 fn the_majority_of_repeated_decisions_counts_and_is_flaky() {
-    let line = |intent: &str, skill: &str| format!("{{\"intent\": \"{intent}\", \"skills\": [\"{skill}\"]}}\n");
-    let log = [("a", "gift-advisor"), ("a", "calendar"), ("a", "calendar"), ("b", "calendar"), ("b", "calendar")];
+    let line =
+        |intent: &str, skill: &str| format!("{{\"intent\": \"{intent}\", \"skills\": [\"{skill}\"]}}\n");
+    let log =
+        [("a", "gift-advisor"), ("a", "calendar"), ("a", "calendar"), ("b", "calendar"), ("b", "calendar")];
     let library = library(&log.map(|(intent, skill)| line(intent, skill)).concat());
     let record = library.cases(&[("a", "calendar"), ("b", "calendar")]).json(&["run", "--router", "replay"]);
     assert_eq!(outcomes(&record, "replay"), ["pass", "pass"]);
@@ -56,7 +63,16 @@ fn a_bad_log_is_named_by_line_and_not_quoted() {
         ("[\"secret\", []]", "agent.jsonl:1: a decision needs"),
         ("# nothing\n", "holds no decision"),
     ] {
-        library(log).cases(&[("a", "")]).run(&["run", "--router", "replay"]).exits(2).says(problem).never_says("secret");
+        library(log)
+            .cases(&[("a", "")])
+            .run(&["run", "--router", "replay"])
+            .exits(2)
+            .says(problem)
+            .never_says("secret");
     }
-    Library::small().cases(&[("a", "")]).run(&["run", "--router", "replay"]).exits(2).says("`file` is not set");
+    Library::small()
+        .cases(&[("a", "")])
+        .run(&["run", "--router", "replay"])
+        .exits(2)
+        .says("`file` is not set");
 }

@@ -13,7 +13,8 @@ use server::{Server, response};
 use sha2::{Digest, Sha256};
 
 /// The words of one topic share a vector. Any other word has none.
-const TOPICS: [&str; 3] = ["gift presents souvenir example", "flight planes airline", "calendar meetings appointment"];
+const TOPICS: [&str; 3] =
+    ["gift presents souvenir example", "flight planes airline", "calendar meetings appointment"];
 
 fn varint(mut number: usize) -> Vec<u8> {
     let mut bytes = Vec::new();
@@ -38,7 +39,8 @@ fn weights(table: [[f32; 3]; 4]) -> Vec<u8> {
     let values: Vec<_> = table.as_flattened().iter().flat_map(|value| value.to_le_bytes()).collect();
     let table = [number(1, 4), number(1, 3), number(2, 1), bytes(8, "table"), bytes(9, values)].concat();
     let node = [bytes(1, "table"), bytes(1, "input_ids"), bytes(2, "states"), bytes(4, "Gather")].concat();
-    let graph = [bytes(1, node), bytes(5, table), bytes(11, bytes(1, "input_ids")), bytes(12, bytes(1, "states"))];
+    let graph =
+        [bytes(1, node), bytes(5, table), bytes(11, bytes(1, "input_ids")), bytes(12, bytes(1, "states"))];
     [number(1, 8), bytes(7, graph.concat()), bytes(8, number(2, 13))].concat()
 }
 
@@ -46,9 +48,11 @@ const TABLE: [[f32; 3]; 4] = [[0.0; 3], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 
 
 fn tokenizer() -> String {
     let words = TOPICS.iter().zip(1..).flat_map(|(words, id)| words.split(' ').map(move |word| (word, id)));
-    let vocabulary: Map<_, _> = words.chain([("[UNK]", 0)]).map(|(word, id)| (word.to_owned(), json!(id))).collect();
+    let vocabulary: Map<_, _> =
+        words.chain([("[UNK]", 0)]).map(|(word, id)| (word.to_owned(), json!(id))).collect();
     let model = json!({"type": "WordLevel", "vocab": vocabulary, "unk_token": "[UNK]"});
-    json!({"normalizer": {"type": "Lowercase"}, "pre_tokenizer": {"type": "Whitespace"}, "model": model}).to_string()
+    json!({"normalizer": {"type": "Lowercase"}, "pre_tokenizer": {"type": "Whitespace"}, "model": model})
+        .to_string()
 }
 
 fn library() -> Library {
@@ -111,7 +115,10 @@ fn is_the_default_hybrids_first_member_and_gives_evidence() {
     let record = Ran::from(command(&library, &["--router", "hybrid"]).output().unwrap()).json();
     assert_eq!(outcomes(&record, "hybrid"), ["pass", "misrouted"]);
     let why = &record["cases"][1]["results"]["hybrid"]["why"][0];
-    assert_eq!((&why["text"], &why["file"]), (&json!("gift advisor"), &json!("skills/gift-advisor/SKILL.md")));
+    assert_eq!(
+        (&why["text"], &why["file"]),
+        (&json!("gift advisor"), &json!("skills/gift-advisor/SKILL.md"))
+    );
 }
 
 #[test]
@@ -135,7 +142,8 @@ fn the_record_is_the_same_whatever_the_state_of_the_cache() {
     }
 
     fs::remove_dir_all(library.path("cache")).unwrap();
-    let start = |jobs| command(&library, &["--router", "semantic", "--jobs", jobs]).stdout(Stdio::piped()).spawn();
+    let start =
+        |jobs| command(&library, &["--router", "semantic", "--jobs", jobs]).stdout(Stdio::piped()).spawn();
     for racing in ["1", "2", "7"].map(start) {
         assert_eq!(timeless(&racing.unwrap().wait_with_output().unwrap().into()), cold);
     }
@@ -181,11 +189,13 @@ fn a_bad_model_says_what_is_wrong() {
 fn hub(blob: Vec<u8>) -> Server {
     let hash: String = Sha256::digest(weights(TABLE)).iter().map(|byte| format!("{byte:02x}")).collect();
     let redirect = response(302, &["location: /blob", &format!("x-linked-etag: \"{hash}\"")], "");
-    Server::start(move |request, _| match request.path.trim_start_matches("/Xenova/all-MiniLM-L6-v2/resolve/main") {
-        "/tokenizer.json" => response(200, &["x-repo-commit: abc123"], tokenizer()),
-        "/onnx/model.onnx" => redirect.clone(),
-        "/blob" => blob.clone(),
-        _ => response(404, &[], ""),
+    Server::start(move |request, _| {
+        match request.path.trim_start_matches("/Xenova/all-MiniLM-L6-v2/resolve/main") {
+            "/tokenizer.json" => response(200, &["x-repo-commit: abc123"], tokenizer()),
+            "/onnx/model.onnx" => redirect.clone(),
+            "/blob" => blob.clone(),
+            _ => response(404, &[], ""),
+        }
     })
 }
 

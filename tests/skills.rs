@@ -157,6 +157,8 @@ fn triggers_are_read_in_every_form() {
     for (yaml, expected) in [
         ("triggers:\n- gift idea\n- 404\n- 1.10\n- add task: milk", "gift idea;404;1.10;add task: milk"),
         ("triggers: [gift idea, \"a, b\",\n  more]", "gift idea;a, b;more"),
+        ("triggers: [gift idea, \"a, b\",\nmore]", "gift idea;a, b;more"),
+        ("triggers: [\n  'what''s on',\n]\nname: a", "what's on"),
         ("trigger: gift idea", "gift idea"),
         ("triggers: gift idea, housewarming、礼物", "gift idea;housewarming;礼物"),
         ("triggers: |\n  one\n  two", "one;two"),
@@ -173,8 +175,6 @@ fn triggers_are_read_in_every_form() {
             "{yaml}"
         );
     }
-    // Strict parsers disagree on a list that wraps to the first column; it must be read either way.
-    assert_eq!(read("---\ntriggers: [gift idea, \"a, b\",\nmore]\n---\n").1, "gift idea;a, b;more");
 }
 
 #[test]

@@ -41,6 +41,7 @@ pub struct Catalog {
 
 impl Catalog {
     /// Loads the library at `path`: a repository, a skills folder or one skill's folder.
+    #[cfg(test)]
     pub(crate) fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         Self::load_from(Layout::detect(path.as_ref())?)
     }
@@ -108,6 +109,15 @@ impl Catalog {
     /// What was skipped or repaired while loading.
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics
+    }
+
+    pub(crate) fn with_triggers(&self) -> usize {
+        self.skills.iter().filter(|skill| !skill.triggers.is_empty()).count()
+    }
+
+    /// How many more skills can get triggers before most have some; `None` when most do.
+    pub(crate) fn short_of_half_with_triggers(&self) -> Option<usize> {
+        (self.skills.len() / 2).checked_sub(self.with_triggers())
     }
 
     pub(crate) fn skill(&self, id: SkillId) -> &Skill {

@@ -97,7 +97,7 @@ pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
         always_on: &always_on,
     };
     let options = Options {
-        only: args.new.then(|| new_failures(&project, &suite, &router, &build)).transpose()?,
+        only: args.new.then(|| new_failures(&project, &suite, &router)).transpose()?,
         strict: args.strict,
         first_triggers: room_for_triggers(&project, &router),
         folds: args.folds,
@@ -138,7 +138,10 @@ pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
              to trigger. To lift the limit, set router = \"{router}\" under [gate] in routeval.toml."
         ));
     }
-    if router != "trigger" && spare_skills(&project.catalog).is_some() && suggestion.in_sample.failing > 0 {
+    if router != "trigger"
+        && project.catalog.short_of_half_with_triggers().is_some()
+        && suggestion.in_sample.failing > 0
+    {
         notes.push(format!(
             "Most skills here have only a description. {router} reads added triggers, but an agent that is shown \
              descriptions alone does not, so work the phrases into them. suggest never edits a description, so it \
@@ -184,13 +187,7 @@ fn without_flags(project: &Project, catalog: &Catalog) -> Project {
 /// How many more skills can have triggers before that moves the gate away from `router`.
 fn room_for_triggers(project: &Project, router: &str) -> Option<usize> {
     let is_automatic = project.config.gate.router.is_none() && project.config.routers.is_empty();
-    spare_skills(&project.catalog).filter(|_| is_automatic && router != "trigger")
-}
-
-/// How many skills short of half have triggers; `None` when most have.
-fn spare_skills(catalog: &Catalog) -> Option<usize> {
-    let with_triggers = catalog.skills.iter().filter(|skill| !skill.triggers.is_empty()).count();
-    (catalog.skills.len() / 2).checked_sub(with_triggers)
+    project.catalog.short_of_half_with_triggers().filter(|_| is_automatic && router != "trigger")
 }
 
 /// The intents masked, and as they may be shown. Even with privacy off, a real name makes a poor trigger.
@@ -208,12 +205,7 @@ fn intents(project: &Project, suite: &Suite) -> Result<(Vec<String>, Vec<String>
 }
 
 /// The cases that are new or broken since the baseline.
-fn new_failures(
-    project: &Project,
-    suite: &Suite,
-    router: &str,
-    build: &dyn Fn(&str, &Catalog) -> Result<Box<dyn Router>, Error>,
-) -> Result<foldhash::HashSet<usize>, Error> {
+fn new_failures(project: &Project, suite: &Suite, router: &str) -> Result<foldhash::HashSet<usize>, Error> {
     let baseline = project.baseline()?.ok_or_else(|| {
         Error::usage(
             "--new needs a baseline, and there is none",
@@ -221,7 +213,7 @@ fn new_failures(
         )
     })?;
     baseline.require(router)?;
-    let routers = [crate::run::NamedRouter { name: router.into(), router: build(router, &project.catalog)? }];
+    let routers = project.build_routers(&[router.to_owned()], &project.catalog, &Silent)?;
     let mut record = project.replay(&project.catalog, suite, &Audit::default(), &routers, &Silent)?;
     router.clone_into(&mut record.gate.router);
     let changes = baseline.changes(&record, true);

@@ -100,12 +100,7 @@ impl Replay<'_> {
         Library {
             path: crate::file::display(&self.catalog.layout.path),
             skills: self.catalog.skills.len(),
-            skills_with_triggers: self
-                .catalog
-                .skills
-                .iter()
-                .filter(|skill| !skill.triggers.is_empty())
-                .count(),
+            skills_with_triggers: self.catalog.with_triggers(),
             always_on: always_on.iter().map(|id| Arc::clone(&self.catalog.skill(*id).name)).collect(),
         }
     }

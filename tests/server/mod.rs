@@ -28,7 +28,8 @@ impl Server {
     /// `answer` gets a request and the number of those before it, and gives the bytes to send back.
     pub fn start(answer: impl Fn(&Received, usize) -> Vec<u8> + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self { url: format!("http://{}", listener.local_addr().unwrap()), received: Arc::default() };
+        let server =
+            Self { url: format!("http://{}", listener.local_addr().unwrap()), received: Arc::default() };
         let (answer, received) = (Arc::new(answer), Arc::clone(&server.received));
         thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
@@ -53,7 +54,8 @@ impl Server {
 
 fn read(stream: &TcpStream) -> Option<Received> {
     let mut reader = BufReader::new(stream);
-    let head: Vec<_> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let head: Vec<_> =
+        reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let pairs = head.iter().filter_map(|line| line.split_once(": "));
     let headers: HashMap<_, _> = pairs.map(|(name, value)| (name.to_lowercase(), value.to_owned())).collect();
     let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
@@ -63,8 +65,12 @@ fn read(stream: &TcpStream) -> Option<Received> {
 }
 
 pub fn response(status: u16, headers: &[&str], body: impl AsRef<[u8]>) -> Vec<u8> {
-    let (body, headers) = (body.as_ref(), headers.iter().map(|header| format!("{header}\r\n")).collect::<String>());
-    let head = format!("HTTP/1.1 {status} -\r\n{headers}connection: close\r\ncontent-length: {}\r\n\r\n", body.len());
+    let (body, headers) =
+        (body.as_ref(), headers.iter().map(|header| format!("{header}\r\n")).collect::<String>());
+    let head = format!(
+        "HTTP/1.1 {status} -\r\n{headers}connection: close\r\ncontent-length: {}\r\n\r\n",
+        body.len()
+    );
     [head.as_bytes(), body].concat()
 }
 

@@ -1,7 +1,7 @@
 //! Rows written as a section per skill: a heading, then `**Triggers:** a, b`.
 
 use super::markdown::{Block, Joined};
-use super::{Form, IsSkill, Row, Wording, cell};
+use super::{IsSkill, Row, Wording, cell};
 use crate::catalog::skill_file::split_list;
 
 pub(super) fn rows(blocks: &[Block], is_skill: IsSkill<'_>) -> Vec<Row> {
@@ -30,7 +30,6 @@ fn section_rows(section: &[Block], is_skill: IsSkill<'_>) -> Option<Vec<Row>> {
     let rows = lists.into_iter().filter_map(|(line, list)| {
         let phrases = cell::phrases(line, split_list(list));
         (!phrases.is_empty()).then(|| Row {
-            form: Form::Heading,
             line: line.line(),
             target: target.to_owned(),
             wording: Wording::Listed(phrases),

@@ -1,21 +1,21 @@
 //! Rows written as bullets: `- **skill**: a | b`, and ``- a, b → `skill` ``.
 
 use super::markdown::Joined;
-use super::{Form, IsSkill, Row, Wording, cell};
+use super::{IsSkill, Row, Wording, cell};
 
 pub(super) fn row(bullet: &Joined, is_skill: IsSkill<'_>) -> Option<Row> {
     let (text, dispatches) = cell::split_dispatcher(&bullet.text);
     let (text, pointer) = split_pointer(text);
     let label = split_label(text);
     let named = label.filter(|(label, _)| is_row_name(label) || (label.contains('_') && is_skill(label)));
-    let (form, target, phrases) = match (named, &pointer) {
+    let (target, phrases) = match (named, &pointer) {
         (Some((name, phrases)), Some(pointer)) if !is_skill(name) && is_skill(pointer.skill) => {
-            (Form::List, pointer.skill, phrases)
+            (pointer.skill, phrases)
         }
-        (Some((name, phrases)), _) => (Form::List, name, phrases),
+        (Some((name, phrases)), _) => (name, phrases),
         (None, Some(pointer)) => {
             let after_bold_label = label.filter(|_| text.starts_with("**")).map(|(_, phrases)| phrases);
-            (Form::Arrow, pointer.skill, after_bold_label.unwrap_or(text))
+            (pointer.skill, after_bold_label.unwrap_or(text))
         }
         (None, None) => return None,
     };
@@ -28,7 +28,7 @@ pub(super) fn row(bullet: &Joined, is_skill: IsSkill<'_>) -> Option<Row> {
         cell::wording(bullet, phrases)?
     };
     let certain = is_piped || !dispatches.is_empty() || pointer.is_some_and(|pointer| pointer.is_path);
-    Some(Row { form, line: bullet.line(), target: target.to_owned(), wording, dispatches, certain })
+    Some(Row { line: bullet.line(), target: target.to_owned(), wording, dispatches, certain })
 }
 
 /// `[a-z][a-z0-9-]+`, so that `- **Note**: ...` is prose.

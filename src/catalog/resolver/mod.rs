@@ -26,7 +26,6 @@ pub(crate) struct Resolver {
 /// One route: some phrases, and the skill that they lead to.
 #[derive(Debug, Clone)]
 pub(crate) struct Row {
-    pub form: Form,
     pub line: u32,
     /// The skill as the row names it. The library may lack it.
     pub target: String,
@@ -35,18 +34,6 @@ pub(crate) struct Row {
     pub dispatches: Vec<String>,
     /// Whether it is a route beyond doubt, rather than a line of prose that looks like one.
     pub certain: bool,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Form {
-    /// `| "a", "b" | skill |`
-    Table,
-    /// `- **skill**: a | b`
-    List,
-    /// ``- a, b → `skill` ``
-    Arrow,
-    /// `## skill`, then `**Triggers:** a, b`
-    Heading,
 }
 
 #[derive(Debug, Clone)]

@@ -1,7 +1,7 @@
 //! Rows of Markdown tables, whatever the order and number of columns.
 
 use super::markdown::Joined;
-use super::{Form, IsSkill, Row, Wording, cell};
+use super::{IsSkill, Row, Wording, cell};
 use crate::text;
 
 /// Header words for the column of phrases, the surest first.
@@ -124,12 +124,5 @@ fn row(line: &Joined, columns: &Columns, is_skill: IsSkill<'_>) -> Option<Row> {
     if describes && !matches!(wording, Wording::Quoted(_)) {
         return None;
     }
-    Some(Row {
-        form: Form::Table,
-        line: line.line(),
-        target: target.to_owned(),
-        wording,
-        dispatches,
-        certain,
-    })
+    Some(Row { line: line.line(), target: target.to_owned(), wording, dispatches, certain })
 }

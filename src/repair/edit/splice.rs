@@ -42,9 +42,8 @@ pub(super) fn beside(text: &str, anchor: &Trigger, previous: Option<&Trigger>, p
         match quotes {
             Some((open, close)) => separators.extend([", ", " | "].map(|gap| format!("{close}{gap}{open}"))),
             None if anchor.origin == Origin::Frontmatter => {
-                if line.trim_start_matches([' ', '-']).is_empty() {
-                    separators.push(format!("{}{line}", line_end(text)));
-                }
+                let is_block_item = line.trim_start_matches([' ', '-']).is_empty();
+                separators.extend(is_block_item.then(|| format!("{}{line}", line_end(text))));
             }
             None if line.trim_start().starts_with(['-', '*', '+']) => separators.push(" | ".to_owned()),
             None => {}
