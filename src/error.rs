@@ -80,6 +80,17 @@ pub enum Error {
         remedy: String,
     },
 
+    /// A router would start a program or call a host, and the command line did not ask for it.
+    #[error("router {router}: {problem}\n{remedy}")]
+    NotRequested {
+        /// The router's name.
+        router: String,
+        /// What it would do.
+        problem: String,
+        /// How to allow it.
+        remedy: String,
+    },
+
     /// A router could not be built or started.
     #[error("router {router}: {problem}\n{remedy}")]
     Router {

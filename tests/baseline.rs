@@ -88,7 +88,13 @@ fn twins_that_differ_only_in_neutral_skills_do_not_flap() {
 fn an_unusable_baseline_stops_the_run_with_a_remedy() {
     let library = accepted();
     let good = library.read(BASELINE);
-    library.run(&["run", "--router", "gbrain"]).exits(2).says("no outcomes for `gbrain`");
+    library
+        .run(&["run", "--router", "gbrain"])
+        .exits(1)
+        .says("gated without it")
+        .says("every case must pass");
+    library.write("gbrain.toml", "routers = ['gbrain']");
+    library.run(&["run", "--config", "gbrain.toml"]).exits(2).says("no outcomes for `gbrain`");
     for (content, message) in [
         (good[..good.len() - 9].to_owned(), "routing-baseline.jsonl:4: the baseline is corrupt"),
         (format!("{good}<<<<<<< HEAD\n"), "merge conflict"),

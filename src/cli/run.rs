@@ -1,6 +1,6 @@
 //! `routeval run`
 
-use super::console::Bar;
+use super::console::{self, Bar};
 use super::output::Output;
 use super::shared::{LibraryPath, Shared};
 use super::{Exit, watch};
@@ -83,7 +83,15 @@ impl Args {
     }
 
     pub(super) fn evaluate(&self, project: &Project) -> Result<Record, Error> {
-        let baseline = if self.limits.no_baseline { None } else { project.baseline()? };
+        let mut baseline = if self.limits.no_baseline { None } else { project.baseline()? };
+        // Trying out a router should not need a new baseline. One that the settings gate on does.
+        if let Some(router) = project.options.routers.first()
+            && baseline.take_if(|baseline| baseline.require(router).is_err()).is_some()
+        {
+            console::notice(&format!(
+                "warning: the baseline has no outcomes for `{router}`, so this run is gated without it."
+            ));
+        }
         project.evaluate(baseline.as_ref(), &Bar::new())
     }
 }

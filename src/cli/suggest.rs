@@ -76,7 +76,7 @@ pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
     };
     plain.build_routers(std::slice::from_ref(&router), &project.catalog, &Bar::new()).map_err(|error| {
         match error {
-            Error::Router { router, remedy, .. } if remedy.contains("--router") => Error::router(
+            Error::NotRequested { router, .. } => Error::router(
                 router,
                 "it starts a program or calls a host, and suggest would replay every case many times",
                 "Pass --router trigger or --router bm25, then check the edits with `routeval run`.",

@@ -218,13 +218,13 @@ impl Site<'_> {
             let remedy = format!(
                 "Rename the table to [router.my-{built_in}], add kind = \"{built_in}\", and pass --router my-{built_in}."
             );
-            return Err(self.error(problem, remedy));
+            return Err(Error::NotRequested { router: self.name.to_owned(), problem, remedy });
         }
         if !self.context.requested {
             let problem = format!("it would {action}, which settings alone never do");
             let remedy =
                 format!("If you trust these settings, pass --router {}.", outermost.unwrap_or(self.name));
-            return Err(self.error(problem, remedy));
+            return Err(Error::NotRequested { router: self.name.to_owned(), problem, remedy });
         }
         Ok(())
     }

@@ -123,12 +123,14 @@ pub(crate) fn as_seen(catalog: &Catalog, settings: &Settings) -> Result<Catalog,
 }
 
 /// Tier A's listing, after the budget of the runtime if one is named.
+#[cfg(feature = "llm")]
 pub(crate) fn manifest_text(catalog: &Catalog, settings: &Settings) -> Result<String, Error> {
     let runtime = Runtime::new(&catalog.layout, settings)?;
     Ok(runtime.manifest(catalog, runtime.usual_cap()).text)
 }
 
 /// The listing of just these skills.
+#[cfg(feature = "llm")]
 pub(crate) fn manifest_text_of(
     catalog: &Catalog,
     skills: &[SkillId],
