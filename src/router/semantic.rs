@@ -45,7 +45,7 @@ pub(crate) struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { model: DEFAULT_MODEL.to_owned(), revision: "main".to_owned(), threshold: 0.35 }
+        Self { model: DEFAULT_MODEL.to_owned(), revision: "main".to_owned(), threshold: 0.4 }
     }
 }
 
