@@ -48,6 +48,21 @@ fn each_row_form_gives_the_same_phrases() {
         "- \"gift idea\", \"a present\", … → `gift`",
         "- **Presents & such**: gift idea, a present → `gift` (best first)",
         "## gift\n\n**Triggers:** gift idea, a present",
+        "## gift\n**Triggers:**\n\n- gift idea\n- \"a present\"\n\nNotes:\n- wrap it",
+        "| Not when | When | Skill |\n|-|-|-|\n| a flight | gift idea, a present | gift |",
+        "| Don't use for | Good at | Skill |\n|-|-|-|\n| a flight | gift idea, a present | gift |",
+        "| Task | Examples | Skill |\n|-|-|-|\n| Shopping | \"gift idea\", \"a present\" | gift |",
+        "| Need | Use |\n|-|-|\n| gift idea, a present | `gift` |",
+        "| Example | Use this |\n|-|-|\n| gift idea<br>a present | gift (see notes) |",
+        "| When to use this skill | Name |\n|-|-|\n| gift idea, a present | Use `gift` |",
+        "| \"gift idea\" (not \"a card\" or \"a cake\"), \"a present\" | `skills/gift/SKILL.md` |",
+        "- gift idea, a present → gift",
+        "- gift idea, a present -> **gift**",
+        "- gift idea, a present → use `gift`.",
+        "- gift idea, a present → `/gift`",
+        "1. gift idea, a present → the `gift` skill",
+        "- **gift** — gift idea | a present",
+        "- **gift**: gift idea | a present\n  Note: never for flights.",
         "## Buying things\n**File:** `skills/shop/gift/SKILL.md`\n**Triggers**: gift idea,\n  a present",
         "## gift — gift idea, a present\n\n**File:** `skills/gift/SKILL.md`",
     ] {
@@ -71,10 +86,17 @@ fn prose_code_and_comments_are_not_rows() {
         "| \"debug\" | GStack: investigate |\n| Who am I | Read `SOUL.md` |\n| Strangers | Check `skills/gone/SKILL.md` |",
         "| Skill | Owner |\n|---|---|\n| `gift` | the shop team |",
         "Pipe the list | gift",
+        "- **gift** — picks presents",
+        "- shops → gift wrapping",
+        "- The user is unsure, and asks for help → `/gift`.",
+        "1. Planes → flights; anything to buy → gift",
     ] {
         assert_eq!(rows(resolver), [""; 0], "{resolver}");
     }
     assert_eq!(rows_of(library().write("AGENTS.md", "- **build**: run make")), [""; 0]);
+    assert_eq!(rows_of(library().write("AGENTS.md", "## Folders\n- gift: generated, do not edit")), [""; 0]);
+    assert_eq!(rows_of(library().write("AGENTS.md", "## Skills\n- gift: gift idea")), ["gift: gift idea"]);
+    assert_eq!(rows("- flights: miles -> gift"), ["flights: miles -> gift"]);
 }
 
 #[test]

@@ -4,11 +4,21 @@ use super::markdown::Joined;
 use super::{Phrase, Wording};
 use crate::catalog::name_in_label;
 
+const LINE_BREAKS: [&str; 4] = ["<br>", "<br/>", "<br />", "<BR>"];
+
 /// The phrases of `cell`, a slice of `row`: those in quotes, or else the cell itself.
 pub(super) fn wording(row: &Joined, cell: &str) -> Option<Wording> {
     let quoted = phrases(row, quoted(cell));
     if !quoted.is_empty() {
         return Some(Wording::Quoted(quoted));
+    }
+    if LINE_BREAKS.iter().any(|tag| cell.contains(tag)) {
+        let lines = LINE_BREAKS
+            .iter()
+            .fold(vec![cell], |lines, tag| lines.iter().flat_map(|line| line.split(tag)).collect());
+        let items =
+            lines.into_iter().map(|line| line.trim().trim_start_matches(['-', '•']).trim_end_matches(','));
+        return Some(Wording::Listed(phrases(row, items)));
     }
     let whole = phrases(row, [cell]).pop()?;
     let pieces = cell
@@ -39,13 +49,20 @@ pub(super) fn phrases<'a>(row: &Joined, pieces: impl IntoIterator<Item = &'a str
         .collect()
 }
 
+/// The phrases in quotes, but for those that the cell turns away, as in `"a" (not "b" or "c")`.
 fn quoted(cell: &str) -> Vec<&str> {
-    let (mut found, mut rest) = (Vec::new(), cell);
+    let (mut found, mut rest, mut is_negated) = (Vec::new(), cell, false);
     while let Some((offset, open)) = rest.char_indices().find(|(_, c)| matches!(c, '"' | '“' | '„' | '「'))
     {
         let closers: &[char] = if open == '「' { &['」'] } else { &['"', '”', '“'] };
         let Some((phrase, after)) = rest[offset + open.len_utf8()..].split_once(closers) else { break };
-        found.push(phrase);
+        let clause = rest[..offset].rsplit([')', ';', '>']).next().unwrap_or_default();
+        let last_word =
+            clause.split(|c: char| !c.is_alphanumeric()).rfind(|word| !matches!(*word, "" | "for"));
+        is_negated &= clause.len() == offset;
+        is_negated |= last_word
+            .is_some_and(|word| ["not", "never", "except"].iter().any(|no| no.eq_ignore_ascii_case(word)));
+        found.extend((!is_negated).then_some(phrase));
         rest = after;
     }
     found
@@ -77,6 +94,18 @@ pub(super) fn bare_name(text: &str) -> Option<&str> {
     let is_name = name.starts_with(char::is_alphanumeric)
         && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_'));
     (is_name && !marked.unwrap_or(text).contains(' ')).then_some(name)
+}
+
+/// The name in `use gift`, ``the `pdf` skill`` or `flight (see notes)`. Any other word makes it a sentence.
+pub(super) fn name_in_instruction(text: &str) -> Option<&str> {
+    let text = text.split(" (").next().unwrap_or_default().trim_end_matches('.');
+    let is_filler = |word: &&str| {
+        ["use", "read", "load", "run", "invoke", "call", "the", "skill"]
+            .iter()
+            .any(|filler| filler.eq_ignore_ascii_case(word))
+    };
+    let mut words = text.split_whitespace().filter(|word| !is_filler(word));
+    words.next().filter(|_| words.next().is_none()).and_then(bare_name)
 }
 
 /// Cuts `(dispatcher for: a, b)` and whatever follows it off `text`.

@@ -4,12 +4,8 @@ use super::markdown::{Block, Joined};
 use super::{IsSkill, Row, Wording, cell};
 use crate::catalog::skill_file::split_list;
 
-pub(super) fn rows(blocks: &[Block], is_skill: IsSkill<'_>) -> Vec<Row> {
-    let sections = blocks.chunk_by(|_, next| !matches!(next, Block::Heading(_)));
-    sections.flat_map(|section| section_rows(section, is_skill).unwrap_or_default()).collect()
-}
-
-fn section_rows(section: &[Block], is_skill: IsSkill<'_>) -> Option<Vec<Row>> {
+/// The rows of a heading and the blocks under it.
+pub(super) fn rows(section: &[Block], is_skill: IsSkill<'_>) -> Option<Vec<Row>> {
     let (Block::Heading(heading), body) = section.split_first()? else { return None };
     let (title, subtitle) = heading.text.split_once(" — ").unwrap_or((&heading.text, ""));
     let lines = body.iter().filter_map(|block| match block {
@@ -21,21 +17,25 @@ fn section_rows(section: &[Block], is_skill: IsSkill<'_>) -> Option<Vec<Row>> {
         .find_map(|line| cell::skill_in_path(field(line, &["file", "path", "skill", "location"])?));
     let name = Some(title).filter(|title| is_skill(title)).or_else(|| cell::bare_name(title));
     let target = path.or(name)?;
-    let mut lists: Vec<_> = lines
-        .filter_map(|line| Some((line, field(line, &["triggers", "trigger", "trigger phrases"])?)))
-        .collect();
+    let mut lists = Vec::new();
+    for (index, block) in body.iter().enumerate() {
+        let (Block::Text(line) | Block::Bullet(line)) = block else { continue };
+        match field(line, &["triggers", "trigger", "trigger phrases"]) {
+            Some("") => lists.extend(body[index + 1..].iter().map_while(|block| match block {
+                Block::Bullet(item) if !item.text.starts_with("**") && !item.text.ends_with(':') => {
+                    Some((item, &*item.text))
+                }
+                _ => None,
+            })),
+            list => lists.extend(list.map(|list| (line, list))),
+        }
+    }
     if lists.is_empty() && path.is_some() {
         lists.push((heading, subtitle));
     }
     let rows = lists.into_iter().filter_map(|(line, list)| {
         let phrases = cell::phrases(line, split_list(list));
-        (!phrases.is_empty()).then(|| Row {
-            line: line.line(),
-            target: target.to_owned(),
-            wording: Wording::Listed(phrases),
-            dispatches: Vec::new(),
-            certain: path.is_some(),
-        })
+        (!phrases.is_empty()).then(|| Row::new(line.line(), target, Wording::Listed(phrases), path.is_some()))
     });
     Some(rows.collect())
 }

@@ -3,10 +3,12 @@
 use super::markdown::Joined;
 use super::{IsSkill, Row, Wording, cell};
 
+const ARROWS: [&str; 3] = ["→", "->", "=>"];
+
 pub(super) fn row(bullet: &Joined, is_skill: IsSkill<'_>) -> Option<Row> {
     let (text, dispatches) = cell::split_dispatcher(&bullet.text);
-    let (text, pointer) = split_pointer(text);
-    let label = split_label(text);
+    let (text, pointer) = split_pointer(text, is_skill);
+    let label = split_dashed_label(text, is_skill).or_else(|| split_label(text));
     let named = label.filter(|(label, _)| is_row_name(label) || (label.contains('_') && is_skill(label)));
     let (target, phrases) = match (named, &pointer) {
         (Some((name, phrases)), Some(pointer)) if !is_skill(name) && is_skill(pointer.skill) => {
@@ -27,8 +29,11 @@ pub(super) fn row(bullet: &Joined, is_skill: IsSkill<'_>) -> Option<Row> {
     } else {
         cell::wording(bullet, phrases)?
     };
+    let is_unmarked =
+        pointer.is_none() && !text.starts_with("**") && matches!(wording, Wording::Unquoted { .. });
     let certain = is_piped || !dispatches.is_empty() || pointer.is_some_and(|pointer| pointer.is_path);
-    Some(Row { line: bullet.line(), target: target.to_owned(), wording, dispatches, certain })
+    let row = Row::new(bullet.line(), target, wording, certain);
+    Some(Row { dispatches, is_aside: is_unmarked && !certain, ..row })
 }
 
 /// `[a-z][a-z0-9-]+`, so that `- **Note**: ...` is prose.
@@ -46,18 +51,39 @@ fn split_label(text: &str) -> Option<(&str, &str)> {
     (!rest.starts_with("//")).then(|| (label.trim_matches(['*', '`', ' ']), rest.trim()))
 }
 
+/// `**skill** — a | b`. Without pipes or quotes, what follows the dash describes the skill.
+fn split_dashed_label<'a>(text: &'a str, is_skill: IsSkill<'_>) -> Option<(&'a str, &'a str)> {
+    let (label, rest) = text.split_once(' ')?;
+    let rest = rest.trim_start().strip_prefix(['—', '–', '-'])?.strip_prefix(' ')?.trim();
+    let label = label.trim_matches(['*', '`']);
+    (is_skill(label) && (rest.contains('|') || rest.starts_with(['"', '“']))).then_some((label, rest))
+}
+
 struct Pointer<'a> {
     skill: &'a str,
     is_path: bool,
 }
 
-/// Cuts off a trailing arrow with a path or a backticked name after it.
-fn split_pointer(text: &str) -> (&str, Option<Pointer<'_>>) {
-    let splits = ["→", "->", "=>"].into_iter().filter_map(|arrow| text.rsplit_once(arrow));
+/// Text before an arrow that describes a situation, where a row would list phrases.
+fn is_advice(text: &str) -> bool {
+    let is_sentence = text.starts_with(char::is_uppercase) && text.split(' ').count() > 3;
+    is_sentence || text.contains('`') || ARROWS.iter().any(|arrow| text.contains(arrow))
+}
+
+/// Cuts off a trailing arrow with a path, a backticked name or a skill of the library after it.
+fn split_pointer<'a>(text: &'a str, is_skill: IsSkill<'_>) -> (&'a str, Option<Pointer<'a>>) {
+    let splits = ARROWS.into_iter().filter_map(|arrow| text.rsplit_once(arrow));
     let Some((before, after)) = splits.min_by_key(|(_, after)| after.len()) else { return (text, None) };
     let (before, after) = (before.trim_end(), after.trim());
     if let Some(skill) = cell::skill_in_path(after) {
         return (before, Some(Pointer { skill, is_path: true }));
+    }
+    // In `- convert: docx -> pdf` the arrow is part of a phrase.
+    let is_in_a_phrase =
+        !after.contains('`') && split_label(before).is_some_and(|(label, _)| is_row_name(label));
+    let is_pointer = !is_in_a_phrase && !is_advice(before);
+    if let Some(skill) = cell::name_in_instruction(after).filter(|name| is_pointer && is_skill(name)) {
+        return (before, Some(Pointer { skill, is_path: false }));
     }
     // Anything but a remark in brackets after the name makes the line a sentence.
     let code = after.strip_prefix('`').and_then(|rest| rest.split_once('`'));

@@ -97,6 +97,7 @@ pub(super) fn blocks(text: &str) -> Vec<Block> {
         }
         let bullet =
             ["- ", "* ", "+ ", "• ", "-\t", "*\t"].iter().find_map(|marker| trimmed.strip_prefix(marker));
+        let bullet = bullet.or_else(|| numbered_item(trimmed));
         let heading =
             trimmed.strip_prefix('#').and_then(|rest| rest.trim_start_matches('#').strip_prefix(' '));
         if let Some(title) = heading {
@@ -119,10 +120,23 @@ pub(super) fn blocks(text: &str) -> Vec<Block> {
     blocks
 }
 
+fn numbered_item(line: &str) -> Option<&str> {
+    let rest = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    rest.strip_prefix(['.', ')']).filter(|_| rest.len() < line.len())?.strip_prefix(' ')
+}
+
+/// A sentence or a remark under a row, which is no part of its last phrase.
+fn is_note(line: &str) -> bool {
+    let plain = line.trim_matches(['*', '_']);
+    let is_sentence = plain.starts_with(char::is_uppercase) && (plain.ends_with('.') || plain.contains(':'));
+    let is_remark = plain.starts_with('>') || (plain.starts_with('(') && !plain.starts_with("(dispatcher"));
+    (is_sentence || is_remark) && !["|", "→", "->"].iter().any(|sign| line.contains(sign))
+}
+
 /// The row that `line` continues, if it continues one.
 fn wrapped_row<'a>(block: &'a mut Block, line: Line<'_>) -> Option<&'a mut Joined> {
-    let indented = line.text.starts_with([' ', '\t']);
     let trimmed = line.text.trim();
+    let indented = line.text.starts_with([' ', '\t']) && !is_note(trimmed);
     let is_cut_short = |row: &Joined| row.text.ends_with(['|', ',', '、', '→']);
     let is_table_row = trimmed.starts_with('|') && trimmed.ends_with('|');
     match block {

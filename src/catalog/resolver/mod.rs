@@ -14,6 +14,9 @@ use super::{Catalog, Origin, Trigger};
 use crate::diagnostic::{Diagnostic, Source};
 use crate::file;
 
+/// A heading with one of these is over routes.
+const ROUTING_WORDS: [&str; 6] = ["skill", "rout", "trigger", "resolver", "dispatch", "agent"];
+
 /// A resolver file, and the rows found in it.
 #[derive(Debug, Clone)]
 pub(crate) struct Resolver {
@@ -34,6 +37,14 @@ pub(crate) struct Row {
     pub dispatches: Vec<String>,
     /// Whether it is a route beyond doubt, rather than a line of prose that looks like one.
     pub certain: bool,
+    /// A plain `- name: words` in a section that is not about routing, such as a list of folders.
+    pub is_aside: bool,
+}
+
+impl Row {
+    fn new(line: u32, target: &str, wording: Wording, certain: bool) -> Self {
+        Self { line, target: target.to_owned(), wording, dispatches: Vec::new(), certain, is_aside: false }
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -62,15 +73,29 @@ type IsSkill<'a> = &'a dyn Fn(&str) -> bool;
 pub(crate) fn parse(text: &str, is_skill: IsSkill<'_>) -> Vec<Row> {
     let visible = markdown::without_code_and_comments(text);
     let blocks = markdown::blocks(&visible);
-    let mut rows = heading::rows(&blocks, is_skill);
-    for block in &blocks {
+    let sections = blocks.chunk_by(|_, next| !matches!(next, markdown::Block::Heading(_)));
+    let mut rows: Vec<_> = sections.flat_map(|section| section_rows(section, is_skill)).collect();
+    rows.sort_by_key(|row| row.line);
+    rows
+}
+
+fn section_rows(section: &[markdown::Block], is_skill: IsSkill<'_>) -> Vec<Row> {
+    let mut rows = heading::rows(section, is_skill).unwrap_or_default();
+    let mut is_about_routing = true;
+    for block in section {
         match block {
+            markdown::Block::Heading(heading) => {
+                let title = heading.text.to_lowercase();
+                is_about_routing = ROUTING_WORDS.iter().any(|word| title.contains(word));
+            }
             markdown::Block::Table(lines) => rows.extend(table::rows(lines, is_skill)),
             markdown::Block::Bullet(bullet) => rows.extend(list::row(bullet, is_skill)),
-            _ => {}
+            markdown::Block::Text(_) => {}
         }
     }
-    rows.sort_by_key(|row| row.line);
+    if is_about_routing || rows.iter().any(|row| !row.is_aside && is_skill(&row.target)) {
+        rows.iter_mut().for_each(|row| row.is_aside = false);
+    }
     rows
 }
 
@@ -107,7 +132,7 @@ pub(crate) fn merge(catalog: &mut Catalog, resolvers: Vec<Resolver>) {
         }
     }
     for resolver in &resolvers {
-        for row in &resolver.rows {
+        for row in resolver.rows.iter().filter(|row| !row.is_aside || resolver.is_dedicated()) {
             merge_row(catalog, resolver, row, &has_exact_phrases);
         }
     }

@@ -5,7 +5,7 @@ use super::{IsSkill, Row, Wording, cell};
 use crate::text;
 
 /// Header words for the column of phrases, the surest first.
-const PHRASE_HEADERS: [&str; 15] = [
+const PHRASE_HEADERS: [&str; 17] = [
     "trigger",
     "触发",
     "觸發",
@@ -13,6 +13,7 @@ const PHRASE_HEADERS: [&str; 15] = [
     "トリガー",
     "phrase",
     "keyword",
+    "utterance",
     "intent",
     "when",
     "request",
@@ -21,26 +22,44 @@ const PHRASE_HEADERS: [&str; 15] = [
     "use",
     "task",
     "situation",
+    "example",
 ];
+
+/// A column with one of these in its header lists what must not route there.
+const NEGATING_HEADERS: [&str; 7] = ["not", "don", "never", "anti", "negative", "avoid", "except"];
+
+/// The first so many never stand over a column of skills.
+const SURE_PHRASE_HEADERS: usize = 8;
+
 const SKILL_HEADERS: [&str; 4] = ["skill", "技能", "스킬", "スキル"];
 
 /// A target that starts so points outside the library.
 const OUTSIDE: [&str; 3] = ["GStack:", "Check ", "Read "];
 
+/// How many rows are read to tell which column holds the skills.
+const SAMPLED_ROWS: usize = 50;
+
 /// The columns that a header names.
 #[derive(Default)]
 struct Columns {
     has_header: bool,
-    phrases: Option<usize>,
+    /// The surest first.
+    phrases: Vec<usize>,
+    /// The first of `phrases` is titled so beyond doubt.
+    is_sure: bool,
+    negated: Vec<usize>,
     skill: Option<usize>,
 }
 
 pub(super) fn rows(lines: &[Joined], is_skill: IsSkill<'_>) -> Vec<Row> {
+    let is_header = |index: &usize| lines.get(index + 1).is_some_and(is_rule);
     let mut columns = Columns::default();
     let mut rows = Vec::new();
     for (index, line) in lines.iter().enumerate() {
-        if lines.get(index + 1).is_some_and(is_rule) {
-            columns = Columns::from_header(&cells(&line.text));
+        if is_header(&index) {
+            let body = (index + 2..lines.len()).take_while(|index| !is_header(index)).take(SAMPLED_ROWS);
+            let body: Vec<_> = body.map(|index| cells(&lines[index].text)).collect();
+            columns = Columns::from_header(&cells(&line.text), &body, is_skill);
         } else if !is_rule(line) {
             rows.extend(row(line, &columns, is_skill));
         }
@@ -65,20 +84,46 @@ fn cells(line: &str) -> Vec<&str> {
 }
 
 impl Columns {
-    fn from_header(cells: &[&str]) -> Self {
-        let titles: Vec<_> = cells.iter().map(|cell| text::normalize(cell)).collect();
-        let find = |words: &[&str], except: Option<usize>| {
-            words.iter().find_map(|word| {
-                let has_word = |index: &usize| titles[*index].split(' ').any(|part| part.starts_with(word));
-                (0..titles.len())
-                    .filter(|index| Some(*index) != except)
-                    .filter(has_word)
-                    .min_by_key(|index| titles[*index].len())
-            })
+    fn from_header(header: &[&str], body: &[Vec<&str>], is_skill: IsSkill<'_>) -> Self {
+        let titles: Vec<_> = header.iter().map(|cell| text::normalize(cell)).collect();
+        let is_negated =
+            |index: &usize| titles[*index].split(' ').any(|word| NEGATING_HEADERS.contains(&word));
+        let (negated, plain): (Vec<_>, Vec<_>) = (0..titles.len()).partition(is_negated);
+        let titled = |words: &[&str]| {
+            let mut found = Vec::new();
+            for word in words {
+                let start = found.len();
+                found.extend(
+                    plain
+                        .iter()
+                        .filter(|index| titles[**index].split(' ').any(|part| part.starts_with(word))),
+                );
+                found[start..].sort_by_key(|index: &usize| titles[*index].len());
+            }
+            found
         };
-        let skill = find(&SKILL_HEADERS, None);
-        Self { has_header: true, phrases: find(&PHRASE_HEADERS, skill), skill }
+        // A header such as "Use" or "When to use this skill" can stand over either column.
+        let holds_skills = |index: &&usize| {
+            let names = body.iter().filter_map(|cells| {
+                cell::skill_in_path(cells.get(**index)?).or_else(|| name_in(cells[**index]))
+            });
+            2 * names.filter(|name| is_skill(name)).count() > body.len()
+        };
+        let sure = titled(&PHRASE_HEADERS[..SURE_PHRASE_HEADERS]);
+        let skill = match plain.iter().filter(holds_skills).collect::<Vec<_>>()[..] {
+            [only] if !sure.contains(only) => Some(*only),
+            _ => titled(&SKILL_HEADERS).first().copied(),
+        };
+        let mut phrases = titled(&PHRASE_HEADERS);
+        phrases.retain(|index| Some(*index) != skill);
+        let is_sure = phrases.first().is_some_and(|index| sure.contains(index));
+        Self { has_header: true, phrases, is_sure, negated, skill }
     }
+}
+
+fn name_in(cell: &str) -> Option<&str> {
+    let cell = cell::split_dispatcher(cell).0;
+    cell::bare_name(cell).or_else(|| cell::name_in_instruction(cell))
 }
 
 fn row(line: &Joined, columns: &Columns, is_skill: IsSkill<'_>) -> Option<Row> {
@@ -86,12 +131,15 @@ fn row(line: &Joined, columns: &Columns, is_skill: IsSkill<'_>) -> Option<Row> {
     // Most tables have the skill second, so that column is tried first.
     let order = || {
         let usual = columns.skill.into_iter().chain([1, 0]).chain(2..cells.len());
-        usual.filter(|index| *index < cells.len() && Some(*index) != columns.phrases)
+        usual.filter(|index| {
+            *index < cells.len() && Some(index) != columns.phrases.first() && !columns.negated.contains(index)
+        })
     };
     let likeliest = order().next()?;
     let target_in = |index: usize| {
         let name = || cell::bare_name(cell::split_dispatcher(cells[index]).0);
-        let is_routing_table = columns.skill == Some(index) && columns.phrases.is_some();
+        let instructed = || cell::name_in_instruction(cells[index]).filter(|name| is_skill(name));
+        let is_routing_table = columns.skill == Some(index) && !columns.phrases.is_empty();
         match cell::skill_in_path(cells[index]) {
             Some(name) => Some((index, name, true)),
             // A sentence with a pipe in it is no table.
@@ -100,6 +148,7 @@ fn row(line: &Joined, columns: &Columns, is_skill: IsSkill<'_>) -> Option<Row> {
                 Some((index, cells[index], true))
             }
             None => name()
+                .or_else(instructed)
                 .filter(|name| is_skill(name) || (is_routing_table && !cells[index].contains('.')))
                 .map(|name| (index, name, is_routing_table)),
         }
@@ -113,16 +162,28 @@ fn row(line: &Joined, columns: &Columns, is_skill: IsSkill<'_>) -> Option<Row> {
         })?,
         None => order().find_map(target_in)?,
     };
-    let phrase_column = columns.phrases.or_else(|| {
-        (0..cells.len()).find(|index| *index != skill_column && cells[*index].contains(char::is_alphabetic))
+    // Beside a column that describes the task, one of quoted examples holds the phrases.
+    let is_quoted = |index: &&usize| {
+        **index != skill_column && cells.get(**index).is_some_and(|cell| cell.starts_with(['"', '“', '「']))
+    };
+    let is_described = columns
+        .phrases
+        .first()
+        .and_then(|index| cells.get(*index))
+        .is_some_and(|cell| !cell.contains(['"', '“', '「']));
+    let quoted = columns.phrases.iter().find(is_quoted).filter(|_| is_described && !columns.is_sure);
+    let phrase_column = quoted.or(columns.phrases.first()).copied().or_else(|| {
+        let others =
+            (0..cells.len()).filter(|index| *index != skill_column && !columns.negated.contains(index));
+        others.into_iter().find(|index| cells[*index].contains(char::is_alphabetic))
     })?;
     let (phrases, mut dispatches) = cell::split_dispatcher(cells.get(phrase_column)?);
     dispatches.extend(cell::split_dispatcher(cells[skill_column]).1);
     let wording = cell::wording(line, phrases)?;
     // A table that starts with the skill and names no phrase column describes skills, and routes nothing.
-    let describes = columns.has_header && columns.phrases.is_none() && skill_column < phrase_column;
+    let describes = columns.has_header && columns.phrases.is_empty() && skill_column < phrase_column;
     if describes && !matches!(wording, Wording::Quoted(_)) {
         return None;
     }
-    Some(Row { line: line.line(), target: target.to_owned(), wording, dispatches, certain })
+    Some(Row { dispatches, ..Row::new(line.line(), target, wording, certain) })
 }
