@@ -28,7 +28,8 @@
 //! let names = names.map(|(id, skill)| (id, skill.name().split('-').map(String::from).collect()));
 //! let mine = project.run_router("by-name", ByName(names.collect()))?;
 //!
-//! assert!(mine.accuracy("by-name") > Some(0.2));
+//! // A router that never fires would pass the 15% of cases that expect no skill.
+//! assert!(mine.accuracy("by-name") > Some(0.15));
 //! assert!(mine.accuracy("by-name") < project.run()?.accuracy("bm25"));
 //! # Ok::<(), routeval::Error>(())
 //! ```

@@ -1,6 +1,6 @@
 //! A library with its settings: the steps from files to a judged record, in order.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -19,6 +19,8 @@ use crate::router::Router;
 use crate::router::registry::{self, Context, DEFAULT_ROUTERS};
 use crate::run::{NamedRouter, Replay};
 use crate::{Error, cost, gate, runtime, score};
+
+const AS_ACCEPTED: &str = "as when the baseline was accepted";
 
 /// A skill library and its `routeval.toml`.
 #[derive(Debug)]
@@ -40,6 +42,7 @@ pub(crate) struct Options {
     pub reveal: bool,
     /// Route on the text that survives the runtime's budget.
     pub as_seen: bool,
+    pub no_baseline: bool,
 }
 
 impl Project {
@@ -71,7 +74,7 @@ impl Project {
         let cost = self.headline(&suite)?;
         Ok(self.conclude(
             Record { cost, ..record },
-            suite,
+            &suite,
             &audit,
             (name.to_owned(), "the only router"),
             None,
@@ -116,14 +119,34 @@ impl Project {
 
     /// The one router that decides the gate, and why it is that one.
     pub(crate) fn gated_router(&self) -> (String, &'static str) {
-        match (self.options.routers.first(), &self.config.gate.router, self.config.routers.first()) {
-            (Some(name), _, _) => (name.clone(), "first in --router"),
-            (_, Some(name), _) | (_, _, Some(name)) => (name.clone(), "chosen in the settings"),
-            _ if self.catalog.short_of_half_with_triggers().is_none() => {
-                ("trigger".to_owned(), "most skills have triggers")
-            }
-            _ => ("bm25".to_owned(), "most skills have no triggers"),
+        match self.options.routers.first() {
+            Some(name) => (name.clone(), "first in --router"),
+            None => self.usual_gate(),
         }
+    }
+
+    /// The gated router of a run without `--router`.
+    pub(crate) fn usual_gate(&self) -> (String, &'static str) {
+        let (by_library, because) = match self.catalog.short_of_half_with_triggers() {
+            None => ("trigger", "most skills have triggers"),
+            Some(_) => ("bm25", "most skills have no triggers"),
+        };
+        match self.fixed_gate() {
+            Some((name, AS_ACCEPTED)) if name == by_library => (name, because),
+            Some(fixed) => fixed,
+            None => (by_library.to_owned(), because),
+        }
+    }
+
+    /// The gated router, when no edit to a skill can change it.
+    ///
+    /// A baseline fixes it, or the edit that breaks a case could also move the gate to a router that passes it.
+    pub(crate) fn fixed_gate(&self) -> Option<(String, &'static str)> {
+        let configured = self.config.gate.router.as_ref().or(self.config.routers.first());
+        configured.map(|name| (name.clone(), "chosen in the settings")).or_else(|| {
+            let accepted = Baseline::gated_in(&self.baseline_path()?)?;
+            DEFAULT_ROUTERS.contains(&accepted.as_str()).then_some((accepted, AS_ACCEPTED))
+        })
     }
 
     /// Builds routers over `catalog`, which is this library or a variant of it.
@@ -170,9 +193,22 @@ impl Project {
     }
 
     /// The baseline in PATH, or else the one of the library that PATH is part of.
-    pub(crate) fn baseline(&self) -> Result<Option<Baseline>, Error> {
+    pub(crate) fn baseline_path(&self) -> Option<PathBuf> {
         let mut paths = self.catalog.layout.homes().into_iter().map(|home| home.join(baseline::FILE_NAME));
-        paths.find(|path| path.symlink_metadata().is_ok()).map(|path| Baseline::read(&path)).transpose()
+        paths.find(|path| !self.options.no_baseline && path.symlink_metadata().is_ok())
+    }
+
+    pub(crate) fn baseline(&self) -> Result<Option<Baseline>, Error> {
+        self.baseline_path().map(|path| Baseline::read(&path)).transpose()
+    }
+
+    /// Whether the library may have cases that this run does not see.
+    pub(crate) fn is_partial(&self) -> bool {
+        let layout = &self.catalog.layout;
+        // A skills folder as PATH leaves out the fixtures of the repository around it.
+        let is_around =
+            |baseline: PathBuf| layout.base != layout.path && baseline.parent() == Some(&layout.base);
+        layout.focused || self.options.selected_fixtures || self.baseline_path().is_some_and(is_around)
     }
 
     /// The whole run: a masked record with metrics, cost and the gate's verdict.
@@ -206,7 +242,7 @@ impl Project {
                 lost.map(|(index, ((case, result), _))| ChangedCase::new(index, case, result)).collect(),
             );
         }
-        let mut record = self.conclude(record, suite, &audit, gated, baseline);
+        let mut record = self.conclude(record, &suite, &audit, gated, baseline);
         record.timing.total_ms = started.elapsed().as_micros() as f64 / 1e3;
         Ok(record)
     }
@@ -225,14 +261,13 @@ impl Project {
     fn conclude(
         &self,
         mut record: Record,
-        suite: Suite,
+        suite: &Suite,
         audit: &Audit,
         gated: (String, &str),
         baseline: Option<&Baseline>,
     ) -> Record {
         let mode = self.config.privacy.mode;
-        let loading = self.catalog.diagnostics.iter().cloned().chain(suite.diagnostics);
-        record.diagnostics = loading.collect();
+        record.diagnostics = suite.loading_diagnostics(&self.catalog).cloned().collect();
         if !self.options.reveal {
             audit.mask_record(&mut record);
         }
@@ -241,8 +276,7 @@ impl Project {
         record.privacy = crate::record::Privacy { checked: mode != Mode::Off, findings: findings.len() };
         record.diagnostics.extend(findings);
         (record.gate.router, record.gate.chosen_because) = (gated.0, gated.1.to_owned());
-        let partial = self.catalog.layout.focused || self.options.selected_fixtures;
-        record.baseline = baseline.map(|baseline| baseline.changes(&record, partial));
+        record.baseline = baseline.map(|baseline| baseline.changes(&record, self.is_partial()));
         gate::judge(&mut record, &self.config.gate);
         record
     }

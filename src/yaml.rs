@@ -119,7 +119,18 @@ impl Node {
 
 /// Parses the first document of `text`, which starts on line `first_line` of its file.
 pub(crate) fn parse(text: &str, first_line: u32) -> Result<Node, YamlError> {
-    let strict = parse_strictly(text, first_line);
+    Ok(parse_leniently(text, first_line, 1)?.pop().unwrap_or_default())
+}
+
+/// Parses each document of a file that is not empty.
+pub(crate) fn parse_all(text: &str) -> Result<Vec<Node>, YamlError> {
+    let mut documents = parse_leniently(text, 1, usize::MAX)?;
+    documents.retain(|document| document.value != Value::Null);
+    Ok(documents)
+}
+
+fn parse_leniently(text: &str, first_line: u32, most: usize) -> Result<Vec<Node>, YamlError> {
+    let strict = parse_strictly(text, first_line, most);
     if !matches!(strict, Err(YamlError::Syntax { .. })) {
         return strict;
     }
@@ -139,24 +150,25 @@ pub(crate) fn parse(text: &str, first_line: u32) -> Result<Node, YamlError> {
         }
         indented.push_str(line);
     }
-    match parse_strictly(&indented, first_line) {
-        Ok(mut root) => {
-            root.unindent(&moved);
-            Ok(root)
+    match parse_strictly(&indented, first_line, most) {
+        Ok(mut documents) => {
+            documents.iter_mut().for_each(|root| root.unindent(&moved));
+            Ok(documents)
         }
         Err(_) => strict,
     }
 }
 
-fn parse_strictly(text: &str, first_line: u32) -> Result<Node, YamlError> {
+fn parse_strictly(text: &str, first_line: u32, most: usize) -> Result<Vec<Node>, YamlError> {
     let mut reader =
         Reader { events: Parser::new_from_str(text), first_line, anchors: HashMap::new(), copied: 0 };
-    let mut root = Node::default();
+    let mut documents = Vec::new();
     loop {
         match reader.next()? {
-            (Event::StreamStart | Event::DocumentStart(_), _) => {}
-            (Event::StreamEnd | Event::DocumentEnd, _) => return Ok(root),
-            (event, span) => root = reader.node(event, span, 0)?,
+            (Event::DocumentEnd, _) if documents.len() >= most => return Ok(documents),
+            (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd, _) => {}
+            (Event::StreamEnd, _) => return Ok(documents),
+            (event, span) => documents.push(reader.node(event, span, 0)?),
         }
     }
 }

@@ -125,3 +125,62 @@ fn version_1_files_still_open() {
     library.write("record.json", include_str!("../fixtures/formats/record-v1.json"));
     library.run(&["report", "record.json"]).exits(1).says("routing-eval.jsonl:2 missed \"when do we land\"");
 }
+
+#[test]
+fn the_edit_that_breaks_a_case_cannot_move_the_gate() {
+    let library = Library::small();
+    library.skill("calendar", "Schedule, move and cancel meetings.", &[]);
+    library.cases(&[("a gift idea for a wedding", "gift-advisor")]).run(&["accept"]).exits(0);
+    library.skill("gift-advisor", "Suggest presents for a birthday or a wedding.", &[]);
+    library
+        .run(&["run"])
+        .exits(1)
+        .says("gate on trigger (as when the baseline was accepted)")
+        .says("1 broken");
+    library.run(&["run", "--no-baseline"]).exits(0).says("gate on bm25");
+    library.run(&["accept", "--router", "fuzzy,trigger"]).exits(0);
+    library.run(&["run"]).exits(0).says("gate on trigger");
+    library.run(&["accept", "--router", "fuzzy"]).exits(0);
+    library.run(&["run"]).exits(0).says("gate on fuzzy");
+}
+
+#[test]
+fn accepting_part_of_a_library_keeps_the_rest_of_its_baseline() {
+    let late = r#"{"intent": "is the plane late", "expected_skill": "flight-tracker"}"#;
+    let own = "skills/flight-tracker/routing-eval.jsonl";
+    for part in [&["--fixtures", own][..], &["skills/flight-tracker"], &["skills"]] {
+        let library = accepted();
+        library.write(own, late).run(&["run"]).exits(1);
+        library.run(&[&["accept", "--router", "bm25"], part].concat()).exits(2).says("has other routers");
+        library
+            .run(&[&["accept"], part].concat())
+            .exits(0)
+            .says("1 new, 0 removed")
+            .says("Kept 3 other cases");
+        library.run(&["run"]).exits(0).says("0 new, 0 removed, 2 known failures");
+    }
+    let library = Library::small();
+    library.write(own, late).run(&["accept", "skills/flight-tracker"]).exits(0);
+    library.run(&["run"]).exits(0).says("1 known failure");
+}
+
+#[test]
+fn taking_a_skill_out_of_reach_breaks_its_cases_under_every_router() {
+    let library = Library::small();
+    library.cases(&[("a gift idea for a wedding", "gift-advisor")]).run(&["accept"]).exits(0);
+    let outcomes = |library: &Library| {
+        let record = library.json(&["run", "--router", "trigger,bm25,fuzzy,gbrain,chain"]);
+        let results = record["cases"][0]["results"].as_object().unwrap();
+        results.values().filter(|result| result["outcome"] == "pass").count()
+    };
+    assert_eq!(outcomes(&library), 5);
+    library.write("routeval.toml", "[runtime.tiers]\nc = ['gift-advisor']");
+    assert_eq!(outcomes(&library), 0);
+    library.run(&["run"]).exits(1).says("1 broken").says("`gift-advisor`, which is in tier C");
+    library.run(&["explain", "a gift idea", "--expect", "gift-advisor"]).says("gift-advisor is in tier C");
+    library.write("routeval.toml", "").write(
+        "skills/gift-advisor/SKILL.md",
+        "---\ndescription: Gift ideas for a wedding.\ndisable-model-invocation: true\n---\n",
+    );
+    assert_eq!(outcomes(&library), 0);
+}

@@ -67,7 +67,9 @@ fn a_case_may_be_written_many_ways() {
 #[test]
 fn a_frontmatter_name_is_an_alias() {
     let library = Library::small();
-    library.write("skills/tx/SKILL.md", "---\nname: Money Moves\n---\n").cases(&[("pay", "money-moves")]);
+    library
+        .write("skills/tx/SKILL.md", "---\nname: Money Moves\ndescription: Pays.\n---\n")
+        .cases(&[("pay", "money-moves")]);
     assert_eq!(read(&library, &[]), ["1 pay = tx"]);
 }
 
@@ -179,7 +181,10 @@ fn other_tools_files_are_found_beside_the_skills() {
             "skills/gift-advisor/evals/evals.json",
             r#"{"evals": [{"prompt": "graded", "expected_output": "x"}]}"#,
         );
-        assert_eq!(read(&library, &[]), expected, "{name}");
+        let (graded, cases): (Vec<_>, Vec<_>) =
+            read(&library, &[]).into_iter().partition(|line| line.contains("left out"));
+        assert_eq!(cases, expected, "{name}");
+        assert_eq!(graded.len(), 1 + usize::from(content.contains("graded")), "{name}");
         assert_eq!(read(library.cases(&[("own", "")]), &[]), ["1 own = null"], "{name}");
     }
 }
@@ -248,4 +253,70 @@ fn no_damage_to_a_line_drops_it_silently() {
     lines.sort();
     assert_eq!(lines, (1..=2000).collect::<Vec<_>>());
     assert!(!column(&record["cases"], "kind").contains(&&"null".into()));
+}
+
+#[test]
+fn a_quote_that_is_never_closed_costs_only_its_own_row() {
+    let open = "2: a cell of this row opens with a quote that is never closed";
+    for (content, second) in [
+        ("skill,intent\ncalendar,\"one\ncalendar,two\n", "3 two = calendar"),
+        ("skill,intent\r\ncalendar,\"one\r\ncalendar,\"t, \"\"w\"\" o\"", "3 t, \"w\" o = calendar"),
+    ] {
+        assert_eq!(read_file("cases.csv", content), [second, open]);
+    }
+    let closed = "intent,skill\n\"one\n\"\"line\"\"\",calendar\na 5\" nail,calendar\n";
+    assert_eq!(read_file("cases.csv", closed), ["2 one\n\"line\" = calendar", "4 a 5\" nail = calendar"]);
+}
+
+#[test]
+fn a_yes_or_no_column_is_found_by_what_it_holds() {
+    for (title, yes, no) in [
+        ("trigger", "yes", "no"),
+        ("Expected", "trigger", "no trigger"),
+        ("type", "positive", "negative"),
+        ("should not trigger", "FALSE", "TRUE"),
+    ] {
+        let content =
+            format!("[Draft] cases\nprompt\t{title}\tskill\none\t{yes}\tcalendar\ntwo\t{no}\tcalendar\n");
+        for name in ["cases.csv", "cases.txt"] {
+            assert_eq!(read_file(name, &content), ["3 one = calendar", "4 two = any !calendar"], "{title}");
+        }
+    }
+    let unrelated = "intent,trigger,reviewed,expected\none,my schedule,no,calendar\n";
+    assert_eq!(read_file("cases.csv", unrelated), ["2 one = calendar"]);
+}
+
+#[test]
+fn no_entry_of_another_tool_loses_its_label() {
+    let evals = r#"{"skill_name": "calendar", "evals": [
+        {"prompt": "one", "expectedSkill": "calendar"},
+        {"prompt": "two", "should_trigger": false, "skill": "gift-advisor"},
+        {"intent": "three", "expected_skill": null, "not_skills": ["flight-tracker"]},
+        {"prompt": "four", "expected_skill": "calendar", "shouldTrigger": false},
+        {"prompt": "five", "expected_output": "a plan"}
+    ]}"#;
+    let expected = [
+        "3 two = any !gift-advisor",
+        "4 three = null !flight-tracker",
+        "1: 1 left out, for want of a routing label",
+        "2: unknown key `expectedSkill`",
+        "5: unknown key `shouldTrigger`",
+    ];
+    assert_eq!(read_file("evals.json", evals), expected);
+    let documents = "skill: calendar\nshould_trigger_prompts: [one]\n---\n\
+                     skill: gift-advisor\nshould_not_trigger_prompts: [two]\n---\n";
+    assert_eq!(read_file("tests.yaml", documents), ["2 one = calendar", "5 two = any !gift-advisor"]);
+}
+
+#[test]
+fn fixtures_that_are_not_read_are_named() {
+    let library = Library::small();
+    library.write("evals/routing-eval.jsonl", r#"{"intent": "my schedule", "expected_skill": "calendar"}"#);
+    library.run(&["run"]).exits(2).says("but not in evals/routing-eval.jsonl: pass it with --fixtures");
+    library.run(&["run", "--fixtures", "evals/routing-eval.jsonl"]).exits(0).never_says("unread-fixtures");
+    library.cases(&[("hello", "")]).write("routing-eval.csv", "intent,skill\nmy schedule,calendar\n");
+    library
+        .run(&["run"])
+        .says("evals/routing-eval.jsonl:1:1: warning[unread-fixtures]")
+        .says("routing-eval.csv:1:1: warning[unread-fixtures]");
 }

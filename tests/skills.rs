@@ -242,3 +242,46 @@ fn a_fifo_is_a_diagnostic_not_a_hang() {
     assert!(std::process::Command::new("mkfifo").args(pipes).status().unwrap().success());
     library.run(&["run"]).exits(1).says("not a regular file").says("3 unreadable-file errors");
 }
+
+#[test]
+fn one_skill_competes_with_every_folder_of_its_repository() {
+    let library = Library::empty();
+    for folder in ["skills/a", ".claude/skills/b", "skills/.curated/c", "skills/a/examples/d"] {
+        library.write(&format!("{folder}/SKILL.md"), SKILL);
+    }
+    for (path, loaded) in [
+        ("skills/a", &["a", "b"][..]),
+        (".claude/skills/b", &["a", "b"]),
+        ("skills/.curated/c", &["a", "b", "c"]),
+        ("skills/a/examples/d", &["a", "b", "d"]),
+    ] {
+        assert_eq!(names(&library.json(&["list", path])), loaded, "{path}");
+    }
+    assert_eq!(names(&library.json(&["list", ".claude/skills/b", "--runtime", "claude-code"])), ["b"]);
+}
+
+#[test]
+fn skills_outside_the_usual_folders_are_loaded_or_named() {
+    let library = Library::empty();
+    library.write(".github/skills/a/SKILL.md", SKILL);
+    assert_eq!(names(&library.json(&["list"])), ["a"]);
+    library.write(".claude/skills/b/SKILL.md", SKILL).write("engineering/c/SKILL.md", SKILL);
+    let list = library.json(&["list"]);
+    assert_eq!(names(&list), ["b"]);
+    assert_eq!(problems(&list), ["not-searched .github/skills", "not-searched engineering"]);
+}
+
+#[test]
+fn a_comment_above_the_fence_or_an_indent_does_not_lose_the_frontmatter() {
+    for content in [
+        "<!-- Licence:\n MIT -->\n\n---\ndescription: 'Use when: a'\ntriggers: [b]\n---\n",
+        "---\n  description: Use when: a\n  triggers:\n    - b\n---\n",
+        "  ---\n  description: Use when: a\n  triggers: b\n  ---\n",
+    ] {
+        assert_eq!(
+            read(content),
+            ("Use when: a".into(), "b".into(), "invalid-frontmatter".into()),
+            "{content}"
+        );
+    }
+}

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::walk::{MAX_GROUPS, skill_file_in};
+use super::walk::{MAX_GROUPS, files_in, skill_file_in};
 use crate::{Error, file};
 
 /// Where a repository keeps skills. On a name clash the earlier wins.
@@ -16,6 +16,12 @@ pub(crate) struct Root {
     pub folder: PathBuf,
     /// What a cost report calls the skills found here.
     pub label: String,
+}
+
+impl Root {
+    fn plain(folder: &Path) -> Self {
+        Self { folder: folder.to_owned(), label: "skills".to_owned() }
+    }
 }
 
 /// The folders that make up a library.
@@ -35,29 +41,34 @@ impl Layout {
     pub(crate) fn detect(path: &Path) -> Result<Self, Error> {
         let path = folder_of(path)?;
         let real = dunce::canonicalize(&path).unwrap_or_else(|_| path.clone());
-        let library = |folder: PathBuf, base: PathBuf, focused: bool| Self {
-            path: path.clone(),
-            base,
-            roots: vec![Root { folder, label: "skills".to_owned() }],
-            focused,
-        };
         let is_skill = skill_file_in(&path).is_some();
-        if is_skill && let Some(folder) = enclosing_library(&path, &real) {
-            return Ok(library(folder.clone(), base_of(&folder), true));
+        if is_skill && let Some(library) = enclosing_library(&path, &real) {
+            return Ok(Self::around(path, library));
         }
         if file::name(&real) == "skills" && !path.join("skills").is_dir() {
-            return Ok(library(path.clone(), base_of(&path), false));
+            return Ok(Self { base: base_of(&path), roots: vec![Root::plain(&path)], path, focused: false });
         }
-        let mut roots: Vec<Root> = SKILL_FOLDERS
-            .iter()
-            .map(|label| Root { folder: path.join(label), label: (*label).to_owned() })
-            .filter(|root| root.folder.is_dir() && skill_file_in(&root.folder).is_none())
-            .collect();
+        let mut roots = usual_roots(&path);
+        if roots.is_empty() && !is_skill {
+            roots = other_agents_roots(&path);
+        }
         let has_skills_folder = roots.first().is_some_and(|root| root.label == "skills");
         if roots.is_empty() || is_skill || (!has_skills_folder && holds_skills(&path)) {
-            roots.push(Root { folder: path.clone(), label: "skills".to_owned() });
+            roots.push(Root::plain(&path));
         }
         Ok(Self { base: path.clone(), path, roots, focused: false })
+    }
+
+    /// One skill's folder, with all its rivals: those of its skills folder, then the repository's others.
+    fn around(path: PathBuf, library: Enclosing) -> Self {
+        let base = base_of(&library.folder);
+        let own = library.hides_the_skill.then_some(&path).into_iter().chain([&library.folder]);
+        let mut roots: Vec<_> = own.map(|folder| Root::plain(folder)).collect();
+        let real = |folder: &Path| dunce::canonicalize(folder).ok();
+        roots.extend(
+            usual_roots(&base).into_iter().filter(|root| real(&root.folder) != real(&library.folder)),
+        );
+        Self { path, base, roots, focused: true }
     }
 
     /// The places to name when nothing is found.
@@ -78,7 +89,8 @@ impl Layout {
 
     /// The first skills folder.
     pub(crate) fn skills_folder(&self) -> &Path {
-        self.roots.first().map_or(&self.path, |root| &root.folder)
+        let mut folders = self.roots.iter().map(|root| &root.folder);
+        folders.find(|folder| !self.focused || **folder != self.path).unwrap_or(&self.path)
     }
 
     /// The whole library's file of this name: the one that exists, or else a new one in the skills folder.
@@ -113,20 +125,45 @@ fn folder_of(path: &Path) -> Result<PathBuf, Error> {
     }
 }
 
-/// The skills folder above a skill's folder. A skill tested without its rivals would look too good.
-fn enclosing_library(skill_folder: &Path, real: &Path) -> Option<PathBuf> {
-    let mut folder = skill_folder.to_owned();
+fn usual_roots(repository: &Path) -> Vec<Root> {
+    roots_in(repository, SKILL_FOLDERS.map(str::to_owned))
+}
+
+/// `.github/skills`, `.gemini/skills` and the like.
+fn other_agents_roots(repository: &Path) -> Vec<Root> {
+    let hidden = files_in(repository, |name| name.starts_with('.') && name != ".git");
+    roots_in(repository, hidden.iter().map(|folder| format!("{}/skills", file::name(folder))))
+}
+
+fn roots_in(repository: &Path, labels: impl IntoIterator<Item = String>) -> Vec<Root> {
+    let roots = labels.into_iter().map(|label| Root { folder: repository.join(&label), label });
+    roots.filter(|root| root.folder.is_dir() && skill_file_in(&root.folder).is_none()).collect()
+}
+
+/// The skills folder above a skill's folder.
+struct Enclosing {
+    folder: PathBuf,
+    /// A search from there would skip the skill, which is in a hidden folder or in another skill.
+    hides_the_skill: bool,
+}
+
+/// A skill tested without its rivals would look too good.
+fn enclosing_library(skill_folder: &Path, real: &Path) -> Option<Enclosing> {
+    let (mut folder, mut hides_the_skill) = (skill_folder.to_owned(), false);
     for (level, ancestor) in real.ancestors().enumerate().take(MAX_GROUPS + 2) {
         let is_library =
             file::name(ancestor) == "skills" || (level == 1 && ancestor.join("RESOLVER.md").is_file());
         if level > 0 && is_library {
             // Through a symlink, the folder above the typed path is not the one above the real path.
             let typed_leads_there = dunce::canonicalize(&folder).is_ok_and(|found| found == ancestor);
-            return Some(if typed_leads_there { folder } else { ancestor.to_owned() });
+            let folder = if typed_leads_there { folder } else { ancestor.to_owned() };
+            return Some(Enclosing { folder, hides_the_skill });
         }
         if level > 0 && ancestor.join(".git").exists() {
             return None;
         }
+        hides_the_skill |=
+            file::name(ancestor).starts_with('.') || (level > 0 && skill_file_in(ancestor).is_some());
         folder = file::parent(&folder);
     }
     None

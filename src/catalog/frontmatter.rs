@@ -14,13 +14,15 @@ pub(super) struct Frontmatter {
 
 /// Fails only on YAML that exceeds a limit. `text` has LF line ends.
 pub(super) fn parse(text: &str) -> Result<Frontmatter, YamlError> {
-    let mut lines = text::lines(text).skip_while(|line| line.text.trim().is_empty());
+    let preamble = comments_length(text);
+    let mut lines = text::lines(text).skip_while(|line| line.start < preamble || line.text.trim().is_empty());
     let Some(opening) = lines.next().filter(|line| line.text.trim() == "---") else {
         return Ok(Frontmatter::default());
     };
+    let is_fence = |line: &str| matches!(line, "---" | "...") || line == opening.text.trim_end();
     let end_of = |line: &Line<'_>| (line.start + line.text.len() + 1).min(text.len());
     let start = end_of(&opening);
-    let Some(closing) = lines.find(|line| matches!(line.text.trim_end(), "---" | "...")) else {
+    let Some(closing) = lines.find(|line| is_fence(line.text.trim_end())) else {
         // With no closing fence, the fields reach to the first blank line.
         let end = text[start..].find("\n\n").map_or(text.len(), |length| start + length + 1);
         let fields = recover(&text[start..end], opening.number + 1)?;
@@ -30,7 +32,8 @@ pub(super) fn parse(text: &str) -> Result<Frontmatter, YamlError> {
     let (block, first_line) = (&text[start..closing.start], opening.number + 1);
     let broken = match yaml::parse(block, first_line) {
         Ok(fields @ Node { value: Value::Map(_) | Value::Null, .. }) => {
-            return Ok(Frontmatter { fields, body_start: end_of(&closing), broken: None });
+            let broken = (preamble > 0).then(|| (1, "a comment stands above its opening `---`".to_owned()));
+            return Ok(Frontmatter { fields, body_start: end_of(&closing), broken });
         }
         Ok(_) => (first_line, "it is not a set of `key: value` lines".to_owned()),
         Err(YamlError::Syntax { line, reason }) => (line.min(closing.number - 1), reason),
@@ -43,9 +46,25 @@ pub(super) fn parse(text: &str) -> Result<Frontmatter, YamlError> {
     })
 }
 
+/// The length of the HTML comments that open `text`, such as a licence header.
+fn comments_length(text: &str) -> usize {
+    let mut rest = text;
+    while let Some((_, after)) =
+        rest.trim_start().strip_prefix("<!--").and_then(|open| open.split_once("-->"))
+    {
+        rest = after;
+    }
+    text.len() - rest.len()
+}
+
 /// Reads each top-level key on its own, so that one broken value costs only its own syntax.
 fn recover(block: &str, first_line: u32) -> Result<Node, YamlError> {
-    let keys: Vec<_> = text::lines(block).filter_map(|line| Some((line, key_of(line.text)?))).collect();
+    let indent_of = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
+    let mut keys: Vec<_> = text::lines(block)
+        .filter_map(|line| Some((line, key_of(&line.text[indent_of(line.text)..])?)))
+        .collect();
+    let indent = keys.iter().map(|(line, _)| indent_of(line.text)).min().unwrap_or(0);
+    keys.retain(|(line, _)| indent_of(line.text) == indent);
     let mut entries = Vec::new();
     for (index, (line, key)) in keys.iter().enumerate() {
         let end = keys.get(index + 1).map_or(block.len(), |(next, _)| next.start);
@@ -64,7 +83,7 @@ fn recover(block: &str, first_line: u32) -> Result<Node, YamlError> {
         let written = entry.split_once(':').map_or("", |(_, value)| value);
         entries.push((
             (*key).to_owned(),
-            value.unwrap_or_else(|| as_written(written, number, key.len() as u32 + 3)),
+            value.unwrap_or_else(|| as_written(written, number, (indent + key.len()) as u32 + 3)),
         ));
     }
     Ok(Node { value: Value::Map(entries), line: first_line, column: 1 })

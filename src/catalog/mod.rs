@@ -10,6 +10,7 @@ pub(crate) mod skill_file;
 mod walk;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashMapExt};
 use rayon::prelude::*;
@@ -72,7 +73,9 @@ impl Catalog {
             diagnostics,
         };
         resolver::read_into(&mut catalog);
+        let names = Arc::new(catalog.skills.iter().map(|skill| Arc::clone(&skill.name)).collect());
         for skill in &mut catalog.skills {
+            skill.library_names = Arc::clone(&names);
             skill.tier = skill.default_tier();
         }
         catalog.diagnostics.sort_by(|a, b| a.source.cmp(&b.source));

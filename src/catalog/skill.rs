@@ -55,6 +55,10 @@ pub struct Skill {
     pub(crate) text: String,
     pub(crate) body_start: usize,
     pub(crate) tier: Tier,
+    /// The settings put it in tier C, whatever triggers it has.
+    pub(crate) switched_off: bool,
+    /// The name of each skill in its library, to tell when its description points to one.
+    pub(crate) library_names: Arc<foldhash::HashSet<Arc<str>>>,
 }
 
 #[derive(Debug, Clone)]
@@ -133,6 +137,17 @@ impl Skill {
         !self.triggers.is_empty() || !self.dispatched_from.is_empty()
     }
 
+    /// Whether the manifest or a resolver can lead to it. A router should never pick a skill that neither can.
+    pub fn is_reachable(&self) -> bool {
+        self.tier != Tier::C || (self.is_resolvable() && !self.switched_off)
+    }
+
+    /// `edited`, which was read from this skill's changed file, in this skill's place in the library.
+    pub(crate) fn replaced_by(&self, edited: Self) -> Self {
+        let (name, library_names) = (Arc::clone(&self.name), Arc::clone(&self.library_names));
+        Self { name, library_names, tier: self.tier, switched_off: self.switched_off, ..edited }
+    }
+
     pub(crate) fn folder(&self) -> PathBuf {
         crate::file::parent(&self.path)
     }
@@ -154,10 +169,12 @@ impl Skill {
         {
             name = format!("{name} {alias}");
         }
+        let is_rival = |word: &str| word != self.name() && self.library_names.contains(word);
+        let affirmative = |text| negation::affirmative(text, &self.name, &is_rival);
         let prose = [
             (Field::Name, name, "name"),
-            (Field::Description, negation::affirmative(&self.description, &self.name), "description"),
-            (Field::WhenToUse, negation::affirmative(&self.when_to_use, &self.name), "when_to_use"),
+            (Field::Description, affirmative(&self.description), "description"),
+            (Field::WhenToUse, affirmative(&self.when_to_use), "when_to_use"),
         ];
         let triggers = self.distinct_triggers().map(|trigger| Passage {
             field: Field::Trigger,

@@ -43,7 +43,7 @@ pub(crate) fn parse(mut text: String, path: PathBuf, root: usize) -> (Option<Ski
             "invalid-frontmatter",
             source.at(*line, 1),
             format!("the frontmatter is not valid YAML ({reason}); it was read line by line, but strict runtimes drop this skill"),
-            "Put quotes around a value that holds `: ` or starts with a symbol, and indent with spaces.",
+            "Start the file with `---`, quote a value that holds `: ` or starts with a symbol, and indent with spaces.",
         ));
     }
     let fields = tidy(frontmatter.fields);
@@ -67,6 +67,8 @@ pub(crate) fn parse(mut text: String, path: PathBuf, root: usize) -> (Option<Ski
         source,
         root,
         tier: Tier::A,
+        switched_off: false,
+        library_names: Default::default(),
     };
     (Some(skill), diagnostics)
 }

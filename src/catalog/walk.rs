@@ -46,6 +46,12 @@ struct Entry {
     kind: fs::FileType,
 }
 
+impl Entry {
+    fn is_searchable(&self) -> bool {
+        self.kind.is_dir() && !self.name.starts_with('.') && self.name != "node_modules"
+    }
+}
+
 #[derive(Default)]
 struct Walk {
     found: Found,
@@ -54,6 +60,7 @@ struct Walk {
     root: usize,
     /// Symlinked folders wait until the real ones are done, so that a skill keeps its real name.
     links: Vec<Folder>,
+    spreadsheets: Vec<PathBuf>,
 }
 
 pub(super) fn walk(layout: &Layout) -> Found {
@@ -71,6 +78,17 @@ pub(super) fn walk(layout: &Layout) -> Found {
     }
     if !layout.focused && layout.roots.iter().all(|root| root.folder != layout.path) {
         walk.beside_roots(&layout.path);
+    }
+    if !walk.found.fixtures.is_empty() {
+        let unread = walk.spreadsheets.iter().map(|path| {
+            Diagnostic::warning(
+                "unread-fixtures",
+                Source::of(path),
+                "not read: a spreadsheet is only searched for when the library has no routing-eval.jsonl",
+                "Convert it with `routeval import --write` and remove it, or pass it with --fixtures.",
+            )
+        });
+        walk.found.diagnostics.extend(unread);
     }
     walk.found
 }
@@ -118,6 +136,8 @@ impl Walk {
                 self.skill_file(folder, entry, std::mem::replace(&mut taken, true));
             } else if is_fixture_name(&entry.name) {
                 self.fixture_file(folder, entry.path);
+            } else if is_spreadsheet_name(&entry.name) {
+                self.spreadsheets.push(entry.path);
             } else if entry.kind.is_dir() || entry.kind.is_symlink() {
                 self.subfolder(folder, entry, hides_children, next);
             }
@@ -170,9 +190,13 @@ impl Walk {
         if folder.excluded.is_none() {
             return self.found.fixtures.push(path);
         }
+        self.misplaced_fixtures(&path);
+    }
+
+    fn misplaced_fixtures(&mut self, path: &Path) {
         self.found.diagnostics.push(Diagnostic::warning(
             "unread-fixtures",
-            Source::of(&path),
+            Source::of(path),
             "not read: fixtures belong in a skill's folder, the skills folder or PATH",
             "Move the file there, or pass it with --fixtures.",
         ));
@@ -212,26 +236,43 @@ impl Walk {
         }
     }
 
-    /// In a repository, takes the fixtures at its top, and names the skills beside its skills folders.
+    /// In a repository, takes the fixtures at its top, and names what lies beside its skills folders.
     fn beside_roots(&mut self, repository: &Path) {
-        let searchable = |entry: &Entry| {
-            entry.kind.is_dir() && !entry.name.starts_with('.') && entry.name != "node_modules"
-        };
         for entry in entries(repository).unwrap_or_default() {
             if is_fixture_name(&entry.name) {
                 self.found.fixtures.push(entry.path);
-            } else if searchable(&entry)
-                && dunce::canonicalize(&entry.path).is_ok_and(|real| !self.seen.contains(&real))
-            {
-                for inner in entries(&entry.path).unwrap_or_default() {
-                    if is_skill_file(&inner.name) || (inner.name == "skills" && inner.kind.is_dir()) {
-                        self.not_searched(&inner.path);
-                    } else if searchable(&inner) && inner.path.join("skills").is_dir() {
-                        self.not_searched(&inner.path.join("skills"));
-                    }
-                }
+            } else if is_spreadsheet_name(&entry.name) {
+                self.spreadsheets.push(entry.path);
+            } else if entry.is_searchable() && self.is_unvisited(&entry.path) {
+                self.beside_root(&entry.path);
+            } else if entry.name.starts_with('.') && self.is_unvisited(&entry.path.join("skills")) {
+                self.not_searched(&entry.path.join("skills"));
             }
         }
+    }
+
+    fn beside_root(&mut self, folder: &Path) {
+        let mut is_group = false;
+        for inner in entries(folder).unwrap_or_default() {
+            if is_fixture_name(&inner.name) {
+                self.misplaced_fixtures(&inner.path);
+            } else if is_skill_file(&inner.name) {
+                self.not_searched(&inner.path);
+            } else if inner.name == "skills" && self.is_unvisited(&inner.path) {
+                self.not_searched(&inner.path);
+            } else if inner.is_searchable() && self.is_unvisited(&inner.path.join("skills")) {
+                self.not_searched(&inner.path.join("skills"));
+            } else if inner.is_searchable() && !is_group {
+                is_group = inner.path.join("SKILL.md").is_file() && self.is_unvisited(&inner.path);
+            }
+        }
+        if is_group {
+            self.not_searched(folder);
+        }
+    }
+
+    fn is_unvisited(&self, folder: &Path) -> bool {
+        dunce::canonicalize(folder).is_ok_and(|real| !self.seen.contains(&real) && real.is_dir())
     }
 
     fn not_searched(&mut self, path: &Path) {
@@ -292,4 +333,8 @@ pub(crate) fn is_fixture_name(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     let stem = name.strip_suffix(".jsonl").or_else(|| name.strip_suffix(".json"));
     stem.is_some_and(|stem| stem == "routing-eval" || stem.ends_with(".routing-eval"))
+}
+
+fn is_spreadsheet_name(name: &str) -> bool {
+    ["routing-eval.csv", "routing-eval.tsv"].contains(&name)
 }

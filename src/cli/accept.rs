@@ -18,13 +18,10 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
     let project = shared.open(&args.library.path)?;
-    // A corrupt baseline is what this command replaces, so it is no error here.
-    let before = project
-        .baseline()
-        .ok()
-        .flatten()
-        .filter(|baseline| baseline.require(&project.gated_router().0).is_ok());
-    let record = project.evaluate(before.as_ref(), &Bar::new())?;
+    // A corrupt baseline is what a whole run replaces, so it is no error then.
+    let before = if project.is_partial() { project.baseline()? } else { project.baseline().unwrap_or(None) };
+    let comparable = before.as_ref().filter(|baseline| baseline.require(&project.gated_router().0).is_ok());
+    let record = project.evaluate(comparable, &Bar::new())?;
     let mut page = console::terminal().page();
     let (findings, faults): (Vec<_>, Vec<_>) =
         record.diagnostics.iter().filter(|d| d.is_error()).partition(|d| d.code.starts_with("privacy"));
@@ -45,14 +42,22 @@ pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
         console::print(&page.finish())?;
         return Ok(Exit::Findings);
     }
-    let path = project.catalog.layout.path.join(baseline::FILE_NAME);
-    let baseline = Baseline::of(&record, path.clone());
+    let layout = &project.catalog.layout;
+    let home = if layout.focused { &layout.base } else { &layout.path };
+    let path = project.baseline_path().unwrap_or_else(|| home.join(baseline::FILE_NAME));
+    let usual = Some(project.usual_gate().0).filter(|usual| record.router(usual).is_some());
+    let mut baseline =
+        Baseline::of(&record, usual.unwrap_or_else(|| record.gate.router.clone()), path.clone());
+    let covered = baseline.len();
+    if let Some(before) = before.filter(|_| project.is_partial()) {
+        baseline = before.updated_by(baseline)?;
+    }
     baseline.write()?;
     let failing = record.results(&record.gate.router).filter(|(_, result)| !result.outcome.passed()).count();
     let summary = format!(
         "{}: {}, with {} under {}.",
         file::display(&path),
-        count(baseline.len(), "case"),
+        count(covered, "case"),
         count(failing, "known failure"),
         record.gate.router
     );
@@ -66,6 +71,13 @@ pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
             &format!(
                 "Accepted since the last one: {broken} broken, {fixed} fixed, {new} new, {removed} removed."
             ),
+        );
+    }
+    if baseline.len() > covered {
+        let kept = count(baseline.len() - covered, "other case");
+        page.line(
+            0,
+            &format!("Kept {kept} from outside this run. Accept the whole library to renew those too."),
         );
     }
     page.line(0, "Commit it. `routeval run` now fails on a case that breaks, or a new case that fails.");

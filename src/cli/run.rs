@@ -79,11 +79,13 @@ impl Args {
     pub(super) fn open(&self, shared: &Shared) -> Result<Project, Error> {
         let mut config = shared.config(&self.library.path)?;
         config.gate = self.limits.over(config.gate);
-        Project::with(&self.library.path, config, Options { as_seen: self.as_seen, ..shared.options() })
+        let options =
+            Options { as_seen: self.as_seen, no_baseline: self.limits.no_baseline, ..shared.options() };
+        Project::with(&self.library.path, config, options)
     }
 
     pub(super) fn evaluate(&self, project: &Project) -> Result<Record, Error> {
-        let mut baseline = if self.limits.no_baseline { None } else { project.baseline()? };
+        let mut baseline = project.baseline()?;
         // Trying out a router should not need a new baseline. One that the settings gate on does.
         if let Some(router) = project.options.routers.first()
             && baseline.take_if(|baseline| baseline.require(router).is_err()).is_some()

@@ -115,7 +115,7 @@ impl Shared {
             skill: self.skill.clone(),
             selected_fixtures: !self.fixtures.is_empty(),
             reveal: self.reveal,
-            as_seen: false,
+            ..Options::default()
         }
     }
 

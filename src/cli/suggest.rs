@@ -186,8 +186,10 @@ fn without_flags(project: &Project, catalog: &Catalog) -> Project {
 
 /// How many more skills can have triggers before that moves the gate away from `router`.
 fn room_for_triggers(project: &Project, router: &str) -> Option<usize> {
-    let is_automatic = project.config.gate.router.is_none() && project.config.routers.is_empty();
-    project.catalog.short_of_half_with_triggers().filter(|_| is_automatic && router != "trigger")
+    project
+        .catalog
+        .short_of_half_with_triggers()
+        .filter(|_| project.fixed_gate().is_none() && router != "trigger")
 }
 
 /// The intents masked, and as they may be shown. Even with privacy off, a real name makes a poor trigger.

@@ -18,6 +18,8 @@ const VERSION: u32 = 1;
 struct Header {
     version: u32,
     routers: Vec<String>,
+    /// The router that a run gates on when nothing else names one.
+    gated: String,
     runtime: String,
     tokenizer: String,
     tokens_per_turn: usize,
@@ -40,7 +42,7 @@ pub(crate) struct Baseline {
 
 impl Baseline {
     /// The outcomes in `record`, to be kept at `path`.
-    pub(crate) fn of(record: &Record, path: PathBuf) -> Self {
+    pub(crate) fn of(record: &Record, gated: String, path: PathBuf) -> Self {
         let mut entries = BTreeMap::new();
         for case in &record.cases {
             let blank =
@@ -60,11 +62,34 @@ impl Baseline {
         let header = Header {
             version: VERSION,
             routers,
+            gated,
             runtime: cost.runtime,
             tokenizer: cost.tokenizer,
             tokens_per_turn: cost.tokens_per_turn,
         };
         Self { path, header, entries }
+    }
+
+    /// This baseline, with the outcomes of `part`, a run of only some of the cases.
+    pub(crate) fn updated_by(mut self, part: Self) -> Result<Self, Error> {
+        if part.header.routers != self.header.routers {
+            let known = self.header.routers.join(",");
+            return Err(Error::invalid(
+                &self.path,
+                1,
+                "this run covers only some of the baseline's cases, and has other routers",
+                format!("Pass --router {known}, or accept the whole library."),
+            ));
+        }
+        self.entries.extend(part.entries);
+        Ok(self)
+    }
+
+    /// The gated router of the baseline at `path`. Whoever needs more of the file reports its faults.
+    pub(crate) fn gated_in(path: &Path) -> Option<String> {
+        let text = file::read_text(path, file::DATA_LIMIT).ok()?;
+        let first = text::lines(&text).find(|line| !line.text.trim().is_empty())?;
+        Some(serde_json::from_str::<Header>(first.text).ok()?.gated)
     }
 
     pub(crate) fn len(&self) -> usize {

@@ -1,5 +1,6 @@
 //! The JSON files of skill-creator, agent-skills, pm-skills, NVIDIA's skills and skill-reach.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde_json::value::RawValue;
@@ -7,10 +8,15 @@ use serde_json::value::RawValue;
 use super::{Subject, about, truth};
 use crate::file;
 use crate::fixture::json::{self, Document, Object};
-use crate::fixture::{Draft, Expected, Fault, Parsed};
+use crate::fixture::{Draft, Expected, Fault, Parsed, native};
 
 const REQUEST_KEYS: [&str; 7] = ["query", "prompt", "question", "q", "text", "input", "intent"];
 const VERDICT_KEYS: [&str; 2] = ["should_trigger", "expect"];
+const LABEL_KEYS: [&str; 2] = ["expected_skill", "should_trigger"];
+
+/// Keys that only routeval's own cases have.
+const NATIVE_KEYS: [&str; 5] =
+    ["intent", "not_skills", "ambiguous_with", "expected_skills", "expected_chain"];
 
 /// `None` when the text has none of these shapes.
 pub(super) fn parse(text: &str, subject: &Subject<'_>) -> Option<Parsed> {
@@ -21,10 +27,9 @@ pub(super) fn parse(text: &str, subject: &Subject<'_>) -> Option<Parsed> {
     let reader = Reader { document: &document, skill: subject.or_named(named.as_deref()) };
     let Some(top) = top else {
         let items: Vec<&RawValue> = serde_json::from_str(document.root.get()).ok()?;
-        let has =
-            |key: &str| items.iter().filter_map(|item| Object::of(item)).any(|item| item.raw(key).is_some());
+        let has = |key: &str| items.iter().any(|item| keys(item).iter().any(|found| resembles(found, key)));
         let foreign = has("should_trigger") || has("question") || file::name(subject.path) == "evals.json";
-        return (foreign && !has("intent")).then(|| reader.evals(&items));
+        return foreign.then(|| reader.evals(&items));
     };
     if let Some(trigger) = top.get::<Object<'_>>("trigger") {
         let left_out = top.get::<Vec<&RawValue>>("evals").map_or(0, |graded| graded.len());
@@ -37,6 +42,23 @@ pub(super) fn parse(text: &str, subject: &Subject<'_>) -> Option<Parsed> {
         });
     }
     top.get::<Vec<&RawValue>>("evals").map(|items| reader.evals(&items))
+}
+
+fn keys(raw: &RawValue) -> Vec<Cow<'_, str>> {
+    Object::of(raw).into_iter().flat_map(|object| object.0).map(|(key, _)| key).collect()
+}
+
+/// Whether `key` is `known`, or a slip for it.
+fn resembles(key: &str, known: &str) -> bool {
+    key.len().abs_diff(known.len()) <= 2
+        && strsim::osa_distance(&key.to_lowercase(), known) <= known.len() / 5
+}
+
+/// One of routeval's own cases, whose null means "no skill".
+fn is_native(raw: &RawValue) -> bool {
+    let keys = keys(raw);
+    keys.iter().any(|key| NATIVE_KEYS.contains(&&**key))
+        && !keys.iter().any(|key| VERDICT_KEYS.contains(&&**key))
 }
 
 struct Reader<'a> {
@@ -109,24 +131,31 @@ impl<'a> Reader<'a> {
     /// skill-creator and NVIDIA. In a file with no label at all, the entries grade output.
     fn evals(&self, items: &[&'a RawValue]) -> Parsed {
         let has_label = |raw: &&RawValue| {
-            Object::of(raw)
-                .is_some_and(|item| item.keys().any(|key| key == "expected_skill" || key == "should_trigger"))
+            is_native(raw) || keys(raw).iter().any(|key| LABEL_KEYS.iter().any(|label| resembles(key, label)))
         };
         let grades_output = |raw: &&RawValue| {
-            !has_label(raw)
-                && Object::of(raw).is_some_and(|item| {
-                    item.keys().any(|key| key.starts_with("expect") || key == "assertions")
-                })
+            !has_label(raw) && keys(raw).iter().any(|key| key.starts_with("expect") || key == "assertions")
         };
         let any_label = items.iter().any(has_label);
         let routing = items.iter().filter(|raw| any_label && !grades_output(raw));
-        let entries: Vec<_> = routing.map(|raw| self.labelled(self.item(raw)?)).collect();
+        let case = |raw: &&'a RawValue| match is_native(raw) {
+            true => native::entry(raw, self.document.line_of(raw)),
+            false => self.labelled(self.item(raw)?),
+        };
+        let entries: Vec<_> = routing.map(case).collect();
         Parsed { left_out: items.len() - entries.len(), entries }
     }
 
     fn labelled(&self, item: Item<'a>) -> Result<Draft, Fault> {
         let (label, verdict) = (item.label()?, item.verdict()?);
-        let (own, line) = (self.skill.as_deref(), item.line);
+        let named = item.fields.get::<String>("skill_name").or_else(|| item.fields.get("skill"));
+        let (own, line) = (named.as_deref().or(self.skill.as_deref()), item.line);
+        for known in LABEL_KEYS.into_iter().filter(|known| item.fields.raw(known).is_none()) {
+            if let Some(key) = item.fields.keys().find(|key| resembles(key, known)) {
+                let remedy = format!("Did you mean `{known}`? Rename the key.");
+                return Err(Fault::new(line, format!("unknown key `{key}`"), remedy));
+            }
+        }
         match (label, verdict) {
             (Some(Some(other)), Some(false)) if own.is_some_and(|own| !own.eq_ignore_ascii_case(&other)) => {
                 Ok(Draft { expected: Expected::Skill(other), ..about(own, line, item.request, false)? })

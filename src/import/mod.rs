@@ -1,6 +1,7 @@
 //! Other tools' test cases. A negative there means "not this skill", never "no skill".
 
 mod json_cases;
+mod rows;
 mod spreadsheet;
 mod waza;
 
@@ -9,6 +10,8 @@ use std::path::{Path, PathBuf};
 use crate::catalog::{Catalog, distinct_paths, files_in};
 use crate::file;
 use crate::fixture::{Draft, Expected, Fault, FixtureFile, Parsed, Syntax};
+
+pub(crate) use spreadsheet::is_spreadsheet;
 
 const FILE_NAMES: [&str; 8] = [
     "trigger-eval.json",
@@ -90,9 +93,9 @@ fn about(skill: Option<&str>, line: u32, intent: String, should_trigger: bool) -
 
 /// The ways that files say yes and no.
 fn truth(word: &str) -> Option<bool> {
-    match word.trim().to_lowercase().replace('_', "-").as_str() {
-        "true" | "yes" | "y" | "1" | "trigger" => Some(true),
-        "false" | "no" | "n" | "0" | "no-trigger" => Some(false),
+    match word.trim().to_lowercase().replace(['_', ' '], "-").as_str() {
+        "true" | "yes" | "y" | "1" | "trigger" | "positive" => Some(true),
+        "false" | "no" | "n" | "0" | "no-trigger" | "negative" => Some(false),
         _ => None,
     }
 }

@@ -1,7 +1,7 @@
 //! waza's `trigger_tests.yaml`.
 
 use super::{Subject, about, failed};
-use crate::fixture::{Fault, Parsed};
+use crate::fixture::{Draft, Fault, Parsed};
 use crate::yaml::{self, Node};
 use crate::{file, text};
 
@@ -12,8 +12,8 @@ pub(super) fn parse(text: &str, subject: &Subject<'_>) -> Parsed {
         let error = file::ReadError::TooLarge(file::DOCUMENT_LIMIT);
         return failed(Fault::new(1, format!("cannot read this file: {error}"), error.remedy()));
     }
-    let document = match yaml::parse(&text::unix_line_ends(text), 1) {
-        Ok(document) => document,
+    let documents = match yaml::parse_all(&text::unix_line_ends(text)) {
+        Ok(documents) => documents,
         Err(error) => {
             let line = text::lines(text).find(|line| line.number == error.line());
             let remedy = line.and_then(|line| text::pasting_remedy(line.text));
@@ -21,6 +21,14 @@ pub(super) fn parse(text: &str, subject: &Subject<'_>) -> Parsed {
             return failed(Fault::new(error.line(), format!("not valid YAML: {error}"), remedy));
         }
     };
+    let mut entries: Vec<_> = documents.iter().flat_map(|document| cases(document, subject)).collect();
+    if documents.is_empty() {
+        entries = cases(&Node { line: 1, ..Node::default() }, subject);
+    }
+    Parsed { entries, left_out: 0 }
+}
+
+fn cases(document: &Node, subject: &Subject<'_>) -> Vec<Result<Draft, Fault>> {
     let skill = subject.or_named(document.get("skill").and_then(Node::text));
     let remedy = "List the prompts under `should_trigger_prompts` and `should_not_trigger_prompts`.";
     let mut entries = Vec::new();
@@ -47,7 +55,7 @@ pub(super) fn parse(text: &str, subject: &Subject<'_>) -> Parsed {
         }
     }
     if LISTS.iter().all(|(key, _)| document.get(key).is_none()) && entries.is_empty() {
-        return failed(Fault::new(1, "this YAML file has no list of prompts", remedy));
+        entries.push(Err(Fault::new(document.line, "this YAML file has no list of prompts", remedy)));
     }
-    Parsed { entries, left_out: 0 }
+    entries
 }

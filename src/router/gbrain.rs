@@ -122,7 +122,7 @@ impl GbrainRouter {
             }
         }
         let mut triggers = Vec::new();
-        for (id, skill) in catalog.skills() {
+        for (id, skill) in catalog.skills().filter(|(_, skill)| skill.is_reachable()) {
             let mut seen = foldhash::HashSet::default();
             for trigger in &skill.triggers {
                 let source = trigger.source.clone();

@@ -24,7 +24,7 @@ impl TriggerRouter {
     pub(crate) fn new(catalog: &Catalog) -> Result<Self, Error> {
         let (mut patterns, mut owners) = (Vec::new(), Vec::<Vec<Owner>>::new());
         let mut known = HashMap::default();
-        for (id, skill) in catalog.skills() {
+        for (id, skill) in catalog.skills().filter(|(_, skill)| skill.is_reachable()) {
             for trigger in skill.distinct_triggers().filter(|trigger| !trigger.normalized.is_empty()) {
                 let pattern = *known.entry(text::phrase_key(&trigger.normalized)).or_insert_with_key(|key| {
                     patterns.push(key.clone());

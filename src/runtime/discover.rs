@@ -41,6 +41,11 @@ impl Runtime<'_> {
             diagnostics.extend(usual.iter().map(|root| self.foreign_folder(root, "not searched")));
         } else {
             if self.is_named() {
+                // Around one skill, the repository's other folders compete only if this runtime reads them.
+                let is_read = |root: &Root| own.iter().any(|own| own.folder == root.folder);
+                let real = |folder: &Path| dunce::canonicalize(folder).unwrap_or_default();
+                let holds_path = |root: &Root| real(&layout.path).starts_with(real(&root.folder));
+                usual.retain(|root| !layout.focused || holds_path(root) || is_read(root));
                 for root in &mut usual {
                     root.label = self.label_of(root);
                     if is_repository && root.label.starts_with('.') && root.folder != layout.path {

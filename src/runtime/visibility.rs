@@ -65,6 +65,7 @@ impl Runtime<'_> {
         for (skill, tier) in catalog.skills.iter_mut().chain(&mut catalog.shadowed).zip(assigned) {
             skill.tier = tier;
         }
+        off.iter().for_each(|id| catalog.skills[id.index()].switched_off = true);
         catalog.diagnostics.extend(diagnostics);
         Ok(())
     }

@@ -1,53 +1,6 @@
 //! Removes the clauses of a description that turn requests away, so that they attract none.
 
-/// From one of these to the end of its sentence or bracket, the text says what the skill is not for.
-const EXCLUSIONS: &[&str] = &[
-    "not for",
-    "never for",
-    "not intended for",
-    "not meant for",
-    "not suitable for",
-    "not designed for",
-    "not to be used",
-    "not when",
-    "not if",
-    "do not use",
-    "don't use",
-    "dont use",
-    "never use",
-    "do not trigger",
-    "don't trigger",
-    "never trigger",
-    "does not trigger",
-    "do not invoke",
-    "don't invoke",
-    "do not activate",
-    "do not load",
-    "should not be used",
-    "must not be used",
-    "should not trigger",
-    "does not handle",
-    "doesn't handle",
-    "does not cover",
-    "doesn't cover",
-    "does not apply",
-    "when not to use",
-    "avoid using",
-    "avoid for",
-    "avoid when",
-    "skip for",
-    "skip when",
-    "skip if",
-    "skip this skill",
-    "except for",
-    "except when",
-    "out of scope:",
-    "excludes:",
-];
-
-/// The same in scripts without word breaks.
-const UNSPACED_EXCLUSIONS: &[&str] =
-    &["不适用", "不適用", "不用于", "不用於", "不要用于", "不适合", "请勿用于"];
+mod cue;
 
 /// Korean and Japanese negate at the end, so these void the whole sentence before them.
 const FINAL_EXCLUSIONS: &[&str] = &["사용하지 않", "사용하지 마", "使用しない", "使わない"];
@@ -56,31 +9,53 @@ const FINAL_EXCLUSIONS: &[&str] = &["사용하지 않", "사용하지 마", "使
 const RESUMPTIONS: &[&str] =
     &["use when", "use it when", "use it for", "use this", "use only", "only use", "only when", "only for"];
 
+const CONDITIONS: [&str; 3] = ["for", "when", "if"];
+
+const BRACKETS: [char; 4] = ['(', '（', ')', '）'];
+
+/// In bytes. Anything longer is read in pieces.
+const LONGEST_SENTENCE: usize = 2048;
+
+/// Tells whether a word names another skill of the library.
+type IsRival<'a> = &'a dyn Fn(&str) -> bool;
+
 /// `description` without its "Not for X", "Do not use when X" and "For X, use other-skill" clauses.
-pub(super) fn affirmative(description: &str, skill: &str) -> String {
+pub(super) fn affirmative(description: &str, skill: &str, is_rival: IsRival<'_>) -> String {
     // The same length in bytes as the description, so offsets carry over.
     let lower = description.to_ascii_lowercase().replace('\n', " ");
     let mut kept = String::with_capacity(description.len());
-    let mut start = 0;
+    let (mut start, mut end) = (0, 0);
     while start < description.len() {
-        let end = sentence_end(description, start);
-        let sentence = &lower[start..end];
-        if redirects(sentence, skill) || FINAL_EXCLUSIONS.iter().any(|cue| sentence.contains(cue)) {
-            start = end;
-        } else if let Some((cue, length)) = first_exclusion(sentence) {
-            kept.push_str(&description[start..start + cue]);
+        if end <= start {
+            end = sentence_end(description, start);
+        }
+        // Several cues in one sentence each look at the rest of it, which must not take the square.
+        let reach = end.min(description.floor_char_boundary(start + LONGEST_SENTENCE));
+        let sentence = &lower[start..reach];
+        if redirects(sentence, skill, is_rival) || FINAL_EXCLUSIONS.iter().any(|cue| sentence.contains(cue)) {
+            start = reach;
+        } else if let Some(cue) = cue::first(&description[start..reach], sentence) {
+            kept.push_str(&description[start..start + cue.start]);
             kept.push(' ');
-            start = exclusion_end(description, &lower, start + cue + length, end);
+            let from = start + cue.end;
+            let is_bracketed = sentence[..cue.start]
+                .rfind(BRACKETS)
+                .is_some_and(|at| sentence[at..].starts_with(['(', '（']));
+            start = match clause_length(&lower[from..reach], is_bracketed, is_rival) {
+                Some(length) => from + length,
+                None => block_end(description, start, reach),
+            };
         } else {
-            kept.push_str(&description[start..end]);
-            start = end;
+            kept.push_str(&description[start..reach]);
+            start = reach;
         }
     }
     kept.trim().to_owned()
 }
 
-/// A sentence ends at its stop, a blank line or a list item; a wrapped line goes on.
+/// A sentence ends at its stop, a blank line, a heading or a list item; a wrapped line goes on.
 fn sentence_end(text: &str, start: usize) -> usize {
+    let is_title = is_heading(&text[start..]);
     for (offset, c) in text[start..].char_indices() {
         let end = start + offset + c.len_utf8();
         let (before, after) = (&text[..end], &text[end..]);
@@ -88,9 +63,17 @@ fn sentence_end(text: &str, start: usize) -> usize {
             '。' | '！' | '？' => true,
             '.' | '!' | '?' => {
                 after.starts_with(char::is_whitespace)
-                    && !["e.g.", "i.e.", " vs."].iter().any(|short| before.ends_with(short))
+                    && !["e.g.", "i.e.", " vs.", " incl."].iter().any(|short| before.ends_with(short))
+                    && !(before.ends_with("etc.")
+                        && after.trim_start_matches(' ').starts_with(char::is_lowercase))
             }
-            '\n' => after.starts_with('\n') || is_list_item(after) || starts_with_label(after),
+            '\n' => {
+                is_title
+                    || after.starts_with('\n')
+                    || is_heading(after)
+                    || is_list_item(after)
+                    || starts_with_label(after)
+            }
             _ => false,
         };
         if stops {
@@ -98,6 +81,10 @@ fn sentence_end(text: &str, start: usize) -> usize {
         }
     }
     text.len()
+}
+
+fn is_heading(line: &str) -> bool {
+    line.starts_with('#') && line.trim_start_matches('#').starts_with(' ')
 }
 
 fn is_list_item(line: &str) -> bool {
@@ -112,15 +99,6 @@ fn starts_with_label(line: &str) -> bool {
     line.starts_with(char::is_uppercase) && line.chars().take(24).take_while(|c| *c != '\n').any(|c| c == ':')
 }
 
-/// The offset and length of the earliest cue.
-fn first_exclusion(sentence: &str) -> Option<(usize, usize)> {
-    let curly = ["don’t use", "don’t trigger", "doesn’t handle", "doesn’t cover"];
-    let spaced =
-        EXCLUSIONS.iter().chain(&curly).filter_map(|cue| Some((find_words(sentence, cue)?, cue.len())));
-    let unspaced = UNSPACED_EXCLUSIONS.iter().filter_map(|cue| Some((sentence.find(cue)?, cue.len())));
-    spaced.chain(unspaced).min()
-}
-
 fn find_words(text: &str, words: &str) -> Option<usize> {
     if !text.contains(words) {
         return None;
@@ -131,44 +109,77 @@ fn find_words(text: &str, words: &str) -> Option<usize> {
     })
 }
 
-/// Where the excluded text that starts at `from`, in a sentence that stops at `end`, is over.
-fn exclusion_end(text: &str, lower: &str, from: usize, mut end: usize) -> usize {
-    let clause = &lower[from..end];
+/// How much of `rest`, the sentence after a cue, is excluded; `None` for all of it.
+fn clause_length(rest: &str, is_bracketed: bool, is_rival: IsRival<'_>) -> Option<usize> {
     let mut depth = 0;
-    let bracket = clause.char_indices().find(|(_, c)| {
+    let bracket = rest.find(|c: char| {
         depth += i32::from(matches!(c, '(' | '（')) - i32::from(matches!(c, ')' | '）'));
         depth < 0
     });
-    let resumption = RESUMPTIONS
+    let resumptions = RESUMPTIONS
         .iter()
-        .filter_map(|cue| find_words(clause, cue))
-        .filter(|offset| clause[..*offset].trim_end().ends_with([';', ',', '-', '—']));
-    let opened =
-        lower[..from].rfind(['(', '（', ')', '）']).is_some_and(|at| lower[at..].starts_with(['(', '（']));
-    if let Some(offset) = resumption.chain(bracket.filter(|_| opened).map(|(offset, _)| offset)).min() {
-        return from + offset;
-    }
-    // "Not for:" takes the list under it along.
-    if clause.trim_end_matches([' ', '*']).ends_with([':', '：']) {
-        while end < text.len() && is_list_item(&text[end..]) {
-            end = text[end..].find('\n').map_or(text.len(), |length| end + length + 1);
+        .filter_map(|cue| find_words(rest, cue))
+        .filter(|offset| rest[..*offset].trim_end().ends_with([';', ',', '-', '—']));
+    // Semicolons also part the items of a list, and what follows one often names the better skill.
+    let semicolon = rest.find("; ").filter(|at| rest.matches(';').count() == 1 && !rest[..*at].contains(':'));
+    let turn = semicolon.or_else(|| rest.find(", but ")).filter(|at| {
+        let mut words = words(&rest[*at..]).peekable();
+        let goes_on = words
+            .peek()
+            .is_some_and(|word| ["or", "nor", "and", "use", "see", "that", "those", "these"].contains(word));
+        let is_outside_brackets = rest[..*at].matches('(').count() <= rest[..*at].matches(')').count();
+        is_outside_brackets && !goes_on && !words.any(|word| word == "instead" || is_rival(word))
+    });
+    resumptions.chain(bracket.filter(|_| is_bracketed)).chain(turn).min()
+}
+
+/// "Not for:" takes the list under it along, and a heading its whole section.
+fn block_end(text: &str, start: usize, mut end: usize) -> usize {
+    let sentence = &text[start..end];
+    let is_section = is_heading(sentence);
+    if is_section || sentence.trim_end_matches([' ', '*', '\n']).ends_with([':', '：']) {
+        for line in text[end..].split_inclusive('\n') {
+            let belongs = line.trim().is_empty() || is_list_item(line) || line.starts_with([' ', '\t']);
+            let is_label = line.starts_with("**") || is_heading(line);
+            if is_label || !(is_section || belongs) {
+                break;
+            }
+            end += line.len();
         }
     }
     end
 }
 
-/// "For X, use other-skill" and "To X, use Y instead" describe another skill's work.
-fn redirects(sentence: &str, skill: &str) -> bool {
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
+    words.filter(|word| !word.is_empty())
+}
+
+/// "For X, use other-skill" and "Use Y instead for X" describe another skill's work.
+fn redirects(sentence: &str, skill: &str, is_rival: IsRival<'_>) -> bool {
     let sentence = sentence.trim_start();
-    if !["for ", "to ", "if ", "when "].iter().any(|opening| sentence.starts_with(opening)) {
-        return false;
-    }
-    [", use ", ", see ", ", prefer "].iter().filter_map(|verb| sentence.split_once(verb)).any(|(_, rest)| {
-        let mut words = rest.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
+    let points_away = |verb: &str, rest: &str, is_opening: bool| {
+        let mut words = words(rest);
         let target = words.find(|word| *word != "the").unwrap_or_default();
-        let names_a_skill =
-            target.contains(['-', '_']) || words.next() == Some("skill") || rest.contains("instead");
-        names_a_skill && !["this", "it", "me"].contains(&target) && !target.eq_ignore_ascii_case(skill)
+        let next = words.next().unwrap_or_default();
+        // "Use pdf tools to ..." does not mean the skill `pdf`, and "use python-pptx" may mean a package.
+        let names_a_skill = next == "skill"
+            || next == "instead" && words.next() != Some("of")
+            || is_rival(target) && (!is_opening || CONDITIONS.contains(&next))
+            || !is_opening
+                && (rest.contains("instead") && !rest.contains("instead of")
+                    || verb != "use " && target.contains(['-', '_']));
+        names_a_skill
+            && !["this", "it", "me", "when", "for"].contains(&target)
+            && !target.eq_ignore_ascii_case(skill)
+    };
+    let is_conditional = ["for ", "to ", "if ", "when "].iter().any(|opening| sentence.starts_with(opening));
+    ["use ", "see ", "prefer "].into_iter().any(|verb| match sentence.strip_prefix(verb) {
+        Some(rest) => points_away(verb, rest, true),
+        None => {
+            let mut clauses = sentence.split(", ").skip(1).filter(|_| is_conditional);
+            clauses.any(|clause| clause.strip_prefix(verb).is_some_and(|rest| points_away(verb, rest, false)))
+        }
     })
 }
 
@@ -176,6 +187,10 @@ fn redirects(sentence: &str, skill: &str) -> bool {
 mod tests {
     use super::affirmative;
     use crate::text::normalize;
+
+    fn kept(description: &str) -> String {
+        normalize(&affirmative(description, "slides", &|word| ["mail", "xlsx"].contains(&word)))
+    }
 
     #[test]
     fn keeps_only_what_the_skill_is_for() {
@@ -194,7 +209,60 @@ mod tests {
             ("Helps you not forget a knot for sailing.", "helps you not forget a knot for sailing"),
             ("制作幻灯片。不适用于表格。", "制作幻灯片"),
         ] {
-            assert_eq!(normalize(&affirmative(description, "slides")), expected);
+            assert_eq!(kept(description), expected);
         }
+    }
+
+    #[test]
+    fn an_exclusion_may_be_worded_many_ways() {
+        for exclusion in [
+            "Do **not** use for sheets.",
+            "Do  not\n  use for sheets.",
+            "Not for budgets, invoices, etc. or sheets.",
+            "Not for:\n\n- sheets\n  and tables\n\n- budgets\n\n",
+            "\n## When NOT to use\n\nSheets. Budgets.\n- tables\n## ",
+            "\n## Out of scope\n- sheets\n## ",
+            "For sheets, see mail.",
+            "For sheets, use xlsx.",
+            "For sheets, see sheet-editor.",
+            "Use mail instead for sheets.",
+            "Use xlsx for sheets.",
+            "Not used for sheets.",
+            "Should not be triggered for sheets.",
+            "Shouldn't trigger on sheets.",
+            "SKIP: sheets.",
+            "Do not use for sheets; use the table tool.",
+            "Do not use for sheets; xlsx does those.",
+            "Not for sheets; budgets; tables.",
+            "Not for sheets (old; new) or tables.",
+        ] {
+            assert_eq!(
+                kept(&format!(
+                    "Decks. {exclusion}{}Talks.",
+                    if exclusion.ends_with(['\n', ' ']) { "" } else { " " }
+                )),
+                "decks talks",
+                "{exclusion}"
+            );
+        }
+    }
+
+    #[test]
+    fn what_only_resembles_an_exclusion_stays() {
+        for description in [
+            "To build a deck, use python-pptx.",
+            "For charts, use built-in themes.",
+            "Use when users do not use templates.",
+            "Use when a build does not trigger.",
+            "Finds styles that are not used for anything.",
+            "Helps you avoid using clip art.",
+            "Use mail merge to fill a deck.",
+            "Use this instead of a word processor.",
+            "Does not use the network to draw charts.",
+        ] {
+            assert_eq!(kept(description), normalize(description));
+        }
+        assert_eq!(kept("Not for sheets; makes decks."), "makes decks");
+        assert_eq!(kept("Not for sheets, but good at decks."), "but good at decks");
     }
 }

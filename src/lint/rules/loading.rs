@@ -7,7 +7,7 @@ use crate::lint::Checker;
 pub(super) const TOPIC: Topic = Topic { rules: RULES, check };
 
 fn check(lint: &mut Checker<'_>) {
-    for diagnostic in lint.catalog.diagnostics.iter().chain(&lint.suite.diagnostics) {
+    for diagnostic in lint.suite.loading_diagnostics(lint.catalog) {
         let mut diagnostic = diagnostic.clone();
         // A run carries on past a wrong name, and so only warns of it.
         if let Some(rule) = Rule::find(&diagnostic.code) {
@@ -34,6 +34,14 @@ const RULES: &[Rule] = &[
         rationale: "A case that expects such a skill can never pass, and one that forbids it can never fail.",
         example: "{\"intent\": \"a present for my aunt\", \"expected_skill\": \"gift-adviser\"}",
         fix: "Use the name that `routeval list` shows.",
+    },
+    Rule {
+        code: "unreachable-expectation",
+        severity: Warning,
+        summary: "A case expects a skill in tier C.",
+        rationale: "No offline router picks a skill that the agent cannot reach, so its cases fail.",
+        example: "{\"intent\": \"a present for my aunt\", \"expected_skill\": \"gift-advisor\"}    but it is switched off",
+        fix: "List the skill again, give it a trigger, or remove its cases.",
     },
     Rule {
         code: "malformed-fixture",
@@ -138,6 +146,14 @@ const RULES: &[Rule] = &[
         rationale: "The model does not see the skill there. The finding gives the runtime's reason.",
         example: "disable-model-invocation: true    with --runtime claude-code",
         fix: "Nothing to do if that is meant.",
+    },
+    Rule {
+        code: "unlabelled-entries",
+        severity: Note,
+        summary: "Entries of another tool's file say nothing about routing.",
+        rationale: "They grade a skill's output, so they are not replayed.",
+        example: "{\"prompt\": \"plan my week\", \"expected_output\": \"a plan\"}",
+        fix: "Nothing to do. To replay one, give it `should_trigger`.",
     },
     Rule {
         code: "copied-skill",

@@ -168,7 +168,7 @@ impl Draft {
             let (Some(read), _) = skill_file::parse(text.clone(), skill.path.clone(), skill.root) else {
                 return false;
             };
-            *skill = Skill { name: skill.name.clone(), tier: skill.tier, ..read };
+            *skill = skill.replaced_by(read);
         }
         if !catalog.resolvers.is_empty() {
             for skill in &mut catalog.skills {

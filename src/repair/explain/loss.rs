@@ -55,6 +55,14 @@ impl Scene<'_> {
 
     fn loss(&self, skill: &Skill) -> Finding {
         let name = skill.name();
+        if !skill.is_reachable() {
+            let message = format!("{name} is in tier C: neither the manifest nor a resolver leads to it.");
+            return (
+                "unreachable",
+                message,
+                "List it again, or give it a trigger and switch it on.".to_owned(),
+            );
+        }
         let shared = self.shares_a_word(skill);
         let contender = self.contender(skill);
         let winner =

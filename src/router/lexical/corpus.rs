@@ -169,6 +169,9 @@ impl Corpus {
 }
 
 fn normalized_passages(skill: &Skill, with_body: bool) -> Vec<Passage> {
+    if !skill.is_reachable() {
+        return Vec::new();
+    }
     let mut passages = skill.passages();
     for passage in &mut passages {
         passage.text = text::normalize(&passage.text);

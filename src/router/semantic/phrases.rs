@@ -34,7 +34,7 @@ pub(super) struct Phrase {
 pub(super) fn of(skill: &Skill) -> Vec<Phrase> {
     let (mut phrases, mut seen) = (Vec::new(), foldhash::HashSet::default());
     let mut name = String::new();
-    for Passage { field, text, source } in skill.passages() {
+    for Passage { field, text, source } in skill.passages().into_iter().filter(|_| skill.is_reachable()) {
         let mut add = |text: &str, weight| {
             if seen.insert(text::normalize(text)) {
                 let evidence = Evidence { text: text.to_owned(), field, source: source.clone() };
