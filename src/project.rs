@@ -273,7 +273,13 @@ impl Project {
         }
         let severity = if mode == Mode::Enforce { Severity::Error } else { Severity::Warning };
         let findings = audit.diagnostics(severity, self.options.reveal);
-        record.privacy = crate::record::Privacy { checked: mode != Mode::Off, findings: findings.len() };
+        let revealed = audit.findings.iter().filter(|_| self.options.reveal);
+        let revealed = revealed.map(|finding| (finding.kind.to_string(), finding.text.clone()));
+        record.privacy = crate::record::Privacy {
+            checked: mode != Mode::Off,
+            findings: findings.len(),
+            revealed: revealed.collect(),
+        };
         record.diagnostics.extend(findings);
         (record.gate.router, record.gate.chosen_because) = (gated.0, gated.1.to_owned());
         record.baseline = baseline.map(|baseline| baseline.changes(&record, self.is_partial()));

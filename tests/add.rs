@@ -175,3 +175,15 @@ fn twenty_at_once_lose_no_line_and_repeat_none() {
     assert_eq!(library.json(&["run"])["cases"].as_array().unwrap().len(), 20);
     assert_eq!(fs::read_dir(library.path("skills/flight-tracker")).unwrap().count(), 2);
 }
+
+#[test]
+fn it_neither_hides_other_tools_cases_nor_takes_a_library_for_a_request() {
+    let library = Library::small();
+    library.run(&["add", "skills", "--expect", "calendar"]).exits(2).says("routeval add - PATH");
+    library.write("routing-eval.csv", "intent,skill\nwhen do we land,flight-tracker\n");
+    library
+        .run(&["add", "my schedule", "--expect", "calendar"])
+        .exits(2)
+        .says("routeval import routing-eval.csv --write");
+    assert!(!library.path("skills/calendar/routing-eval.jsonl").exists());
+}

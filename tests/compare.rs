@@ -169,3 +169,10 @@ fn what_cannot_be_compared_is_refused_with_a_remedy() {
     library.run(&["compare", "routing-eval.jsonl"]).exits(2).says("not a record");
     library.run(&["compare", "gone.json"]).exits(2).says("cannot read gone.json");
 }
+
+#[test]
+fn tokens_of_an_unverified_layout_are_called_an_estimate() {
+    let library = Library::example();
+    library.run(&["compare", "--runtime", "claude-code"]).says("Tokens are an estimate");
+    library.run(&["compare", "--runtime", "openclaw"]).never_says("estimate");
+}

@@ -292,3 +292,11 @@ fn bad_settings_say_what_is_wrong() {
     run(library(&server, "", &["lunch"]).write("routeval.toml", "")).exits(2).says("`url` is not set");
     assert!(server.received().is_empty());
 }
+
+#[test]
+fn the_cap_holds_for_a_command_that_builds_the_router_many_times() {
+    let server = Server::start(|_, _| reply("calendar"));
+    let library = library(&server, "max_calls = 2\ncache = false", &["a", "b"]);
+    library.run(&["sweep", "--sizes", "1,2,3", "--router", "llm"]).says("max_calls");
+    assert_eq!(server.received().len(), 2);
+}

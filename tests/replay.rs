@@ -76,3 +76,13 @@ fn a_bad_log_is_named_by_line_and_not_quoted() {
         .exits(2)
         .says("`file` is not set");
 }
+
+#[test]
+fn a_tie_does_not_pass_whichever_answer_came_first() {
+    let log = [("a", "\"calendar\""), ("a", ""), ("b", ""), ("b", "\"calendar\"")];
+    let library = library(
+        &log.map(|(intent, skill)| format!("{{\"intent\": \"{intent}\", \"skills\": [{skill}]}}\n")).concat(),
+    );
+    let record = library.cases(&[("a", "calendar"), ("b", "calendar")]).json(&["run", "--router", "replay"]);
+    assert_eq!(outcomes(&record, "replay"), ["missed", "missed"]);
+}

@@ -330,6 +330,10 @@ fn as_seen_lists_what_truncation_and_dropping_lose() {
     };
     assert!(lost("openclaw", "bm25").is_empty());
     assert_eq!(lost("hermes", "bm25"), [1]);
+    let with_hidden_trigger =
+        library.read("skills/zoo/SKILL.md").replace("triggers:\n", "triggers:\n  - feeds penguins daily\n");
+    library.write("skills/zoo/SKILL.md", with_hidden_trigger);
+    assert_eq!(lost("hermes", "bm25"), [1]);
     library.write("routeval.toml", "[runtime.budget]\nmax_skills = 3\n");
     assert_eq!(lost("openclaw", "trigger"), [3]);
     library.write("skills/RESOLVER.md", "- **zoo**: zoo visit | lions\n");

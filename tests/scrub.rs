@@ -523,3 +523,79 @@ fn no_text_makes_a_fix_panic_or_leaves_a_finding() {
 fn the_example_library_is_clean() {
     Library::example().run(&["scrub"]).exits(0).says("No real entity found");
 }
+
+#[test]
+fn a_finding_is_whole_however_it_is_joined_to_its_neighbours() {
+    let expected = [
+        ("cc-4111111111111111", "card 4111111111111111"),
+        ("card_4111111111111111", "card 4111111111111111"),
+        ("Visa4111111111111111", "card 4111111111111111"),
+        ("pay 4111-1111-1111-1111-2027", "card 4111-1111-1111-1111"),
+        ("pay 4111 - 1111 - 1111 - 1111", "card 4111 - 1111 - 1111 - 1111"),
+        ("pay 4111  1111  1111  1111", "card 4111  1111  1111  1111"),
+        ("IBANDE89370400440532013000", "iban DE89370400440532013000"),
+        ("write to priya.raman-example@gmail.com", "email priya.raman-example@gmail.com"),
+        ("what did mark brown say about the budget", "person mark brown"),
+        ("abdulrahman al-harbi needs the slides", "person abdulrahman al-harbi"),
+        ("email Juan Carlos de la Cruz y Gómez", "person Juan Carlos de la Cruz y Gómez"),
+    ];
+    let harmless = [
+        "upgrade to version 10.2.3.4",
+        "Mark it done and Bill the client",
+        "track 9400 1000 0000 0000 0000 06",
+        "job-4111111111111111",
+    ];
+    let intents: Vec<_> = expected.iter().map(|(intent, _)| *intent).chain(harmless).collect();
+    let labels: Vec<_> = (1..).zip(expected).map(|(line, (_, label))| format!("{line} {label}")).collect();
+    assert_eq!(findings(&with_intents(&intents), &[]), labels);
+}
+
+#[test]
+fn a_denylist_matches_however_it_was_saved() {
+    let library = with_intents(&["the zorblax quuxen thing", "open VlimpReport.pdf"]);
+    for (name, content) in [
+        ("names.json", "[\"Zorblax Quuxen\", \"Vlimp\"]"),
+        ("names.txt", "Zorblax Quuxen, Vlimp"),
+        ("contacts.txt", "First Name\tLast Name\tCompany\nZorblax\tQuuxen\tVlimp"),
+        ("kontakte.csv", "Vorname;Nachname;Company\nZorblax;Quuxen;Vlimp"),
+    ] {
+        let found = findings(library.write(name, content), &["--denylist", name]);
+        assert_eq!(found, ["1 denylist zorblax quuxen", "2 denylist Vlimp"], "{name}");
+    }
+    library.write("people.json", "[{\"name\": \"Zorblax\"}]");
+    library.run(&["scrub", "--denylist", "people.json"]).exits(2).says("one array of names");
+}
+
+#[test]
+fn a_record_saved_in_the_clear_is_masked_when_it_is_shown_again() {
+    let library = with_intents(&["track my flight for priya.raman@corp.io and Priya Raman"]);
+    library.write(
+        "record.json",
+        library.run(&["run", "--reveal", "--format", "json"]).says("priya").stdout.clone(),
+    );
+    for format in ["table", "json", "junit", "html", "csv"] {
+        library
+            .run(&["report", "record.json", "--format", format])
+            .exits(1)
+            .says("[email]")
+            .never_says("aman");
+    }
+    library.run(&["compare", "record.json", "--format", "json"]).exits(0).never_says("aman");
+    library.run(&["report", "record.json", "--reveal"]).says("priya.raman@corp.io");
+}
+
+#[test]
+fn scrubbing_part_of_a_library_shares_no_placeholder_and_needs_no_remote_router() {
+    let library = Library::small();
+    library.write("routeval.toml", "routers = ['mine']\n[router.mine]\nkind = 'exec'\ncommand = ['mine']");
+    for (skill, name) in [("calendar", "Priya Raman"), ("gift-advisor", "John Smith")] {
+        let case = json!({"intent": format!("email {name}"), "expected_skill": skill});
+        library.write(&format!("skills/{skill}/{CASES}"), case.to_string());
+        library
+            .run(&["scrub", "--fix", &format!("skills/{skill}")])
+            .exits(0)
+            .says("under the default routers");
+    }
+    assert!(library.read("skills/calendar/routing-eval.jsonl").contains("alice-example"));
+    assert!(library.read("skills/gift-advisor/routing-eval.jsonl").contains("bob-example"));
+}

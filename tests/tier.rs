@@ -124,3 +124,16 @@ fn a_skill_that_was_switched_off_stays_off_but_one_hidden_by_accident_is_reached
         (&json!(["tax-return"]), &json!([]))
     );
 }
+
+#[test]
+fn replacing_the_resolver_with_the_plans_loses_no_trigger() {
+    let library = Library::example();
+    library.run(&["tier", "--budget", "900", "--write", "skills", "--force"]).exits(0).says("also keeps");
+    library.run(&["run"]).exits(0).says("0 broken");
+}
+
+#[test]
+fn a_plan_that_is_dearer_over_a_conversation_says_so() {
+    let ran = Library::example().run(&["tier", "--runtime", "hermes", "--budget", "100000"]);
+    ran.says("sent in 20 turns").says("Over 20 turns it costs more than today");
+}

@@ -18,7 +18,7 @@ use rayon::prelude::*;
 pub(crate) use discover::{Layout, Root, distinct_paths};
 pub(crate) use skill::{Field, Origin, Passage, Tier, Trigger};
 pub use skill::{Skill, SkillId};
-pub(crate) use walk::files_in;
+pub(crate) use walk::{files_in, is_fixture_name};
 
 use crate::diagnostic::{Diagnostic, Source};
 use crate::{Error, file, text};

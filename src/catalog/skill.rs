@@ -57,6 +57,8 @@ pub struct Skill {
     pub(crate) tier: Tier,
     /// The settings put it in tier C, whatever triggers it has.
     pub(crate) switched_off: bool,
+    /// A runtime's budget shortened or dropped its description.
+    pub(crate) is_cut: bool,
     /// The name of each skill in its library, to tell when its description points to one.
     pub(crate) library_names: Arc<foldhash::HashSet<Arc<str>>>,
 }
@@ -126,10 +128,7 @@ impl Skill {
 
     /// The first occurrence of each phrase.
     pub(crate) fn distinct_triggers(&self) -> impl Iterator<Item = &Trigger> {
-        let mut seen = foldhash::HashSet::default();
-        self.triggers.iter().filter(move |trigger| {
-            seen.insert(if trigger.normalized.is_empty() { &trigger.phrase } else { &trigger.normalized })
-        })
+        distinct(self.triggers.iter())
     }
 
     /// Whether a resolver leads here, by a trigger or through a dispatcher.
@@ -176,7 +175,10 @@ impl Skill {
             (Field::Description, affirmative(&self.description), "description"),
             (Field::WhenToUse, affirmative(&self.when_to_use), "when_to_use"),
         ];
-        let triggers = self.distinct_triggers().map(|trigger| Passage {
+        // No listing shows a frontmatter's triggers, so they cannot make up for words that the budget cut.
+        let shown =
+            self.triggers.iter().filter(|trigger| !self.is_cut || trigger.origin != Origin::Frontmatter);
+        let triggers = distinct(shown).map(|trigger| Passage {
             field: Field::Trigger,
             text: trigger.phrase.clone(),
             source: trigger.source.clone(),
@@ -188,4 +190,11 @@ impl Skill {
             .chain(triggers)
             .collect()
     }
+}
+
+fn distinct<'a>(triggers: impl Iterator<Item = &'a Trigger>) -> impl Iterator<Item = &'a Trigger> {
+    let mut seen = foldhash::HashSet::default();
+    triggers.filter(move |trigger| {
+        seen.insert(if trigger.normalized.is_empty() { &trigger.phrase } else { &trigger.normalized })
+    })
 }

@@ -68,6 +68,7 @@ pub(crate) fn parse(mut text: String, path: PathBuf, root: usize) -> (Option<Ski
         root,
         tier: Tier::A,
         switched_off: false,
+        is_cut: false,
         library_names: Default::default(),
     };
     (Some(skill), diagnostics)

@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::scrub::route;
 use super::shared::{LibraryPath, Shared, TableOrJson};
 use super::{Exit, console};
+use crate::catalog::is_fixture_name;
 use crate::diagnostic::Source;
 use crate::file::{self, ReadError};
 use crate::fixture::{self, Case, Draft, Expected, Suite, Syntax};
@@ -99,14 +100,6 @@ pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
             Placed::DuplicateOf(original) => addition.duplicate_of = Some(original),
         }
     }
-    if project.config.fixtures.is_empty()
-        && project.catalog.fixture_files.is_empty()
-        && !suite.files.is_empty()
-    {
-        console::notice(
-            "note: beside a routing-eval.jsonl, other tools' cases are not read; `routeval import` converts them.",
-        );
-    }
 
     let report =
         Report { version: VERSION, file: file::display(&path), router, dry_run: args.dry_run, cases };
@@ -138,7 +131,11 @@ fn requests(argument: &str) -> Result<Vec<(u32, String)>, Error> {
         Error::usage("there is no request to add", "Give it as the first argument, or pipe in one a line.")
     };
     if argument != "-" {
-        if (argument == "." || argument.contains('/')) && Path::new(argument).is_dir() {
+        // A request of one word may be the name of some folder, but hardly of a library.
+        let path = Path::new(argument);
+        let is_library =
+            argument == "skills" || ["skills", ".claude"].iter().any(|inner| path.join(inner).is_dir());
+        if (argument == "." || argument.contains('/') || is_library) && path.is_dir() {
             return Err(Error::usage(
                 "the first argument is a folder, not a request",
                 "To read standard input, write `routeval add - PATH`.",
@@ -187,10 +184,27 @@ fn destination(project: &Project, suite: &Suite, expected: &Expected) -> Result<
             .ok_or_else(|| Error::usage("none of the chosen fixture files is JSON Lines", remedy))?;
         return Ok(file.path.clone());
     }
+    if let Some(foreign) = suite.cases.iter().find(|case| !is_own_fixture(&case.source)) {
+        return Err(Error::usage(
+            format!(
+                "the cases here are in another tool's format, such as {}, and a {} would hide them from `run`",
+                foreign.source.file,
+                fixture::FILE_NAME
+            ),
+            format!(
+                "Convert them first, as with `routeval import {} --write`, or add the case to that file by hand.",
+                foreign.source.file
+            ),
+        ));
+    }
     Ok(match folder {
         Some(folder) => folder.join(fixture::FILE_NAME),
         None => catalog.layout.library_file(fixture::FILE_NAME),
     })
+}
+
+fn is_own_fixture(source: &Source) -> bool {
+    is_fixture_name(&file::name(Path::new(&*source.file)))
 }
 
 fn scrub_and_route(

@@ -51,7 +51,7 @@ pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
 fn routers(path: &Path, shared: &Shared) -> Result<Comparison, Error> {
     let too_few = |remedy| Error::usage("there is only one router, and nothing to compare it with", remedy);
     let record = if is_record(path) {
-        Record::read(path)?
+        shared.record(path)?
     } else {
         let project = shared.open(path)?;
         if project.router_names().len() < 2 {
@@ -69,7 +69,7 @@ fn routers(path: &Path, shared: &Shared) -> Result<Comparison, Error> {
 
 fn versions(paths: [&Path; 2], shared: &Shared) -> Result<Comparison, Error> {
     let load = |path: &Path| match is_record(path) {
-        true => Record::read(path),
+        true => shared.record(path),
         false => shared.open(path)?.evaluate(None, &Bar::new()),
     };
     let (before, after) = (load(paths[0])?, load(paths[1])?);

@@ -12,7 +12,7 @@ use crate::privacy::rewrite::Placeholders;
 use crate::privacy::store::{self, Placed};
 use crate::privacy::{Known, Mode};
 use crate::project::Project;
-use crate::report::terminal::Terminal;
+use crate::report::terminal::{Page, Terminal};
 use crate::text::count;
 use crate::{Error, file};
 
@@ -94,15 +94,35 @@ pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
             imported.left_out
         ),
     );
+    if args.write && kept > 0 && catalog.fixture_files.is_empty() {
+        warn_of_hidden_files(&mut page, catalog, &args.files);
+    }
     console::notice(&page.finish());
     Ok(Exit::passed_if(malformed == 0))
 }
 
+/// A library's first fixture file ends the search for other tools' cases.
+fn warn_of_hidden_files(page: &mut Page, catalog: &Catalog, converted: &[PathBuf]) {
+    let hidden = except(crate::import::discover(catalog), converted);
+    if let Some(first) = hidden.first() {
+        let (files, first) = (count(hidden.len(), "file"), file::display(first));
+        page.line(
+            0,
+            &format!(
+                "`run` no longer reads other tools' cases. Import the rest too: {files}, such as {first}."
+            ),
+        );
+    }
+}
+
+fn except(paths: Vec<PathBuf>, converted: &[PathBuf]) -> Vec<PathBuf> {
+    let converted = distinct_paths(converted.iter().cloned());
+    distinct_paths(converted.iter().cloned().chain(paths)).split_off(converted.len())
+}
+
 /// The library's fixtures, but for those being converted.
 fn own_cases(catalog: &Catalog, converted: &[PathBuf]) -> Result<Suite, Error> {
-    let converted = distinct_paths(converted.iter().cloned());
-    let own =
-        distinct_paths(converted.iter().chain(&catalog.fixture_files).cloned()).split_off(converted.len());
+    let own = except(catalog.fixture_files.clone(), converted);
     if own.is_empty() { Ok(Suite::default()) } else { Suite::read(catalog, &own, None) }
 }
 

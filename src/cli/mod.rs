@@ -113,7 +113,7 @@ fn dispatch(command: Command, shared: &Shared) -> Result<Exit, Error> {
         Command::Sweep(args) => sweep::run(args, shared),
         Command::Compare(args) => compare::run(args, shared),
         Command::Tune(args) => tune::run(args, shared),
-        Command::Report(args) => report::run(args),
+        Command::Report(args) => report::run(args, shared),
         Command::Import(args) => import::run(args, shared),
         Command::Init(args) => init::run(args, shared),
         Command::RoutingEval(args) => routing_eval::run(args),

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use super::Exit;
 use super::output::Output;
+use super::shared::Shared;
 use crate::Error;
-use crate::record::Record;
 
 /// Render a saved record in another format; exits as the run did
 #[derive(Debug, clap::Args)]
@@ -20,9 +20,9 @@ pub(super) struct Args {
     output: Output,
 }
 
-pub(super) fn run(args: Args) -> Result<Exit, Error> {
+pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
     args.output.check()?;
-    let record = Record::read(&args.record)?;
+    let record = shared.record(&args.record)?;
     args.output.write(&record)?;
     Ok(Exit::passed_if(record.passed()))
 }

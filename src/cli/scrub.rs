@@ -15,6 +15,7 @@ use crate::privacy::{Finding, Kind, Mode, store};
 use crate::project::Project;
 use crate::record::{Outcome, Record};
 use crate::report::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW, shorten};
+use crate::router::registry::DEFAULT_ROUTERS;
 use crate::run::{NamedRouter, Replay};
 use crate::text::{count, thousands};
 use crate::{Error, file, report};
@@ -191,7 +192,17 @@ fn changed_outcomes(project: &Project, before: &Suite, after: &Suite) -> Result<
     if old.is_empty() {
         return Ok(Vec::new());
     }
-    let routers = project.build_routers(&project.router_names(), &project.catalog, &console::Bar::new())?;
+    let build = |names: &[String]| project.build_routers(names, &project.catalog, &console::Bar::new());
+    // A real name must not stay because a model is missing, or a program was not asked for.
+    let routers = match build(&project.router_names()) {
+        Err(_) if project.options.routers.is_empty() => {
+            console::notice(
+                "note: a configured router cannot run here, so outcomes are compared under the default routers.",
+            );
+            build(&DEFAULT_ROUTERS.map(str::to_owned))?
+        }
+        routers => routers?,
+    };
     let (old, new) = (route(project, &routers, &old, true)?, route(project, &routers, &new, false)?);
     let mut changes = Vec::new();
     for (old, new) in old.cases.iter().zip(&new.cases) {

@@ -7,8 +7,9 @@ use clap::ValueEnum;
 
 use crate::Error;
 use crate::config::Config;
-use crate::privacy::Mode;
+use crate::privacy::{self, Mode};
 use crate::project::{Options, Project};
+use crate::record::Record;
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Shared options", about = None, long_about = None)]
@@ -117,6 +118,22 @@ impl Shared {
             reveal: self.reveal,
             ..Options::default()
         }
+    }
+
+    /// A saved record, masked unless `--reveal` is given.
+    pub(super) fn record(&self, path: &Path) -> Result<Record, Error> {
+        let record = Record::read(path)?;
+        if self.reveal {
+            return Ok(record);
+        }
+        privacy::saved::mask(record).map_err(|_| {
+            Error::invalid(
+                path,
+                1,
+                "this record holds flagged text that cannot be masked",
+                "Pass --reveal, or run again without it.",
+            )
+        })
     }
 
     pub(super) fn open(&self, path: &Path) -> Result<Project, Error> {

@@ -65,6 +65,7 @@ pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
         pinned: [ids(&config.runtime.tiers.pinned), ids(&args.pin)].concat(),
         off: ids(&config.runtime.tiers.c),
         budget: args.budget,
+        turns: config.cost.turns(),
     }
     .plan()?;
     match &args.write {

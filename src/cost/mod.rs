@@ -23,6 +23,9 @@ use crate::runtime::{self, Cap, Profile};
 use crate::text::{count, percent, thousands};
 use crate::{Error, file};
 
+/// The length of a conversation, unless the user gives one.
+const USUAL_TURNS: u16 = 20;
+
 /// The `[cost]` table of the configuration.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -40,6 +43,10 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
+    pub(crate) fn turns(&self) -> u16 {
+        self.turns.map_or(USUAL_TURNS, NonZeroU16::get)
+    }
+
     pub(crate) fn resolve_paths(&mut self, config_folder: &Path) {
         self.usage = self.usage.take().map(|relative| config_folder.join(relative));
     }

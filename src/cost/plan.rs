@@ -2,6 +2,7 @@
 
 mod choose;
 pub(super) mod draft;
+mod resolver_file;
 
 use std::sync::Arc;
 
@@ -16,6 +17,7 @@ use crate::fixture::Case;
 use crate::record::Record;
 use crate::runtime::{self, Cap, Fragment, largest};
 use choose::{Item, Totals};
+use resolver_file::{kept_rows, resolver_file};
 
 /// Keeping one skill listed can break another's cases, so the replay is repeated, this often at most.
 const MOST_ROUNDS: usize = 4;
@@ -57,6 +59,10 @@ pub(crate) struct Plan {
     pub budget: usize,
     pub within_budget: bool,
     pub usage: String,
+    pub turns: u16,
+    /// The written resolver's rows for listed skills, which no state counts.
+    pub kept_rows: usize,
+    pub kept_row_tokens: usize,
     pub before: State,
     pub after: State,
     pub plan: Vec<Placed>,
@@ -76,6 +82,8 @@ pub(crate) struct State {
     pub tiers: TierCounts,
     /// Expected on one turn.
     pub tokens: usize,
+    /// Sent over the plan's `turns`, in which a resolver that was read stays.
+    pub conversation_tokens: usize,
     pub manifest_tokens: usize,
     pub manifest_uncapped_tokens: usize,
     pub resolver_tokens: usize,
@@ -127,6 +135,8 @@ pub(crate) struct Planner<'a> {
     pub off: Vec<SkillId>,
     /// For tier A's manifest.
     pub budget: usize,
+    /// The length of a conversation.
+    pub turns: u16,
 }
 
 /// How many cases a skill would lose behind the resolver: under the gated router, and under all.
@@ -182,7 +192,11 @@ impl Planner<'_> {
                 expected: case.expectation(),
             }
         });
+        let kept_rows = kept_rows(&planned);
         Ok(Plan {
+            turns: self.turns,
+            kept_rows: kept_rows.lines().count(),
+            kept_row_tokens: self.meter.tokenizer.count(&kept_rows),
             basis: Basis::of(self.meter, self.catalog),
             budget: self.budget,
             within_budget: after.manifest_tokens <= self.budget,
@@ -193,7 +207,7 @@ impl Planner<'_> {
             lost: lost.collect(),
             written: Vec::new(),
             diagnostics: self.catalog.diagnostics.iter().chain(&self.usage.diagnostics).cloned().collect(),
-            resolver: resolver_file(&planned, &drafted),
+            resolver: resolver_file(&planned, &drafted, &kept_rows),
             fragments: self.meter.runtime.fragments(&planned),
         })
     }
@@ -317,6 +331,7 @@ impl Planner<'_> {
         State {
             tiers: TierCounts::of(catalog),
             tokens: load.tokens(),
+            conversation_tokens: load.conversation(self.turns).round() as usize,
             manifest_tokens: load.every_turn,
             manifest_uncapped_tokens: self
                 .meter
@@ -348,24 +363,4 @@ fn regressions<'a>(before: &'a Record, after: &'a Record) -> impl Iterator<Item 
         let lost = pairs.filter(|(_, (was, is))| was.1.outcome.passed() && !is.1.outcome.passed());
         lost.map(move |(index, _)| (&router.name, index))
     })
-}
-
-/// Tier B's rows, with the drafts under a heading of their own.
-fn resolver_file(planned: &Catalog, drafted: &[bool]) -> String {
-    let rows = |drafts: bool| {
-        let behind =
-            planned.skills().filter(|(id, skill)| skill.tier == Tier::B && drafted[id.index()] == drafts);
-        runtime::resolver_text(planned, &behind.map(|(id, _)| id).collect::<Vec<_>>())
-    };
-    let (written, drafts) = (rows(false), rows(true));
-    let mut text = "# Skill resolver\n".to_owned();
-    if !written.is_empty() {
-        text += &format!("\n{written}");
-    }
-    if !drafts.is_empty() {
-        text += &format!(
-            "\n## Drafts\n\n<!-- draft triggers, taken from descriptions: rewrite them as users would ask -->\n{drafts}"
-        );
-    }
-    text
 }

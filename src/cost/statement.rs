@@ -1,7 +1,7 @@
 //! Everything that `routeval cost` says of a library.
 
 use std::cmp::Reverse;
-use std::num::{NonZeroU16, NonZeroUsize};
+use std::num::NonZeroUsize;
 
 use rayon::prelude::*;
 use serde::Serialize;
@@ -16,7 +16,6 @@ use crate::runtime::{Cap, Listing, resolver_row};
 
 const ASSUMED_WINDOW: usize = 200_000;
 const TURN_TOKENS: usize = 2000;
-const TURNS: u16 = 20;
 
 /// What a cached token is taken to cost, as a share of the price, when the user does not say.
 const ASSUMED_CACHED_SHARE: f64 = 0.1;
@@ -141,7 +140,7 @@ impl Assumptions {
             context_window: window.map_or(ASSUMED_WINDOW, NonZeroUsize::get),
             context_window_assumed: window.is_none(),
             turn_tokens: settings.turn_tokens.map_or(TURN_TOKENS, NonZeroUsize::get),
-            turns: settings.turns.map_or(TURNS, NonZeroU16::get),
+            turns: settings.turns(),
             prices: settings.price.map(|input| Prices {
                 input,
                 cached: settings.cached_price.unwrap_or(Price(input.0 * ASSUMED_CACHED_SHARE)),

@@ -5,7 +5,9 @@
 use std::fs;
 use std::path::Path;
 
+use super::lexicon::{self, Class};
 use super::placeholder;
+use super::words::fold_phrase;
 use crate::Error;
 use crate::file::{self, ReadError};
 
@@ -25,12 +27,37 @@ pub(super) fn from_text(path: &Path, text: &str) -> Result<Names, Error> {
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
     if text.trim_start().get(..11).is_some_and(|start| start.eq_ignore_ascii_case("BEGIN:VCARD")) {
         Ok(from_vcards(text))
-    } else if extension == "csv" || extension == "tsv" {
+    } else if extension == "json" || text.trim_start().starts_with("[\"") {
+        let names: Vec<String> = serde_json::from_str(text).map_err(|error| {
+            let remedy = "Write one array of names, or save the list as CSV or with one name a line.";
+            Error::invalid(path, error.line() as u32, "this denylist is not a JSON array of strings", remedy)
+        })?;
+        Ok(names.into_iter().map(|name| (name, Role::Listed)).collect())
+    } else if extension == "csv" || extension == "tsv" || has_headings(text) {
         from_table(path, text)
     } else {
         let lines = text.split(['\n', '\r']).map(str::trim).filter(|line| !line.starts_with('#'));
-        Ok(lines.map(|line| (line.to_owned(), Role::Listed)).collect())
+        Ok(lines.flat_map(from_line).collect())
     }
+}
+
+const SEPARATORS: [char; 5] = [',', ';', '\t', '，', '、'];
+
+fn has_headings(text: &str) -> bool {
+    let first = text.trim_start().lines().next().unwrap_or_default();
+    !first.starts_with('#')
+        && first.contains(SEPARATORS)
+        && first.split(SEPARATORS).any(|cell| column(cell).is_some())
+}
+
+/// A line with commas is "Surname, Given" or several names, so each piece that is no ordinary word counts too.
+fn from_line(line: &str) -> impl Iterator<Item = (String, Role)> {
+    let is_distinctive = |piece: &&str| {
+        let phrase = fold_phrase(piece);
+        phrase.chars().count() > 2 && !lexicon::classify(&phrase).has(Class::WORD | Class::LEGAL)
+    };
+    let pieces = line.split(SEPARATORS).filter(move |piece| piece.len() < line.len()).filter(is_distinctive);
+    [line].into_iter().chain(pieces).map(|name| (name.to_owned(), Role::Listed))
 }
 
 /// The page names in `folder`, if it is `people/` or `companies/`, or else in those two under it.
@@ -80,18 +107,26 @@ enum Column {
     Company,
 }
 
+/// The headings of contact exports, in the languages that they most often come in.
+const HEADINGS: [(Column, &str); 4] = [
+    (Column::Full, "name names fullname displayname contact contactname person nickname 姓名 氏名 名前 이름"),
+    (Column::Given, "first firstname givenname forename vorname prénom prenom nombre nome voornaam имя 名"),
+    (
+        Column::Family,
+        "last lastname familyname surname nachname nom nomdefamille apellido apellidos cognome sobrenome achternaam фамилия 姓 성",
+    ),
+    (
+        Column::Company,
+        "company companyname organization organisation organizationname org employer accountname firma unternehmen société entreprise empresa azienda bedrijf организация 公司 会社 会社名 회사",
+    ),
+];
+
 fn column(heading: &str) -> Option<Column> {
-    let letters: String = heading.chars().filter(|c| c.is_alphabetic()).collect();
-    match &*letters.to_lowercase() {
-        "name" | "names" | "fullname" | "displayname" | "contact" | "contactname" | "person" | "nickname" => {
-            Some(Column::Full)
-        }
-        "first" | "firstname" | "givenname" | "forename" => Some(Column::Given),
-        "last" | "lastname" | "familyname" | "surname" => Some(Column::Family),
-        "company" | "companyname" | "organization" | "organisation" | "organizationname" | "org"
-        | "employer" | "accountname" => Some(Column::Company),
-        _ => None,
-    }
+    let letters = heading.chars().filter(|c| c.is_alphabetic()).collect::<String>().to_lowercase();
+    HEADINGS
+        .iter()
+        .find(|(_, known)| known.split(' ').any(|known| known == letters))
+        .map(|(column, _)| *column)
 }
 
 fn from_table(path: &Path, text: &str) -> Result<Names, Error> {

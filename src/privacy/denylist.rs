@@ -179,7 +179,16 @@ impl Denylist {
         if self.clear.is_empty() && self.hashed.is_empty() {
             return Vec::new();
         }
-        let pieces: Vec<Range<usize>> = pieces(text).collect();
+        let whole: Vec<_> = pieces(text).collect();
+        let mut found = self.find_among(text, &whole);
+        let humps: Vec<_> = whole.iter().flat_map(|piece| humps(text, piece.clone())).collect();
+        if humps.len() > whole.len() {
+            found.extend(self.find_among(text, &humps));
+        }
+        found
+    }
+
+    fn find_among(&self, text: &str, pieces: &[Range<usize>]) -> Vec<Range<usize>> {
         let mut found = Vec::new();
         let mut phrase = String::new();
         for (first, start) in pieces.iter().enumerate() {
@@ -212,6 +221,19 @@ impl Denylist {
         }
         found
     }
+}
+
+/// The words of one written in CamelCase.
+fn humps(text: &str, word: Range<usize>) -> Vec<Range<usize>> {
+    let (mut humps, mut start) = (Vec::new(), word.start);
+    for (offset, _) in text[word.clone()].match_indices(char::is_uppercase) {
+        let at = word.start + offset;
+        if text[start..at].ends_with(char::is_lowercase) {
+            humps.push(std::mem::replace(&mut start, at)..at);
+        }
+    }
+    humps.push(start..word.end);
+    humps
 }
 
 pub(super) fn is_hashed(text: &str) -> bool {

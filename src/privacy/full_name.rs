@@ -1,11 +1,15 @@
 //! Names of several words: whether two words make one, and how far it reaches.
 
 use super::lexicon::{self, Class};
+use super::patterns::is_one_of;
 use super::person::{Cue, names_a_thing};
 use super::words::{Case, Gap, Word, Words, is_unspaced};
 
 /// Longer runs of capitalised words are titles of things.
-const MOST_WORDS: usize = 6;
+const MOST_WORDS: usize = 7;
+
+/// They follow the name in "what did ... say".
+const BARE_VERBS: &str = "say tell send write reply ask want need think mention share decide suggest";
 
 /// The next word that could belong to the same name, past any particles and initials.
 fn next_part(words: &Words, at: usize) -> Option<usize> {
@@ -23,7 +27,12 @@ fn next_part(words: &Words, at: usize) -> Option<usize> {
             break;
         }
         let is_initial = word.case == Case::Title && words.key(next).len() == 1 && words.key(next) != "i";
-        if !is_initial && !word.is(Class::PARTICLE) {
+        let joins_surnames = words.key(next) == "y"
+            && words.list[last].is_capitalised()
+            && words.after(next).is_some_and(|other| {
+                other.is_capitalised() && other.is(Class::SURNAME) && !other.is(Class::GIVEN)
+            });
+        if !is_initial && !joins_surnames && !word.is(Class::PARTICLE) {
             if last == at || is_name_part(word) || word.is_capitalised() && !word.is(Class::FUNCTION) {
                 return Some(next);
             }
@@ -210,14 +219,16 @@ pub(super) fn name_end(words: &Words, start: usize) -> usize {
                             && !word.is(Class::FUNCTION))
             }
             Case::Lower if word.is_unknown() => {
-                !words.is_foreign && word.gap == Gap::Space && !lexicon::is_typo(words.key(next))
+                let follows_particle = next > last + 1 && word.gap == Gap::Hyphen;
+                !words.is_foreign
+                    && (follows_particle || word.gap == Gap::Space && !lexicon::is_typo(words.key(next)))
             }
             Case::Lower => {
                 is_plain_name
                     || is_name_part(word)
                         && word.is(Class::SURNAME)
                         && last == start
-                        && words.ends_phrase(next)
+                        && (words.ends_phrase(next) || is_one_of(words.key(next + 1), BARE_VERBS))
             }
             _ => false,
         };

@@ -16,6 +16,7 @@ mod person;
 mod phrases;
 mod placeholder;
 pub(crate) mod rewrite;
+pub(crate) mod saved;
 mod scan;
 pub(crate) mod store;
 mod words;
@@ -67,7 +68,7 @@ pub(crate) enum Mode {
 }
 
 /// What was found. Where findings overlap, the earlier kind names the whole.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Kind {
     Secret,

@@ -47,20 +47,30 @@ fn group_ends(text: &str, start: usize, is_symbol: fn(&u8) -> bool, most: usize)
         }
         at += length;
         ends.push((at, symbols));
-        if !matches!(bytes.get(at), Some(b' ' | b'-' | b'.')) {
-            return ends;
+        match [" - ", "  ", " ", "-", "."].iter().find(|gap| text[at..].starts_with(**gap)) {
+            Some(gap) => at += gap.len(),
+            None => return ends,
         }
-        at += 1;
     }
 }
 
-/// Tries `end_of` at the start of every word, and goes on after each number that it accepts.
-fn scan(text: &str, end_of: impl Fn(usize) -> Option<usize>) -> Vec<Range<usize>> {
+/// Whether a word of the list ends at `at`, or one hyphen or underscore before it.
+fn is_glued_to(text: &str, at: usize, labels: &[&str]) -> bool {
+    let before = &text.as_bytes()[..at];
+    let before = before.strip_suffix(b"-").or(before.strip_suffix(b"_")).unwrap_or(before);
+    labels.iter().any(|label| {
+        let (rest, end) = before.split_at(before.len().saturating_sub(label.len()));
+        end.eq_ignore_ascii_case(label.as_bytes()) && !rest.last().is_some_and(u8::is_ascii_alphanumeric)
+    })
+}
+
+/// Tries `end_of` at the start of every word and after any of `labels`, and goes on after each number that it accepts.
+fn scan(text: &str, labels: &[&str], end_of: impl Fn(usize) -> Option<usize>) -> Vec<Range<usize>> {
     let bytes = text.as_bytes();
     let mut found: Vec<Range<usize>> = Vec::new();
     for start in 0..bytes.len() {
-        let starts_word =
-            bytes[start].is_ascii_alphanumeric() && (start == 0 || !bytes[start - 1].is_ascii_alphanumeric());
+        let starts_word = bytes[start].is_ascii_alphanumeric()
+            && (start == 0 || !bytes[start - 1].is_ascii_alphanumeric() || is_glued_to(text, start, labels));
         if starts_word && found.last().is_none_or(|last| last.end <= start) {
             found.extend(end_of(start).map(|end| start..end));
         }
@@ -72,12 +82,24 @@ pub(super) fn cards(text: &str) -> Vec<Range<usize>> {
     if !has_digits(text, 13) {
         return Vec::new();
     }
-    scan(text, |start| {
+    const LABELS: [&str; 7] = ["card", "cc", "visa", "mastercard", "mc", "amex", "pan"];
+    scan(text, &LABELS, |start| {
         let ends = group_ends(text, start, u8::is_ascii_digit, 19);
         // Shorter first groups are dates and lists, and millisecond timestamps start with a 1.
         let is_issued = ends.first()?.1 >= 4 && !text[start..].starts_with(['0', '1']);
         let is_card = |(end, length): &(usize, usize)| {
-            *length >= 13 && passes_luhn(&digits(&text[start..*end])) && stands_alone(text, &(start..*end))
+            let goes_on =
+                text[*end..].trim_start_matches([' ', '-']).starts_with(|c: char| c.is_ascii_digit());
+            // A date may follow four groups of four. With a first digit that few cards have, it is a parcel's number.
+            let is_usual = text[start..].starts_with(['2', '3', '4', '5', '6']);
+            let is_grouped =
+                ends.iter().map(|(_, length)| *length).take(4).eq([4, 8, 12, 16]) && *length == 16;
+            let from = if is_glued_to(text, start, &LABELS) { start } else { 0 };
+            let until = if is_grouped && goes_on { *end } else { text.len() };
+            *length >= 13
+                && passes_luhn(&digits(&text[start..*end]))
+                && (is_usual || !goes_on)
+                && stands_alone(&text[from..until], &(start - from..end - from))
         };
         // Sixteen digits first: a security code may follow.
         let usual = ends.iter().filter(|(_, length)| *length == 16);
@@ -99,14 +121,15 @@ pub(super) fn ibans(text: &str) -> Vec<Range<usize>> {
     if !has_digits(text, 6) {
         return Vec::new();
     }
-    scan(text, |start| {
+    scan(text, &["iban"], |start| {
         let head = text.as_bytes().get(start..start + 4)?;
         if !head[..2].iter().all(u8::is_ascii_alphabetic) || !head[2..].iter().all(u8::is_ascii_digit) {
             return None;
         }
         let is_iban = |(end, length): &(usize, usize)| {
             let account = &text[start..*end];
-            let is_grouped_in_fours = account.rsplit([' ', '-', '.']).skip(1).all(|group| group.len() == 4);
+            let is_grouped_in_fours =
+                account.rsplit([' ', '-', '.']).skip(1).all(|group| matches!(group.len(), 0 | 4));
             // One string in 97 passes the check, so a commit hash must not get that far.
             let is_hash = *length == 32 && account.bytes().all(|byte| byte.is_ascii_hexdigit());
             *length >= 15
@@ -178,7 +201,7 @@ pub(super) fn phones(text: &str) -> Vec<Range<usize>> {
         } else if candidate.name("american").is_some() {
             true
         } else if candidate.name("national").is_some() {
-            (9..=13).contains(&number.len()) && !is_date(written)
+            (9..=13).contains(&number.len()) && !is_date(written) && !number.starts_with(&[0, 0, 0])
         } else {
             let is_local = written.len() == 8 && written.as_bytes()[3] == b'-';
             let is_mobile = written.len() == 11 && written.starts_with('0');

@@ -175,8 +175,8 @@ fn emails(text: &str) -> Vec<Range<usize>> {
             && !local.is_empty()
             && local != "git"
             && !is_one_of(top, "png jpg jpeg svg gif webp js ts css json");
-        (is_address && !is_reserved_host(host) && !placeholder::is_builtin(local))
-            .then(|| at - local.len()..at + 1 + host.len())
+        let is_made_up = placeholder::is_builtin(local) && !local.contains(['.', '_', '+']);
+        (is_address && !is_reserved_host(host) && !is_made_up).then(|| at - local.len()..at + 1 + host.len())
     };
     text.match_indices('@').filter_map(|(at, _)| address_at(at)).collect()
 }
@@ -291,9 +291,13 @@ fn urls(text: &str) -> Vec<Range<usize>> {
         let kept =
             path[..run_length(path, |c| c.is_ascii() || is_spaced_letter(c))].trim_end_matches(ends_sentence);
         let is_file = text[..all.start()].ends_with('.');
+        let word_before =
+            text[..all.start()].trim_end_matches(' ').rsplit(|c: char| !c.is_alphabetic()).next();
+        let is_version = word_before.is_some_and(|word| is_one_of(word, "version release build firmware"))
+            && host.starts_with(|c: char| c.is_ascii_digit());
         let is_private =
             is_profile(&host, kept) || is_private_host(&host, url.get(1).is_some() || !kept.is_empty());
-        (is_private && !is_file && !is_reserved_host(&host))
+        (is_private && !is_file && !is_version && !is_reserved_host(&host))
             .then(|| all.start()..all.end() - (path.len() - kept.len()))
     };
     URL.captures_iter(text.as_bytes()).filter_map(private).collect()

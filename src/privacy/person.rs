@@ -159,7 +159,10 @@ fn is_name(words: &Words, at: usize, cue: Cue) -> bool {
     if word.is(Class::WORD) {
         return word.is(Class::GIVEN)
             && if is_proper {
-                cue >= Cue::Fair || !word.is(Class::LIBRARY | Class::COMPANY) && ends_phrase
+                // "... and Bill the client".
+                let is_verb = matches!(words.key_before(at), "and" | "then" | "please")
+                    && words.precedes(at, Class::DETERMINER);
+                cue >= Cue::Fair || !word.is(Class::LIBRARY | Class::COMPANY) && ends_phrase && !is_verb
             } else {
                 is_word_used_as_name(words, at, cue)
             };

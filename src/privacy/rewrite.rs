@@ -9,9 +9,9 @@ use super::lexicon::{self, Class};
 use super::scan::{Finding, scan};
 use super::words::{fold_phrase, is_unspaced};
 use super::{Detector, Kind, Known, placeholder};
-use crate::Error;
 use crate::catalog::Catalog;
 use crate::fixture::{Case, FixtureFile, Suite};
+use crate::{Error, file};
 
 /// A replacement changes the context of its neighbours, and can uncover one more entity.
 const MOST_PASSES: usize = 8;
@@ -177,7 +177,12 @@ impl Rewrite {
         catalog: &Catalog,
         skill: Option<&str>,
     ) -> Result<Self, Error> {
-        let mut placeholders = Placeholders::new(detector, suite.files.iter().map(|file| file.text.as_str()));
+        // When only part of the library is scrubbed, the rest has placeholders too.
+        let chosen: HashSet<_> = suite.files.iter().map(|file| &file.path).collect();
+        let others = catalog.fixture_files.iter().filter(|path| !chosen.contains(path));
+        let others: Vec<_> = others.filter_map(|path| file::read_text(path, file::DATA_LIMIT).ok()).collect();
+        let texts = suite.files.iter().map(|file| &file.text).chain(&others);
+        let mut placeholders = Placeholders::new(detector, texts.map(String::as_str));
         let mut rewrite = Self { suite: suite.clone(), replacements: Vec::new(), masked: Vec::new() };
         let mut in_first_pass = None;
         for _ in 0..MOST_PASSES {

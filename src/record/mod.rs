@@ -94,6 +94,9 @@ pub(crate) struct Privacy {
     /// Whether the fixtures were searched for real entities at all.
     pub checked: bool,
     pub findings: usize,
+    /// The findings that the record holds in the clear, by kind.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub revealed: Vec<(String, String)>,
 }
 
 /// How the gated router's outcomes differ from the accepted ones.

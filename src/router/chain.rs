@@ -119,6 +119,8 @@ impl Chain {
             let steps = whole.plan.clone().unwrap_or_default();
             return Ok((whole, steps));
         }
+        // An answer to the whole alone is no rival to the plan.
+        whole.tied.clear();
         let mut steps = Vec::new();
         for part in routings {
             let part = part?;

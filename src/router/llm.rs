@@ -5,6 +5,7 @@ mod prompt;
 mod settings;
 mod store;
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -71,7 +72,6 @@ struct Ledger {
     answers: HashMap<Key, Result<Answer, RouterFailure>>,
     /// The answers that open an attempt; any other follows up on one of these.
     openings: HashSet<Key>,
-    calls: usize,
     failures_in_a_row: usize,
     /// Why no more calls are made, and the remedy if that ends the run.
     stopped: Option<(String, Option<&'static str>)>,
@@ -170,8 +170,8 @@ impl Llm {
     fn make(&self, calls: &[Call<'_>], progress: &dyn Progress) {
         let mut ledger = self.ledger();
         let cap = self.settings.max_calls;
-        let (allowed, over) = calls.split_at(calls.len().min(cap - ledger.calls));
-        ledger.calls += allowed.len();
+        let before = self.settings.calls.fetch_add(calls.len(), Relaxed);
+        let (allowed, over) = calls.split_at(calls.len().min(cap.saturating_sub(before)));
         let next_step =
             if self.settings.cache && cap > 0 { "Run again to go on, or raise it" } else { "Raise it" };
         let capped = RouterFailure(format!("not asked: the run reached max_calls = {cap}. {next_step}"));
@@ -221,7 +221,8 @@ impl Llm {
     }
 
     fn estimate(&self, calls: &[Call<'_>], purpose: &str) -> String {
-        let allowed = calls.len().min(self.settings.max_calls - self.ledger().calls);
+        let allowed =
+            calls.len().min(self.settings.max_calls.saturating_sub(self.settings.calls.load(Relaxed)));
         let bytes: usize =
             calls[..allowed].iter().map(|call| call.prompt.text.len() + call.intent.len()).sum();
         let over = match calls.len() - allowed {
@@ -277,8 +278,8 @@ fn listings(site: Site<'_>, settings: &Settings) -> Result<Vec<Listing>, Error> 
     }
     texts.retain(|(text, _)| !text.trim().is_empty());
     if texts.is_empty() {
-        let remedy =
-            "A manifest needs skills with descriptions, and a resolver skills with triggers. Change `show`.";
+        let remedy = "A manifest needs skills with descriptions, and a resolver skills with triggers. \
+             Change `show`: to test tiers, as `routeval tier` does, set it to \"tiered\".";
         return Err(site.error("the model would be shown no skill", remedy));
     }
     Ok(texts

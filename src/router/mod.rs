@@ -20,7 +20,6 @@ pub(crate) mod lexical;
 mod outside;
 pub(crate) mod registry;
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
@@ -122,6 +121,8 @@ pub struct Routing {
     pub(crate) plan: Option<Vec<SkillId>>,
     /// Repeated attempts disagreed.
     pub(crate) flaky: bool,
+    /// The answers that as many attempts gave as this one. A case passes only if each would.
+    pub(crate) tied: Vec<Routing>,
     /// This request's share of the time spent in [`Router::prepare`].
     pub(crate) prepared_in: Duration,
 }
@@ -179,14 +180,18 @@ fn distinct(skills: impl IntoIterator<Item = SkillId>) -> Vec<SkillId> {
     skills.into_iter().filter(|skill| seen.insert(*skill)).collect()
 }
 
-/// The answer that most attempts gave, in any order of its skills; the earliest of a tie.
+/// The answer that most attempts gave, in any order of its skills.
 /// It is flaky unless all gave it.
 fn majority(attempts: &[Vec<SkillId>], depth: usize) -> Routing {
     let sets: Vec<BTreeSet<_>> = attempts.iter().map(|skills| skills.iter().collect()).collect();
     let mut votes = BTreeMap::<_, usize>::new();
     sets.iter().for_each(|set| *votes.entry(set).or_default() += 1);
-    let winner = attempts.iter().zip(&sets).min_by_key(|(_, set)| Reverse(votes[set]));
-    Routing { flaky: votes.len() > 1, ..Routing::decided(winner.map_or(&[], |(skills, _)| skills), depth) }
+    let (flaky, most) = (votes.len() > 1, votes.values().copied().max());
+    let mut winners = (attempts.iter().zip(&sets))
+        .filter(|(_, set)| votes.remove(set) == most)
+        .map(|(skills, _)| Routing { flaky, ..Routing::decided(skills, depth) });
+    let first = winners.next().unwrap_or_else(|| Routing::decided(&[], depth));
+    Routing { tied: winners.collect(), ..first }
 }
 
 /// The skill that another program or a log calls `label`.

@@ -68,7 +68,7 @@ impl<'a> Judge<'a> {
         evidence: impl Fn(SkillId) -> Vec<Evidence>,
     ) -> CaseResult {
         let routing = match routing {
-            Ok(routing) if self.is_of_this_catalog(&routing) => routing,
+            Ok(routing) if self.is_of_this_catalog(&routing) => self.worst_of(routing),
             Ok(_) => return failure("the router named a skill of another catalog".to_owned()),
             Err(RouterFailure(reason)) => return failure(reason),
         };
@@ -119,6 +119,12 @@ impl<'a> Judge<'a> {
             error: None,
             flaky: routing.flaky,
         }
+    }
+
+    /// A tie must not pass by the order in which its answers came.
+    fn worst_of(&self, mut routing: Routing) -> Routing {
+        let fails = |other: &Routing| !self.outcome(&other.fired(|skill| self.is_neutral(skill))).passed();
+        std::mem::take(&mut routing.tied).into_iter().find(fails).unwrap_or(routing)
     }
 
     fn is_of_this_catalog(&self, routing: &Routing) -> bool {

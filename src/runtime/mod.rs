@@ -80,17 +80,16 @@ impl<'a> Runtime<'a> {
     /// and triggers, and is gone when no resolver has those.
     pub(crate) fn as_seen(&self, catalog: &Catalog) -> Catalog {
         let manifest = self.manifest(catalog, Cap::Budgeted);
-        let shown: HashMap<_, _> =
-            manifest.entries.iter().map(|entry| (&entry.skill.path, &entry.description)).collect();
+        let shown: HashMap<_, _> = manifest.entries.iter().map(|entry| (&entry.skill.path, entry)).collect();
         let seen = catalog.skills.iter().filter_map(|skill| {
-            let (description, tier) = match (shown.get(&skill.path), skill.tier) {
-                (Some(description), _) => (description.to_string(), Tier::A),
-                (None, Tier::B) => (String::new(), Tier::B),
+            let (description, tier, is_cut) = match (shown.get(&skill.path), skill.tier) {
+                (Some(entry), _) => (entry.description.to_string(), Tier::A, entry.shortened),
+                (None, Tier::B) => (String::new(), Tier::B, false),
                 // The budget dropped it, and triggers in frontmatter reach no prompt by themselves.
-                (None, Tier::A) if has_resolver_row(skill) => (String::new(), Tier::B),
+                (None, Tier::A) if has_resolver_row(skill) => (String::new(), Tier::B, true),
                 (None, _) => return None,
             };
-            let mut seen = Skill { description, when_to_use: String::new(), tier, ..skill.clone() };
+            let mut seen = Skill { description, when_to_use: String::new(), tier, is_cut, ..skill.clone() };
             seen.body_start = seen.text.len();
             Some(seen)
         });

@@ -78,7 +78,7 @@ impl Comparison {
         let pairs: Vec<_> =
             (0..sides.len()).flat_map(|a| (a + 1..sides.len()).map(move |b| (a, b))).collect();
         let mut comparison = Self::new(&sides, &pairs);
-        comparison.notes.extend(caveats(record, comparison.cases));
+        comparison.notes.extend(caveats(record, comparison.cases).chain(estimate(record)));
         comparison.verdict = verdict::on_leader(&comparison);
         comparison
     }
@@ -93,7 +93,9 @@ impl Comparison {
         let mut comparison = Self::new(&sides, &pairs);
         for ((name, record), side) in records.into_iter().zip(&sides) {
             let cases = side.results.len();
-            comparison.notes.extend(caveats(record, cases).map(|note| format!("{name}: {note}")));
+            comparison
+                .notes
+                .extend(caveats(record, cases).chain(estimate(record)).map(|note| format!("{name}: {note}")));
             comparison.records.push(Compared {
                 name: name.to_owned(),
                 cases,
@@ -190,4 +192,9 @@ pub(super) fn caveats(record: &Record, distinct: usize) -> impl Iterator<Item = 
         )
     });
     repeats.into_iter().chain(faults)
+}
+
+fn estimate(record: &Record) -> Option<String> {
+    let cost = &record.cost;
+    cost.estimate.then(|| format!("Tokens are an estimate: the layout of {} is unverified.", cost.runtime))
 }

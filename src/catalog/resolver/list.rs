@@ -66,7 +66,8 @@ struct Pointer<'a> {
 
 /// Text before an arrow that describes a situation, where a row would list phrases.
 fn is_advice(text: &str) -> bool {
-    let is_sentence = text.starts_with(char::is_uppercase) && text.split(' ').count() > 3;
+    let is_phrase = text.starts_with(|c: char| c.is_alphanumeric() || "\"“「*".contains(c));
+    let is_sentence = !is_phrase || text.starts_with(char::is_uppercase) && text.split(' ').count() > 3;
     is_sentence || text.contains('`') || ARROWS.iter().any(|arrow| text.contains(arrow))
 }
 

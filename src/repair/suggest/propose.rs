@@ -30,7 +30,7 @@ pub(super) struct Proposal {
     pub targets: Vec<usize>,
     /// Tells it from the skill's other edits; a refused one is not proposed again.
     pub signature: Vec<String>,
-    /// Nothing but the one case speaks for the added phrase, or no case tests the narrowed trigger.
+    /// Nothing but the one case speaks for a new phrase, or no case tests the narrowed trigger.
     pub weak: bool,
 }
 
@@ -262,7 +262,8 @@ impl<'a> Proposer<'a> {
             narrow::extensions(&self.vocabulary, id, trigger, &runs)
         };
         let mut choices: Vec<Longer> = own_cases.iter().flat_map(from_case).collect();
-        choices.extend(narrow::from_own_text(&self.vocabulary, id, bench.catalog.skill(id), original));
+        let own_text = narrow::from_own_text(&self.vocabulary, id, bench.catalog.skill(id), original);
+        choices.extend(own_text.iter().cloned());
         choices.sort_by(|a, b| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
         choices.retain(|(phrase, _)| {
             let phrase = normalize(phrase);
@@ -284,11 +285,16 @@ impl<'a> Proposer<'a> {
             dependants.retain(|case| !holds(request(case), &normalize(phrase)));
             phrases.push(phrase.clone());
         }
+        let rests_on_one_case = |phrase: &String| {
+            let holding = own_cases.iter().filter(|case| holds(request(case), &normalize(phrase)));
+            holding.count() < 2 && own_text.iter().all(|(own, _)| own != phrase)
+        };
+        let weak = own_cases.is_empty() || phrases.iter().any(rests_on_one_case);
         Some(Proposal {
             edit: Edit { skill: id, narrows: Some(trigger.to_owned()), phrases },
             targets: targets.to_vec(),
             signature: vec![String::new(), trigger.to_owned()],
-            weak: own_cases.is_empty(),
+            weak,
         })
     }
 }

@@ -51,6 +51,9 @@ fn comparison(plan: &Plan) -> Vec<Vec<String>> {
     };
     let mut rows = vec![
         row("expected tokens per turn", &|state| thousands(state.tokens)),
+        row(&format!("sent in {}", count(plan.turns.into(), "turn")), &|state| {
+            thousands(state.conversation_tokens)
+        }),
         row("manifest, on every turn", &|state| thousands(state.manifest_tokens)),
         row("manifest, uncapped", &|state| thousands(state.manifest_uncapped_tokens)),
         row("resolver", &|state| thousands(state.resolver_tokens)),
@@ -121,9 +124,27 @@ fn verdict(page: &mut Page, plan: &Plan, few: usize) {
     let (before, after) = (thousands(plan.before.tokens), thousands(plan.after.tokens));
     let summary =
         format!("Tier A takes {used} of the {budget} tokens allowed. A turn goes from {before} to {after}.");
-    page.styled(0, if plan.after.tokens <= plan.before.tokens { GREEN } else { YELLOW }, &summary);
+    let is_dearer_in_all = plan.after.conversation_tokens > plan.before.conversation_tokens;
+    page.styled(
+        0,
+        if plan.after.tokens > plan.before.tokens || is_dearer_in_all { YELLOW } else { GREEN },
+        &summary,
+    );
     if plan.after.tokens > plan.before.tokens {
         page.line(0, "That is more than today, as the plan cuts no listed skill and keeps every skill reachable. Try a lower --budget.");
+    } else if is_dearer_in_all {
+        page.line(0, &format!(
+            "Over {} it costs more than today, as a resolver stays once it is read. Adopt it only for shorter conversations.",
+            count(plan.turns.into(), "turn")
+        ));
+    }
+    if plan.kept_rows > 0 {
+        page.line(0, &format!(
+            "The resolver also keeps {} of listed skills, {} not counted above, as only your RESOLVER.md has those \
+             triggers. Move them to frontmatter to save that.",
+            count(plan.kept_rows, "row"),
+            count(plan.kept_row_tokens, "token")
+        ));
     }
     let Some((resolver, fragments)) = plan.written.split_first() else {
         return page.line(0, "--write DIR writes the resolver and the settings.");

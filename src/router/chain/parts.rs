@@ -12,7 +12,7 @@ static BREAKS: LazyLock<Regex> = LazyLock::new(|| {
         (?<quotation> "[^"\n]*" | “[^”\n]*” | `[^`]*` | 「[^」]*」
             | \b(?:e\.g|i\.e|vs|mr|mrs|ms|dr|st)\. )
         | [.?!;,]+ (?:\s+|$) | [\n。？！；，] | \s[-–&]\s | —
-        | (?:^|\s) (?:and|then|also|but|plus|additionally|afterwards?|after\ that|as\ well\ as|followed\ by) (?:,|\s|$)
+        | (?:^|\s) (?:and|then|also|but|plus|additionally|afterwards?|after\ that|(?:after|before|once)\ you|as\ well\ as|followed\ by) (?:,|\s|$)
         | 然后|然後|并且|並且|接着|それから|그리고
         | \s (?<refusal> without|instead\ of|rather\ than) \s
     "#;
@@ -26,7 +26,7 @@ static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
         (?: (?: (?:don\ t|dont|do\ not|never) (?:\ (?<verb>\w+))?
               | (?:i|we|you)\ (?:don\ t|dont|do\ not)\ (?:want|need)
               | (?:there\ s\ |there\ is\ )?no\ need | without | instead\ of | rather\ than
-              | (?<afterthought> no|not)\ (?<next>\w+) ) \b
+              | (?<afterthought> no|not|skip)\ (?<next>\w+) ) \b
           | (?:请|請|但是|但)?(?:不要|不用|无需|無需) )";
     Regex::new(pattern).expect("the pattern is valid")
 });
@@ -74,7 +74,35 @@ pub(crate) fn split(request: &str) -> Vec<Part<'_>> {
     }
     pieces.push(&request[start..]);
     let worded = pieces.into_iter().map(str::trim).filter(|piece| piece.contains(char::is_alphanumeric));
-    worded.enumerate().map(|(place, text)| Part { text, negated: is_negated(text, place == 0) }).collect()
+    let texts: Vec<_> = worded.collect();
+    let mut parts: Vec<Part<'_>> = Vec::new();
+    for (place, text) in texts.iter().enumerate() {
+        let is_contrasted = texts
+            .get(place + 1)
+            .is_some_and(|next| ["just ", "only "].iter().any(|word| next.starts_with(word)));
+        let continues_refusal =
+            parts.last().is_some_and(|last| last.negated) && is_in_a_list(&texts[place..]);
+        parts.push(Part {
+            text,
+            negated: continues_refusal || is_negated(text, place == 0 && !is_contrasted),
+        });
+    }
+    parts
+}
+
+/// Whether the first of `parts` is an item of a list that ends in "or", as in "no slides, chart or changelog".
+fn is_in_a_list(parts: &[&str]) -> bool {
+    const LONGEST_ITEM: usize = 3;
+    const MOST_ITEMS: usize = 8;
+    let is_item = |text: &str| text.split_whitespace().count() <= LONGEST_ITEM;
+    for part in parts.iter().take(MOST_ITEMS) {
+        match part.strip_prefix("or ").map(|last| ("", last)).or_else(|| part.split_once(" or ")) {
+            Some((item, last)) => return is_item(item) && is_item(last),
+            None if !is_item(part) => break,
+            None => {}
+        }
+    }
+    false
 }
 
 /// A bare "no" or "not" refuses only as an afterthought: "no sound on my laptop" is a request.
@@ -107,6 +135,11 @@ mod tests {
             ("\"Buy. Sell.\"", "Buy|Sell"),
             ("send 1,000.50 to a.b e.g. by drag-and-drop", "send 1,000.50 to a.b e.g. by drag-and-drop"),
             ("审查代码然后发邮件，不要重构", "审查代码|发邮件|-不要重构"),
+            ("do not make slides, a chart or a changelog", "-do not make slides|-a chart or a changelog"),
+            ("no slides, just review this", "-no slides|just review this"),
+            ("review this but skip the changelog", "review this|-skip the changelog"),
+            ("skip this song", "skip this song"),
+            ("chart it after you proofread it", "chart it|proofread it"),
             ("and, ...", ""),
         ] {
             let shown = |part: &Part<'_>| format!("{}{}", if part.negated { "-" } else { "" }, part.text);

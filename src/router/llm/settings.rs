@@ -1,5 +1,8 @@
 //! The `llm` router's table in the configuration.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -53,6 +56,9 @@ pub(crate) struct Settings {
     pub(super) retries: u32,
     #[serde(skip_serializing)]
     pub(super) max_calls: usize,
+    /// The calls so far. Every router built from this table shares it, as `sweep` and `tier` build many.
+    #[serde(skip)]
+    pub(super) calls: Arc<AtomicUsize>,
     /// Seconds for one attempt.
     #[serde(skip_serializing)]
     pub(super) timeout: f64,
@@ -77,6 +83,7 @@ impl Default for Settings {
             concurrency: 4,
             retries: 2,
             max_calls: 1000,
+            calls: Arc::default(),
             timeout: 60.0,
             cache: true,
         }
