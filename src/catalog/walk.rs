@@ -256,9 +256,8 @@ impl Walk {
         for inner in entries(folder).unwrap_or_default() {
             if is_fixture_name(&inner.name) {
                 self.misplaced_fixtures(&inner.path);
-            } else if is_skill_file(&inner.name) {
-                self.not_searched(&inner.path);
-            } else if inner.name == "skills" && self.is_unvisited(&inner.path) {
+            } else if is_skill_file(&inner.name) || (inner.name == "skills" && self.is_unvisited(&inner.path))
+            {
                 self.not_searched(&inner.path);
             } else if inner.is_searchable() && self.is_unvisited(&inner.path.join("skills")) {
                 self.not_searched(&inner.path.join("skills"));

@@ -20,7 +20,7 @@ pub(crate) use resolver::{resolver_row, resolver_text};
 pub(crate) use settings::Settings;
 
 use crate::Error;
-use crate::catalog::{Catalog, Layout, Origin, Skill, SkillId, Tier, distinct_paths};
+use crate::catalog::{Catalog, Layout, Origin, Skill, Tier, distinct_paths};
 use crate::diagnostic::Diagnostic;
 use host::HostSettings;
 
@@ -137,7 +137,7 @@ pub(crate) fn manifest_text(catalog: &Catalog, settings: &Settings) -> Result<St
 #[cfg(feature = "llm")]
 pub(crate) fn manifest_text_of(
     catalog: &Catalog,
-    skills: &[SkillId],
+    skills: &[crate::catalog::SkillId],
     settings: &Settings,
 ) -> Result<String, Error> {
     let runtime = Runtime::new(&catalog.layout, settings)?;
