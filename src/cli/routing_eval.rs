@@ -90,5 +90,9 @@ pub(super) fn run(args: Args) -> Result<Exit, Error> {
         };
         console::print(&report::gbrain::eval_text(&library, &evaluation, shown, console::terminal()))?;
     }
-    Ok(Exit::passed_if(evaluation.is_ok()))
+    let exit = Exit::passed_if(evaluation.is_ok());
+    // The process is about to end, and freeing these would be a tenth of its time.
+    std::mem::forget(evaluation);
+    std::mem::forget(library);
+    Ok(exit)
 }

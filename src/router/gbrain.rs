@@ -13,14 +13,19 @@ const SHORTEST_PHRASE: usize = 3;
 
 /// Lower case, with one space for each run outside `a-z0-9`.
 pub(crate) fn normalize(text: &str) -> String {
-    let lower = text.to_lowercase();
-    let mut normalized = String::with_capacity(lower.len());
-    for word in lower.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()) {
-        if !normalized.is_empty() {
+    let mut normalized = String::with_capacity(text.len());
+    let mut push = |c: char| {
+        if c.is_ascii_alphanumeric() {
+            normalized.push(c.to_ascii_lowercase());
+        } else if !normalized.is_empty() && !normalized.ends_with(' ') {
             normalized.push(' ');
         }
-        normalized.push_str(word);
+    };
+    for c in text.chars() {
+        // The lower case of some other letters, such as the Kelvin sign, is ASCII.
+        if c.is_ascii() { push(c) } else { c.to_lowercase().for_each(&mut push) }
     }
+    normalized.truncate(normalized.trim_end().len());
     normalized
 }
 
@@ -87,6 +92,12 @@ impl<T: Copy> Matcher<T> {
             let mut open = range.map_or(&[][..], |range| &self.phrases[range.clone()]);
             let mut length = SHORTEST_PHRASE;
             while !open.is_empty() {
+                if let [(phrase, trigger)] = open {
+                    if rest.starts_with(phrase.as_bytes()) && seen.insert(phrase) {
+                        hits.push(Hit { trigger, length: phrase.len() });
+                    }
+                    break;
+                }
                 let (whole, longer) =
                     open.split_at(open.partition_point(|(phrase, _)| phrase.len() == length));
                 if whole.first().is_some_and(|(phrase, _)| seen.insert(phrase)) {
