@@ -46,9 +46,10 @@ struct Pending {
 
 impl Embedder {
     pub(super) fn new(files: Files) -> Result<Self, String> {
-        let fingerprint = store::fingerprint(&files)?;
+        let model = OnceLock::new();
+        let fingerprint = store::fingerprint(&files, || _ = model.set(Model::load(&files)))?;
         let store = Store::new(&fingerprint);
-        Ok(Self { fingerprint, files, model: OnceLock::new(), store, known: RwLock::default() })
+        Ok(Self { fingerprint, files, model, store, known: RwLock::default() })
     }
 
     /// One embedding for each input, in order.

@@ -23,7 +23,7 @@ const MOST_TOKENS: usize = 256;
 const MOST_BYTES: usize = MOST_TOKENS * 32;
 
 /// Enough rows to keep a matrix product efficient, and few enough to stay in the processor's cache.
-const BATCH_TOKENS: usize = 100;
+const BATCH_TOKENS: usize = 500;
 
 #[derive(Clone, Copy)]
 enum Feed {

@@ -1,6 +1,6 @@
 //! The texts that stand for a skill.
 //!
-//! One vector blurs a long description, so it is embedded whole, by sentence and by listed item.
+//! One vector blurs a long description, so it is embedded by sentence and by listed item.
 
 use std::sync::LazyLock;
 
@@ -33,7 +33,6 @@ pub(super) struct Phrase {
 
 pub(super) fn of(skill: &Skill) -> Vec<Phrase> {
     let (mut phrases, mut seen) = (Vec::new(), foldhash::HashSet::default());
-    let mut name = String::new();
     for Passage { field, text, source } in skill.passages().into_iter().filter(|_| skill.is_reachable()) {
         let mut add = |text: &str, weight| {
             if seen.insert(text::normalize(text)) {
@@ -42,14 +41,9 @@ pub(super) fn of(skill: &Skill) -> Vec<Phrase> {
             }
         };
         match field {
-            Field::Name => {
-                name = text.replace(['-', '_'], " ");
-                add(&name, 1.0);
-            }
+            Field::Name => add(&text.replace(['-', '_'], " "), 1.0),
             Field::Trigger | Field::Body => add(&text, 1.0),
-            Field::Description | Field::WhenToUse if text::normalize(&text) == text::normalize(&name) => {}
             Field::Description | Field::WhenToUse => {
-                add(&format!("{name}: {text}"), 1.0);
                 let sentences = cut(&text, &SENTENCE_ENDS);
                 sentences.iter().for_each(|sentence| add(sentence, 1.0));
                 let items = sentences.iter().flat_map(|sentence| cut(sentence, &ITEM_ENDS));

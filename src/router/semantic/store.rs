@@ -8,6 +8,7 @@ use std::fs::{self, File};
 use std::io::{self, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Once;
+use std::thread;
 use std::time::Duration;
 
 use foldhash::HashSet;
@@ -128,8 +129,9 @@ fn checksum(content: &[u8]) -> [u8; CHECKSUM_BYTES] {
 }
 
 /// Identifies a model by the content of its files. Hashing them would take longer than the rest of
-/// a warm run, so the result is kept under their paths, sizes and times.
-pub(super) fn fingerprint(files: &Files) -> Result<String, String> {
+/// a warm run, so the result is kept under their paths, sizes and times. When it is not at hand, the
+/// run is most likely cold, and `meanwhile` runs beside the hashing.
+pub(super) fn fingerprint(files: &Files, meanwhile: impl FnOnce() + Send) -> Result<String, String> {
     let paths = [&files.weights, &files.tokenizer];
     let stamps = paths.map(|path| {
         (fs::canonicalize(path).ok(), fs::metadata(path).ok().map(|file| (file.len(), file.modified().ok())))
@@ -143,12 +145,31 @@ pub(super) fn fingerprint(files: &Files) -> Result<String, String> {
     {
         return Ok(fingerprint.to_owned());
     }
-    let [weights, tokenizer] = paths
-        .map(|path| fs::read(path).map_err(|error| format!("cannot read {}: {error}", file::display(path))));
-    let fingerprint = hex(&outside::digest(&[&weights?, &tokenizer?])[..KEY_BYTES]);
+    let fingerprint = thread::scope(|scope| {
+        // Without a thread, the caller does that work when it needs it.
+        let _ = thread::Builder::new().spawn_scoped(scope, meanwhile);
+        let mut hasher = Sha256::new();
+        for path in paths {
+            hash_file(path, &mut hasher)
+                .map_err(|error| format!("cannot read {}: {error}", file::display(path)))?;
+        }
+        Ok::<_, String>(hex(&hasher.finalize()[..KEY_BYTES]))
+    })?;
     if let Some(memo) = memo.filter(|memo| fs::create_dir_all(file::parent(memo)).is_ok()) {
         // Without it, the next run hashes again.
         let _ = file::write_atomic(&memo, checked(&fingerprint).as_bytes());
     }
     Ok(fingerprint)
+}
+
+fn hash_file(path: &Path, hasher: &mut Sha256) -> io::Result<()> {
+    let mut file = File::open(path)?;
+    hasher.update(file.metadata()?.len().to_le_bytes());
+    let mut piece = vec![0; 1 << 16];
+    loop {
+        match file.read(&mut piece)? {
+            0 => return Ok(()),
+            length => hasher.update(&piece[..length]),
+        }
+    }
 }
