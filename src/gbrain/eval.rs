@@ -2,44 +2,11 @@
 
 use foldhash::HashSet;
 use serde::Serialize;
-use serde_json::{Map, Value};
 
-use super::folder::{Library, Route, read_if_present};
+use super::fixtures::{Fixture, Malformed};
+use super::folder::{Library, Route};
 use super::is_always_on;
-use crate::diagnostic::Source;
 use crate::router::gbrain::{Hit, Matcher, normalize};
-use crate::{file, fixture, text};
-
-/// A line of `routing-eval.jsonl`: all its keys, and `source`.
-#[derive(Debug, Clone, Serialize)]
-#[serde(transparent)]
-pub(crate) struct Fixture {
-    fields: Map<String, Value>,
-    #[serde(skip)]
-    pub source: Source,
-}
-
-impl Fixture {
-    pub(crate) fn intent(&self) -> &str {
-        self.fields.get("intent").and_then(Value::as_str).unwrap_or_default()
-    }
-
-    pub(crate) fn expected_skill(&self) -> Option<&str> {
-        self.fields.get("expected_skill")?.as_str()
-    }
-
-    fn is_negative(&self) -> bool {
-        self.fields.get("expected_skill").is_some_and(Value::is_null)
-    }
-
-    fn tolerates(&self, skill: &str) -> bool {
-        match self.fields.get("ambiguous_with") {
-            Some(Value::Array(skills)) => skills.iter().any(|tolerated| tolerated == skill),
-            Some(one) => one == skill,
-            None => false,
-        }
-    }
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -53,7 +20,7 @@ pub(crate) enum Outcome {
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Detail<'a> {
-    pub fixture: Fixture,
+    pub fixture: &'a Fixture,
     pub outcome: Outcome,
     /// In name order, always-on skills included.
     pub matched_skills: Vec<&'a str>,
@@ -77,33 +44,19 @@ pub(crate) struct Report<'a> {
 }
 
 #[derive(Debug, Serialize)]
-pub(crate) struct LintIssue {
-    pub fixture: Fixture,
+pub(crate) struct LintIssue<'a> {
+    pub fixture: &'a Fixture,
     pub reason: &'static str,
     pub detail: String,
     #[serde(skip)]
     pub remedy: &'static str,
 }
 
-#[derive(Debug, Serialize)]
-pub(crate) struct Malformed {
-    pub file: String,
-    pub line: u32,
-    pub error: String,
-    #[serde(skip)]
-    pub source: Source,
-}
-
-impl Malformed {
-    pub(crate) const REMEDY: &str =
-        "Write each case on one line, as {\"intent\": \"...\", \"expected_skill\": \"...\"}.";
-}
-
 #[derive(Debug)]
 pub(crate) struct Evaluation<'a> {
     pub report: Report<'a>,
-    pub lint_issues: Vec<LintIssue>,
-    pub malformed: Vec<Malformed>,
+    pub lint_issues: Vec<LintIssue<'a>>,
+    pub malformed: &'a [Malformed],
 }
 
 impl Evaluation<'_> {
@@ -119,13 +72,13 @@ pub(crate) fn evaluate(library: &Library) -> Evaluation<'_> {
     let routes = || library.routes.iter().filter(|route| !route.skill.contains('/'));
     let matcher = Matcher::new(routes().map(|route| (route.trigger.as_str(), route)));
     let routed: HashSet<&str> = routes().map(|route| route.skill.as_str()).collect();
-    let (fixtures, malformed) = read_fixtures(library);
+    let Library { fixtures, malformed, .. } = library;
     let (mut details, mut lint_issues) = (Vec::with_capacity(fixtures.len()), Vec::new());
     for fixture in fixtures {
         let intent = normalize(fixture.intent());
         let hits = matcher.hits(&intent);
         let copied = hits.iter().filter(|hit| hit.length == intent.len()).map(|hit| *hit.trigger);
-        lint_issues.extend(lint(&fixture, &routed, copied));
+        lint_issues.extend(lint(fixture, &routed, copied));
         details.push(judge(fixture, &hits));
     }
     let count = |outcome| details.iter().filter(|detail| detail.outcome == outcome).count();
@@ -148,46 +101,12 @@ fn accuracy(passed: usize, total: usize) -> serde_json::Number {
     fraction.filter(|_| 0 < passed && passed < total).unwrap_or_else(|| u8::from(passed == total).into())
 }
 
-fn read_fixtures(library: &Library) -> (Vec<Fixture>, Vec<Malformed>) {
-    let (mut fixtures, mut malformed) = (Vec::new(), Vec::new());
-    for name in &library.names {
-        let path = library.folder.join(name).join(fixture::FILE_NAME);
-        let Some(content) = read_if_present(&path, file::DATA_LIMIT).transpose() else { continue };
-        let (file, source) = (path.to_string_lossy(), Source::of(&path));
-        let mut reject = |line, error| {
-            malformed.push(Malformed { file: file.to_string(), line, error, source: source.at(line, 1) });
-        };
-        let content = content.unwrap_or_else(|error| {
-            reject(1, format!("cannot read this file: {error}"));
-            String::new()
-        });
-        for line in text::lines(&content) {
-            let json = line.text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
-            if json.is_empty() || json.starts_with("//") || json.starts_with('#') {
-                continue;
-            }
-            match serde_json::from_str(json) {
-                Ok(Value::Object(mut fields)) if fields.get("intent").is_some_and(Value::is_string) => {
-                    fields.insert("source".to_owned(), file.as_ref().into());
-                    fixtures.push(Fixture { fields, source: source.at(line.number, 1) });
-                }
-                Ok(_) => reject(line.number, "not an object with a string under `intent`".to_owned()),
-                Err(error) => {
-                    let reason = error.to_string().replace(" at line 1 column", " at column");
-                    reject(line.number, format!("not valid JSON: {reason}"));
-                }
-            }
-        }
-    }
-    (fixtures, malformed)
-}
-
 /// `copied` are the triggers with a phrase that equals the intent.
 fn lint<'a>(
-    fixture: &Fixture,
+    fixture: &'a Fixture,
     routed: &HashSet<&str>,
     mut copied: impl Iterator<Item = &'a Route>,
-) -> Option<LintIssue> {
+) -> Option<LintIssue<'a>> {
     let (reason, detail, remedy) = match fixture.expected_skill() {
         _ if fixture.intent().trim().is_empty() => {
             ("invalid_shape", "`intent` is empty".to_owned(), "Write the request as a user would type it.")
@@ -212,10 +131,10 @@ fn lint<'a>(
             "Reword it as a whole request, as a user would type it.",
         ),
     };
-    Some(LintIssue { fixture: fixture.clone(), reason, detail, remedy })
+    Some(LintIssue { fixture, reason, detail, remedy })
 }
 
-fn judge<'a>(fixture: Fixture, hits: &[Hit<'_, &'a Route>]) -> Detail<'a> {
+fn judge<'a>(fixture: &'a Fixture, hits: &[Hit<'_, &'a Route>]) -> Detail<'a> {
     let mut matched: Vec<&Route> = hits.iter().map(|hit| *hit.trigger).collect();
     matched.sort_by_key(|route| &route.skill);
     matched.dedup_by_key(|route| &route.skill);

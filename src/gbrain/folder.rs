@@ -2,8 +2,9 @@
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::{env, fs, thread};
 
+use super::fixtures::{self, Fixture, Malformed};
 use super::triggers;
 use crate::diagnostic::{Diagnostic, Source};
 use crate::file::{self, ReadError};
@@ -62,7 +63,7 @@ pub(crate) struct Route {
 }
 
 /// A skills folder as gbrain reads it.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Library {
     pub folder: PathBuf,
     /// The first of the resolvers.
@@ -71,14 +72,15 @@ pub(crate) struct Library {
     pub(super) names: Vec<String>,
     /// Frontmatter triggers, then the resolvers'. A skill has each trigger once.
     pub routes: Vec<Route>,
+    pub(super) fixtures: Vec<Fixture>,
+    pub(super) malformed: Vec<Malformed>,
     /// gbrain skips these files without a word.
     pub unreadable: Vec<Diagnostic>,
 }
 
 impl Library {
     pub(crate) fn read(folder: PathBuf) -> Self {
-        let mut library =
-            Self { folder, resolver: None, names: Vec::new(), routes: Vec::new(), unreadable: Vec::new() };
+        let mut library = Self { folder: folder.clone(), ..Self::default() };
         let entries = fs::read_dir(&library.folder).map_err(|error| {
             library.unreadable.push(Diagnostic::unreadable(Source::of(&library.folder), &error.into()))
         });
@@ -86,12 +88,23 @@ impl Library {
         let mut names: Vec<_> = names.map(|name| name.to_string_lossy().into_owned()).collect();
         names.retain(|name| !name.starts_with(['_', '.']));
         names.sort_unstable();
-        for name in &names {
-            let path = library.folder.join(name).join("SKILL.md");
-            let Some(text) = library.read_document(&path) else { continue };
+        // One plain thread: starting a pool would cost more than it saves.
+        let read_fixtures = || fixtures::read(&folder, &names);
+        (library.fixtures, library.malformed) = thread::scope(|scope| {
+            let reader = thread::Builder::new().spawn_scoped(scope, read_fixtures);
+            library.read_routes(&names);
+            reader.ok().and_then(|reader| reader.join().ok()).unwrap_or_else(read_fixtures)
+        });
+        Self { names, ..library }
+    }
+
+    fn read_routes(&mut self, names: &[String]) {
+        for name in names {
+            let path = self.folder.join(name).join("SKILL.md");
+            let Some(text) = self.read_document(&path) else { continue };
             let source = Source::of(&path);
             for (line, trigger) in triggers::in_frontmatter(&text) {
-                library.routes.push(Route {
+                self.routes.push(Route {
                     trigger,
                     skill: name.clone(),
                     source: source.at(line, 1),
@@ -99,15 +112,11 @@ impl Library {
                 });
             }
         }
-        library.names = names;
-        for folder in [library.folder.clone(), file::parent(&library.folder)] {
-            RESOLVER_NAMES.iter().for_each(|name| library.add_resolver(folder.join(name)));
+        for folder in [self.folder.clone(), file::parent(&self.folder)] {
+            RESOLVER_NAMES.iter().for_each(|name| self.add_resolver(folder.join(name)));
         }
         let mut seen = foldhash::HashSet::default();
-        library
-            .routes
-            .retain(|route| seen.insert((route.skill.clone(), route.trigger.trim().to_lowercase())));
-        library
+        self.routes.retain(|route| seen.insert((route.skill.clone(), route.trigger.trim().to_lowercase())));
     }
 
     fn add_resolver(&mut self, path: PathBuf) {

@@ -3,6 +3,7 @@
 //! They read files as strictly as gbrain does, so they do not use the catalog, which is more tolerant.
 
 pub(crate) mod eval;
+pub(crate) mod fixtures;
 mod folder;
 pub(crate) mod resolvable;
 mod triggers;

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
-use super::eval::{self, Detail, Malformed, Outcome};
+use super::eval::{self, Detail, Outcome};
+use super::fixtures::Malformed;
 use super::folder::{Library, Route};
 use super::is_always_on;
 use crate::diagnostic::{Diagnostic, Severity, Source};
@@ -239,7 +240,13 @@ impl Report {
             );
         }
         for line in evaluation.malformed {
-            self.add("routing_fixture_lint", "routing-eval", line.source, line.error, Malformed::REMEDY);
+            self.add(
+                "routing_fixture_lint",
+                "routing-eval",
+                line.source.clone(),
+                line.error.clone(),
+                Malformed::REMEDY,
+            );
         }
     }
 }

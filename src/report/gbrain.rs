@@ -7,7 +7,8 @@ use serde::Serialize;
 use super::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, Terminal, shorten};
 use crate::diagnostic::Diagnostic;
 use crate::file;
-use crate::gbrain::eval::{self, Detail, Evaluation, LintIssue, Malformed, Outcome};
+use crate::gbrain::eval::{self, Detail, Evaluation, LintIssue, Outcome};
+use crate::gbrain::fixtures::Malformed;
 use crate::gbrain::{Library, Unusable, resolvable};
 use crate::text::{count, percent};
 
@@ -24,7 +25,7 @@ struct EvalEnvelope<'a> {
     skills_dir: Option<Cow<'a, str>>,
     resolver_file: Option<Cow<'a, str>>,
     report: Option<&'a eval::Report<'a>>,
-    lint_issues: &'a [LintIssue],
+    lint_issues: &'a [LintIssue<'a>],
     malformed_fixtures: &'a [Malformed],
     error: Option<&'a str>,
     message: Option<&'a str>,
@@ -55,7 +56,7 @@ pub(crate) fn eval_json(library: Option<&Library>, result: Result<&Evaluation<'_
         resolver_file: library.and_then(|library| Some(library.resolver.as_ref()?.to_string_lossy())),
         report: result.ok().map(|evaluation| &evaluation.report),
         lint_issues: result.map_or(&[], |evaluation| &evaluation.lint_issues),
-        malformed_fixtures: result.map_or(&[], |evaluation| &evaluation.malformed),
+        malformed_fixtures: result.map_or(&[], |evaluation| evaluation.malformed),
         error: result.err().map(|unusable| unusable.code),
         message: result.err().map(|unusable| unusable.message.as_str()),
     })

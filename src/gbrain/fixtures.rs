@@ -1,0 +1,90 @@
+//! Each skill's `routing-eval.jsonl`, as gbrain reads it.
+
+use std::path::Path;
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::folder::read_if_present;
+use crate::diagnostic::Source;
+use crate::{file, fixture, text};
+
+/// A line of `routing-eval.jsonl`: all its keys, and `source`.
+#[derive(Debug, Serialize)]
+#[serde(transparent)]
+pub(crate) struct Fixture {
+    fields: Map<String, Value>,
+    #[serde(skip)]
+    pub source: Source,
+}
+
+impl Fixture {
+    pub(crate) fn intent(&self) -> &str {
+        self.fields.get("intent").and_then(Value::as_str).unwrap_or_default()
+    }
+
+    pub(crate) fn expected_skill(&self) -> Option<&str> {
+        self.fields.get("expected_skill")?.as_str()
+    }
+
+    pub(super) fn is_negative(&self) -> bool {
+        self.fields.get("expected_skill").is_some_and(Value::is_null)
+    }
+
+    pub(super) fn tolerates(&self, skill: &str) -> bool {
+        match self.fields.get("ambiguous_with") {
+            Some(Value::Array(skills)) => skills.iter().any(|tolerated| tolerated == skill),
+            Some(one) => one == skill,
+            None => false,
+        }
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Malformed {
+    pub file: String,
+    pub line: u32,
+    pub error: String,
+    #[serde(skip)]
+    pub source: Source,
+}
+
+impl Malformed {
+    pub(crate) const REMEDY: &str =
+        "Write each case on one line, as {\"intent\": \"...\", \"expected_skill\": \"...\"}.";
+}
+
+/// The fixtures of the skills in `folder` that have these `names`.
+pub(super) fn read(folder: &Path, names: &[String]) -> (Vec<Fixture>, Vec<Malformed>) {
+    let (mut fixtures, mut malformed) = (Vec::new(), Vec::new());
+    for name in names {
+        let path = folder.join(name).join(fixture::FILE_NAME);
+        let Some(content) = read_if_present(&path, file::DATA_LIMIT).transpose() else { continue };
+        let (file, source) = (path.to_string_lossy(), Source::of(&path));
+        let mut reject = |line, error| {
+            malformed.push(Malformed { file: file.to_string(), line, error, source: source.at(line, 1) });
+        };
+        let content = content.unwrap_or_else(|error| {
+            reject(1, format!("cannot read this file: {error}"));
+            String::new()
+        });
+        for line in text::lines(&content) {
+            let json = line.text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+            if json.is_empty() || json.starts_with("//") || json.starts_with('#') {
+                continue;
+            }
+            match serde_json::from_str(json) {
+                Ok(Value::Object(mut fields)) if fields.get("intent").is_some_and(Value::is_string) => {
+                    fields.insert("source".to_owned(), file.as_ref().into());
+                    fixtures.push(Fixture { fields, source: source.at(line.number, 1) });
+                }
+                Ok(_) => reject(line.number, "not an object with a string under `intent`".to_owned()),
+                Err(error) => {
+                    let reason = error.to_string().replace(" at line 1 column", " at column");
+                    reject(line.number, format!("not valid JSON: {reason}"));
+                }
+            }
+        }
+    }
+    (fixtures, malformed)
+}
