@@ -34,6 +34,9 @@ pub enum ReadError {
     /// Mostly UTF-8, but not on this line: no single encoding reads it right.
     #[error("line {0} is not valid UTF-8, though other lines are")]
     MixedEncoding(u32),
+    /// This line has more bytes beyond ASCII in a row than a Western language has.
+    #[error("line {0} is in neither UTF-8 nor Windows-1252, but perhaps in GBK, Shift JIS or Windows-1251")]
+    UnknownEncoding(u32),
 }
 
 impl ReadError {
@@ -44,6 +47,7 @@ impl ReadError {
             Self::NotAFile => "Put a text file in its place, or remove it.",
             Self::TooLarge(_) => "Split it, or move the bulk to another file.",
             Self::Binary => "Save it as UTF-8 text (from a spreadsheet, as CSV).",
+            Self::UnknownEncoding(_) => "Save it as UTF-8 (from a spreadsheet, as \"CSV UTF-8\").",
             Self::MixedEncoding(_) => "Retype that line and save the file as UTF-8.",
         }
     }
@@ -52,9 +56,16 @@ impl ReadError {
 /// How a file's text was stored, so that a rewrite can store it the same way.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Encoding {
-    Utf8 { bom: bool },
-    Utf16 { big_endian: bool, bom: bool },
+    Utf8 {
+        bom: bool,
+    },
+    Utf16 {
+        big_endian: bool,
+        bom: bool,
+    },
     Windows1252,
+    /// UTF-8 with stray bytes, which were read as U+FFFD. Writing it back would lose them.
+    Damaged,
 }
 
 impl Encoding {
@@ -67,6 +78,7 @@ impl Encoding {
                 let bytes = if big_endian { u16::to_be_bytes } else { u16::to_le_bytes };
                 Some(marked(bom).encode_utf16().flat_map(bytes).collect())
             }
+            Self::Damaged => None,
             Self::Windows1252 => {
                 let (bytes, _, lossy) = encoding_rs::WINDOWS_1252.encode(text);
                 (!lossy).then(|| bytes.into_owned())
@@ -84,6 +96,22 @@ pub(crate) struct Decoded {
 
 /// Reads a text file of at most `limit` bytes.
 pub(crate) fn read(path: &Path, limit: u64) -> Result<Decoded, ReadError> {
+    decode(read_bytes(path, limit)?)
+}
+
+/// [`read`], for a file whose other lines are of use when one has a stray byte.
+pub(crate) fn read_despite_damage(path: &Path, limit: u64) -> Result<Decoded, ReadError> {
+    match read(path, limit) {
+        Err(ReadError::MixedEncoding(_)) => {
+            let text =
+                String::from_utf8_lossy(&read_bytes(path, limit)?).trim_start_matches('\u{feff}').to_owned();
+            Ok(Decoded { text, encoding: Encoding::Damaged })
+        }
+        decoded => decoded,
+    }
+}
+
+fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, ReadError> {
     let metadata = fs::metadata(path)?;
     if !metadata.is_file() {
         return Err(ReadError::NotAFile);
@@ -96,7 +124,7 @@ pub(crate) fn read(path: &Path, limit: u64) -> Result<Decoded, ReadError> {
     if bytes.len() as u64 > limit {
         return Err(ReadError::TooLarge(limit));
     }
-    decode(bytes)
+    Ok(bytes)
 }
 
 /// [`read`], for a file that the command cannot do without.
@@ -140,12 +168,25 @@ fn decode_legacy(bytes: &[u8], first_invalid: usize, bom: bool) -> Result<Decode
         valid += chunk.valid().chars().filter(|c| !c.is_ascii()).count();
         invalid += usize::from(!chunk.invalid().is_empty());
     }
-    if bom || valid >= invalid {
-        let line = bytes[..first_invalid].iter().filter(|byte| **byte == b'\n').count() + 1;
-        return Err(ReadError::MixedEncoding(line as u32));
+    let line_of = |offset: usize| bytes[..offset].iter().filter(|byte| **byte == b'\n').count() as u32 + 1;
+    let is_foreign = |line: &&[u8]| str::from_utf8(line).is_err() && has_foreign_run(line);
+    let foreign = bytes.split_inclusive(|byte| *byte == b'\n').find(is_foreign);
+    if bom || (valid >= invalid && foreign.is_none()) {
+        return Err(ReadError::MixedEncoding(line_of(first_invalid)));
+    }
+    if let Some(line) = foreign {
+        return Err(ReadError::UnknownEncoding(line_of(line.as_ptr().addr() - bytes.as_ptr().addr())));
     }
     let (text, _) = encoding_rs::WINDOWS_1252.decode_without_bom_handling(bytes);
     Ok(Decoded { text: text.into_owned(), encoding: Encoding::Windows1252 })
+}
+
+/// Western text has few bytes beyond ASCII in a row: at most some accents, a quote and a no-break space.
+fn has_foreign_run(line: &[u8]) -> bool {
+    line.split(u8::is_ascii).any(|run| {
+        let is_long = run.len() > 4 || (run.len() == 4 && run.iter().all(|byte| *byte > 0xa0));
+        is_long && run.iter().any(|byte| *byte != run[0])
+    })
 }
 
 /// Without a mark, UTF-16 shows as ASCII with a NUL in every other byte.
@@ -209,6 +250,26 @@ pub(crate) fn display(path: &Path) -> String {
         return ".".to_owned();
     }
     shown.replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+/// The top of the Git repository that holds `folder`, with symlinks resolved.
+pub(crate) fn repository_of(folder: &Path) -> Option<PathBuf> {
+    dunce::canonicalize(folder)
+        .ok()?
+        .ancestors()
+        .find(|above| above.join(".git").exists())
+        .map(Path::to_owned)
+}
+
+/// A [`display`]ed path as a CI service wants it: from the top of the repository, if it is a file there.
+pub(crate) fn in_repository(shown: &str) -> String {
+    static TOP: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
+        repository_of(Path::new("."))
+            .or_else(|| dunce::canonicalize(std::env::var_os("GITHUB_WORKSPACE")?).ok())
+    });
+    let real = dunce::canonicalize(shown).ok();
+    let relative = real.as_deref().zip(TOP.as_deref()).and_then(|(real, top)| real.strip_prefix(top).ok());
+    relative.map_or_else(|| shown.to_owned(), display)
 }
 
 #[cfg(test)]

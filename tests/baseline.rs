@@ -138,9 +138,13 @@ fn the_edit_that_breaks_a_case_cannot_move_the_gate() {
         .says("gate on trigger (as when the baseline was accepted)")
         .says("1 broken");
     library.run(&["run", "--no-baseline"]).exits(0).says("gate on bm25");
-    library.run(&["accept", "--router", "fuzzy,trigger"]).exits(0);
+    library
+        .run(&["accept", "--router", "fuzzy,trigger"])
+        .exits(0)
+        .says("1 broken")
+        .says("Dropped the outcomes of bm25,");
     library.run(&["run"]).exits(0).says("gate on trigger");
-    library.run(&["accept", "--router", "fuzzy"]).exits(0);
+    library.run(&["accept", "--router", "fuzzy"]).exits(0).says("The gate moves from trigger to fuzzy");
     library.run(&["run"]).exits(0).says("gate on fuzzy");
 }
 

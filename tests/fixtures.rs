@@ -320,3 +320,43 @@ fn fixtures_that_are_not_read_are_named() {
         .says("evals/routing-eval.jsonl:1:1: warning[unread-fixtures]")
         .says("routing-eval.csv:1:1: warning[unread-fixtures]");
 }
+
+#[test]
+fn a_misnamed_expectation_beside_not_skills_is_an_error() {
+    let case = r#"{"intent": "hi", "expected": "calendar", "not_skills": ["gift-advisor"]}"#;
+    assert_eq!(read_file("cases.jsonl", case), ["1: the key `expected_skill` is missing"]);
+}
+
+#[test]
+fn a_stray_byte_costs_one_line_and_a_foreign_encoding_is_named() {
+    let case = |intent: &[u8]| [b"{\"intent\": \"", intent, b"\", \"expected_skill\": null}\n"].concat();
+    let mixed = [case(b"caf\xe9"), case("礼物".as_bytes())].concat();
+    assert_eq!(
+        read_file("cases.jsonl", &mixed),
+        ["2 礼物 = null", "1: this line is not valid UTF-8, though other lines are"]
+    );
+    let library = Library::small();
+    let private = [mixed, case(b"write to priya@corp.io")].concat();
+    library
+        .write("routing-eval.jsonl", &private)
+        .run(&["scrub", "--fix"])
+        .exits(2)
+        .says("Save the file as UTF-8");
+    assert_eq!(std::fs::read(library.path("routing-eval.jsonl")).unwrap(), private);
+    for (encoding, intent) in [(encoding_rs::GBK, "送我礼物"), (encoding_rs::WINDOWS_1251, "идея подарка")]
+    {
+        library.write("routing-eval.jsonl", case(&encoding.encode(intent).0));
+        library.run(&["run"]).exits(1).says("line 1 is in neither UTF-8 nor Windows-1252");
+    }
+}
+
+#[test]
+fn a_file_of_something_else_is_refused_as_a_whole() {
+    for content in ["x\n".repeat(30_000), format!("[{}0]", "0,".repeat(30_000))] {
+        let found = read_file("cases.jsonl", content);
+        assert!(
+            found.len() == 1 && found[0].contains("over 10,000 of its entries are malformed"),
+            "{found:?}"
+        );
+    }
+}

@@ -147,3 +147,27 @@ fn github_actions_gets_annotations_and_a_summary_beside_clean_output() {
     let github = run("github");
     assert_eq!((annotations(&github.stdout), annotations(&github.stderr)), (6, 0));
 }
+
+#[test]
+fn annotations_name_files_from_the_top_of_the_repository() {
+    let library = Library::small();
+    library.cases(&[("hello", "calendar")]).write(".git/HEAD", "");
+    for (format, place) in [("github", "file=routing-eval.jsonl,"), ("sarif", "\"routing-eval.jsonl\"")] {
+        let mut command = library.command(&["run", "..", "--format", format]);
+        Ran::from(command.current_dir(library.path("skills")).output().unwrap()).says(place);
+    }
+}
+
+#[test]
+fn a_report_never_replaces_what_the_run_reads() {
+    let library = Library::small();
+    library.cases(&[("hello", "")]).write("mine.jsonl", library.read("routing-eval.jsonl"));
+    for input in ["routing-eval.jsonl", "routing-baseline.jsonl", "skills/calendar/SKILL.md", "mine.jsonl"] {
+        let output = format!("csv={input}");
+        library
+            .run(&["run", "--fixtures", "mine.jsonl", "--output", &output])
+            .exits(2)
+            .says("routeval reads");
+    }
+    assert!(library.read("mine.jsonl").contains("hello"));
+}

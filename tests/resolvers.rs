@@ -56,6 +56,10 @@ fn each_row_form_gives_the_same_phrases() {
         "| Example | Use this |\n|-|-|\n| gift idea<br>a present | gift (see notes) |",
         "| When to use this skill | Name |\n|-|-|\n| gift idea, a present | Use `gift` |",
         "| \"gift idea\" (not \"a card\" or \"a cake\"), \"a present\" | `skills/gift/SKILL.md` |",
+        "| The user is not \"gift idea\", \"a present\" | `skills/gift/SKILL.md` |",
+        "| Trigger | Skill |\n|-|-|\n| gift idea, a present |\n  `skills/gift/SKILL.md` |",
+        "| Skill | Trigger |\n|-|-|\n| gift | gift idea |\n\n| \"a present\" | `skills/gift/SKILL.md` |",
+        "| \"gift idea\", \"a present\" | Read `skills/gift/SKILL.md` |\n| \"a card\" | Read gift |",
         "- gift idea, a present → gift",
         "- gift idea, a present -> **gift**",
         "- gift idea, a present → use `gift`.",
@@ -148,4 +152,7 @@ fn a_dispatcher_makes_its_skills_reachable_without_giving_them_its_phrases() {
         .write("RESOLVER.md", "- **Travel**: trips, souvenirs → `gift` (dispatcher for: flights, elsewhere)");
     assert_eq!(rows_of(&library), ["gift: trips;souvenirs"]);
     assert_eq!(library.json(&["list"])["skills"][1]["tier"], "B");
+    library
+        .run(&["lint"])
+        .says("RESOLVER.md:1:1: warning[dangling-dispatch] this row dispatches to `elsewhere`,");
 }

@@ -272,9 +272,10 @@ fn skills_outside_the_usual_folders_are_loaded_or_named() {
 }
 
 #[test]
-fn a_comment_above_the_fence_or_an_indent_does_not_lose_the_frontmatter() {
+fn a_comment_a_repeated_key_or_an_indent_does_not_lose_the_frontmatter() {
     for content in [
         "<!-- Licence:\n MIT -->\n\n---\ndescription: 'Use when: a'\ntriggers: [b]\n---\n",
+        "---\ndescription: Old.\ntriggers: [b]\ndescription: 'Use when: a'\n---\n",
         "---\n  description: Use when: a\n  triggers:\n    - b\n---\n",
         "  ---\n  description: Use when: a\n  triggers: b\n  ---\n",
     ] {
@@ -284,4 +285,11 @@ fn a_comment_above_the_fence_or_an_indent_does_not_lose_the_frontmatter() {
             "{content}"
         );
     }
+}
+
+#[test]
+fn an_index_in_the_skills_folder_hides_no_skill() {
+    let list =
+        Library::empty().write("skills/SKILL.md", SKILL).write("skills/a/SKILL.md", SKILL).json(&["list"]);
+    assert_eq!(names(&list), ["a", "skills"]);
 }

@@ -137,7 +137,11 @@ fn other_agents_roots(repository: &Path) -> Vec<Root> {
 
 fn roots_in(repository: &Path, labels: impl IntoIterator<Item = String>) -> Vec<Root> {
     let roots = labels.into_iter().map(|label| Root { folder: repository.join(&label), label });
-    roots.filter(|root| root.folder.is_dir() && skill_file_in(&root.folder).is_none()).collect()
+    roots
+        .filter(|root| {
+            root.folder.is_dir() && (skill_file_in(&root.folder).is_none() || holds_skills(&root.folder))
+        })
+        .collect()
 }
 
 /// The skills folder above a skill's folder.

@@ -33,6 +33,8 @@ pub(super) fn parse(text: &str) -> Result<Frontmatter, YamlError> {
     let broken = match yaml::parse(block, first_line) {
         Ok(fields @ Node { value: Value::Map(_) | Value::Null, .. }) => {
             let broken = (preamble > 0).then(|| (1, "a comment stands above its opening `---`".to_owned()));
+            // A merge key brings keys that the block's own may override.
+            let broken = broken.or_else(|| repeated_key(&fields).filter(|_| !block.contains("<<")));
             return Ok(Frontmatter { fields, body_start: end_of(&closing), broken });
         }
         Ok(_) => (first_line, "it is not a set of `key: value` lines".to_owned()),
@@ -44,6 +46,12 @@ pub(super) fn parse(text: &str) -> Result<Frontmatter, YamlError> {
         body_start: end_of(&closing),
         broken: Some(broken),
     })
+}
+
+fn repeated_key(fields: &Node) -> Option<(u32, String)> {
+    let mut seen = foldhash::HashSet::default();
+    let (key, node) = fields.entries().iter().find(|(key, _)| !seen.insert(key))?;
+    Some((node.line, format!("the key `{key}` stands twice")))
 }
 
 /// The length of the HTML comments that open `text`, such as a licence header.

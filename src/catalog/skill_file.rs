@@ -43,7 +43,7 @@ pub(crate) fn parse(mut text: String, path: PathBuf, root: usize) -> (Option<Ski
             "invalid-frontmatter",
             source.at(*line, 1),
             format!("the frontmatter is not valid YAML ({reason}); it was read line by line, but strict runtimes drop this skill"),
-            "Start the file with `---`, quote a value that holds `: ` or starts with a symbol, and indent with spaces.",
+            "Start the file with `---`, write each key once, quote a value that holds `: ` or starts with a symbol, and indent with spaces.",
         ));
     }
     let fields = tidy(frontmatter.fields);

@@ -4,7 +4,7 @@ use super::Exit;
 use super::console::{self, Bar};
 use super::shared::{LibraryPath, Shared};
 use crate::gate::baseline::{self, Baseline};
-use crate::report::terminal::{GREEN, PLAIN, RED};
+use crate::report::terminal::{GREEN, PLAIN, RED, YELLOW};
 use crate::text::{count, thousands};
 use crate::{Error, file};
 
@@ -17,7 +17,10 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
-    let project = shared.open(&args.library.path)?;
+    let mut project = shared.open(&args.library.path)?;
+    // Whatever the order of --router, the changes to show are those under the router that `run` gates on.
+    let usual = project.usual_gate().0;
+    project.options.routers.sort_by_key(|name| *name != usual);
     // A corrupt baseline is what a whole run replaces, so it is no error then.
     let before = if project.is_partial() { project.baseline()? } else { project.baseline().unwrap_or(None) };
     let comparable = before.as_ref().filter(|baseline| baseline.require(&project.gated_router().0).is_ok());
@@ -45,9 +48,8 @@ pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
     let layout = &project.catalog.layout;
     let home = if layout.focused { &layout.base } else { &layout.path };
     let path = project.baseline_path().unwrap_or_else(|| home.join(baseline::FILE_NAME));
-    let usual = Some(project.usual_gate().0).filter(|usual| record.router(usual).is_some());
-    let mut baseline =
-        Baseline::of(&record, usual.unwrap_or_else(|| record.gate.router.clone()), path.clone());
+    let mut baseline = Baseline::of(&record, path.clone());
+    let dropped = before.as_ref().map(|before| before.routers_not_in(&record)).unwrap_or_default();
     let covered = baseline.len();
     if let Some(before) = before.filter(|_| project.is_partial()) {
         baseline = before.updated_by(baseline)?;
@@ -72,6 +74,16 @@ pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
                 "Accepted since the last one: {broken} broken, {fixed} fixed, {new} new, {removed} removed."
             ),
         );
+    }
+    if !dropped.is_empty() {
+        let warning = format!(
+            "Dropped the outcomes of {}, with no check for cases that broke there.",
+            dropped.join(", ")
+        );
+        page.styled(0, YELLOW, &warning);
+    }
+    if project.usual_gate().0 != usual {
+        page.styled(0, YELLOW, &format!("The gate moves from {usual} to {}.", project.usual_gate().0));
     }
     if baseline.len() > covered {
         let kept = count(baseline.len() - covered, "other case");

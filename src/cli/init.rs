@@ -49,17 +49,8 @@ pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
             create(&mut page, &folder.join(fixture::FILE_NAME), &starter::fixtures(&project)?)?;
         }
     }
-    match args.ci {
-        Some(Service::Github) => create(
-            &mut page,
-            &layout.base.join(".github/workflows/routeval.yml"),
-            &starter::job(starter::GITHUB_JOB),
-        )?,
-        Some(Service::Gitlab) => {
-            create(&mut page, &layout.base.join(".gitlab/routeval.yml"), &starter::job(starter::GITLAB_JOB))?;
-            page.line(2, "Its first lines show how to include it from .gitlab-ci.yml.");
-        }
-        None => {}
+    if let Some(service) = args.ci {
+        create_job(&mut page, service, &layout.base)?;
     }
     page.line(
         0,
@@ -67,6 +58,32 @@ pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
     );
     console::print(&page.finish())?;
     Ok(Exit::Passed)
+}
+
+/// A CI service looks only at the top of the repository, so the job goes there and names the library.
+fn create_job(page: &mut Page, service: Service, library: &Path) -> Result<(), Error> {
+    let real = dunce::canonicalize(library).unwrap_or_default();
+    let top = file::repository_of(library).filter(|top| *top != real);
+    let inner = top.as_ref().and_then(|top| real.strip_prefix(top).ok()).map(file::display);
+    // Anything else would need quoting for both YAML and the shell.
+    let is_plain = |path: &&str| path.chars().all(|c| c.is_alphanumeric() || "/._- ".contains(c));
+    let named = inner.as_deref().filter(is_plain);
+    let (place, template) = match service {
+        Service::Github => (".github/workflows/routeval.yml", starter::GITHUB_JOB),
+        Service::Gitlab => (".gitlab/routeval.yml", starter::GITLAB_JOB),
+    };
+    create(page, &top.as_deref().unwrap_or(library).join(place), &starter::job(template, named))?;
+    page.line(
+        2,
+        "Its `cargo install` line takes routeval from the crate registry; change it to where you get it.",
+    );
+    if inner.is_some() && named.is_none() {
+        page.line(2, "Add the library's folder to its `run` and `lint` commands.");
+    }
+    if matches!(service, Service::Gitlab) {
+        page.line(2, "Its first lines show how to include it from .gitlab-ci.yml.");
+    }
+    Ok(())
 }
 
 fn create(page: &mut Page, path: &Path, content: &str) -> Result<(), Error> {

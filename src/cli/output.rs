@@ -2,15 +2,17 @@
 
 use std::fs::OpenOptions;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::console;
+use crate::catalog::is_fixture_name;
+use crate::gate::baseline;
 use crate::record::Record;
 use crate::report::terminal::Terminal;
 use crate::report::{self, Detail, Format};
-use crate::{Error, file, text};
+use crate::{Error, config, file, text};
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(about = None, long_about = None)]
@@ -55,6 +57,21 @@ fn destination(argument: &str) -> Result<(Format, PathBuf), String> {
     Ok((format(name)?, path.into()))
 }
 
+const IS_INPUT: &str = "it is a file that routeval reads";
+
+fn is_input_by_name(path: &Path) -> bool {
+    let name = file::name(path).to_ascii_lowercase();
+    let is_read = is_fixture_name(&name)
+        || ["skill.md", "resolver.md", "agents.md", config::FILE_NAME].contains(&&*name);
+    name == baseline::FILE_NAME || (is_read && path.exists())
+}
+
+fn refusal(path: &Path, problem: &str) -> Error {
+    let remedy =
+        "Give each --output its own file, in a folder that exists. `routeval accept` writes the baseline.";
+    Error::usage(format!("cannot write {}: {problem}", file::display(path)), remedy)
+}
+
 pub(super) fn under_github_actions() -> bool {
     std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
 }
@@ -74,24 +91,31 @@ impl Output {
         for (index, (_, path)) in self.files.iter().enumerate() {
             let problem = match path {
                 _ if path.is_dir() => "it is a folder",
+                _ if is_input_by_name(path) => IS_INPUT,
                 _ if !file::parent(path).is_dir() => "its folder does not exist",
                 _ if self.files[..index].iter().any(|(_, earlier)| earlier == path) => {
                     "two reports would go there"
                 }
                 _ => continue,
             };
-            let problem = format!("cannot write {}: {problem}", file::display(path));
-            return Err(Error::usage(problem, "Give each --output its own file, in a folder that exists."));
+            return Err(refusal(path, problem));
         }
         Ok(())
     }
 
     /// Whether a report goes to `real`, a path with its symlinks resolved.
-    pub(super) fn writes_to(&self, real: &std::path::Path) -> bool {
+    pub(super) fn writes_to(&self, real: &Path) -> bool {
         self.files.iter().any(|(_, path)| dunce::canonicalize(path).is_ok_and(|path| path == real))
     }
 
     pub(super) fn write_files(&self, record: &Record) -> Result<(), Error> {
+        let inputs = record.cases.chunk_by(|a, b| a.file == b.file).map(|cases| Path::new(&*cases[0].file));
+        let mut inputs = inputs.filter(|_| !self.files.is_empty());
+        if let Some(input) =
+            inputs.find(|input| dunce::canonicalize(input).is_ok_and(|real| self.writes_to(&real)))
+        {
+            return Err(refusal(input, IS_INPUT));
+        }
         self.files.iter().try_for_each(|(format, path)| {
             file::write_atomic(path, self.render(record, *format, Terminal::PLAIN).as_bytes())
         })

@@ -87,7 +87,7 @@ impl Load {
             tokens: self.tokens(),
             chars: self.chars,
             skills_listed: self.skills,
-            tokens_per_skill: score::ratio(self.tokens(), self.skills),
+            tokens_per_skill: score::ratio(self.tokens().saturating_sub(self.fixed), self.skills),
         }
     }
 }

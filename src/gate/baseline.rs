@@ -42,7 +42,7 @@ pub(crate) struct Baseline {
 
 impl Baseline {
     /// The outcomes in `record`, to be kept at `path`.
-    pub(crate) fn of(record: &Record, gated: String, path: PathBuf) -> Self {
+    pub(crate) fn of(record: &Record, path: PathBuf) -> Self {
         let mut entries = BTreeMap::new();
         for case in &record.cases {
             let blank =
@@ -62,7 +62,7 @@ impl Baseline {
         let header = Header {
             version: VERSION,
             routers,
-            gated,
+            gated: record.gate.router.clone(),
             runtime: cost.runtime,
             tokenizer: cost.tokenizer,
             tokens_per_turn: cost.tokens_per_turn,
@@ -90,6 +90,10 @@ impl Baseline {
         let text = file::read_text(path, file::DATA_LIMIT).ok()?;
         let first = text::lines(&text).find(|line| !line.text.trim().is_empty())?;
         Some(serde_json::from_str::<Header>(first.text).ok()?.gated)
+    }
+
+    pub(crate) fn routers_not_in(&self, record: &Record) -> Vec<String> {
+        self.header.routers.iter().filter(|name| record.router(name).is_none()).cloned().collect()
     }
 
     pub(crate) fn len(&self) -> usize {

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use super::{Subject, about, truth};
 use crate::file;
 use crate::fixture::json::{self, Document, Object};
-use crate::fixture::{Draft, Expected, Fault, Parsed, native};
+use crate::fixture::{Draft, Expected, Fault, Parsed, native, read_entries};
 
 const REQUEST_KEYS: [&str; 7] = ["query", "prompt", "question", "q", "text", "input", "intent"];
 const VERDICT_KEYS: [&str; 2] = ["should_trigger", "expect"];
@@ -36,10 +36,7 @@ pub(super) fn parse(text: &str, subject: &Subject<'_>) -> Option<Parsed> {
         return Some(Parsed { left_out, ..reader.positives_and_negatives(&trigger) });
     }
     if let Some(queries) = top.get::<Vec<&RawValue>>("queries") {
-        return Some(Parsed {
-            entries: queries.iter().map(|item| reader.query(item)).collect(),
-            left_out: 0,
-        });
+        return Some(Parsed { entries: read_entries(&queries, |item| reader.query(item)), left_out: 0 });
     }
     top.get::<Vec<&RawValue>>("evals").map(|items| reader.evals(&items))
 }
@@ -105,7 +102,7 @@ impl<'a> Reader<'a> {
                 )));
                 continue;
             };
-            entries.extend(items.into_iter().map(|raw| {
+            entries.extend(read_entries(&items, |raw| {
                 let item = self.item(raw)?;
                 let mut draft = about(self.skill.as_deref(), item.line, item.request, should_trigger)?;
                 if let Some(owner) = item.fields.get("owner").filter(|_| !should_trigger) {
@@ -137,13 +134,12 @@ impl<'a> Reader<'a> {
             !has_label(raw) && keys(raw).iter().any(|key| key.starts_with("expect") || key == "assertions")
         };
         let any_label = items.iter().any(has_label);
-        let routing = items.iter().filter(|raw| any_label && !grades_output(raw));
+        let routing: Vec<_> = items.iter().copied().filter(|raw| any_label && !grades_output(raw)).collect();
         let case = |raw: &&'a RawValue| match is_native(raw) {
             true => native::entry(raw, self.document.line_of(raw)),
             false => self.labelled(self.item(raw)?),
         };
-        let entries: Vec<_> = routing.map(case).collect();
-        Parsed { left_out: items.len() - entries.len(), entries }
+        Parsed { left_out: items.len() - routing.len(), entries: read_entries(&routing, case) }
     }
 
     fn labelled(&self, item: Item<'a>) -> Result<Draft, Fault> {

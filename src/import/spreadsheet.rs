@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::rows::{Row, Rows};
 use super::{Subject, about, failed, truth};
-use crate::fixture::{Draft, Expected, Fault, Parsed};
+use crate::fixture::{Draft, Expected, Fault, Parsed, read_entries};
 use crate::text;
 
 /// Titles in order of preference, normalised and without spaces.
@@ -75,8 +75,8 @@ pub(super) fn parse(text: &str, subject: &Subject<'_>) -> Parsed {
         ));
     };
     let own_skill = subject.or_named(None);
-    let entries = rows.iter().map(|row| columns.case(row, header.cells.len(), own_skill.as_deref()));
-    Parsed { entries: entries.collect(), left_out: 0 }
+    let entries = read_entries(&rows, |row| columns.case(row, header.cells.len(), own_skill.as_deref()));
+    Parsed { entries, left_out: 0 }
 }
 
 /// The header and the rows under it, with the first separator that gives a header.

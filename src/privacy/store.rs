@@ -42,7 +42,7 @@ fn lock(path: &Path) -> Result<File, Error> {
 fn encoded(file: &FixtureFile) -> Result<Vec<u8>, Error> {
     file.encoding.encode(&file.text).ok_or_else(|| {
         Error::usage(
-            format!("the encoding of {} lacks a character of the new text", file.source.file),
+            format!("the encoding of {} cannot hold the new text", file.source.file),
             "Save the file as UTF-8.",
         )
     })

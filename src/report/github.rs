@@ -2,6 +2,7 @@
 
 use super::terminal::safe;
 use crate::diagnostic::{Diagnostic, Severity};
+use crate::file;
 
 pub(crate) fn render(findings: &[Diagnostic]) -> String {
     findings.iter().map(annotation).collect()
@@ -14,7 +15,8 @@ fn annotation(finding: &Diagnostic) -> String {
         Severity::Note => "notice",
     };
     let source = &finding.source;
-    let (file, title) = (property(&source.file), property(&format!("routeval: {}", finding.code)));
+    let (file, title) =
+        (property(&file::in_repository(&source.file)), property(&format!("routeval: {}", finding.code)));
     let message = data(format!("{}\n{}", finding.message, finding.help).trim_end());
     format!("::{level} file={file},line={},col={},title={title}::{message}\n", source.line, source.column)
 }

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::terminal::shorten;
 use crate::diagnostic::Diagnostic;
+use crate::file;
 use crate::lint::Rule;
 
 /// GitHub rejects a run with more.
@@ -57,7 +58,7 @@ fn result(finding: &Diagnostic) -> Value {
         "level": finding.severity,
         "message": {"text": message.trim_end()},
         "locations": [{"physicalLocation": {
-            "artifactLocation": {"uri": uri(&source.file)},
+            "artifactLocation": {"uri": uri(&file::in_repository(&source.file))},
             "region": {"startLine": source.line, "startColumn": source.column, "endLine": source.line, "endColumn": source.column.saturating_add(1)},
         }}],
     })

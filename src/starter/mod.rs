@@ -16,9 +16,12 @@ pub(crate) const SKILL: &str = include_str!("SKILL.md");
 /// Enough to show the format. More would only pad the accuracy.
 const EXAMPLES: usize = 5;
 
-/// A CI job pinned to this release.
-pub(crate) fn job(template: &str) -> String {
-    template.replace("VERSION", env!("CARGO_PKG_VERSION"))
+/// A CI job pinned to this release. `library` is its folder, unless it is the whole repository.
+pub(crate) fn job(template: &str, library: Option<&str>) -> String {
+    let job = template.replace("VERSION", env!("CARGO_PKG_VERSION"));
+    let Some(library) = library else { return job };
+    let name = |job: String, command: &str| job.replace(command, &format!("{command} './{library}'"));
+    ["routeval run", "routeval lint"].into_iter().fold(job, name)
 }
 
 /// A few cases made of the library's own words: those that pass today and name nobody.

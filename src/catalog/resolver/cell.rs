@@ -3,6 +3,7 @@
 use super::markdown::Joined;
 use super::{Phrase, Wording};
 use crate::catalog::name_in_label;
+use crate::text;
 
 const LINE_BREAKS: [&str; 4] = ["<br>", "<br/>", "<br />", "<BR>"];
 
@@ -56,12 +57,11 @@ fn quoted(cell: &str) -> Vec<&str> {
     {
         let closers: &[char] = if open == '「' { &['」'] } else { &['"', '”', '“'] };
         let Some((phrase, after)) = rest[offset + open.len_utf8()..].split_once(closers) else { break };
-        let clause = rest[..offset].rsplit([')', ';', '>']).next().unwrap_or_default();
-        let last_word =
-            clause.split(|c: char| !c.is_alphanumeric()).rfind(|word| !matches!(*word, "" | "for"));
-        is_negated &= clause.len() == offset;
-        is_negated |= last_word
-            .is_some_and(|word| ["not", "never", "except"].iter().any(|no| no.eq_ignore_ascii_case(word)));
+        let gap = &rest[..offset];
+        let lead_in = text::normalize(gap.rsplit(['(', ')', ',', ';', '—', '>']).next().unwrap_or_default());
+        let lead_in = lead_in.trim_start_matches("but ").trim_end_matches(" for");
+        let goes_on = is_negated && !gap.contains([')', ';', '>']) && matches!(lead_in, "" | "or" | "nor");
+        is_negated = goes_on || (matches!(lead_in, "not" | "never" | "except") && !found.is_empty());
         found.extend((!is_negated).then_some(phrase));
         rest = after;
     }

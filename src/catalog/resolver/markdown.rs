@@ -146,7 +146,11 @@ fn wrapped_row<'a>(block: &'a mut Block, line: Line<'_>) -> Option<&'a mut Joine
         }
         Block::Table(rows) => {
             let closed = rows.first().is_some_and(|header| header.text.ends_with('|'));
-            rows.last_mut().filter(|row| closed && !row.text.ends_with('|') && !trimmed.starts_with('|'))
+            let bars = |row: &Joined| row.text.matches('|').count();
+            let width = rows.first().filter(|_| !trimmed.starts_with('|')).map_or(0, bars);
+            let is_open =
+                |row: &Joined| !row.text.ends_with('|') || (trimmed.ends_with('|') && bars(row) < width);
+            rows.last_mut().filter(|row| closed && !trimmed.starts_with('|') && is_open(row))
         }
         Block::Heading(_) => None,
     }

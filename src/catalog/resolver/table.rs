@@ -61,7 +61,12 @@ pub(super) fn rows(lines: &[Joined], is_skill: IsSkill<'_>) -> Vec<Row> {
             let body: Vec<_> = body.map(|index| cells(&lines[index].text)).collect();
             columns = Columns::from_header(&cells(&line.text), &body, is_skill);
         } else if !is_rule(line) {
-            rows.extend(row(line, &columns, is_skill));
+            // A row with a path is one in any order of columns, even under another table's header.
+            let has_path = cell::skill_in_path(&line.text).is_some() && line.text.contains(['"', '“']);
+            let unheaded = || {
+                row(line, &Columns::default(), is_skill).filter(|_| has_path && columns.negated.is_empty())
+            };
+            rows.extend(row(line, &columns, is_skill).or_else(unheaded));
         }
     }
     rows
@@ -155,7 +160,9 @@ fn row(line: &Joined, columns: &Columns, is_skill: IsSkill<'_>) -> Option<Row> {
     };
     let points_outside = OUTSIDE.iter().any(|opening| cells[likeliest].starts_with(opening));
     let (skill_column, target, certain) = match columns.skill {
-        _ if points_outside => target_in(likeliest).filter(|(_, name, _)| is_skill(name))?,
+        _ if points_outside => {
+            (likeliest, cell::skill_in_path(cells[likeliest]).filter(|name| is_skill(name))?, true)
+        }
         // Another column may mention a skill in passing, so only a path there counts.
         Some(index) => target_in(likeliest).or_else(|| {
             order().filter(|other| *other != index).filter_map(target_in).find(|found| found.2)

@@ -9,11 +9,14 @@ use crate::diagnostic::Severity::{Note, Warning};
 use crate::lint::{Checker, listed, quoted};
 use crate::text;
 
-pub(super) const TOPIC: Topic = Topic { rules: &[EMPTY, MISSING_ROW, DRIFT, UNLISTED], check };
+pub(super) const TOPIC: Topic = Topic { rules: &[EMPTY, DISPATCH, MISSING_ROW, DRIFT, UNLISTED], check };
 
 fn check(lint: &mut Checker<'_>) {
     let catalog = lint.catalog;
-    catalog.resolvers.iter().for_each(|resolver| empty(lint, resolver));
+    for resolver in &catalog.resolvers {
+        empty(lint, resolver);
+        dangling_dispatches(lint, resolver);
+    }
     // An AGENTS.md with a row or two does not claim to cover the library.
     let in_rows = |skill: &&Skill| skill.triggers.iter().any(|trigger| trigger.origin != Origin::Frontmatter);
     let covers_most = catalog.skills.iter().filter(in_rows).count() * 2 > catalog.skills.len();
@@ -53,6 +56,29 @@ fn empty(lint: &mut Checker<'_>, resolver: &Resolver) {
     if let Some(line) = routing_section(resolver, lint.catalog).or(resolver.is_dedicated().then_some(1)) {
         let message = "this looks like a resolver, but it has no row that leads from a phrase to a skill";
         lint.report(&EMPTY, &resolver.source.at(line, 1), message, EMPTY.fix);
+    }
+}
+
+const DISPATCH: Rule = Rule {
+    code: "dangling-dispatch",
+    severity: Warning,
+    summary: "A `(dispatcher for: ...)` list names a skill that is not loaded.",
+    rationale: "The agent is sent on to a skill that it will not find.",
+    example: "- trips → `trip-planner` (dispatcher for: flight-traker)",
+    fix: "Correct the name, or take it out of the list.",
+};
+
+fn dangling_dispatches(lint: &mut Checker<'_>, resolver: &Resolver) {
+    let catalog = lint.catalog;
+    for row in &resolver.rows {
+        let unknown: Vec<_> = row.dispatches.iter().filter(|name| catalog.find(name).is_none()).collect();
+        if let Some(first) = unknown.first() {
+            let more =
+                if unknown.len() > 1 { format!(" and {} more", unknown.len() - 1) } else { String::new() };
+            let message = format!("this row dispatches to `{first}`{more}, which the library lacks");
+            let help = format!("{}{}", catalog.did_you_mean(first), DISPATCH.fix);
+            lint.report(&DISPATCH, &resolver.source.at(row.line, 1), message, help);
+        }
     }
 }
 
