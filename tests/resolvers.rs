@@ -71,7 +71,8 @@ fn each_row_form_gives_the_same_phrases() {
         "## gift — gift idea, a present\n\n**File:** `skills/gift/SKILL.md`",
     ] {
         assert_eq!(rows(resolver), ["gift: gift idea;a present"], "{resolver}");
-        assert_eq!(rows(&resolver.replace('\n', "\r\n")), ["gift: gift idea;a present"], "{resolver}");
+        let pasted = resolver.replace('\n', "\r\n").replace(' ', "\u{a0}");
+        assert_eq!(rows(&pasted), ["gift: gift idea;a present"], "{resolver}");
     }
     assert_eq!(rows("| \"a \\| b\" | `skills/gift/SKILL.md` |"), ["gift: a | b"]);
     let capitals =

@@ -51,7 +51,7 @@ impl Joined {
     }
 }
 
-/// Blanks code fences and HTML comments. Everything else keeps its line and column.
+/// Blanks code fences, HTML comments and no-break spaces. Everything else keeps its line and column.
 pub(super) fn without_code_and_comments(text: &str) -> String {
     let mut visible = String::with_capacity(text.len());
     let mut fence: Option<&str> = None;
@@ -81,7 +81,7 @@ fn blank_comments(line: &str, in_comment: &mut bool, visible: &mut String) {
     for (offset, c) in line.char_indices() {
         *in_comment |= !in_code && line[offset..].starts_with("<!--");
         in_code ^= !*in_comment && c == '`';
-        visible.push(if *in_comment { ' ' } else { c });
+        visible.push(if *in_comment || c == '\u{a0}' { ' ' } else { c });
         *in_comment &= !(c == '>' && line[..offset].ends_with("--"));
     }
 }
