@@ -87,6 +87,11 @@ impl Layout {
         distinct_paths([&self.path].into_iter().chain(roots).chain([&self.base]).cloned())
     }
 
+    /// Where a new baseline or settings file goes: PATH, unless that is one skill of a library.
+    pub(crate) fn top(&self) -> &Path {
+        if self.focused { &self.base } else { &self.path }
+    }
+
     /// The first skills folder.
     pub(crate) fn skills_folder(&self) -> &Path {
         let mut folders = self.roots.iter().map(|root| &root.folder);

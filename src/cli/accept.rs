@@ -45,9 +45,8 @@ pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
         console::print(&page.finish())?;
         return Ok(Exit::Findings);
     }
-    let layout = &project.catalog.layout;
-    let home = if layout.focused { &layout.base } else { &layout.path };
-    let path = project.baseline_path().unwrap_or_else(|| home.join(baseline::FILE_NAME));
+    let path =
+        project.baseline_path().unwrap_or_else(|| project.catalog.layout.top().join(baseline::FILE_NAME));
     let mut baseline = Baseline::of(&record, path.clone());
     let dropped = before.as_ref().map(|before| before.routers_not_in(&record)).unwrap_or_default();
     let covered = baseline.len();

@@ -37,10 +37,9 @@ pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
         project => project?,
     };
     let layout = &project.catalog.layout;
-    let home = if layout.focused { &layout.base } else { &layout.path };
     match &project.config.path {
         Some(existing) => keep(&mut page, existing),
-        None => create(&mut page, &home.join(config::FILE_NAME), starter::CONFIG)?,
+        None => create(&mut page, &layout.top().join(config::FILE_NAME), starter::CONFIG)?,
     }
     match project.suite_if_any()?.files.first() {
         Some(existing) => keep(&mut page, &existing.path),

@@ -225,7 +225,7 @@ fn new_failures(project: &Project, suite: &Suite, router: &str) -> Result<foldha
 /// What the replay did not cover.
 fn caveats(project: &Project, suite: &Suite) -> Vec<String> {
     let mut notes = Vec::new();
-    if project.catalog.layout.focused || project.options.selected_fixtures {
+    if project.is_partial() {
         notes.push(
             "Only the chosen cases were replayed, and others may break. Run suggest on the whole library to cover all."
                 .to_owned(),

@@ -162,13 +162,17 @@ fn redirects(sentence: &str, skill: &str, is_rival: IsRival<'_>) -> bool {
         let mut words = words(rest);
         let target = words.find(|word| *word != "the").unwrap_or_default();
         let next = words.next().unwrap_or_default();
-        // "Use pdf tools to ..." does not mean the skill `pdf`, and "use python-pptx" may mean a package.
-        let names_a_skill = next == "skill"
-            || next == "instead" && words.next() != Some("of")
-            || is_rival(target) && (!is_opening || CONDITIONS.contains(&next))
-            || !is_opening
-                && (rest.contains("instead") && !rest.contains("instead of")
-                    || verb != "use " && target.contains(['-', '_']));
+        let is_instead = rest.contains("instead") && !rest.contains("instead of");
+        // "Use mail merge to ..." does not mean the skill `mail`, and "use python-pptx" may mean a package.
+        let names_a_skill = if is_opening {
+            (is_instead && next == "instead")
+                || (is_rival(target) && (next == "skill" || CONDITIONS.contains(&next)))
+        } else {
+            is_instead
+                || is_rival(target)
+                || next == "skill"
+                || (verb != "use " && target.contains(['-', '_']))
+        };
         names_a_skill
             && !["this", "it", "me", "when", "for"].contains(&target)
             && !target.eq_ignore_ascii_case(skill)
@@ -257,6 +261,7 @@ mod tests {
             "Finds styles that are not used for anything.",
             "Helps you avoid using clip art.",
             "Use mail merge to fill a deck.",
+            "Use the deck skill for talks.",
             "Use this instead of a word processor.",
             "Does not use the network to draw charts.",
         ] {
