@@ -1,6 +1,6 @@
 //! What must hold of each reader and of the scrubber, whatever the bytes.
 //!
-//! The fuzz targets in `fuzz/` call these, and so do the seeded tests below.
+//! The fuzz targets in `.fuzz/` call these, and so do the seeded tests below.
 
 use std::path::Path;
 use std::sync::LazyLock;
