@@ -173,7 +173,10 @@ impl Planner<'_> {
             }
         };
 
-        let seen = self.replay(&self.meter.runtime.as_seen(self.catalog))?;
+        // The plan's listed skills are routed with all their triggers. Denying today's theirs would flatter it.
+        let mut today = self.meter.runtime.as_seen(self.catalog);
+        today.skills.iter_mut().for_each(|skill| skill.is_cut = false);
+        let seen = self.replay(&today)?;
         let (before, after) =
             (self.state(self.catalog, &seen, &settled), self.state(&planned, &replayed, &settled));
         let place = |(index, skill): (usize, &Skill)| Placed {
