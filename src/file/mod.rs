@@ -1,0 +1,122 @@
+//! Reading text as people save it, and writing it back whole or not at all.
+
+mod encoding;
+mod path;
+
+use std::fs;
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+pub(crate) use encoding::{Decoded, Encoding, decode};
+pub(crate) use path::{display, in_repository, name, parent, repository_of};
+
+use crate::Error;
+
+pub(crate) const MIB: u64 = 1 << 20;
+
+/// The largest SKILL.md, resolver or settings file.
+pub(crate) const DOCUMENT_LIMIT: u64 = 4 * MIB;
+
+/// The largest file of cases or results.
+pub(crate) const DATA_LIMIT: u64 = 128 * MIB;
+
+/// Why a file could not be read as text.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ReadError {
+    /// The system refused.
+    #[error("{0}")]
+    Io(#[from] io::Error),
+    /// A folder, FIFO, socket or device; reading one could block for ever.
+    #[error("it is not a regular file")]
+    NotAFile,
+    /// Larger than the limit, given in bytes.
+    #[error("it is larger than the limit of {} MiB", .0 / MIB)]
+    TooLarge(u64),
+    /// Not text in any encoding that routeval reads.
+    #[error("it is a binary file, not text")]
+    Binary,
+    /// Mostly UTF-8, but not on this line: no single encoding reads it right.
+    #[error("line {0} is not valid UTF-8, though other lines are")]
+    MixedEncoding(u32),
+    /// This line has more bytes beyond ASCII in a row than a Western language has.
+    #[error("line {0} is in neither UTF-8 nor Windows-1252, but perhaps in GBK, Shift JIS or Windows-1251")]
+    UnknownEncoding(u32),
+}
+
+impl ReadError {
+    pub(crate) fn remedy(&self) -> &'static str {
+        match self {
+            Self::Io(error) if error.kind() == io::ErrorKind::NotFound => "Check the path.",
+            Self::Io(_) => "Check the file's permissions.",
+            Self::NotAFile => "Put a text file in its place, or remove it.",
+            Self::TooLarge(_) => "Split it, or move the bulk to another file.",
+            Self::Binary => "Save it as UTF-8 text (from a spreadsheet, as CSV).",
+            Self::UnknownEncoding(_) => "Save it as UTF-8 (from a spreadsheet, as \"CSV UTF-8\").",
+            Self::MixedEncoding(_) => "Retype that line and save the file as UTF-8.",
+        }
+    }
+}
+
+/// Reads a text file of at most `limit` bytes.
+pub(crate) fn read(path: &Path, limit: u64) -> Result<Decoded, ReadError> {
+    decode(read_bytes(path, limit)?)
+}
+
+/// [`read`], for a file whose other lines are of use when one has a stray byte.
+pub(crate) fn read_despite_damage(path: &Path, limit: u64) -> Result<Decoded, ReadError> {
+    match read(path, limit) {
+        Err(ReadError::MixedEncoding(_)) => {
+            let text =
+                String::from_utf8_lossy(&read_bytes(path, limit)?).trim_start_matches('\u{feff}').to_owned();
+            Ok(Decoded { text, encoding: Encoding::Damaged })
+        }
+        decoded => decoded,
+    }
+}
+
+fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, ReadError> {
+    let metadata = fs::metadata(path)?;
+    if !metadata.is_file() {
+        return Err(ReadError::NotAFile);
+    }
+    if metadata.len() > limit {
+        return Err(ReadError::TooLarge(limit));
+    }
+    let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
+    fs::File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > limit {
+        return Err(ReadError::TooLarge(limit));
+    }
+    Ok(bytes)
+}
+
+/// [`read`], for a file that the command cannot do without.
+pub(crate) fn read_text(path: &Path, limit: u64) -> Result<String, Error> {
+    match read(path, limit) {
+        Ok(decoded) => Ok(decoded.text),
+        Err(source) => Err(Error::Read { path: path.to_owned(), source }),
+    }
+}
+
+/// Replaces `path` in one step, keeping its permissions and any symlink that leads to it.
+pub(crate) fn write_atomic(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+    let write = || -> io::Result<()> {
+        let target = dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        let existing = fs::metadata(&target).ok();
+        if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+            // A device or a pipe must be written to, not replaced.
+            return fs::write(path, bytes);
+        }
+        let create = |path: &Path| fs::File::create_new(path);
+        let mut draft = tempfile::Builder::new().prefix(".routeval-").make_in(parent(&target), create)?;
+        if let Some(metadata) = existing {
+            draft.as_file().set_permissions(metadata.permissions())?;
+        }
+        draft.write_all(bytes)?;
+        draft.as_file().sync_all()?;
+        draft.persist(&target)?;
+        Ok(())
+    };
+    write().map_err(|source| Error::Write { path: path.to_owned(), source })
+}
