@@ -599,3 +599,18 @@ fn scrubbing_part_of_a_library_shares_no_placeholder_and_needs_no_remote_router(
     assert!(library.read("skills/calendar/routing-eval.jsonl").contains("alice-example"));
     assert!(library.read("skills/gift-advisor/routing-eval.jsonl").contains("bob-example"));
 }
+
+#[test]
+fn a_placeholder_may_mend_a_malformed_line() {
+    let library = Library::small();
+    let line = |intent: &str, skill: &str| {
+        format!("{{\"intent\": \"{intent}\", \"expected_skill\": \"{skill}\"}}\n")
+    };
+    library
+        .write(CASES, line(r"the password is hunter2\q9", "gift-advisor") + &line("my schedule", "calendar"));
+    library.run(&["scrub", "--fix"]).exits(0).says("No outcome changed");
+    assert_eq!(
+        library.read(CASES),
+        line("the password is secret-example", "gift-advisor") + &line("my schedule", "calendar")
+    );
+}

@@ -191,6 +191,9 @@ impl Rewrite {
             if findings.is_empty() {
                 let (first_pass, later) = rewrite.replacements.split_at(in_first_pass);
                 rewrite.masked = masked_texts(suite, first_pass, later);
+                // Replacing a name with a stray backslash in it can mend a malformed line. That case has no "before".
+                let lines: HashSet<_> = suite.cases.iter().map(|case| &case.source).collect();
+                rewrite.suite.cases.retain(|case| lines.contains(&case.source));
                 return check_cases(suite, &rewrite.suite, catalog).map(|()| rewrite);
             }
             findings.iter().for_each(|finding| placeholders.avoid(&finding.text));
