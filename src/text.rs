@@ -158,6 +158,13 @@ pub(crate) fn without_placeholders(text: &str) -> Cow<'_, str> {
     if copied == 0 { text.into() } else { (replaced + &text[copied..]).into() }
 }
 
+/// How many slips make `key`, in lower case, of `known`; `None` when it is another word.
+///
+/// Short keys are too like other words (`index`, `content`) to allow two slips.
+pub(crate) fn slips(key: &str, known: &str) -> Option<usize> {
+    (key.len() < 40).then(|| strsim::osa_distance(key, known)).filter(|slips| *slips <= known.len() / 5)
+}
+
 /// The candidate that `word` is most likely a slip for.
 pub(crate) fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     if word.len() > 200 {

@@ -124,8 +124,7 @@ fn misspelt_keys<'a>(fields: &'a Node, source: &'a Source) -> impl Iterator<Item
         .filter(|(key, _)| key.len() < 40 && !TRIGGER_KEYS.contains(&key.as_str()))
         .filter_map(|(key, node)| {
             let is_meant = |known: &&str| {
-                fields.get(known).is_none()
-                    && strsim::osa_distance(&key.to_lowercase(), known) <= known.len() / 5
+                fields.get(known).is_none() && text::slips(&key.to_lowercase(), known).is_some()
             };
             let meant = ["description", "triggers", "when_to_use"].into_iter().find(is_meant)?;
             let (message, help) =

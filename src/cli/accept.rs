@@ -21,8 +21,9 @@ pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
     // Whatever the order of --router, the changes to show are those under the router that `run` gates on.
     let usual = project.usual_gate().0;
     project.options.routers.sort_by_key(|name| *name != usual);
+    let is_partial = project.is_partial();
     // A corrupt baseline is what a whole run replaces, so it is no error then.
-    let before = if project.is_partial() { project.baseline()? } else { project.baseline().unwrap_or(None) };
+    let before = if is_partial { project.baseline()? } else { project.baseline().unwrap_or(None) };
     let comparable = before.as_ref().filter(|baseline| baseline.require(&project.gated_router().0).is_ok());
     let record = project.evaluate(comparable, &Bar::new())?;
     let mut page = console::terminal().page();
@@ -50,7 +51,7 @@ pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
     let mut baseline = Baseline::of(&record, path.clone());
     let dropped = before.as_ref().map(|before| before.routers_not_in(&record)).unwrap_or_default();
     let covered = baseline.len();
-    if let Some(before) = before.filter(|_| project.is_partial()) {
+    if let Some(before) = before.filter(|_| is_partial) {
         baseline = before.updated_by(baseline)?;
     }
     baseline.write()?;
@@ -81,8 +82,9 @@ pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
         );
         page.styled(0, YELLOW, &warning);
     }
-    if project.usual_gate().0 != usual {
-        page.styled(0, YELLOW, &format!("The gate moves from {usual} to {}.", project.usual_gate().0));
+    let gated_now = project.usual_gate().0;
+    if gated_now != usual {
+        page.styled(0, YELLOW, &format!("The gate moves from {usual} to {gated_now}."));
     }
     if baseline.len() > covered {
         let kept = count(baseline.len() - covered, "other case");

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use serde_json::value::RawValue;
 
 use super::{Subject, about, truth};
-use crate::file;
 use crate::fixture::json::{self, Document, Object};
 use crate::fixture::{Draft, Expected, Fault, Parsed, native, read_entries};
+use crate::{file, text};
 
 const REQUEST_KEYS: [&str; 7] = ["query", "prompt", "question", "q", "text", "input", "intent"];
 const VERDICT_KEYS: [&str; 2] = ["should_trigger", "expect"];
@@ -47,8 +47,7 @@ fn keys(raw: &RawValue) -> Vec<Cow<'_, str>> {
 
 /// Whether `key` is `known`, or a slip for it.
 fn resembles(key: &str, known: &str) -> bool {
-    key.len().abs_diff(known.len()) <= 2
-        && strsim::osa_distance(&key.to_lowercase(), known) <= known.len() / 5
+    key.len().abs_diff(known.len()) <= 2 && text::slips(&key.to_lowercase(), known).is_some()
 }
 
 /// One of routeval's own cases, whose null means "no skill".

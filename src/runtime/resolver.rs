@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::catalog::{Catalog, Skill, SkillId, Trigger};
+use crate::catalog::{Catalog, Skill, SkillId, Trigger, resolver};
 
 /// The rows that lead to `skills`. A skill that nothing leads to gets none.
 pub(crate) fn resolver_text(catalog: &Catalog, skills: &[SkillId]) -> String {
@@ -47,9 +47,7 @@ pub(crate) fn resolver_row(skill: &Skill, dispatches: &[&str]) -> String {
         all => all.join(" | "),
     };
     let name = skill.name();
-    let is_row_name = name.len() > 1
-        && name.starts_with(|c: char| c.is_ascii_lowercase())
-        && name.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-'));
+    let is_row_name = resolver::is_row_name(name);
     if !is_row_name {
         list = format!("{list} → `skills/{}/SKILL.md`", name.replace(char::is_control, " "));
     }

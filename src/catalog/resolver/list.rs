@@ -37,7 +37,7 @@ pub(super) fn row(bullet: &Joined, is_skill: IsSkill<'_>) -> Option<Row> {
 }
 
 /// `[a-z][a-z0-9-]+`, so that `- **Note**: ...` is prose.
-fn is_row_name(label: &str) -> bool {
+pub(crate) fn is_row_name(label: &str) -> bool {
     label.len() > 1
         && label.starts_with(|c: char| c.is_ascii_lowercase())
         && label.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-')

@@ -8,6 +8,8 @@ mod table;
 
 use std::path::PathBuf;
 
+pub(crate) use list::is_row_name;
+
 use super::discover::distinct_paths;
 use super::walk::files_in;
 use super::{Catalog, Origin, Trigger};
