@@ -54,7 +54,7 @@ pub(super) struct Rated {
 
 impl Vocabulary {
     pub(super) fn new(catalog: &Catalog) -> Self {
-        let read = |skill: &crate::Skill| {
+        let read = |skill: &crate::catalog::Skill| {
             let mut passages = skill.passages();
             let (text, source) = (skill.body().to_owned(), skill.source.clone());
             passages.push(Passage { field: Field::Body, text, source });

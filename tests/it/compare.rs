@@ -1,0 +1,176 @@
+//! `routeval compare`, through the binary.
+
+use crate::common::{Library, column};
+use serde_json::{Value, json};
+
+/// A record of the routers `a`, `b`, ... Each row gives their outcomes, as `p`ass, `m`issed or `e`rror,
+/// and how many cases have them.
+fn record(rows: &[(&str, usize)]) -> Value {
+    let names = &["a", "b", "c"][..rows[0].0.len()];
+    let result = |letter| match letter {
+        'p' => json!({"outcome": "pass", "fired": ["x"], "ranking": []}),
+        'm' => json!({"outcome": "missed", "fired": [], "ranking": []}),
+        _ => json!({"outcome": "error", "fired": [], "ranking": [], "error": "it crashed"}),
+    };
+    let case = |(index, letters): (usize, &str)| {
+        let results: Value = names.iter().copied().zip(letters.chars().map(result)).collect();
+        json!({"id": index.to_string(), "file": "f", "line": index + 1, "intent": format!("request {index}"),
+               "expected_skill": "x", "results": results})
+    };
+    let cases = rows.iter().flat_map(|(letters, cases)| std::iter::repeat_n(*letters, *cases)).enumerate();
+    let routers: Vec<_> = names.iter().map(|name| json!({"name": name})).collect();
+    json!({"version": 1, "routers": routers, "cases": cases.map(case).collect::<Vec<_>>()})
+}
+
+fn saved(rows: &[(&str, usize)]) -> Library {
+    let library = Library::empty();
+    library.write("r.json", record(rows).to_string());
+    library
+}
+
+fn tally(pair: &Value) -> [u64; 4] {
+    ["wins", "ties", "losses", "errors"].map(|field| pair[field].as_u64().unwrap())
+}
+
+#[track_caller]
+fn assert_near(value: &Value, expected: f64) {
+    assert!((value.as_f64().unwrap() - expected).abs() < 1e-9, "{value} is not {expected}");
+}
+
+#[test]
+fn a_clear_gap_is_called_with_its_evidence() {
+    let library = saved(&[("mp", 9), ("pm", 1), ("pp", 6), ("mm", 4)]);
+    let comparison = library.json(&["compare", "r.json"]);
+    let pair = &comparison["pairs"][0];
+    assert_eq!(tally(pair), [1, 10, 9, 0]);
+    assert_near(&pair["p_value"], 22.0 / 1024.0);
+    assert_near(&pair["difference"], -0.4);
+    assert_near(&pair["agreement"], 0.5);
+    assert_near(&pair["kappa"], (0.5 - 0.425) / (1.0 - 0.425));
+    assert_eq!(pair["better"], "b");
+    assert_eq!(column(&comparison["routers"], "accuracy"), [0.35, 0.75]);
+    assert_eq!(comparison["differences"].as_array().unwrap().len(), 10);
+    let ran = library.run(&["compare", "r.json"]);
+    ran.exits(0).says("b is better than a by 40.0 points").says("5 more").never_says("request 9");
+    library.run(&["compare", "r.json", "--all"]).says("request 9");
+}
+
+#[test]
+fn a_gap_that_holds_alone_may_not_survive_the_correction() {
+    let library = saved(&[("pmm", 6), ("ppp", 14)]);
+    library.run(&["compare", "r.json", "--router", "a,b"]).says("a is better than b");
+    assert_near(&library.json(&["compare", "r.json"])["pairs"][0]["p_holm"], 3.0 / 32.0);
+    library.run(&["compare", "r.json"]).says("too few cases to tell; about 39 would").never_says("better");
+}
+
+#[test]
+fn no_gap_is_never_called_equality() {
+    saved(&[("pp", 4)]).run(&["compare", "r.json"]).says("could still differ on up to 49.0%");
+    let close = saved(&[("pm", 21), ("mp", 19), ("pp", 960)]);
+    close.run(&["compare", "r.json"]).says("too few cases to tell").says("likely within 1.4 points");
+    saved(&[("pm", 3), ("mp", 3)]).run(&["compare", "r.json"]).says("does not show them equal");
+    assert_eq!(
+        saved(&[("pp", 4)]).json(&["compare", "r.json"])["pairs"][0]["difference_interval"],
+        Value::Null
+    );
+}
+
+#[test]
+fn errors_are_shown_and_are_neither_wins_nor_losses() {
+    let library = saved(&[("pe", 30), ("pp", 5), ("mp", 1)]);
+    let comparison = library.json(&["compare", "r.json"]);
+    assert_eq!(tally(&comparison["pairs"][0]), [0, 5, 1, 30]);
+    assert_eq!(column(&comparison["routers"], "errors"), [0, 30]);
+    library
+        .run(&["compare", "r.json"])
+        .says("leaves out 30 cases with an error")
+        .says("it crashed")
+        .never_says("better");
+    saved(&[("pe", 3)]).run(&["compare", "r.json"]).exits(0).says("cannot be compared");
+}
+
+#[test]
+fn the_exact_test_holds_for_ten_thousand_discordant_cases() {
+    let comparison = saved(&[("pm", 5100), ("mp", 4900)]).json(&["compare", "r.json"]);
+    assert_near(&comparison["pairs"][0]["p_value"], 0.046585527705);
+}
+
+#[test]
+fn a_repeated_case_is_no_new_evidence() {
+    let library = Library::small();
+    library.cases(&[("a present for a wedding", "gift-advisor"); 20]);
+    let comparison = library.json(&["compare", "--router", "bm25,trigger"]);
+    assert_eq!(tally(&comparison["pairs"][0]), [1, 0, 0, 0]);
+    library.run(&["compare"]).says("Left out 19 repeats").never_says("better");
+}
+
+#[test]
+fn records_pair_by_id_and_say_what_is_left_over() {
+    let library = Library::empty();
+    let mut after = record(&[("pp", 12), ("mp", 3)]);
+    let cases = after["cases"].as_array_mut().unwrap();
+    cases.drain(..2);
+    cases.reverse();
+    library
+        .write("before.json", record(&[("m", 10), ("p", 2)]).to_string())
+        .write("after.json", after.to_string());
+    let comparison = library.json(&["compare", "before.json", "after.json"]);
+    assert_eq!(tally(&comparison["pairs"][0]), [8, 2, 0, 0]);
+    assert_eq!(column(&comparison["records"], "unpaired"), [2, 3]);
+    let ran = library.run(&["compare", "before.json", "after.json"]);
+    ran.says("a (after) is better than a (before)")
+        .says("3 only here")
+        .says("Left out b, which only after has");
+}
+
+#[test]
+fn a_record_compares_with_the_library_as_it_is_now() {
+    let library = Library::small();
+    library.cases(&[("is the plane late", "flight-tracker"), ("gift idea", "gift-advisor")]);
+    library.run(&["run", "--output", "json=before.json"]);
+    library.skill("flight-tracker", "Report delays of planes.", &["plane late"]);
+    let comparison = library.json(&["compare", "before.json", ".", "--router", "trigger"]);
+    assert_eq!(tally(&comparison["pairs"][0]), [1, 1, 0, 0]);
+    assert_eq!(column(&comparison["differences"], "intent"), ["is the plane late"]);
+    assert_ne!(comparison["records"][0]["tokens_per_turn"], comparison["records"][1]["tokens_per_turn"]);
+}
+
+#[test]
+fn a_library_and_its_record_give_the_same_tests_on_any_number_of_threads() {
+    let library = Library::example();
+    library.run(&["run", "--output", "json=r.json"]);
+    let (live, replayed) = (library.json(&["compare", "--jobs", "1"]), library.json(&["compare", "r.json"]));
+    assert_eq!(live["pairs"].as_array().unwrap().len(), 3);
+    for field in ["pairs", "differences", "verdict"] {
+        assert_eq!(live[field], replayed[field]);
+    }
+    assert_eq!(column(&live["routers"], "tokens_of"), ["resolver", "manifest", "manifest"]);
+}
+
+#[test]
+fn a_real_name_is_masked() {
+    let library = Library::small();
+    library.cases(&[("birthday presents for Priya Raman", "gift-advisor")]);
+    library.run(&["compare"]).says("birthday presents for").never_says("Raman");
+    library.run(&["compare", "--reveal"]).says("Priya Raman");
+}
+
+#[test]
+fn what_cannot_be_compared_is_refused_with_a_remedy() {
+    let library = Library::small();
+    library.cases(&[("gift idea", "gift-advisor")]).write("r.json", record(&[("p", 2)]).to_string());
+    library.run(&["compare", "--router", "bm25"]).exits(2).says("two or more");
+    library.run(&["compare", "r.json"]).exits(2).says("two records");
+    library.run(&["compare", "r.json", "."]).exits(2).says("no case in common");
+    library.run(&["compare", "r.json", "--router", "a,z"]).exits(2).says("Its routers are a");
+    library.run(&["compare", "r.json", "--fixtures", "routing-eval.jsonl"]).exits(2).says("saved record");
+    library.run(&["compare", "routing-eval.jsonl"]).exits(2).says("not a record");
+    library.run(&["compare", "gone.json"]).exits(2).says("cannot read gone.json");
+}
+
+#[test]
+fn tokens_of_an_unverified_layout_are_called_an_estimate() {
+    let library = Library::example();
+    library.run(&["compare", "--runtime", "claude-code"]).says("Tokens are an estimate");
+    library.run(&["compare", "--runtime", "openclaw"]).never_says("estimate");
+}

@@ -1,0 +1,157 @@
+//! `routeval explain`
+
+use crate::common::{Library, column, strings};
+use serde_json::{Value, json};
+
+fn explain(library: &Library, text: &str, expect: &str, router: &str) -> Value {
+    library.json(&["explain", text, "--expect", expect, "--router", router])["routers"][0].clone()
+}
+
+#[test]
+fn decides_as_run_does() {
+    let library = Library::example();
+    let record = library.json(&["run"]);
+    for case in record["cases"].as_array().unwrap().iter().step_by(9) {
+        let explained = library.json(&["explain", case["intent"].as_str().unwrap()]);
+        assert_eq!(explained["fixture"]["line"], case["line"]);
+        assert_eq!(column(&explained["routers"], "name"), ["trigger", "bm25", "fuzzy"]);
+        for decision in explained["routers"].as_array().unwrap() {
+            let result = &case["results"][decision["name"].as_str().unwrap()];
+            assert_eq!((&decision["outcome"], &decision["fired"]), (&result["outcome"], &result["fired"]));
+            assert!(column(&decision["ranking"], "score").starts_with(&column(&result["ranking"], "score")));
+            assert_eq!(decision["causes"] == json!([]), result["outcome"] == "pass", "{decision}");
+        }
+    }
+}
+
+#[test]
+fn works_without_fixtures_and_cites_what_counted() {
+    let library = Library::small();
+    library
+        .run(&["explain", "what is the flight status"])
+        .exits(0)
+        .says("trigger (gated): fired flight-tracker")
+        .says("\"flight status\" in its trigger, skills/flight-tracker/SKILL.md:6")
+        .says("(threshold 0.5)");
+    assert_eq!(library.json(&["explain", "flight status"])["routers"][0]["outcome"], Value::Null);
+}
+
+#[test]
+fn names_the_nearest_trigger_and_what_the_request_lacks() {
+    let library = Library::small();
+    let says = |text, words| {
+        library.run(&["explain", text, "--expect", "flight-tracker", "--router", "trigger"]).says(words);
+    };
+    says(
+        "track the flight",
+        "\"track my flight\" (skills/flight-tracker/SKILL.md:5): the request lacks \"my\"",
+    );
+    says("status of that flight", "has its words, but not side by side");
+    says("are we there yet", "None of its 2 triggers has a word of the request");
+    library.skill("flight-tracker", "Planes.", &[]);
+    says("track the flight", "flight-tracker has no triggers");
+}
+
+#[test]
+fn tells_apart_the_ways_to_lose_on_score() {
+    let library = Library::small();
+    let cause = |text, expect| explain(&library, text, expect, "bm25")["causes"][0].clone();
+    assert_eq!(cause("zebra crossing", "calendar")["code"], "no_common_word");
+    let outscored = cause("a wedding gift idea for the gates", "flight-tracker");
+    assert_eq!(outscored["code"], "outscored");
+    assert!(outscored["message"].as_str().unwrap().starts_with("gift-advisor outscored flight-tracker"));
+    assert!(
+        outscored["message"].as_str().unwrap().contains("\"gift, idea\" (skills/gift-advisor/SKILL.md:5)")
+    );
+    assert_eq!(cause("a gift idea", "none")["code"], "unwanted");
+    library.write("routeval.toml", "[router.bm25]\nthreshold = 0.99\n");
+    assert_eq!(cause("a gift idea", "gift-advisor")["code"], "below_threshold");
+}
+
+#[test]
+fn an_expected_skill_far_down_the_ranking_still_gets_its_score() {
+    let library = Library::small();
+    for number in 0..12 {
+        library.skill(&format!("report-{number}"), "Report on a report.", &[]);
+    }
+    let decision = explain(&library, "report", "flight-tracker", "bm25");
+    let last = decision["ranking"].as_array().unwrap().last().unwrap();
+    assert_eq!((&last["skill"], &last["rank"]), (&json!("flight-tracker"), &json!(13)));
+}
+
+#[test]
+fn an_always_on_skill_is_set_aside_unless_expected() {
+    let library = Library::small();
+    library.skill("signal-detector", "Notes things.", &["gift"]);
+    let decision = explain(&library, "a gift idea", "gift-advisor", "trigger");
+    assert_eq!((&decision["outcome"], strings(&decision["fired"])), (&json!("pass"), vec!["gift-advisor"]));
+    assert_eq!(column(&decision["ranking"], "status"), ["fired", "neutral"]);
+    assert_eq!(explain(&library, "a gift idea", "signal-detector", "trigger")["outcome"], "ambiguous");
+}
+
+#[test]
+fn shows_the_plan_of_several_skills() {
+    let library = Library::example();
+    let args = ["explain", "post a card, study rivals and file my expenses", "--router", "trigger"];
+    let plan = &library.json(&args)["routers"][0]["plan"];
+    assert_eq!(column(plan, "skill"), ["competitor-watch", "expense-report", "card-post"]);
+    assert_eq!(column(plan, "stage"), [1, 1, 2]);
+    library
+        .run(&args)
+        .says("competitor-watch and expense-report, side by side")
+        .says("card-post waits for competitor-brief-ready from competitor-watch")
+        .says("after card-post: proofread")
+        .says("if expense-report fails: reminders");
+}
+
+#[test]
+fn masks_flagged_text_wherever_it_would_show() {
+    let library = Library::small();
+    library
+        .skill("notes", "Keeps the zorblax notes.", &["zorblax notes"])
+        .write("names.txt", "Zorblax Quux\n");
+    let args =
+        ["explain", "tell Zorblax Quux at zq@fastmail.com", "--expect", "notes", "--denylist", "names.txt"];
+    for format in ["table", "json"] {
+        let ran = library.run(&[&args[..], &["--format", format]].concat());
+        ran.exits(0)
+            .says("[denylist] at [email]")
+            .never_says("orblax")
+            .never_says("uux")
+            .never_says("fastmail");
+    }
+    library.run(&[&args[..], &["--reveal"]].concat()).says("Zorblax Quux at zq@fastmail.com");
+}
+
+#[test]
+fn refuses_bad_arguments_and_keeps_text_as_text() {
+    let library = Library::small();
+    library.run(&["explain", "hi", "--expect", "calender"]).exits(2).says("Did you mean `calendar`?");
+    library.run(&["explain", " "]).exits(2).says("not a request");
+    library.run(&["explain", "."]).exits(2).says("not a request");
+    library.run(&["explain", "\u{1b}[2J 🎁 礼物", "--expect", "calendar"]).exits(0).never_says("\u{1b}");
+}
+
+#[test]
+fn the_chain_router_gets_a_plan_too() {
+    let args = ["explain", "post a card, but first do a competitor analysis", "--router", "chain"];
+    let plan = &Library::example().json(&args)["routers"][0]["plan"];
+    assert_eq!(column(plan, "skill"), ["competitor-watch", "card-post"]);
+    assert_eq!(column(plan, "stage"), [1, 2]);
+}
+
+#[test]
+fn flagged_text_does_not_reach_a_program() {
+    let library = Library::small();
+    let python = if cfg!(windows) { "python" } else { "python3" };
+    let program = "import json, sys\ninput()\nprint('{\"ready\": true}', flush=True)\nfor line in sys.stdin:\n    \
+                   print(json.dumps({'id': json.loads(line)['id'], 'skills': ['calendar']}), flush=True)\n";
+    library.write("router.py", program);
+    library.write(
+        "routeval.toml",
+        format!("[router.mine]\nkind = 'exec'\ncommand = ['{python}', 'router.py']\n"),
+    );
+    let args = ["explain", "write to zq@fastmail.com", "--router", "mine"];
+    library.run(&args).exits(1).says("mine (gated): error").never_says("fired calendar");
+    library.run(&[&args[..], &["--privacy", "warn"]].concat()).exits(0).says("fired calendar");
+}

@@ -1,0 +1,298 @@
+//! The `llm` router, against servers on loopback.
+
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::time::Duration;
+use std::{fs, thread};
+
+use crate::common::{Library, Ran, outcomes, strings};
+use crate::server::{Received, Server, response};
+use serde_json::{Value, json};
+
+const KEY: &str = "made-up-test-key";
+const KEYED: &str = "api_key_env = 'TEST_KEY'";
+
+fn reply(text: &str) -> Vec<u8> {
+    let usage =
+        json!({"prompt_tokens": 100, "completion_tokens": 3, "prompt_tokens_details": {"cached_tokens": 40}});
+    let finish = if text.ends_with('…') { "length" } else { "stop" };
+    let choice = json!({"message": {"content": text}, "finish_reason": finish});
+    response(200, &[], json!({"choices": [choice], "usage": usage}).to_string())
+}
+
+fn system(request: &Received) -> &str {
+    request.body["messages"][0]["content"].as_str().unwrap()
+}
+
+fn intent(request: &Received) -> &str {
+    request.body["messages"][1]["content"].as_str().unwrap()
+}
+
+/// Each of `intents` expects `calendar`.
+fn library(server: &Server, settings: &str, intents: &[&str]) -> Library {
+    let library = Library::small();
+    library.write(
+        "routeval.toml",
+        format!("[router.llm]\nurl = '{}/v1'\nmodel = 'tiny'\n{settings}", server.url),
+    );
+    library.cases(&intents.iter().map(|intent| (*intent, "calendar")).collect::<Vec<_>>());
+    library
+}
+
+fn run(library: &Library) -> Ran {
+    let mut command = library.command(&["run", "--router", "llm", "--format", "json"]);
+    command.env("TEST_KEY", KEY).env("ROUTEVAL_CACHE_DIR", library.path("cache"));
+    let ran = Ran::from(command.output().unwrap());
+    ran.never_says(KEY);
+    ran
+}
+
+fn timeless(ran: &Ran) -> Value {
+    let mut record = ran.json();
+    record["timing"].take();
+    record
+}
+
+#[test]
+fn asks_an_openai_endpoint_and_records_its_usage() {
+    let server = Server::start(|_, _| reply("calendar"));
+    let ran = run(&library(&server, KEYED, &["move lunch", "cancel lunch"]));
+    ran.exits(0)
+        .says(&format!("will ask tiny at {}/v1/chat/completions, with the key in TEST_KEY", server.url));
+    ran.says("2 calls to make, about");
+    let request = &server.received()[0];
+    assert_eq!(
+        (&*request.path, &request.headers["authorization"]),
+        ("/v1/chat/completions", &format!("Bearer {KEY}"))
+    );
+    assert!(
+        system(request).contains("Schedule, move and cancel") && !system(request).contains("book a meeting")
+    );
+    assert_eq!(
+        (&request.body["max_completion_tokens"], request.body.get("temperature")),
+        (&json!(1024), None)
+    );
+    let usage = json!({"calls": 2, "calls_without_usage": 0, "prompt_tokens_per_request": 100.0,
+        "input_tokens": 200, "cached_input_tokens": 80, "output_tokens": 6});
+    assert_eq!(ran.json()["routers"][0]["usage"], usage);
+}
+
+#[test]
+fn asks_an_anthropic_endpoint() {
+    let server = Server::start(|_, _| {
+        let content = json!([{"type": "thinking", "thinking": "none"}, {"type": "text", "text": "calendar"}]);
+        let usage = json!({"input_tokens": 5, "cache_creation_input_tokens": null, "cache_read_input_tokens": 90, "output_tokens": 2});
+        response(200, &[], json!({"content": content, "usage": usage}).to_string())
+    });
+    let record =
+        run(&library(&server, &format!("api = 'anthropic'\n{KEYED}"), &["move lunch"])).exits(0).json();
+    assert_eq!(record["routers"][0]["usage"]["input_tokens"], 95);
+    let Received { path, headers, body } = &server.received()[0];
+    assert_eq!(
+        [path, &headers["x-api-key"], &headers["anthropic-version"]],
+        ["/v1/messages", KEY, "2023-06-01"]
+    );
+    assert_eq!(body["messages"], json!([{"role": "user", "content": "move lunch"}]));
+    assert!(body["system"][0]["text"].as_str().unwrap().contains("gift-advisor"));
+}
+
+#[test]
+fn reads_lists_of_names_and_never_guesses_from_prose() {
+    let replies: [(&str, Option<&[&str]>); 13] = [
+        ("**Calendar**.", Some(&["calendar"])),
+        ("Skill: `calendar`\nIt moves meetings, unlike gift-advisor.", Some(&["calendar"])),
+        ("<think>gift-advisor?</think>\ncalendar", Some(&["calendar"])),
+        ("gift-advisor, calendar, calendar", Some(&["gift-advisor", "calendar"])),
+        ("1. gift-advisor\n2. calendar", Some(&["gift-advisor", "calendar"])),
+        ("```json\n[\"calendar\"]\n```", Some(&["calendar"])),
+        ("None.", Some(&[])),
+        ("not the calendar", None),
+        ("I would never pick this one: calendar", None),
+        ("calendar, diary", None),
+        ("diary", None),
+        ("", None),
+        ("calendar…", None),
+    ];
+    let server = Server::start(move |request, _| reply(replies[intent(request).len() - 1].0));
+    let intents: Vec<_> = (1..=replies.len()).map(|length| "x".repeat(length)).collect();
+    let record = run(&library(&server, "", &intents.iter().map(String::as_str).collect::<Vec<_>>())).json();
+    for (case, (text, fired)) in record["cases"].as_array().unwrap().iter().zip(replies) {
+        let result = &case["results"]["llm"];
+        assert_eq!(
+            (result["outcome"] != "error").then(|| strings(&result["fired"])).as_deref(),
+            fired,
+            "{text}"
+        );
+    }
+    assert!(!server.received()[0].headers.contains_key("authorization"));
+}
+
+#[test]
+fn shows_the_resolver_the_tiered_pair_or_a_shortlist() {
+    let shown = |settings: &str, intent: &str| {
+        let server = Server::start(|request, _| {
+            reply(if system(request).contains("my schedule") { "calendar" } else { "none" })
+        });
+        let library = library(&server, settings, &[intent]);
+        let hidden =
+            "---\ndescription: Meetings.\ndisable-model-invocation: true\ntriggers: [my schedule]\n---\n";
+        let record = run(library.write("skills/calendar/SKILL.md", hidden)).json();
+        let skills = |request| ["calendar", "flight", "gift"].map(|word| system(request).contains(word));
+        (server.received().iter().map(skills).collect::<Vec<_>>(), outcomes(&record, "llm") == ["pass"])
+    };
+    assert_eq!(shown("", "lunch"), (vec![[false, true, true]], false));
+    assert_eq!(shown("show = 'resolver'", "lunch"), (vec![[true; 3]], true));
+    assert_eq!(shown("show = 'tiered'", "lunch"), (vec![[false, true, true], [true, false, false]], true));
+    assert_eq!(
+        shown("show = 'shortlist'\nshortlist_size = 1", "my gift idea"),
+        (vec![[false, false, true]], false)
+    );
+    assert_eq!(shown("show = 'shortlist'", "zzz"), (vec![], false));
+}
+
+#[test]
+fn a_skill_that_was_not_shown_cannot_be_chosen() {
+    let server = Server::start(|_, _| reply("calendar"));
+    let library = library(&server, "show = 'shortlist'\nshortlist_size = 1", &["gift idea"]);
+    assert_eq!(outcomes(&run(&library).json(), "llm"), ["error"]);
+}
+
+#[test]
+fn retries_only_what_may_pass_next_time() {
+    for (status, header, calls) in [
+        (429, "retry-after: 0", 3),
+        (408, "retry-after-ms: 1", 3),
+        (529, "retry-after: Sun, 06 Nov 1994 08:49:37 GMT", 3),
+        (429, "retry-after: 121", 1),
+        (500, "x-should-retry: false", 1),
+        (400, "retry-after: 0", 1),
+        (400, "x-should-retry: true\r\nretry-after: 0", 3),
+        (200, "content-type: text/html", 1),
+    ] {
+        let server = Server::start(move |request, _| match intent(request) {
+            "bad" => {
+                response(status, &[header], json!({"error": {"message": format!("no, {KEY}")}}).to_string())
+            }
+            _ => reply("calendar"),
+        });
+        let record = run(&library(&server, KEYED, &["bad", "good"])).exits(1).json();
+        assert_eq!(outcomes(&record, "llm"), ["error", "pass"], "{status}");
+        assert_eq!(server.received().len(), calls + 1, "{status} {header}");
+    }
+}
+
+#[test]
+fn a_dropped_connection_is_retried_and_a_hang_times_out() {
+    let server = Server::start(|_, earlier| if earlier == 0 { Vec::new() } else { reply("calendar") });
+    run(&library(&server, "", &["lunch"])).exits(0);
+    let server = Server::start(|_, _| {
+        loop {
+            thread::park();
+        }
+    });
+    run(&library(&server, "timeout = 0.05\nretries = 0", &["lunch"])).exits(1).says("no answer from");
+}
+
+#[test]
+fn stops_calling_when_no_call_can_succeed() {
+    let intents: Vec<_> = (0..30).map(|number| format!("lunch {number}")).collect();
+    let intents: Vec<_> = intents.iter().map(String::as_str).collect();
+    for (status, code, exit, words, calls) in [
+        (401, "", 2, "api_key_env", 1),
+        (404, "", 2, "Check `url`", 1),
+        (429, "insufficient_quota", 2, "Add credit", 1),
+        (307, "", 2, "redirect", 1),
+        (503, "", 1, "10 calls in a row failed", 10),
+    ] {
+        let body = json!({"error": {"code": code, "message": KEY}}).to_string();
+        let server = Server::start(move |_, _| response(status, &["location: /elsewhere"], &body));
+        run(&library(&server, &format!("concurrency = 1\nretries = 0\n{KEYED}"), &intents))
+            .exits(exit)
+            .says(words);
+        assert_eq!(server.received().len(), calls);
+    }
+}
+
+#[test]
+fn keeps_to_its_concurrency() {
+    static OPEN: AtomicUsize = AtomicUsize::new(0);
+    let server = Server::start(|_, _| {
+        let crowded = OPEN.fetch_add(1, SeqCst) >= 2;
+        thread::sleep(Duration::from_millis(30));
+        OPEN.fetch_sub(1, SeqCst);
+        reply(if crowded { "none" } else { "calendar" })
+    });
+    let record = run(&library(&server, "concurrency = 2", &["a", "b", "c", "d", "e", "f"])).json();
+    assert_eq!(outcomes(&record, "llm"), ["pass"; 6]);
+}
+
+#[test]
+fn repeats_vote_and_flag_disagreement() {
+    let server = Server::start(|_, earlier| reply(if earlier == 0 { "none" } else { "calendar" }));
+    let record = run(&library(&server, "repeats = 3\nconcurrency = 1", &["a", "b"])).exits(0).json();
+    assert_eq!([0, 1].map(|case| record["cases"][case]["results"]["llm"]["flaky"] == true), [true, false]);
+    assert_eq!(server.received().len(), 6);
+}
+
+#[test]
+fn a_capped_run_resumes_from_a_cache_that_survives_damage_and_holds_no_text() {
+    let server = Server::start(|request, _| reply(&format!("calendar\nYou said: {}", intent(request))));
+    let library = library(&server, &format!("max_calls = 2\n{KEYED}"), &["lunch a", "lunch b", "lunch c"]);
+    let first = run(&library);
+    assert_eq!(
+        outcomes(&first.exits(1).says("max_calls leaves out 1 more").json(), "llm"),
+        ["pass", "pass", "error"]
+    );
+    let resumed = timeless(run(&library).exits(0).says("1 call to make"));
+    assert_eq!(timeless(run(&library).says("0 calls to make")), resumed);
+    assert_eq!(server.received().len(), 3);
+
+    let files = crate::server::files(&library.path("cache"));
+    let stored: Vec<_> = files.iter().map(|file| fs::read_to_string(file).unwrap()).collect();
+    assert!(stored.len() == 3 && !stored.concat().contains("lunch") && !stored.concat().contains(KEY));
+    fs::write(&files[0], stored[0].replace("calendar", "gift-advisor")).unwrap();
+    fs::write(&files[1], &stored[1][..9]).unwrap();
+    assert_eq!(timeless(run(&library).says("2 calls to make")), resumed);
+
+    run(library.skill("calendar", "Another description.", &[])).says("2 calls to make");
+}
+
+#[test]
+fn sends_nothing_unasked_or_private() {
+    let server = Server::start(|_, _| reply("calendar"));
+    let library = library(&server, KEYED, &["invite Priya Raghavan"]);
+    run(&library).exits(1).says("not sent");
+    library.cases(&[("lunch", "calendar")]);
+    library.write(
+        "routeval.toml",
+        format!("routers = ['llm']\n{}\n[router.chain]\nrouter = 'llm'", library.read("routeval.toml")),
+    );
+    library.run(&["run"]).exits(2).says("pass --router llm");
+    library.run(&["run", "--router", "chain"]).exits(2).says("built-in name");
+    assert!(server.received().is_empty());
+}
+
+#[test]
+fn bad_settings_say_what_is_wrong() {
+    let server = Server::start(|_, _| reply("calendar"));
+    for (settings, problem) in [
+        ("api_key_env = 'ROUTEVAL_UNSET'", "ROUTEVAL_UNSET is not set"),
+        (&format!("api_key_env = '{KEY}'"), "never the key itself"),
+        ("concurrency = 0", "concurrency = 0 is out of range"),
+        ("repeats = 0", "out of range"),
+        ("shortlist_size = 3", "Add show"),
+        ("show = 'manfest'", "Did you mean `manifest`?"),
+        ("show = 'shortlist'\nshortlist_router = 'llm'", "cycle"),
+    ] {
+        run(&library(&server, settings, &["lunch"])).exits(2).says(problem);
+    }
+    run(library(&server, "", &["lunch"]).write("routeval.toml", "")).exits(2).says("`url` is not set");
+    assert!(server.received().is_empty());
+}
+
+#[test]
+fn the_cap_holds_for_a_command_that_builds_the_router_many_times() {
+    let server = Server::start(|_, _| reply("calendar"));
+    let library = library(&server, "max_calls = 2\ncache = false", &["a", "b"]);
+    library.run(&["sweep", "--sizes", "1,2,3", "--router", "llm"]).says("max_calls");
+    assert_eq!(server.received().len(), 2);
+}

@@ -1,0 +1,39 @@
+//! Every test that runs the real binary, in one program, so that a change links once.
+
+mod add;
+mod baseline;
+mod chain;
+mod common;
+mod compare;
+mod cost;
+mod exec;
+mod explain;
+mod fixtures;
+mod formats;
+mod gbrain;
+mod howto;
+mod html;
+mod hybrid;
+mod import;
+mod interface;
+mod layers;
+mod lint;
+#[cfg(feature = "llm")]
+mod llm;
+mod ranking;
+mod replay;
+mod resolvers;
+mod run;
+mod runtime;
+mod scrub;
+#[cfg(feature = "semantic")]
+mod semantic;
+#[cfg(any(feature = "llm", feature = "semantic"))]
+mod server;
+mod setup;
+mod skills;
+mod stored;
+mod suggest;
+mod sweep;
+mod tier;
+mod tune;

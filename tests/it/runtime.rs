@@ -1,0 +1,382 @@
+//! What each runtime finds, hides, lays out and cuts.
+
+use crate::common::{Library, column, strings};
+use serde_json::{Value, json};
+
+const RUNTIMES: [&str; 7] = ["openclaw", "claude-code", "codex", "pi", "typeclaw", "hermes", "agentskills"];
+
+fn put(library: &Library, folder: &str, frontmatter: &str) {
+    library.write(&format!("{folder}/SKILL.md"), format!("---\n{frontmatter}\n---\nThe body.\n"));
+}
+
+/// `skill-000` and so on, each described by `length` times `x`.
+fn numbered(count: usize, length: usize) -> Library {
+    let library = Library::empty();
+    for index in 0..count {
+        library.skill(&format!("skill-{index:03}"), &"x".repeat(length), &[]);
+    }
+    library
+}
+
+fn printed(library: &Library, args: &[&str]) -> String {
+    library.run(&[&["cost", "--print", "manifest"], args].concat()).exits(0).stdout.clone()
+}
+
+fn manifest(library: &Library, args: &[&str]) -> Value {
+    let report = library.json(&[&["cost"], args].concat());
+    report["strategies"].as_array().unwrap().iter().find(|row| row["name"] == "manifest").unwrap().clone()
+}
+
+/// "name:tier" for each skill.
+fn tiers(library: &Library, args: &[&str]) -> String {
+    let listing = library.json(&[&["list"], args].concat());
+    let skills = listing["skills"].as_array().unwrap().iter();
+    let each = skills
+        .map(|skill| format!("{}:{}", skill["name"].as_str().unwrap(), skill["tier"].as_str().unwrap()));
+    each.collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn reproduces_the_openclaw_formatter() {
+    for (skills, listed, description, chars) in
+        [(10, 10, 200, 3900), (50, 50, 197, 17_981), (100, 100, 22, 17_981), (200, 144, 0, 17_906)]
+    {
+        let library = numbered(skills, 200);
+        let row = manifest(&library, &["--runtime", "openclaw"]);
+        assert_eq!((&row["skills_listed"], &row["chars"]), (&json!(listed), &json!(chars)));
+        let text = printed(&library, &["--runtime", "openclaw"]);
+        let first = text.split_once("<description>").map_or("", |(_, rest)| rest.split_once('<').unwrap().0);
+        assert_eq!(first.len(), description);
+    }
+}
+
+#[test]
+fn each_runtime_has_its_layout() {
+    let library = Library::empty();
+    put(&library, "skills/gifts", "name: gift\ndescription: Tom's <picks>\nwhen_to_use: birthdays");
+    let block = |path: &str| {
+        format!(
+            "<available_skills>\n  <skill>\n    <name>gift</name>\n    <description>Tom&apos;s &lt;picks&gt;</description>\n    \
+             <location>{path}/gifts/SKILL.md</location>\n  </skill>\n</available_skills>"
+        )
+    };
+    let expected = [
+        block("~/.openclaw/workspace/skills"),
+        "- gifts: Tom's <picks> - birthdays".to_owned(),
+        "<skills_instructions>\n## Skills\n### Skill roots\n- `r0` = `/workspace/.agents/skills`\n### Available skills\n\
+         - gift: Tom's <picks> (file: r0/gifts/SKILL.md)\n</skills_instructions>"
+            .to_owned(),
+        format!("<skills>\n{}\n</skills>", block("/workspace/.pi/skills")),
+        format!("<skills>\n{}\n</skills>", block("/agent/skills")),
+        "<available_skills>\n  gifts:\n    - gift: Tom's <picks>\n</available_skills>".to_owned(),
+        "<available_skills>\n<skill>\n<name>\ngift\n</name>\n<description>\nTom&#x27;s &lt;picks&gt;\n</description>\n\
+         <location>\n/workspace/skills/gifts/SKILL.md\n</location>\n</skill>\n</available_skills>"
+            .to_owned(),
+    ];
+    for (runtime, expected) in RUNTIMES.into_iter().zip(expected) {
+        assert_eq!(printed(&library, &["--runtime", runtime]), expected);
+        assert_eq!(
+            printed(&library, &["--runtime", runtime, "skills"]),
+            expected,
+            "PATH is the skills folder"
+        );
+    }
+    library.write("routeval.toml", "[runtime]\npath_prefix = \"/srv/\"\n");
+    assert_eq!(printed(&library, &[]), block("/srv"));
+}
+
+#[test]
+fn openclaw_sorts_as_english_does_and_measures_in_utf16() {
+    let library = Library::empty();
+    for name in ["Zebra", "apple", "a-b", "a_c", "éclair"] {
+        library.skill(name, &"🎁".repeat(400), &[]);
+    }
+    library.write("openclaw.json", "{skills: {limits: {maxSkillsPromptChars: 1500}}}");
+    let text = printed(&library, &[]);
+    let names: Vec<_> = text.split("<name>").skip(1).map(|rest| rest.split_once('<').unwrap().0).collect();
+    assert_eq!(names, ["a_c", "a-b", "apple", "éclair", "Zebra"]);
+    let chars = manifest(&library, &[])["chars"].as_u64().unwrap();
+    assert!((1490..=1500).contains(&chars), "{chars}");
+    assert_eq!(chars as usize, text.encode_utf16().count() + 340 + 103);
+}
+
+#[test]
+fn a_small_window_shortens_openclaw_further_but_drops_nothing() {
+    let text = printed(&numbered(20, 200), &["--context-window", "8000"]);
+    assert_eq!(text.matches(&format!(">{}...<", "x".repeat(61))).count(), 20);
+}
+
+#[test]
+fn codex_shares_its_budget_evenly_then_drops_skills() {
+    let library = numbered(50, 400);
+    let entries = |args: &[&str]| {
+        let text = printed(&library, &[&["--runtime", "codex"], args].concat());
+        text.lines().filter(|line| line.starts_with("- skill")).map(|line| line.len() + 1).collect::<Vec<_>>()
+    };
+    let by_chars = entries(&[]);
+    assert_eq!((by_chars.len(), by_chars.iter().sum::<usize>()), (50, 8000));
+    assert!(by_chars.iter().max().unwrap() - by_chars.iter().min().unwrap() <= 1);
+    assert_eq!(
+        entries(&["--context-window", "100000"]).iter().map(|bytes| bytes.div_ceil(4)).sum::<usize>(),
+        2000
+    );
+    // A bare line is 43 bytes, so 11 of the 200 tokens.
+    assert_eq!(entries(&["--context-window", "10000"]).len(), 18);
+}
+
+#[test]
+fn claude_code_keeps_every_name_and_says_estimate() {
+    let library = numbered(50, 400);
+    let text = printed(&library, &["--runtime", "claude-code"]);
+    assert_eq!((text.lines().count(), text.matches(": x").count()), (50, 18));
+    library.cases(&[("skill 001", "skill-001")]);
+    for command in
+        [&["cost"][..], &["run"], &["tier", "--budget", "500"], &["sweep"], &["sweep", "--format", "svg"]]
+    {
+        library.run(&[command, &["--runtime", "claude-code"]].concat()).says("estimate");
+        library.run(&[command, &["--runtime", "codex"]].concat()).never_says("estimate");
+    }
+}
+
+#[test]
+fn hermes_groups_by_category_and_cuts_at_sixty() {
+    let library = Library::empty();
+    put(&library, "skills/home/cook", &format!("description: {}", "y".repeat(61)));
+    put(&library, "skills/home/wash", &format!("description: {}", "z".repeat(60)));
+    library.write("skills/home/DESCRIPTION.md", "---\ndescription: Chores\n---\n");
+    let lines =
+        format!("  home: Chores\n    - cook: {}...\n    - wash: {}\n", "y".repeat(57), "z".repeat(60));
+    assert!(printed(&library, &["--runtime", "hermes"]).contains(&lines));
+}
+
+#[test]
+fn frontmatter_hides_a_skill_by_each_runtimes_rules() {
+    let library = Library::empty();
+    put(&library, "skills/bare", "name: bare");
+    put(&library, "skills/broken", "description: a: b: c");
+    put(
+        &library,
+        "skills/mac",
+        "description: d\nplatforms: [macos]\nmetadata: {openclaw: {os: [darwin], always: true}}",
+    );
+    put(&library, "skills/manual", "description: d\ndisable-model-invocation: true\ntriggers: [by hand]");
+    put(&library, "skills/policy", "description: d");
+    library.write("skills/policy/agents/openai.yaml", "policy:\n  allow_implicit_invocation: false\n");
+    for (runtime, expected) in [
+        ("openclaw", "bare:C broken:A mac:C manual:B policy:A"),
+        ("claude-code", "bare:A broken:A mac:A manual:B policy:A"),
+        ("codex", "bare:C broken:A mac:A manual:A policy:C"),
+        ("pi", "bare:C broken:C mac:A manual:B policy:A"),
+        ("hermes", "bare:A broken:A mac:C manual:A policy:A"),
+    ] {
+        assert_eq!(tiers(&library, &["--runtime", runtime]), expected, "{runtime}");
+    }
+    library.write("routeval.toml", "[runtime]\nname = \"openclaw\"\nos = \"macos\"\n");
+    assert!(tiers(&library, &[]).contains("mac:A"));
+}
+
+#[test]
+fn settings_unlist_a_skill_and_the_home_folder_needs_user() {
+    for (runtime, file, content) in [
+        (
+            "openclaw",
+            ".openclaw/openclaw.json",
+            "// JSON5\n{skills: {entries: {calendar: {enabled: false,},}}}",
+        ),
+        (
+            "openclaw",
+            ".openclaw/openclaw.json",
+            "{agents: {defaults: {skills: ['flight-tracker', 'gift-advisor']}}}",
+        ),
+        (
+            "claude-code",
+            ".claude/settings.json",
+            r#"{"skillOverrides": {"calendar": "off", "gift-advisor": "name-only"}}"#,
+        ),
+        (
+            "codex",
+            ".codex/config.toml",
+            "[[skills.config]]\npath = \"/any/skills/calendar/SKILL.md\"\nenabled = false\n",
+        ),
+        (
+            "pi",
+            ".pi/agent/settings.json",
+            r#"{"skills": ["!*a*", "+skills/flight-tracker", "+skills/gift-advisor"]}"#,
+        ),
+        ("hermes", ".hermes/config.yaml", "skills:\n  disabled: [calendar]\n"),
+    ] {
+        let library = Library::small();
+        library.write(&format!("home/{file}"), content);
+        assert_eq!(tiers(&library, &["--runtime", runtime]), "calendar:A flight-tracker:A gift-advisor:A");
+        assert_eq!(
+            tiers(&library, &["--runtime", runtime, "--user"]),
+            "calendar:B flight-tracker:A gift-advisor:A",
+            "{content}"
+        );
+    }
+}
+
+#[test]
+fn includes_are_followed_and_bad_settings_name_their_line() {
+    let library = Library::small();
+    library
+        .write("openclaw.json", "{skills: {$include: './more.json5'}}")
+        .write("more.json5", "{entries: {calendar: {enabled: false}}}");
+    assert!(tiers(&library, &[]).starts_with("calendar:B"));
+    library.write("more.json5", "{$include: 'more.json5'}").run(&["cost"]).exits(2).says("`$include` loops");
+    library
+        .write("openclaw.json", "{\n skills: {\n  entries: oops,\n}}")
+        .run(&["cost"])
+        .exits(2)
+        .says("openclaw.json:3:");
+    library.write("openclaw.json", "{skills: {limits: {maxSkillsInPrompt: 'all'}}}");
+    library.run(&["cost"]).exits(2).says("`skills.limits.maxSkillsInPrompt` is not a number");
+    library.write("openclaw.json", "[\"]\",".repeat(100_000)).run(&["cost"]).exits(2).says("too deep");
+    library
+        .write("openclaw.json", "{}")
+        .run(&["cost", "--runtime", "openclw"])
+        .exits(2)
+        .says("Did you mean `openclaw`?");
+}
+
+#[test]
+fn routeval_toml_sets_tiers() {
+    let library = Library::small();
+    library.skill("plain", "No triggers.", &[]);
+    library.write("routeval.toml", "[runtime.tiers]\na = [\"calendar\"]\nc = [\"gift-advisor\"]\n");
+    assert_eq!(tiers(&library, &[]), "calendar:A flight-tracker:B gift-advisor:C plain:C");
+    library
+        .write("routeval.toml", "[runtime.tiers]\nb = [\"calender\"]\n")
+        .run(&["list"])
+        .exits(2)
+        .says("Did you mean `calendar`?");
+    library
+        .write("routeval.toml", "[runtime.tiers]\na = [\"plain\"]\nb = [\"plain\"]\n")
+        .run(&["list"])
+        .exits(2)
+        .says("two tiers");
+}
+
+#[test]
+fn each_runtime_has_its_folders_and_its_winner() {
+    let library = Library::empty();
+    for folder in
+        ["skills", ".agents/skills", ".claude/skills", ".codex/skills", ".pi/skills", "home/.claude/skills"]
+    {
+        put(&library, &format!("{folder}/same"), &format!("description: from {folder}."));
+    }
+    let origins = |args: &[&str]| {
+        let text = printed(&library, args);
+        text.split("from ")
+            .skip(1)
+            .map(|rest| rest.split_once("skills.").unwrap().0)
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    assert_eq!(origins(&["--runtime", "openclaw"]), "");
+    assert_eq!(origins(&["--runtime", "pi"]), ".pi/");
+    assert_eq!(origins(&["--runtime", "claude-code"]), ".claude/");
+    assert_eq!(origins(&["--runtime", "claude-code", "--user"]), "home/.claude/");
+    assert_eq!(origins(&["--runtime", "codex"]), ".agents/ .codex/");
+}
+
+#[test]
+fn typeclaw_shows_sources_and_lints_folder_and_prefix() {
+    let library = Library::empty();
+    for folder in [
+        "src/skills/typeclaw-git",
+        ".agents/skills/typeclaw-mine",
+        "memory/skills/learnt",
+        "plugins/mail/skills/send",
+        "skills/stray",
+    ] {
+        put(&library, folder, "description: Does a thing.");
+    }
+    let report = library.json(&["cost", "--runtime", "typeclaw"]);
+    assert_eq!(
+        column(&report["sources"], "name"),
+        [".agents/skills", "bundled", "memory/skills", "plugins", "skills"]
+    );
+    let listing = library.json(&["list", "--runtime", "typeclaw"]);
+    let warnings =
+        listing["diagnostics"].as_array().unwrap().iter().filter(|found| found["severity"] == "warning");
+    let found: Vec<_> = warnings.map(|found| format!("{} {}", found["code"], found["file"])).collect();
+    assert_eq!(
+        found,
+        [
+            r#""reserved-prefix" ".agents/skills/typeclaw-mine/SKILL.md""#,
+            r#""unsupported-skills-folder" "skills/stray/SKILL.md""#
+        ]
+    );
+}
+
+#[test]
+fn as_seen_lists_what_truncation_and_dropping_lose() {
+    let library = Library::small();
+    library.skill(
+        "zoo",
+        &format!("{} Feeds the penguins.", "Filler words go here.".repeat(4)),
+        &["zoo visit"],
+    );
+    library.cases(&[("feeds penguins", "zoo"), ("cancel meetings", "calendar"), ("zoo visit", "zoo")]);
+    let lost = |runtime: &str, router: &str| {
+        let record = library.json(&["run", "--as-seen", "--runtime", runtime, "--router", router]);
+        column(&record["lost_to_truncation"], "line")
+            .into_iter()
+            .map(|line| line.as_u64().unwrap())
+            .collect::<Vec<_>>()
+    };
+    assert!(lost("openclaw", "bm25").is_empty());
+    assert_eq!(lost("hermes", "bm25"), [1]);
+    let with_hidden_trigger =
+        library.read("skills/zoo/SKILL.md").replace("triggers:\n", "triggers:\n  - feeds penguins daily\n");
+    library.write("skills/zoo/SKILL.md", with_hidden_trigger);
+    assert_eq!(lost("hermes", "bm25"), [1]);
+    library.write("routeval.toml", "[runtime.budget]\nmax_skills = 3\n");
+    assert_eq!(lost("openclaw", "trigger"), [3]);
+    library.write("skills/RESOLVER.md", "- **zoo**: zoo visit | lions\n");
+    assert!(lost("openclaw", "trigger").is_empty());
+}
+
+#[test]
+fn the_compact_resolver_reads_back_to_the_same_triggers() {
+    let pieces = [
+        "plan",
+        "a trip",
+        "a, b",
+        "x|y",
+        "\"q\"",
+        "礼物、贺卡",
+        "c / d",
+        "<!--",
+        "-> `calendar`",
+        "(dispatcher for: e)",
+        "\n",
+        "**",
+        ":",
+        "\\",
+    ];
+    let (written, reread) = (Library::empty(), Library::empty());
+    let mut rng = fastrand::Rng::with_seed(3);
+    for index in 0..150 {
+        let name = format!("{}{index}", ["skill-", "Skill_", "礼", "", "a.b "][index % 5]);
+        let mut phrase = || {
+            (0..rng.usize(..3)).fold(format!("w{}", rng.u32(..)), |text, _| {
+                format!("{text} {}", pieces[rng.usize(..pieces.len())])
+            })
+        };
+        let triggers: Vec<_> = (0..=index % 3).map(|_| phrase()).collect();
+        written.skill(&name, "d", &triggers.iter().map(String::as_str).collect::<Vec<_>>());
+        reread.skill(&name, "d", &[]);
+    }
+    reread.write("skills/RESOLVER.md", &written.run(&["cost", "--print", "resolver"]).exits(0).stdout);
+    let words = |library: &Library| {
+        let listing = library.json(&["list"]);
+        let letters = |phrase: &&str| phrase.chars().filter(|c| c.is_alphanumeric()).collect::<String>();
+        let each = column(&listing["skills"], "triggers").into_iter();
+        each.map(|triggers| strings(triggers).iter().map(letters).collect::<Vec<_>>()).collect::<Vec<_>>()
+    };
+    for (written, reread) in words(&written).into_iter().zip(words(&reread)) {
+        assert_eq!(reread, written);
+    }
+}

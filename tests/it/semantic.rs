@@ -1,0 +1,227 @@
+//! The `semantic` router, with a tiny model that looks each word up in a table.
+
+use std::fs;
+use std::process::{Command, Stdio};
+
+use crate::common::{Library, Ran, outcomes};
+use crate::server::{Server, response};
+use serde_json::{Map, Value, json};
+use sha2::{Digest, Sha256};
+
+/// The words of one topic share a vector. Any other word has none.
+const TOPICS: [&str; 3] =
+    ["gift presents souvenir example", "flight planes airline", "calendar meetings appointment"];
+
+fn varint(mut number: usize) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    while number >= 0x80 {
+        bytes.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    [bytes, vec![number as u8]].concat()
+}
+
+/// Protocol Buffers fields.
+fn number(field: usize, value: usize) -> Vec<u8> {
+    [varint(field << 3), varint(value)].concat()
+}
+
+fn bytes(field: usize, value: impl AsRef<[u8]>) -> Vec<u8> {
+    [&varint(field << 3 | 2), &varint(value.as_ref().len()), value.as_ref()].concat()
+}
+
+/// One ONNX `Gather` from the table, whose rows are `[UNK]` and then each topic.
+fn weights(table: [[f32; 3]; 4]) -> Vec<u8> {
+    let values: Vec<_> = table.as_flattened().iter().flat_map(|value| value.to_le_bytes()).collect();
+    let table = [number(1, 4), number(1, 3), number(2, 1), bytes(8, "table"), bytes(9, values)].concat();
+    let node = [bytes(1, "table"), bytes(1, "input_ids"), bytes(2, "states"), bytes(4, "Gather")].concat();
+    let graph =
+        [bytes(1, node), bytes(5, table), bytes(11, bytes(1, "input_ids")), bytes(12, bytes(1, "states"))];
+    [number(1, 8), bytes(7, graph.concat()), bytes(8, number(2, 13))].concat()
+}
+
+const TABLE: [[f32; 3]; 4] = [[0.0; 3], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]];
+
+fn tokenizer() -> String {
+    let words = TOPICS.iter().zip(1..).flat_map(|(words, id)| words.split(' ').map(move |word| (word, id)));
+    let vocabulary: Map<_, _> =
+        words.chain([("[UNK]", 0)]).map(|(word, id)| (word.to_owned(), json!(id))).collect();
+    let model = json!({"type": "WordLevel", "vocab": vocabulary, "unk_token": "[UNK]"});
+    json!({"normalizer": {"type": "Lowercase"}, "pre_tokenizer": {"type": "Whitespace"}, "model": model})
+        .to_string()
+}
+
+fn library() -> Library {
+    let library = Library::small();
+    library.cases(&[
+        ("find a souvenir", "gift-advisor"),
+        ("which airline", "flight-tracker"),
+        ("an appointment, an appointment at the airline", "calendar"),
+        ("hello there", ""),
+        ("greet alice-example", ""),
+    ]);
+    library
+}
+
+fn with_folder() -> Library {
+    let library = library();
+    library.write("tiny/model.onnx", weights(TABLE)).write("tiny/tokenizer.json", tokenizer());
+    library.write("routeval.toml", "[router.semantic]\nmodel = 'tiny'\n");
+    library
+}
+
+fn command(library: &Library, flags: &[&str]) -> Command {
+    let mut command = library.command(&[&["run", "--format", "json"], flags].concat());
+    command.env("ROUTEVAL_CACHE_DIR", library.path("cache")).env("HF_HOME", library.path("hf"));
+    command.env("HF_HUB_OFFLINE", "1").env_remove("HF_HUB_CACHE");
+    command
+}
+
+fn run(library: &Library) -> Ran {
+    command(library, &["--router", "semantic"]).output().unwrap().into()
+}
+
+fn download(library: &Library, hub: &Server) -> Ran {
+    let mut command = command(library, &["--router", "semantic"]);
+    command.env("HF_HUB_OFFLINE", "0").env("HF_ENDPOINT", &hub.url).output().unwrap().into()
+}
+
+fn timeless(ran: &Ran) -> Value {
+    let mut record = ran.json();
+    record["timing"].take();
+    record
+}
+
+fn vectors(library: &Library) -> std::path::PathBuf {
+    crate::server::files(&library.path("cache")).into_iter().find(|file| file.ends_with("3.vectors")).unwrap()
+}
+
+#[test]
+fn routes_by_meaning_and_scores_by_cosine() {
+    let record = run(&with_folder()).exits(0).json();
+    assert_eq!(outcomes(&record, "semantic"), ["pass"; 5]);
+    let score = record["cases"][2]["results"]["semantic"]["best"]["score"].as_f64().unwrap();
+    assert!((score - 2.0 / 5_f64.sqrt()).abs() < 1e-6, "{score}");
+}
+
+#[test]
+fn is_the_default_hybrids_first_member_and_gives_evidence() {
+    let library = with_folder();
+    library.cases(&[("which airline", "flight-tracker"), ("a souvenir", "calendar")]);
+    let record = Ran::from(command(&library, &["--router", "hybrid"]).output().unwrap()).json();
+    assert_eq!(outcomes(&record, "hybrid"), ["pass", "misrouted"]);
+    let why = &record["cases"][1]["results"]["hybrid"]["why"][0];
+    assert_eq!(
+        (&why["text"], &why["file"]),
+        (&json!("gift advisor"), &json!("skills/gift-advisor/SKILL.md"))
+    );
+}
+
+#[test]
+fn the_record_is_the_same_whatever_the_state_of_the_cache() {
+    let library = with_folder();
+    let cold = timeless(&run(&library));
+    let (file, whole) = (vectors(&library), fs::read(vectors(&library)).unwrap());
+    assert_eq!(timeless(&run(&library)), cold);
+    assert_eq!(fs::read(&file).unwrap(), whole, "a warm run embeds nothing");
+    assert!(!String::from_utf8_lossy(&whole).contains("souvenir"));
+
+    let mut rng = fastrand::Rng::with_seed(1);
+    for _ in 0..8 {
+        let mut damaged = whole[..rng.usize(1..whole.len())].to_vec();
+        damaged.iter_mut().for_each(|byte| *byte ^= if rng.u8(..40) == 0 { 0x40 } else { 0 });
+        fs::write(&file, damaged).unwrap();
+        assert_eq!(timeless(&run(&library)), cold);
+        let repaired = fs::read(&file).unwrap();
+        run(&library);
+        assert_eq!(fs::read(&file).unwrap(), repaired);
+    }
+
+    fs::remove_dir_all(library.path("cache")).unwrap();
+    let start =
+        |jobs| command(&library, &["--router", "semantic", "--jobs", jobs]).stdout(Stdio::piped()).spawn();
+    for racing in ["1", "2", "7"].map(start) {
+        assert_eq!(timeless(&racing.unwrap().wait_with_output().unwrap().into()), cold);
+    }
+
+    fs::remove_dir_all(library.path("cache")).unwrap();
+    assert_eq!(timeless(run(library.write("cache", "a file")).says("cannot cache")), cold);
+}
+
+#[test]
+fn another_model_in_the_same_folder_gets_its_own_vectors() {
+    let library = with_folder();
+    run(&library).exits(0);
+    library.write("tiny/model.onnx", weights([TABLE[0], TABLE[1], TABLE[1], TABLE[1]]));
+    assert_eq!(outcomes(&run(&library).json(), "semantic")[..2], ["misrouted"; 2]);
+}
+
+#[test]
+fn a_flagged_intent_is_routed_but_not_cached() {
+    let library = with_folder();
+    run(&library);
+    let before = fs::read(vectors(&library)).unwrap();
+    let record = run(library.cases(&[("a souvenir for Priya Raghavan", "gift-advisor")])).json();
+    assert_eq!(outcomes(&record, "semantic"), ["pass"]);
+    assert_eq!(fs::read(vectors(&library)).unwrap(), before);
+}
+
+#[test]
+fn a_bad_model_says_what_is_wrong() {
+    for (file, content, problem) in [
+        ("tiny/model.onnx", weights(TABLE)[..40].to_vec(), "cannot load tiny/model.onnx"),
+        ("tiny/model.onnx", weights([[f32::NAN; 3]; 4]), "not finite"),
+        ("tiny/tokenizer.json", b"{}".to_vec(), "cannot load tiny/tokenizer.json"),
+        ("tiny/tokenizer.json", tokenizer().replace(":3", ":9").into_bytes(), "the model failed"),
+        ("routeval.toml", b"[router.semantic]\nmodel = '../x'".to_vec(), "there is no model in"),
+        ("routeval.toml", b"[router.semantic]\nrevision = '../x'".to_vec(), "`revision` is not"),
+        ("routeval.toml", Vec::new(), "HF_HUB_OFFLINE forbids a download"),
+    ] {
+        run(with_folder().write(file, content)).exits(2).says(problem);
+    }
+}
+
+/// Redirects to the weights, as the real one does.
+fn hub(blob: Vec<u8>) -> Server {
+    let hash: String = Sha256::digest(weights(TABLE)).iter().map(|byte| format!("{byte:02x}")).collect();
+    let redirect = response(302, &["location: /blob", &format!("x-linked-etag: \"{hash}\"")], "");
+    Server::start(move |request, _| {
+        match request.path.trim_start_matches("/Xenova/all-MiniLM-L6-v2/resolve/main") {
+            "/tokenizer.json" => response(200, &["x-repo-commit: abc123"], tokenizer()),
+            "/onnx/model.onnx" => redirect.clone(),
+            "/blob" => blob.clone(),
+            _ => response(404, &[], ""),
+        }
+    })
+}
+
+#[test]
+fn downloads_the_model_once_into_the_hugging_face_cache() {
+    let (library, hub) = (library(), hub(response(200, &[], weights(TABLE))));
+    download(&library, &hub).exits(0).says("downloading Xenova/all-MiniLM-L6-v2");
+    let repository = "hf/hub/models--Xenova--all-MiniLM-L6-v2";
+    assert_eq!(library.read(&format!("{repository}/refs/main")), "abc123");
+    assert!(library.path(&format!("{repository}/snapshots/abc123/onnx/model.onnx")).is_file());
+    download(&library, &hub).exits(0).never_says("downloading");
+    run(&library).exits(0);
+    assert_eq!(hub.received().len(), 3);
+}
+
+#[test]
+fn a_failed_download_leaves_no_model_behind() {
+    let whole = response(200, &[], weights(TABLE));
+    let library = library();
+    for (blob, problem) in [
+        (whole[..whole.len() - 9].to_vec(), "cannot download"),
+        (response(200, &[], weights([[1.0; 3]; 4])), "checksum"),
+        (response(200, &[], "\n<html>Sign in</html>"), "web page"),
+        (response(503, &[], ""), "status 503"),
+        (response(302, &["location: /blob"], ""), "too many redirects"),
+    ] {
+        download(&library, &hub(blob)).exits(2).says(problem).says("HF_ENDPOINT");
+        assert!(
+            crate::server::files(&library.path("hf")).iter().all(|file| file.ends_with("tokenizer.json"))
+        );
+    }
+    download(&library, &hub(whole)).exits(0);
+}

@@ -1,0 +1,130 @@
+//! Getting started and staying in the loop: `init`, help, completions and `run --watch`.
+
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+use std::sync::mpsc;
+use std::time::Duration;
+
+use crate::common::Library;
+
+#[test]
+fn init_gives_a_library_that_runs_and_overwrites_nothing() {
+    for library in [Library::empty(), Library::small()] {
+        library
+            .run(&["init", "--ci", "github"])
+            .exits(0)
+            .says("Wrote routeval.toml")
+            .says("Wrote skills/routing-eval.jsonl");
+        library.run(&["run"]).exits(0).says("add paraphrases");
+        library.write(".github/workflows/routeval.yml", "mine").write("routeval.toml", "# mine");
+        library.run(&["init", "--ci", "github"]).exits(0).never_says("Wrote");
+        assert_eq!(
+            library.read(".github/workflows/routeval.yml") + &library.read("routeval.toml"),
+            "mine# mine"
+        );
+    }
+}
+
+#[test]
+fn every_commented_setting_of_init_is_valid() {
+    let library = Library::small();
+    library.run(&["init"]).exits(0);
+    let config = library.read("routeval.toml");
+    let lines = config.lines().map(|line| {
+        line.strip_prefix("# ").filter(|rest| rest.contains(" = ") || rest.starts_with('[')).unwrap_or(line)
+    });
+    library.write("routeval.toml", lines.collect::<Vec<_>>().join("\n"));
+    library.run(&["run"]).says("accuracy at least 90%");
+}
+
+#[test]
+fn every_commands_help_has_an_example() {
+    let library = Library::empty();
+    let help = library.run(&["--help"]).stdout;
+    let listed =
+        help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let commands: Vec<_> = listed
+        .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
+        .filter(|name| !["", "help"].contains(name))
+        .collect();
+    assert!(commands.contains(&"run") && commands.contains(&"man"), "{help}");
+    for command in commands {
+        let help = library.run(&[command, "--help"]).stdout;
+        assert!(
+            help.split_once("Example")
+                .is_some_and(|(_, examples)| examples.contains(&format!("routeval {command}"))),
+            "{help}"
+        );
+    }
+}
+
+#[test]
+fn completions_and_man_pages_cover_the_commands() {
+    let library = Library::empty();
+    library.run(&["completions", "bash"]).exits(0).says("--min-accuracy");
+    library.run(&["man"]).exits(0).says(".TH routeval 1");
+    library.run(&["man", "--write", "man1"]).exits(0);
+    assert!(library.read("man1/routeval-run.1").contains(r"min\-accuracy"));
+}
+
+#[test]
+fn watch_shows_only_what_changed_and_survives_a_bad_save() {
+    struct Stopped(std::process::Child);
+    impl Drop for Stopped {
+        fn drop(&mut self) {
+            let _ = self.0.kill();
+            let _ = self.0.wait();
+        }
+    }
+    let library = Library::small();
+    library.cases(&[
+        ("a housewarming", "gift-advisor"),
+        ("when do we land", "flight-tracker"),
+        ("an old miss", "calendar"),
+    ]);
+    let (reader, writer) = std::io::pipe().unwrap();
+    let _watch = Stopped(
+        library
+            .command(&["run", "--watch"])
+            .stdout(writer.try_clone().unwrap())
+            .stderr(Stdio::from(writer))
+            .spawn()
+            .unwrap(),
+    );
+    let (sender, lines) = mpsc::channel();
+    std::thread::spawn(move || {
+        BufReader::new(reader).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+    });
+    // The limit only keeps a fault from hanging the suite.
+    let until = |words: &str| {
+        let mut seen = String::new();
+        while !seen.contains(words) {
+            seen += &(lines
+                .recv_timeout(Duration::from_secs(120))
+                .unwrap_or_else(|_| panic!("no {words:?} in {seen}"))
+                + "\n");
+        }
+        seen
+    };
+    until("Watching");
+    library.write("routeval.toml", "[gate");
+    until("error: routeval.toml:1");
+    library.skill("flight-tracker", "Planes.", &["we land", "a housewarming"]).write("routeval.toml", "");
+    let round = until("1 fixed, 1 broke");
+    assert!(
+        round.contains("routing-eval.jsonl:2 fixed")
+            && round.contains("routing-eval.jsonl:1 ambiguous")
+            && !round.contains("old miss"),
+        "{round}"
+    );
+}
+
+#[test]
+fn the_job_of_a_library_in_a_subfolder_goes_to_the_top_of_the_repository() {
+    let library = Library::empty();
+    library
+        .write(".git/HEAD", "")
+        .write("my agent/skills/a/SKILL.md", "---\ndescription: Does a thing.\n---\n");
+    library.run(&["init", "my agent", "--ci", "github"]).exits(0);
+    assert!(library.read(".github/workflows/routeval.yml").contains("routeval run './my agent'\n"));
+}
