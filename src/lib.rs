@@ -45,7 +45,6 @@ mod yaml;
 // Read the user's files.
 mod catalog;
 mod fixture;
-mod import;
 mod runtime;
 
 // Route, and record what happened.
@@ -63,14 +62,13 @@ mod repair;
 mod score;
 
 // Put the steps together, and show the result.
+mod app;
 mod cli;
-mod config;
 #[cfg(any(test, fuzzing))]
 pub mod invariants;
-mod project;
 mod report;
-mod starter;
 
+pub use app::project::Project;
 pub use catalog::{Catalog, Skill, SkillId};
 #[doc(hidden)]
 pub use cli::main;
@@ -78,6 +76,5 @@ pub use diagnostic::{Diagnostic, Severity, Source};
 pub use error::Error;
 pub use file::ReadError;
 pub use progress::Progress;
-pub use project::Project;
 pub use record::Record;
 pub use router::{Candidate, Evidence, Request, Router, RouterFailure, Routing};

@@ -6,12 +6,12 @@ use foldhash::HashSet;
 
 use super::shared::Shared;
 use super::{Exit, console};
+use crate::app::project::Project;
 use crate::catalog::{Catalog, distinct_paths};
 use crate::fixture::{self, Case, Suite};
 use crate::privacy::rewrite::Placeholders;
 use crate::privacy::store::{self, Placed};
 use crate::privacy::{Known, Mode};
-use crate::project::Project;
 use crate::report::terminal::{Page, Terminal};
 use crate::text::count;
 use crate::{Error, file};
@@ -103,7 +103,7 @@ pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
 
 /// A library's first fixture file ends the search for other tools' cases.
 fn warn_of_hidden_files(page: &mut Page, catalog: &Catalog, converted: &[PathBuf]) {
-    let hidden = except(crate::import::discover(catalog), converted);
+    let hidden = except(fixture::format::discover(catalog), converted);
     if let Some(first) = hidden.first() {
         let (files, first) = (count(hidden.len(), "file"), file::display(first));
         page.line(

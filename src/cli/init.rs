@@ -5,8 +5,9 @@ use std::path::Path;
 
 use super::shared::{LibraryPath, Shared};
 use super::{Exit, console};
+use crate::app::{config, starter};
 use crate::report::terminal::{DIM, GREEN, PLAIN, Page};
-use crate::{Error, config, file, fixture, starter};
+use crate::{Error, file, fixture};
 
 /// Write a commented config, starter fixtures and, on request, a CI job; overwrites nothing
 #[derive(Debug, clap::Args)]

@@ -4,10 +4,10 @@ use clap::ValueEnum;
 
 use super::shared::{LibraryPath, Shared};
 use super::{Exit, console, output};
+use crate::app::project::Project;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::fixture::Suite;
 use crate::lint::{self, Finding, Rule, Summary};
-use crate::project::Project;
 use crate::{Error, report, text};
 
 /// Check reachability, overlap, fixtures, chains and formats

@@ -7,12 +7,13 @@ use std::path::{Path, PathBuf};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::console;
+use crate::app::config;
 use crate::catalog::is_fixture_name;
 use crate::gate::baseline;
 use crate::record::Record;
 use crate::report::terminal::Terminal;
 use crate::report::{self, Detail, Format};
-use crate::{Error, config, file, text};
+use crate::{Error, file, text};
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(about = None, long_about = None)]

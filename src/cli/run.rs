@@ -5,8 +5,8 @@ use super::output::Output;
 use super::shared::{LibraryPath, Shared};
 use super::{Exit, watch};
 use crate::Error;
+use crate::app::project::{Options, Project};
 use crate::gate::{self, Share};
-use crate::project::{Options, Project};
 use crate::record::Record;
 
 /// Replay the fixtures; report accuracy, misroutes, privacy and token cost; gate

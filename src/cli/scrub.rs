@@ -7,12 +7,12 @@ use serde::Serialize;
 
 use super::shared::{LibraryPath, Shared, TableOrJson};
 use super::{Exit, console};
+use crate::app::project::Project;
 use crate::diagnostic::{Diagnostic, Source};
 use crate::fixture::{Case, Suite};
 use crate::privacy::audit::Audit;
 use crate::privacy::rewrite::Rewrite;
 use crate::privacy::{Finding, Kind, Mode, store};
-use crate::project::Project;
 use crate::record::{Outcome, Record};
 use crate::report::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW, shorten};
 use crate::router::registry::DEFAULT_ROUTERS;

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 
 use crate::Error;
-use crate::config::Config;
+use crate::app::config::Config;
+use crate::app::project::{Options, Project};
 use crate::privacy::{self, Mode};
-use crate::project::{Options, Project};
 use crate::record::Record;
 
 #[derive(Debug, Clone, clap::Args)]

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use super::cost::Counting;
 use super::shared::{LibraryPath, Shared, TableOrJson};
 use super::{Exit, console};
+use crate::app::project::Project;
 use crate::cost::plan::{Plan, Planner};
-use crate::project::Project;
 use crate::{Error, file, report};
 
 /// Plan which skills to list and which to put behind the resolver, and replay the result

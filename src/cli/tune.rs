@@ -8,7 +8,7 @@ use toml_edit::{DocumentMut, Item, Table, Value};
 use super::Exit;
 use super::console::{self, Bar};
 use super::shared::{LibraryPath, Shared, TableOrJson};
-use crate::config::{self, Config};
+use crate::app::config::{self, Config};
 use crate::score::tune::{Folds, Tuning};
 use crate::{Error, file, report, text};
 

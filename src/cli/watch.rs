@@ -8,7 +8,7 @@ use notify::{Event, EventKind, RecursiveMode, Watcher};
 
 use super::shared::Shared;
 use super::{Exit, console, run};
-use crate::project::Project;
+use crate::app::project::Project;
 use crate::record::Record;
 use crate::{Error, file, report};
 

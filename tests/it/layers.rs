@@ -11,9 +11,9 @@ use syn::{Attribute, Item, UseTree};
 const LAYERS: [&[&str]; 9] = [
     &["cli"],
     &["report"],
-    &["app", "starter", "project", "config"],
+    &["app"],
     &["repair", "lint", "gbrain", "cost", "privacy", "gate", "score"],
-    &["run", "record", "fixture", "import"],
+    &["run", "record", "fixture"],
     &["router"],
     &["runtime", "catalog"],
     &["service"],
@@ -48,7 +48,6 @@ const RESERVED: [(&str, &[&str]); 2] = [
 
 /// Breaches that are yet to be removed.
 const EXCEPTIONS: &[&str] = &[
-    "import uses fixture",
     "router uses process::Command",
     "router uses rten",
     "router uses rten_tensor",

@@ -92,8 +92,8 @@ mod tests {
 
     #[test]
     fn every_diagnostic_of_a_loader_has_a_rule() {
-        let loaders = ["src/catalog", "src/fixture", "src/import", "src/runtime"]
-            .map(|folder| sources(&in_project(folder)));
+        let loaders =
+            ["src/catalog", "src/fixture", "src/runtime"].map(|folder| sources(&in_project(folder)));
         let raised = regex::Regex::new(r#"Diagnostic::(?:error|warning|note)\(\s*"([a-z-]+)""#).unwrap();
         let text = loaders.concat();
         let codes: Vec<_> = raised.captures_iter(&text).map(|found| found[1].to_owned()).collect();

@@ -3,10 +3,10 @@
 use serde_json::Value;
 
 use crate::Error;
+use crate::app::project::Project;
 use crate::catalog::Skill;
 use crate::fixture::{Draft, Expected, Suite};
 use crate::progress::Silent;
-use crate::project::Project;
 
 pub(crate) const CONFIG: &str = include_str!("routeval.toml");
 pub(crate) const GITHUB_JOB: &str = include_str!("github.yml");

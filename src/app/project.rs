@@ -6,8 +6,8 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 
+use crate::app::config::Config;
 use crate::catalog::Catalog;
-use crate::config::Config;
 use crate::diagnostic::Severity;
 use crate::fixture::Suite;
 use crate::gate::baseline::{self, Baseline};

@@ -1,0 +1,5 @@
+//! What each command does, short of parsing its flags and showing its result.
+
+pub(crate) mod config;
+pub(crate) mod project;
+pub(crate) mod starter;
