@@ -17,7 +17,7 @@ use crate::progress::{Progress, Silent};
 use crate::record::{ChangedCase, Record};
 use crate::router::Router;
 use crate::router::registry::{self, Context, DEFAULT_ROUTERS};
-use crate::run::{NamedRouter, Replay};
+use crate::run::{Evaluator, NamedRouter};
 use crate::{Error, cost, gate, runtime, score};
 
 const AS_ACCEPTED: &str = "as when the baseline was accepted";
@@ -181,7 +181,7 @@ impl Project {
         progress: &dyn Progress,
     ) -> Result<Record, Error> {
         let enforced = self.config.privacy.mode == Mode::Enforce;
-        let replay = Replay {
+        let replay = Evaluator {
             catalog,
             always_on: &self.config.always_on,
             is_private: &|case| enforced && audit.flags(case),

@@ -12,8 +12,8 @@ use super::console::{self, Bar};
 use super::shared::{LibraryPath, Shared, TableOrJson};
 use crate::app::project::Project;
 use crate::catalog::Catalog;
-use crate::cost::statement::Statement;
-use crate::cost::{Meter, Price, Strategy, Tokenizer, Usage};
+use crate::cost::statement::CostReport;
+use crate::cost::{Price, Strategy, TokenCounter, Tokenizer, Usage};
 use crate::diagnostic::Diagnostic;
 use crate::fixture::{Case, Suite};
 use crate::record::Record;
@@ -105,14 +105,14 @@ impl ValueEnum for Tokenizer {
 }
 
 /// A library with its cases, if it has any, and its share of turns.
-pub(super) struct Subject {
+pub(super) struct CostInput {
     pub project: Project,
     pub suite: Suite,
     pub usage: Usage,
 }
 
 impl Counting {
-    pub(super) fn open(&self, path: &Path, shared: &Shared) -> Result<Subject, Error> {
+    pub(super) fn open(&self, path: &Path, shared: &Shared) -> Result<CostInput, Error> {
         let mut config = shared.config(path)?;
         config.cost.tokenizer = self.tokenizer.unwrap_or(config.cost.tokenizer);
         config.cost.usage = self.usage.clone().or(config.cost.usage);
@@ -126,13 +126,13 @@ impl Counting {
             project.audit(&suite)?.mask_diagnostics(&mut errors);
         }
         usage.diagnostics.extend(errors);
-        Ok(Subject { project, suite, usage })
+        Ok(CostInput { project, suite, usage })
     }
 }
 
-impl Subject {
-    pub(super) fn meter(&self) -> Result<Meter<'_>, Error> {
-        Meter::new(&self.project.catalog, &self.project.config.runtime, &self.project.config.cost)
+impl CostInput {
+    pub(super) fn counter(&self) -> Result<TokenCounter<'_>, Error> {
+        TokenCounter::new(&self.project.catalog, &self.project.config.runtime, &self.project.config.cost)
     }
 
     pub(super) fn replayer(&self) -> Result<impl Fn(&Catalog, Vec<Case>) -> Result<Record, Error>, Error> {
@@ -151,9 +151,9 @@ impl Subject {
 
 pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
     let subject = args.counting.open(&args.library.path, shared)?;
-    let (meter, Project { catalog, config, .. }) = (subject.meter()?, &subject.project);
+    let (counter, Project { catalog, config, .. }) = (subject.counter()?, &subject.project);
     if let Some(strategy) = args.print {
-        let mut text = meter.text(catalog, strategy);
+        let mut text = counter.text(catalog, strategy);
         if std::io::stdout().is_terminal() {
             text = text.lines().map(|line| safe(line) + "\n").collect();
         }
@@ -169,7 +169,8 @@ pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
     if settings.price.is_none() && settings.cached_price.or(settings.cache_write_price).is_some() {
         return Err(Error::usage("a cache price needs the plain price beside it", "Add --price."));
     }
-    let statement = Statement::new(&meter, catalog, &subject.usage, &settings, config.runtime.context_window);
+    let statement =
+        CostReport::new(&counter, catalog, &subject.usage, &settings, config.runtime.context_window);
     console::print(&match args.format {
         TableOrJson::Table => report::cost::statement(&statement, args.all, console::terminal()),
         TableOrJson::Json => report::json::render(&statement),

@@ -16,7 +16,7 @@ use crate::privacy::{Finding, Kind, Mode, store};
 use crate::record::{Outcome, Record};
 use crate::report::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW, shorten};
 use crate::router::registry::DEFAULT_ROUTERS;
-use crate::run::{NamedRouter, Replay};
+use crate::run::{Evaluator, NamedRouter};
 use crate::text::{count, thousands};
 use crate::{Error, file, report};
 
@@ -182,7 +182,7 @@ pub(super) fn route(
     private: bool,
 ) -> Result<Record, Error> {
     let (catalog, always_on) = (&project.catalog, &project.config.always_on);
-    Replay { catalog, always_on, is_private: &|_| private, progress: &console::Bar::new() }
+    Evaluator { catalog, always_on, is_private: &|_| private, progress: &console::Bar::new() }
         .run(cases, routers)
 }
 

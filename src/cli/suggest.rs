@@ -11,7 +11,7 @@ use crate::fixture::Suite;
 use crate::privacy::Mode;
 use crate::privacy::audit::Audit;
 use crate::progress::Silent;
-use crate::repair::suggest::{Options, Subject};
+use crate::repair::suggest::{Options, SuggestInput};
 use crate::report::repair::suggest::{Elsewhere, Report, VERSION, table};
 use crate::router::Router;
 use crate::{Error, report, text};
@@ -88,7 +88,7 @@ pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
     let (masked, shown) = intents(&project, &suite)?;
     let always_on: Vec<_> =
         project.config.always_on.iter().filter_map(|name| project.catalog.find(name)).collect();
-    let subject = Subject {
+    let subject = SuggestInput {
         catalog: &project.catalog,
         cases: &suite.cases,
         masked: &masked,

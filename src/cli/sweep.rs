@@ -57,7 +57,7 @@ enum Format {
 pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
     let subject = args.counting.open(&args.library.path, shared)?;
     let curve = Sweep {
-        meter: &subject.meter()?,
+        counter: &subject.counter()?,
         catalog: &subject.project.catalog,
         usage: &subject.usage,
         cases: &subject.suite.cases,

@@ -55,7 +55,7 @@ pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
     }
     let ids = |names: &[String]| names.iter().filter_map(|name| catalog.find(name)).collect::<Vec<_>>();
     let mut plan = Planner {
-        meter: &subject.meter()?,
+        counter: &subject.counter()?,
         catalog,
         usage: &subject.usage,
         cases: &subject.suite.cases,

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use strategy::{Meter, Strategy};
+pub(crate) use strategy::{Strategy, TokenCounter};
 pub(crate) use tokens::Tokenizer;
 pub(crate) use usage::Usage;
 
@@ -94,8 +94,8 @@ pub(crate) struct Basis {
 }
 
 impl Basis {
-    fn of(meter: &Meter<'_>, catalog: &Catalog) -> Self {
-        let profile = meter.runtime.profile;
+    fn of(counter: &TokenCounter<'_>, catalog: &Catalog) -> Self {
+        let profile = counter.runtime.profile;
         Self {
             version: 1,
             path: file::display(&catalog.layout.path),
@@ -103,7 +103,7 @@ impl Basis {
             runtime: profile.name(),
             profile: profile.describes(),
             estimate: profile.is_estimate(),
-            tokenizer: meter.tokenizer,
+            tokenizer: counter.tokenizer,
         }
     }
 }
@@ -130,16 +130,16 @@ pub(crate) fn headline(
     runtime: &runtime::Settings,
     settings: &Settings,
 ) -> Result<Cost, Error> {
-    let meter = Meter::new(catalog, runtime, settings)?;
+    let counter = TokenCounter::new(catalog, runtime, settings)?;
     let usage = Usage::find(catalog, cases, settings)?;
-    let whole = meter.runtime.manifest(catalog, Cap::Uncapped);
-    let capped = (meter.runtime.usual_cap() == Cap::Budgeted)
-        .then(|| meter.runtime.manifest(catalog, Cap::Budgeted))
+    let whole = counter.runtime.manifest(catalog, Cap::Uncapped);
+    let capped = (counter.runtime.usual_cap() == Cap::Budgeted)
+        .then(|| counter.runtime.manifest(catalog, Cap::Budgeted))
         .filter(runtime::Listing::is_cut);
-    let (uncapped, resolver) = rayon::join(|| meter.listing(&whole), || meter.resolver(catalog));
-    let manifest = capped.as_ref().map_or(uncapped, |listing| meter.listing(listing));
+    let (uncapped, resolver) = rayon::join(|| counter.listing(&whole), || counter.resolver(catalog));
+    let manifest = capped.as_ref().map_or(uncapped, |listing| counter.listing(listing));
     let share = usage.unanswered(catalog, capped.as_ref().unwrap_or(&whole));
-    let tiered = meter.tiered(catalog, manifest, share);
+    let tiered = counter.tiered(catalog, manifest, share);
     // The most that a turn can hold. No budget hides growth from it, and no fixture moves it.
     let tokens_per_turn = uncapped.tokens() + tiered.on_demand;
 
@@ -154,7 +154,7 @@ pub(crate) fn headline(
             ));
             vec![(Strategy::Manifest, manifest), (Strategy::ManifestUncapped, uncapped)]
         }
-        None if meter.runtime.is_named() => vec![(Strategy::Manifest, manifest)],
+        None if counter.runtime.is_named() => vec![(Strategy::Manifest, manifest)],
         None => vec![(Strategy::ManifestUncapped, uncapped)],
     };
     let missing = strategy::without_triggers(catalog).count();
@@ -170,14 +170,14 @@ pub(crate) fn headline(
             thousands(tokens_per_turn)
         ),
     });
-    if meter.runtime.profile == Profile::ClaudeCode {
+    if counter.runtime.profile == Profile::ClaudeCode {
         notes.push("Claude's tokenizer is not public, so these counts approximate it.".to_owned());
     }
     let rows = rows.into_iter().chain([(Strategy::Resolver, resolver), (Strategy::Tiered, tiered)]);
     Ok(Cost {
-        runtime: meter.runtime.profile.name().to_owned(),
-        tokenizer: meter.tokenizer.to_string(),
-        estimate: meter.runtime.profile.is_estimate(),
+        runtime: counter.runtime.profile.name().to_owned(),
+        tokenizer: counter.tokenizer.to_string(),
+        estimate: counter.runtime.profile.is_estimate(),
         tokens_per_turn,
         strategies: rows.map(|(strategy, load)| load.summary(strategy)).collect(),
         notes: vec![notes.join(" ")],

@@ -9,13 +9,13 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Basis, Meter, Replayer, Strategy, TierCounts, Usage};
+use super::{Basis, Replayer, Strategy, TierCounts, TokenCounter, Usage};
 use crate::Error;
 use crate::catalog::{Catalog, Skill, SkillId, Tier};
 use crate::diagnostic::Diagnostic;
 use crate::fixture::Case;
 use crate::record::Record;
-use crate::runtime::{self, Cap, Fragment, largest};
+use crate::runtime::{self, Cap, SettingsPatch, largest};
 use choose::{Item, Totals};
 use resolver_file::{kept_rows, resolver_file};
 
@@ -73,7 +73,7 @@ pub(crate) struct Plan {
     #[serde(skip)]
     pub resolver: String,
     #[serde(skip)]
-    pub fragments: Vec<Fragment>,
+    pub fragments: Vec<SettingsPatch>,
 }
 
 /// A library under one assignment of tiers, as the model sees it.
@@ -122,7 +122,7 @@ pub(crate) struct Lost {
 }
 
 pub(crate) struct Planner<'a> {
-    pub meter: &'a Meter<'a>,
+    pub counter: &'a TokenCounter<'a>,
     pub catalog: &'a Catalog,
     pub usage: &'a Usage,
     pub cases: &'a [Case],
@@ -149,8 +149,8 @@ impl Planner<'_> {
         let settled: Vec<_> = with_drafts.skills().map(|(id, skill)| self.settled(id, skill)).collect();
         let shares = self.usage.shares(self.catalog);
         let item = |(skill, share): (&Skill, f64)| Item {
-            listed: self.meter.weight(self.catalog, skill, Cap::Budgeted) as f64,
-            row: self.meter.tokenizer.count(&runtime::resolver_row(skill, &[])) as f64,
+            listed: self.counter.weight(self.catalog, skill, Cap::Budgeted) as f64,
+            row: self.counter.tokenizer.count(&runtime::resolver_row(skill, &[])) as f64,
             share,
         };
         let items: Vec<_> = with_drafts.skills.par_iter().zip(shares).map(item).collect();
@@ -161,7 +161,7 @@ impl Planner<'_> {
         let (reasons, planned, replayed) = loop {
             let reasons = self.choose(&settled, &items, &risks);
             let planned = self.apply(&with_drafts, &reasons);
-            let replayed = self.replay(&self.meter.runtime.as_seen(&planned))?;
+            let replayed = self.replay(&self.counter.runtime.as_seen(&planned))?;
             let mut grew = false;
             for (index, risk) in self.risks(&whole, &replayed).into_iter().enumerate() {
                 if risk.1 > 0 && reasons[index] == Reason::Cheaper {
@@ -174,7 +174,7 @@ impl Planner<'_> {
         };
 
         // The plan's listed skills are routed with all their triggers. Denying today's theirs would flatter it.
-        let mut today = self.meter.runtime.as_seen(self.catalog);
+        let mut today = self.counter.runtime.as_seen(self.catalog);
         today.skills.iter_mut().for_each(|skill| skill.is_cut = false);
         let seen = self.replay(&today)?;
         let (before, after) =
@@ -199,8 +199,8 @@ impl Planner<'_> {
         Ok(Plan {
             turns: self.turns,
             kept_rows: kept_rows.lines().count(),
-            kept_row_tokens: self.meter.tokenizer.count(&kept_rows),
-            basis: Basis::of(self.meter, self.catalog),
+            kept_row_tokens: self.counter.tokenizer.count(&kept_rows),
+            basis: Basis::of(self.counter, self.catalog),
             budget: self.budget,
             within_budget: after.manifest_tokens <= self.budget,
             usage: self.usage.origin.clone(),
@@ -211,14 +211,15 @@ impl Planner<'_> {
             written: Vec::new(),
             diagnostics: self.catalog.diagnostics.iter().chain(&self.usage.diagnostics).cloned().collect(),
             resolver: resolver_file(&planned, &drafted, &kept_rows),
-            fragments: self.meter.runtime.fragments(&planned),
+            fragments: self.counter.runtime.fragments(&planned),
         })
     }
 
     /// The reason for a skill whose tier is not the plan's to choose. `with_drafts` is its copy with drafts.
     fn settled(&self, id: SkillId, with_drafts: &Skill) -> Option<Reason> {
         let skill = self.catalog.skill(id);
-        let is_listable = skill.tier == Tier::A || self.meter.runtime.obstacle(self.catalog, skill).is_none();
+        let is_listable =
+            skill.tier == Tier::A || self.counter.runtime.obstacle(self.catalog, skill).is_none();
         // A missing description or broken frontmatter hides a skill by accident.
         let is_accident = !is_listable && (skill.description.is_empty() || skill.recovered);
         let is_off = self.off.contains(&id) || (skill.tier == Tier::C && !is_accident);
@@ -243,14 +244,14 @@ impl Planner<'_> {
         let (kept, budget) = (in_tier(Tier::A), self.budget as f64);
         let manifest = |added: &[usize]| {
             let skills = kept.iter().chain(added).map(|index| &self.catalog.skills[*index]);
-            self.meter.runtime.list(self.catalog, skills, Cap::Budgeted)
+            self.counter.runtime.list(self.catalog, skills, Cap::Budgeted)
         };
         // The first skill also brings the runtime's instructions.
         let opening = match (kept.is_empty(), in_tier(Tier::B).first()) {
             (true, Some(first)) => {
-                self.meter.listing(&manifest(&[*first])).tokens() as f64 - items[*first].listed
+                self.counter.listing(&manifest(&[*first])).tokens() as f64 - items[*first].listed
             }
-            _ => self.meter.listing(&manifest(&[])).tokens() as f64,
+            _ => self.counter.listing(&manifest(&[])).tokens() as f64,
         };
         let mut totals = Totals {
             manifest: opening,
@@ -282,7 +283,7 @@ impl Planner<'_> {
         // The weights were estimates. The real listing must fit this budget, and the runtime's own uncut.
         let fits = |count: usize| {
             let listing = manifest(&added[..count]);
-            !listing.overflowed && self.meter.listing(&listing).tokens() <= self.budget
+            !listing.overflowed && self.counter.listing(&listing).tokens() <= self.budget
         };
         for index in &added[..largest(1..=added.len(), fits).unwrap_or(0)] {
             reasons[*index] = if risks[*index].1 > 0 { Reason::Fixtures } else { Reason::Frequent };
@@ -319,8 +320,8 @@ impl Planner<'_> {
     }
 
     fn state(&self, catalog: &Catalog, record: &Record, settled: &[Option<Reason>]) -> State {
-        let load = self.meter.load(catalog, Strategy::Tiered, self.usage);
-        let manifest = self.meter.runtime.manifest(catalog, Cap::Budgeted);
+        let load = self.counter.load(catalog, Strategy::Tiered, self.usage);
+        let manifest = self.counter.runtime.manifest(catalog, Cap::Budgeted);
         let hidden = catalog.skills.iter().zip(settled);
         let hidden = hidden.filter(|(skill, reason)| skill.tier == Tier::C && **reason != Some(Reason::Off));
         let dropped = manifest.dropped.iter().copied().filter(|skill| !runtime::has_resolver_row(skill));
@@ -337,7 +338,7 @@ impl Planner<'_> {
             conversation_tokens: load.conversation(self.turns).round() as usize,
             manifest_tokens: load.every_turn,
             manifest_uncapped_tokens: self
-                .meter
+                .counter
                 .load(catalog, Strategy::ManifestUncapped, self.usage)
                 .tokens(),
             resolver_tokens: load.on_demand,

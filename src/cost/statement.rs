@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::strategy::{Load, resolver_files, without_triggers};
-use super::{Basis, Meter, Price, Settings, Strategy, TierCounts, Usage};
+use super::{Basis, Price, Settings, Strategy, TierCounts, TokenCounter, Usage};
 use crate::catalog::{Catalog, Skill, Tier};
 use crate::diagnostic::Diagnostic;
 use crate::file;
@@ -21,7 +21,7 @@ const TURN_TOKENS: usize = 2000;
 const ASSUMED_CACHED_SHARE: f64 = 0.1;
 
 #[derive(Debug, Serialize)]
-pub(crate) struct Statement<'a> {
+pub(crate) struct CostReport<'a> {
     #[serde(flatten)]
     pub basis: Basis,
     pub settings_files: Vec<String>,
@@ -170,9 +170,9 @@ impl Assumptions {
     }
 }
 
-impl<'a> Statement<'a> {
+impl<'a> CostReport<'a> {
     pub(crate) fn new(
-        meter: &Meter<'_>,
+        counter: &TokenCounter<'_>,
         catalog: &'a Catalog,
         usage: &'a Usage,
         settings: &Settings,
@@ -185,13 +185,13 @@ impl<'a> Statement<'a> {
             Strategy::ResolverFiles => resolver_files(catalog).next().is_some(),
             _ => true,
         };
-        let before = meter.load(catalog, baseline, usage).tokens();
+        let before = counter.load(catalog, baseline, usage).tokens();
         let row = |strategy: Strategy| {
-            let load = meter.load(catalog, strategy, usage);
+            let load = counter.load(catalog, strategy, usage);
             Row {
                 cost: load.summary(strategy),
                 printed_tokens: match strategy {
-                    Strategy::Tiered => meter.tokenizer.count(&meter.text(catalog, strategy)),
+                    Strategy::Tiered => counter.tokenizer.count(&counter.text(catalog, strategy)),
                     _ => load.every_turn - load.fixed,
                 },
                 fixed_tokens: load.fixed,
@@ -206,11 +206,11 @@ impl<'a> Statement<'a> {
             }
         };
         let strategies = Strategy::ALL.into_par_iter().filter(applies).map(row).collect();
-        let manifest = meter.runtime.manifest(catalog, Cap::Budgeted);
-        let costliest = skill_costs(meter, catalog, usage);
+        let manifest = counter.runtime.manifest(catalog, Cap::Budgeted);
+        let costliest = skill_costs(counter, catalog, usage);
         Self {
-            basis: Basis::of(meter, catalog),
-            settings_files: meter.runtime.settings_files().iter().map(|path| file::display(path)).collect(),
+            basis: Basis::of(counter, catalog),
+            settings_files: counter.runtime.settings_files().iter().map(|path| file::display(path)).collect(),
             tiers,
             usage: TurnShare {
                 source: usage.source,
@@ -221,7 +221,7 @@ impl<'a> Statement<'a> {
             strategies,
             assumptions,
             loaded_body: loaded_body(&costliest),
-            budget: cuts(meter, catalog, manifest),
+            budget: cuts(counter, catalog, manifest),
             without_triggers: without_triggers(catalog).map(Skill::name).collect(),
             sources: sources(&costliest),
             costliest,
@@ -230,7 +230,7 @@ impl<'a> Statement<'a> {
     }
 }
 
-impl Meter<'_> {
+impl TokenCounter<'_> {
     /// What one more skill adds to a listing: the difference between listing it twice and once.
     pub(super) fn weight(&self, catalog: &Catalog, skill: &Skill, cap: Cap) -> usize {
         let listed = |times| self.runtime.list(catalog, std::iter::repeat_n(skill, times), cap).text;
@@ -238,14 +238,14 @@ impl Meter<'_> {
     }
 }
 
-fn skill_costs<'a>(meter: &Meter<'_>, catalog: &'a Catalog, usage: &Usage) -> Vec<SkillCost<'a>> {
+fn skill_costs<'a>(counter: &TokenCounter<'_>, catalog: &'a Catalog, usage: &Usage) -> Vec<SkillCost<'a>> {
     let cost = |(skill, share_of_turns): (&'a Skill, f64)| SkillCost {
         name: skill.name(),
         tier: skill.tier,
-        source: meter.runtime.source_of(catalog, skill),
-        manifest_tokens: meter.weight(catalog, skill, Cap::Uncapped),
-        resolver_tokens: meter.tokenizer.count(&resolver_row(skill, &[])),
-        body_tokens: meter.tokenizer.count(&skill.text),
+        source: counter.runtime.source_of(catalog, skill),
+        manifest_tokens: counter.weight(catalog, skill, Cap::Uncapped),
+        resolver_tokens: counter.tokenizer.count(&resolver_row(skill, &[])),
+        body_tokens: counter.tokenizer.count(&skill.text),
         share_of_turns,
     };
     let mut costs: Vec<_> = catalog.skills.par_iter().zip(usage.shares(catalog)).map(cost).collect();
@@ -268,8 +268,8 @@ fn loaded_body<'a>(skills: &[SkillCost<'a>]) -> Option<Body<'a>> {
     })
 }
 
-fn cuts<'a>(meter: &Meter<'_>, catalog: &'a Catalog, manifest: Listing<'a>) -> Cuts<'a> {
-    let whole = meter.runtime.manifest(catalog, Cap::Uncapped).entries;
+fn cuts<'a>(counter: &TokenCounter<'_>, catalog: &'a Catalog, manifest: Listing<'a>) -> Cuts<'a> {
+    let whole = counter.runtime.manifest(catalog, Cap::Uncapped).entries;
     let lengths: foldhash::HashMap<_, _> =
         whole.iter().map(|entry| (&entry.skill.path, entry.description.chars().count())).collect();
     let shortened = manifest.entries.iter().filter(|entry| entry.shortened).map(|entry| Shortened {
@@ -283,7 +283,7 @@ fn cuts<'a>(meter: &Meter<'_>, catalog: &'a Catalog, manifest: Listing<'a>) -> C
         limit: manifest.budget,
         dropped: manifest.dropped.into_iter().map(Skill::name).collect(),
         shortened,
-        load_limit: meter.runtime.load_limit_passed(catalog),
+        load_limit: counter.runtime.load_limit_passed(catalog),
     }
 }
 

@@ -93,12 +93,12 @@ impl Load {
 }
 
 /// Renders and counts for one runtime and tokenizer.
-pub(crate) struct Meter<'a> {
+pub(crate) struct TokenCounter<'a> {
     pub runtime: Runtime<'a>,
     pub tokenizer: Tokenizer,
 }
 
-impl<'a> Meter<'a> {
+impl<'a> TokenCounter<'a> {
     pub(crate) fn new(
         catalog: &Catalog,
         runtime: &'a runtime::Settings,

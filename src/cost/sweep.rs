@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::plan::draft::add_drafts;
-use super::{Basis, Meter, Replayer, Strategy, Usage};
+use super::{Basis, Replayer, Strategy, TokenCounter, Usage};
 use crate::catalog::{Catalog, Tier};
 use crate::diagnostic::Diagnostic;
 use crate::fixture::{Case, Expected};
@@ -69,7 +69,7 @@ pub(crate) struct StrategyPoint {
 }
 
 pub(crate) struct Sweep<'a> {
-    pub meter: &'a Meter<'a>,
+    pub counter: &'a TokenCounter<'a>,
     pub catalog: &'a Catalog,
     pub usage: &'a Usage,
     pub cases: &'a [Case],
@@ -93,7 +93,7 @@ impl Sweep<'_> {
         };
         let orders: Vec<_> = (0..self.samples).map(shuffle).collect();
         Ok(Curve {
-            basis: Basis::of(self.meter, self.catalog),
+            basis: Basis::of(self.counter, self.catalog),
             seed: self.seed,
             tier_a: self.tier_a,
             usage: self.usage.origin.clone(),
@@ -145,7 +145,7 @@ impl Sweep<'_> {
                     &usage,
                     if strategy == Strategy::Tiered { self.tier_a } else { size },
                 );
-                self.meter.load(&sample, strategy, &usage)
+                self.counter.load(&sample, strategy, &usage)
             }));
         }
         let strategy = |(index, strategy): (usize, Strategy)| {
@@ -172,7 +172,7 @@ impl Sweep<'_> {
     fn retier(&self, sample: &mut Catalog, usage: &Usage, listed: usize) {
         let shares = usage.shares(sample);
         let is_listable =
-            |index: &usize| self.meter.runtime.obstacle(sample, &sample.skills[*index]).is_none();
+            |index: &usize| self.counter.runtime.obstacle(sample, &sample.skills[*index]).is_none();
         let mut by_use: Vec<_> = (0..shares.len()).filter(is_listable).collect();
         by_use.sort_by(|a, b| shares[*b].total_cmp(&shares[*a]));
         sample.skills.iter_mut().for_each(|skill| skill.tier = Tier::B);

@@ -33,7 +33,7 @@ pub(crate) struct Metrics {
     /// Most frequent first.
     pub confusions: Vec<Confusion>,
     /// Most cases first.
-    pub thieves: Vec<Thief>,
+    pub thieves: Vec<WrongSkill>,
 }
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
@@ -88,7 +88,7 @@ pub(crate) struct Confusion {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Thief {
+pub(crate) struct WrongSkill {
     pub skill: Arc<str>,
     pub cases: usize,
 }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use case::{CaseKind, CaseRecord, CaseResult, Outcome, Ranked, Reason, Results};
-pub(crate) use metrics::{Confusion, Metrics, MultiSkill, OutcomeCounts, SkillMetrics, Tally, Thief};
+pub(crate) use metrics::{Confusion, Metrics, MultiSkill, OutcomeCounts, SkillMetrics, Tally, WrongSkill};
 
 use crate::diagnostic::Diagnostic;
 use crate::{Error, file};

@@ -8,7 +8,7 @@ use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::registry::Site;
+use super::registry::BuildContext;
 use super::{Evidence, Request, Router, RouterFailure, Routing, distinct, lexical, recorded};
 use crate::catalog::{Catalog, Skill, SkillId};
 use crate::progress::Progress;
@@ -72,7 +72,7 @@ impl Reading<'_> {
 }
 
 impl Chain {
-    pub(super) fn new(site: Site<'_>, settings: Settings) -> Result<Self, Error> {
+    pub(super) fn new(site: BuildContext<'_>, settings: Settings) -> Result<Self, Error> {
         let catalog = site.context.catalog;
         let triggers = catalog.skills.iter().flat_map(|skill| skill.triggers());
         let refusals = triggers.flat_map(parts::split).filter(|part| part.negated);

@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::registry::Site;
+use super::registry::BuildContext;
 use super::{Candidate, Request, Router, RouterFailure, Routing, distinct, excerpt, named_skill, recorded};
 use crate::catalog::{Catalog, SkillId};
 use crate::progress::Progress;
@@ -73,7 +73,7 @@ struct Conversation {
 }
 
 impl Exec {
-    pub(super) fn new(site: Site<'_>, settings: Settings) -> Result<Self, Error> {
+    pub(super) fn new(site: BuildContext<'_>, settings: Settings) -> Result<Self, Error> {
         let program = settings.command.first().map(Path::new);
         let program = program.ok_or_else(|| site.missing("command", r#"["python3", "my_router.py"]"#))?;
         site.check("timeout", settings.timeout, 0.001..=86_400.0)?;

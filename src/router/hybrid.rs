@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::registry::Site;
+use super::registry::BuildContext;
 use super::{Candidate, Evidence, Request, Router, RouterFailure, Routing, recorded};
 use crate::Error;
 use crate::catalog::SkillId;
@@ -49,7 +49,7 @@ struct Member {
 }
 
 impl Hybrid {
-    pub(super) fn new(site: Site<'_>, settings: Settings) -> Result<Self, Error> {
+    pub(super) fn new(site: BuildContext<'_>, settings: Settings) -> Result<Self, Error> {
         site.check("threshold", settings.threshold, 0.0..=1.0)?;
         for (name, weight) in &settings.weights {
             site.check(&format!("weights.{name}"), *weight, 0.0..=1000.0)?;

@@ -12,12 +12,12 @@ use std::time::Duration;
 use foldhash::{HashMap, HashSet};
 use serde_json::{Value, json};
 
-use super::registry::Site;
+use super::registry::BuildContext;
 use super::{Request, Router, RouterFailure, Routing, majority, named_skill, outside, recorded};
 use crate::catalog::{Catalog, SkillId, Tier};
 use crate::progress::{Progress, Silent};
 use crate::{Error, runtime, text};
-use endpoint::{Endpoint, Fault};
+use endpoint::{CallError, Endpoint};
 use prompt::Verdict;
 pub(crate) use settings::Settings;
 use settings::Show;
@@ -38,7 +38,7 @@ pub(super) struct Llm {
     listings: Vec<Listing>,
     endpoint: Endpoint,
     store: Store,
-    ledger: Mutex<Ledger>,
+    ledger: Mutex<CallLog>,
 }
 
 enum Listing {
@@ -68,7 +68,7 @@ struct Call<'a> {
 
 /// What this run has asked so far.
 #[derive(Default)]
-struct Ledger {
+struct CallLog {
     answers: HashMap<Key, Result<Answer, RouterFailure>>,
     /// The answers that open an attempt; any other follows up on one of these.
     openings: HashSet<Key>,
@@ -85,7 +85,7 @@ enum Attempt<'a> {
 }
 
 impl Llm {
-    pub(super) fn new(site: Site<'_>, settings: Settings) -> Result<Self, Error> {
+    pub(super) fn new(site: BuildContext<'_>, settings: Settings) -> Result<Self, Error> {
         let settings = settings.complete(site)?;
         let mut endpoint = Endpoint::new(site, &settings)?;
         site.require_consent(&format!("call {}", endpoint.address()))?;
@@ -107,7 +107,7 @@ impl Llm {
         })
     }
 
-    fn ledger(&self) -> MutexGuard<'_, Ledger> {
+    fn ledger(&self) -> MutexGuard<'_, CallLog> {
         self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -177,7 +177,7 @@ impl Llm {
         let capped = RouterFailure(format!("not asked: the run reached max_calls = {cap}. {next_step}"));
         ledger.answers.extend(over.iter().map(|call| (call.key, Err(capped.clone()))));
         drop(ledger);
-        outside::work_through(allowed, self.settings.concurrency, || {
+        outside::for_each_parallel(allowed, self.settings.concurrency, || {
             |call: &Call<'_>| {
                 let answer = self.ask(call, progress);
                 self.ledger().answers.insert(call.key, answer);
@@ -238,11 +238,11 @@ impl Llm {
     }
 }
 
-impl Ledger {
-    fn note(&mut self, fault: Fault) -> RouterFailure {
+impl CallLog {
+    fn note(&mut self, fault: CallError) -> RouterFailure {
         RouterFailure(match fault {
-            Fault::Rejected(problem) => problem,
-            Fault::Unavailable(problem) => {
+            CallError::Rejected(problem) => problem,
+            CallError::Unavailable(problem) => {
                 self.failures_in_a_row += 1;
                 if self.failures_in_a_row >= PATIENCE {
                     self.stopped
@@ -250,7 +250,7 @@ impl Ledger {
                 }
                 problem
             }
-            Fault::Fatal { problem, remedy } => {
+            CallError::Fatal { problem, remedy } => {
                 self.stopped = Some((problem.clone(), Some(remedy)));
                 problem
             }
@@ -258,7 +258,7 @@ impl Ledger {
     }
 }
 
-fn listings(site: Site<'_>, settings: &Settings) -> Result<Vec<Listing>, Error> {
+fn listings(site: BuildContext<'_>, settings: &Settings) -> Result<Vec<Listing>, Error> {
     if let (Some(router), Some(size)) = (&settings.shortlist_router, settings.shortlist_size) {
         return Ok(vec![Listing::Shortlist(site.member(router)?, size)]);
     }

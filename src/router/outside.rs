@@ -71,7 +71,7 @@ pub(super) fn hex(bytes: &[u8]) -> String {
 ///
 /// Not rayon's threads: those must not wait for a network, and one that waits for another pool
 /// takes up other work meanwhile, which could need a lock that it holds.
-pub(super) fn work_through<T: Sync, W: FnMut(&T)>(
+pub(super) fn for_each_parallel<T: Sync, W: FnMut(&T)>(
     items: &[T],
     threads: usize,
     worker: impl Fn() -> W + Sync,

@@ -151,19 +151,19 @@ pub(crate) struct Context<'a> {
 }
 
 pub(crate) fn build(name: &str, context: Context<'_>) -> Result<Box<dyn Router>, Error> {
-    Site { name, context, within: &[] }.build()
+    BuildContext { name, context, within: &[] }.build()
 }
 
 /// One router being built, and its place among the routers that are built on it.
 #[derive(Clone, Copy)]
-pub(super) struct Site<'a> {
+pub(super) struct BuildContext<'a> {
     pub name: &'a str,
     pub context: Context<'a>,
     /// Outermost first.
     within: &'a [&'a str],
 }
 
-impl Site<'_> {
+impl BuildContext<'_> {
     fn build(self) -> Result<Box<dyn Router>, Error> {
         let catalog = self.context.catalog;
         // The lexical routers know their kind, but not the name that they go by.
@@ -203,7 +203,7 @@ impl Site<'_> {
             let problem = format!("routers nest more than {DEEPEST_NESTING} deep: {}", trail());
             return Err(self.error(problem, "List the members in one hybrid."));
         }
-        Site { name, context: self.context, within: &within }.build().map_err(|error| match error {
+        BuildContext { name, context: self.context, within: &within }.build().map_err(|error| match error {
             Error::Usage { problem, remedy } => self.error(problem, remedy),
             other => other,
         })

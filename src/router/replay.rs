@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::registry::Site;
+use super::registry::BuildContext;
 use super::{Request, Router, RouterFailure, Routing, majority, named_skill, recorded};
 use crate::catalog::SkillId;
 use crate::{Error, file, text};
@@ -33,7 +33,7 @@ pub(super) struct Replay {
 }
 
 impl Replay {
-    pub(super) fn new(site: Site<'_>, settings: Settings) -> Result<Self, Error> {
+    pub(super) fn new(site: BuildContext<'_>, settings: Settings) -> Result<Self, Error> {
         let log = settings.file.as_ref().ok_or_else(|| site.missing("file", "\"decisions.jsonl\""))?;
         let path = site.context.config_folder.join(log);
         let (decisions, exact, loose) = Default::default();

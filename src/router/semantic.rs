@@ -16,7 +16,7 @@ use std::sync::{Arc, Mutex};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::registry::Site;
+use super::registry::BuildContext;
 use super::{Candidate, Evidence, Request, Router, RouterFailure, Routing, recorded};
 use crate::catalog::SkillId;
 use crate::progress::{Progress, Silent};
@@ -69,7 +69,7 @@ struct Profile {
 }
 
 impl Semantic {
-    pub(super) fn new(site: Site<'_>, settings: Settings) -> Result<Self, Error> {
+    pub(super) fn new(site: BuildContext<'_>, settings: Settings) -> Result<Self, Error> {
         site.check("threshold", settings.threshold, 0.0..=1.0)?;
         // Routers are built side by side. Taking turns, the second finds what the first has cached.
         static TURN: Mutex<()> = Mutex::new(());

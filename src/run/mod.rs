@@ -30,7 +30,7 @@ pub(crate) struct NamedRouter {
     pub router: Box<dyn Router>,
 }
 
-pub(crate) struct Replay<'a> {
+pub(crate) struct Evaluator<'a> {
     pub catalog: &'a Catalog,
     pub always_on: &'a [String],
     /// Whether a case's intent must not leave this process.
@@ -38,7 +38,7 @@ pub(crate) struct Replay<'a> {
     pub progress: &'a dyn Progress,
 }
 
-impl Replay<'_> {
+impl Evaluator<'_> {
     /// A record with every outcome, and no metrics or gate yet.
     pub(crate) fn run(&self, cases: &[Case], routers: &[NamedRouter]) -> Result<Record, Error> {
         let always_on = self.always_on_ids();

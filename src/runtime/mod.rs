@@ -1,9 +1,9 @@
 //! What does each agent runtime show its model?
 
 mod discover;
-mod fragment;
 mod host;
 mod listing;
+mod patch;
 mod profile;
 mod resolver;
 mod settings;
@@ -13,8 +13,8 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 
-pub(crate) use fragment::Fragment;
 pub(crate) use listing::{Cap, Fixed, Listing, largest, utf16_length};
+pub(crate) use patch::SettingsPatch;
 pub(crate) use profile::Profile;
 pub(crate) use resolver::{resolver_row, resolver_text};
 pub(crate) use settings::Settings;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::{Scored, ratio};
-use crate::record::{Confusion, SkillMetrics, Thief};
+use crate::record::{Confusion, SkillMetrics, WrongSkill};
 
 pub(super) fn per_skill(results: &[Scored<'_>]) -> Vec<SkillMetrics> {
     #[derive(Default)]
@@ -60,10 +60,10 @@ pub(super) fn confusions(results: &[Scored<'_>]) -> Vec<Confusion> {
     pairs.into_iter().map(confusion).collect()
 }
 
-pub(super) fn thieves(per_skill: &[SkillMetrics]) -> Vec<Thief> {
+pub(super) fn thieves(per_skill: &[SkillMetrics]) -> Vec<WrongSkill> {
     let thieves = per_skill.iter().filter(|skill| skill.stolen > 0);
     let mut thieves: Vec<_> =
-        thieves.map(|skill| Thief { skill: Arc::clone(&skill.skill), cases: skill.stolen }).collect();
+        thieves.map(|skill| WrongSkill { skill: Arc::clone(&skill.skill), cases: skill.stolen }).collect();
     thieves.sort_by_key(|thief| Reverse(thief.cases));
     thieves
 }

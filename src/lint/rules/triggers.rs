@@ -79,7 +79,7 @@ const SWALLOWED: Rule = Rule {
 
 /// The triggers of other skills that hold one phrase.
 #[derive(Default)]
-struct Victims<'a> {
+struct Overlaps<'a> {
     count: usize,
     /// The first few, with those that no case accepts in front.
     named: Vec<(&'a Skill, &'a Trigger)>,
@@ -104,7 +104,7 @@ fn swallowed(lint: &mut Checker<'_>, phrases: &[Phrase<'_>]) {
             accepted.extend(case.ambiguous_with.iter().map(|tolerated| (&**expected, &**tolerated)));
         }
     }
-    let mut victims = HashMap::<usize, Victims<'_>>::default();
+    let mut overlaps = HashMap::<usize, Overlaps<'_>>::default();
     for (place, longer) in phrases.iter().enumerate() {
         let inside = matcher.find_overlapping_iter(&longer.key).map(|found| found.pattern().as_usize());
         for shorter in inside.filter(|shorter| *shorter != place).collect::<HashSet<_>>() {
@@ -113,33 +113,33 @@ fn swallowed(lint: &mut Checker<'_>, phrases: &[Phrase<'_>]) {
             let Some(victim) = longer.owners.iter().find(|(skill, _)| skill.name != taker.name) else {
                 continue;
             };
-            let victims = victims.entry(shorter).or_default();
-            victims.count += 1;
+            let overlaps = overlaps.entry(shorter).or_default();
+            overlaps.count += 1;
             if accepted.contains(&(victim.0.name(), taker.name())) {
-                victims.named.push(*victim);
+                overlaps.named.push(*victim);
             } else {
-                victims.named.insert(victims.unaccepted.min(NAMED), *victim);
-                victims.unaccepted += 1;
+                overlaps.named.insert(overlaps.unaccepted.min(NAMED), *victim);
+                overlaps.unaccepted += 1;
             }
-            victims.named.truncate(NAMED);
+            overlaps.named.truncate(NAMED);
         }
     }
-    for (place, victims) in victims {
+    for (place, overlaps) in overlaps {
         let (skill, trigger) = phrases[place].owners[0];
-        let named = victims.named.iter().map(|(skill, trigger)| {
+        let named = overlaps.named.iter().map(|(skill, trigger)| {
             format!("{} of `{}` ({})", quoted(&trigger.phrase), skill.name, trigger.source)
         });
         let message = format!(
             "{} of `{}` also fires on {}",
             quoted(&trigger.phrase),
             skill.name,
-            listed(named, victims.count)
+            listed(named, overlaps.count)
         );
         let finding = lint.report(&SWALLOWED, &trigger.source, message, SWALLOWED.fix).about(skill);
-        for (victim, _) in &victims.named {
+        for (victim, _) in &overlaps.named {
             finding.about(victim);
         }
-        if victims.unaccepted == 0 {
+        if overlaps.unaccepted == 0 {
             finding.diagnostic.severity = Note;
         }
     }

@@ -16,7 +16,7 @@ const WORDS_COMPARED: usize = 200;
 const WORDS_QUOTED: usize = 4;
 
 /// One router's failure on the request.
-pub(super) struct Scene<'a> {
+pub(super) struct FailureContext<'a> {
     pub question: &'a Question<'a>,
     pub request: &'a Request<'a>,
     pub decision: &'a Decision,
@@ -28,7 +28,7 @@ pub(super) struct Scene<'a> {
 /// A code, a message and a remedy.
 type Finding = (&'static str, String, String);
 
-impl Scene<'_> {
+impl FailureContext<'_> {
     pub(super) fn causes(&self, unwanted: &[SkillId]) -> Vec<Cause> {
         let skill = |id: &SkillId| self.question.catalog.skill(*id);
         let lacking = self.expected.iter().filter(|id| !self.fired.contains(id)).map(skill);

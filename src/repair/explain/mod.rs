@@ -147,7 +147,7 @@ impl Question<'_> {
                 .copied()
                 .filter(|skill| !expected.contains(skill) && !judge.outcome(&[*skill]).passed())
                 .collect();
-            let scene = loss::Scene {
+            let context = loss::FailureContext {
                 question: self,
                 request: &request,
                 decision: &decision,
@@ -155,7 +155,7 @@ impl Question<'_> {
                 expected: &expected,
                 matches_phrases: matches_phrases(name, router.as_ref()),
             };
-            decision.causes = scene.causes(&unwanted);
+            decision.causes = context.causes(&unwanted);
         }
         decision.plan = plan::of(self.catalog, &fired);
         Ok(decision)

@@ -4,9 +4,9 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::bench::Verdict;
 use super::propose::Proposer;
 use super::search::{Limits, Search};
+use super::tester::Verdict;
 use super::{Gain, Options};
 use crate::progress::Progress;
 use crate::{Error, score};

@@ -1,20 +1,20 @@
 //! Proposes the smallest trigger edits that fix failing cases and break none.
 
-mod bench;
 mod estimate;
 mod index;
 mod narrow;
 mod phrases;
 mod propose;
 mod search;
+mod tester;
 
 use std::sync::Arc;
 
 use foldhash::HashSet;
 use serde::Serialize;
 
-pub(crate) use bench::Build;
 pub(crate) use estimate::Estimate;
+pub(crate) use tester::Build;
 
 use super::edit::Draft;
 use super::holds;
@@ -23,11 +23,11 @@ use crate::fixture::Case;
 use crate::progress::Progress;
 use crate::record::Outcome;
 use crate::{Error, score, text};
-use bench::{Bench, Verdict};
 use propose::{Proposal, Proposer};
 use search::{Limits, Search};
+use tester::{EditTester, Verdict};
 
-pub(crate) struct Subject<'a> {
+pub(crate) struct SuggestInput<'a> {
     pub catalog: &'a Catalog,
     pub cases: &'a [Case],
     /// Each intent with its real entities masked. Phrases are taken from these.
@@ -124,23 +124,23 @@ impl Gain {
     }
 }
 
-impl Subject<'_> {
+impl SuggestInput<'_> {
     pub(crate) fn suggest(
         &self,
         build: Build<'_>,
         options: &Options,
         progress: &dyn Progress,
     ) -> Result<Suggestion, Error> {
-        let bench = Bench::new(self.catalog, self.cases, self.always_on, build);
-        let before = bench.replay(self.catalog)?;
+        let tester = EditTester::new(self.catalog, self.cases, self.always_on, build);
+        let before = tester.replay(self.catalog)?;
         let is_chosen = |case: &usize| options.only.as_ref().is_none_or(|only| only.contains(case));
         let failing: Vec<_> =
             (0..before.len()).filter(|case| !before[*case].passed()).filter(is_chosen).collect();
-        let goals: Vec<_> = failing.iter().copied().filter(|case| bench.can_pass(*case)).collect();
+        let goals: Vec<_> = failing.iter().copied().filter(|case| tester.can_pass(*case)).collect();
         let made_up = self.placeholders.iter().flat_map(|name| name.split_whitespace());
         let barred =
             made_up.flat_map(|word| [text::normalize(word), text::normalize(&format!("{word}'s"))]).collect();
-        let proposer = Proposer::new(&bench, self.masked, &barred, &goals);
+        let proposer = Proposer::new(&tester, self.masked, &barred, &goals);
         let mut limits =
             Limits { strict: options.strict, first_triggers: options.first_triggers, ..Limits::default() };
         let seen = vec![true; before.len()];
@@ -158,7 +158,7 @@ impl Subject<'_> {
             let unwritten = kept.into_iter().zip(files).filter(|(_, files)| files.is_none());
             limits.unwritable.extend(unwritten.map(|(kept, _)| (kept.edit.skill, kept.edit.narrows)));
         };
-        let after = bench.replay(&draft.catalog)?;
+        let after = tester.replay(&draft.catalog)?;
         let in_sample = Gain::between(&before, &after);
         if in_sample.broken > 0 {
             return Err(Error::usage(
@@ -187,8 +187,8 @@ impl Subject<'_> {
 
     /// What the edits do under another router.
     pub(crate) fn gain_under(&self, build: Build<'_>, edited: &Catalog) -> Result<Gain, Error> {
-        let bench = Bench::new(self.catalog, self.cases, self.always_on, build);
-        Ok(Gain::between(&bench.replay(self.catalog)?, &bench.replay(edited)?))
+        let tester = EditTester::new(self.catalog, self.cases, self.always_on, build);
+        Ok(Gain::between(&tester.replay(self.catalog)?, &tester.replay(edited)?))
     }
 
     fn describe(
@@ -235,15 +235,15 @@ fn obstacle(
     verdict: &Verdict,
     was_capped: bool,
 ) -> String {
-    let bench = proposer.bench;
+    let tester = proposer.tester;
     let name = |skill: SkillId| catalog.skill(skill).name();
-    if !bench.can_pass(case) {
+    if !tester.can_pass(case) {
         return "It names a skill that is not loaded. Correct its label.".to_owned();
     }
     if verdict.outcome == Outcome::Error {
         return "The router failed on it. `routeval run` says why.".to_owned();
     }
-    let expected = &bench.expected[case];
+    let expected = &tester.expected[case];
     if let Some((skill, trigger)) = proposer.intruding(catalog, case, verdict).first() {
         // A trigger can be a flagged name, which its place does not give away.
         let fact = format!("{} fires on its trigger at {}", name(*skill), trigger.source);
@@ -261,7 +261,7 @@ fn obstacle(
         };
     }
     let Some(lacking) = expected.iter().find(|skill| !verdict.fired.contains(skill)) else {
-        return match verdict.fired.iter().find(|skill| bench.rejects(case, **skill)) {
+        return match verdict.fired.iter().find(|skill| tester.rejects(case, **skill)) {
             Some(skill) => format!(
                 "{} fires on scattered words, not on a trigger. `routeval explain` shows which to reword.",
                 name(*skill)
@@ -269,7 +269,7 @@ fn obstacle(
             None => "The skills fire in another order. Link them with events_out and events_in.".to_owned(),
         };
     };
-    let (skill, request) = (catalog.skill(*lacking), &bench.requests[case].normalized);
+    let (skill, request) = (catalog.skill(*lacking), &tester.requests[case].normalized);
     let name = skill.name();
     if limits.unwritable.contains(&(*lacking, None)) {
         format!("A trigger cannot be written into {} safely. Add one by hand.", skill.source.file)

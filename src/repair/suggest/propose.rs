@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use super::bench::{Bench, Verdict};
 use super::index::PhraseIndex;
 use super::narrow::{self, Longer};
 use super::phrases::{Rated, Vocabulary};
+use super::tester::{EditTester, Verdict};
 use crate::catalog::{Catalog, SkillId, Trigger};
 use crate::repair::edit::Edit;
 use crate::repair::holds;
@@ -47,7 +47,7 @@ struct Offer {
 
 /// All that does not depend on which cases a search may see.
 pub(super) struct Proposer<'a> {
-    pub bench: &'a Bench<'a>,
+    pub tester: &'a EditTester<'a>,
     /// The intents, with flagged text masked.
     masked: &'a [String],
     barred: &'a HashSet<String>,
@@ -70,22 +70,22 @@ pub(super) struct State<'a> {
 
 impl<'a> Proposer<'a> {
     pub(super) fn new(
-        bench: &'a Bench<'a>,
+        tester: &'a EditTester<'a>,
         masked: &'a [String],
         barred: &'a HashSet<String>,
         failing: &[usize],
     ) -> Self {
         let mut proposer = Self {
-            bench,
+            tester,
             masked,
             barred,
-            vocabulary: Vocabulary::new(bench.catalog),
-            intents: PhraseIndex::new(bench.requests.iter().map(|request| request.normalized.as_str())),
+            vocabulary: Vocabulary::new(tester.catalog),
+            intents: PhraseIndex::new(tester.requests.iter().map(|request| request.normalized.as_str())),
             offers: BTreeMap::new(),
         };
         let mut by_skill: BTreeMap<SkillId, Vec<usize>> = BTreeMap::new();
         for case in failing {
-            bench.expected[*case].iter().for_each(|skill| by_skill.entry(*skill).or_default().push(*case));
+            tester.expected[*case].iter().for_each(|skill| by_skill.entry(*skill).or_default().push(*case));
         }
         proposer.offers = by_skill
             .into_par_iter()
@@ -107,9 +107,9 @@ impl<'a> Proposer<'a> {
         let offer = |(rated, origins): (Rated, Vec<(usize, f32)>)| {
             let (mut right, mut wrong) = (Vec::new(), Vec::new());
             for case in self.intents.holding(&rated.normalized) {
-                if self.bench.expected[case].contains(&skill) {
+                if self.tester.expected[case].contains(&skill) {
                     right.push(case);
-                } else if self.bench.rejects(case, skill) {
+                } else if self.tester.rejects(case, skill) {
                     wrong.push(case);
                 }
                 if wrong.len() == HOPELESS {
@@ -138,8 +138,8 @@ impl<'a> Proposer<'a> {
         case: usize,
         verdict: &Verdict,
     ) -> Vec<(SkillId, &'c Trigger)> {
-        let request = &self.bench.requests[case].normalized;
-        let intruders = verdict.fired.iter().filter(|skill| self.bench.rejects(case, **skill));
+        let request = &self.tester.requests[case].normalized;
+        let intruders = verdict.fired.iter().filter(|skill| self.tester.rejects(case, **skill));
         let triggers =
             intruders.flat_map(|id| catalog.skill(*id).distinct_triggers().map(|trigger| (*id, trigger)));
         triggers.filter(|(_, trigger)| holds(request, &trigger.normalized)).collect()
@@ -165,7 +165,7 @@ impl<'a> Proposer<'a> {
         let mut lacking: BTreeMap<SkillId, BTreeSet<usize>> = BTreeMap::new();
         for case in state.failing {
             for skill in
-                self.bench.expected[*case].iter().filter(|id| !state.verdicts[*case].fired.contains(id))
+                self.tester.expected[*case].iter().filter(|id| !state.verdicts[*case].fired.contains(id))
             {
                 lacking.entry(*skill).or_default().insert(*case);
             }
@@ -239,18 +239,18 @@ impl<'a> Proposer<'a> {
         trigger: &str,
         targets: &[usize],
     ) -> Option<Proposal> {
-        let (bench, skill) = (self.bench, state.catalog.skill(id));
-        let original = bench.catalog.skill(id).triggers.iter().find(|own| own.normalized == trigger)?;
+        let (tester, skill) = (self.tester, state.catalog.skill(id));
+        let original = tester.catalog.skill(id).triggers.iter().find(|own| own.normalized == trigger)?;
         let mut others: Vec<_> = skill.triggers.iter().map(|own| own.normalized.clone()).collect();
         for Proposal { edit, .. } in planned.iter().filter(|proposal| proposal.edit.skill == id) {
             others.retain(|own| Some(own) != edit.narrows.as_ref());
             others.extend(edit.phrases.iter().map(|phrase| normalize(phrase)));
         }
         others.retain(|own| own != trigger);
-        let request = |case: &usize| bench.requests[*case].normalized.as_str();
+        let request = |case: &usize| tester.requests[*case].normalized.as_str();
         let holders: Vec<_> = self.intents.holding(trigger).filter(|case| state.seen[*case]).collect();
         let own_cases: Vec<_> =
-            holders.iter().copied().filter(|case| bench.expected[*case].contains(&id)).collect();
+            holders.iter().copied().filter(|case| tester.expected[*case].contains(&id)).collect();
         let mut dependants = own_cases.clone();
         // One that fails anyway has nothing to lose, and may get a phrase of its own in the next round.
         dependants.retain(|case| {
@@ -262,14 +262,14 @@ impl<'a> Proposer<'a> {
             narrow::extensions(&self.vocabulary, id, trigger, &runs)
         };
         let mut choices: Vec<Longer> = own_cases.iter().flat_map(from_case).collect();
-        let own_text = narrow::from_own_text(&self.vocabulary, id, bench.catalog.skill(id), original);
+        let own_text = narrow::from_own_text(&self.vocabulary, id, tester.catalog.skill(id), original);
         choices.extend(own_text.iter().cloned());
         choices.sort_by(|a, b| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
         choices.retain(|(phrase, _)| {
             let phrase = normalize(phrase);
             !others.contains(&phrase)
                 && !self.is_whole_intent(&phrase, &holders)
-                && !holders.iter().any(|case| bench.rejects(*case, id) && holds(request(case), &phrase))
+                && !holders.iter().any(|case| tester.rejects(*case, id) && holds(request(case), &phrase))
         });
         let mut phrases = Vec::new();
         while phrases.is_empty() || !dependants.is_empty() {

@@ -2,8 +2,8 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::bench::Verdict;
 use super::propose::{Proposal, Proposer, State};
+use super::tester::Verdict;
 use crate::Error;
 use crate::catalog::{Catalog, SkillId};
 use crate::repair::{holds, words};
@@ -49,7 +49,7 @@ impl<'a> Search<'a> {
         goals: &[usize],
         seen: &'a [bool],
     ) -> Result<Self, Error> {
-        let (scratch, verdicts) = (proposer.bench.catalog.clone(), before.to_vec());
+        let (scratch, verdicts) = (proposer.tester.catalog.clone(), before.to_vec());
         let (refused, kept) = Default::default();
         let mut search = Self { proposer, limits, seen, scratch, refused, kept, verdicts, was_capped: false };
         for _ in 0..ROUNDS {
@@ -64,10 +64,10 @@ impl<'a> Search<'a> {
     }
 
     fn propose(&mut self, goals: &[usize]) -> Vec<Proposal> {
-        let bench = self.proposer.bench;
+        let tester = self.proposer.tester;
         let failing: Vec<_> =
             goals.iter().copied().filter(|case| self.seen[*case] && !self.verdicts[*case].passed()).collect();
-        bench.stage(&mut self.scratch, self.kept.iter().map(|kept| &kept.edit));
+        tester.stage(&mut self.scratch, self.kept.iter().map(|kept| &kept.edit));
         let is_refused = |Proposal { edit, signature, weak, .. }: &Proposal| {
             (self.limits.strict && *weak)
                 || self.limits.unwritable.contains(&(edit.skill, edit.narrows.clone()))
@@ -83,7 +83,7 @@ impl<'a> Search<'a> {
         });
 
         let Some(limit) = self.limits.first_triggers else { return batch };
-        let is_bare = |proposal: &&Proposal| bench.catalog.skill(proposal.edit.skill).triggers.is_empty();
+        let is_bare = |proposal: &&Proposal| tester.catalog.skill(proposal.edit.skill).triggers.is_empty();
         // The skills with edits so far stay; then come those with the most cases to gain.
         let mut claims: HashMap<SkillId, (bool, usize)> = HashMap::default();
         for proposal in batch.iter().filter(is_bare) {
@@ -103,8 +103,8 @@ impl<'a> Search<'a> {
         proposer: &Proposer<'_>,
         with: impl Iterator<Item = &'p Proposal>,
     ) -> Result<Vec<Verdict>, Error> {
-        proposer.bench.stage(scratch, with.map(|proposal| &proposal.edit));
-        proposer.bench.replay(scratch)
+        proposer.tester.stage(scratch, with.map(|proposal| &proposal.edit));
+        proposer.tester.replay(scratch)
     }
 
     /// The seen cases that pass with the kept edits, and not in `after`.
@@ -149,12 +149,12 @@ impl<'a> Search<'a> {
 
     /// The edits most likely to have broken a case. Under a ranking router, any edit shifts every score a little.
     fn suspects(&self, batch: &[Proposal], case: usize, after: &Verdict) -> Vec<usize> {
-        let bench = self.proposer.bench;
-        let request = &bench.requests[case].normalized;
+        let tester = self.proposer.tester;
+        let request = &tester.requests[case].normalized;
         let stems: Vec<_> = words::topics(request).map(|(stem, _)| stem).collect();
         let intrudes =
-            |one: &Proposal| after.fired.contains(&one.edit.skill) && bench.rejects(case, one.edit.skill);
-        let is_wanted = |one: &Proposal| bench.expected[case].contains(&one.edit.skill);
+            |one: &Proposal| after.fired.contains(&one.edit.skill) && tester.rejects(case, one.edit.skill);
+        let is_wanted = |one: &Proposal| tester.expected[case].contains(&one.edit.skill);
         let let_go = |one: &Proposal| {
             is_wanted(one) && one.edit.narrows.as_ref().is_some_and(|old| holds(request, old))
         };

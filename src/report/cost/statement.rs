@@ -1,11 +1,11 @@
 //! `routeval cost` for a terminal.
 
 use super::{close, limit, names, open, signed};
-use crate::cost::statement::{Row, Statement};
+use crate::cost::statement::{CostReport, Row};
 use crate::report::terminal::{DIM, Page, Terminal, YELLOW};
 use crate::text::{count, percent, thousands};
 
-pub(crate) fn statement(statement: &Statement<'_>, all: bool, terminal: Terminal) -> String {
+pub(crate) fn statement(statement: &CostReport<'_>, all: bool, terminal: Terminal) -> String {
     let mut page = terminal.page();
     open(&mut page, &statement.basis);
     let tiers = statement.tiers;
@@ -23,7 +23,7 @@ pub(crate) fn statement(statement: &Statement<'_>, all: bool, terminal: Terminal
     page.finish()
 }
 
-fn per_turn(page: &mut Page, statement: &Statement<'_>, few: usize) {
+fn per_turn(page: &mut Page, statement: &CostReport<'_>, few: usize) {
     page.gap();
     let row = |row: &Row| {
         vec![
@@ -82,7 +82,7 @@ fn per_turn(page: &mut Page, statement: &Statement<'_>, few: usize) {
     }
 }
 
-fn conversation(page: &mut Page, statement: &Statement<'_>) {
+fn conversation(page: &mut Page, statement: &CostReport<'_>) {
     let assumptions = &statement.assumptions;
     let turns = count(assumptions.turns.into(), "turn");
     let sent = format!("sent in {turns}");
@@ -118,7 +118,7 @@ fn amount(money: f64) -> String {
     if money > 0.0 && money < 0.1 { format!("{money:.4}") } else { format!("{money:.2}") }
 }
 
-fn cuts(page: &mut Page, statement: &Statement<'_>, few: usize) {
+fn cuts(page: &mut Page, statement: &CostReport<'_>, few: usize) {
     let budget = &statement.budget;
     page.heading(&match budget.limit.as_str() {
         "" => "No budget applies to the manifest".to_owned(),
@@ -154,7 +154,7 @@ fn cuts(page: &mut Page, statement: &Statement<'_>, few: usize) {
     }
 }
 
-fn skills(page: &mut Page, statement: &Statement<'_>, few: usize) {
+fn skills(page: &mut Page, statement: &CostReport<'_>, few: usize) {
     if statement.sources.len() > 1 || statement.basis.runtime == "typeclaw" {
         let rows = statement.sources.iter().map(|source| {
             let figures = [source.skills, source.skills_listed, source.tokens].map(thousands);

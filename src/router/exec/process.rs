@@ -23,7 +23,7 @@ pub(super) struct Process {
     input: Option<Sender<String>>,
     output: Receiver<Vec<u8>>,
     /// Gets the last line of standard error when that closes.
-    last_words: Receiver<String>,
+    last_stderr_line: Receiver<String>,
 }
 
 impl Process {
@@ -36,8 +36,8 @@ impl Process {
         let (input, requests) = mpsc::channel();
         // Unbuffered, so that a program that floods its output is held up rather than stored.
         let (answers, output) = mpsc::sync_channel(0);
-        let (farewell, last_words) = mpsc::channel();
-        let process = Self { child, input: Some(input), output, last_words };
+        let (farewell, last_stderr_line) = mpsc::channel();
+        let process = Self { child, input: Some(input), output, last_stderr_line };
         let (Some(mut stdin), Some(stdout), Some(stderr)) = pipes else {
             return Err(io::ErrorKind::BrokenPipe.into());
         };
@@ -80,8 +80,8 @@ impl Process {
 
     fn cause_of_silence(&mut self) -> String {
         let Some(status) = self.wait() else { return "the program closed its output".to_owned() };
-        let last_words = self.last_words.recv_timeout(GRACE).map(|line| format!(": {line}"));
-        format!("the program ended ({status}){}", last_words.unwrap_or_default())
+        let last_stderr_line = self.last_stderr_line.recv_timeout(GRACE).map(|line| format!(": {line}"));
+        format!("the program ended ({status}){}", last_stderr_line.unwrap_or_default())
     }
 
     fn wait(&mut self) -> Option<ExitStatus> {

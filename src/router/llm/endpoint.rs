@@ -12,7 +12,7 @@ use crate::Error;
 use crate::file::MIB;
 use crate::router::excerpt;
 use crate::router::outside::{self, header};
-use crate::router::registry::Site;
+use crate::router::registry::BuildContext;
 
 /// The first and the longest wait that routeval picks, and the longest that a server may ask for.
 const BACKOFF: (f64, f64) = (0.5, 8.0);
@@ -36,7 +36,7 @@ pub(super) struct Completion {
     pub took: Duration,
 }
 
-pub(super) enum Fault {
+pub(super) enum CallError {
     /// About this request alone, such as a prompt that is too long.
     Rejected(String),
     /// The server is down or overloaded, and the retries are used up.
@@ -54,7 +54,7 @@ pub(super) struct Endpoint {
 
 impl Endpoint {
     /// Without a key: that is read only once the user has consented.
-    pub(super) fn new(site: Site<'_>, settings: &Settings) -> Result<Self, Error> {
+    pub(super) fn new(site: BuildContext<'_>, settings: &Settings) -> Result<Self, Error> {
         let url = full_url(&settings.url, settings.api).ok_or_else(|| {
             let remedy =
                 "Write it like http://localhost:8080/v1, with no password. Name a key in `api_key_env`.";
@@ -67,7 +67,7 @@ impl Endpoint {
         Ok(Self { settings: settings.clone(), url, key: None, agent: config.build().into() })
     }
 
-    pub(super) fn read_key(&mut self, site: Site<'_>) -> Result<(), Error> {
+    pub(super) fn read_key(&mut self, site: BuildContext<'_>) -> Result<(), Error> {
         let Some(variable) = &self.settings.api_key_env else { return Ok(()) };
         // Anything else may be the key itself, pasted here, so it is not repeated.
         if variable.is_empty() || !variable.bytes().all(|b| matches!(b, b'A'..=b'Z' | b'0'..=b'9' | b'_')) {
@@ -114,7 +114,7 @@ impl Endpoint {
         body
     }
 
-    pub(super) fn complete(&self, body: &Value) -> Result<Completion, Fault> {
+    pub(super) fn complete(&self, body: &Value) -> Result<Completion, CallError> {
         let body = body.to_string();
         let mut retried = 0;
         loop {
@@ -125,7 +125,7 @@ impl Endpoint {
                 }
                 Ok(response) => {
                     let fault = self.fault(&response);
-                    let transient = matches!(fault, Fault::Unavailable(_));
+                    let transient = matches!(fault, CallError::Unavailable(_));
                     let again =
                         header(&response, "x-should-retry").map_or(transient, |asked| asked == "true");
                     (fault, again.then(|| asked_wait(&response).unwrap_or_else(|| backoff(retried))))
@@ -133,7 +133,7 @@ impl Endpoint {
                 Err(error) => {
                     let problem =
                         format!("no answer from {}: {}", self.address(), self.quote(&error.to_string()));
-                    (Fault::Unavailable(problem), Some(backoff(retried)))
+                    (CallError::Unavailable(problem), Some(backoff(retried)))
                 }
             };
             match wait.filter(|wait| retried < self.settings.retries && *wait <= LONGEST_WAIT) {
@@ -159,7 +159,7 @@ impl Endpoint {
         Ok(Response::from_parts(head, serde_json::from_slice(&bytes).unwrap_or_default()))
     }
 
-    fn fault(&self, response: &Response<Value>) -> Fault {
+    fn fault(&self, response: &Response<Value>) -> CallError {
         let (status, error) = (response.status().as_u16(), &response.body()["error"]);
         let bare = format!("{} answered with status {status}", self.address());
         let told = match error["message"].as_str().or(error.as_str()) {
@@ -167,7 +167,7 @@ impl Endpoint {
             None => bare.clone(),
         };
         let is_spent = error["code"] == "insufficient_quota" || error["type"] == "insufficient_quota";
-        let fatal = |problem, remedy| Fault::Fatal { problem, remedy };
+        let fatal = |problem, remedy| CallError::Fatal { problem, remedy };
         match status {
             // The server's own words here often hold part of the key.
             401 | 403 => fatal(bare, "Name the variable that holds a valid key in `api_key_env`."),
@@ -176,8 +176,8 @@ impl Endpoint {
             }
             404 | 405 => fatal(told, "Check `url`, `api` and `model`."),
             _ if status == 402 || is_spent => fatal(told, "Add credit to the account, then run again."),
-            408 | 409 | 429 | 500.. => Fault::Unavailable(told),
-            _ => Fault::Rejected(told),
+            408 | 409 | 429 | 500.. => CallError::Unavailable(told),
+            _ => CallError::Rejected(told),
         }
     }
 
@@ -186,7 +186,7 @@ impl Endpoint {
         excerpt(&self.key.as_ref().map_or_else(|| message.to_owned(), |key| message.replace(key, "[key]")))
     }
 
-    fn completion(&self, body: &Value, took: Duration) -> Result<Completion, Fault> {
+    fn completion(&self, body: &Value, took: Duration) -> Result<Completion, CallError> {
         let usage = &body["usage"];
         let count = |count: &Value| count.as_u64().unwrap_or(0).min(u32::MAX.into());
         let (content, cut_off, usage) = match self.settings.api {
@@ -219,7 +219,7 @@ impl Endpoint {
             Some(text) => text.as_str().unwrap_or_default().to_owned(),
             None => {
                 let problem = format!("{} answered in another form than `api` says", self.address());
-                return Err(Fault::Unavailable(problem));
+                return Err(CallError::Unavailable(problem));
             }
         };
         Ok(Completion { text, cut_off, usage, took })

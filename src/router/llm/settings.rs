@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicUsize;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
-use crate::router::registry::Site;
+use crate::router::registry::BuildContext;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -92,7 +92,7 @@ impl Default for Settings {
 
 impl Settings {
     /// Checks the settings, and fills in the shortlist's defaults when there is one.
-    pub(super) fn complete(mut self, site: Site<'_>) -> Result<Self, Error> {
+    pub(super) fn complete(mut self, site: BuildContext<'_>) -> Result<Self, Error> {
         if self.url.is_empty() {
             return Err(site.missing("url", "\"http://localhost:8080/v1\""));
         }

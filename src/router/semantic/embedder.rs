@@ -82,8 +82,10 @@ impl Embedder {
     }
 
     fn model(&self) -> Result<&Model, String> {
-        // On a thread of its own, because loading waits for rten's pool: see `work_through`.
-        outside::work_through(&[()], 1, || |_: &()| _ = self.model.get_or_init(|| Model::load(&self.files)));
+        // On a thread of its own, because loading waits for rten's pool: see `for_each_parallel`.
+        outside::for_each_parallel(&[()], 1, || {
+            |_: &()| _ = self.model.get_or_init(|| Model::load(&self.files))
+        });
         self.model.get_or_init(|| Model::load(&self.files)).as_ref().map_err(String::clone)
     }
 
@@ -104,7 +106,7 @@ impl Embedder {
         let batches: Vec<_> =
             lengths.flat_map(|texts| texts.chunks(model.batch_size(texts[0].tokens.len()))).collect();
         let failure = OnceLock::new();
-        outside::work_through(&batches, rayon::current_num_threads(), || {
+        outside::for_each_parallel(&batches, rayon::current_num_threads(), || {
             let (thread, failure) = (Arc::new(ThreadPool::with_num_threads(1)), &failure);
             move |batch: &&[Pending]| {
                 if failure.get().is_some() {

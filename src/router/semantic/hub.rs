@@ -15,7 +15,7 @@ use ureq::http::{Response, Uri};
 use super::Files;
 use crate::progress::Progress;
 use crate::router::outside::{self, header, hex, path_from};
-use crate::router::registry::Site;
+use crate::router::registry::BuildContext;
 use crate::{Error, file};
 
 const DEFAULT_ENDPOINT: &str = "https://huggingface.co";
@@ -28,7 +28,7 @@ const LARGEST_FILE: u64 = 2048 * file::MIB;
 const OR_A_FOLDER: &str =
     "or set `model` under [router.semantic] to a folder with model.onnx and tokenizer.json.";
 
-pub(super) fn locate(site: Site<'_>, model: &str, revision: &str) -> Result<Files, Error> {
+pub(super) fn locate(site: BuildContext<'_>, model: &str, revision: &str) -> Result<Files, Error> {
     let folder = site.context.config_folder.join(model);
     if folder.is_dir() || !(model.matches('/').count() == 1 && model.split('/').all(is_plain)) {
         return files_in(&folder).ok_or_else(|| {

@@ -26,7 +26,7 @@ impl Verdict {
     }
 }
 
-pub(super) struct Bench<'a> {
+pub(super) struct EditTester<'a> {
     pub catalog: &'a Catalog,
     pub cases: &'a [Case],
     pub requests: Vec<Request<'a>>,
@@ -37,7 +37,7 @@ pub(super) struct Bench<'a> {
     build: Build<'a>,
 }
 
-impl<'a> Bench<'a> {
+impl<'a> EditTester<'a> {
     pub(super) fn new(
         catalog: &'a Catalog,
         cases: &'a [Case],
@@ -58,7 +58,7 @@ impl<'a> Bench<'a> {
         }
     }
 
-    /// Every case's verdict on `catalog`, which has the same skills as the bench's own.
+    /// Every case's verdict on `catalog`, which has the same skills as the tester's own.
     pub(super) fn replay(&self, catalog: &Catalog) -> Result<Vec<Verdict>, Error> {
         let router = (self.build)(catalog)?;
         router.prepare(&self.requests, &Silent)?;

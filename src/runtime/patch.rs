@@ -8,7 +8,7 @@ use crate::catalog::{Catalog, Skill, Tier};
 
 /// A file that no runtime reads under this name.
 #[derive(Debug, Clone)]
-pub(crate) struct Fragment {
+pub(crate) struct SettingsPatch {
     pub name: &'static str,
     /// The live file that it belongs in.
     pub merge_into: &'static str,
@@ -17,17 +17,20 @@ pub(crate) struct Fragment {
 
 impl Runtime<'_> {
     /// The runtime's own fragment, if it has settings, and the same tiers for `routeval.toml`.
-    pub(crate) fn fragments(&self, catalog: &Catalog) -> Vec<Fragment> {
+    pub(crate) fn fragments(&self, catalog: &Catalog) -> Vec<SettingsPatch> {
         let names = |tier| {
             catalog.skills.iter().filter(|skill| skill.tier == tier).map(Skill::name).collect::<Vec<_>>()
         };
         let tiers = json!({"runtime": {"tiers": {"b": names(Tier::B), "c": names(Tier::C)}}});
-        let own =
-            Fragment { name: "routeval.fragment.toml", merge_into: "routeval.toml", text: as_toml(&tiers) };
+        let own = SettingsPatch {
+            name: "routeval.fragment.toml",
+            merge_into: "routeval.toml",
+            text: as_toml(&tiers),
+        };
         self.runtime_fragment(catalog).into_iter().chain([own]).collect()
     }
 
-    fn runtime_fragment(&self, catalog: &Catalog) -> Option<Fragment> {
+    fn runtime_fragment(&self, catalog: &Catalog) -> Option<SettingsPatch> {
         // A switch goes by name, so one that is off would also take a listed namesake with it.
         let listed = catalog.skills.iter().filter(|skill| skill.tier == Tier::A);
         let listed: foldhash::HashSet<_> = listed.map(|skill| self.listed_name(skill)).collect();
@@ -89,7 +92,7 @@ impl Runtime<'_> {
             }
             Profile::AgentSkills => return None,
         };
-        Some(Fragment { name, merge_into, text })
+        Some(SettingsPatch { name, merge_into, text })
     }
 }
 
