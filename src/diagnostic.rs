@@ -69,6 +69,100 @@ impl fmt::Display for Severity {
     }
 }
 
+/// A kind of problem. Its name never changes: settings and code scanning store it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub(crate) enum Code {
+    // Each of these has a rule in `lint`.
+    UnknownHook,
+    UnemittedEvent,
+    MissingScript,
+    ChainCycle,
+    LongChain,
+    UnlistedSkill,
+    UnreachableSkill,
+    UnroutedSkill,
+    MissingDescription,
+    VagueDescription,
+    LongDescription,
+    SimilarDescriptions,
+    DuplicateCase,
+    ContradictoryCases,
+    TriggerCopy,
+    UnknownAmbiguousSkill,
+    NoFixtures,
+    UntestedSkill,
+    EchoOnlySkill,
+    DanglingRow,
+    UnknownSkill,
+    UnreachableExpectation,
+    MalformedFixture,
+    UnreadableFile,
+    FrontmatterLimit,
+    InvalidFrontmatter,
+    MisspeltKey,
+    UnreadableTrigger,
+    ShadowedSkill,
+    SkillTooDeep,
+    UnreadFixtures,
+    BrokenLink,
+    UnsupportedSkillsFolder,
+    ReservedPrefix,
+    UnlabelledEntries,
+    CopiedSkill,
+    LinkedSkill,
+    NestedSkill,
+    HiddenSkill,
+    NotSearched,
+    DuplicateName,
+    InvalidName,
+    NameMismatch,
+    UnbundledSkill,
+    BundledAndExcluded,
+    StalePluginEntry,
+    InvalidPluginFile,
+    EmptyResolver,
+    DanglingDispatch,
+    MissingRow,
+    ResolverDrift,
+    AbridgedRow,
+    DuplicateTrigger,
+    SwallowingTrigger,
+    ProseTrigger,
+    WordlessTrigger,
+
+    // What fails a run.
+    Privacy,
+    Gate,
+    Missed,
+    Misrouted,
+    Ambiguous,
+    FalsePositive,
+    Error,
+
+    /// One of gbrain's own names, for the drop-ins.
+    #[strum(transparent)]
+    Gbrain(&'static str),
+}
+
+impl Code {
+    pub(crate) fn name(self) -> &'static str {
+        self.into()
+    }
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl PartialEq<Code> for String {
+    fn eq(&self, code: &Code) -> bool {
+        self == code.name()
+    }
+}
+
 /// A problem that leaves the rest of the input usable.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -90,16 +184,16 @@ pub struct Diagnostic {
 impl Diagnostic {
     pub(crate) fn new(
         severity: Severity,
-        code: &str,
+        code: Code,
         source: Source,
         message: impl Into<String>,
         help: impl Into<String>,
     ) -> Self {
-        Self { code: code.to_owned(), severity, source, message: message.into(), help: help.into() }
+        Self { code: code.name().to_owned(), severity, source, message: message.into(), help: help.into() }
     }
 
     pub(crate) fn error(
-        code: &str,
+        code: Code,
         source: Source,
         message: impl Into<String>,
         help: impl Into<String>,
@@ -108,7 +202,7 @@ impl Diagnostic {
     }
 
     pub(crate) fn warning(
-        code: &str,
+        code: Code,
         source: Source,
         message: impl Into<String>,
         help: impl Into<String>,
@@ -117,7 +211,7 @@ impl Diagnostic {
     }
 
     pub(crate) fn note(
-        code: &str,
+        code: Code,
         source: Source,
         message: impl Into<String>,
         help: impl Into<String>,
@@ -126,7 +220,7 @@ impl Diagnostic {
     }
 
     pub(crate) fn unreadable(source: Source, error: &ReadError) -> Self {
-        Self::error("unreadable-file", source, format!("cannot read this file: {error}"), error.remedy())
+        Self::error(Code::UnreadableFile, source, format!("cannot read this file: {error}"), error.remedy())
     }
 
     pub(crate) fn is_error(&self) -> bool {

@@ -46,6 +46,7 @@ mod yaml;
 mod catalog;
 mod fixture;
 mod runtime;
+mod service;
 
 // Route, and record what happened.
 mod record;

@@ -18,6 +18,7 @@ use crate::record::{ChangedCase, Record};
 use crate::router::Router;
 use crate::router::registry::{self, Context, DEFAULT_ROUTERS};
 use crate::run::{Evaluator, NamedRouter};
+use crate::service::Consent;
 use crate::{Error, cost, gate, runtime, score};
 
 const AS_ACCEPTED: &str = "as when the baseline was accepted";
@@ -35,6 +36,7 @@ pub struct Project {
 pub(crate) struct Options {
     /// `--router`; the first is gated.
     pub routers: Vec<String>,
+    pub consent: Option<Consent>,
     /// The skill that another tool's file is about.
     pub skill: Option<String>,
     /// `--fixtures` chose the cases, so others may exist.
@@ -161,7 +163,7 @@ impl Project {
             definitions: &self.config.router,
             runtime: &self.config.runtime,
             config_folder: &self.config.folder,
-            requested: !self.options.routers.is_empty(),
+            consent: self.options.consent,
             progress,
         };
         let build = |name: &String| {

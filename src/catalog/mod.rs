@@ -20,7 +20,7 @@ pub(crate) use skill::{Field, Origin, Passage, Tier, Trigger};
 pub use skill::{Skill, SkillId};
 pub(crate) use walk::{files_in, is_fixture_name};
 
-use crate::diagnostic::{Diagnostic, Source};
+use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::{Error, file, text};
 use resolver::Resolver;
 
@@ -184,14 +184,19 @@ fn settle_name_clashes(
         let (source, first) = (Source::clone(&skill.source), file::display(&winner.path));
         diagnostics.push(if winner.text == skill.text {
             Diagnostic::note(
-                "copied-skill",
+                Code::CopiedSkill,
                 source,
                 format!("not loaded: a copy of {first}, which shadows it"),
                 "Nothing to do while the two stay equal.",
             )
         } else {
             let message = format!("not loaded: shadowed by {first}, which has the same name");
-            Diagnostic::warning("shadowed-skill", source, message, "Rename or remove one of the two folders.")
+            Diagnostic::warning(
+                Code::ShadowedSkill,
+                source,
+                message,
+                "Rename or remove one of the two folders.",
+            )
         });
         shadowed.push(skill);
     }

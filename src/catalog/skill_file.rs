@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Origin, Skill, Tier, Trigger, frontmatter};
-use crate::diagnostic::{Diagnostic, Source};
+use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::yaml::{MAX_NESTING, Node, Value};
 use crate::{file, text};
 
@@ -33,14 +33,14 @@ pub(crate) fn parse(mut text: String, path: PathBuf, root: usize) -> (Option<Ski
             let help = "Write the values out plainly, without deep nesting or aliases.";
             return (
                 None,
-                vec![Diagnostic::error("frontmatter-limit", source.at(limit.line(), 1), message, help)],
+                vec![Diagnostic::error(Code::FrontmatterLimit, source.at(limit.line(), 1), message, help)],
             );
         }
     };
     let mut diagnostics = Vec::new();
     if let Some((line, reason)) = &frontmatter.broken {
         diagnostics.push(Diagnostic::warning(
-            "invalid-frontmatter",
+            Code::InvalidFrontmatter,
             source.at(*line, 1),
             format!("the frontmatter is not valid YAML ({reason}); it was read line by line, but strict runtimes drop this skill"),
             "Start the file with `---`, write each key once, quote a value that holds `: ` or starts with a symbol, and indent with spaces.",
@@ -129,7 +129,7 @@ fn misspelt_keys<'a>(fields: &'a Node, source: &'a Source) -> impl Iterator<Item
             let meant = ["description", "triggers", "when_to_use"].into_iter().find(is_meant)?;
             let (message, help) =
                 (format!("the key `{key}` is ignored"), format!("Did you mean `{meant}`? Rename the key."));
-            Some(Diagnostic::warning("misspelt-key", source.at(node.line, 1), message, help))
+            Some(Diagnostic::warning(Code::MisspeltKey, source.at(node.line, 1), message, help))
         })
 }
 
@@ -191,7 +191,7 @@ impl Triggers<'_> {
                         self.push(&flatten(node), node)
                     }
                     _ => self.diagnostics.push(Diagnostic::warning(
-                        "unreadable-trigger",
+                        Code::UnreadableTrigger,
                         self.source.at(node.line, node.column),
                         "this trigger is a map with no phrase in it, so it is ignored",
                         "Write triggers as a list of phrases.",

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::Layout;
-use crate::diagnostic::{Diagnostic, Source};
+use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::file;
 
 /// How many group folders may lie between a root and a skill's folder.
@@ -82,7 +82,7 @@ pub(super) fn walk(layout: &Layout) -> Found {
     if !walk.found.fixtures.is_empty() {
         let unread = walk.spreadsheets.iter().map(|path| {
             Diagnostic::warning(
-                "unread-fixtures",
+                Code::UnreadFixtures,
                 Source::of(path),
                 "not read: a spreadsheet is only searched for when the library has no routing-eval.jsonl",
                 "Convert it with `routeval import --write` and remove it, or pass it with --fixtures.",
@@ -104,7 +104,7 @@ impl Walk {
                 Ok(entries) => self.visit(folder, entries, &mut next),
                 Err(_) if folder.excluded.is_some() => {}
                 Err(error) => self.found.diagnostics.push(Diagnostic::error(
-                    "unreadable-file",
+                    Code::UnreadableFile,
                     Source::of(&folder.path),
                     format!("cannot list this folder: {error}"),
                     "Check the folder's permissions.",
@@ -148,25 +148,25 @@ impl Walk {
         let source = || Source::of(&entry.path);
         let skipped = match folder.excluded {
             Some(Excluded::InsideSkill) => Diagnostic::note(
-                "nested-skill",
+                Code::NestedSkill,
                 source(),
                 "not loaded: it lies inside another skill's folder",
                 "If it is a skill of its own, move it beside that one.",
             ),
             Some(Excluded::Hidden) => Diagnostic::note(
-                "hidden-skill",
+                Code::HiddenSkill,
                 source(),
                 "not loaded: agents skip folders whose name starts with a dot",
                 "To test it, pass that folder as PATH.",
             ),
             Some(Excluded::TooDeep) => Diagnostic::warning(
-                "skill-too-deep",
+                Code::SkillTooDeep,
                 source(),
                 format!("not loaded: it is more than {MAX_GROUPS} groups deep"),
                 "Move it up, or pass a folder nearer to it as PATH.",
             ),
             None if folder_has_one => Diagnostic::warning(
-                "shadowed-skill",
+                Code::ShadowedSkill,
                 source(),
                 "not loaded: its folder has the same file name in another case",
                 "Keep only SKILL.md.",
@@ -195,7 +195,7 @@ impl Walk {
 
     fn misplaced_fixtures(&mut self, path: &Path) {
         self.found.diagnostics.push(Diagnostic::warning(
-            "unread-fixtures",
+            Code::UnreadFixtures,
             Source::of(path),
             "not read: fixtures belong in a skill's folder, the skills folder or PATH",
             "Move the file there, or pass it with --fixtures.",
@@ -276,7 +276,7 @@ impl Walk {
 
     fn not_searched(&mut self, path: &Path) {
         self.found.diagnostics.push(Diagnostic::note(
-            "not-searched",
+            Code::NotSearched,
             Source::of(path),
             "not searched: it is no part of the library's skills folders",
             "To test the skills there, pass that folder as PATH.",
@@ -287,7 +287,7 @@ impl Walk {
         let message =
             format!("not loaded again: it is the same as {}, through a symlink", file::display(real));
         self.found.diagnostics.push(Diagnostic::note(
-            "linked-skill",
+            Code::LinkedSkill,
             Source::of(path),
             message,
             "Nothing to do.",
@@ -297,7 +297,7 @@ impl Walk {
     fn broken_link(&mut self, path: &Path, problem: &str) {
         let message = format!("this symlink {problem}");
         let help = "Point it at a skill's folder, or remove it.";
-        self.found.diagnostics.push(Diagnostic::warning("broken-link", Source::of(path), message, help));
+        self.found.diagnostics.push(Diagnostic::warning(Code::BrokenLink, Source::of(path), message, help));
     }
 }
 

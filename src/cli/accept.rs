@@ -3,6 +3,7 @@
 use super::Exit;
 use super::console::{self, Bar};
 use super::shared::{LibraryPath, Shared};
+use crate::diagnostic::Code;
 use crate::gate::baseline::{self, Baseline};
 use crate::report::terminal::{GREEN, PLAIN, RED, YELLOW};
 use crate::text::{count, thousands};
@@ -28,7 +29,7 @@ pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
     let record = project.evaluate(comparable, &Bar::new())?;
     let mut page = console::terminal().page();
     let (findings, faults): (Vec<_>, Vec<_>) =
-        record.diagnostics.iter().filter(|d| d.is_error()).partition(|d| d.code.starts_with("privacy"));
+        record.diagnostics.iter().filter(|d| d.is_error()).partition(|d| d.code == Code::Privacy);
     let errors: usize = record.routers.iter().map(|router| router.metrics.outcomes.error).sum();
     if !faults.is_empty() || errors > 0 {
         page.diagnostics(faults, 10);

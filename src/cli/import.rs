@@ -8,6 +8,7 @@ use super::shared::Shared;
 use super::{Exit, console};
 use crate::app::project::Project;
 use crate::catalog::{Catalog, distinct_paths};
+use crate::diagnostic::Code;
 use crate::fixture::{self, Case, Suite};
 use crate::privacy::rewrite::Placeholders;
 use crate::privacy::store::{self, Placed};
@@ -69,12 +70,12 @@ pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
 
     imported
         .diagnostics
-        .retain(|diagnostic| diagnostic.code != "unknown-skill" || !catalog.skills.is_empty());
+        .retain(|diagnostic| diagnostic.code != Code::UnknownSkill || !catalog.skills.is_empty());
     if !shared.reveal && !imported.diagnostics.is_empty() {
         project.audit(&imported)?.mask_diagnostics(&mut imported.diagnostics);
     }
     let malformed =
-        imported.diagnostics.iter().filter(|diagnostic| diagnostic.code == "malformed-fixture").count();
+        imported.diagnostics.iter().filter(|diagnostic| diagnostic.code == Code::MalformedFixture).count();
     let mut page = Terminal::PLAIN.page();
     page.diagnostics(&imported.diagnostics, usize::MAX);
     page.gap();

@@ -101,7 +101,7 @@ fn mask(findings: &mut [Finding], project: &Project, suite: &Suite) -> Result<()
 fn explain(code: Option<&str>) -> Result<(), Error> {
     let Some(code) = code else { return console::print(&report::lint::rules(console::terminal())) };
     let rule = Rule::find(code).ok_or_else(|| {
-        let nearest = text::did_you_mean(code, Rule::all().map(|rule| rule.code));
+        let nearest = text::did_you_mean(code, Rule::all().map(|rule| rule.code.name()));
         Error::usage(
             format!("there is no lint rule `{code}`"),
             format!("{nearest}`routeval lint --explain` lists the rules."),

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::shared::{LibraryPath, Shared, TableOrJson};
 use super::{Exit, console};
 use crate::app::project::Project;
-use crate::diagnostic::{Diagnostic, Source};
+use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::fixture::{Case, Suite};
 use crate::privacy::audit::Audit;
 use crate::privacy::rewrite::Rewrite;
@@ -102,7 +102,7 @@ pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
     }
     let detector = project.detector()?;
     let audit = Audit::new(&detector, &suite, &project.catalog);
-    let unread = suite.diagnostics.iter().filter(|diagnostic| diagnostic.code == "unreadable-file");
+    let unread = suite.diagnostics.iter().filter(|diagnostic| diagnostic.code == Code::UnreadableFile);
     let mut report = Report {
         version: VERSION,
         files: suite.files.len(),
@@ -126,7 +126,7 @@ pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
                 "{} is split or escaped here, so it cannot be replaced",
                 finding.shown(shared.reveal)
             );
-            Diagnostic::error("privacy", finding.source.clone(), message, "Replace it by hand.")
+            Diagnostic::error(Code::Privacy, finding.source.clone(), message, "Replace it by hand.")
         }));
         if args.diff {
             report.diff = Some(diff(&suite, &rewrite, shared.reveal));

@@ -10,6 +10,7 @@ use crate::app::config::Config;
 use crate::app::project::{Options, Project};
 use crate::privacy::{self, Mode};
 use crate::record::Record;
+use crate::service::Consent;
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Shared options", about = None, long_about = None)]
@@ -113,6 +114,7 @@ impl Shared {
     pub(super) fn options(&self) -> Options {
         Options {
             routers: self.router.iter().map(|name| name.trim().to_owned()).collect(),
+            consent: (!self.router.is_empty()).then(Consent::from_command_line),
             skill: self.skill.clone(),
             selected_fixtures: !self.fixtures.is_empty(),
             reveal: self.reveal,

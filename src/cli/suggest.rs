@@ -180,7 +180,7 @@ pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
 
 /// The project as a plain `routeval run` would see it, over `catalog`.
 fn without_flags(project: &Project, catalog: &Catalog) -> Project {
-    let options = project::Options { routers: Vec::new(), ..project.options.clone() };
+    let options = project::Options { routers: Vec::new(), consent: None, ..project.options.clone() };
     Project { config: project.config.clone(), catalog: catalog.clone(), options }
 }
 

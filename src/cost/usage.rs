@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::Settings;
 use crate::catalog::Catalog;
-use crate::diagnostic::{Diagnostic, Source};
+use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::fixture::{Case, Expected};
 use crate::runtime::Listing;
 use crate::{Error, file, text};
@@ -71,7 +71,7 @@ impl Usage {
                     let hint =
                         if diagnostics.len() < 100 { catalog.did_you_mean(&label) } else { String::new() };
                     diagnostics.push(Diagnostic::warning(
-                        "unknown-skill",
+                        Code::UnknownSkill,
                         Source::of(path).at(line, 1),
                         format!(
                             "`{label}` is not a loaded skill, so its turns count as unanswered by tier A"

@@ -9,7 +9,7 @@ use super::eval::{self, Detail, Outcome};
 use super::fixtures::Malformed;
 use super::folder::{Library, Route};
 use super::is_always_on;
-use crate::diagnostic::{Diagnostic, Severity, Source};
+use crate::diagnostic::{Code, Diagnostic, Severity, Source};
 use crate::file;
 
 #[derive(Debug, Clone, Serialize)]
@@ -26,7 +26,13 @@ pub(crate) struct Issue {
 
 impl Issue {
     pub(crate) fn to_diagnostic(&self) -> Diagnostic {
-        Diagnostic::new(self.severity, self.kind, self.source.clone(), &self.message, &self.action)
+        Diagnostic::new(
+            self.severity,
+            Code::Gbrain(self.kind),
+            self.source.clone(),
+            &self.message,
+            &self.action,
+        )
     }
 }
 

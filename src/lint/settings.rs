@@ -10,11 +10,11 @@ use crate::diagnostic::Severity;
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(transparent)]
-pub(crate) struct Settings(BTreeMap<Code, Level>);
+pub(crate) struct Settings(BTreeMap<RuleCode, Level>);
 
 /// The code of a rule that exists.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Code(String);
+struct RuleCode(String);
 
 #[derive(Debug, Clone, Copy, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -25,14 +25,14 @@ enum Level {
     Off,
 }
 
-impl<'de> Deserialize<'de> for Code {
+impl<'de> Deserialize<'de> for RuleCode {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let code = String::deserialize(deserializer)?;
         if Rule::find(&code).is_some() {
             return Ok(Self(code));
         }
         // Worded as serde words an unknown key, so that the settings' reader suggests the nearest.
-        let codes: Vec<_> = Rule::all().map(|rule| rule.code).collect();
+        let codes: Vec<_> = Rule::all().map(|rule| rule.code.name()).collect();
         Err(D::Error::custom(format!("unknown lint code `{code}`, expected one of `{}`", codes.join("`, `"))))
     }
 }

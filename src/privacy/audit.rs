@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::scan::{Finding, only_in_cases, scan};
 use super::{Detector, Entity, Kind, Known, mask};
 use crate::catalog::Catalog;
-use crate::diagnostic::{Diagnostic, Severity};
+use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::fixture::{Case, Suite, Syntax};
 use crate::record::Record;
 
@@ -88,7 +88,7 @@ impl Audit {
             };
             let help =
                 format!("Replace it with `routeval scrub --fix`, or {}.", finding.how_to_allow(reveal));
-            Diagnostic::new(severity, "privacy", finding.source.clone(), message, help)
+            Diagnostic::new(severity, Code::Privacy, finding.source.clone(), message, help)
         };
         self.findings.iter().map(diagnostic).collect()
     }

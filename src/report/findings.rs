@@ -1,8 +1,8 @@
 //! A run as a flat list of problems at places, for the formats that annotate files.
 
 use super::case;
-use crate::diagnostic::{Diagnostic, Severity, Source};
-use crate::record::Record;
+use crate::diagnostic::{Code, Diagnostic, Severity, Source};
+use crate::record::{Outcome, Record};
 
 /// An error for whatever fails the gate, and less for whatever does not. There is an error
 /// exactly when the gate failed.
@@ -14,10 +14,16 @@ pub(crate) fn of(record: &Record) -> Vec<Diagnostic> {
         .map(|failure| {
             let severity = if failure.case.blocking { Severity::Error } else { Severity::Warning };
             let source = Source::new(failure.case.file.clone()).at(failure.case.line, 1);
-            let code = failure.result.outcome.to_string().replace('_', "-");
+            let code = match failure.result.outcome {
+                Outcome::Missed => Code::Missed,
+                Outcome::Misrouted => Code::Misrouted,
+                Outcome::Ambiguous => Code::Ambiguous,
+                Outcome::FalsePositive => Code::FalsePositive,
+                Outcome::Error | Outcome::Pass => Code::Error,
+            };
             Diagnostic::new(
                 severity,
-                &code,
+                code,
                 source,
                 failure.story(),
                 "`routeval explain` shows why, and `routeval suggest` proposes a fix.",
@@ -29,7 +35,7 @@ pub(crate) fn of(record: &Record) -> Vec<Diagnostic> {
         let source =
             Source::new(record.cases.first().map_or(record.library.path.as_str(), |case| &case.file));
         findings.push(Diagnostic::error(
-            "gate",
+            Code::Gate,
             source,
             record.gate.reasons.join("\n"),
             format!("The gate is on {}.", case::gate_terms(record)),

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::Serialize;
 
 use super::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, Terminal, shorten};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::file;
 use crate::gbrain::eval::{self, Detail, Evaluation, LintIssue, Outcome};
 use crate::gbrain::fixtures::Malformed;
@@ -85,10 +85,20 @@ pub(crate) fn eval_text(
     let report = &evaluation.report;
     report.details.iter().for_each(|detail| failure(&mut page, detail, &shown));
     let lint = evaluation.lint_issues.iter().map(|issue| {
-        Diagnostic::error(issue.reason, issue.fixture.source.clone(), &issue.detail, issue.remedy)
+        Diagnostic::error(
+            Code::Gbrain(issue.reason),
+            issue.fixture.source.clone(),
+            &issue.detail,
+            issue.remedy,
+        )
     });
     let malformed = evaluation.malformed.iter().map(|line| {
-        Diagnostic::error("malformed_fixture", line.source.clone(), &line.error, Malformed::REMEDY)
+        Diagnostic::error(
+            Code::Gbrain("malformed_fixture"),
+            line.source.clone(),
+            &line.error,
+            Malformed::REMEDY,
+        )
     });
     page.diagnostics(&lint.chain(malformed).collect::<Vec<_>>(), usize::MAX);
     page.gap();

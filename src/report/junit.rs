@@ -4,6 +4,7 @@ use foldhash::HashMap;
 
 use super::case;
 use super::terminal::{safe, shorten};
+use crate::diagnostic::Code;
 use crate::record::{Outcome, Record};
 
 struct Test {
@@ -100,7 +101,7 @@ fn other_errors(record: &Record, cases: &[Test]) -> Vec<Test> {
     let findings = super::findings::of(record);
     let case_failed =
         cases.iter().any(|test| test.problem.as_ref().is_some_and(|problem| problem.element != "skipped"));
-    let gate = findings.iter().filter(|finding| finding.code == "gate" && !case_failed);
+    let gate = findings.iter().filter(|finding| finding.code == Code::Gate && !case_failed);
     let errors = record.diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).chain(gate);
     let tests = errors.map(|error| Test {
         class: error.code.clone(),

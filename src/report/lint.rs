@@ -78,7 +78,7 @@ fn group(page: &mut Page, notes: &[Finding]) {
 
 pub(crate) fn explanation(rule: &Rule, terminal: Terminal) -> String {
     let mut page = terminal.page();
-    page.spans(0, &[(BOLD, rule.code), (DIM, &format!("({})", rule.severity))]);
+    page.spans(0, &[(BOLD, rule.code.name()), (DIM, &format!("({})", rule.severity))]);
     page.line(0, rule.summary);
     page.heading("Why");
     page.line(2, rule.rationale);
@@ -95,7 +95,7 @@ pub(crate) fn explanation(rule: &Rule, terminal: Terminal) -> String {
 pub(crate) fn rules(terminal: Terminal) -> String {
     let mut page = terminal.page();
     let rows = Rule::all()
-        .map(|rule| vec![rule.code.to_owned(), rule.severity.to_string(), rule.summary.to_owned()]);
+        .map(|rule| vec![rule.code.to_string(), rule.severity.to_string(), rule.summary.to_owned()]);
     page.table(&["code", "default", "reported when"], 3, rows);
     page.finish()
 }

@@ -146,7 +146,7 @@ pub(crate) struct Context<'a> {
     /// The folder that paths in the definitions are relative to.
     pub config_folder: &'a std::path::Path,
     /// Whether `--router` asked for it. Configuration alone must not start a program or call a host.
-    pub requested: bool,
+    pub consent: Option<crate::service::Consent>,
     pub progress: &'a dyn Progress,
 }
 
@@ -220,7 +220,7 @@ impl BuildContext<'_> {
             );
             return Err(Error::NotRequested { router: self.name.to_owned(), problem, remedy });
         }
-        if !self.context.requested {
+        if !self.context.consent.is_some() {
             let problem = format!("it would {action}, which settings alone never do");
             let remedy =
                 format!("If you trust these settings, pass --router {}.", outermost.unwrap_or(self.name));

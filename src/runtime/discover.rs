@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::host::strings;
 use super::{Profile, Runtime, Settings};
 use crate::catalog::{Catalog, Layout, Root, Skill, files_in};
-use crate::diagnostic::{Diagnostic, Source};
+use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::{Error, file};
 
 const RESERVED_PREFIX: &str = "typeclaw-";
@@ -76,7 +76,7 @@ impl Runtime<'_> {
 
     fn foreign_folder(&self, root: &Root, fate: &str) -> Diagnostic {
         Diagnostic::note(
-            "not-searched",
+            Code::NotSearched,
             Source::of(&root.folder),
             format!("{fate}: {} does not look in this folder", self.profile.name()),
             format!("Move the skills to {}, or pass this folder as PATH.", self.profile.facts().usual_folder),
@@ -134,7 +134,7 @@ impl Runtime<'_> {
         for skill in catalog.skills.iter().chain(&catalog.shadowed) {
             if label(catalog, skill) == "skills" {
                 diagnostics.push(Diagnostic::warning(
-                    "unsupported-skills-folder",
+                    Code::UnsupportedSkillsFolder,
                     skill.source.clone(),
                     format!(
                         "`{}` is in the agent's skills/ folder, which TypeClaw does not support",
@@ -148,7 +148,7 @@ impl Runtime<'_> {
                 && self.source_of(catalog, skill) != "bundled"
             {
                 diagnostics.push(Diagnostic::warning(
-                    "reserved-prefix",
+                    Code::ReservedPrefix,
                     skill.source_of("name"),
                     format!("`{name}` starts with `{RESERVED_PREFIX}`, which is reserved for bundled skills"),
                     "Rename the skill, so that no TypeClaw release can take its name.",

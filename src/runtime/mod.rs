@@ -21,7 +21,7 @@ pub(crate) use settings::Settings;
 
 use crate::Error;
 use crate::catalog::{Catalog, Layout, Origin, Skill, Tier, distinct_paths};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use host::HostSettings;
 
 /// How many skills OpenClaw loads from one folder, before it looks at which are enabled.
@@ -115,7 +115,7 @@ pub(crate) fn load(path: &Path, settings: &Settings) -> Result<Catalog, Error> {
     // The runtime's reason for skipping a folder replaces the general one.
     let is_explained =
         |old: &Diagnostic| diagnostics.iter().any(|new| (&new.code, &new.source) == (&old.code, &old.source));
-    catalog.diagnostics.retain(|old| old.code != "not-searched" || !is_explained(old));
+    catalog.diagnostics.retain(|old| old.code != Code::NotSearched || !is_explained(old));
     catalog.diagnostics.extend(diagnostics);
     catalog.diagnostics.sort_by(|a, b| a.source.cmp(&b.source));
     Ok(catalog)

@@ -11,7 +11,7 @@ use super::host::strings;
 use super::settings::Os;
 use super::{Profile, Runtime};
 use crate::catalog::{Catalog, Skill, SkillId, Tier};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::yaml::{self, Node};
 use crate::{Error, file};
 
@@ -72,7 +72,7 @@ impl Runtime<'_> {
 
     fn unlisted(&self, skill: &Skill, reason: &str) -> Diagnostic {
         Diagnostic::note(
-            "unlisted-skill",
+            Code::UnlistedSkill,
             skill.source.clone(),
             format!("{} does not list this skill: {reason}", self.profile.name()),
             "Nothing to do if that is meant.",

@@ -16,6 +16,7 @@ pub(crate) use side::{Contender, Side};
 pub(crate) use verdict::{p_value, points};
 
 use super::Scored;
+use crate::diagnostic::Code;
 use crate::record::{Outcome, Record};
 use crate::text::count;
 
@@ -180,8 +181,7 @@ fn difference(row: &[Scored<'_>], sides: &[Side<'_>], pairs: &[(usize, usize)]) 
 /// What the figures leave out of a record that has `distinct` different cases.
 pub(super) fn caveats(record: &Record, distinct: usize) -> impl Iterator<Item = String> {
     let repeats = record.cases.len().saturating_sub(distinct);
-    let faults =
-        record.diagnostics.iter().filter(|found| found.is_error() && !found.code.starts_with("privacy"));
+    let faults = record.diagnostics.iter().filter(|found| found.is_error() && found.code != Code::Privacy);
     let repeats = (repeats > 0)
         .then(|| format!("Left out {} of a case: a repeat is no new evidence.", count(repeats, "repeat")));
     let faults = faults.clone().next().map(|first| {

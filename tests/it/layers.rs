@@ -42,6 +42,7 @@ const RESERVED: [(&str, &[&str]); 2] = [
             "io::stdout",
             "io::stderr",
             "process::exit",
+            "Consent::from_command_line",
         ],
     ),
 ];

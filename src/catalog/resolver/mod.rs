@@ -13,7 +13,7 @@ pub(crate) use list::is_row_name;
 use super::discover::distinct_paths;
 use super::walk::files_in;
 use super::{Catalog, Origin, Trigger};
-use crate::diagnostic::{Diagnostic, Source};
+use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::file;
 
 /// A heading with one of these is over routes.
@@ -152,7 +152,7 @@ fn merge_row(catalog: &mut Catalog, resolver: &Resolver, row: &Row, has_exact_ph
         if row.certain || resolver.is_dedicated() {
             let message = format!("this row points to `{}`, which is not a skill here", row.target);
             let help = format!("{}Correct the name, or remove the row.", catalog.did_you_mean(&row.target));
-            catalog.diagnostics.push(Diagnostic::warning("dangling-row", source, message, help));
+            catalog.diagnostics.push(Diagnostic::warning(Code::DanglingRow, source, message, help));
         }
         return;
     };

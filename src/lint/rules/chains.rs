@@ -8,7 +8,7 @@ use foldhash::HashSet;
 use super::{Rule, Topic};
 use crate::catalog::Skill;
 use crate::diagnostic::Severity::{Error, Warning};
-use crate::diagnostic::Source;
+use crate::diagnostic::{Code, Source};
 use crate::lint::graph::Graph;
 use crate::lint::{Checker, quoted};
 use crate::text;
@@ -49,7 +49,7 @@ fn check(lint: &mut Checker<'_>) {
 }
 
 const UNKNOWN_HOOK: Rule = Rule {
-    code: "unknown-hook",
+    code: Code::UnknownHook,
     severity: Error,
     summary: "A `post` or `on_error` hook names a skill that is not loaded.",
     rationale: "The chain stops there.",
@@ -78,7 +78,7 @@ fn hooked_skills(lint: &mut Checker<'_>, skill: &Skill) -> Vec<usize> {
 }
 
 const UNEMITTED: Rule = Rule {
-    code: "unemitted-event",
+    code: Code::UnemittedEvent,
     severity: Warning,
     summary: "A skill takes an event that no skill emits.",
     rationale: "Nothing in the library leads to this step, so it is never ordered after another.",
@@ -99,7 +99,7 @@ fn unemitted(
 }
 
 const MISSING_SCRIPT: Rule = Rule {
-    code: "missing-script",
+    code: Code::MissingScript,
     severity: Error,
     summary: "The script under `run` does not exist.",
     rationale: "The step fails when its turn comes. The path is looked up from the skill's folder and from the \
@@ -148,7 +148,7 @@ fn script_in(command: &str) -> Option<&str> {
 }
 
 const CYCLE: Rule = Rule {
-    code: "chain-cycle",
+    code: Code::ChainCycle,
     severity: Error,
     summary: "Events or hooks lead from a skill back to itself.",
     rationale: "The skills have no order, and an agent that follows the chain may never stop. Skills that are \
@@ -173,7 +173,7 @@ fn cycles(lint: &mut Checker<'_>, graph: &Graph, components: &[usize]) {
 }
 
 const LONG: Rule = Rule {
-    code: "long-chain",
+    code: Code::LongChain,
     severity: Warning,
     summary: "Events and hooks chain more than five skills.",
     rationale: "Each step can misroute or fail, and each loads another skill into the context. The longest \

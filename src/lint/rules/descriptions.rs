@@ -2,6 +2,7 @@
 
 use super::{Rule, Topic};
 use crate::catalog::{Skill, Tier};
+use crate::diagnostic::Code;
 use crate::diagnostic::Severity::{Error, Note, Warning};
 use crate::lint::{Checker, similar};
 use crate::router::lexical::{self, Kind};
@@ -12,7 +13,7 @@ pub(super) const TOPIC: Topic =
 
 fn check(lint: &mut Checker<'_>) {
     // A runtime's profile says itself why it leaves a skill out.
-    let unlisted = lint.catalog.diagnostics.iter().filter(|found| found.code == "unlisted-skill");
+    let unlisted = lint.catalog.diagnostics.iter().filter(|found| found.code == Code::UnlistedSkill);
     let explained: foldhash::HashSet<_> = unlisted.map(|found| &found.source).collect();
     let mut comparable = Vec::new();
     for skill in &lint.catalog.skills {
@@ -31,7 +32,7 @@ fn check(lint: &mut Checker<'_>) {
 }
 
 const UNREACHABLE: Rule = Rule {
-    code: "unreachable-skill",
+    code: Code::UnreachableSkill,
     severity: Error,
     summary: "A skill has neither a description nor a trigger.",
     rationale: "The manifest lists a skill by its description, and the resolver leads to it by a trigger or a \
@@ -52,7 +53,7 @@ fn unreachable(lint: &mut Checker<'_>, skill: &Skill) -> bool {
 }
 
 const UNROUTED: Rule = Rule {
-    code: "unrouted-skill",
+    code: Code::UnroutedSkill,
     severity: Warning,
     summary: "A skill is kept out of the manifest, and has no trigger.",
     rationale: "No request reaches it: it runs only when a user calls it by name, if at all. That is a fault \
@@ -77,7 +78,7 @@ fn unrouted(lint: &mut Checker<'_>, skill: &Skill) {
 }
 
 const MISSING: Rule = Rule {
-    code: "missing-description",
+    code: Code::MissingDescription,
     severity: Warning,
     summary: "A skill has no description.",
     rationale: "Most runtimes skip such a skill, and a request that is worded unlike its triggers cannot find it.",
@@ -93,7 +94,7 @@ fn missing(lint: &mut Checker<'_>, skill: &Skill) {
 }
 
 const VAGUE: Rule = Rule {
-    code: "vague-description",
+    code: Code::VagueDescription,
     severity: Warning,
     summary: "A description says next to nothing.",
     rationale: "The model chooses by the description alone. This one is a template's TODO, or has fewer than \
@@ -134,7 +135,7 @@ fn vague(lint: &mut Checker<'_>, skill: &Skill) -> bool {
 }
 
 const LONG: Rule = Rule {
-    code: "long-description",
+    code: Code::LongDescription,
     severity: Warning,
     summary: "A description is longer than 1,024 characters.",
     rationale: "That is the limit of the Agent Skills specification. Some runtimes cut the text there, and the \
@@ -156,7 +157,7 @@ fn long(lint: &mut Checker<'_>, skill: &Skill) {
 }
 
 const SIMILAR: Rule = Rule {
-    code: "similar-descriptions",
+    code: Code::SimilarDescriptions,
     severity: Warning,
     summary: "Two descriptions are nearly the same.",
     rationale: "They share 70% or more of their distinct words, so the choice between the two skills is close \

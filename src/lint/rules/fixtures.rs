@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::{Rule, Topic};
 use crate::catalog::{SkillId, Tier};
 use crate::diagnostic::Severity::{Error, Note, Warning};
-use crate::diagnostic::Source;
+use crate::diagnostic::{Code, Source};
 use crate::fixture::{Case, Expected, FILE_NAME};
 use crate::lint::Checker;
 use crate::record::CaseKind;
@@ -43,7 +43,7 @@ fn check(lint: &mut Checker<'_>) {
 }
 
 const DUPLICATE: Rule = Rule {
-    code: "duplicate-case",
+    code: Code::DuplicateCase,
     severity: Warning,
     summary: "Two cases have the same intent and expectation.",
     rationale: "The request counts twice in the accuracy, and the intervals look tighter than they are. Case \
@@ -78,7 +78,7 @@ fn duplicates<'a>(lint: &mut Checker<'_>, mut group: Vec<&'a Case>) -> Vec<&'a C
 }
 
 const CONTRADICTION: Rule = Rule {
-    code: "contradictory-cases",
+    code: Code::ContradictoryCases,
     severity: Error,
     summary: "Two cases have the same intent, and no answer passes both.",
     rationale: "One of them fails whatever the router does. Cases that accept each other's skill with \
@@ -143,7 +143,7 @@ fn expectation(case: &Case) -> String {
 }
 
 const COPY: Rule = Rule {
-    code: "trigger-copy",
+    code: Code::TriggerCopy,
     severity: Warning,
     summary: "An intent is nothing but a trigger of its expected skill.",
     rationale: "It passes by construction, so it raises the accuracy and tests nothing.",
@@ -169,7 +169,7 @@ fn copies(lint: &mut Checker<'_>, intents: &[String]) {
 }
 
 const UNKNOWN_TOLERATED: Rule = Rule {
-    code: "unknown-ambiguous-skill",
+    code: Code::UnknownAmbiguousSkill,
     severity: Warning,
     summary: "`ambiguous_with` names a skill that is not loaded.",
     rationale: "The entry accepts nothing. It is a slip, or the skill was renamed or removed.",
@@ -189,7 +189,7 @@ fn unknown_tolerated(lint: &mut Checker<'_>) {
 }
 
 const NO_FIXTURES: Rule = Rule {
-    code: "no-fixtures",
+    code: Code::NoFixtures,
     severity: Note,
     summary: "The library has no case at all.",
     rationale: "Lint reads the skills, but only cases show where requests really go.",
@@ -205,7 +205,7 @@ fn no_fixtures(lint: &mut Checker<'_>) {
 }
 
 const UNTESTED: Rule = Rule {
-    code: "untested-skill",
+    code: Code::UntestedSkill,
     severity: Note,
     summary: "No case expects a skill.",
     rationale: "Another skill could take all its requests, and the gate would pass. Always-on and disabled \
@@ -215,7 +215,7 @@ const UNTESTED: Rule = Rule {
 };
 
 const ECHO_ONLY: Rule = Rule {
-    code: "echo-only-skill",
+    code: Code::EchoOnlySkill,
     severity: Note,
     summary: "Every case of a skill contains its trigger or its name.",
     rationale: "Such cases pass almost by construction. Real requests are mostly paraphrases, and how those \

@@ -1,6 +1,7 @@
 //! What the loaders report. These rules have no check of their own.
 
 use super::{Rule, Topic};
+use crate::diagnostic::Code;
 use crate::diagnostic::Severity::{Error, Note, Warning};
 use crate::lint::Checker;
 
@@ -19,7 +20,7 @@ fn check(lint: &mut Checker<'_>) {
 
 const RULES: &[Rule] = &[
     Rule {
-        code: "dangling-row",
+        code: Code::DanglingRow,
         severity: Error,
         summary: "A resolver row points to no skill.",
         rationale: "The agent follows the row and finds nothing. Rows that start with `GStack:`, `Check ` or \
@@ -28,7 +29,7 @@ const RULES: &[Rule] = &[
         fix: "Correct the name, or remove the row.",
     },
     Rule {
-        code: "unknown-skill",
+        code: Code::UnknownSkill,
         severity: Error,
         summary: "A case expects or forbids a skill that is not loaded.",
         rationale: "A case that expects such a skill can never pass, and one that forbids it can never fail.",
@@ -36,7 +37,7 @@ const RULES: &[Rule] = &[
         fix: "Use the name that `routeval list` shows.",
     },
     Rule {
-        code: "unreachable-expectation",
+        code: Code::UnreachableExpectation,
         severity: Warning,
         summary: "A case expects a skill in tier C.",
         rationale: "No offline router picks a skill that the agent cannot reach, so its cases fail.",
@@ -44,7 +45,7 @@ const RULES: &[Rule] = &[
         fix: "List the skill again, give it a trigger, or remove its cases.",
     },
     Rule {
-        code: "malformed-fixture",
+        code: Code::MalformedFixture,
         severity: Error,
         summary: "An entry of a fixture file is not a case.",
         rationale: "It is left out of every run, so the accuracy covers less than it seems to.",
@@ -52,7 +53,7 @@ const RULES: &[Rule] = &[
         fix: "Write one JSON object a line, with `intent` and an expectation.",
     },
     Rule {
-        code: "unreadable-file",
+        code: Code::UnreadableFile,
         severity: Error,
         summary: "A skill, resolver or fixture file cannot be read.",
         rationale: "Whatever it holds is missing from the library.",
@@ -60,7 +61,7 @@ const RULES: &[Rule] = &[
         fix: "Save it as UTF-8 text, and check its permissions.",
     },
     Rule {
-        code: "frontmatter-limit",
+        code: Code::FrontmatterLimit,
         severity: Error,
         summary: "A frontmatter nests too deeply, or its aliases multiply.",
         rationale: "Expanding it could exhaust the machine, so the skill is not loaded.",
@@ -68,7 +69,7 @@ const RULES: &[Rule] = &[
         fix: "Write the values out plainly.",
     },
     Rule {
-        code: "invalid-frontmatter",
+        code: Code::InvalidFrontmatter,
         severity: Warning,
         summary: "A frontmatter is not valid YAML.",
         rationale: "routeval reads it line by line, but strict runtimes drop the skill or its description.",
@@ -76,7 +77,7 @@ const RULES: &[Rule] = &[
         fix: "Quote a value that holds `: ` or starts with a symbol, and indent with spaces.",
     },
     Rule {
-        code: "misspelt-key",
+        code: Code::MisspeltKey,
         severity: Warning,
         summary: "A frontmatter key is a slip for one that routing needs.",
         rationale: "Unknown keys are ignored, so the skill loses its description or triggers without a word.",
@@ -84,7 +85,7 @@ const RULES: &[Rule] = &[
         fix: "Rename the key.",
     },
     Rule {
-        code: "unreadable-trigger",
+        code: Code::UnreadableTrigger,
         severity: Warning,
         summary: "A trigger is a map with no phrase in it.",
         rationale: "No request can match it, so it is ignored.",
@@ -92,7 +93,7 @@ const RULES: &[Rule] = &[
         fix: "Write triggers as a list of phrases.",
     },
     Rule {
-        code: "shadowed-skill",
+        code: Code::ShadowedSkill,
         severity: Warning,
         summary: "Two different skills have one folder name.",
         rationale: "Only the first is loaded, and runtimes differ on which that is.",
@@ -100,7 +101,7 @@ const RULES: &[Rule] = &[
         fix: "Rename or remove one of the two.",
     },
     Rule {
-        code: "skill-too-deep",
+        code: Code::SkillTooDeep,
         severity: Warning,
         summary: "A skill lies more than six group folders deep.",
         rationale: "Runtimes stop searching before they reach it, so it is not loaded.",
@@ -108,7 +109,7 @@ const RULES: &[Rule] = &[
         fix: "Move it up, or pass a folder nearer to it as PATH.",
     },
     Rule {
-        code: "unread-fixtures",
+        code: Code::UnreadFixtures,
         severity: Warning,
         summary: "A fixture file lies where none is read.",
         rationale: "Its cases never run.",
@@ -116,7 +117,7 @@ const RULES: &[Rule] = &[
         fix: "Move it to a skill's folder, the skills folder or PATH, or pass it with --fixtures.",
     },
     Rule {
-        code: "broken-link",
+        code: Code::BrokenLink,
         severity: Warning,
         summary: "A symlink leads nowhere, or in a loop.",
         rationale: "If it stood for a skill, that skill is missing.",
@@ -124,7 +125,7 @@ const RULES: &[Rule] = &[
         fix: "Point it at a skill's folder, or remove it.",
     },
     Rule {
-        code: "unsupported-skills-folder",
+        code: Code::UnsupportedSkillsFolder,
         severity: Warning,
         summary: "Skills lie in a folder that the chosen runtime does not read.",
         rationale: "Each runtime searches its own folders, so the agent never sees these skills.",
@@ -132,7 +133,7 @@ const RULES: &[Rule] = &[
         fix: "Move or link the skills into a folder that the runtime reads.",
     },
     Rule {
-        code: "reserved-prefix",
+        code: Code::ReservedPrefix,
         severity: Warning,
         summary: "A skill's name starts with a prefix that the runtime keeps for itself.",
         rationale: "A later release of the runtime may bundle a skill that takes the name.",
@@ -140,7 +141,7 @@ const RULES: &[Rule] = &[
         fix: "Rename the skill.",
     },
     Rule {
-        code: "unlisted-skill",
+        code: Code::UnlistedSkill,
         severity: Note,
         summary: "The chosen runtime leaves a skill out of its manifest.",
         rationale: "The model does not see the skill there. The finding gives the runtime's reason.",
@@ -148,7 +149,7 @@ const RULES: &[Rule] = &[
         fix: "Nothing to do if that is meant.",
     },
     Rule {
-        code: "unlabelled-entries",
+        code: Code::UnlabelledEntries,
         severity: Note,
         summary: "Entries of another tool's file say nothing about routing.",
         rationale: "They grade a skill's output, so they are not replayed.",
@@ -156,7 +157,7 @@ const RULES: &[Rule] = &[
         fix: "Nothing to do. To replay one, give it `should_trigger`.",
     },
     Rule {
-        code: "copied-skill",
+        code: Code::CopiedSkill,
         severity: Note,
         summary: "A skill stands twice, with the same text.",
         rationale: "The first is loaded. That is harmless until someone edits only one of them.",
@@ -164,7 +165,7 @@ const RULES: &[Rule] = &[
         fix: "Keep them equal, or replace one with a symlink.",
     },
     Rule {
-        code: "linked-skill",
+        code: Code::LinkedSkill,
         severity: Note,
         summary: "A symlink leads to a skill that is already loaded.",
         rationale: "The skill counts once.",
@@ -172,7 +173,7 @@ const RULES: &[Rule] = &[
         fix: "Nothing to do.",
     },
     Rule {
-        code: "nested-skill",
+        code: Code::NestedSkill,
         severity: Note,
         summary: "A SKILL.md lies inside another skill's folder.",
         rationale: "It counts as that skill's material, and is not loaded.",
@@ -180,7 +181,7 @@ const RULES: &[Rule] = &[
         fix: "If it is a skill of its own, move it beside that one.",
     },
     Rule {
-        code: "hidden-skill",
+        code: Code::HiddenSkill,
         severity: Note,
         summary: "A skill lies in a folder whose name starts with a dot.",
         rationale: "Agents skip such folders, so it is not loaded.",
@@ -188,7 +189,7 @@ const RULES: &[Rule] = &[
         fix: "Move it, or pass that folder as PATH.",
     },
     Rule {
-        code: "not-searched",
+        code: Code::NotSearched,
         severity: Note,
         summary: "A folder that may hold skills is no part of the library.",
         rationale: "Only the usual skills folders of a repository are searched, and never node_modules.",

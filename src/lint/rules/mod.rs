@@ -10,12 +10,12 @@ mod resolvers;
 mod triggers;
 
 use super::Checker;
-use crate::diagnostic::Severity;
+use crate::diagnostic::{Code, Severity};
 
 #[derive(Debug)]
 pub(crate) struct Rule {
     /// Never changes: settings and code scanning store it.
-    pub code: &'static str,
+    pub code: Code,
     pub severity: Severity,
     pub summary: &'static str,
     /// Why it matters, and exactly when it is reported.
@@ -47,7 +47,7 @@ impl Rule {
     }
 
     pub(crate) fn find(code: &str) -> Option<&'static Self> {
-        Self::all().find(|rule| rule.code == code)
+        Self::all().find(|rule| rule.code.name() == code)
     }
 }
 
@@ -74,7 +74,6 @@ mod tests {
         let manual = fs::read_to_string(in_project("docs/lint.md")).unwrap();
         for rule in Rule::all() {
             let Rule { code, severity, summary, rationale, example, fix } = rule;
-            assert!(code.split('-').all(|word| word.chars().all(|c| c.is_ascii_lowercase())), "{code}");
             assert_eq!(Rule::all().filter(|other| other.code == *code).count(), 1, "{code}");
             assert!(
                 [summary, rationale, fix].iter().all(|text| text.ends_with('.')),
@@ -94,12 +93,15 @@ mod tests {
     fn every_diagnostic_of_a_loader_has_a_rule() {
         let loaders =
             ["src/catalog", "src/fixture", "src/runtime"].map(|folder| sources(&in_project(folder)));
-        let raised = regex::Regex::new(r#"Diagnostic::(?:error|warning|note)\(\s*"([a-z-]+)""#).unwrap();
+        let raised = regex::Regex::new(r#"Diagnostic::(?:error|warning|note)\(\s*Code::(\w+)"#).unwrap();
         let text = loaders.concat();
         let codes: Vec<_> = raised.captures_iter(&text).map(|found| found[1].to_owned()).collect();
         assert!(codes.len() > 10);
         for code in codes {
-            assert!(Rule::find(&code).is_some(), "add `{code}` to lint/rules/loading.rs");
+            assert!(
+                Rule::all().any(|rule| format!("{:?}", rule.code) == code),
+                "add `{code}` to lint/rules/loading.rs"
+            );
         }
     }
 }

@@ -4,13 +4,14 @@ use foldhash::HashMap;
 
 use super::{Rule, Topic};
 use crate::catalog::Skill;
+use crate::diagnostic::Code;
 use crate::diagnostic::Severity::{Error, Warning};
 use crate::lint::{Checker, quoted};
 
 pub(super) const TOPIC: Topic = Topic { rules: &[DUPLICATE, INVALID, MISMATCH], check };
 
 const DUPLICATE: Rule = Rule {
-    code: "duplicate-name",
+    code: Code::DuplicateName,
     severity: Error,
     summary: "A skill's `name` is also another skill's.",
     rationale: "Runtimes that go by the frontmatter keep only one of the two.",
@@ -19,7 +20,7 @@ const DUPLICATE: Rule = Rule {
 };
 
 const INVALID: Rule = Rule {
-    code: "invalid-name",
+    code: Code::InvalidName,
     severity: Warning,
     summary: "A skill's name or folder does not match `^[a-z0-9][a-z0-9-_]*$`.",
     rationale: "Some runtimes reject such a skill, and others cannot call it by name.",
@@ -28,7 +29,7 @@ const INVALID: Rule = Rule {
 };
 
 const MISMATCH: Rule = Rule {
-    code: "name-mismatch",
+    code: Code::NameMismatch,
     severity: Warning,
     summary: "A skill's `name` differs from its folder.",
     rationale: "Some runtimes know a skill by its folder and some by its `name`, so a reference to it works \

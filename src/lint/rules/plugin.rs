@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use super::{Rule, Topic};
 use crate::catalog::name_in_label;
 use crate::diagnostic::Severity::{Error, Warning};
-use crate::diagnostic::{Diagnostic, Source};
+use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::file;
 use crate::fixture::json::{Document, Object};
 use crate::lint::Checker;
@@ -20,7 +20,7 @@ const PLUGIN: &str = "openclaw.plugin.json";
 const EXCLUSIONS: &str = "skills/plugin-exclusions.json";
 
 const UNDECIDED: Rule = Rule {
-    code: "unbundled-skill",
+    code: Code::UnbundledSkill,
     severity: Error,
     summary: "A skill is in neither the plugin nor its exclusions.",
     rationale: "Those who install the plugin do not get it, and nothing says that this was meant. It applies \
@@ -30,7 +30,7 @@ const UNDECIDED: Rule = Rule {
 };
 
 const BOTH: Rule = Rule {
-    code: "bundled-and-excluded",
+    code: Code::BundledAndExcluded,
     severity: Error,
     summary: "A skill is in both the plugin and its exclusions.",
     rationale: "The plugin ships a skill that is on record as left out.",
@@ -39,7 +39,7 @@ const BOTH: Rule = Rule {
 };
 
 const STALE: Rule = Rule {
-    code: "stale-plugin-entry",
+    code: Code::StalePluginEntry,
     severity: Warning,
     summary: "The plugin or its exclusions name a skill that does not exist.",
     rationale: "It is a slip, or the skill was renamed or removed.",
@@ -48,7 +48,7 @@ const STALE: Rule = Rule {
 };
 
 const INVALID: Rule = Rule {
-    code: "invalid-plugin-file",
+    code: Code::InvalidPluginFile,
     severity: Error,
     summary: "The plugin file or its exclusions are not of the expected shape.",
     rationale: "Which skills the plugin ships cannot be checked.",

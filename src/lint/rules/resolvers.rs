@@ -5,6 +5,7 @@ use foldhash::HashSet;
 use super::{Rule, Topic};
 use crate::catalog::resolver::Resolver;
 use crate::catalog::{Catalog, Origin, Skill, Trigger};
+use crate::diagnostic::Code;
 use crate::diagnostic::Severity::{Note, Warning};
 use crate::lint::{Checker, listed, quoted};
 use crate::text;
@@ -40,7 +41,7 @@ fn check(lint: &mut Checker<'_>) {
 }
 
 const EMPTY: Rule = Rule {
-    code: "empty-resolver",
+    code: Code::EmptyResolver,
     severity: Warning,
     summary: "A file looks like a resolver, but no row of it can be read.",
     rationale: "Its routes go untested. This covers every RESOLVER.md, and an AGENTS.md with a heading or table \
@@ -60,7 +61,7 @@ fn empty(lint: &mut Checker<'_>, resolver: &Resolver) {
 }
 
 const DISPATCH: Rule = Rule {
-    code: "dangling-dispatch",
+    code: Code::DanglingDispatch,
     severity: Warning,
     summary: "A `(dispatcher for: ...)` list names a skill that is not loaded.",
     rationale: "The agent is sent on to a skill that it will not find.",
@@ -103,7 +104,7 @@ fn routing_section(resolver: &Resolver, catalog: &Catalog) -> Option<u32> {
 }
 
 const MISSING_ROW: Rule = Rule {
-    code: "missing-row",
+    code: Code::MissingRow,
     severity: Warning,
     summary: "A skill has frontmatter triggers, but no resolver row.",
     rationale: "No runtime puts frontmatter triggers in the manifest, so an agent that reads the resolver never \
@@ -122,7 +123,7 @@ fn missing_row(lint: &mut Checker<'_>, skill: &Skill, first: &Trigger, resolver:
 }
 
 const DRIFT: Rule = Rule {
-    code: "resolver-drift",
+    code: Code::ResolverDrift,
     severity: Warning,
     summary: "A resolver gives a skill a phrase that its frontmatter triggers lack.",
     rationale: "The phrase routes for an agent that reads the resolver, and not for one that reads the \
@@ -144,7 +145,7 @@ fn drift(lint: &mut Checker<'_>, skill: &Skill, own: &[&Trigger], in_rows: &[&Tr
 }
 
 const UNLISTED: Rule = Rule {
-    code: "abridged-row",
+    code: Code::AbridgedRow,
     severity: Note,
     summary: "A skill's resolver rows leave out some of its frontmatter triggers.",
     rationale: "An agent that reads only the resolver never sees those phrases. Many resolvers are abridged on \

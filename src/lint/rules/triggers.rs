@@ -5,6 +5,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::{Rule, Topic};
 use crate::catalog::{Origin, Skill, Trigger};
+use crate::diagnostic::Code;
 use crate::diagnostic::Severity::{Note, Warning};
 use crate::lint::{Checker, NAMED, listed, quoted};
 use crate::text;
@@ -43,7 +44,7 @@ fn check(lint: &mut Checker<'_>) {
 }
 
 const DUPLICATE: Rule = Rule {
-    code: "duplicate-trigger",
+    code: Code::DuplicateTrigger,
     severity: Warning,
     summary: "Two skills have the same trigger.",
     rationale: "Every request with that phrase fires both. Case, accents and punctuation make no difference. \
@@ -67,7 +68,7 @@ fn duplicate(lint: &mut Checker<'_>, phrase: &Phrase<'_>) {
 }
 
 const SWALLOWED: Rule = Rule {
-    code: "swallowing-trigger",
+    code: Code::SwallowingTrigger,
     severity: Warning,
     summary: "A trigger is part of another skill's trigger.",
     rationale: "Every request for the longer phrase also fires the skill with the shorter one. Always-on \
@@ -146,7 +147,7 @@ fn swallowed(lint: &mut Checker<'_>, phrases: &[Phrase<'_>]) {
 }
 
 const PROSE: Rule = Rule {
-    code: "prose-trigger",
+    code: Code::ProseTrigger,
     severity: Warning,
     summary: "An unquoted resolver cell describes requests, so none could match it.",
     rationale: "Without quotes the whole cell is one phrase. A model can read it, but a matcher needs the \
@@ -191,7 +192,7 @@ fn prose(lint: &mut Checker<'_>, skill: &Skill) {
 }
 
 const EMPTY: Rule = Rule {
-    code: "wordless-trigger",
+    code: Code::WordlessTrigger,
     severity: Warning,
     summary: "A trigger has no letter or digit.",
     rationale: "Matching ignores punctuation and emoji, and there are no wildcards, so it never fires.",
