@@ -250,13 +250,7 @@ impl Project {
     }
 
     fn headline(&self, suite: &Suite) -> Result<crate::record::Cost, Error> {
-        cost::headline(
-            &self.catalog,
-            &suite.cases,
-            &self.config.always_on,
-            &self.config.runtime,
-            &self.config.cost,
-        )
+        cost::headline(&self.catalog, &suite.cases, &self.config.runtime, &self.config.cost)
     }
 
     /// Adds the diagnostics, masks, and decides the gate.

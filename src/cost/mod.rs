@@ -126,7 +126,6 @@ impl TierCounts {
 pub(crate) fn headline(
     catalog: &Catalog,
     cases: &[Case],
-    _always_on: &[String],
     runtime: &runtime::Settings,
     settings: &Settings,
 ) -> Result<Cost, Error> {

@@ -15,7 +15,7 @@ use foldhash::HashMap;
 
 pub(crate) use listing::{Cap, Fixed, Listing, largest, utf16_length};
 pub(crate) use patch::SettingsPatch;
-pub(crate) use profile::Profile;
+pub(crate) use profile::{Profile, names};
 pub(crate) use resolver::{resolver_row, resolver_text};
 pub(crate) use settings::Settings;
 

@@ -28,6 +28,11 @@ pub(super) struct Facts {
     pub settings_files: &'static [&'static str],
 }
 
+/// Every value of `--runtime`, the default first.
+pub(crate) fn names() -> Vec<&'static str> {
+    Profile::ALL.map(Profile::name).into()
+}
+
 impl Profile {
     const ALL: [Self; 7] = [
         Self::OpenClaw,
@@ -41,10 +46,10 @@ impl Profile {
 
     pub(super) fn named(name: &str) -> Result<Self, Error> {
         Self::ALL.into_iter().find(|profile| profile.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
-            let names = Self::ALL.map(Self::name);
+            let names = super::names();
             Error::usage(
                 format!("there is no runtime named `{name}`"),
-                format!("{}The runtimes are {}.", text::did_you_mean(name, names), names.join(", ")),
+                format!("{}The runtimes are {}.", text::did_you_mean(name, names.clone()), names.join(", ")),
             )
         })
     }
