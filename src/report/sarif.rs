@@ -43,25 +43,28 @@ fn rule(code: &str) -> Value {
     };
     json!({
         "id": code,
-        "shortDescription": {"text": description},
-        "fullDescription": {"text": lint.map_or(description.into(), |rule| shorten(rule.rationale, 1024))},
-        "help": {"text": lint.map_or("Each result's message ends with what to do.", |rule| rule.fix)},
+        "shortDescription": message(description),
+        "fullDescription": message(&lint.map_or(description.into(), |rule| shorten(rule.rationale, 1024))),
+        "help": message(lint.map_or("Each result's message ends with what to do.", |rule| rule.fix)),
     })
 }
 
 fn result(finding: &Diagnostic) -> Value {
     let source = &finding.source;
-    // In a SARIF message, `[text](target)` would be a link.
-    let message = format!("{}\n{}", finding.message, finding.help).replace("](", "\\](");
     json!({
         "ruleId": finding.code,
         "level": finding.severity,
-        "message": {"text": message.trim_end()},
+        "message": message(format!("{}\n{}", finding.message, finding.help).trim_end()),
         "locations": [{"physicalLocation": {
             "artifactLocation": {"uri": uri(&file::in_repository(&source.file))},
             "region": {"startLine": source.line, "startColumn": source.column, "endLine": source.line, "endColumn": source.column.saturating_add(1)},
         }}],
     })
+}
+
+/// Unescaped, `[text](target)` would be a link and `{0}` a placeholder.
+fn message(text: &str) -> Value {
+    json!({"text": text.replace("](", "\\](").replace('{', "{{").replace('}', "}}")})
 }
 
 fn uri(path: &str) -> String {

@@ -79,6 +79,15 @@ fn sarif_has_a_rule_and_a_place_for_each_result() {
 }
 
 #[test]
+fn sarif_shows_a_placeholder_as_text() {
+    let library = Library::small();
+    library.cases(&[("fill in {0} and {{date}}", "calendar")]);
+    let sarif: serde_json::Value = serde_json::from_str(&render(&library, "sarif")).unwrap();
+    let message = sarif["runs"][0]["results"][0]["message"]["text"].as_str().unwrap();
+    assert!(message.contains("fill in {{0}} and {{{{date}}}}"), "{message}");
+}
+
+#[test]
 fn csv_keeps_the_text_and_disarms_formulas() {
     let csv = render(&hostile(), "csv");
     let rows: Vec<_> = csv::Reader::from_reader(csv.as_bytes()).into_records().map(Result::unwrap).collect();
