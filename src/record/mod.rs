@@ -187,23 +187,6 @@ impl Record {
         self.gate.passed
     }
 
-    /// Everything but the bulk.
-    pub(crate) fn without_cases(&self) -> Self {
-        Self {
-            version: self.version,
-            library: self.library.clone(),
-            routers: self.routers.clone(),
-            cases: Vec::new(),
-            cost: self.cost.clone(),
-            privacy: self.privacy.clone(),
-            baseline: self.baseline.clone(),
-            lost_to_truncation: self.lost_to_truncation.clone(),
-            timing: self.timing.clone(),
-            diagnostics: self.diagnostics.clone(),
-            gate: self.gate.clone(),
-        }
-    }
-
     pub(crate) fn router(&self, name: &str) -> Option<&RouterRecord> {
         self.routers.iter().find(|router| &*router.name == name)
     }

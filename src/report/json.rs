@@ -2,59 +2,22 @@
 
 use std::io::{self, Write};
 
-use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::ser::Formatter;
-
-use crate::record::Record;
 
 /// Containers nested deeper than this stay on one line.
 const BROKEN_DEPTH: usize = 2;
 
-/// Cases that one thread writes at a time.
-const CHUNK: usize = 64;
-
 pub(crate) fn render(value: &impl Serialize) -> String {
     let mut bytes = Vec::new();
-    write(&mut bytes, value, 0);
-    bytes.push(b'\n');
-    into_text(bytes)
-}
-
-/// The same text as [`render`] gives, with the cases, which are nearly all of it, written in parallel.
-pub(super) fn record(record: &Record) -> String {
-    let frame = render(&record.without_cases());
-    let (Some((before, after)), false) = (frame.split_once("\n  \"cases\": [],"), record.cases.is_empty())
-    else {
-        return frame;
-    };
-    let chunks = record.cases.par_chunks(CHUNK).map(|cases| {
-        let mut bytes = Vec::with_capacity(CHUNK << 10);
-        for case in cases {
-            bytes.extend(b"\n    ");
-            write(&mut bytes, case, BROKEN_DEPTH);
-            bytes.push(b',');
-        }
-        into_text(bytes)
-    });
-    let chunks: Vec<_> = chunks.collect();
-    let mut json = String::with_capacity(frame.len() + chunks.iter().map(String::len).sum::<usize>() + 2);
-    json.extend([before, "\n  \"cases\": ["]);
-    json.extend(chunks);
-    json.pop();
-    json + "\n  ]," + after
-}
-
-fn write(bytes: &mut Vec<u8>, value: &impl Serialize, depth: usize) {
-    let mut serializer = serde_json::Serializer::with_formatter(bytes, Shallow { depth, is_empty: false });
+    let mut serializer = serde_json::Serializer::with_formatter(&mut bytes, Shallow::default());
     // Writing to memory fails only on a map whose keys are not strings, and no result has one.
     value.serialize(&mut serializer).expect("results serialise");
-}
-
-fn into_text(bytes: Vec<u8>) -> String {
+    bytes.push(b'\n');
     String::from_utf8(bytes).expect("serde_json writes UTF-8")
 }
 
+#[derive(Default)]
 struct Shallow {
     depth: usize,
     is_empty: bool,
@@ -114,14 +77,5 @@ impl Formatter for Shallow {
 
     fn end_object<W: ?Sized + Write>(&mut self, writer: &mut W) -> io::Result<()> {
         self.close(writer, b"}")
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_record_written_in_parallel_is_the_same_text() {
-        let record = crate::Project::open("fixtures/assistant").unwrap().run().unwrap();
-        assert_eq!(super::record(&record), super::render(&record));
     }
 }

@@ -57,7 +57,7 @@ pub(crate) struct Detail {
 pub(crate) fn render(record: &Record, format: Format, detail: Detail, terminal: Terminal) -> String {
     match format {
         Format::Table => table::render(record, detail, terminal),
-        Format::Json => json::record(record),
+        Format::Json => json::render(record),
         Format::Junit => junit::render(record),
         Format::Markdown => markdown::render(record, detail),
         Format::Github => github::render(&findings::of(record)),
