@@ -14,7 +14,6 @@ const CONTRACTION: &str = "(?i:'s|'t|'re|'ve|'m|'ll|'d)";
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rerun-if-changed=src/cost/tokens/slot.rs");
-    link_at_a_fixed_address();
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let (lead, upper, lower) =
         (r"[^\r\n\p{L}\p{N}]?", r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]");
@@ -25,15 +24,6 @@ fn main() -> Result<(), Box<dyn Error>> {
     write_splitter(&out.join("cl100k.splitter"), &cl100k_words, r"[\r\n]")?;
     write_vocabulary(&out.join("o200k"), bpe_openai::o200k_base())?;
     write_vocabulary(&out.join("cl100k"), bpe_openai::cl100k_base())
-}
-
-/// Relocating the dependencies' tables at every start takes 2 ms, a quarter of a short command.
-fn link_at_a_fixed_address() {
-    let is_static =
-        env::var("CARGO_CFG_TARGET_FEATURE").is_ok_and(|features| features.contains("crt-static"));
-    if env::var("TARGET").is_ok_and(|target| target == "x86_64-unknown-linux-gnu") && !is_static {
-        println!("cargo::rustc-link-arg-bins=-no-pie");
-    }
 }
 
 /// The encoding's published pattern as a DFA. Its look-ahead, `\s+(?!\S)`, is left to the caller,

@@ -158,7 +158,7 @@ ROWS = {
     "routing-eval": Row(
         "`routing-eval` on gbrain",
         "`node -e 0`",
-        0.2,
+        0.3,
         41,
         lambda b: (
             b.routeval("routing-eval", "--skills-dir", data_set(b.data, "gbrain") / "skills"),
