@@ -8,17 +8,28 @@ permissions:
 jobs:
   routeval:
     runs-on: ubuntu-latest
+    # Set these repository variables, or write their values here.
+    env:
+      ROUTEVAL_GIT: ${{ vars.ROUTEVAL_GIT }} # the Git URL of routeval's source
+      ROUTEVAL_REV: ${{ vars.ROUTEVAL_REV }} # optional: a commit or tag of version VERSION
     steps:
       - uses: actions/checkout@v4
       - uses: actions/cache@v4
         id: cache
         with:
           path: ~/.cargo/bin/routeval
-          key: routeval-VERSION-${{ runner.os }}
-      # To build from a repository instead, replace --version with --git URL.
-      - run: cargo install routeval --locked --no-default-features --version VERSION
+          key: routeval-VERSION-${{ runner.os }}-${{ env.ROUTEVAL_GIT }}-${{ env.ROUTEVAL_REV }}
+      - name: Install routeval
+        id: install
         if: steps.cache.outputs.cache-hit != 'true'
+        run: |
+          if [ -z "$ROUTEVAL_GIT" ]; then
+            echo "::error::ROUTEVAL_GIT is not set. Set this repository variable to the Git URL of routeval's source."
+            exit 1
+          fi
+          cargo install routeval --locked --no-default-features --version VERSION \
+            --git "$ROUTEVAL_GIT" ${ROUTEVAL_REV:+--rev "$ROUTEVAL_REV"}
       # Annotations and the step summary need no flag.
       - run: routeval run
       - run: routeval lint
-        if: ${{ !cancelled() }}
+        if: ${{ !cancelled() && steps.install.outcome != 'failure' }}

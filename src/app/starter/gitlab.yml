@@ -1,14 +1,21 @@
 # Include this from .gitlab-ci.yml:
 #   include:
 #     - local: .gitlab/routeval.yml
+# Set the CI/CD variable ROUTEVAL_GIT to the Git URL of routeval's source.
+# ROUTEVAL_REV is optional: a commit or tag of version VERSION.
 routeval:
   image: rust:latest
   cache:
     key: routeval-VERSION
     paths: [.routeval]
   script:
-    # To build from a repository instead, replace --version with --git URL.
-    - cargo install routeval --locked --no-default-features --root .routeval --version VERSION
+    - |
+      if [ -z "$ROUTEVAL_GIT" ]; then
+        echo "ROUTEVAL_GIT is not set. Set this CI/CD variable to the Git URL of routeval's source." >&2
+        exit 1
+      fi
+      cargo install routeval --locked --no-default-features --root .routeval --version VERSION \
+        --git "$ROUTEVAL_GIT" ${ROUTEVAL_REV:+--rev "$ROUTEVAL_REV"}
     - .routeval/bin/routeval run --output junit=routing.xml
     - .routeval/bin/routeval lint
   artifacts:
