@@ -2,7 +2,6 @@
 
 mod pair;
 mod side;
-mod statistics;
 mod verdict;
 
 use std::sync::Arc;

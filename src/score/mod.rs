@@ -2,6 +2,7 @@
 
 pub(crate) mod compare;
 mod skills;
+pub(crate) mod statistics;
 pub(crate) mod tune;
 
 use std::sync::Arc;

@@ -3,8 +3,8 @@
 use foldhash::HashMap;
 use serde::Serialize;
 
-use super::statistics::{self, ALPHA};
 use crate::record::{CaseResult, Outcome};
+use crate::score::statistics::{self, ALPHA};
 use crate::score::{Scored, ratio};
 
 #[derive(Debug, Default, Serialize)]

@@ -12,7 +12,7 @@ const POWER: f64 = 0.8;
 const NEGLIGIBLE: f64 = 1e-17;
 
 /// The exact two-sided McNemar test: 2 P(X ≤ min(wins, losses)) for X ~ Binomial(wins + losses, ½).
-pub(super) fn mcnemar(wins: usize, losses: usize) -> f64 {
+pub(crate) fn mcnemar(wins: usize, losses: usize) -> f64 {
     if wins.abs_diff(losses) <= 1 {
         return 1.0;
     }
@@ -28,7 +28,7 @@ pub(super) fn mcnemar(wins: usize, losses: usize) -> f64 {
 }
 
 /// Holm's correction: the i-th smallest of m values is multiplied by m - i + 1, and the order is kept.
-pub(super) fn holm(p_values: &[f64]) -> Vec<f64> {
+pub(crate) fn holm(p_values: &[f64]) -> Vec<f64> {
     let mut order: Vec<_> = (0..p_values.len()).collect();
     order.sort_by(|a, b| p_values[*a].total_cmp(&p_values[*b]));
     let mut adjusted = vec![0.0; p_values.len()];
@@ -45,7 +45,7 @@ pub(super) fn holm(p_values: &[f64]) -> Vec<f64> {
 /// A resample matters only by its wins and losses, so their distribution is summed rather than
 /// sampled: the limit of endless resamples, with no seed and no noise. `None` when the routers never
 /// differ, where resampling would claim an interval of no width.
-pub(super) fn bootstrap(wins: usize, losses: usize, cases: usize) -> Option<[f64; 2]> {
+pub(crate) fn bootstrap(wins: usize, losses: usize, cases: usize) -> Option<[f64; 2]> {
     let differing = wins + losses;
     if differing == 0 {
         return None;
@@ -91,7 +91,7 @@ fn binomial(n: usize, p: f64) -> Vec<(usize, f64)> {
 /// Connor's formula, with a continuity correction for the exact test:
 /// (z₁ √q + z₂ √(q - d²))² / d² + 2 / d, where q is the share of cases that differ and d the gap.
 /// Rounded up to two digits. `None` when there is no gap.
-pub(super) fn cases_needed(wins: usize, losses: usize, cases: usize, pairs: usize) -> Option<usize> {
+pub(crate) fn cases_needed(wins: usize, losses: usize, cases: usize, pairs: usize) -> Option<usize> {
     if wins == losses {
         return None;
     }
