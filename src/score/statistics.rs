@@ -2,7 +2,7 @@
 //!
 //! A *win* is a case that only the first passes, and a *loss* one that only the second passes.
 
-use std::f64::consts::{LN_2, TAU};
+use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, Normal};
 
 /// The chance of a false claim that a comparison accepts, over all its pairs.
 pub(crate) const ALPHA: f64 = 0.05;
@@ -16,15 +16,8 @@ pub(crate) fn mcnemar(wins: usize, losses: usize) -> f64 {
     if wins.abs_diff(losses) <= 1 {
         return 1.0;
     }
-    let (n, fewer) = (wins + losses, wins.min(losses));
-    // In logarithms, because 2⁻ⁿ underflows from 1,075 pairs on.
-    let ln_choose: f64 = (0..fewer).map(|i| ((n - i) as f64 / (i + 1) as f64).ln()).sum();
-    let (mut term, mut tail) = (1.0, 1.0);
-    for k in (1..=fewer).rev() {
-        term *= k as f64 / (n - k + 1) as f64;
-        tail += term;
-    }
-    (ln_choose + f64::ln(tail) - (n - 1) as f64 * LN_2).exp().min(1.0)
+    let tosses = Binomial::new(0.5, (wins + losses) as u64).expect("a half is a probability");
+    (2.0 * tosses.cdf(wins.min(losses) as u64)).min(1.0)
 }
 
 /// Holm's correction: the i-th smallest of m values is multiplied by m - i + 1, and the order is kept.
@@ -44,7 +37,8 @@ pub(crate) fn holm(p_values: &[f64]) -> Vec<f64> {
 ///
 /// A resample matters only by its wins and losses, so their distribution is summed rather than
 /// sampled: the limit of endless resamples, with no seed and no noise. `None` when the routers never
-/// differ, where resampling would claim an interval of no width.
+/// differ, where resampling would claim an interval of no width. It is not corrected for the number
+/// of pairs, and runs narrow with few wins and losses, so no verdict rests on it.
 pub(crate) fn bootstrap(wins: usize, losses: usize, cases: usize) -> Option<[f64; 2]> {
     let differing = wins + losses;
     if differing == 0 {
@@ -96,27 +90,10 @@ pub(crate) fn cases_needed(wins: usize, losses: usize, cases: usize, pairs: usiz
         return None;
     }
     let (q, d) = ((wins + losses) as f64 / cases as f64, wins.abs_diff(losses) as f64 / cases as f64);
-    let spread = normal_quantile(1.0 - ALPHA / (2 * pairs) as f64) * q.sqrt()
-        + normal_quantile(POWER) * (q - d * d).max(0.0).sqrt();
+    let z = |share| Normal::standard().inverse_cdf(share);
+    let spread = z(1.0 - ALPHA / (2 * pairs) as f64) * q.sqrt() + z(POWER) * (q - d * d).max(0.0).sqrt();
     let needed = (((spread / d).powi(2) + 2.0 / d).ceil() as usize).max(cases + 1);
     Some(needed.next_multiple_of(10usize.pow(needed.ilog10().saturating_sub(1))))
-}
-
-/// For a `share` from ½ up, by bisection on Φ(z) = ½ + φ(z) (z + z³/3 + z⁵/15 + ...).
-fn normal_quantile(share: f64) -> f64 {
-    let below = |z: f64| {
-        let terms = (1..200).scan(z, |term, i| {
-            *term *= z * z / f64::from(2 * i + 1);
-            Some(*term)
-        });
-        0.5 + (z + terms.sum::<f64>()) * (-z * z / 2.0).exp() / TAU.sqrt()
-    };
-    let (mut low, mut high) = (0.0, 8.0);
-    for _ in 0..50 {
-        let middle = f64::midpoint(low, high);
-        if below(middle) < share { low = middle } else { high = middle }
-    }
-    high
 }
 
 #[cfg(test)]
@@ -136,6 +113,18 @@ mod tests {
         // scipy.stats.binomtest(4900, 10000).pvalue
         assert_close(mcnemar(5100, 4900), 0.04658552770494645);
         assert_eq!(mcnemar(10_000, 0), 0.0);
+    }
+
+    #[test]
+    fn mcnemar_matches_the_sum_of_its_terms() {
+        for differing in [2, 9, 40, 301, 5000, 100_000] {
+            let terms = binomial(differing, 0.5);
+            for deviations in [0.1, 1.0, 2.0, 4.0] {
+                let losses = ((differing as f64 - deviations * (differing as f64).sqrt()) / 2.0) as usize;
+                let tail: f64 = terms.iter().filter(|(k, _)| *k <= losses).map(|(_, chance)| chance).sum();
+                assert_close(mcnemar(differing - losses, losses), 2.0 * tail);
+            }
+        }
     }
 
     #[test]
@@ -163,7 +152,6 @@ mod tests {
 
     #[test]
     fn more_pairs_need_more_cases() {
-        assert_close(normal_quantile(0.975), 1.959_963_984_540_054);
         // (1.96 √0.2 + 0.8416 √0.1984)² / 0.04² + 50 = 1,029
         assert_eq!(cases_needed(12, 8, 100, 1), Some(1100));
         assert_eq!(cases_needed(12, 8, 100, 3), Some(1400));
