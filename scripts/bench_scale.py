@@ -234,7 +234,7 @@ def main() -> int:
     print(table(header, rows), end="")
     if args.write:
         intro = f"# Scale results\n\nWritten by `scripts/bench_scale.py --write` on {hardware()}."
-        intro += " [Figures](../docs/figures.md) gives the method."
+        intro += " [Benchmarks](README.md#scale) gives the method."
         update_results(ROOT / "evals/scale-results.md", intro, header, rows, key_columns=3)
     problems = list(broken_limits(usages))
     for problem in problems:

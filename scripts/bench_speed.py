@@ -262,7 +262,7 @@ def main() -> int:
         rows.append(time_row(ROWS[name], bench, args.rounds))
         if args.write:
             intro = f"# Speed results\n\nWritten by `scripts/bench_speed.py DATA --write` on {hardware()}."
-            intro += " [Figures](../docs/figures.md) gives the method."
+            intro += " [Benchmarks](README.md#speed) gives the method."
             update_results(ROOT / "evals/speed-results.md", intro, HEADER, rows, key_columns=1)
     print(table(HEADER, rows), end="")
     return int(any(row[-1] == "NO" for row in rows))

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """A router for routeval's `exec` kind: ranks skills by the words that they share with a request.
 
-Replace `rank` with your own router. docs/exec-protocol.md has the protocol. In routeval.toml:
+Replace `rank` with your own router. docs/routers.md has the protocol. In routeval.toml:
 
     [router.mine]
     kind = "exec"

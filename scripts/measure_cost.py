@@ -3,7 +3,7 @@
 
 Example: scripts/measure_cost.py DATA --write
 
-DATA holds the folders `gbrain` and `wild`; docs/figures.md says where they come from.
+DATA holds the folders `gbrain` and `wild`; evals/README.md says where they come from.
 """
 
 import json

@@ -59,7 +59,7 @@ def find_binary(given: Path | None) -> str:
 
 def data_set(data: Path, name: str) -> Path:
     if not (data / name).is_dir():
-        fail(f"{data / name} is not a folder. docs/figures.md says what the data folder holds.")
+        fail(f"{data / name} is not a folder. evals/README.md says what the data folder holds.")
     return (data / name).resolve()
 
 
@@ -232,7 +232,7 @@ def main() -> int:
     print(table(HEADER, rows), end="")
     if args.write:
         intro = "# Routing results\n\nWritten by `scripts/run_evals.py DATA --write`."
-        intro += " [Figures](../docs/figures.md) gives the method."
+        intro += " [Benchmarks](README.md#routing) gives the method."
         update_results(ROOT / "evals/routing-results.md", intro, HEADER, rows, key_columns=3)
     return int(any(row[-1] == "NO" for row in rows))
 

@@ -1,4 +1,7 @@
 //! Which threshold suits this library? Fitted on some cases, and judged on the others.
+//!
+//! A threshold always looks good on the cases that it was fitted to. So the cases are dealt into folds,
+//! and each fold is judged by the fit on the rest. The proposal is the fit on all of them.
 
 mod curve;
 mod fit;

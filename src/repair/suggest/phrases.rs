@@ -1,4 +1,7 @@
 //! Which phrases of a request would make a good trigger for a skill?
+//!
+//! Never grammar alone. Words that the skill's own text uses count most, and a single word must be long
+//! and belong to no other skill.
 
 use std::ops::Range;
 
