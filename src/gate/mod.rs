@@ -1,4 +1,4 @@
-//! Does the run pass? A pure function of the record, the limits and the baseline.
+//! Does the run pass? Decided by the record, the limits and the baseline.
 
 pub(crate) mod baseline;
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
-use super::eval::{self, Detail, Outcome};
+use super::eval::{self, Detail, LintIssue, Outcome};
 use super::fixtures::Malformed;
 use super::folder::{Library, Route};
 use super::is_always_on;
@@ -25,6 +25,12 @@ pub(crate) struct Issue {
 }
 
 impl Issue {
+    fn new(kind: &'static str, skill: &str, source: Source, message: String, action: &str) -> Self {
+        let is_error = matches!(kind, "unreachable" | "missing_file");
+        let severity = if is_error { Severity::Error } else { Severity::Warning };
+        Self { kind, severity, skill: skill.to_owned(), message, action: action.to_owned(), source }
+    }
+
     pub(crate) fn to_diagnostic(&self) -> Diagnostic {
         Diagnostic::new(
             self.severity,
@@ -77,23 +83,27 @@ impl Listed {
 }
 
 pub(crate) fn check(library: &Library) -> Report {
-    let mut report = Report::default();
+    let (mut issues, mut total_skills, mut has_manifest) = (Vec::new(), 0, false);
     if let Err(unusable) = library.require_routes() {
-        let source = Source::of(&library.folder.join("RESOLVER.md"));
-        report.add("missing_file", "RESOLVER.md", source, "there is no resolver", unusable.message);
+        let (source, message) = (Source::of(&library.folder.join("RESOLVER.md")), "there is no resolver");
+        issues.push(Issue::new("missing_file", "RESOLVER.md", source, message.into(), &unusable.message));
     } else {
         let manifest = read_manifest(library);
-        report.has_manifest = manifest.is_some();
+        has_manifest = manifest.is_some();
         let skills = manifest.unwrap_or_else(|| on_disk(library));
-        report.check_reach(library, &skills);
-        report.check_targets(library, &skills);
-        report.check_overlaps(library, &skills);
-        report.check_gaps(library, &skills);
-        report.check_fixtures(library);
+        total_skills = skills.len();
+        issues
+            .extend([unreached, bad_targets, overlaps, gaps].iter().flat_map(|find| find(library, &skills)));
+        issues.extend(in_fixtures(library));
     }
-    report.ok = report.errors.is_empty();
-    report.issues = report.errors.iter().chain(&report.warnings).cloned().collect();
-    report
+    let count = |kind| issues.iter().filter(|issue| issue.kind == kind).count();
+    let (unreachable, overlaps, gaps) = (count("unreachable"), count("mece_overlap"), count("mece_gap"));
+    let summary =
+        Summary { total_skills, reachable: total_skills - unreachable, unreachable, overlaps, gaps };
+    let (errors, warnings): (Vec<_>, Vec<_>) =
+        issues.into_iter().partition(|issue| issue.severity == Severity::Error);
+    let issues = errors.iter().chain(&warnings).cloned().collect();
+    Report { ok: errors.is_empty(), errors, warnings, issues, summary, has_manifest }
 }
 
 fn read_manifest(library: &Library) -> Option<Vec<Listed>> {
@@ -107,152 +117,99 @@ fn on_disk(library: &Library) -> Vec<Listed> {
     all.filter(|skill| library.folder.join(&skill.path).exists()).collect()
 }
 
-impl Report {
-    fn add(
-        &mut self,
-        kind: &'static str,
-        skill: &str,
-        source: Source,
-        message: impl Into<String>,
-        action: impl Into<String>,
-    ) {
-        let (severity, list) = match kind {
-            "unreachable" | "missing_file" => (Severity::Error, &mut self.errors),
-            _ => (Severity::Warning, &mut self.warnings),
+fn unreached(library: &Library, skills: &[Listed]) -> Vec<Issue> {
+    let routed: HashSet<&str> = library.routes.iter().map(|route| route.skill.as_str()).collect();
+    let issue = |Listed { name, path }: &Listed| {
+        let message = format!("no trigger leads to `{name}`");
+        let action = format!("List `triggers` in skills/{path}, or add a resolver row for it.");
+        Issue::new("unreachable", name, Source::of(&library.folder.join(path)), message, &action)
+    };
+    skills.iter().filter(|skill| !routed.contains(skill.folder())).map(issue).collect()
+}
+
+/// One issue a trigger, however many lead to the same skill.
+fn bad_targets(library: &Library, skills: &[Listed]) -> Vec<Issue> {
+    let listed: HashSet<&str> = skills.iter().map(Listed::folder).collect();
+    let mut issues = Vec::new();
+    for Route { skill, source, in_frontmatter, .. } in &library.routes {
+        if !in_frontmatter && !library.folder.join(format!("./{skill}/SKILL.md")).exists() {
+            let path = format!("skills/{skill}/SKILL.md");
+            let message = format!("this row points to {path}, which does not exist");
+            let action = "Create the skill, or remove the row.";
+            issues.push(Issue::new("missing_file", &path, source.clone(), message, action));
+        } else if !listed.contains(skill.as_str()) {
+            let message =
+                format!("this trigger leads to `{skill}`, which is on disk but not in the manifest");
+            let action =
+                format!(r#"Add {{"name": "{skill}", "path": "{skill}/SKILL.md"}} to manifest.json."#);
+            issues.push(Issue::new("orphan_trigger", skill, source.clone(), message, &action));
+        }
+    }
+    issues
+}
+
+fn overlaps(library: &Library, skills: &[Listed]) -> Vec<Issue> {
+    let specific = skills.iter().filter(|skill| !is_always_on(&skill.name));
+    let names: foldhash::HashMap<_, _> =
+        specific.map(|skill| (skill.folder(), skill.name.as_str())).collect();
+    let mut owners = BTreeMap::<String, Vec<(&str, &Source)>>::new();
+    for route in library.routes.iter().filter(|route| route.in_frontmatter) {
+        if let Some(name) = names.get(route.skill.as_str()) {
+            owners.entry(route.trigger.trim().to_lowercase()).or_default().push((name, &route.source));
+        }
+    }
+    let shared = owners.into_iter().filter_map(|(trigger, owners)| {
+        let (_, second) = *owners.get(1)?;
+        let names = owners.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
+        let message = format!("the trigger \"{trigger}\" belongs to several skills: {names}");
+        let action = "Keep it in one skill, and reword it in the rest.";
+        Some(Issue::new("mece_overlap", &names, second.clone(), message, action))
+    });
+    shared.collect()
+}
+
+fn gaps(library: &Library, skills: &[Listed]) -> Vec<Issue> {
+    let own = library.routes.iter().filter(|route| route.in_frontmatter);
+    let with_triggers: HashSet<&str> = own.map(|route| route.skill.as_str()).collect();
+    let issue = |Listed { name, path }: &Listed| {
+        let (path, action) = (library.folder.join(path), "Add a `triggers` list to it.");
+        let message = format!("`{name}` has no triggers in its frontmatter");
+        path.exists().then(|| Issue::new("mece_gap", name, Source::of(&path), message, action))
+    };
+    let specific = skills.iter().filter(|skill| !is_always_on(&skill.name));
+    specific.filter(|skill| !with_triggers.contains(skill.folder())).filter_map(issue).collect()
+}
+
+fn in_fixtures(library: &Library) -> Vec<Issue> {
+    const LINT: &str = "routing_fixture_lint";
+    let (evaluation, mut issues) = (eval::evaluate(library), Vec::new());
+    for Detail { fixture, outcome, note, .. } in evaluation.report.details {
+        let (kind, action) = match outcome {
+            Outcome::Pass => continue,
+            Outcome::Missed => ("routing_miss", "Give the skill a trigger that this intent contains."),
+            Outcome::Ambiguous => (
+                "routing_ambiguous",
+                "Narrow the other skill's trigger, or list that skill in `ambiguous_with`.",
+            ),
+            Outcome::FalsePositive => ("routing_false_positive", "Narrow the trigger that matched."),
         };
-        list.push(Issue {
+        let skill = fixture.expected_skill();
+        let expected = skill.map_or("no skill".to_owned(), |skill| format!("`{skill}`"));
+        let message = format!("the case expects {expected}; {}", note.unwrap_or_default());
+        issues.push(Issue::new(
             kind,
-            severity,
-            skill: skill.to_owned(),
-            message: message.into(),
-            action: action.into(),
-            source,
-        });
+            skill.unwrap_or("negative-case"),
+            fixture.source.clone(),
+            message,
+            action,
+        ));
     }
-
-    fn check_reach(&mut self, library: &Library, skills: &[Listed]) {
-        let routed: HashSet<&str> = library.routes.iter().map(|route| route.skill.as_str()).collect();
-        for skill in skills.iter().filter(|skill| !routed.contains(skill.folder())) {
-            let action = format!("List `triggers` in skills/{}, or add a resolver row for it.", skill.path);
-            let source = Source::of(&library.folder.join(&skill.path));
-            self.add(
-                "unreachable",
-                &skill.name,
-                source,
-                format!("no trigger leads to `{}`", skill.name),
-                action,
-            );
-            self.summary.unreachable += 1;
-        }
-        self.summary.total_skills = skills.len();
-        self.summary.reachable = skills.len() - self.summary.unreachable;
+    for LintIssue { fixture, reason, detail, remedy } in evaluation.lint_issues {
+        let skill = fixture.expected_skill().unwrap_or("unknown");
+        issues.push(Issue::new(LINT, skill, fixture.source.clone(), format!("{reason}: {detail}"), remedy));
     }
-
-    /// One issue a trigger, however many lead to the same skill.
-    fn check_targets(&mut self, library: &Library, skills: &[Listed]) {
-        let listed: HashSet<&str> = skills.iter().map(Listed::folder).collect();
-        for Route { skill, source, in_frontmatter, .. } in &library.routes {
-            if !in_frontmatter && !library.folder.join(format!("./{skill}/SKILL.md")).exists() {
-                let path = format!("skills/{skill}/SKILL.md");
-                let message = format!("this row points to {path}, which does not exist");
-                self.add(
-                    "missing_file",
-                    &path,
-                    source.clone(),
-                    message,
-                    "Create the skill, or remove the row.",
-                );
-            } else if !listed.contains(skill.as_str()) {
-                let message =
-                    format!("this trigger leads to `{skill}`, which is on disk but not in the manifest");
-                let action = format!(
-                    "Add {{\"name\": \"{skill}\", \"path\": \"{skill}/SKILL.md\"}} to manifest.json."
-                );
-                self.add("orphan_trigger", skill, source.clone(), message, action);
-            }
-        }
+    for Malformed { source, error, .. } in evaluation.malformed {
+        issues.push(Issue::new(LINT, "routing-eval", source.clone(), error.clone(), Malformed::REMEDY));
     }
-
-    fn check_overlaps(&mut self, library: &Library, skills: &[Listed]) {
-        let specific = skills.iter().filter(|skill| !is_always_on(&skill.name));
-        let names: foldhash::HashMap<_, _> =
-            specific.map(|skill| (skill.folder(), skill.name.as_str())).collect();
-        let mut owners = BTreeMap::<String, Vec<(&str, &Source)>>::new();
-        for route in library.routes.iter().filter(|route| route.in_frontmatter) {
-            if let Some(name) = names.get(route.skill.as_str()) {
-                owners.entry(route.trigger.trim().to_lowercase()).or_default().push((name, &route.source));
-            }
-        }
-        for (trigger, owners) in owners {
-            let [_, (_, second), ..] = owners[..] else { continue };
-            let names = owners.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
-            let message = format!("the trigger \"{trigger}\" belongs to several skills: {names}");
-            self.add(
-                "mece_overlap",
-                &names,
-                second.clone(),
-                message,
-                "Keep it in one skill, and reword it in the rest.",
-            );
-            self.summary.overlaps += 1;
-        }
-    }
-
-    fn check_gaps(&mut self, library: &Library, skills: &[Listed]) {
-        let own = library.routes.iter().filter(|route| route.in_frontmatter);
-        let with_triggers: HashSet<&str> = own.map(|route| route.skill.as_str()).collect();
-        for skill in skills.iter().filter(|skill| !is_always_on(&skill.name)) {
-            let path = library.folder.join(&skill.path);
-            if !with_triggers.contains(skill.folder()) && path.exists() {
-                let message = format!("`{}` has no triggers in its frontmatter", skill.name);
-                self.add("mece_gap", &skill.name, Source::of(&path), message, "Add a `triggers` list to it.");
-                self.summary.gaps += 1;
-            }
-        }
-    }
-
-    fn check_fixtures(&mut self, library: &Library) {
-        let evaluation = eval::evaluate(library);
-        for Detail { fixture, outcome, note, .. } in evaluation.report.details {
-            let (kind, action) = match outcome {
-                Outcome::Pass => continue,
-                Outcome::Missed => ("routing_miss", "Give the skill a trigger that this intent contains."),
-                Outcome::Ambiguous => (
-                    "routing_ambiguous",
-                    "Narrow the other skill's trigger, or list that skill in `ambiguous_with`.",
-                ),
-                Outcome::FalsePositive => ("routing_false_positive", "Narrow the trigger that matched."),
-            };
-            let expected =
-                fixture.expected_skill().map_or("no skill".to_owned(), |skill| format!("`{skill}`"));
-            let message = format!("the case expects {expected}; {}", note.unwrap_or_default());
-            self.add(
-                kind,
-                fixture.expected_skill().unwrap_or("negative-case"),
-                fixture.source.clone(),
-                message,
-                action,
-            );
-        }
-        for issue in evaluation.lint_issues {
-            let (skill, source) =
-                (issue.fixture.expected_skill().unwrap_or("unknown"), issue.fixture.source.clone());
-            self.add(
-                "routing_fixture_lint",
-                skill,
-                source,
-                format!("{}: {}", issue.reason, issue.detail),
-                issue.remedy,
-            );
-        }
-        for line in evaluation.malformed {
-            self.add(
-                "routing_fixture_lint",
-                "routing-eval",
-                line.source.clone(),
-                line.error.clone(),
-                Malformed::REMEDY,
-            );
-        }
-    }
+    issues
 }

@@ -51,6 +51,10 @@ pub(super) fn topics(normalized: &str) -> impl Iterator<Item = (String, &str)> {
     words.map(|word| (lexical::with_stem(word, str::to_owned), word))
 }
 
+pub(super) fn stems(normalized: &str) -> Vec<String> {
+    topics(normalized).map(|(stem, _)| stem).collect()
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
     Topic,
@@ -87,6 +91,10 @@ impl Run<'_> {
             lower => lower,
         };
         written.split_whitespace().map(spell).collect::<Vec<_>>().join(" ")
+    }
+
+    pub(super) fn whole(&self) -> String {
+        self.phrase(0..self.tokens.len())
     }
 
     pub(super) fn word(&self, token: usize) -> String {
@@ -188,7 +196,7 @@ mod tests {
     fn a_run_stops_at_whatever_a_trigger_must_not_hold() {
         let text = "Email [person] the Q3 to-do list, and alice-example's PDF notes from a.md or 买礼物";
         let found = runs(text, &|_, _| false);
-        let phrases: Vec<_> = found.iter().map(|run| run.phrase(0..run.tokens.len())).collect();
+        let phrases: Vec<_> = found.iter().map(Run::whole).collect();
         assert_eq!(phrases, ["email", "the", "to-do list", "PDF notes from", "买礼物"]);
     }
 }

@@ -25,9 +25,9 @@ pub(super) fn extensions(
         let characters = phrase.chars().filter(|c| text::is_unspaced(*c)).count();
         phrase.split(' ').filter(|word| !word.starts_with(text::is_unspaced)).count() + characters.div_ceil(2)
     };
-    let own: Vec<_> = words::topics(trigger).map(|(stem, _)| stem).collect();
+    let own = words::stems(trigger);
     let mut found = Vec::new();
-    for run in runs.iter().filter(|run| holds(&text::normalize(&run.phrase(0..run.tokens.len())), trigger)) {
+    for run in runs.iter().filter(|run| holds(&text::normalize(&run.whole()), trigger)) {
         for span in run.spans(length(trigger) + 2) {
             let phrase = run.phrase(span.clone());
             let normalized = text::normalize(&phrase);
@@ -79,10 +79,10 @@ pub(super) fn from_own_text(
     let phrase = &trigger.phrase;
     let runs = words::runs(phrase, &|_, _| false);
     let [run] = runs.as_slice() else { return found };
-    if run.phrase(0..run.tokens.len()).len() != phrase.len() || !phrase.is_ascii() {
+    if run.whole().len() != phrase.len() || !phrase.is_ascii() {
         return found;
     }
-    let (phrase, last) = (run.phrase(0..run.tokens.len()), run.tokens.len() - 1);
+    let (phrase, last) = (run.whole(), run.tokens.len() - 1);
     if last > 0 && run.tokens.iter().all(|token| token.role != Role::Grammar) {
         // "create a skill" and "new skill" make "create a new skill".
         for other in summary.iter().filter(|other| other.tokens.len() > 2) {

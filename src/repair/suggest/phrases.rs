@@ -100,12 +100,15 @@ impl Vocabulary {
 
     /// How far the skill's own text vouches for a stem, less when other skills have it too.
     pub(super) fn support(&self, skill: SkillId, stem: &str) -> f32 {
-        let weight = self.stems[skill.index()].get(stem).copied().unwrap_or(0.0);
-        weight / (1.0 + 0.3 * self.rivals(skill, stem) as f32).sqrt()
+        self.weight(skill, stem) / (1.0 + 0.3 * self.rivals(skill, stem) as f32).sqrt()
+    }
+
+    fn weight(&self, skill: SkillId, stem: &str) -> f32 {
+        self.stems[skill.index()].get(stem).copied().unwrap_or(0.0)
     }
 
     fn rivals(&self, skill: SkillId, stem: &str) -> usize {
-        let is_own = self.stems[skill.index()].get(stem).is_some_and(|weight| *weight >= IN_SUMMARY);
+        let is_own = self.weight(skill, stem) >= IN_SUMMARY;
         self.spread.get(stem).map_or(0, |skills| skills - usize::from(is_own))
     }
 
@@ -157,14 +160,11 @@ impl Vocabulary {
         let form = form(run, span.clone())?;
         let phrase = run.phrase(span.clone());
         let normalized = text::normalize(&phrase);
-        let topic_words = span.clone().filter(|token| run.tokens[*token].role == Role::Topic);
         let stems: Vec<_> = if run.tokens[span.start].is_character {
-            words::topics(&normalized).map(|(stem, _)| stem).collect()
+            words::stems(&normalized)
         } else {
-            let stems_of = |token| {
-                words::topics(&text::normalize(&run.word(token))).map(|(stem, _)| stem).collect::<Vec<_>>()
-            };
-            topic_words.flat_map(stems_of).collect()
+            let topic_words = span.clone().filter(|token| run.tokens[*token].role == Role::Topic);
+            topic_words.flat_map(|token| words::stems(&text::normalize(&run.word(token)))).collect()
         };
         if stems.is_empty() {
             return None;
@@ -208,7 +208,7 @@ impl Vocabulary {
         phrase: &str,
         is_alone: bool,
     ) -> Option<usize> {
-        let weight = self.stems[skill.index()].get(stem).copied().unwrap_or(0.0);
+        let weight = self.weight(skill, stem);
         let is_exclusive = self.rivals(skill, stem) == 0;
         if !is_alone {
             return Some(if weight >= IN_SUMMARY && self.rivals(skill, stem) <= 1 { 1 } else { 2 });

@@ -95,35 +95,30 @@ impl<'a> Proposer<'a> {
     }
 
     fn offers_for(&self, skill: SkillId, cases: &[usize]) -> Vec<Offer> {
-        let mut found: BTreeMap<String, (Rated, Vec<(usize, f32)>)> = BTreeMap::new();
+        let mut found: BTreeMap<String, Offer> = BTreeMap::new();
         for case in cases {
             for run in self.vocabulary.runs(skill, &self.masked[*case], self.barred) {
                 for rated in self.vocabulary.rate_all(skill, &run) {
-                    let origin = (*case, rated.quality);
-                    found.entry(rated.normalized.clone()).or_insert((rated, Vec::new())).1.push(origin);
+                    let (key, origin) = (rated.normalized.clone(), (*case, rated.quality));
+                    let blank = Offer { rated, origins: Vec::new(), right: Vec::new(), wrong: Vec::new() };
+                    found.entry(key).or_insert(blank).origins.push(origin);
                 }
             }
         }
-        let offer = |(rated, origins): (Rated, Vec<(usize, f32)>)| {
-            let (mut right, mut wrong) = (Vec::new(), Vec::new());
-            for case in self.intents.holding(&rated.normalized) {
+        let with_holders = |mut offer: Offer| {
+            for case in self.intents.holding(&offer.rated.normalized) {
                 if self.tester.expected[case].contains(&skill) {
-                    right.push(case);
+                    offer.right.push(case);
                 } else if self.tester.rejects(case, skill) {
-                    wrong.push(case);
+                    offer.wrong.push(case);
                 }
-                if wrong.len() == HOPELESS {
+                if offer.wrong.len() == HOPELESS {
                     return None;
                 }
             }
-            (!self.is_whole_intent(&rated.normalized, &right)).then_some(Offer {
-                rated,
-                origins,
-                right,
-                wrong,
-            })
+            (!self.is_whole_intent(&offer.rated.normalized, &offer.right)).then_some(offer)
         };
-        found.into_values().filter_map(offer).collect()
+        found.into_values().filter_map(with_holders).collect()
     }
 
     fn is_whole_intent(&self, phrase: &str, cases: &[usize]) -> bool {

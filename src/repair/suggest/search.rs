@@ -151,7 +151,7 @@ impl<'a> Search<'a> {
     fn suspects(&self, batch: &[Proposal], case: usize, after: &Verdict) -> Vec<usize> {
         let tester = self.proposer.tester;
         let request = &tester.requests[case].normalized;
-        let stems: Vec<_> = words::topics(request).map(|(stem, _)| stem).collect();
+        let stems = words::stems(request);
         let intrudes =
             |one: &Proposal| after.fired.contains(&one.edit.skill) && tester.rejects(case, one.edit.skill);
         let is_wanted = |one: &Proposal| tester.expected[case].contains(&one.edit.skill);
