@@ -5,26 +5,30 @@ mod index;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::lexical::{self, Column, Corpus, Kind, Match, NAME_BONUS, Saturation, Tally, TermId};
+use super::build::BuildContext;
+use super::kind::{Kind, Reads, factory};
+use super::lexical::{self, Column, Corpus, Match, NAME_BONUS, Saturation, Tally, TermId};
 use super::{Evidence, Request, Router, RouterFailure, Routing};
 use crate::Error;
-use crate::catalog::{Catalog, SkillId};
+use crate::catalog::SkillId;
 use index::{Index, PAIR_JOINER, Part};
+
+pub(super) const KIND: Kind = Kind::proxy("bm25", Reads::Descriptions, |table| factory(table, Bm25::new));
 
 /// What two words add for standing side by side in both a request and a name or trigger.
 const PAIR_BONUS: f32 = 0.25;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct Settings {
+struct Settings {
     /// The confidence from which the best skill fires.
-    pub threshold: f32,
+    threshold: f32,
     /// How much a repeated word adds.
-    pub k1: f32,
+    k1: f32,
     /// How far a long text is discounted, from 0 to 1.
-    pub b: f32,
+    b: f32,
     /// Whether to index the Markdown after the frontmatter too.
-    pub bodies: bool,
+    bodies: bool,
 }
 
 impl Default for Settings {
@@ -34,21 +38,8 @@ impl Default for Settings {
     }
 }
 
-impl Settings {
-    fn check(&self) -> Result<(), Error> {
-        let Saturation { k1, b } = Saturation::STANDARD;
-        for (name, value, most, default) in [("k1", self.k1, 100.0, k1), ("b", self.b, 1.0, b)] {
-            if !(0.0..=most).contains(&value) {
-                let remedy = format!("Give a number from 0 to {most}. The default is {default}.");
-                return Err(Error::router("bm25", format!("{name} = {value} is out of range"), remedy));
-            }
-        }
-        lexical::check_threshold("bm25", self.threshold)
-    }
-}
-
 /// The postings of a tantivy index, read once and scored ahead of any request.
-pub(crate) struct Bm25 {
+struct Bm25 {
     settings: Settings,
     corpus: Corpus,
     /// Each term's idf and scores.
@@ -57,11 +48,12 @@ pub(crate) struct Bm25 {
 }
 
 impl Bm25 {
-    pub(crate) fn new(catalog: &Catalog, settings: &Settings) -> Result<Self, Error> {
-        settings.check()?;
-        Self::from_corpus(Corpus::new(catalog, settings.bodies), settings).map_err(|error| {
-            Error::router("bm25", format!("cannot index the skills: {error}"), "Report this as a bug.")
-        })
+    fn new(site: BuildContext<'_>, settings: Settings) -> Result<Self, Error> {
+        site.check("k1", settings.k1, 0.0..=100.0)?;
+        site.check("b", settings.b, 0.0..=1.0)?;
+        site.check("threshold", settings.threshold, 0.0..=1.0)?;
+        Self::from_corpus(Corpus::new(site.context.catalog, settings.bodies), &settings)
+            .map_err(|error| site.error(format!("cannot index the skills: {error}"), "Report this as a bug."))
     }
 
     fn from_corpus(corpus: Corpus, settings: &Settings) -> tantivy::Result<Self> {
@@ -123,7 +115,7 @@ fn pair_boost(corpus: &Corpus, (first, second): (TermId, TermId)) -> f32 {
 struct Query<'a> {
     terms: Vec<TermId>,
     pairs: Vec<(TermId, TermId)>,
-    unknown: Vec<(&'a str, Kind)>,
+    unknown: Vec<(&'a str, lexical::Kind)>,
 }
 
 impl<'a> Query<'a> {
@@ -169,7 +161,7 @@ impl Router for Bm25 {
     }
 
     fn settings(&self) -> serde_json::Value {
-        lexical::to_json(&self.settings)
+        super::to_json(&self.settings)
     }
 }
 
@@ -226,7 +218,8 @@ mod tests {
                 std::fs::create_dir_all(&folder).unwrap();
                 std::fs::write(folder.join("SKILL.md"), text).unwrap();
             }
-            let router = Bm25::new(&Catalog::load(library.path()).unwrap(), &Settings::default()).unwrap();
+            let corpus = Corpus::new(&crate::Catalog::load(library.path()).unwrap(), false);
+            let router = Bm25::from_corpus(corpus, &Settings::default()).unwrap();
             let index = Index::new(&router.corpus).unwrap();
             let mut compared = 0;
             for _ in 0..30 {

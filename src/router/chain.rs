@@ -1,6 +1,6 @@
 //! Routes each part of a compound request through another router, and puts the skills in order.
 
-pub(crate) mod parts;
+mod parts;
 
 use std::sync::OnceLock;
 
@@ -8,12 +8,15 @@ use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::registry::BuildContext;
+use super::build::BuildContext;
+use super::kind::{Kind, Reads, factory};
 use super::{Evidence, Request, Router, RouterFailure, Routing, distinct, lexical, recorded};
 use crate::catalog::{Catalog, Skill, SkillId};
 use crate::progress::Progress;
 use crate::{Error, text};
 use parts::Part;
+
+pub(super) const KIND: Kind = Kind::proxy("chain", Reads::LikeItsMember, |table| factory(table, Chain::new));
 
 /// A part's skill must be among this many best for the whole request. That keeps out what a few
 /// words suggest only when they stand alone.
@@ -24,7 +27,7 @@ const MOST_PARTS: usize = 24;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct Settings {
+struct Settings {
     /// The router for each part.
     router: String,
     /// The share of its threshold that is enough in a compound request, of which any one skill
@@ -38,7 +41,7 @@ impl Default for Settings {
     }
 }
 
-pub(super) struct Chain {
+struct Chain {
     settings: Settings,
     inner: Box<dyn Router>,
     /// The score that is enough in a compound request, if the inner router has a threshold.
@@ -72,7 +75,7 @@ impl Reading<'_> {
 }
 
 impl Chain {
-    pub(super) fn new(site: BuildContext<'_>, settings: Settings) -> Result<Self, Error> {
+    fn new(site: BuildContext<'_>, settings: Settings) -> Result<Self, Error> {
         let catalog = site.context.catalog;
         let triggers = catalog.skills.iter().flat_map(|skill| skill.triggers());
         let refusals = triggers.flat_map(parts::split).filter(|part| part.negated);
@@ -198,7 +201,7 @@ impl Router for Chain {
     }
 
     fn settings(&self) -> Value {
-        let mut settings = recorded("chain", &self.settings);
+        let mut settings = recorded(KIND.name, &self.settings);
         settings["router_settings"] = self.inner.settings();
         settings
     }

@@ -1,8 +1,6 @@
-//! The user's own router: a long-lived program that speaks JSON Lines (docs/exec-protocol.md).
+//! The user's own router: a long-lived program that speaks JSON Lines (docs/routers.md).
 
-mod process;
-
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -10,12 +8,16 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::registry::BuildContext;
-use super::{Candidate, Request, Router, RouterFailure, Routing, distinct, excerpt, named_skill, recorded};
+use super::build::BuildContext;
+use super::kind::{Kind, Reads, factory};
+use super::{Request, Router, RouterFailure, Routing, best_of_each, distinct, named_skill, recorded};
 use crate::catalog::{Catalog, SkillId};
 use crate::progress::Progress;
+use crate::service::process::Process;
+use crate::service::{Consent, excerpt};
 use crate::{Error, file};
-use process::Process;
+
+pub(super) const KIND: Kind = Kind::outside("exec", Reads::Unknown, |table| factory(table, Exec::new));
 
 const PROTOCOL_VERSION: u32 = 1;
 
@@ -24,7 +26,7 @@ const KEPT: usize = 64;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct Settings {
+struct Settings {
     /// The program and its arguments. No shell reads them, and the record leaves them out.
     #[serde(skip_serializing)]
     command: Vec<String>,
@@ -56,11 +58,11 @@ struct Scored {
     score: f32,
 }
 
-pub(super) struct Exec {
+struct Exec {
     name: String,
     settings: Settings,
     catalog: Catalog,
-    program: PathBuf,
+    consent: Consent,
     folder: PathBuf,
     conversation: Mutex<Conversation>,
 }
@@ -73,14 +75,15 @@ struct Conversation {
 }
 
 impl Exec {
-    pub(super) fn new(site: BuildContext<'_>, settings: Settings) -> Result<Self, Error> {
-        let program = settings.command.first().map(Path::new);
-        let program = program.ok_or_else(|| site.missing("command", r#"["python3", "my_router.py"]"#))?;
+    fn new(site: BuildContext<'_>, settings: Settings) -> Result<Self, Error> {
+        if settings.command.is_empty() {
+            return Err(site.missing("command", r#"["python3", "my_router.py"]"#));
+        }
         site.check("timeout", settings.timeout, 0.001..=86_400.0)?;
         site.check("start_timeout", settings.start_timeout, 0.001..=86_400.0)?;
         site.check("threshold", settings.threshold.unwrap_or(0.0), -1e9..=1e9)?;
         let action = format!("start {:?}", settings.command);
-        site.require_consent(&action)?;
+        let consent = site.require_consent(&action)?;
         let folder = site.context.config_folder;
         let folder = std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned());
         site.context.progress.announce(&format!(
@@ -91,8 +94,7 @@ impl Exec {
         Ok(Self {
             name: site.name.to_owned(),
             catalog: site.context.catalog.clone(),
-            // Platforms disagree on whether a relative program is found before or after the change of folder.
-            program: if program.components().count() > 1 { folder.join(program) } else { program.to_owned() },
+            consent,
             folder,
             settings,
             conversation: Mutex::default(),
@@ -104,7 +106,7 @@ impl Exec {
     }
 
     fn start(&self) -> Result<Process, String> {
-        let mut process = Process::start(&self.program, &self.settings.command[1..], &self.folder)
+        let mut process = Process::start(self.consent, &self.settings.command, &self.folder)
             .map_err(|error| format!("cannot start `{}`: {error}", self.settings.command[0]))?;
         let skills = self.catalog.skills.iter().map(|skill| {
             json!({
@@ -161,16 +163,15 @@ impl Exec {
                 .map(|plan| Routing::decided(&plan, KEPT))
                 .ok_or_else(|| RouterFailure(reason.to_owned()));
         };
-        let mut best = HashMap::<SkillId, f32>::default();
+        let mut scores = Vec::new();
         for Scored { skill, score } in ranking {
             if !score.is_finite() {
                 return Err(RouterFailure(format!("the score of `{}` is too large", excerpt(&skill))));
             }
-            best.entry(find(&skill)?).and_modify(|best| *best = best.max(score)).or_insert(score);
+            scores.push((find(&skill)?, score));
         }
         let clears = |score| self.settings.threshold.is_none_or(|threshold| score >= threshold);
-        let candidates = best.into_iter().map(|(skill, score)| Candidate::new(skill, score, clears(score)));
-        Ok(Routing { plan: plan.map(distinct), ..Routing::ranked(candidates.collect(), KEPT) })
+        Ok(Routing { plan: plan.map(distinct), ..Routing::ranked(best_of_each(scores, clears), KEPT) })
     }
 }
 
@@ -191,7 +192,7 @@ impl Router for Exec {
     /// Asks in file order, so that even a program with a memory answers alike on any number of threads.
     fn prepare(&self, requests: &[Request<'_>], progress: &dyn Progress) -> Result<(), Error> {
         if let Err(problem) = self.conversation().process.get_or_insert_with(|| self.start()) {
-            let remedy = "Check `command`, and that the program follows docs/exec-protocol.md. \
+            let remedy = "Check `command`, and that the program follows docs/routers.md. \
                           Raise `start_timeout` if it is slow to load.";
             return Err(Error::router(&self.name, problem.as_str(), remedy));
         }
@@ -223,6 +224,6 @@ impl Router for Exec {
     }
 
     fn settings(&self) -> Value {
-        recorded("exec", &self.settings)
+        recorded(KIND.name, &self.settings)
     }
 }

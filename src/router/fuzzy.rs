@@ -11,18 +11,22 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-use super::lexical::{self, Column, Corpus, Kind, Match, NAME_BONUS, Saturation, Tally, WordId};
+use super::build::BuildContext;
+use super::kind::{Kind, Reads, factory};
+use super::lexical::{self, Column, Corpus, Match, NAME_BONUS, Saturation, Tally, WordId};
 use super::{Evidence, Request, Router, RouterFailure, Routing};
 use crate::Error;
-use crate::catalog::{Catalog, Field, SkillId};
+use crate::catalog::{Field, SkillId};
 use cache::Cache;
 use spelling::Spellings;
 
+pub(super) const KIND: Kind = Kind::proxy("fuzzy", Reads::Descriptions, |table| factory(table, Fuzzy::new));
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct Settings {
+struct Settings {
     /// The confidence from which the best skill fires.
-    pub threshold: f32,
+    threshold: f32,
 }
 
 impl Default for Settings {
@@ -31,7 +35,7 @@ impl Default for Settings {
     }
 }
 
-pub(crate) struct Fuzzy {
+struct Fuzzy {
     settings: Settings,
     corpus: Corpus,
     spellings: Spellings,
@@ -53,7 +57,7 @@ struct Posting {
 
 /// What one word of a request means to the library.
 struct Reading {
-    kind: Kind,
+    kind: lexical::Kind,
     /// The library's words that it may stand for, each with a likeness of up to 1.
     alike: Vec<(WordId, f32)>,
     idf: f32,
@@ -72,9 +76,9 @@ struct Holding {
 }
 
 impl Fuzzy {
-    pub(crate) fn new(catalog: &Catalog, settings: &Settings) -> Result<Self, Error> {
-        lexical::check_threshold("fuzzy", settings.threshold)?;
-        let corpus = Corpus::new(catalog, false);
+    fn new(site: BuildContext<'_>, settings: Settings) -> Result<Self, Error> {
+        site.check("threshold", settings.threshold, 0.0..=1.0)?;
+        let corpus = Corpus::new(site.context.catalog, false);
         let mut postings = vec![Vec::<Posting>::new(); corpus.word_count()];
         let mut lengths = vec![0.0; corpus.skills().len()];
         for skill in corpus.skills() {
@@ -95,7 +99,7 @@ impl Fuzzy {
         }
         let average = (lengths.iter().copied().map(f64::from).sum::<f64>() / lengths.len() as f64) as f32;
         Ok(Self {
-            settings: settings.clone(),
+            settings,
             spellings: Spellings::new(&corpus),
             known: postings.iter().map(|_| OnceLock::new()).collect(),
             unknown: Cache::new(),
@@ -188,6 +192,6 @@ impl Router for Fuzzy {
     }
 
     fn settings(&self) -> serde_json::Value {
-        lexical::to_json(&self.settings)
+        super::to_json(&self.settings)
     }
 }

@@ -4,10 +4,15 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::{Candidate, Evidence, Request, Router, RouterFailure, Routing};
+use super::build::BuildContext;
+use super::kind::{Kind, NoSettings, Reads, factory};
+use super::{Evidence, Request, Router, RouterFailure, Routing};
 use crate::Error;
 use crate::catalog::resolver::Wording;
-use crate::catalog::{Catalog, Field, SkillId};
+use crate::catalog::{Field, SkillId};
+
+pub(super) const KIND: Kind =
+    Kind::proxy("gbrain", Reads::Triggers, |table| factory(table, GbrainRouter::new));
 
 const SHORTEST_PHRASE: usize = 3;
 
@@ -114,13 +119,14 @@ impl<T: Copy> Matcher<T> {
 }
 
 /// The matcher over a catalog. Every skill that matches fires.
-pub(crate) struct GbrainRouter {
+struct GbrainRouter {
     matcher: Matcher<usize>,
     triggers: Vec<(SkillId, Evidence)>,
 }
 
 impl GbrainRouter {
-    pub(crate) fn new(catalog: &Catalog) -> Result<Self, Error> {
+    fn new(site: BuildContext<'_>, _: NoSettings) -> Result<Self, Error> {
+        let catalog = site.context.catalog;
         // The catalog may split an unquoted cell at its commas. To gbrain it is one phrase.
         let mut whole_cells = HashMap::default();
         for resolver in &catalog.resolvers {
@@ -151,22 +157,12 @@ impl GbrainRouter {
 
 impl Router for GbrainRouter {
     fn settings(&self) -> serde_json::Value {
-        serde_json::json!({"kind": "gbrain"})
+        serde_json::json!({"kind": KIND.name})
     }
 
     fn route(&self, request: &Request<'_>, depth: usize) -> Result<Routing, RouterFailure> {
-        let (mut in_order_of_mention, mut longest) = (Vec::new(), HashMap::default());
-        for hit in self.matcher.hits(&normalize(request.text)) {
-            let skill = self.triggers[*hit.trigger].0;
-            let length = longest.entry(skill).or_insert_with(|| {
-                in_order_of_mention.push(skill);
-                0
-            });
-            *length = hit.length.max(*length);
-        }
-        let candidates =
-            longest.into_iter().map(|(skill, length)| Candidate::new(skill, length as f32, true));
-        Ok(Routing::ranked(candidates.collect(), depth).firing(in_order_of_mention))
+        let hits = self.matcher.hits(&normalize(request.text));
+        Ok(Routing::matched(hits.iter().map(|hit| (self.triggers[*hit.trigger].0, hit.length as f32)), depth))
     }
 
     fn evidence(&self, request: &Request<'_>, skill: SkillId) -> Vec<Evidence> {

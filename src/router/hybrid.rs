@@ -10,18 +10,21 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::registry::BuildContext;
+use super::build::BuildContext;
+use super::kind::{Kind, Reads, factory};
 use super::{Candidate, Evidence, Request, Router, RouterFailure, Routing, recorded};
 use crate::Error;
 use crate::catalog::SkillId;
 use crate::progress::Progress;
+
+pub(super) const KIND: Kind = Kind::proxy("hybrid", Reads::Descriptions, |table| factory(table, Hybrid::new));
 
 /// How many candidates each member contributes.
 const POOL: usize = 40;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct Settings {
+struct Settings {
     /// The members, by name. Only the ratios matter.
     weights: BTreeMap<String, f32>,
     /// The score from which the best skill fires.
@@ -35,7 +38,7 @@ impl Default for Settings {
     }
 }
 
-pub(super) struct Hybrid {
+struct Hybrid {
     settings: Settings,
     /// Weightiest first.
     members: Vec<Member>,
@@ -49,7 +52,7 @@ struct Member {
 }
 
 impl Hybrid {
-    pub(super) fn new(site: BuildContext<'_>, settings: Settings) -> Result<Self, Error> {
+    fn new(site: BuildContext<'_>, settings: Settings) -> Result<Self, Error> {
         site.check("threshold", settings.threshold, 0.0..=1.0)?;
         for (name, weight) in &settings.weights {
             site.check(&format!("weights.{name}"), *weight, 0.0..=1000.0)?;
@@ -133,7 +136,7 @@ impl Router for Hybrid {
     }
 
     fn settings(&self) -> Value {
-        let mut settings = recorded("hybrid", &self.settings);
+        let mut settings = recorded(KIND.name, &self.settings);
         settings["member_settings"] = json!(self.by_member(|router| Some(router.settings())));
         settings
     }

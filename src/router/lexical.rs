@@ -6,7 +6,7 @@ mod evidence;
 mod scores;
 mod words;
 
-pub(super) use bar::{DEFAULT_THRESHOLD, Tally, check_threshold};
+pub(super) use bar::{DEFAULT_THRESHOLD, Tally};
 pub(super) use corpus::{Corpus, TermId, WordId};
 pub(super) use evidence::Match;
 pub(super) use scores::{Column, Saturation, idf};
@@ -14,8 +14,3 @@ pub(crate) use words::{Kind, split, with_stem};
 
 /// What a word in a skill's name adds, as a share of a plain match.
 pub(super) const NAME_BONUS: f32 = 0.3;
-
-/// Settings for the record. Going through text keeps an `f32` of 1.2 from becoming 1.2000000476837158.
-pub(super) fn to_json(settings: &impl serde::Serialize) -> serde_json::Value {
-    serde_json::to_string(settings).and_then(|json| serde_json::from_str(&json)).unwrap_or_default()
-}

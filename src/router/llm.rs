@@ -1,118 +1,77 @@
 //! Asks a language model, showing it what an agent's runtime would.
 
-mod endpoint;
 mod prompt;
 mod settings;
-mod store;
 
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use serde_json::{Value, json};
 
-use super::registry::BuildContext;
-use super::{Request, Router, RouterFailure, Routing, majority, named_skill, outside, recorded};
+use super::build::BuildContext;
+use super::kind::{Kind, Reads, factory};
+use super::{Request, Router, RouterFailure, Routing, majority, named_skill, recorded};
 use crate::catalog::{Catalog, SkillId, Tier};
 use crate::progress::{Progress, Silent};
-use crate::{Error, runtime, text};
-use endpoint::{CallError, Endpoint};
+use crate::service::llm::{Call, Client, Prompt, Usage};
+use crate::{Error, runtime};
 use prompt::Verdict;
-pub(crate) use settings::Settings;
-use settings::Show;
-use store::{Answer, Key, Store};
+use settings::{Settings, Show};
 
-/// After this many calls in a row find the server unavailable, the rest are not made.
-const PATIENCE: usize = 10;
+pub(super) const KIND: Kind = Kind::outside("llm", Reads::Descriptions, |table| factory(table, Llm::new));
 
-/// For the estimate before a run. The record has the server's own counts.
-const BYTES_PER_TOKEN: usize = 4;
-
-pub(super) struct Llm {
+struct Llm {
     name: String,
     settings: Settings,
-    catalog: Catalog,
+    catalog: Arc<Catalog>,
     runtime: runtime::Settings,
     /// Each is shown only when those before it had no match.
     listings: Vec<Listing>,
-    endpoint: Endpoint,
-    store: Store,
-    ledger: Mutex<CallLog>,
+    client: Client<Verdict>,
+    /// The calls that open an attempt; any other follows up on one of these.
+    openings: Mutex<HashSet<[u8; 32]>>,
 }
 
 enum Listing {
-    Fixed(Arc<Prompt>),
+    Fixed(Arc<Prompt<Verdict>>),
     Shortlist(Box<dyn Router>, usize),
-}
-
-struct Prompt {
-    text: String,
-    hash: Key,
-    /// Sorted. A lucky guess at any other name is no choice that an agent could act on.
-    offered: Vec<SkillId>,
-}
-
-impl Prompt {
-    fn new(listing: &str, offered: Vec<SkillId>) -> Arc<Self> {
-        let text = prompt::system(listing);
-        Arc::new(Self { hash: outside::digest(&[text.as_bytes()]), text, offered })
-    }
-}
-
-struct Call<'a> {
-    key: Key,
-    prompt: Arc<Prompt>,
-    intent: &'a str,
-}
-
-/// What this run has asked so far.
-#[derive(Default)]
-struct CallLog {
-    answers: HashMap<Key, Result<Answer, RouterFailure>>,
-    /// The answers that open an attempt; any other follows up on one of these.
-    openings: HashSet<Key>,
-    failures_in_a_row: usize,
-    /// Why no more calls are made, and the remedy if that ends the run.
-    stopped: Option<(String, Option<&'static str>)>,
-    warned_of_store: bool,
 }
 
 /// How far one attempt at a request gets on the answers at hand.
 enum Attempt<'a> {
     Done(Vec<SkillId>, Duration),
-    Needs(Call<'a>),
+    Needs(Call<'a, Verdict>),
 }
 
 impl Llm {
-    pub(super) fn new(site: BuildContext<'_>, settings: Settings) -> Result<Self, Error> {
+    fn new(site: BuildContext<'_>, settings: Settings) -> Result<Self, Error> {
         let settings = settings.complete(site)?;
-        let mut endpoint = Endpoint::new(site, &settings)?;
-        site.require_consent(&format!("call {}", endpoint.address()))?;
-        endpoint.read_key(site)?;
-        let listings = listings(site, &settings)?;
-        let key =
-            settings.api_key_env.as_ref().map_or("no key".to_owned(), |name| format!("the key in {name}"));
-        let (name, model, address) = (site.name, &settings.model, endpoint.address());
-        site.context.progress.announce(&format!("{name}: will ask {model} at {address}, with {key}"));
+        let address = settings.connection.address().map_err(|error| site.failed(error))?;
+        let consent = site.require_consent(&format!("call {address}"))?;
+        let client = Client::new(consent, site.name, settings.connection.clone(), site.context.progress);
+        let catalog = Arc::new(site.context.catalog.clone());
         Ok(Self {
-            name: name.to_owned(),
-            catalog: site.context.catalog.clone(),
+            name: site.name.to_owned(),
+            client: client.map_err(|error| site.failed(error))?,
+            listings: listings(site, &settings, &catalog)?,
             runtime: site.context.runtime.clone(),
-            store: Store::new(settings.cache),
-            ledger: Mutex::default(),
-            listings,
-            endpoint,
+            openings: Mutex::default(),
+            catalog,
             settings,
         })
     }
 
-    fn ledger(&self) -> MutexGuard<'_, CallLog> {
-        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
+    fn openings(&self) -> MutexGuard<'_, HashSet<[u8; 32]>> {
+        self.openings.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// `None` when there is nothing to choose from.
-    fn prompt(&self, listing: &Listing, request: &Request<'_>) -> Result<Option<Arc<Prompt>>, RouterFailure> {
+    fn prompt(
+        &self,
+        listing: &Listing,
+        request: &Request<'_>,
+    ) -> Result<Option<Arc<Prompt<Verdict>>>, RouterFailure> {
         let (router, size) = match listing {
             Listing::Fixed(prompt) => return Ok(Some(Arc::clone(prompt))),
             Listing::Shortlist(router, size) => (router, *size),
@@ -123,7 +82,7 @@ impl Llm {
         skills.sort_unstable();
         let listing = runtime::manifest_text_of(&self.catalog, &skills, &self.runtime)
             .map_err(|error| RouterFailure(error.to_string()))?;
-        Ok((!skills.is_empty()).then(|| Prompt::new(&listing, skills)))
+        Ok((!skills.is_empty()).then(|| prompt::new(&listing, skills, &self.catalog)))
     }
 
     fn attempt<'a>(&self, request: &Request<'a>, repeat: u32) -> Result<Attempt<'a>, RouterFailure> {
@@ -131,87 +90,25 @@ impl Llm {
         let mut took = Duration::ZERO;
         for (round, listing) in self.listings.iter().enumerate() {
             let Some(prompt) = self.prompt(listing, request)? else { continue };
-            let (address, body) = (self.endpoint.address(), self.endpoint.body("", intent).to_string());
-            let key =
-                outside::digest(&[address.as_bytes(), body.as_bytes(), &prompt.hash, &repeat.to_le_bytes()]);
-            let Some(answer) = self.recall(&key).transpose()? else {
-                return Ok(Attempt::Needs(Call { key, prompt, intent }));
-            };
-            self.ledger().openings.extend((round == 0).then_some(key));
+            let call = self.client.call(prompt, intent, repeat);
+            let Some(answer) = self.client.recall(&call) else { return Ok(Attempt::Needs(call)) };
+            let answer = answer.map_err(RouterFailure)?;
+            self.openings().extend((round == 0).then_some(call.key));
             took += Duration::from_micros(answer.microseconds);
-            let skills = self.skills(answer.verdict)?;
-            if !skills.is_empty() {
-                return Ok(Attempt::Done(skills, took));
+            let Verdict::Skills(names) = answer.verdict.map_err(RouterFailure)?;
+            if !names.is_empty() {
+                let skills = names.iter().map(|name| named_skill(&self.catalog, name));
+                return Ok(Attempt::Done(skills.collect::<Result<_, _>>()?, took));
             }
         }
         Ok(Attempt::Done(Vec::new(), took))
     }
 
-    fn recall(&self, key: &Key) -> Option<Result<Answer, RouterFailure>> {
-        let known = self.ledger().answers.get(key).cloned();
-        known.or_else(|| {
-            let stored = self.store.get(key)?;
-            Some(self.ledger().answers.entry(*key).or_insert(Ok(stored)).clone())
-        })
-    }
-
-    fn skills(&self, verdict: Verdict) -> Result<Vec<SkillId>, RouterFailure> {
-        let reason = match verdict {
-            Verdict::Skills(names) => {
-                return names.iter().map(|name| named_skill(&self.catalog, name)).collect();
-            }
-            Verdict::CutOff => "the model reached `max_tokens` before it named a skill",
-            Verdict::Unreadable => "the model's reply is neither a list of the skills shown nor `none`",
-        };
-        Err(RouterFailure(reason.to_owned()))
-    }
-
-    /// Leaves an answer or a failure in the ledger for each of `calls`. The cap lets the first through.
-    fn make(&self, calls: &[Call<'_>], progress: &dyn Progress) {
-        let mut ledger = self.ledger();
-        let cap = self.settings.max_calls;
-        let before = self.settings.calls.fetch_add(calls.len(), Relaxed);
-        let (allowed, over) = calls.split_at(calls.len().min(cap.saturating_sub(before)));
-        let next_step =
-            if self.settings.cache && cap > 0 { "Run again to go on, or raise it" } else { "Raise it" };
-        let capped = RouterFailure(format!("not asked: the run reached max_calls = {cap}. {next_step}"));
-        ledger.answers.extend(over.iter().map(|call| (call.key, Err(capped.clone()))));
-        drop(ledger);
-        outside::for_each_parallel(allowed, self.settings.concurrency, || {
-            |call: &Call<'_>| {
-                let answer = self.ask(call, progress);
-                self.ledger().answers.insert(call.key, answer);
-                progress.advance(1);
-            }
-        });
-    }
-
-    fn ask(&self, call: &Call<'_>, progress: &dyn Progress) -> Result<Answer, RouterFailure> {
-        if let Some((problem, _)) = &self.ledger().stopped {
-            return Err(RouterFailure(format!("not asked, because {problem}")));
-        }
-        let completion = self.endpoint.complete(&self.endpoint.body(&call.prompt.text, call.intent));
-        let completion = completion.map_err(|fault| self.ledger().note(fault))?;
-        self.ledger().failures_in_a_row = 0;
-        let answer = Answer {
-            verdict: prompt::read(&completion, &self.catalog, &call.prompt.offered),
-            usage: completion.usage,
-            microseconds: completion.took.as_micros() as u64,
-        };
-        if let Err(folder) = self.store.put(&call.key, &answer)
-            && !std::mem::replace(&mut self.ledger().warned_of_store, true)
-        {
-            let remedy = "Set ROUTEVAL_CACHE_DIR, or the next run pays for them again.";
-            progress.announce(&format!("{}: cannot keep the answers in {folder}. {remedy}", self.name));
-        }
-        Ok(answer)
-    }
-
     /// The distinct calls that `requests` need next, in their order.
-    fn next_calls<'a>(&self, requests: &[Request<'a>]) -> Vec<Call<'a>> {
-        let attempts = requests
-            .iter()
-            .flat_map(|request| (0..self.settings.repeats).map(move |repeat| self.attempt(request, repeat)));
+    fn next_calls<'a>(&self, requests: &[Request<'a>]) -> Vec<Call<'a, Verdict>> {
+        let attempts = requests.iter().flat_map(|request| {
+            (0..self.settings.repeats()).map(move |repeat| self.attempt(request, repeat))
+        });
         let mut seen = HashSet::default();
         let needed = |attempt| match attempt {
             Ok(Attempt::Needs(call)) if seen.insert(call.key) => Some(call),
@@ -219,50 +116,16 @@ impl Llm {
         };
         attempts.filter_map(needed).collect()
     }
-
-    fn estimate(&self, calls: &[Call<'_>], purpose: &str) -> String {
-        let allowed =
-            calls.len().min(self.settings.max_calls.saturating_sub(self.settings.calls.load(Relaxed)));
-        let bytes: usize =
-            calls[..allowed].iter().map(|call| call.prompt.text.len() + call.intent.len()).sum();
-        let over = match calls.len() - allowed {
-            0 => String::new(),
-            over => format!("; max_calls leaves out {} more", text::thousands(over)),
-        };
-        format!(
-            "{}: {}{purpose}, about {} input tokens (at {BYTES_PER_TOKEN} bytes a token){over}",
-            self.name,
-            text::count(allowed, "call"),
-            text::thousands(bytes / BYTES_PER_TOKEN),
-        )
-    }
 }
 
-impl CallLog {
-    fn note(&mut self, fault: CallError) -> RouterFailure {
-        RouterFailure(match fault {
-            CallError::Rejected(problem) => problem,
-            CallError::Unavailable(problem) => {
-                self.failures_in_a_row += 1;
-                if self.failures_in_a_row >= PATIENCE {
-                    self.stopped
-                        .get_or_insert((format!("{PATIENCE} calls in a row failed: {problem}"), None));
-                }
-                problem
-            }
-            CallError::Fatal { problem, remedy } => {
-                self.stopped = Some((problem.clone(), Some(remedy)));
-                problem
-            }
-        })
-    }
-}
-
-fn listings(site: BuildContext<'_>, settings: &Settings) -> Result<Vec<Listing>, Error> {
+fn listings(
+    site: BuildContext<'_>,
+    settings: &Settings,
+    catalog: &Arc<Catalog>,
+) -> Result<Vec<Listing>, Error> {
     if let (Some(router), Some(size)) = (&settings.shortlist_router, settings.shortlist_size) {
         return Ok(vec![Listing::Shortlist(site.member(router)?, size)]);
     }
-    let catalog = site.context.catalog;
     let in_tiers = |tiers: &[Tier]| -> Vec<_> {
         catalog.skills().filter(|(_, skill)| tiers.contains(&skill.tier)).map(|(id, _)| id).collect()
     };
@@ -284,7 +147,7 @@ fn listings(site: BuildContext<'_>, settings: &Settings) -> Result<Vec<Listing>,
     }
     Ok(texts
         .into_iter()
-        .map(|(text, offered)| Listing::Fixed(Prompt::new(text.trim_end(), offered)))
+        .map(|(text, offered)| Listing::Fixed(prompt::new(text.trim_end(), offered, catalog)))
         .collect())
 }
 
@@ -297,12 +160,12 @@ impl Router for Llm {
             let calls = self.next_calls(requests);
             if round == 0 || !calls.is_empty() {
                 let purpose = if round == 0 { " to make" } else { " more with the resolver" };
-                progress.announce(&self.estimate(&calls, purpose));
+                progress.announce(&self.client.estimate(&calls, purpose));
             }
             progress.start(&self.name, calls.len() as u64);
-            self.make(&calls, progress);
-            if let Some((problem, Some(remedy))) = &self.ledger().stopped {
-                return Err(Error::router(&self.name, problem, *remedy));
+            self.client.make(&calls, progress);
+            if let Some(error) = self.client.fatal() {
+                return Err(Error::router(&self.name, error.problem, error.remedy));
             }
         }
         Ok(())
@@ -310,36 +173,34 @@ impl Router for Llm {
 
     fn route(&self, request: &Request<'_>, depth: usize) -> Result<Routing, RouterFailure> {
         let (mut attempts, mut total) = (Vec::new(), Duration::ZERO);
-        while attempts.len() < self.settings.repeats as usize {
+        while attempts.len() < self.settings.repeats() as usize {
             match self.attempt(request, attempts.len() as u32)? {
-                Attempt::Needs(call) => self.make(&[call], &Silent),
+                Attempt::Needs(call) => self.client.make(&[call], &Silent),
                 Attempt::Done(skills, took) => {
                     attempts.push(skills);
                     total += took;
                 }
             }
         }
-        Ok(Routing { prepared_in: total / self.settings.repeats, ..majority(&attempts, depth) })
+        Ok(Routing { prepared_in: total / self.settings.repeats(), ..majority(&attempts, depth) })
     }
 
     fn settings(&self) -> Value {
-        recorded("llm", &self.settings)
+        recorded(KIND.name, &self.settings.recorded())
     }
 
     /// Of every answer used, from the cache or not, so that a resumed run has the same record.
     fn usage(&self) -> Option<Value> {
-        let ledger = self.ledger();
-        let answers = ledger.answers.values().flatten();
-        let counted: Vec<_> = answers.clone().filter_map(|answer| answer.usage).collect();
-        let sum = |part: fn(&endpoint::Usage) -> u64| {
-            (!counted.is_empty()).then(|| counted.iter().map(part).sum::<u64>())
-        };
-        let (calls, input) = (answers.count(), sum(|usage| usage.input));
-        let per_request = input.filter(|_| calls == counted.len() && !ledger.openings.is_empty());
+        let (answers, openings) = (self.client.usage(), self.openings().len());
+        let counted: Vec<_> = answers.iter().flatten().copied().collect();
+        let sum =
+            |part: fn(&Usage) -> u64| (!counted.is_empty()).then(|| counted.iter().map(part).sum::<u64>());
+        let (calls, input) = (answers.len(), sum(|usage| usage.input));
+        let per_request = input.filter(|_| calls == counted.len() && openings > 0);
         Some(json!({
             "calls": calls,
             "calls_without_usage": calls - counted.len(),
-            "prompt_tokens_per_request": per_request.map(|input| input as f64 / ledger.openings.len() as f64),
+            "prompt_tokens_per_request": per_request.map(|input| input as f64 / openings as f64),
             "input_tokens": input,
             "cached_input_tokens": sum(|usage| usage.cached_input),
             "output_tokens": sum(|usage| usage.output),

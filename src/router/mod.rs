@@ -1,10 +1,10 @@
 //! Which skill does a request go to? Routers see the catalog and the request, never a label.
 
 // One router each.
-pub(crate) mod bm25;
-pub(crate) mod chain;
+mod bm25;
+mod chain;
 mod exec;
-pub(crate) mod fuzzy;
+mod fuzzy;
 pub(crate) mod gbrain;
 mod hybrid;
 #[cfg(feature = "llm")]
@@ -12,12 +12,13 @@ mod llm;
 mod replay;
 #[cfg(feature = "semantic")]
 mod semantic;
-pub(crate) mod trigger;
+mod trigger;
 
 // What they share.
+mod build;
+mod decisions;
+pub(crate) mod kind;
 pub(crate) mod lexical;
-#[cfg(any(feature = "llm", feature = "semantic"))]
-mod outside;
 pub(crate) mod registry;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -26,6 +27,7 @@ use std::time::Duration;
 use crate::catalog::{Catalog, Field, SkillId};
 use crate::diagnostic::Source;
 use crate::progress::Progress;
+use crate::service::excerpt;
 use crate::{Error, text};
 
 /// Ranks skills for a request. A router is built once from a catalog and shared by threads.
@@ -154,6 +156,12 @@ impl Routing {
         Self::ranked(by_place.collect(), depth).firing(skills)
     }
 
+    /// Every skill that matched fires, in the order given, and scores its longest match.
+    fn matched(lengths: impl Iterator<Item = (SkillId, f32)> + Clone, depth: usize) -> Self {
+        let in_order_of_mention = distinct(lengths.clone().map(|(skill, _)| skill));
+        Self::ranked(best_of_each(lengths, |_| true), depth).firing(in_order_of_mention)
+    }
+
     /// The skills that fire once those that `is_neutral` are set aside.
     pub(crate) fn fired(&self, is_neutral: impl Fn(SkillId) -> bool) -> Vec<SkillId> {
         match &self.plan {
@@ -167,9 +175,14 @@ impl Routing {
     }
 }
 
+/// Settings for the record. Going through text keeps an `f32` of 1.2 from becoming 1.2000000476837158.
+fn to_json(settings: &impl serde::Serialize) -> serde_json::Value {
+    serde_json::to_string(settings).and_then(|json| serde_json::from_str(&json)).unwrap_or_default()
+}
+
 /// Settings for the record, with the kind, which a router's own name may not show.
 fn recorded(kind: &str, settings: &impl serde::Serialize) -> serde_json::Value {
-    let mut settings = lexical::to_json(settings);
+    let mut settings = to_json(settings);
     settings["kind"] = kind.into();
     settings
 }
@@ -178,6 +191,18 @@ fn recorded(kind: &str, settings: &impl serde::Serialize) -> serde_json::Value {
 fn distinct(skills: impl IntoIterator<Item = SkillId>) -> Vec<SkillId> {
     let mut seen = foldhash::HashSet::default();
     skills.into_iter().filter(|skill| seen.insert(*skill)).collect()
+}
+
+/// Each skill once, with the highest of its scores.
+fn best_of_each(
+    scores: impl IntoIterator<Item = (SkillId, f32)>,
+    clears: impl Fn(f32) -> bool,
+) -> Vec<Candidate> {
+    let mut best = foldhash::HashMap::<SkillId, f32>::default();
+    for (skill, score) in scores {
+        best.entry(skill).and_modify(|best| *best = best.max(score)).or_insert(score);
+    }
+    best.into_iter().map(|(skill, score)| Candidate::new(skill, score, clears(score))).collect()
 }
 
 /// The answer that most attempts gave, in any order of its skills.
@@ -201,19 +226,6 @@ fn named_skill(catalog: &Catalog, label: &str) -> Result<SkillId, RouterFailure>
             format!("the library has no skill `{}`. {}", excerpt(label), catalog.did_you_mean(label));
         RouterFailure(reason.trim_end().to_owned())
     })
-}
-
-/// The start of another program's text, on one line.
-fn excerpt(text: &str) -> String {
-    const LONGEST: usize = 200;
-    let cut = text.floor_char_boundary(LONGEST);
-    let start = text[..cut].split_whitespace().collect::<Vec<_>>().join(" ");
-    // Half a word could be half a name, which masking would no longer know.
-    match start.rsplit_once(' ') {
-        _ if cut == text.len() => start,
-        Some((whole_words, _)) => format!("{whole_words} ..."),
-        None => format!("{start}..."),
-    }
 }
 
 /// A phrase or some words of a skill that counted, and where they are written.

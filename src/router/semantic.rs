@@ -3,25 +3,23 @@
 //! The score blends the cosine to the centre of a skill's phrases, which generalises, with the
 //! cosine to the nearest one, which rewards a close match. Neither depends on other skills.
 
-mod embedder;
-mod hub;
-mod model;
 mod phrases;
-mod store;
 
-use std::borrow::Cow;
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::registry::BuildContext;
+use super::build::{BuildContext, Context};
+use super::kind::{Kind, Reads, factory};
 use super::{Candidate, Evidence, Request, Router, RouterFailure, Routing, recorded};
 use crate::catalog::SkillId;
 use crate::progress::{Progress, Silent};
+use crate::service::embed::{self, Embedder, Embedding, Input, Pooling, REMEDY, dot, normalize};
 use crate::{Error, text};
-use embedder::{Embedder, Embedding, Input};
+
+pub(super) const KIND: Kind =
+    Kind::proxy("semantic", Reads::Descriptions, |table| factory(table, Semantic::new));
 
 const DEFAULT_MODEL: &str = "Xenova/all-MiniLM-L6-v2";
 
@@ -33,7 +31,7 @@ const POOL: usize = 64;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct Settings {
+struct Settings {
     /// A Hugging Face repository, or a folder.
     model: String,
     /// The repository's branch, tag or commit.
@@ -41,21 +39,33 @@ pub(crate) struct Settings {
     revision: String,
     /// The score from which the best skill fires.
     threshold: f32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pooling: Option<Pooling>,
+    /// The rest of a text is cut off.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_tokens: Option<usize>,
+    /// What the model was trained to find before a query, and before a document.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    request_prefix: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    skill_prefix: String,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { model: DEFAULT_MODEL.to_owned(), revision: "main".to_owned(), threshold: 0.4 }
+        Self {
+            model: DEFAULT_MODEL.to_owned(),
+            revision: "main".to_owned(),
+            threshold: 0.4,
+            pooling: None,
+            max_tokens: None,
+            request_prefix: String::new(),
+            skill_prefix: String::new(),
+        }
     }
 }
 
-/// Where a model is on disk.
-struct Files {
-    weights: PathBuf,
-    tokenizer: PathBuf,
-}
-
-pub(super) struct Semantic {
+struct Semantic {
     name: String,
     settings: Settings,
     embedder: Embedder,
@@ -69,18 +79,25 @@ struct Profile {
 }
 
 impl Semantic {
-    pub(super) fn new(site: BuildContext<'_>, settings: Settings) -> Result<Self, Error> {
+    fn new(site: BuildContext<'_>, settings: Settings) -> Result<Self, Error> {
         site.check("threshold", settings.threshold, 0.0..=1.0)?;
+        settings.max_tokens.map_or(Ok(()), |most| site.check("max_tokens", most, 4..=32_768))?;
         // Routers are built side by side. Taking turns, the second finds what the first has cached.
         static TURN: Mutex<()> = Mutex::new(());
         let _turn = TURN.lock();
-        let files = hub::locate(site, &settings.model, &settings.revision)?;
-        let embedder = Embedder::new(files).map_err(|problem| site.error(problem, model::REMEDY))?;
-        let phrases: Vec<_> = site.context.catalog.skills.iter().map(phrases::of).collect();
-        let inputs: Vec<_> =
-            phrases.iter().flatten().map(|phrase| input(&phrase.evidence.text, false)).collect();
-        let embeddings = embedder.embed(&inputs, "embedding skills", site.context.progress);
-        let mut embeddings = embeddings.map_err(|problem| site.error(problem, model::REMEDY))?.into_iter();
+        let Context { catalog, config_folder, progress, .. } = site.context;
+        let files = embed::locate(site.name, &settings.model, &settings.revision, config_folder, progress);
+        let files = files.map_err(|error| site.failed(error))?;
+        let embedder = Embedder::new(files, settings.pooling, settings.max_tokens)
+            .map_err(|problem| site.error(problem, REMEDY))?;
+        let phrases: Vec<_> = catalog.skills.iter().map(phrases::of).collect();
+        let inputs: Vec<_> = phrases
+            .iter()
+            .flatten()
+            .map(|phrase| input(&settings.skill_prefix, &phrase.evidence.text, false))
+            .collect();
+        let embeddings = embedder.embed(&inputs, "embedding skills", progress);
+        let mut embeddings = embeddings.map_err(|problem| site.error(problem, REMEDY))?.into_iter();
         let profile = |phrases: Vec<phrases::Phrase>| {
             let mut profile = Profile { centre: Vec::new(), phrases: Vec::with_capacity(phrases.len()) };
             for (phrase, Embedding { vector, .. }) in phrases.into_iter().zip(embeddings.by_ref()) {
@@ -99,46 +116,32 @@ impl Semantic {
         Ok(Self { name: site.name.to_owned(), settings, embedder, skills })
     }
 
+    fn input(&self, request: &Request<'_>) -> Input {
+        input(&self.settings.request_prefix, request.text, request.private)
+    }
+
     fn embedding(&self, request: &Request<'_>) -> Result<Embedding, RouterFailure> {
-        let embedded = self.embedder.embed(&[input(request.text, request.private)], "", &Silent);
+        let embedded = self.embedder.embed(&[self.input(request)], "", &Silent);
         embedded.map_err(RouterFailure)?.pop().ok_or_else(|| RouterFailure("no embedding".to_owned()))
     }
 }
 
 /// A placeholder becomes a word that is at home in any sentence and about nothing.
-fn input(text: &str, private: bool) -> Input<'_> {
-    let mut plain = Cow::Borrowed(text);
+fn input(prefix: &str, text: &str, private: bool) -> Input {
+    let mut plain = format!("{prefix}{text}");
     let placeholders: Vec<_> = text::placeholders(text).collect();
     for placeholder in placeholders.into_iter().rev() {
-        let start = text::offset_in(text, placeholder);
-        plain.to_mut().replace_range(start..start + placeholder.len(), "them");
+        let start = prefix.len() + text::offset_in(text, placeholder);
+        plain.replace_range(start..start + placeholder.len(), "them");
     }
     Input { text: plain, private }
 }
 
-/// Summed in fixed lanes, which compiles to SIMD and rounds alike every time.
-fn dot(a: &[f32], b: &[f32]) -> f32 {
-    const LANES: usize = 16;
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
-    let mut sums = [0.0; LANES];
-    for (a, b) in a.iter().zip(b) {
-        for lane in 0..LANES {
-            sums[lane] += a[lane] * b[lane];
-        }
-    }
-    sums.into_iter().chain(a_rest.iter().zip(b_rest).map(|(a, b)| a * b)).sum()
-}
-
-fn normalize(vector: &mut [f32]) {
-    let length = dot(vector, vector).sqrt().max(f32::MIN_POSITIVE);
-    vector.iter_mut().for_each(|value| *value /= length);
-}
-
 impl Router for Semantic {
     fn prepare(&self, requests: &[Request<'_>], progress: &dyn Progress) -> Result<(), Error> {
-        let inputs: Vec<_> = requests.iter().map(|request| input(request.text, request.private)).collect();
+        let inputs: Vec<_> = requests.iter().map(|request| self.input(request)).collect();
         let embedded = self.embedder.embed(&inputs, "embedding requests", progress);
-        embedded.map(drop).map_err(|problem| Error::router(&self.name, problem, model::REMEDY))
+        embedded.map(drop).map_err(|problem| Error::router(&self.name, problem, REMEDY))
     }
 
     fn route(&self, request: &Request<'_>, depth: usize) -> Result<Routing, RouterFailure> {
@@ -179,7 +182,7 @@ impl Router for Semantic {
     }
 
     fn settings(&self) -> Value {
-        let mut settings = recorded("semantic", &self.settings);
+        let mut settings = recorded(KIND.name, &self.settings);
         settings["model_fingerprint"] = self.embedder.fingerprint.as_str().into();
         settings
     }

@@ -3,11 +3,16 @@
 use aho_corasick::AhoCorasick;
 use foldhash::HashMap;
 
-use super::{Candidate, Evidence, Request, Router, RouterFailure, Routing};
-use crate::catalog::{Catalog, Field, SkillId};
+use super::build::BuildContext;
+use super::kind::{Kind, NoSettings, Reads, factory};
+use super::{Evidence, Request, Router, RouterFailure, Routing};
+use crate::catalog::{Field, SkillId};
 use crate::{Error, text};
 
-pub(crate) struct TriggerRouter {
+pub(super) const KIND: Kind =
+    Kind::proxy("trigger", Reads::Triggers, |table| factory(table, TriggerRouter::new));
+
+struct TriggerRouter {
     matcher: AhoCorasick,
     /// For each pattern, the skills that have it.
     owners: Vec<Vec<Owner>>,
@@ -21,7 +26,8 @@ struct Owner {
 }
 
 impl TriggerRouter {
-    pub(crate) fn new(catalog: &Catalog) -> Result<Self, Error> {
+    fn new(site: BuildContext<'_>, _: NoSettings) -> Result<Self, Error> {
+        let catalog = site.context.catalog;
         let (mut patterns, mut owners) = (Vec::new(), Vec::<Vec<Owner>>::new());
         let mut known = HashMap::default();
         for (id, skill) in catalog.skills().filter(|(_, skill)| skill.is_reachable()) {
@@ -43,7 +49,7 @@ impl TriggerRouter {
             }
         }
         let matcher = AhoCorasick::new(&patterns)
-            .map_err(|error| Error::router("trigger", error.to_string(), "Shorten the longest triggers."))?;
+            .map_err(|error| site.error(error.to_string(), "Shorten the longest triggers."))?;
         Ok(Self { matcher, owners })
     }
 
@@ -71,21 +77,11 @@ impl TriggerRouter {
 
 impl Router for TriggerRouter {
     fn route(&self, request: &Request<'_>, depth: usize) -> Result<Routing, RouterFailure> {
-        let mut candidates: Vec<Candidate> = Vec::new();
-        let mut places = HashMap::default();
-        for owner in self.matches(request) {
-            let place = *places.entry(owner.skill).or_insert_with(|| {
-                candidates.push(Candidate::new(owner.skill, 0.0, true));
-                candidates.len() - 1
-            });
-            candidates[place].score = candidates[place].score.max(owner.length);
-        }
-        let in_order_of_mention = candidates.iter().map(|candidate| candidate.skill).collect();
-        Ok(Routing::ranked(candidates, depth).firing(in_order_of_mention))
+        Ok(Routing::matched(self.matches(request).iter().map(|owner| (owner.skill, owner.length)), depth))
     }
 
     fn settings(&self) -> serde_json::Value {
-        serde_json::json!({"kind": "trigger"})
+        serde_json::json!({"kind": KIND.name})
     }
 
     fn evidence(&self, request: &Request<'_>, skill: SkillId) -> Vec<Evidence> {

@@ -67,7 +67,7 @@ fn bad_settings_say_what_is_wrong() {
         ("kind = 'hybrid'\nweights = { bm25 = nan }", "out of range"),
         ("kind = 'hybrid'\nthreshold = 50", "router mine: threshold = 50 is out of range"),
         ("kind = 'bm25'\nb = 2", "router mine: b = 2 is out of range"),
-        ("kind = 'fuzzy'\nthreshold = -1", "router mine: the threshold -1 is out of range"),
+        ("kind = 'fuzzy'\nthreshold = -1", "router mine: threshold = -1 is out of range"),
         ("kind = 'exec'\ncommand = ['x']\ntimeout = inf", "timeout = inf is out of range"),
         ("kind = 'exec'\ncommand = 'x y'", "routeval.toml:2: [router.mine]: invalid type"),
         ("kind = 'hybrid'\nwieghts = {}", "Did you mean `weights`?"),

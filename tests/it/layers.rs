@@ -47,16 +47,6 @@ const RESERVED: [(&str, &[&str]); 2] = [
     ),
 ];
 
-/// Breaches that are yet to be removed.
-const EXCEPTIONS: &[&str] = &[
-    "router uses process::Command",
-    "router uses rten",
-    "router uses rten_tensor",
-    "router uses rustls",
-    "router uses tokenizers",
-    "router uses ureq",
-];
-
 /// The paths that a file names outside its tests, with grouped imports spelt out.
 #[derive(Default)]
 struct Paths {
@@ -177,7 +167,7 @@ fn every_module_uses_only_the_layers_below_it() {
     });
     assert!(files.len() > 100);
     let found: BTreeSet<_> = files.iter().flat_map(|(name, source)| breaches(name, source)).collect();
-    assert_eq!(found, EXCEPTIONS.iter().map(|breach| breach.to_string()).collect());
+    assert_eq!(found, BTreeSet::new());
 }
 
 #[test]

@@ -278,6 +278,8 @@ fn bad_settings_say_what_is_wrong() {
         ("api_key_env = 'ROUTEVAL_UNSET'", "ROUTEVAL_UNSET is not set"),
         (&format!("api_key_env = '{KEY}'"), "never the key itself"),
         ("concurrency = 0", "concurrency = 0 is out of range"),
+        ("repeat = 2", "Did you mean `repeats`?"),
+        ("retries = 'two'", "in `retries`"),
         ("repeats = 0", "out of range"),
         ("shortlist_size = 3", "Add show"),
         ("show = 'manfest'", "Did you mean `manifest`?"),
@@ -295,4 +297,106 @@ fn the_cap_holds_for_a_command_that_builds_the_router_many_times() {
     let library = library(&server, "max_calls = 2\ncache = false", &["a", "b"]);
     library.run(&["sweep", "--sizes", "1,2,3", "--router", "llm"]).says("max_calls");
     assert_eq!(server.received().len(), 2);
+}
+
+#[test]
+fn a_reply_that_is_no_whole_answer_is_asked_again() {
+    for (content, finish, outcome) in [
+        (json!(""), "stop", "error"),
+        (json!(null), "stop", "error"),
+        (json!("let me think"), "stop", "error"),
+        (json!("calen"), "length", "error"),
+        (json!("calendar"), "content_filter", "error"),
+        (json!("calendar\nbecause it"), "length", "pass"),
+    ] {
+        let body =
+            json!({"choices": [{"message": {"content": content}, "finish_reason": finish}]}).to_string();
+        let server = Server::start(
+            move |_, earlier| if earlier == 0 { response(200, &[], &body) } else { reply("calendar") },
+        );
+        let library = library(&server, "", &["lunch"]);
+        assert_eq!(outcomes(&run(&library).json(), "llm"), [outcome], "{content}");
+        run(&library).exits(0).says("1 call to make");
+        run(&library).exits(0).says("0 calls to make");
+    }
+}
+
+#[test]
+fn of_the_entries_of_the_first_release_only_whole_answers_count() {
+    use sha2::{Digest, Sha256};
+    let server = Server::start(|_, _| reply("calendar"));
+    let library = library(&server, "", &["lunch"]);
+    run(&library).exits(0);
+    let file = &crate::server::files(&library.path("cache"))[0];
+    let name = file.file_name().unwrap().to_str().unwrap();
+    let key: Vec<_> = (0..32).map(|at| u8::from_str_radix(&name[2 * at..][..2], 16).unwrap()).collect();
+    let skills = json!({"skills": ["calendar"]});
+    for (verdict, output, calls) in [
+        (&skills, 3, "0 calls"),
+        (&skills, 1024, "1 call"),
+        (&json!("cut_off"), 3, "1 call"),
+        (&json!("unreadable"), 3, "1 call"),
+    ] {
+        let usage = json!({"input": 100, "cached_input": 0, "output": output});
+        let line = json!({"verdict": verdict, "usage": usage, "microseconds": 1}).to_string();
+        let hash = Sha256::digest(
+            [&32_u64.to_le_bytes(), &key[..], &(line.len() as u64).to_le_bytes(), line.as_bytes()].concat(),
+        );
+        let check: String = hash[..8].iter().map(|byte| format!("{byte:02x}")).collect();
+        fs::write(file, format!("{line}\n{check}\n")).unwrap();
+        run(&library).exits(0).says(&format!("{calls} to make"));
+    }
+}
+
+#[test]
+fn warns_when_the_server_counts_far_fewer_tokens_than_it_was_sent() {
+    for (bytes_per_token, warns) in [(5, false), (20, true), (usize::MAX, false)] {
+        let server = Server::start(move |request, _| {
+            let usage = json!({"prompt_tokens": system(request).len() / bytes_per_token});
+            response(
+                200,
+                &[],
+                json!({"choices": [{"message": {"content": "calendar"}}], "usage": usage}).to_string(),
+            )
+        });
+        let library = library(&server, "", &["lunch", "dinner"]);
+        // The cached answers are as doubtful as the new ones.
+        for ran in [run(&library), run(&library)] {
+            if warns {
+                ran.exits(0).says("context length")
+            } else {
+                ran.exits(0).never_says("context length")
+            };
+        }
+    }
+}
+
+#[test]
+fn a_200_that_holds_an_error_is_that_error() {
+    let partial = json!({"message": {"content": "none"}, "error": {"code": 502, "message": "sorry"}});
+    for (body, exit, calls) in [
+        (json!({"error": {"code": 429, "message": "sorry"}}), 0, 2),
+        (json!({"error": {"type": "overloaded_error", "message": "sorry"}}), 0, 2),
+        (json!({"choices": [partial]}), 0, 2),
+        (json!({"error": {"code": "400", "message": "sorry"}}), 1, 1),
+        (json!({"error": "sorry"}), 1, 1),
+        (json!({"error": {"code": "model_not_found", "message": "sorry"}}), 2, 1),
+        (json!({"error": null, "choices": [{"message": {"content": "calendar"}}]}), 0, 1),
+    ] {
+        let text = body.to_string();
+        let server = Server::start(move |_, earlier| {
+            if earlier == 0 { response(200, &["retry-after: 0"], &text) } else { reply("calendar") }
+        });
+        let ran = run(&library(&server, "", &["lunch"]));
+        ran.exits(exit).says(if exit == 0 { "pass" } else { "sorry" });
+        assert_eq!(server.received().len(), calls, "{body}");
+    }
+}
+
+#[test]
+fn sends_the_limit_under_its_older_name_when_told_to() {
+    let server = Server::start(|_, _| reply("calendar"));
+    run(&library(&server, "send_max_tokens = true\nmax_tokens = 9", &["lunch"])).exits(0);
+    let body = &server.received()[0].body;
+    assert_eq!((&body["max_tokens"], body.get("max_completion_tokens")), (&json!(9), None));
 }

@@ -347,7 +347,7 @@ fn a_setting_out_of_range_stops_the_run() {
             .exits(2)
             .says(&format!("router {router}"))
             .says("out of range")
-            .says("The default is");
+            .says("Give a number from 0 to");
     }
 }
 

@@ -225,3 +225,32 @@ fn a_failed_download_leaves_no_model_behind() {
     }
     download(&library, &hub(whole)).exits(0);
 }
+
+#[test]
+fn pooling_length_and_prefixes_change_the_vectors_even_with_a_warm_cache() {
+    let library = with_folder();
+    library.skill("calendar", "meetings", &[]).skill("gift-advisor", "presents", &[]).skill(
+        "flight-tracker",
+        "planes",
+        &[],
+    );
+    library.cases(&[("souvenir airline airline meetings meetings meetings presents", "calendar")]);
+    let best = |settings: &str| {
+        library.write("routeval.toml", format!("[router.semantic]\nmodel = 'tiny'\n{settings}"));
+        run(&library).json()["cases"][0]["results"]["semantic"]["best"].take()
+    };
+    let usual = best("");
+    assert_eq!(usual["skill"], "calendar");
+    for (settings, skill) in [
+        ("pooling = 'cls'", "gift-advisor"),
+        ("pooling = 'last'", "gift-advisor"),
+        ("pooling = 'last'\nmax_tokens = 4", "calendar"),
+        ("max_tokens = 4", "flight-tracker"),
+        ("request_prefix = 'planes planes '", "flight-tracker"),
+    ] {
+        assert_eq!(best(settings)["skill"], skill, "{settings}");
+    }
+    assert_ne!(best("skill_prefix = 'planes '")["score"], usual["score"]);
+    assert_eq!(best("pooling = 'mean'"), usual);
+    assert_eq!(best(""), usual);
+}

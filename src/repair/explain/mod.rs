@@ -15,7 +15,7 @@ use crate::diagnostic::Source;
 use crate::fixture::Case;
 use crate::progress::Progress;
 use crate::record::{Outcome, RANKING_LENGTH};
-use crate::router::{Candidate, Request, Router, Routing};
+use crate::router::{Candidate, Request, Router, Routing, registry};
 use crate::run::{Judge, NamedRouter};
 
 /// How many passages are shown for one candidate.
@@ -153,7 +153,7 @@ impl Question<'_> {
                 decision: &decision,
                 fired: &fired,
                 expected: &expected,
-                matches_phrases: matches_phrases(name, router.as_ref()),
+                matches_phrases: registry::matches_phrases(&router.settings()),
             };
             decision.causes = context.causes(&unwanted);
         }
@@ -184,15 +184,4 @@ impl Question<'_> {
             routing.candidates.extend(lower);
         }
     }
-}
-
-/// Whether the router looks for triggers word for word, itself or through the router that it wraps.
-fn matches_phrases(name: &str, router: &dyn Router) -> bool {
-    let is_literal = |name: &str| matches!(name, "trigger" | "gbrain");
-    let settings = router.settings();
-    let mut values = settings.as_object().into_iter().flat_map(|settings| settings.values()).peekable();
-    let is_or_wraps_one = is_literal(name)
-        || values.peek().is_none()
-        || values.any(|value| value.as_str().is_some_and(is_literal));
-    is_or_wraps_one && router.threshold().is_none()
 }

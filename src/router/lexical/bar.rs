@@ -6,7 +6,6 @@
 
 use super::scores::{self, Column, idf};
 use super::{Corpus, Kind};
-use crate::Error;
 use crate::catalog::SkillId;
 use crate::router::{Candidate, Routing};
 
@@ -19,14 +18,6 @@ const LOWEST_BAR: f32 = 0.8;
 const CHANCE: (f32, f32) = (0.3, 1.35);
 /// Words past this many are taken as detail, which no skill is expected to mention.
 const TELLING_WORDS: f32 = 3.0;
-
-pub(crate) fn check_threshold(router: &str, threshold: f32) -> Result<(), Error> {
-    if (0.0..=1.0).contains(&threshold) {
-        return Ok(());
-    }
-    let remedy = format!("Give a confidence from 0 (always fire) to 1. The default is {DEFAULT_THRESHOLD}.");
-    Err(Error::router(router, format!("the threshold {threshold} is out of range"), remedy))
-}
 
 /// The distinct words of one request, with what each adds to each skill.
 pub(crate) struct Tally<'a> {

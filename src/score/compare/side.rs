@@ -5,6 +5,8 @@ use std::collections::hash_map::Entry;
 use serde::Serialize;
 
 use crate::record::{CaseKind, Outcome, Record, RouterRecord};
+use crate::router::kind::{Kind, Reads};
+use crate::router::registry::recorded_kind;
 use crate::score::{Scored, ratio, wilson};
 
 pub(crate) struct Side<'a> {
@@ -90,9 +92,9 @@ fn tokens(record: &Record, router: &RouterRecord) -> Option<(usize, &'static str
     {
         return Some((tokens.round() as usize, "prompt"));
     }
-    match router.settings["kind"].as_str().unwrap_or(&router.name) {
-        "trigger" | "gbrain" => Some((strategy("resolver")?.tokens, "resolver")),
-        "exec" | "replay" | "llm" => None,
+    match recorded_kind(&router.name, &router.settings) {
+        Some(Kind { is_proxy: false, .. }) => None,
+        Some(Kind { reads: Reads::Triggers, .. }) => Some((strategy("resolver")?.tokens, "resolver")),
         _ => Some((library_tokens(record)?, "manifest")),
     }
 }

@@ -1,4 +1,4 @@
-//! An ONNX sentence encoder and its tokenizer: token vectors, averaged.
+//! An ONNX sentence encoder and its tokenizer: token vectors, pooled.
 
 use std::fs;
 use std::path::Path;
@@ -7,23 +7,34 @@ use std::sync::Arc;
 use rten::{ModelOptions, NodeId, RunOptions, ThreadPool};
 use rten_tensor::prelude::*;
 use rten_tensor::{NdTensor, Tensor};
+use serde::{Deserialize, Serialize};
 use tokenizers::{Tokenizer, TruncationParams};
 
-use super::{Files, normalize};
+use super::hub::Files;
+use super::normalize;
 use crate::file;
-use crate::router::excerpt;
+use crate::service::excerpt;
 
-pub(super) const REMEDY: &str = "`model` must be a sentence encoder in ONNX form with its tokenizer.json. \
+pub(crate) const REMEDY: &str = "`model` must be a sentence encoder in ONNX form with its tokenizer.json. \
                                  If a downloaded file is damaged, delete it and run again.";
 
-/// What sentence encoders are trained on. The rest of a text is cut off.
-const MOST_TOKENS: usize = 256;
+/// What most sentence encoders are trained on.
+pub(super) const USUAL_TOKENS: usize = 256;
 
-/// A text is cut here first, so that a huge one is not tokenised whole.
-const MOST_BYTES: usize = MOST_TOKENS * 32;
+/// A text is first cut to this many bytes for each token, so that a huge one is not tokenised whole.
+const BYTES_PER_TOKEN: usize = 32;
 
 /// Enough rows to keep a matrix product efficient, and few enough to stay in the processor's cache.
 const BATCH_TOKENS: usize = 500;
+
+/// Which token vectors make a text's vector.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Pooling {
+    Mean,
+    Cls,
+    Last,
+}
 
 #[derive(Clone, Copy)]
 enum Feed {
@@ -36,18 +47,21 @@ pub(super) struct Model {
     network: rten::Model,
     inputs: Vec<(NodeId, Feed)>,
     output: NodeId,
+    /// Without one, the model's own sentence vector counts, or else the mean.
+    pooling: Option<Pooling>,
+    most_tokens: usize,
     /// Such a model scales by the whole batch, so a text's vector would depend on its neighbours.
     quantizes_batches: bool,
 }
 
 impl Model {
-    pub(super) fn load(files: &Files) -> Result<Self, String> {
+    pub(super) fn load(files: &Files, pooling: Option<Pooling>, most_tokens: usize) -> Result<Self, String> {
         let unusable = |path: &Path, reason: &dyn ToString| {
             format!("cannot load {}: {}", file::display(path), excerpt(&reason.to_string()))
         };
         let bad_tokenizer = |error| unusable(&files.tokenizer, &error);
         let mut tokenizer = Tokenizer::from_file(&files.tokenizer).map_err(bad_tokenizer)?;
-        let truncation = TruncationParams { max_length: MOST_TOKENS, ..TruncationParams::default() };
+        let truncation = TruncationParams { max_length: most_tokens, ..TruncationParams::default() };
         tokenizer.with_padding(None).with_truncation(Some(truncation)).map_err(bad_tokenizer)?;
 
         let bad_weights = |reason: &dyn ToString| unusable(&files.weights, reason);
@@ -66,13 +80,17 @@ impl Model {
             }
         };
         let inputs = network.input_ids().iter().map(feed).collect::<Result<_, _>>()?;
-        let output = network.find_node("sentence_embedding").or(network.output_ids().first().copied());
+        let pooled = network.find_node("sentence_embedding");
+        let by_token = network.output_ids().iter().copied().find(|output| Some(*output) != pooled);
+        let output = if pooling.is_some() { by_token.or(pooled) } else { pooled.or(by_token) };
         let output = output.ok_or_else(|| bad_weights(&"it has no output"))?;
-        Ok(Self { tokenizer, network, inputs, output, quantizes_batches })
+        Ok(Self { tokenizer, network, inputs, output, pooling, most_tokens, quantizes_batches })
     }
 
     pub(super) fn tokens(&self, text: &str) -> Result<Vec<i32>, String> {
-        let encoded = self.tokenizer.encode_fast(&text[..text.floor_char_boundary(MOST_BYTES)], true);
+        let encoded = self
+            .tokenizer
+            .encode_fast(&text[..text.floor_char_boundary(self.most_tokens * BYTES_PER_TOKEN)], true);
         let encoded = encoded.map_err(|error| format!("the tokenizer failed: {error}"))?;
         Ok(encoded.get_ids().iter().map(|id| id.cast_signed()).collect())
     }
@@ -100,6 +118,9 @@ impl Model {
             self.network.run_n(inputs.collect(), [self.output], Some(options)).map_err(|e| failed(&e))?;
         let output = Tensor::<f32>::try_from(output).map_err(|error| failed(&error))?;
         let (rows, width) = match *output.shape() {
+            [_, _] if self.pooling.is_some() => {
+                return Err(failed(&"it pools by itself, so remove `pooling`"));
+            }
             [batch, width] if batch == texts.len() && width > 0 => (1, width),
             [batch, rows, width] if [batch, rows] == shape && width > 0 => (rows, width),
             _ => return Err(failed(&"its output is not a vector for each text or token")),
@@ -109,6 +130,11 @@ impl Model {
             return Err(failed(&"its output is not finite"));
         }
         let pooled = values.chunks(rows * width).map(|text| {
+            let text = match self.pooling {
+                Some(Pooling::Cls) => &text[..width],
+                Some(Pooling::Last) => &text[text.len() - width..],
+                Some(Pooling::Mean) | None => text,
+            };
             let mut sum = vec![0.0; width];
             for row in text.chunks(width) {
                 sum.iter_mut().zip(row).for_each(|(sum, value)| *sum += value);

@@ -7,12 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use ureq::http::{HeaderValue, Response, Uri};
 
-use super::settings::{Api, Settings};
-use crate::Error;
+use super::connection::{Api, Connection};
 use crate::file::MIB;
-use crate::router::excerpt;
-use crate::router::outside::{self, header};
-use crate::router::registry::BuildContext;
+use crate::service::http::{self, header};
+use crate::service::{Consent, Error, excerpt};
 
 /// The first and the longest wait that routeval picks, and the longest that a server may ask for.
 const BACKOFF: (f64, f64) = (0.5, 8.0);
@@ -20,17 +18,19 @@ const LONGEST_WAIT: f64 = 120.0;
 
 /// Tokens as the server counted them.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
-pub(super) struct Usage {
+pub(crate) struct Usage {
     /// Includes those that the provider read from its prompt cache.
     pub input: u64,
     pub cached_input: u64,
     pub output: u64,
 }
 
-pub(super) struct Completion {
+pub(crate) struct Completion {
     pub text: String,
     /// It ran into `max_tokens`.
     pub cut_off: bool,
+    /// The provider withheld some or all of it.
+    pub filtered: bool,
     pub usage: Option<Usage>,
     /// The attempt that succeeded, without the waits before it.
     pub took: Duration,
@@ -42,63 +42,64 @@ pub(super) enum CallError {
     /// The server is down or overloaded, and the retries are used up.
     Unavailable(String),
     /// No other call would fare better.
-    Fatal { problem: String, remedy: &'static str },
+    Fatal(Error),
+}
+
+impl CallError {
+    pub(super) fn problem(&self) -> &str {
+        let (Self::Rejected(problem) | Self::Unavailable(problem) | Self::Fatal(Error { problem, .. })) =
+            self;
+        problem
+    }
 }
 
 pub(super) struct Endpoint {
-    settings: Settings,
+    pub settings: Connection,
+    pub address: String,
     url: Uri,
     key: Option<String>,
     agent: ureq::Agent,
 }
 
 impl Endpoint {
-    /// Without a key: that is read only once the user has consented.
-    pub(super) fn new(site: BuildContext<'_>, settings: &Settings) -> Result<Self, Error> {
-        let url = full_url(&settings.url, settings.api).ok_or_else(|| {
-            let remedy =
-                "Write it like http://localhost:8080/v1, with no password. Name a key in `api_key_env`.";
-            site.error("`url` is not a plain http or https address", remedy)
-        })?;
-        let config = outside::client(&url)
+    pub(super) fn new(_: Consent, settings: Connection) -> Result<Self, Error> {
+        let (address, url) = (settings.address()?, settings.full_url()?);
+        let config = http::client(&url)
             .timeout_global(Some(Duration::from_secs_f64(settings.timeout)))
             .max_idle_connections(settings.concurrency)
             .max_idle_connections_per_host(settings.concurrency);
-        Ok(Self { settings: settings.clone(), url, key: None, agent: config.build().into() })
+        let mut endpoint = Self { settings, address, url, key: None, agent: config.build().into() };
+        endpoint.read_key().map(|()| endpoint)
     }
 
-    pub(super) fn read_key(&mut self, site: BuildContext<'_>) -> Result<(), Error> {
+    fn read_key(&mut self) -> Result<(), Error> {
         let Some(variable) = &self.settings.api_key_env else { return Ok(()) };
         // Anything else may be the key itself, pasted here, so it is not repeated.
         if variable.is_empty() || !variable.bytes().all(|b| matches!(b, b'A'..=b'Z' | b'0'..=b'9' | b'_')) {
             let remedy = "Give a name in capitals, such as OPENAI_API_KEY, and never the key itself.";
-            return Err(site.error("`api_key_env` is not the name of an environment variable", remedy));
+            return Err(Error::new("`api_key_env` is not the name of an environment variable", remedy));
         }
-        if self.url.scheme_str() != Some("https") && !outside::is_loopback(&self.url) {
-            let problem = format!("the key would travel unencrypted to {}", self.address());
-            return Err(site.error(problem, "Use an https `url`, or remove `api_key_env`."));
+        if self.url.scheme_str() != Some("https") && !http::is_loopback(&self.url) {
+            let problem = format!("the key would travel unencrypted to {}", self.address);
+            return Err(Error::new(problem, "Use an https `url`, or remove `api_key_env`."));
         }
         let key = std::env::var(variable).unwrap_or_default().trim().to_owned();
         if key.is_empty() || HeaderValue::from_str(&key).is_err() {
             let problem = format!("the environment variable {variable} is not set to a key");
-            return Err(site.error(problem, "Set it, or remove `api_key_env` if the server needs no key."));
+            return Err(Error::new(problem, "Set it, or remove `api_key_env` if the server needs no key."));
         }
         self.key = Some(key);
         Ok(())
     }
 
-    /// The URL without its query, which may hold a secret.
-    pub(super) fn address(&self) -> String {
-        self.url.to_string().split('?').next().unwrap_or_default().to_owned()
-    }
-
-    pub(super) fn body(&self, system: &str, intent: &str) -> Value {
-        let Settings { api, model, max_tokens, temperature, .. } = &self.settings;
-        let user = json!({"role": "user", "content": intent});
+    pub(super) fn body(&self, system: &str, message: &str) -> Value {
+        let Connection { api, model, max_tokens, temperature, .. } = &self.settings;
+        let limit = if self.settings.send_max_tokens { "max_tokens" } else { "max_completion_tokens" };
+        let user = json!({"role": "user", "content": message});
         let mut body = match api {
             Api::OpenAi => json!({
                 "model": model,
-                "max_completion_tokens": max_tokens,
+                limit: max_tokens,
                 "messages": [{"role": "system", "content": system}, user],
             }),
             Api::Anthropic => json!({
@@ -120,7 +121,7 @@ impl Endpoint {
         loop {
             let started = Instant::now();
             let (fault, wait) = match self.post(&body) {
-                Ok(response) if response.status().is_success() => {
+                Ok(response) if response.status().is_success() && error_in(response.body()).is_none() => {
                     return self.completion(response.body(), started.elapsed());
                 }
                 Ok(response) => {
@@ -132,7 +133,7 @@ impl Endpoint {
                 }
                 Err(error) => {
                     let problem =
-                        format!("no answer from {}: {}", self.address(), self.quote(&error.to_string()));
+                        format!("no answer from {}: {}", self.address, self.quote(&error.to_string()));
                     (CallError::Unavailable(problem), Some(backoff(retried)))
                 }
             };
@@ -160,14 +161,15 @@ impl Endpoint {
     }
 
     fn fault(&self, response: &Response<Value>) -> CallError {
-        let (status, error) = (response.status().as_u16(), &response.body()["error"]);
-        let bare = format!("{} answered with status {status}", self.address());
+        let (status, error) = (response.status().as_u16(), error_in(response.body()).unwrap_or(&Value::Null));
+        let bare = format!("{} answered with status {status}", self.address);
         let told = match error["message"].as_str().or(error.as_str()) {
             Some(message) => format!("{bare}: {}", self.quote(message)),
             None => bare.clone(),
         };
         let is_spent = error["code"] == "insufficient_quota" || error["type"] == "insufficient_quota";
-        let fatal = |problem, remedy| CallError::Fatal { problem, remedy };
+        let fatal = |problem, remedy| CallError::Fatal(Error::new(problem, remedy));
+        let status = if response.status().is_success() { meant_status(error) } else { status };
         match status {
             // The server's own words here often hold part of the key.
             401 | 403 => fatal(bare, "Name the variable that holds a valid key in `api_key_env`."),
@@ -189,10 +191,10 @@ impl Endpoint {
     fn completion(&self, body: &Value, took: Duration) -> Result<Completion, CallError> {
         let usage = &body["usage"];
         let count = |count: &Value| count.as_u64().unwrap_or(0).min(u32::MAX.into());
-        let (content, cut_off, usage) = match self.settings.api {
+        let (content, ending, usage) = match self.settings.api {
             Api::OpenAi => (
                 body["choices"][0].get("message").map(|message| &message["content"]),
-                body["choices"][0]["finish_reason"] == "length",
+                body["choices"][0]["finish_reason"].as_str(),
                 usage.get("prompt_tokens").map(|input| Usage {
                     input: count(input),
                     cached_input: count(&usage["prompt_tokens_details"]["cached_tokens"]),
@@ -201,7 +203,7 @@ impl Endpoint {
             ),
             Api::Anthropic => (
                 body.get("content"),
-                body["stop_reason"] == "max_tokens",
+                body["stop_reason"].as_str(),
                 usage.get("input_tokens").map(|input| Usage {
                     input: count(input)
                         + count(&usage["cache_creation_input_tokens"])
@@ -218,24 +220,37 @@ impl Endpoint {
             }
             Some(text) => text.as_str().unwrap_or_default().to_owned(),
             None => {
-                let problem = format!("{} answered in another form than `api` says", self.address());
+                let problem = format!("{} answered in another form than `api` says", self.address);
                 return Err(CallError::Unavailable(problem));
             }
         };
-        Ok(Completion { text, cut_off, usage, took })
+        let cut_off = matches!(ending, Some("length" | "max_tokens" | "model_context_window_exceeded"));
+        let filtered = matches!(ending, Some("content_filter" | "refusal"));
+        Ok(Completion { text, cut_off, filtered, usage, took })
     }
 }
 
-/// Takes a bare host, the API's base or the whole address.
-fn full_url(written: &str, api: Api) -> Option<Uri> {
-    let url: Uri = written.trim().parse().ok()?;
-    let scheme = url.scheme_str().filter(|scheme| ["http", "https"].contains(scheme))?;
-    let host = url.authority().filter(|host| !host.as_str().contains('@'))?;
-    let method = if api == Api::OpenAi { "/chat/completions" } else { "/messages" };
-    let path = url.path().trim_end_matches('/');
-    let base = if path.is_empty() { "/v1" } else { path.strip_suffix(method).unwrap_or(path) };
-    let query = url.query().map(|query| format!("?{query}")).unwrap_or_default();
-    format!("{scheme}://{host}{base}{method}{query}").parse().ok()
+/// A gateway that has already sent status 200 reports a failure in the body, or in its choice.
+fn error_in(body: &Value) -> Option<&Value> {
+    let is_told =
+        |error: &&Value| error.as_object().is_some_and(|keys| !keys.is_empty()) || error.as_str() > Some("");
+    [&body["error"], &body["choices"][0]["error"]].into_iter().find(is_told)
+}
+
+/// The status that such an error stands for.
+fn meant_status(error: &Value) -> u16 {
+    let code = error["code"].to_string().trim_matches('"').parse().ok();
+    let names = format!("{} {}", error["type"], error["code"]).to_ascii_lowercase();
+    let named = |words: &[&str]| words.iter().any(|word| names.contains(word));
+    match code {
+        Some(status @ 400..600) => status,
+        _ if named(&["authentication", "api_key", "permission"]) => 401,
+        _ if named(&["not_found"]) => 404,
+        _ if named(&["rate_limit", "overloaded", "server_error", "api_error", "timeout", "unavailable"]) => {
+            503
+        }
+        _ => 400,
+    }
 }
 
 /// In seconds.
@@ -270,23 +285,6 @@ mod tests {
         }
         for (retried, longest) in [(0, 0.5), (1, 1.0), (4, 8.0), (9, 8.0)] {
             assert!((longest * 0.75..=longest).contains(&backoff(retried)));
-        }
-    }
-
-    #[test]
-    fn completes_any_form_of_the_address() {
-        let full = |written, api| full_url(written, api).map(|url| url.to_string());
-        for written in
-            ["http://localhost:1", "http://localhost:1/v1/", "http://localhost:1/v1/chat/completions"]
-        {
-            assert_eq!(full(written, Api::OpenAi).unwrap(), "http://localhost:1/v1/chat/completions");
-        }
-        assert_eq!(
-            full("http://localhost/x?v=1", Api::Anthropic).unwrap(),
-            "http://localhost/x/messages?v=1"
-        );
-        for written in ["localhost:1", "ftp://localhost", "http://me:secret@localhost", "http://a b"] {
-            assert_eq!(full(written, Api::OpenAi), None);
         }
     }
 }

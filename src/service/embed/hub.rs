@@ -12,11 +12,11 @@ use sha2::{Digest, Sha256};
 use ureq::Body;
 use ureq::http::{Response, Uri};
 
-use super::Files;
+use crate::file;
 use crate::progress::Progress;
-use crate::router::outside::{self, header, hex, path_from};
-use crate::router::registry::BuildContext;
-use crate::{Error, file};
+use crate::service::Error;
+use crate::service::cache::{hex, path_from};
+use crate::service::http::{self, header};
 
 const DEFAULT_ENDPOINT: &str = "https://huggingface.co";
 const WEIGHTS: &str = "onnx/model.onnx";
@@ -28,19 +28,32 @@ const LARGEST_FILE: u64 = 2048 * file::MIB;
 const OR_A_FOLDER: &str =
     "or set `model` under [router.semantic] to a folder with model.onnx and tokenizer.json.";
 
-pub(super) fn locate(site: BuildContext<'_>, model: &str, revision: &str) -> Result<Files, Error> {
-    let folder = site.context.config_folder.join(model);
+/// Where a model is on disk.
+pub(crate) struct Files {
+    pub(super) weights: PathBuf,
+    pub(super) tokenizer: PathBuf,
+}
+
+/// `model` is a repository, or a folder relative to `base`. A download is announced under `name`.
+pub(crate) fn locate(
+    name: &str,
+    model: &str,
+    revision: &str,
+    base: &Path,
+    progress: &dyn Progress,
+) -> Result<Files, Error> {
+    let folder = base.join(model);
     if folder.is_dir() || !(model.matches('/').count() == 1 && model.split('/').all(is_plain)) {
         return files_in(&folder).ok_or_else(|| {
             let problem = format!("there is no model in {}", file::display(&folder));
             let remedy = "Set `model` to a folder with model.onnx and tokenizer.json, or to OWNER/NAME on Hugging Face.";
-            site.error(problem, remedy)
+            Error::new(problem, remedy)
         });
     }
     if !is_plain(revision) {
-        return Err(site.error("`revision` is not a branch, tag or commit", "Remove it to use `main`."));
+        return Err(Error::new("`revision` is not a branch, tag or commit", "Remove it to use `main`."));
     }
-    let cache = cache().ok_or_else(|| site.error("there is no home folder for the model", "Set HF_HOME."))?;
+    let cache = cache().ok_or_else(|| Error::new("there is no home folder for the model", "Set HF_HOME."))?;
     let repository =
         Repository { model, revision, folder: cache.join(format!("models--{}", model.replace('/', "--"))) };
     // A mirror may not say which commit it serves. Its files go under the revision's own name.
@@ -52,16 +65,12 @@ pub(super) fn locate(site: BuildContext<'_>, model: &str, revision: &str) -> Res
     if ["1", "true", "yes", "on"].contains(&offline.as_str()) {
         let problem =
             format!("{model} is not in {}, and HF_HUB_OFFLINE forbids a download", file::display(&cache));
-        return Err(site.error(problem, format!("Unset HF_HUB_OFFLINE for one run, {OR_A_FOLDER}")));
+        return Err(Error::new(problem, format!("Unset HF_HUB_OFFLINE for one run, {OR_A_FOLDER}")));
     }
-    site.context.progress.announce(&format!(
-        "{}: downloading {model} into {}",
-        site.name,
-        file::display(&cache)
-    ));
-    repository.download(site.context.progress).map_err(|error| {
+    progress.announce(&format!("{name}: downloading {model} into {}", file::display(&cache)));
+    repository.download(progress).map_err(|error| {
         let remedy = format!("Check `model`, the network, HF_ENDPOINT and HF_HOME, {OR_A_FOLDER}");
-        site.error(format!("cannot download {model}: {error}"), remedy)
+        Error::new(format!("cannot download {model}: {error}"), remedy)
     })
 }
 
@@ -136,7 +145,7 @@ impl Repository<'_> {
         let (mut commit, mut sha256) = (None, None);
         for _ in 0..10 {
             let url: Uri = next.parse().map_err(io::Error::other)?;
-            let client = outside::client(&url)
+            let client = http::client(&url)
                 .timeout_connect(Some(Duration::from_secs(30)))
                 .timeout_per_read(Some(Duration::from_secs(120)));
             let response = client.build().new_agent().get(&url).call().map_err(ureq::Error::into_io)?;

@@ -1,24 +1,23 @@
 //! Embeddings on disk, by model and by the hash of the text.
 //!
-//! A model has a folder, with a file `WIDTH.vectors` of fixed-size records that only grows. A record
+//! A model has a folder for each pooling and length, with a file `WIDTH.vectors` of fixed-size records that only grows. A record
 //! is a key, the microseconds that it took, the vector and a checksum, all little-endian. One that
 //! is torn or damaged fails its checksum and is embedded again.
 
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Once;
+use std::sync::{Arc, Once};
 use std::thread;
 use std::time::Duration;
 
 use foldhash::HashSet;
 use sha2::{Digest, Sha256};
 
-use super::Files;
-use super::embedder::Embedding;
+use super::hub::Files;
 use crate::file::{self, MIB};
 use crate::progress::Progress;
-use crate::router::outside::{self, hex};
+use crate::service::cache::{self, hex};
 
 /// The number goes up with any change to the records, or to how a text becomes a vector.
 const FOLDER: &str = "embeddings-v1";
@@ -31,9 +30,18 @@ const CHECKSUM_BYTES: usize = 8;
 
 pub(super) type Key = [u8; KEY_BYTES];
 
-pub(super) fn key(text: &str) -> Key {
-    let hash = Sha256::digest(text);
+/// The first bytes of the SHA-256: a text's key, or a record's checksum.
+pub(super) fn hash<const N: usize>(content: &[u8]) -> [u8; N] {
+    let hash = Sha256::digest(content);
     std::array::from_fn(|index| hash[index])
+}
+
+#[derive(Clone)]
+pub(crate) struct Embedding {
+    /// Of length 1, or empty for a text without a token.
+    pub vector: Arc<[f32]>,
+    /// The model's time, kept in the cache so that a warm run does not flatter the latency.
+    pub took: Duration,
 }
 
 pub(super) struct Store {
@@ -42,11 +50,8 @@ pub(super) struct Store {
 }
 
 impl Store {
-    pub(super) fn new(fingerprint: &str) -> Self {
-        Self {
-            folder: outside::cache_folder(FOLDER).map(|folder| folder.join(fingerprint)),
-            warned: Once::new(),
-        }
+    pub(super) fn new(name: &str) -> Self {
+        Self { folder: cache::folder(FOLDER).map(|folder| folder.join(name)), warned: Once::new() }
     }
 
     /// The embeddings that are stored. Their keys leave `wanted`.
@@ -110,22 +115,18 @@ fn encode(key: &Key, embedding: &Embedding) -> Vec<u8> {
     let mut record = key.to_vec();
     record.extend(u32::try_from(embedding.took.as_micros()).unwrap_or(u32::MAX).to_le_bytes());
     record.extend(embedding.vector.iter().flat_map(|value| value.to_le_bytes()));
-    record.extend(checksum(&record));
+    record.extend(hash::<CHECKSUM_BYTES>(&record));
     record
 }
 
 fn decode(record: &[u8]) -> Option<Embedding> {
-    let (content, _) = record.split_last_chunk().filter(|(content, sum)| checksum(content) == **sum)?;
+    let (content, _) =
+        record.split_last_chunk().filter(|(content, sum)| hash::<CHECKSUM_BYTES>(content) == **sum)?;
     let (took, vector) = content.get(KEY_BYTES..)?.as_chunks().0.split_first()?;
     Some(Embedding {
         took: Duration::from_micros(u32::from_le_bytes(*took).into()),
         vector: vector.iter().map(|bytes| f32::from_le_bytes(*bytes)).collect(),
     })
-}
-
-fn checksum(content: &[u8]) -> [u8; CHECKSUM_BYTES] {
-    let hash = Sha256::digest(content);
-    std::array::from_fn(|index| hash[index])
 }
 
 /// Identifies a model by the content of its files. Hashing them would take longer than the rest of
@@ -136,14 +137,10 @@ pub(super) fn fingerprint(files: &Files, meanwhile: impl FnOnce() + Send) -> Res
     let stamps = paths.map(|path| {
         (fs::canonicalize(path).ok(), fs::metadata(path).ok().map(|file| (file.len(), file.modified().ok())))
     });
-    let stamp = hex(&key(&format!("{stamps:?}")));
-    let memo = outside::cache_folder(FOLDER).map(|folder| folder.join("models").join(stamp));
-    let checked = |fingerprint: &str| format!("{fingerprint} {}", hex(&checksum(fingerprint.as_bytes())));
-    if let Some(Ok(kept)) = memo.as_ref().map(|memo| file::read(memo, MIB))
-        && let Some((fingerprint, _)) =
-            kept.text.split_once(' ').filter(|(first, _)| checked(first) == kept.text)
-    {
-        return Ok(fingerprint.to_owned());
+    let stamp = cache::digest(&[format!("{stamps:?}").as_bytes()]);
+    let memos = cache::folder(FOLDER).map(|folder| folder.join("models"));
+    if let Some(fingerprint) = memos.as_ref().and_then(|memos| cache::get(memos, &stamp)) {
+        return Ok(fingerprint);
     }
     let fingerprint = thread::scope(|scope| {
         // Without a thread, the caller does that work when it needs it.
@@ -155,10 +152,8 @@ pub(super) fn fingerprint(files: &Files, meanwhile: impl FnOnce() + Send) -> Res
         }
         Ok::<_, String>(hex(&hasher.finalize()[..KEY_BYTES]))
     })?;
-    if let Some(memo) = memo.filter(|memo| fs::create_dir_all(file::parent(memo)).is_ok()) {
-        // Without it, the next run hashes again.
-        let _ = file::write_atomic(&memo, checked(&fingerprint).as_bytes());
-    }
+    // If it cannot be kept, the next run hashes again.
+    memos.inspect(|memos| _ = cache::put(memos, &stamp, &fingerprint));
     Ok(fingerprint)
 }
 
@@ -166,10 +161,8 @@ fn hash_file(path: &Path, hasher: &mut Sha256) -> io::Result<()> {
     let mut file = File::open(path)?;
     hasher.update(file.metadata()?.len().to_le_bytes());
     let mut piece = vec![0; 1 << 16];
-    loop {
-        match file.read(&mut piece)? {
-            0 => return Ok(()),
-            length => hasher.update(&piece[..length]),
-        }
+    while let length @ 1.. = file.read(&mut piece)? {
+        hasher.update(&piece[..length]);
     }
+    Ok(())
 }

@@ -1,37 +1,38 @@
 //! Embeds texts: from memory, else from the cache on disk, else with the model, loaded only then.
 
-use std::borrow::Cow;
+mod hub;
+mod model;
+mod store;
+
 use std::cmp::Reverse;
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use foldhash::{HashMap, HashSet};
 use rten::ThreadPool;
 
-use super::Files;
-use super::model::Model;
-use super::store::{self, Key, Store};
-use crate::progress::Progress;
-use crate::router::outside;
+pub(crate) use hub::locate;
+pub(crate) use model::{Pooling, REMEDY};
+pub(crate) use store::Embedding;
 
-pub(super) struct Input<'a> {
-    pub text: Cow<'a, str>,
+use super::pool::for_each_parallel;
+use crate::progress::Progress;
+use hub::Files;
+use model::{Model, USUAL_TOKENS};
+use store::{Key, Store};
+
+pub(crate) struct Input {
+    pub text: String,
     /// A vector gives away much of its text, so this one stays off the disk.
     pub private: bool,
 }
 
-#[derive(Clone)]
-pub(super) struct Embedding {
-    /// Of length 1, or empty for a text without a token.
-    pub vector: Arc<[f32]>,
-    /// The model's time, kept in the cache so that a warm run does not flatter the latency.
-    pub took: Duration,
-}
-
-pub(super) struct Embedder {
+pub(crate) struct Embedder {
     /// Of the content of the model's files.
     pub fingerprint: String,
     files: Files,
+    pooling: Option<Pooling>,
+    most_tokens: usize,
     model: OnceLock<Result<Model, String>>,
     store: Store,
     known: RwLock<HashMap<Key, Embedding>>,
@@ -45,21 +46,30 @@ struct Pending {
 }
 
 impl Embedder {
-    pub(super) fn new(files: Files) -> Result<Self, String> {
-        let model = OnceLock::new();
-        let fingerprint = store::fingerprint(&files, || _ = model.set(Model::load(&files)))?;
-        let store = Store::new(&fingerprint);
-        Ok(Self { fingerprint, files, model, store, known: RwLock::default() })
+    pub(crate) fn new(
+        files: Files,
+        pooling: Option<Pooling>,
+        most_tokens: Option<usize>,
+    ) -> Result<Self, String> {
+        let (model, most_tokens) = (OnceLock::new(), most_tokens.unwrap_or(USUAL_TOKENS));
+        let fingerprint =
+            store::fingerprint(&files, || _ = model.set(Model::load(&files, pooling, most_tokens)))?;
+        let store = Store::new(&match (pooling, most_tokens) {
+            (None, USUAL_TOKENS) => fingerprint.clone(),
+            (None, _) => format!("{fingerprint}-{most_tokens}"),
+            (Some(pooling), _) => format!("{fingerprint}-{most_tokens}-{pooling}"),
+        });
+        Ok(Self { fingerprint, files, pooling, most_tokens, model, store, known: RwLock::default() })
     }
 
     /// One embedding for each input, in order.
-    pub(super) fn embed(
+    pub(crate) fn embed(
         &self,
-        inputs: &[Input<'_>],
+        inputs: &[Input],
         label: &str,
         progress: &dyn Progress,
     ) -> Result<Vec<Embedding>, String> {
-        let keys: Vec<_> = inputs.iter().map(|input| store::key(&input.text)).collect();
+        let keys: Vec<_> = inputs.iter().map(|input| store::hash(input.text.as_bytes())).collect();
         let known = || self.known.read().unwrap_or_else(PoisonError::into_inner);
         let mut missing: HashSet<Key> = {
             let known = known();
@@ -82,11 +92,10 @@ impl Embedder {
     }
 
     fn model(&self) -> Result<&Model, String> {
+        let model = || self.model.get_or_init(|| Model::load(&self.files, self.pooling, self.most_tokens));
         // On a thread of its own, because loading waits for rten's pool: see `for_each_parallel`.
-        outside::for_each_parallel(&[()], 1, || {
-            |_: &()| _ = self.model.get_or_init(|| Model::load(&self.files))
-        });
-        self.model.get_or_init(|| Model::load(&self.files)).as_ref().map_err(String::clone)
+        for_each_parallel(&[()], 1, || |_: &()| _ = model());
+        model().as_ref().map_err(String::clone)
     }
 
     fn remember(&self, embeddings: Vec<(Key, Embedding)>) {
@@ -106,7 +115,7 @@ impl Embedder {
         let batches: Vec<_> =
             lengths.flat_map(|texts| texts.chunks(model.batch_size(texts[0].tokens.len()))).collect();
         let failure = OnceLock::new();
-        outside::for_each_parallel(&batches, rayon::current_num_threads(), || {
+        for_each_parallel(&batches, rayon::current_num_threads(), || {
             let (thread, failure) = (Arc::new(ThreadPool::with_num_threads(1)), &failure);
             move |batch: &&[Pending]| {
                 if failure.get().is_some() {
@@ -140,4 +149,22 @@ fn embed_batch(
         .zip(vectors)
         .map(|(text, vector)| (text.key, Embedding { vector: vector.into(), took }))
         .collect())
+}
+
+/// Summed in fixed lanes, which compiles to SIMD and rounds alike every time.
+pub(crate) fn dot(a: &[f32], b: &[f32]) -> f32 {
+    const LANES: usize = 16;
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+    let mut sums = [0.0; LANES];
+    for (a, b) in a.iter().zip(b) {
+        for lane in 0..LANES {
+            sums[lane] += a[lane] * b[lane];
+        }
+    }
+    sums.into_iter().chain(a_rest.iter().zip(b_rest).map(|(a, b)| a * b)).sum()
+}
+
+pub(crate) fn normalize(vector: &mut [f32]) {
+    let length = dot(vector, vector).sqrt().max(f32::MIN_POSITIVE);
+    vector.iter_mut().for_each(|value| *value /= length);
 }

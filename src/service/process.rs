@@ -9,15 +9,15 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, Builder};
 use std::time::{Duration, Instant};
 
+use super::{Consent, excerpt};
 use crate::file::MIB;
-use crate::router::excerpt;
 
 const LONGEST_LINE: u64 = 16 * MIB;
 
 /// How long a program may take to exit once its pipes are closed.
 const GRACE: Duration = Duration::from_secs(1);
 
-pub(super) struct Process {
+pub(crate) struct Process {
     child: Child,
     /// Dropping it closes the program's input.
     input: Option<Sender<String>>,
@@ -27,8 +27,12 @@ pub(super) struct Process {
 }
 
 impl Process {
-    pub(super) fn start(program: &Path, arguments: &[String], folder: &Path) -> io::Result<Self> {
-        let mut command = Command::new(program);
+    /// `command` is the program and its arguments, and `folder` is absolute.
+    pub(crate) fn start(_: Consent, command: &[String], folder: &Path) -> io::Result<Self> {
+        let (program, arguments) = command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+        // Platforms disagree on whether a relative program is found before or after the change of folder.
+        let is_path = Path::new(program).components().count() > 1;
+        let mut command = Command::new(if is_path { folder.join(program) } else { program.into() });
         command.args(arguments).current_dir(folder);
         let mut child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
@@ -51,7 +55,7 @@ impl Process {
     }
 
     /// Sends `message` as one line, and returns the next line that the program prints.
-    pub(super) fn exchange(
+    pub(crate) fn exchange(
         &mut self,
         message: &serde_json::Value,
         timeout: Duration,
@@ -94,7 +98,7 @@ impl Process {
         }
     }
 
-    pub(super) fn kill(&mut self) {
+    pub(crate) fn kill(&mut self) {
         let _ = self.child.kill().and_then(|()| self.child.wait());
     }
 }

@@ -1,0 +1,114 @@
+//! What a router may draw on while it is built: the library, other routers and the user's consent.
+
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+use super::Router;
+use crate::catalog::Catalog;
+use crate::progress::Progress;
+use crate::service::{self, Consent};
+use crate::{Error, runtime};
+
+/// Every member is built anew, so deep nesting would multiply the work.
+const DEEPEST_NESTING: usize = 5;
+
+/// The way back to the registry, so that a router can have members without knowing any other.
+pub(crate) trait Builder: Sync {
+    fn build(&self, site: BuildContext<'_>) -> Result<Box<dyn Router>, Error>;
+
+    fn is_built_in(&self, name: &str) -> bool;
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Context<'a> {
+    pub catalog: &'a Catalog,
+    pub definitions: &'a dyn Builder,
+    #[cfg_attr(not(feature = "llm"), expect(dead_code))]
+    pub runtime: &'a runtime::Settings,
+    /// The folder that paths in the definitions are relative to.
+    pub config_folder: &'a std::path::Path,
+    /// Whether `--router` asked for it. Configuration alone must not start a program or call a host.
+    pub consent: Option<Consent>,
+    pub progress: &'a dyn Progress,
+}
+
+pub(crate) fn build(name: &str, context: Context<'_>) -> Result<Box<dyn Router>, Error> {
+    context.definitions.build(BuildContext { name, context, leaves_process: false, within: &[] })
+}
+
+/// One router being built, and its place among the routers that are built on it.
+#[derive(Clone, Copy)]
+pub(crate) struct BuildContext<'a> {
+    pub name: &'a str,
+    pub context: Context<'a>,
+    /// As its kind declares.
+    pub leaves_process: bool,
+    /// Outermost first.
+    within: &'a [&'a str],
+}
+
+impl BuildContext<'_> {
+    /// Builds a router that this one is built on.
+    pub(super) fn member(self, name: &str) -> Result<Box<dyn Router>, Error> {
+        let within = [self.within, &[self.name]].concat();
+        let trail = || format!("{} > {name}", within.join(" > "));
+        if within.contains(&name) {
+            let problem = format!("routers are built on each other in a cycle: {}", trail());
+            return Err(self.error(problem, "Name another router in one of these tables."));
+        }
+        if within.len() >= DEEPEST_NESTING {
+            let problem = format!("routers nest more than {DEEPEST_NESTING} deep: {}", trail());
+            return Err(self.error(problem, "List the members in one hybrid."));
+        }
+        let member = BuildContext { name, within: &within, ..self };
+        self.context.definitions.build(member).map_err(|error| match error {
+            Error::Usage { problem, remedy } => self.error(problem, remedy),
+            other => other,
+        })
+    }
+
+    /// Refuses `action` unless the command line asked for it. Asking for a built-in name is no
+    /// consent, or a changed configuration could turn `--router hybrid` into anything.
+    pub(super) fn require_consent(self, action: &str) -> Result<Consent, Error> {
+        debug_assert!(self.leaves_process, "the router's kind must declare it");
+        let outermost = self.within.first().copied();
+        if let Some(built_in) = outermost.filter(|name| self.context.definitions.is_built_in(name)) {
+            let problem = format!("it would {action}, which the built-in name `{built_in}` never allows");
+            let remedy = format!(
+                "Rename the table to [router.my-{built_in}], add kind = \"{built_in}\", and pass --router my-{built_in}."
+            );
+            return Err(Error::NotRequested { router: self.name.to_owned(), problem, remedy });
+        }
+        self.context.consent.ok_or_else(|| Error::NotRequested {
+            router: self.name.to_owned(),
+            problem: format!("it would {action}, which settings alone never do"),
+            remedy: format!("If you trust these settings, pass --router {}.", outermost.unwrap_or(self.name)),
+        })
+    }
+
+    pub(super) fn failed(self, error: service::Error) -> Error {
+        self.error(error.problem, error.remedy)
+    }
+
+    pub(super) fn error(self, problem: impl Into<String>, remedy: impl Into<String>) -> Error {
+        Error::router(self.name, problem, remedy)
+    }
+
+    /// The error for a setting that has no default.
+    pub(super) fn missing(self, key: &str, example: &str) -> Error {
+        let remedy = format!(
+            "In routeval.toml, under [router.{}], write for example:\n  {key} = {example}",
+            self.name
+        );
+        self.error(format!("`{key}` is not set"), remedy)
+    }
+
+    pub(super) fn check<T: PartialOrd + Display>(
+        self,
+        key: &str,
+        value: T,
+        range: RangeInclusive<T>,
+    ) -> Result<(), Error> {
+        service::check(key, value, range).map_err(|error| self.failed(error))
+    }
+}

@@ -1,0 +1,68 @@
+//! What each sort of router declares about itself, so that no other code checks a router's name.
+
+use std::panic::RefUnwindSafe;
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+
+use super::Router;
+use super::build::BuildContext;
+use crate::Error;
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Kind {
+    /// Also the name of its built-in router.
+    pub name: &'static str,
+    pub reads: Reads,
+    /// It stands in for the agent's model, and is charged for the text that the model would read.
+    pub is_proxy: bool,
+    /// It starts a program or sends requests to a host, which takes consent.
+    pub leaves_process: bool,
+    pub(super) parse: Parse,
+}
+
+/// What of a skill a router decides by.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reads {
+    /// Only these, word for word.
+    Triggers,
+    /// And names and triggers.
+    Descriptions,
+    /// It wraps one router, whose settings it records as `router_settings`.
+    LikeItsMember,
+    Unknown,
+}
+
+/// Reads a `[router.NAME]` table.
+type Parse = fn(toml::Table) -> Result<Factory, String>;
+
+/// Builds the router of one table, as often as asked.
+pub(super) type Factory =
+    Arc<dyn Fn(BuildContext<'_>) -> Result<Box<dyn Router>, Error> + Send + Sync + RefUnwindSafe>;
+
+#[derive(Clone, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct NoSettings {}
+
+impl Kind {
+    pub(super) const fn proxy(name: &'static str, reads: Reads, parse: Parse) -> Self {
+        Self { name, reads, is_proxy: true, leaves_process: false, parse }
+    }
+
+    pub(super) const fn outside(name: &'static str, reads: Reads, parse: Parse) -> Self {
+        Self { name, reads, is_proxy: false, leaves_process: true, parse }
+    }
+}
+
+/// Reads `table` as the settings that `new` takes.
+pub(super) fn factory<S, R>(
+    table: toml::Table,
+    new: fn(BuildContext<'_>, S) -> Result<R, Error>,
+) -> Result<Factory, String>
+where
+    S: DeserializeOwned + Clone + Send + Sync + RefUnwindSafe + 'static,
+    R: Router + 'static,
+{
+    let settings: S = table.try_into().map_err(|error| error.to_string())?;
+    Ok(Arc::new(move |site| Ok(Box::new(new(site, settings.clone())?))))
+}
