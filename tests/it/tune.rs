@@ -55,7 +55,7 @@ fn a_later_run_makes_the_fitted_decisions() {
 #[test]
 fn the_folds_follow_the_seed_and_not_the_order_of_the_cases() {
     let library = Library::example();
-    let record = library.json(&["run"]);
+    let record = library.json(&["run", "--router", "trigger"]);
     let line = |case: &Value| {
         format!(
             "{}\n",
@@ -105,9 +105,9 @@ fn write_changes_the_thresholds_and_nothing_else() {
             "router = { bm25 = { threshold = B }, fuzzy = { threshold = F } }\n",
         ),
     ];
+    let library = Library::example();
     for (before, after) in files {
-        let library = configured(before);
-        let tuning = library.json(&["tune", "--write"]);
+        let tuning = library.write("routeval.toml", before).json(&["tune", "--write"]);
         let [bm25, fuzzy] = [0, 1].map(|router| tuning["routers"][router]["threshold"].to_string());
         assert_eq!(library.read("routeval.toml"), after.replace('B', &bm25).replace('F', &fuzzy));
     }
