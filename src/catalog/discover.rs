@@ -19,8 +19,12 @@ pub(crate) struct Root {
 }
 
 impl Root {
-    fn plain(folder: &Path) -> Self {
-        Self { folder: folder.to_owned(), label: "skills".to_owned() }
+    pub(crate) fn new(folder: impl Into<PathBuf>, label: &str) -> Self {
+        Self { folder: folder.into(), label: label.to_owned() }
+    }
+
+    pub(crate) fn is_in_home(&self) -> bool {
+        self.label.starts_with("~/")
     }
 }
 
@@ -46,7 +50,8 @@ impl Layout {
             return Ok(Self::around(path, library));
         }
         if file::name(&real) == "skills" && !path.join("skills").is_dir() {
-            return Ok(Self { base: base_of(&path), roots: vec![Root::plain(&path)], path, focused: false });
+            let roots = vec![Root::new(&path, "skills")];
+            return Ok(Self { base: base_of(&path), roots, path, focused: false });
         }
         let mut roots = usual_roots(&path);
         if roots.is_empty() && !is_skill {
@@ -54,7 +59,7 @@ impl Layout {
         }
         let has_skills_folder = roots.first().is_some_and(|root| root.label == "skills");
         if roots.is_empty() || is_skill || (!has_skills_folder && holds_skills(&path)) {
-            roots.push(Root::plain(&path));
+            roots.push(Root::new(&path, "skills"));
         }
         Ok(Self { base: path.clone(), path, roots, focused: false })
     }
@@ -63,7 +68,7 @@ impl Layout {
     fn around(path: PathBuf, library: Enclosing) -> Self {
         let base = base_of(&library.folder);
         let own = library.hides_the_skill.then_some(&path).into_iter().chain([&library.folder]);
-        let mut roots: Vec<_> = own.map(|folder| Root::plain(folder)).collect();
+        let mut roots: Vec<_> = own.map(|folder| Root::new(folder, "skills")).collect();
         let real = |folder: &Path| dunce::canonicalize(folder).ok();
         roots.extend(
             usual_roots(&base).into_iter().filter(|root| real(&root.folder) != real(&library.folder)),

@@ -109,6 +109,24 @@ impl Catalog {
         self.skills.iter().enumerate().map(|(index, skill)| (SkillId(index as u32), skill))
     }
 
+    pub(crate) fn with_shadowed(&self) -> impl Iterator<Item = &Skill> {
+        self.skills.iter().chain(&self.shadowed)
+    }
+
+    pub(crate) fn root_label(&self, skill: &Skill) -> &str {
+        self.layout.roots.get(skill.root).map_or("", |root| &root.label)
+    }
+
+    /// The skill's folder from its root on, with forward slashes.
+    pub(crate) fn relative_folder(&self, skill: &Skill) -> String {
+        let root = self.layout.roots.get(skill.root);
+        let relative = root.and_then(|root| skill.path.parent()?.strip_prefix(&root.folder).ok());
+        match relative.filter(|relative| !relative.as_os_str().is_empty()) {
+            Some(relative) => relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"),
+            None => skill.name.to_string(),
+        }
+    }
+
     /// What was skipped or repaired while loading.
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics

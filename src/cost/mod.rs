@@ -19,7 +19,7 @@ pub(crate) use usage::Usage;
 use crate::catalog::{Catalog, Tier};
 use crate::fixture::Case;
 use crate::record::{Cost, Record};
-use crate::runtime::{self, Cap, Profile};
+use crate::runtime::{self, Cap};
 use crate::text::{count, percent, thousands};
 use crate::{Error, file};
 
@@ -95,14 +95,14 @@ pub(crate) struct Basis {
 
 impl Basis {
     fn of(counter: &TokenCounter<'_>, catalog: &Catalog) -> Self {
-        let profile = counter.runtime.profile;
+        let profile = &counter.runtime.profile;
         Self {
             version: 1,
             path: file::display(&catalog.layout.path),
             skills: catalog.skills.len(),
-            runtime: profile.name(),
-            profile: profile.describes(),
-            estimate: profile.is_estimate(),
+            runtime: profile.name,
+            profile: profile.describes,
+            estimate: profile.is_estimate,
             tokenizer: counter.tokenizer,
         }
     }
@@ -169,14 +169,12 @@ pub(crate) fn headline(
             thousands(tokens_per_turn)
         ),
     });
-    if counter.runtime.profile == Profile::ClaudeCode {
-        notes.push("Claude's tokenizer is not public, so these counts approximate it.".to_owned());
-    }
+    notes.extend(counter.runtime.profile.token_caveat.map(str::to_owned));
     let rows = rows.into_iter().chain([(Strategy::Resolver, resolver), (Strategy::Tiered, tiered)]);
     Ok(Cost {
-        runtime: counter.runtime.profile.name().to_owned(),
+        runtime: counter.runtime.profile.name.to_owned(),
         tokenizer: counter.tokenizer.to_string(),
-        estimate: counter.runtime.profile.is_estimate(),
+        estimate: counter.runtime.profile.is_estimate,
         tokens_per_turn,
         strategies: rows.map(|(strategy, load)| load.summary(strategy)).collect(),
         notes: vec![notes.join(" ")],

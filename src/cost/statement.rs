@@ -102,7 +102,7 @@ pub(crate) struct Cuts<'a> {
     pub limit: String,
     pub dropped: Vec<&'a str>,
     pub shortened: Vec<Shortened<'a>>,
-    /// OpenClaw loads only so many skills from a folder, and one here has more.
+    /// The agent loads only so many skills from a folder, and one here has more.
     pub load_limit: Option<usize>,
 }
 

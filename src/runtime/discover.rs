@@ -1,48 +1,46 @@
 //! Which folders a runtime searches for skills.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::host::strings;
-use super::{Profile, Runtime, Settings};
+use super::{Runtime, Settings};
 use crate::catalog::{Catalog, Layout, Root, Skill, files_in};
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::{Error, file};
 
-const RESERVED_PREFIX: &str = "typeclaw-";
+/// The label of a folder that settings add.
+pub(super) const EXTRA: &str = "extra";
 
 /// The places that `pattern` names. The home folder has none without `--user`.
-pub(super) fn expand(pattern: &str, base: &Path, settings: &Settings) -> Vec<(String, PathBuf)> {
+pub(super) fn expand(pattern: &str, base: &Path, settings: &Settings) -> Vec<Root> {
     if let Some(in_home) = pattern.strip_prefix("~/") {
         let home = std::env::home_dir().filter(|_| settings.user);
-        return home.map(|home| (pattern.to_owned(), home.join(in_home))).into_iter().collect();
+        return home.map(|home| Root::new(home.join(in_home), pattern)).into_iter().collect();
     }
     let Some((before, after)) = pattern.split_once("/*/") else {
-        return vec![(pattern.to_owned(), base.join(pattern))];
+        return vec![Root::new(base.join(pattern), pattern)];
     };
     let each = files_in(&base.join(before), |name| !name.starts_with('.')).into_iter();
-    each.map(|folder| (format!("{before}/{}/{after}", file::name(&folder)), folder.join(after))).collect()
+    each.map(|folder| Root::new(folder.join(after), &pattern.replacen('*', &file::name(&folder), 1)))
+        .collect()
 }
 
 impl Runtime<'_> {
     /// Replaces the usual folders of `layout` with this runtime's.
     pub(super) fn arrange(&self, layout: &mut Layout) -> Result<Vec<Diagnostic>, Error> {
-        let in_home = |root: &Root| root.label.starts_with("~/");
         let mut usual = std::mem::take(&mut layout.roots);
-        let mut own: Vec<_> = (self.profile.facts().folders.iter())
+        let mut own: Vec<_> = (self.profile.folders.iter())
             .flat_map(|pattern| expand(pattern, &layout.base, self.settings))
-            .filter(|(_, folder)| folder.is_dir())
-            .map(|(label, folder)| Root { folder, label })
+            .filter(|root| root.folder.is_dir())
             .collect();
+        let is_read = |root: &Root| own.iter().any(|own| own.folder == root.folder);
         let is_repository = !layout.focused && layout.base == layout.path;
         let mut diagnostics = Vec::new();
-        if self.is_named() && is_repository && !own.iter().all(in_home) {
-            usual
-                .retain(|root| root.folder != layout.path && own.iter().all(|own| own.folder != root.folder));
+        if self.is_named() && is_repository && !own.iter().all(Root::is_in_home) {
+            usual.retain(|root| root.folder != layout.path && !is_read(root));
             diagnostics.extend(usual.iter().map(|root| self.foreign_folder(root, "not searched")));
         } else {
             if self.is_named() {
                 // Around one skill, the repository's other folders compete only if this runtime reads them.
-                let is_read = |root: &Root| own.iter().any(|own| own.folder == root.folder);
                 let real = |folder: &Path| dunce::canonicalize(folder).unwrap_or_default();
                 let holds_path = |root: &Root| real(&layout.path).starts_with(real(&root.folder));
                 usual.retain(|root| !layout.focused || holds_path(root) || is_read(root));
@@ -54,8 +52,9 @@ impl Runtime<'_> {
                 }
             }
             // The project takes the place of the runtime's project folders among the home folders.
-            let place = usize::from(self.profile == Profile::ClaudeCode && own.first().is_some_and(in_home));
-            own.retain(in_home);
+            own.retain(Root::is_in_home);
+            let leading = || self.profile.folders.iter().take_while(|folder| folder.starts_with("~/"));
+            let place = own.partition_point(|root| leading().any(|folder| *folder == root.label));
             own.splice(place..place, usual);
         }
         own.extend(self.extra_roots(&layout.base)?);
@@ -63,10 +62,10 @@ impl Runtime<'_> {
         Ok(diagnostics)
     }
 
-    /// Which of the runtime's folders a PATH is, such as TypeClaw's `memory/skills`.
+    /// Which of the runtime's folders a PATH is, such as `memory/skills`.
     fn label_of(&self, root: &Root) -> String {
         let real = dunce::canonicalize(&root.folder).unwrap_or_default();
-        let known = self.profile.facts().folders.iter().filter(|folder| real.ends_with(folder));
+        let known = self.profile.folders.iter().filter(|folder| real.ends_with(folder));
         match known.max_by_key(|folder| folder.len()) {
             Some(folder) => (*folder).to_owned(),
             None if root.label == "skills" => String::new(),
@@ -78,8 +77,8 @@ impl Runtime<'_> {
         Diagnostic::note(
             Code::NotSearched,
             Source::of(&root.folder),
-            format!("{fate}: {} does not look in this folder", self.profile.name()),
-            format!("Move the skills to {}, or pass this folder as PATH.", self.profile.facts().usual_folder),
+            format!("{fate}: {} does not look in this folder", self.profile.name),
+            format!("Move the skills to {}, or pass this folder as PATH.", self.profile.usual_folder),
         )
     }
 
@@ -88,87 +87,34 @@ impl Runtime<'_> {
             let problem = format!("`extra_dirs` names {}, which is not a folder", file::display(missing));
             return Err(Error::usage(problem, "Correct it under [runtime] in routeval.toml."));
         }
-        let configured = match self.profile {
-            Profile::OpenClaw if self.is_named() => self.host.get(["skills", "load", "extraDirs"]),
-            Profile::Hermes => self.host.get(["skills", "external_dirs"]),
-            _ => &serde_json::Value::Null,
-        };
+        let key = self.profile.folders_key.filter(|_| self.is_named());
         // An absolute path belongs to one machine, as the home folder does.
-        let folders = strings(configured)
+        let folders = (key.into_iter().flat_map(|key| self.host.strings(key)))
             .filter(|folder| self.settings.user || Path::new(folder).is_relative())
             .flat_map(|folder| expand(folder, base, self.settings))
-            .map(|(_, folder)| folder)
-            .chain(self.settings.extra_dirs.iter().cloned());
-        let label = if self.profile == Profile::TypeClaw { "plugins" } else { "extra" };
-        Ok(folders.map(|folder| Root { folder, label: label.to_owned() }).collect())
+            .map(|root| root.folder);
+        Ok(folders.chain(self.settings.extra_dirs.clone()).map(|folder| Root::new(folder, EXTRA)).collect())
     }
 
     /// What a cost report calls the place that `skill` comes from.
     pub(crate) fn source_of<'a>(&self, catalog: &'a Catalog, skill: &Skill) -> &'a str {
-        match (self.profile, label(catalog, skill)) {
-            (Profile::TypeClaw, label) if label.ends_with("src/skills") => "bundled",
-            (Profile::TypeClaw, label) if label.starts_with("plugins") => "plugins",
-            (_, "") => "skills",
-            (_, label) => label,
-        }
+        let label = catalog.root_label(skill);
+        self.agent.source_name(label).unwrap_or(if label.is_empty() { "skills" } else { label })
     }
 
-    /// The folder that a listing shows `skill` under. It is the same on every machine.
-    pub(super) fn shown_root(&self, catalog: &Catalog, skill: &Skill) -> String {
-        let facts = self.profile.facts();
-        match (&self.settings.path_prefix, label(catalog, skill)) {
-            (Some(prefix), _) => prefix.trim_end_matches('/').to_owned(),
-            (_, label) if label.starts_with("~/") && self.profile == Profile::OpenClaw => label.to_owned(),
-            (_, label) if label.starts_with("~/") => label.replacen('~', "/home/user", 1),
-            (_, label)
-                if self.is_named() && (facts.folders.contains(&label) || label.starts_with("plugins/")) =>
-            {
-                format!("{}/{label}", facts.workspace)
+    /// How a listing shows the skills folder with this label. It is the same on every machine.
+    pub(super) fn shown_root(&self, label: &str) -> String {
+        let profile = &self.profile;
+        let is_own = |folder: &&str| {
+            *folder == label || folder.split_once('*').is_some_and(|(start, _)| label.starts_with(start))
+        };
+        match &self.settings.path_prefix {
+            Some(prefix) => prefix.trim_end_matches('/').to_owned(),
+            None if label.starts_with("~/") => label.replacen('~', profile.home.unwrap_or("/home/user"), 1),
+            None if self.is_named() && profile.folders.iter().any(is_own) => {
+                format!("{}/{label}", profile.workspace)
             }
-            _ => format!("{}/{}", facts.workspace, facts.usual_folder),
+            None => format!("{}/{}", profile.workspace, profile.usual_folder),
         }
-    }
-
-    pub(super) fn typeclaw_lints(&self, catalog: &Catalog) -> Vec<Diagnostic> {
-        let mut diagnostics = Vec::new();
-        for skill in catalog.skills.iter().chain(&catalog.shadowed) {
-            if label(catalog, skill) == "skills" {
-                diagnostics.push(Diagnostic::warning(
-                    Code::UnsupportedSkillsFolder,
-                    skill.source.clone(),
-                    format!(
-                        "`{}` is in the agent's skills/ folder, which TypeClaw does not support",
-                        skill.name
-                    ),
-                    "Move it to .agents/skills.",
-                ));
-            }
-            let mut names = [Some(skill.name()), skill.alias.as_deref()].into_iter().flatten();
-            if let Some(name) = names.find(|name| name.starts_with(RESERVED_PREFIX))
-                && self.source_of(catalog, skill) != "bundled"
-            {
-                diagnostics.push(Diagnostic::warning(
-                    Code::ReservedPrefix,
-                    skill.source_of("name"),
-                    format!("`{name}` starts with `{RESERVED_PREFIX}`, which is reserved for bundled skills"),
-                    "Rename the skill, so that no TypeClaw release can take its name.",
-                ));
-            }
-        }
-        diagnostics
-    }
-}
-
-pub(super) fn label<'a>(catalog: &'a Catalog, skill: &Skill) -> &'a str {
-    catalog.layout.roots.get(skill.root).map_or("", |root| &root.label)
-}
-
-/// The skill's folder from its root on, with forward slashes.
-pub(super) fn relative_folder(catalog: &Catalog, skill: &Skill) -> String {
-    let root = catalog.layout.roots.get(skill.root);
-    let relative = root.and_then(|root| skill.path.parent()?.strip_prefix(&root.folder).ok());
-    match relative.filter(|relative| !relative.as_os_str().is_empty()) {
-        Some(relative) => relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"),
-        None => skill.name.to_string(),
     }
 }

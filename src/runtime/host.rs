@@ -12,18 +12,6 @@ const REMEDY: &str = "Correct the runtime's settings file; it decides which skil
 /// How many files one settings file may pull in through `$include`.
 const MAX_INCLUDES: usize = 32;
 
-/// The limits that a profile reads. One that is no number must not pass for the default.
-const NUMBERS: [&str; 8] = [
-    "skills.limits.maxSkillsInPrompt",
-    "skills.limits.maxSkillsPromptChars",
-    "skills.limits.maxSkillFileBytes",
-    "skills.limits.maxSkillsLoadedPerSource",
-    "skills.max_context_tokens",
-    "skillListingMaxDescChars",
-    "skillListingBudgetFraction",
-    "env.SLASH_COMMAND_TOOL_CHAR_BUDGET",
-];
-
 #[derive(Debug, Default)]
 pub(super) struct HostSettings {
     tree: Value,
@@ -32,17 +20,14 @@ pub(super) struct HostSettings {
 
 impl HostSettings {
     /// A later file overrides an earlier one, key by key.
-    pub(super) fn read(files: Vec<PathBuf>) -> Result<Self, Error> {
+    pub(super) fn read(files: Vec<PathBuf>, number_keys: &[&str]) -> Result<Self, Error> {
         let mut settings = Self::default();
         for path in files {
             merge(&mut settings.tree, read(&path, &mut { MAX_INCLUDES })?);
-            let is_wrong =
-                |key: &&str| !settings.get(key.split('.')).is_null() && settings.number(key).is_none();
-            if let Some(key) = NUMBERS.into_iter().find(is_wrong) {
-                return Err(Error::usage(
-                    format!("{}: `{key}` is not a number from 0 up", file::display(&path)),
-                    REMEDY,
-                ));
+            let is_wrong = |key: &&&str| !settings.get(key).is_null() && settings.number(key).is_none();
+            if let Some(key) = number_keys.iter().find(is_wrong) {
+                let problem = format!("{}: `{key}` is not a number from 0 up", file::display(&path));
+                return Err(Error::usage(problem, REMEDY));
             }
             settings.files.push(path);
         }
@@ -50,12 +35,16 @@ impl HostSettings {
     }
 
     /// Null when it is not set.
-    pub(super) fn get<'a>(&self, keys: impl IntoIterator<Item = &'a str>) -> &Value {
-        keys.into_iter().fold(&self.tree, |value, key| &value[key])
+    pub(super) fn get(&self, dotted: &str) -> &Value {
+        dotted.split('.').fold(&self.tree, |value, key| &value[key])
+    }
+
+    pub(super) fn strings(&self, dotted: &str) -> impl Iterator<Item = &str> {
+        strings(self.get(dotted))
     }
 
     pub(super) fn number(&self, dotted: &str) -> Option<f64> {
-        let value = self.get(dotted.split('.'));
+        let value = self.get(dotted);
         value.as_f64().or_else(|| value.as_str()?.parse().ok()).filter(|number| *number >= 0.0)
     }
 
@@ -65,7 +54,7 @@ impl HostSettings {
 }
 
 /// The strings of a list; one string counts as a list.
-pub(super) fn strings(value: &Value) -> impl Iterator<Item = &str> {
+fn strings(value: &Value) -> impl Iterator<Item = &str> {
     value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().filter_map(Value::as_str)
 }
 
@@ -76,20 +65,16 @@ fn read(path: &Path, includes_left: &mut usize) -> Result<Value, Error> {
     let mut tree = match path.extension().and_then(|extension| extension.to_str()) {
         _ if text.trim().is_empty() => Value::Null,
         Some("toml") => toml::from_str(&text).map_err(|error| {
-            invalid(
-                text::LineIndex::new(&text).line(error.span().map_or(0, |span| span.start)),
-                error.message(),
-            )
+            let start = error.span().map_or(0, |span| span.start);
+            invalid(text::LineIndex::new(&text).line(start), error.message())
         })?,
         Some("yaml" | "yml") => {
             from_yaml(&yaml::parse(&text, 1).map_err(|error| invalid(error.line(), &error.to_string()))?)
         }
         _ if nests_too_deep(&text) => return Err(invalid(1, "it nests too deep")),
         _ => json5::from_str(&text).map_err(|error| {
-            invalid(
-                error.position().map_or(1, |at| at.line as u32 + 1),
-                &format!("this is not JSON5: {error}"),
-            )
+            let line = error.position().map_or(1, |at| at.line as u32 + 1);
+            invalid(line, &format!("this is not JSON5: {error}"))
         })?,
     };
     expand_includes(&mut tree, path, includes_left)?;

@@ -1,14 +1,12 @@
 //! The manifest: some skills in a runtime's layout, with or without its budget.
 
-mod codex;
-mod lines;
-mod xml;
-
 use std::borrow::Cow;
 
-use super::discover::relative_folder;
-use super::{Profile, Runtime};
-use crate::catalog::{Catalog, Skill};
+use rayon::prelude::*;
+
+use super::Runtime;
+use crate::catalog::{Catalog, Skill, Tier};
+use crate::text::escape_xml;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Cap {
@@ -28,14 +26,16 @@ pub(crate) struct Fixed {
 #[derive(Debug, Clone)]
 pub(crate) struct Entry<'a> {
     pub skill: &'a Skill,
-    name: &'a str,
+    pub name: &'a str,
     /// As the model sees it.
     pub description: Cow<'a, str>,
     /// The budget took some of the description, or all of it.
     pub shortened: bool,
-    root: String,
+    /// The label of the skills folder that it was found in, and that folder as the listing shows it.
+    pub label: &'a str,
+    pub root: String,
     /// The skill's folder, from `root` on.
-    folder: String,
+    pub folder: String,
 }
 
 #[derive(Debug, Default)]
@@ -58,12 +58,26 @@ impl Listing<'_> {
 }
 
 impl Entry<'_> {
-    fn path(&self) -> String {
+    pub(super) fn is_listed(&self) -> bool {
+        self.skill.tier == Tier::A
+    }
+
+    /// How the skill's folder ends where settings name it.
+    pub(super) fn settings_path(&self) -> String {
+        format!("{}/{}", if self.label.contains("skills") { self.label } else { "skills" }, self.folder)
+    }
+
+    pub(super) fn line(&self) -> String {
+        let colon = if self.description.is_empty() { "" } else { ": " };
+        format!("- {}{colon}{}", self.name, self.description)
+    }
+
+    pub(super) fn path(&self) -> String {
         format!("{}/{}/SKILL.md", self.root, self.folder)
     }
 
     /// Cuts a description of over `limit` characters to that length, `ellipsis` included.
-    fn cut(&mut self, limit: usize, ellipsis: &str) {
+    pub(super) fn cut(&mut self, limit: usize, ellipsis: &str) {
         if self.description.chars().nth(limit).is_some() {
             let kept = self.description.chars().take(limit.saturating_sub(ellipsis.chars().count()));
             self.description = kept.chain(ellipsis.chars().take(limit)).collect::<String>().into();
@@ -77,7 +91,7 @@ pub(crate) fn utf16_length(text: &str) -> usize {
     if text.is_ascii() { text.len() } else { text.encode_utf16().count() }
 }
 
-fn on_one_line(text: &str) -> String {
+pub(super) fn on_one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
@@ -87,47 +101,43 @@ pub(crate) fn largest(range: std::ops::RangeInclusive<usize>, fits: impl Fn(usiz
     candidates.partition_point(|candidate| fits(*candidate)).checked_sub(1).map(|last| candidates[last])
 }
 
+/// The `<available_skills>` element, with one `<skill>` an entry.
+pub(super) fn xml(entries: &[Entry<'_>]) -> String {
+    if entries.is_empty() {
+        return String::new();
+    }
+    let block = |entry: &Entry<'_>| {
+        let description = match &*entry.description {
+            "" => String::new(),
+            text => format!("    <description>{}</description>\n", escape_xml(text)),
+        };
+        let (name, path) = (escape_xml(entry.name), escape_xml(&entry.path()));
+        format!(
+            "  <skill>\n    <name>{name}</name>\n{description}    <location>{path}</location>\n  </skill>\n"
+        )
+    };
+    let blocks: String = entries.par_iter().with_min_len(1024).map(block).collect();
+    format!("<available_skills>\n{blocks}</available_skills>")
+}
+
 impl Runtime<'_> {
     /// The listing of `skills`, which come from `catalog`, whatever their tier.
     pub(crate) fn list<'a>(
         &self,
-        catalog: &Catalog,
+        catalog: &'a Catalog,
         skills: impl IntoIterator<Item = &'a Skill>,
         cap: Cap,
     ) -> Listing<'a> {
-        let entry = |skill: &'a Skill| Entry {
-            skill,
-            name: self.listed_name(skill),
-            description: self.listed_description(skill),
-            shortened: false,
-            root: self.shown_root(catalog, skill),
-            folder: relative_folder(catalog, skill),
-        };
-        let entries: Vec<_> = skills.into_iter().map(entry).collect();
-        match self.profile {
-            Profile::AgentSkills => xml::reference(entries),
-            _ if entries.is_empty() => Listing::default(),
-            Profile::OpenClaw => xml::openclaw(self, entries, cap),
-            Profile::Pi | Profile::TypeClaw => xml::pi(entries),
-            Profile::Codex => codex::list(self, entries, cap),
-            Profile::ClaudeCode => lines::claude_code(self, entries, cap),
-            Profile::Hermes => lines::hermes(self, entries, cap),
+        let entries: Vec<_> = skills.into_iter().map(|skill| self.entry(catalog, skill)).collect();
+        if entries.is_empty() && !self.profile.lists_when_empty {
+            return Listing::default();
         }
+        self.agent.list(self, entries, cap)
     }
 
-    pub(super) fn listed_name<'a>(&self, skill: &'a Skill) -> &'a str {
-        skill.alias.as_deref().filter(|_| self.profile != Profile::ClaudeCode).unwrap_or(skill.name())
-    }
-
-    fn listed_description<'a>(&self, skill: &'a Skill) -> Cow<'a, str> {
-        match self.profile {
-            Profile::ClaudeCode if self.host.get(["skillOverrides", skill.name()]) == "name-only" => {
-                "".into()
-            }
-            Profile::ClaudeCode => lines::claude_code_description(skill),
-            Profile::Codex => on_one_line(&skill.description).into(),
-            Profile::Hermes => skill.description.trim_matches(['"', '\'']).into(),
-            _ => skill.description.as_str().into(),
-        }
+    pub(super) fn entry<'a>(&self, catalog: &'a Catalog, skill: &'a Skill) -> Entry<'a> {
+        let (name, description) = (self.agent.listed_name(skill), skill.description().into());
+        let (label, folder) = (catalog.root_label(skill), catalog.relative_folder(skill));
+        Entry { skill, name, description, shortened: false, label, root: self.shown_root(label), folder }
     }
 }

@@ -1,10 +1,10 @@
 //! What does each agent runtime show its model?
 
+mod agents;
 mod discover;
 mod host;
 mod listing;
 mod patch;
-mod profile;
 mod resolver;
 mod settings;
 mod visibility;
@@ -15,21 +15,23 @@ use foldhash::HashMap;
 
 pub(crate) use listing::{Cap, Fixed, Listing, largest, utf16_length};
 pub(crate) use patch::SettingsPatch;
-pub(crate) use profile::{Profile, names};
 pub(crate) use resolver::{resolver_row, resolver_text};
 pub(crate) use settings::Settings;
 
-use crate::Error;
 use crate::catalog::{Catalog, Layout, Origin, Skill, Tier, distinct_paths};
 use crate::diagnostic::{Code, Diagnostic};
+use crate::{Error, text};
+use agents::{AGENTS, Agent, Profile};
 use host::HostSettings;
 
-/// How many skills OpenClaw loads from one folder, before it looks at which are enabled.
-const OPENCLAW_LOAD_LIMIT: usize = 200;
+/// Every value of `--runtime`, the default first.
+pub(crate) fn names() -> Vec<&'static str> {
+    AGENTS.iter().map(|agent| agent.profile().name).collect()
+}
 
-/// A profile with its settings. When none is named, OpenClaw's layout serves.
-#[derive(Debug)]
+/// An agent with its settings.
 pub(crate) struct Runtime<'a> {
+    agent: &'static dyn Agent,
     pub profile: Profile,
     settings: &'a Settings,
     host: HostSettings,
@@ -38,13 +40,19 @@ pub(crate) struct Runtime<'a> {
 impl<'a> Runtime<'a> {
     /// Reads the runtime's own settings files for the library in `layout`.
     pub(crate) fn new(layout: &Layout, settings: &'a Settings) -> Result<Self, Error> {
-        let profile = settings.name.as_deref().map_or(Ok(Profile::OpenClaw), Profile::named)?;
-        let found = (profile.facts().settings_files.iter())
+        let name = settings.name.as_deref().unwrap_or(AGENTS[0].profile().name);
+        let Some(&agent) = AGENTS.iter().find(|agent| agent.profile().name.eq_ignore_ascii_case(name)) else {
+            let remedy =
+                format!("{}The runtimes are {}.", text::did_you_mean(name, names()), names().join(", "));
+            return Err(Error::usage(format!("there is no runtime named `{name}`"), remedy));
+        };
+        let profile = agent.profile();
+        let found = (profile.settings_files.iter())
             .flat_map(|pattern| discover::expand(pattern, &layout.base, settings))
-            .map(|(_, path)| path)
+            .map(|place| place.folder)
             .filter(|path| path.is_file());
         let files = settings.config.clone().map_or_else(|| distinct_paths(found), |file| vec![file]);
-        Ok(Self { profile, settings, host: HostSettings::read(files)? })
+        Ok(Self { agent, host: HostSettings::read(files, profile.number_keys)?, profile, settings })
     }
 
     pub(crate) fn is_named(&self) -> bool {
@@ -62,16 +70,12 @@ impl<'a> Runtime<'a> {
 
     /// Tier A's listing. It holds a shadowed skill too where the runtime would.
     pub(crate) fn manifest<'c>(&self, catalog: &'c Catalog, cap: Cap) -> Listing<'c> {
-        let skills = catalog.skills.iter().chain(&catalog.shadowed);
-        self.list(catalog, skills.filter(|skill| skill.tier == Tier::A), cap)
+        self.list(catalog, catalog.with_shadowed().filter(|skill| skill.tier == Tier::A), cap)
     }
 
-    /// OpenClaw's limit on the skills of one folder, if a folder has more.
+    /// The agent's limit on the skills of one folder, if a folder has more.
     pub(crate) fn load_limit_passed(&self, catalog: &Catalog) -> Option<usize> {
-        let limit = self.host.size("skills.limits.maxSkillsLoadedPerSource").unwrap_or(OPENCLAW_LOAD_LIMIT);
-        let in_root = |root| catalog.skills.iter().filter(|skill| skill.root == root).count();
-        let passed = (0..catalog.layout.roots.len()).any(|root| in_root(root) > limit);
-        (self.profile == Profile::OpenClaw && passed).then_some(limit)
+        self.agent.load_limit_passed(self, catalog)
     }
 
     /// What is left of `catalog` for the model to choose from.
@@ -109,9 +113,7 @@ pub(crate) fn load(path: &Path, settings: &Settings) -> Result<Catalog, Error> {
     let mut diagnostics = runtime.arrange(&mut layout)?;
     let mut catalog = Catalog::load_from(layout)?;
     runtime.assign_tiers(&mut catalog)?;
-    if runtime.profile == Profile::TypeClaw {
-        diagnostics.extend(runtime.typeclaw_lints(&catalog));
-    }
+    runtime.agent.warn(&catalog, &mut diagnostics);
     // The runtime's reason for skipping a folder replaces the general one.
     let is_explained =
         |old: &Diagnostic| diagnostics.iter().any(|new| (&new.code, &new.source) == (&old.code, &old.source));

@@ -2,6 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::listing::on_one_line;
 use crate::catalog::{Catalog, Skill, SkillId, Trigger, resolver};
 
 /// The rows that lead to `skills`. A skill that nothing leads to gets none.
@@ -59,7 +60,7 @@ pub(crate) fn resolver_row(skill: &Skill, dispatches: &[&str]) -> String {
 
 /// The phrase on one line. One that holds the resolver's own syntax is reduced to its words.
 fn written(trigger: &Trigger) -> String {
-    let phrase = trigger.phrase.split_whitespace().collect::<Vec<_>>().join(" ");
+    let phrase = on_one_line(&trigger.phrase);
     let points = ["→", "->", "=>"].iter().any(|arrow| phrase.contains(arrow))
         && (phrase.contains('`') || phrase.to_ascii_lowercase().contains("skill.md"));
     if points || ["<!--", "(dispatcher for:", "\\|"].iter().any(|syntax| phrase.contains(syntax)) {

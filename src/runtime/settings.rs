@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use crate::yaml::Node;
+
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Settings {
@@ -38,17 +40,6 @@ pub(crate) enum Os {
     Windows,
 }
 
-impl Os {
-    /// Every name that frontmatter has for it.
-    pub(super) fn names(self) -> &'static [&'static str] {
-        match self {
-            Self::Linux => &["linux"],
-            Self::Macos => &["macos", "darwin"],
-            Self::Windows => &["windows", "win32"],
-        }
-    }
-}
-
 /// Limits that replace the runtime's own.
 #[derive(Debug, Clone, Copy, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -76,6 +67,17 @@ pub(crate) struct Tiers {
 }
 
 impl Settings {
+    /// Whether a frontmatter's list of systems, if it has one, holds the system that skills are gated on.
+    pub(super) fn allows_os(&self, systems: Option<&Node>) -> bool {
+        let names: &[&str] = match (self.os, self.user.then_some(std::env::consts::OS)) {
+            (Some(Os::Macos), _) | (None, Some("macos")) => &["macos", "darwin"],
+            (Some(Os::Windows), _) | (None, Some("windows")) => &["windows", "win32"],
+            _ => &["linux"],
+        };
+        let mut systems = systems.into_iter().flat_map(Node::items).filter_map(Node::text).peekable();
+        systems.peek().is_none() || systems.any(|system| names.contains(&&*system.to_lowercase()))
+    }
+
     pub(crate) fn resolve_paths(&mut self, config_folder: &Path) {
         for relative in self.config.iter_mut().chain(&mut self.extra_dirs) {
             *relative = config_folder.join(&relative);

@@ -1,0 +1,38 @@
+//! The reference implementation of Agent Skills: what `skills-ref to-prompt` prints.
+
+use super::{Agent, Cap, Catalog, Entry, Listing, Profile, Runtime, Skill};
+use crate::runtime::visibility::{invalid_yaml, no_description};
+use crate::text::escape_xml;
+
+pub(super) struct AgentSkills;
+
+impl Agent for AgentSkills {
+    fn profile(&self) -> Profile {
+        Profile {
+            name: "agentskills",
+            describes: "skills-ref at 69ef37e",
+            workspace: "/workspace",
+            usual_folder: ".agents/skills",
+            folders: &[".agents/skills", "skills", "~/.agents/skills"],
+            lists_when_empty: true,
+            ..Profile::default()
+        }
+    }
+
+    fn list<'a>(&self, _: &Runtime<'_>, entries: Vec<Entry<'a>>, _: Cap) -> Listing<'a> {
+        let escape = |text: &str| escape_xml(text).replace("&apos;", "&#x27;");
+        let mut text = "<available_skills>\n".to_owned();
+        for entry in &entries {
+            let (name, description, path) = (escape(entry.name), escape(&entry.description), entry.path());
+            text += &format!(
+                "<skill>\n<name>\n{name}\n</name>\n<description>\n{description}\n</description>\n\
+                 <location>\n{path}\n</location>\n</skill>\n"
+            );
+        }
+        Listing { text: text + "</available_skills>", entries, ..Listing::default() }
+    }
+
+    fn obstacle(&self, _: &Runtime<'_>, _: &Catalog, skill: &Skill) -> Option<String> {
+        no_description(skill).or_else(|| invalid_yaml(skill))
+    }
+}

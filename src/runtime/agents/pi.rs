@@ -1,0 +1,62 @@
+//! pi: XML in the order of discovery, with no budget.
+
+use globset::{GlobBuilder, GlobSet};
+use serde_json::{Value, json};
+
+use super::{Agent, Cap, Catalog, Entry, Fixed, Listing, Profile, Runtime, SettingsPatch, Skill};
+use crate::runtime::listing::xml;
+use crate::runtime::visibility::{invalid_yaml, manual_only, no_description};
+
+pub(super) struct Pi;
+
+impl Agent for Pi {
+    fn profile(&self) -> Profile {
+        Profile {
+            name: "pi",
+            describes: "pi 1.10.0",
+            workspace: "/workspace",
+            usual_folder: ".pi/skills",
+            folders: &[".pi/skills", ".agents/skills", "~/.pi/agent/skills", "~/.agents/skills"],
+            settings_files: &["~/.pi/agent/settings.json", ".pi/settings.json"],
+            ..Profile::default()
+        }
+    }
+
+    fn list<'a>(&self, _: &Runtime<'_>, mut entries: Vec<Entry<'a>>, _: Cap) -> Listing<'a> {
+        entries.sort_by(|a, b| (a.skill.root, &a.skill.path).cmp(&(b.skill.root, &b.skill.path)));
+        let text = format!("<skills>\n{}\n</skills>", xml(&entries));
+        Listing { text, fixed: Fixed { chars: 264, tokens: 49 }, entries, ..Listing::default() }
+    }
+
+    fn obstacle(&self, _: &Runtime<'_>, _: &Catalog, skill: &Skill) -> Option<String> {
+        manual_only(skill, &["true"]).or_else(|| no_description(skill)).or_else(|| invalid_yaml(skill))
+    }
+
+    /// In `skills`, `!glob` excludes, `+path` brings back, and `-path` overrules both.
+    fn keep_enabled(&self, runtime: &Runtime<'_>, entries: &mut Vec<Entry<'_>>) {
+        let [excluded, restored, removed] = ['!', '+', '-'].map(|sign| rules(runtime, sign));
+        entries.retain(|entry| {
+            let folder = entry.settings_path();
+            !removed.is_match(&folder) && (!excluded.is_match(&folder) || restored.is_match(&folder))
+        });
+    }
+
+    fn patch(&self, _: &Runtime<'_>, _: &Catalog, entries: &[Entry<'_>]) -> Option<SettingsPatch> {
+        let unlisted = entries.iter().filter(|entry| !entry.is_listed());
+        let rules: Value = unlisted.map(|entry| format!("-skills/{}", entry.folder)).collect();
+        Some(SettingsPatch::json("settings.fragment.json", ".pi/settings.json", &json!({"skills": rules})))
+    }
+}
+
+/// The rules with this sign. Each matches the end of a skill's folder.
+fn rules(runtime: &Runtime<'_>, sign: char) -> GlobSet {
+    let glob = |path: &str| GlobBuilder::new(&format!("**/{path}")).literal_separator(true).build().ok();
+    let paths = runtime.host.strings("skills").filter_map(|rule| rule.strip_prefix(sign));
+    let globs = paths
+        .map(|path| path.trim_start_matches("./").trim_end_matches("/SKILL.md").trim_end_matches('/'))
+        // `group/**` holds the SKILL.md of `group` itself too.
+        .flat_map(|path| [Some(path), path.strip_suffix("/**")].into_iter().flatten())
+        .filter(|path| !path.is_empty())
+        .filter_map(|path| glob(path).filter(|_| sign == '!').or_else(|| glob(&globset::escape(path))));
+    GlobSet::new(globs.collect::<Vec<_>>()).unwrap_or_default()
+}
