@@ -3,6 +3,7 @@
 mod discover;
 mod flow;
 mod frontmatter;
+mod name;
 mod negation;
 pub(crate) mod resolver;
 mod skill;
@@ -12,16 +13,17 @@ mod walk;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashMapExt};
+use foldhash::HashMap;
 use rayon::prelude::*;
 
 pub(crate) use discover::{Layout, Root, distinct_paths};
+pub(crate) use name::name_in_label;
 pub(crate) use skill::{Field, Origin, Passage, Tier, Trigger};
 pub use skill::{Skill, SkillId};
 pub(crate) use walk::{files_in, is_fixture_name};
 
 use crate::diagnostic::{Code, Diagnostic, Source};
-use crate::{Error, file, text};
+use crate::{Error, file};
 use resolver::Resolver;
 
 /// A skill library, loaded.
@@ -64,7 +66,7 @@ impl Catalog {
         }
         let (skills, shadowed) = settle_name_clashes(skills, &mut diagnostics);
         let mut catalog = Self {
-            spellings: spellings(&skills),
+            spellings: name::spellings(&skills),
             skills,
             shadowed,
             resolvers: Vec::new(),
@@ -94,7 +96,7 @@ impl Catalog {
     pub(crate) fn with_skills(&self, mut skills: Vec<Skill>) -> Self {
         skills.sort_by(|a, b| a.name.cmp(&b.name));
         Self {
-            spellings: spellings(&skills),
+            spellings: name::spellings(&skills),
             skills,
             shadowed: Vec::new(),
             resolvers: self.resolvers.clone(),
@@ -144,47 +146,6 @@ impl Catalog {
     pub(crate) fn skill(&self, id: SkillId) -> &Skill {
         &self.skills[id.index()]
     }
-
-    /// The skill that `label` means: its name or alias in any case, `name.md`, or a path to it.
-    pub fn find(&self, label: &str) -> Option<SkillId> {
-        let exact = |name: &str| self.skills.binary_search_by(|skill| (*skill.name).cmp(name)).ok();
-        let by_name = |name: &str| {
-            exact(name)
-                .map(|index| SkillId(index as u32))
-                .or_else(|| self.spellings.get(&text::normalize(name)).copied())
-        };
-        by_name(label).or_else(|| by_name(name_in_label(label)))
-    }
-
-    /// "Did you mean `x`? " for a label that [`find`](Self::find) does not know.
-    pub(crate) fn did_you_mean(&self, label: &str) -> String {
-        // In a huge library only the names that sort nearby are compared, or many slips would cost the square.
-        const NEARBY: usize = 1000;
-        let name = name_in_label(label);
-        let place = self.skills.partition_point(|skill| skill.name() < name);
-        let nearby = self.skills.iter().skip(place.saturating_sub(NEARBY)).take(2 * NEARBY);
-        text::did_you_mean(name, nearby.map(Skill::name))
-    }
-}
-
-/// `gift` in `skills/gift/SKILL.md`, `gift.md`, `/gift` or `plugin:gift`.
-pub(crate) fn name_in_label(label: &str) -> &str {
-    let mut parts = label.trim().rsplit(['/', '\\', ':']).filter(|part| !part.is_empty());
-    let last = parts.find(|part| !part.eq_ignore_ascii_case("SKILL.md")).unwrap_or(label);
-    last.strip_suffix(".md").or_else(|| last.strip_suffix(".MD")).unwrap_or(last)
-}
-
-/// A folder's name outranks any alias.
-fn spellings(skills: &[Skill]) -> HashMap<String, SkillId> {
-    let names = skills.iter().map(|skill| Some(skill.name())).enumerate();
-    let aliases = skills.iter().map(|skill| skill.alias.as_deref()).enumerate();
-    let mut spellings = HashMap::with_capacity(skills.len());
-    for (index, spelling) in names.chain(aliases) {
-        if let Some(spelling) = spelling.map(text::normalize).filter(|spelling| !spelling.is_empty()) {
-            spellings.entry(spelling).or_insert(SkillId(index as u32));
-        }
-    }
-    spellings
 }
 
 /// Of skills with one name, the first found wins. Returns the winners, sorted, and the rest.

@@ -291,3 +291,20 @@ fn an_index_in_the_skills_folder_hides_no_skill() {
         Library::empty().write("skills/SKILL.md", SKILL).write("skills/a/SKILL.md", SKILL).json(&["list"]);
     assert_eq!(names(&list), ["a", "skills"]);
 }
+
+#[test]
+fn a_qualified_label_means_its_own_skill_before_the_bare_name() {
+    let library = Library::new();
+    library.write("skills/review/SKILL.md", "---\ndescription: Reviews prose.\n---\n");
+    library.write("skills/audit/SKILL.md", "---\nname: git:review\ndescription: Reviews commits.\n---\n");
+    let project = routeval::Project::open(library.path("")).unwrap();
+    let found = |label| project.catalog().skills().find(|(id, _)| project.catalog().find(label) == Some(*id));
+    for (label, name) in [
+        ("git:review", "audit"),
+        ("commands/git:review.md", "audit"),
+        ("docs:review", "review"),
+        ("skills/git/review/SKILL.md", "review"),
+    ] {
+        assert_eq!(found(label).map(|(_, skill)| skill.name()), Some(name), "{label}");
+    }
+}
