@@ -29,7 +29,7 @@ impl Root {
 }
 
 /// The folders that make up a library.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Layout {
     /// PATH as given.
     pub path: PathBuf,
@@ -53,7 +53,7 @@ impl Layout {
             let roots = vec![Root::new(&path, "skills")];
             return Ok(Self { base: base_of(&path), roots, path, focused: false });
         }
-        let mut roots = usual_roots(&path);
+        let mut roots = roots_in(&path, SKILL_FOLDERS);
         if roots.is_empty() && !is_skill {
             roots = other_agents_roots(&path);
         }
@@ -65,14 +65,13 @@ impl Layout {
     }
 
     /// One skill's folder, with all its rivals: those of its skills folder, then the repository's others.
-    fn around(path: PathBuf, library: Enclosing) -> Self {
-        let base = base_of(&library.folder);
-        let own = library.hides_the_skill.then_some(&path).into_iter().chain([&library.folder]);
+    fn around(path: PathBuf, (library, hides_the_skill): (PathBuf, bool)) -> Self {
+        let base = base_of(&library);
+        let own = hides_the_skill.then_some(&path).into_iter().chain([&library]);
         let mut roots: Vec<_> = own.map(|folder| Root::new(folder, "skills")).collect();
         let real = |folder: &Path| dunce::canonicalize(folder).ok();
-        roots.extend(
-            usual_roots(&base).into_iter().filter(|root| real(&root.folder) != real(&library.folder)),
-        );
+        let others = roots_in(&base, SKILL_FOLDERS).into_iter();
+        roots.extend(others.filter(|root| real(&root.folder) != real(&library)));
         Self { path, base, roots, focused: true }
     }
 
@@ -135,34 +134,22 @@ fn folder_of(path: &Path) -> Result<PathBuf, Error> {
     }
 }
 
-fn usual_roots(repository: &Path) -> Vec<Root> {
-    roots_in(repository, SKILL_FOLDERS.map(str::to_owned))
-}
-
 /// `.github/skills`, `.gemini/skills` and the like.
 fn other_agents_roots(repository: &Path) -> Vec<Root> {
     let hidden = files_in(repository, |name| name.starts_with('.') && name != ".git");
     roots_in(repository, hidden.iter().map(|folder| format!("{}/skills", file::name(folder))))
 }
 
-fn roots_in(repository: &Path, labels: impl IntoIterator<Item = String>) -> Vec<Root> {
-    let roots = labels.into_iter().map(|label| Root { folder: repository.join(&label), label });
-    roots
-        .filter(|root| {
-            root.folder.is_dir() && (skill_file_in(&root.folder).is_none() || holds_skills(&root.folder))
-        })
-        .collect()
+fn roots_in(repository: &Path, labels: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<Root> {
+    let roots = labels.into_iter().map(|label| Root::new(repository.join(label.as_ref()), label.as_ref()));
+    let is_library =
+        |folder: &Path| folder.is_dir() && (skill_file_in(folder).is_none() || holds_skills(folder));
+    roots.filter(|root| is_library(&root.folder)).collect()
 }
 
-/// The skills folder above a skill's folder.
-struct Enclosing {
-    folder: PathBuf,
-    /// A search from there would skip the skill, which is in a hidden folder or in another skill.
-    hides_the_skill: bool,
-}
-
-/// A skill tested without its rivals would look too good.
-fn enclosing_library(skill_folder: &Path, real: &Path) -> Option<Enclosing> {
+/// The skills folder above a skill, which would look too good without its rivals. Also whether a search
+/// from there would skip the skill, for being in a hidden folder or in another skill.
+fn enclosing_library(skill_folder: &Path, real: &Path) -> Option<(PathBuf, bool)> {
     let (mut folder, mut hides_the_skill) = (skill_folder.to_owned(), false);
     for (level, ancestor) in real.ancestors().enumerate().take(MAX_GROUPS + 2) {
         let is_library =
@@ -171,7 +158,7 @@ fn enclosing_library(skill_folder: &Path, real: &Path) -> Option<Enclosing> {
             // Through a symlink, the folder above the typed path is not the one above the real path.
             let typed_leads_there = dunce::canonicalize(&folder).is_ok_and(|found| found == ancestor);
             let folder = if typed_leads_there { folder } else { ancestor.to_owned() };
-            return Some(Enclosing { folder, hides_the_skill });
+            return Some((folder, hides_the_skill));
         }
         if level > 0 && ancestor.join(".git").exists() {
             return None;

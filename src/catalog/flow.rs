@@ -25,12 +25,6 @@ impl Skill {
         self.mentions(self.frontmatter.get("hooks").and_then(|hooks| hooks.get(when)))
     }
 
-    /// Whether this skill emits an event that `other` takes.
-    pub(crate) fn feeds(&self, other: &Skill) -> bool {
-        let taken = other.events_in();
-        self.events_out().iter().any(|emitted| taken.iter().any(|event| event.name == emitted.name))
-    }
-
     fn mentions<'a>(&self, list: Option<&'a Node>) -> Vec<Mention<'a>> {
         let items = list.map_or(&[][..], Node::items).iter();
         let names = items.flat_map(|item| {
@@ -44,12 +38,15 @@ impl Catalog {
     /// `skills`, given in order of mention, with each moved behind those that feed it.
     /// In a cycle the first mentioned goes first.
     pub(crate) fn in_event_order(&self, skills: &[SkillId]) -> Vec<SkillId> {
+        let feeds = |from: SkillId, to: SkillId| {
+            let taken = self.skill(to).events_in();
+            self.skill(from).events_out().iter().any(|sent| taken.iter().any(|event| event.name == sent.name))
+        };
         let mut waiting = skills.to_vec();
         let mut ordered = Vec::with_capacity(skills.len());
         while !waiting.is_empty() {
-            let is_ready = |next: &SkillId| {
-                !waiting.iter().any(|other| other != next && self.skill(*other).feeds(self.skill(*next)))
-            };
+            let is_ready =
+                |next: &SkillId| !waiting.iter().any(|other| other != next && feeds(*other, *next));
             let next = waiting.iter().position(is_ready).unwrap_or(0);
             ordered.push(waiting.remove(next));
         }

@@ -65,44 +65,34 @@ impl Catalog {
             return Err(Error::NoSkills { searched: layout.searched(), skipped: skipped.collect() });
         }
         let (skills, shadowed) = settle_name_clashes(skills, &mut diagnostics);
-        let mut catalog = Self {
-            spellings: name::spellings(&skills),
-            skills,
-            shadowed,
-            resolvers: Vec::new(),
-            fixture_files: found.fixtures,
-            layout,
-            diagnostics,
-        };
+        let mut catalog =
+            Self { shadowed, fixture_files: found.fixtures, diagnostics, ..Self::of(layout, skills) };
         resolver::read_into(&mut catalog);
         let names = Arc::new(catalog.skills.iter().map(|skill| Arc::clone(&skill.name)).collect());
-        for skill in &mut catalog.skills {
-            skill.library_names = Arc::clone(&names);
-            skill.tier = skill.default_tier();
-        }
+        catalog.skills.iter_mut().for_each(|skill| skill.library_names = Arc::clone(&names));
         catalog.diagnostics.sort_by(|a, b| a.source.cmp(&b.source));
         Ok(catalog)
     }
 
     /// A library at `path` with nothing in it.
     pub(crate) fn empty(path: &Path) -> Self {
-        let layout =
-            Layout { path: path.to_owned(), base: path.to_owned(), roots: Vec::new(), focused: false };
-        let (skills, shadowed, resolvers, fixture_files, diagnostics, spellings) = Default::default();
+        Self::of(Layout { path: path.to_owned(), base: path.to_owned(), ..Layout::default() }, Vec::new())
+    }
+
+    fn of(layout: Layout, mut skills: Vec<Skill>) -> Self {
+        skills.sort_by(|a, b| a.name.cmp(&b.name));
+        let (shadowed, resolvers, fixture_files, diagnostics) = Default::default();
+        let spellings = name::spellings(&skills);
         Self { skills, shadowed, resolvers, fixture_files, layout, diagnostics, spellings }
     }
 
     /// The same library with other skills, such as a sample of them or edited copies.
-    pub(crate) fn with_skills(&self, mut skills: Vec<Skill>) -> Self {
-        skills.sort_by(|a, b| a.name.cmp(&b.name));
+    pub(crate) fn with_skills(&self, skills: Vec<Skill>) -> Self {
         Self {
-            spellings: name::spellings(&skills),
-            skills,
-            shadowed: Vec::new(),
             resolvers: self.resolvers.clone(),
             fixture_files: self.fixture_files.clone(),
-            layout: self.layout.clone(),
             diagnostics: self.diagnostics.clone(),
+            ..Self::of(self.layout.clone(), skills)
         }
     }
 
@@ -162,20 +152,12 @@ fn settle_name_clashes(
         };
         let (source, first) = (Source::clone(&skill.source), file::display(&winner.path));
         diagnostics.push(if winner.text == skill.text {
-            Diagnostic::note(
-                Code::CopiedSkill,
-                source,
-                format!("not loaded: a copy of {first}, which shadows it"),
-                "Nothing to do while the two stay equal.",
-            )
+            let message = format!("not loaded: a copy of {first}, which shadows it");
+            Diagnostic::note(Code::CopiedSkill, source, message, "Nothing to do while the two stay equal.")
         } else {
             let message = format!("not loaded: shadowed by {first}, which has the same name");
-            Diagnostic::warning(
-                Code::ShadowedSkill,
-                source,
-                message,
-                "Rename or remove one of the two folders.",
-            )
+            let help = "Rename or remove one of the two folders.";
+            Diagnostic::warning(Code::ShadowedSkill, source, message, help)
         });
         shadowed.push(skill);
     }

@@ -31,10 +31,8 @@ pub(crate) fn parse(mut text: String, path: PathBuf, root: usize) -> (Option<Ski
         Err(limit) => {
             let message = format!("not loaded: the frontmatter is refused because {limit}");
             let help = "Write the values out plainly, without deep nesting or aliases.";
-            return (
-                None,
-                vec![Diagnostic::error(Code::FrontmatterLimit, source.at(limit.line(), 1), message, help)],
-            );
+            let source = source.at(limit.line(), 1);
+            return (None, vec![Diagnostic::error(Code::FrontmatterLimit, source, message, help)]);
         }
     };
     let mut diagnostics = Vec::new();
@@ -49,9 +47,9 @@ pub(crate) fn parse(mut text: String, path: PathBuf, root: usize) -> (Option<Ski
     let fields = tidy(frontmatter.fields);
     diagnostics.extend(misspelt_keys(&fields, &source));
     let prose = |key| fields.get(key).map(flatten).unwrap_or_default().trim().to_owned();
-    let mut triggers = Triggers { source: &source, found: Vec::new(), diagnostics: &mut diagnostics };
+    let mut triggers = Triggers { source: &source, found: Vec::new(), diagnostics };
     triggers.read_all(&fields);
-    let triggers = triggers.found;
+    let Triggers { found: triggers, diagnostics, .. } = triggers;
     let skill = Skill {
         name: folder_name(&path).into(),
         alias: Some(prose("name")).filter(|name| !name.is_empty()),
@@ -74,25 +72,10 @@ pub(crate) fn parse(mut text: String, path: PathBuf, root: usize) -> (Option<Ski
     (Some(skill), diagnostics)
 }
 
-impl Skill {
-    /// The tier when no runtime or setting says otherwise.
-    pub(super) fn default_tier(&self) -> Tier {
-        let flag = self.frontmatter.get("disable-model-invocation").and_then(Node::text);
-        let hidden = flag.is_some_and(|flag| flag.eq_ignore_ascii_case("true"));
-        match (hidden || self.description.is_empty(), self.is_resolvable()) {
-            (false, _) => Tier::A,
-            (true, true) => Tier::B,
-            (true, false) => Tier::C,
-        }
-    }
-}
-
 fn folder_name(skill_file: &std::path::Path) -> String {
     let folder = file::parent(skill_file);
-    match folder.file_name() {
-        Some(_) => file::name(&folder),
-        None => file::name(&dunce::canonicalize(&folder).unwrap_or(folder)),
-    }
+    let real = folder.file_name().is_none().then(|| dunce::canonicalize(&folder).ok()).flatten();
+    file::name(&real.unwrap_or(folder))
 }
 
 /// Spells the keys that routeval reads one way, and opens a `metadata` that is a string of JSON.
@@ -150,7 +133,7 @@ fn flatten(node: &Node) -> String {
 struct Triggers<'a> {
     source: &'a Source,
     found: Vec<Trigger>,
-    diagnostics: &'a mut Vec<Diagnostic>,
+    diagnostics: Vec<Diagnostic>,
 }
 
 impl Triggers<'_> {
@@ -202,13 +185,9 @@ impl Triggers<'_> {
     }
 
     fn push(&mut self, phrase: &str, node: &Node) {
-        if !phrase.trim().is_empty() {
-            self.found.push(Trigger::new(
-                phrase.trim(),
-                Origin::Frontmatter,
-                self.source.at(node.line, node.column),
-            ));
-        }
+        let trigger =
+            Trigger::new(phrase.trim(), Origin::Frontmatter, self.source.at(node.line, node.column));
+        self.found.extend((!trigger.phrase.is_empty()).then_some(trigger));
     }
 }
 

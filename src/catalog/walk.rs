@@ -7,6 +7,7 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::Layout;
+use crate::diagnostic::Severity::{self, Error, Note, Warning};
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::file;
 
@@ -15,14 +16,6 @@ pub(super) const MAX_GROUPS: usize = 6;
 
 /// Below this, folders are not even searched for skills to report.
 const MAX_DEPTH: usize = 32;
-
-#[derive(Default)]
-pub(super) struct Found {
-    /// Each SKILL.md with the index of its root, in order of precedence.
-    pub skills: Vec<(usize, PathBuf)>,
-    pub fixtures: Vec<PathBuf>,
-    pub diagnostics: Vec<Diagnostic>,
-}
 
 /// Why nothing under a folder is loaded.
 #[derive(Clone, Copy)]
@@ -53,8 +46,11 @@ impl Entry {
 }
 
 #[derive(Default)]
-struct Walk {
-    found: Found,
+pub(super) struct Walk {
+    /// Each SKILL.md with the index of its root, in order of precedence.
+    pub skills: Vec<(usize, PathBuf)>,
+    pub fixtures: Vec<PathBuf>,
+    pub diagnostics: Vec<Diagnostic>,
     /// Real paths of the folders and skill files taken so far.
     seen: HashSet<PathBuf>,
     root: usize,
@@ -63,7 +59,7 @@ struct Walk {
     spreadsheets: Vec<PathBuf>,
 }
 
-pub(super) fn walk(layout: &Layout) -> Found {
+pub(super) fn walk(layout: &Layout) -> Walk {
     let mut walk = Walk::default();
     for (index, root) in layout.roots.iter().enumerate() {
         let Ok(real) = dunce::canonicalize(&root.folder) else { continue };
@@ -79,18 +75,15 @@ pub(super) fn walk(layout: &Layout) -> Found {
     if !layout.focused && layout.roots.iter().all(|root| root.folder != layout.path) {
         walk.beside_roots(&layout.path);
     }
-    if !walk.found.fixtures.is_empty() {
-        let unread = walk.spreadsheets.iter().map(|path| {
-            Diagnostic::warning(
-                Code::UnreadFixtures,
-                Source::of(path),
-                "not read: a spreadsheet is only searched for when the library has no routing-eval.jsonl",
-                "Convert it with `routeval import --write` and remove it, or pass it with --fixtures.",
-            )
-        });
-        walk.found.diagnostics.extend(unread);
+    if !walk.fixtures.is_empty() {
+        for path in std::mem::take(&mut walk.spreadsheets) {
+            let message =
+                "not read: a spreadsheet is only searched for when the library has no routing-eval.jsonl";
+            let help = "Convert it with `routeval import --write` and remove it, or pass it with --fixtures.";
+            walk.report(Warning, Code::UnreadFixtures, &path, message, help);
+        }
     }
-    walk.found
+    walk
 }
 
 impl Walk {
@@ -103,12 +96,16 @@ impl Walk {
             match listing {
                 Ok(entries) => self.visit(folder, entries, &mut next),
                 Err(_) if folder.excluded.is_some() => {}
-                Err(error) => self.found.diagnostics.push(Diagnostic::error(
-                    Code::UnreadableFile,
-                    Source::of(&folder.path),
-                    format!("cannot list this folder: {error}"),
-                    "Check the folder's permissions.",
-                )),
+                Err(error) => {
+                    let message = format!("cannot list this folder: {error}");
+                    self.report(
+                        Error,
+                        Code::UnreadableFile,
+                        &folder.path,
+                        &message,
+                        "Check the folder's permissions.",
+                    );
+                }
             }
         }
         next
@@ -134,10 +131,10 @@ impl Walk {
         for entry in entries {
             if is_skill_file(&entry.name) {
                 self.skill_file(folder, entry, std::mem::replace(&mut taken, true));
-            } else if is_fixture_name(&entry.name) {
-                self.fixture_file(folder, entry.path);
-            } else if is_spreadsheet_name(&entry.name) {
-                self.spreadsheets.push(entry.path);
+            } else if folder.excluded.is_some() && is_fixture_name(&entry.name) {
+                self.misplaced_fixtures(&entry.path);
+            } else if let Some(files) = self.case_files(&entry.name) {
+                files.push(entry.path);
             } else if entry.kind.is_dir() || entry.kind.is_symlink() {
                 self.subfolder(folder, entry, hides_children, next);
             }
@@ -145,61 +142,47 @@ impl Walk {
     }
 
     fn skill_file(&mut self, folder: &Folder, entry: Entry, folder_has_one: bool) {
-        let source = || Source::of(&entry.path);
-        let skipped = match folder.excluded {
-            Some(Excluded::InsideSkill) => Diagnostic::note(
-                Code::NestedSkill,
-                source(),
-                "not loaded: it lies inside another skill's folder",
-                "If it is a skill of its own, move it beside that one.",
-            ),
-            Some(Excluded::Hidden) => Diagnostic::note(
-                Code::HiddenSkill,
-                source(),
-                "not loaded: agents skip folders whose name starts with a dot",
-                "To test it, pass that folder as PATH.",
-            ),
-            Some(Excluded::TooDeep) => Diagnostic::warning(
-                Code::SkillTooDeep,
-                source(),
-                format!("not loaded: it is more than {MAX_GROUPS} groups deep"),
-                "Move it up, or pass a folder nearer to it as PATH.",
-            ),
-            None if folder_has_one => Diagnostic::warning(
-                Code::ShadowedSkill,
-                source(),
-                "not loaded: its folder has the same file name in another case",
-                "Keep only SKILL.md.",
-            ),
+        let (severity, code, why, help) = match folder.excluded {
+            Some(Excluded::InsideSkill) => {
+                let help = "If it is a skill of its own, move it beside that one.";
+                (Note, Code::NestedSkill, "it lies inside another skill's folder", help)
+            }
+            Some(Excluded::Hidden) => {
+                let help = "To test it, pass that folder as PATH.";
+                (Note, Code::HiddenSkill, "agents skip folders whose name starts with a dot", help)
+            }
+            Some(Excluded::TooDeep) => {
+                let help = "Move it up, or pass a folder nearer to it as PATH.";
+                (Warning, Code::SkillTooDeep, &*format!("it is more than {MAX_GROUPS} groups deep"), help)
+            }
+            None if folder_has_one => {
+                let help = "Keep only SKILL.md.";
+                (Warning, Code::ShadowedSkill, "its folder has the same file name in another case", help)
+            }
             None => {
                 let linked = entry.kind.is_symlink().then(|| dunce::canonicalize(&entry.path));
-                match linked.unwrap_or_else(|| Ok(folder.real.join(&entry.name))) {
-                    Ok(real) if self.seen.insert(real.clone()) => {
-                        self.found.skills.push((self.root, entry.path))
-                    }
+                return match linked.unwrap_or_else(|| Ok(folder.real.join(&entry.name))) {
+                    Ok(real) if self.seen.insert(real.clone()) => self.skills.push((self.root, entry.path)),
                     Ok(real) => self.already_loaded(&entry.path, &real),
                     Err(_) => self.broken_link(&entry.path, "leads nowhere"),
-                }
-                return;
+                };
             }
         };
-        self.found.diagnostics.push(skipped);
+        self.report(severity, code, &entry.path, &format!("not loaded: {why}"), help);
     }
 
-    fn fixture_file(&mut self, folder: &Folder, path: PathBuf) {
-        if folder.excluded.is_none() {
-            return self.found.fixtures.push(path);
-        }
-        self.misplaced_fixtures(&path);
+    /// The list that a file of this name belongs in, if it holds cases.
+    fn case_files(&mut self, name: &str) -> Option<&mut Vec<PathBuf>> {
+        let is_spreadsheet = ["routing-eval.csv", "routing-eval.tsv"].contains(&name);
+        is_fixture_name(name)
+            .then_some(&mut self.fixtures)
+            .or(is_spreadsheet.then_some(&mut self.spreadsheets))
     }
 
     fn misplaced_fixtures(&mut self, path: &Path) {
-        self.found.diagnostics.push(Diagnostic::warning(
-            Code::UnreadFixtures,
-            Source::of(path),
-            "not read: fixtures belong in a skill's folder, the skills folder or PATH",
-            "Move the file there, or pass it with --fixtures.",
-        ));
+        let message = "not read: fixtures belong in a skill's folder, the skills folder or PATH";
+        let help = "Move the file there, or pass it with --fixtures.";
+        self.report(Warning, Code::UnreadFixtures, path, message, help);
     }
 
     fn subfolder(&mut self, parent: &Folder, entry: Entry, in_skill: bool, next: &mut Vec<Folder>) {
@@ -216,12 +199,8 @@ impl Walk {
             return self.not_searched(&entry.path);
         }
         if entry.kind.is_dir() {
-            return next.push(Folder {
-                real: parent.real.join(&entry.name),
-                path: entry.path,
-                depth,
-                excluded,
-            });
+            let real = parent.real.join(&entry.name);
+            return next.push(Folder { path: entry.path, real, depth, excluded });
         }
         if excluded.is_some() {
             return;
@@ -239,10 +218,8 @@ impl Walk {
     /// In a repository, takes the fixtures at its top, and names what lies beside its skills folders.
     fn beside_roots(&mut self, repository: &Path) {
         for entry in entries(repository).unwrap_or_default() {
-            if is_fixture_name(&entry.name) {
-                self.found.fixtures.push(entry.path);
-            } else if is_spreadsheet_name(&entry.name) {
-                self.spreadsheets.push(entry.path);
+            if let Some(files) = self.case_files(&entry.name) {
+                files.push(entry.path);
             } else if entry.is_searchable() && self.is_unvisited(&entry.path) {
                 self.beside_root(&entry.path);
             } else if entry.name.starts_with('.') && self.is_unvisited(&entry.path.join("skills")) {
@@ -275,29 +252,24 @@ impl Walk {
     }
 
     fn not_searched(&mut self, path: &Path) {
-        self.found.diagnostics.push(Diagnostic::note(
-            Code::NotSearched,
-            Source::of(path),
-            "not searched: it is no part of the library's skills folders",
-            "To test the skills there, pass that folder as PATH.",
-        ));
+        let message = "not searched: it is no part of the library's skills folders";
+        let help = "To test the skills there, pass that folder as PATH.";
+        self.report(Note, Code::NotSearched, path, message, help);
     }
 
     fn already_loaded(&mut self, path: &Path, real: &Path) {
         let message =
             format!("not loaded again: it is the same as {}, through a symlink", file::display(real));
-        self.found.diagnostics.push(Diagnostic::note(
-            Code::LinkedSkill,
-            Source::of(path),
-            message,
-            "Nothing to do.",
-        ));
+        self.report(Note, Code::LinkedSkill, path, &message, "Nothing to do.");
     }
 
     fn broken_link(&mut self, path: &Path, problem: &str) {
-        let message = format!("this symlink {problem}");
         let help = "Point it at a skill's folder, or remove it.";
-        self.found.diagnostics.push(Diagnostic::warning(Code::BrokenLink, Source::of(path), message, help));
+        self.report(Warning, Code::BrokenLink, path, &format!("this symlink {problem}"), help);
+    }
+
+    fn report(&mut self, severity: Severity, code: Code, path: &Path, message: &str, help: &str) {
+        self.diagnostics.push(Diagnostic::new(severity, code, Source::of(path), message, help));
     }
 }
 
@@ -332,8 +304,4 @@ pub(crate) fn is_fixture_name(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     let stem = name.strip_suffix(".jsonl").or_else(|| name.strip_suffix(".json"));
     stem.is_some_and(|stem| stem == "routing-eval" || stem.ends_with(".routing-eval"))
-}
-
-fn is_spreadsheet_name(name: &str) -> bool {
-    ["routing-eval.csv", "routing-eval.tsv"].contains(&name)
 }

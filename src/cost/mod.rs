@@ -26,6 +26,8 @@ use crate::{Error, file};
 /// The length of a conversation, unless the user gives one.
 const USUAL_TURNS: u16 = 20;
 
+const NOT_A_PRICE: &str = "a price is a number from 0 up, such as 2.50, for a million tokens";
+
 /// The `[cost]` table of the configuration.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -61,7 +63,7 @@ impl TryFrom<f64> for Price {
     type Error = &'static str;
 
     fn try_from(price: f64) -> Result<Self, Self::Error> {
-        if (0.0..1e12).contains(&price) { Ok(Self(price)) } else { Err(Self::EXPECTED) }
+        if (0.0..1e12).contains(&price) { Ok(Self(price)) } else { Err(NOT_A_PRICE) }
     }
 }
 
@@ -69,12 +71,8 @@ impl std::str::FromStr for Price {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        text.parse::<f64>().map_err(|_| Self::EXPECTED)?.try_into()
+        text.parse::<f64>().map_err(|_| NOT_A_PRICE)?.try_into()
     }
-}
-
-impl Price {
-    const EXPECTED: &str = "a price is a number from 0 up, such as 2.50, for a million tokens";
 }
 
 /// Replays cases against the project's routers, built over a variant of its library.
@@ -134,8 +132,9 @@ pub(crate) fn headline(
     let whole = counter.runtime.manifest(catalog, Cap::Uncapped);
     let capped = (counter.runtime.usual_cap() == Cap::Budgeted)
         .then(|| counter.runtime.manifest(catalog, Cap::Budgeted))
-        .filter(runtime::Listing::is_cut);
-    let (uncapped, resolver) = rayon::join(|| counter.listing(&whole), || counter.resolver(catalog));
+        .filter(|listing| !listing.dropped.is_empty() || listing.entries.iter().any(|entry| entry.shortened));
+    let (uncapped, resolver) =
+        rayon::join(|| counter.listing(&whole), || counter.load(catalog, Strategy::Resolver, &usage));
     let manifest = capped.as_ref().map_or(uncapped, |listing| counter.listing(listing));
     let share = usage.unanswered(catalog, capped.as_ref().unwrap_or(&whole));
     let tiered = counter.tiered(catalog, manifest, share);

@@ -320,10 +320,12 @@ impl Planner<'_> {
     }
 
     fn state(&self, catalog: &Catalog, record: &Record, settled: &[Option<Reason>]) -> State {
-        let load = self.counter.load(catalog, Strategy::Tiered, self.usage);
+        let [load, uncapped] = [Strategy::Tiered, Strategy::ManifestUncapped]
+            .map(|way| self.counter.load(catalog, way, self.usage));
         let manifest = self.counter.runtime.manifest(catalog, Cap::Budgeted);
-        let hidden = catalog.skills.iter().zip(settled);
-        let hidden = hidden.filter(|(skill, reason)| skill.tier == Tier::C && **reason != Some(Reason::Off));
+        let is_hidden =
+            |id: &SkillId| catalog.skill(*id).tier == Tier::C && settled[id.index()] != Some(Reason::Off);
+        let hidden = catalog.skills().filter(|(id, _)| is_hidden(id)).map(|(_, skill)| skill);
         let dropped = manifest.dropped.iter().copied().filter(|skill| !runtime::has_resolver_row(skill));
         let score = |router: &crate::record::RouterRecord| Score {
             name: Arc::clone(&router.name),
@@ -337,19 +339,12 @@ impl Planner<'_> {
             tokens: load.tokens(),
             conversation_tokens: load.conversation(self.turns).round() as usize,
             manifest_tokens: load.every_turn,
-            manifest_uncapped_tokens: self
-                .counter
-                .load(catalog, Strategy::ManifestUncapped, self.usage)
-                .tokens(),
+            manifest_uncapped_tokens: uncapped.tokens(),
             resolver_tokens: load.on_demand,
             resolver_share: load.share,
             descriptions_shortened: manifest.entries.iter().filter(|entry| entry.shortened).count(),
             routers: record.routers.iter().map(score).collect(),
-            unreachable: hidden
-                .map(|(skill, _)| skill)
-                .chain(dropped)
-                .map(|skill| Arc::clone(&skill.name))
-                .collect(),
+            unreachable: hidden.chain(dropped).map(|skill| Arc::clone(&skill.name)).collect(),
         }
     }
 }

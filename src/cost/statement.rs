@@ -35,6 +35,9 @@ pub(crate) struct CostReport<'a> {
     pub budget: Cuts<'a>,
     pub without_triggers: Vec<&'a str>,
     pub sources: Vec<SourceCost<'a>>,
+    #[serde(skip)]
+    #[expect(dead_code)]
+    pub shows_sources: bool,
     /// Every skill, the costliest first.
     pub costliest: Vec<SkillCost<'a>>,
     pub diagnostics: Vec<&'a Diagnostic>,
@@ -210,7 +213,7 @@ impl<'a> CostReport<'a> {
         let costliest = skill_costs(counter, catalog, usage);
         Self {
             basis: Basis::of(counter, catalog),
-            settings_files: counter.runtime.settings_files().iter().map(|path| file::display(path)).collect(),
+            settings_files: counter.runtime.host.files.iter().map(|path| file::display(path)).collect(),
             tiers,
             usage: TurnShare {
                 source: usage.source,
@@ -223,6 +226,7 @@ impl<'a> CostReport<'a> {
             loaded_body: loaded_body(&costliest),
             budget: cuts(counter, catalog, manifest),
             without_triggers: without_triggers(catalog).map(Skill::name).collect(),
+            shows_sources: counter.runtime.profile.shows_sources,
             sources: sources(&costliest),
             costliest,
             diagnostics: catalog.diagnostics.iter().chain(&usage.diagnostics).collect(),

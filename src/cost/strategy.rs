@@ -1,6 +1,7 @@
 //! The ways to tell a model of its skills, each rendered and counted.
 
 use serde_json::json;
+use strum::{IntoStaticStr, VariantArray};
 
 use super::{Settings, Tokenizer, Usage};
 use crate::catalog::{Catalog, Skill, Tier};
@@ -8,7 +9,8 @@ use crate::record::StrategyCost;
 use crate::runtime::{self, Cap, Fixed, Listing, Runtime, utf16_length};
 use crate::{Error, score};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 pub(crate) enum Strategy {
     FullBody,
     /// The manifest as it would be with tier B listed too.
@@ -23,30 +25,10 @@ pub(crate) enum Strategy {
 }
 
 impl Strategy {
-    pub(crate) const ALL: [Self; 9] = [
-        Self::FullBody,
-        Self::Untiered,
-        Self::UntieredUncapped,
-        Self::Manifest,
-        Self::ManifestUncapped,
-        Self::Resolver,
-        Self::ResolverFiles,
-        Self::Tiered,
-        Self::Menu,
-    ];
+    pub(crate) const ALL: [Self; 9] = *Self::VARIANTS.as_array().expect("there are nine");
 
     pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::FullBody => "full-body",
-            Self::Untiered => "untiered",
-            Self::UntieredUncapped => "untiered-uncapped",
-            Self::Manifest => "manifest",
-            Self::ManifestUncapped => "manifest-uncapped",
-            Self::Resolver => "resolver",
-            Self::ResolverFiles => "resolver-files",
-            Self::Tiered => "tiered",
-            Self::Menu => "menu",
-        }
+        self.into()
     }
 }
 
@@ -125,11 +107,6 @@ impl<'a> TokenCounter<'a> {
         self.count(&listing.text, listing.fixed, listing.entries.len())
     }
 
-    pub(super) fn resolver(&self, catalog: &Catalog) -> Load {
-        let (text, fixed, skills) = self.render(catalog, Strategy::Resolver);
-        self.count(&text, fixed, skills)
-    }
-
     /// Tier A's `manifest`, and tier B's resolver on `share` of the turns.
     pub(super) fn tiered(&self, catalog: &Catalog, manifest: Load, share: f64) -> Load {
         let (text, fixed, skills) = compact_resolver(catalog, &[Tier::B]);
@@ -161,11 +138,7 @@ impl<'a> TokenCounter<'a> {
                 skill.tier == Tier::A
                     || (skill.tier == Tier::B && self.runtime.obstacle(catalog, skill).is_none())
             };
-            listed(self.runtime.list(
-                catalog,
-                catalog.skills.iter().chain(&catalog.shadowed).filter(listable),
-                cap,
-            ))
+            listed(self.runtime.list(catalog, catalog.with_shadowed().filter(listable), cap))
         };
         let enabled = || catalog.skills.iter().filter(|skill| skill.tier != Tier::C);
         match strategy {

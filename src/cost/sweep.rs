@@ -92,17 +92,14 @@ impl Sweep<'_> {
             order
         };
         let orders: Vec<_> = (0..self.samples).map(shuffle).collect();
+        let points: Result<_, _> = self.sizes()?.into_iter().map(|size| self.point(size, &orders)).collect();
         Ok(Curve {
             basis: Basis::of(self.counter, self.catalog),
             seed: self.seed,
             tier_a: self.tier_a,
             usage: self.usage.origin.clone(),
             drafted: super::strategy::without_triggers(self.catalog).count(),
-            points: self
-                .sizes()?
-                .into_iter()
-                .map(|size| self.point(size, &orders))
-                .collect::<Result<_, _>>()?,
+            points: points?,
             diagnostics: self.catalog.diagnostics.iter().chain(&self.usage.diagnostics).cloned().collect(),
         })
     }
@@ -140,11 +137,8 @@ impl Sweep<'_> {
             let usage = self.usage.within(&sample);
             add_drafts(&mut sample);
             loads.push(STRATEGIES.map(|strategy| {
-                self.retier(
-                    &mut sample,
-                    &usage,
-                    if strategy == Strategy::Tiered { self.tier_a } else { size },
-                );
+                let listed = if strategy == Strategy::Tiered { self.tier_a } else { size };
+                self.retier(&mut sample, &usage, listed);
                 self.counter.load(&sample, strategy, &usage)
             }));
         }
@@ -198,16 +192,13 @@ fn router_point(name: &Arc<str>, records: &[Record]) -> RouterPoint {
     };
     let each = || records.chunks(1).filter_map(accuracy);
     let negatives = results().filter(|(case, _)| !expects_skill(case.kind));
+    let ranked = results().filter(|(case, _)| case.expected_skill.is_some());
     RouterPoint {
         name: Arc::clone(name),
         cases: results().filter(|(case, _)| expects_skill(case.kind)).count(),
         accuracy: accuracy(records),
         accuracy_range: each().reduce(f64::min).zip(each().reduce(f64::max)).map(Into::into),
-        hit_at_1: rate(
-            results()
-                .filter(|(case, _)| case.expected_skill.is_some())
-                .map(|(_, result)| result.rank == Some(1)),
-        ),
+        hit_at_1: rate(ranked.map(|(_, result)| result.rank == Some(1))),
         false_positive_rate: rate(negatives.map(|(_, result)| result.outcome == Outcome::FalsePositive)),
         errors: results().filter(|(_, result)| result.outcome == Outcome::Error).count(),
     }

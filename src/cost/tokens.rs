@@ -4,7 +4,6 @@ mod slot;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::fmt;
 use std::sync::LazyLock;
 
 use rayon::prelude::*;
@@ -16,20 +15,15 @@ use serde::{Deserialize, Serialize};
 /// A longer text is counted in parts of about this many bytes, in parallel.
 const PART: usize = 32 << 10;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub(crate) enum Tokenizer {
     #[default]
     #[serde(alias = "o200k_base")]
     O200k,
     #[serde(alias = "cl100k_base")]
     Cl100k,
-}
-
-impl fmt::Display for Tokenizer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
 }
 
 struct Encoding {

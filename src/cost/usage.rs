@@ -112,16 +112,12 @@ impl Usage {
     fn share_of(&self, counts: impl Fn(&[Arc<str>]) -> bool) -> f64 {
         let part =
             self.turns.iter().filter(|(skills, _)| counts(skills)).fold(0.0, |sum, (_, count)| sum + count);
-        part / self.total().max(f64::MIN_POSITIVE)
-    }
-
-    fn total(&self) -> f64 {
-        self.turns.values().sum()
+        part / self.turns.values().sum::<f64>().max(f64::MIN_POSITIVE)
     }
 
     /// Each skill's share of the turns, by id. A turn that needs several is divided among them.
     pub(super) fn shares(&self, catalog: &Catalog) -> Vec<f64> {
-        let (mut shares, total) = (vec![0.0; catalog.skills.len()], self.total());
+        let (mut shares, total) = (vec![0.0; catalog.skills.len()], self.turns.values().sum::<f64>());
         for (skills, count) in &self.turns {
             for id in skills.iter().filter_map(|name| catalog.find(name)) {
                 shares[id.index()] += count / total / skills.len() as f64;
@@ -131,6 +127,7 @@ impl Usage {
     }
 }
 
+#[derive(Clone)]
 struct Row {
     line: u32,
     label: String,
@@ -143,11 +140,9 @@ type Fault = (u32, &'static str);
 impl Row {
     fn new(line: u32, label: &str, count: Option<f64>) -> Result<Self, Fault> {
         let count = count.filter(|count| (0.0..1e15).contains(count));
-        Ok(Self {
-            line,
-            label: label.to_owned(),
-            count: count.ok_or((line, "the count is not a number from 0 up, with no thousands separator"))?,
-        })
+        let count =
+            count.ok_or((line, "the count is not a number from 0 up, with no thousands separator"))?;
+        Ok(Self { line, label: label.to_owned(), count })
     }
 }
 
@@ -220,13 +215,9 @@ fn number(field: &str) -> Option<f64> {
 
 fn json_rows(value: &Value, line: u32) -> Result<Vec<Row>, Fault> {
     match value {
-        Value::Array(items) => Ok(items
-            .iter()
-            .map(|item| json_rows(item, line))
-            .collect::<Result<Vec<_>, _>>()?
-            .into_iter()
-            .flatten()
-            .collect()),
+        Value::Array(items) => {
+            Ok(items.iter().map(|item| json_rows(item, line)).collect::<Result<Vec<_>, _>>()?.concat())
+        }
         Value::Object(row) if row.get("skill").is_some_and(|skill| skill.is_string() || skill.is_null()) => {
             Ok(vec![Row::new(line, value["skill"].as_str().unwrap_or_default(), value["count"].as_f64())?])
         }

@@ -104,7 +104,7 @@ impl Runtime<'_> {
 
     /// How a listing shows the skills folder with this label. It is the same on every machine.
     pub(super) fn shown_root(&self, label: &str) -> String {
-        let profile = &self.profile;
+        let (profile, workspace) = (&self.profile, self.profile.workspace.unwrap_or("/workspace"));
         let is_own = |folder: &&str| {
             *folder == label || folder.split_once('*').is_some_and(|(start, _)| label.starts_with(start))
         };
@@ -112,9 +112,9 @@ impl Runtime<'_> {
             Some(prefix) => prefix.trim_end_matches('/').to_owned(),
             None if label.starts_with("~/") => label.replacen('~', profile.home.unwrap_or("/home/user"), 1),
             None if self.is_named() && profile.folders.iter().any(is_own) => {
-                format!("{}/{label}", profile.workspace)
+                format!("{workspace}/{label}")
             }
-            None => format!("{}/{}", profile.workspace, profile.usual_folder),
+            None => format!("{workspace}/{}", profile.usual_folder),
         }
     }
 }

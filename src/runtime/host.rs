@@ -13,7 +13,7 @@ const REMEDY: &str = "Correct the runtime's settings file; it decides which skil
 const MAX_INCLUDES: usize = 32;
 
 #[derive(Debug, Default)]
-pub(super) struct HostSettings {
+pub(crate) struct HostSettings {
     tree: Value,
     pub files: Vec<PathBuf>,
 }
@@ -46,6 +46,10 @@ impl HostSettings {
     pub(super) fn number(&self, dotted: &str) -> Option<f64> {
         let value = self.get(dotted);
         value.as_f64().or_else(|| value.as_str()?.parse().ok()).filter(|number| *number >= 0.0)
+    }
+
+    pub(super) fn limit(&self, (dotted, default): (&str, usize)) -> usize {
+        self.size(dotted).unwrap_or(default)
     }
 
     pub(super) fn size(&self, dotted: &str) -> Option<usize> {

@@ -51,12 +51,6 @@ pub(crate) struct Listing<'a> {
     pub budget: String,
 }
 
-impl Listing<'_> {
-    pub(crate) fn is_cut(&self) -> bool {
-        !self.dropped.is_empty() || self.entries.iter().any(|entry| entry.shortened)
-    }
-}
-
 impl Entry<'_> {
     pub(super) fn is_listed(&self) -> bool {
         self.skill.tier == Tier::A

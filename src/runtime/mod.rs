@@ -9,7 +9,7 @@ mod resolver;
 mod settings;
 mod visibility;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use foldhash::HashMap;
 
@@ -34,7 +34,7 @@ pub(crate) struct Runtime<'a> {
     agent: &'static dyn Agent,
     pub profile: Profile,
     settings: &'a Settings,
-    host: HostSettings,
+    pub host: HostSettings,
 }
 
 impl<'a> Runtime<'a> {
@@ -64,10 +64,6 @@ impl<'a> Runtime<'a> {
         if self.is_named() { Cap::Budgeted } else { Cap::Uncapped }
     }
 
-    pub(crate) fn settings_files(&self) -> &[PathBuf] {
-        &self.host.files
-    }
-
     /// Tier A's listing. It holds a shadowed skill too where the runtime would.
     pub(crate) fn manifest<'c>(&self, catalog: &'c Catalog, cap: Cap) -> Listing<'c> {
         self.list(catalog, catalog.with_shadowed().filter(|skill| skill.tier == Tier::A), cap)
@@ -75,7 +71,9 @@ impl<'a> Runtime<'a> {
 
     /// The agent's limit on the skills of one folder, if a folder has more.
     pub(crate) fn load_limit_passed(&self, catalog: &Catalog) -> Option<usize> {
-        self.agent.load_limit_passed(self, catalog)
+        let limit = self.host.limit(self.profile.load_limit?);
+        let in_root = |root| catalog.skills.iter().filter(|skill| skill.root == root).count();
+        (0..catalog.layout.roots.len()).any(|root| in_root(root) > limit).then_some(limit)
     }
 
     /// What is left of `catalog` for the model to choose from.

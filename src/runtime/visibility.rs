@@ -41,7 +41,11 @@ impl Runtime<'_> {
             let obstacle = self.obstacle(catalog, skill);
             if self.is_named() && !is_shadowed {
                 let taken_by = lost_name.then(|| format!("{} has the same `name`", first.source.file));
-                diagnostics.extend(obstacle.clone().or(taken_by).map(|reason| self.unlisted(skill, &reason)));
+                diagnostics.extend(obstacle.clone().or(taken_by).map(|reason| {
+                    let message = format!("{} does not list this skill: {reason}", self.profile.name);
+                    let help = "Nothing to do if that is meant.";
+                    Diagnostic::note(Code::UnlistedSkill, skill.source.clone(), message, help)
+                }));
             }
             let chosen = only.as_ref().is_none_or(|only| only.contains(&id) || pinned.contains(&id));
             let listed = chosen
@@ -61,16 +65,6 @@ impl Runtime<'_> {
         off.iter().for_each(|id| catalog.skills[id.index()].switched_off = true);
         catalog.diagnostics.extend(diagnostics);
         Ok(())
-    }
-
-    fn unlisted(&self, skill: &Skill, reason: &str) -> Diagnostic {
-        let message = format!("{} does not list this skill: {reason}", self.profile.name);
-        Diagnostic::note(
-            Code::UnlistedSkill,
-            skill.source.clone(),
-            message,
-            "Nothing to do if that is meant.",
-        )
     }
 
     /// What in the skill's own files keeps it out of the listing, whatever the settings say.

@@ -380,3 +380,23 @@ fn the_compact_resolver_reads_back_to_the_same_triggers() {
         assert_eq!(reread, written);
     }
 }
+
+#[test]
+fn pi_reads_only_an_exclusion_as_a_glob() {
+    let library = Library::empty();
+    for folder in ["mail", "notes", "old/fax", "old/deep/telex", "[draft"] {
+        library.write(&format!(".pi/skills/{folder}/SKILL.md"), "---\ndescription: Does a thing.\n---\n");
+    }
+    for (rules, expected) in [
+        (r#"["!old/*"]"#, vec!["fax"]),
+        (r#"["!old/**", "+skills/old/fax/SKILL.md"]"#, vec!["telex"]),
+        (r#"["!mail/**", "!n?tes"]"#, vec!["mail", "notes"]),
+        (r#"["!{mail,fax}", "![draft"]"#, vec!["[draft", "fax", "mail"]),
+        (r#"["-*", "-", "-ail", "+notes", "-./skills/notes/"]"#, vec!["notes"]),
+    ] {
+        library.write(".pi/settings.json", format!(r#"{{"skills": {rules}}}"#));
+        let list = library.json(&["list", "--runtime", "pi"]);
+        let hidden = list["skills"].as_array().unwrap().iter().filter(|skill| skill["tier"] != "A");
+        assert_eq!(hidden.map(|skill| &skill["name"]).collect::<Vec<_>>(), expected, "{rules}");
+    }
+}

@@ -294,7 +294,7 @@ fn an_index_in_the_skills_folder_hides_no_skill() {
 
 #[test]
 fn a_qualified_label_means_its_own_skill_before_the_bare_name() {
-    let library = Library::new();
+    let library = Library::empty();
     library.write("skills/review/SKILL.md", "---\ndescription: Reviews prose.\n---\n");
     library.write("skills/audit/SKILL.md", "---\nname: git:review\ndescription: Reviews commits.\n---\n");
     let project = routeval::Project::open(library.path("")).unwrap();

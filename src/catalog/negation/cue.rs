@@ -29,16 +29,8 @@ const PARTICIPLES: &[&str] = &[
 const SUBORDINATORS: &[&str] = &["when", "if", "that", "which", "who", "where", "why", "whether", "because"];
 
 /// They exclude what follows their colon, or stands under them as a heading.
-const LABELS: &[&[&str]] = &[
-    &["skip"],
-    &["avoid"],
-    &["not"],
-    &["excludes"],
-    &["exclusions"],
-    &["out", "of", "scope"],
-    &["anti", "triggers"],
-    &["negative", "triggers"],
-];
+const LABELS: &[&str] =
+    &["skip", "avoid", "not", "excludes", "exclusions", "out of scope", "anti triggers", "negative triggers"];
 
 /// The same in scripts without word breaks.
 const UNSPACED: &[&str] = &["不适用", "不適用", "不用于", "不用於", "不要用于", "不适合", "请勿用于"];
@@ -129,11 +121,9 @@ impl Sentence<'_> {
     }
 
     fn label_at(&self, index: usize) -> Option<usize> {
-        let is_here = |label: &&&[&str]| {
-            self.words[index].text == label[0]
-                && (1..label.len()).all(|n| self.after(index + n - 1) == label[n])
-        };
-        let last = index + LABELS.iter().find(is_here)?.len() - 1;
+        let word = |n| if n == 0 { self.words[index].text } else { self.after(index + n - 1) };
+        let is_here = |label: &&&str| label.split(' ').enumerate().all(|(n, part)| word(n) == part);
+        let last = index + LABELS.iter().find(is_here)?.matches(' ').count();
         let rest = self.written[self.words[last].place.end..].trim_start_matches(['*', '_', ' ']);
         let is_heading = self.written.trim_start().starts_with('#') && rest.trim().is_empty();
         ((rest.starts_with([':', '：']) || is_heading) && self.opens_clause(index)).then_some(last)

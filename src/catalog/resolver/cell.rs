@@ -29,6 +29,12 @@ pub(super) fn wording(row: &Joined, cell: &str) -> Option<Wording> {
     Some(Wording::Unquoted { whole, pieces: phrases(row, pieces) })
 }
 
+/// The pieces between the bars that no backslash escapes.
+pub(super) fn split_at_bars(text: &str) -> impl Iterator<Item = &str> {
+    let mut previous = ' ';
+    text.split(move |c: char| std::mem::replace(&mut previous, c) != '\\' && c == '|')
+}
+
 /// `pieces` without their markup. Those with no word, such as `...`, are dropped.
 pub(super) fn phrases<'a>(row: &Joined, pieces: impl IntoIterator<Item = &'a str>) -> Vec<Phrase> {
     let tidy = |piece: &'a str| {

@@ -23,9 +23,7 @@ pub(super) fn row(bullet: &Joined, is_skill: IsSkill<'_>) -> Option<Row> {
     };
     let is_piped = phrases.replace("\\|", "").contains('|');
     let wording = if is_piped {
-        let mut previous = ' ';
-        let pieces = phrases.split(|c: char| std::mem::replace(&mut previous, c) != '\\' && c == '|');
-        Wording::Listed(cell::phrases(bullet, pieces))
+        Wording::Listed(cell::phrases(bullet, cell::split_at_bars(phrases)))
     } else {
         cell::wording(bullet, phrases)?
     };

@@ -4,32 +4,16 @@ use super::markdown::Joined;
 use super::{IsSkill, Row, Wording, cell};
 use crate::text;
 
-/// Header words for the column of phrases, the surest first.
-const PHRASE_HEADERS: [&str; 17] = [
-    "trigger",
-    "触发",
-    "觸發",
-    "트리거",
-    "トリガー",
-    "phrase",
-    "keyword",
-    "utterance",
-    "intent",
-    "when",
-    "request",
-    "say",
-    "ask",
-    "use",
-    "task",
-    "situation",
-    "example",
-];
+/// Header words for the column of phrases, the surest first. These never stand over a column of skills.
+const SURE_HEADERS: [&str; 8] =
+    ["trigger", "触发", "觸發", "트리거", "トリガー", "phrase", "keyword", "utterance"];
+
+/// These may stand over either.
+const LIKELY_HEADERS: [&str; 9] =
+    ["intent", "when", "request", "say", "ask", "use", "task", "situation", "example"];
 
 /// A column with one of these in its header lists what must not route there.
 const NEGATING_HEADERS: [&str; 7] = ["not", "don", "never", "anti", "negative", "avoid", "except"];
-
-/// The first so many never stand over a column of skills.
-const SURE_PHRASE_HEADERS: usize = 8;
 
 const SKILL_HEADERS: [&str; 4] = ["skill", "技能", "스킬", "スキル"];
 
@@ -77,11 +61,7 @@ fn is_rule(line: &Joined) -> bool {
 }
 
 fn cells(line: &str) -> Vec<&str> {
-    let mut previous = ' ';
-    let mut cells: Vec<_> = line
-        .split(|c: char| std::mem::replace(&mut previous, c) != '\\' && c == '|')
-        .map(str::trim)
-        .collect();
+    let mut cells: Vec<_> = cell::split_at_bars(line).map(str::trim).collect();
     if line.starts_with('|') {
         cells.remove(0);
     }
@@ -94,19 +74,13 @@ impl Columns {
         let is_negated =
             |index: &usize| titles[*index].split(' ').any(|word| NEGATING_HEADERS.contains(&word));
         let (negated, plain): (Vec<_>, Vec<_>) = (0..titles.len()).partition(is_negated);
-        let titled = |words: &[&str]| {
-            let mut found = Vec::new();
-            for word in words {
-                let start = found.len();
-                found.extend(
-                    plain
-                        .iter()
-                        .filter(|index| titles[**index].split(' ').any(|part| part.starts_with(word))),
-                );
-                found[start..].sort_by_key(|index: &usize| titles[*index].len());
-            }
+        let with_word = |word: &&str| {
+            let mut found = plain.clone();
+            found.retain(|index| titles[*index].split(' ').any(|part| part.starts_with(word)));
+            found.sort_by_key(|index| titles[*index].len());
             found
         };
+        let titled = |words: &[&str]| words.iter().flat_map(with_word).collect::<Vec<_>>();
         // A header such as "Use" or "When to use this skill" can stand over either column.
         let holds_skills = |index: &&usize| {
             let names = body.iter().filter_map(|cells| {
@@ -114,12 +88,12 @@ impl Columns {
             });
             2 * names.filter(|name| is_skill(name)).count() > body.len()
         };
-        let sure = titled(&PHRASE_HEADERS[..SURE_PHRASE_HEADERS]);
+        let sure = titled(&SURE_HEADERS);
         let skill = match plain.iter().filter(holds_skills).collect::<Vec<_>>()[..] {
             [only] if !sure.contains(only) => Some(*only),
             _ => titled(&SKILL_HEADERS).first().copied(),
         };
-        let mut phrases = titled(&PHRASE_HEADERS);
+        let mut phrases = [sure.clone(), titled(&LIKELY_HEADERS)].concat();
         phrases.retain(|index| Some(*index) != skill);
         let is_sure = phrases.first().is_some_and(|index| sure.contains(index));
         Self { has_header: true, phrases, is_sure, negated, skill }

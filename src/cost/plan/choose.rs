@@ -32,20 +32,16 @@ impl Totals {
         self.manifest + self.unanswered * self.resolver
     }
 
-    pub(super) fn with(self, item: Item) -> Self {
-        self.moved(item, 1.0)
-    }
-
-    fn without(self, item: Item) -> Self {
-        self.moved(item, -1.0)
-    }
-
-    fn moved(self, item: Item, sign: f64) -> Self {
+    pub(super) fn with(self, Item { listed, row, share }: Item) -> Self {
         Self {
-            manifest: self.manifest + sign * item.listed,
-            resolver: self.resolver - sign * item.row,
-            unanswered: self.unanswered - sign * item.share,
+            manifest: self.manifest + listed,
+            resolver: self.resolver - row,
+            unanswered: self.unanswered - share,
         }
+    }
+
+    fn without(self, Item { listed, row, share }: Item) -> Self {
+        self.with(Item { listed: -listed, row: -row, share: -share })
     }
 }
 

@@ -10,20 +10,11 @@ pub(super) fn resolver_file(planned: &Catalog, drafted: &[bool], kept_rows: &str
             planned.skills().filter(|(id, skill)| skill.tier == Tier::B && drafted[id.index()] == drafts);
         runtime::resolver_text(planned, &behind.map(|(id, _)| id).collect::<Vec<_>>())
     };
-    let (written, drafts) = (rows(false), rows(true));
-    let mut text = "# Skill resolver\n".to_owned();
-    if !written.is_empty() {
-        text += &format!("\n{written}");
-    }
-    if !drafts.is_empty() {
-        text += &format!(
-            "\n## Drafts\n\n<!-- draft triggers, taken from descriptions: rewrite them as users would ask -->\n{drafts}"
-        );
-    }
-    if !kept_rows.is_empty() {
-        text += &format!("\n## Listed skills\n\n{kept_rows}");
-    }
-    text
+    let drafts =
+        "## Drafts\n\n<!-- draft triggers, taken from descriptions: rewrite them as users would ask -->\n";
+    let sections = [("", rows(false)), (drafts, rows(true)), ("## Listed skills\n\n", kept_rows.to_owned())];
+    let filled = sections.iter().filter(|(_, rows)| !rows.is_empty());
+    filled.fold("# Skill resolver\n".to_owned(), |text, (heading, rows)| format!("{text}\n{heading}{rows}"))
 }
 
 /// Rows for the triggers of listed skills that stand only in a `RESOLVER.md`, which the new one will replace.

@@ -11,7 +11,6 @@ impl Agent for AgentSkills {
         Profile {
             name: "agentskills",
             describes: "skills-ref at 69ef37e",
-            workspace: "/workspace",
             usual_folder: ".agents/skills",
             folders: &[".agents/skills", "skills", "~/.agents/skills"],
             lists_when_empty: true,

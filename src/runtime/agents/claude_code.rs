@@ -25,7 +25,6 @@ impl Agent for ClaudeCode {
         Profile {
             name: "claude-code",
             describes: "Claude Code's documentation of 2026-08-22",
-            workspace: "/workspace",
             usual_folder: ".claude/skills",
             folders: &["~/.claude/skills", ".claude/skills"],
             settings_files: &[

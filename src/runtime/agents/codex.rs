@@ -27,7 +27,6 @@ impl Agent for Codex {
         Profile {
             name: "codex",
             describes: "Codex at 13f580e",
-            workspace: "/workspace",
             usual_folder: ".agents/skills",
             folders: &[
                 ".agents/skills",

@@ -16,7 +16,7 @@ impl Agent for Hermes {
         Profile {
             name: "hermes",
             describes: "Hermes 0.19.0",
-            workspace: "~/.hermes",
+            workspace: Some("~/.hermes"),
             usual_folder: "skills",
             folders: &["skills", ".hermes/skills", "~/.hermes/skills"],
             settings_files: &["~/.hermes/config.yaml", ".hermes/config.yaml", "config.yaml"],

@@ -34,14 +34,16 @@ pub(crate) struct Profile {
     pub is_estimate: bool,
     /// What to say beside a count of tokens.
     pub token_caveat: Option<&'static str>,
-    /// Where a listing says that the project is, and the home folder if not in `/home/user`.
-    pub workspace: &'static str,
+    /// Where a listing says that the project and the home folder are, if not `/workspace` and `/home/user`.
+    pub workspace: Option<&'static str>,
     pub home: Option<&'static str>,
     /// Where a listing says that a skill is, when its folder is none of `folders`.
     pub usual_folder: &'static str,
     /// On a name clash the earlier wins, unless it `lists_namesakes`.
     pub folders: &'static [&'static str],
     pub lists_namesakes: bool,
+    /// A cost report names the source of the skills even when there is only one.
+    pub shows_sources: bool,
     /// It sends its listing even with no skill in it.
     pub lists_when_empty: bool,
     /// The later overrides the earlier.
@@ -50,6 +52,8 @@ pub(crate) struct Profile {
     pub folders_key: Option<&'static str>,
     /// The settings that are limits. One that is no number must not pass for the default.
     pub number_keys: &'static [&'static str],
+    /// The setting for how many skills it loads from one folder, and its default.
+    pub load_limit: Option<(&'static str, usize)>,
 }
 
 /// How an agent finds, hides and lists skills.
@@ -71,11 +75,6 @@ pub(super) trait Agent: Sync {
 
     /// The settings under which just the entries in tier A are listed.
     fn patch(&self, _: &Runtime<'_>, _: &Catalog, _: &[Entry<'_>]) -> Option<SettingsPatch> {
-        None
-    }
-
-    /// How many skills it loads from one folder, if a folder has more.
-    fn load_limit_passed(&self, _: &Runtime<'_>, _: &Catalog) -> Option<usize> {
         None
     }
 

@@ -38,12 +38,13 @@ impl Agent for OpenClaw {
         Profile {
             name: "openclaw",
             describes: "OpenClaw 2026.9.6",
-            workspace: "~/.openclaw/workspace",
+            workspace: Some("~/.openclaw/workspace"),
             usual_folder: "skills",
             folders: &["skills", ".agents/skills", "~/.agents/skills", "~/.openclaw/skills"],
             settings_files: &["~/.openclaw/openclaw.json", ".openclaw/openclaw.json", "openclaw.json"],
             number_keys: &[MAX_SKILLS.0, MAX_CHARS.0, MAX_FILE_BYTES.0, MAX_LOADED.0],
             folders_key: Some("skills.load.extraDirs"),
+            load_limit: Some(MAX_LOADED),
             home: Some("~"),
             ..Profile::default()
         }
@@ -57,8 +58,8 @@ impl Agent for OpenClaw {
             return Listing { text: xml(&entries), fixed, entries, ..Listing::default() };
         }
         let own = runtime.settings.budget;
-        let max_skills = own.max_skills.unwrap_or(limit(runtime, MAX_SKILLS));
-        let max_chars = own.max_chars.unwrap_or(limit(runtime, MAX_CHARS));
+        let max_skills = own.max_skills.unwrap_or(runtime.host.limit(MAX_SKILLS));
+        let max_chars = own.max_chars.unwrap_or(runtime.host.limit(MAX_CHARS));
         let max_description = own.max_description_chars.unwrap_or(MAX_DESCRIPTION).min(1 << 16);
         let in_form = |listed: usize, form: Form| {
             let mut shown = entries[..listed].to_vec();
@@ -69,19 +70,16 @@ impl Agent for OpenClaw {
             |listed, form: Form| utf16_length(&xml(&in_form(listed, form))) + form.fixed(listed, total).chars;
         let (mut listed, mut form) = (total.min(max_skills), Form::Full);
         if length(listed, form) > max_chars {
-            listed = largest(1..=listed, |listed| length(listed, Form::NameOnly) <= max_chars).unwrap_or(0);
+            listed =
+                largest(1..=listed, |listed| length(listed, Form::Shortened(0)) <= max_chars).unwrap_or(0);
             let fits = |limit| length(listed, Form::Shortened(limit)) <= max_chars;
-            form = largest(MIN_DESCRIPTION..=max_description, fits).map_or(Form::NameOnly, Form::Shortened);
+            form = Form::Shortened(largest(MIN_DESCRIPTION..=max_description, fits).unwrap_or(0));
         }
         let mut budget = format!("{} skills and {} characters", thousands(max_skills), thousands(max_chars));
         if let Some(target) = runtime.settings.context_window.map(|window| window.get() / 5)
             && length(listed, form) > target
         {
-            let longest = match form {
-                Form::Full => max_description,
-                Form::Shortened(limit) => limit,
-                Form::NameOnly => 0,
-            };
+            let longest = if let Form::Shortened(limit) = form { limit } else { max_description };
             let fits = |limit| length(listed, Form::Shortened(limit)) <= target;
             if longest > MIN_DESCRIPTION_FOR_WINDOW {
                 let limit = largest(MIN_DESCRIPTION_FOR_WINDOW..=longest, fits);
@@ -119,23 +117,13 @@ impl Agent for OpenClaw {
     fn patch(&self, runtime: &Runtime<'_>, catalog: &Catalog, all: &[Entry<'_>]) -> Option<SettingsPatch> {
         let switch = |entry: &Entry<'_>| (key(entry.skill).to_owned(), json!({"enabled": entry.is_listed()}));
         let mut settings = json!({"skills": {"entries": all.iter().map(switch).collect::<Map<_, _>>()}});
-        if self.load_limit_passed(runtime, catalog).is_some() {
+        if runtime.load_limit_passed(catalog).is_some() {
             let count = catalog.with_shadowed().count();
             settings["skills"]["limits"] =
                 json!({"maxCandidatesPerRoot": count.max(300), "maxSkillsLoadedPerSource": count});
         }
         Some(SettingsPatch::json("openclaw.fragment.json", "~/.openclaw/openclaw.json", &settings))
     }
-
-    fn load_limit_passed(&self, runtime: &Runtime<'_>, catalog: &Catalog) -> Option<usize> {
-        let in_root = |root| catalog.skills.iter().filter(|skill| skill.root == root).count();
-        Some(limit(runtime, MAX_LOADED))
-            .filter(|limit| (0..catalog.layout.roots.len()).any(|root| in_root(root) > *limit))
-    }
-}
-
-fn limit(runtime: &Runtime<'_>, (key, default): (&str, usize)) -> usize {
-    runtime.host.size(key).unwrap_or(default)
 }
 
 fn metadata(skill: &Skill) -> Option<&Node> {
@@ -151,7 +139,7 @@ fn key(skill: &Skill) -> &str {
 }
 
 fn gate(runtime: &Runtime<'_>, catalog: &Catalog, skill: &Skill) -> Option<String> {
-    let limit = limit(runtime, MAX_FILE_BYTES);
+    let limit = runtime.host.limit(MAX_FILE_BYTES);
     if skill.text.len() > limit {
         return Some(format!("its file is over {limit} bytes"));
     }
@@ -168,14 +156,8 @@ fn gate(runtime: &Runtime<'_>, catalog: &Catalog, skill: &Skill) -> Option<Strin
     if !runtime.settings.user || gates.get("always").and_then(Node::text) == Some("true") {
         return None;
     }
-    let required = |key| {
-        gates
-            .get("requires")
-            .and_then(|all| all.get(key))
-            .map_or(&[][..], Node::items)
-            .iter()
-            .filter_map(Node::text)
-    };
+    let requires = gates.get("requires")?;
+    let required = |key| requires.get(key).into_iter().flat_map(Node::items).filter_map(Node::text);
     let is_installed = |program: &str| which::which(program).is_ok();
     let entry = &runtime.host.get("skills.entries")[key(skill)];
     let has_variable = |name: &str| {
@@ -212,8 +194,8 @@ fn escapes_its_root(runtime: &Runtime<'_>, catalog: &Catalog, skill: &Skill) -> 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Form {
     Full,
+    /// To so many characters. With none, the name stands alone.
     Shortened(usize),
-    NameOnly,
 }
 
 impl Form {
@@ -223,20 +205,16 @@ impl Form {
         let ((chars, tokens), (notice_chars, notice_tokens)) = match (self, listed < total) {
             (Self::Full, false) => ((332, 63), (0, 0)),
             (Self::Full, true) => ((332, 63), (73 + digits + 1, 21)),
+            (Self::Shortened(0), false) => ((325, 63), (100 + 1, 24)),
+            (Self::Shortened(0), true) => ((325, 63), (112 + digits + 1, 28)),
             (Self::Shortened(_), false) => ((340, 65), (102 + 1, 24)),
             (Self::Shortened(_), true) => ((340, 65), (114 + digits + 1, 28)),
-            (Self::NameOnly, false) => ((325, 63), (100 + 1, 24)),
-            (Self::NameOnly, true) => ((325, 63), (112 + digits + 1, 28)),
         };
         Fixed { chars: chars + notice_chars, tokens: tokens + notice_tokens + HEADER_TOKENS }
     }
 
     fn apply(self, entry: &mut Entry<'_>) {
-        let limit = match self {
-            Self::Full => return,
-            Self::Shortened(limit) => limit,
-            Self::NameOnly => 0,
-        };
+        let Self::Shortened(limit) = self else { return };
         let mut line = on_one_line(&entry.description);
         entry.shortened = utf16_length(&line) > limit;
         if entry.shortened {

@@ -14,7 +14,6 @@ impl Agent for Pi {
         Profile {
             name: "pi",
             describes: "pi 1.10.0",
-            workspace: "/workspace",
             usual_folder: ".pi/skills",
             folders: &[".pi/skills", ".agents/skills", "~/.pi/agent/skills", "~/.agents/skills"],
             settings_files: &["~/.pi/agent/settings.json", ".pi/settings.json"],

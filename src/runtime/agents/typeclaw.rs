@@ -14,7 +14,7 @@ impl Agent for TypeClaw {
         Profile {
             name: "typeclaw",
             describes: "TypeClaw at 00bc081",
-            workspace: "/agent",
+            workspace: Some("/agent"),
             usual_folder: ".agents/skills",
             folders: &[
                 ".pi/skills",
@@ -27,6 +27,7 @@ impl Agent for TypeClaw {
                 "plugins/*/skills",
             ],
             settings_files: &[".pi/settings.json"],
+            shows_sources: true,
             ..Profile::default()
         }
     }
