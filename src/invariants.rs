@@ -21,7 +21,10 @@ static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
 
 fn suite(bytes: &[u8], syntax: Syntax) -> Option<Suite> {
     let file::Decoded { text, encoding } = file::decode(bytes.to_vec()).ok()?;
-    assert_eq!(encoding.encode(&text).as_deref(), Some(bytes), "decoding loses nothing");
+    // Shift JIS and its like spell some characters in two ways.
+    if !matches!(encoding, file::Encoding::Legacy(codec) if !codec.is_single_byte()) {
+        assert_eq!(encoding.encode(&text).as_deref(), Some(bytes), "decoding loses nothing");
+    }
     let file = FixtureFile { path: "cases".into(), source: Source::new("cases"), text, encoding, syntax };
     Some(file.into_suite(&CATALOG, Some("gift")))
 }

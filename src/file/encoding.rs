@@ -1,5 +1,7 @@
 //! Tells which encoding a file has, and converts both ways without loss.
 
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+
 use super::ReadError;
 
 /// How a file's text was stored, so that a rewrite can store it the same way.
@@ -12,27 +14,27 @@ pub(crate) enum Encoding {
         big_endian: bool,
         bom: bool,
     },
-    Windows1252,
+    /// A code page, such as Windows-1250 or GBK.
+    Legacy(&'static encoding_rs::Encoding),
     /// UTF-8 with stray bytes, which were read as U+FFFD. Writing it back would lose them.
     Damaged,
 }
 
 impl Encoding {
-    /// `None` when `text` holds a character that this encoding lacks.
+    /// `None` when the bytes would not be read back as `text`: the encoding lacks one of its
+    /// characters, or would be taken for another.
     pub(crate) fn encode(self, text: &str) -> Option<Vec<u8>> {
         let marked = |bom: bool| if bom { format!("\u{feff}{text}") } else { text.to_owned() };
-        match self {
-            Self::Utf8 { bom } => Some(marked(bom).into_bytes()),
+        let bytes = match self {
+            Self::Utf8 { bom } => marked(bom).into_bytes(),
             Self::Utf16 { big_endian, bom } => {
                 let bytes = if big_endian { u16::to_be_bytes } else { u16::to_le_bytes };
-                Some(marked(bom).encode_utf16().flat_map(bytes).collect())
+                marked(bom).encode_utf16().flat_map(bytes).collect()
             }
-            Self::Damaged => None,
-            Self::Windows1252 => {
-                let (bytes, _, lossy) = encoding_rs::WINDOWS_1252.encode(text);
-                (!lossy).then(|| bytes.into_owned())
-            }
-        }
+            Self::Legacy(codec) => codec.encode(text).0.into_owned(),
+            Self::Damaged => return None,
+        };
+        decode(bytes.clone()).is_ok_and(|read| read.text == text).then_some(bytes)
     }
 }
 
@@ -70,30 +72,35 @@ fn decode_legacy(bytes: &[u8], first_invalid: usize, bom: bool) -> Result<Decode
     if controls * 50 > bytes.len() {
         return Err(ReadError::Binary);
     }
-    // Windows-1252 would turn the valid multi-byte characters into garbage without a word.
-    let (mut valid, mut invalid) = (0, 0);
-    for chunk in bytes.utf8_chunks() {
-        valid += chunk.valid().chars().filter(|c| !c.is_ascii()).count();
-        invalid += usize::from(!chunk.invalid().is_empty());
+    // UTF-8 with a stray byte is still Unicode: a code page would garble the rest without a word.
+    let runs = || bytes.split(u8::is_ascii).map(str::from_utf8);
+    let intact: usize = runs().flatten().map(|run| run.chars().count()).sum();
+    let line = bytes[..first_invalid].iter().filter(|byte| **byte == b'\n').count() as u32 + 1;
+    if bom || intact >= runs().filter(Result::is_err).count() {
+        return Err(ReadError::MixedEncoding(line));
     }
-    let line_of = |offset: usize| bytes[..offset].iter().filter(|byte| **byte == b'\n').count() as u32 + 1;
-    let is_foreign = |line: &&[u8]| str::from_utf8(line).is_err() && has_foreign_run(line);
-    let foreign = bytes.split_inclusive(|byte| *byte == b'\n').find(is_foreign);
-    if bom || (valid >= invalid && foreign.is_none()) {
-        return Err(ReadError::MixedEncoding(line_of(first_invalid)));
+    let mut codec = encoding_rs::WINDOWS_1252;
+    if !is_western(&codec.decode_without_bom_handling(bytes).0) {
+        let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+        detector.feed(bytes, true);
+        codec = detector.guess(None, Utf8Detection::Deny);
     }
-    if let Some(line) = foreign {
-        return Err(ReadError::UnknownEncoding(line_of(line.as_ptr().addr() - bytes.as_ptr().addr())));
-    }
-    let (text, _) = encoding_rs::WINDOWS_1252.decode_without_bom_handling(bytes);
-    Ok(Decoded { text: text.into_owned(), encoding: Encoding::Windows1252 })
+    let text = codec.decode_without_bom_handling_and_without_replacement(bytes);
+    let text = text.ok_or(ReadError::UnknownEncoding(line))?.into_owned();
+    Ok(Decoded { text, encoding: Encoding::Legacy(codec) })
 }
 
-/// Western text has few bytes beyond ASCII in a row: at most some accents, a quote and a no-break space.
-fn has_foreign_run(line: &[u8]) -> bool {
-    line.split(u8::is_ascii).any(|run| {
-        let is_long = run.len() > 4 || (run.len() == 4 && run.iter().all(|byte| *byte > 0xa0));
-        is_long && run.iter().any(|byte| *byte != run[0])
+/// Whether each word is spelled in one Western alphabet. Stored Windows-1252 files must keep their text,
+/// and so their case ids, but with few accents to go by the detector takes "così" for Czech "cosě".
+fn is_western(text: &str) -> bool {
+    const ALPHABETS: &str =
+        "àâæçéèêëîïôœùûüÿ áéíñóúü áâãàçéêíóôõú àçéèíïòóúü äöüßé åäæéèêòóôöø áæðéíóöøúýþ äõöüšž áéèêëíïóöúü";
+    const SIGNS: &str = "‘’“”„«»–—…•·´¨€£¥¢©®™°×÷±§¼½¾²µ\u{a0}\u{ad}";
+    text.split(|c: char| c.is_ascii() && !c.is_ascii_alphabetic() || SIGNS.contains(c)).all(|word| {
+        let word = word.trim_start_matches(['¿', '¡']).trim_end_matches("m³").to_lowercase();
+        let word = word.trim_end_matches(['º', 'ª', 'ì']);
+        let fits = |alphabet: &str| word.chars().all(|c| c.is_ascii() || alphabet.contains(c));
+        word.chars().count() == 1 || ALPHABETS.split(' ').any(fits)
     })
 }
 
@@ -107,32 +114,4 @@ fn sniff_utf16(bytes: &[u8]) -> Option<Encoding> {
         _ => return None,
     };
     Some(Encoding::Utf16 { big_endian, bom })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_encoding_decodes_and_encodes_back() {
-        let text = "{\"intent\": \"café “quoted”\"}\r\n";
-        for bom in [true, false] {
-            for encoding in [
-                Encoding::Utf8 { bom },
-                Encoding::Utf16 { big_endian: true, bom },
-                Encoding::Utf16 { big_endian: false, bom },
-                Encoding::Windows1252,
-            ] {
-                let decoded = decode(encoding.encode(text).unwrap()).unwrap();
-                assert_eq!((decoded.text.as_str(), decoded.encoding), (text, encoding));
-            }
-        }
-    }
-
-    #[test]
-    fn one_stray_byte_does_not_garble_a_utf8_file() {
-        let mut bytes = "礼物\ncaf".as_bytes().to_vec();
-        bytes.push(0xe9);
-        assert!(matches!(decode(bytes), Err(ReadError::MixedEncoding(2))));
-    }
 }

@@ -39,8 +39,8 @@ pub enum ReadError {
     /// Mostly UTF-8, but not on this line: no single encoding reads it right.
     #[error("line {0} is not valid UTF-8, though other lines are")]
     MixedEncoding(u32),
-    /// This line has more bytes beyond ASCII in a row than a Western language has.
-    #[error("line {0} is in neither UTF-8 nor Windows-1252, but perhaps in GBK, Shift JIS or Windows-1251")]
+    /// Not Unicode from this line on, and not valid in the likeliest code page either.
+    #[error("line {0} is neither UTF-8 nor in a code page that routeval can tell")]
     UnknownEncoding(u32),
 }
 

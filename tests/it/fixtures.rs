@@ -43,6 +43,7 @@ fn a_case_may_be_written_many_ways() {
         format!("\u{feff}// note\r\n{line}\r\n# note\r\n").into_bytes(),
         format!("\r{line}\r").into_bytes(),
         format!("\u{feff}\n{line}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        format!("\r\n{line}").encode_utf16().flat_map(u16::to_be_bytes).collect(),
         encoding_rs::WINDOWS_1252.encode(&format!("\n{line}")).0.into_owned(),
         format!("[\n  {line}\n  // note\n]").into_bytes(),
     ] {
@@ -326,7 +327,7 @@ fn a_misnamed_expectation_beside_not_skills_is_an_error() {
 }
 
 #[test]
-fn a_stray_byte_costs_one_line_and_a_foreign_encoding_is_named() {
+fn a_stray_byte_costs_one_line() {
     let case = |intent: &[u8]| [b"{\"intent\": \"", intent, b"\", \"expected_skill\": null}\n"].concat();
     let mixed = [case(b"caf\xe9"), case("礼物".as_bytes())].concat();
     assert_eq!(
@@ -341,10 +342,60 @@ fn a_stray_byte_costs_one_line_and_a_foreign_encoding_is_named() {
         .exits(2)
         .says("Save the file as UTF-8");
     assert_eq!(std::fs::read(library.path("routing-eval.jsonl")).unwrap(), private);
-    for (encoding, intent) in [(encoding_rs::GBK, "送我礼物"), (encoding_rs::WINDOWS_1251, "идея подарка")]
-    {
-        library.write("routing-eval.jsonl", case(&encoding.encode(intent).0));
-        library.run(&["run"]).exits(1).says("line 1 is in neither UTF-8 nor Windows-1252");
+}
+
+#[test]
+fn a_code_page_is_read_and_kept() {
+    for (encoding, intent) in [
+        (encoding_rs::WINDOWS_1250, "znajdź książkę dla żony"),
+        (encoding_rs::WINDOWS_1250, "přidej schůzku na příští čtvrtek, děkuji"),
+        (encoding_rs::WINDOWS_1251, "идея подарка"),
+        (encoding_rs::WINDOWS_1254, "yarın için toplantı oluştur, günaydın"),
+        (encoding_rs::GBK, "帮我给妈妈选一个生日礼物"),
+        (encoding_rs::SHIFT_JIS, "明日の予定を教えて"),
+    ] {
+        let line = |text: &str| format!("{{\"intent\": \"{text}\", \"expected_skill\": null}}\n");
+        let library = Library::small();
+        library.write("routing-eval.jsonl", encoding.encode(&line(&format!("{intent} a@corp.io"))).0);
+        library.run(&["scrub", "--fix"]).exits(0);
+        let scrubbed = format!("{intent} alice@example.com");
+        assert_eq!(read(&library, &[]), [format!("1 {scrubbed} = null")]);
+        assert_eq!(
+            std::fs::read(library.path("routing-eval.jsonl")).unwrap(),
+            *encoding.encode(&line(&scrubbed)).0
+        );
+    }
+}
+
+#[test]
+fn short_western_files_stay_windows_1252() {
+    let sentences = "où est le reçu de Noël|un œuf à côté|¿qué tal mañana?|¡sí, el 2º año!|perché è così lunedì|può più città|\
+        não há reunião amanhã|você põe ações|Größe für März ändern|„schön“ heißt es|blåbær på øya|vår kö är lång|\
+        hyvää yötä|þú átt góða hugmynd|één reëel ideeën|col·lecció d’això|tänane õhtusöök|a naïve résumé|\
+        it’s £5 – or €6…|20°C ±½ in 3 m³|from São Paulo to Zürich|ÉTÉ À ÅRHUS|“Widget™” © 2020";
+    let sentences: Vec<Vec<_>> = sentences.split('|').map(|sentence| sentence.split(' ').collect()).collect();
+    let (library, mut rng) = (Library::small(), fastrand::Rng::with_seed(7));
+    let mut expected = Vec::new();
+    for number in 0..400 {
+        let words = rng.choice(&sentences).unwrap();
+        let start = rng.usize(..words.len());
+        let intent = format!("case {}", words[start..=rng.usize(start..words.len())].join(" "));
+        let line = format!(r#"{{"intent": "{intent}", "expected_skill": null}}"#);
+        library.write(&format!("{number:03}.routing-eval.jsonl"), encoding_rs::WINDOWS_1252.encode(&line).0);
+        expected.push(format!("1 {intent} = null"));
+    }
+    assert_eq!(read(&library, &[]), expected);
+}
+
+#[test]
+fn a_write_that_would_change_how_a_file_is_read_is_refused() {
+    let (library, stored) = (Library::small(), b"{\"intent\": \"caf\xe9\", \"expected_skill\": null}\n");
+    library.write("cases.jsonl", stored);
+    // Windows-1252 lacks the first, and its bytes for the second are Polish in Windows-1250.
+    for intent in ["礼物", "znajdŸ ksi¹¿kê dla ¿ony"] {
+        let add = ["add", intent, "--allow", intent, "--expect", "none", "--fixtures", "cases.jsonl"];
+        library.run(&add).exits(2).says("Save the file as UTF-8");
+        assert_eq!(std::fs::read(library.path("cases.jsonl")).unwrap(), stored);
     }
 }
 
