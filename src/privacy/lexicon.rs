@@ -3,7 +3,6 @@
 //! The generated lexicon is sorted text that is searched where it lies, so it costs nothing to load.
 
 use std::hash::BuildHasher;
-use std::ops::BitOr;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -13,100 +12,98 @@ use foldhash::quality::FixedState;
 const LEXICON: &[u8] = include_bytes!("data/lexicon.tsv");
 const CUES: &str = include_str!("data/cues.txt");
 
-/// A set of word classes.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Class(u64);
+bitflags::bitflags! {
+    /// A set of word classes.
+    #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+    pub(super) struct Class: u64 {
+        // From the lexicon, by letter.
+        /// `w`: an ordinary English word.
+        const WORD = 1;
+        /// `g`: a given name, though rare or also a word.
+        const GIVEN = 1 << 1;
+        /// `G`: a given name and little else; on a word, a name about as often as not.
+        const SURE_GIVEN = 1 << 2;
+        /// `s`: a surname.
+        const SURNAME = 1 << 3;
+        /// `S`: the surname of someone well known.
+        const FAMOUS = 1 << 4;
+        /// `c`: a company, though also something else.
+        const COMPANY = 1 << 5;
+        /// `C`: a company and little else.
+        const SURE_COMPANY = 1 << 6;
+        /// `p`: a place, a language, a holiday: capitalised, but nobody.
+        const PLACE = 1 << 7;
+        /// `t`: software, or its jargon.
+        const TECH = 1 << 8;
+        /// `+`: the start of a longer entry.
+        const STARTS_PHRASE = 1 << 9;
+        /// `r`: a word that a few people bear, which counts only with a capital, beside another name.
+        const RARE_NAME = 1 << 10;
+
+        // From the cue file, by heading.
+        const DETERMINER = 1 << 16;
+        /// Grammar, which is never part of a name and never the noun of a compound.
+        const FUNCTION = 1 << 17;
+        const CALENDAR = 1 << 18;
+        /// "Dr" X.
+        const TITLE = 1 << 19;
+        /// My "friend" X.
+        const RELATION = 1 << 20;
+        /// "Email" X.
+        const ADDRESS = 1 << 21;
+        /// "Reply" to X, "message" from X.
+        const CORRESPONDENCE = 1 << 22;
+        /// "Lunch" with X.
+        const ENCOUNTER = 1 << 23;
+        /// X "said".
+        const SPEECH = 1 << 24;
+        /// X's "birthday".
+        const PERSONAL = 1 << 25;
+        /// X's "law": an idea that bears a name.
+        const EPONYM = 1 << 26;
+        /// X "Street": a place that bears a name.
+        const VENUE = 1 << 27;
+        /// X "van" Y.
+        const PARTICLE = 1 << 28;
+        /// X "Inc".
+        const LEGAL = 1 << 29;
+        /// X "Ventures".
+        const TRADE = 1 << 30;
+        /// "Works" at X.
+        const EMPLOYMENT = 1 << 31;
+        /// "CEO" of X.
+        const OFFICER = 1 << 32;
+        /// X "earnings".
+        const MARKET = 1 << 33;
+        /// "Refund" from X.
+        const COMMERCE = 1 << 34;
+        /// Our "competitor" X.
+        const COUNTERPARTY = 1 << 35;
+        /// Software that is a finding only where the sentence treats it as a firm.
+        const TOOL = 1 << 36;
+        /// An everyday word that is also a famous firm.
+        const BRAND = 1 << 37;
+        /// A firm, whatever else the word can be.
+        const HOUSEHOLD_COMPANY = 1 << 38;
+        /// A person, whatever else the word can be.
+        const HOUSEHOLD_PERSON = 1 << 39;
+        /// "With" goes before these more often in a recipe than in company.
+        const FOOD = 1 << 40;
+
+        /// Not from the data: the library's own skills use this word as a proper name.
+        const LIBRARY = 1 << 41;
+    }
+}
 
 impl Class {
-    pub(super) const NONE: Self = Self(0);
-
-    // From the lexicon, by letter.
-    /// `w`: an ordinary English word.
-    pub(super) const WORD: Self = Self(1);
-    /// `g`: a given name, though rare or also a word.
-    pub(super) const GIVEN: Self = Self(1 << 1);
-    /// `G`: a given name and little else; on a word, a name about as often as not.
-    pub(super) const SURE_GIVEN: Self = Self(1 << 2);
-    /// `s`: a surname.
-    pub(super) const SURNAME: Self = Self(1 << 3);
-    /// `S`: the surname of someone well known.
-    pub(super) const FAMOUS: Self = Self(1 << 4);
-    /// `c`: a company, though also something else.
-    pub(super) const COMPANY: Self = Self(1 << 5);
-    /// `C`: a company and little else.
-    pub(super) const SURE_COMPANY: Self = Self(1 << 6);
-    /// `p`: a place, a language, a holiday: capitalised, but nobody.
-    pub(super) const PLACE: Self = Self(1 << 7);
-    /// `t`: software, or its jargon.
-    pub(super) const TECH: Self = Self(1 << 8);
-    /// `+`: the start of a longer entry.
-    pub(super) const STARTS_PHRASE: Self = Self(1 << 9);
-
-    /// `r`: a word that a few people bear, which counts only with a capital, beside another name.
-    pub(super) const RARE_NAME: Self = Self(1 << 10);
-
-    // From the cue file, by heading.
-    pub(super) const DETERMINER: Self = Self(1 << 16);
-    /// Grammar, which is never part of a name and never the noun of a compound.
-    pub(super) const FUNCTION: Self = Self(1 << 17);
-    pub(super) const CALENDAR: Self = Self(1 << 18);
-    /// "Dr" X.
-    pub(super) const TITLE: Self = Self(1 << 19);
-    /// My "friend" X.
-    pub(super) const RELATION: Self = Self(1 << 20);
-    /// "Email" X.
-    pub(super) const ADDRESS: Self = Self(1 << 21);
-    /// "Reply" to X, "message" from X.
-    pub(super) const CORRESPONDENCE: Self = Self(1 << 22);
-    /// "Lunch" with X.
-    pub(super) const ENCOUNTER: Self = Self(1 << 23);
-    /// X "said".
-    pub(super) const SPEECH: Self = Self(1 << 24);
-    /// X's "birthday".
-    pub(super) const PERSONAL: Self = Self(1 << 25);
-    /// X's "law": an idea that bears a name.
-    pub(super) const EPONYM: Self = Self(1 << 26);
-    /// X "Street": a place that bears a name.
-    pub(super) const VENUE: Self = Self(1 << 27);
-    /// X "van" Y.
-    pub(super) const PARTICLE: Self = Self(1 << 28);
-    /// X "Inc".
-    pub(super) const LEGAL: Self = Self(1 << 29);
-    /// X "Ventures".
-    pub(super) const TRADE: Self = Self(1 << 30);
-    /// "Works" at X.
-    pub(super) const EMPLOYMENT: Self = Self(1 << 31);
-    /// "CEO" of X.
-    pub(super) const OFFICER: Self = Self(1 << 32);
-    /// X "earnings".
-    pub(super) const MARKET: Self = Self(1 << 33);
-    /// "Refund" from X.
-    pub(super) const COMMERCE: Self = Self(1 << 34);
-    /// Our "competitor" X.
-    pub(super) const COUNTERPARTY: Self = Self(1 << 35);
-    /// Software that is a finding only where the sentence treats it as a firm.
-    pub(super) const TOOL: Self = Self(1 << 36);
-    /// An everyday word that is also a famous firm.
-    pub(super) const BRAND: Self = Self(1 << 37);
-    /// A firm, whatever else the word can be.
-    pub(super) const HOUSEHOLD_COMPANY: Self = Self(1 << 38);
-    /// A person, whatever else the word can be.
-    pub(super) const HOUSEHOLD_PERSON: Self = Self(1 << 39);
-
-    /// "With" goes before these more often in a recipe than in company.
-    pub(super) const FOOD: Self = Self(1 << 41);
-
-    /// Not from the data: the library's own skills use this word as a proper name.
-    pub(super) const LIBRARY: Self = Self(1 << 40);
-
     /// Whether any of `other`'s classes is in the set.
     pub(super) fn has(self, other: Self) -> bool {
-        self.0 & other.0 != 0
+        self.intersects(other)
     }
 
     /// Without the classes of English words.
     pub(super) fn names_only(self) -> Self {
-        Self(self.0 & 0xffff & !Self::WORD.0)
+        Self::from_bits_retain(self.bits() & 0xffff) - Self::WORD
     }
 
     fn from_letter(letter: u8) -> Self {
@@ -122,49 +119,22 @@ impl Class {
             b'p' => Self::PLACE,
             b't' => Self::TECH,
             b'+' => Self::STARTS_PHRASE,
-            _ => Self::NONE,
+            _ => Self::empty(),
         }
     }
 
+    /// A heading is the name of a class, and most classes hold English words.
     fn from_heading(heading: &str) -> Self {
         match heading {
             "determiner" => Self::DETERMINER | Self::FUNCTION | Self::WORD,
-            "function" => Self::FUNCTION | Self::WORD,
-            "calendar" => Self::CALENDAR | Self::WORD,
-            "title" => Self::TITLE | Self::WORD,
-            "relation" => Self::RELATION | Self::WORD,
-            "address" => Self::ADDRESS | Self::WORD,
-            "correspondence" => Self::CORRESPONDENCE | Self::WORD,
-            "encounter" => Self::ENCOUNTER | Self::WORD,
-            "speech" => Self::SPEECH | Self::WORD,
-            "personal" => Self::PERSONAL | Self::WORD,
-            "eponym" => Self::EPONYM | Self::WORD,
-            "venue" => Self::VENUE | Self::WORD,
             "particle" => Self::PARTICLE,
-            "legal" => Self::LEGAL | Self::WORD,
-            "trade" => Self::TRADE | Self::WORD,
-            "employment" => Self::EMPLOYMENT | Self::WORD,
-            "officer" => Self::OFFICER | Self::WORD,
-            "market" => Self::MARKET | Self::WORD,
-            "commerce" => Self::COMMERCE | Self::WORD,
-            "counterparty" => Self::COUNTERPARTY | Self::WORD,
             "tool" => Self::TOOL | Self::TECH,
             "company" => Self::HOUSEHOLD_COMPANY | Self::COMPANY,
             "brand" => Self::BRAND | Self::COMPANY,
             "person" => Self::HOUSEHOLD_PERSON | Self::SURNAME,
-            "food" => Self::FOOD | Self::WORD,
             "given" => Self::GIVEN,
-            "word" => Self::WORD,
-            _ => Self::NONE,
+            _ => Self::from_name(&heading.to_uppercase()).map_or(Self::empty(), |class| class | Self::WORD),
         }
-    }
-}
-
-impl BitOr for Class {
-    type Output = Self;
-
-    fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
     }
 }
 
@@ -173,19 +143,16 @@ pub(super) fn classify(key: &str) -> Class {
     static CUE_CLASSES: LazyLock<HashMap<String, Class>> = LazyLock::new(read_cues);
     static CLASSES: Memo<{ 1 << 14 }> = Memo::new();
     if key.starts_with(|c: char| c.is_ascii_digit()) {
-        return Class::NONE;
+        return Class::empty();
     }
-    Class(CLASSES.get(key, || with_inflections(LEXICON, key).0))
+    Class::from_bits_retain(CLASSES.get(key, || with_inflections(LEXICON, key).bits()))
         | CUE_CLASSES.get(key).copied().unwrap_or_default()
 }
 
 fn read_cues() -> HashMap<String, Class> {
-    let mut classes = HashMap::with_capacity_and_hasher(1024, Default::default());
-    let mut add = |key: String, class: Class| {
-        let known: &mut Class = classes.entry(key).or_default();
-        *known = *known | class;
-    };
-    let mut class = Class::NONE;
+    let mut classes = HashMap::<String, Class>::with_capacity_and_hasher(1024, Default::default());
+    let mut add = |key: String, class: Class| *classes.entry(key).or_default() |= class;
+    let mut class = Class::empty();
     let lines = CUES.lines().filter(|line| !line.starts_with('#'));
     for entry in lines.flat_map(str::split_whitespace) {
         if let Some(heading) = entry.strip_prefix('[') {
@@ -244,7 +211,7 @@ fn with_inflections(entries: &[u8], key: &str) -> Class {
         })
     };
     search(entries, key)
-        .unwrap_or_else(|| if !key.contains(' ') && is_inflected() { Class::WORD } else { Class::NONE })
+        .unwrap_or_else(|| if !key.contains(' ') && is_inflected() { Class::WORD } else { Class::empty() })
 }
 
 /// The lines from the first that does not sort before `key`.
@@ -268,7 +235,7 @@ fn search(entries: &[u8], key: &str) -> Option<Class> {
         .iter()
         .take_while(|letter| **letter != b'\n')
         .map(|letter| Class::from_letter(*letter))
-        .reduce(BitOr::bitor)
+        .reduce(Class::union)
 }
 
 /// Whether one slip (two letters swapped, one dropped or one doubled) turns a word into `key`.
@@ -314,7 +281,7 @@ mod tests {
         let entries: Vec<_> = text.lines().map(|line| line.split_once('\t').unwrap()).collect();
         assert!(entries.is_sorted_by(|a, b| a.0 < b.0));
         for (entry, letters) in entries.iter().step_by(37).chain(entries.last()) {
-            assert!(letters.bytes().all(|letter| Class::from_letter(letter) != Class::NONE));
+            assert!(letters.bytes().all(|letter| Class::from_letter(letter) != Class::empty()));
             assert!(search(LEXICON, entry).is_some(), "{entry}");
         }
         assert_eq!(search(LEXICON, ""), None);
@@ -324,7 +291,7 @@ mod tests {
     #[test]
     fn every_heading_of_the_cue_file_is_a_class() {
         for heading in CUES.lines().filter_map(|line| line.strip_prefix('[')) {
-            assert_ne!(Class::from_heading(heading.trim_end_matches(']')), Class::NONE, "{heading}");
+            assert_ne!(Class::from_heading(heading.trim_end_matches(']')), Class::empty(), "{heading}");
         }
     }
 
