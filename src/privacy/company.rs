@@ -118,7 +118,7 @@ fn longest_entry(words: &Words, at: usize) -> (usize, Class) {
         let mut class = lexicon::classify(&phrase);
         if word.possessive {
             phrase.push('s');
-            class = class | lexicon::classify(&phrase);
+            class |= lexicon::classify(&phrase);
         }
         if class.has(Class::COMPANY | Class::PLACE | Class::TECH) {
             let in_library = words.list[at..=next].iter().all(|word| word.is(Class::LIBRARY));
@@ -212,11 +212,6 @@ fn cue(words: &Words, name: &Range<usize>) -> Cue {
             Cue::Strong
         }
         "in" if words.key_before(at - 1).starts_with("invest") => Cue::Strong,
-        "to" | "about"
-            if recently(2, Class::COMMERCE) && words.key_before(at - 1).starts_with("complain") =>
-        {
-            Cue::Strong
-        }
         "with"
             if recently(1, Class::ENCOUNTER)
                 && !words.list[at].is_unknown()
@@ -225,13 +220,8 @@ fn cue(words: &Words, name: &Range<usize>) -> Cue {
             Cue::Fair
         }
         "to" | "from" | "at" | "for" | "of" | "with" if recently(4, Class::COMMERCE) => Cue::Fair,
-        "let" if after == "know" && words.list[at].is(Class::WORD) => Cue::Fair,
         _ if words.follows(at, Class::COUNTERPARTY) && words.key(at - 1) != "customer" => Cue::Fair,
-        _ if matches!(after, "company" | "store" | "deliver" | "restaurant")
-            && !words.follows(at, Class::DETERMINER) =>
-        {
-            Cue::Fair
-        }
+        _ if after == "company" && !words.follows(at, Class::DETERMINER) => Cue::Fair,
         "to" | "from" | "at" | "for" | "of" | "with" | "about" | "does" | "by" => Cue::Faint,
         _ if words.follows(at, Class::ADDRESS) => Cue::Faint,
         _ => Cue::None,

@@ -103,7 +103,7 @@ fn cue_before(words: &Words, at: usize) -> Cue {
     match (words.key_before(previous), words.key(previous)) {
         ("name", "is") if matches!(words.key_before(previous - 1), "my" | "his" | "her") => Cue::Certain,
         (_, "named" | "called") if recently(1, Class::RELATION | Class::ADDRESS) => Cue::Strong,
-        ("who" | "old" | "tall", "is" | "was") => Cue::Strong,
+        ("who", "is" | "was") => Cue::Strong,
         (_, "with") if recently(4, Class::ENCOUNTER) => Cue::Strong,
         (_, "to" | "from") if recently(4, Class::CORRESPONDENCE) => Cue::Strong,
         (_, "for" | "of") if recently(2, Class::PERSONAL) => Cue::Strong,
@@ -117,10 +117,9 @@ fn cue_before(words: &Words, at: usize) -> Cue {
         (_, "let") if words.key(at + 1) == "know" => Cue::Strong,
         (_, "with" | "by" | "did" | "does" | "has" | "named" | "send" | "give" | "let" | "pay") => Cue::Fair,
         (_, "hi" | "hello" | "thanks") if words.list[at].is_capitalised() => Cue::Fair,
-        (
-            _,
-            "to" | "from" | "for" | "of" | "about" | "is" | "was" | "and" | "when" | "if" | "add" | "play",
-        ) => Cue::Faint,
+        (_, "to" | "from" | "for" | "of" | "about" | "is" | "was" | "and" | "when" | "if" | "add") => {
+            Cue::Faint
+        }
         _ => Cue::None,
     }
 }
@@ -215,7 +214,7 @@ fn is_word_used_as_name(words: &Words, at: usize, cue: Cue) -> bool {
         _ => false,
     };
     // "to mark it" and "and bill them" are verbs.
-    let could_be_a_verb = matches!(before, "to" | "and" | "is" | "was" | "add" | "play");
+    let could_be_a_verb = matches!(before, "to" | "and" | "is" | "was" | "add");
     let needed = if word.is(Class::SURE_GIVEN) && !could_be_a_verb && !word.is(Class::FOOD) {
         Cue::Faint
     } else {
