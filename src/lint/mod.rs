@@ -38,6 +38,11 @@ impl Finding {
         }
         self
     }
+
+    fn help(&mut self, help: impl Into<String>) -> &mut Self {
+        self.diagnostic.help = help.into();
+        self
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -129,14 +134,9 @@ struct Checker<'a> {
 }
 
 impl Checker<'_> {
-    fn report(
-        &mut self,
-        rule: &Rule,
-        source: &Source,
-        message: impl Into<String>,
-        help: impl Into<String>,
-    ) -> &mut Finding {
-        self.add(Diagnostic::new(rule.severity, rule.code, source.clone(), message, help))
+    /// The finding's help is the rule's fix, unless [`Finding::help`] gives another.
+    fn report(&mut self, rule: &Rule, source: &Source, message: impl Into<String>) -> &mut Finding {
+        self.add(Diagnostic::new(rule.severity, rule.code, source.clone(), message, rule.fix))
     }
 
     fn add(&mut self, diagnostic: Diagnostic) -> &mut Finding {

@@ -1,6 +1,5 @@
 //! Finds near-duplicate texts without comparing every pair: MinHash bands propose, exact Jaccard decides.
 
-use std::cmp::Ordering;
 use std::hash::BuildHasher;
 
 use foldhash::quality::FixedState;
@@ -76,14 +75,7 @@ fn signature(words: &[u64]) -> [u64; BANDS] {
 }
 
 fn jaccard(a: &[u64], b: &[u64]) -> f64 {
-    let (mut i, mut j, mut common) = (0, 0, 0);
-    while i < a.len() && j < b.len() {
-        match a[i].cmp(&b[j]) {
-            Ordering::Less => i += 1,
-            Ordering::Greater => j += 1,
-            Ordering::Equal => (i, j, common) = (i + 1, j + 1, common + 1),
-        }
-    }
+    let common = a.iter().filter(|word| b.binary_search(word).is_ok()).count();
     common as f64 / (a.len() + b.len() - common).max(1) as f64
 }
 

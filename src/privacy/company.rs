@@ -3,22 +3,11 @@
 use std::ops::Range;
 
 use super::lexicon::{self, Class};
-use super::words::{Case, Gap, Word, Words};
+use super::patterns::is_one_of;
+use super::words::{Case, Cue, Gap, Word, Words};
 
 /// The longest entry of the lexicon, and the longest name taken before "Inc".
 const MOST_WORDS: usize = 4;
-
-/// How firmly the neighbouring words say that a company stands here.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Cue {
-    None,
-    /// "from X", "call X".
-    Faint,
-    /// "refund from X", "our client X".
-    Fair,
-    /// "works at X", "X stock".
-    Strong,
-}
 
 pub(super) fn find(text: &str, words: &mut Words) -> Vec<Range<usize>> {
     let mut found = Vec::new();
@@ -296,18 +285,8 @@ fn start_before_suffix(words: &Words, at: usize) -> Option<usize> {
         start -= 1;
     }
     // "Design Systems" and "Focus Group" are topics; "Summit Ventures" is a firm.
-    let is_financial = matches!(
-        words.key(at),
-        "capital"
-            | "ventures"
-            | "holdings"
-            | "airlines"
-            | "airways"
-            | "bank"
-            | "industries"
-            | "labs"
-            | "partners"
-    );
+    let is_financial =
+        is_one_of(words.key(at), "capital ventures holdings airlines airways bank industries labs partners");
     let is_known_topic = words.list[start..=at].iter().all(|word| word.is(Class::LIBRARY));
     let is_name = is_unmistakable
         || !is_known_topic

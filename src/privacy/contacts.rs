@@ -138,10 +138,8 @@ fn from_table(path: &Path, text: &str) -> Result<Names, Error> {
         .has_headers(false)
         .flexible(true)
         .from_reader(text.as_bytes());
-    let rows: Vec<csv::StringRecord> = reader.records().collect::<Result<_, _>>().map_err(|error| {
-        let line = error.position().map_or(1, |position| position.line() as u32);
-        Error::invalid(path, line, "this row is not valid CSV", "Export the contacts again.")
-    })?;
+    // With flexible rows and valid UTF-8 in memory, the reader has no way to fail.
+    let rows: Vec<_> = reader.records().flatten().collect();
     // Some exports put a few lines of notes above the headings.
     let Some(heading) = rows.iter().take(5).position(|row| row.iter().any(|cell| column(cell).is_some()))
     else {

@@ -2,8 +2,8 @@
 
 use super::lexicon::{self, Class};
 use super::patterns::is_one_of;
-use super::person::{Cue, names_a_thing};
-use super::words::{Case, Gap, Word, Words, is_unspaced};
+use super::person::names_a_thing;
+use super::words::{Case, Cue, Gap, Word, Words, is_unspaced};
 
 /// Longer runs of capitalised words are titles of things.
 const MOST_WORDS: usize = 7;
@@ -140,11 +140,10 @@ fn is_lower_case_pair(words: &Words, at: usize, next: usize, cue: Cue) -> bool {
         return false;
     }
     if second.is(Class::WORD) {
-        // "how old is tiger woods", "when was jack black born".
-        let is_asked_about = cue >= Cue::Strong || matches!(words.key(next + 1), "born" | "married");
+        // "email tiger woods".
         return second.is(Class::SURNAME)
             && words.ends_phrase(next)
-            && (is_asked_about
+            && (cue >= Cue::Strong
                 || first.is(Class::GIVEN)
                     && !first.is(Class::PLACE)
                     && !first.is(Class::WORD)

@@ -79,9 +79,6 @@ fn scan(text: &str, labels: &[&str], end_of: impl Fn(usize) -> Option<usize>) ->
 }
 
 pub(super) fn cards(text: &str) -> Vec<Range<usize>> {
-    if !has_digits(text, 13) {
-        return Vec::new();
-    }
     const LABELS: [&str; 7] = ["card", "cc", "visa", "mastercard", "mc", "amex", "pan"];
     scan(text, &LABELS, |start| {
         let ends = group_ends(text, start, u8::is_ascii_digit, 19);
@@ -118,9 +115,6 @@ fn passes_luhn(digits: &[u8]) -> bool {
 }
 
 pub(super) fn ibans(text: &str) -> Vec<Range<usize>> {
-    if !has_digits(text, 6) {
-        return Vec::new();
-    }
     scan(text, &["iban"], |start| {
         let head = text.as_bytes().get(start..start + 4)?;
         if !head[..2].iter().all(u8::is_ascii_alphabetic) || !head[2..].iter().all(u8::is_ascii_digit) {
@@ -153,9 +147,6 @@ fn passes_mod_97(account: &str) -> bool {
 
 pub(super) fn social_security_numbers(text: &str) -> Vec<Range<usize>> {
     static NUMBER: LazyLock<Regex> = LazyLock::new(|| ascii_regex(r"\b\d{3}(?:-\d\d-| \d\d |\d\d)\d{4}\b"));
-    if !has_digits(text, 9) {
-        return Vec::new();
-    }
     let is_real = |range: &Range<usize>| {
         let number = digits(&text[range.clone()]);
         let is_issued = [&number[..3], &number[3..5], &number[5..]]
@@ -178,9 +169,6 @@ pub(super) fn phones(text: &str) -> Vec<Range<usize>> {
             r"|\b\d{3,}(?:[ -]\d{3,}){0,2}\b",
         ))
     });
-    if !has_digits(text, 7) {
-        return Vec::new();
-    }
     let phone = |candidate: regex::bytes::Captures| {
         let mut range = candidate.get(0)?.range();
         if candidate.name("international").is_some() {

@@ -60,12 +60,12 @@ fn find_in_plain(text: &str) -> Vec<Entity> {
     add(Kind::Email, spoken_emails(text));
     add(Kind::Url, urls(text));
     add(Kind::Path, home_folders(text));
-    if text.bytes().filter(u8::is_ascii_digit).count() >= 2 {
-        add(Kind::Iban, numbers::ibans(text));
-        add(Kind::Card, numbers::cards(text));
-        add(Kind::Ssn, numbers::social_security_numbers(text));
-        add(Kind::Phone, numbers::phones(text));
-    }
+    let digits = text.bytes().filter(u8::is_ascii_digit).count();
+    let with_digits = |fewest, find: fn(&str) -> _| if digits >= fewest { find(text) } else { Vec::new() };
+    add(Kind::Iban, with_digits(6, numbers::ibans));
+    add(Kind::Card, with_digits(13, numbers::cards));
+    add(Kind::Ssn, with_digits(9, numbers::social_security_numbers));
+    add(Kind::Phone, with_digits(7, numbers::phones));
     add(Kind::Handle, handles(text));
     found
 }

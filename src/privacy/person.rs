@@ -4,21 +4,7 @@ use std::ops::Range;
 
 use super::full_name::{honoured_name_end, is_full_name, name_end, name_start};
 use super::lexicon::{self, Class};
-use super::words::{Case, Gap, Words};
-
-/// How firmly the neighbouring words say that a person stands here.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Cue {
-    None,
-    /// "for X", "did X": any noun fits.
-    Faint,
-    /// "with X", "X's": a person fits better than a place.
-    Fair,
-    /// "email X", "lunch with X".
-    Strong,
-    /// "Dr X", "my name is X".
-    Certain,
-}
+use super::words::{Case, Cue, Gap, Words};
 
 pub(super) fn find(words: &mut Words) -> Vec<Range<usize>> {
     let mut found = Vec::new();

@@ -93,13 +93,8 @@ pub(super) fn stems_in(text: &str) -> Vec<String> {
         if text[start..].starts_with(|c: char| c.is_ascii_digit()) && text[..start].ends_with('-') {
             start = word_start(start - 1);
         }
-        stems.push(
-            text[start
-                + usize::from(
-                    start < end && text[..start].ends_with('\\') && !is_stock_name(&text[start..end]),
-                )..end]
-                .to_owned(),
-        );
+        let is_escape = start < end && text[..start].ends_with('\\') && !is_stock_name(&text[start..end]);
+        stems.push(text[start + usize::from(is_escape)..end].to_owned());
     }
     stems.extend(text.match_indices("555-01").filter_map(|(at, _)| text.get(at..at + 8)).map(str::to_owned));
     stems

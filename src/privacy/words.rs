@@ -124,6 +124,20 @@ pub(super) enum Gap {
     Other,
 }
 
+/// How firmly the neighbouring words say that a person, or a company, stands here.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Cue {
+    None,
+    /// "for X": any noun fits.
+    Faint,
+    /// "with X", "our client X": a name fits better than a place.
+    Fair,
+    /// "email X", "works at X".
+    Strong,
+    /// "Dr X", "my name is X".
+    Certain,
+}
+
 #[derive(Debug, Clone)]
 pub(super) struct Word {
     /// Without any "'s" or "'ll".

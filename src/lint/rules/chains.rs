@@ -10,7 +10,7 @@ use crate::catalog::Skill;
 use crate::diagnostic::Severity::{Error, Warning};
 use crate::diagnostic::{Code, Source};
 use crate::lint::graph::Graph;
-use crate::lint::{Checker, quoted};
+use crate::lint::{Checker, Finding, quoted};
 use crate::text;
 
 pub(super) const TOPIC: Topic =
@@ -36,10 +36,15 @@ fn check(lint: &mut Checker<'_>) {
     for (index, skill) in skills.iter().enumerate() {
         graph.0[index].extend(hooked_skills(lint, skill));
         for event in skill.events_in() {
-            match events.get(event.name) {
-                Some(node) => graph.0[*node].push(index),
-                None => unemitted(lint, skill, event.name, &event.source, &events),
+            if let Some(node) = events.get(event.name) {
+                graph.0[*node].push(index);
+                continue;
             }
+            let name = event.name;
+            let message = format!("`{}` takes the event {}, which no skill emits", skill.name, quoted(name));
+            let hint =
+                lint.hint(&format!("event {name}"), || text::did_you_mean(name, events.keys().copied()));
+            lint.report(&UNEMITTED, &event.source, message).help(hint + UNEMITTED.fix).about(skill);
         }
         missing_script(lint, skill);
     }
@@ -71,7 +76,7 @@ fn hooked_skills(lint: &mut Checker<'_>, skill: &Skill) -> Vec<usize> {
                 quoted(hook.name)
             );
             let help = lint.hint(hook.name, || catalog.did_you_mean(hook.name)) + UNKNOWN_HOOK.fix;
-            lint.report(&UNKNOWN_HOOK, &hook.source, message, help).about(skill);
+            lint.report(&UNKNOWN_HOOK, &hook.source, message).help(help).about(skill);
         }
     }
     found
@@ -85,18 +90,6 @@ const UNEMITTED: Rule = Rule {
     example: "events_out: [table-ready]\nevents_in: [table_ready]",
     fix: "Correct the name, or add it to the `events_out` of the skill that comes first.",
 };
-
-fn unemitted(
-    lint: &mut Checker<'_>,
-    skill: &Skill,
-    event: &str,
-    source: &Source,
-    emitted: &BTreeMap<&str, usize>,
-) {
-    let message = format!("`{}` takes the event {}, which no skill emits", skill.name, quoted(event));
-    let help = lint.hint(&format!("event {event}"), || text::did_you_mean(event, emitted.keys().copied()));
-    lint.report(&UNEMITTED, source, message, help + UNEMITTED.fix).about(skill);
-}
 
 const MISSING_SCRIPT: Rule = Rule {
     code: Code::MissingScript,
@@ -116,13 +109,7 @@ fn missing_script(lint: &mut Checker<'_>, skill: &Skill) {
         let Some(command) = node.text().map(str::trim).filter(|command| !exists(command)) else { continue };
         if let Some(script) = script_in(command).filter(|script| !exists(script)) {
             let message = format!("`{}` runs {}, which does not exist", skill.name, quoted(script));
-            lint.report(
-                &MISSING_SCRIPT,
-                &skill.source.at(node.line, node.column),
-                message,
-                MISSING_SCRIPT.fix,
-            )
-            .about(skill);
+            lint.report(&MISSING_SCRIPT, &skill.source.at(node.line, node.column), message).about(skill);
         }
     }
 }
@@ -164,11 +151,7 @@ fn cycles(lint: &mut Checker<'_>, graph: &Graph, components: &[usize]) {
         let Some(cycle) = graph.cycle_from(start, components) else { continue };
         let steps: Vec<_> = cycle.iter().chain([&start]).filter_map(|node| skills.get(*node)).collect();
         let source = exit(skills, start, *cycle.get(1).unwrap_or(&start));
-        let message = format!("these skills form a cycle: {}", path(&steps, steps.len()));
-        let finding = lint.report(&CYCLE, &source, message, CYCLE.fix);
-        for skill in steps.iter().take(NAMED_STEPS) {
-            finding.about(skill);
-        }
+        report_path(lint, &CYCLE, &source, "these skills form a cycle", &steps, steps.len());
     }
 }
 
@@ -198,13 +181,9 @@ fn long_chains(lint: &mut Checker<'_>, graph: &Graph, components: &[usize]) {
     for start in (0..skills.len()).filter(|start| is_first[*start] && lengths[*start] > LONGEST_CHAIN) {
         let nodes = std::iter::successors(Some(start), |node| onward[*node]);
         let steps: Vec<_> = nodes.filter_map(|node| skills.get(node)).take(NAMED_STEPS).collect();
-        let length = text::thousands(lengths[start]);
-        let message = format!("a chain of {length} skills starts here: {}", path(&steps, lengths[start]));
-        let finding =
-            lint.report(&LONG, &exit(skills, start, onward[start].unwrap_or(start)), message, LONG.fix);
-        for skill in steps {
-            finding.about(skill);
-        }
+        let opening = format!("a chain of {} skills starts here", text::thousands(lengths[start]));
+        let source = exit(skills, start, onward[start].unwrap_or(start));
+        report_path(lint, &LONG, &source, &opening, &steps, lengths[start]);
     }
 }
 
@@ -213,9 +192,11 @@ fn exit(skills: &[Skill], from: usize, to: usize) -> Source {
     skills[from].source_of(if to < skills.len() { "hooks" } else { "events_out" })
 }
 
-fn path(steps: &[&Skill], length: usize) -> String {
-    let names = steps.iter().take(NAMED_STEPS).map(|skill| skill.name());
-    names.chain((length > NAMED_STEPS).then_some("...")).collect::<Vec<_>>().join(" -> ")
+/// Reports a path of `len` skills by its first steps.
+fn report_path(lint: &mut Checker<'_>, rule: &Rule, at: &Source, what: &str, path: &[&Skill], len: usize) {
+    let steps = path.iter().copied().take(NAMED_STEPS);
+    let names: Vec<_> = steps.clone().map(Skill::name).chain((len > NAMED_STEPS).then_some("...")).collect();
+    steps.fold(lint.report(rule, at, format!("{what}: {}", names.join(" -> "))), Finding::about);
 }
 
 #[cfg(test)]

@@ -47,7 +47,7 @@ fn unreachable(lint: &mut Checker<'_>, skill: &Skill) -> bool {
         let message = format!("no request can reach `{}`: it has no description and no trigger", skill.name);
         let help = "Start the file with `---`, `description: what it does and when to use it`, `---`.";
         let help = if skill.frontmatter.entries().is_empty() { help } else { UNREACHABLE.fix };
-        lint.report(&UNREACHABLE, &skill.source, message, help).about(skill);
+        lint.report(&UNREACHABLE, &skill.source, message).help(help).about(skill);
     }
     found
 }
@@ -70,7 +70,7 @@ fn unrouted(lint: &mut Checker<'_>, skill: &Skill) {
             "no request can reach `{}`: it is kept out of the manifest and has no trigger",
             skill.name
         );
-        let finding = lint.report(&UNROUTED, &skill.source_of(KEY), message, UNROUTED.fix).about(skill);
+        let finding = lint.report(&UNROUTED, &skill.source_of(KEY), message).about(skill);
         if skill.frontmatter.get(KEY).is_none() {
             finding.diagnostic.severity = Note;
         }
@@ -89,7 +89,7 @@ const MISSING: Rule = Rule {
 fn missing(lint: &mut Checker<'_>, skill: &Skill) {
     if skill.description.is_empty() {
         let message = format!("`{}` has no description", skill.name);
-        lint.report(&MISSING, &skill.source_of("description"), message, MISSING.fix).about(skill);
+        lint.report(&MISSING, &skill.source_of("description"), message).about(skill);
     }
 }
 
@@ -130,7 +130,7 @@ fn vague(lint: &mut Checker<'_>, skill: &Skill) -> bool {
     }
     let fault = if is_template { "is still a placeholder" } else { "says too little to choose it by" };
     let message = format!("the description of `{}` {fault}", skill.name);
-    lint.report(&VAGUE, &skill.source_of("description"), message, VAGUE.fix).about(skill);
+    lint.report(&VAGUE, &skill.source_of("description"), message).about(skill);
     true
 }
 
@@ -152,7 +152,7 @@ fn long(lint: &mut Checker<'_>, skill: &Skill) {
         let (length, limit) = (text::thousands(length), text::thousands(LONGEST));
         let message =
             format!("the description of `{}` has {length} characters, over the limit of {limit}", skill.name);
-        lint.report(&LONG, &skill.source_of("description"), message, LONG.fix).about(skill);
+        lint.report(&LONG, &skill.source_of("description"), message).about(skill);
     }
 }
 
@@ -178,8 +178,6 @@ fn similar(lint: &mut Checker<'_>, skills: &[&Skill]) {
             other.name,
             other.source_of("description")
         );
-        lint.report(&SIMILAR, &skill.source_of("description"), message, SIMILAR.fix)
-            .about(skill)
-            .about(other);
+        lint.report(&SIMILAR, &skill.source_of("description"), message).about(skill).about(other);
     }
 }

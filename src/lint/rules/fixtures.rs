@@ -65,12 +65,7 @@ fn duplicates<'a>(lint: &mut Checker<'_>, mut group: Vec<&'a Case>) -> Vec<&'a C
         let first = *firsts.entry((expected, forbidden)).or_insert(*case);
         let is_first = std::ptr::eq(first, *case);
         if !is_first {
-            lint.report(
-                &DUPLICATE,
-                &case.source,
-                format!("this case repeats {}", first.source),
-                DUPLICATE.fix,
-            );
+            lint.report(&DUPLICATE, &case.source, format!("this case repeats {}", first.source));
         }
         is_first
     });
@@ -125,7 +120,7 @@ fn contradictions(lint: &mut Checker<'_>, group: &[&Case]) {
                 earlier.source,
                 expectation(earlier)
             );
-            lint.report(&CONTRADICTION, &later.source, message, CONTRADICTION.fix);
+            lint.report(&CONTRADICTION, &later.source, message);
         }
     }
 }
@@ -163,7 +158,7 @@ fn copies(lint: &mut Checker<'_>, intents: &[String]) {
             case.expected.skills().iter().find_map(|skill| triggers.get(&(&**skill, intent.as_str())));
         if let Some((skill, source)) = copied {
             let message = format!("the intent only repeats a trigger of `{}` ({source})", skill.name);
-            lint.report(&COPY, &case.source, message, COPY.fix).about(skill);
+            lint.report(&COPY, &case.source, message).about(skill);
         }
     }
 }
@@ -183,7 +178,7 @@ fn unknown_tolerated(lint: &mut Checker<'_>) {
         for label in case.ambiguous_with.iter().filter(|label| catalog.find(label).is_none()) {
             let message = format!("`ambiguous_with` names `{label}`, which is not a loaded skill");
             let help = lint.hint(label, || catalog.did_you_mean(label)) + UNKNOWN_TOLERATED.fix;
-            lint.report(&UNKNOWN_TOLERATED, &case.source, message, help);
+            lint.report(&UNKNOWN_TOLERATED, &case.source, message).help(help);
         }
     }
 }
@@ -200,7 +195,7 @@ const NO_FIXTURES: Rule = Rule {
 fn no_fixtures(lint: &mut Checker<'_>) {
     if lint.suite.diagnostics.is_empty() {
         let source = Source::of(&lint.catalog.layout.path.join(FILE_NAME));
-        lint.report(&NO_FIXTURES, &source, "there are no cases, so routing is untested", NO_FIXTURES.fix);
+        lint.report(&NO_FIXTURES, &source, "there are no cases, so routing is untested");
     }
 }
 
@@ -244,6 +239,6 @@ fn coverage(lint: &mut Checker<'_>) {
             true => (&ECHO_ONLY, format!("every case of `{}` contains its trigger or its name", skill.name)),
             false => (&UNTESTED, format!("no case expects `{}`", skill.name)),
         };
-        lint.report(rule, &skill.source, message, rule.fix).about(skill);
+        lint.report(rule, &skill.source, message).about(skill);
     }
 }

@@ -30,7 +30,7 @@ pub(super) struct Topic {
     pub check: fn(&mut Checker<'_>),
 }
 
-pub(super) const TOPICS: [Topic; 8] = [
+pub(super) const TOPICS: &[Topic] = &[
     descriptions::TOPIC,
     names::TOPIC,
     triggers::TOPIC,
@@ -53,25 +53,11 @@ impl Rule {
 
 #[cfg(test)]
 mod tests {
-    use std::fs;
-    use std::path::Path;
-
     use super::*;
-
-    fn in_project(relative: &str) -> std::path::PathBuf {
-        Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
-    }
-
-    fn sources(path: &Path) -> String {
-        match fs::read_dir(path) {
-            Ok(entries) => entries.map(|entry| sources(&entry.unwrap().path())).collect(),
-            Err(_) => fs::read_to_string(path).unwrap(),
-        }
-    }
 
     #[test]
     fn every_rule_is_explained_and_documented() {
-        let manual = fs::read_to_string(in_project("docs/lint.md")).unwrap();
+        let manual = include_str!("../../../docs/lint.md");
         for rule in Rule::all() {
             let Rule { code, severity, summary, rationale, example, fix } = rule;
             assert_eq!(Rule::all().filter(|other| other.code == *code).count(), 1, "{code}");
@@ -90,18 +76,10 @@ mod tests {
     }
 
     #[test]
-    fn every_diagnostic_of_a_loader_has_a_rule() {
-        let loaders =
-            ["src/catalog", "src/fixture", "src/runtime"].map(|folder| sources(&in_project(folder)));
-        let raised = regex::Regex::new(r#"Diagnostic::(?:error|warning|note)\(\s*Code::(\w+)"#).unwrap();
-        let text = loaders.concat();
-        let codes: Vec<_> = raised.captures_iter(&text).map(|found| found[1].to_owned()).collect();
-        assert!(codes.len() > 10);
-        for code in codes {
-            assert!(
-                Rule::all().any(|rule| format!("{:?}", rule.code) == code),
-                "add `{code}` to lint/rules/loading.rs"
-            );
+    fn every_code_of_a_lint_or_a_loader_has_a_rule() {
+        let (_, codes) = include_str!("../../diagnostic.rs").split_once("has a rule in `lint`.").unwrap();
+        for code in codes.lines().skip(1).map_while(|line| line.trim().strip_suffix(',')) {
+            assert!(Rule::all().any(|rule| format!("{:?}", rule.code) == code), "give `{code}` a rule");
         }
     }
 }

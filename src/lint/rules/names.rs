@@ -67,7 +67,7 @@ fn check(lint: &mut Checker<'_>) {
         } else {
             continue;
         };
-        lint.report(rule, &skill.source_of("name"), message, help).about(skill).about(owner);
+        lint.report(rule, &skill.source_of("name"), message).help(help).about(skill).about(owner);
     }
 }
 

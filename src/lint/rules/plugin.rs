@@ -79,11 +79,11 @@ fn check(lint: &mut Checker<'_>) {
         match (entry, exclusions.get(skill.name())) {
             (Some(entry), Some(exclusion)) => {
                 let message = format!("`{}` is excluded here, but bundled at {entry}", skill.name);
-                lint.report(&BOTH, exclusion, message, BOTH.fix).about(skill);
+                lint.report(&BOTH, exclusion, message).about(skill);
             }
             (None, None) if path.starts_with(&skills_folder) => {
                 let message = format!("`{}` is in neither {PLUGIN} nor {EXCLUSIONS}", skill.name);
-                lint.report(&UNDECIDED, &skill.source, message, UNDECIDED.fix).about(skill);
+                lint.report(&UNDECIDED, &skill.source, message).about(skill);
             }
             _ => {}
         }
@@ -92,7 +92,7 @@ fn check(lint: &mut Checker<'_>) {
     for (label, source) in gone.chain(excluded.iter().filter(|(name, _)| catalog.find(name).is_none())) {
         let name = name_in_label(label);
         let help = lint.hint(name, || catalog.did_you_mean(name)) + STALE.fix;
-        lint.report(&STALE, source, format!("`{label}` is not a skill here"), help);
+        lint.report(&STALE, source, format!("`{label}` is not a skill here")).help(help);
     }
 }
 
@@ -111,13 +111,13 @@ fn read(
     });
     let text = read.ok()?.text;
     let document = Document::parse(&text).map_err(|fault| {
-        lint.report(&INVALID, &source.at(fault.line, fault.column), fault.problem, INVALID.fix);
+        lint.report(&INVALID, &source.at(fault.line, fault.column), fault.problem);
     });
     let document = document.ok()?;
     let value = Object::of(document.root).and_then(|object| object.raw(key));
     let Some(entries) = value.and_then(entries) else {
         let source = source.at(value.map_or(1, |value| document.line_of(value)), 1);
-        lint.report(&INVALID, &source, format!("`{key}` is missing, or of another shape"), INVALID.fix);
+        lint.report(&INVALID, &source, format!("`{key}` is missing, or of another shape"));
         return None;
     };
     Some(

@@ -56,7 +56,7 @@ fn empty(lint: &mut Checker<'_>, resolver: &Resolver) {
     }
     if let Some(line) = routing_section(resolver, lint.catalog).or(resolver.is_dedicated().then_some(1)) {
         let message = "this looks like a resolver, but it has no row that leads from a phrase to a skill";
-        lint.report(&EMPTY, &resolver.source.at(line, 1), message, EMPTY.fix);
+        lint.report(&EMPTY, &resolver.source.at(line, 1), message);
     }
 }
 
@@ -78,7 +78,7 @@ fn dangling_dispatches(lint: &mut Checker<'_>, resolver: &Resolver) {
                 if unknown.len() > 1 { format!(" and {} more", unknown.len() - 1) } else { String::new() };
             let message = format!("this row dispatches to `{first}`{more}, which the library lacks");
             let help = format!("{}{}", catalog.did_you_mean(first), DISPATCH.fix);
-            lint.report(&DISPATCH, &resolver.source.at(row.line, 1), message, help);
+            lint.report(&DISPATCH, &resolver.source.at(row.line, 1), message).help(help);
         }
     }
 }
@@ -118,7 +118,7 @@ fn missing_row(lint: &mut Checker<'_>, skill: &Skill, first: &Trigger, resolver:
         let message = format!("`{}` has triggers, but no row in {}", skill.name, resolver.source.file);
         let help =
             format!("Add one, such as: | {} | `skills/{}/SKILL.md` |", quoted(&first.phrase), skill.name);
-        lint.report(&MISSING_ROW, &first.source, message, help).about(skill);
+        lint.report(&MISSING_ROW, &first.source, message).help(help).about(skill);
     }
 }
 
@@ -140,7 +140,7 @@ fn drift(lint: &mut Checker<'_>, skill: &Skill, own: &[&Trigger], in_rows: &[&Tr
     let Some(first) = strays.first() else { return false };
     let message =
         format!("the frontmatter of `{}` ({}) lacks {}", skill.name, own[0].source, phrases(&strays));
-    lint.report(&DRIFT, &first.source, message, DRIFT.fix).about(skill);
+    lint.report(&DRIFT, &first.source, message).about(skill);
     true
 }
 
@@ -159,7 +159,7 @@ fn unlisted(lint: &mut Checker<'_>, skill: &Skill, own: &[&Trigger], in_rows: &[
     if let Some(first) = left_out.first() {
         let message =
             format!("the row of `{}` ({}) lacks {}", skill.name, in_rows[0].source, phrases(&left_out));
-        lint.report(&UNLISTED, &first.source, message, UNLISTED.fix).about(skill);
+        lint.report(&UNLISTED, &first.source, message).about(skill);
     }
 }
 

@@ -63,7 +63,7 @@ fn duplicate(lint: &mut Checker<'_>, phrase: &Phrase<'_>) {
             first.name,
             original.source
         );
-        lint.report(&DUPLICATE, &trigger.source, message, DUPLICATE.fix).about(skill).about(first);
+        lint.report(&DUPLICATE, &trigger.source, message).about(skill).about(first);
     }
 }
 
@@ -95,7 +95,8 @@ fn swallowed(lint: &mut Checker<'_>, phrases: &[Phrase<'_>]) {
         Ok(matcher) => matcher,
         Err(error) => {
             let message = format!("the triggers could not be compared: {error}");
-            lint.report(&SWALLOWED, &phrases[0].owners[0].1.source, message, "Shorten the longest triggers.");
+            lint.report(&SWALLOWED, &phrases[0].owners[0].1.source, message)
+                .help("Shorten the longest triggers.");
             return;
         }
     };
@@ -136,7 +137,7 @@ fn swallowed(lint: &mut Checker<'_>, phrases: &[Phrase<'_>]) {
             skill.name,
             listed(named, overlaps.count)
         );
-        let finding = lint.report(&SWALLOWED, &trigger.source, message, SWALLOWED.fix).about(skill);
+        let finding = lint.report(&SWALLOWED, &trigger.source, message).about(skill);
         for (victim, _) in &overlaps.named {
             finding.about(victim);
         }
@@ -158,23 +159,15 @@ const PROSE: Rule = Rule {
 };
 
 fn prose(lint: &mut Checker<'_>, skill: &Skill) {
+    const OPENINGS: [&str; 7] =
+        ["user ", "the user ", "when the user ", "when user ", "when a user ", "use when ", "any "];
     let is_prose = |trigger: &&Trigger| {
         let words = || trigger.normalized.split(' ');
         trigger.origin == Origin::ResolverProse
             && (trigger.phrase.trim_start_matches('/').contains([',', '/', '(', ';', '，', '、'])
                 || words().count() > 6
                 || words().any(|word| word == "or")
-                || [
-                    "user ",
-                    "the user ",
-                    "when the user ",
-                    "when user ",
-                    "when a user ",
-                    "use when ",
-                    "any ",
-                ]
-                .iter()
-                .any(|opening| trigger.normalized.starts_with(opening)))
+                || OPENINGS.iter().any(|opening| trigger.normalized.starts_with(opening)))
     };
     let cells: Vec<_> = skill.distinct_triggers().filter(is_prose).collect();
     let has_others = !cells.is_empty() && cells.len() < skill.distinct_triggers().count();
@@ -184,7 +177,7 @@ fn prose(lint: &mut Checker<'_>, skill: &Skill) {
             quoted(&cell.phrase),
             skill.name
         );
-        let finding = lint.report(&PROSE, &cell.source, message, PROSE.fix).about(skill);
+        let finding = lint.report(&PROSE, &cell.source, message).about(skill);
         if has_others {
             finding.diagnostic.severity = Note;
         }
@@ -204,6 +197,6 @@ fn empty(lint: &mut Checker<'_>, skill: &Skill) {
     for trigger in skill.triggers.iter().filter(|trigger| trigger.normalized.is_empty()) {
         let message =
             format!("the trigger {} of `{}` has no word to match", quoted(&trigger.phrase), skill.name);
-        lint.report(&EMPTY, &trigger.source, message, EMPTY.fix).about(skill);
+        lint.report(&EMPTY, &trigger.source, message).about(skill);
     }
 }
