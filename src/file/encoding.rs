@@ -83,7 +83,11 @@ fn decode_legacy(bytes: &[u8], first_invalid: usize, bom: bool) -> Result<Decode
     if !is_western(&codec.decode_without_bom_handling(bytes).0) {
         let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
         detector.feed(bytes, true);
-        codec = detector.guess(None, Utf8Detection::Deny);
+        codec = match detector.guess(None, Utf8Detection::Deny) {
+            // The detector mixes these two up, and it is the second that spreadsheets write.
+            guess if guess == encoding_rs::ISO_8859_2 => encoding_rs::WINDOWS_1250,
+            guess => guess,
+        };
     }
     let text = codec.decode_without_bom_handling_and_without_replacement(bytes);
     let text = text.ok_or(ReadError::UnknownEncoding(line))?.into_owned();
@@ -93,12 +97,11 @@ fn decode_legacy(bytes: &[u8], first_invalid: usize, bom: bool) -> Result<Decode
 /// Whether each word is spelled in one Western alphabet. Stored Windows-1252 files must keep their text,
 /// and so their case ids, but with few accents to go by the detector takes "così" for Czech "cosě".
 fn is_western(text: &str) -> bool {
-    const ALPHABETS: &str =
-        "àâæçéèêëîïôœùûüÿ áéíñóúü áâãàçéêíóôõú àçéèíïòóúü äöüßé åäæéèêòóôöø áæðéíóöøúýþ äõöüšž áéèêëíïóöúü";
-    const SIGNS: &str = "‘’“”„«»–—…•·´¨€£¥¢©®™°×÷±§¼½¾²µ\u{a0}\u{ad}";
+    const ALPHABETS: &str = "àâæçéèêëîïôûüÿ œé áéíñóúü áâãàçéêíóôõú çïòóü äöüßé åäæéöø áæðéíóöúýþ äõöüšž";
+    const SIGNS: &str = "‘’“”„«»–—…•·´¨€£¥¢©®™°×÷±§¶†‡¦¬¼½¾²µ\u{a0}\u{ad}";
     text.split(|c: char| c.is_ascii() && !c.is_ascii_alphabetic() || SIGNS.contains(c)).all(|word| {
-        let word = word.trim_start_matches(['¿', '¡']).trim_end_matches("m³").to_lowercase();
-        let word = word.trim_end_matches(['º', 'ª', 'ì']);
+        let word = word.trim_start_matches(['¿', '¡']).to_lowercase();
+        let word = word.trim_end_matches(['º', 'ª', '¹', '³', 'ì', 'ù']);
         let fits = |alphabet: &str| word.chars().all(|c| c.is_ascii() || alphabet.contains(c));
         word.chars().count() == 1 || ALPHABETS.split(' ').any(fits)
     })

@@ -349,6 +349,7 @@ fn a_code_page_is_read_and_kept() {
     for (encoding, intent) in [
         (encoding_rs::WINDOWS_1250, "znajdź książkę dla żony"),
         (encoding_rs::WINDOWS_1250, "přidej schůzku na příští čtvrtek, děkuji"),
+        (encoding_rs::WINDOWS_1250, "pociąg do Łodzi"),
         (encoding_rs::WINDOWS_1251, "идея подарка"),
         (encoding_rs::WINDOWS_1254, "yarın için toplantı oluştur, günaydın"),
         (encoding_rs::GBK, "帮我给妈妈选一个生日礼物"),
@@ -372,7 +373,7 @@ fn short_western_files_stay_windows_1252() {
     let sentences = "où est le reçu de Noël|un œuf à côté|¿qué tal mañana?|¡sí, el 2º año!|perché è così lunedì|può più città|\
         não há reunião amanhã|você põe ações|Größe für März ändern|„schön“ heißt es|blåbær på øya|vår kö är lång|\
         hyvää yötä|þú átt góða hugmynd|één reëel ideeën|col·lecció d’això|tänane õhtusöök|a naïve résumé|\
-        it’s £5 – or €6…|20°C ±½ in 3 m³|from São Paulo to Zürich|ÉTÉ À ÅRHUS|“Widget™” © 2020";
+        it’s £5 – or €6…|20°C ±½ in 3 m³|from São Paulo to Zürich|ÉTÉ À ÅRHUS|“Widget™” © 2020 note¹";
     let sentences: Vec<Vec<_>> = sentences.split('|').map(|sentence| sentence.split(' ').collect()).collect();
     let (library, mut rng) = (Library::small(), fastrand::Rng::with_seed(7));
     let mut expected = Vec::new();
