@@ -1,5 +1,25 @@
-//! What each command does, short of parsing its flags and showing its result.
+//! What each command does, short of parsing its flags and showing its result: one file a command.
 
+pub(crate) mod accept;
+pub(crate) mod add;
+pub(crate) mod compare;
 pub(crate) mod config;
+pub(crate) mod cost;
+pub(crate) mod explain;
+pub(crate) mod gbrain;
+pub(crate) mod import;
+pub(crate) mod init;
+pub(crate) mod lint;
+pub(crate) mod list;
 pub(crate) mod project;
+pub(crate) mod run;
+pub(crate) mod scrub;
+mod setup;
 pub(crate) mod starter;
+pub(crate) mod suggest;
+pub(crate) mod sweep;
+pub(crate) mod tier;
+pub(crate) mod tune;
+pub(crate) mod watch;
+
+pub(crate) use setup::Setup;

@@ -6,13 +6,12 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 
-use crate::app::config::Config;
-use crate::catalog::Catalog;
-use crate::diagnostic::Severity;
-use crate::fixture::Suite;
+use super::config::Config;
+use crate::catalog::{Catalog, SkillId};
+use crate::fixture::{Case, Suite};
 use crate::gate::baseline::{self, Baseline};
 use crate::privacy::audit::Audit;
-use crate::privacy::{Detector, Mode};
+use crate::privacy::{Detector, Masked, Masker, Mode, Reveal};
 use crate::progress::{Progress, Silent};
 use crate::record::{ChangedCase, Record};
 use crate::router::Router;
@@ -41,7 +40,7 @@ pub(crate) struct Options {
     pub skill: Option<String>,
     /// `--fixtures` chose the cases, so others may exist.
     pub selected_fixtures: bool,
-    pub reveal: bool,
+    pub reveal: Reveal,
     /// Route on the text that survives the runtime's budget.
     pub as_seen: bool,
     pub no_baseline: bool,
@@ -64,23 +63,21 @@ impl Project {
 
     /// Does what `routeval run` does.
     pub fn run(&self) -> Result<Record, Error> {
-        self.evaluate(self.baseline()?.as_ref(), &Silent)
+        self.evaluate(self.baseline()?.as_ref(), &Silent).map(Masked::into_inner)
     }
 
     /// Replays the fixtures against `router` alone, and gates it without a baseline.
     pub fn run_router(&self, name: &str, router: impl Router + 'static) -> Result<Record, Error> {
         let routers = [NamedRouter { name: name.into(), router: Box::new(router) }];
         let suite = self.suite()?;
-        let audit = self.audit(&suite)?;
-        let record = self.replay(&self.catalog, &suite, &audit, &routers, &Silent)?;
-        let cost = self.headline(&suite)?;
-        Ok(self.conclude(
-            Record { cost, ..record },
-            &suite,
-            &audit,
-            (name.to_owned(), "the only router"),
-            None,
-        ))
+        let masker = self.masker(&suite)?;
+        let record = self.replay(&self.catalog, &suite, &masker.audit, &routers, &Silent)?;
+        let record = Record { cost: self.headline(&suite)?, ..record };
+        Ok(self.conclude(record, &suite, &masker, (name.to_owned(), "the only router"), None).into_inner())
+    }
+
+    pub(crate) fn always_on(&self) -> Vec<SkillId> {
+        self.config.always_on.iter().filter_map(|name| self.catalog.find(name)).collect()
     }
 
     /// The cases; an error when there are none.
@@ -101,12 +98,13 @@ impl Project {
         Detector::new(&self.config.privacy, library_text)
     }
 
-    /// The real entities in the fixtures; none when privacy is off.
-    pub(crate) fn audit(&self, suite: &Suite) -> Result<Audit, Error> {
-        if self.config.privacy.mode == Mode::Off {
-            return Ok(Audit::default());
-        }
-        Ok(Audit::new(&self.detector()?, suite, &self.catalog))
+    /// Hides the real entities in the fixtures; none when privacy is off.
+    pub(crate) fn masker(&self, suite: &Suite) -> Result<Masker, Error> {
+        let audit = match self.config.privacy.mode {
+            Mode::Off => Audit::default(),
+            _ => Audit::new(&self.detector()?, suite, &self.catalog),
+        };
+        Ok(Masker::new(audit, self.options.reveal))
     }
 
     /// The routers that `--router` or the configuration names, or else the default ones.
@@ -194,6 +192,18 @@ impl Project {
         Ok(record)
     }
 
+    /// Outcomes alone. A `private` intent never leaves this process, so a remote router reports an error for it.
+    pub(crate) fn route(
+        &self,
+        routers: &[NamedRouter],
+        cases: &[Case],
+        private: bool,
+        progress: &dyn Progress,
+    ) -> Result<Record, Error> {
+        let (catalog, always_on) = (&self.catalog, &self.config.always_on);
+        Evaluator { catalog, always_on, is_private: &|_| private, progress }.run(cases, routers)
+    }
+
     /// The baseline in PATH, or else the one of the library that PATH is part of.
     pub(crate) fn baseline_path(&self) -> Option<PathBuf> {
         let mut paths = self.catalog.layout.homes().into_iter().map(|home| home.join(baseline::FILE_NAME));
@@ -218,7 +228,7 @@ impl Project {
         &self,
         baseline: Option<&Baseline>,
         progress: &dyn Progress,
-    ) -> Result<Record, Error> {
+    ) -> Result<Masked<Record>, Error> {
         let started = Instant::now();
         let gated = self.gated_router();
         let seen = self
@@ -228,15 +238,15 @@ impl Project {
             .transpose()?;
         let catalog = seen.as_ref().unwrap_or(&self.catalog);
         let (cases, routers) = rayon::join(
-            || self.suite().and_then(|suite| Ok((self.audit(&suite)?, self.headline(&suite)?, suite))),
+            || self.suite().and_then(|suite| Ok((self.masker(&suite)?, self.headline(&suite)?, suite))),
             || self.build_routers(&self.router_names(), catalog, progress),
         );
-        let ((audit, cost, suite), routers) = (cases?, routers?);
+        let ((masker, cost, suite), routers) = (cases?, routers?);
         baseline.map(|baseline| baseline.require(&gated.0)).transpose()?;
-        let mut record = Record { cost, ..self.replay(catalog, &suite, &audit, &routers, progress)? };
+        let mut record = Record { cost, ..self.replay(catalog, &suite, &masker.audit, &routers, progress)? };
         if seen.is_some() {
             let routers = self.build_routers(std::slice::from_ref(&gated.0), &self.catalog, progress)?;
-            let whole = self.replay(&self.catalog, &suite, &audit, &routers, progress)?;
+            let whole = self.replay(&self.catalog, &suite, &masker.audit, &routers, progress)?;
             let pairs = record.results(&gated.0).zip(whole.results(&gated.0)).enumerate();
             let lost =
                 pairs.filter(|(_, (seen, whole))| whole.1.outcome.passed() && !seen.1.outcome.passed());
@@ -244,9 +254,10 @@ impl Project {
                 lost.map(|(index, ((case, result), _))| ChangedCase::new(index, case, result)).collect(),
             );
         }
-        let mut record = self.conclude(record, &suite, &audit, gated, baseline);
-        record.timing.total_ms = started.elapsed().as_micros() as f64 / 1e3;
-        Ok(record)
+        Ok(self.conclude(record, &suite, &masker, gated, baseline).map(|mut record| {
+            record.timing.total_ms = started.elapsed().as_micros() as f64 / 1e3;
+            record
+        }))
     }
 
     fn headline(&self, suite: &Suite) -> Result<crate::record::Cost, Error> {
@@ -258,28 +269,16 @@ impl Project {
         &self,
         mut record: Record,
         suite: &Suite,
-        audit: &Audit,
+        masker: &Masker,
         gated: (String, &str),
         baseline: Option<&Baseline>,
-    ) -> Record {
-        let mode = self.config.privacy.mode;
+    ) -> Masked<Record> {
         record.diagnostics = suite.loading_diagnostics(&self.catalog).cloned().collect();
-        if !self.options.reveal {
-            audit.mask_record(&mut record);
-        }
-        let severity = if mode == Mode::Enforce { Severity::Error } else { Severity::Warning };
-        let findings = audit.diagnostics(severity, self.options.reveal);
-        let revealed = audit.findings.iter().filter(|_| self.options.reveal);
-        let revealed = revealed.map(|finding| (finding.kind.to_string(), finding.text.clone()));
-        record.privacy = crate::record::Privacy {
-            checked: mode != Mode::Off,
-            findings: findings.len(),
-            revealed: revealed.collect(),
-        };
-        record.diagnostics.extend(findings);
-        (record.gate.router, record.gate.chosen_because) = (gated.0, gated.1.to_owned());
-        record.baseline = baseline.map(|baseline| baseline.changes(&record, self.is_partial()));
-        gate::judge(&mut record, &self.config.gate);
-        record
+        masker.record(record, self.config.privacy.mode).map(|mut record| {
+            (record.gate.router, record.gate.chosen_because) = (gated.0, gated.1.to_owned());
+            record.baseline = baseline.map(|baseline| baseline.changes(&record, self.is_partial()));
+            gate::judge(&mut record, &self.config.gate);
+            record
+        })
     }
 }

@@ -2,7 +2,7 @@
 
 use super::routing_eval::Common;
 use super::{Exit, console};
-use crate::gbrain::resolvable;
+use crate::app::{self, Setup};
 use crate::{Error, report};
 
 /// Check reachability and overlap exactly as `gbrain check-resolvable` does
@@ -31,7 +31,7 @@ pub(super) struct Args {
     dry_run: bool,
 }
 
-pub(super) fn run(args: Args) -> Result<Exit, Error> {
+pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
     if args.fix || args.dry_run {
         console::notice(
             "note: --fix changes nothing here. gbrain's checks of skill bodies (DRY, filing, stubs) and \
@@ -41,16 +41,15 @@ pub(super) fn run(args: Args) -> Result<Exit, Error> {
     let library = match args.common.library() {
         Ok(library) => library,
         Err(unusable) => {
-            args.common.refuse(&unusable, &report::gbrain::check_json(false, Err(&unusable)))?;
+            args.common.refuse(&unusable, &report::gbrain::check_json(Err(&unusable)))?;
             // gbrain's command has no exit code 2.
             return Ok(Exit::Findings);
         }
     };
-    let checked = resolvable::check(&library);
-    let ok = checked.ok && (!args.strict || checked.warnings.is_empty());
+    let checked = app::gbrain::check(&library, args.strict, setup.options.reveal)?;
     console::print(&match args.common.json {
-        true => report::gbrain::check_json(ok, Ok((&library, &checked))),
-        false => report::gbrain::check_text(&library, &checked, ok, args.verbose, console::terminal()),
+        true => report::gbrain::check_json(Ok((&library, &checked))),
+        false => report::gbrain::check_text(&library, &checked, args.verbose, console::terminal()),
     })?;
-    Ok(Exit::passed_if(ok))
+    Ok(Exit::passed_if(checked.ok))
 }

@@ -1,26 +1,20 @@
 //! `routeval cost`, and what `tier` and `sweep` share with it.
 
-use std::io::IsTerminal;
 use std::num::{NonZeroU16, NonZeroUsize};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::ValueEnum;
 use clap::builder::PossibleValue;
 
-use super::Exit;
-use super::console::{self, Bar};
-use super::shared::{LibraryPath, Shared, TableOrJson};
-use crate::app::project::Project;
-use crate::catalog::Catalog;
-use crate::cost::statement::CostReport;
-use crate::cost::{Price, Strategy, TokenCounter, Tokenizer, Usage};
-use crate::diagnostic::Diagnostic;
-use crate::fixture::{Case, Suite};
-use crate::record::Record;
-use crate::report::terminal::safe;
+use super::shared::{LibraryPath, TableOrJson};
+use super::{Exit, console};
+use crate::app::Setup;
+use crate::app::config::Config;
+use crate::app::cost::CostInput;
+use crate::cost::{Price, Strategy, Tokenizer};
 use crate::{Error, report};
 
-/// Count the tokens that the library costs on every turn, and show what the runtime cuts
+/// Count the tokens that the library costs a turn, and show what the runtime cuts
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  routeval cost\n  \
     routeval cost --runtime codex --context-window 272000 --price 1.25\n  routeval cost --print resolver")]
@@ -104,76 +98,28 @@ impl ValueEnum for Tokenizer {
     }
 }
 
-/// A library with its cases, if it has any, and its share of turns.
-pub(super) struct CostInput {
-    pub project: Project,
-    pub suite: Suite,
-    pub usage: Usage,
-}
-
 impl Counting {
-    pub(super) fn open(&self, path: &Path, shared: &Shared) -> Result<CostInput, Error> {
-        let mut config = shared.config(path)?;
+    pub(super) fn apply(&self, config: &mut Config) {
         config.cost.tokenizer = self.tokenizer.unwrap_or(config.cost.tokenizer);
-        config.cost.usage = self.usage.clone().or(config.cost.usage);
+        config.cost.usage = self.usage.clone().or(config.cost.usage.take());
         config.runtime.context_window = self.context_window.or(config.runtime.context_window);
-        let project = Project::with(path, config, shared.options())?;
-        let suite = project.suite_if_any()?;
-        let mut usage = Usage::find(&project.catalog, &suite.cases, &project.config.cost)?;
-        // A case that could not be read is missing from the shares and from every replay.
-        let mut errors: Vec<_> = suite.diagnostics.iter().filter(|found| found.is_error()).cloned().collect();
-        if !errors.is_empty() && !shared.reveal {
-            project.audit(&suite)?.mask_diagnostics(&mut errors);
-        }
-        usage.diagnostics.extend(errors);
-        Ok(CostInput { project, suite, usage })
     }
 }
 
-impl CostInput {
-    pub(super) fn counter(&self) -> Result<TokenCounter<'_>, Error> {
-        TokenCounter::new(&self.project.catalog, &self.project.config.runtime, &self.project.config.cost)
-    }
-
-    pub(super) fn replayer(&self) -> Result<impl Fn(&Catalog, Vec<Case>) -> Result<Record, Error>, Error> {
-        let (audit, bar) = (self.project.audit(&self.suite)?, Bar::new());
-        Ok(move |catalog: &Catalog, cases: Vec<Case>| {
-            let routers = self.project.build_routers(&self.project.router_names(), catalog, &bar)?;
-            self.project.replay(catalog, &Suite { cases, ..Suite::default() }, &audit, &routers, &bar)
-        })
-    }
-
-    /// Whether every skill and case could be read, so that the figures are whole.
-    pub(super) fn is_whole(&self) -> bool {
-        !self.project.catalog.diagnostics.iter().chain(&self.usage.diagnostics).any(Diagnostic::is_error)
-    }
-}
-
-pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
-    let subject = args.counting.open(&args.library.path, shared)?;
-    let (counter, Project { catalog, config, .. }) = (subject.counter()?, &subject.project);
+pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
+    let input = CostInput::new(setup.open_with(&args.library.path, |config, _| {
+        args.counting.apply(config);
+        let settings = &mut config.cost;
+        settings.turn_tokens = args.turn_tokens.or(settings.turn_tokens);
+        settings.turns = args.turns.or(settings.turns);
+        settings.price = args.price.or(settings.price);
+        settings.cached_price = args.cached_price.or(settings.cached_price);
+        settings.cache_write_price = args.cache_write_price.or(settings.cache_write_price);
+    })?)?;
     if let Some(strategy) = args.print {
-        let mut text = counter.text(catalog, strategy);
-        if std::io::stdout().is_terminal() {
-            text = text.lines().map(|line| safe(line) + "\n").collect();
-        }
-        console::print(&text)?;
-        return Ok(Exit::Passed);
+        return console::print_exactly(&input.listing(strategy)?).map(|()| Exit::Passed);
     }
-    let mut settings = config.cost.clone();
-    settings.turn_tokens = args.turn_tokens.or(settings.turn_tokens);
-    settings.turns = args.turns.or(settings.turns);
-    settings.price = args.price.or(settings.price);
-    settings.cached_price = args.cached_price.or(settings.cached_price);
-    settings.cache_write_price = args.cache_write_price.or(settings.cache_write_price);
-    if settings.price.is_none() && settings.cached_price.or(settings.cache_write_price).is_some() {
-        return Err(Error::usage("a cache price needs the plain price beside it", "Add --price."));
-    }
-    let statement =
-        CostReport::new(&counter, catalog, &subject.usage, &settings, config.runtime.context_window);
-    console::print(&match args.format {
-        TableOrJson::Table => report::cost::statement(&statement, args.all, console::terminal()),
-        TableOrJson::Json => report::json::render(&statement),
-    })?;
-    Ok(Exit::passed_if(subject.is_whole()))
+    args.format
+        .print(&input.report()?, |result, terminal| report::cost::statement(result, args.all, terminal))?;
+    Ok(Exit::passed_if(input.is_whole()))
 }

@@ -1,7 +1,8 @@
 //! `routeval list`
 
-use super::shared::{LibraryPath, Shared, TableOrJson};
+use super::shared::{LibraryPath, TableOrJson};
 use super::{Exit, console};
+use crate::app::{self, Setup};
 use crate::diagnostic::Diagnostic;
 use crate::{Error, report};
 
@@ -21,8 +22,8 @@ pub(super) struct Args {
     all: bool,
 }
 
-pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
-    let catalog = shared.open(&args.library.path)?.catalog;
+pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
+    let catalog = app::list::run(setup.open(&args.library.path)?);
     console::print(&match args.format {
         TableOrJson::Table => report::list::table(&catalog, args.all, console::terminal()),
         TableOrJson::Json => report::list::json(&catalog),

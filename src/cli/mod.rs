@@ -8,6 +8,7 @@ mod completions;
 mod console;
 mod cost;
 mod explain;
+mod help;
 mod import;
 mod init;
 mod lint;
@@ -22,13 +23,13 @@ mod suggest;
 mod sweep;
 mod tier;
 mod tune;
-mod watch;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::Error;
+use crate::app::Setup;
 use shared::Shared;
 
 /// Test how an AI agent picks its skills
@@ -86,38 +87,48 @@ impl Exit {
     fn passed_if(passed: bool) -> Self {
         if passed { Self::Passed } else { Self::Findings }
     }
+
+    /// The process is about to end, and freeing a large value piece by piece takes a while.
+    fn leaving<T>(self, unfreed: T) -> Self {
+        std::mem::forget(unfreed);
+        self
+    }
 }
 
 /// Runs the `routeval` command with this process's arguments.
 pub fn main() -> ExitCode {
-    let Cli { command, shared } = Cli::parse();
-    let exit = shared.start_threads().and_then(|()| dispatch(command, &shared)).unwrap_or_else(|error| {
-        console::error(&error);
-        Exit::CouldNotRun
-    });
+    let matches = help::grouped(Cli::command()).get_matches();
+    let Cli { command, shared } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    shared::warn_of_ignored(matches.subcommand_name().unwrap_or_default(), &matches);
+    let exit = shared.start_threads().and_then(|()| dispatch(command, &shared.into_setup())).unwrap_or_else(
+        |error| {
+            console::error(&error);
+            Exit::CouldNotRun
+        },
+    );
     ExitCode::from(exit as u8)
 }
 
-fn dispatch(command: Command, shared: &Shared) -> Result<Exit, Error> {
+fn dispatch(command: Command, setup: &Setup) -> Result<Exit, Error> {
     match command {
-        Command::Run(args) => run::run(args, shared),
-        Command::Accept(args) => accept::run(args, shared),
-        Command::List(args) => list::run(args, shared),
-        Command::Lint(args) => lint::run(args, shared),
-        Command::Explain(args) => explain::run(args, shared),
-        Command::Add(args) => add::run(args, shared),
-        Command::Suggest(args) => suggest::run(args, shared),
-        Command::Scrub(args) => scrub::run(args, shared),
-        Command::Cost(args) => cost::run(args, shared),
-        Command::Tier(args) => tier::run(args, shared),
-        Command::Sweep(args) => sweep::run(args, shared),
-        Command::Compare(args) => compare::run(args, shared),
-        Command::Tune(args) => tune::run(args, shared),
-        Command::Report(args) => report::run(args, shared),
-        Command::Import(args) => import::run(args, shared),
-        Command::Init(args) => init::run(args, shared),
-        Command::RoutingEval(args) => routing_eval::run(args),
-        Command::CheckResolvable(args) => check_resolvable::run(args),
+        Command::Run(args) => run::run(args, setup),
+        Command::Accept(args) => accept::run(args, setup),
+        Command::List(args) => list::run(args, setup),
+        Command::Lint(args) => lint::run(args, setup),
+        Command::Explain(args) => explain::run(args, setup),
+        Command::Add(args) => add::run(args, setup),
+        Command::Suggest(args) => suggest::run(args, setup),
+        Command::Scrub(args) => scrub::run(args, setup),
+        Command::Cost(args) => cost::run(args, setup),
+        Command::Tier(args) => tier::run(args, setup),
+        Command::Sweep(args) => sweep::run(args, setup),
+        Command::Compare(args) => compare::run(args, setup),
+        Command::Tune(args) => tune::run(args, setup),
+        Command::Report(args) => report::run(args, setup),
+        Command::Import(args) => import::run(args, setup),
+        Command::Init(args) => init::run(args, setup),
+        Command::RoutingEval(args) => routing_eval::run(args, setup),
+        Command::CheckResolvable(args) => check_resolvable::run(args, setup),
         Command::Completions(args) => completions::run(args),
         Command::Man(args) => completions::man(args),
     }

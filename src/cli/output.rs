@@ -10,6 +10,7 @@ use super::console;
 use crate::app::config;
 use crate::catalog::is_fixture_name;
 use crate::gate::baseline;
+use crate::privacy::Masked;
 use crate::record::Record;
 use crate::report::terminal::Terminal;
 use crate::report::{self, Detail, Format};
@@ -109,7 +110,7 @@ impl Output {
         self.files.iter().any(|(_, path)| dunce::canonicalize(path).is_ok_and(|path| path == real))
     }
 
-    pub(super) fn write_files(&self, record: &Record) -> Result<(), Error> {
+    pub(super) fn write_files(&self, record: &Masked<Record>) -> Result<(), Error> {
         let inputs = record.cases.chunk_by(|a, b| a.file == b.file).map(|cases| Path::new(&*cases[0].file));
         let mut inputs = inputs.filter(|_| !self.files.is_empty());
         if let Some(input) =
@@ -122,13 +123,13 @@ impl Output {
         })
     }
 
-    pub(super) fn write(&self, record: &Record) -> Result<(), Error> {
+    pub(super) fn write(&self, record: &Masked<Record>) -> Result<(), Error> {
         self.write_files(record)?;
         console::print(&self.render(record, self.format, console::terminal()))
     }
 
     /// Under GitHub Actions, adds annotations and the step summary.
-    pub(super) fn tell_github(&self, record: &Record) -> Result<(), Error> {
+    pub(super) fn tell_github(&self, record: &Masked<Record>) -> Result<(), Error> {
         if !under_github_actions() {
             return Ok(());
         }
@@ -136,7 +137,7 @@ impl Output {
             annotate(&self.render(record, Format::Github, Terminal::PLAIN), self.format == Format::Table)?;
         }
         if let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) {
-            let summary = report::markdown::render(record, Detail::default());
+            let summary = report::render(record, Format::Markdown, Detail::default(), Terminal::PLAIN);
             let appended = OpenOptions::new()
                 .create(true)
                 .append(true)
@@ -149,7 +150,7 @@ impl Output {
         Ok(())
     }
 
-    fn render(&self, record: &Record, format: Format, terminal: Terminal) -> String {
+    fn render(&self, record: &Masked<Record>, format: Format, terminal: Terminal) -> String {
         report::render(record, format, Detail { all: self.all, per_skill: self.per_skill }, terminal)
     }
 }

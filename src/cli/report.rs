@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use super::Exit;
 use super::output::Output;
-use super::shared::Shared;
 use crate::Error;
+use crate::app::Setup;
 
 /// Render a saved record in another format; exits as the run did
 #[derive(Debug, clap::Args)]
@@ -20,9 +20,9 @@ pub(super) struct Args {
     output: Output,
 }
 
-pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
+pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
     args.output.check()?;
-    let record = shared.record(&args.record)?;
+    let record = setup.record(&args.record)?;
     args.output.write(&record)?;
     Ok(Exit::passed_if(record.passed()))
 }

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use super::{Exit, console};
+use crate::app::{self, Setup};
 use crate::gbrain::{self, Library, Unusable, eval};
-use crate::privacy::{self, Detector};
 use crate::{Error, report};
 
 /// Replay fixtures exactly as `gbrain routing-eval` does
@@ -19,9 +19,6 @@ pub(super) struct Args {
     /// Accepted as gbrain accepts it; no model is called
     #[arg(long)]
     llm: bool,
-
-    #[arg(from_global)]
-    reveal: bool,
 }
 
 /// The flags of both drop-ins.
@@ -60,7 +57,7 @@ impl Common {
     }
 }
 
-pub(super) fn run(args: Args) -> Result<Exit, Error> {
+pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
     if args.llm {
         console::notice("note: --llm calls no model here, as in gbrain. `routeval run --router llm` does.");
     }
@@ -79,20 +76,8 @@ pub(super) fn run(args: Args) -> Result<Exit, Error> {
     if args.common.json {
         console::print(&report::gbrain::eval_json(Some(&library), Ok(&evaluation)))?;
     } else {
-        // Only failures quote an intent, so a passing run does not pay for the detector.
-        let triggers = library.routes.iter().map(|route| route.trigger.as_str());
-        let detector = (!args.reveal && !evaluation.is_ok())
-            .then(|| Detector::new(&privacy::Settings::default(), triggers))
-            .transpose()?;
-        let shown = |text: &str| match &detector {
-            Some(detector) => privacy::mask(text, &detector.find(text, &[])),
-            None => text.to_owned(),
-        };
-        console::print(&report::gbrain::eval_text(&library, &evaluation, shown, console::terminal()))?;
+        let faults = app::gbrain::faults(&library, &evaluation, setup.options.reveal)?;
+        console::print(&report::gbrain::eval_text(&library, &evaluation, &faults, console::terminal()))?;
     }
-    let exit = Exit::passed_if(evaluation.is_ok());
-    // The process is about to end, and freeing these would be a tenth of its time.
-    std::mem::forget(evaluation);
-    std::mem::forget(library);
-    Ok(exit)
+    Ok(Exit::passed_if(evaluation.is_ok()).leaving(evaluation).leaving(library))
 }

@@ -1,13 +1,14 @@
 //! `routeval run`
 
+use super::Exit;
 use super::console::{self, Bar};
 use super::output::Output;
-use super::shared::{LibraryPath, Shared};
-use super::{Exit, watch};
-use crate::Error;
-use crate::app::project::{Options, Project};
+use super::shared::LibraryPath;
+use crate::app::project::Project;
+use crate::app::watch::Watch;
+use crate::app::{self, Setup};
 use crate::gate::{self, Share};
-use crate::record::Record;
+use crate::{Error, report};
 
 /// Replay the fixtures; report accuracy, misroutes, privacy and token cost; gate
 #[derive(Debug, clap::Args)]
@@ -20,7 +21,7 @@ pub(super) struct Args {
     library: LibraryPath,
 
     #[command(flatten)]
-    pub output: Output,
+    output: Output,
 
     /// Route on the text that survives the runtime's budget, and list the cases that this loses
     #[arg(long)]
@@ -76,39 +77,42 @@ impl Limits {
 }
 
 impl Args {
-    pub(super) fn open(&self, shared: &Shared) -> Result<Project, Error> {
-        let mut config = shared.config(&self.library.path)?;
-        config.gate = self.limits.over(config.gate);
-        let options =
-            Options { as_seen: self.as_seen, no_baseline: self.limits.no_baseline, ..shared.options() };
-        Project::with(&self.library.path, config, options)
-    }
-
-    pub(super) fn evaluate(&self, project: &Project) -> Result<Record, Error> {
-        let mut baseline = project.baseline()?;
-        // Trying out a router should not need a new baseline. One that the settings gate on does.
-        if let Some(router) = project.options.routers.first()
-            && baseline.take_if(|baseline| baseline.require(router).is_err()).is_some()
-        {
-            console::notice(&format!(
-                "warning: the baseline has no outcomes for `{router}`, so this run is gated without it."
-            ));
-        }
-        project.evaluate(baseline.as_ref(), &Bar::new())
+    fn open(&self, setup: &Setup) -> Result<Project, Error> {
+        setup.open_with(&self.library.path, |config, options| {
+            config.gate = self.limits.over(config.gate.clone());
+            (options.as_seen, options.no_baseline) = (self.as_seen, self.limits.no_baseline);
+        })
     }
 }
 
-pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
+pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
     args.output.check()?;
     if args.watch {
-        return watch::run(&args, shared);
+        return watch(&args, setup);
     }
-    let project = args.open(shared)?;
-    let record = args.evaluate(&project)?;
+    let project = args.open(setup)?;
+    let record = app::run::run(&project, &Bar::new())?;
     args.output.write(&record)?;
     args.output.tell_github(&record)?;
-    let exit = Exit::passed_if(record.passed());
-    // The process is about to end, and freeing a large record piece by piece takes a while.
-    std::mem::forget((project, record));
-    Ok(exit)
+    Ok(Exit::passed_if(record.passed()).leaving((project, record)))
+}
+
+fn watch(args: &Args, setup: &Setup) -> Result<Exit, Error> {
+    let mut watch = Watch::new()?;
+    let mut last = watch.run(&args.open(setup)?, &Bar::new())?;
+    args.output.write(&last)?;
+    console::notice("Watching for changes. Ctrl-C stops.");
+    while watch.wait_for_change(|path| args.output.writes_to(path)) {
+        // A half-written file is an everyday thing here, so an error ends one round only.
+        let round = args.open(setup).and_then(|project| watch.run(&project, &Bar::new()));
+        match round.and_then(|record| args.output.write_files(&record).map(|()| record)) {
+            Ok(record) => {
+                let changes = report::table::changes_since(&last, &record, console::terminal());
+                console::print(&format!("\n{changes}"))?;
+                last = record;
+            }
+            Err(error) => console::error(&error),
+        }
+    }
+    Ok(Exit::passed_if(last.passed()))
 }

@@ -1,31 +1,34 @@
-//! The flags that every command takes, and how they override the settings file.
+//! The flags that every command takes.
 
 use std::num::NonZeroU16;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use clap::ValueEnum;
+use clap::parser::ValueSource;
+use clap::{ArgMatches, ValueEnum};
+use serde::Serialize;
 
-use crate::Error;
-use crate::app::config::Config;
-use crate::app::project::{Options, Project};
-use crate::privacy::{self, Mode};
-use crate::record::Record;
+use super::console;
+use crate::app::Setup;
+use crate::app::project::Options;
+use crate::privacy::{Masked, Mode};
+use crate::report::terminal::Terminal;
 use crate::service::Consent;
+use crate::{Error, report, runtime};
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Shared options", about = None, long_about = None)]
 pub(super) struct Shared {
     /// Read these cases instead of searching for them; repeatable
     #[arg(long, global = true, value_name = "FILE")]
-    pub fixtures: Vec<PathBuf>,
+    fixtures: Vec<PathBuf>,
 
     /// The skill that another tool's file of cases is about
     #[arg(long, global = true, value_name = "NAME")]
-    pub skill: Option<String>,
+    skill: Option<String>,
 
     /// The routers to use; the first is gated [default: trigger,bm25,fuzzy]
     #[arg(long, global = true, value_name = "A,B", value_delimiter = ',')]
-    pub router: Vec<String>,
+    router: Vec<String>,
 
     /// What a real name in a fixture does [default: enforce]
     #[arg(long, global = true, value_name = "MODE")]
@@ -37,10 +40,9 @@ pub(super) struct Shared {
 
     /// Show flagged text instead of masking it
     #[arg(long, global = true)]
-    pub reveal: bool,
+    reveal: bool,
 
-    /// The agent: openclaw, claude-code, codex, pi, typeclaw, hermes or agentskills
-    #[arg(long, global = true, value_name = "NAME")]
+    #[arg(long, global = true, value_name = "NAME", help = format!("The agent: {}", runtime::names().join(", ")))]
     runtime: Option<String>,
 
     /// Also load the runtime's skills and settings from the home folder
@@ -80,6 +82,37 @@ pub(super) enum TableOrJson {
     Json,
 }
 
+impl TableOrJson {
+    pub(super) fn print<T: Serialize>(
+        self,
+        result: &Masked<T>,
+        table: impl FnOnce(&Masked<T>, Terminal) -> String,
+    ) -> Result<(), Error> {
+        console::print(&match self {
+            Self::Table => table(result, console::terminal()),
+            Self::Json => report::json::render(result),
+        })
+    }
+}
+
+/// Every command accepts every shared flag, so one that does nothing there is pointed out.
+pub(super) fn warn_of_ignored(command: &str, matches: &ArgMatches) {
+    const OF_A_LIBRARY: [&str; 8] =
+        ["fixtures", "skill", "router", "privacy", "denylist", "runtime", "user", "config"];
+    let ignored = match command {
+        "lint" | "cost" => vec!["router"],
+        "import" => vec!["fixtures", "router"],
+        "init" => vec!["reveal"],
+        "list" => vec!["fixtures", "skill", "router", "privacy", "denylist", "reveal"],
+        "report" | "routing-eval" | "check-resolvable" => OF_A_LIBRARY.into(),
+        "completions" | "man" => [&OF_A_LIBRARY[..], &["reveal", "jobs"]].concat(),
+        _ => Vec::new(),
+    };
+    for flag in ignored.iter().filter(|flag| matches.value_source(flag) == Some(ValueSource::CommandLine)) {
+        console::notice(&format!("warning: --{flag} has no effect on `routeval {command}`. Leave it out."));
+    }
+}
+
 impl Shared {
     pub(super) fn start_threads(&self) -> Result<(), Error> {
         let Some(jobs) = self.jobs else { return Ok(()) };
@@ -89,56 +122,21 @@ impl Shared {
         })
     }
 
-    /// The settings for the library at `path`, with the flags applied.
-    pub(super) fn config(&self, path: &Path) -> Result<Config, Error> {
-        let mut config = match &self.config {
-            Some(file) => Config::read(file)?,
-            None => Config::find(path)?,
-        };
-        if !self.fixtures.is_empty() {
-            config.fixtures = self.fixtures.clone();
-        }
-        if let Some(privacy) = self.privacy {
-            config.privacy.mode = match privacy {
-                Privacy::Enforce => Mode::Enforce,
-                Privacy::Warn => Mode::Warn,
-                Privacy::Off => Mode::Off,
-            };
-        }
-        config.privacy.denylist.extend(self.denylist.iter().cloned());
-        config.runtime.name = self.runtime.clone().or(config.runtime.name);
-        config.runtime.user = self.user;
-        Ok(config)
-    }
-
-    pub(super) fn options(&self) -> Options {
-        Options {
+    pub(super) fn into_setup(self) -> Setup {
+        let options = Options {
             routers: self.router.iter().map(|name| name.trim().to_owned()).collect(),
             consent: (!self.router.is_empty()).then(Consent::from_command_line),
-            skill: self.skill.clone(),
+            skill: self.skill,
             selected_fixtures: !self.fixtures.is_empty(),
-            reveal: self.reveal,
+            reveal: self.reveal.into(),
             ..Options::default()
-        }
-    }
-
-    /// A saved record, masked unless `--reveal` is given.
-    pub(super) fn record(&self, path: &Path) -> Result<Record, Error> {
-        let record = Record::read(path)?;
-        if self.reveal {
-            return Ok(record);
-        }
-        privacy::saved::mask(record).map_err(|_| {
-            Error::invalid(
-                path,
-                1,
-                "this record holds flagged text that cannot be masked",
-                "Pass --reveal, or run again without it.",
-            )
-        })
-    }
-
-    pub(super) fn open(&self, path: &Path) -> Result<Project, Error> {
-        Project::with(path, self.config(path)?, self.options())
+        };
+        let privacy = self.privacy.map(|privacy| match privacy {
+            Privacy::Enforce => Mode::Enforce,
+            Privacy::Warn => Mode::Warn,
+            Privacy::Off => Mode::Off,
+        });
+        let Self { config: config_file, fixtures, denylist, runtime, user, .. } = self;
+        Setup { config_file, fixtures, privacy, denylist, runtime, user, options }
     }
 }

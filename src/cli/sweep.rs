@@ -3,10 +3,12 @@
 use std::num::{NonZeroU8, NonZeroUsize};
 use std::path::PathBuf;
 
+use super::console::Bar;
 use super::cost::Counting;
-use super::shared::{LibraryPath, Shared};
+use super::shared::LibraryPath;
 use super::{Exit, console};
-use crate::cost::sweep::Sweep;
+use crate::app::cost::CostInput;
+use crate::app::{self, Setup};
 use crate::{Error, file, report};
 
 /// Show how accuracy and tokens per turn change as the library grows
@@ -54,20 +56,16 @@ enum Format {
     Svg,
 }
 
-pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
-    let subject = args.counting.open(&args.library.path, shared)?;
-    let curve = Sweep {
-        counter: &subject.counter()?,
-        catalog: &subject.project.catalog,
-        usage: &subject.usage,
-        cases: &subject.suite.cases,
-        replay: &subject.replayer()?,
+pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
+    let input =
+        CostInput::new(setup.open_with(&args.library.path, |config, _| args.counting.apply(config))?)?;
+    let options = app::sweep::Options {
         sizes: args.sizes.iter().map(|size| size.get()).collect(),
         samples: args.samples.get().into(),
         seed: args.seed,
         tier_a: args.tier_a,
-    }
-    .run()?;
+    };
+    let (curve, is_whole) = app::sweep::run(&input, options, &Bar::new())?;
     if let Some(path) = &args.svg {
         file::write_atomic(path, report::cost::chart(&curve).as_bytes())?;
     }
@@ -76,6 +74,5 @@ pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit, Error> {
         Format::Json => report::json::render(&curve),
         Format::Svg => report::cost::chart(&curve),
     })?;
-    let replayed = curve.points.iter().flat_map(|point| &point.routers).all(|router| router.errors == 0);
-    Ok(Exit::passed_if(replayed && subject.is_whole()))
+    Ok(Exit::passed_if(is_whole))
 }

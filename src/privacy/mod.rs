@@ -10,13 +10,13 @@ mod denylist;
 mod full_name;
 mod known;
 mod lexicon;
+mod mask;
 mod numbers;
 mod patterns;
 mod person;
 mod phrases;
 mod placeholder;
 pub(crate) mod rewrite;
-pub(crate) mod saved;
 mod scan;
 pub(crate) mod store;
 mod words;
@@ -31,6 +31,7 @@ use serde::{Deserialize, Serialize};
 use self::denylist::Denylist;
 pub(crate) use self::known::Known;
 use self::lexicon::Class;
+pub(crate) use self::mask::{Mask, Masked, Masker, Reveal};
 use self::phrases::Phrases;
 pub(crate) use self::scan::Finding;
 use self::words::{Words, fold_into, fold_phrase, pieces};
@@ -273,7 +274,7 @@ fn merged(mut found: Vec<Entity>) -> Vec<Entity> {
 }
 
 /// `text` with each entity replaced by its kind, such as "[person]".
-pub(crate) fn mask(text: &str, entities: &[Entity]) -> String {
+fn mask(text: &str, entities: &[Entity]) -> String {
     let mut masked = String::with_capacity(text.len());
     let mut done = 0;
     for entity in entities {

@@ -233,7 +233,7 @@ fn masked_texts(suite: &Suite, first_pass: &[(Finding, String)], later: &[(Findi
     let mut edits = vec![Vec::new(); suite.files.len()];
     for (finding, _) in first_pass {
         if let Some(place) = &finding.place {
-            edits[place.file].push((place.range.clone(), finding.shown(false)));
+            edits[place.file].push((place.range.clone(), format!("[{}]", finding.kind)));
         }
     }
     // Their places are in a text that was already edited.

@@ -15,7 +15,7 @@ use crate::fixture::{Case, FileText, FixtureFile, Suite, Syntax, TextKind};
 pub(crate) struct Finding {
     pub source: Source,
     pub kind: Kind,
-    /// The entity itself. Show it through [`Self::shown`].
+    /// The entity itself.
     pub text: String,
     /// The string or comment that holds it, masked, and cut down if it is long.
     pub context: String,
@@ -36,13 +36,9 @@ pub(super) struct Place {
 }
 
 impl Finding {
-    pub(crate) fn shown(&self, reveal: bool) -> String {
-        if reveal { self.text.clone() } else { format!("[{}]", self.kind) }
-    }
-
-    /// How to let it stay.
-    pub(crate) fn how_to_allow(&self, reveal: bool) -> String {
-        let list = serde_json::json!([if reveal { &self.text } else { "..." }]);
+    /// How to let it stay. `name` is its text as that may be shown.
+    pub(crate) fn how_to_allow(&self, name: &str) -> String {
+        let list = serde_json::json!([name]);
         if self.in_case {
             format!("add \"allow_entities\": {list} to the case")
         } else {

@@ -2,7 +2,9 @@
 
 use super::terminal::shorten;
 use crate::catalog::Field;
-use crate::record::{CaseKind, CaseRecord, CaseResult, ChangedCase, Outcome, Reason, Record, RouterRecord};
+use crate::record::{
+    BaselineChanges, CaseKind, CaseRecord, CaseResult, ChangedCase, Outcome, Reason, Record, RouterRecord,
+};
 use crate::text::{count, percent, thousands};
 
 pub(super) const PROXY_NOTE: &str = "Offline routers are a proxy for the agent's model.";
@@ -219,12 +221,22 @@ pub(super) fn baseline_summary(record: &Record) -> Option<String> {
         }
         None => "not comparable".to_owned(),
     };
+    let known = count(changes.known_failures, "known failure");
+    Some(format!("{}, {known}; tokens per turn {tokens}", change_counts(changes)))
+}
+
+pub(super) fn change_counts(changes: &BaselineChanges) -> String {
     let [broken, fixed, new, removed] =
         [changes.broken.len(), changes.fixed.len(), changes.new.len(), changes.removed.len()].map(thousands);
-    let known = count(changes.known_failures, "known failure");
-    Some(format!(
-        "{broken} broken, {fixed} fixed, {new} new, {removed} removed, {known}; tokens per turn {tokens}"
-    ))
+    format!("{broken} broken, {fixed} fixed, {new} new, {removed} removed")
+}
+
+/// A skill that is never wrong must not be so unseen.
+pub(super) fn always_on_note(record: &Record) -> Option<String> {
+    let names = record.library.always_on.join(", ");
+    (!names.is_empty()).then(|| {
+        format!("Always on, so never counted as a wrong choice: {names} (`always_on` in routeval.toml).")
+    })
 }
 
 /// The changes since the baseline that are no failure, and so show nowhere else.

@@ -4,6 +4,7 @@ pub(crate) mod tune;
 
 use super::case::PROXY_NOTE;
 use super::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, Terminal, YELLOW, shorten};
+use crate::privacy::Masked;
 use crate::record::Outcome;
 use crate::score::compare::{Comparison, Contender, Difference, Pair, p_value, points};
 use crate::text::{count, percent, thousands};
@@ -19,7 +20,7 @@ pub(super) const PAIR_TITLES: [&str; 8] = ["pair", "wins", "ties", "losses", "ga
 pub(super) const PAIR_NOTE: &str = "A win is a case that only the first passes. The gap is in points of accuracy, with a paired \
     bootstrap interval; p is McNemar's exact test with Holm's correction. To agree is to fire the same skills.";
 
-pub(crate) fn render(comparison: &Comparison, all: bool, terminal: Terminal) -> String {
+pub(crate) fn render(comparison: &Masked<Comparison>, all: bool, terminal: Terminal) -> String {
     let mut page = terminal.page();
     census(&mut page, comparison);
     page.gap();
@@ -124,13 +125,7 @@ fn differences(page: &mut Page, differences: &[Difference], limit: usize) {
             page.spans(2, &[(DIM, &router), (style, &outcome), (PLAIN, &shorten(&detail, 240))]);
         }
     }
-    if differences.len() > limit {
-        page.styled(
-            0,
-            DIM,
-            &format!("... and {} more (--all lists them)", thousands(differences.len() - limit)),
-        );
-    }
+    page.more(0, differences.len(), limit);
 }
 
 fn notes(page: &mut Page, notes: &[String]) {

@@ -5,11 +5,12 @@ use std::borrow::Cow;
 use serde::Serialize;
 
 use super::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, Terminal, shorten};
-use crate::diagnostic::{Code, Diagnostic};
+use crate::app::gbrain::{Checked, Failure, Faults};
 use crate::file;
-use crate::gbrain::eval::{self, Detail, Evaluation, LintIssue, Outcome};
+use crate::gbrain::eval::{self, Evaluation, LintIssue, Outcome};
 use crate::gbrain::fixtures::Malformed;
-use crate::gbrain::{Library, Unusable, resolvable};
+use crate::gbrain::{Library, Unusable};
+use crate::privacy::Masked;
 use crate::text::{count, percent};
 
 /// How many issues of one type `check-resolvable` shows without `--verbose`.
@@ -36,7 +37,7 @@ struct EvalEnvelope<'a> {
 struct CheckEnvelope<'a> {
     ok: bool,
     skills_dir: Option<Cow<'a, str>>,
-    report: Option<&'a resolvable::Report>,
+    report: Option<&'a serde_json::Value>,
     auto_fix: (),
     deferred: [(); 0],
     error: Option<&'a str>,
@@ -49,6 +50,7 @@ fn indented(envelope: &impl Serialize) -> String {
     serde_json::to_string_pretty(envelope).expect("envelopes serialise") + "\n"
 }
 
+/// The one report that is not masked: programs written for gbrain read each fixture back from it.
 pub(crate) fn eval_json(library: Option<&Library>, result: Result<&Evaluation<'_>, &Unusable>) -> String {
     indented(&EvalEnvelope {
         ok: result.is_ok_and(Evaluation::is_ok),
@@ -62,11 +64,11 @@ pub(crate) fn eval_json(library: Option<&Library>, result: Result<&Evaluation<'_
     })
 }
 
-pub(crate) fn check_json(ok: bool, result: Result<(&Library, &resolvable::Report), &Unusable>) -> String {
+pub(crate) fn check_json(result: Result<(&Library, &Masked<Checked>), &Unusable>) -> String {
     indented(&CheckEnvelope {
-        ok,
+        ok: result.is_ok_and(|(_, checked)| checked.ok),
         skills_dir: result.ok().map(|(library, _)| library.folder.to_string_lossy()),
-        report: result.ok().map(|(_, report)| report),
+        report: result.ok().map(|(_, checked)| &checked.json),
         auto_fix: (),
         deferred: [],
         error: result.err().map(|unusable| unusable.code),
@@ -74,33 +76,17 @@ pub(crate) fn check_json(ok: bool, result: Result<(&Library, &resolvable::Report
     })
 }
 
-/// `shown` gives an intent as it may be printed.
+/// `evaluation` gives only the counts.
 pub(crate) fn eval_text(
     library: &Library,
     evaluation: &Evaluation<'_>,
-    shown: impl Fn(&str) -> String,
+    faults: &Masked<Faults>,
     terminal: Terminal,
 ) -> String {
     let mut page = terminal.page();
     let report = &evaluation.report;
-    report.details.iter().for_each(|detail| failure(&mut page, detail, &shown));
-    let lint = evaluation.lint_issues.iter().map(|issue| {
-        Diagnostic::error(
-            Code::Gbrain(issue.reason),
-            issue.fixture.source.clone(),
-            &issue.detail,
-            issue.remedy,
-        )
-    });
-    let malformed = evaluation.malformed.iter().map(|line| {
-        Diagnostic::error(
-            Code::Gbrain("malformed_fixture"),
-            line.source.clone(),
-            &line.error,
-            Malformed::REMEDY,
-        )
-    });
-    page.diagnostics(&lint.chain(malformed).collect::<Vec<_>>(), usize::MAX);
+    faults.failures.iter().for_each(|failed| failure(&mut page, failed));
+    page.diagnostics(&faults.diagnostics, usize::MAX);
     page.gap();
     let mut figures = format!("{} of {} passed", report.passed, count(report.total_cases, "case"));
     if report.total_cases > 0 {
@@ -124,35 +110,30 @@ pub(crate) fn eval_text(
     page.finish()
 }
 
-fn failure(page: &mut Page, detail: &Detail<'_>, shown: impl Fn(&str) -> String) {
-    let outcome = match detail.outcome {
+fn failure(page: &mut Page, failed: &Failure) {
+    let outcome = match failed.outcome {
         Outcome::Pass => return,
         Outcome::Missed => "missed",
         Outcome::Ambiguous => "ambiguous",
         Outcome::FalsePositive => "false_positive",
     };
-    let fixture = &detail.fixture;
     page.gap();
-    page.spans(0, &[(BOLD, &format!("{}:", fixture.source)), (RED, outcome)]);
-    page.line(2, &format!("\"{}\"", shorten(&shown(fixture.intent()), 300)));
-    let expected = fixture.expected_skill().map_or("no skill".to_owned(), &shown);
-    page.line(2, &format!("expected {expected}; {}", detail.note.as_deref().unwrap_or_default()));
-    for route in detail.intruders.iter().take(TRACED_SKILLS) {
-        let trigger = shorten(&route.trigger, 60);
-        page.styled(2, DIM, &format!("{} matched by: {} ({})", route.skill, shown(&trigger), route.source));
+    page.spans(0, &[(BOLD, &format!("{}:", failed.source)), (RED, outcome)]);
+    page.line(2, &format!("\"{}\"", shorten(&failed.intent, 300)));
+    page.line(2, &format!("expected {}; {}", failed.expected, failed.note));
+    for (skill, trigger, source) in failed.intruders.iter().take(TRACED_SKILLS) {
+        page.styled(2, DIM, &format!("{skill} matched by: {} ({source})", shorten(trigger, 60)));
     }
 }
 
 pub(crate) fn check_text(
     library: &Library,
-    report: &resolvable::Report,
-    ok: bool,
+    checked: &Masked<Checked>,
     verbose: bool,
     terminal: Terminal,
 ) -> String {
-    let mut page = terminal.page();
-    let issues: Vec<_> = report.issues.iter().map(resolvable::Issue::to_diagnostic).collect();
-    page.diagnostics(&issues, if verbose { usize::MAX } else { SHOWN_PER_TYPE });
+    let (mut page, report, ok) = (terminal.page(), &checked.report, checked.ok);
+    page.diagnostics(&checked.diagnostics, if verbose { usize::MAX } else { SHOWN_PER_TYPE });
     page.gap();
     let summary = &report.summary;
     let figures = format!(

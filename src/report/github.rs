@@ -4,7 +4,7 @@ use super::terminal::safe;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::file;
 
-pub(crate) fn render(findings: &[Diagnostic]) -> String {
+pub(super) fn render(findings: &[Diagnostic]) -> String {
     findings.iter().map(annotation).collect()
 }
 

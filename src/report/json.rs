@@ -5,10 +5,16 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::ser::Formatter;
 
+use crate::privacy::Masked;
+
 /// Containers nested deeper than this stay on one line.
 const BROKEN_DEPTH: usize = 2;
 
-pub(crate) fn render(value: &impl Serialize) -> String {
+pub(crate) fn render(result: &Masked<impl Serialize>) -> String {
+    of(result)
+}
+
+pub(super) fn of(value: &impl Serialize) -> String {
     let mut bytes = Vec::new();
     let mut serializer = serde_json::Serializer::with_formatter(&mut bytes, Shallow::default());
     // Writing to memory fails only on a map whose keys are not strings, and no result has one.

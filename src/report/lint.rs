@@ -1,29 +1,32 @@
 //! Lint's findings, and the explanations of its rules.
 
-use serde::Serialize;
-
 use super::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, Terminal};
-use crate::diagnostic::Severity;
-use crate::lint::{Finding, Rule, Summary};
+use crate::app::lint::Linted;
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::lint::{Finding, Rule};
+use crate::privacy::Masked;
 use crate::text::{count, thousands};
 
 /// How many errors or warnings of one code are shown, and how many subjects a group of notes names.
 const SHOWN_PER_CODE: usize = 5;
 const NAMED_PER_GROUP: usize = 5;
 
-#[derive(Serialize)]
-struct Document<'a> {
-    version: u32,
-    summary: &'a Summary,
-    diagnostics: &'a [Finding],
+pub(crate) fn github(linted: &Masked<Linted>, all: bool) -> String {
+    super::github::render(&annotated(linted, all))
 }
 
-pub(crate) fn json(findings: &[Finding], summary: &Summary) -> String {
-    super::json::render(&Document { version: 1, summary, diagnostics: findings })
+pub(crate) fn sarif(linted: &Masked<Linted>, all: bool) -> String {
+    super::sarif::render(&annotated(linted, all))
 }
 
-/// `findings` are in order of severity and code.
-pub(crate) fn table(findings: &[Finding], summary: &Summary, all: bool, terminal: Terminal) -> String {
+/// On a pull request, notes would bury the findings that matter.
+fn annotated(linted: &Linted, all: bool) -> Vec<Diagnostic> {
+    let diagnostics = linted.diagnostics.iter().map(|finding| &finding.diagnostic);
+    diagnostics.filter(|diagnostic| all || diagnostic.severity != Severity::Note).cloned().collect()
+}
+
+pub(crate) fn table(linted: &Masked<Linted>, all: bool, terminal: Terminal) -> String {
+    let (findings, summary) = (&linted.diagnostics, &linted.summary);
     let mut page = terminal.page();
     let is_grouped = |finding: &Finding| !all && finding.diagnostic.severity == Severity::Note;
     let (listed, grouped) = findings.split_at(findings.partition_point(|finding| !is_grouped(finding)));

@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::terminal::{Terminal, shorten};
 use crate::catalog::{Catalog, Tier};
 use crate::diagnostic::{Diagnostic, Source};
+use crate::privacy::Masked;
 use crate::text::count;
 
 #[derive(Serialize)]
@@ -36,7 +37,7 @@ struct ResolverFile<'a> {
     rows: usize,
 }
 
-pub(crate) fn json(catalog: &Catalog) -> String {
+pub(crate) fn json(catalog: &Masked<Catalog>) -> String {
     let skills = catalog.skills.iter().map(|skill| Listed {
         name: &skill.name,
         path: &skill.source.file,
@@ -51,7 +52,7 @@ pub(crate) fn json(catalog: &Catalog) -> String {
         .resolvers
         .iter()
         .map(|resolver| ResolverFile { path: &resolver.source.file, rows: resolver.rows.len() });
-    super::json::render(&Listing {
+    super::json::of(&Listing {
         version: 1,
         skills: skills.collect(),
         resolvers: resolvers.collect(),
@@ -59,7 +60,7 @@ pub(crate) fn json(catalog: &Catalog) -> String {
     })
 }
 
-pub(crate) fn table(catalog: &Catalog, all: bool, terminal: Terminal) -> String {
+pub(crate) fn table(catalog: &Masked<Catalog>, all: bool, terminal: Terminal) -> String {
     let mut page = terminal.page();
     let names = catalog.skills.iter().map(|skill| skill.name.chars().count()).max().unwrap_or(0);
     let room = terminal.width.saturating_sub(names.clamp(5, 36) + "  tier  triggers  ".len()).max(20);

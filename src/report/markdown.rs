@@ -9,7 +9,7 @@ use crate::text::thousands;
 /// How many rows a list has without `--all`. It keeps a summary far below GitHub's 1 MiB.
 const ROWS_SHOWN: usize = 50;
 
-pub(crate) fn render(record: &Record, detail: Detail) -> String {
+pub(super) fn render(record: &Record, detail: Detail) -> String {
     let mut page = Page { text: String::new(), limit: if detail.all { usize::MAX } else { ROWS_SHOWN } };
     page.text += &format!("## routeval: {}\n\n", if record.gate.passed { "passed" } else { "failed" });
     page.paragraph(&format!("{}. The gate is on {}.", case::census(record), case::gate_terms(record)));
@@ -17,6 +17,7 @@ pub(crate) fn render(record: &Record, detail: Detail) -> String {
     page.table(&case::RATE_TITLES, 1, record.routers.iter().map(case::rates));
     page.table(&case::COUNT_TITLES, 1, record.routers.iter().map(case::counts));
     page.paragraph(&format!("An echo case holds its skill's trigger or name. {}", case::PROXY_NOTE));
+    case::always_on_note(record).inspect(|note| page.paragraph(note));
     let (titles, rows) = case::tokens(record);
     page.table(&titles.each_ref().map(String::as_str), 1, rows);
     record.cost.notes.iter().for_each(|note| page.paragraph(note));

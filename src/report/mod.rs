@@ -1,23 +1,30 @@
-//! Turns finished results into text. Nothing here computes a figure or prints.
+//! Turns finished results into text. Nothing here prints, and each entry takes a [`Masked`] result.
 
+pub(crate) mod accept;
+pub(crate) mod add;
 mod case;
 pub(crate) mod compare;
 pub(crate) mod cost;
 mod csv;
-pub(crate) mod findings;
+pub(crate) mod explain;
+mod findings;
 pub(crate) mod gbrain;
-pub(crate) mod github;
+mod github;
 mod html;
+pub(crate) mod import;
+pub(crate) mod init;
 pub(crate) mod json;
 mod junit;
 pub(crate) mod lint;
 pub(crate) mod list;
-pub(crate) mod markdown;
-pub(crate) mod repair;
-pub(crate) mod sarif;
+mod markdown;
+mod sarif;
+pub(crate) mod scrub;
+pub(crate) mod suggest;
 pub(crate) mod table;
 pub(crate) mod terminal;
 
+use crate::privacy::Masked;
 use crate::record::Record;
 use terminal::Terminal;
 
@@ -54,7 +61,7 @@ pub(crate) struct Detail {
     pub per_skill: bool,
 }
 
-pub(crate) fn render(record: &Record, format: Format, detail: Detail, terminal: Terminal) -> String {
+pub(crate) fn render(record: &Masked<Record>, format: Format, detail: Detail, terminal: Terminal) -> String {
     match format {
         Format::Table => table::render(record, detail, terminal),
         Format::Json => json::render(record),

@@ -13,11 +13,11 @@ use crate::lint::Rule;
 const MAX_RESULTS: usize = 25_000;
 
 /// `findings` has the most severe first, so those are the ones kept.
-pub(crate) fn render(findings: &[Diagnostic]) -> String {
+pub(super) fn render(findings: &[Diagnostic]) -> String {
     let kept = &findings[..findings.len().min(MAX_RESULTS)];
     let codes: BTreeSet<_> = kept.iter().map(|finding| &finding.code).collect();
     let rules: Vec<_> = codes.into_iter().map(|code| rule(code)).collect();
-    super::json::render(&json!({
+    super::json::of(&json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{

@@ -4,6 +4,7 @@ use super::Detail;
 use super::case::{self, Failure};
 use super::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, Terminal, YELLOW};
 use crate::diagnostic::Severity;
+use crate::privacy::Masked;
 use crate::record::{Outcome, Record};
 use crate::text::{count, percent, thousands};
 
@@ -75,6 +76,7 @@ fn routers(page: &mut Page, record: &Record) {
         _ => "An echo case holds its skill's trigger or name.",
     };
     page.styled(0, DIM, &format!("{advice} {}", case::PROXY_NOTE));
+    case::always_on_note(record).inspect(|note| page.line(0, note));
 }
 
 fn tokens(page: &mut Page, record: &Record) {
@@ -107,13 +109,7 @@ fn misroutes(page: &mut Page, record: &Record, detail: Detail) {
     }
     page.heading(&format!("Misroutes under {}: {}", record.gate.router, thousands(failures.len())));
     failures.iter().take(limit).for_each(|failure| misroute(page, failure));
-    if failures.len() > limit {
-        page.styled(
-            0,
-            DIM,
-            &format!("... and {} more (--all lists them)", thousands(failures.len() - limit)),
-        );
-    }
+    page.more(0, failures.len(), limit);
 }
 
 fn misroute(page: &mut Page, failure: &Failure<'_>) {
@@ -190,9 +186,7 @@ fn baseline(page: &mut Page, record: &Record, limit: usize) {
 
 fn capped(page: &mut Page, label: &str, lines: &[String], limit: usize) {
     lines.iter().take(limit).for_each(|line| page.spans(2, &[(BOLD, label), (PLAIN, line)]));
-    if lines.len() > limit {
-        page.styled(2, DIM, &format!("... and {} more (--all lists them)", thousands(lines.len() - limit)));
-    }
+    page.more(2, lines.len(), limit);
 }
 
 fn verdict(page: &mut Page, record: &Record) {
@@ -220,7 +214,7 @@ fn verdict(page: &mut Page, record: &Record) {
 }
 
 /// For `--watch`: only what got fixed or broke since the run before.
-pub(crate) fn changes_since(before: &Record, now: &Record, terminal: Terminal) -> String {
+pub(crate) fn changes_since(before: &Masked<Record>, now: &Masked<Record>, terminal: Terminal) -> String {
     let mut page = terminal.page();
     let passed_before: foldhash::HashMap<_, _> = before
         .results(&before.gate.router)

@@ -27,13 +27,13 @@ impl Terminal {
     /// A file or a pipe.
     pub(crate) const PLAIN: Self = Self { width: 80, color: false };
 
-    pub(crate) fn page(self) -> Page {
+    pub(super) fn page(self) -> Page {
         Page { terminal: self, text: String::new() }
     }
 }
 
 /// A report being written.
-pub(crate) struct Page {
+pub(super) struct Page {
     terminal: Terminal,
     text: String,
 }
@@ -151,6 +151,17 @@ impl Page {
         self.spans(0, &[(BOLD, &place), (style, &format!("{}[{}]", diagnostic.severity, diagnostic.code))]);
         self.line(2, &diagnostic.message);
         self.styled(2, DIM, &diagnostic.help);
+    }
+
+    /// Says how many of `total` entries a list left out, if any.
+    pub(crate) fn more(&mut self, indent: usize, total: usize, shown: usize) {
+        if total > shown {
+            self.styled(
+                indent,
+                DIM,
+                &format!("... and {} more (--all lists them)", text::thousands(total - shown)),
+            );
+        }
     }
 
     fn paint(&mut self, style: Style, text: &str) {

@@ -48,12 +48,12 @@ fn edited_library() -> Library {
     library
 }
 
-fn help(args: &[&str]) -> String {
+pub fn help(args: &[&str]) -> String {
     let ran = Library::empty().run(&[args, &["--help"]].concat());
     ran.exits(0).stdout.replace("routeval.exe", "routeval")
 }
 
-fn commands() -> Vec<String> {
+pub fn commands() -> Vec<String> {
     let script = Library::empty().run(&["completions", "fish"]).stdout;
     let offered = Regex::new(r#"needs_command" -f -a "([a-z-]+)""#).unwrap();
     let names = offered.captures_iter(&script).map(|found| found[1].to_owned());
@@ -61,7 +61,7 @@ fn commands() -> Vec<String> {
 }
 
 /// One line for each command, flag and choice of a flag's value.
-fn flags() -> BTreeSet<String> {
+pub fn flags() -> BTreeSet<String> {
     let flag = Regex::new(r"(?m)^ {2,6}(?:(-\w), )?(--[a-z-]+)( \[?<)?").unwrap();
     let choices = Regex::new(r"\[possible values: ([^\]]+)\]|(?m)^ +- ([a-z0-9-]+)(?::|$)").unwrap();
     let mut lines = BTreeSet::new();
@@ -113,6 +113,32 @@ fn every_released_flag_and_json_key_is_still_there() {
     let released = include_str!("../../fixtures/formats/interface-v1.txt").lines();
     let lost: Vec<_> = released.filter(|line| !flags.contains(*line) && !keys.contains(*line)).collect();
     assert!(lost.is_empty(), "released, and now missing: {lost:#?}");
+}
+
+#[test]
+fn the_first_help_page_lists_every_command_once() {
+    let page = help(&[]);
+    for command in commands() {
+        assert_eq!(page.matches(&format!("\n  {command} ")).count(), 1, "{command}");
+    }
+}
+
+#[test]
+fn a_shared_flag_that_a_command_ignores_is_pointed_out() {
+    let library = Library::example();
+    library.run(&["list", "--router", "bm25"]).exits(0).says("--router has no effect on `routeval list`");
+    library.run(&["--user", "routing-eval"]).says("--user has no effect on `routeval routing-eval`");
+    library.run(&["list", "--runtime", "pi"]).exits(0).never_says("no effect");
+}
+
+#[test]
+fn a_run_names_the_always_on_skills_in_force() {
+    let library = Library::small();
+    library.cases(&[("my gift idea", "gift-advisor")]).run(&["run"]).never_says("Always on");
+    library.skill("ingest", "Take in anything.", &["my"]);
+    for format in ["table", "markdown"] {
+        library.run(&["run", "--format", format]).exits(0).says("never counted as a wrong choice: ingest");
+    }
 }
 
 #[test]

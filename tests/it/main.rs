@@ -20,6 +20,7 @@ mod layers;
 mod lint;
 #[cfg(feature = "llm")]
 mod llm;
+mod masking;
 mod ranking;
 mod replay;
 mod resolvers;

@@ -6,6 +6,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use crate::common::Library;
+use crate::interface::{commands, help};
 
 #[test]
 fn init_gives_a_library_that_runs_and_overwrites_nothing() {
@@ -39,17 +40,9 @@ fn every_commented_setting_of_init_is_valid() {
 
 #[test]
 fn every_commands_help_has_an_example() {
-    let library = Library::empty();
-    let help = library.run(&["--help"]).stdout;
-    let listed =
-        help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-    let commands: Vec<_> = listed
-        .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
-        .filter(|name| !["", "help"].contains(name))
-        .collect();
-    assert!(commands.contains(&"run") && commands.contains(&"man"), "{help}");
-    for command in commands {
-        let help = library.run(&[command, "--help"]).stdout;
+    assert!(commands().len() > 10);
+    for command in commands() {
+        let help = help(&[&command]);
         assert!(
             help.split_once("Example")
                 .is_some_and(|(_, examples)| examples.contains(&format!("routeval {command}"))),

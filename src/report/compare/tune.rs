@@ -1,18 +1,15 @@
 //! Fitted thresholds beside the current ones, for a terminal.
 
+use crate::app::tune::Report;
+use crate::privacy::Masked;
 use crate::report::terminal::{DIM, GREEN, PLAIN, Terminal};
 use crate::score::compare::points;
-use crate::score::tune::{Rates, Tuned, Tuning};
+use crate::score::tune::{Rates, Tuned};
 use crate::text::{count, percent};
 
-/// `settings` holds the thresholds as TOML. They belong in `file`, and are there if `written`.
-pub(crate) fn render(
-    tuning: &Tuning,
-    settings: &str,
-    file: &str,
-    written: bool,
-    terminal: Terminal,
-) -> String {
+pub(crate) fn render(report: &Masked<Report>, terminal: Terminal) -> String {
+    let Report { tuning, config: settings, file, written } = &**report;
+    let written = written.is_some();
     let mut page = terminal.page();
     page.heading(&format!(
         "{} and {}, in {} (seed {})",

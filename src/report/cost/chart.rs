@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use crate::cost::sweep::{Curve, Point};
+use crate::privacy::Masked;
 use crate::report::terminal::{safe, shorten};
 use crate::text::{escape_xml, percent, thousands};
 
@@ -33,7 +34,7 @@ struct Panel {
     series: Vec<Series>,
 }
 
-pub(crate) fn chart(curve: &Curve) -> String {
+pub(crate) fn chart(curve: &Masked<Curve>) -> String {
     let panels: Vec<_> =
         [accuracy(curve), tokens(curve)].into_iter().filter(|panel| !panel.series.is_empty()).collect();
     let (width, title) = (PANEL_WIDTH * panels.len() as f64, escaped(&super::title(&curve.basis)));

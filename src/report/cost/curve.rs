@@ -2,10 +2,11 @@
 
 use super::{close, open};
 use crate::cost::sweep::{Curve, Point, RouterPoint};
+use crate::privacy::Masked;
 use crate::report::terminal::{DIM, Page, RED, Terminal};
 use crate::text::{count, percent, thousands};
 
-pub(crate) fn curve(curve: &Curve, terminal: Terminal) -> String {
+pub(crate) fn curve(curve: &Masked<Curve>, terminal: Terminal) -> String {
     let mut page = terminal.page();
     open(&mut page, &curve.basis);
     let routers = || curve.points.iter().flat_map(|point| &point.routers);

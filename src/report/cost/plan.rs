@@ -2,6 +2,7 @@
 
 use super::{close, limit, names, open};
 use crate::cost::plan::{Plan, Reason, State};
+use crate::privacy::Masked;
 use crate::report::terminal::{DIM, GREEN, Page, RED, Terminal, YELLOW};
 use crate::text::{count, percent, thousands};
 
@@ -17,7 +18,7 @@ const REASONS: [(Reason, &str); 9] = [
     (Reason::Unreachable, "C, with no words to draft a trigger from"),
 ];
 
-pub(crate) fn plan(plan: &Plan, all: bool, terminal: Terminal) -> String {
+pub(crate) fn plan(plan: &Masked<Plan>, all: bool, terminal: Terminal) -> String {
     let (mut page, few) = (terminal.page(), limit(all));
     open(&mut page, &plan.basis);
     page.gap();
@@ -95,9 +96,7 @@ fn lost(page: &mut Page, plan: &Plan, few: usize) {
         for case in lost.iter().take(few) {
             page.line(2, &format!("{}:{} expects {}", case.file, case.line, case.expected));
         }
-        if lost.len() > few {
-            page.styled(2, DIM, &format!("... and {} more (--all lists them)", thousands(lost.len() - few)));
-        }
+        page.more(2, lost.len(), few);
     }
 }
 

@@ -2,10 +2,11 @@
 
 use super::{close, limit, names, open, signed};
 use crate::cost::statement::{CostReport, Row};
+use crate::privacy::Masked;
 use crate::report::terminal::{DIM, Page, Terminal, YELLOW};
 use crate::text::{count, percent, thousands};
 
-pub(crate) fn statement(statement: &CostReport<'_>, all: bool, terminal: Terminal) -> String {
+pub(crate) fn statement(statement: &Masked<CostReport<'_>>, all: bool, terminal: Terminal) -> String {
     let mut page = terminal.page();
     open(&mut page, &statement.basis);
     let tiers = statement.tiers;

@@ -1,34 +1,17 @@
 //! Each router's decision on one request.
 
-use serde::Serialize;
-
+use crate::app::explain::Report;
 use crate::catalog::Field;
-use crate::diagnostic::Source;
+use crate::privacy::Masked;
 use crate::repair::explain::{Contender, Decision, Status, Step};
 use crate::report::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, Terminal, YELLOW, shorten};
-
-pub(crate) const VERSION: u32 = 1;
 
 /// Below this rank, only an expected or a fired skill is shown. JSON has five.
 const RANKS_SHOWN: usize = 3;
 
-#[derive(Serialize)]
-pub(crate) struct Report<'a> {
-    pub version: u32,
-    pub text: &'a str,
-    pub masked: bool,
-    /// Empty when no skill may fire; null when any may.
-    pub expected: Option<Vec<String>>,
-    pub not_skills: Vec<String>,
-    /// The case that the labels come from.
-    pub fixture: Option<&'a Source>,
-    pub gated: String,
-    pub routers: Vec<Decision>,
-}
-
-pub(crate) fn table(report: &Report<'_>, terminal: Terminal) -> String {
+pub(crate) fn table(report: &Masked<Report>, terminal: Terminal) -> String {
     let mut page = terminal.page();
-    page.styled(0, BOLD, &format!("\"{}\"", shorten(report.text, 400)));
+    page.styled(0, BOLD, &format!("\"{}\"", shorten(&report.text, 400)));
     if report.masked {
         page.styled(0, DIM, "Flagged text is masked here (--reveal shows it), and was routed as typed.");
     }
@@ -38,7 +21,7 @@ pub(crate) fn table(report: &Report<'_>, terminal: Terminal) -> String {
         None => (!report.not_skills.is_empty()).then(|| format!("not {}", report.not_skills.join(" or "))),
     };
     if let Some(expectation) = &expectation {
-        let origin = report.fixture.map(|source| format!(", as in {source}")).unwrap_or_default();
+        let origin = report.fixture.as_ref().map(|source| format!(", as in {source}")).unwrap_or_default();
         page.line(0, &format!("Expected {expectation}{origin}"));
     }
     for decision in &report.routers {
@@ -46,7 +29,7 @@ pub(crate) fn table(report: &Report<'_>, terminal: Terminal) -> String {
     }
     let fails = |decision: &Decision| *decision.name == report.gated && !decision.causes.is_empty();
     page.gap();
-    match (expectation, report.fixture) {
+    match (expectation, &report.fixture) {
         (None, _) => page.styled(0, DIM, "If that is wrong, add --expect SKILL (or none) to see why."),
         _ if !report.routers.iter().any(fails) => return page.finish().trim_end().to_owned() + "\n",
         (_, Some(_)) => page.styled(0, DIM, "`routeval suggest` proposes a trigger edit, and verifies it."),

@@ -1,51 +1,26 @@
 //! The edits, their diff, and what they gain.
 
-use serde::Serialize;
-
+use crate::app::suggest::Report;
+use crate::privacy::Masked;
 use crate::repair::suggest::{Gain, Suggested, Suggestion};
 use crate::report::terminal::{
     BOLD, DIM, GREEN, PLAIN, Page, RED, Terminal, YELLOW, safe, shorten, without_ci_commands,
 };
 use crate::text::{count, percent, thousands};
 
-pub(crate) const VERSION: u32 = 1;
-
 /// How many edits, cases of an edit, and unfixed cases are listed without `--all`.
 const EDITS_LISTED: usize = 40;
 const FIXES_LISTED: usize = 2;
 const UNFIXED_LISTED: usize = 5;
 
-#[derive(Serialize)]
-pub(crate) struct Report<'a> {
-    pub version: u32,
-    pub router: String,
-    pub applied: bool,
-    /// Only failures that the baseline does not know were to be fixed.
-    pub only_new: bool,
-    #[serde(flatten)]
-    pub suggestion: &'a Suggestion,
-    pub other_routers: Vec<Elsewhere>,
-    pub notes: Vec<String>,
-    pub files: Vec<String>,
-    pub diff: String,
-}
-
-/// What the edits do under a router that they were not made for.
-#[derive(Serialize)]
-pub(crate) struct Elsewhere {
-    pub router: String,
-    #[serde(flatten)]
-    pub gain: Gain,
-}
-
-pub(crate) fn table(report: &Report<'_>, all: bool, terminal: Terminal) -> String {
-    let Suggestion { edits, unfixed, .. } = report.suggestion;
+pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> String {
+    let Suggestion { edits, unfixed, .. } = &report.suggestion;
     let limit = |few: usize| if all { usize::MAX } else { few };
     let mut head = terminal.page();
     for edit in edits.iter().take(limit(EDITS_LISTED)) {
         describe(&mut head, edit, limit(FIXES_LISTED));
     }
-    more(&mut head, 0, edits.len(), limit(EDITS_LISTED));
+    head.more(0, edits.len(), limit(EDITS_LISTED));
     head.gap();
 
     let mut page = terminal.page();
@@ -57,7 +32,7 @@ pub(crate) fn table(report: &Report<'_>, all: bool, terminal: Terminal) -> Strin
             page.line(2, &format!("\"{}\"", shorten(&left.case.intent, 200)));
             page.styled(2, DIM, &left.reason);
         }
-        more(&mut page, 0, unfixed.len(), limit(UNFIXED_LISTED));
+        page.more(0, unfixed.len(), limit(UNFIXED_LISTED));
     }
     if !edits.is_empty() {
         gains(&mut page, report);
@@ -69,7 +44,7 @@ pub(crate) fn table(report: &Report<'_>, all: bool, terminal: Terminal) -> Strin
     page.gap();
     conclusion(&mut page, report);
     let gap = if report.diff.is_empty() { "" } else { "\n" };
-    [&head.finish(), &patch(&report.diff, terminal), gap, &page.finish()].concat()
+    [&head.finish(), &coloured(&report.diff, terminal), gap, &page.finish()].concat()
 }
 
 fn describe(page: &mut Page, edit: &Suggested, fixes_listed: usize) {
@@ -88,20 +63,14 @@ fn describe(page: &mut Page, edit: &Suggested, fixes_listed: usize) {
     for case in edit.fixes.iter().take(fixes_listed) {
         page.styled(2, DIM, &format!("fixes \"{}\"", shorten(&case.intent, 68)));
     }
-    more(page, 2, edit.fixes.len(), fixes_listed);
+    page.more(2, edit.fixes.len(), fixes_listed);
     if edit.weak {
         page.styled(2, YELLOW, doubt);
     }
 }
 
-fn more(page: &mut Page, indent: usize, total: usize, listed: usize) {
-    if total > listed {
-        page.styled(indent, DIM, &format!("... and {} more (--all lists them)", thousands(total - listed)));
-    }
-}
-
-fn gains(page: &mut Page, report: &Report<'_>) {
-    let Suggestion { in_sample, cross_validated, .. } = report.suggestion;
+fn gains(page: &mut Page, report: &Report) {
+    let Suggestion { in_sample, cross_validated, .. } = &report.suggestion;
     let row = |router: &str, cases: &str, gain: &Gain| {
         let fixed = format!("{} of {}", thousands(gain.fixed), thousands(gain.failing));
         let [before, after] = [gain.accuracy_before, gain.accuracy_after].map(percent);
@@ -138,8 +107,8 @@ fn gains(page: &mut Page, report: &Report<'_>) {
     }
 }
 
-fn conclusion(page: &mut Page, report: &Report<'_>) {
-    let Suggestion { edits, unfixed, in_sample, .. } = report.suggestion;
+fn conclusion(page: &mut Page, report: &Report) {
+    let Suggestion { edits, unfixed, in_sample, .. } = &report.suggestion;
     let router = &report.router;
     let size = format!("{} in {}", count(edits.len(), "edit"), count(report.files.len(), "file"));
     let effect = format!("{} fixed and none broken under {router}.", count(in_sample.fixed, "case"));
@@ -172,7 +141,11 @@ fn conclusion(page: &mut Page, report: &Report<'_>) {
 }
 
 /// The diff with its tabs and line ends, which `git apply` needs, and no other control character.
-pub(crate) fn patch(diff: &str, terminal: Terminal) -> String {
+pub(crate) fn patch(report: &Masked<Report>, terminal: Terminal) -> String {
+    coloured(&report.diff, terminal)
+}
+
+fn coloured(diff: &str, terminal: Terminal) -> String {
     let mut text = String::with_capacity(diff.len());
     for line in diff.split_inclusive('\n') {
         let content = line.trim_end_matches(['\r', '\n']);

@@ -1,0 +1,240 @@
+//! Turns requests into scrubbed fixtures.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::project::Project;
+use crate::catalog::is_fixture_name;
+use crate::diagnostic::Source;
+use crate::fixture::{self, Case, Draft, Expected, Suite, Syntax};
+use crate::privacy::rewrite::{Placeholders, Replacement};
+use crate::privacy::store::{self, Placed};
+use crate::privacy::{Known, Mask, Masked, Masker};
+use crate::progress::Progress;
+use crate::record::Outcome;
+use crate::{Error, file, text};
+
+pub(crate) struct Options<'a> {
+    pub expect: &'a str,
+    /// Names to replace that detection misses.
+    pub entity: &'a [String],
+    pub allow: &'a [String],
+    pub dry_run: bool,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Report {
+    pub version: u32,
+    pub file: String,
+    pub router: String,
+    pub dry_run: bool,
+    pub cases: Vec<Addition>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Addition {
+    /// Scrubbed.
+    pub intent: String,
+    pub replaced: Vec<Replacement>,
+    /// Under the gated router. The first is `error` for a router that the raw text must not reach.
+    pub outcome_before: Outcome,
+    pub outcome: Outcome,
+    pub fired: Vec<Arc<str>>,
+    /// Where it stands in the file; null for a duplicate.
+    pub line: Option<u32>,
+    pub duplicate_of: Option<Source>,
+    #[serde(skip)]
+    pub case: Case,
+}
+
+impl Mask for Report {
+    /// Its cases are scrubbed.
+    fn mask(&mut self, _: &Masker) {}
+}
+
+/// `argument` is the request, or `-` for each line of `input`.
+pub(crate) fn run(
+    project: &Project,
+    argument: &str,
+    input: impl FnOnce() -> Result<String, Error>,
+    options: &Options<'_>,
+    progress: &dyn Progress,
+) -> Result<Masked<Report>, Error> {
+    let expected = expectation(project, options.expect)?;
+    let requests = requests(argument, input)?;
+    let origin = Source::new(if argument == "-" { "standard input" } else { "the request" });
+    let suite = project.suite_if_any()?;
+    let path = destination(project, &suite, &expected)?;
+    let router = project.gated_router().0;
+    let mut cases = scrub_and_route(project, options, (&origin, &requests), &expected, &router, progress)?;
+    let new: Vec<_> =
+        cases.iter().zip(&requests).map(|(addition, (_, raw))| (&addition.case, raw.as_str())).collect();
+    let places = store::append(&path, &new, &suite, &project.catalog, options.dry_run)?;
+    for (addition, place) in cases.iter_mut().zip(places) {
+        match place {
+            Placed::At(line) => addition.line = Some(line),
+            Placed::DuplicateOf(original) => addition.duplicate_of = Some(original),
+        }
+    }
+    Ok(Masker::default().mask(Report {
+        version: 1,
+        file: file::display(&path),
+        router,
+        dry_run: options.dry_run,
+        cases,
+    }))
+}
+
+pub(super) fn expectation(project: &Project, label: &str) -> Result<Expected, Error> {
+    let catalog = &project.catalog;
+    match catalog.find(label) {
+        _ if label.eq_ignore_ascii_case("none") => Ok(Expected::Nothing),
+        Some(skill) => Ok(Expected::Skill(Arc::clone(&catalog.skill(skill).name))),
+        None => Err(Error::usage(
+            format!("there is no skill named `{label}`"),
+            format!(
+                "{}`routeval list` shows the skills; --expect none is for a request that needs no skill.",
+                catalog.did_you_mean(label)
+            ),
+        )),
+    }
+}
+
+/// The requests to add, each with its line of the input.
+fn requests(
+    argument: &str,
+    input: impl FnOnce() -> Result<String, Error>,
+) -> Result<Vec<(u32, String)>, Error> {
+    let nothing = || {
+        Error::usage("there is no request to add", "Give it as the first argument, or pipe in one a line.")
+    };
+    if argument != "-" {
+        // A request of one word may be the name of some folder, but hardly of a library.
+        let path = Path::new(argument);
+        let is_library =
+            argument == "skills" || ["skills", ".claude"].iter().any(|inner| path.join(inner).is_dir());
+        if (argument == "." || argument.contains('/') || is_library) && path.is_dir() {
+            return Err(Error::usage(
+                "the first argument is a folder, not a request",
+                "To read standard input, write `routeval add - PATH`.",
+            ));
+        }
+        return if argument.trim().is_empty() {
+            Err(nothing())
+        } else {
+            Ok(vec![(1, argument.trim().to_owned())])
+        };
+    }
+    let input = input()?;
+    let lines = text::lines(&input).map(|line| (line.number, line.text.trim().to_owned()));
+    let requests: Vec<_> = lines.filter(|(_, request)| !request.is_empty()).collect();
+    if requests.is_empty() { Err(nothing()) } else { Ok(requests) }
+}
+
+/// The file that a later run will read the case from.
+fn destination(project: &Project, suite: &Suite, expected: &Expected) -> Result<PathBuf, Error> {
+    let catalog = &project.catalog;
+    let folder = expected
+        .skills()
+        .first()
+        .and_then(|name| catalog.find(name))
+        .map(|skill| catalog.skill(skill).folder());
+    if !project.config.fixtures.is_empty() {
+        let real = |path: &Path| dunce::canonicalize(path).ok();
+        let mut chosen = suite.files.iter().filter(|file| file.syntax == Syntax::Json);
+        let own =
+            chosen.clone().find(|file| real(&file::parent(&file.path)) == folder.as_deref().and_then(real));
+        let remedy = "Name a JSON Lines file with --fixtures, or convert the cases with `routeval import`.";
+        let file = own
+            .or(chosen.next())
+            .ok_or_else(|| Error::usage("none of the chosen fixture files is JSON Lines", remedy))?;
+        return Ok(file.path.clone());
+    }
+    if let Some(foreign) = suite.cases.iter().find(|case| !is_own_fixture(&case.source)) {
+        return Err(Error::usage(
+            format!(
+                "the cases here are in another tool's format, such as {}, and a {} would hide them from `run`",
+                foreign.source.file,
+                fixture::FILE_NAME
+            ),
+            format!(
+                "Convert them first, as with `routeval import {} --write`, or add the case to that file by hand.",
+                foreign.source.file
+            ),
+        ));
+    }
+    Ok(match folder {
+        Some(folder) => folder.join(fixture::FILE_NAME),
+        None => catalog.layout.library_file(fixture::FILE_NAME),
+    })
+}
+
+fn is_own_fixture(source: &Source) -> bool {
+    is_fixture_name(&file::name(Path::new(&*source.file)))
+}
+
+fn scrub_and_route(
+    project: &Project,
+    options: &Options<'_>,
+    (input, requests): (&Source, &[(u32, String)]),
+    expected: &Expected,
+    router: &str,
+    progress: &dyn Progress,
+) -> Result<Vec<Addition>, Error> {
+    let detector = project.detector()?;
+    let mut known = Known::default();
+    for (number, entity) in (1..).zip(options.entity) {
+        // A slip here would let the name through, so it is an error.
+        if !requests.iter().any(|(_, request)| Known::mentions(request, entity)) {
+            return Err(Error::usage(
+                format!("--entity number {number} is not in the text"),
+                "Give whole words, spelt as the text has them.",
+            ));
+        }
+        known.insert(entity, detector.kind_of_name(entity));
+    }
+    for (_, request) in requests {
+        for entity in detector.find(request, options.allow) {
+            known.learn(&request[entity.range], entity.kind);
+        }
+    }
+
+    let mut placeholders = Placeholders::new(&detector, requests.iter().map(|(_, request)| request.as_str()));
+    let (mut raw, mut scrubbed, mut replacements) = (Vec::new(), Vec::new(), Vec::new());
+    for (line, request) in requests {
+        let case = |intent: &str| -> Result<Case, Error> {
+            let allow_entities =
+                options.allow.iter().filter(|name| Known::mentions(intent, name)).cloned().collect();
+            let draft = Draft { allow_entities, ..Draft::new(*line, intent, expected.clone()) };
+            draft.resolve(input, &project.catalog).map_err(|fault| {
+                Error::invalid(Path::new(&*input.file), fault.line, fault.problem, fault.remedy)
+            })
+        };
+        raw.push(case(request)?);
+        let (intent, replaced) = placeholders.scrub(request, options.allow, &known)?;
+        scrubbed.push(case(&intent)?);
+        replacements.push(replaced);
+    }
+
+    let routers = project.build_routers(&[router.to_owned()], &project.catalog, progress)?;
+    let (before, after) = (
+        project.route(&routers, &raw, true, progress)?,
+        project.route(&routers, &scrubbed, false, progress)?,
+    );
+    let results = before.results(router).zip(after.results(router));
+    let additions = scrubbed.into_iter().zip(replacements).zip(results).map(
+        |((case, replaced), ((_, before), (_, after)))| Addition {
+            replaced,
+            outcome_before: before.outcome,
+            outcome: after.outcome,
+            fired: after.fired.clone(),
+            line: None,
+            duplicate_of: None,
+            intent: case.intent.clone(),
+            case,
+        },
+    );
+    Ok(additions.collect())
+}

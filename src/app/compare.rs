@@ -1,0 +1,108 @@
+//! Compares routers, or a library before and after an edit.
+
+use std::path::Path;
+
+use super::Setup;
+use crate::privacy::Masked;
+use crate::progress::Progress;
+use crate::record::Record;
+use crate::score::compare::Comparison;
+use crate::{Error, file, text};
+
+pub(crate) fn run(
+    setup: &Setup,
+    path: &Path,
+    after: Option<&Path>,
+    progress: &dyn Progress,
+) -> Result<Masked<Comparison>, Error> {
+    if !setup.fixtures.is_empty() && is_record(path) && after.is_none_or(is_record) {
+        let remedy = "Pass --fixtures to the `routeval run` that writes the record.";
+        return Err(Error::usage("--fixtures cannot change the cases of a saved record", remedy));
+    }
+    let load = |path: &Path| {
+        if is_record(path) {
+            return setup.record(path);
+        }
+        let project = setup.open(path)?;
+        if after.is_none() && project.router_names().len() < 2 {
+            return Err(too_few("Name two or more, as in --router bm25,fuzzy."));
+        }
+        project.evaluate(None, progress)
+    };
+    let record = load(path)?;
+    match after {
+        Some(after) => record.zip(load(after)?).try_map(|records| versions([path, after], records, setup)),
+        None => record.try_map(|record| match chosen(&record, path, setup)?.as_slice() {
+            [_] => Err(too_few(
+                "Give a record with several routers, or two records: routeval compare A.json B.json",
+            )),
+            routers => Ok(Comparison::of_routers(&record, routers)),
+        }),
+    }
+}
+
+fn too_few(remedy: &str) -> Error {
+    Error::usage("there is only one router, and nothing to compare it with", remedy)
+}
+
+fn versions(
+    paths: [&Path; 2],
+    (before, after): (Record, Record),
+    setup: &Setup,
+) -> Result<Comparison, Error> {
+    let (earlier, later) = (chosen(&before, paths[0], setup)?, chosen(&after, paths[1], setup)?);
+    let mut routers: Vec<_> =
+        later.iter().filter(|name| earlier.contains(name)).map(|name| [*name; 2]).collect();
+    if routers.is_empty() {
+        routers.push([&before.gate.router, &after.gate.router]);
+    }
+    let names = labels(paths);
+    let Some(mut comparison) = Comparison::of_records([(&names[0], &before), (&names[1], &after)], &routers)
+    else {
+        return Err(Error::usage(
+            format!("{} and {} have no case in common", file::display(paths[0]), file::display(paths[1])),
+            "Cases pair by their intent and expectation. Run both on the same fixtures.",
+        ));
+    };
+    for (side, all) in [earlier, later].into_iter().enumerate() {
+        let alone: Vec<_> =
+            all.into_iter().filter(|name| routers.iter().all(|pair| pair[side] != *name)).collect();
+        if !alone.is_empty() {
+            comparison.notes.push(format!("Left out {}, which only {} has.", alone.join(", "), names[side]));
+        }
+    }
+    Ok(comparison)
+}
+
+/// A library is a folder, or the Markdown file of a skill.
+fn is_record(path: &Path) -> bool {
+    let has = |extension: &str| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension));
+    !path.is_dir() && (has("json") || path.exists() && !has("md"))
+}
+
+/// The routers of `record` that `--router` names, or else all of them.
+fn chosen<'a>(record: &'a Record, path: &Path, setup: &Setup) -> Result<Vec<&'a str>, Error> {
+    let present: Vec<_> = record.routers.iter().map(|router| &*router.name).collect();
+    let mut chosen = Vec::new();
+    for name in &setup.options.routers {
+        let Some(router) = present.iter().find(|router| **router == name) else {
+            let hint = text::did_you_mean(name, present.iter().copied());
+            let problem = format!("{} has no router named `{name}`", file::display(path));
+            return Err(Error::usage(problem, format!("{hint}Its routers are {}.", present.join(", "))));
+        };
+        if !chosen.contains(router) {
+            chosen.push(*router);
+        }
+    }
+    Ok(if chosen.is_empty() { present } else { chosen })
+}
+
+/// Short names that tell the two apart.
+fn labels(paths: [&Path; 2]) -> [String; 2] {
+    let is_mixed = is_record(paths[0]) != is_record(paths[1]);
+    let stems = paths.map(|path| {
+        let name = if is_record(path) { path.file_stem() } else { path.file_name().filter(|_| !is_mixed) };
+        name.map_or("now".into(), |name| name.to_string_lossy().into_owned())
+    });
+    if stems[0] == stems[1] { ["first", "second"].map(str::to_owned) } else { stems }
+}

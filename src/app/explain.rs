@@ -1,0 +1,96 @@
+//! Asks each router about one request.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::{Setup, add};
+use crate::Error;
+use crate::diagnostic::Source;
+use crate::fixture::{Draft, Expected};
+use crate::privacy::audit::Audit;
+use crate::privacy::{Mask, Masked, Masker, Mode};
+use crate::progress::Progress;
+use crate::repair::explain::{Decision, Question};
+
+#[derive(Serialize)]
+pub(crate) struct Report {
+    pub version: u32,
+    pub text: String,
+    pub masked: bool,
+    /// Empty when no skill may fire; null when any may.
+    pub expected: Option<Vec<String>>,
+    pub not_skills: Vec<String>,
+    /// The case that the labels come from.
+    pub fixture: Option<Source>,
+    /// The labels that name no skill, and so are free text.
+    #[serde(skip)]
+    unloaded: Vec<String>,
+    pub gated: String,
+    pub routers: Vec<Decision>,
+}
+
+impl Mask for Report {
+    /// The decisions are masked as they are worded, since they quote parts of the request.
+    fn mask(&mut self, masker: &Masker) {
+        let shown = masker.about(&self.text)(&self.text);
+        self.masked = shown != self.text;
+        self.text = shown;
+        let labels = self.expected.iter_mut().flatten().chain(&mut self.not_skills);
+        labels.filter(|label| self.unloaded.contains(label)).for_each(|label| *label = "(not loaded)".into());
+    }
+}
+
+pub(crate) fn run(
+    setup: &Setup,
+    path: &Path,
+    text: String,
+    expect: Option<&str>,
+    progress: &dyn Progress,
+) -> Result<Masked<Report>, Error> {
+    if text.trim().is_empty() || (text == "." || text.contains('/')) && Path::new(&text).is_dir() {
+        return Err(Error::usage(
+            "the first argument is not a request",
+            "Write `routeval explain \"what the user typed\" PATH`.",
+        ));
+    }
+    let project = setup.open(path)?;
+    let (catalog, suite) = (&project.catalog, project.suite_if_any()?);
+    let expected = expect.map(|label| add::expectation(&project, label)).transpose()?;
+    // A fixture with this text may tolerate other skills, and `run` would judge by that.
+    let fixture = suite.cases.iter().find(|case| {
+        case.intent == text && expected.as_ref().is_none_or(|expected| *expected == case.expected)
+    });
+    let case = match fixture {
+        Some(case) => case.clone(),
+        None => Draft::new(1, text, expected.unwrap_or(Expected::Anything))
+            .resolve(&Source::new("the request"), catalog)
+            .map_err(|fault| Error::usage(fault.problem.replace("`intent`", "request"), fault.remedy))?,
+    };
+
+    let mut audit = Audit::default();
+    if project.config.privacy.mode != Mode::Off {
+        let detector = project.detector()?;
+        audit = Audit::new(&detector, &suite, catalog);
+        audit.include(&detector, &case.intent, &case.allow_entities);
+    }
+    let private = project.config.privacy.mode == Mode::Enforce && audit.flags(&case);
+    let masker = Masker::new(audit, project.options.reveal);
+    let (always_on, mask) = (&project.always_on(), &masker.about(&case.intent));
+    let question = Question { catalog, case: &case, always_on, private, mask };
+    let routers = project.build_routers(&project.router_names(), catalog, progress)?;
+
+    let labels = case.expected.skills().iter().chain(&case.not_skills);
+    Ok(masker.mask(Report {
+        version: 1,
+        text: case.intent.clone(),
+        masked: false,
+        expected: (case.expected != Expected::Anything)
+            .then(|| case.expected.skills().iter().map(ToString::to_string).collect()),
+        not_skills: case.not_skills.iter().map(ToString::to_string).collect(),
+        fixture: fixture.map(|case| case.source.clone()),
+        unloaded: labels.filter(|label| catalog.find(label).is_none()).map(ToString::to_string).collect(),
+        gated: project.gated_router().0,
+        routers: routers.iter().map(|router| question.ask(router, progress)).collect::<Result<_, _>>()?,
+    }))
+}

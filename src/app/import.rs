@@ -1,0 +1,123 @@
+//! Converts other tools' cases to fixtures.
+
+use std::path::{Path, PathBuf};
+
+use foldhash::HashSet;
+
+use super::Setup;
+use super::project::Project;
+use crate::catalog::{Catalog, distinct_paths};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::fixture::{self, Case, Suite};
+use crate::privacy::rewrite::Placeholders;
+use crate::privacy::store::{self, Placed};
+use crate::privacy::{Known, Mask, Masked, Masker, Mode};
+use crate::{Error, file};
+
+#[derive(Default)]
+pub(crate) struct Imported {
+    /// The scrubbed cases, unless they went into a file.
+    pub lines: String,
+    pub file: Option<String>,
+    pub kept: usize,
+    pub replaced: usize,
+    pub duplicates: usize,
+    pub unlabelled: usize,
+    pub malformed: usize,
+    pub diagnostics: Vec<Diagnostic>,
+    /// Other tools' files that `run` stops reading, now that the library has a fixture file.
+    pub hidden: Vec<PathBuf>,
+}
+
+impl Mask for Imported {
+    fn mask(&mut self, masker: &Masker) {
+        masker.diagnostics(&mut self.diagnostics);
+    }
+}
+
+pub(crate) fn run(
+    setup: &Setup,
+    files: &[PathBuf],
+    into: &Path,
+    write: bool,
+) -> Result<Masked<Imported>, Error> {
+    let project = match setup.open(into) {
+        // Converting needs no skills: the labels then stay as they are written.
+        Err(Error::NoSkills { .. }) if !write => Project {
+            catalog: Catalog::empty(into),
+            config: setup.config(into)?,
+            options: setup.options.clone(),
+        },
+        project => project?,
+    };
+    let catalog = &project.catalog;
+    let mut imported = Suite::read(catalog, files, setup.options.skill.as_deref())?;
+    let masker = project.masker(&imported)?;
+    for case in imported.cases.extract_if(.., |case| masker.audit.flags_label(case)) {
+        let (problem, remedy) = (
+            "this case's skill is text that holds a real name",
+            "Name a skill there. Are the columns swapped?",
+        );
+        imported.diagnostics.push(Diagnostic::error(Code::MalformedFixture, case.source, problem, remedy));
+    }
+    let existing = own_cases(catalog, files)?;
+    let (scrubbed, replaced) = scrub(&project, &imported.cases)?;
+
+    let mut seen: HashSet<&str> = existing.cases.iter().map(|case| case.id.as_str()).collect();
+    let pairs = scrubbed.iter().zip(&imported.cases);
+    let new: Vec<_> = pairs
+        .filter(|(case, raw)| !seen.contains(&*raw.id) && seen.insert(&case.id))
+        .map(|(case, raw)| (case, raw.intent.as_str()))
+        .collect();
+    let mut result =
+        Imported { kept: new.len(), replaced, unlabelled: imported.left_out, ..Imported::default() };
+    if write {
+        let path = catalog.layout.library_file(fixture::FILE_NAME);
+        let places = store::append(&path, &new, &existing, catalog, false)?;
+        result.kept = places.iter().filter(|place| matches!(place, Placed::At(_))).count();
+        result.file = Some(file::display(&path));
+        if result.kept > 0 && catalog.fixture_files.is_empty() {
+            result.hidden = except(fixture::format::discover(catalog), files);
+        }
+    } else {
+        result.lines = new.iter().map(|(case, _)| case.to_line() + "\n").collect();
+    }
+    result.duplicates = imported.cases.len() - result.kept;
+    result.diagnostics = imported.diagnostics;
+    result.diagnostics.retain(|found| found.code != Code::UnknownSkill || !catalog.skills.is_empty());
+    result.malformed = result.diagnostics.iter().filter(|found| found.code == Code::MalformedFixture).count();
+    Ok(masker.mask(result))
+}
+
+fn except(paths: Vec<PathBuf>, converted: &[PathBuf]) -> Vec<PathBuf> {
+    let converted = distinct_paths(converted.iter().cloned());
+    distinct_paths(converted.iter().cloned().chain(paths)).split_off(converted.len())
+}
+
+/// The library's fixtures, but for those being converted.
+fn own_cases(catalog: &Catalog, converted: &[PathBuf]) -> Result<Suite, Error> {
+    let own = except(catalog.fixture_files.clone(), converted);
+    if own.is_empty() { Ok(Suite::default()) } else { Suite::read(catalog, &own, None) }
+}
+
+/// The cases with placeholders for their entities, and how many were replaced.
+fn scrub(project: &Project, cases: &[Case]) -> Result<(Vec<Case>, usize), Error> {
+    if project.config.privacy.mode == Mode::Off {
+        return Ok((cases.to_vec(), 0));
+    }
+    let detector = project.detector()?;
+    let mut known = Known::default();
+    for case in cases {
+        for entity in detector.find(&case.intent, &case.allow_entities) {
+            known.learn(&case.intent[entity.range], entity.kind);
+        }
+    }
+    let mut placeholders = Placeholders::new(&detector, cases.iter().map(|case| case.intent.as_str()));
+    let mut replaced = 0;
+    let scrubbed = cases.iter().map(|case| {
+        let (intent, replacements) = placeholders.scrub(&case.intent, &case.allow_entities, &known)?;
+        replaced += replacements.len();
+        Ok(case.with_intent(intent))
+    });
+    Ok((scrubbed.collect::<Result<_, Error>>()?, replaced))
+}

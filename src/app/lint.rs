@@ -1,0 +1,61 @@
+//! Applies the lint rules.
+
+use serde::Serialize;
+
+use super::project::Project;
+use crate::fixture::Suite;
+use crate::lint::{self, Finding, Rule, Summary};
+use crate::privacy::{Mask, Masked, Masker};
+use crate::{Error, text};
+
+#[derive(Serialize)]
+pub(crate) struct Linted {
+    version: u32,
+    pub summary: Summary,
+    /// In order of severity and code.
+    pub diagnostics: Vec<Finding>,
+    /// The places in `diagnostics` of those that may quote a fixture.
+    #[serde(skip)]
+    quoting: foldhash::HashSet<usize>,
+}
+
+impl Mask for Linted {
+    fn mask(&mut self, masker: &Masker) {
+        let quoting =
+            self.diagnostics.iter_mut().enumerate().filter(|(place, _)| self.quoting.contains(place));
+        masker.diagnostics(quoting.map(|(_, finding)| &mut finding.diagnostic));
+    }
+}
+
+pub(crate) fn run(project: &Project, strict: bool) -> Result<Masked<Linted>, Error> {
+    let suite = project.suite_if_any()?;
+    let diagnostics = lint::check(&project.catalog, &suite, &project.config.always_on, &project.config.lint);
+    let summary = Summary::of(&diagnostics, &project.catalog, &suite, strict);
+    let quoting = quoting(&diagnostics, project, &suite);
+    let masker = if quoting.is_empty() { Masker::default() } else { project.masker(&suite)? };
+    Ok(masker.mask(Linted { version: 1, summary, diagnostics, quoting }))
+}
+
+/// No finding quotes an intent, but one about a fixture may quote a key or label, which is free text too.
+fn quoting(findings: &[Finding], project: &Project, suite: &Suite) -> foldhash::HashSet<usize> {
+    let files: foldhash::HashSet<_> = suite.files.iter().map(|file| &file.source.file).collect();
+    let is_free_text =
+        |quoted| project.catalog.find(quoted).is_none_or(|id| project.catalog.skill(id).name() != quoted);
+    let quotes = |place: &usize| {
+        let Finding { diagnostic, skills } = &findings[*place];
+        skills.is_empty()
+            && files.contains(&diagnostic.source.file)
+            && diagnostic.message.split('`').skip(1).step_by(2).any(is_free_text)
+    };
+    (0..findings.len()).filter(quotes).collect()
+}
+
+pub(crate) fn rule(code: &str) -> Result<&'static Rule, Error> {
+    Rule::find(code).ok_or_else(|| {
+        let nearest = text::did_you_mean(code, Rule::all().map(|rule| rule.code.name()));
+        Error::usage(
+            format!("there is no lint rule `{code}`"),
+            format!("{nearest}`routeval lint --explain` lists the rules."),
+        )
+    })
+}

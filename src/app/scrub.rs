@@ -1,0 +1,207 @@
+//! Finds the real entities in the fixtures, and replaces them.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::project::Project;
+use crate::Error;
+use crate::diagnostic::{Code, Diagnostic, Source};
+use crate::fixture::{Case, Suite};
+use crate::privacy::audit::Audit;
+use crate::privacy::rewrite::Rewrite;
+use crate::privacy::{Finding, Kind, Mask, Masked, Masker, Mode, Settings, store};
+use crate::progress::Progress;
+use crate::record::Outcome;
+use crate::router::registry::DEFAULT_ROUTERS;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Action {
+    List,
+    Preview,
+    Fix,
+}
+
+#[derive(Default, Serialize)]
+pub(crate) struct Report {
+    pub version: u32,
+    pub files: usize,
+    pub findings: Vec<Shown>,
+    /// Whether the files were changed.
+    pub fixed: bool,
+    /// With `--fix` or `--diff`: the cases that route otherwise once scrubbed.
+    pub changed_outcomes: Vec<ChangedOutcome>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
+    /// What could not be checked or rewritten.
+    pub diagnostics: Vec<Diagnostic>,
+    #[serde(skip)]
+    pub passed: bool,
+    #[serde(skip)]
+    pub is_masked: bool,
+    #[serde(skip)]
+    masked_diff: Option<String>,
+    /// Findings that the rewrite could not replace.
+    #[serde(skip)]
+    left: Vec<Shown>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Shown {
+    #[serde(flatten)]
+    pub source: Source,
+    pub kind: Kind,
+    pub text: String,
+    /// The string that holds it, always masked.
+    pub context: String,
+    pub allow: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub placeholder: Option<String>,
+    #[serde(skip)]
+    masked_allow: String,
+}
+
+#[derive(Serialize)]
+pub(crate) struct ChangedOutcome {
+    pub file: Arc<str>,
+    pub line: u32,
+    pub router: Arc<str>,
+    pub before: Outcome,
+    pub after: Outcome,
+}
+
+impl Mask for Report {
+    fn mask(&mut self, masker: &Masker) {
+        for finding in self.findings.iter_mut().chain(&mut self.left) {
+            (finding.text, finding.allow) = (format!("[{}]", finding.kind), finding.masked_allow.clone());
+        }
+        masker.diagnostics(&mut self.diagnostics);
+        (self.diff, self.is_masked) = (self.masked_diff.take(), true);
+    }
+}
+
+pub(crate) fn run(
+    project: &Project,
+    action: Action,
+    progress: &dyn Progress,
+) -> Result<Masked<Report>, Error> {
+    let mut suite = project.suite_if_any()?;
+    if suite.files.is_empty() {
+        suite = project.suite()?;
+    }
+    let detector = project.detector()?;
+    let audit = Audit::new(&detector, &suite, &project.catalog);
+    let unread = suite.diagnostics.iter().filter(|diagnostic| diagnostic.code == Code::UnreadableFile);
+    let mut report = Report {
+        version: 1,
+        files: suite.files.len(),
+        findings: audit.findings.iter().map(|finding| shown(finding, None)).collect(),
+        diagnostics: unread.cloned().collect(),
+        ..Report::default()
+    };
+    if action != Action::List && !audit.findings.is_empty() {
+        let rewrite =
+            Rewrite::new(&detector, &audit, &suite, &project.catalog, project.options.skill.as_deref())?;
+        let replaced = rewrite.replacements.iter();
+        report.findings = replaced.map(|(finding, placeholder)| shown(finding, Some(placeholder))).collect();
+        report.changed_outcomes = changed_outcomes(project, &suite, &rewrite.suite, progress)?;
+        let left = Audit::new(&detector, &rewrite.suite, &project.catalog).findings;
+        report.left = left.iter().map(|finding| shown(finding, None)).collect();
+        if action == Action::Preview {
+            report.diff = Some(diff(&suite, suite.files.iter().map(|file| &file.text), &rewrite));
+            report.masked_diff = Some(diff(&suite, rewrite.masked.iter(), &rewrite));
+        } else {
+            store::replace(&suite.files, &rewrite.suite.files)?;
+            report.fixed = true;
+        }
+    }
+    let is_clean = report.fixed || audit.findings.is_empty() || project.config.privacy.mode == Mode::Warn;
+    Ok(Masker::new(audit, project.options.reveal).mask(report).map(|mut report| {
+        report.diagnostics.extend(report.left.drain(..).map(|Shown { source, text, .. }| {
+            let message = format!("{text} is split or escaped here, so it cannot be replaced");
+            Diagnostic::error(Code::Privacy, source, message, "Replace it by hand.")
+        }));
+        Report { passed: is_clean && report.diagnostics.is_empty(), ..report }
+    }))
+}
+
+fn shown(finding: &Finding, placeholder: Option<&String>) -> Shown {
+    let Finding { source, kind, text, context, .. } = finding.clone();
+    let (allow, masked_allow) = (finding.how_to_allow(&text), finding.how_to_allow("..."));
+    Shown { source, kind, text, context, allow, placeholder: placeholder.cloned(), masked_allow }
+}
+
+pub(crate) fn hash_denylist(mut settings: Settings, destination: &Path) -> Result<(), Error> {
+    let is_destination = |list: &PathBuf| {
+        list == destination
+            || dunce::canonicalize(list)
+                .is_ok_and(|list| dunce::canonicalize(destination).is_ok_and(|real| real == list))
+    };
+    // The settings may already name the file that is about to be made.
+    settings.denylist.retain(|list| {
+        !is_destination(list) && std::path::absolute(list).ok() != std::path::absolute(destination).ok()
+    });
+    if settings.denylist.is_empty() {
+        return Err(Error::usage(
+            "there is no denylist to hash",
+            "Name the file of names with --denylist, and another file to write.",
+        ));
+    }
+    store::write_hashed_denylist(&settings, destination)
+}
+
+fn changed_outcomes(
+    project: &Project,
+    before: &Suite,
+    after: &Suite,
+    progress: &dyn Progress,
+) -> Result<Vec<ChangedOutcome>, Error> {
+    let pairs = before.cases.iter().zip(&after.cases).filter(|(old, new)| old.intent != new.intent);
+    let (old, new): (Vec<Case>, Vec<Case>) = pairs.map(|(old, new)| (old.clone(), new.clone())).unzip();
+    if old.is_empty() {
+        return Ok(Vec::new());
+    }
+    let build = |names: &[String]| project.build_routers(names, &project.catalog, progress);
+    // A real name must not stay because a model is missing, or a program was not asked for.
+    let routers = match build(&project.router_names()) {
+        Err(_) if project.options.routers.is_empty() => {
+            progress.announce(
+                "note: a configured router cannot run here, so outcomes are compared under the default routers.",
+            );
+            build(&DEFAULT_ROUTERS.map(str::to_owned))?
+        }
+        routers => routers?,
+    };
+    let (old, new) =
+        (project.route(&routers, &old, true, progress)?, project.route(&routers, &new, false, progress)?);
+    let mut changes = Vec::new();
+    for (old, new) in old.cases.iter().zip(&new.cases) {
+        for ((router, before), (_, after)) in old.results.0.iter().zip(&new.results.0) {
+            if before.outcome != after.outcome && before.outcome != Outcome::Error {
+                let (file, router) = (Arc::clone(&new.file), Arc::clone(router));
+                changes.push(ChangedOutcome {
+                    file,
+                    line: new.line,
+                    router,
+                    before: before.outcome,
+                    after: after.outcome,
+                });
+            }
+        }
+    }
+    Ok(changes)
+}
+
+/// A unified diff without context, in which `shown` stands for each old file.
+fn diff<'a>(suite: &Suite, shown: impl Iterator<Item = &'a String>, rewrite: &Rewrite) -> String {
+    let mut diff = String::new();
+    for ((old, shown), new) in suite.files.iter().zip(shown).zip(&rewrite.suite.files) {
+        if old.text != new.text {
+            let name = &old.source.file;
+            let lines = similar::TextDiff::from_lines(shown, &new.text);
+            diff += &lines.unified_diff().context_radius(0).header(name, name).to_string();
+        }
+    }
+    diff
+}

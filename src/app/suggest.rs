@@ -1,0 +1,220 @@
+//! Searches for trigger edits, and says what they do beyond the router that they were made for.
+
+use serde::Serialize;
+
+use super::project::{self, Project};
+use crate::catalog::Catalog;
+use crate::fixture::Suite;
+use crate::privacy::audit::Audit;
+use crate::privacy::{Mask, Masked, Masker, Mode};
+use crate::progress::{Progress, Silent};
+use crate::repair::suggest::{self, Gain, SuggestInput, Suggestion};
+use crate::router::Router;
+use crate::{Error, text};
+
+pub(crate) struct Options {
+    pub apply: bool,
+    /// Fix only the failures that the baseline does not know.
+    pub new: bool,
+    pub strict: bool,
+    pub folds: usize,
+    pub seed: u64,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Report {
+    pub version: u32,
+    pub router: String,
+    pub applied: bool,
+    /// Only failures that the baseline does not know were to be fixed.
+    pub only_new: bool,
+    #[serde(flatten)]
+    pub suggestion: Suggestion,
+    pub other_routers: Vec<Elsewhere>,
+    pub notes: Vec<String>,
+    pub files: Vec<String>,
+    pub diff: String,
+}
+
+/// What the edits do under a router that they were not made for.
+#[derive(Serialize)]
+pub(crate) struct Elsewhere {
+    pub router: String,
+    #[serde(flatten)]
+    pub gain: Gain,
+}
+
+impl Mask for Report {
+    fn mask(&mut self, masker: &Masker) {
+        let Suggestion { edits, unfixed, .. } = &mut self.suggestion;
+        let cases = edits
+            .iter_mut()
+            .flat_map(|edit| &mut edit.fixes)
+            .chain(unfixed.iter_mut().map(|left| &mut left.case));
+        cases.for_each(|case| case.intent = masker.text(&case.intent));
+        unfixed.iter_mut().for_each(|left| left.reason = masker.text(&left.reason));
+    }
+}
+
+pub(crate) fn run(
+    project: &Project,
+    options: &Options,
+    progress: &dyn Progress,
+) -> Result<Masked<Report>, Error> {
+    let (suite, (router, _)) = (project.suite()?, project.gated_router());
+    // Without --router, nothing starts a program or calls a host, which a search would do many times over.
+    let plain = without_flags(project, &project.catalog);
+    let gated_before = plain.gated_router().0;
+    let build = |name: &str, catalog: &Catalog| -> Result<Box<dyn Router>, Error> {
+        Ok(plain.build_routers(&[name.to_owned()], catalog, &Silent)?.swap_remove(0).router)
+    };
+    plain.build_routers(std::slice::from_ref(&router), &project.catalog, progress).map_err(|error| {
+        match error {
+            Error::NotRequested { router, .. } => Error::router(
+                router,
+                "it starts a program or calls a host, and suggest would replay every case many times",
+                "Pass --router trigger or --router bm25, then check the edits with `routeval run`.",
+            ),
+            other => other,
+        }
+    })?;
+
+    // Even with privacy off, a real name makes a poor trigger.
+    let is_off = project.config.privacy.mode == Mode::Off;
+    let audit = match project.detector() {
+        Err(_) if is_off => Audit::default(),
+        detector => Audit::new(&detector?, &suite, &project.catalog),
+    };
+    let masker = Masker::new(audit, project.options.reveal);
+    let masked: Vec<_> = suite.cases.iter().map(|case| masker.text(&case.intent)).collect();
+    let shown: Vec<_> = suite.cases.iter().map(|case| case.intent.clone()).collect();
+    let subject = SuggestInput {
+        catalog: &project.catalog,
+        cases: &suite.cases,
+        masked: &masked,
+        shown: &shown,
+        placeholders: &project.config.privacy.placeholders,
+        always_on: &project.always_on(),
+    };
+    let search = suggest::Options {
+        only: options.new.then(|| new_failures(project, &suite, &router)).transpose()?,
+        strict: options.strict,
+        first_triggers: room_for_triggers(project, &router),
+        folds: options.folds,
+        seed: options.seed,
+    };
+    let suggestion = subject.suggest(&|catalog| build(&router, catalog), &search, progress)?;
+    let draft = &suggestion.draft;
+
+    let (mut notes, mut other_routers) = (Vec::new(), Vec::new());
+    if !suggestion.edits.is_empty() {
+        let gated_after = without_flags(project, &draft.catalog).gated_router().0;
+        let mut others = project.router_names();
+        others.extend([&gated_before, &gated_after].into_iter().cloned());
+        for name in others {
+            let is_known =
+                name == router || other_routers.iter().any(|other: &Elsewhere| other.router == name);
+            // One that needs --router is left to `run`.
+            if !is_known
+                && let Ok(gain) = subject.gain_under(&|catalog| build(&name, catalog), &draft.catalog)
+            {
+                other_routers.push(Elsewhere { router: name, gain });
+            }
+        }
+        if gated_after != gated_before {
+            notes.push(format!(
+                "With these edits most skills have triggers, so `routeval run` gates on {gated_after} instead of \
+                 {gated_before}. To keep it, set router = \"{gated_before}\" under [gate] in routeval.toml."
+            ));
+        } else if gated_before != router {
+            notes.push(format!(
+                "These edits are verified for {router}, but `routeval run` gates on {gated_before}."
+            ));
+        }
+    }
+    if suggestion.was_capped {
+        notes.push(format!(
+            "Edits for further skills were held back: once most skills have triggers, the gate moves from {router} \
+             to trigger. To lift the limit, set router = \"{router}\" under [gate] in routeval.toml."
+        ));
+    }
+    if router != "trigger"
+        && project.catalog.short_of_half_with_triggers().is_some()
+        && suggestion.in_sample.failing > 0
+    {
+        notes.push(format!(
+            "Most skills here have only a description. {router} reads added triggers, but an agent that is shown \
+             descriptions alone does not, so work the phrases into them. suggest never edits a description, so it \
+             cannot stop one from attracting a request."
+        ));
+    }
+    notes.extend(caveats(project, &suite));
+    if let files @ [_, ..] = draft.unpatchable_files().as_slice() {
+        notes.push(format!("Not UTF-8, so use --apply rather than the diff: {}.", files.join(", ")));
+    }
+
+    if options.apply && !suggestion.edits.is_empty() {
+        draft.save()?;
+    }
+    let report = Report {
+        version: 1,
+        router,
+        applied: options.apply && !suggestion.edits.is_empty(),
+        only_new: options.new,
+        files: draft.changed_files(),
+        other_routers,
+        notes,
+        diff: draft.diff(),
+        suggestion,
+    };
+    Ok(if is_off { Masker::default() } else { masker }.mask(report))
+}
+
+/// The project as a plain `routeval run` would see it, over `catalog`.
+fn without_flags(project: &Project, catalog: &Catalog) -> Project {
+    let options = project::Options { routers: Vec::new(), consent: None, ..project.options.clone() };
+    Project { config: project.config.clone(), catalog: catalog.clone(), options }
+}
+
+/// How many more skills can have triggers before that moves the gate away from `router`.
+fn room_for_triggers(project: &Project, router: &str) -> Option<usize> {
+    project
+        .catalog
+        .short_of_half_with_triggers()
+        .filter(|_| project.fixed_gate().is_none() && router != "trigger")
+}
+
+/// The cases that are new or broken since the baseline.
+fn new_failures(project: &Project, suite: &Suite, router: &str) -> Result<foldhash::HashSet<usize>, Error> {
+    let baseline = project.baseline()?.ok_or_else(|| {
+        Error::usage(
+            "--new needs a baseline, and there is none",
+            "Drop --new, or write one with `routeval accept`.",
+        )
+    })?;
+    baseline.require(router)?;
+    let routers = project.build_routers(&[router.to_owned()], &project.catalog, &Silent)?;
+    let mut record = project.replay(&project.catalog, suite, &Audit::default(), &routers, &Silent)?;
+    router.clone_into(&mut record.gate.router);
+    let changes = baseline.changes(&record, true);
+    Ok(changes.broken.iter().chain(&changes.new).map(|changed| changed.case).collect())
+}
+
+/// What the replay did not cover.
+fn caveats(project: &Project, suite: &Suite) -> Vec<String> {
+    let mut notes = Vec::new();
+    if project.is_partial() {
+        notes.push(
+            "Only the chosen cases were replayed, and others may break. Run suggest on the whole library to cover all."
+                .to_owned(),
+        );
+    }
+    let unread = suite.diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
+    if unread > 0 {
+        notes.push(format!(
+            "The fixtures have {}, and those cases protect nothing. `routeval run` lists them.",
+            text::count(unread, "error")
+        ));
+    }
+    notes
+}

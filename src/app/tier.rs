@@ -1,0 +1,77 @@
+//! Plans the tiers, and writes the plan's files.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::cost::CostInput;
+use super::project::Project;
+use crate::cost::plan::{Plan, Planner};
+use crate::privacy::Masked;
+use crate::progress::Progress;
+use crate::{Error, file};
+
+pub(crate) struct Options<'a> {
+    pub budget: usize,
+    pub pin: &'a [String],
+    pub write: Option<&'a Path>,
+    pub force: bool,
+}
+
+/// The plan, and whether it passed on whole figures.
+pub(crate) fn run(
+    input: &CostInput,
+    options: &Options<'_>,
+    progress: &dyn Progress,
+) -> Result<(Masked<Plan>, bool), Error> {
+    let Project { catalog, config, .. } = &input.project;
+    if let Some(unknown) = options.pin.iter().find(|name| catalog.find(name).is_none()) {
+        let remedy = format!("{}`routeval list` shows the skills.", catalog.did_you_mean(unknown));
+        return Err(Error::usage(format!("--pin names `{unknown}`, which is not a loaded skill"), remedy));
+    }
+    let ids = |names: &[String]| names.iter().filter_map(|name| catalog.find(name)).collect::<Vec<_>>();
+    let plan = input.usage.by_ref().try_map(|usage| {
+        let mut plan = Planner {
+            counter: &input.counter()?,
+            catalog,
+            usage,
+            cases: &input.suite.cases,
+            replay: &input.replayer(progress)?,
+            gated_router: &input.project.gated_router().0,
+            always_on: ids(&config.always_on),
+            pinned: [ids(&config.runtime.tiers.pinned), ids(options.pin)].concat(),
+            off: ids(&config.runtime.tiers.c),
+            budget: options.budget,
+            turns: config.cost.turns(),
+        }
+        .plan()?;
+        match options.write {
+            Some(folder) if plan.passed() => plan.written = write(&plan, folder, options.force)?,
+            Some(_) => progress.announce("Nothing was written, as the plan failed."),
+            None => {}
+        }
+        Ok::<_, Error>(plan)
+    })?;
+    let replayed = plan.before.routers.iter().chain(&plan.after.routers).all(|router| router.errors == 0);
+    let passed = plan.passed() && replayed && input.is_whole();
+    Ok((plan, passed))
+}
+
+/// Checks every target before it writes one, so that a refusal leaves the folder as it was.
+fn write(plan: &Plan, folder: &Path, force: bool) -> Result<Vec<String>, Error> {
+    let fragments = plan.fragments.iter().map(|fragment| (folder.join(fragment.name), &fragment.text));
+    let resolver = folder.join("RESOLVER.md");
+    if !force && resolver.exists() && !fs::read(&resolver).is_ok_and(|old| old == plan.resolver.as_bytes()) {
+        let problem = format!("{} exists, and may be in use or hold your edits", file::display(&resolver));
+        return Err(Error::usage(problem, "Write to another folder, or replace it with --force."));
+    }
+    let files: Vec<_> = [(resolver, &plan.resolver)].into_iter().chain(fragments).collect();
+    if let Some((link, _)) = files.iter().find(|(path, _)| path.is_symlink()) {
+        let problem = format!("{} is a symlink, and may lead to a live file", file::display(link));
+        return Err(Error::usage(problem, "Write to another folder."));
+    }
+    fs::create_dir_all(folder).map_err(|source| Error::Write { path: folder.to_owned(), source })?;
+    let write = |(path, text): &(PathBuf, &String)| {
+        file::write_atomic(path, text.as_bytes()).map(|()| file::display(path))
+    };
+    files.iter().map(write).collect()
+}

@@ -1,0 +1,105 @@
+//! Fits the routers' thresholds, and puts them in the settings.
+
+use std::path::Path;
+
+use serde::Serialize;
+use toml_edit::{DocumentMut, Item, Table, Value};
+
+use super::config::{self, Config};
+use super::project::Project;
+use crate::privacy::Masked;
+use crate::progress::Progress;
+use crate::score::tune::{Folds, Tuning};
+use crate::{Error, file, text};
+
+#[derive(Serialize)]
+pub(crate) struct Report {
+    #[serde(flatten)]
+    pub tuning: Tuning,
+    /// The thresholds, as TOML.
+    pub config: String,
+    /// The file that they belong in.
+    #[serde(skip)]
+    pub file: String,
+    /// That file, once they are in it.
+    pub written: Option<String>,
+}
+
+pub(crate) fn run(
+    project: &Project,
+    split: Folds,
+    is_to_write: bool,
+    progress: &dyn Progress,
+) -> Result<Masked<Report>, Error> {
+    let layout = &project.catalog.layout;
+    // A file in one skill's folder would not be found by a run of the whole library.
+    let folder = if layout.focused { &layout.base } else { &layout.path };
+    let path = project.config.path.clone().unwrap_or_else(|| folder.join(config::FILE_NAME));
+    project.evaluate(None, progress)?.try_map(|record| {
+        let (tuning, file) = (Tuning::of(&record, split)?, file::display(&path));
+        let config = with_thresholds("", &tuning, &path)?;
+        let written = is_to_write.then(|| write(&path, &tuning).map(|()| file.clone())).transpose()?;
+        Ok(Report { tuning, config, file, written })
+    })
+}
+
+/// Keeps the file's comments, encoding and line ends.
+fn write(path: &Path, tuning: &Tuning) -> Result<(), Error> {
+    let old = if path.exists() {
+        file::read(path, file::DOCUMENT_LIMIT)
+            .map_err(|source| Error::Read { path: path.to_owned(), source })?
+    } else {
+        file::Decoded { text: "version = 1\n".to_owned(), encoding: file::Encoding::Utf8 { bom: false } }
+    };
+    let new = with_thresholds(&text::unix_line_ends(&old.text), tuning, path)?;
+    toml::from_str::<Config>(&new).map_err(|error| cannot_edit(path, error.message()))?;
+    let new = if old.text.contains("\r\n") { new.replace('\n', "\r\n") } else { new };
+    let bytes =
+        old.encoding.encode(&new).ok_or_else(|| cannot_edit(path, "its encoding lacks a character"))?;
+    file::write_atomic(path, &bytes)
+}
+
+fn with_thresholds(settings: &str, tuning: &Tuning, path: &Path) -> Result<String, Error> {
+    let mut document = settings.parse::<DocumentMut>().map_err(|error| cannot_edit(path, error.message()))?;
+    let adds_table = tuning
+        .routers
+        .iter()
+        .any(|router| document.get("router").and_then(|routers| routers.get(&*router.name)).is_none());
+    // Comments at the end belong to the last table, so a new table goes below them.
+    let mut closing = document.trailing().as_str().unwrap_or_default().to_owned();
+    let has_headers = document
+        .get("router")
+        .is_none_or(|routers| routers.as_table().is_some_and(|table| !table.is_dotted()));
+    if adds_table && has_headers && !closing.trim().is_empty() {
+        document.set_trailing("");
+        closing = format!("{}\n\n", closing.trim_end());
+    } else {
+        closing.clear();
+    }
+    let mut container = Table::new();
+    container.set_implicit(true);
+    let routers = document.entry("router").or_insert(Item::Table(container));
+    for router in &tuning.routers {
+        if has_headers && routers.get(&*router.name).is_none() {
+            let mut table = Table::new();
+            table.set_position(Some(isize::MAX));
+            if !closing.is_empty() {
+                table.decor_mut().set_prefix(std::mem::take(&mut closing));
+            }
+            routers[&*router.name] = Item::Table(table);
+        }
+        let slot = routers.get_mut(&*router.name).and_then(|table| table.get_mut("threshold"));
+        let slot = slot.ok_or_else(|| cannot_edit(path, "its routers are not tables"))?;
+        let mut value = Value::from(router.threshold);
+        if let Some(old) = slot.as_value() {
+            *value.decor_mut() = old.decor().clone();
+        }
+        *slot = Item::Value(value);
+    }
+    Ok(document.to_string())
+}
+
+fn cannot_edit(path: &Path, reason: &str) -> Error {
+    let problem = format!("cannot put the thresholds in {}: {}", file::display(path), reason.trim());
+    Error::usage(problem, "Run without --write, and copy them in by hand.")
+}
