@@ -34,40 +34,32 @@
 //! # Ok::<(), routeval::Error>(())
 //! ```
 
-// Shared by all.
+// docs/ARCHITECTURE.md has the layers.
+mod app;
+mod catalog;
+mod cli;
+mod cost;
 mod diagnostic;
 mod error;
 mod file;
-mod progress;
-mod text;
-mod yaml;
-
-// Read the user's files.
-mod catalog;
 mod fixture;
-mod runtime;
-mod service;
-
-// Route, and record what happened.
-mod record;
-mod router;
-mod run;
-
-// Derive from the record and the library.
-mod cost;
 mod gate;
 mod gbrain;
-mod lint;
-mod privacy;
-mod repair;
-mod score;
-
-// Put the steps together, and show the result.
-mod app;
-mod cli;
 #[cfg(any(test, fuzzing))]
 pub mod invariants;
+mod lint;
+mod privacy;
+mod progress;
+mod record;
+mod repair;
 mod report;
+mod router;
+mod run;
+mod runtime;
+mod score;
+mod service;
+mod text;
+mod yaml;
 
 pub use app::project::Project;
 pub use catalog::{Catalog, Skill, SkillId};

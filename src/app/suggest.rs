@@ -10,6 +10,7 @@ use crate::privacy::{Mask, Masked, Masker, Mode};
 use crate::progress::{Progress, Silent};
 use crate::repair::suggest::{self, Gain, SuggestInput, Suggestion};
 use crate::router::Router;
+use crate::router::kind::Reads;
 use crate::{Error, text};
 
 pub(crate) struct Options {
@@ -138,7 +139,7 @@ pub(crate) fn run(
              to trigger. To lift the limit, set router = \"{router}\" under [gate] in routeval.toml."
         ));
     }
-    if router != "trigger"
+    if !reads_only_triggers(project, &router)
         && project.catalog.short_of_half_with_triggers().is_some()
         && suggestion.in_sample.failing > 0
     {
@@ -176,12 +177,16 @@ fn without_flags(project: &Project, catalog: &Catalog) -> Project {
     Project { config: project.config.clone(), catalog: catalog.clone(), options }
 }
 
+fn reads_only_triggers(project: &Project, router: &str) -> bool {
+    project.config.router.kind(router).is_some_and(|kind| kind.reads == Reads::Triggers)
+}
+
 /// How many more skills can have triggers before that moves the gate away from `router`.
 fn room_for_triggers(project: &Project, router: &str) -> Option<usize> {
     project
         .catalog
         .short_of_half_with_triggers()
-        .filter(|_| project.fixed_gate().is_none() && router != "trigger")
+        .filter(|_| project.fixed_gate().is_none() && !reads_only_triggers(project, router))
 }
 
 /// The cases that are new or broken since the baseline.

@@ -63,7 +63,7 @@ pub fn commands() -> Vec<String> {
 /// One line for each command, flag and choice of a flag's value.
 pub fn flags() -> BTreeSet<String> {
     let flag = Regex::new(r"(?m)^ {2,6}(?:(-\w), )?(--[a-z-]+)( \[?<)?").unwrap();
-    let choices = Regex::new(r"\[possible values: ([^\]]+)\]|(?m)^ +- ([a-z0-9-]+)(?::|$)").unwrap();
+    let choices = Regex::new(r"\[possible\s+values:\s+([^\]]+)\]|(?m)^ +- ([a-z0-9-]+)(?::|$)").unwrap();
     let mut lines = BTreeSet::new();
     for command in commands() {
         let page = help(&[&command]);
@@ -73,9 +73,8 @@ pub fn flags() -> BTreeSet<String> {
             let names = [one.get(1), one.get(2)].into_iter().flatten();
             lines.extend(names.map(|name| format!("{command} {}{value}", name.as_str())));
             let end = found.get(index + 1).map_or(page.len(), |next| next.get(0).unwrap().start());
-            let text = page[one.get(0).unwrap().start()..end].replace("[possible\n", "[possible ");
-            let text = Regex::new(r"possible\s+values:\s+").unwrap().replace(&text, "possible values: ");
-            for listed in choices.captures_iter(&text).filter_map(|list| list.get(1).or(list.get(2))) {
+            let text = &page[one.get(0).unwrap().start()..end];
+            for listed in choices.captures_iter(text).filter_map(|list| list.get(1).or(list.get(2))) {
                 let values = listed.as_str().split(',').map(str::trim);
                 lines.extend(values.map(|value| format!("{command} {}={value}", &one[2])));
             }
