@@ -36,7 +36,6 @@ pub(crate) struct CostReport<'a> {
     pub without_triggers: Vec<&'a str>,
     pub sources: Vec<SourceCost<'a>>,
     #[serde(skip)]
-    #[expect(dead_code)]
     pub shows_sources: bool,
     /// Every skill, the costliest first.
     pub costliest: Vec<SkillCost<'a>>,

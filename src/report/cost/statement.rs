@@ -156,7 +156,7 @@ fn cuts(page: &mut Page, statement: &CostReport<'_>, few: usize) {
 }
 
 fn skills(page: &mut Page, statement: &CostReport<'_>, few: usize) {
-    if statement.sources.len() > 1 || statement.basis.runtime == "typeclaw" {
+    if statement.sources.len() > 1 || statement.shows_sources {
         let rows = statement.sources.iter().map(|source| {
             let figures = [source.skills, source.skills_listed, source.tokens].map(thousands);
             [source.name.to_owned()].into_iter().chain(figures).collect()
