@@ -33,8 +33,12 @@ pub(crate) enum Tier {
 /// A `SKILL.md`, with the triggers that resolvers give it.
 #[derive(Debug, Clone)]
 pub struct Skill {
-    /// The folder's name.
+    /// Its id: the folder's name, or `plugin:name`.
     pub(crate) name: Arc<str>,
+    pub(crate) plugin: Option<Arc<str>>,
+    /// A file under `commands/`, whose name is its path there: `a:b` for `a/b.md`.
+    pub(crate) is_command: bool,
+    pub(crate) encoding: crate::file::Encoding,
     /// The frontmatter's `name`, when there is one.
     pub(crate) alias: Option<String>,
     pub(crate) path: PathBuf,
@@ -124,6 +128,13 @@ impl Skill {
     /// The Markdown after the frontmatter.
     pub fn body(&self) -> &str {
         self.text.get(self.body_start..).unwrap_or_default()
+    }
+
+    /// The name without its plugin's.
+    pub(crate) fn bare_name(&self) -> &str {
+        let bare =
+            self.plugin.as_deref().and_then(|plugin| self.name.strip_prefix(plugin)?.strip_prefix(':'));
+        bare.unwrap_or(&self.name)
     }
 
     /// The first occurrence of each phrase.

@@ -16,7 +16,10 @@ const PHRASE_KEYS: [&str; 8] =
 /// The skill, unless it cannot be read, and what is wrong with the file.
 pub(super) fn load(path: PathBuf, root: usize) -> (Option<Skill>, Vec<Diagnostic>) {
     match file::read(&path, file::DOCUMENT_LIMIT) {
-        Ok(decoded) => parse(decoded.text, path, root),
+        Ok(file::Decoded { text, encoding }) => {
+            let (skill, diagnostics) = parse(text, path, root);
+            (skill.map(|skill| Skill { encoding, ..skill }), diagnostics)
+        }
         Err(error) => (None, vec![Diagnostic::unreadable(Source::of(&path), &error)]),
     }
 }
@@ -52,6 +55,9 @@ pub(crate) fn parse(mut text: String, path: PathBuf, root: usize) -> (Option<Ski
     let Triggers { found: triggers, diagnostics, .. } = triggers;
     let skill = Skill {
         name: folder_name(&path).into(),
+        plugin: None,
+        is_command: false,
+        encoding: file::Encoding::Utf8 { bom: false },
         alias: Some(prose("name")).filter(|name| !name.is_empty()),
         description: prose("description"),
         when_to_use: prose("when_to_use"),

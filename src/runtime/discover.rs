@@ -24,6 +24,31 @@ pub(super) fn expand(pattern: &str, base: &Path, settings: &Settings) -> Vec<Roo
         .collect()
 }
 
+/// How an agent finds skills, beyond the folders of its profile.
+pub(super) trait Search: Sync {}
+
+/// The search of an agent with no rules of its own.
+pub(super) struct Usual;
+
+impl Search for Usual {}
+
+/// Loads the library as the runtime finds it.
+pub(crate) fn load(path: &Path, settings: &Settings) -> Result<Catalog, Error> {
+    let mut layout = Layout::detect(path)?;
+    let runtime = Runtime::new(&layout, settings)?;
+    let mut diagnostics = runtime.arrange(&mut layout)?;
+    let mut catalog = Catalog::load_from(layout)?;
+    runtime.assign_tiers(&mut catalog)?;
+    runtime.agent.warn(&catalog, &mut diagnostics);
+    // The runtime's reason for skipping a folder replaces the general one.
+    let is_explained =
+        |old: &Diagnostic| diagnostics.iter().any(|new| (&new.code, &new.source) == (&old.code, &old.source));
+    catalog.diagnostics.retain(|old| old.code != Code::NotSearched || !is_explained(old));
+    catalog.diagnostics.extend(diagnostics);
+    catalog.diagnostics.sort_by(|a, b| a.source.cmp(&b.source));
+    Ok(catalog)
+}
+
 impl Runtime<'_> {
     /// Replaces the usual folders of `layout` with this runtime's.
     pub(super) fn arrange(&self, layout: &mut Layout) -> Result<Vec<Diagnostic>, Error> {

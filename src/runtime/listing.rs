@@ -49,6 +49,19 @@ pub(crate) struct Listing<'a> {
     pub overflowed: bool,
     /// The budget, in words; empty when there is none.
     pub budget: String,
+    pub room: Option<Room>,
+    /// What every user of this agent should hear once, such as that it sends no descriptions.
+    pub notice: Option<String>,
+}
+
+/// How a listing stands to the agent's budget.
+#[derive(Debug, Clone, Copy, serde::Serialize)]
+pub(crate) struct Room {
+    /// What it would take with nothing left out, the agent's own skills included.
+    pub needed: usize,
+    pub limit: usize,
+    /// `characters` or `tokens`.
+    pub unit: &'static str,
 }
 
 impl Entry<'_> {

@@ -1,6 +1,7 @@
 //! What does each agent runtime show its model?
 
 mod agents;
+mod detect;
 mod discover;
 mod host;
 mod listing;
@@ -9,17 +10,16 @@ mod resolver;
 mod settings;
 mod visibility;
 
-use std::path::Path;
-
 use foldhash::HashMap;
 
-pub(crate) use listing::{Cap, Fixed, Listing, largest, utf16_length};
+pub(crate) use detect::detect;
+pub(crate) use discover::load;
+pub(crate) use listing::{Cap, Fixed, Listing, Room, largest, utf16_length};
 pub(crate) use patch::SettingsPatch;
 pub(crate) use resolver::{resolver_row, resolver_text};
 pub(crate) use settings::Settings;
 
 use crate::catalog::{Catalog, Layout, Origin, Skill, Tier, distinct_paths};
-use crate::diagnostic::{Code, Diagnostic};
 use crate::{Error, text};
 use agents::{AGENTS, Agent, Profile};
 use host::HostSettings;
@@ -102,23 +102,6 @@ impl<'a> Runtime<'a> {
 pub(crate) fn has_resolver_row(skill: &Skill) -> bool {
     !skill.dispatched_from.is_empty()
         || skill.triggers.iter().any(|trigger| trigger.origin != Origin::Frontmatter)
-}
-
-/// Loads the library as the runtime finds it.
-pub(crate) fn load(path: &Path, settings: &Settings) -> Result<Catalog, Error> {
-    let mut layout = Layout::detect(path)?;
-    let runtime = Runtime::new(&layout, settings)?;
-    let mut diagnostics = runtime.arrange(&mut layout)?;
-    let mut catalog = Catalog::load_from(layout)?;
-    runtime.assign_tiers(&mut catalog)?;
-    runtime.agent.warn(&catalog, &mut diagnostics);
-    // The runtime's reason for skipping a folder replaces the general one.
-    let is_explained =
-        |old: &Diagnostic| diagnostics.iter().any(|new| (&new.code, &new.source) == (&old.code, &old.source));
-    catalog.diagnostics.retain(|old| old.code != Code::NotSearched || !is_explained(old));
-    catalog.diagnostics.extend(diagnostics);
-    catalog.diagnostics.sort_by(|a, b| a.source.cmp(&b.source));
-    Ok(catalog)
 }
 
 /// The library with only the text that survives the runtime's budget.

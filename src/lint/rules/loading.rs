@@ -20,6 +20,46 @@ fn check(lint: &mut Checker<'_>) {
 
 const RULES: &[Rule] = &[
     Rule {
+        code: Code::UnloadableSkill,
+        severity: Error,
+        summary: "The agent does not load this skill.",
+        rationale: "The agent skips the file without a word, so the skill never fires.",
+        example: ".claude/skills/database/migrations/SKILL.md    under Claude Code",
+        fix: "Move, rename or correct the file as the finding says.",
+    },
+    Rule {
+        code: Code::LostDescription,
+        severity: Warning,
+        summary: "The agent reads only a part of the description, or none.",
+        rationale: "The model chooses by what it is shown, which is not what you wrote.",
+        example: "description: Fix bug #12 and its like",
+        fix: "Quote the value, or correct the frontmatter as the finding says.",
+    },
+    Rule {
+        code: Code::UnseenTriggers,
+        severity: Warning,
+        summary: "Cases pass on triggers that the agent never shows to its model.",
+        rationale: "Without a resolver, `triggers:` reaches no prompt, so such a pass says nothing of the agent.",
+        example: "triggers: [gift idea]    under Claude Code",
+        fix: "Work the phrases into the description.",
+    },
+    Rule {
+        code: Code::AmbiguousLabel,
+        severity: Error,
+        summary: "A label fits the skills of several plugins.",
+        rationale: "The case could pass on the wrong plugin's skill.",
+        example: "{\"intent\": \"connect my account\", \"expected_skill\": \"setup\"}",
+        fix: "Write the label as `plugin:name`.",
+    },
+    Rule {
+        code: Code::UnloadablePlugin,
+        severity: Error,
+        summary: "A plugin or a marketplace cannot be loaded.",
+        rationale: "The agent installs none of its skills.",
+        example: "{\"name\": \"mail\", \"source\": \"./mial\"}",
+        fix: "Correct the manifest as the finding says.",
+    },
+    Rule {
         code: Code::DanglingRow,
         severity: Error,
         summary: "A resolver row points to no skill.",

@@ -1,5 +1,7 @@
 //! Claude Code: one `- name: description` line a skill, under its folder's name.
 
+mod search;
+
 use std::borrow::Cow;
 
 use serde_json::{Map, json};
@@ -26,6 +28,7 @@ impl Agent for ClaudeCode {
             name: "claude-code",
             describes: "Claude Code's documentation of 2026-08-22",
             usual_folder: ".claude/skills",
+            marks: &[".claude", ".claude-plugin", "CLAUDE.md"],
             folders: &["~/.claude/skills", ".claude/skills"],
             settings_files: &[
                 "~/.claude/settings.json",
@@ -37,6 +40,10 @@ impl Agent for ClaudeCode {
             token_caveat: Some("Claude's tokenizer is not public, so these counts approximate it."),
             ..Profile::default()
         }
+    }
+
+    fn search(&self) -> &'static dyn super::Search {
+        &search::Rules
     }
 
     fn list<'a>(&self, runtime: &Runtime<'_>, mut entries: Vec<Entry<'a>>, cap: Cap) -> Listing<'a> {

@@ -1,5 +1,7 @@
 //! Codex. It renders paths in full and under aliases, and keeps whichever loses less.
 
+mod search;
+
 use std::cmp::Reverse;
 use std::path::Path;
 
@@ -28,6 +30,7 @@ impl Agent for Codex {
             name: "codex",
             describes: "Codex at 13f580e",
             usual_folder: ".agents/skills",
+            marks: &[".codex", ".codex-plugin", ".agents/plugins", ".agents/skills"],
             folders: &[
                 ".agents/skills",
                 ".codex/skills",
@@ -40,6 +43,10 @@ impl Agent for Codex {
             lists_namesakes: true,
             ..Profile::default()
         }
+    }
+
+    fn search(&self) -> &'static dyn super::Search {
+        &search::Rules
     }
 
     fn list<'a>(&self, runtime: &Runtime<'_>, mut entries: Vec<Entry<'a>>, cap: Cap) -> Listing<'a> {

@@ -18,6 +18,7 @@ impl Agent for Hermes {
             describes: "Hermes 0.19.0",
             workspace: Some("~/.hermes"),
             usual_folder: "skills",
+            marks: &[".hermes"],
             folders: &["skills", ".hermes/skills", "~/.hermes/skills"],
             settings_files: &["~/.hermes/config.yaml", ".hermes/config.yaml", "config.yaml"],
             folders_key: Some("skills.external_dirs"),

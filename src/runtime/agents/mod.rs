@@ -8,6 +8,7 @@ mod openclaw;
 mod pi;
 mod typeclaw;
 
+use super::discover::{Search, Usual};
 use super::listing::{Cap, Entry, Fixed, Listing};
 use super::{Runtime, SettingsPatch};
 use crate::catalog::{Catalog, Skill, Tier};
@@ -41,6 +42,8 @@ pub(crate) struct Profile {
     pub usual_folder: &'static str,
     /// On a name clash the earlier wins, unless it `lists_namesakes`.
     pub folders: &'static [&'static str],
+    /// Files and folders that show a repository to be meant for this agent.
+    pub marks: &'static [&'static str],
     pub lists_namesakes: bool,
     /// A cost report names the source of the skills even when there is only one.
     pub shows_sources: bool,
@@ -59,6 +62,10 @@ pub(crate) struct Profile {
 /// How an agent finds, hides and lists skills.
 pub(super) trait Agent: Sync {
     fn profile(&self) -> Profile;
+
+    fn search(&self) -> &'static dyn Search {
+        &Usual
+    }
 
     /// The listing of `entries`: their order, descriptions and text, within the budget unless uncapped.
     fn list<'a>(&self, runtime: &Runtime<'_>, entries: Vec<Entry<'a>>, cap: Cap) -> Listing<'a>;

@@ -40,6 +40,7 @@ impl Agent for OpenClaw {
             describes: "OpenClaw 2026.9.6",
             workspace: Some("~/.openclaw/workspace"),
             usual_folder: "skills",
+            marks: &[".openclaw", "openclaw.json", "openclaw.plugin.json"],
             folders: &["skills", ".agents/skills", "~/.agents/skills", "~/.openclaw/skills"],
             settings_files: &["~/.openclaw/openclaw.json", ".openclaw/openclaw.json", "openclaw.json"],
             number_keys: &[MAX_SKILLS.0, MAX_CHARS.0, MAX_FILE_BYTES.0, MAX_LOADED.0],
@@ -95,6 +96,7 @@ impl Agent for OpenClaw {
             dropped: entries[listed..].iter().map(|entry| entry.skill).collect(),
             overflowed: form != Form::Full || listed < total,
             budget,
+            ..Listing::default()
         }
     }
 

@@ -1,5 +1,7 @@
 //! pi: XML in the order of discovery, with no budget.
 
+mod search;
+
 use globset::{GlobBuilder, GlobSet};
 use serde_json::{Value, json};
 
@@ -15,10 +17,15 @@ impl Agent for Pi {
             name: "pi",
             describes: "pi 1.10.0",
             usual_folder: ".pi/skills",
+            marks: &[".pi"],
             folders: &[".pi/skills", ".agents/skills", "~/.pi/agent/skills", "~/.agents/skills"],
             settings_files: &["~/.pi/agent/settings.json", ".pi/settings.json"],
             ..Profile::default()
         }
+    }
+
+    fn search(&self) -> &'static dyn super::Search {
+        &search::Rules
     }
 
     fn list<'a>(&self, _: &Runtime<'_>, mut entries: Vec<Entry<'a>>, _: Cap) -> Listing<'a> {

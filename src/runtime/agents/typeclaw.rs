@@ -16,6 +16,7 @@ impl Agent for TypeClaw {
             describes: "TypeClaw at 00bc081",
             workspace: Some("/agent"),
             usual_folder: ".agents/skills",
+            marks: &["typeclaw.json"],
             folders: &[
                 ".pi/skills",
                 "skills",
