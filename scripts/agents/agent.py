@@ -1,0 +1,79 @@
+"""What the three launchers share."""
+
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple
+
+from .model import Json, Model
+from .sandbox import AgentError, Sandbox
+
+
+class Entry(NamedTuple):
+    """One skill in a listing."""
+
+    listed_as: str
+    shown: str
+
+
+class Agent(ABC):
+    """One agent in one sandbox, set up to talk to one model."""
+
+    runtime: ClassVar[str]
+    package: ClassVar[str]
+    version: ClassVar[str]
+    program: ClassVar[str]
+    skills_folder: ClassVar[str]
+    # The first that exists is installed.
+    marketplaces: ClassVar[Sequence[str]] = ()
+    manifests: ClassVar[Sequence[str]] = ()
+    install_command: ClassVar[str]
+
+    def __init__(self, sandbox: Sandbox, model: Model) -> None:
+        self.sandbox, self.model = sandbox, model
+        self.variables: dict[str, str] = {}
+        # What makes the program answer the request on its stdin, and exit.
+        self.arguments: list[str] = []
+        # The plugin commands that failed. That is a result, not an error: those skills are not listed.
+        self.refusals: list[str] = []
+
+    @abstractmethod
+    def entries(self) -> list[Entry]:
+        """The listing that the model has received, less the skills that ship with the agent."""
+
+    def ask(self, request: str, *arguments: str) -> str:
+        done = self.sandbox.run([self.program, *self.arguments, *arguments], self.variables, request)
+        if done.returncode or not self.model.requests:
+            said = (done.stderr + done.stdout).strip()[-500:]
+            raise AgentError(f"{self.program} exited {done.returncode}, {len(self.model.requests)} requests in: {said}")
+        return done.stdout
+
+    def install_plugins(self) -> None:
+        """Install the local plugins of the workspace's marketplace, or the plugin that the workspace is."""
+        workspace = self.sandbox.workspace
+        if found := [name for name in self.marketplaces if (workspace / name).is_file()]:
+            self.install_marketplace("./", json.loads((workspace / found[0]).read_text("utf-8-sig")))
+        elif found := [name for name in self.manifests if (workspace / name).is_file()]:
+            self.install_workspace(json.loads((workspace / found[0]).read_text("utf-8-sig"))["name"])
+
+    def install_workspace(self, name: str) -> None:
+        raise NotImplementedError
+
+    def install_marketplace(self, folder: str, marketplace: Json) -> None:
+        if not self.plugin_command("marketplace", "add", folder):
+            return
+        for plugin in marketplace["plugins"]:
+            if isinstance(plugin["source"], str) or plugin["source"].get("source") == "local":
+                self.plugin_command(self.install_command, f"{plugin['name']}@{marketplace['name']}")
+
+    def plugin_command(self, *arguments: str) -> bool:
+        done = self.sandbox.run([self.program, "plugin", *arguments], self.variables)
+        if done.returncode:
+            self.refusals.append(f"plugin {' '.join(arguments)}: {' '.join((done.stderr or done.stdout).split())}")
+        return done.returncode == 0
+
+    def sent(self, pattern: str) -> str:
+        """The first group of the first match in what the model has received, or nothing."""
+        matches = (re.search(pattern, text, re.DOTALL) for text in self.model.texts())
+        return next((match[1] for match in matches if match), "")
