@@ -83,6 +83,7 @@ pub(crate) enum Code {
     UnreachableSkill,
     UnroutedSkill,
     MissingDescription,
+    PlaceholderDescription,
     VagueDescription,
     LongDescription,
     SimilarDescriptions,

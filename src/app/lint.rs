@@ -1,17 +1,26 @@
 //! Applies the lint rules.
 
+use std::path::Path;
+
 use serde::Serialize;
 
+use super::Setup;
+use super::config::Config;
 use super::project::Project;
+use crate::catalog::{Catalog, Layout, Skill};
 use crate::fixture::Suite;
 use crate::lint::{self, Finding, Rule, Summary};
 use crate::privacy::{Mask, Masked, Masker};
+use crate::runtime::{self, Runtime};
 use crate::{Error, text};
 
 #[derive(Serialize)]
 pub(crate) struct Linted {
     version: u32,
     pub summary: Summary,
+    /// The agent that the library was judged as.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub runtime: Option<&'static str>,
     /// In order of severity and code.
     pub diagnostics: Vec<Finding>,
     /// The places in `diagnostics` of those that may quote a fixture.
@@ -27,13 +36,43 @@ impl Mask for Linted {
     }
 }
 
+/// The library as its agent loads it: the named one, or else the first detected that sees all of it.
+pub(crate) fn open(setup: &Setup, path: &Path) -> Result<Project, Error> {
+    let plain = setup.open(path);
+    let detected = match &plain {
+        Ok(project) if project.config.runtime.name.is_some() => return plain,
+        Ok(project) => runtime::detect(&project.catalog.layout),
+        Err(_) => Layout::detect(path).map(|layout| runtime::detect(&layout)).unwrap_or_default(),
+    };
+    let mut views = detected.iter().filter_map(|agent| {
+        let name =
+            |config: &mut Config, _: &mut _| _ = config.runtime.name.get_or_insert(agent.name.to_owned());
+        setup.open_with(path, name).ok()
+    });
+    let view = views.find(|view| plain.as_ref().map_or(true, |plain| covers(&view.catalog, &plain.catalog)));
+    view.map_or(plain, Ok)
+}
+
+/// Whether an agent's `view` loads each skill of `whole`, or says what is wrong with its file.
+/// Otherwise some skills are for another agent, and would go unchecked.
+fn covers(view: &Catalog, whole: &Catalog) -> bool {
+    let names: foldhash::HashSet<_> = view.with_shadowed().map(Skill::bare_name).collect();
+    let files =
+        view.with_shadowed().map(|skill| &skill.source).chain(view.diagnostics.iter().map(|d| &d.source));
+    let files: foldhash::HashSet<_> = files.map(|source| &source.file).collect();
+    whole.skills.iter().all(|skill| files.contains(&skill.source.file) || names.contains(skill.bare_name()))
+}
+
 pub(crate) fn run(project: &Project, strict: bool) -> Result<Masked<Linted>, Error> {
     let suite = project.suite_if_any()?;
-    let diagnostics = lint::check(&project.catalog, &suite, &project.config.always_on, &project.config.lint);
+    let (catalog, config) = (&project.catalog, &project.config);
+    let runtime = Runtime::new(&catalog.layout, &config.runtime)?;
+    let diagnostics = lint::check(catalog, &suite, &runtime, &config.always_on, &config.lint);
+    let runtime = runtime.is_named().then_some(runtime.profile.name);
     let summary = Summary::of(&diagnostics, &project.catalog, &suite, strict);
     let quoting = quoting(&diagnostics, project, &suite);
     let masker = if quoting.is_empty() { Masker::default() } else { project.masker(&suite)? };
-    Ok(masker.mask(Linted { version: 1, summary, diagnostics, quoting }))
+    Ok(masker.mask(Linted { version: 1, summary, runtime, diagnostics, quoting }))
 }
 
 /// No finding quotes an intent, but one about a fixture may quote a key or label, which is free text too.
@@ -42,7 +81,7 @@ fn quoting(findings: &[Finding], project: &Project, suite: &Suite) -> foldhash::
     let is_free_text =
         |quoted| project.catalog.find(quoted).is_none_or(|id| project.catalog.skill(id).name() != quoted);
     let quotes = |place: &usize| {
-        let Finding { diagnostic, skills } = &findings[*place];
+        let Finding { diagnostic, skills, .. } = &findings[*place];
         skills.is_empty()
             && files.contains(&diagnostic.source.file)
             && diagnostic.message.split('`').skip(1).step_by(2).any(is_free_text)

@@ -49,7 +49,7 @@ pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
         })?;
         return Ok(Exit::Passed);
     }
-    let project = setup.open(&args.library.path)?;
+    let project = app::lint::open(setup, &args.library.path)?;
     let linted = app::lint::run(&project, args.strict)?;
     console::print(&match args.format {
         Format::Table => report::lint::table(&linted, args.all, console::terminal()),

@@ -1,49 +1,31 @@
 //! What is wrong with the library, short of routing it?
 
+mod audience;
+mod finding;
 mod graph;
+mod placeholder;
 mod rules;
 mod settings;
 mod similar;
-
-use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use serde::Serialize;
 
+pub(crate) use finding::Finding;
 pub(crate) use rules::Rule;
 pub(crate) use settings::Settings;
+pub(crate) use similar::{LookAlike, look_alikes};
 
 use crate::catalog::{Catalog, Skill, SkillId};
 use crate::diagnostic::{Diagnostic, Severity, Source};
 use crate::fixture::Suite;
+use crate::runtime::Runtime;
 use crate::{file, text};
+use audience::Audience;
 
 /// How many items of a list a message names.
 const NAMED: usize = 3;
-
-#[derive(Debug, Serialize)]
-pub(crate) struct Finding {
-    #[serde(flatten)]
-    pub diagnostic: Diagnostic,
-    /// The skills that it names, its subject first.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub skills: Vec<Arc<str>>,
-}
-
-impl Finding {
-    fn about(&mut self, skill: &Skill) -> &mut Self {
-        if !self.skills.contains(&skill.name) {
-            self.skills.push(Arc::clone(&skill.name));
-        }
-        self
-    }
-
-    fn help(&mut self, help: impl Into<String>) -> &mut Self {
-        self.diagnostic.help = help.into();
-        self
-    }
-}
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Summary {
@@ -72,51 +54,78 @@ impl Summary {
     }
 }
 
-/// Every finding, the most severe first, then by code and place. Labels in them are not masked.
+/// One finding for each cause: the most severe first, then by code and place. Labels in them are not masked.
 pub(crate) fn check(
+    catalog: &Catalog,
+    suite: &Suite,
+    runtime: &Runtime<'_>,
+    always_on: &[String],
+    settings: &Settings,
+) -> Vec<Finding> {
+    let checks: Vec<_> = rules::TOPICS.iter().map(|topic| topic.check).collect();
+    apply(&checks, catalog, suite, Audience::of(catalog, Some(runtime)), always_on, settings)
+}
+
+/// The part of [`check`] that takes no judgement: what the loaders report, and descriptions that are
+/// missing or placeholders.
+pub(crate) fn certain(
     catalog: &Catalog,
     suite: &Suite,
     always_on: &[String],
     settings: &Settings,
 ) -> Vec<Finding> {
+    apply(rules::CERTAIN, catalog, suite, Audience::of(catalog, None), always_on, settings)
+}
+
+fn apply(
+    checks: &[rules::Check],
+    catalog: &Catalog,
+    suite: &Suite,
+    audience: Audience<'_>,
+    always_on: &[String],
+    settings: &Settings,
+) -> Vec<Finding> {
     let always_on: Vec<_> = always_on.iter().filter_map(|name| catalog.find(name)).collect();
-    let found = rules::TOPICS.par_iter().flat_map_iter(|topic| {
+    let found = checks.par_iter().flat_map_iter(|check| {
         let mut checker = Checker {
             catalog,
             suite,
+            audience,
             always_on: &always_on,
             findings: Vec::new(),
             hints: HashMap::default(),
         };
-        (topic.check)(&mut checker);
+        check(&mut checker);
         checker.findings
     });
     let mut findings: Vec<Finding> = found.collect();
     if catalog.layout.focused {
         keep_focused(&mut findings, catalog, suite);
     }
-    findings.retain_mut(|Finding { diagnostic, .. }| {
-        let severity = settings.severity(&diagnostic.code, diagnostic.severity);
+    findings.retain_mut(|Finding { diagnostic, is_optional, .. }| {
+        let is_on = !*is_optional && !rules::is_off(&diagnostic.code);
+        let severity = settings.severity(&diagnostic.code, is_on.then_some(diagnostic.severity));
         severity.map(|severity| diagnostic.severity = severity).is_some()
     });
-    findings.sort_by(|Finding { diagnostic: a, .. }, Finding { diagnostic: b, .. }| {
-        (a.severity, &a.code, &a.source, &a.message).cmp(&(b.severity, &b.code, &b.source, &b.message))
-    });
-    findings
+    finding::by_cause(findings)
 }
 
 /// When PATH is one skill's folder, the rest of the library matters only where it touches that skill.
 fn keep_focused(findings: &mut Vec<Finding>, catalog: &Catalog, suite: &Suite) {
     let Ok(real) = dunce::canonicalize(&catalog.layout.path) else { return };
     let name = file::name(&real);
-    let own = catalog.skills.iter().chain(&catalog.shadowed).filter(|skill| skill.name() == name);
+    let is_own = |skill: &&Skill| {
+        skill.bare_name() == name || dunce::canonicalize(skill.folder()).is_ok_and(|folder| folder == real)
+    };
+    let own: Vec<_> = catalog.with_shadowed().filter(is_own).collect();
     let files: HashSet<&str> = own
+        .iter()
         .map(|skill| &*skill.source.file)
         .chain(suite.files.iter().map(|file| &*file.source.file))
         .collect();
-    findings.retain(|Finding { diagnostic, skills }| {
+    findings.retain(|Finding { diagnostic, skills, .. }| {
         let file = &*diagnostic.source.file;
-        skills.iter().any(|skill| **skill == name)
+        own.iter().any(|skill| skills.contains(&skill.name))
             || files.contains(file)
             || (skills.is_empty()
                 && dunce::canonicalize(file::parent(file.as_ref()))
@@ -128,6 +137,7 @@ fn keep_focused(findings: &mut Vec<Finding>, catalog: &Catalog, suite: &Suite) {
 struct Checker<'a> {
     catalog: &'a Catalog,
     suite: &'a Suite,
+    audience: Audience<'a>,
     always_on: &'a [SkillId],
     findings: Vec<Finding>,
     hints: HashMap<String, String>,
@@ -141,8 +151,13 @@ impl Checker<'_> {
 
     fn add(&mut self, diagnostic: Diagnostic) -> &mut Finding {
         let index = self.findings.len();
-        self.findings.push(Finding { diagnostic, skills: Vec::new() });
+        self.findings.push(Finding::new(diagnostic));
         &mut self.findings[index]
+    }
+
+    /// Keeps what has been found so far for those who ask for its rule.
+    fn optional_if(&mut self, is_optional: bool) {
+        self.findings.iter_mut().for_each(|finding| finding.is_optional |= is_optional);
     }
 
     /// "Did you mean ...?" for `word`. A search reads every name, so only the first few words get one.

@@ -1,109 +1,227 @@
-//! Finds near-duplicate texts without comparing every pair: MinHash bands propose, exact Jaccard decides.
+//! Which skills are hard to tell apart by name and description?
+//!
+//! Shared words propose a pair, rare ones counting most. It is dropped when the two say how they differ.
 
-use std::hash::BuildHasher;
-
-use foldhash::quality::FixedState;
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use crate::router::lexical;
+use super::placeholder;
+use crate::catalog::{Catalog, Skill, SkillId};
+use crate::router::lexical::{self, Kind};
 use crate::text;
 
-/// The share of their distinct words that two texts must have in common.
-const THRESHOLD: f64 = 0.7;
+/// The share of their words' weight that two skills must have in common.
+const ALIKE: f32 = 0.45;
+/// The same, when only one of them names something of its own: a special case beside the general one.
+const ALIKE_DESPITE_A_MARK: f32 = 0.7;
+/// Below this share, what is left of two descriptions without their common sentences is about two things.
+const UNRELATED: f32 = 0.25;
+/// How many earlier skills with a word a skill is compared with. It keeps the work linear.
+const NEIGHBOURS: usize = 24;
+const SHARED_WORDS: usize = 5;
 
-/// A pair at the threshold shares a band with probability 1 - (1 - 0.7^4)^32, over 99.98%.
-const BANDS: usize = 32;
-const ROWS: usize = 4;
+/// Words that fit any skill.
+const FILLER: &str = "skill skills tool tools helper helpers helps helpful helping useful used uses using utility \
+    utilities various general generic purpose misc miscellaneous stuff thing things task tasks work works \
+    anything everything something whatever whenever needed needs necessary appropriate many lots different \
+    handle handles assist assists assistant agent user users provides simple basic good great description \
+    goes etc asks wants mentions via";
 
-/// How many earlier texts of one bucket a text is compared with. It keeps the work linear.
-const NEIGHBOURS: usize = 4;
-
-pub(super) struct Pair {
-    pub earlier: usize,
-    pub later: usize,
-    pub similarity: f64,
+#[derive(Debug)]
+pub(crate) struct LookAlike {
+    /// In name order.
+    pub skills: [SkillId; 2],
+    /// The share of their words that the descriptions have in common, by rarity: 1 for the same words.
+    pub similarity: f32,
+    /// The rarest few of those words.
+    pub shared: Vec<String>,
 }
 
-/// For each text that has one, its likest near-duplicate among the candidates before it.
-pub(super) fn near_duplicates(texts: &[&str]) -> Vec<Pair> {
-    let sets: Vec<_> = texts.par_iter().map(|text| word_set(text)).collect();
-    let signatures: Vec<_> = sets.par_iter().map(|words| signature(words)).collect();
-    // For each band and text, the text before it in the same bucket.
-    let previous: Vec<Vec<Option<u32>>> = (0..BANDS)
-        .into_par_iter()
-        .map(|band| {
-            let mut last = foldhash::HashMap::default();
-            signatures.iter().zip(0..).map(|(signature, index)| last.insert(signature[band], index)).collect()
-        })
-        .collect();
-    let likest = |later: usize| {
-        let bucket = |band: usize| {
-            std::iter::successors(previous[band][later], |index| previous[band][*index as usize])
-                .take(NEIGHBOURS)
-                .collect::<Vec<_>>()
-        };
-        let mut candidates: Vec<_> = (0..BANDS).flat_map(bucket).map(|index| index as usize).collect();
+/// The pairs that a model could only choose between by chance, closest first.
+pub(crate) fn look_alikes(catalog: &Catalog) -> Vec<LookAlike> {
+    let competes = |(_, skill): &(SkillId, &Skill)| {
+        skill.is_reachable() && !placeholder::is_template(catalog, skill) && !placeholder::describes(skill)
+    };
+    let mut terms = Terms::default();
+    let texts: Vec<_> = catalog.skills().filter(competes).map(|(id, skill)| terms.read(id, skill)).collect();
+    let mut holders = vec![Vec::new(); terms.0.len()];
+    for (index, text) in texts.iter().enumerate() {
+        text.terms.iter().for_each(|term| holders[*term].push(index));
+    }
+    // In a tiny library a word that two skills share is not yet a common one.
+    let size = texts.len().max(20) as f32;
+    let weights = Weights(holders.iter().map(|holders| (size / holders.len() as f32).ln_1p()).collect());
+    let pairs_of = |later: usize| {
+        let mut candidates: Vec<_> = (weights.rarest(&texts[later].terms).into_iter())
+            .flat_map(|term| {
+                let earlier = &holders[term][..holders[term].partition_point(|index| *index < later)];
+                earlier.iter().rev().take(NEIGHBOURS)
+            })
+            .collect();
         candidates.sort_unstable();
         candidates.dedup();
-        candidates
-            .into_iter()
-            .map(|earlier| Pair { earlier, later, similarity: jaccard(&sets[earlier], &sets[later]) })
-            .filter(|pair| pair.similarity >= THRESHOLD)
-            .min_by(|a, b| b.similarity.total_cmp(&a.similarity))
+        let (texts, weights) = (&texts, &weights);
+        candidates.into_iter().filter_map(move |earlier| compare(&texts[*earlier], &texts[later], weights))
     };
-    (0..texts.len()).into_par_iter().filter_map(likest).collect()
+    let mut pairs: Vec<_> = (0..texts.len()).into_par_iter().flat_map_iter(pairs_of).collect();
+    pairs.sort_by(|a, b| b.similarity.total_cmp(&a.similarity).then(a.skills.cmp(&b.skills)));
+    pairs
 }
 
-/// The hashes of a text's distinct words, sorted.
-fn word_set(text: &str) -> Vec<u64> {
-    let normalized = text::normalize(text);
-    let mut words: Vec<_> =
-        lexical::split(&normalized).iter().map(|word| FixedState::default().hash_one(word)).collect();
-    words.sort_unstable();
-    words.dedup();
-    words
+/// Whether a normalised word says anything about a topic.
+pub(super) fn is_telling(word: &str) -> bool {
+    static EMPTY: std::sync::LazyLock<HashSet<&str>> =
+        std::sync::LazyLock::new(|| FILLER.split(' ').collect());
+    Kind::of(word) == Kind::Topic && !EMPTY.contains(word)
 }
 
-fn signature(words: &[u64]) -> [u64; BANDS] {
-    let mut least = [[u64::MAX; ROWS]; BANDS];
-    for word in words {
-        // A generator seeded with the word gives its value under each of the hash functions.
-        let mut hashes = fastrand::Rng::with_seed(*word);
-        least.as_flattened_mut().iter_mut().for_each(|least| *least = hashes.u64(..).min(*least));
+/// A skill's description and `when_to_use`, as numbered stems.
+struct Text<'a> {
+    id: SkillId,
+    skill: &'a Skill,
+    /// Sorted, each once. So are those of each sentence.
+    terms: Vec<usize>,
+    sentences: Vec<Vec<usize>>,
+    /// How it first spells each term.
+    spellings: HashMap<usize, String>,
+}
+
+#[derive(Default)]
+struct Terms(HashMap<String, usize>);
+
+impl Terms {
+    fn read<'a>(&mut self, id: SkillId, skill: &'a Skill) -> Text<'a> {
+        let mut spellings = HashMap::default();
+        let mut terms_of = |sentence| {
+            let normalized = text::normalize(sentence);
+            let words = lexical::split(&normalized).into_iter().filter(|word| is_telling(word));
+            sorted(words.map(|word| {
+                let term = lexical::with_stem(word, |stem| self.number(stem));
+                spellings.entry(term).or_insert_with(|| word.to_owned());
+                term
+            }))
+        };
+        let sentences: Vec<_> = sentences(skill).map(&mut terms_of).collect();
+        Text { id, skill, terms: sorted(sentences.iter().flatten().copied()), sentences, spellings }
     }
-    least.map(|band| FixedState::default().hash_one(band))
+
+    fn number(&mut self, stem: &str) -> usize {
+        let next = self.0.len();
+        self.0.get(stem).copied().unwrap_or_else(|| *self.0.entry(stem.to_owned()).or_insert(next))
+    }
 }
 
-fn jaccard(a: &[u64], b: &[u64]) -> f64 {
-    let common = a.iter().filter(|word| b.binary_search(word).is_ok()).count();
-    common as f64 / (a.len() + b.len() - common).max(1) as f64
+fn sentences(skill: &Skill) -> impl Iterator<Item = &str> {
+    let texts = [&skill.description, &skill.when_to_use].into_iter();
+    texts.flat_map(|text| text.split(". ")).flat_map(|text| text.split(['\n', '。', '!', '?']))
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+fn sorted(terms: impl Iterator<Item = usize>) -> Vec<usize> {
+    let mut terms: Vec<_> = terms.collect();
+    terms.sort_unstable();
+    terms.dedup();
+    terms
+}
 
-    #[test]
-    fn finds_the_texts_that_comparing_every_pair_finds() {
-        let mut rng = fastrand::Rng::with_seed(7);
-        let mut texts: Vec<Vec<String>> = Vec::new();
-        for index in 0..400 {
-            let mut words = match index % 2 {
-                0 => (0..20).map(|_| format!("w{}", rng.u32(..300))).collect(),
-                _ => texts[rng.usize(..index)].clone(),
-            };
-            for _ in 0..rng.usize(..8) {
-                words[rng.usize(..20)] = format!("w{}", rng.u32(..300));
-            }
-            texts.push(words);
-        }
-        let texts: Vec<_> = texts.iter().map(|words| words.join(" ")).collect();
-        let sets: Vec<_> = texts.iter().map(|text| word_set(text)).collect();
-        let has_twin =
-            |later: &usize| sets[..*later].iter().any(|set| jaccard(set, &sets[*later]) >= THRESHOLD);
-        let expected: Vec<_> = (0..texts.len()).filter(has_twin).collect();
-        let found = near_duplicates(&texts.iter().map(String::as_str).collect::<Vec<_>>());
-        assert!((50..200).contains(&expected.len()));
-        assert_eq!(found.iter().map(|pair| pair.later).collect::<Vec<_>>(), expected);
+/// How rare each term is.
+struct Weights(Vec<f32>);
+
+impl Weights {
+    fn sum<'a>(&self, terms: impl IntoIterator<Item = &'a usize>) -> f32 {
+        terms.into_iter().map(|term| self.0[*term]).sum()
+    }
+
+    fn similarity(&self, a: &[usize], b: &[usize]) -> f32 {
+        let common = self.sum(a.iter().filter(|term| b.binary_search(term).is_ok()));
+        common / (self.sum(a) + self.sum(b) - common).max(f32::EPSILON)
+    }
+
+    fn by_rarity(&self, mut terms: Vec<usize>) -> Vec<usize> {
+        terms.sort_by(|a, b| self.0[*b].total_cmp(&self.0[*a]));
+        terms
+    }
+
+    /// So many of the rarest terms that a look-alike must share one.
+    fn rarest(&self, terms: &[usize]) -> Vec<usize> {
+        let total = self.sum(terms);
+        let (mut rarest, mut left) = (self.by_rarity(terms.to_vec()), total);
+        rarest.retain(|term| {
+            let is_needed = left >= ALIKE * total;
+            left -= self.0[*term];
+            is_needed
+        });
+        rarest
+    }
+}
+
+fn compare(a: &Text<'_>, b: &Text<'_>, weights: &Weights) -> Option<LookAlike> {
+    let similarity = weights.similarity(&a.terms, &b.terms);
+    if similarity < ALIKE || is_one_skill(a.skill, b.skill) {
+        return None;
+    }
+    let is_told_apart = a.terms != b.terms
+        && match (a.has_a_mark(b), b.has_a_mark(a)) {
+            (true, true) => true,
+            (true, false) | (false, true) if similarity < ALIKE_DESPITE_A_MARK => true,
+            _ => a.points_to(b) || b.points_to(a) || share_only_boilerplate(a, b, weights),
+        };
+    (!is_told_apart).then(|| {
+        let shared = weights.by_rarity(a.terms.iter().copied().filter(|term| b.has(*term)).collect());
+        let shared = shared.iter().take(SHARED_WORDS).map(|term| a.spellings[term].clone()).collect();
+        LookAlike { skills: [a.id, b.id], similarity: similarity.min(1.0), shared }
+    })
+}
+
+/// A plugin's command that starts its skill, or one skill that several plugins ship: either choice is right.
+fn is_one_skill(a: &Skill, b: &Skill) -> bool {
+    match a.plugin == b.plugin {
+        true => a.is_command != b.is_command,
+        false => a.bare_name() == b.bare_name(),
+    }
+}
+
+fn share_only_boilerplate(a: &Text<'_>, b: &Text<'_>, weights: &Weights) -> bool {
+    let rest = |text: &Text<'_>, other: &Text<'_>| {
+        let common: HashSet<_> = other.sentences.iter().collect();
+        sorted(text.sentences.iter().filter(|sentence| !common.contains(sentence)).flatten().copied())
+    };
+    let (a, b) = (rest(a, b), rest(b, a));
+    a.len().min(b.len()) >= 2 && weights.similarity(&a, &b) < UNRELATED
+}
+
+impl Text<'_> {
+    fn has(&self, term: usize) -> bool {
+        self.terms.binary_search(&term).is_ok()
+    }
+
+    /// Whether a word that `other` lacks is its subject: a part of its name, or a proper name.
+    fn has_a_mark(&self, other: &Self) -> bool {
+        let (name, other_name) = (text::normalize(&self.skill.name), text::normalize(&other.skill.name));
+        let has_own_name = name.split(' ').any(|word| !other_name.split(' ').any(|other| other == word));
+        let in_name = |name: &str, word: &str| {
+            let stem = lexical::with_stem(word, str::to_owned);
+            name.split(' ').any(|part| part == word || (stem.len() > 2 && part.contains(&stem)))
+        };
+        let proper = sentences(self.skill).flat_map(|sentence| sentence.split_whitespace().skip(1));
+        let proper = proper.filter(|word| word.chars().any(|c| c.is_uppercase() || c.is_ascii_digit()));
+        let proper = text::normalize(&proper.collect::<Vec<_>>().join(" "));
+        let proper: HashSet<_> = proper.split(' ').collect();
+        self.spellings.iter().filter(|(term, _)| !other.has(**term)).any(|(_, word)| {
+            // A name in Latin letters cannot repeat a word of another script.
+            let is_subject =
+                in_name(&name, word) || proper.contains(&**word) || (has_own_name && !word.is_ascii());
+            is_subject && !in_name(&other_name, word)
+        })
+    }
+
+    /// Whether it names `other` as a skill, as in "For drafts, use `review-draft`".
+    fn points_to(&self, other: &Self) -> bool {
+        let name = other.skill.bare_name();
+        let names = |skill: &Skill| {
+            let words = sentences(skill)
+                .flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && !matches!(c, '-' | '_' | '`')));
+            words.into_iter().any(|word| word.trim_matches('`') == name && word.contains(['-', '_', '`']))
+        };
+        names(self.skill) && !names(other.skill)
     }
 }

@@ -30,7 +30,7 @@ fn skill_with(library: &Library, name: &str, fields: &str) {
 fn a_sound_library_passes_with_or_without_fixtures() {
     let library = Library::small();
     library.skill("weather", "Tell the forecast for a place.", &[]);
-    library.run(&["lint", "--strict"]).exits(0).says("note[no-fixtures]").says("0 errors, 0 warnings");
+    library.run(&["lint", "--strict"]).exits(0).says("routeval init").says("0 errors, 0 warnings");
     assert_eq!(Library::example().json(&["lint"])["summary"]["errors"], 0);
 }
 
@@ -42,22 +42,23 @@ fn reachability_and_descriptions() {
     skill_with(&library, "command", "disable-model-invocation: true");
     skill_with(&library, "behind", "disable-model-invocation: true\ntriggers: [go behind]");
     library.skill("helper", "A useful skill that helps with various tasks.", &[]);
-    library.skill("template", "[TODO: explain what the skill does and when to use it]", &[]);
+    library.skill("draft", "[TODO: explain what the skill does and when to use it]", &[]);
     library.skill("todos", "TODO lists, kept in order.", &[]).skill("gifts-zh", "推荐生日礼物", &[]);
     library.skill("wordy", &format!("Convert units. {}", "é".repeat(1010)), &[]);
     library.skill("roomy", &format!("Resize photos. {}", "é".repeat(1009)), &[]);
     library.skill("review-a", "Review a pull request for bugs and style problems.", &[]);
     library.skill("review-b", "Review a pull request for bugs and style issues.", &[]);
     let expected = [
+        "error placeholder-description draft:3",
         "error unreachable-skill bare:1",
         "warning long-description wordy:3",
         "warning missing-description terse:1",
         "warning similar-descriptions review-b:3",
-        "warning unrouted-skill command:3",
         "warning vague-description helper:3",
-        "warning vague-description template:3",
     ];
     assert_eq!(findings(&library), expected);
+    library.write("skills/RESOLVER.md", "| \"go behind\" | `skills/behind/SKILL.md` |\n");
+    assert!(findings(&library).contains(&"warning unrouted-skill command:3".to_owned()));
 }
 
 #[test]
@@ -95,7 +96,7 @@ fn overlapping_triggers() {
     let accepting =
         r#"{"intent": "is it late", "expected_skill": "flight-tracker", "ambiguous_with": ["radar"]}"#;
     library.write("routing-eval.jsonl", accepting);
-    assert!(findings(&library).contains(&"note swallowing-trigger radar:5".to_owned()));
+    library.run(&["lint"]).never_says("swallowing-trigger");
 }
 
 #[test]
@@ -125,7 +126,6 @@ fn resolvers_against_skills() {
         "warning missing-row flight-tracker:5",
         "warning prose-trigger RESOLVER.md:4",
         "warning resolver-drift RESOLVER.md:1",
-        "note abridged-row calendar:6",
     ];
     assert_eq!(findings(&library), expected);
     library.write("AGENTS.md", "# Build\nRun make, and mind the calendar.\n");
@@ -162,7 +162,9 @@ fn fixtures() {
     assert_eq!(findings(&library), expected);
     let ran = library.run(&["lint"]);
     ran.says("Did you mean `flight-tracker`?").says("no case expects `flight-tracker`");
-    ran.says("every case of `gift-advisor` contains its trigger").never_says("lunch");
+    ran.never_says("echo-only-skill").never_says("lunch");
+    library.write("routeval.toml", "[lint]\necho-only-skill = \"note\"\n");
+    library.run(&["lint"]).says("every case of `gift-advisor` contains its trigger");
 }
 
 #[test]
@@ -277,9 +279,10 @@ fn bulk_is_short_on_screen_and_whole_in_json() {
     for index in 0..60 {
         library.skill(&format!("twin-{index}"), "Convert spreadsheets into charts.", &["make a chart"]);
     }
-    let ran = library.run(&["lint"]);
-    assert!(ran.says("54 more duplicate-trigger").stdout.lines().count() < 70);
-    assert_eq!(findings(&library).len(), 2 * 59);
+    assert!(library.run(&["lint"]).says("and 57 more have the same description").stdout.lines().count() < 20);
+    let found = &library.json(&["lint"])["diagnostics"];
+    assert_eq!(column(found, "code"), ["duplicate-trigger", "similar-descriptions"]);
+    assert!(found.as_array().unwrap().iter().all(|found| found["skills"].as_array().unwrap().len() == 60));
 }
 
 #[test]
@@ -293,7 +296,7 @@ fn ci_formats_and_annotations() {
     let annotation = "::warning file=skills/bb/SKILL.md,line=5,col=5,title=routeval%3A duplicate-trigger::";
     assert_eq!(library.run(&["lint", "--format", "github"]).says(annotation).stdout.lines().count(), 1);
     let sarif = library.run(&["lint", "--format", "sarif", "--all"]).json();
-    assert_eq!(column(&sarif["runs"][0]["results"], "ruleId"), ["duplicate-trigger", "no-fixtures"]);
+    assert_eq!(column(&sarif["runs"][0]["results"], "ruleId"), ["duplicate-trigger"]);
     let under_actions = |format| {
         Ran::from(
             library.command(&["lint", "--format", format]).env("GITHUB_ACTIONS", "true").output().unwrap(),
@@ -302,4 +305,86 @@ fn ci_formats_and_annotations() {
     assert!(under_actions("table").stdout.contains(annotation));
     let ran = under_actions("json");
     assert!(ran.json()["version"] == 1 && ran.stderr.contains(annotation));
+}
+
+#[test]
+fn one_cause_is_one_finding_with_every_place() {
+    let library = Library::small();
+    for name in ["a", "b", "c", "d", "e"] {
+        library.write(&format!("skills/{name}/SKILL.md"), "# No frontmatter\n");
+    }
+    assert_eq!(findings(&library), ["error unreachable-skill a:1"]);
+    library.run(&["lint"]).exits(1).says("likewise 4 more skills: `b`, `c`, `d` and 1 more");
+    library.run(&["lint", "--all"]).says("also skills/e/SKILL.md:1");
+    let found = &library.json(&["lint"])["diagnostics"][0];
+    assert_eq!(found["skills"], serde_json::json!(["a", "b", "c", "d", "e"]));
+    assert_eq!(found["also"][3]["file"], "skills/e/SKILL.md");
+    assert_eq!(library.run(&["lint", "--format", "github"]).stdout.lines().count(), 1);
+    assert_eq!(library.run(&["lint", "--format", "github", "--all"]).stdout.lines().count(), 5);
+}
+
+#[test]
+fn a_copied_skill_is_one_fault() {
+    let library = Library::small();
+    for folder in ["tides", "tides-2", "tides-old"] {
+        let text = "---\nname: tides\ndescription: Tell when the sea is high or low.\n---\n";
+        library.write(&format!("skills/{folder}/SKILL.md"), text);
+    }
+    assert_eq!(findings(&library), ["error duplicate-name tides-2:2"]);
+}
+
+#[test]
+fn placeholders_fail_except_in_a_template() {
+    let library = Library::small();
+    library.skill("_skill-template", "TODO", &[]).skill("chores", "TODO: add, finish and sort tasks.", &[]);
+    library.write("skills/templates/basic/SKILL.md", "---\ndescription: Your description here\n---\n");
+    assert_eq!(findings(&library), [""; 0]);
+    library.skill("email-template", "TBD", &[]);
+    library.write("skills/forms/SKILL.md", "---\ndescription: [what the form is for]\n---\n");
+    library.run(&["lint"]).exits(1).says("error[placeholder-description]");
+    assert_eq!(
+        library.json(&["lint"])["diagnostics"][0]["skills"],
+        serde_json::json!(["email-template", "forms"])
+    );
+}
+
+#[test]
+fn siblings_that_say_how_they_differ_are_not_alike() {
+    let library = Library::empty();
+    let footer =
+        "Part of the harbour office suite, which needs a signed licence, a network share and a login.";
+    for (name, description) in [
+        ("boat-rental", "Find prices, terms and nearby offers for a boat rental.".to_owned()),
+        ("boat-purchase", "Find prices, terms and nearby offers for a boat purchase.".to_owned()),
+        ("snake", "Run a coverage-guided fuzzer with sanitizers on Python code.".to_owned()),
+        ("gem", "Run a coverage-guided fuzzer with sanitizers on Ruby code.".to_owned()),
+        ("first", format!("Assign berths. {footer}")),
+        ("second", format!("Print invoices. {footer}")),
+        ("log-short", "Summarise the voyage log: weather, crew, cargo and route.".to_owned()),
+        (
+            "log-long",
+            "Summarise the voyage log: weather, crew, cargo and route. Else use log-short.".to_owned(),
+        ),
+    ] {
+        library.skill(name, &description, &[]);
+    }
+    assert_eq!(findings(&library), [""; 0]);
+    library.skill("third", &format!("Print the invoices quickly. {footer}"), &[]);
+    assert_eq!(findings(&library), ["warning similar-descriptions third:3"]);
+    library.run(&["lint"]).says("`third` and `second` are described alike");
+}
+
+#[test]
+fn a_rule_that_the_agent_does_not_enforce_is_silent() {
+    let library = Library::small();
+    skill_with(&library, "old", "name: new\ntriggers: [housewarming]\nrun: scripts/gone.sh");
+    library.skill("wordy", &format!("Convert units. {}", "é".repeat(1010)), &[]);
+    assert_eq!(findings(&library).len(), 4);
+    library.write("CLAUDE.md", "# Notes\n");
+    library.run(&["lint", "--strict"]).exits(0).says("as claude-code loads them");
+    library.run(&["lint", "--runtime", "agentskills"]).says("name-mismatch");
+    library.write("routeval.toml", "[lint]\nname-mismatch = \"error\"\n");
+    assert_eq!(findings(&library), ["error name-mismatch old:3"]);
+    library.skill("wordy", &format!("Convert units. {}", "é".repeat(2000)), &[]);
+    library.run(&["lint"]).says("skills/wordy/SKILL.md:3");
 }

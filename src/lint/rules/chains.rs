@@ -44,13 +44,17 @@ fn check(lint: &mut Checker<'_>) {
             let message = format!("`{}` takes the event {}, which no skill emits", skill.name, quoted(name));
             let hint =
                 lint.hint(&format!("event {name}"), || text::did_you_mean(name, events.keys().copied()));
-            lint.report(&UNEMITTED, &event.source, message).help(hint + UNEMITTED.fix).about(skill);
+            lint.report(&UNEMITTED, &event.source, message)
+                .help(hint + UNEMITTED.fix)
+                .about(skill)
+                .cause(name);
         }
         missing_script(lint, skill);
     }
     let components = graph.components();
     cycles(lint, &graph, &components);
     long_chains(lint, &graph, &components);
+    lint.optional_if(!lint.audience.reads_routing_keys());
 }
 
 const UNKNOWN_HOOK: Rule = Rule {
@@ -76,7 +80,7 @@ fn hooked_skills(lint: &mut Checker<'_>, skill: &Skill) -> Vec<usize> {
                 quoted(hook.name)
             );
             let help = lint.hint(hook.name, || catalog.did_you_mean(hook.name)) + UNKNOWN_HOOK.fix;
-            lint.report(&UNKNOWN_HOOK, &hook.source, message).help(help).about(skill);
+            lint.report(&UNKNOWN_HOOK, &hook.source, message).help(help).about(skill).cause(hook.name);
         }
     }
     found
@@ -109,7 +113,9 @@ fn missing_script(lint: &mut Checker<'_>, skill: &Skill) {
         let Some(command) = node.text().map(str::trim).filter(|command| !exists(command)) else { continue };
         if let Some(script) = script_in(command).filter(|script| !exists(script)) {
             let message = format!("`{}` runs {}, which does not exist", skill.name, quoted(script));
-            lint.report(&MISSING_SCRIPT, &skill.source.at(node.line, node.column), message).about(skill);
+            lint.report(&MISSING_SCRIPT, &skill.source.at(node.line, node.column), message)
+                .about(skill)
+                .cause(script);
         }
     }
 }

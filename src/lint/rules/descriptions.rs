@@ -1,136 +1,65 @@
-//! Can the agent's model learn of each skill, and tell it from the others?
+//! Can the agent's model tell each skill from the others?
+
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
 
 use super::{Rule, Topic};
-use crate::catalog::{Skill, Tier};
+use crate::catalog::Skill;
 use crate::diagnostic::Code;
-use crate::diagnostic::Severity::{Error, Note, Warning};
-use crate::lint::{Checker, similar};
-use crate::router::lexical::{self, Kind};
+use crate::diagnostic::Severity::Warning;
+use crate::lint::graph::Graph;
+use crate::lint::{Checker, LookAlike, listed, look_alikes, placeholder, similar};
+use crate::router::lexical;
+use crate::runtime::Cap;
 use crate::text;
 
-pub(super) const TOPIC: Topic =
-    Topic { rules: &[UNREACHABLE, UNROUTED, MISSING, VAGUE, LONG, SIMILAR], check };
+pub(super) const TOPIC: Topic = Topic { rules: &[VAGUE, LONG, SIMILAR], check };
 
 fn check(lint: &mut Checker<'_>) {
-    // A runtime's profile says itself why it leaves a skill out.
-    let unlisted = lint.catalog.diagnostics.iter().filter(|found| found.code == Code::UnlistedSkill);
-    let explained: foldhash::HashSet<_> = unlisted.map(|found| &found.source).collect();
-    let mut comparable = Vec::new();
-    for skill in &lint.catalog.skills {
-        if !unreachable(lint, skill) {
-            if !explained.contains(&skill.source) {
-                unrouted(lint, skill);
-            }
-            missing(lint, skill);
-        }
-        if !skill.description.is_empty() && !vague(lint, skill) {
-            comparable.push(skill);
-        }
-        long(lint, skill);
-    }
-    similar(lint, &comparable);
-}
-
-const UNREACHABLE: Rule = Rule {
-    code: Code::UnreachableSkill,
-    severity: Error,
-    summary: "A skill has neither a description nor a trigger.",
-    rationale: "The manifest lists a skill by its description, and the resolver leads to it by a trigger or a \
-                dispatcher row. With neither, no request reaches it. A description alone is enough.",
-    example: "---\nname: gift-advisor\n---",
-    fix: "Add a description, or a trigger.",
-};
-
-fn unreachable(lint: &mut Checker<'_>, skill: &Skill) -> bool {
-    let found = skill.description.is_empty() && skill.tier == Tier::C && !skill.is_resolvable();
-    if found {
-        let message = format!("no request can reach `{}`: it has no description and no trigger", skill.name);
-        let help = "Start the file with `---`, `description: what it does and when to use it`, `---`.";
-        let help = if skill.frontmatter.entries().is_empty() { help } else { UNREACHABLE.fix };
-        lint.report(&UNREACHABLE, &skill.source, message).help(help).about(skill);
-    }
-    found
-}
-
-const UNROUTED: Rule = Rule {
-    code: Code::UnroutedSkill,
-    severity: Warning,
-    summary: "A skill is kept out of the manifest, and has no trigger.",
-    rationale: "No request reaches it: it runs only when a user calls it by name, if at all. That is a fault \
-                when the skill was meant to move behind the resolver. It is only a note when a setting \
-                outside the skill switches it off.",
-    example: "description: Suggest gifts.\ndisable-model-invocation: true",
-    fix: "Give it a trigger, or list it again. If such skills are meant as commands, turn this rule off.",
-};
-
-fn unrouted(lint: &mut Checker<'_>, skill: &Skill) {
-    const KEY: &str = "disable-model-invocation";
-    if skill.tier == Tier::C && !skill.is_resolvable() {
-        let message = format!(
-            "no request can reach `{}`: it is kept out of the manifest and has no trigger",
-            skill.name
-        );
-        let finding = lint.report(&UNROUTED, &skill.source_of(KEY), message).about(skill);
-        if skill.frontmatter.get(KEY).is_none() {
-            finding.diagnostic.severity = Note;
-        }
-    }
-}
-
-const MISSING: Rule = Rule {
-    code: Code::MissingDescription,
-    severity: Warning,
-    summary: "A skill has no description.",
-    rationale: "Most runtimes skip such a skill, and a request that is worded unlike its triggers cannot find it.",
-    example: "name: gift-advisor\ntriggers: [gift idea]",
-    fix: "Add a description that says what the skill does and when to use it.",
-};
-
-fn missing(lint: &mut Checker<'_>, skill: &Skill) {
-    if skill.description.is_empty() {
-        let message = format!("`{}` has no description", skill.name);
-        lint.report(&MISSING, &skill.source_of("description"), message).about(skill);
-    }
+    let catalog = lint.catalog;
+    let is_written = |skill: &&Skill| {
+        !skill.description.is_empty()
+            && !placeholder::describes(skill)
+            && !placeholder::is_template(catalog, skill)
+    };
+    let vague: HashSet<_> = catalog
+        .skills
+        .iter()
+        .filter(is_written)
+        .filter(|skill| vague(lint, skill))
+        .map(Skill::name)
+        .collect();
+    long(lint);
+    let mut pairs = look_alikes(catalog);
+    pairs.retain(|pair| pair.skills.iter().all(|id| !vague.contains(catalog.skill(*id).name())));
+    similar(lint, &pairs);
 }
 
 const VAGUE: Rule = Rule {
     code: Code::VagueDescription,
     severity: Warning,
     summary: "A description says next to nothing.",
-    rationale: "The model chooses by the description alone. This one is a template's TODO, or has fewer than \
-                two words beyond the skill's name, grammar and filler such as \"useful\" or \"tasks\".",
+    rationale: "The model chooses by the description. This one only repeats the skill's name, or has fewer than \
+                two words beyond grammar and filler such as \"useful\" or \"tasks\". Commands, and skills that \
+                no request can reach, are spared.",
     example: "description: A useful skill that helps with various tasks.",
     fix: "Say what the skill does and when to use it, in the words that a request would use.",
 };
 
-/// Words that fit any skill.
-const FILLER: &str = "skill skills tool tools helper helpers helps helpful helping useful used uses using utility \
-    utilities various general generic purpose misc miscellaneous stuff thing things task tasks work works \
-    anything everything something whatever whenever needed needs necessary appropriate many lots different \
-    handle handles assist assists assistant agent user users provides simple basic good great description \
-    goes etc";
-
 fn vague(lint: &mut Checker<'_>, skill: &Skill) -> bool {
-    let (name, description) = (text::normalize(&skill.name), text::normalize(&skill.description));
-    let opening = skill.description.trim_start_matches(['[', '<', '(']);
-    let is_template = ["TODO", "TBD", "FIXME"].iter().any(|mark| {
-        opening
-            .strip_prefix(mark)
-            .is_some_and(|rest| rest.is_empty() || rest.starts_with([':', ']', '>', ')', '.']))
-    }) || description.starts_with("replace with description");
-    let when_to_use = text::normalize(&skill.when_to_use);
-    let mut telling =
-        [&description, &when_to_use].into_iter().flat_map(|text| lexical::split(text)).filter(|word| {
-            Kind::of(word) == Kind::Topic
-                && !name.split(' ').chain(FILLER.split(' ')).any(|empty| empty == *word)
-        });
-    let has_two = telling.next().is_some_and(|first| telling.any(|word| word != first));
-    if has_two && !is_template {
+    let written = text::normalize(&format!("{} {}", skill.description, skill.when_to_use));
+    let mut telling = lexical::split(&written).into_iter().filter(|word| similar::is_telling(word));
+    let fault = if written == text::normalize(skill.bare_name()) {
+        "only repeats its name"
+    } else if telling.next().is_some_and(|first| telling.any(|word| word != first)) {
         return false;
-    }
-    let fault = if is_template { "is still a placeholder" } else { "says too little to choose it by" };
+    } else {
+        "says too little to choose it by"
+    };
     let message = format!("the description of `{}` {fault}", skill.name);
-    lint.report(&VAGUE, &skill.source_of("description"), message).about(skill);
+    let finding = lint.report(&VAGUE, &skill.source_of("description"), message);
+    finding.about(skill).cause(fault).optional_if(skill.is_command || !skill.is_reachable());
     true
 }
 
@@ -138,46 +67,72 @@ const LONG: Rule = Rule {
     code: Code::LongDescription,
     severity: Warning,
     summary: "A description is longer than 1,024 characters.",
-    rationale: "That is the limit of the Agent Skills specification. Some runtimes cut the text there, and the \
-                others spend tokens on it in every turn.",
+    rationale: "That is the limit of the Agent Skills specification. Where the library's agent is known, \
+                it applies only to a description that the agent cuts.",
     example: "description: Suggest gifts. First, ask who the present is for. Then ...    and the whole manual",
     fix: "Keep what decides when to use the skill, and move the rest to its body.",
 };
 
 const LONGEST: usize = 1024;
 
-fn long(lint: &mut Checker<'_>, skill: &Skill) {
-    let length = skill.description.chars().count();
-    if length > LONGEST {
-        let (length, limit) = (text::thousands(length), text::thousands(LONGEST));
+fn long(lint: &mut Checker<'_>) {
+    let (catalog, audience) = (lint.catalog, lint.audience);
+    let length = |skill: &Skill| skill.description.chars().count();
+    let long: Vec<_> = catalog.skills.iter().filter(|skill| length(skill) > LONGEST).collect();
+    let listing =
+        audience.agent.filter(|_| !long.is_empty()).map(|agent| agent.manifest(catalog, Cap::Budgeted));
+    // Listings collapse white space, so only the other characters show a cut.
+    let letters = |text: &str| text.chars().filter(|c| !c.is_whitespace()).count();
+    let cut: HashSet<_> = (listing.iter().flat_map(|listing| &listing.entries))
+        .filter(|entry| (1..letters(&entry.skill.description)).contains(&letters(&entry.description)))
+        .map(|entry| entry.skill.name())
+        .collect();
+    for skill in long {
+        let (length, limit) = (text::thousands(length(skill)), text::thousands(LONGEST));
         let message =
             format!("the description of `{}` has {length} characters, over the limit of {limit}", skill.name);
-        lint.report(&LONG, &skill.source_of("description"), message).about(skill);
+        let applies = audience.follows_specification || cut.contains(skill.name());
+        lint.report(&LONG, &skill.source_of("description"), message)
+            .about(skill)
+            .merged()
+            .optional_if(!applies);
     }
 }
 
 const SIMILAR: Rule = Rule {
     code: Code::SimilarDescriptions,
     severity: Warning,
-    summary: "Two descriptions are nearly the same.",
-    rationale: "They share 70% or more of their distinct words, so the choice between the two skills is close \
-                to chance. A skill is reported once, with the likest skill found before it in name order.",
+    summary: "Descriptions are too alike to choose between.",
+    rationale: "They share much of their wording, rare words counting most, and do not say how they differ. \
+                Spared are skills that each name their own subject, such as a product or a word of their name, \
+                skills of which one points to the other, and those that share only whole sentences of boilerplate.",
     example: "description: Review a pull request for bugs and style problems.\n\
               description: Review a pull request for bugs and style issues.",
     fix: "Say in each what sets it apart, or merge the skills.",
 };
 
-fn similar(lint: &mut Checker<'_>, skills: &[&Skill]) {
-    let descriptions: Vec<_> = skills.iter().map(|skill| skill.description()).collect();
-    for pair in similar::near_duplicates(&descriptions) {
-        let (skill, other) = (skills[pair.later], skills[pair.earlier]);
-        let message = format!(
-            "the description of `{}` shares {:.0}% of its words with that of `{}` ({})",
-            skill.name,
-            (pair.similarity * 100.0).floor(),
-            other.name,
-            other.source_of("description")
-        );
-        lint.report(&SIMILAR, &skill.source_of("description"), message).about(skill).about(other);
+/// One finding for each set of skills that likeness connects.
+fn similar(lint: &mut Checker<'_>, pairs: &[LookAlike]) {
+    let skills = &lint.catalog.skills;
+    let mut graph = Graph(vec![Vec::new(); skills.len()]);
+    for [a, b] in pairs.iter().map(|pair| pair.skills.map(|id| id.index())) {
+        graph.0[a].push(b);
+        graph.0[b].push(a);
+    }
+    let components = graph.components();
+    let mut sets = BTreeMap::<usize, Vec<&LookAlike>>::new();
+    pairs.iter().for_each(|pair| sets.entry(components[pair.skills[0].index()]).or_default().push(pair));
+    for pairs in sets.into_values() {
+        let mut seen = HashSet::default();
+        let ids = pairs.iter().flat_map(|pair| pair.skills.into_iter().rev()).filter(|id| seen.insert(*id));
+        let set: Vec<_> = ids.map(|id| &skills[id.index()]).collect();
+        let names = listed(set.iter().map(|skill| format!("`{}`", skill.name)), set.len());
+        let message = match set.iter().all(|skill| skill.description == set[0].description) {
+            true => format!("{names} have the same description"),
+            false => format!("{names} are described alike, by words such as {}", pairs[0].shared.join(", ")),
+        };
+        let finding = lint.report(&SIMILAR, &set[0].source_of("description"), message);
+        finding.skills = set.iter().map(|skill| skill.name.clone()).collect();
+        finding.also = set[1..].iter().map(|skill| skill.source_of("description")).collect();
     }
 }

@@ -47,7 +47,8 @@ const DUPLICATE: Rule = Rule {
     severity: Warning,
     summary: "Two cases have the same intent and expectation.",
     rationale: "The request counts twice in the accuracy, and the intervals look tighter than they are. Case \
-                and punctuation make no difference.",
+                and punctuation make no difference. A case that expects no skill may stand in several files, \
+                since each skill's file also runs alone.",
     example: "{\"intent\": \"a present for my aunt\", \"expected_skill\": \"gift-advisor\"}\n\
               {\"intent\": \"A present for my aunt?\", \"expected_skill\": \"gift-advisor\"}",
     fix: "Remove one of them, or reword it.",
@@ -65,7 +66,11 @@ fn duplicates<'a>(lint: &mut Checker<'_>, mut group: Vec<&'a Case>) -> Vec<&'a C
         let first = *firsts.entry((expected, forbidden)).or_insert(*case);
         let is_first = std::ptr::eq(first, *case);
         if !is_first {
-            lint.report(&DUPLICATE, &case.source, format!("this case repeats {}", first.source));
+            let is_shared_negative =
+                case.expected.skills().is_empty() && case.source.file != first.source.file;
+            lint.report(&DUPLICATE, &case.source, format!("this case repeats {}", first.source))
+                .cause(&*case.source.file)
+                .optional_if(is_shared_negative);
         }
         is_first
     });
@@ -158,7 +163,8 @@ fn copies(lint: &mut Checker<'_>, intents: &[String]) {
             case.expected.skills().iter().find_map(|skill| triggers.get(&(&**skill, intent.as_str())));
         if let Some((skill, source)) = copied {
             let message = format!("the intent only repeats a trigger of `{}` ({source})", skill.name);
-            lint.report(&COPY, &case.source, message).about(skill);
+            let applies = lint.audience.matches_triggers(lint.catalog);
+            lint.report(&COPY, &case.source, message).about(skill).merged().optional_if(!applies);
         }
     }
 }
@@ -178,7 +184,7 @@ fn unknown_tolerated(lint: &mut Checker<'_>) {
         for label in case.ambiguous_with.iter().filter(|label| catalog.find(label).is_none()) {
             let message = format!("`ambiguous_with` names `{label}`, which is not a loaded skill");
             let help = lint.hint(label, || catalog.did_you_mean(label)) + UNKNOWN_TOLERATED.fix;
-            lint.report(&UNKNOWN_TOLERATED, &case.source, message).help(help);
+            lint.report(&UNKNOWN_TOLERATED, &case.source, message).help(help).cause(&**label);
         }
     }
 }
@@ -239,6 +245,6 @@ fn coverage(lint: &mut Checker<'_>) {
             true => (&ECHO_ONLY, format!("every case of `{}` contains its trigger or its name", skill.name)),
             false => (&UNTESTED, format!("no case expects `{}`", skill.name)),
         };
-        lint.report(rule, &skill.source, message).about(skill);
+        lint.report(rule, &skill.source, message).about(skill).merged().optional_if(skill.is_command);
     }
 }

@@ -6,6 +6,7 @@ mod fixtures;
 mod loading;
 mod names;
 mod plugin;
+mod reach;
 mod resolvers;
 mod triggers;
 
@@ -27,10 +28,13 @@ pub(crate) struct Rule {
 /// Some rules, and the check that applies them.
 pub(super) struct Topic {
     pub rules: &'static [Rule],
-    pub check: fn(&mut Checker<'_>),
+    pub check: Check,
 }
 
+pub(super) type Check = fn(&mut Checker<'_>);
+
 pub(super) const TOPICS: &[Topic] = &[
+    reach::TOPIC,
     descriptions::TOPIC,
     names::TOPIC,
     triggers::TOPIC,
@@ -41,7 +45,30 @@ pub(super) const TOPICS: &[Topic] = &[
     loading::TOPIC,
 ];
 
+pub(super) const CERTAIN: &[Check] = &[loading::TOPIC.check, reach::undescribed];
+
+/// What these find is more often meant than not, so they wait for `[lint]` to give them a level.
+const OFF: [Code; 8] = [
+    Code::AbridgedRow,
+    Code::NoFixtures,
+    Code::EchoOnlySkill,
+    Code::UnlistedSkill,
+    Code::UnlabelledEntries,
+    Code::CopiedSkill,
+    Code::LinkedSkill,
+    Code::NestedSkill,
+];
+
+pub(super) fn is_off(code: &str) -> bool {
+    OFF.iter().any(|off| off.name() == code)
+}
+
 impl Rule {
+    /// Its level when `[lint]` gives it none.
+    pub(crate) fn default_level(&self) -> String {
+        if OFF.contains(&self.code) { "off".to_owned() } else { self.severity.to_string() }
+    }
+
     pub(crate) fn all() -> impl Iterator<Item = &'static Self> {
         TOPICS.iter().flat_map(|topic| topic.rules)
     }
@@ -59,14 +86,14 @@ mod tests {
     fn every_rule_is_explained_and_documented() {
         let manual = include_str!("../../../docs/lint.md");
         for rule in Rule::all() {
-            let Rule { code, severity, summary, rationale, example, fix } = rule;
+            let Rule { code, summary, rationale, example, fix, .. } = rule;
             assert_eq!(Rule::all().filter(|other| other.code == *code).count(), 1, "{code}");
             assert!(
                 [summary, rationale, fix].iter().all(|text| text.ends_with('.')),
                 "{code} is not explained"
             );
             assert!(!example.is_empty(), "{code} has no example");
-            let row = format!("| `{code}` | {severity} | {summary} |");
+            let row = format!("| `{code}` | {} | {summary} |", rule.default_level());
             assert!(manual.contains(&row), "docs/lint.md lacks the row\n{row}");
         }
         assert_eq!(

@@ -73,17 +73,17 @@ fn check(lint: &mut Checker<'_>) {
         bundled.iter().map(|(path, source)| (base.join(path), source)).collect();
     let exclusions: HashMap<_, _> = excluded.iter().map(|(name, source)| (name.as_str(), source)).collect();
     let skills_folder = base.join("skills");
-    for skill in &catalog.skills {
+    for skill in catalog.skills.iter().filter(|skill| !skill.is_command) {
         let path = if skill.path.starts_with(base) { skill.path.clone() } else { base.join(&skill.path) };
         let entry = path.ancestors().find_map(|folder| bundled_folders.get(folder));
-        match (entry, exclusions.get(skill.name())) {
+        match (entry, exclusions.get(skill.bare_name())) {
             (Some(entry), Some(exclusion)) => {
                 let message = format!("`{}` is excluded here, but bundled at {entry}", skill.name);
                 lint.report(&BOTH, exclusion, message).about(skill);
             }
             (None, None) if path.starts_with(&skills_folder) => {
                 let message = format!("`{}` is in neither {PLUGIN} nor {EXCLUSIONS}", skill.name);
-                lint.report(&UNDECIDED, &skill.source, message).about(skill);
+                lint.report(&UNDECIDED, &skill.source, message).about(skill).merged();
             }
             _ => {}
         }

@@ -45,7 +45,8 @@ const EMPTY: Rule = Rule {
     severity: Warning,
     summary: "A file looks like a resolver, but no row of it can be read.",
     rationale: "Its routes go untested. This covers every RESOLVER.md, and an AGENTS.md with a heading or table \
-                about triggers or skill routing, followed by the name of a skill.",
+                about triggers or skill routing, followed by the name of a skill, where requests are \
+                matched against triggers.",
     example: "## Skill routing\nFor presents, use gift-advisor.",
     fix: "Write rows as | \"a phrase\" | `skills/NAME/SKILL.md` | or as `- **NAME**: a phrase | another`.",
 };
@@ -56,7 +57,9 @@ fn empty(lint: &mut Checker<'_>, resolver: &Resolver) {
     }
     if let Some(line) = routing_section(resolver, lint.catalog).or(resolver.is_dedicated().then_some(1)) {
         let message = "this looks like a resolver, but it has no row that leads from a phrase to a skill";
-        lint.report(&EMPTY, &resolver.source.at(line, 1), message);
+        // An agent's model reads prose about skills well enough. Only a matcher needs rows.
+        let applies = lint.audience.matches_triggers(lint.catalog);
+        lint.report(&EMPTY, &resolver.source.at(line, 1), message).optional_if(!applies);
     }
 }
 
@@ -118,7 +121,7 @@ fn missing_row(lint: &mut Checker<'_>, skill: &Skill, first: &Trigger, resolver:
         let message = format!("`{}` has triggers, but no row in {}", skill.name, resolver.source.file);
         let help =
             format!("Add one, such as: | {} | `skills/{}/SKILL.md` |", quoted(&first.phrase), skill.name);
-        lint.report(&MISSING_ROW, &first.source, message).help(help).about(skill);
+        lint.report(&MISSING_ROW, &first.source, message).help(help).about(skill).merged();
     }
 }
 
@@ -159,7 +162,7 @@ fn unlisted(lint: &mut Checker<'_>, skill: &Skill, own: &[&Trigger], in_rows: &[
     if let Some(first) = left_out.first() {
         let message =
             format!("the row of `{}` ({}) lacks {}", skill.name, in_rows[0].source, phrases(&left_out));
-        lint.report(&UNLISTED, &first.source, message).about(skill);
+        lint.report(&UNLISTED, &first.source, message).about(skill).merged();
     }
 }
 

@@ -41,6 +41,7 @@ fn check(lint: &mut Checker<'_>) {
     drop(places);
     phrases.iter().for_each(|phrase| duplicate(lint, phrase));
     swallowed(lint, &phrases);
+    lint.optional_if(!lint.audience.matches_triggers(lint.catalog));
 }
 
 const DUPLICATE: Rule = Rule {
@@ -54,17 +55,22 @@ const DUPLICATE: Rule = Rule {
 };
 
 fn duplicate(lint: &mut Checker<'_>, phrase: &Phrase<'_>) {
-    let [(first, original), repeats @ ..] = phrase.owners.as_slice() else { return };
-    for (skill, trigger) in repeats {
-        let message = format!(
-            "{} is a trigger of both `{}` and `{}` ({})",
-            quoted(&trigger.phrase),
-            skill.name,
-            first.name,
-            original.source
-        );
-        lint.report(&DUPLICATE, &trigger.source, message).about(skill).about(first);
-    }
+    let [(first, original), (second, trigger), ..] = phrase.owners.as_slice() else { return };
+    let others = || phrase.owners[1..].iter().map(|(skill, _)| *skill);
+    let message = format!(
+        "{} of `{}` ({}) is also a trigger of {}",
+        quoted(&trigger.phrase),
+        first.name,
+        original.source,
+        listed(others().map(|skill| format!("`{}`", skill.name)), phrase.owners.len() - 1),
+    );
+    let finding = lint.report(&DUPLICATE, &trigger.source, message);
+    finding.skills =
+        [*second, *first].into_iter().chain(others().skip(1)).map(|skill| skill.name.clone()).collect();
+    finding.also = phrase.owners[2..].iter().map(|(_, trigger)| trigger.source.clone()).collect();
+    // The phrases that the same skills share are one overlap.
+    let skills = finding.skills.join("\n");
+    finding.cause(skills);
 }
 
 const SWALLOWED: Rule = Rule {
@@ -72,8 +78,9 @@ const SWALLOWED: Rule = Rule {
     severity: Warning,
     summary: "A trigger is part of another skill's trigger.",
     rationale: "Every request for the longer phrase also fires the skill with the shorter one. Always-on \
-                skills are spared. It is only a note when the cases of each skill so swallowed accept the \
-                overlap with `ambiguous_with`.",
+                skills are spared. By default it covers only a trigger of one word, since a longer one \
+                within another is usually a general skill beside a special one, and not an overlap that cases \
+                accept with `ambiguous_with`.",
     example: "code-review:      triggers: [\"review\"]\ncontract-review:  triggers: [\"review this contract\"]",
     fix: "Make the shorter trigger more specific, or accept the overlap with `ambiguous_with` in a case of the other skill.",
 };
@@ -141,6 +148,7 @@ fn swallowed(lint: &mut Checker<'_>, phrases: &[Phrase<'_>]) {
         for (victim, _) in &overlaps.named {
             finding.about(victim);
         }
+        finding.optional_if(overlaps.unaccepted == 0 || trigger.normalized.contains(' '));
         if overlaps.unaccepted == 0 {
             finding.diagnostic.severity = Note;
         }
@@ -153,7 +161,7 @@ const PROSE: Rule = Rule {
     summary: "An unquoted resolver cell describes requests, so none could match it.",
     rationale: "Without quotes the whole cell is one phrase. A model can read it, but a matcher needs the \
                 request to repeat it word for word. A cell counts as prose when it lists alternatives, speaks \
-                of the user, or has more than six words. It is only a note when the skill has other triggers.",
+                of the user, or has more than six words. A skill with other triggers is spared.",
     example: "| User shares a link, article or idea | `skills/idea-ingest/SKILL.md` |",
     fix: "Write the phrases that a user would type, each in double quotes.",
 };
@@ -178,6 +186,7 @@ fn prose(lint: &mut Checker<'_>, skill: &Skill) {
             skill.name
         );
         let finding = lint.report(&PROSE, &cell.source, message).about(skill);
+        finding.cause(&*cell.source.file).optional_if(has_others);
         if has_others {
             finding.diagnostic.severity = Note;
         }
@@ -197,6 +206,6 @@ fn empty(lint: &mut Checker<'_>, skill: &Skill) {
     for trigger in skill.triggers.iter().filter(|trigger| trigger.normalized.is_empty()) {
         let message =
             format!("the trigger {} of `{}` has no word to match", quoted(&trigger.phrase), skill.name);
-        lint.report(&EMPTY, &trigger.source, message).about(skill);
+        lint.report(&EMPTY, &trigger.source, message).about(skill).cause(&trigger.phrase);
     }
 }

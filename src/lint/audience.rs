@@ -1,0 +1,38 @@
+//! Who reads the library, and so which rules apply to it?
+
+use crate::catalog::Catalog;
+use crate::runtime::{self, Runtime};
+
+#[derive(Clone, Copy)]
+pub(super) struct Audience<'a> {
+    /// The agent that the catalog was loaded under, if one is named.
+    pub agent: Option<&'a Runtime<'a>>,
+    pub has_resolver: bool,
+    /// No agent is known, so the Agent Skills specification is all there is to go by.
+    pub follows_specification: bool,
+}
+
+impl<'a> Audience<'a> {
+    pub(super) fn of(catalog: &Catalog, runtime: Option<&'a Runtime<'a>>) -> Self {
+        let agent = runtime.filter(|runtime| runtime.is_named());
+        Self {
+            agent,
+            has_resolver: catalog.resolvers.iter().any(|file| file.is_dedicated() || !file.rows.is_empty()),
+            follows_specification: match agent {
+                // Every program leaves a mark in a repository. The specification has none.
+                Some(agent) => agent.profile.marks.is_empty(),
+                None => runtime::detect(&catalog.layout).is_empty(),
+            },
+        }
+    }
+
+    /// Whether keys such as `triggers`, `events_in` and `run` may have a reader. No agent is one by itself.
+    pub(super) fn reads_routing_keys(self) -> bool {
+        self.has_resolver || self.follows_specification
+    }
+
+    /// Whether requests are matched against triggers: by a resolver, or by the router that gates `run`.
+    pub(super) fn matches_triggers(self, catalog: &Catalog) -> bool {
+        self.has_resolver || (self.follows_specification && catalog.short_of_half_with_triggers().is_none())
+    }
+}
