@@ -2,12 +2,14 @@
 
 use std::path::Path;
 
+use foldhash::HashSet;
 use serde::Serialize;
 
 use super::Setup;
 use super::config::Config;
 use super::project::Project;
 use crate::catalog::{Catalog, Layout, Skill};
+use crate::diagnostic::Code;
 use crate::fixture::Suite;
 use crate::lint::{self, Finding, Rule, Summary};
 use crate::privacy::{Mask, Masked, Masker};
@@ -25,7 +27,7 @@ pub(crate) struct Linted {
     pub diagnostics: Vec<Finding>,
     /// The places in `diagnostics` of those that may quote a fixture.
     #[serde(skip)]
-    quoting: foldhash::HashSet<usize>,
+    quoting: HashSet<usize>,
 }
 
 impl Mask for Linted {
@@ -45,22 +47,54 @@ pub(crate) fn open(setup: &Setup, path: &Path) -> Result<Project, Error> {
         Err(_) => Layout::detect(path).map(|layout| runtime::detect(&layout)).unwrap_or_default(),
     };
     let mut views = detected.iter().filter_map(|agent| {
-        let name =
-            |config: &mut Config, _: &mut _| _ = config.runtime.name.get_or_insert(agent.name.to_owned());
+        let name = |config: &mut Config, _: &mut _| config.runtime.name = Some(agent.name.to_owned());
         setup.open_with(path, name).ok()
     });
-    let view = views.find(|view| plain.as_ref().map_or(true, |plain| covers(&view.catalog, &plain.catalog)));
-    view.map_or(plain, Ok)
+    let mut plain = match plain {
+        Ok(plain) => plain,
+        Err(error) => return views.next().ok_or(error),
+    };
+    let mut partial = Vec::new();
+    for view in views {
+        if covers(&view.catalog, &plain.catalog) {
+            return Ok(view);
+        }
+        partial.push(view.catalog);
+    }
+    defer_to(&partial, &mut plain.catalog);
+    Ok(plain)
+}
+
+/// Where agents each see a part of `whole`, their verdict on a file replaces the general one.
+fn defer_to(views: &[Catalog], whole: &mut Catalog) {
+    let loaded: HashSet<_> =
+        views.iter().flat_map(Catalog::with_shadowed).map(|skill| &skill.source.file).collect();
+    whole
+        .diagnostics
+        .retain(|found| found.code != Code::InvalidFrontmatter || !loaded.contains(&found.source.file));
+    let verdicts =
+        [Code::InvalidFrontmatter, Code::UnloadableSkill, Code::LostDescription, Code::UnloadablePlugin];
+    let mut seen: HashSet<_> =
+        whole.diagnostics.iter().map(|found| (found.code.clone(), found.source.clone())).collect();
+    let added = views.iter().flat_map(|view| &view.diagnostics).filter(|found| {
+        verdicts.iter().any(|code| found.code == *code)
+            && seen.insert((found.code.clone(), found.source.clone()))
+    });
+    whole.diagnostics.extend(added.cloned());
 }
 
 /// Whether an agent's `view` loads each skill of `whole`, or says what is wrong with its file.
 /// Otherwise some skills are for another agent, and would go unchecked.
 fn covers(view: &Catalog, whole: &Catalog) -> bool {
-    let names: foldhash::HashSet<_> = view.with_shadowed().map(Skill::bare_name).collect();
+    let names: HashSet<_> = view.with_shadowed().map(Skill::bare_name).collect();
     let files =
         view.with_shadowed().map(|skill| &skill.source).chain(view.diagnostics.iter().map(|d| &d.source));
-    let files: foldhash::HashSet<_> = files.map(|source| &source.file).collect();
-    whole.skills.iter().all(|skill| files.contains(&skill.source.file) || names.contains(skill.bare_name()))
+    let files: HashSet<_> = files.map(|source| &source.file).collect();
+    whole.skills.iter().all(|skill| {
+        files.contains(&skill.source.file)
+            || names.contains(skill.bare_name())
+            || lint::is_template(whole, skill)
+    })
 }
 
 pub(crate) fn run(project: &Project, strict: bool) -> Result<Masked<Linted>, Error> {
@@ -76,8 +110,8 @@ pub(crate) fn run(project: &Project, strict: bool) -> Result<Masked<Linted>, Err
 }
 
 /// No finding quotes an intent, but one about a fixture may quote a key or label, which is free text too.
-fn quoting(findings: &[Finding], project: &Project, suite: &Suite) -> foldhash::HashSet<usize> {
-    let files: foldhash::HashSet<_> = suite.files.iter().map(|file| &file.source.file).collect();
+fn quoting(findings: &[Finding], project: &Project, suite: &Suite) -> HashSet<usize> {
+    let files: HashSet<_> = suite.files.iter().map(|file| &file.source.file).collect();
     let is_free_text =
         |quoted| project.catalog.find(quoted).is_none_or(|id| project.catalog.skill(id).name() != quoted);
     let quotes = |place: &usize| {

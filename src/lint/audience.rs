@@ -1,15 +1,24 @@
 //! Who reads the library, and so which rules apply to it?
 
-use crate::catalog::Catalog;
+use crate::catalog::resolver::Resolver;
+use crate::catalog::{Catalog, Origin, Skill};
 use crate::runtime::{self, Runtime};
 
 #[derive(Clone, Copy)]
 pub(super) struct Audience<'a> {
     /// The agent that the catalog was loaded under, if one is named.
     pub agent: Option<&'a Runtime<'a>>,
-    pub has_resolver: bool,
+    has_resolver: bool,
     /// No agent is known, so the Agent Skills specification is all there is to go by.
     pub follows_specification: bool,
+}
+
+/// The resolver that claims to lead to every skill. An AGENTS.md with a row or two does not.
+pub(super) fn main_resolver(catalog: &Catalog) -> Option<&Resolver> {
+    let in_rows = |skill: &&Skill| skill.triggers.iter().any(|trigger| trigger.origin != Origin::Frontmatter);
+    let covers_most = catalog.skills.iter().filter(in_rows).count() * 2 > catalog.skills.len();
+    let whole = |resolver: &&Resolver| !resolver.rows.is_empty() && (covers_most || resolver.is_dedicated());
+    catalog.resolvers.iter().filter(whole).max_by_key(|resolver| resolver.rows.len())
 }
 
 impl<'a> Audience<'a> {

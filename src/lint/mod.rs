@@ -13,6 +13,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 pub(crate) use finding::Finding;
+pub(crate) use placeholder::is_template;
 pub(crate) use rules::Rule;
 pub(crate) use settings::Settings;
 pub(crate) use similar::{LookAlike, look_alikes};

@@ -1,5 +1,7 @@
 //! Is a description still a template's text? It fails a build, so any doubt means no.
 
+use std::path::Path;
+
 use crate::catalog::{Catalog, Skill};
 use crate::text;
 
@@ -24,12 +26,14 @@ fn is_in(list: &str, word: &str) -> bool {
 }
 
 /// Whether the skill is there to be copied: `template/`, `_skill-template/`, but not `email-template/`.
-pub(super) fn is_template(catalog: &Catalog, skill: &Skill) -> bool {
+pub(crate) fn is_template(catalog: &Catalog, skill: &Skill) -> bool {
     let folder = skill.folder();
+    // The folders above the repository say nothing about it.
     let inside = folder.strip_prefix(&catalog.layout.base).ok();
-    let inside = inside.map_or_else(|| folder.to_string_lossy(), |inside| inside.to_string_lossy());
-    let inside = if folder.is_absolute() && inside.len() == folder.as_os_str().len() { "" } else { &inside };
-    inside.split(['/', '\\']).chain([skill.bare_name()]).any(is_template_folder)
+    let inside =
+        inside.or((catalog.layout.base == Path::new(".") && folder.is_relative()).then_some(&folder));
+    let folders = inside.into_iter().flatten().filter_map(|name| name.to_str());
+    folders.chain([skill.bare_name()]).any(is_template_folder)
 }
 
 pub(super) fn is_template_folder(name: &str) -> bool {

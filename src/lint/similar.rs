@@ -12,8 +12,8 @@ use crate::text;
 
 /// The share of their words' weight that two skills must have in common.
 const ALIKE: f32 = 0.45;
-/// The same, when only one of them names something of its own: a special case beside the general one.
-const ALIKE_DESPITE_A_MARK: f32 = 0.7;
+/// The same, when one of them has a proper name that the other lacks.
+const ALIKE_DESPITE_A_NAME: f32 = 0.7;
 /// Below this share, what is left of two descriptions without their common sentences is about two things.
 const UNRELATED: f32 = 0.25;
 /// How many earlier skills with a word a skill is compared with. It keeps the work linear.
@@ -159,15 +159,19 @@ fn compare(a: &Text<'_>, b: &Text<'_>, weights: &Weights) -> Option<LookAlike> {
     if similarity < ALIKE || is_one_skill(a.skill, b.skill) {
         return None;
     }
-    let is_told_apart = a.terms != b.terms
-        && match (a.has_a_mark(b), b.has_a_mark(a)) {
-            (true, true) => true,
-            (true, false) | (false, true) if similarity < ALIKE_DESPITE_A_MARK => true,
-            _ => a.points_to(b) || b.points_to(a) || share_only_boilerplate(a, b, weights),
-        };
+    let is_told_apart = (&a.skill.description, &a.skill.when_to_use)
+        != (&b.skill.description, &b.skill.when_to_use)
+        && (a.names_its_subject(b)
+            || b.names_its_subject(a)
+            || match (a.has_a_proper_name(b), b.has_a_proper_name(a)) {
+                (true, true) => true,
+                (true, false) | (false, true) if similarity < ALIKE_DESPITE_A_NAME => true,
+                _ => a.points_to(b) || b.points_to(a) || share_only_boilerplate(a, b, weights),
+            });
     (!is_told_apart).then(|| {
         let shared = weights.by_rarity(a.terms.iter().copied().filter(|term| b.has(*term)).collect());
-        let shared = shared.iter().take(SHARED_WORDS).map(|term| a.spellings[term].clone()).collect();
+        let distinctive = shared.iter().take_while(|term| weights.0[**term] * 3.0 > weights.0[shared[0]]);
+        let shared = distinctive.take(SHARED_WORDS).map(|term| a.spellings[term].clone()).collect();
         LookAlike { skills: [a.id, b.id], similarity: similarity.min(1.0), shared }
     })
 }
@@ -194,24 +198,44 @@ impl Text<'_> {
         self.terms.binary_search(&term).is_ok()
     }
 
-    /// Whether a word that `other` lacks is its subject: a part of its name, or a proper name.
-    fn has_a_mark(&self, other: &Self) -> bool {
+    /// The words that `other` lacks.
+    fn own_words<'s>(&'s self, other: &'s Self) -> impl Iterator<Item = &'s str> {
+        self.spellings.iter().filter(|(term, _)| !other.has(**term)).map(|(_, word)| word.as_str())
+    }
+
+    /// Whether its name and its description agree on a word that `other` has in neither.
+    fn names_its_subject(&self, other: &Self) -> bool {
         let (name, other_name) = (text::normalize(&self.skill.name), text::normalize(&other.skill.name));
-        let has_own_name = name.split(' ').any(|word| !other_name.split(' ').any(|other| other == word));
-        let in_name = |name: &str, word: &str| {
-            let stem = lexical::with_stem(word, str::to_owned);
-            name.split(' ').any(|part| part == word || (stem.len() > 2 && part.contains(&stem)))
+        let parts: Vec<_> =
+            name.split(' ').filter(|part| !other_name.split(' ').any(|other| other == *part)).collect();
+        let only_in = |own: &str, others: &str| {
+            let (own, others) = (text::normalize(own), text::normalize(others));
+            parts.iter().any(|part| {
+                own.split(' ').any(|word| word == *part) && others.split(' ').all(|word| word != *part)
+            })
         };
-        let proper = sentences(self.skill).flat_map(|sentence| sentence.split_whitespace().skip(1));
-        let proper = proper.filter(|word| word.chars().any(|c| c.is_uppercase() || c.is_ascii_digit()));
+        // Siblings often mention each other's subjects, but after their own.
+        let opening = |skill| sentences(skill).next().unwrap_or_default();
+        let is_in_name = |word: &str| {
+            lexical::with_stem(word, |stem| {
+                stem.len() > 2 && parts.iter().any(|part| part.contains(stem)) && !other_name.contains(stem)
+            })
+        };
+        // A name in Latin letters cannot repeat a word of another script, so there any difference counts.
+        let has_foreign = |a: &Self, b: &Self| a.own_words(b).any(|word| !word.is_ascii());
+        only_in(&self.skill.description, &other.skill.description)
+            || only_in(opening(self.skill), opening(other.skill))
+            || self.own_words(other).any(is_in_name)
+            || (!parts.is_empty() && has_foreign(self, other) && has_foreign(other, self))
+    }
+
+    /// Whether it mentions a product, a language or a version that `other` does not.
+    fn has_a_proper_name(&self, other: &Self) -> bool {
+        let words = sentences(self.skill).flat_map(|sentence| sentence.split_whitespace().skip(1));
+        let proper = words.filter(|word| word.chars().any(|c| c.is_uppercase() || c.is_ascii_digit()));
         let proper = text::normalize(&proper.collect::<Vec<_>>().join(" "));
         let proper: HashSet<_> = proper.split(' ').collect();
-        self.spellings.iter().filter(|(term, _)| !other.has(**term)).any(|(_, word)| {
-            // A name in Latin letters cannot repeat a word of another script.
-            let is_subject =
-                in_name(&name, word) || proper.contains(&**word) || (has_own_name && !word.is_ascii());
-            is_subject && !in_name(&other_name, word)
-        })
+        self.own_words(other).any(|word| proper.contains(word))
     }
 
     /// Whether it names `other` as a skill, as in "For drafts, use `review-draft`".

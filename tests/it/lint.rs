@@ -356,6 +356,9 @@ fn siblings_that_say_how_they_differ_are_not_alike() {
     for (name, description) in [
         ("boat-rental", "Find prices, terms and nearby offers for a boat rental.".to_owned()),
         ("boat-purchase", "Find prices, terms and nearby offers for a boat purchase.".to_owned()),
+        ("boat", "Find prices, terms and nearby offers for a boat.".to_owned()),
+        ("scan-chart", "Scan a chart into the archive. Do this for any chart or map on paper.".to_owned()),
+        ("scan-map", "Scan a map into the archive. Do this for any chart or map on paper.".to_owned()),
         ("snake", "Run a coverage-guided fuzzer with sanitizers on Python code.".to_owned()),
         ("gem", "Run a coverage-guided fuzzer with sanitizers on Ruby code.".to_owned()),
         ("first", format!("Assign berths. {footer}")),
@@ -387,4 +390,20 @@ fn a_rule_that_the_agent_does_not_enforce_is_silent() {
     assert_eq!(findings(&library), ["error name-mismatch old:3"]);
     library.skill("wordy", &format!("Convert units. {}", "é".repeat(2000)), &[]);
     library.run(&["lint"]).says("skills/wordy/SKILL.md:3");
+}
+
+#[test]
+fn skills_that_the_detected_agent_does_not_see_are_still_checked() {
+    let library = Library::small();
+    library.skill("draft", "TODO", &[]);
+    library.write(".pi/skills/tides/SKILL.md", "---\ndescription: Tell when the sea is high.\n---\n");
+    library.run(&["lint"]).exits(1).says("placeholder-description");
+}
+
+#[test]
+fn a_row_or_two_in_agents_md_leave_manual_skills_alone() {
+    let library = Library::small();
+    skill_with(&library, "command", "disable-model-invocation: true");
+    library.write("AGENTS.md", "| \"gift idea\" | `skills/gift-advisor/SKILL.md` |\n");
+    assert_eq!(findings(&library), [""; 0]);
 }

@@ -104,8 +104,8 @@ const SIMILAR: Rule = Rule {
     severity: Warning,
     summary: "Descriptions are too alike to choose between.",
     rationale: "They share much of their wording, rare words counting most, and do not say how they differ. \
-                Spared are skills that each name their own subject, such as a product or a word of their name, \
-                skills of which one points to the other, and those that share only whole sentences of boilerplate.",
+                A pair is spared when one repeats a word of its name that the other lacks, when each names its \
+                own product, when one points to the other, or when they share only sentences of boilerplate.",
     example: "description: Review a pull request for bugs and style problems.\n\
               description: Review a pull request for bugs and style issues.",
     fix: "Say in each what sets it apart, or merge the skills.",

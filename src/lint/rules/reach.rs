@@ -4,7 +4,7 @@ use super::{Rule, Topic};
 use crate::catalog::{Skill, Tier};
 use crate::diagnostic::Code;
 use crate::diagnostic::Severity::{Error, Note, Warning};
-use crate::lint::{Checker, placeholder, quoted};
+use crate::lint::{Checker, audience, placeholder, quoted};
 
 pub(super) const TOPIC: Topic = Topic { rules: &[UNREACHABLE, UNROUTED, MISSING, PLACEHOLDER], check };
 
@@ -12,8 +12,9 @@ const MANUAL_KEY: &str = "disable-model-invocation";
 
 fn check(lint: &mut Checker<'_>) {
     undescribed(lint);
+    let has_resolver = audience::main_resolver(lint.catalog).is_some();
     for skill in lint.catalog.skills.iter().filter(|skill| !skill.description.is_empty()) {
-        unrouted(lint, skill);
+        unrouted(lint, skill, has_resolver);
     }
 }
 
@@ -105,13 +106,13 @@ const UNROUTED: Rule = Rule {
     fix: "Give it a trigger, or list it again. If such skills are meant as commands, turn this rule off.",
 };
 
-fn unrouted(lint: &mut Checker<'_>, skill: &Skill) {
+fn unrouted(lint: &mut Checker<'_>, skill: &Skill, has_resolver: bool) {
     if skill.tier == Tier::C && !skill.is_resolvable() {
         let message = format!(
             "no request can reach `{}`: it is kept out of the manifest and has no trigger",
             skill.name
         );
-        let applies = lint.audience.has_resolver && is_manual(skill) && !skill.is_command;
+        let applies = has_resolver && is_manual(skill) && !skill.is_command;
         let finding = lint.report(&UNROUTED, &skill.source_of(MANUAL_KEY), message);
         finding.about(skill).merged().optional_if(!applies);
         if !is_manual(skill) {

@@ -7,7 +7,7 @@ use crate::catalog::resolver::Resolver;
 use crate::catalog::{Catalog, Origin, Skill, Trigger};
 use crate::diagnostic::Code;
 use crate::diagnostic::Severity::{Note, Warning};
-use crate::lint::{Checker, listed, quoted};
+use crate::lint::{Checker, audience, listed, quoted};
 use crate::text;
 
 pub(super) const TOPIC: Topic = Topic { rules: &[EMPTY, DISPATCH, MISSING_ROW, DRIFT, UNLISTED], check };
@@ -18,14 +18,7 @@ fn check(lint: &mut Checker<'_>) {
         empty(lint, resolver);
         dangling_dispatches(lint, resolver);
     }
-    // An AGENTS.md with a row or two does not claim to cover the library.
-    let in_rows = |skill: &&Skill| skill.triggers.iter().any(|trigger| trigger.origin != Origin::Frontmatter);
-    let covers_most = catalog.skills.iter().filter(in_rows).count() * 2 > catalog.skills.len();
-    let main = catalog
-        .resolvers
-        .iter()
-        .filter(|resolver| !resolver.rows.is_empty() && (covers_most || resolver.is_dedicated()));
-    let main = main.max_by_key(|resolver| resolver.rows.len());
+    let main = audience::main_resolver(catalog);
     for (id, skill) in catalog.skills() {
         let (own, in_rows): (Vec<_>, Vec<_>) =
             skill.triggers.iter().partition(|trigger| trigger.origin == Origin::Frontmatter);
