@@ -8,7 +8,7 @@ use super::Setup;
 use super::project::Project;
 use crate::catalog::{Catalog, distinct_paths};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::fixture::{self, Case, Suite};
+use crate::fixture::{self, Case, CaseFiles, Suite};
 use crate::privacy::rewrite::Placeholders;
 use crate::privacy::store::{self, Placed};
 use crate::privacy::{Known, Mask, Masked, Masker, Mode};
@@ -77,7 +77,9 @@ pub(crate) fn run(
         result.kept = places.iter().filter(|place| matches!(place, Placed::At(_))).count();
         result.file = Some(file::display(&path));
         if result.kept > 0 && catalog.fixture_files.is_empty() {
-            result.hidden = except(fixture::format::discover(catalog), files);
+            let CaseFiles { foreign, later, .. } = CaseFiles::of(catalog);
+            let converted: Vec<_> = imported.files.iter().map(|file| file.path.clone()).collect();
+            result.hidden = except([foreign, later].concat(), &converted);
         }
     } else {
         result.lines = new.iter().map(|(case, _)| case.to_line() + "\n").collect();
@@ -103,7 +105,7 @@ fn own_cases(catalog: &Catalog, converted: &[PathBuf]) -> Result<Suite, Error> {
 /// The cases with placeholders for their entities, and how many were replaced.
 fn scrub(project: &Project, cases: &[Case]) -> Result<(Vec<Case>, usize), Error> {
     if project.config.privacy.mode == Mode::Off {
-        return Ok((cases.to_vec(), 0));
+        return Ok((cases.iter().map(|case| case.with_intent(case.intent.clone())).collect(), 0));
     }
     let detector = project.detector()?;
     let mut known = Known::default();

@@ -7,8 +7,9 @@ use serde::Serialize;
 
 use super::project::Project;
 use crate::Error;
+use crate::catalog::distinct_paths;
 use crate::diagnostic::{Code, Diagnostic, Source};
-use crate::fixture::{Case, Suite};
+use crate::fixture::{Case, CaseFiles, Suite};
 use crate::privacy::audit::Audit;
 use crate::privacy::rewrite::Rewrite;
 use crate::privacy::{Finding, Kind, Mask, Masked, Masker, Mode, Settings, store};
@@ -86,10 +87,7 @@ pub(crate) fn run(
     action: Action,
     progress: &dyn Progress,
 ) -> Result<Masked<Report>, Error> {
-    let mut suite = project.suite_if_any()?;
-    if suite.files.is_empty() {
-        suite = project.suite()?;
-    }
+    let suite = every_file(project)?;
     let detector = project.detector()?;
     let audit = Audit::new(&detector, &suite, &project.catalog);
     let unread = suite.diagnostics.iter().filter(|diagnostic| diagnostic.code == Code::UnreadableFile);
@@ -124,6 +122,17 @@ pub(crate) fn run(
         }));
         Report { passed: is_clean && report.diagnostics.is_empty(), ..report }
     }))
+}
+
+/// A file that `run` does not read is published all the same. Only `--fixtures` narrows the check.
+fn every_file(project: &Project) -> Result<Suite, Error> {
+    let (catalog, chosen) = (&project.catalog, &project.config.fixtures);
+    let mut suite = if chosen.is_empty() { Suite::default() } else { project.suite_if_any()? };
+    if !project.options.selected_fixtures {
+        let paths = distinct_paths(chosen.iter().cloned().chain(CaseFiles::of(catalog).all(catalog)));
+        suite = Suite::read_found(paths, catalog, project.options.skill.as_deref());
+    }
+    if suite.files.is_empty() { project.suite() } else { Ok(suite) }
 }
 
 fn shown(finding: &Finding, placeholder: Option<&String>) -> Shown {

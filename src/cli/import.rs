@@ -11,7 +11,7 @@ use crate::{Error, report};
 #[command(after_help = "Examples:\n  routeval import evals/cases/*.json --write\n  \
                         routeval import trigger-eval.json --skill calendar > calendar.routing-eval.jsonl")]
 pub(super) struct Args {
-    /// Files of skill-creator, agent-skills, pm-skills, NVIDIA skills, waza or skill-reach; or CSV or TSV
+    /// Files of skill-creator, claude plugin eval, promptfoo, waza and other tools; or CSV or TSV
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
 

@@ -80,18 +80,30 @@ fn decode_legacy(bytes: &[u8], first_invalid: usize, bom: bool) -> Result<Decode
         return Err(ReadError::MixedEncoding(line));
     }
     let mut codec = encoding_rs::WINDOWS_1252;
-    if !is_western(&codec.decode_without_bom_handling(bytes).0) {
+    let may_be_western = !has_foreign_run(bytes);
+    if !may_be_western || !is_western(&codec.decode_without_bom_handling(bytes).0) {
         let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
         detector.feed(bytes, true);
         codec = match detector.guess(None, Utf8Detection::Deny) {
             // The detector mixes these two up, and it is the second that spreadsheets write.
             guess if guess == encoding_rs::ISO_8859_2 => encoding_rs::WINDOWS_1250,
+            guess if guess == encoding_rs::WINDOWS_1252 && !may_be_western => {
+                return Err(ReadError::UnknownEncoding(line));
+            }
             guess => guess,
         };
     }
     let text = codec.decode_without_bom_handling_and_without_replacement(bytes);
     let text = text.ok_or(ReadError::UnknownEncoding(line))?.into_owned();
     Ok(Decoded { text, encoding: Encoding::Legacy(codec) })
+}
+
+/// Western text has few bytes beyond ASCII in a row: at most some accents, a quote and a no-break space.
+fn has_foreign_run(bytes: &[u8]) -> bool {
+    bytes.split(u8::is_ascii).any(|run| {
+        let is_long = run.len() > 4 || (run.len() == 4 && run.iter().all(|byte| *byte > 0xa0));
+        is_long && run.iter().any(|byte| *byte != run[0])
+    })
 }
 
 /// Whether each word is spelled in one Western alphabet. Stored Windows-1252 files must keep their text,

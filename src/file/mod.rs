@@ -8,7 +8,7 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 
 pub(crate) use encoding::{Decoded, Encoding, decode};
-pub(crate) use path::{display, in_repository, name, parent, repository_of};
+pub(crate) use path::{display, extension, in_repository, is_same, name, parent, repository_of};
 
 use crate::Error;
 

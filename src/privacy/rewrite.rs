@@ -216,13 +216,9 @@ impl Rewrite {
                 edits[place.file].push((place.range.clone(), written));
                 rewrite.replacements.push((finding, placeholder));
             }
-            let files = std::mem::take(&mut rewrite.suite).files.into_iter().zip(edits);
-            for (file, edits) in files {
-                let part = FixtureFile { text: apply(&file.text, &edits), ..file }.into_suite(catalog, skill);
-                rewrite.suite.cases.extend(part.cases);
-                rewrite.suite.files.extend(part.files);
-                rewrite.suite.diagnostics.extend(part.diagnostics);
-            }
+            let files = std::mem::take(&mut rewrite.suite.files).into_iter().zip(edits);
+            let files = files.map(|(file, edits)| FixtureFile { text: apply(&file.text, &edits), ..file });
+            rewrite.suite = suite.with_files(files.collect(), catalog, skill);
         }
         Err(placeholders_are_denied())
     }

@@ -3,7 +3,7 @@
 use crate::common::{Library, column, strings};
 
 /// Each case as `line intent = expected !forbidden ~neutral`, then each diagnostic as `line: message`.
-fn read(library: &Library, args: &[&str]) -> Vec<String> {
+pub fn read(library: &Library, args: &[&str]) -> Vec<String> {
     let record = library.json(&[&["run", "--router=trigger", "--privacy=off"], args].concat());
     let cases = record["cases"].as_array().unwrap().iter().map(|case| {
         let marked = |key: &str, mark: &str| {
@@ -32,7 +32,7 @@ fn read(library: &Library, args: &[&str]) -> Vec<String> {
     cases.chain(problems).collect()
 }
 
-fn read_file(name: &str, content: impl AsRef<[u8]>) -> Vec<String> {
+pub fn read_file(name: &str, content: impl AsRef<[u8]>) -> Vec<String> {
     read(Library::small().write(name, content), &["--fixtures", name])
 }
 
@@ -184,7 +184,11 @@ fn other_tools_files_are_found_beside_the_skills() {
             read(&library, &[]).into_iter().partition(|line| line.contains("left out"));
         assert_eq!(cases, expected, "{name}");
         assert_eq!(graded.len(), 1 + usize::from(content.contains("graded")), "{name}");
-        assert_eq!(read(library.cases(&[("own", "")]), &[]), ["1 own = null"], "{name}");
+        assert_eq!(
+            read(library.cases(&[("own", "")]), &[]),
+            ["1 own = null", "1: not read: other files of cases come first"],
+            "{name}"
+        );
     }
 }
 
@@ -386,6 +390,19 @@ fn short_western_files_stay_windows_1252() {
         expected.push(format!("1 {intent} = null"));
     }
     assert_eq!(read(&library, &[]), expected);
+}
+
+#[test]
+fn a_short_chinese_file_is_never_taken_for_western() {
+    // In Windows-1252, each of these is a run of accented letters and signs.
+    for intent in ["会议纪要", "日程安排", "设计图", "删除日志", "翻译文档", "测试用例"]
+    {
+        let line = format!(r#"{{"intent": "{intent}", "expected_skill": null}}"#);
+        let library = Library::small();
+        let bytes = encoding_rs::GBK.encode(&line).0;
+        let garbled = encoding_rs::WINDOWS_1252.decode(&bytes[12..12 + 2 * intent.chars().count()]).0;
+        library.write("routing-eval.jsonl", &bytes).run(&["run", "--format=json"]).never_says(&garbled);
+    }
 }
 
 #[test]

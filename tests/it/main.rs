@@ -21,6 +21,7 @@ mod lint;
 #[cfg(feature = "llm")]
 mod llm;
 mod masking;
+mod other_tools;
 mod ranking;
 mod replay;
 mod resolvers;
