@@ -2,7 +2,7 @@
 
 use crate::common::{Library, Ran, column};
 
-/// Each finding as "severity code file:line", without `skills/`, and without the notes on coverage.
+/// Each finding as "severity code file:line", without `skills/`.
 fn findings(library: &Library) -> Vec<String> {
     let output = library.json(&["lint"]);
     let all = output["diagnostics"].as_array().unwrap().iter().map(|found| {
@@ -14,10 +14,7 @@ fn findings(library: &Library) -> Vec<String> {
             found["line"]
         )
     });
-    all.filter(|found| {
-        !["no-fixtures", "untested-skill", "echo-only"].iter().any(|code| found.contains(code))
-    })
-    .collect()
+    all.collect()
 }
 
 /// A skill with a description of its own on line 2, and `fields` from line 3.
@@ -161,10 +158,13 @@ fn fixtures() {
     ];
     assert_eq!(findings(&library), expected);
     let ran = library.run(&["lint"]);
-    ran.says("Did you mean `flight-tracker`?").says("no case expects `flight-tracker`");
+    ran.says("Did you mean `flight-tracker`?").never_says("untested-skill");
     ran.never_says("echo-only-skill").never_says("lunch");
-    library.write("routeval.toml", "[lint]\necho-only-skill = \"note\"\n");
-    library.run(&["lint"]).says("every case of `gift-advisor` contains its trigger");
+    library.write("routeval.toml", "[lint]\necho-only-skill = \"note\"\nuntested-skill = \"note\"\n");
+    library
+        .run(&["lint"])
+        .says("no case expects `flight-tracker`")
+        .says("every case of `gift-advisor` contains its trigger");
 }
 
 #[test]

@@ -48,9 +48,10 @@ pub(super) const TOPICS: &[Topic] = &[
 pub(super) const CERTAIN: &[Check] = &[loading::TOPIC.check, reach::undescribed];
 
 /// What these find is more often meant than not, so they wait for `[lint]` to give them a level.
-const OFF: [Code; 8] = [
+const OFF: [Code; 9] = [
     Code::AbridgedRow,
     Code::NoFixtures,
+    Code::UntestedSkill,
     Code::EchoOnlySkill,
     Code::UnlistedSkill,
     Code::UnlabelledEntries,
