@@ -38,7 +38,7 @@ impl Mask for Linted {
     }
 }
 
-/// The library as its agent loads it: the named one, or else the first detected that sees all of it.
+/// The library as its agent loads it: the named one, or else a detected one that sees all of it.
 pub(crate) fn open(setup: &Setup, path: &Path) -> Result<Project, Error> {
     let plain = setup.open(path);
     let detected = match &plain {
@@ -54,21 +54,21 @@ pub(crate) fn open(setup: &Setup, path: &Path) -> Result<Project, Error> {
         Ok(plain) => plain,
         Err(error) => return views.next().ok_or(error),
     };
-    let mut partial = Vec::new();
-    for view in views {
-        if covers(&view.catalog, &plain.catalog) {
-            return Ok(view);
-        }
-        partial.push(view.catalog);
+    let (whole, partial): (Vec<_>, Vec<_>) = views.partition(|view| covers(&view.catalog, &plain.catalog));
+    let skipped = |view: &Project| {
+        view.catalog.diagnostics.iter().filter(|found| found.code == Code::NotSearched).count()
+    };
+    if let Some(view) = whole.into_iter().min_by_key(skipped) {
+        return Ok(view);
     }
     defer_to(&partial, &mut plain.catalog);
     Ok(plain)
 }
 
 /// Where agents each see a part of `whole`, their verdict on a file replaces the general one.
-fn defer_to(views: &[Catalog], whole: &mut Catalog) {
+fn defer_to(views: &[Project], whole: &mut Catalog) {
     let loaded: HashSet<_> =
-        views.iter().flat_map(Catalog::with_shadowed).map(|skill| &skill.source.file).collect();
+        views.iter().flat_map(|view| view.catalog.with_shadowed()).map(|skill| &skill.source.file).collect();
     whole
         .diagnostics
         .retain(|found| found.code != Code::InvalidFrontmatter || !loaded.contains(&found.source.file));
@@ -76,7 +76,7 @@ fn defer_to(views: &[Catalog], whole: &mut Catalog) {
         [Code::InvalidFrontmatter, Code::UnloadableSkill, Code::LostDescription, Code::UnloadablePlugin];
     let mut seen: HashSet<_> =
         whole.diagnostics.iter().map(|found| (found.code.clone(), found.source.clone())).collect();
-    let added = views.iter().flat_map(|view| &view.diagnostics).filter(|found| {
+    let added = views.iter().flat_map(|view| &view.catalog.diagnostics).filter(|found| {
         verdicts.iter().any(|code| found.code == *code)
             && seen.insert((found.code.clone(), found.source.clone()))
     });

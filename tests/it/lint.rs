@@ -407,3 +407,15 @@ fn a_row_or_two_in_agents_md_leave_manual_skills_alone() {
     library.write("AGENTS.md", "| \"gift idea\" | `skills/gift-advisor/SKILL.md` |\n");
     assert_eq!(findings(&library), [""; 0]);
 }
+
+#[test]
+fn of_two_agents_the_one_whose_folder_holds_the_skills_judges() {
+    let library = Library::empty();
+    library.write("CLAUDE.md", "# Notes\n");
+    library.write(
+        ".codex/skills/tides/SKILL.md",
+        "---\nname: tides\ndescription: Tell when the sea is high.\n---\n",
+    );
+    assert_eq!(library.json(&["lint"])["runtime"], "codex");
+    assert_eq!(findings(&library), [""; 0]);
+}
