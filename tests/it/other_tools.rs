@@ -81,6 +81,15 @@ fn a_plugin_eval_joins_its_files() {
 }
 
 #[test]
+fn a_misspelt_grader_is_refused() {
+    for case in
+        [case_yaml("hi", "inputMatch: gift"), case_yaml("hi", "min: 0, max: 0").replace("Skill", "skill")]
+    {
+        assert_eq!(read_file("case.yaml", case), ["4: this check of a skill is misspelt"]);
+    }
+}
+
+#[test]
 fn promptfoo_tests_fill_each_prompt() {
     let config = "prompts: [file://ask.txt]\n\
         defaultTest: {assert: [{type: not-skill-used, value: {pattern: 'GIFT-*'}}]}\n\
