@@ -14,6 +14,8 @@ pub(crate) struct Node {
     pub value: Value,
     pub line: u32,
     pub column: u32,
+    /// A scalar with neither quotes nor a tag, whose type its spelling decides.
+    pub is_plain: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -24,6 +26,23 @@ pub(crate) enum Value {
     Text(String),
     List(Vec<Node>),
     Map(Vec<(String, Node)>),
+}
+
+/// A scalar, typed as YAML 1.2 types it.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Scalar<'a> {
+    Text(&'a str),
+    Bool(bool),
+    Number(f64),
+}
+
+/// Where other programs' YAML libraries differ.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Dialect {
+    /// `<<` brings in another map's keys.
+    pub merges: bool,
+    /// A bracketed or quoted value may wrap to any column. Otherwise only a closing bracket may.
+    pub wraps_anywhere: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -44,6 +63,10 @@ impl YamlError {
 }
 
 impl Node {
+    pub(crate) fn new(value: Value, line: u32, column: u32) -> Self {
+        Self { value, line, column, is_plain: false }
+    }
+
     /// The value under `key`. Of two equal keys the later wins.
     pub(crate) fn get(&self, key: &str) -> Option<&Node> {
         self.entries().iter().rev().find(|(name, _)| name == key).map(|(_, node)| node)
@@ -54,6 +77,23 @@ impl Node {
             Value::Text(text) => Some(text),
             _ => None,
         }
+    }
+
+    pub(crate) fn scalar(&self) -> Option<Scalar<'_>> {
+        Some(match self.text()? {
+            text if !self.is_plain => Scalar::Text(text),
+            "true" | "True" | "TRUE" => Scalar::Bool(true),
+            "false" | "False" | "FALSE" => Scalar::Bool(false),
+            text => number(text).map_or(Scalar::Text(text), Scalar::Number),
+        })
+    }
+
+    /// Each key that an earlier one equals, with its value's line.
+    pub(crate) fn repeated_keys(&self) -> impl Iterator<Item = (&str, u32)> {
+        let mut seen = foldhash::HashSet::default();
+        let keys = self.entries().iter().map(|(key, node)| (key.as_str(), node.line));
+        // A key that is itself a list or a map has no text to compare.
+        keys.filter(move |(key, _)| !key.is_empty() && !seen.insert(*key))
     }
 
     pub(crate) fn entries(&self) -> &[(String, Node)] {
@@ -113,8 +153,56 @@ impl Node {
             }
             scalar => Value::Text(scalar.to_string()),
         };
-        Self { value, line, column }
+        Self::new(value, line, column)
     }
+}
+
+fn number(text: &str) -> Option<f64> {
+    let in_base = |prefix, base| u128::from_str_radix(text.strip_prefix(prefix)?, base).ok();
+    match text.strip_prefix(['+', '-']).unwrap_or(text) {
+        ".inf" | ".Inf" | ".INF" | ".nan" | ".NaN" | ".NAN" => text.replace('.', "").parse().ok(),
+        digits if digits.starts_with(|c: char| c.is_ascii_digit() || c == '.') => {
+            in_base("0x", 16).or(in_base("0o", 8)).map(|whole| whole as f64).or(text.parse().ok())
+        }
+        _ => None,
+    }
+}
+
+/// One line of text as a scalar that means just that.
+pub(crate) fn quoted(line: &str) -> String {
+    format!("'{}'", line.replace('\'', "''"))
+}
+
+/// Parses the one document of `text` as another program would, refusing what that refuses.
+pub(crate) fn parse_as(text: &str, first_line: u32, dialect: Dialect) -> Result<Node, YamlError> {
+    let parse = |text: &str| parse_strictly(text, first_line, 2, dialect.merges);
+    let retry = |error| parse(&with_wrapped_lines_indented(text, dialect)).map_err(|_| error);
+    let mut documents = parse(text).or_else(retry)?.into_iter();
+    match (documents.next(), documents.next()) {
+        (_, Some(second)) => Err(YamlError::Syntax { line: second.line, reason: "a second document".into() }),
+        (first, None) => Ok(first.unwrap_or_default()),
+    }
+}
+
+fn with_wrapped_lines_indented(text: &str, dialect: Dialect) -> String {
+    let (mut indented, mut is_open) = (String::new(), false);
+    for line in text.split_inclusive('\n') {
+        let content = line.trim_start_matches(' ');
+        let opens = opens_a_value(content);
+        is_open = opens.unwrap_or(is_open);
+        if content.starts_with([']', '}']) || (dialect.wraps_anywhere && is_open && opens.is_none()) {
+            indented.push_str(&" ".repeat(MAX_NESTING));
+        }
+        indented.push_str(line);
+    }
+    indented
+}
+
+/// Whether a `key: value` line's value starts with a bracket or a quote; `None` for another line.
+fn opens_a_value(line: &str) -> Option<bool> {
+    let (key, value) = line.split_once(':')?;
+    let is_key = key.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-'));
+    is_key.then(|| value.trim_start().starts_with(['[', '{', '"', '\'']))
 }
 
 /// Parses the first document of `text`, which starts on line `first_line` of its file.
@@ -130,18 +218,15 @@ pub(crate) fn parse_all(text: &str) -> Result<Vec<Node>, YamlError> {
 }
 
 fn parse_leniently(text: &str, first_line: u32, most: usize) -> Result<Vec<Node>, YamlError> {
-    let strict = parse_strictly(text, first_line, most);
+    let strict = parse_strictly(text, first_line, most, true);
     if !matches!(strict, Err(YamlError::Syntax { .. })) {
         return strict;
     }
     // Most YAML libraries let a bracketed or quoted value wrap to the first column. This one does not.
     let (mut indented, mut moved, mut is_open) = (String::new(), Vec::new(), false);
     for (line, number) in text.split_inclusive('\n').zip(first_line..) {
-        let value = line
-            .split_once(':')
-            .filter(|(key, _)| key.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-')));
-        match value {
-            Some((_, value)) => is_open = value.trim_start().starts_with(['[', '{', '"', '\'']),
+        match opens_a_value(line) {
+            Some(opens) => is_open = opens,
             None if is_open && !line.starts_with(char::is_whitespace) => {
                 indented.push(' ');
                 moved.push(number);
@@ -150,7 +235,7 @@ fn parse_leniently(text: &str, first_line: u32, most: usize) -> Result<Vec<Node>
         }
         indented.push_str(line);
     }
-    match parse_strictly(&indented, first_line, most) {
+    match parse_strictly(&indented, first_line, most, true) {
         Ok(mut documents) => {
             documents.iter_mut().for_each(|root| root.unindent(&moved));
             Ok(documents)
@@ -159,9 +244,9 @@ fn parse_leniently(text: &str, first_line: u32, most: usize) -> Result<Vec<Node>
     }
 }
 
-fn parse_strictly(text: &str, first_line: u32, most: usize) -> Result<Vec<Node>, YamlError> {
+fn parse_strictly(text: &str, first_line: u32, most: usize, merges: bool) -> Result<Vec<Node>, YamlError> {
     let mut reader =
-        Reader { events: Parser::new_from_str(text), first_line, anchors: HashMap::new(), copied: 0 };
+        Reader { events: Parser::new_from_str(text), first_line, merges, anchors: HashMap::new(), copied: 0 };
     let mut documents = Vec::new();
     loop {
         match reader.next()? {
@@ -176,6 +261,7 @@ fn parse_strictly(text: &str, first_line: u32, most: usize) -> Result<Vec<Node>,
 struct Reader<'a> {
     events: Parser<'a, saphyr_parser::StrInput<'a>>,
     first_line: u32,
+    merges: bool,
     anchors: HashMap<usize, Node>,
     copied: usize,
 }
@@ -203,6 +289,7 @@ impl<'a> Reader<'a> {
 
     fn node(&mut self, event: Event<'a>, span: Span, depth: usize) -> Result<Node, YamlError> {
         let (line, column) = (self.line(span.start.line()), span.start.col() as u32 + 1);
+        let is_plain = matches!(event, Event::Scalar(_, ScalarStyle::Plain, _, None));
         let (value, anchor) = match event {
             Event::SequenceStart(..) | Event::MappingStart(..) if depth >= MAX_NESTING => {
                 return Err(YamlError::TooDeep { line });
@@ -225,7 +312,7 @@ impl<'a> Reader<'a> {
             }
             _ => (Value::Null, 0),
         };
-        let node = Node { value, line, column };
+        let node = Node { value, line, column, is_plain };
         if anchor != 0 {
             self.charge(&node, line)?;
             self.anchors.insert(anchor, node.clone());
@@ -258,7 +345,9 @@ impl<'a> Reader<'a> {
             let (event, span) = self.next()?;
             let value = self.node(event, span, depth)?;
             match key.text() {
-                Some("<<") => merged.extend(value.items().iter().rev().flat_map(Node::entries).cloned()),
+                Some("<<") if self.merges => {
+                    merged.extend(value.items().iter().rev().flat_map(Node::entries).cloned())
+                }
                 key => entries.push((key.unwrap_or_default().to_owned(), value)),
             }
         }

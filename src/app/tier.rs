@@ -30,8 +30,10 @@ pub(crate) fn run(
     }
     let ids = |names: &[String]| names.iter().filter_map(|name| catalog.find(name)).collect::<Vec<_>>();
     let plan = input.usage.by_ref().try_map(|usage| {
+        let today = input.counter()?;
         let mut plan = Planner {
-            counter: &input.counter()?,
+            today: &today,
+            counter: &today.once_patched(),
             catalog,
             usage,
             cases: &input.suite.cases,

@@ -49,9 +49,7 @@ pub(super) fn parse(text: &str) -> Result<Frontmatter, YamlError> {
 }
 
 fn repeated_key(fields: &Node) -> Option<(u32, String)> {
-    let mut seen = foldhash::HashSet::default();
-    let (key, node) = fields.entries().iter().find(|(key, _)| !seen.insert(key))?;
-    Some((node.line, format!("the key `{key}` stands twice")))
+    fields.repeated_keys().next().map(|(key, line)| (line, format!("the key `{key}` stands twice")))
 }
 
 /// The length of the HTML comments that open `text`, such as a licence header.
@@ -94,7 +92,7 @@ fn recover(block: &str, first_line: u32) -> Result<Node, YamlError> {
             value.unwrap_or_else(|| as_written(written, number, (indent + key.len()) as u32 + 3)),
         ));
     }
-    Ok(Node { value: Value::Map(entries), line: first_line, column: 1 })
+    Ok(Node::new(Value::Map(entries), first_line, 1))
 }
 
 fn key_of(line: &str) -> Option<&str> {
@@ -107,8 +105,7 @@ fn key_of(line: &str) -> Option<&str> {
 
 /// A value that is not YAML: its `- item` lines if it is a list, and otherwise its text.
 fn as_written(value: &str, line: u32, column: u32) -> Node {
-    let text_node =
-        |text: &str, line, column| Node { value: Value::Text(unquote(text).to_owned()), line, column };
+    let text_node = |text: &str, line, column| Node::new(Value::Text(unquote(text).to_owned()), line, column);
     let lines: Vec<_> = text::lines(value)
         .map(|part| (line + part.number - 1, part.text, part.text.trim()))
         .filter(|(number, _, text)| !text.is_empty() && (*number == line || !text.starts_with('#')))
@@ -118,7 +115,7 @@ fn as_written(value: &str, line: u32, column: u32) -> Node {
             let item = text.strip_prefix('-')?.trim();
             Some(text_node(item, *number, text::offset_in(whole, item) as u32 + 1))
         });
-        return Node { value: Value::List(items.collect()), line, column };
+        return Node::new(Value::List(items.collect()), line, column);
     }
     let is_block_marker = |text: &str| matches!(text, "|" | ">" | "|-" | ">-" | "|+" | ">+");
     let words: Vec<_> =

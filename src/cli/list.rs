@@ -23,10 +23,10 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
-    let catalog = app::list::run(setup.open(&args.library.path)?);
+    let inventory = app::list::run(setup.open(&args.library.path)?)?;
     console::print(&match args.format {
-        TableOrJson::Table => report::list::table(&catalog, args.all, console::terminal()),
-        TableOrJson::Json => report::list::json(&catalog),
+        TableOrJson::Table => report::list::table(&inventory, args.all, console::terminal()),
+        TableOrJson::Json => report::list::json(&inventory),
     })?;
-    Ok(Exit::passed_if(!catalog.diagnostics.iter().any(Diagnostic::is_error)))
+    Ok(Exit::passed_if(!inventory.catalog.diagnostics.iter().any(Diagnostic::is_error)))
 }

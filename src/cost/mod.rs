@@ -87,7 +87,8 @@ pub(crate) struct Basis {
     pub runtime: &'static str,
     /// The release that the profile describes.
     pub profile: &'static str,
-    pub estimate: bool,
+    /// Always false: every profile is checked against its agent. Released reports have the field.
+    estimate: bool,
     pub tokenizer: Tokenizer,
 }
 
@@ -100,7 +101,7 @@ impl Basis {
             skills: catalog.skills.len(),
             runtime: profile.name,
             profile: profile.describes,
-            estimate: profile.is_estimate,
+            estimate: false,
             tokenizer: counter.tokenizer,
         }
     }
@@ -141,7 +142,7 @@ pub(crate) fn headline(
     // The most that a turn can hold. No budget hides growth from it, and no fixture moves it.
     let tokens_per_turn = uncapped.tokens() + tiered.on_demand;
 
-    let mut notes = Vec::new();
+    let mut notes = Vec::from_iter(whole.notice.clone());
     let rows = match &capped {
         Some(listing) => {
             let shortened = listing.entries.iter().filter(|entry| entry.shortened).count();
@@ -173,7 +174,7 @@ pub(crate) fn headline(
     Ok(Cost {
         runtime: counter.runtime.profile.name.to_owned(),
         tokenizer: counter.tokenizer.to_string(),
-        estimate: counter.runtime.profile.is_estimate,
+        estimate: false,
         tokens_per_turn,
         strategies: rows.map(|(strategy, load)| load.summary(strategy)).collect(),
         notes: vec![notes.join(" ")],

@@ -28,6 +28,8 @@ const MOST_ROUNDS: usize = 4;
 pub(crate) enum Reason {
     AlwaysOn,
     Pinned,
+    /// The runtime's settings cannot move a plugin's skill.
+    Plugin,
     /// Its cases would stop passing behind the resolver.
     Fixtures,
     /// It is used so often that listing it costs less.
@@ -45,7 +47,7 @@ pub(crate) enum Reason {
 impl Reason {
     fn tier(self) -> Tier {
         match self {
-            Self::AlwaysOn | Self::Pinned | Self::Fixtures | Self::Frequent => Tier::A,
+            Self::AlwaysOn | Self::Pinned | Self::Plugin | Self::Fixtures | Self::Frequent => Tier::A,
             Self::NoRoom | Self::Unlistable | Self::Cheaper => Tier::B,
             Self::Off | Self::Unreachable => Tier::C,
         }
@@ -58,6 +60,8 @@ pub(crate) struct Plan {
     pub basis: Basis,
     pub budget: usize,
     pub within_budget: bool,
+    /// The manifest holds the names of tier B too.
+    pub names_tier_b: bool,
     pub usage: String,
     pub turns: u16,
     /// The written resolver's rows for listed skills, which no state counts.
@@ -122,6 +126,8 @@ pub(crate) struct Lost {
 }
 
 pub(crate) struct Planner<'a> {
+    /// Under today's settings, and under the plan's.
+    pub today: &'a TokenCounter<'a>,
     pub counter: &'a TokenCounter<'a>,
     pub catalog: &'a Catalog,
     pub usage: &'a Usage,
@@ -149,7 +155,10 @@ impl Planner<'_> {
         let settled: Vec<_> = with_drafts.skills().map(|(id, skill)| self.settled(id, skill)).collect();
         let shares = self.usage.shares(self.catalog);
         let item = |(skill, share): (&Skill, f64)| Item {
-            listed: self.counter.weight(self.catalog, skill, Cap::Budgeted) as f64,
+            listed: self
+                .counter
+                .weight(self.catalog, skill, Cap::Budgeted)
+                .saturating_sub(self.counter.weight_behind(self.catalog, skill)) as f64,
             row: self.counter.tokenizer.count(&runtime::resolver_row(skill, &[])) as f64,
             share,
         };
@@ -161,7 +170,7 @@ impl Planner<'_> {
         let (reasons, planned, replayed) = loop {
             let reasons = self.choose(&settled, &items, &risks);
             let planned = self.apply(&with_drafts, &reasons);
-            let replayed = self.replay(&self.counter.runtime.as_seen(&planned))?;
+            let replayed = self.replay_as_seen(self.counter, &planned)?;
             let mut grew = false;
             for (index, risk) in self.risks(&whole, &replayed).into_iter().enumerate() {
                 if risk.1 > 0 && reasons[index] == Reason::Cheaper {
@@ -173,12 +182,9 @@ impl Planner<'_> {
             }
         };
 
-        // The plan's listed skills are routed with all their triggers. Denying today's theirs would flatter it.
-        let mut today = self.counter.runtime.as_seen(self.catalog);
-        today.skills.iter_mut().for_each(|skill| skill.is_cut = false);
-        let seen = self.replay(&today)?;
-        let (before, after) =
-            (self.state(self.catalog, &seen, &settled), self.state(&planned, &replayed, &settled));
+        let seen = self.replay_as_seen(self.today, self.catalog)?;
+        let before = self.state(self.today, self.catalog, &seen, &settled);
+        let after = self.state(self.counter, &planned, &replayed, &settled);
         let place = |(index, skill): (usize, &Skill)| Placed {
             name: Arc::clone(&skill.name),
             was: self.catalog.skills[index].tier,
@@ -203,6 +209,7 @@ impl Planner<'_> {
             basis: Basis::of(self.counter, self.catalog),
             budget: self.budget,
             within_budget: after.manifest_tokens <= self.budget,
+            names_tier_b: self.counter.runtime.profile.names_tier_b,
             usage: self.usage.origin.clone(),
             before,
             after,
@@ -218,14 +225,15 @@ impl Planner<'_> {
     /// The reason for a skill whose tier is not the plan's to choose. `with_drafts` is its copy with drafts.
     fn settled(&self, id: SkillId, with_drafts: &Skill) -> Option<Reason> {
         let skill = self.catalog.skill(id);
-        let is_listable =
-            skill.tier == Tier::A || self.counter.runtime.obstacle(self.catalog, skill).is_none();
-        // A missing description or broken frontmatter hides a skill by accident.
-        let is_accident = !is_listable && (skill.description.is_empty() || skill.recovered);
+        let runtime = &self.counter.runtime;
+        let is_listable = skill.tier == Tier::A || runtime.is_listable(self.catalog, skill);
+        let is_accident = !is_listable && runtime.drops(skill);
+        let is_fixed = skill.plugin.is_some() && runtime.profile.plugins_are_fixed;
         let is_off = self.off.contains(&id) || (skill.tier == Tier::C && !is_accident);
         match () {
             () if is_listable && self.pinned.contains(&id) => Some(Reason::Pinned),
             () if is_off => Some(Reason::Off),
+            () if is_listable && is_fixed => Some(Reason::Plugin),
             () if is_listable && self.always_on.contains(&id) => Some(Reason::AlwaysOn),
             () if !with_drafts.is_resolvable() => {
                 Some(if is_listable { Reason::Pinned } else { Reason::Unreachable })
@@ -241,10 +249,13 @@ impl Planner<'_> {
             (0..items.len()).map(|index| settled[index].unwrap_or(behind(index))).collect();
         let in_tier =
             |tier| (0..items.len()).filter(|index| reasons[*index].tier() == tier).collect::<Vec<_>>();
-        let (kept, budget) = (in_tier(Tier::A), self.budget as f64);
+        let (kept, all_b, budget) = (in_tier(Tier::A), in_tier(Tier::B), self.budget as f64);
         let manifest = |added: &[usize]| {
             let skills = kept.iter().chain(added).map(|index| &self.catalog.skills[*index]);
-            self.counter.runtime.list(self.catalog, skills, Cap::Budgeted)
+            let added: foldhash::HashSet<_> = added.iter().collect();
+            let rest =
+                all_b.iter().filter(|index| !added.contains(index)).map(|index| &self.catalog.skills[*index]);
+            self.counter.runtime.list_tiers(self.catalog, skills, rest, Cap::Budgeted)
         };
         // The first skill also brings the runtime's instructions.
         let opening = match (kept.is_empty(), in_tier(Tier::B).first()) {
@@ -258,7 +269,7 @@ impl Planner<'_> {
             resolver: in_tier(Tier::B).iter().map(|index| items[*index].row).sum(),
             unanswered: 1.0 - kept.iter().map(|index| items[*index].share).sum::<f64>(),
         };
-        let all_behind = totals.resolver;
+        let all_behind = totals.resolver + self.counter.listing(&manifest(&[])).tokens() as f64;
 
         let with_reason =
             |reason| (0..items.len()).filter(|index| reasons[*index] == reason).collect::<Vec<_>>();
@@ -295,7 +306,10 @@ impl Planner<'_> {
     fn apply(&self, with_drafts: &Catalog, reasons: &[Reason]) -> Catalog {
         let place = |(index, reason): (usize, &Reason)| {
             let from = if reason.tier() == Tier::B { with_drafts } else { self.catalog };
-            Skill { tier: reason.tier(), ..from.skills[index].clone() }
+            let skill = &from.skills[index];
+            // A plan may pin a skill that the settings switched off.
+            let switched_off = skill.switched_off && reason.tier() != Tier::A;
+            Skill { tier: reason.tier(), switched_off, ..skill.clone() }
         };
         self.catalog.with_skills(reasons.iter().enumerate().map(place).collect())
     }
@@ -306,6 +320,13 @@ impl Planner<'_> {
         } else {
             (self.replay)(catalog, self.cases.to_vec())
         }
+    }
+
+    /// Listed skills are routed with all their triggers. Denying them to today's alone would flatter the plan.
+    fn replay_as_seen(&self, counter: &TokenCounter<'_>, catalog: &Catalog) -> Result<Record, Error> {
+        let mut seen = counter.runtime.as_seen(catalog);
+        seen.skills.iter_mut().for_each(|skill| skill.is_cut = false);
+        self.replay(&seen)
     }
 
     fn risks(&self, whole: &Record, planned: &Record) -> Vec<Risk> {
@@ -319,10 +340,16 @@ impl Planner<'_> {
         risks
     }
 
-    fn state(&self, catalog: &Catalog, record: &Record, settled: &[Option<Reason>]) -> State {
-        let [load, uncapped] = [Strategy::Tiered, Strategy::ManifestUncapped]
-            .map(|way| self.counter.load(catalog, way, self.usage));
-        let manifest = self.counter.runtime.manifest(catalog, Cap::Budgeted);
+    fn state(
+        &self,
+        counter: &TokenCounter<'_>,
+        catalog: &Catalog,
+        record: &Record,
+        settled: &[Option<Reason>],
+    ) -> State {
+        let [load, uncapped] =
+            [Strategy::Tiered, Strategy::ManifestUncapped].map(|way| counter.load(catalog, way, self.usage));
+        let manifest = counter.runtime.manifest(catalog, Cap::Budgeted);
         let is_hidden =
             |id: &SkillId| catalog.skill(*id).tier == Tier::C && settled[id.index()] != Some(Reason::Off);
         let hidden = catalog.skills().filter(|(id, _)| is_hidden(id)).map(|(_, skill)| skill);

@@ -12,7 +12,7 @@ use crate::catalog::{Catalog, Skill, Tier};
 use crate::diagnostic::Diagnostic;
 use crate::file;
 use crate::record::StrategyCost;
-use crate::runtime::{Cap, Listing, resolver_row};
+use crate::runtime::{Cap, Listing, Room, resolver_row};
 
 const ASSUMED_WINDOW: usize = 200_000;
 const TURN_TOKENS: usize = 2000;
@@ -32,6 +32,7 @@ pub(crate) struct CostReport<'a> {
     pub saved_against: &'static str,
     pub strategies: Vec<Row>,
     pub loaded_body: Option<Body<'a>>,
+    pub notice: Option<String>,
     pub budget: Cuts<'a>,
     pub without_triggers: Vec<&'a str>,
     pub sources: Vec<SourceCost<'a>>,
@@ -102,10 +103,13 @@ pub(crate) struct Body<'a> {
 #[derive(Debug, Serialize)]
 pub(crate) struct Cuts<'a> {
     pub limit: String,
+    pub room: Option<Room>,
     pub dropped: Vec<&'a str>,
     pub shortened: Vec<Shortened<'a>>,
     /// The agent loads only so many skills from a folder, and one here has more.
     pub load_limit: Option<usize>,
+    #[serde(skip)]
+    pub load_limit_warning: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -223,6 +227,7 @@ impl<'a> CostReport<'a> {
             strategies,
             assumptions,
             loaded_body: loaded_body(&costliest),
+            notice: manifest.notice.clone(),
             budget: cuts(counter, catalog, manifest),
             without_triggers: without_triggers(catalog).map(Skill::name).collect(),
             shows_sources: counter.runtime.profile.shows_sources,
@@ -237,6 +242,14 @@ impl TokenCounter<'_> {
     /// What one more skill adds to a listing: the difference between listing it twice and once.
     pub(super) fn weight(&self, catalog: &Catalog, skill: &Skill, cap: Cap) -> usize {
         let listed = |times| self.runtime.list(catalog, std::iter::repeat_n(skill, times), cap).text;
+        self.tokenizer.count(&listed(2)).saturating_sub(self.tokenizer.count(&listed(1)))
+    }
+
+    /// The part of [`weight`](Self::weight) that a skill keeps in tier B.
+    pub(super) fn weight_behind(&self, catalog: &Catalog, skill: &Skill) -> usize {
+        let listed = |times| {
+            self.runtime.list_tiers(catalog, [], std::iter::repeat_n(skill, times), Cap::Uncapped).text
+        };
         self.tokenizer.count(&listed(2)).saturating_sub(self.tokenizer.count(&listed(1)))
     }
 }
@@ -284,6 +297,8 @@ fn cuts<'a>(counter: &TokenCounter<'_>, catalog: &'a Catalog, manifest: Listing<
     shortened.sort_by_key(|cut| Reverse(cut.chars.saturating_sub(cut.chars_shown)));
     Cuts {
         limit: manifest.budget,
+        room: manifest.room,
+        load_limit_warning: counter.runtime.load_limit_warning(catalog),
         dropped: manifest.dropped.into_iter().map(Skill::name).collect(),
         shortened,
         load_limit: counter.runtime.load_limit_passed(catalog),

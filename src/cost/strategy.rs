@@ -89,6 +89,11 @@ impl<'a> TokenCounter<'a> {
         Ok(Self { runtime: Runtime::new(&catalog.layout, runtime)?, tokenizer: settings.tokenizer })
     }
 
+    /// The counter for a library under a tier plan's settings.
+    pub(crate) fn once_patched(&self) -> Self {
+        Self { runtime: self.runtime.once_patched(), tokenizer: self.tokenizer }
+    }
+
     /// The text that [`load`](Self::load) counts, without the runtime's fixed instructions.
     pub(crate) fn text(&self, catalog: &Catalog, strategy: Strategy) -> String {
         self.render(catalog, strategy).0
@@ -104,7 +109,7 @@ impl<'a> TokenCounter<'a> {
     }
 
     pub(super) fn listing(&self, listing: &Listing<'_>) -> Load {
-        self.count(&listing.text, listing.fixed, listing.entries.len())
+        self.count(&listing.text, listing.fixed, listing.in_front().count())
     }
 
     /// Tier A's `manifest`, and tier B's resolver on `share` of the turns.
@@ -132,11 +137,13 @@ impl<'a> TokenCounter<'a> {
 
     /// The text, what the runtime adds to it, and how many skills it tells of.
     fn render(&self, catalog: &Catalog, strategy: Strategy) -> (String, Fixed, usize) {
-        let listed = |listing: Listing<'_>| (listing.text, listing.fixed, listing.entries.len());
+        let listed = |listing: Listing<'_>| {
+            let skills = listing.in_front().count();
+            (listing.text, listing.fixed, skills)
+        };
         let untiered = |cap| {
             let listable = |skill: &&Skill| {
-                skill.tier == Tier::A
-                    || (skill.tier == Tier::B && self.runtime.obstacle(catalog, skill).is_none())
+                skill.tier == Tier::A || (skill.tier == Tier::B && self.runtime.is_listable(catalog, skill))
             };
             listed(self.runtime.list(catalog, catalog.with_shadowed().filter(listable), cap))
         };

@@ -165,8 +165,7 @@ impl Sweep<'_> {
     /// Lists the `listed` most used skills that can be listed, and puts the rest behind the resolver.
     fn retier(&self, sample: &mut Catalog, usage: &Usage, listed: usize) {
         let shares = usage.shares(sample);
-        let is_listable =
-            |index: &usize| self.counter.runtime.obstacle(sample, &sample.skills[*index]).is_none();
+        let is_listable = |index: &usize| self.counter.runtime.is_listable(sample, &sample.skills[*index]);
         let mut by_use: Vec<_> = (0..shares.len()).filter(is_listable).collect();
         by_use.sort_by(|a, b| shares[*b].total_cmp(&shares[*a]));
         sample.skills.iter_mut().for_each(|skill| skill.tier = Tier::B);

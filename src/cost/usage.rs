@@ -103,9 +103,9 @@ impl Usage {
     /// The share of turns on which the resolver is read: `manifest` lacks a needed skill, or none is needed.
     pub(super) fn unanswered(&self, catalog: &Catalog, manifest: &Listing<'_>) -> f64 {
         if self.turns.is_empty() {
-            return 1.0 - manifest.entries.len() as f64 / catalog.skills.len().max(1) as f64;
+            return 1.0 - manifest.in_front().count() as f64 / catalog.skills.len().max(1) as f64;
         }
-        let listed: HashSet<_> = manifest.entries.iter().map(|entry| &entry.skill.name).collect();
+        let listed: HashSet<_> = manifest.in_front().map(|entry| &entry.skill.name).collect();
         self.share_of(|skills| skills.is_empty() || !skills.iter().all(|name| listed.contains(name)))
     }
 

@@ -22,11 +22,10 @@ fn limit(all: bool) -> usize {
     if all { usize::MAX } else { FEW }
 }
 
-/// "69 skills in gbrain, on claude-code (estimate), counted with o200k".
+/// "69 skills in gbrain, on claude-code, counted with o200k".
 fn title(basis: &Basis) -> String {
-    let estimate = if basis.estimate { " (estimate)" } else { "" };
     let Basis { path, runtime, tokenizer, .. } = basis;
-    format!("{} in {path}, on {runtime}{estimate}, counted with {tokenizer}", count(basis.skills, "skill"))
+    format!("{} in {path}, on {runtime}, counted with {tokenizer}", count(basis.skills, "skill"))
 }
 
 fn open(page: &mut Page, basis: &Basis) {
@@ -43,15 +42,11 @@ fn close<'a>(
     let matters = |found: &&Diagnostic| all || found.severity != Severity::Note;
     page.diagnostics(diagnostics.into_iter().filter(matters), if all { usize::MAX } else { 2 });
     page.gap();
-    let layout = if basis.estimate {
-        " This runtime's layout is unverified, so its figures are an estimate."
-    } else {
-        ""
-    };
+    let checked = format!("The listing follows {}.", basis.profile);
     page.styled(
         0,
         DIM,
-        &format!("For Claude, whose tokenizer is not public, any count is an approximation.{layout}"),
+        &format!("For Claude, whose tokenizer is not public, any count is an approximation. {checked}"),
     );
 }
 

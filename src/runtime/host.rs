@@ -12,18 +12,20 @@ const REMEDY: &str = "Correct the runtime's settings file; it decides which skil
 /// How many files one settings file may pull in through `$include`.
 const MAX_INCLUDES: usize = 32;
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct HostSettings {
     tree: Value,
     pub files: Vec<PathBuf>,
 }
 
 impl HostSettings {
-    /// A later file overrides an earlier one, key by key.
-    pub(super) fn read(files: Vec<PathBuf>, number_keys: &[&str]) -> Result<Self, Error> {
+    /// A later file overrides an earlier one, key by key. Beside each stand the keys that do not count in it.
+    pub(super) fn read(files: Vec<(PathBuf, &[&str])>, number_keys: &[&str]) -> Result<Self, Error> {
         let mut settings = Self::default();
-        for path in files {
-            merge(&mut settings.tree, read(&path, &mut { MAX_INCLUDES })?);
+        for (path, ignored) in files {
+            let mut tree = read(&path, &mut { MAX_INCLUDES })?;
+            ignored.iter().for_each(|key| set(&mut tree, key, Value::Null));
+            merge(&mut settings.tree, tree);
             let is_wrong = |key: &&&str| !settings.get(key).is_null() && settings.number(key).is_none();
             if let Some(key) = number_keys.iter().find(is_wrong) {
                 let problem = format!("{}: `{key}` is not a number from 0 up", file::display(&path));
@@ -32,6 +34,10 @@ impl HostSettings {
             settings.files.push(path);
         }
         Ok(settings)
+    }
+
+    pub(super) fn set(&mut self, dotted: &str, value: Value) {
+        set(&mut self.tree, dotted, value);
     }
 
     /// Null when it is not set.
@@ -55,6 +61,16 @@ impl HostSettings {
     pub(super) fn size(&self, dotted: &str) -> Option<usize> {
         self.number(dotted).map(|number| number as usize)
     }
+}
+
+fn set(tree: &mut Value, dotted: &str, value: Value) {
+    let place = dotted.split('.').fold(tree, |place, key| {
+        if !place.is_object() {
+            *place = Value::Null;
+        }
+        &mut place[key]
+    });
+    *place = value;
 }
 
 /// The strings of a list; one string counts as a list.

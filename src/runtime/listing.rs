@@ -1,10 +1,14 @@
 //! The manifest: some skills in a runtime's layout, with or without its budget.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 
 use rayon::prelude::*;
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
 
 use super::Runtime;
+use super::reading::{Fate, Reading};
 use crate::catalog::{Catalog, Skill, Tier};
 use crate::text::escape_xml;
 
@@ -26,8 +30,12 @@ pub(crate) struct Fixed {
 #[derive(Debug, Clone)]
 pub(crate) struct Entry<'a> {
     pub skill: &'a Skill,
-    pub name: &'a str,
-    /// As the model sees it.
+    pub name: Cow<'a, str>,
+    pub(super) alias: Option<String>,
+    pub(super) fate: Fate,
+    /// A skill of tier B, which this agent names all the same.
+    pub is_behind: bool,
+    /// As the model sees it, less the listing's escapes.
     pub description: Cow<'a, str>,
     /// The budget took some of the description, or all of it.
     pub shortened: bool,
@@ -64,7 +72,19 @@ pub(crate) struct Room {
     pub unit: &'static str,
 }
 
+impl<'a> Listing<'a> {
+    /// The entries that the model can choose without the resolver.
+    pub(crate) fn in_front(&self) -> impl Iterator<Item = &Entry<'a>> {
+        self.entries.iter().filter(|entry| !entry.is_behind)
+    }
+}
+
 impl Entry<'_> {
+    /// The budget left nothing of its description.
+    pub(crate) fn lost_all(&self) -> bool {
+        self.shortened && self.description.is_empty()
+    }
+
     pub(super) fn is_listed(&self) -> bool {
         self.skill.tier == Tier::A
     }
@@ -98,6 +118,21 @@ pub(crate) fn utf16_length(text: &str) -> usize {
     if text.is_ascii() { text.len() } else { text.encode_utf16().count() }
 }
 
+/// The first `units` of `text`, as JavaScript cuts. Half of a character becomes `half`.
+pub(super) fn utf16_prefix(text: &str, units: usize, half: char) -> String {
+    char::decode_utf16(text.encode_utf16().take(units)).map(|c| c.unwrap_or(half)).collect()
+}
+
+/// English collation, near enough for names: signs, digits, then letters; accents and case only break ties.
+pub(super) fn collation_key(name: &str) -> (Vec<u32>, String, Reverse<String>) {
+    const SIGNS: &str = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$";
+    let weight = |c: char| {
+        if c.is_alphanumeric() { None } else { SIGNS.find(c) }.map_or(c as u32 + 64, |at| at as u32)
+    };
+    let lower = name.to_lowercase();
+    (lower.nfd().filter(|c| !is_combining_mark(*c)).map(weight).collect(), lower, Reverse(name.to_owned()))
+}
+
 pub(super) fn on_one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
@@ -118,7 +153,7 @@ pub(super) fn xml(entries: &[Entry<'_>]) -> String {
             "" => String::new(),
             text => format!("    <description>{}</description>\n", escape_xml(text)),
         };
-        let (name, path) = (escape_xml(entry.name), escape_xml(&entry.path()));
+        let (name, path) = (escape_xml(&entry.name), escape_xml(&entry.path()));
         format!(
             "  <skill>\n    <name>{name}</name>\n{description}    <location>{path}</location>\n  </skill>\n"
         )
@@ -135,16 +170,59 @@ impl Runtime<'_> {
         skills: impl IntoIterator<Item = &'a Skill>,
         cap: Cap,
     ) -> Listing<'a> {
-        let entries: Vec<_> = skills.into_iter().map(|skill| self.entry(catalog, skill)).collect();
+        self.list_tiers(catalog, skills, [], cap)
+    }
+
+    /// The same, with `behind` as tier B, of which some agents keep the names.
+    pub(crate) fn list_tiers<'a>(
+        &self,
+        catalog: &'a Catalog,
+        skills: impl IntoIterator<Item = &'a Skill>,
+        behind: impl IntoIterator<Item = &'a Skill>,
+        cap: Cap,
+    ) -> Listing<'a> {
+        let mut entries = self.entries(catalog, skills);
+        if self.profile.names_tier_b {
+            let mut named = self.entries(catalog, behind);
+            named.retain(|entry| entry.fate.obstacle().is_none() && !entry.skill.switched_off);
+            self.agent.keep_enabled(self, &mut named);
+            entries.extend(named.into_iter().map(|entry| Entry { is_behind: true, ..entry }));
+        }
         if entries.is_empty() && !self.profile.lists_when_empty {
             return Listing::default();
         }
         self.agent.list(self, entries, cap)
     }
 
-    pub(super) fn entry<'a>(&self, catalog: &'a Catalog, skill: &'a Skill) -> Entry<'a> {
-        let (name, description) = (self.agent.listed_name(skill), skill.description().into());
+    /// `text`, a name or a description, exactly as the listing writes it.
+    pub(crate) fn escaped(&self, text: &str) -> String {
+        self.agent.escape(text)
+    }
+
+    pub(super) fn entries<'a>(
+        &self,
+        catalog: &'a Catalog,
+        skills: impl IntoIterator<Item = &'a Skill>,
+    ) -> Vec<Entry<'a>> {
+        let skills = Vec::from_iter(skills);
+        skills.into_par_iter().with_min_len(16).map(|skill| self.entry(catalog, skill)).collect()
+    }
+
+    fn entry<'a>(&self, catalog: &'a Catalog, skill: &'a Skill) -> Entry<'a> {
+        let Reading { name, alias, description, fate } = self.agent.read(skill).checked(skill);
         let (label, folder) = (catalog.root_label(skill), catalog.relative_folder(skill));
-        Entry { skill, name, description, shortened: false, label, root: self.shown_root(label), folder }
+        let root = self.shown_root(label);
+        Entry {
+            skill,
+            name,
+            alias,
+            fate,
+            is_behind: false,
+            description,
+            shortened: false,
+            label,
+            root,
+            folder,
+        }
     }
 }

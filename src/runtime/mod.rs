@@ -6,6 +6,7 @@ mod discover;
 mod host;
 mod listing;
 mod patch;
+mod reading;
 mod resolver;
 mod settings;
 mod visibility;
@@ -52,7 +53,26 @@ impl<'a> Runtime<'a> {
             .map(|place| place.folder)
             .filter(|path| path.is_file());
         let files = settings.config.clone().map_or_else(|| distinct_paths(found), |file| vec![file]);
-        Ok(Self { agent, host: HostSettings::read(files, profile.number_keys)?, profile, settings })
+        let is_at_home = |path: &std::path::Path| {
+            let mut at_home = profile.settings_files.iter().filter(|pattern| pattern.starts_with("~/"));
+            at_home.any(|pattern| {
+                discover::expand(pattern, &layout.base, settings).iter().any(|place| place.folder == path)
+            })
+        };
+        let files = files.into_iter().map(|path| {
+            let ignored =
+                if settings.config.is_some() || is_at_home(&path) { &[] } else { profile.home_keys };
+            (path, ignored)
+        });
+        Ok(Self { agent, host: HostSettings::read(files.collect(), profile.number_keys)?, profile, settings })
+    }
+
+    fn with_setting(&self, key: Option<&str>, value: serde_json::Value) -> Self {
+        let mut host = self.host.clone();
+        if let Some(key) = key {
+            host.set(key, value);
+        }
+        Self { agent: self.agent, profile: self.agent.profile(), settings: self.settings, host }
     }
 
     pub(crate) fn is_named(&self) -> bool {
@@ -66,7 +86,19 @@ impl<'a> Runtime<'a> {
 
     /// Tier A's listing. It holds a shadowed skill too where the runtime would.
     pub(crate) fn manifest<'c>(&self, catalog: &'c Catalog, cap: Cap) -> Listing<'c> {
-        self.list(catalog, catalog.with_shadowed().filter(|skill| skill.tier == Tier::A), cap)
+        let in_tier =
+            |tier| catalog.with_shadowed().filter(move |skill| skill.tier == tier && !skill.switched_off);
+        self.list_tiers(catalog, in_tier(Tier::A), in_tier(Tier::B), cap)
+    }
+
+    /// The manifest if the agent were set to send descriptions. Its `notice` is that of today's settings.
+    pub(crate) fn with_descriptions<'c>(&self, catalog: &'c Catalog) -> Listing<'c> {
+        let today = self.manifest(catalog, Cap::Budgeted);
+        if self.profile.omission_key.is_none() || today.notice.is_none() {
+            return today;
+        }
+        let sending = self.with_setting(self.profile.omission_key, false.into());
+        Listing { notice: today.notice, ..sending.manifest(catalog, Cap::Budgeted) }
     }
 
     /// The agent's limit on the skills of one folder, if a folder has more.
@@ -74,6 +106,15 @@ impl<'a> Runtime<'a> {
         let limit = self.host.limit(self.profile.load_limit?);
         let in_root = |root| catalog.skills.iter().filter(|skill| skill.root == root).count();
         (0..catalog.layout.roots.len()).any(|root| in_root(root) > limit).then_some(limit)
+    }
+
+    /// What a report says when [`load_limit_passed`](Self::load_limit_passed).
+    pub(crate) fn load_limit_warning(&self, catalog: &Catalog) -> Option<String> {
+        let (limit, (key, _)) = (text::thousands(self.load_limit_passed(catalog)?), self.profile.load_limit?);
+        let agent = self.profile.title();
+        Some(format!(
+            "{agent} loads only {limit} skills from one folder. These figures assume that you raise {key}."
+        ))
     }
 
     /// What is left of `catalog` for the model to choose from.
@@ -85,7 +126,10 @@ impl<'a> Runtime<'a> {
         let shown: HashMap<_, _> = manifest.entries.iter().map(|entry| (&entry.skill.path, entry)).collect();
         let seen = catalog.skills.iter().filter_map(|skill| {
             let (description, tier, is_cut) = match (shown.get(&skill.path), skill.tier) {
-                (Some(entry), _) => (entry.description.to_string(), Tier::A, entry.shortened),
+                (Some(entry), tier) => {
+                    let is_cut = entry.shortened || (entry.description.is_empty() && !entry.is_behind);
+                    (entry.description.to_string(), tier, is_cut)
+                }
                 (None, Tier::B) => (String::new(), Tier::B, false),
                 // The budget dropped it, and triggers in frontmatter reach no prompt by themselves.
                 (None, Tier::A) if has_resolver_row(skill) => (String::new(), Tier::B, true),

@@ -26,6 +26,11 @@ impl SettingsPatch {
 }
 
 impl Runtime<'_> {
+    /// The runtime once a plan's fragment has replaced today's switches.
+    pub(crate) fn once_patched(&self) -> Self {
+        self.with_setting(self.profile.patched_key, Value::Null)
+    }
+
     /// The runtime's own fragment, if it has settings, and the same tiers for `routeval.toml`.
     pub(crate) fn fragments(&self, catalog: &Catalog) -> Vec<SettingsPatch> {
         let in_tier = |tier| catalog.skills.iter().filter(move |skill| skill.tier == tier);
@@ -33,10 +38,10 @@ impl Runtime<'_> {
         let tiers = json!({"runtime": {"tiers": {"b": b, "c": c}}});
         let own = SettingsPatch::toml("routeval.fragment.toml", "routeval.toml", &tiers);
         // A switch goes by name, so one that is off would also take a listed namesake with it.
-        let listed: foldhash::HashSet<_> =
-            in_tier(Tier::A).map(|skill| self.agent.listed_name(skill)).collect();
-        let mut entries: Vec<_> = catalog.skills.iter().map(|skill| self.entry(catalog, skill)).collect();
-        entries.retain(|entry| entry.is_listed() || !listed.contains(entry.name));
+        let mut entries = self.entries(catalog, &catalog.skills);
+        let listed = entries.iter().filter(|entry| entry.is_listed()).map(|entry| entry.name.clone());
+        let listed: foldhash::HashSet<_> = listed.collect();
+        entries.retain(|entry| entry.is_listed() || !listed.contains(&entry.name));
         self.agent.patch(self, catalog, &entries).into_iter().chain([own]).collect()
     }
 }

@@ -2,7 +2,9 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::Runtime;
+use super::listing::Entry;
+use super::reading::{Fate, Fault};
+use super::{Runtime, has_resolver_row};
 use crate::Error;
 use crate::catalog::{Catalog, Skill, SkillId, Tier};
 use crate::diagnostic::{Code, Diagnostic};
@@ -21,55 +23,132 @@ impl Runtime<'_> {
             let problem = format!("`{}` is in two tiers", catalog.skill(*id).name);
             return Err(Error::usage(problem, "Keep it in one list under [runtime.tiers]."));
         }
+        let mut entries = self.entries(catalog, catalog.with_shadowed());
+        self.settle_fates(catalog, &mut entries);
         let enabled = (!self.host.files.is_empty()).then(|| {
-            let mut entries = catalog.with_shadowed().map(|skill| self.entry(catalog, skill)).collect();
+            let mut entries = entries.clone();
             self.agent.keep_enabled(self, &mut entries);
             entries.iter().map(|entry| &entry.skill.path).collect::<HashSet<_>>()
         });
-        let mut diagnostics = Vec::new();
-        let mut winners: Vec<_> = catalog.with_shadowed().enumerate().collect();
-        let mut assigned = vec![Tier::C; winners.len()];
-        winners.sort_by_key(|(_, skill)| skill.root);
-        let mut taken: HashMap<&str, &Skill> = HashMap::default();
-        for (index, skill) in winners {
-            let is_shadowed = index >= catalog.skills.len();
-            let Some(id) = catalog.find(&skill.name).filter(|id| !off.contains(id)) else { continue };
-            // The catalog tells skills apart by folder, and most runtimes by their frontmatter name.
-            let first = *taken.entry(self.agent.listed_name(skill)).or_insert(skill);
-            let is_outranked = !std::ptr::eq(first, skill) && !self.profile.lists_namesakes;
-            let lost_name = if self.is_named() { is_outranked } else { is_shadowed };
-            let obstacle = self.obstacle(catalog, skill);
-            if self.is_named() && !is_shadowed {
-                let taken_by = lost_name.then(|| format!("{} has the same `name`", first.source.file));
-                diagnostics.extend(obstacle.clone().or(taken_by).map(|reason| {
-                    let message = format!("{} does not list this skill: {reason}", self.profile.name);
-                    let help = "Nothing to do if that is meant.";
-                    Diagnostic::note(Code::UnlistedSkill, skill.source.clone(), message, help)
-                }));
+        let (mut diagnostics, mut assigned) = (Vec::new(), Vec::new());
+        for (index, entry) in entries.iter().enumerate() {
+            let (skill, is_shadowed) = (entry.skill, index >= catalog.skills.len());
+            let id = catalog.find(&skill.name).filter(|id| !off.contains(id));
+            let Some(id) = id.filter(|_| !skill.switched_off) else {
+                assigned.push((Tier::C, true));
+                continue;
+            };
+            if self.is_named() && (!is_shadowed || self.profile.lists_namesakes) {
+                diagnostics.extend(self.explain(entry));
             }
             let chosen = only.as_ref().is_none_or(|only| only.contains(&id) || pinned.contains(&id));
             let listed = chosen
                 && !behind.contains(&id)
-                && !lost_name
-                && obstacle.is_none()
+                && (self.is_named() || !is_shadowed)
+                && entry.fate.obstacle().is_none()
+                && !(self.agent.is_name_only(self, entry) && has_resolver_row(skill))
                 && enabled.as_ref().is_none_or(|enabled| enabled.contains(&skill.path));
-            assigned[index] = match (listed, skill.is_resolvable() && !is_shadowed) {
-                (true, _) => Tier::A,
-                (false, true) => Tier::B,
-                (false, false) => Tier::C,
-            };
+            // A resolver's row leads to the file itself. The frontmatter's triggers go with the skill.
+            let is_lost =
+                self.is_named() && matches!(entry.fate, Fate::Dropped(_)) && !has_resolver_row(skill);
+            assigned.push(match (listed, skill.is_resolvable() && !is_shadowed && !is_lost) {
+                (true, _) => (Tier::A, false),
+                (false, true) => (Tier::B, false),
+                (false, false) => (Tier::C, is_lost),
+            });
         }
-        for (skill, tier) in catalog.skills.iter_mut().chain(&mut catalog.shadowed).zip(assigned) {
-            skill.tier = tier;
+        for (skill, fate) in catalog.skills.iter_mut().chain(&mut catalog.shadowed).zip(assigned) {
+            (skill.tier, skill.switched_off) = fate;
         }
-        off.iter().for_each(|id| catalog.skills[id.index()].switched_off = true);
+        if self.profile.has_own_reader {
+            catalog.diagnostics.retain(|found| found.code != Code::InvalidFrontmatter);
+        }
         catalog.diagnostics.extend(diagnostics);
         Ok(())
     }
 
+    /// Adds what one file's text cannot tell: the agent's other obstacles, and who has a name first.
+    fn settle_fates(&self, catalog: &Catalog, entries: &mut [Entry<'_>]) {
+        let mut found: Vec<_> = entries.iter_mut().filter(|entry| !entry.skill.switched_off).collect();
+        found.sort_by_key(|entry| (entry.skill.root, &entry.skill.path));
+        let mut taken = HashMap::default();
+        for entry in found {
+            let (skill, is_loaded) = (entry.skill, !matches!(entry.fate, Fate::Dropped(_)));
+            if let Some(reason) = self.agent.obstacle(self, catalog, skill) {
+                entry.fate = Fate::Unlisted(reason);
+            }
+            if !is_loaded || !self.is_named() || self.profile.lists_namesakes {
+                continue;
+            }
+            // The catalog tells skills apart by folder, and most runtimes by their frontmatter name.
+            let first: &Skill = taken.entry(entry.name.clone()).or_insert(skill);
+            if !std::ptr::eq(first, skill) && entry.fate.obstacle().is_none() {
+                let reason = format!("{} has the same `name`", first.source.file);
+                // To override another folder's skill, or to keep a copy, is no accident.
+                entry.fate = match first.root != skill.root || first.text == skill.text {
+                    true => Fate::Unlisted(reason),
+                    false => Fate::Dropped(Fault::new(
+                        skill.source_of("name").line,
+                        reason,
+                        "Rename one of the two.",
+                    )),
+                };
+            }
+        }
+    }
+
+    fn explain(&self, entry: &Entry<'_>) -> Option<Diagnostic> {
+        let (skill, agent) = (entry.skill, self.profile.name);
+        let unlisted = |reason: &str| {
+            let message = format!("{agent} does not list this skill: {reason}");
+            Diagnostic::note(
+                Code::UnlistedSkill,
+                skill.source.clone(),
+                message,
+                "Nothing to do if that is meant.",
+            )
+        };
+        let warning = |code, what: &str, fault: &Fault| {
+            let message = format!("{agent} {what}: {}", fault.reason);
+            Diagnostic::warning(code, skill.source.at(fault.line, 1), message, fault.fix)
+        };
+        Some(match &entry.fate {
+            Fate::Listed => return None,
+            Fate::Unlisted(reason) => unlisted(reason),
+            // A skill behind a resolver may do without a description on purpose.
+            Fate::Dropped(fault) if has_resolver_row(skill) && fault.is_omission(skill) => {
+                unlisted(&fault.reason)
+            }
+            Fate::Dropped(fault) => warning(Code::UnloadableSkill, "drops this skill", fault),
+            Fate::Garbled(fault) if fault.is_omission(skill) => {
+                warning(Code::LostDescription, "has no description to show", fault)
+            }
+            Fate::Garbled(fault) => {
+                warning(Code::LostDescription, "does not show the description as written", fault)
+            }
+        })
+    }
+
     /// What in the skill's own files keeps it out of the listing, whatever the settings say.
     pub(crate) fn obstacle(&self, catalog: &Catalog, skill: &Skill) -> Option<String> {
-        self.agent.obstacle(self, catalog, skill)
+        let of_text = self.agent.read(skill).fate.obstacle().map(str::to_owned);
+        of_text.or_else(|| self.agent.obstacle(self, catalog, skill))
+    }
+
+    /// Whether the agent would list the skill, given the right settings.
+    pub(crate) fn is_listable(&self, catalog: &Catalog, skill: &Skill) -> bool {
+        let is_named_off =
+            || self.settings.tiers.c.iter().any(|name| catalog.find(name) == catalog.find(&skill.name));
+        (!skill.switched_off || is_named_off()) && self.obstacle(catalog, skill).is_none()
+    }
+
+    /// Whether a slip in its file keeps the skill out of the listing.
+    pub(crate) fn drops(&self, skill: &Skill) -> bool {
+        match self.agent.read(skill).fate {
+            Fate::Dropped(_) => true,
+            Fate::Unlisted(_) => skill.recovered && !self.profile.has_own_reader,
+            Fate::Listed | Fate::Garbled(_) => false,
+        }
     }
 }
 
@@ -83,18 +162,4 @@ fn find_all(catalog: &Catalog, names: &[String], key: &str) -> Result<HashSet<Sk
         })
     };
     names.iter().map(find).collect()
-}
-
-/// An obstacle that several agents share, as are the next two. `yes` holds the agent's words for true.
-pub(super) fn manual_only(skill: &Skill, yes: &[&str]) -> Option<String> {
-    let flag = skill.frontmatter.get("disable-model-invocation")?.text()?.to_lowercase();
-    yes.contains(&flag.as_str()).then(|| "it sets `disable-model-invocation`".to_owned())
-}
-
-pub(super) fn no_description(skill: &Skill) -> Option<String> {
-    skill.description.is_empty().then(|| "it has no description".to_owned())
-}
-
-pub(super) fn invalid_yaml(skill: &Skill) -> Option<String> {
-    skill.recovered.then(|| "its frontmatter is not valid YAML".to_owned())
 }

@@ -6,9 +6,10 @@ use crate::privacy::Masked;
 use crate::report::terminal::{DIM, GREEN, Page, RED, Terminal, YELLOW};
 use crate::text::{count, percent, thousands};
 
-const REASONS: [(Reason, &str); 9] = [
+const REASONS: [(Reason, &str); 10] = [
     (Reason::AlwaysOn, "A, always on"),
     (Reason::Pinned, "A, pinned"),
+    (Reason::Plugin, "A, as no setting overrides a plugin's skill"),
     (Reason::Fixtures, "A, as fixtures would fail behind the resolver"),
     (Reason::Frequent, "A, used often enough to pay"),
     (Reason::NoRoom, "B, though fixtures fail there, for lack of room"),
@@ -37,6 +38,9 @@ pub(crate) fn plan(plan: &Masked<Plan>, all: bool, terminal: Terminal) -> String
         if !skills.is_empty() {
             page.line(0, &format!("Tier {label} ({}): {}", thousands(skills.len()), names(skills, few)));
         }
+    }
+    if plan.names_tier_b && plan.after.tiers.b > 0 {
+        page.styled(0, DIM, "Tier B stays listed by name, or the agent would refuse to load it. The manifest counts those names.");
     }
     drafts(&mut page, plan, few);
     lost(&mut page, plan, few);
@@ -103,11 +107,15 @@ fn lost(page: &mut Page, plan: &Plan, few: usize) {
 fn verdict(page: &mut Page, plan: &Plan, few: usize) {
     let (used, budget) = (thousands(plan.after.manifest_tokens), thousands(plan.budget));
     if !plan.within_budget {
+        let has_plugins = plan.plan.iter().any(|skill| skill.reason == Reason::Plugin);
+        let kinds = if has_plugins { "always-on, pinned and plugin" } else { "always-on and pinned" };
+        let with =
+            if plan.names_tier_b && plan.after.tiers.b > 0 { "and the names of tier B" } else { "alone" };
         page.styled(
             0,
             RED,
             &format!(
-                "The always-on and pinned skills alone take {used} tokens, over the budget of {budget}. \
+                "The {kinds} skills {with} take {used} tokens, over the budget of {budget}. \
              Raise --budget to {}, or pin fewer.",
                 plan.after.manifest_tokens
             ),

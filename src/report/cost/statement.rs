@@ -16,6 +16,9 @@ pub(crate) fn statement(statement: &Masked<CostReport<'_>>, all: bool, terminal:
         files => format!(" Read {}.", files.join(", ")),
     };
     page.line(0, &format!("Tier A, listed: {a}. Tier B, behind the resolver: {b}. Tier C, off: {c}.{read}"));
+    if let Some(notice) = &statement.notice {
+        page.styled(0, YELLOW, notice);
+    }
     per_turn(&mut page, statement, limit(all));
     conversation(&mut page, statement);
     cuts(&mut page, statement, limit(all));
@@ -128,6 +131,17 @@ fn cuts(page: &mut Page, statement: &CostReport<'_>, few: usize) {
         }
         limit => format!("The budget ({limit}) cuts the manifest"),
     });
+    if let Some(room) = budget.room {
+        page.line(
+            2,
+            &format!(
+                "Uncut, the listing takes {} of {} {}.",
+                thousands(room.needed),
+                thousands(room.limit),
+                room.unit
+            ),
+        );
+    }
     if !budget.dropped.is_empty() {
         let which = names(budget.dropped.iter().copied(), few);
         page.line(2, &format!("{} dropped: {which}.", count(budget.dropped.len(), "skill")));
@@ -142,16 +156,8 @@ fn cuts(page: &mut Page, statement: &CostReport<'_>, few: usize) {
     if !budget.dropped.is_empty() || !budget.shortened.is_empty() {
         page.styled(2, DIM, "`routeval run --as-seen` lists the cases that this loses.");
     }
-    if let Some(limit) = budget.load_limit {
-        page.styled(
-            2,
-            YELLOW,
-            &format!(
-                "OpenClaw loads only {} skills from one folder. These figures assume that you raise \
-             skills.limits.maxSkillsLoadedPerSource.",
-                thousands(limit)
-            ),
-        );
+    if let Some(warning) = &budget.load_limit_warning {
+        page.styled(2, YELLOW, warning);
     }
 }
 

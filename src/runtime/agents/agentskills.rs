@@ -1,7 +1,7 @@
 //! The reference implementation of Agent Skills: what `skills-ref to-prompt` prints.
 
-use super::{Agent, Cap, Catalog, Entry, Listing, Profile, Runtime, Skill};
-use crate::runtime::visibility::{invalid_yaml, no_description};
+use super::{Agent, Cap, Entry, Listing, Profile, Reading, Runtime, Skill};
+use crate::runtime::reading::Fate;
 use crate::text::escape_xml;
 
 pub(super) struct AgentSkills;
@@ -19,10 +19,10 @@ impl Agent for AgentSkills {
     }
 
     fn list<'a>(&self, _: &Runtime<'_>, entries: Vec<Entry<'a>>, _: Cap) -> Listing<'a> {
-        let escape = |text: &str| escape_xml(text).replace("&apos;", "&#x27;");
+        let escape = |text: &str| self.escape(text);
         let mut text = "<available_skills>\n".to_owned();
         for entry in &entries {
-            let (name, description, path) = (escape(entry.name), escape(&entry.description), entry.path());
+            let (name, description, path) = (escape(&entry.name), escape(&entry.description), entry.path());
             text += &format!(
                 "<skill>\n<name>\n{name}\n</name>\n<description>\n{description}\n</description>\n\
                  <location>\n{path}\n</location>\n</skill>\n"
@@ -31,7 +31,16 @@ impl Agent for AgentSkills {
         Listing { text: text + "</available_skills>", entries, ..Listing::default() }
     }
 
-    fn obstacle(&self, _: &Runtime<'_>, _: &Catalog, skill: &Skill) -> Option<String> {
-        no_description(skill).or_else(|| invalid_yaml(skill))
+    fn read<'a>(&self, skill: &'a Skill) -> Reading<'a> {
+        let mut reading = Reading::if_described(skill);
+        // The loader's warning has the place and the fix.
+        if skill.recovered {
+            reading.fate = Fate::Unlisted("its frontmatter is not valid YAML".to_owned());
+        }
+        reading
+    }
+
+    fn escape(&self, text: &str) -> String {
+        escape_xml(text).replace("&apos;", "&#x27;")
     }
 }

@@ -37,7 +37,7 @@ impl Agent for Hermes {
             entries.iter_mut().for_each(|entry| entry.cut(limit, "..."));
             listing.budget = format!("{} characters a description", thousands(limit));
         }
-        entries.sort_by(|a, b| (category(a), a.name).cmp(&(category(b), b.name)));
+        entries.sort_by(|a, b| (category(a), &a.name).cmp(&(category(b), &b.name)));
         let mut text = "<available_skills>\n".to_owned();
         for group in entries.chunk_by(|a, b| category(a) == category(b)) {
             let about = category_description(&group[0]).map(|about| format!(" {about}")).unwrap_or_default();
@@ -54,13 +54,13 @@ impl Agent for Hermes {
 
     fn keep_enabled(&self, runtime: &Runtime<'_>, entries: &mut Vec<Entry<'_>>) {
         let disabled: Vec<_> = runtime.host.strings("skills.disabled").collect();
-        entries.retain(|entry| !disabled.contains(&entry.name) && !disabled.contains(&entry.skill.name()));
+        entries.retain(|entry| !disabled.contains(&&*entry.name) && !disabled.contains(&entry.skill.name()));
     }
 
     fn patch(&self, _: &Runtime<'_>, _: &Catalog, entries: &[Entry<'_>]) -> Option<SettingsPatch> {
         // A JSON list is YAML too, and its quoting keeps any name a string.
         let names: Value =
-            entries.iter().filter(|entry| !entry.is_listed()).map(|entry| entry.name).collect();
+            entries.iter().filter(|entry| !entry.is_listed()).map(|entry| &*entry.name).collect();
         let text = format!("skills:\n  disabled: {}\n", format!("{names:#}").replace('\n', "\n    "));
         Some(SettingsPatch { name: "config.fragment.yaml", merge_into: "~/.hermes/config.yaml", text })
     }

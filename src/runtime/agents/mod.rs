@@ -10,6 +10,7 @@ mod typeclaw;
 
 use super::discover::{Search, Usual};
 use super::listing::{Cap, Entry, Fixed, Listing};
+use super::reading::Reading;
 use super::{Runtime, SettingsPatch};
 use crate::catalog::{Catalog, Skill, Tier};
 use crate::diagnostic::Diagnostic;
@@ -29,10 +30,10 @@ pub(super) const AGENTS: &[&dyn Agent] = &[
 #[derive(Default)]
 pub(crate) struct Profile {
     pub name: &'static str,
-    /// The release or commit that the profile describes.
+    /// The release or commit that the profile was checked against.
     pub describes: &'static str,
-    /// Its layout comes from transcripts rather than from its maker's source.
-    pub is_estimate: bool,
+    /// Its reader of frontmatter is modelled, so that what it accepts is not malformed.
+    pub has_own_reader: bool,
     /// What to say beside a count of tokens.
     pub token_caveat: Option<&'static str>,
     /// Where a listing says that the project and the home folder are, if not `/workspace` and `/home/user`.
@@ -49,14 +50,32 @@ pub(crate) struct Profile {
     pub shows_sources: bool,
     /// It sends its listing even with no skill in it.
     pub lists_when_empty: bool,
+    /// A skill of tier B stays in its listing, by name.
+    pub names_tier_b: bool,
+    /// Its settings cannot change how a plugin's skill is listed.
+    pub plugins_are_fixed: bool,
     /// The later overrides the earlier.
     pub settings_files: &'static [&'static str],
+    /// The settings that count only in the home folder's file.
+    pub home_keys: &'static [&'static str],
+    /// The setting that leaves descriptions out unless it is false.
+    pub omission_key: Option<&'static str>,
+    /// The setting that a tier plan's patch replaces, if it shapes the listing.
+    pub patched_key: Option<&'static str>,
     /// The setting that names more folders.
     pub folders_key: Option<&'static str>,
     /// The settings that are limits. One that is no number must not pass for the default.
     pub number_keys: &'static [&'static str],
     /// The setting for how many skills it loads from one folder, and its default.
     pub load_limit: Option<(&'static str, usize)>,
+}
+
+impl Profile {
+    /// Its name in a sentence: `describes`, less the version.
+    pub(crate) fn title(&self) -> &'static str {
+        let release = self.describes.split(" at ").next().unwrap_or_default();
+        release.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').trim_end()
+    }
 }
 
 /// How an agent finds, hides and lists skills.
@@ -70,11 +89,23 @@ pub(super) trait Agent: Sync {
     /// The listing of `entries`: their order, descriptions and text, within the budget unless uncapped.
     fn list<'a>(&self, runtime: &Runtime<'_>, entries: Vec<Entry<'a>>, cap: Cap) -> Listing<'a>;
 
-    /// What in the skill's own files keeps it out of the listing, whatever the settings say.
-    fn obstacle(&self, runtime: &Runtime<'_>, catalog: &Catalog, skill: &Skill) -> Option<String>;
+    fn read<'a>(&self, skill: &'a Skill) -> Reading<'a> {
+        Reading::as_loaded(skill)
+    }
 
-    fn listed_name<'a>(&self, skill: &'a Skill) -> &'a str {
-        skill.alias.as_deref().unwrap_or(skill.name())
+    /// How its listing writes a name or a description.
+    fn escape(&self, text: &str) -> String {
+        text.to_owned()
+    }
+
+    /// What else in the skill's own files keeps it out of the listing, as its author meant.
+    fn obstacle(&self, _: &Runtime<'_>, _: &Catalog, _: &Skill) -> Option<String> {
+        None
+    }
+
+    /// Whether its settings leave the entry only its name.
+    fn is_name_only(&self, _: &Runtime<'_>, _: &Entry<'_>) -> bool {
+        false
     }
 
     /// Removes the entries that the agent's settings switch off.

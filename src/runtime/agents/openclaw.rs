@@ -1,18 +1,15 @@
 //! OpenClaw: XML sorted by name. Over its budget it shortens descriptions, then drops skills.
 
-use std::cmp::Reverse;
 use std::path::Path;
 
 use rayon::prelude::*;
 use serde_json::{Map, Value, json};
-use unicode_normalization::UnicodeNormalization;
-use unicode_normalization::char::is_combining_mark;
 
 use super::{Agent, Cap, Catalog, Entry, Fixed, Listing, Profile, Runtime, SettingsPatch, Skill};
 use crate::runtime::discover::expand;
-use crate::runtime::listing::{largest, on_one_line, utf16_length, xml};
-use crate::runtime::visibility::{manual_only, no_description};
-use crate::text::thousands;
+use crate::runtime::listing::{Room, collation_key, largest, on_one_line, utf16_length, xml};
+use crate::runtime::reading::{Fate, MANUAL_KEY, MANUAL_ONLY, Reading};
+use crate::text::{escape_xml, thousands};
 use crate::yaml::Node;
 
 /// Each limit's setting, and its default.
@@ -52,7 +49,7 @@ impl Agent for OpenClaw {
     }
 
     fn list<'a>(&self, runtime: &Runtime<'_>, mut entries: Vec<Entry<'a>>, cap: Cap) -> Listing<'a> {
-        entries.par_sort_by_cached_key(|entry| collation_key(entry.name));
+        entries.par_sort_by_cached_key(|entry| collation_key(&entry.name));
         let total = entries.len();
         if cap == Cap::Uncapped {
             let fixed = Form::Full.fixed(total, total);
@@ -96,13 +93,26 @@ impl Agent for OpenClaw {
             dropped: entries[listed..].iter().map(|entry| entry.skill).collect(),
             overflowed: form != Form::Full || listed < total,
             budget,
+            room: Some(Room { needed: length(total, Form::Full), limit: max_chars, unit: "characters" }),
             ..Listing::default()
         }
     }
 
+    fn read<'a>(&self, skill: &'a Skill) -> Reading<'a> {
+        match skill.frontmatter.get(MANUAL_KEY).and_then(Node::text) {
+            Some(flag) if flag.eq_ignore_ascii_case("true") => {
+                Reading { fate: Fate::Unlisted(MANUAL_ONLY.to_owned()), ..Reading::as_loaded(skill) }
+            }
+            _ => Reading::if_described(skill),
+        }
+    }
+
+    fn escape(&self, text: &str) -> String {
+        escape_xml(text)
+    }
+
     fn obstacle(&self, runtime: &Runtime<'_>, catalog: &Catalog, skill: &Skill) -> Option<String> {
-        let gated = || runtime.is_named().then(|| gate(runtime, catalog, skill)).flatten();
-        manual_only(skill, &["true"]).or_else(|| no_description(skill)).or_else(gated)
+        runtime.is_named().then(|| gate(runtime, catalog, skill)).flatten()
     }
 
     fn keep_enabled(&self, runtime: &Runtime<'_>, entries: &mut Vec<Entry<'_>>) {
@@ -112,7 +122,7 @@ impl Agent for OpenClaw {
             agents["entries"][agent]["skills"].as_array().or(agents["defaults"]["skills"].as_array());
         entries.retain(|entry| {
             runtime.host.get("skills.entries")[key(entry.skill)]["enabled"] != false
-                && allowlist.is_none_or(|list| list.iter().any(|allowed| allowed == entry.name))
+                && allowlist.is_none_or(|list| list.iter().any(|allowed| *allowed == *entry.name))
         });
     }
 
@@ -137,7 +147,7 @@ fn metadata(skill: &Skill) -> Option<&Node> {
 fn key(skill: &Skill) -> &str {
     metadata(skill)
         .and_then(|metadata| metadata.get("skillKey")?.text())
-        .unwrap_or(OpenClaw.listed_name(skill))
+        .unwrap_or(skill.alias.as_deref().unwrap_or(skill.name()))
 }
 
 fn gate(runtime: &Runtime<'_>, catalog: &Catalog, skill: &Skill) -> Option<String> {
@@ -229,14 +239,4 @@ impl Form {
         }
         entry.description = line.into();
     }
-}
-
-/// English collation, near enough for names: signs, digits, then letters; accents and case only break ties.
-fn collation_key(name: &str) -> (Vec<u32>, String, Reverse<String>) {
-    const SIGNS: &str = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$";
-    let weight = |c: char| {
-        if c.is_alphanumeric() { None } else { SIGNS.find(c) }.map_or(c as u32 + 64, |at| at as u32)
-    };
-    let lower = name.to_lowercase();
-    (lower.nfd().filter(|c| !is_combining_mark(*c)).map(weight).collect(), lower, Reverse(name.to_owned()))
 }

@@ -1,13 +1,14 @@
 //! pi: XML in the order of discovery, with no budget.
 
+mod frontmatter;
 mod search;
 
 use globset::{GlobBuilder, GlobSet};
 use serde_json::{Value, json};
 
-use super::{Agent, Cap, Catalog, Entry, Fixed, Listing, Profile, Runtime, SettingsPatch, Skill};
+use super::{Agent, Cap, Catalog, Entry, Fixed, Listing, Profile, Reading, Runtime, SettingsPatch, Skill};
 use crate::runtime::listing::xml;
-use crate::runtime::visibility::{invalid_yaml, manual_only, no_description};
+use crate::text::escape_xml;
 
 pub(super) struct Pi;
 
@@ -16,6 +17,7 @@ impl Agent for Pi {
         Profile {
             name: "pi",
             describes: "pi 1.10.0",
+            has_own_reader: true,
             usual_folder: ".pi/skills",
             marks: &[".pi"],
             folders: &[".pi/skills", ".agents/skills", "~/.pi/agent/skills", "~/.agents/skills"],
@@ -34,8 +36,12 @@ impl Agent for Pi {
         Listing { text, fixed: Fixed { chars: 264, tokens: 49 }, entries, ..Listing::default() }
     }
 
-    fn obstacle(&self, _: &Runtime<'_>, _: &Catalog, skill: &Skill) -> Option<String> {
-        manual_only(skill, &["true"]).or_else(|| no_description(skill)).or_else(|| invalid_yaml(skill))
+    fn read<'a>(&self, skill: &'a Skill) -> Reading<'a> {
+        frontmatter::read(skill)
+    }
+
+    fn escape(&self, text: &str) -> String {
+        escape_xml(text)
     }
 
     /// In `skills`, `!glob` excludes, `+path` brings back, and `-path` overrules both.

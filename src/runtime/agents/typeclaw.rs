@@ -1,7 +1,9 @@
 //! TypeClaw: pi, with more folders and rules on what goes in them.
 
 use super::pi::Pi;
-use super::{Agent, Cap, Catalog, Diagnostic, Entry, Listing, Profile, Runtime, SettingsPatch, Skill};
+use super::{
+    Agent, Cap, Catalog, Diagnostic, Entry, Listing, Profile, Reading, Runtime, SettingsPatch, Skill,
+};
 use crate::diagnostic::Code;
 use crate::runtime::discover::EXTRA;
 
@@ -28,6 +30,7 @@ impl Agent for TypeClaw {
                 "plugins/*/skills",
             ],
             settings_files: &[".pi/settings.json"],
+            has_own_reader: true,
             shows_sources: true,
             ..Profile::default()
         }
@@ -37,8 +40,12 @@ impl Agent for TypeClaw {
         Pi.list(runtime, entries, cap)
     }
 
-    fn obstacle(&self, runtime: &Runtime<'_>, catalog: &Catalog, skill: &Skill) -> Option<String> {
-        Pi.obstacle(runtime, catalog, skill)
+    fn read<'a>(&self, skill: &'a Skill) -> Reading<'a> {
+        Pi.read(skill)
+    }
+
+    fn escape(&self, text: &str) -> String {
+        Pi.escape(text)
     }
 
     fn keep_enabled(&self, runtime: &Runtime<'_>, entries: &mut Vec<Entry<'_>>) {
@@ -65,8 +72,9 @@ impl Agent for TypeClaw {
                     "Move it to .agents/skills.",
                 ));
             }
-            let reserved =
-                [name, self.listed_name(skill)].into_iter().find(|name| name.starts_with(RESERVED_PREFIX));
+            let reserved = [name, skill.alias.as_deref().unwrap_or(name)]
+                .into_iter()
+                .find(|name| name.starts_with(RESERVED_PREFIX));
             if let Some(name) = reserved.filter(|_| self.source_name(label) != Some("bundled")) {
                 diagnostics.push(Diagnostic::warning(
                     Code::ReservedPrefix,

@@ -1,0 +1,245 @@
+//! Codex's listing. It renders paths in full and under aliases, and keeps whichever loses less.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+
+use super::{DESCRIPTIONS_KEY, TOKENS_KEY, WINDOW_KEY};
+use crate::runtime::Runtime;
+use crate::runtime::listing::{Cap, Entry, Fixed, Listing, Room};
+use crate::text::thousands;
+
+const MAX_DESCRIPTION: usize = 1024;
+const MAX_CONFIGURED_TOKENS: usize = 10_000;
+/// Of the default model. The listing gets a fiftieth.
+const USUAL_WINDOW: usize = 272_000;
+
+const ABSOLUTE_INTRO: Fixed = Fixed { chars: 418 + 1, tokens: 89 };
+const ALIASED_INTRO: Fixed = Fixed { chars: 261 + 1, tokens: 59 };
+/// What an intro loses when it has no descriptions to mention.
+const MENTION: Fixed = Fixed { chars: 14, tokens: 3 };
+
+const SYSTEM_ROOT: &str = "/home/user/.codex/skills/.system";
+const PLUGIN_CACHE: &str = "/home/user/.codex/plugins/cache/marketplace";
+/// The skills that ship with Codex, and the length of each description. They take room, but are not printed.
+const SYSTEM_SKILLS: [(&str, usize); 4] =
+    [("imagegen", 570), ("openai-docs", 624), ("skill-creator", 106), ("skill-installer", 225)];
+
+const NOTICE: &str = "Codex sends no descriptions by default, so its model picks a skill by name alone. To send \
+    them, set `omit_skill_descriptions = false` under `[features]` in .codex/config.toml or ~/.codex/config.toml.";
+
+#[derive(Clone, Copy)]
+enum Budget {
+    Tokens(usize),
+    Chars(usize),
+}
+
+/// One line of the listing.
+#[derive(Clone)]
+struct Line<'a> {
+    name: &'a str,
+    description: Cow<'a, str>,
+    root: Cow<'a, str>,
+    folder: Cow<'a, str>,
+}
+
+/// One way to write the paths, fitted to the budget.
+struct Form<'a> {
+    lines: Vec<Line<'a>>,
+    roots: String,
+    intro: Fixed,
+    /// How many characters of each description fit; `None` when not even the name does.
+    granted: Vec<Option<usize>>,
+    needed: usize,
+}
+
+pub(super) fn list<'a>(runtime: &Runtime<'_>, mut entries: Vec<Entry<'a>>, cap: Cap) -> Listing<'a> {
+    let omits = runtime.host.get(DESCRIPTIONS_KEY) != false;
+    let longest = runtime.settings.budget.max_description_chars.unwrap_or(MAX_DESCRIPTION);
+    for entry in &mut entries {
+        move_into_plugin_cache(runtime, entry);
+        if omits {
+            entry.description = "".into();
+        } else if cap == Cap::Budgeted {
+            entry.cut(longest, "...");
+        }
+    }
+    let is_system = |entry: &Entry<'_>| entry.root.ends_with("/.system");
+    let scope = |entry: &Entry<'_>| (!is_system(entry), entry.root.starts_with("/home/"));
+    entries.sort_by_cached_key(|entry| (scope(entry), entry.name.clone(), entry.path()));
+
+    let ships = runtime.host.get("skills.bundled.enabled") != false && !entries.iter().any(is_system);
+    let system = if ships { &SYSTEM_SKILLS[..] } else { &[] };
+    let stand_ins = system.iter().map(|&(name, length)| Line {
+        name,
+        description: " ".repeat(if omits { 0 } else { length }).into(),
+        root: SYSTEM_ROOT.into(),
+        folder: name.into(),
+    });
+    let lines: Vec<_> = stand_ins.chain(entries.iter().map(Line::of)).collect();
+    let budget = Budget::of(runtime, cap);
+    let (aliased, roots) = with_aliases(lines.clone());
+    let absolute = Form::fit(lines, String::new(), ABSOLUTE_INTRO, budget);
+    let form = std::cmp::min_by_key(absolute, Form::fit(aliased, roots, ALIASED_INTRO, budget), Form::loss);
+
+    let text = form.text(system.len());
+    let Form { intro, granted, needed, .. } = form;
+    let saved = if omits { MENTION } else { Fixed::default() };
+    let mut listing = Listing {
+        text,
+        fixed: Fixed { chars: intro.chars - saved.chars, tokens: intro.tokens - saved.tokens },
+        overflowed: needed > budget.limit(),
+        notice: omits.then(|| NOTICE.to_owned()),
+        ..Listing::default()
+    };
+    for (mut entry, granted) in entries.into_iter().zip(&granted[system.len()..]) {
+        match granted {
+            Some(chars) => {
+                entry.cut(*chars, "");
+                listing.entries.push(entry);
+            }
+            None => listing.dropped.push(entry.skill),
+        }
+    }
+    if cap == Cap::Budgeted {
+        let (unit, how) = match budget {
+            Budget::Tokens(_) => ("tokens", ", at 4 bytes each"),
+            Budget::Chars(_) => ("characters", ""),
+        };
+        listing.budget = format!("{} {unit}{how}", thousands(budget.limit()));
+        listing.room = Some(Room { needed, limit: budget.limit(), unit });
+    }
+    listing
+}
+
+/// Codex lists the copy that it makes of an installed plugin.
+fn move_into_plugin_cache(runtime: &Runtime<'_>, entry: &mut Entry<'_>) {
+    let is_in_place = runtime.profile.folders.iter().any(|folder| entry.label.ends_with(folder));
+    let Some(plugin) = entry.skill.plugin.as_deref().filter(|_| !is_in_place) else { return };
+    let mut folder = "skills";
+    if entry.skill.is_command {
+        folder = ".codex-plugin/migrated-command-skills";
+        entry.folder = entry.name.rsplit(':').next().unwrap_or_default().to_owned();
+    }
+    if runtime.settings.path_prefix.is_none() {
+        entry.root = format!("{PLUGIN_CACHE}/{plugin}/local/{folder}");
+    }
+}
+
+/// The lines with `r0`, `r1`, ... for their roots, and the table of those.
+fn with_aliases(mut lines: Vec<Line<'_>>) -> (Vec<Line<'_>>, String) {
+    let plugin_of = |root: &str| Some(root.strip_prefix(PLUGIN_CACHE)?.split('/').nth(1)?.to_owned());
+    let mut sizes = foldhash::HashMap::<_, usize>::default();
+    lines
+        .iter()
+        .filter_map(|line| plugin_of(&line.root))
+        .for_each(|name| *sizes.entry(name).or_default() += 1);
+    // Plugins of one skill share their marketplace's alias.
+    for line in lines.iter_mut().filter(|line| plugin_of(&line.root).is_some_and(|name| sizes[&name] == 1)) {
+        line.folder = format!("{}/{}", &line.root[PLUGIN_CACHE.len() + 1..], line.folder).into();
+        line.root = PLUGIN_CACHE.into();
+    }
+    let rank = |root: &str| (!root.ends_with("/.system"), !root.starts_with(PLUGIN_CACHE), root.to_owned());
+    let roots: std::collections::BTreeSet<_> = lines.iter().map(|line| rank(&line.root)).collect();
+    let roots = Vec::from_iter(roots);
+    for line in &mut lines {
+        line.root = format!("r{}", roots.binary_search(&rank(&line.root)).unwrap_or_default()).into();
+    }
+    let rows = roots.iter().enumerate().map(|(index, (.., root))| format!("- `r{index}` = `{root}`\n"));
+    (lines, format!("### Skill roots\n{}", rows.collect::<String>()))
+}
+
+impl Budget {
+    fn of(runtime: &Runtime<'_>, cap: Cap) -> Self {
+        let (settings, host) = (runtime.settings, &runtime.host);
+        let configured = host.size(TOKENS_KEY).map(|tokens| tokens.min(MAX_CONFIGURED_TOKENS));
+        let window = settings.context_window.map(usize::from).or(host.size(WINDOW_KEY));
+        let of_window = (window.unwrap_or(USUAL_WINDOW) / 50).max(1);
+        match (cap, settings.budget.max_chars) {
+            (Cap::Uncapped, _) => Self::Tokens(usize::MAX),
+            (_, Some(chars)) => Self::Chars(chars),
+            (_, None) => Self::Tokens(settings.budget.max_tokens.or(configured).unwrap_or(of_window)),
+        }
+    }
+
+    fn limit(self) -> usize {
+        let (Self::Tokens(limit) | Self::Chars(limit)) = self;
+        limit
+    }
+
+    /// Tokens are reckoned from bytes.
+    fn size(self, text: &str) -> usize {
+        if matches!(self, Self::Tokens(_)) { text.len() } else { text.chars().count() }
+    }
+
+    fn cost(self, size: usize) -> usize {
+        if matches!(self, Self::Tokens(_)) { size.div_ceil(4) } else { size }
+    }
+}
+
+impl<'a> Line<'a> {
+    fn of(entry: &'a Entry<'_>) -> Self {
+        let Entry { name, description, root, folder, .. } = entry;
+        Self { name, description: (&**description).into(), root: root.into(), folder: folder.into() }
+    }
+
+    fn with(&self, description: &str) -> String {
+        let space = if description.is_empty() { "" } else { " " };
+        format!("- {}: {description}{space}(file: {}/{}/SKILL.md)\n", self.name, self.root, self.folder)
+    }
+}
+
+impl<'a> Form<'a> {
+    fn fit(lines: Vec<Line<'a>>, roots: String, intro: Fixed, budget: Budget) -> Self {
+        let overhead = budget.cost((roots.len() + intro.chars).saturating_sub(ABSOLUTE_INTRO.chars));
+        let whole = |line: &Line<'_>| budget.cost(budget.size(&line.with(&line.description)));
+        let needed = overhead + lines.iter().map(whole).sum::<usize>();
+        let granted = match needed <= budget.limit() {
+            true => lines.iter().map(|line| Some(line.description.chars().count())).collect(),
+            false => share(&lines, budget.limit().saturating_sub(overhead), budget),
+        };
+        Self { lines, roots, intro, granted, needed }
+    }
+
+    /// Skills count first, then characters of descriptions, then the price.
+    fn loss(&self) -> (Reverse<usize>, Reverse<usize>, usize) {
+        let granted = || self.granted.iter().flatten();
+        (Reverse(granted().count()), Reverse(granted().sum()), self.needed)
+    }
+
+    /// Without the first `system` lines.
+    fn text(&self, system: usize) -> String {
+        let lines = self.lines.iter().zip(&self.granted).skip(system).filter_map(|(line, chars)| {
+            Some(line.with(&line.description.chars().take((*chars)?).collect::<String>()))
+        });
+        let (roots, lines) = (&self.roots, lines.collect::<String>());
+        format!(
+            "<skills_instructions>\n## Skills\n{roots}### Available skills\n{lines}</skills_instructions>"
+        )
+    }
+}
+
+/// Bare lines come first. If all fit, descriptions get the rest of `room` a character at a time, in turns.
+fn share(lines: &[Line<'_>], mut room: usize, budget: Budget) -> Vec<Option<usize>> {
+    let mut sizes: Vec<_> = lines.iter().map(|line| budget.size(&line.with(""))).collect();
+    let reserve = |size: &usize| {
+        room = room.checked_sub(budget.cost(*size))?;
+        Some(0)
+    };
+    let mut granted: Vec<_> = sizes.iter().map(reserve).collect();
+    if granted.contains(&None) {
+        return granted;
+    }
+    let mut waiting: Vec<_> = lines.iter().map(|line| line.description.chars()).enumerate().collect();
+    while !waiting.is_empty() {
+        waiting.retain_mut(|(index, rest)| {
+            let (Some(next), Some(chars)) = (rest.next(), &mut granted[*index]) else { return false };
+            let (size, space) = (sizes[*index], usize::from(*chars == 0));
+            let grown = size + budget.size(next.encode_utf8(&mut [0; 4])) + space;
+            let Some(left) = room.checked_sub(budget.cost(grown) - budget.cost(size)) else { return false };
+            (room, sizes[*index]) = (left, grown);
+            *chars += 1;
+            true
+        });
+    }
+    granted
+}

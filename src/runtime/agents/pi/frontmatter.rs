@@ -1,0 +1,49 @@
+//! How pi reads a SKILL.md: strict YAML, with nothing repaired.
+
+use crate::catalog::Skill;
+use crate::runtime::reading::{Fate, Fault, MANUAL_KEY, MANUAL_ONLY, Reading, as_utf8};
+use crate::yaml::{self, Dialect, Node, Scalar, Value};
+
+pub(super) fn read(skill: &Skill) -> Reading<'_> {
+    let fields = match fields(skill) {
+        Ok(fields) => fields,
+        Err(fault) => return Reading::dropped(skill, fault),
+    };
+    let string = |key| match fields.get(key)?.scalar()? {
+        Scalar::Text(text) => Some(text.to_owned()),
+        _ => None,
+    };
+    let Some(description) = string("description").filter(|text| !text.trim().is_empty()) else {
+        return Reading::dropped(skill, Fault::no_description(skill, &fields));
+    };
+    let is_manual = fields.get(MANUAL_KEY).and_then(Node::scalar) == Some(Scalar::Bool(true));
+    let folder = || crate::file::name(&skill.folder());
+    let unnamed =
+        || if skill.path.ends_with("SKILL.md") { skill.bare_name().into() } else { folder().into() };
+    Reading {
+        name: string("name").filter(|name| !name.is_empty()).map_or_else(unnamed, Into::into),
+        alias: None,
+        description: description.into(),
+        fate: if is_manual { Fate::Unlisted(MANUAL_ONLY.to_owned()) } else { Fate::Listed },
+    }
+}
+
+/// Any line that starts with `---` is a fence.
+fn fields(skill: &Skill) -> Result<Node, Fault> {
+    let text = as_utf8(skill);
+    let block = text.strip_prefix("---").and_then(|rest| Some(&rest[..=rest.find("\n---")?]));
+    let mut block = block.ok_or_else(|| Fault::no_frontmatter(skill))?.chars();
+    let first_line = if block.next() == Some('\n') { 2 } else { 1 };
+    let dialect = Dialect { merges: false, wraps_anywhere: false };
+    let fields = yaml::parse_as(block.as_str(), first_line, dialect)
+        .map_err(|error| Fault::invalid_yaml(&error, block.as_str()))?;
+    repeated_key(&fields).map_or(Ok(fields), Err)
+}
+
+fn repeated_key(node: &Node) -> Option<Fault> {
+    match &node.value {
+        Value::List(items) => items.iter().find_map(repeated_key),
+        _ => (node.repeated_keys().next().map(|(key, line)| Fault::repeated(key, line)))
+            .or_else(|| node.entries().iter().find_map(|(_, node)| repeated_key(node))),
+    }
+}
