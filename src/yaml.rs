@@ -1,8 +1,12 @@
 //! A YAML tree that remembers positions, and refuses input that would exhaust the machine.
 
+mod dialect;
+
 use std::collections::HashMap;
 
 use saphyr_parser::{Event, Parser, ScalarStyle, Span};
+
+pub(crate) use dialect::{Dialect, Scalar, parse_as, quoted};
 
 pub(crate) const MAX_NESTING: usize = 64;
 
@@ -26,23 +30,6 @@ pub(crate) enum Value {
     Text(String),
     List(Vec<Node>),
     Map(Vec<(String, Node)>),
-}
-
-/// A scalar, typed as YAML 1.2 types it.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Scalar<'a> {
-    Text(&'a str),
-    Bool(bool),
-    Number(f64),
-}
-
-/// Where other programs' YAML libraries differ.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Dialect {
-    /// `<<` brings in another map's keys.
-    pub merges: bool,
-    /// A bracketed or quoted value may wrap to any column. Otherwise only a closing bracket may.
-    pub wraps_anywhere: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -77,15 +64,6 @@ impl Node {
             Value::Text(text) => Some(text),
             _ => None,
         }
-    }
-
-    pub(crate) fn scalar(&self) -> Option<Scalar<'_>> {
-        Some(match self.text()? {
-            text if !self.is_plain => Scalar::Text(text),
-            "true" | "True" | "TRUE" => Scalar::Bool(true),
-            "false" | "False" | "FALSE" => Scalar::Bool(false),
-            text => number(text).map_or(Scalar::Text(text), Scalar::Number),
-        })
     }
 
     /// Each key that an earlier one equals, with its value's line.
@@ -155,47 +133,6 @@ impl Node {
         };
         Self::new(value, line, column)
     }
-}
-
-fn number(text: &str) -> Option<f64> {
-    let in_base = |prefix, base| u128::from_str_radix(text.strip_prefix(prefix)?, base).ok();
-    match text.strip_prefix(['+', '-']).unwrap_or(text) {
-        ".inf" | ".Inf" | ".INF" | ".nan" | ".NaN" | ".NAN" => text.replace('.', "").parse().ok(),
-        digits if digits.starts_with(|c: char| c.is_ascii_digit() || c == '.') => {
-            in_base("0x", 16).or(in_base("0o", 8)).map(|whole| whole as f64).or(text.parse().ok())
-        }
-        _ => None,
-    }
-}
-
-/// One line of text as a scalar that means just that.
-pub(crate) fn quoted(line: &str) -> String {
-    format!("'{}'", line.replace('\'', "''"))
-}
-
-/// Parses the one document of `text` as another program would, refusing what that refuses.
-pub(crate) fn parse_as(text: &str, first_line: u32, dialect: Dialect) -> Result<Node, YamlError> {
-    let parse = |text: &str| parse_strictly(text, first_line, 2, dialect.merges);
-    let retry = |error| parse(&with_wrapped_lines_indented(text, dialect)).map_err(|_| error);
-    let mut documents = parse(text).or_else(retry)?.into_iter();
-    match (documents.next(), documents.next()) {
-        (_, Some(second)) => Err(YamlError::Syntax { line: second.line, reason: "a second document".into() }),
-        (first, None) => Ok(first.unwrap_or_default()),
-    }
-}
-
-fn with_wrapped_lines_indented(text: &str, dialect: Dialect) -> String {
-    let (mut indented, mut is_open) = (String::new(), false);
-    for line in text.split_inclusive('\n') {
-        let content = line.trim_start_matches(' ');
-        let opens = opens_a_value(content);
-        is_open = opens.unwrap_or(is_open);
-        if content.starts_with([']', '}']) || (dialect.wraps_anywhere && is_open && opens.is_none()) {
-            indented.push_str(&" ".repeat(MAX_NESTING));
-        }
-        indented.push_str(line);
-    }
-    indented
 }
 
 /// Whether a `key: value` line's value starts with a bracket or a quote; `None` for another line.

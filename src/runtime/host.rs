@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::agents::Profile;
 use crate::yaml::{self, MAX_NESTING};
 use crate::{Error, file, text};
 
@@ -12,22 +13,36 @@ const REMEDY: &str = "Correct the runtime's settings file; it decides which skil
 /// How many files one settings file may pull in through `$include`.
 const MAX_INCLUDES: usize = 32;
 
+/// Whose settings a file holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Scope {
+    Home,
+    Project,
+    /// The file that `config` names stands for all.
+    Both,
+}
+
 #[derive(Debug, Clone, Default)]
 pub(crate) struct HostSettings {
     tree: Value,
     pub files: Vec<PathBuf>,
+    /// Each file's own settings, for an agent that does not merge them all.
+    apart: Vec<(Scope, Value)>,
 }
 
 impl HostSettings {
-    /// A later file overrides an earlier one, key by key. Beside each stand the keys that do not count in it.
-    pub(super) fn read(files: Vec<(PathBuf, &[&str])>, number_keys: &[&str]) -> Result<Self, Error> {
+    /// A later file overrides an earlier one, key by key.
+    pub(super) fn read(files: Vec<(PathBuf, Scope)>, profile: &Profile) -> Result<Self, Error> {
         let mut settings = Self::default();
-        for (path, ignored) in files {
+        for (path, scope) in files {
             let mut tree = read(&path, &mut { MAX_INCLUDES })?;
-            ignored.iter().for_each(|key| set(&mut tree, key, Value::Null));
+            if scope == Scope::Project {
+                profile.home_keys.iter().for_each(|key| set(&mut tree, key, Value::Null));
+            }
+            settings.apart.push((scope, tree.clone()));
             merge(&mut settings.tree, tree);
             let is_wrong = |key: &&&str| !settings.get(key).is_null() && settings.number(key).is_none();
-            if let Some(key) = number_keys.iter().find(is_wrong) {
+            if let Some(key) = profile.number_keys.iter().find(is_wrong) {
                 let problem = format!("{}: `{key}` is not a number from 0 up", file::display(&path));
                 return Err(Error::usage(problem, REMEDY));
             }
@@ -47,6 +62,12 @@ impl HostSettings {
 
     pub(super) fn strings(&self, dotted: &str) -> impl Iterator<Item = &str> {
         strings(self.get(dotted))
+    }
+
+    /// The strings under a top-level key, in the files of one scope.
+    pub(super) fn strings_in(&self, scope: Scope, key: &str) -> impl Iterator<Item = &str> {
+        let trees = self.apart.iter().filter(move |(own, _)| [scope, Scope::Both].contains(own));
+        trees.flat_map(move |(_, tree)| strings(&tree[key]))
     }
 
     pub(super) fn number(&self, dotted: &str) -> Option<f64> {

@@ -23,7 +23,7 @@ pub(crate) use settings::Settings;
 use crate::catalog::{Catalog, Layout, Origin, Skill, Tier, distinct_paths};
 use crate::{Error, text};
 use agents::{AGENTS, Agent, Profile};
-use host::HostSettings;
+use host::{HostSettings, Scope};
 
 /// Every value of `--runtime`, the default first.
 pub(crate) fn names() -> Vec<&'static str> {
@@ -48,23 +48,22 @@ impl<'a> Runtime<'a> {
             return Err(Error::usage(format!("there is no runtime named `{name}`"), remedy));
         };
         let profile = agent.profile();
-        let found = (profile.settings_files.iter())
+        let places = (profile.settings_files.iter())
             .flat_map(|pattern| discover::expand(pattern, &layout.base, settings))
-            .map(|place| place.folder)
-            .filter(|path| path.is_file());
-        let files = settings.config.clone().map_or_else(|| distinct_paths(found), |file| vec![file]);
-        let is_at_home = |path: &std::path::Path| {
-            let mut at_home = profile.settings_files.iter().filter(|pattern| pattern.starts_with("~/"));
-            at_home.any(|pattern| {
-                discover::expand(pattern, &layout.base, settings).iter().any(|place| place.folder == path)
-            })
+            .filter(|place| place.folder.is_file());
+        let places: Vec<_> = places.collect();
+        let with_scope = |path: std::path::PathBuf| {
+            let is_at_home = places.iter().any(|place| place.folder == path && place.label.starts_with("~/"));
+            (path, if is_at_home { Scope::Home } else { Scope::Project })
         };
-        let files = files.into_iter().map(|path| {
-            let ignored =
-                if settings.config.is_some() || is_at_home(&path) { &[] } else { profile.home_keys };
-            (path, ignored)
-        });
-        Ok(Self { agent, host: HostSettings::read(files.collect(), profile.number_keys)?, profile, settings })
+        let files = match &settings.config {
+            Some(file) => vec![(file.clone(), Scope::Both)],
+            None => distinct_paths(places.iter().map(|place| place.folder.clone()))
+                .into_iter()
+                .map(with_scope)
+                .collect(),
+        };
+        Ok(Self { agent, host: HostSettings::read(files, &profile)?, profile, settings })
     }
 
     fn with_setting(&self, key: Option<&str>, value: serde_json::Value) -> Self {

@@ -169,8 +169,6 @@ fn what_cannot_be_compared_is_refused_with_a_remedy() {
 }
 
 #[test]
-fn tokens_of_an_unverified_layout_are_called_an_estimate() {
-    let library = Library::example();
-    library.run(&["compare", "--runtime", "claude-code"]).says("Tokens are an estimate");
-    library.run(&["compare", "--runtime", "openclaw"]).never_says("estimate");
+fn tokens_of_a_checked_layout_are_no_estimate() {
+    Library::example().run(&["compare", "--runtime", "claude-code"]).exits(0).never_says("estimate");
 }

@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 
 const RUNTIMES: [&str; 7] = ["openclaw", "claude-code", "codex", "pi", "typeclaw", "hermes", "agentskills"];
 
+const DESCRIPTIONS_ON: &str = "[features]\nomit_skill_descriptions = false\n";
+
 fn put(library: &Library, folder: &str, frontmatter: &str) {
     library.write(&format!("{folder}/SKILL.md"), format!("---\n{frontmatter}\n---\nThe body.\n"));
 }
@@ -36,6 +38,17 @@ fn tiers(library: &Library, args: &[&str]) -> String {
     each.collect::<Vec<_>>().join(" ")
 }
 
+fn listed(library: &Library, runtime: &str) -> Value {
+    library.json(&["list", "--runtime", runtime])
+}
+
+/// The length of each description that is shown, and how many skills in a row have it.
+fn lengths(listing: &Value) -> Vec<(usize, usize)> {
+    let skills = listing["skills"].as_array().unwrap().iter().filter(|skill| !skill["listed_as"].is_null());
+    let lengths: Vec<_> = skills.map(|skill| skill["shown"].as_str().unwrap().chars().count()).collect();
+    lengths.chunk_by(|a, b| a == b).map(|run| (run[0], run.len())).collect()
+}
+
 #[test]
 fn reproduces_the_openclaw_formatter() {
     for (skills, listed, description, chars) in
@@ -62,9 +75,10 @@ fn each_runtime_has_its_layout() {
     };
     let expected = [
         block("~/.openclaw/workspace/skills"),
-        "- gifts: Tom's <picks> - birthdays".to_owned(),
-        "<skills_instructions>\n## Skills\n### Skill roots\n- `r0` = `/workspace/.agents/skills`\n### Available skills\n\
-         - gift: Tom's <picks> (file: r0/gifts/SKILL.md)\n</skills_instructions>"
+        "- gifts (gift): Tom's &lt;picks&gt; - birthdays".to_owned(),
+        "<skills_instructions>\n## Skills\n### Skill roots\n- `r0` = `/home/user/.codex/skills/.system`\n\
+         - `r1` = `/workspace/.agents/skills`\n### Available skills\n\
+         - gift: (file: r1/gifts/SKILL.md)\n</skills_instructions>"
             .to_owned(),
         format!("<skills>\n{}\n</skills>", block("/workspace/.pi/skills")),
         format!("<skills>\n{}\n</skills>", block("/agent/skills")),
@@ -108,33 +122,158 @@ fn a_small_window_shortens_openclaw_further_but_drops_nothing() {
 
 #[test]
 fn codex_shares_its_budget_evenly_then_drops_skills() {
-    let library = numbered(50, 400);
-    let entries = |args: &[&str]| {
-        let text = printed(&library, &[&["--runtime", "codex"], args].concat());
-        text.lines().filter(|line| line.starts_with("- skill")).map(|line| line.len() + 1).collect::<Vec<_>>()
-    };
-    let by_chars = entries(&[]);
-    assert_eq!((by_chars.len(), by_chars.iter().sum::<usize>()), (50, 8000));
-    assert!(by_chars.iter().max().unwrap() - by_chars.iter().min().unwrap() <= 1);
-    assert_eq!(
-        entries(&["--context-window", "100000"]).iter().map(|bytes| bytes.div_ceil(4)).sum::<usize>(),
-        2000
-    );
-    // A bare line is 43 bytes, so 11 of the 200 tokens.
-    assert_eq!(entries(&["--context-window", "10000"]).len(), 18);
+    let listing = listed(&numbered(600, 200), "codex");
+    assert_eq!(lengths(&listing), [(0, 490)]);
+    assert_eq!(listing["room"], json!({"needed": 50 + 600 * 11, "limit": 5440, "unit": "tokens"}));
+    let library = numbered(300, 200);
+    library.write(".codex/config.toml", DESCRIPTIONS_ON);
+    assert_eq!(lengths(&listed(&library, "codex")), [(28, 263), (24, 37)]);
 }
 
 #[test]
-fn claude_code_keeps_every_name_and_says_estimate() {
-    let library = numbered(50, 400);
-    let text = printed(&library, &["--runtime", "claude-code"]);
-    assert_eq!((text.lines().count(), text.matches(": x").count()), (50, 18));
-    library.cases(&[("skill 001", "skill-001")]);
-    for command in
-        [&["cost"][..], &["run"], &["tier", "--budget", "500"], &["sweep"], &["sweep", "--format", "svg"]]
-    {
-        library.run(&[command, &["--runtime", "claude-code"]].concat()).says("estimate");
-        library.run(&[command, &["--runtime", "codex"]].concat()).never_says("estimate");
+fn codex_is_said_once_to_send_no_descriptions() {
+    let library = Library::small();
+    let times = |command| {
+        let ran = library.run(&[command, "--runtime", "codex"]);
+        ran.stdout.matches("omit_skill_descriptions").count()
+    };
+    assert_eq!(["list", "cost", "run"].map(times), [1; 3]);
+    library.write(".codex/config.toml", DESCRIPTIONS_ON);
+    assert_eq!(["list", "cost", "run"].map(times), [0; 3]);
+    // A project cannot switch a skill off.
+    library.write(".codex/config.toml", "[[skills.config]]\nname = \"calendar\"\nenabled = false\n");
+    assert!(tiers(&library, &["--runtime", "codex"]).contains("calendar:A"));
+}
+
+#[test]
+fn claude_code_keeps_every_name_and_reserves_room_for_its_own() {
+    assert_eq!(lengths(&listed(&numbered(300, 200), "claude-code")), [(200, 99), (0, 201)]);
+    let library = numbered(300, 250);
+    let kept = |settings: Value| {
+        library.write(".claude/settings.json", settings.to_string());
+        let listing = listed(&library, "claude-code");
+        (listing["room"]["limit"].as_u64().unwrap(), lengths(&listing)[0])
+    };
+    assert_eq!(kept(json!({})), (30_000, (250, 79)));
+    assert_eq!(kept(json!({"disableBundledSkills": true})), (30_000, (250, 103)));
+    assert_eq!(kept(json!({"model": "claude-sonnet-4-5"})), (8000, (0, 300)));
+    assert_eq!(kept(json!({"model": "claude-sonnet-4-5[1m]"})).0, 40_000);
+    assert_eq!(kept(json!({"env": {"CLAUDE_CODE_DISABLE_1M_CONTEXT": "1"}})).0, 6000);
+    library.run(&["list", "--runtime", "claude-code"]).says("(name only)").never_says("estimate");
+}
+
+#[test]
+fn claude_code_gives_room_to_the_most_used_first() {
+    let library = numbered(3, 100);
+    library.write(".claude/settings.json", r#"{"env": {"SLASH_COMMAND_TOOL_CHAR_BUDGET": "6500"}}"#);
+    library
+        .write("home/.claude.json", r#"{"skillUsage": {"skill-002": {"usageCount": 3, "lastUsedAt": 0}}}"#);
+    assert_eq!(lengths(&listed(&library, "claude-code")), [(100, 1), (0, 2)]);
+    assert_eq!(lengths(&library.json(&["list", "--runtime", "claude-code", "--user"])), [(0, 2), (100, 1)]);
+}
+
+#[test]
+fn each_agent_says_what_it_makes_of_an_odd_file() {
+    const DROPS: &str = "unloadable-skill";
+    const LOSES: &str = "lost-description";
+    let library = Library::empty();
+    library.skill("plain", "Reads tide tables.", &[]);
+    // The file, the line at fault, and the finding under Claude Code, Codex and pi.
+    for (text, line, codes) in [
+        ("---\ndescription: Tides: high and low\n---\nBody", 2, ["", "", DROPS]),
+        ("---\nname: odd\ndescription: Closes ticket #12 for you\n---\nBody", 3, [LOSES; 3]),
+        ("---\ndescription: Closes tickets  # a remark\n---\nBody", 2, [""; 3]),
+        ("---\ndescription: \"Closes ticket #12\"\n---\nBody", 2, [""; 3]),
+        ("---\ndescription: Tides --- and charts\n---\nBody", 2, [LOSES, "", ""]),
+        ("\u{feff}---\ndescription: Tides\n---\nBody", 1, ["", DROPS, ""]),
+        ("description: Tides\n---\nBody", 1, [LOSES, DROPS, DROPS]),
+        ("---\ndescription: Tides\ndescription: Charts\n---\nBody", 3, ["", DROPS, DROPS]),
+        ("---\nname: odd\nDescription: Tides\n---\nBody", 3, [LOSES, DROPS, DROPS]),
+        ("---\ndescription: Tides\nmetadata: none\n---\nBody", 3, ["", DROPS, ""]),
+    ] {
+        library.write("skills/odd/SKILL.md", text);
+        for (runtime, code) in ["claude-code", "codex", "pi"].into_iter().zip(codes) {
+            let listing = listed(&library, runtime);
+            let found =
+                listing["diagnostics"].as_array().unwrap().iter().filter(|it| it["severity"] != "note");
+            let found: Vec<_> = found.map(|it| json!([it["code"], it["line"]])).collect();
+            let expected = Vec::from_iter((!code.is_empty()).then(|| json!([code, line])));
+            assert_eq!(found, expected, "{runtime}: {text}");
+            assert_eq!(listing["skills"][0]["listed_as"].is_null(), code == DROPS, "{runtime}: {text}");
+        }
+    }
+}
+
+#[test]
+fn a_dropped_skill_answers_no_case_whatever_its_triggers() {
+    let library = Library::empty();
+    library.skill("plain", "Plans dinners.", &["plan a dinner"]).cases(&[("read the tides", "tides")]);
+    library
+        .write("skills/tides/SKILL.md", "\u{feff}---\ndescription: Tides\ntriggers: [read the tides]\n---\n");
+    library.run(&["run", "--runtime", "pi"]).exits(0);
+    library.run(&["run", "--runtime", "codex"]).exits(1).says("byte-order");
+    library.run(&["lint", "--runtime", "codex"]).exits(1).says("skills/tides/SKILL.md:1");
+}
+
+#[test]
+fn shown_has_the_escapes_and_routing_does_not() {
+    let library = Library::empty();
+    put(&library, "skills/markup", "name: tags\ndescription: Fixes <table> & Tom's");
+    put(&library, "skills/other", "description: Compares lt gt operators");
+    let first = |runtime| {
+        let skill = &listed(&library, runtime)["skills"][0];
+        json!([skill["id"], skill["listed_as"], skill["shown"]])
+    };
+    assert_eq!(first("claude-code"), json!(["markup", "markup", "Fixes &lt;table&gt; & Tom's"]));
+    assert_eq!(first("pi"), json!(["markup", "tags", "Fixes &lt;table&gt; &amp; Tom&apos;s"]));
+    assert_eq!(first("codex"), json!(["markup", "tags", ""]));
+    library.cases(&[("lt gt", "other"), ("fixes a table", "markup")]);
+    library.run(&["run", "--runtime", "claude-code", "--as-seen", "--router", "bm25"]).exits(0);
+}
+
+#[test]
+fn no_mix_of_odd_lines_upsets_an_agents_reader() {
+    const PARTS: [&str; 24] = [
+        "---",
+        "\n",
+        "\n",
+        "\n---\n",
+        "description:",
+        "\ndescription: ",
+        "name: ",
+        "metadata:",
+        " ",
+        "\t",
+        ": ",
+        " #",
+        "\"",
+        "'",
+        "[",
+        "}",
+        "|",
+        "é",
+        "🌊",
+        "\\ud83c",
+        "\\udf0a",
+        "\u{feff}",
+        "\u{2028}",
+        "tide",
+    ];
+    let (library, mut rng) = (Library::empty(), fastrand::Rng::with_seed(12));
+    for index in 0..400 {
+        let text: String = (0..rng.usize(..16)).map(|_| PARTS[rng.usize(..PARTS.len())]).collect();
+        let opening = ["---", "---\n", "---\ndescription: "][index % 3];
+        library.write(&format!("skills/s{index}/SKILL.md"), format!("{opening}{text}\n---\nBody"));
+    }
+    for runtime in ["claude-code", "codex", "pi"] {
+        let listing = listed(&library, runtime);
+        let explained = column(&listing["diagnostics"], "file");
+        for skill in listing["skills"].as_array().unwrap() {
+            assert!(
+                !skill["listed_as"].is_null() || explained.contains(&&skill["path"]),
+                "{runtime}: {skill}"
+            );
+        }
     }
 }
 
@@ -277,6 +416,7 @@ fn each_runtime_has_its_folders_and_its_winner() {
     assert_eq!(origins(&["--runtime", "pi"]), ".pi/");
     assert_eq!(origins(&["--runtime", "claude-code"]), ".claude/");
     assert_eq!(origins(&["--runtime", "claude-code", "--user"]), "home/.claude/");
+    library.write(".codex/config.toml", DESCRIPTIONS_ON);
     assert_eq!(origins(&["--runtime", "codex"]), ".agents/ .codex/");
 }
 

@@ -66,6 +66,7 @@ fn what_is_written_gives_the_planned_tiers_and_tokens_on_every_runtime() {
         ("agentskills", "routeval.fragment.toml", "routeval.toml"),
     ] {
         let library = Library::small();
+        library.write(".codex/config.toml", "features.omit_skill_descriptions = false");
         library.skill(
             "recipes",
             "Use when the user asks to plan a dinner, or says \"what's to eat\". Not for wine lists.",
@@ -96,6 +97,21 @@ fn what_is_written_gives_the_planned_tiers_and_tokens_on_every_runtime() {
             cost["strategies"].as_array().unwrap().iter().find(|row| row["name"] == "tiered").unwrap();
         assert_eq!(tiered["tokens"], plan["after"]["tokens"], "{runtime}");
     }
+}
+
+#[test]
+fn claude_code_keeps_the_names_of_tier_b_and_pays_for_them() {
+    let library = Library::small();
+    library.skill("recipes", "Use when the user asks to plan a dinner, a lunch or a week of meals.", &[]);
+    let tier = ["tier", "--runtime", "claude-code", "--pin", "calendar", "--budget"];
+    let plan = library.json(&[&tier[..], &["600", "--write", "plan"]].concat());
+    let fragment = library.read("plan/settings.fragment.json");
+    assert!(fragment.contains(r#""recipes": "name-only""#) && !fragment.contains("invocable"), "{fragment}");
+    library.write(".claude/settings.json", fragment);
+    let cost = library.json(&["cost", "--runtime", "claude-code"]);
+    let manifest = cost["strategies"].as_array().unwrap().iter().find(|row| row["name"] == "manifest");
+    assert_eq!(manifest.unwrap()["tokens"], plan["after"]["manifest_tokens"]);
+    library.run(&[&tier[..], &["20"]].concat()).exits(1).says("and the names of tier B take");
 }
 
 #[test]

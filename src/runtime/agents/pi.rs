@@ -7,6 +7,7 @@ use globset::{GlobBuilder, GlobSet};
 use serde_json::{Value, json};
 
 use super::{Agent, Cap, Catalog, Entry, Fixed, Listing, Profile, Reading, Runtime, SettingsPatch, Skill};
+use crate::runtime::host::Scope;
 use crate::runtime::listing::xml;
 use crate::text::escape_xml;
 
@@ -45,9 +46,12 @@ impl Agent for Pi {
     }
 
     /// In `skills`, `!glob` excludes, `+path` brings back, and `-path` overrules both.
+    /// The project's rules hold for its own skills, and the user's for theirs.
     fn keep_enabled(&self, runtime: &Runtime<'_>, entries: &mut Vec<Entry<'_>>) {
-        let [excluded, restored, removed] = ['!', '+', '-'].map(|sign| rules(runtime, sign));
+        let [home, project] = [Scope::Home, Scope::Project]
+            .map(|scope| ['!', '+', '-'].map(|sign| rules(runtime, scope, sign)));
         entries.retain(|entry| {
+            let [excluded, restored, removed] = if entry.label.starts_with("~/") { &home } else { &project };
             let folder = entry.settings_path();
             !removed.is_match(&folder) && (!excluded.is_match(&folder) || restored.is_match(&folder))
         });
@@ -61,9 +65,9 @@ impl Agent for Pi {
 }
 
 /// The rules with this sign. Each matches the end of a skill's folder.
-fn rules(runtime: &Runtime<'_>, sign: char) -> GlobSet {
+fn rules(runtime: &Runtime<'_>, scope: Scope, sign: char) -> GlobSet {
     let glob = |path: &str| GlobBuilder::new(&format!("**/{path}")).literal_separator(true).build().ok();
-    let paths = runtime.host.strings("skills").filter_map(|rule| rule.strip_prefix(sign));
+    let paths = runtime.host.strings_in(scope, "skills").filter_map(|rule| rule.strip_prefix(sign));
     let globs = paths
         .map(|path| path.trim_start_matches("./").trim_end_matches("/SKILL.md").trim_end_matches('/'))
         // `group/**` holds the SKILL.md of `group` itself too.

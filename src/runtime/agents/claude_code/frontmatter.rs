@@ -5,7 +5,7 @@ use crate::runtime::listing::{on_one_line, utf16_length, utf16_prefix};
 use crate::runtime::reading::{Fate, Fault, MANUAL_KEY, MANUAL_ONLY, Reading, as_utf8};
 use crate::yaml::{self, Dialect, Node, Scalar, Value};
 
-const DIALECT: Dialect = Dialect { merges: true, wraps_anywhere: false };
+const DIALECT: Dialect = Dialect::Bun;
 const MAX_FILE_BYTES: usize = 1_000_000;
 const MAX_STAND_IN: usize = 100;
 
@@ -31,7 +31,9 @@ pub(super) fn read(skill: &Skill) -> Reading<'_> {
     };
     let needs_description = skill.plugin.is_some() && written.is_none() && when.is_none();
     let fate = match fault {
-        _ if field(MANUAL_KEY).is_some_and(|flag| is_yes(&flag)) => Fate::Unlisted(MANUAL_ONLY.to_owned()),
+        _ if fields.get(MANUAL_KEY).and_then(Node::text).is_some_and(is_yes) => {
+            Fate::Unlisted(MANUAL_ONLY.to_owned())
+        }
         _ if skill.plugin.is_none() && !skill.is_command && waits_for_a_file(&fields) => {
             Fate::Unlisted("its `paths` make it wait for a matching file".to_owned())
         }

@@ -28,7 +28,7 @@ const BUILT_INS: [(&str, usize); 13] = [
     ("simplify", 176),
     ("fewer-permission-prompts", 163),
     ("loop", 336),
-    ("claude-api", 1172),
+    ("claude-api", 1170),
     ("workflow-authoring", 230),
     ("run", 361),
     ("plugin-authoring", 255),

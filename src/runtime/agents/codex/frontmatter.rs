@@ -8,7 +8,7 @@ use crate::text;
 use crate::yaml::{self, Dialect, Node, Value};
 
 const MAX_NAME: usize = 64;
-const DIALECT: Dialect = Dialect { merges: false, wraps_anywhere: true };
+const DIALECT: Dialect = Dialect::Libyaml;
 const COMMAND_PREFIX: &str = "source-command-";
 
 pub(super) fn read(skill: &Skill) -> Reading<'_> {
@@ -24,7 +24,8 @@ pub(super) fn read(skill: &Skill) -> Reading<'_> {
 
 /// Installing a plugin turns each command that has a description into a skill.
 fn command(skill: &Skill) -> Reading<'_> {
-    let path = skill.bare_name().trim_start_matches(COMMAND_PREFIX).replace(':', "-");
+    let words = skill.bare_name().split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let path = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
     let fate = match skill.description.is_empty() {
         true => Fate::Unlisted("it is a command with no description".to_owned()),
         false => Fate::Listed,

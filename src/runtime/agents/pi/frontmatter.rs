@@ -31,12 +31,12 @@ pub(super) fn read(skill: &Skill) -> Reading<'_> {
 /// Any line that starts with `---` is a fence.
 fn fields(skill: &Skill) -> Result<Node, Fault> {
     let text = as_utf8(skill);
-    let block = text.strip_prefix("---").and_then(|rest| Some(&rest[..=rest.find("\n---")?]));
+    let block = text.strip_prefix("---").and_then(|rest| Some(&rest[..rest.find("\n---")?]));
     let mut block = block.ok_or_else(|| Fault::no_frontmatter(skill))?.chars();
     let first_line = if block.next() == Some('\n') { 2 } else { 1 };
-    let dialect = Dialect { merges: false, wraps_anywhere: false };
-    let fields = yaml::parse_as(block.as_str(), first_line, dialect)
-        .map_err(|error| Fault::invalid_yaml(&error, block.as_str()))?;
+    let block = block.as_str().strip_suffix('\n').unwrap_or(block.as_str()).to_owned() + "\n";
+    let fields = yaml::parse_as(&block, first_line, Dialect::Npm)
+        .map_err(|error| Fault::invalid_yaml(&error, &block))?;
     repeated_key(&fields).map_or(Ok(fields), Err)
 }
 
