@@ -121,7 +121,7 @@ impl Runtime<'_> {
             }
             Fate::Dropped(fault) => warning(Code::UnloadableSkill, "drops this skill", fault),
             Fate::Garbled(fault) if fault.is_omission(skill) => {
-                warning(Code::LostDescription, "has no description to show", fault)
+                warning(Code::LostDescription, "finds no description", fault)
             }
             Fate::Garbled(fault) => {
                 warning(Code::LostDescription, "does not show the description as written", fault)

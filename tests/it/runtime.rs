@@ -133,6 +133,7 @@ fn codex_shares_its_budget_evenly_then_drops_skills() {
 #[test]
 fn codex_is_said_once_to_send_no_descriptions() {
     let library = Library::small();
+    library.cases(&[("book a meeting", "calendar")]);
     let times = |command| {
         let ran = library.run(&[command, "--runtime", "codex"]);
         ran.stdout.matches("omit_skill_descriptions").count()
@@ -315,6 +316,17 @@ fn frontmatter_hides_a_skill_by_each_runtimes_rules() {
 }
 
 #[test]
+fn pi_applies_each_files_patterns_to_its_own_skills() {
+    let (library, rules) = (Library::small(), r#"{"skills": ["!*a*", "+skills/flight-tracker"]}"#);
+    put(&library, "home/.pi/agent/skills/maps", "description: Draws maps.");
+    library.write("home/.pi/agent/settings.json", rules);
+    let args = ["--runtime", "pi", "--user"];
+    assert_eq!(tiers(&library, &args), "calendar:A flight-tracker:A gift-advisor:A maps:C");
+    library.write("home/.pi/agent/settings.json", "{}").write(".pi/settings.json", rules);
+    assert_eq!(tiers(&library, &args), "calendar:B flight-tracker:A gift-advisor:B maps:A");
+}
+
+#[test]
 fn settings_unlist_a_skill_and_the_home_folder_needs_user() {
     for (runtime, file, content) in [
         (
@@ -336,11 +348,6 @@ fn settings_unlist_a_skill_and_the_home_folder_needs_user() {
             "codex",
             ".codex/config.toml",
             "[[skills.config]]\npath = \"/any/skills/calendar/SKILL.md\"\nenabled = false\n",
-        ),
-        (
-            "pi",
-            ".pi/agent/settings.json",
-            r#"{"skills": ["!*a*", "+skills/flight-tracker", "+skills/gift-advisor"]}"#,
         ),
         ("hermes", ".hermes/config.yaml", "skills:\n  disabled: [calendar]\n"),
     ] {
