@@ -276,6 +276,7 @@ impl Project {
         record.diagnostics = suite.loading_diagnostics(&self.catalog).cloned().collect();
         masker.record(record, self.config.privacy.mode).map(|mut record| {
             (record.gate.router, record.gate.chosen_because) = (gated.0, gated.1.to_owned());
+            let baseline = baseline.map(|baseline| baseline.following(&suite.cases, &self.catalog));
             record.baseline = baseline.map(|baseline| baseline.changes(&record, self.is_partial()));
             gate::judge(&mut record, &self.config.gate);
             record

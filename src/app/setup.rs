@@ -16,6 +16,7 @@ pub(crate) struct Setup {
     pub denylist: Vec<PathBuf>,
     pub runtime: Option<String>,
     pub user: bool,
+    pub plugins: Vec<String>,
     pub options: Options,
 }
 
@@ -30,6 +31,7 @@ impl Setup {
         config.privacy.denylist.extend(self.denylist.iter().cloned());
         config.runtime.name = self.runtime.clone().or(config.runtime.name);
         config.runtime.user = self.user;
+        config.runtime.plugins = self.plugins.clone();
         Ok(config)
     }
 

@@ -2,29 +2,61 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use super::plugin::Plugin;
+use super::reach::Reach;
 use super::walk::{MAX_GROUPS, files_in, skill_file_in};
 use crate::{Error, file};
 
 /// Where a repository keeps skills. On a name clash the earlier wins.
-const SKILL_FOLDERS: [&str; 5] =
+pub(crate) const SKILL_FOLDERS: [&str; 5] =
     ["skills", ".claude/skills", ".agents/skills", ".codex/skills", ".cursor/skills"];
 
 /// A folder to search for skills.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Root {
     pub folder: PathBuf,
     /// What a cost report calls the skills found here.
     pub label: String,
+    pub role: Role,
+    /// The named agent's rules. Without any, a skill is any `SKILL.md` under a few group folders.
+    pub reach: Option<Reach>,
+    pub plugin: Option<Arc<str>>,
+    /// The part of a monorepo that it belongs to, as a path from the top.
+    pub package: Option<Arc<str>>,
+    /// Each Markdown file is a command. `folder` may then be one file.
+    pub holds_commands: bool,
+}
+
+/// What a folder is to the agent.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// Skills may be copied from it, so its layout is no fault.
+    #[default]
+    Source,
+    /// The agent reads it as it lies.
+    Read,
+    /// The agent reads it once work reaches its package.
+    Package,
+    /// The agent does not read it, so its skills are switched off.
+    Unread,
+    /// It belongs to a plugin that the user installed: its skills compete, and are not under test.
+    Rival,
 }
 
 impl Root {
     pub(crate) fn new(folder: impl Into<PathBuf>, label: &str) -> Self {
-        Self { folder: folder.into(), label: label.to_owned() }
+        Self { folder: folder.into(), label: label.to_owned(), ..Self::default() }
     }
 
     pub(crate) fn is_in_home(&self) -> bool {
         self.label.starts_with("~/")
+    }
+
+    /// Whether files about the whole library may be kept here.
+    fn is_shared(&self) -> bool {
+        self.plugin.is_none() && self.package.is_none() && !self.holds_commands
     }
 }
 
@@ -39,6 +71,10 @@ pub(crate) struct Layout {
     pub roots: Vec<Root>,
     /// PATH is one skill's folder in a larger library. The others compete, but only its cases run.
     pub focused: bool,
+    /// Their folders are among `roots`.
+    pub plugins: Vec<Plugin>,
+    /// One of these in a skill's folder or above it gives the skill that plugin's prefix.
+    pub prefixing_manifests: &'static [&'static str],
 }
 
 impl Layout {
@@ -51,7 +87,7 @@ impl Layout {
         }
         if file::name(&real) == "skills" && !path.join("skills").is_dir() {
             let roots = vec![Root::new(&path, "skills")];
-            return Ok(Self { base: base_of(&path), roots, path, focused: false });
+            return Ok(Self { base: base_of(&path), roots, path, ..Self::default() });
         }
         let mut roots = roots_in(&path, SKILL_FOLDERS);
         if roots.is_empty() && !is_skill {
@@ -61,7 +97,7 @@ impl Layout {
         if roots.is_empty() || is_skill || (!has_skills_folder && holds_skills(&path)) {
             roots.push(Root::new(&path, "skills"));
         }
-        Ok(Self { base: path.clone(), path, roots, focused: false })
+        Ok(Self { base: path.clone(), path, roots, ..Self::default() })
     }
 
     /// One skill's folder, with all its rivals: those of its skills folder, then the repository's others.
@@ -72,12 +108,28 @@ impl Layout {
         let real = |folder: &Path| dunce::canonicalize(folder).ok();
         let others = roots_in(&base, SKILL_FOLDERS).into_iter();
         roots.extend(others.filter(|root| real(&root.folder) != real(&library)));
-        Self { path, base, roots, focused: true }
+        Self { path, base, roots, focused: true, ..Self::default() }
+    }
+
+    /// Whether the skill in `folder` is all that PATH is, as in a repository of one skill.
+    pub(crate) fn is_one_skill(&self, folder: &Path) -> bool {
+        !self.focused && folder == self.path && folder == self.base
+    }
+
+    /// The plugins and packages below the top that hold the file which reports show as `shown`.
+    pub(crate) fn scopes_of(&self, shown: &Path) -> Vec<Arc<str>> {
+        let plugins = self.plugins.iter().map(|plugin| (&plugin.name, plugin.folder.clone()));
+        let packages = self.roots.iter().filter_map(|root| root.package.as_ref());
+        let scopes = plugins.chain(packages.map(|package| (package, self.base.join(&**package))));
+        let holding =
+            scopes.filter(|(_, folder)| *folder != self.base && shown.starts_with(file::display(folder)));
+        holding.map(|(name, _)| Arc::clone(name)).collect()
     }
 
     /// The places to name when nothing is found.
     pub(super) fn searched(&self) -> Vec<String> {
-        let mut folders: Vec<_> = self.roots.iter().map(|root| file::display(&root.folder)).collect();
+        let roots = distinct_paths(self.roots.iter().map(|root| root.folder.clone()));
+        let mut folders: Vec<_> = roots.iter().map(|folder| file::display(folder)).collect();
         if self.base == self.path {
             let usual = SKILL_FOLDERS.iter().map(|folder| file::display(&self.base.join(folder)));
             folders.extend(usual.filter(|folder| !folders.contains(folder)).collect::<Vec<_>>());
@@ -87,7 +139,7 @@ impl Layout {
 
     /// PATH, each skills folder and the base: where files about the whole library may be.
     pub(crate) fn homes(&self) -> Vec<PathBuf> {
-        let roots = self.roots.iter().map(|root| &root.folder);
+        let roots = self.roots.iter().filter(|root| root.is_shared()).map(|root| &root.folder);
         distinct_paths([&self.path].into_iter().chain(roots).chain([&self.base]).cloned())
     }
 
@@ -98,7 +150,7 @@ impl Layout {
 
     /// The first skills folder.
     pub(crate) fn skills_folder(&self) -> &Path {
-        let mut folders = self.roots.iter().map(|root| &root.folder);
+        let mut folders = self.roots.iter().filter(|root| root.is_shared()).map(|root| &root.folder);
         folders.find(|folder| !self.focused || **folder != self.path).unwrap_or(&self.path)
     }
 
@@ -140,7 +192,7 @@ fn other_agents_roots(repository: &Path) -> Vec<Root> {
     roots_in(repository, hidden.iter().map(|folder| format!("{}/skills", file::name(folder))))
 }
 
-fn roots_in(repository: &Path, labels: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<Root> {
+pub(crate) fn roots_in(repository: &Path, labels: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<Root> {
     let roots = labels.into_iter().map(|label| Root::new(repository.join(label.as_ref()), label.as_ref()));
     let is_library =
         |folder: &Path| folder.is_dir() && (skill_file_in(folder).is_none() || holds_skills(folder));
@@ -180,6 +232,6 @@ fn base_of(skills_folder: &Path) -> PathBuf {
     }
 }
 
-fn holds_skills(folder: &Path) -> bool {
+pub(crate) fn holds_skills(folder: &Path) -> bool {
     fs::read_dir(folder).into_iter().flatten().flatten().any(|entry| skill_file_in(&entry.path()).is_some())
 }

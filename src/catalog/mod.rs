@@ -2,24 +2,36 @@
 
 mod discover;
 mod flow;
+mod found;
 mod frontmatter;
+mod ignore_files;
+mod manifest;
+mod marketplace;
 mod name;
 mod negation;
+mod plugin;
+mod reach;
 pub(crate) mod resolver;
 mod skill;
 pub(crate) mod skill_file;
+mod skill_rules;
+mod survey;
 mod walk;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use rayon::prelude::*;
 
-pub(crate) use discover::{Layout, Root, distinct_paths};
+pub(crate) use discover::{Layout, Role, Root, SKILL_FOLDERS, distinct_paths, holds_skills, roots_in};
+pub(crate) use manifest::Manifest;
+pub(crate) use marketplace::Marketplace;
 pub(crate) use name::name_in_label;
+pub(crate) use plugin::{Plugin, PluginRules, plugins_in};
+pub(crate) use reach::{LooseFiles, Reach};
 pub(crate) use skill::{Field, Origin, Passage, Tier, Trigger};
 pub use skill::{Skill, SkillId};
+pub(crate) use survey::survey;
 pub(crate) use walk::{files_in, is_fixture_name};
 
 use crate::diagnostic::{Code, Diagnostic, Source};
@@ -38,37 +50,39 @@ pub struct Catalog {
     pub(crate) fixture_files: Vec<PathBuf>,
     pub(crate) layout: Layout,
     pub(crate) diagnostics: Vec<Diagnostic>,
-    /// Normalised names and aliases.
-    spellings: HashMap<String, SkillId>,
+    /// The skills of the plugins that `--plugin` does not name.
+    pub(crate) left_out: Option<Arc<Catalog>>,
+    spellings: name::Spellings,
 }
 
 impl Catalog {
     /// Loads the library at `path`: a repository, a skills folder or one skill's folder.
     #[cfg(test)]
     pub(crate) fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Self::load_from(Layout::detect(path.as_ref())?)
+        Self::load_from(Layout::detect(path.as_ref())?, Vec::new())
     }
 
-    pub(crate) fn load_from(layout: Layout) -> Result<Self, Error> {
+    /// `diagnostics` are those of making the layout.
+    pub(crate) fn load_from(layout: Layout, mut diagnostics: Vec<Diagnostic>) -> Result<Self, Error> {
         let found = walk::walk(&layout);
-        let mut diagnostics = found.diagnostics;
-        let loaded: Vec<_> =
-            found.skills.into_par_iter().map(|(root, path)| skill_file::load(path, root)).collect();
-        let mut skills = Vec::with_capacity(loaded.len());
-        for (skill, problems) in loaded {
-            skills.extend(skill);
-            diagnostics.extend(problems);
-        }
+        // The agent's reason for skipping a folder replaces the general one.
+        let explained: foldhash::HashSet<_> = diagnostics.iter().map(|given| given.source.clone()).collect();
+        let is_news = |new: &Diagnostic| new.code != Code::NotSearched || !explained.contains(&new.source);
+        diagnostics.extend(found.diagnostics.into_iter().filter(is_news));
+        let skills = found::load(found.skills, &layout, &mut diagnostics);
         if skills.is_empty() {
             let skipped =
                 diagnostics.iter().take(5).map(|d| format!("{}: {}. {}", d.source.file, d.message, d.help));
             return Err(Error::NoSkills { searched: layout.searched(), skipped: skipped.collect() });
         }
-        let (skills, shadowed) = settle_name_clashes(skills, &mut diagnostics);
+        let (skills, shadowed) = settle_name_clashes(skills, &layout, &mut diagnostics);
         let mut catalog =
             Self { shadowed, fixture_files: found.fixtures, diagnostics, ..Self::of(layout, skills) };
         resolver::read_into(&mut catalog);
-        let names = Arc::new(catalog.skills.iter().map(|skill| Arc::clone(&skill.name)).collect());
+        skill_rules::read_into(&mut catalog);
+        let names =
+            catalog.skills.iter().flat_map(|skill| [Arc::clone(&skill.name), skill.bare_name().into()]);
+        let names = Arc::new(names.collect());
         catalog.skills.iter_mut().for_each(|skill| skill.library_names = Arc::clone(&names));
         catalog.diagnostics.sort_by(|a, b| a.source.cmp(&b.source));
         Ok(catalog)
@@ -82,8 +96,8 @@ impl Catalog {
     fn of(layout: Layout, mut skills: Vec<Skill>) -> Self {
         skills.sort_by(|a, b| a.name.cmp(&b.name));
         let (shadowed, resolvers, fixture_files, diagnostics) = Default::default();
-        let spellings = name::spellings(&skills);
-        Self { skills, shadowed, resolvers, fixture_files, layout, diagnostics, spellings }
+        let spellings = name::Spellings::of(&skills, &layout);
+        Self { skills, shadowed, resolvers, fixture_files, layout, diagnostics, left_out: None, spellings }
     }
 
     /// The same library with other skills, such as a sample of them or edited copies.
@@ -92,6 +106,7 @@ impl Catalog {
             resolvers: self.resolvers.clone(),
             fixture_files: self.fixture_files.clone(),
             diagnostics: self.diagnostics.clone(),
+            left_out: self.left_out.clone(),
             ..Self::of(self.layout.clone(), skills)
         }
     }
@@ -115,8 +130,26 @@ impl Catalog {
         let relative = root.and_then(|root| skill.path.parent()?.strip_prefix(&root.folder).ok());
         match relative.filter(|relative| !relative.as_os_str().is_empty()) {
             Some(relative) => relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"),
-            None => skill.name.to_string(),
+            None => skill.bare_name().to_owned(),
         }
+    }
+
+    /// Whether the file that reports show as `shown` belongs to a plugin that is not under test.
+    pub(crate) fn is_left_out(&self, shown: &str) -> bool {
+        let shown = Path::new(shown);
+        let holds = |folder: &Path| folder != self.layout.base && shown.starts_with(file::display(folder));
+        let mut rivals = self.layout.plugins.iter().filter(|plugin| plugin.is_installed);
+        let is_unchosen = |out: &Arc<Self>| {
+            let has = |catalog: &Self, name: &Arc<str>| {
+                catalog.skills.iter().any(|skill| skill.plugin.as_ref() == Some(name))
+            };
+            let is_beside = |catalog: &Self| catalog.skills.iter().any(|skill| holds(&skill.folder()));
+            let scopes = self.layout.scopes_of(shown);
+            (scopes.iter().any(|name| has(out, name)) || is_beside(out))
+                && !scopes.iter().any(|name| has(self, name))
+                && !is_beside(self)
+        };
+        rivals.any(|plugin| holds(&plugin.folder)) || self.left_out.as_ref().is_some_and(is_unchosen)
     }
 
     /// What was skipped or repaired while loading.
@@ -125,7 +158,7 @@ impl Catalog {
     }
 
     pub(crate) fn with_triggers(&self) -> usize {
-        self.skills.iter().filter(|skill| !skill.triggers.is_empty()).count()
+        self.skills.iter().filter(|skill| !skill.triggers.is_empty() || !skill.patterns.is_empty()).count()
     }
 
     /// How many more skills can get triggers before most have some; `None` when most do.
@@ -138,15 +171,34 @@ impl Catalog {
     }
 }
 
-/// Of skills with one name, the first found wins. Returns the winners, sorted, and the rest.
+/// Of skills with one name, the first found wins. Returns the winners and the rest.
 fn settle_name_clashes(
     mut skills: Vec<Skill>,
+    layout: &Layout,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> (Vec<Skill>, Vec<Skill>) {
-    skills.sort_by(|a, b| a.name.cmp(&b.name));
+    skills.sort_by_key(|skill| {
+        let root = &layout.roots[skill.root];
+        let commands_win = root.plugin.is_some() && root.reach.is_some_and(|reach| reach.plugin_commands_win);
+        (skill.switched_off, skill.is_command != commands_win)
+    });
     let (mut winners, mut shadowed) = (Vec::<Skill>::with_capacity(skills.len()), Vec::new());
-    for skill in skills {
-        let Some(winner) = winners.last().filter(|winner| winner.name == skill.name) else {
+    let mut namesakes = HashMap::<String, Vec<usize>>::default();
+    for mut skill in skills {
+        // With no agent named, a plugin's skill and its copy for another agent's folder are one skill.
+        let is_mirror = |first: &Skill| {
+            let is_at_top = |skill: &Skill| match &skill.plugin {
+                Some(_) => skill.path.starts_with(layout.base.join("skills")),
+                None => true,
+            };
+            [first, &skill].iter().all(|skill| layout.roots[skill.root].reach.is_none())
+                && first.plugin.is_some() != skill.plugin.is_some()
+                && (first.text == skill.text || (is_at_top(first) && is_at_top(&skill)))
+        };
+        let places = namesakes.entry(skill.bare_name().to_owned()).or_default();
+        let mut earlier = places.iter().map(|place| &winners[*place]);
+        let Some(winner) = earlier.find(|first| first.name == skill.name || is_mirror(first)) else {
+            places.push(winners.len());
             winners.push(skill);
             continue;
         };
@@ -156,10 +208,11 @@ fn settle_name_clashes(
             Diagnostic::note(Code::CopiedSkill, source, message, "Nothing to do while the two stay equal.")
         } else {
             let message = format!("not loaded: shadowed by {first}, which has the same name");
-            let help = "Rename or remove one of the two folders.";
-            Diagnostic::warning(Code::ShadowedSkill, source, message, help)
+            Diagnostic::warning(Code::ShadowedSkill, source, message, "Rename or remove one of the two.")
         });
+        (skill.name, skill.plugin) = (Arc::clone(&winner.name), winner.plugin.clone());
         shadowed.push(skill);
     }
+    shadowed.sort_by(|a, b| a.name.cmp(&b.name));
     (winners, shadowed)
 }

@@ -1,9 +1,11 @@
 //! Which skill a label means.
 
+use std::path::Path;
+
 use foldhash::{HashMap, HashMapExt};
 
-use super::{Catalog, Skill, SkillId};
-use crate::text;
+use super::{Catalog, Layout, Role, Skill, SkillId};
+use crate::{file, text};
 
 /// The skill that a label spells, without the path around it.
 struct SkillName<'a> {
@@ -19,20 +21,124 @@ impl<'a> SkillName<'a> {
     }
 }
 
+/// The skills that have the best claim to each normalised spelling. Several make it ambiguous.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Spellings {
+    claims: HashMap<String, (Claim, Vec<SkillId>)>,
+    has_plugins: bool,
+}
+
+/// The least is the best.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Claim {
+    is_installed: bool,
+    is_alias: bool,
+    lacks_prefix: bool,
+    is_switched_off: bool,
+    is_command: bool,
+}
+
+impl Spellings {
+    pub(super) fn of(skills: &[Skill], layout: &Layout) -> Self {
+        let mut claims = HashMap::<_, (Claim, Vec<SkillId>)>::with_capacity(skills.len());
+        for (index, skill) in skills.iter().enumerate() {
+            let (id, is_command) = (SkillId(index as u32), skill.is_command);
+            let is_installed = layout.roots.get(skill.root).is_some_and(|root| root.role == Role::Rival);
+            let is_switched_off = skill.switched_off && skill.plugin.is_some();
+            let mut claim = |spelling: &str, is_alias, lacks_prefix| {
+                let claim = Claim { is_installed, is_alias, lacks_prefix, is_switched_off, is_command };
+                let (best, ids) = claims.entry(text::normalize(spelling)).or_insert((claim, Vec::new()));
+                if claim < *best {
+                    (*best, *ids) = (claim, Vec::new());
+                }
+                let is_other_plugins = |other: &SkillId| skills[other.index()].plugin != skill.plugin;
+                if claim == *best && (ids.is_empty() || (lacks_prefix && ids.iter().all(is_other_plugins))) {
+                    ids.push(id);
+                }
+            };
+            let folder = skill.own_folder_name().filter(|folder| folder != skill.bare_name());
+            let aliases =
+                skill.alias.as_deref().into_iter().chain(folder.as_deref()).map(|alias| (alias, true));
+            for (name, is_alias) in [(skill.bare_name(), false)].into_iter().chain(aliases) {
+                claim(name, is_alias, skill.plugin.is_some());
+                skill.plugin.iter().for_each(|plugin| claim(&format!("{plugin}:{name}"), is_alias, false));
+            }
+        }
+        claims.remove("");
+        let is_plugins = |skill: &Skill| {
+            let root = layout.roots.get(skill.root);
+            skill.plugin.is_some()
+                && root.is_none_or(|root| root.package.is_none() && root.role != Role::Rival)
+        };
+        Self { claims, has_plugins: skills.iter().any(is_plugins) }
+    }
+}
+
 impl Catalog {
     /// The skill that `label` means: its name or alias in any case, `name.md`, or a path to it.
-    /// `plugin:name` means a skill of just that name, or else `name`.
+    /// A plugin's skill is `plugin:name`, and just `name` while no other plugin has one.
+    /// In a library without plugins, `plugin:name` means a skill of just that name, or else `name`.
     pub fn find(&self, label: &str) -> Option<SkillId> {
-        let exact = |name: &str| self.skills.binary_search_by(|skill| (*skill.name).cmp(name)).ok();
-        let by_name = |name: &str| {
-            exact(name)
-                .map(|index| SkillId(index as u32))
-                .or_else(|| self.spellings.get(&text::normalize(name)).copied())
-        };
-        by_name(label).or_else(|| {
-            let SkillName { plugin, name } = SkillName::in_label(label);
-            plugin.and_then(|plugin| by_name(&format!("{plugin}:{name}"))).or_else(|| by_name(name))
+        self.with_id(label).or_else(|| match self.choices(label)[..] {
+            [only] => Some(only),
+            _ => None,
         })
+    }
+
+    /// [`find`](Self::find) for a label in `file`. Inside a plugin or a package, a bare name means its own skill.
+    pub(crate) fn find_from(&self, label: &str, file: &str) -> Option<SkillId> {
+        let own = || {
+            let scopes = self.layout.scopes_of(Path::new(file));
+            scopes.into_iter().find_map(|scope| {
+                let id = self.with_id(&format!("{scope}:{label}"));
+                id.or_else(|| {
+                    self.choices(label).into_iter().find(|id| self.skill(*id).plugin == Some(scope.clone()))
+                })
+            })
+        };
+        let beside = || {
+            let holds_file =
+                |id: &SkillId| Path::new(file).starts_with(file::display(&self.skill(*id).folder()));
+            self.choices(label).into_iter().find(holds_file)
+        };
+        own().or_else(|| self.find(label)).or_else(beside)
+    }
+
+    fn with_id(&self, id: &str) -> Option<SkillId> {
+        self.skills.binary_search_by(|skill| (*skill.name).cmp(id)).ok().map(|index| SkillId(index as u32))
+    }
+
+    fn spelt(&self, name: &str) -> Vec<SkillId> {
+        let claimed = || Some(self.spellings.claims.get(&text::normalize(name))?.1.clone());
+        self.with_id(name).map(|id| vec![id]).or_else(claimed).unwrap_or_default()
+    }
+
+    /// Every skill that `label` could mean.
+    pub(crate) fn choices(&self, label: &str) -> Vec<SkillId> {
+        let mut choices = self.spelt(label);
+        let SkillName { plugin, name } = SkillName::in_label(label);
+        if let Some(plugin) = plugin.filter(|_| choices.is_empty()) {
+            choices = self.spelt(&format!("{plugin}:{name}"));
+        }
+        // "Skill: name" is an answer, and no plugin's name.
+        let is_prefixed = plugin.is_some() && !name.starts_with(' ');
+        if choices.is_empty() && !(is_prefixed && self.spellings.has_plugins) {
+            choices = self.spelt(name);
+        }
+        // In `plugins/mail/skills/setup/SKILL.md` the path tells which.
+        let is_on_path = |id: &SkillId| {
+            let plugin = self.skill(*id).plugin.as_deref();
+            label.split(['/', '\\']).rev().skip(1).any(|part| Some(part) == plugin)
+        };
+        if choices.len() > 1 && choices.iter().any(is_on_path) {
+            choices.retain(is_on_path);
+        }
+        choices
+    }
+
+    /// A skill with the name in `label`, whatever its prefix.
+    pub(crate) fn namesake(&self, label: &str) -> Option<&Skill> {
+        self.spelt(name_in_label(label)).first().map(|id| self.skill(*id))
     }
 
     /// "Did you mean `x`? " for a label that [`find`](Self::find) does not know.
@@ -40,9 +146,18 @@ impl Catalog {
         // In a huge library only the names that sort nearby are compared, or many slips would cost the square.
         const NEARBY: usize = 1000;
         let name = name_in_label(label);
-        let place = self.skills.partition_point(|skill| skill.name() < name);
-        let nearby = self.skills.iter().skip(place.saturating_sub(NEARBY)).take(2 * NEARBY);
-        text::did_you_mean(name, nearby.map(Skill::name))
+        let mut meant = self.spelt(name);
+        if meant.is_empty() {
+            let place = self.skills.partition_point(|skill| skill.name() < name);
+            let nearby = self.skills.iter().skip(place.saturating_sub(NEARBY)).take(2 * NEARBY);
+            meant = text::nearest(name, nearby.map(Skill::bare_name)).map_or(meant, |near| self.spelt(near));
+        }
+        if meant.is_empty() { String::new() } else { format!("Did you mean {}? ", self.either_of(&meant)) }
+    }
+
+    /// "`a` or `b`".
+    pub(crate) fn either_of(&self, ids: &[SkillId]) -> String {
+        ids.iter().map(|id| format!("`{}`", self.skill(*id).name)).collect::<Vec<_>>().join(" or ")
     }
 }
 
@@ -53,15 +168,9 @@ pub(crate) fn name_in_label(label: &str) -> &str {
     last.strip_suffix(".md").or_else(|| last.strip_suffix(".MD")).unwrap_or(last)
 }
 
-/// A folder's name outranks any alias.
-pub(super) fn spellings(skills: &[Skill]) -> HashMap<String, SkillId> {
-    let names = skills.iter().map(|skill| Some(skill.name())).enumerate();
-    let aliases = skills.iter().map(|skill| skill.alias.as_deref()).enumerate();
-    let mut spellings = HashMap::with_capacity(skills.len());
-    for (index, spelling) in names.chain(aliases) {
-        if let Some(spelling) = spelling.map(text::normalize).filter(|spelling| !spelling.is_empty()) {
-            spellings.entry(spelling).or_insert(SkillId(index as u32));
-        }
-    }
-    spellings
+/// [`name_in_label`], with its `plugin:` if it has one.
+pub(super) fn id_in_label(label: &str) -> &str {
+    let SkillName { plugin, name } = SkillName::in_label(label);
+    let start = text::offset_in(label, plugin.filter(|plugin| !plugin.is_empty()).unwrap_or(name));
+    &label[start..text::offset_in(label, name) + name.len()]
 }

@@ -50,6 +50,8 @@ pub struct Skill {
     pub(crate) when_to_use: String,
     /// Frontmatter triggers, then the resolvers'. A phrase written twice stands twice.
     pub(crate) triggers: Vec<Trigger>,
+    /// What a hook matches requests against, besides its triggers.
+    pub(crate) patterns: Vec<Pattern>,
     /// The resolver rows whose `(dispatcher for: ...)` names this skill.
     pub(crate) dispatched_from: Vec<Source>,
     pub(crate) frontmatter: yaml::Node,
@@ -59,7 +61,7 @@ pub struct Skill {
     pub(crate) text: String,
     pub(crate) body_start: usize,
     pub(crate) tier: Tier,
-    /// The settings put it in tier C, whatever triggers it has.
+    /// The settings put it in tier C, or the agent does not load it, whatever triggers it has.
     pub(crate) switched_off: bool,
     /// A runtime's budget shortened or dropped its description.
     pub(crate) is_cut: bool,
@@ -82,6 +84,14 @@ pub(crate) enum Origin {
     Resolver,
     /// A whole unquoted resolver cell, which may describe a request rather than quote one.
     ResolverProse,
+    /// A keyword of `skill-rules.json`. It matches inside a word too.
+    Hook,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Pattern {
+    pub regex: regex::Regex,
+    pub source: Source,
 }
 
 impl Trigger {
@@ -110,7 +120,7 @@ pub(crate) struct Passage {
 }
 
 impl Skill {
-    /// The name of the skill's folder, which identifies it.
+    /// Its id: the name of its folder, after `plugin:` if it is a plugin's.
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -137,6 +147,16 @@ impl Skill {
         bare.unwrap_or(&self.name)
     }
 
+    pub(super) fn put_under(&mut self, plugin: Arc<str>) {
+        (self.name, self.plugin) = (format!("{plugin}:{}", self.name).into(), Some(plugin));
+    }
+
+    /// The name of its folder, unless it is a command or a loose file, which have none of their own.
+    pub(crate) fn own_folder_name(&self) -> Option<String> {
+        let has_folder = !self.is_command && super::walk::is_skill_file(&crate::file::name(&self.path));
+        has_folder.then(|| super::skill_file::folder_name(&self.path))
+    }
+
     /// The first occurrence of each phrase.
     pub(crate) fn distinct_triggers(&self) -> impl Iterator<Item = &Trigger> {
         distinct(self.triggers.iter())
@@ -144,7 +164,7 @@ impl Skill {
 
     /// Whether a resolver leads here, by a trigger or through a dispatcher.
     pub(crate) fn is_resolvable(&self) -> bool {
-        !self.triggers.is_empty() || !self.dispatched_from.is_empty()
+        !self.triggers.is_empty() || !self.patterns.is_empty() || !self.dispatched_from.is_empty()
     }
 
     /// Whether the manifest or a resolver can lead to it. A router should never pick a skill that neither can.
@@ -155,7 +175,12 @@ impl Skill {
     /// `edited`, which was read from this skill's changed file, in this skill's place in the library.
     pub(crate) fn replaced_by(&self, edited: Self) -> Self {
         let (name, library_names) = (Arc::clone(&self.name), Arc::clone(&self.library_names));
-        Self { name, library_names, tier: self.tier, switched_off: self.switched_off, ..edited }
+        let (plugin, patterns) = (self.plugin.clone(), self.patterns.clone());
+        let Self { tier, switched_off, is_command, .. } = *self;
+        let mut skill =
+            Self { name, plugin, patterns, library_names, tier, switched_off, is_command, ..edited };
+        skill.triggers.extend(self.triggers.iter().filter(|trigger| trigger.origin == Origin::Hook).cloned());
+        skill
     }
 
     pub(crate) fn folder(&self) -> PathBuf {
@@ -173,14 +198,15 @@ impl Skill {
     /// What a ranking router indexes: the name, the description and `when_to_use` without the
     /// clauses that turn requests away, and each trigger.
     pub(crate) fn passages(&self) -> Vec<Passage> {
-        let mut name = self.name.to_string();
+        let mut name = self.bare_name().to_owned();
         if let Some(alias) =
             self.alias.as_ref().filter(|alias| text::normalize(alias) != text::normalize(&name))
         {
             name = format!("{name} {alias}");
         }
-        let is_rival = |word: &str| word != self.name() && self.library_names.contains(word);
-        let affirmative = |text| negation::affirmative(text, &self.name, &is_rival);
+        let is_rival =
+            |word: &str| word != self.name() && word != self.bare_name() && self.library_names.contains(word);
+        let affirmative = |text| negation::affirmative(text, self.bare_name(), &is_rival);
         let prose = [
             (Field::Name, name, "name"),
             (Field::Description, affirmative(&self.description), "description"),

@@ -62,6 +62,7 @@ pub(crate) fn parse(mut text: String, path: PathBuf, root: usize) -> (Option<Ski
         description: prose("description"),
         when_to_use: prose("when_to_use"),
         triggers,
+        patterns: Vec::new(),
         dispatched_from: Vec::new(),
         recovered: frontmatter.broken.is_some(),
         frontmatter: fields,
@@ -78,7 +79,7 @@ pub(crate) fn parse(mut text: String, path: PathBuf, root: usize) -> (Option<Ski
     (Some(skill), diagnostics)
 }
 
-fn folder_name(skill_file: &std::path::Path) -> String {
+pub(super) fn folder_name(skill_file: &std::path::Path) -> String {
     let folder = file::parent(skill_file);
     let real = folder.file_name().is_none().then(|| dunce::canonicalize(&folder).ok()).flatten();
     file::name(&real.unwrap_or(folder))

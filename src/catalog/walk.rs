@@ -1,12 +1,19 @@
 //! Finds every SKILL.md under the roots, and says why any of them is left out.
 
+mod beside;
+mod commands;
+
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use super::Layout;
+use super::found::Found;
+use super::ignore_files::IgnoreRules;
+use super::reach::Miss;
+use super::{Layout, Role, Root, holds_skills};
 use crate::diagnostic::Severity::{self, Error, Note, Warning};
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::file;
@@ -23,6 +30,8 @@ enum Excluded {
     InsideSkill,
     Hidden,
     TooDeep,
+    /// A skill there is kept, switched off, so that its cases fail.
+    Missed(Miss),
 }
 
 struct Folder {
@@ -31,12 +40,13 @@ struct Folder {
     real: PathBuf,
     depth: usize,
     excluded: Option<Excluded>,
+    ignore: IgnoreRules,
 }
 
-struct Entry {
-    name: String,
-    path: PathBuf,
-    kind: fs::FileType,
+pub(super) struct Entry {
+    pub name: String,
+    pub path: PathBuf,
+    pub kind: fs::FileType,
 }
 
 impl Entry {
@@ -47,13 +57,17 @@ impl Entry {
 
 #[derive(Default)]
 pub(super) struct Walk {
-    /// Each SKILL.md with the index of its root, in order of precedence.
-    pub skills: Vec<(usize, PathBuf)>,
+    /// In order of precedence.
+    pub skills: Vec<Found>,
     pub fixtures: Vec<PathBuf>,
     pub diagnostics: Vec<Diagnostic>,
-    /// Real paths of the folders and skill files taken so far.
-    seen: HashSet<PathBuf>,
-    root: usize,
+    /// Real paths of the folders and skill files taken so far, and the plugins that took each.
+    seen: HashMap<PathBuf, Vec<Option<Arc<str>>>>,
+    /// Real paths of the case files, and of the skills out of reach.
+    noted: HashSet<PathBuf>,
+    /// The root that is being searched, and its index.
+    root: Root,
+    index: usize,
     /// Symlinked folders wait until the real ones are done, so that a skill keeps its real name.
     links: Vec<Folder>,
     spreadsheets: Vec<PathBuf>,
@@ -62,19 +76,22 @@ pub(super) struct Walk {
 pub(super) fn walk(layout: &Layout) -> Walk {
     let mut walk = Walk::default();
     for (index, root) in layout.roots.iter().enumerate() {
-        let Ok(real) = dunce::canonicalize(&root.folder) else { continue };
-        walk.root = index;
-        let mut level = vec![Folder { path: root.folder.clone(), real, depth: 0, excluded: None }];
-        while !level.is_empty() {
-            level = walk.visit_all(level);
-            if level.is_empty() {
-                level = std::mem::take(&mut walk.links);
-            }
-        }
+        (walk.index, walk.root) = (index, root.clone());
+        if root.holds_commands { walk.commands(&root.folder, 0) } else { walk.search() }
     }
+    walk.root = Root::default();
+    let own = layout.plugins.iter().filter(|plugin| !plugin.is_installed && plugin.folder != layout.base);
+    own.for_each(|plugin| walk.cases_in(&plugin.folder));
     if !layout.focused && layout.roots.iter().all(|root| root.folder != layout.path) {
         walk.beside_roots(&layout.path);
     }
+    // One root may pass over what a later one takes.
+    let skills = walk.skills.iter().map(|found| &found.path);
+    let taken: HashSet<_> = skills.chain(&walk.fixtures).map(|path| file::display(path)).collect();
+    let mut said = HashSet::default();
+    walk.diagnostics.retain(|skipped| {
+        !taken.contains(&*skipped.source.file) && said.insert((skipped.source.clone(), skipped.code.clone()))
+    });
     if !walk.fixtures.is_empty() {
         for path in std::mem::take(&mut walk.spreadsheets) {
             let message =
@@ -87,6 +104,34 @@ pub(super) fn walk(layout: &Layout) -> Walk {
 }
 
 impl Walk {
+    fn search(&mut self) {
+        let path = self.root.folder.clone();
+        let Ok(real) = dunce::canonicalize(&path) else { return };
+        let mut level = vec![Folder { path, real, depth: 0, excluded: None, ignore: IgnoreRules::default() }];
+        while !level.is_empty() {
+            level = self.visit_all(level);
+            if level.is_empty() {
+                level = std::mem::take(&mut self.links);
+            }
+        }
+    }
+
+    /// Takes a file or folder, unless it is taken. A plugin may share one with the project or with another plugin.
+    fn claim(&mut self, real: &Path) -> bool {
+        let (Root { plugin, reach, role, .. }, owners) =
+            (&self.root, self.seen.entry(real.to_owned()).or_default());
+        let is_free = owners.iter().all(|owner| match (owner, plugin) {
+            (Some(owner), Some(plugin)) => {
+                owner != plugin && reach.is_none_or(|reach| reach.lists_shared_files_twice)
+            }
+            (None, None) => false,
+            (None, Some(_)) => reach.is_some(),
+            (Some(_), None) => reach.is_some() && *role != Role::Source && !self.root.is_in_home(),
+        });
+        owners.extend(is_free.then(|| plugin.clone()));
+        is_free
+    }
+
     /// Visits one level of folders, and returns the next.
     fn visit_all(&mut self, mut level: Vec<Folder>) -> Vec<Folder> {
         level.retain(|folder| self.is_first_visit(folder));
@@ -113,9 +158,9 @@ impl Walk {
 
     fn is_first_visit(&mut self, folder: &Folder) -> bool {
         if folder.excluded.is_some() {
-            return !self.seen.contains(&folder.real);
+            return !self.seen.contains_key(&folder.real);
         }
-        let first = self.seen.insert(folder.real.clone());
+        let first = self.claim(&folder.real);
         if !first && folder.path.is_symlink() {
             let path = skill_file_in(&folder.path).unwrap_or_else(|| folder.path.clone());
             self.already_loaded(&path, &folder.real);
@@ -123,22 +168,48 @@ impl Walk {
         first
     }
 
-    fn visit(&mut self, folder: &Folder, entries: Vec<Entry>, next: &mut Vec<Folder>) {
+    fn visit(&mut self, folder: &Folder, mut entries: Vec<Entry>, next: &mut Vec<Folder>) {
+        let reach = self.root.reach;
+        let ignore = match reach.is_some_and(|reach| reach.obeys_ignore_files) {
+            true => folder.ignore.with_those_in(&folder.path, self.below_root(&folder.path)),
+            false => IgnoreRules::default(),
+        };
+        let folder = &Folder { path: folder.path.clone(), real: folder.real.clone(), ignore, ..*folder };
         let is_skill = entries.iter().any(|entry| is_skill_file(&entry.name));
-        // A SKILL.md directly in `skills/` is an index or a stray, and must not hide the skills beside it.
-        let hides_children = is_skill && !(folder.depth == 0 && file::name(&folder.real) == "skills");
+        let hides_children = match reach {
+            // A SKILL.md directly in `skills/` is an index or a stray, and must not hide the skills beside it.
+            None => is_skill && !(folder.depth == 0 && file::name(&folder.real) == "skills"),
+            Some(reach) => {
+                let is_taken = |entry: &Entry| entry.name == "SKILL.md" && !self.is_ignored(folder, entry);
+                !reach.enters_skills
+                    && (folder.depth > 0 || reach.takes_own_file)
+                    && entries.iter().any(is_taken)
+            }
+        };
+        let is_searched = matches!(folder.excluded, None | Some(Excluded::Missed(_)));
+        entries.sort_by_key(|entry| entry.name != "SKILL.md");
         let mut taken = false;
         for entry in entries {
             if is_skill_file(&entry.name) {
                 self.skill_file(folder, entry, std::mem::replace(&mut taken, true));
-            } else if folder.excluded.is_some() && is_fixture_name(&entry.name) {
+            } else if !is_searched && is_fixture_name(&entry.name) {
                 self.misplaced_fixtures(&entry.path);
-            } else if let Some(files) = self.case_files(&entry.name) {
-                files.push(entry.path);
+            } else if is_case_file(&entry.name) {
+                self.case_file(entry);
+            } else if entry.name.ends_with(".md") && !hides_children && entry.path.is_file() {
+                self.loose_file(folder, entry, is_skill);
             } else if entry.kind.is_dir() || entry.kind.is_symlink() {
                 self.subfolder(folder, entry, hides_children, next);
             }
         }
+    }
+
+    fn below_root<'a>(&self, path: &'a Path) -> &'a Path {
+        path.strip_prefix(&self.root.folder).unwrap_or(path)
+    }
+
+    fn is_ignored(&self, folder: &Folder, file: &Entry) -> bool {
+        folder.ignore.cover(self.below_root(&file.path), false)
     }
 
     fn skill_file(&mut self, folder: &Folder, entry: Entry, folder_has_one: bool) {
@@ -155,28 +226,69 @@ impl Walk {
                 let help = "Move it up, or pass a folder nearer to it as PATH.";
                 (Warning, Code::SkillTooDeep, &*format!("it is more than {MAX_GROUPS} groups deep"), help)
             }
-            None if folder_has_one => {
+            _ if folder_has_one => {
                 let help = "Keep only SKILL.md.";
                 (Warning, Code::ShadowedSkill, "its folder has the same file name in another case", help)
             }
+            Some(Excluded::Missed(miss)) => return self.take(folder, entry, Some(miss)),
             None => {
-                let linked = entry.kind.is_symlink().then(|| dunce::canonicalize(&entry.path));
-                return match linked.unwrap_or_else(|| Ok(folder.real.join(&entry.name))) {
-                    Ok(real) if self.seen.insert(real.clone()) => self.skills.push((self.root, entry.path)),
-                    Ok(real) => self.already_loaded(&entry.path, &real),
-                    Err(_) => self.broken_link(&entry.path, "leads nowhere"),
-                };
+                let miss = self.miss(folder, &entry);
+                return self.take(folder, entry, miss);
             }
         };
         self.report(severity, code, &entry.path, &format!("not loaded: {why}"), help);
     }
 
-    /// The list that a file of this name belongs in, if it holds cases.
-    fn case_files(&mut self, name: &str) -> Option<&mut Vec<PathBuf>> {
-        let is_spreadsheet = ["routing-eval.csv", "routing-eval.tsv"].contains(&name);
-        is_fixture_name(name)
-            .then_some(&mut self.fixtures)
-            .or(is_spreadsheet.then_some(&mut self.spreadsheets))
+    /// Why the agent passes over a SKILL.md in a folder that it searches.
+    fn miss(&self, folder: &Folder, entry: &Entry) -> Option<Miss> {
+        let reach = self.root.reach?;
+        let is_loose_skill = entry.name.ends_with(".md") && reach.takes_loose_files_at(folder.depth);
+        let misses = [
+            (self.is_ignored(folder, entry), Miss::Ignored),
+            (folder.depth == 0 && !reach.takes_own_file, Miss::NoFolder),
+            (entry.name != "SKILL.md" && !is_loose_skill, Miss::WrongCase),
+            (entry.kind.is_symlink() && !reach.follows_linked_files, Miss::LinkedFile),
+        ];
+        misses.into_iter().find_map(|(applies, miss)| applies.then_some(miss))
+    }
+
+    /// A Markdown file of another name. Its frontmatter will tell whether it is meant as a skill.
+    fn loose_file(&mut self, folder: &Folder, entry: Entry, is_beside_skill: bool) {
+        if folder.excluded.is_some() || self.is_ignored(folder, &entry) {
+            return;
+        }
+        let stem = entry.name.trim_end_matches(".md").to_lowercase();
+        let is_named_as_skill = stem == "skills" || stem == file::name(&folder.path).to_lowercase();
+        let is_in_skills_folder = self.root.role != Role::Source || file::name(&folder.real) == "skills";
+        let is_document = ["readme", "agents", "claude", "resolver", "index"].contains(&stem.as_str());
+        if self.root.reach.is_some_and(|reach| reach.takes_loose_files_at(folder.depth)) {
+            self.take(folder, entry, None);
+        } else if folder.depth == 0 && is_in_skills_folder && !is_document && !is_beside_skill {
+            self.take(folder, entry, Some(Miss::NoFolder));
+        } else if folder.depth == 1 && is_named_as_skill && !is_beside_skill && !holds_skills(&folder.path) {
+            self.take(folder, entry, Some(Miss::WrongName));
+        }
+    }
+
+    fn take(&mut self, folder: &Folder, entry: Entry, miss: Option<Miss>) {
+        let linked = entry.kind.is_symlink().then(|| dunce::canonicalize(&entry.path));
+        let Ok(real) = linked.unwrap_or_else(|| Ok(folder.real.join(&entry.name))) else {
+            return self.broken_link(&entry.path, "leads nowhere");
+        };
+        if if miss.is_some() { self.noted.insert(real.clone()) } else { self.claim(&real) } {
+            self.skills.push(Found { root: self.index, path: entry.path, real, miss });
+        } else if miss.is_none() {
+            self.already_loaded(&entry.path, &real);
+        }
+    }
+
+    fn case_file(&mut self, entry: Entry) {
+        let folder = dunce::canonicalize(file::parent(&entry.path)).unwrap_or_default();
+        if self.root.role != Role::Rival && self.noted.insert(folder.join(&entry.name)) {
+            let files =
+                if is_fixture_name(&entry.name) { &mut self.fixtures } else { &mut self.spreadsheets };
+            files.push(entry.path);
+        }
     }
 
     fn misplaced_fixtures(&mut self, path: &Path) {
@@ -187,20 +299,17 @@ impl Walk {
 
     fn subfolder(&mut self, parent: &Folder, entry: Entry, in_skill: bool, next: &mut Vec<Folder>) {
         let depth = parent.depth + 1;
-        let excluded = parent
-            .excluded
-            .or(in_skill.then_some(Excluded::InsideSkill))
-            .or(entry.name.starts_with('.').then_some(Excluded::Hidden))
-            .or((depth > MAX_GROUPS + 1).then_some(Excluded::TooDeep));
+        let (excluded, ignore) = (self.exclusion(parent, &entry, in_skill), parent.ignore.clone());
         if entry.name == ".git" {
             return;
         }
-        if entry.name == "node_modules" || depth > MAX_DEPTH {
+        let takes_packages = self.root.reach.is_some_and(|reach| reach.enters_node_modules);
+        if (entry.name == "node_modules" && !takes_packages) || depth > MAX_DEPTH {
             return self.not_searched(&entry.path);
         }
         if entry.kind.is_dir() {
             let real = parent.real.join(&entry.name);
-            return next.push(Folder { path: entry.path, real, depth, excluded });
+            return next.push(Folder { path: entry.path, real, depth, excluded, ignore });
         }
         if excluded.is_some() {
             return;
@@ -210,45 +319,29 @@ impl Walk {
             Ok(real) if parent.real.starts_with(&real) => {
                 self.broken_link(&entry.path, "loops back to a folder above it")
             }
-            Ok(real) if real.is_dir() => self.links.push(Folder { path: entry.path, real, depth, excluded }),
+            Ok(real) if real.is_dir() => {
+                let is_dropped = self.root.reach.is_some_and(|reach| reach.skips_linked_folders);
+                let excluded = is_dropped.then_some(Excluded::Missed(Miss::LinkedFolder));
+                let is_in_turn = self.root.reach.is_some_and(|reach| reach.takes_links_in_turn);
+                let queue = if is_in_turn { next } else { &mut self.links };
+                queue.push(Folder { path: entry.path, real, depth, excluded, ignore });
+            }
             Ok(_) => {}
         }
     }
 
-    /// In a repository, takes the fixtures at its top, and names what lies beside its skills folders.
-    fn beside_roots(&mut self, repository: &Path) {
-        for entry in entries(repository).unwrap_or_default() {
-            if let Some(files) = self.case_files(&entry.name) {
-                files.push(entry.path);
-            } else if entry.is_searchable() && self.is_unvisited(&entry.path) {
-                self.beside_root(&entry.path);
-            } else if entry.name.starts_with('.') && self.is_unvisited(&entry.path.join("skills")) {
-                self.not_searched(&entry.path.join("skills"));
-            }
+    fn exclusion(&self, parent: &Folder, entry: &Entry, in_skill: bool) -> Option<Excluded> {
+        let (reach, depth) = (self.root.reach, parent.depth + 1);
+        let is_hidden = entry.name.starts_with('.') && !reach.is_some_and(|reach| reach.enters_dot_folders);
+        let is_ignored = || parent.ignore.cover(self.below_root(&entry.path), true);
+        match (parent.excluded, reach) {
+            (None | Some(Excluded::Missed(_)), _) if in_skill => Some(Excluded::InsideSkill),
+            (Some(excluded), _) => Some(excluded),
+            _ if is_hidden => Some(Excluded::Hidden),
+            (_, None) => (depth > MAX_GROUPS + 1).then_some(Excluded::TooDeep),
+            _ if is_ignored() => Some(Excluded::Missed(Miss::Ignored)),
+            (_, Some(reach)) => (depth > reach.depth).then_some(Excluded::Missed(Miss::TooDeep)),
         }
-    }
-
-    fn beside_root(&mut self, folder: &Path) {
-        let mut is_group = false;
-        for inner in entries(folder).unwrap_or_default() {
-            if is_fixture_name(&inner.name) {
-                self.misplaced_fixtures(&inner.path);
-            } else if is_skill_file(&inner.name) || (inner.name == "skills" && self.is_unvisited(&inner.path))
-            {
-                self.not_searched(&inner.path);
-            } else if inner.is_searchable() && self.is_unvisited(&inner.path.join("skills")) {
-                self.not_searched(&inner.path.join("skills"));
-            } else if inner.is_searchable() && !is_group {
-                is_group = inner.path.join("SKILL.md").is_file() && self.is_unvisited(&inner.path);
-            }
-        }
-        if is_group {
-            self.not_searched(folder);
-        }
-    }
-
-    fn is_unvisited(&self, folder: &Path) -> bool {
-        dunce::canonicalize(folder).is_ok_and(|real| !self.seen.contains(&real) && real.is_dir())
     }
 
     fn not_searched(&mut self, path: &Path) {
@@ -269,12 +362,14 @@ impl Walk {
     }
 
     fn report(&mut self, severity: Severity, code: Code, path: &Path, message: &str, help: &str) {
-        self.diagnostics.push(Diagnostic::new(severity, code, Source::of(path), message, help));
+        if self.root.role != Role::Rival {
+            self.diagnostics.push(Diagnostic::new(severity, code, Source::of(path), message, help));
+        }
     }
 }
 
 /// A folder's entries, sorted by name so that results do not depend on the file system.
-fn entries(folder: &Path) -> std::io::Result<Vec<Entry>> {
+pub(super) fn entries(folder: &Path) -> std::io::Result<Vec<Entry>> {
     let mut entries = Vec::new();
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
@@ -291,12 +386,16 @@ pub(crate) fn files_in(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<Path
     entries.into_iter().filter(|entry| wanted(&entry.name)).map(|entry| entry.path).collect()
 }
 
-fn is_skill_file(name: &str) -> bool {
+pub(super) fn is_skill_file(name: &str) -> bool {
     name.eq_ignore_ascii_case("SKILL.md")
 }
 
 pub(super) fn skill_file_in(folder: &Path) -> Option<PathBuf> {
     files_in(folder, is_skill_file).into_iter().next()
+}
+
+fn is_case_file(name: &str) -> bool {
+    is_fixture_name(name) || ["routing-eval.csv", "routing-eval.tsv"].contains(&name)
 }
 
 /// `routing-eval.jsonl` or `NAME.routing-eval.jsonl`, or the same as `.json`.

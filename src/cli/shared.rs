@@ -45,7 +45,11 @@ pub(super) struct Shared {
     #[arg(long, global = true, value_name = "NAME", help = format!("The agent: {}", runtime::names().join(", ")))]
     runtime: Option<String>,
 
-    /// Also load the runtime's skills and settings from the home folder
+    /// Load only these of the repository's plugins, as if installed together
+    #[arg(long, global = true, value_name = "A,B", value_delimiter = ',')]
+    plugin: Vec<String>,
+
+    /// Also load the runtime's skills, plugins and settings from the home folder
     #[arg(long, global = true)]
     user: bool,
 
@@ -97,8 +101,8 @@ impl TableOrJson {
 
 /// Every command accepts every shared flag, so one that does nothing there is pointed out.
 pub(super) fn warn_of_ignored(command: &str, matches: &ArgMatches) {
-    const OF_A_LIBRARY: [&str; 8] =
-        ["fixtures", "skill", "router", "privacy", "denylist", "runtime", "user", "config"];
+    const OF_A_LIBRARY: [&str; 9] =
+        ["fixtures", "skill", "router", "privacy", "denylist", "runtime", "plugin", "user", "config"];
     let ignored = match command {
         "lint" | "cost" => vec!["router"],
         "import" => vec!["fixtures", "router"],
@@ -127,7 +131,7 @@ impl Shared {
             routers: self.router.iter().map(|name| name.trim().to_owned()).collect(),
             consent: (!self.router.is_empty()).then(Consent::from_command_line),
             skill: self.skill,
-            selected_fixtures: !self.fixtures.is_empty(),
+            selected_fixtures: !self.fixtures.is_empty() || !self.plugin.is_empty(),
             reveal: self.reveal.into(),
             ..Options::default()
         };
@@ -136,7 +140,8 @@ impl Shared {
             Privacy::Warn => Mode::Warn,
             Privacy::Off => Mode::Off,
         });
+        let plugins = self.plugin.iter().map(|name| name.trim().to_owned()).collect();
         let Self { config: config_file, fixtures, denylist, runtime, user, .. } = self;
-        Setup { config_file, fixtures, privacy, denylist, runtime, user, options }
+        Setup { config_file, fixtures, privacy, denylist, runtime, user, plugins, options }
     }
 }

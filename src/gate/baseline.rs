@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_jsonlines::WriteExt;
 
+use crate::catalog::Catalog;
+use crate::fixture::Case;
 use crate::record::{BaselineChanges, ChangedCase, Outcome, Record, RemovedCase};
 use crate::{Error, file, text};
 
@@ -83,6 +85,19 @@ impl Baseline {
         }
         self.entries.extend(part.entries);
         Ok(self)
+    }
+
+    /// This baseline, with each of `cases` that it knows by a former id under its present one.
+    pub(crate) fn following(&self, cases: &[Case], catalog: &Catalog) -> Self {
+        let mut baseline = self.clone();
+        let present: foldhash::HashSet<_> = cases.iter().map(|case| &case.id).collect();
+        for case in cases.iter().filter(|case| !self.entries.contains_key(&case.id)) {
+            let mut former = case.former_ids(catalog).into_iter().filter(|id| !present.contains(id));
+            if let Some(entry) = former.find_map(|id| baseline.entries.remove(&id)) {
+                baseline.entries.insert(case.id.clone(), Entry { id: case.id.clone(), ..entry });
+            }
+        }
+        baseline
     }
 
     /// The gated router of the baseline at `path`. Whoever needs more of the file reports its faults.

@@ -1,12 +1,14 @@
-//! Fires every skill with a trigger phrase that the request contains as whole words.
+//! Fires every skill with a trigger phrase that the request contains as whole words, or with a hook rule that it meets.
 
 use aho_corasick::AhoCorasick;
 use foldhash::HashMap;
+use regex::Regex;
 
 use super::build::BuildContext;
 use super::kind::{Kind, NoSettings, Reads, factory};
 use super::{Evidence, Request, Router, RouterFailure, Routing};
-use crate::catalog::{Field, SkillId};
+use crate::catalog::{Field, Origin, SkillId};
+use crate::diagnostic::Source;
 use crate::{Error, text};
 
 pub(super) const KIND: Kind =
@@ -16,6 +18,13 @@ struct TriggerRouter {
     matcher: AhoCorasick,
     /// For each pattern, the skills that have it.
     owners: Vec<Vec<Owner>>,
+    hooks: Vec<(HookRule, Owner)>,
+}
+
+/// A rule of `skill-rules.json`, matched as its hook does: on the request as typed, in any case.
+enum HookRule {
+    Keyword(String),
+    Pattern(Regex),
 }
 
 struct Owner {
@@ -29,9 +38,30 @@ impl TriggerRouter {
     fn new(site: BuildContext<'_>, _: NoSettings) -> Result<Self, Error> {
         let catalog = site.context.catalog;
         let (mut patterns, mut owners) = (Vec::new(), Vec::<Vec<Owner>>::new());
-        let mut known = HashMap::default();
+        let (mut known, mut hooks) = (HashMap::default(), Vec::new());
         for (id, skill) in catalog.skills().filter(|(_, skill)| skill.is_reachable()) {
-            for trigger in skill.distinct_triggers().filter(|trigger| !trigger.normalized.is_empty()) {
+            let hook = |rule, text: &str, source: &Source| {
+                let evidence =
+                    Evidence { text: text.to_owned(), field: Field::Trigger, source: source.clone() };
+                let length = text.chars().filter(|c| c.is_alphanumeric() || *c == ' ').count().max(1) as f32;
+                (rule, Owner { skill: id, length, evidence })
+            };
+            for keyword in skill.triggers.iter().filter(|trigger| trigger.origin == Origin::Hook) {
+                hooks.push(hook(
+                    HookRule::Keyword(keyword.phrase.to_lowercase()),
+                    &keyword.phrase,
+                    &keyword.source,
+                ));
+            }
+            for pattern in &skill.patterns {
+                hooks.push(hook(
+                    HookRule::Pattern(pattern.regex.clone()),
+                    pattern.regex.as_str(),
+                    &pattern.source,
+                ));
+            }
+            let phrases = skill.distinct_triggers().filter(|trigger| trigger.origin != Origin::Hook);
+            for trigger in phrases.filter(|trigger| !trigger.normalized.is_empty()) {
                 let pattern = *known.entry(text::phrase_key(&trigger.normalized)).or_insert_with_key(|key| {
                     patterns.push(key.clone());
                     owners.push(Vec::new());
@@ -50,7 +80,7 @@ impl TriggerRouter {
         }
         let matcher = AhoCorasick::new(&patterns)
             .map_err(|error| site.error(error.to_string(), "Shorten the longest triggers."))?;
-        Ok(Self { matcher, owners })
+        Ok(Self { matcher, owners, hooks })
     }
 
     /// Each phrase that matched, once, in order of mention.
@@ -71,7 +101,13 @@ impl TriggerRouter {
         found.sort_unstable();
         found.dedup_by_key(|(pattern, _)| *pattern);
         found.sort_by_key(|(_, start)| *start);
-        found.into_iter().flat_map(|(pattern, _)| &self.owners[pattern]).collect()
+        let typed = if self.hooks.is_empty() { String::new() } else { request.text.to_lowercase() };
+        let hooked = self.hooks.iter().filter(|(rule, _)| match rule {
+            HookRule::Keyword(keyword) => typed.contains(keyword),
+            HookRule::Pattern(regex) => regex.is_match(request.text),
+        });
+        let owners = found.into_iter().flat_map(|(pattern, _)| &self.owners[pattern]);
+        owners.chain(hooked.map(|(_, owner)| owner)).collect()
     }
 }
 

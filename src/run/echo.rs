@@ -42,7 +42,7 @@ impl<'a> Echoes<'a> {
 }
 
 fn phrases_of(skill: &Skill) -> Vec<String> {
-    let names = [skill.name()].into_iter().chain(skill.alias.as_deref()).map(text::normalize);
+    let names = [skill.bare_name()].into_iter().chain(skill.alias.as_deref()).map(text::normalize);
     let triggers = skill.distinct_triggers().map(|trigger| trigger.normalized.clone());
     names
         .chain(triggers)

@@ -1,11 +1,16 @@
 //! Which folders a runtime searches for skills.
 
-use std::path::Path;
+mod plugins;
+
+use std::path::{Path, PathBuf};
 
 use super::{Runtime, Settings};
-use crate::catalog::{Catalog, Layout, Root, Skill, files_in};
+use crate::catalog::{
+    Catalog, Layout, Plugin, PluginRules, Reach, Role, Root, Skill, Tier, files_in, holds_skills,
+};
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::{Error, file};
+use plugins::Holdings;
 
 /// The label of a folder that settings add.
 pub(super) const EXTRA: &str = "extra";
@@ -25,7 +30,42 @@ pub(super) fn expand(pattern: &str, base: &Path, settings: &Settings) -> Vec<Roo
 }
 
 /// How an agent finds skills, beyond the folders of its profile.
-pub(super) trait Search: Sync {}
+pub(super) trait Search: Sync {
+    /// Its rules for the skills folder with this label.
+    fn reach(&self, _label: &str) -> Option<Reach> {
+        None
+    }
+
+    /// Where each Markdown file is a command that the model may call. On a name clash the earlier wins.
+    fn command_folders(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// The skills folders that its settings add.
+    fn added_folders(&self, _: &Runtime<'_>, _base: &Path) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    /// `None` for an agent without plugins.
+    fn plugin_rules(&self) -> Option<PluginRules> {
+        None
+    }
+
+    /// The manifests that give their prefix to any skill below them, installed or not.
+    fn prefixing_manifests(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// The plugins that the user has installed and enabled.
+    fn installed(&self, _: &Runtime<'_>, _home: &Path, _: &mut Vec<Diagnostic>) -> Vec<Plugin> {
+        Vec::new()
+    }
+
+    /// The files within its reach that it does not load after all.
+    fn passes_over(&self, _: &Catalog, _: &mut Vec<Diagnostic>) -> Vec<PathBuf> {
+        Vec::new()
+    }
+}
 
 /// The search of an agent with no rules of its own.
 pub(super) struct Usual;
@@ -36,33 +76,88 @@ impl Search for Usual {}
 pub(crate) fn load(path: &Path, settings: &Settings) -> Result<Catalog, Error> {
     let mut layout = Layout::detect(path)?;
     let runtime = Runtime::new(&layout, settings)?;
-    let mut diagnostics = runtime.arrange(&mut layout)?;
-    let mut catalog = Catalog::load_from(layout)?;
+    let diagnostics = runtime.arrange(&mut layout)?;
+    let mut catalog = Catalog::load_from(layout, diagnostics)?;
+    let mut diagnostics = Vec::new();
+    let unloaded: foldhash::HashSet<_> =
+        runtime.agent.search().passes_over(&catalog, &mut diagnostics).into_iter().collect();
+    let is_off = |skill: &Skill| skill.switched_off || unloaded.contains(&skill.path);
+    let off: Vec<_> = catalog.with_shadowed().map(is_off).collect();
     runtime.assign_tiers(&mut catalog)?;
+    unlist(&mut catalog, &off);
     runtime.agent.warn(&catalog, &mut diagnostics);
-    // The runtime's reason for skipping a folder replaces the general one.
-    let is_explained =
-        |old: &Diagnostic| diagnostics.iter().any(|new| (&new.code, &new.source) == (&old.code, &old.source));
-    catalog.diagnostics.retain(|old| old.code != Code::NotSearched || !is_explained(old));
     catalog.diagnostics.extend(diagnostics);
     catalog.diagnostics.sort_by(|a, b| a.source.cmp(&b.source));
-    Ok(catalog)
+    plugins::choose(catalog, &settings.plugins)
+}
+
+/// Whatever its frontmatter says, no skill is listed that the agent does not load, or loads only later.
+fn unlist(catalog: &mut Catalog, off: &[bool]) {
+    for (skill, is_off) in catalog.skills.iter_mut().chain(&mut catalog.shadowed).zip(off) {
+        if *is_off {
+            (skill.tier, skill.switched_off) = (Tier::C, true);
+        } else if skill.tier == Tier::A && catalog.layout.roots[skill.root].role == Role::Package {
+            skill.tier = Tier::B;
+        }
+    }
 }
 
 impl Runtime<'_> {
-    /// Replaces the usual folders of `layout` with this runtime's.
-    pub(super) fn arrange(&self, layout: &mut Layout) -> Result<Vec<Diagnostic>, Error> {
+    /// Replaces the usual folders of `layout` with this runtime's, and adds those of plugins and packages.
+    fn arrange(&self, layout: &mut Layout) -> Result<Vec<Diagnostic>, Error> {
+        let mut diagnostics = Vec::new();
+        let Holdings { mut plugins, packages } = self.holdings(layout, &mut diagnostics);
+        let has_plugins = plugins.iter().any(|plugin| !plugin.roots.is_empty());
+        diagnostics.extend(self.take_own_folders(layout, has_plugins)?);
+        diagnostics.extend(packages.iter().filter(|_| self.is_named()).map(|root| self.late_folder(root)));
+        let of_plugins = plugins.iter().flat_map(|plugin| plugin.roots.iter().cloned());
+        // A plugin must take its skills before a search of the folder around them does.
+        let is_around = |root: &Root| {
+            root.reach.is_none() && of_plugins.clone().any(|own| own.folder.starts_with(&root.folder))
+        };
+        let place = layout.roots.iter().position(is_around).unwrap_or(layout.roots.len());
+        layout.roots.splice(place..place, of_plugins);
+        layout.roots.extend(packages.into_iter().map(|root| Root { reach: self.reach(&root.label), ..root }));
+        let rivals = self.rivals(&plugins, &mut diagnostics);
+        let holds_rival = |root: &Root| rivals.iter().any(|rival| rival.folder.starts_with(&root.folder));
+        let place = layout.roots.iter().position(|root| root.is_in_home() && holds_rival(root));
+        let place = place.unwrap_or(layout.roots.len());
+        layout.roots.splice(place..place, rivals.iter().flat_map(|plugin| plugin.roots.iter().cloned()));
+        plugins.extend(rivals);
+        layout.plugins = plugins;
+        layout.prefixing_manifests = self.agent.search().prefixing_manifests();
+        Ok(diagnostics)
+    }
+
+    fn reach(&self, label: &str) -> Option<Reach> {
+        self.agent.search().reach(label)
+    }
+
+    /// The folders among `patterns` that exist.
+    fn own_folders(&self, patterns: &[&str], base: &Path) -> Vec<Root> {
+        let roots = patterns.iter().flat_map(|pattern| expand(pattern, base, self.settings));
+        let existing = roots.filter(|root| root.folder.is_dir());
+        existing.map(|root| Root { role: Role::Read, reach: self.reach(&root.label), ..root }).collect()
+    }
+
+    fn take_own_folders(&self, layout: &mut Layout, has_plugins: bool) -> Result<Vec<Diagnostic>, Error> {
         let mut usual = std::mem::take(&mut layout.roots);
-        let mut own: Vec<_> = (self.profile.folders.iter())
-            .flat_map(|pattern| expand(pattern, &layout.base, self.settings))
-            .filter(|root| root.folder.is_dir())
-            .collect();
+        let mut own = self.own_folders(self.profile.folders, &layout.base);
+        let mut commands = self.own_folders(self.agent.search().command_folders(), &layout.base);
+        commands.iter_mut().for_each(|root| root.holds_commands = true);
+        commands.retain(|root| root.is_in_home() || layout.focused || layout.base == layout.path);
         let is_read = |root: &Root| own.iter().any(|own| own.folder == root.folder);
         let is_repository = !layout.focused && layout.base == layout.path;
         let mut diagnostics = Vec::new();
-        if self.is_named() && is_repository && !own.iter().all(Root::is_in_home) {
+        if self.is_named() && is_repository && (has_plugins || !own.iter().all(Root::is_in_home)) {
             usual.retain(|root| root.folder != layout.path && !is_read(root));
+            // Plugins take their skills from `skills/`. Any that they leave there are shown, switched off.
+            usual.retain(|root| !has_plugins || root.label != "skills");
             diagnostics.extend(usual.iter().map(|root| self.foreign_folder(root, "not searched")));
+            let shared = Root::new(layout.base.join("skills"), "skills");
+            own.extend(
+                (has_plugins && shared.folder.is_dir()).then_some(Root { role: Role::Unread, ..shared }),
+            );
         } else {
             if self.is_named() {
                 // Around one skill, the repository's other folders compete only if this runtime reads them.
@@ -71,6 +166,7 @@ impl Runtime<'_> {
                 usual.retain(|root| !layout.focused || holds_path(root) || is_read(root));
                 for root in &mut usual {
                     root.label = self.label_of(root);
+                    self.set_reach(root, &layout.path, has_plugins);
                     if is_repository && root.label.starts_with('.') && root.folder != layout.path {
                         diagnostics.push(self.foreign_folder(root, "counted as if it were moved"));
                     }
@@ -82,9 +178,33 @@ impl Runtime<'_> {
             let place = own.partition_point(|root| leading().any(|folder| *folder == root.label));
             own.splice(place..place, usual);
         }
+        own.extend(commands);
+        let added = self.agent.search().added_folders(self, &layout.base).into_iter();
+        own.extend(added.map(|folder| Root { reach: self.reach(EXTRA), ..Root::new(folder, EXTRA) }));
         own.extend(self.extra_roots(&layout.base)?);
         layout.roots = own;
         Ok(diagnostics)
+    }
+
+    /// The agent's rules hold in its own folder, and in a PATH of skills, which stands for that folder.
+    /// From any other, users copy skills one by one.
+    fn set_reach(&self, root: &mut Root, path: &Path, has_plugins: bool) {
+        if self.profile.folders.contains(&root.label.as_str()) {
+            (root.role, root.reach) = (Role::Read, self.reach(&root.label));
+        } else if root.folder == path && !has_plugins && holds_skills(path) && !path.join("SKILL.md").exists()
+        {
+            root.reach = self.reach(self.profile.usual_folder);
+        }
+    }
+
+    fn late_folder(&self, root: &Root) -> Diagnostic {
+        let (agent, package) = (self.profile.name, root.package.as_deref().unwrap_or_default());
+        Diagnostic::note(
+            Code::UnlistedSkill,
+            Source::of(&root.folder),
+            format!("{agent} lists these skills only when it works in {package}, so they are in tier B"),
+            "They compete, but are not priced. To test them alone, pass that folder as PATH.",
+        )
     }
 
     /// Which of the runtime's folders a PATH is, such as `memory/skills`.

@@ -14,6 +14,9 @@ pub(crate) struct Settings {
     /// `--user`: also look in the home folder.
     #[serde(skip)]
     pub user: bool,
+    /// `--plugin`: of the repository's plugins, only these are installed.
+    #[serde(skip)]
+    pub plugins: Vec<String>,
     /// The runtime's own settings file, instead of the ones it would find.
     pub config: Option<PathBuf>,
     /// More skills folders, such as plugins'. They lose every name clash.

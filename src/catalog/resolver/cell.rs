@@ -2,7 +2,7 @@
 
 use super::markdown::Joined;
 use super::{Phrase, Wording};
-use crate::catalog::name_in_label;
+use crate::catalog::name::id_in_label;
 use crate::text;
 
 const LINE_BREAKS: [&str; 4] = ["<br>", "<br/>", "<br />", "<BR>"];
@@ -87,7 +87,7 @@ pub(super) fn skill_in_path(text: &str) -> Option<&str> {
             .map(|token| token.trim_end_matches('.'))
             .find(is_path)
     };
-    in_code.or_else(bare).map(name_in_label)
+    in_code.or_else(bare).map(id_in_label)
 }
 
 /// The name that `text` consists of, in backticks, bold or a link. A remark may follow marked-up names.
@@ -96,9 +96,9 @@ pub(super) fn bare_name(text: &str) -> Option<&str> {
     let marked = [("`", "`"), ("**", "**"), ("[", "]")]
         .into_iter()
         .find_map(|(open, close)| Some(text.strip_prefix(open)?.split_once(close)?.0));
-    let name = name_in_label(marked.unwrap_or(text).trim_matches(['`', '*']));
+    let name = id_in_label(marked.unwrap_or(text).trim_matches(['`', '*']));
     let is_name = name.starts_with(char::is_alphanumeric)
-        && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_'));
+        && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_' | ':'));
     (is_name && !marked.unwrap_or(text).contains(' ')).then_some(name)
 }
 

@@ -8,8 +8,11 @@ const ARROWS: [&str; 3] = ["→", "->", "=>"];
 pub(super) fn row(bullet: &Joined, is_skill: IsSkill<'_>) -> Option<Row> {
     let (text, dispatches) = cell::split_dispatcher(&bullet.text);
     let (text, pointer) = split_pointer(text, is_skill);
-    let label = split_dashed_label(text, is_skill).or_else(|| split_label(text));
-    let named = label.filter(|(label, _)| is_row_name(label) || (label.contains('_') && is_skill(label)));
+    let label = split_dashed_label(text, is_skill)
+        .or_else(|| split_prefixed_label(text, is_skill))
+        .or_else(|| split_label(text));
+    let named =
+        label.filter(|(label, _)| is_row_name(label) || (label.contains(['_', ':']) && is_skill(label)));
     let (target, phrases) = match (named, &pointer) {
         (Some((name, phrases)), Some(pointer)) if !is_skill(name) && is_skill(pointer.skill) => {
             (pointer.skill, phrases)
@@ -47,6 +50,13 @@ fn split_label(text: &str) -> Option<(&str, &str)> {
     let rest =
         if label.starts_with("**") && !label.ends_with("**") { rest.strip_prefix("**")? } else { rest };
     (!rest.starts_with("//")).then(|| (label.trim_matches(['*', '`', ' ']), rest.trim()))
+}
+
+/// `**plugin:skill**: rest`, where the first colon is part of the name.
+fn split_prefixed_label<'a>(text: &'a str, is_skill: IsSkill<'_>) -> Option<(&'a str, &'a str)> {
+    let (word, rest) = text.split_once(' ')?;
+    let label = word.trim_end_matches('*').strip_suffix(':')?.trim_matches(['*', '`']);
+    (label.contains(':') && is_skill(label)).then(|| (label, rest.trim()))
 }
 
 /// `**skill** — a | b`. Without pipes or quotes, what follows the dash describes the skill.

@@ -12,7 +12,7 @@ pub(crate) use list::is_row_name;
 
 use super::discover::distinct_paths;
 use super::walk::files_in;
-use super::{Catalog, Origin, Trigger};
+use super::{Catalog, Origin, Role, Trigger};
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::file;
 
@@ -41,11 +41,21 @@ pub(crate) struct Row {
     pub certain: bool,
     /// A plain `- name: words` in a section that is not about routing, such as a list of folders.
     pub is_aside: bool,
+    /// A row of a table of files. It is an aside under any heading.
+    is_file: bool,
 }
 
 impl Row {
     fn new(line: u32, target: &str, wording: Wording, certain: bool) -> Self {
-        Self { line, target: target.to_owned(), wording, dispatches: Vec::new(), certain, is_aside: false }
+        Self {
+            line,
+            target: target.to_owned(),
+            wording,
+            dispatches: Vec::new(),
+            certain,
+            is_aside: false,
+            is_file: false,
+        }
     }
 }
 
@@ -96,14 +106,15 @@ fn section_rows(section: &[markdown::Block], is_skill: IsSkill<'_>) -> Vec<Row> 
         }
     }
     if is_about_routing || rows.iter().any(|row| !row.is_aside && is_skill(&row.target)) {
-        rows.iter_mut().for_each(|row| row.is_aside = false);
+        rows.iter_mut().for_each(|row| row.is_aside = row.is_file);
     }
     rows
 }
 
 pub(super) fn read_into(catalog: &mut Catalog) {
     let layout = &catalog.layout;
-    let near_roots = layout.roots.iter().flat_map(|root| [root.folder.clone(), file::parent(&root.folder)]);
+    let own = layout.roots.iter().filter(|root| root.role != Role::Rival && !root.holds_commands);
+    let near_roots = own.flat_map(|root| [root.folder.clone(), file::parent(&root.folder)]);
     let folders = distinct_paths(near_roots.chain([layout.base.clone()]));
     let names = ["RESOLVER.md", "AGENTS.md"];
     let files = folders
@@ -114,7 +125,7 @@ pub(super) fn read_into(catalog: &mut Catalog) {
         let source = Source::of(&path);
         match file::read(&path, file::DOCUMENT_LIMIT) {
             Ok(decoded) => {
-                let rows = parse(&decoded.text, &|label| catalog.find(label).is_some());
+                let rows = parse(&decoded.text, &|label| !catalog.choices(label).is_empty());
                 resolvers.push(Resolver { path, source, text: decoded.text, rows });
             }
             Err(error) => catalog.diagnostics.push(Diagnostic::unreadable(source, &error)),
@@ -128,8 +139,9 @@ pub(crate) fn merge(catalog: &mut Catalog, resolvers: Vec<Resolver>) {
     // For a skill whose author wrote exact phrases anywhere, an unquoted cell is prose.
     let mut has_exact_phrases: Vec<_> =
         catalog.skills.iter().map(|skill| !skill.triggers.is_empty()).collect();
-    for row in resolvers.iter().flat_map(|resolver| &resolver.rows) {
-        if let (Wording::Quoted(_), Some(id)) = (&row.wording, catalog.find(&row.target)) {
+    for resolver in &resolvers {
+        let quoted = resolver.rows.iter().filter(|row| matches!(row.wording, Wording::Quoted(_)));
+        for id in quoted.filter_map(|row| catalog.find_from(&row.target, &resolver.source.file)) {
             has_exact_phrases[id.index()] = true;
         }
     }
@@ -144,12 +156,17 @@ pub(crate) fn merge(catalog: &mut Catalog, resolvers: Vec<Resolver>) {
 fn merge_row(catalog: &mut Catalog, resolver: &Resolver, row: &Row, has_exact_phrases: &[bool]) {
     let source = resolver.source.at(row.line, 1);
     for label in &row.dispatches {
-        if let Some(id) = catalog.find(label) {
+        if let Some(id) = catalog.find_from(label, &source.file) {
             catalog.skills[id.index()].dispatched_from.push(source.clone());
         }
     }
-    let Some(id) = catalog.find(&row.target) else {
-        if row.certain || resolver.is_dedicated() {
+    let Some(id) = catalog.find_from(&row.target, &source.file) else {
+        let choices = catalog.choices(&row.target);
+        if choices.len() > 1 {
+            let message = format!("this row points to `{}`, which several plugins have", row.target);
+            let help = format!("Write {}.", catalog.either_of(&choices));
+            catalog.diagnostics.push(Diagnostic::warning(Code::AmbiguousLabel, source, message, help));
+        } else if row.certain || resolver.is_dedicated() {
             let message = format!("this row points to `{}`, which is not a skill here", row.target);
             let help = format!("{}Correct the name, or remove the row.", catalog.did_you_mean(&row.target));
             catalog.diagnostics.push(Diagnostic::warning(Code::DanglingRow, source, message, help));

@@ -17,6 +17,9 @@ const NEGATING_HEADERS: [&str; 7] = ["not", "don", "never", "anti", "negative", 
 
 const SKILL_HEADERS: [&str; 4] = ["skill", "技能", "스킬", "スキル"];
 
+/// A column with one of these as its header says what a file is for.
+const DESCRIBING_HEADERS: [&str; 6] = ["what", "purpose", "description", "contents", "content", "component"];
+
 /// A target that starts so points outside the library.
 const OUTSIDE: [&str; 3] = ["GStack:", "Check ", "Read "];
 
@@ -33,6 +36,8 @@ struct Columns {
     is_sure: bool,
     negated: Vec<usize>,
     skill: Option<usize>,
+    /// The table tells where things are, and a SKILL.md is only one of them.
+    lists_files: bool,
 }
 
 pub(super) fn rows(lines: &[Joined], is_skill: IsSkill<'_>) -> Vec<Row> {
@@ -96,8 +101,19 @@ impl Columns {
         let mut phrases = [sure.clone(), titled(&LIKELY_HEADERS)].concat();
         phrases.retain(|index| Some(*index) != skill);
         let is_sure = phrases.first().is_some_and(|index| sure.contains(index));
-        Self { has_header: true, phrases, is_sure, negated, skill }
+        let is_described = titles.iter().any(|title| DESCRIBING_HEADERS.contains(&title.as_str()));
+        let lists_files = phrases.is_empty()
+            && titled(&SKILL_HEADERS).is_empty()
+            && (is_described || body.iter().any(|cells| names_another_file(cells, is_skill)));
+        Self { has_header: true, phrases, is_sure, negated, skill, lists_files }
     }
+}
+
+/// Whether a row is about a path that is no skill of the library.
+fn names_another_file(cells: &[&str], is_skill: IsSkill<'_>) -> bool {
+    let is_path = |cell: &&str| !cell.contains(' ') && cell.trim_end_matches('.').contains(['/', '.']);
+    let is_a_skill = |cell: &&str| cell::skill_in_path(cell).or_else(|| name_in(cell)).is_some_and(is_skill);
+    cells.iter().any(is_path) && !cells.iter().any(is_a_skill)
 }
 
 fn name_in(cell: &str) -> Option<&str> {
@@ -166,5 +182,10 @@ fn row(line: &Joined, columns: &Columns, is_skill: IsSkill<'_>) -> Option<Row> {
     if describes && !matches!(wording, Wording::Quoted(_)) {
         return None;
     }
-    Some(Row { dispatches, ..Row::new(line.line(), target, wording, certain) })
+    // `skills/<name>/SKILL.md` stands for any skill.
+    if target.contains(['<', '{', '*', '$']) {
+        return None;
+    }
+    let is_file = columns.lists_files && !matches!(wording, Wording::Quoted(_));
+    Some(Row { dispatches, is_file, is_aside: is_file, ..Row::new(line.line(), target, wording, certain) })
 }

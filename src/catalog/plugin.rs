@@ -1,0 +1,272 @@
+//! A plugin: its name, and the folders that hold its skills and commands.
+
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::discover::{Role, Root};
+use super::manifest::{Manifest, path_within, strings};
+use super::marketplace::{Marketplace, Offer};
+use super::reach::Reach;
+use super::walk::skill_file_in;
+use crate::diagnostic::{Code, Diagnostic, Source};
+use crate::file;
+
+/// How one agent reads plugins.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct PluginRules {
+    /// Of each, the first that exists counts.
+    pub marketplaces: &'static [&'static str],
+    pub manifests: &'static [&'static str],
+    /// A plugin needs a manifest with its entry's name, unless the entry declares `skills`.
+    pub needs_manifest: bool,
+    /// Declared paths replace `skills/` and `commands/`. Otherwise only a manifest's `commands` do.
+    pub paths_replace: bool,
+    /// The plugin's own folder may be a skill, or a folder of skills.
+    pub takes_own_folder: bool,
+    /// A bare `source` lies under the marketplace's `metadata.pluginRoot`.
+    pub reads_plugin_root: bool,
+    /// `None` when no agent is named: then whatever some agent could load counts.
+    pub reach: Option<Reach>,
+}
+
+impl PluginRules {
+    pub(crate) const ANY: Self = Self {
+        marketplaces: &[".claude-plugin/marketplace.json", ".agents/plugins/marketplace.json"],
+        manifests: &[".claude-plugin/plugin.json", ".codex-plugin/plugin.json", ".cursor-plugin/plugin.json"],
+        needs_manifest: false,
+        paths_replace: false,
+        takes_own_folder: true,
+        reads_plugin_root: true,
+        reach: None,
+    };
+
+    pub(crate) fn manifest_in(&self, folder: &Path) -> Option<PathBuf> {
+        self.manifests.iter().map(|manifest| folder.join(manifest)).find(|path| path.is_file())
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Plugin {
+    pub name: Arc<str>,
+    pub folder: PathBuf,
+    pub roots: Vec<Root>,
+    /// The user installed it, so it is a rival and not under test.
+    pub is_installed: bool,
+}
+
+/// The plugins of the repository at `top`: its marketplace's, its own, and those in the folders `others`.
+pub(crate) fn plugins_in(
+    top: &Path,
+    others: &[PathBuf],
+    rules: &PluginRules,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Vec<Plugin> {
+    let mut plugins = Vec::<Plugin>::new();
+    let files = rules.marketplaces.iter().filter(|relative| top.join(relative).is_file());
+    for relative in files.take(if rules.reach.is_some() { 1 } else { usize::MAX }) {
+        let Ok(marketplace) = Marketplace::read(top, relative).map_err(|fault| diagnostics.push(fault))
+        else {
+            continue;
+        };
+        for (offer, folder) in marketplace.local(rules.reads_plugin_root, diagnostics) {
+            plugins.push(Plugin::read(folder, offer.name, Some(offer), rules, diagnostics));
+        }
+    }
+    let offered: foldhash::HashSet<_> =
+        plugins.iter().filter_map(|plugin| dunce::canonicalize(&plugin.folder).ok()).collect();
+    for folder in [top].into_iter().chain(others.iter().map(PathBuf::as_path)) {
+        let is_offered = dunce::canonicalize(folder).is_ok_and(|real| offered.contains(&real));
+        let Some(manifest) = rules.manifest_in(folder).filter(|_| !is_offered) else { continue };
+        let name = file::name(&dunce::canonicalize(folder).unwrap_or_default());
+        let mut plugin = Plugin::read(folder.to_owned(), &name, None, rules, diagnostics);
+        if rules.reach.is_some() && !offered.is_empty() && !plugin.roots.is_empty() {
+            let message =
+                format!("the marketplace does not offer `{}`, so no one can install it", plugin.name);
+            let help = "Add it to marketplace.json, or pass its folder as PATH to test it alone.";
+            diagnostics.push(Diagnostic::note(Code::UnlistedSkill, Source::of(&manifest), message, help));
+            plugin.switch_off();
+        }
+        plugins.push(plugin);
+    }
+    plugins
+}
+
+impl Plugin {
+    /// A plugin of the user's. Its faults are not this repository's.
+    pub(crate) fn installed(
+        folder: PathBuf,
+        name: &str,
+        offer: Option<Offer<'_>>,
+        rules: &PluginRules,
+    ) -> Self {
+        let mut plugin = Self::read(folder, name, offer, rules, &mut Vec::new());
+        plugin.roots.retain(|root| root.role != Role::Unread);
+        plugin.roots.iter_mut().for_each(|root| root.role = Role::Rival);
+        Self { is_installed: true, ..plugin }
+    }
+
+    /// It is called `name` unless its manifest says otherwise.
+    fn read(
+        folder: PathBuf,
+        name: &str,
+        offer: Option<Offer<'_>>,
+        rules: &PluginRules,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Self {
+        let read = rules.manifest_in(&folder).map(|path| Manifest::read(&path, Code::UnloadablePlugin));
+        let (manifest, fault) = match read.transpose() {
+            Ok(manifest) => {
+                let fault = offer.and_then(|offer| conflict(offer, manifest.as_ref(), rules));
+                let fault = fault.or_else(|| bare_path(manifest.as_ref()?, rules));
+                (manifest, fault)
+            }
+            Err(fault) => (None, Some(fault)),
+        };
+        let declared = manifest.as_ref().and_then(|manifest| manifest.json["name"].as_str());
+        let name = declared.filter(|name| !name.trim().is_empty()).unwrap_or(name);
+        let mut plugin = Self { name: name.into(), folder, roots: Vec::new(), is_installed: false };
+        let own = manifest.as_ref().map(|manifest| (manifest, &manifest.json));
+        let entry = offer.map(|offer| (&offer.marketplace.manifest, offer.json));
+        let declarations: Vec<_> = match rules.needs_manifest {
+            true => own.or(entry).into_iter().collect(),
+            false => own.into_iter().chain(entry).collect(),
+        };
+        // Plugins that share the repository's top would otherwise each have all its skills.
+        let is_share = offer.is_some_and(|offer| offer.is_at_top() && !offer.json["skills"].is_null());
+        plugin.add_skills(&declarations, is_share, rules, diagnostics);
+        plugin.add_commands(&declarations, rules, diagnostics);
+        if fault.is_some() && rules.reach.is_some() {
+            plugin.switch_off();
+        }
+        diagnostics.extend(fault);
+        plugin
+    }
+
+    fn switch_off(&mut self) {
+        self.roots.iter_mut().for_each(|root| root.role = Role::Unread);
+    }
+
+    fn root(&self, folder: PathBuf, reach: Option<Reach>) -> Root {
+        let label = format!("plugin {}", self.name);
+        Root { plugin: Some(Arc::clone(&self.name)), reach, ..Root::new(folder, &label) }
+    }
+
+    fn add_skills(
+        &mut self,
+        declarations: &[(&Manifest, &Value)],
+        is_share: bool,
+        rules: &PluginRules,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) {
+        let declared = self.declared("skills", declarations, rules, diagnostics);
+        let usual = self.folder.join("skills");
+        let takes_usual = declared.is_none() || !(rules.paths_replace || is_share);
+        let is_skill = declared.is_none() && rules.takes_own_folder && skill_file_in(&self.folder).is_some();
+        let is_skill = is_skill && (rules.reach.is_none() || !usual.is_dir());
+        let mut folders = declared.unwrap_or_default();
+        folders.retain(|folder| rules.takes_own_folder || *folder != self.folder);
+        folders.extend((takes_usual && usual.is_dir()).then(|| usual.clone()));
+        folders.extend(is_skill.then(|| self.folder.clone()));
+        // A group folder that is declared must be searched before the folder around it, which would skip it.
+        folders.sort_by_key(|folder| Reverse(folder.components().count()));
+        for folder in super::distinct_paths(folders) {
+            let is_usual = folder == usual;
+            let reach =
+                rules.reach.map(|reach| Reach { takes_own_file: reach.takes_own_file || !is_usual, ..reach });
+            // The plugin's whole folder holds much that is no skill.
+            let role = if folder == self.folder { Role::Source } else { Role::Read };
+            self.roots.push(Root { role, ..self.root(folder, reach) });
+        }
+    }
+
+    fn add_commands(
+        &mut self,
+        declarations: &[(&Manifest, &Value)],
+        rules: &PluginRules,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) {
+        let declared = self.declared("commands", declarations, rules, diagnostics);
+        let is_manifests = |(manifest, _): &(&Manifest, &Value)| !manifest.json["commands"].is_null();
+        let is_replaced =
+            declared.is_some() && (rules.paths_replace || declarations.iter().any(is_manifests));
+        let usual = Some(self.folder.join("commands")).filter(|folder| !is_replaced && folder.is_dir());
+        for path in usual.into_iter().chain(declared.into_iter().flatten()) {
+            self.roots.push(Root { holds_commands: true, role: Role::Read, ..self.root(path, rules.reach) });
+        }
+    }
+
+    /// The paths under `key` that exist; `None` when there is no such key.
+    fn declared(
+        &self,
+        key: &str,
+        declarations: &[(&Manifest, &Value)],
+        rules: &PluginRules,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Option<Vec<PathBuf>> {
+        let mut paths = None::<Vec<_>>;
+        for (manifest, json) in declarations {
+            let named = json[key].as_object().into_iter().flat_map(|map| map.values());
+            for written in strings(&json[key]).chain(named.filter_map(|item| item["source"].as_str())) {
+                let problem = match path_within(&self.folder, written, &self.folder) {
+                    None => "is outside the plugin's folder",
+                    Some(_) if rules.paths_replace && !written.starts_with("./") => "does not start with ./",
+                    Some(path) => {
+                        let paths = paths.get_or_insert_default();
+                        if path.is_dir() || (key == "commands" && path.is_file()) {
+                            paths.push(path);
+                            continue;
+                        }
+                        if path.is_file() { "is a file, not a folder" } else { "does not exist" }
+                    }
+                };
+                diagnostics.push(Diagnostic::warning(
+                    Code::UnloadablePlugin,
+                    manifest.place_of(written),
+                    format!("`{key}` of the plugin `{}` names {written}, which {problem}", self.name),
+                    "Write it as \"./PATH\", from the plugin's folder, or remove it.",
+                ));
+            }
+        }
+        paths
+    }
+}
+
+/// An agent that does not ignore a path without `./` refuses the whole plugin for it.
+fn bare_path(manifest: &Manifest, rules: &PluginRules) -> Option<Diagnostic> {
+    let agent = rules.reach.filter(|_| !rules.paths_replace)?.agent;
+    let mut paths = ["skills", "commands"].into_iter().flat_map(|key| strings(&manifest.json[key]));
+    let bare = paths.find(|path| !path.starts_with("./") && *path != ".")?;
+    let message = format!("{agent} does not load this plugin: the path {bare} does not start with ./");
+    let help = "Write it as \"./PATH\", from the plugin's folder.";
+    Some(Diagnostic::warning(Code::UnloadablePlugin, manifest.place_of(bare), message, help))
+}
+
+/// What keeps the named agent from installing a plugin whose files are each well formed.
+fn conflict(offer: Offer<'_>, manifest: Option<&Manifest>, rules: &PluginRules) -> Option<Diagnostic> {
+    let agent = rules.reach?.agent;
+    let has_skills = !offer.json["skills"].is_null();
+    let declared = manifest.and_then(|manifest| manifest.json["name"].as_str());
+    let (problem, help) = match (rules.needs_manifest, manifest) {
+        (true, None) if !has_skills => {
+            ("it has no plugin.json", format!("Add {} with its `name`.", rules.manifests.first()?))
+        }
+        (true, Some(_)) if declared.is_some_and(|name| name != offer.name) => {
+            ("its plugin.json has another `name`", "Make the two the same.".to_owned())
+        }
+        (false, Some(_)) if has_skills && offer.json["strict"] == false => (
+            "with `\"strict\": false`, its entry may not have `skills` beside a plugin.json",
+            "Remove `strict`, or move `skills` to plugin.json.".to_owned(),
+        ),
+        _ => return None,
+    };
+    let message = format!("{agent} does not load the plugin `{}`: {problem}", offer.name);
+    Some(Diagnostic::warning(
+        Code::UnloadablePlugin,
+        offer.marketplace.manifest.place_of(offer.name),
+        message,
+        help,
+    ))
+}

@@ -1,0 +1,64 @@
+//! Reads `skill-rules.json`. A hook matches each request against it, so its triggers do reach the agent.
+
+use regex::RegexBuilder;
+
+use super::manifest::{Manifest, strings};
+use super::skill::Pattern;
+use super::{Catalog, Origin, Trigger, distinct_paths};
+use crate::diagnostic::{Code, Diagnostic};
+
+const FILE_NAME: &str = "skill-rules.json";
+
+pub(super) fn read_into(catalog: &mut Catalog) {
+    let files = catalog.layout.roots.iter().map(|root| root.folder.join(FILE_NAME));
+    for path in distinct_paths(files.filter(|path| path.is_file())) {
+        match Manifest::read(&path, Code::UnreadableTrigger) {
+            Ok(rules) => merge(catalog, &rules),
+            Err(fault) => catalog.diagnostics.push(fault),
+        }
+    }
+}
+
+fn merge(catalog: &mut Catalog, rules: &Manifest) {
+    let Some(skills) = rules.json["skills"].as_object() else {
+        let help = "Write it as {\"skills\": {\"NAME\": {\"promptTriggers\": {\"keywords\": [...]}}}}.";
+        let message = "not read: it has no `skills` object";
+        return catalog.diagnostics.push(Diagnostic::note(
+            Code::NotSearched,
+            rules.source.clone(),
+            message,
+            help,
+        ));
+    };
+    for (label, rule) in skills {
+        let Some(id) = catalog.find(label) else {
+            // Such files also name agents, and skills that are installed elsewhere.
+            let message = format!("not read: the rule for `{label}`, which is not a skill here");
+            let help = format!("{}Nothing to do if it is installed elsewhere.", catalog.did_you_mean(label));
+            catalog.diagnostics.push(Diagnostic::note(
+                Code::NotSearched,
+                rules.place_of(label),
+                message,
+                help,
+            ));
+            continue;
+        };
+        let (skill, triggers) = (&mut catalog.skills[id.index()], &rule["promptTriggers"]);
+        let keywords = strings(&triggers["keywords"]).filter(|keyword| !keyword.trim().is_empty());
+        skill
+            .triggers
+            .extend(keywords.map(|keyword| Trigger::new(keyword, Origin::Hook, rules.place_of(keyword))));
+        for pattern in strings(&triggers["intentPatterns"]) {
+            let source = rules.place_of(pattern);
+            match RegexBuilder::new(pattern).case_insensitive(true).build() {
+                Ok(regex) => skill.patterns.push(Pattern { regex, source }),
+                Err(_) => catalog.diagnostics.push(Diagnostic::warning(
+                    Code::UnreadableTrigger,
+                    source,
+                    "this pattern is not read, so no request matches it here",
+                    "Check its brackets, and write it without lookaround or backreferences.",
+                )),
+            }
+        }
+    }
+}
