@@ -22,6 +22,7 @@ mod lint;
 mod llm;
 mod masking;
 mod other_tools;
+mod plugins;
 mod ranking;
 mod replay;
 mod resolvers;

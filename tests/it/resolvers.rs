@@ -155,3 +155,16 @@ fn a_dispatcher_makes_its_skills_reachable_without_giving_them_its_phrases() {
         .run(&["lint"])
         .says("RESOLVER.md:1:1: warning[dangling-dispatch] this row dispatches to `elsewhere`,");
 }
+
+#[test]
+fn a_table_of_files_is_no_resolver() {
+    for table in [
+        "| Part | Path |\n|-|-|\n| Sources | `src/` |\n| Presents | `skills/gift/SKILL.md` |\n| Blank | `blank/SKILL.md` |",
+        "| Purpose | File |\n|-|-|\n| Presents | `skills/gift/SKILL.md` |",
+        "| Task | Skill |\n|-|-|\n| Any | `skills/{name}/SKILL.md` |",
+    ] {
+        assert_eq!(rows_of(library().write("AGENTS.md", format!("# Skills\n\n{table}"))), [""; 0], "{table}");
+    }
+    let routes = "| Topic | File |\n|-|-|\n| presents | `skills/gift/SKILL.md` |";
+    assert_eq!(rows_of(library().write("AGENTS.md", routes)), ["gift: presents"]);
+}

@@ -55,7 +55,7 @@ fn every_skill_file_is_loaded_or_named_with_a_reason() {
         problems(&list),
         [
             "copied-skill .claude/skills/a/SKILL.md",
-            "not-searched plugin/skills",
+            "copied-skill plugin/skills/a/SKILL.md",
             "hidden-skill skills/.drafts/draft/SKILL.md",
             "skill-too-deep skills/1/2/3/4/5/6/7/deeper/SKILL.md",
             "nested-skill skills/a/examples/inner/SKILL.md",
@@ -307,4 +307,114 @@ fn a_qualified_label_means_its_own_skill_before_the_bare_name() {
     ] {
         assert_eq!(found(label).map(|(_, skill)| skill.name()), Some(name), "{label}");
     }
+}
+
+/// The listed skills under an agent, and the files that it is said not to load.
+fn under(library: &Library, agent: &str) -> (String, Vec<String>) {
+    let list = library.json(&["list", "--runtime", agent]);
+    let listed = list["skills"].as_array().unwrap().iter().filter(|skill| skill["tier"] == "A");
+    let faults = problems(&list).into_iter();
+    (
+        listed.map(|skill| skill["name"].as_str().unwrap()).collect::<Vec<_>>().join(" "),
+        faults.filter_map(|fault| Some(fault.strip_prefix("unloadable-skill ")?.to_owned())).collect(),
+    )
+}
+
+fn odd_layout(root: &str) -> Library {
+    let library = Library::empty();
+    for file in
+        ["plain/SKILL.md", "plain/inner/SKILL.md", "group/deep/SKILL.md", "small/skill.md", ".dot/SKILL.md"]
+    {
+        library.write(&format!("{root}/{file}"), SKILL);
+    }
+    library.write(&format!("{root}/flat.md"), "---\nname: flat\ndescription: Lies loose.\n---\n");
+    library.write(&format!("{root}/README.md"), "# Our skills\n");
+    library
+}
+
+#[test]
+fn each_agent_searches_its_folder_in_its_own_way() {
+    for (agent, root, listed, faults) in [
+        (
+            "claude-code",
+            ".claude/skills",
+            ".dot plain",
+            &["flat.md", "group/deep/SKILL.md", "small/skill.md"][..],
+        ),
+        ("codex", ".agents/skills", "deep inner plain", &["flat.md", "small/skill.md"]),
+        ("pi", ".agents/skills", "deep plain small", &["flat.md"]),
+        ("pi", ".pi/skills", "deep flat plain", &["small/skill.md"]),
+    ] {
+        let faults = faults.iter().map(|file| format!("{root}/{file}")).collect();
+        assert_eq!(under(&odd_layout(root), agent), (listed.to_owned(), faults), "{agent} {root}");
+    }
+}
+
+#[test]
+fn a_case_for_a_skill_out_of_reach_fails_and_lint_gives_the_fix() {
+    let library = odd_layout(".claude/skills");
+    library.write(
+        ".claude/skills/group/deep/SKILL.md",
+        "---\ndescription: Dive for pearls.\ntriggers: [dive]\n---\n",
+    );
+    library.write(
+        ".claude/skills/group/deep/routing-eval.jsonl",
+        r#"{"intent": "dive for pearls", "expected_skill": "deep"}"#,
+    );
+    library.run(&["run"]).exits(0);
+    library.run(&["run", "--runtime", "claude-code"]).exits(1).says("warning[unloadable-skill]");
+    library
+        .run(&["lint", "--runtime", "claude-code"])
+        .exits(1)
+        .says("Move its folder to .claude/skills/deep.");
+}
+
+#[test]
+fn a_source_folder_or_a_template_is_no_fault() {
+    assert_eq!(under(&odd_layout("skills"), "claude-code"), ("deep plain small".to_owned(), vec![]));
+    let library = Library::empty();
+    for folder in ["real", "templates/basic", "_old/gone"] {
+        library.write(&format!(".claude/skills/{folder}/SKILL.md"), SKILL);
+    }
+    assert_eq!(under(&library, "claude-code"), ("real".to_owned(), vec![]));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_can_bring_a_skill_within_reach_but_codex_skips_a_linked_file() {
+    let library = Library::empty();
+    library.write(".claude/skills/group/a/SKILL.md", SKILL).write("docs/b.md", SKILL);
+    library.write(".agents/skills/c/SKILL.md", SKILL).write(".agents/skills/b/notes.txt", "");
+    std::os::unix::fs::symlink("group/a", library.path(".claude/skills/a")).unwrap();
+    std::os::unix::fs::symlink("../../../docs/b.md", library.path(".agents/skills/b/SKILL.md")).unwrap();
+    assert_eq!(under(&library, "claude-code"), ("a".to_owned(), vec![]));
+    assert_eq!(under(&library, "codex"), ("c".to_owned(), vec![".agents/skills/b/SKILL.md".to_owned()]));
+    assert_eq!(under(&library, "pi").0, "b c");
+}
+
+#[test]
+fn pi_obeys_the_ignore_files_in_its_skills_folder() {
+    let library = Library::empty();
+    for name in ["kept", "tmp-a", "tmp-b"] {
+        library.write(&format!(".agents/skills/{name}/SKILL.md"), SKILL);
+    }
+    library
+        .write(".agents/skills/.ignore", "# scratch\r\ntmp-*/\r\n!tmp-b/\r\n")
+        .write(".gitignore", "kept\n");
+    assert_eq!(under(&library, "pi"), ("kept tmp-b".to_owned(), vec![]));
+    assert_eq!(under(&library, "codex").0, "kept tmp-a tmp-b");
+}
+
+#[test]
+fn a_hooks_keywords_and_patterns_are_triggers() {
+    let library = Library::empty();
+    library.write(".claude/skills/paint/SKILL.md", SKILL).write(".claude/skills/plumb/SKILL.md", SKILL);
+    let rules = serde_json::json!({"skills": {
+        "paint": {"promptTriggers": {"keywords": ["Colour"]}},
+        "plumb": {"promptTriggers": {"intentPatterns": ["(fix|seal).*?tap\\b", "leak(?!y)"]}},
+    }});
+    library.write(".claude/skills/skill-rules.json", format!("{rules:#}"));
+    library.cases(&[("recolouring the hall", "paint"), ("Seal the old TAP", "plumb"), ("fix my tape", "")]);
+    let ran = library.run(&["run", "--router", "trigger", "--runtime", "claude-code"]);
+    ran.exits(0).says("this pattern is not read").never_says("unseen-triggers");
 }

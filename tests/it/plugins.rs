@@ -1,0 +1,286 @@
+//! Plugins, marketplaces and monorepos: which skills load, and under what id.
+
+use crate::common::{Library, column, outcomes};
+use serde_json::{Value, json};
+
+const CLAUDE: [&str; 2] = ["--runtime", "claude-code"];
+const CODEX: [&str; 2] = ["--runtime", "codex"];
+const MARKETPLACE: &str = ".claude-plugin/marketplace.json";
+
+fn put(library: &Library, folder: &str, description: &str) {
+    let name = folder.rsplit('/').next().unwrap();
+    library.write(
+        &format!("{folder}/SKILL.md"),
+        format!("---\nname: {name}\ndescription: {description}\n---\n"),
+    );
+}
+
+fn manifest(library: &Library, folder: &str, json: Value) {
+    library.write(&format!("{folder}/.claude-plugin/plugin.json"), json.to_string());
+}
+
+fn offer(library: &Library, plugins: Value) {
+    let json = json!({"name": "shed", "owner": {"name": "o"}, "metadata": {"pluginRoot": "./kits"}, "plugins": plugins});
+    library.write(MARKETPLACE, format!("{json:#}"));
+}
+
+/// Two plugins that each have a `start`.
+fn shed() -> Library {
+    let library = Library::empty();
+    offer(
+        &library,
+        json!([{"name": "oven", "source": "./kits/oven"}, {"name": "pond", "source": "./kits/pond"}]),
+    );
+    manifest(&library, "kits/oven", json!({"name": "oven"}));
+    manifest(&library, "kits/pond", json!({"name": "pond"}));
+    put(&library, "kits/oven/skills/start", "Preheat the oven for baking bread.");
+    put(&library, "kits/pond/skills/start", "Fill the garden pond with water.");
+    put(&library, "kits/pond/skills/feed", "Give pellets to the goldfish.");
+    library
+}
+
+/// The ids, with `!` after each that is not listed.
+fn ids(library: &Library, args: &[&str]) -> String {
+    let list = library.json(&[&["list"], args].concat());
+    let id = |skill: &Value| {
+        format!("{}{}", skill["name"].as_str().unwrap(), if skill["tier"] == "A" { "" } else { "!" })
+    };
+    list["skills"].as_array().unwrap().iter().map(id).collect::<Vec<_>>().join(" ")
+}
+
+fn case_ids(library: &Library) -> Vec<Value> {
+    column(&library.json(&["run"])["cases"], "id").into_iter().cloned().collect()
+}
+
+#[test]
+fn namesakes_of_two_plugins_both_load_beside_the_projects_own() {
+    let library = shed();
+    put(&library, ".claude/skills/sweep", "Sweep the floor.");
+    assert_eq!(ids(&library, &[]), "oven:start pond:feed pond:start sweep");
+    assert_eq!(ids(&library, &CLAUDE), "oven:start pond:feed pond:start sweep");
+    assert_eq!(ids(&library, &CODEX), "oven:start pond:feed pond:start");
+    for path in ["kits/pond", "kits/pond/skills", "kits/pond/skills/feed"] {
+        assert_eq!(ids(&library, &[path]), "pond:feed pond:start", "{path}");
+    }
+}
+
+#[test]
+fn a_bare_label_must_be_unique_and_a_prefix_must_be_right() {
+    let library = shed();
+    library.cases(&[("preheat for baking bread", "oven:start"), ("pellets for my goldfish", "feed")]);
+    library.run(&["run"]).exits(0);
+    library.cases(&[("pellets for my goldfish", "oven:feed")]);
+    library.run(&["run"]).exits(1).says("not a loaded skill").says("Did you mean `pond:feed`?");
+    library.cases(&[("preheat for baking bread", "start")]);
+    library
+        .run(&["run", "--min-accuracy", "0"])
+        .exits(1)
+        .says("ambiguous-label")
+        .says("`oven:start` or `pond:start`");
+}
+
+#[test]
+fn inside_a_plugin_a_bare_label_means_its_own_skill() {
+    let library = shed();
+    library.write(
+        "kits/oven/routing-eval.jsonl",
+        r#"{"intent": "preheat for bread", "expected_skill": "start"}"#,
+    );
+    let record = library.run(&["run", "--format=json"]).exits(0).json();
+    assert_eq!(record["cases"][0]["expected_skill"], "oven:start");
+}
+
+#[test]
+fn becoming_a_plugin_changes_no_case_id_kind_or_score() {
+    let library = Library::small();
+    library.write(
+        "skills/weather/SKILL.md",
+        "---\ndescription: Forecasts. For planes, use flight-tracker.\n---\n",
+    );
+    library
+        .write("RESOLVER.md", "- **weather**: will it rain | forecast\n")
+        .write("routeval.toml", "always_on = [\"calendar\"]");
+    library.cases(&[
+        ("the weather tomorrow", "weather"),
+        ("late planes", "trips:flight-tracker"),
+        ("will it rain", "weather"),
+    ]);
+    library.run(&["accept"]).exits(0);
+    let cases = || library.json(&["run"])["cases"].to_string();
+    let before = cases();
+    manifest(&library, ".", json!({"name": "trips"}));
+    assert!(cases().contains("trips:weather"));
+    assert_eq!(cases().replace("trips:", ""), before);
+    library.run(&["run"]).exits(0);
+}
+
+#[test]
+fn namesakes_hash_as_their_folder_does() {
+    let (plugins, plain) = (shed(), Library::empty());
+    put(&plain, "skills/start", "Begin.");
+    for library in [&plugins, &plain] {
+        library.write(
+            "routing-eval.jsonl",
+            "{\"intent\": \"a\", \"expected_skill\": \"pond:start\"}\n\
+             {\"intent\": \"b\", \"expected_skills\": [\"pond:start\", \"oven:start\"]}\n\
+             {\"intent\": \"c\", \"expected_skill\": \"barn:start\"}\n",
+        );
+    }
+    assert_eq!(case_ids(&plugins), case_ids(&plain));
+}
+
+#[test]
+fn a_baseline_follows_a_case_whose_plugin_was_not_loaded_then() {
+    let (library, before) = (shed(), Library::small());
+    for each in [&library, &before] {
+        each.cases(&[("zzz", "pond:feed")]);
+    }
+    before.run(&["accept"]).exits(0);
+    library.write("routing-baseline.jsonl", before.read("routing-baseline.jsonl"));
+    assert_eq!(library.run(&["run", "--format=json"]).exits(0).json()["baseline"]["known_failures"], 1);
+}
+
+#[test]
+fn a_repository_of_one_skill_is_named_by_its_frontmatter() {
+    let library = Library::empty();
+    library.write("clone/SKILL.md", "---\ndescription: Brew tea.\n---\n");
+    library.write("clone/evals/trigger-eval.json", r#"[{"query": "zzz", "should_trigger": true}]"#);
+    library.run(&["accept", "clone"]).exits(0);
+    library.write("clone/SKILL.md", "---\nname: tea\ndescription: Brew tea.\n---\n");
+    assert_eq!(ids(&library, &["clone"]), "tea");
+    library.run(&["run", "clone"]).exits(0).says("1 known failure");
+    library.run(&["lint", "clone"]).never_says("name-mismatch");
+}
+
+#[test]
+fn the_plugin_flag_leaves_out_the_others_and_their_cases() {
+    let library = shed();
+    library.write(
+        "routing-eval.jsonl",
+        "{\"intent\": \"preheat for bread\", \"expected_skill\": \"oven:start\", \"not_skills\": [\"pond:start\"]}\n\
+         {\"intent\": \"pellets for goldfish\", \"expected_skill\": \"feed\"}\n",
+    );
+    library.run(&["accept"]).exits(0);
+    assert_eq!(ids(&library, &["--plugin", "oven"]), "oven:start");
+    let record = library.run(&["run", "--plugin", "oven", "--format=json"]).exits(0).json();
+    assert_eq!(outcomes(&record, "bm25"), ["pass"]);
+    assert_eq!((&record["baseline"]["new"], &record["baseline"]["removed"]), (&json!([]), &json!([])));
+    library.run(&["list", "--plugin", "oven,pnod"]).exits(2).says("The plugins are oven, pond.");
+}
+
+#[test]
+fn every_source_is_loaded_named_or_refused() {
+    let library = shed();
+    put(&library, "skills/saw", "Cut wood.");
+    put(&library, "skills/glue", "Join wood.");
+    offer(
+        &library,
+        json!([
+            {"name": "oven", "source": "oven"},
+            {"name": "wood", "source": "./", "strict": false, "skills": ["./skills/saw"]},
+            {"name": "far", "source": {"source": "github", "repo": "o/far"}},
+            {"name": "out", "source": "./../out"},
+            {"name": "typo", "source": "./kits/typo"},
+        ]),
+    );
+    assert_eq!(ids(&library, &CLAUDE), "glue! oven:start pond:feed! pond:start! wood:saw");
+    assert_eq!(ids(&library, &[]), "glue oven:start pond:feed pond:start wood:saw");
+    let ran = library.run(&["list", "--all"]);
+    ran.says("starting with `far`").says("leaves the repository").says("there is no folder kits/typo");
+    library.run(&["lint"]).exits(1).says("unloadable-plugin");
+}
+
+#[test]
+fn a_broken_manifest_names_its_line_and_installs_nothing() {
+    let library = shed();
+    library.write("kits/oven/.claude-plugin/plugin.json", "{\n\"name\": \"oven\",\n}");
+    assert_eq!(ids(&library, &CLAUDE), "oven:start! pond:feed pond:start");
+    library.run(&["list"]).exits(0).says("plugin.json:3").says("not valid JSON");
+}
+
+#[test]
+fn declared_skills_add_for_claude_code_and_replace_for_codex() {
+    let library = shed();
+    manifest(&library, "kits/oven", json!({"name": "oven", "skills": ["./skills/more"]}));
+    put(&library, "kits/oven/skills/more/clean", "Scrub the racks.");
+    assert_eq!(ids(&library, &CLAUDE), "oven:clean oven:start pond:feed pond:start");
+    assert_eq!(ids(&library, &CODEX), "oven:clean pond:feed pond:start");
+    library.run(&["list", "--all", "--runtime", "claude-code"]).never_says("unloadable");
+}
+
+#[test]
+fn commands_load_under_an_agent_that_lists_them() {
+    let library = shed();
+    library.write("kits/oven/commands/fan/on.md", "---\ndescription: Spin the fan.\n---\nSpin.\n");
+    library.write("kits/oven/commands/heat.md", "---\ndescription: Set the heat.\n---\nTo $ARGUMENTS.\n");
+    library.write(".claude/commands/lock.md", "Lock the shed.\n");
+    assert_eq!(ids(&library, &CLAUDE), "lock oven:fan:on oven:heat oven:start pond:feed pond:start");
+    assert_eq!(ids(&library, &CODEX), "oven:fan:on oven:heat! oven:start pond:feed pond:start");
+    library.run(&["list"]).says("To count them, pass --runtime");
+}
+
+#[test]
+fn codex_prefixes_a_skill_below_any_manifest() {
+    let library = Library::empty();
+    put(&library, ".agents/skills/kit/rake", "Rake leaves.");
+    put(&library, ".agents/skills/mow", "Mow the lawn.");
+    library
+        .write(".git/HEAD", "")
+        .write(".agents/skills/kit/.cursor-plugin/plugin.json", r#"{"name": "yard"}"#);
+    assert_eq!(ids(&library, &CODEX), "mow yard:rake");
+}
+
+#[test]
+fn the_users_enabled_plugins_compete_but_bring_no_cases() {
+    let library = Library::empty();
+    put(&library, ".claude/skills/feed", "Feed hens.");
+    let mut installed = json!({});
+    for name in ["barn", "loft"] {
+        let folder = format!("home/.claude/plugins/cache/m/{name}/1");
+        put(&library, &format!("{folder}/skills/feed"), "Feed cows.");
+        library.write(&format!("{folder}/skills/feed/routing-eval.jsonl"), "not a case");
+        installed[format!("{name}@m")] = json!([{"installPath": library.path(&folder)}]);
+    }
+    library.write("home/.claude/plugins/installed_plugins.json", json!({"plugins": installed}).to_string());
+    library.write("home/.claude/settings.json", r#"{"enabledPlugins": {"barn@m": true, "loft@m": false}}"#);
+    assert_eq!(ids(&library, &["--runtime", "claude-code", "--user"]), "barn:feed feed");
+    library.cases(&[("my hens", "feed")]).run(&["run", "--runtime", "claude-code", "--user"]).exits(0);
+
+    put(&library, "home/.codex/plugins/cache/m/barn/1.9.0/skills/old", "Old.");
+    put(&library, "home/.codex/plugins/cache/m/barn/1.10.0/skills/milk", "Milk cows.");
+    library.write("home/.codex/config.toml", "[plugins.\"barn@m\"]\nenabled = true\n");
+    assert_eq!(ids(&library, &["--runtime", "codex", "--user"]), "barn:milk feed");
+}
+
+#[test]
+fn each_package_of_a_monorepo_brings_its_skills_and_cases() {
+    let library = Library::empty();
+    put(&library, ".claude/skills/ship", "Publish the website.");
+    put(&library, "apps/phone/.claude/skills/ship", "Upload a build to the store.");
+    put(&library, "apps/phone/.claude/skills/icons", "Draw launcher pictures.");
+    for skipped in ["node_modules/x", "target/x", "tests/fixtures/x"] {
+        put(&library, &format!("{skipped}/.claude/skills/no"), "No.");
+    }
+    library.write(
+        "apps/phone/.claude/skills/ship/routing-eval.jsonl",
+        r#"{"intent": "upload to the store", "expected_skill": "ship"}"#,
+    );
+    assert_eq!(ids(&library, &[]), "apps/phone:ship icons ship");
+    assert_eq!(ids(&library, &CLAUDE), "apps/phone:ship! icons! ship");
+    library.run(&["run", "--runtime", "claude-code"]).exits(0).says("3 skills, 1 case");
+}
+
+#[test]
+fn resolver_rows_and_tiers_take_prefixed_names() {
+    let library = shed();
+    library.write(
+        "RESOLVER.md",
+        "- **oven:start**: warm up | get hot\n\n| \"top up\" | `kits/pond/skills/start/SKILL.md` |\n",
+    );
+    library.write("routeval.toml", "[runtime.tiers]\nb = [\"oven:start\"]\nc = [\"feed\"]\n");
+    library.cases(&[("warm up now", "oven:start"), ("top up please", "pond:start")]);
+    assert_eq!(ids(&library, &[]), "oven:start! pond:feed! pond:start");
+    library.run(&["run", "--router", "trigger"]).exits(0);
+    library.write("RESOLVER.md", "- **start**: warm up | get hot\n");
+    library.run(&["list"]).says("ambiguous-label").says("`oven:start` or `pond:start`");
+}
