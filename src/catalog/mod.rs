@@ -180,7 +180,7 @@ fn settle_name_clashes(
     skills.sort_by_key(|skill| {
         let root = &layout.roots[skill.root];
         let commands_win = root.plugin.is_some() && root.reach.is_some_and(|reach| reach.plugin_commands_win);
-        (skill.switched_off, skill.is_command != commands_win)
+        (skill.switched_off, skill.is_command != (commands_win && !skill.switched_off))
     });
     let (mut winners, mut shadowed) = (Vec::<Skill>::with_capacity(skills.len()), Vec::new());
     let mut namesakes = HashMap::<String, Vec<usize>>::default();
@@ -203,13 +203,19 @@ fn settle_name_clashes(
             continue;
         };
         let (source, first) = (Source::clone(&skill.source), file::display(&winner.path));
-        diagnostics.push(if winner.text == skill.text {
+        // An agent that lists both loses neither, and one that installs neither has no clash.
+        let reach = layout.roots[skill.root].reach;
+        let lists_both = reach.is_some_and(|reach| reach.lists_shared_files_twice)
+            && winner.is_command != skill.is_command;
+        let is_harmless = lists_both || winner.switched_off;
+        let clash = if winner.text == skill.text {
             let message = format!("not loaded: a copy of {first}, which shadows it");
             Diagnostic::note(Code::CopiedSkill, source, message, "Nothing to do while the two stay equal.")
         } else {
             let message = format!("not loaded: shadowed by {first}, which has the same name");
             Diagnostic::warning(Code::ShadowedSkill, source, message, "Rename or remove one of the two.")
-        });
+        };
+        diagnostics.extend((!is_harmless).then_some(clash));
         (skill.name, skill.plugin) = (Arc::clone(&winner.name), winner.plugin.clone());
         shadowed.push(skill);
     }

@@ -141,7 +141,10 @@ impl Plugin {
         if fault.is_some() && rules.reach.is_some() {
             plugin.switch_off();
         }
-        diagnostics.extend(fault);
+        // A plugin of servers or hooks alone has no skill to lose.
+        diagnostics.extend(
+            fault.filter(|_| rules.manifest_in(&plugin.folder).is_some() || !plugin.roots.is_empty()),
+        );
         plugin
     }
 
@@ -217,6 +220,10 @@ impl Plugin {
                         let paths = paths.get_or_insert_default();
                         if path.is_dir() || (key == "commands" && path.is_file()) {
                             paths.push(path);
+                            continue;
+                        }
+                        // Generated manifests name the usual folder whether or not there is one.
+                        if path == self.folder.join(key) {
                             continue;
                         }
                         if path.is_file() { "is a file, not a folder" } else { "does not exist" }

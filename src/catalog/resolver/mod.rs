@@ -12,9 +12,9 @@ pub(crate) use list::is_row_name;
 
 use super::discover::distinct_paths;
 use super::walk::files_in;
-use super::{Catalog, Origin, Role, Trigger};
+use super::{Catalog, Origin, Role, Trigger, name_in_label};
 use crate::diagnostic::{Code, Diagnostic, Source};
-use crate::file;
+use crate::{file, text};
 
 /// A heading with one of these is over routes.
 const ROUTING_WORDS: [&str; 6] = ["skill", "rout", "trigger", "resolver", "dispatch", "agent"];
@@ -135,7 +135,8 @@ pub(super) fn read_into(catalog: &mut Catalog) {
 }
 
 /// Gives the rows' phrases to skills that so far have only their frontmatter's.
-pub(crate) fn merge(catalog: &mut Catalog, resolvers: Vec<Resolver>) {
+pub(crate) fn merge(catalog: &mut Catalog, mut resolvers: Vec<Resolver>) {
+    resolvers.iter_mut().for_each(|resolver| resolver.tell_namesakes_apart(catalog));
     // For a skill whose author wrote exact phrases anywhere, an unquoted cell is prose.
     let mut has_exact_phrases: Vec<_> =
         catalog.skills.iter().map(|skill| !skill.triggers.is_empty()).collect();
@@ -187,6 +188,19 @@ fn merge_row(catalog: &mut Catalog, resolver: &Resolver, row: &Row, has_exact_ph
 }
 
 impl Resolver {
+    /// A row keeps only the name from a path, though `kits/mail/skills/setup/SKILL.md` also tells the plugin.
+    fn tell_namesakes_apart(&mut self, catalog: &Catalog) {
+        for row in self.rows.iter_mut().filter(|row| catalog.choices(&row.target).len() > 1) {
+            let line =
+                text::lines(&self.text).find(|line| line.number == row.line).map_or("", |line| line.text);
+            let mut paths =
+                line.split([' ', '`', '(', ')', '|']).filter(|word| name_in_label(word) == row.target);
+            if let Some(id) = paths.find_map(|path| catalog.find(path)) {
+                row.target = catalog.skill(id).name().to_owned();
+            }
+        }
+    }
+
     /// A `RESOLVER.md` is all about routing; an `AGENTS.md` is mostly about other things.
     pub(crate) fn is_dedicated(&self) -> bool {
         file::name(&self.path).eq_ignore_ascii_case("RESOLVER.md")
