@@ -211,7 +211,9 @@ impl Runtime<'_> {
     fn entry<'a>(&self, catalog: &'a Catalog, skill: &'a Skill) -> Entry<'a> {
         let Reading { name, alias, description, fate } = self.agent.read(skill).checked(skill);
         let (label, folder) = (catalog.root_label(skill), catalog.relative_folder(skill));
-        let root = self.shown_root(label);
+        let copy = self.copied_roots.get(skill.root).cloned().flatten();
+        let root =
+            copy.filter(|_| self.settings.path_prefix.is_none()).unwrap_or_else(|| self.shown_root(label));
         Entry {
             skill,
             name,

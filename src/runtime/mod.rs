@@ -36,6 +36,7 @@ pub(crate) struct Runtime<'a> {
     pub profile: Profile,
     settings: &'a Settings,
     pub host: HostSettings,
+    copied_roots: Vec<Option<String>>,
 }
 
 impl<'a> Runtime<'a> {
@@ -63,7 +64,8 @@ impl<'a> Runtime<'a> {
                 .map(with_scope)
                 .collect(),
         };
-        Ok(Self { agent, host: HostSettings::read(files, &profile)?, profile, settings })
+        let (host, copied_roots) = (HostSettings::read(files, &profile)?, agent.copied_roots(layout));
+        Ok(Self { agent, host, profile, settings, copied_roots })
     }
 
     fn with_setting(&self, key: Option<&str>, value: serde_json::Value) -> Self {
@@ -71,7 +73,13 @@ impl<'a> Runtime<'a> {
         if let Some(key) = key {
             host.set(key, value);
         }
-        Self { agent: self.agent, profile: self.agent.profile(), settings: self.settings, host }
+        Self {
+            agent: self.agent,
+            profile: self.agent.profile(),
+            settings: self.settings,
+            host,
+            copied_roots: self.copied_roots.clone(),
+        }
     }
 
     pub(crate) fn is_named(&self) -> bool {

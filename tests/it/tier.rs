@@ -115,6 +115,15 @@ fn claude_code_keeps_the_names_of_tier_b_and_pays_for_them() {
 }
 
 #[test]
+fn claude_code_cannot_move_a_plugins_skill() {
+    let library = Library::small();
+    library.write(".claude-plugin/plugin.json", r#"{"name": "kit"}"#);
+    let tier = ["tier", "--runtime", "claude-code", "--budget", "600", "--write", "plan"];
+    library.run(&tier).exits(0).says("no setting overrides a plugin's skill (3)");
+    assert!(!library.read("plan/settings.fragment.json").contains("calendar"));
+}
+
+#[test]
 fn live_files_are_never_overwritten() {
     let library = Library::small();
     let (config, resolver) = ("{ /* mine */ }", "- **calendar**: agenda | diary\n");

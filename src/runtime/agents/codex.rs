@@ -1,5 +1,6 @@
 //! Codex: one `- name: (file: path)` line a skill, with a description only if asked.
 
+mod cache;
 mod frontmatter;
 mod listing;
 mod policy;
@@ -47,6 +48,10 @@ impl Agent for Codex {
 
     fn list<'a>(&self, runtime: &Runtime<'_>, entries: Vec<Entry<'a>>, cap: Cap) -> Listing<'a> {
         listing::list(runtime, entries, cap)
+    }
+
+    fn copied_roots(&self, layout: &crate::catalog::Layout) -> Vec<Option<String>> {
+        cache::roots(layout)
     }
 
     fn read<'a>(&self, skill: &'a Skill) -> Reading<'a> {

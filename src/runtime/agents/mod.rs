@@ -89,6 +89,11 @@ pub(super) trait Agent: Sync {
     /// The listing of `entries`: their order, descriptions and text, within the budget unless uncapped.
     fn list<'a>(&self, runtime: &Runtime<'_>, entries: Vec<Entry<'a>>, cap: Cap) -> Listing<'a>;
 
+    /// Where it lists each of the layout's roots, if it works on a copy of that one.
+    fn copied_roots(&self, _: &crate::catalog::Layout) -> Vec<Option<String>> {
+        Vec::new()
+    }
+
     fn read<'a>(&self, skill: &'a Skill) -> Reading<'a> {
         Reading::as_loaded(skill)
     }

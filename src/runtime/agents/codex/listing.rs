@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::cmp::Reverse;
 
-use super::{DESCRIPTIONS_KEY, TOKENS_KEY, WINDOW_KEY};
+use super::{DESCRIPTIONS_KEY, TOKENS_KEY, WINDOW_KEY, cache};
 use crate::runtime::Runtime;
 use crate::runtime::listing::{Cap, Entry, Fixed, Listing, Room};
 use crate::text::thousands;
@@ -19,7 +19,6 @@ const ALIASED_INTRO: Fixed = Fixed { chars: 261 + 1, tokens: 59 };
 const MENTION: Fixed = Fixed { chars: 14, tokens: 3 };
 
 const SYSTEM_ROOT: &str = "/home/user/.codex/skills/.system";
-const PLUGIN_CACHE: &str = "/home/user/.codex/plugins/cache/marketplace";
 /// The skills that ship with Codex, and the length of each description. They take room, but are not printed.
 const SYSTEM_SKILLS: [(&str, usize); 4] =
     [("imagegen", 570), ("openai-docs", 624), ("skill-creator", 106), ("skill-installer", 225)];
@@ -39,7 +38,7 @@ struct Line<'a> {
     name: &'a str,
     description: Cow<'a, str>,
     root: Cow<'a, str>,
-    folder: Cow<'a, str>,
+    folder: &'a str,
 }
 
 /// One way to write the paths, fitted to the budget.
@@ -56,7 +55,12 @@ pub(super) fn list<'a>(runtime: &Runtime<'_>, mut entries: Vec<Entry<'a>>, cap: 
     let omits = runtime.host.get(DESCRIPTIONS_KEY) != false;
     let longest = runtime.settings.budget.max_description_chars.unwrap_or(MAX_DESCRIPTION);
     for entry in &mut entries {
-        move_into_plugin_cache(runtime, entry);
+        if entry.skill.is_command {
+            entry.folder = entry.name.rsplit(':').next().unwrap_or_default().to_owned();
+        } else if entry.skill.plugin.is_some() && entry.folder == entry.skill.name() {
+            // The manifest names the skill's own folder.
+            entry.folder.clear();
+        }
         if omits {
             entry.description = "".into();
         } else if cap == Cap::Budgeted {
@@ -73,7 +77,7 @@ pub(super) fn list<'a>(runtime: &Runtime<'_>, mut entries: Vec<Entry<'a>>, cap: 
         name,
         description: " ".repeat(if omits { 0 } else { length }).into(),
         root: SYSTEM_ROOT.into(),
-        folder: name.into(),
+        folder: name,
     });
     let lines: Vec<_> = stand_ins.chain(entries.iter().map(Line::of)).collect();
     let budget = Budget::of(runtime, cap);
@@ -111,41 +115,37 @@ pub(super) fn list<'a>(runtime: &Runtime<'_>, mut entries: Vec<Entry<'a>>, cap: 
     listing
 }
 
-/// Codex lists the copy that it makes of an installed plugin.
-fn move_into_plugin_cache(runtime: &Runtime<'_>, entry: &mut Entry<'_>) {
-    let is_in_place = runtime.profile.folders.iter().any(|folder| entry.label.ends_with(folder));
-    let Some(plugin) = entry.skill.plugin.as_deref().filter(|_| !is_in_place) else { return };
-    let mut folder = "skills";
-    if entry.skill.is_command {
-        folder = ".codex-plugin/migrated-command-skills";
-        entry.folder = entry.name.rsplit(':').next().unwrap_or_default().to_owned();
-    }
-    if runtime.settings.path_prefix.is_none() {
-        entry.root = format!("{PLUGIN_CACHE}/{plugin}/local/{folder}");
-    }
-}
-
 /// The lines with `r0`, `r1`, ... for their roots, and the table of those.
 fn with_aliases(mut lines: Vec<Line<'_>>) -> (Vec<Line<'_>>, String) {
-    let plugin_of = |root: &str| Some(root.strip_prefix(PLUGIN_CACHE)?.split('/').nth(1)?.to_owned());
     let mut sizes = foldhash::HashMap::<_, usize>::default();
-    lines
-        .iter()
-        .filter_map(|line| plugin_of(&line.root))
-        .for_each(|name| *sizes.entry(name).or_default() += 1);
-    // Plugins of one skill share their marketplace's alias.
-    for line in lines.iter_mut().filter(|line| plugin_of(&line.root).is_some_and(|name| sizes[&name] == 1)) {
-        line.folder = format!("{}/{}", &line.root[PLUGIN_CACHE.len() + 1..], line.folder).into();
-        line.root = PLUGIN_CACHE.into();
+    for (.., plugin) in lines.iter().filter_map(|line| cache::split(&line.root)) {
+        *sizes.entry(plugin.to_owned()).or_default() += 1;
     }
-    let rank = |root: &str| (!root.ends_with("/.system"), !root.starts_with(PLUGIN_CACHE), root.to_owned());
-    let roots: std::collections::BTreeSet<_> = lines.iter().map(|line| rank(&line.root)).collect();
-    let roots = Vec::from_iter(roots);
-    for line in &mut lines {
-        line.root = format!("r{}", roots.binary_search(&rank(&line.root)).unwrap_or_default()).into();
+    // Roots are numbered in the order of Codex's search.
+    let rank = |root: &str| match root {
+        _ if root.ends_with("/.system") => 2,
+        _ if root.starts_with(cache::CACHE) => 3,
+        _ if root.starts_with("/home/") => 1,
+        _ if root.ends_with("/.codex/skills") => 0,
+        _ => 4,
+    };
+    let mut order: Vec<_> = lines.iter_mut().collect();
+    order.sort_by_cached_key(|line| {
+        (rank(&line.root), cache::split(&line.root).map(|(.., plugin)| plugin.to_owned()), line.root.clone())
+    });
+    let (mut numbers, mut table) = (foldhash::HashMap::default(), "### Skill roots\n".to_owned());
+    for line in order {
+        // Plugins of one skill share their marketplace's alias.
+        let shared = cache::split(&line.root).filter(|(.., plugin)| sizes[*plugin] == 1);
+        let root = shared.map_or(&*line.root, |(market, ..)| market);
+        let next = numbers.len();
+        let number = *numbers.entry(root.to_owned()).or_insert_with(|| {
+            table += &format!("- `r{next}` = `{root}`\n");
+            next
+        });
+        line.root = format!("r{number}{}", &line.root[root.len()..]).into();
     }
-    let rows = roots.iter().enumerate().map(|(index, (.., root))| format!("- `r{index}` = `{root}`\n"));
-    (lines, format!("### Skill roots\n{}", rows.collect::<String>()))
+    (lines, table)
 }
 
 impl Budget {
@@ -179,12 +179,13 @@ impl Budget {
 impl<'a> Line<'a> {
     fn of(entry: &'a Entry<'_>) -> Self {
         let Entry { name, description, root, folder, .. } = entry;
-        Self { name, description: (&**description).into(), root: root.into(), folder: folder.into() }
+        Self { name, description: (&**description).into(), root: root.into(), folder }
     }
 
     fn with(&self, description: &str) -> String {
         let space = if description.is_empty() { "" } else { " " };
-        format!("- {}: {description}{space}(file: {}/{}/SKILL.md)\n", self.name, self.root, self.folder)
+        let slash = if self.folder.is_empty() { "" } else { "/" };
+        format!("- {}: {description}{space}(file: {}/{}{slash}SKILL.md)\n", self.name, self.root, self.folder)
     }
 }
 
