@@ -9,7 +9,7 @@ use unicode_normalization::char::is_combining_mark;
 
 use super::Runtime;
 use super::reading::{Fate, Reading};
-use crate::catalog::{Catalog, Skill, Tier};
+use crate::catalog::{Catalog, Role, Skill, Tier};
 use crate::text::escape_xml;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -113,6 +113,11 @@ impl Entry<'_> {
     }
 }
 
+/// The agent reads a package's skills only once work reaches that package.
+pub(super) fn loads_later(catalog: &Catalog, skill: &Skill) -> bool {
+    catalog.layout.roots.get(skill.root).is_some_and(|root| root.role == Role::Package)
+}
+
 /// Length as JavaScript measures it, which is what the budgets count.
 pub(crate) fn utf16_length(text: &str) -> usize {
     if text.is_ascii() { text.len() } else { text.encode_utf16().count() }
@@ -184,7 +189,11 @@ impl Runtime<'_> {
         let mut entries = self.entries(catalog, skills);
         if self.profile.names_tier_b {
             let mut named = self.entries(catalog, behind);
-            named.retain(|entry| entry.fate.obstacle().is_none() && !entry.skill.switched_off);
+            named.retain(|entry| {
+                entry.fate.obstacle().is_none()
+                    && !entry.skill.switched_off
+                    && !loads_later(catalog, entry.skill)
+            });
             self.agent.keep_enabled(self, &mut named);
             entries.extend(named.into_iter().map(|entry| Entry { is_behind: true, ..entry }));
         }
@@ -210,8 +219,12 @@ impl Runtime<'_> {
 
     fn entry<'a>(&self, catalog: &'a Catalog, skill: &'a Skill) -> Entry<'a> {
         let Reading { name, alias, description, fate } = self.agent.read(skill).checked(skill);
-        let (label, folder) = (catalog.root_label(skill), catalog.relative_folder(skill));
+        let (label, mut folder) = (catalog.root_label(skill), catalog.relative_folder(skill));
         let copy = self.copied_roots.get(skill.root).cloned().flatten();
+        // A manifest may name the skill's own folder.
+        if copy.is_some() && catalog.layout.roots[skill.root].folder == skill.folder() {
+            folder.clear();
+        }
         let root =
             copy.filter(|_| self.settings.path_prefix.is_none()).unwrap_or_else(|| self.shown_root(label));
         Entry {

@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::listing::Entry;
+use super::listing::{Entry, loads_later};
 use super::reading::{Fate, Fault};
 use super::{Runtime, has_resolver_row};
 use crate::Error;
@@ -139,7 +139,9 @@ impl Runtime<'_> {
     pub(crate) fn is_listable(&self, catalog: &Catalog, skill: &Skill) -> bool {
         let is_named_off =
             || self.settings.tiers.c.iter().any(|name| catalog.find(name) == catalog.find(&skill.name));
-        (!skill.switched_off || is_named_off()) && self.obstacle(catalog, skill).is_none()
+        (!skill.switched_off || is_named_off())
+            && !loads_later(catalog, skill)
+            && self.obstacle(catalog, skill).is_none()
     }
 
     /// Whether a slip in its file keeps the skill out of the listing.

@@ -1,5 +1,7 @@
 //! How Claude Code reads a skill or a command. It repairs bad YAML once, or else ignores every key.
 
+use std::borrow::Cow;
+
 use crate::catalog::Skill;
 use crate::runtime::listing::{on_one_line, utf16_length, utf16_prefix};
 use crate::runtime::reading::{Fate, Fault, MANUAL_KEY, MANUAL_ONLY, Reading, as_utf8};
@@ -13,7 +15,7 @@ pub(super) fn read(skill: &Skill) -> Reading<'_> {
     if skill.text.len() > MAX_FILE_BYTES {
         let fault =
             Fault::new(1, "the file is over 1,000,000 bytes", "Move most of the body to files beside it.");
-        return Reading { name: skill.name().into(), ..Reading::dropped(skill, fault) };
+        return Reading { name: listed_name(skill), ..Reading::dropped(skill, fault) };
     }
     let text = as_utf8(skill);
     let (block, body) = split(&text).map_or((None, &*text), |(block, body)| (Some(block), body));
@@ -53,7 +55,17 @@ pub(super) fn read(skill: &Skill) -> Reading<'_> {
     let mut description = written.map_or_else(|| stand_in(skill, body), |text| text.trim().to_owned());
     description.extend(when.map(|when| format!(" - {when}")));
     let alias = field("name").and_then(|name| alias(skill, name));
-    Reading { name: skill.name().into(), alias, description: description.into(), fate }
+    Reading { name: listed_name(skill), alias, description: description.into(), fate }
+}
+
+/// A plugin's skill keeps only the letters, digits, `_` and `-` of its folder's name.
+fn listed_name(skill: &Skill) -> Cow<'_, str> {
+    let Some(plugin) = skill.plugin.as_deref().filter(|_| !skill.is_command) else {
+        return skill.name().into();
+    };
+    let units = skill.bare_name().encode_utf16().map(|unit| u8::try_from(unit).map_or('-', char::from));
+    let name: String = units.map(|c| if c.is_ascii_alphanumeric() || c == '_' { c } else { '-' }).collect();
+    format!("{plugin}:{name}").into()
 }
 
 /// The frontmatter and the body. The first `---` ends the frontmatter, wherever in a line it stands.

@@ -30,7 +30,8 @@ fn command(skill: &Skill) -> Reading<'_> {
         true => Fate::Unlisted("it is a command with no description".to_owned()),
         false => Fate::Listed,
     };
-    let (name, description) = (format!("{COMMAND_PREFIX}{path}"), on_one_line(&skill.description));
+    let (name, description) =
+        (format!("{COMMAND_PREFIX}{path}").trim_end_matches('-').to_owned(), on_one_line(&skill.description));
     Reading { name: name.into(), alias: None, description: description.into(), fate }
 }
 

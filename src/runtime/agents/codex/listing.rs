@@ -57,9 +57,6 @@ pub(super) fn list<'a>(runtime: &Runtime<'_>, mut entries: Vec<Entry<'a>>, cap: 
     for entry in &mut entries {
         if entry.skill.is_command {
             entry.folder = entry.name.rsplit(':').next().unwrap_or_default().to_owned();
-        } else if entry.skill.plugin.is_some() && entry.folder == entry.skill.name() {
-            // The manifest names the skill's own folder.
-            entry.folder.clear();
         }
         if omits {
             entry.description = "".into();
