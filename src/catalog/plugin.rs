@@ -20,7 +20,7 @@ pub(crate) struct PluginRules {
     /// Of each, the first that exists counts.
     pub marketplaces: &'static [&'static str],
     pub manifests: &'static [&'static str],
-    /// A plugin needs a manifest with its entry's name, unless the entry declares `skills`.
+    /// A plugin needs a manifest with its entry's name, unless the entry has keys that can stand in for one.
     pub needs_manifest: bool,
     /// Declared paths replace `skills/` and `commands/`. Otherwise only a manifest's `commands` do.
     pub paths_replace: bool,
@@ -138,6 +138,9 @@ impl Plugin {
         let is_share = offer.is_some_and(|offer| offer.is_at_top() && !offer.json["skills"].is_null());
         plugin.add_skills(&declarations, is_share, rules, diagnostics);
         plugin.add_commands(&declarations, rules, diagnostics);
+        if rules.reach.is_some_and(|reach| reach.plugin_commands_win) {
+            plugin.roots.sort_by_key(|root| !root.holds_commands);
+        }
         if fault.is_some() && rules.reach.is_some() {
             plugin.switch_off();
         }
@@ -173,6 +176,9 @@ impl Plugin {
         folders.retain(|folder| rules.takes_own_folder || *folder != self.folder);
         folders.extend((takes_usual && usual.is_dir()).then(|| usual.clone()));
         folders.extend(is_skill.then(|| self.folder.clone()));
+        // A skill that its skills folder brings keeps its folder's name, even if it is declared too.
+        let all = folders.clone();
+        folders.retain(|folder| !all.contains(&file::parent(folder)) || skill_file_in(folder).is_none());
         // A group folder that is declared must be searched before the folder around it, which would skip it.
         folders.sort_by_key(|folder| Reverse(folder.components().count()));
         for folder in super::distinct_paths(folders) {
@@ -255,9 +261,11 @@ fn bare_path(manifest: &Manifest, rules: &PluginRules) -> Option<Diagnostic> {
 fn conflict(offer: Offer<'_>, manifest: Option<&Manifest>, rules: &PluginRules) -> Option<Diagnostic> {
     let agent = rules.reach?.agent;
     let has_skills = !offer.json["skills"].is_null();
+    let mut keys = offer.json.as_object().into_iter().flat_map(|entry| entry.keys());
+    let describes_plugin = keys.any(|key| !["name", "source"].contains(&key.as_str()));
     let declared = manifest.and_then(|manifest| manifest.json["name"].as_str());
     let (problem, help) = match (rules.needs_manifest, manifest) {
-        (true, None) if !has_skills => {
+        (true, None) if !describes_plugin => {
             ("it has no plugin.json", format!("Add {} with its `name`.", rules.manifests.first()?))
         }
         (true, Some(_)) if declared.is_some_and(|name| name != offer.name) => {

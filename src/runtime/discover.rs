@@ -81,25 +81,20 @@ pub(crate) fn load(path: &Path, settings: &Settings) -> Result<Catalog, Error> {
     let mut diagnostics = Vec::new();
     let unloaded: foldhash::HashSet<_> =
         runtime.agent.search().passes_over(&catalog, &mut diagnostics).into_iter().collect();
-    let is_off = |skill: &Skill| skill.switched_off || unloaded.contains(&skill.path);
-    let off: Vec<_> = catalog.with_shadowed().map(is_off).collect();
+    for skill in catalog.skills.iter_mut().chain(&mut catalog.shadowed) {
+        skill.switched_off |= unloaded.contains(&skill.path);
+    }
     runtime.assign_tiers(&mut catalog)?;
-    unlist(&mut catalog, &off);
+    // A package's skills are within reach, but not in the listing that a session starts with.
+    for skill in catalog.skills.iter_mut().chain(&mut catalog.shadowed) {
+        if skill.tier == Tier::A && catalog.layout.roots[skill.root].role == Role::Package {
+            skill.tier = Tier::B;
+        }
+    }
     runtime.agent.warn(&catalog, &mut diagnostics);
     catalog.diagnostics.extend(diagnostics);
     catalog.diagnostics.sort_by(|a, b| a.source.cmp(&b.source));
     plugins::choose(catalog, &settings.plugins)
-}
-
-/// Whatever its frontmatter says, no skill is listed that the agent does not load, or loads only later.
-fn unlist(catalog: &mut Catalog, off: &[bool]) {
-    for (skill, is_off) in catalog.skills.iter_mut().chain(&mut catalog.shadowed).zip(off) {
-        if *is_off {
-            (skill.tier, skill.switched_off) = (Tier::C, true);
-        } else if skill.tier == Tier::A && catalog.layout.roots[skill.root].role == Role::Package {
-            skill.tier = Tier::B;
-        }
-    }
 }
 
 impl Runtime<'_> {

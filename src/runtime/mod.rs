@@ -95,7 +95,11 @@ impl<'a> Runtime<'a> {
     pub(crate) fn manifest<'c>(&self, catalog: &'c Catalog, cap: Cap) -> Listing<'c> {
         let in_tier =
             |tier| catalog.with_shadowed().filter(move |skill| skill.tier == tier && !skill.switched_off);
-        self.list_tiers(catalog, in_tier(Tier::A), in_tier(Tier::B), cap)
+        // A package's skills are not even named until work reaches them.
+        let is_known = |skill: &&Skill| {
+            catalog.layout.roots.get(skill.root).is_none_or(|root| root.role != crate::catalog::Role::Package)
+        };
+        self.list_tiers(catalog, in_tier(Tier::A), in_tier(Tier::B).filter(is_known), cap)
     }
 
     /// The manifest if the agent were set to send descriptions. Its `notice` is that of today's settings.

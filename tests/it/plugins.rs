@@ -43,7 +43,7 @@ fn shed() -> Library {
 fn ids(library: &Library, args: &[&str]) -> String {
     let list = library.json(&[&["list"], args].concat());
     let id = |skill: &Value| {
-        format!("{}{}", skill["name"].as_str().unwrap(), if skill["tier"] == "A" { "" } else { "!" })
+        format!("{}{}", skill["id"].as_str().unwrap(), if skill["tier"] == "A" { "" } else { "!" })
     };
     list["skills"].as_array().unwrap().iter().map(id).collect::<Vec<_>>().join(" ")
 }
@@ -268,6 +268,8 @@ fn each_package_of_a_monorepo_brings_its_skills_and_cases() {
     assert_eq!(ids(&library, &[]), "apps/phone:ship icons ship");
     assert_eq!(ids(&library, &CLAUDE), "apps/phone:ship! icons! ship");
     library.run(&["run", "--runtime", "claude-code"]).exits(0).says("3 skills, 1 case");
+    let list = library.json(&["list", "--runtime", "claude-code"]);
+    assert_eq!(column(&list["skills"], "listed_as"), [&Value::Null, &Value::Null, &json!("ship")]);
 }
 
 #[test]

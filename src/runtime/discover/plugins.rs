@@ -41,12 +41,18 @@ impl Runtime<'_> {
         let folders: Vec<_> =
             folders.into_iter().filter(|folder| !searches_all || folder.starts_with('.')).collect();
         let is_known = !self.is_named() || self.agent.search().reach("").is_some();
-        let packages = found.packages.iter().filter(|_| is_known).flat_map(|folder| {
-            let package: Arc<str> = file::display(folder.strip_prefix(&layout.base).unwrap_or(folder)).into();
-            let role = if self.is_named() { Role::Package } else { Role::Source };
-            let roots = roots_in(folder, &folders).into_iter();
-            roots.map(move |root| Root { package: Some(Arc::clone(&package)), role, ..root })
-        });
+        // The home folder's skills are the user's, wherever it lies.
+        let home = std::env::home_dir().map(|home| real(&home));
+        let packages =
+            found.packages.iter().filter(|folder| is_known && Some(real(folder)) != home).flat_map(
+                |folder| {
+                    let package: Arc<str> =
+                        file::display(folder.strip_prefix(&layout.base).unwrap_or(folder)).into();
+                    let role = if self.is_named() { Role::Package } else { Role::Source };
+                    let roots = roots_in(folder, &folders).into_iter();
+                    roots.map(move |root| Root { package: Some(Arc::clone(&package)), role, ..root })
+                },
+            );
         Holdings { plugins, packages: packages.collect() }
     }
 
