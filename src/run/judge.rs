@@ -19,6 +19,8 @@ pub(crate) struct Judge<'a> {
     expected: Vec<SkillId>,
     forbidden: Vec<SkillId>,
     tolerated: Vec<SkillId>,
+    /// May fire in place of the one expected skill.
+    stand_ins: Vec<SkillId>,
     always_on: &'a [SkillId],
 }
 
@@ -33,6 +35,11 @@ impl<'a> Judge<'a> {
             expected: ids(case.expected.skills()),
             forbidden: ids(&case.not_skills),
             tolerated,
+            stand_ins: if matches!(case.expected, Expected::Skill(_)) {
+                ids(&case.leeway.instead)
+            } else {
+                Vec::new()
+            },
             always_on,
         }
     }
@@ -40,7 +47,12 @@ impl<'a> Judge<'a> {
     pub(crate) fn is_neutral(&self, skill: SkillId) -> bool {
         (self.always_on.contains(&skill) || self.tolerated.contains(&skill))
             && !self.expected.contains(&skill)
+            && !self.stand_ins.contains(&skill)
             && !self.forbidden.contains(&skill)
+    }
+
+    fn is_right(&self, skill: SkillId) -> bool {
+        self.expected.contains(&skill) || self.stand_ins.contains(&skill)
     }
 
     /// The outcome when `fired`, which holds no neutral skill, is what fired.
@@ -49,15 +61,17 @@ impl<'a> Judge<'a> {
             return Outcome::FalsePositive;
         }
         let wanted = self.case.expected.skills().len();
-        let right = fired.iter().filter(|skill| self.expected.contains(skill)).count();
+        let right = fired.iter().filter(|skill| self.is_right(**skill)).count();
         match &self.case.expected {
             Expected::Anything => Outcome::Pass,
             Expected::Nothing if fired.is_empty() => Outcome::Pass,
             Expected::Nothing => Outcome::FalsePositive,
-            _ if right < fired.len() && right == wanted => Outcome::Ambiguous,
-            _ if right < fired.len() => Outcome::Misrouted,
+            _ if right < fired.len() && right < wanted => Outcome::Misrouted,
+            _ if right < fired.len() && !self.case.leeway.others_too => Outcome::Ambiguous,
             _ if right < wanted => Outcome::Missed,
-            Expected::Chain(_) if fired != self.expected => Outcome::Misrouted,
+            Expected::Chain(_) if !fired.iter().filter(|skill| self.is_right(**skill)).eq(&self.expected) => {
+                Outcome::Misrouted
+            }
             _ => Outcome::Pass,
         }
     }
@@ -83,20 +97,17 @@ impl<'a> Judge<'a> {
         let fired = routing.fired(|skill| self.is_neutral(skill));
         let outcome = self.outcome(&fired);
         let rank = match self.case.expected {
-            Expected::Skill(_) => contenders()
-                .take(RANKING_LENGTH)
-                .position(|candidate| self.expected.contains(&candidate.skill)),
+            Expected::Skill(_) => {
+                contenders().take(RANKING_LENGTH).position(|candidate| self.is_right(candidate.skill))
+            }
             _ => None,
         };
         let to_explain: Vec<SkillId> = match outcome {
             Outcome::Pass => Vec::new(),
             _ if fired.is_empty() => contenders().take(1).map(|candidate| candidate.skill).collect(),
-            _ => fired
-                .iter()
-                .copied()
-                .filter(|skill| !self.expected.contains(skill))
-                .take(EXPLAINED_SKILLS)
-                .collect(),
+            _ => {
+                fired.iter().copied().filter(|skill| !self.is_right(*skill)).take(EXPLAINED_SKILLS).collect()
+            }
         };
         let why = to_explain.into_iter().flat_map(|skill| {
             evidence(skill).into_iter().take(REASONS_PER_SKILL).map(

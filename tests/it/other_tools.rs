@@ -81,6 +81,21 @@ fn a_plugin_eval_joins_its_files() {
 }
 
 #[test]
+fn a_skill_may_fire_instead_or_as_well_and_import_keeps_that() {
+    let library = Library::small();
+    let cases = r#"{"test_cases": [
+        {"prompt": "a gift idea", "expected_skill": "calendar", "acceptable_alternative": "gift-advisor"},
+        {"prompt": "my schedule, a gift idea", "expected_skill": "calendar"},
+        {"prompt": "flight status", "expected_skill": "calendar", "acceptable_alternative": "gift-advisor"},
+        {"prompt": "hello", "expected_skill": "calendar", "acceptable_alternative": "gift-advisor"}]}"#;
+    let expected = ["pass", "pass", "misrouted", "missed"];
+    library.write("cases.json", cases);
+    assert_eq!(outcomes(&library.json(&["run", "--fixtures", "cases.json"]), "trigger"), expected);
+    library.run(&["import", "cases.json", "--write"]).exits(0);
+    assert_eq!(outcomes(&library.json(&["run"]), "trigger"), expected);
+}
+
+#[test]
 fn a_misspelt_grader_is_refused() {
     for case in
         [case_yaml("hi", "inputMatch: gift"), case_yaml("hi", "min: 0, max: 0").replace("Skill", "skill")]
