@@ -1,4 +1,11 @@
 # pre-commit does not count a deleted file as a change, so a `files` pattern would let a removed skill through.
+- id: routeval-check
+  name: routeval check
+  description: Fail on a skill that the agent cannot load, a malformed case or a real name. Needs no cases.
+  entry: routeval check
+  language: rust
+  pass_filenames: false
+  always_run: true
 - id: routeval
   name: routeval run
   description: Replay the routing fixtures, and fail on a misroute or a real name.

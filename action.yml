@@ -7,8 +7,11 @@ inputs:
   path:
     description: A repository, a skills folder or one skill's folder.
     default: .
+  command:
+    description: "`check`, which needs no cases, or `run`."
+    default: run
   args:
-    description: More arguments for `routeval run`, separated by spaces or lines.
+    description: More arguments for the command, separated by spaces or lines.
     default: ""
   lint:
     description: Also run `routeval lint`.
@@ -39,13 +42,18 @@ runs:
     - shell: bash
       env:
         LIBRARY: ${{ inputs.path }}
+        COMMAND: ${{ inputs.command }}
         ARGS: ${{ inputs.args }}
         LINT: ${{ inputs.lint }}
       run: |
         echo "$RUNNER_TEMP/routeval/bin" >> "$GITHUB_PATH"
         routeval="$RUNNER_TEMP/routeval/bin/routeval"
         read -r -a args <<< "${ARGS//$'\n'/ }"
+        case "$COMMAND" in
+          check | run) ;;
+          *) echo "::error::The input command must be check or run."; exit 2 ;;
+        esac
         status=0
         if [ "$LINT" = true ]; then "$routeval" lint -- "$LIBRARY" || status=$?; fi
-        "$routeval" run "${args[@]}" -- "$LIBRARY" || status=$?
+        "$routeval" "$COMMAND" "${args[@]}" -- "$LIBRARY" || status=$?
         exit "$status"

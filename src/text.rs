@@ -203,6 +203,16 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{} {noun}{}", thousands(number), if number == 1 { "" } else { "s" })
 }
 
+/// "a, b, c and 2 more", given the first of `total` items.
+pub(crate) fn listed(items: impl Iterator<Item = String>, total: usize) -> String {
+    let mut named: Vec<_> = items.take(3).collect();
+    if total > named.len() {
+        named.push(format!("{} more", thousands(total - named.len())));
+    }
+    let last = named.pop().unwrap_or_default();
+    if named.is_empty() { last } else { format!("{} and {last}", named.join(", ")) }
+}
+
 pub(crate) fn thousands(number: usize) -> String {
     let digits = number.to_string();
     let mut grouped = String::new();

@@ -33,7 +33,7 @@ pub(crate) fn run(
     match after {
         Some(after) => record.zip(load(after)?).try_map(|records| versions([path, after], records, setup)),
         None => record.try_map(|record| match chosen(&record, path, setup)?.as_slice() {
-            [_] => Err(too_few(
+            [] | [_] => Err(too_few(
                 "Give a record with several routers, or two records: routeval compare A.json B.json",
             )),
             routers => Ok(Comparison::of_routers(&record, routers)),

@@ -4,13 +4,15 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::{Setup, add};
+use super::add;
+use super::project::Project;
 use crate::Error;
 use crate::diagnostic::Source;
 use crate::fixture::{Draft, Expected};
 use crate::privacy::audit::Audit;
 use crate::privacy::{Mask, Masked, Masker, Mode};
 use crate::progress::Progress;
+use crate::repair::explain::budget::{self, Cut};
 use crate::repair::explain::{Decision, Question};
 
 #[derive(Serialize)]
@@ -27,13 +29,19 @@ pub(crate) struct Report {
     #[serde(skip)]
     unloaded: Vec<String>,
     pub gated: String,
+    pub as_seen: bool,
+    /// Words of the request that the budget took from a skill which is expected, or fired.
+    pub cut: Vec<Cut>,
     pub routers: Vec<Decision>,
 }
 
 impl Mask for Report {
     /// The decisions are masked as they are worded, since they quote parts of the request.
     fn mask(&mut self, masker: &Masker) {
-        let shown = masker.about(&self.text)(&self.text);
+        let text = self.text.clone();
+        let hide = masker.about(&text);
+        self.cut.iter_mut().flat_map(|cut| &mut cut.words).for_each(|word| *word = hide(word));
+        let shown = hide(&text);
         self.masked = shown != self.text;
         self.text = shown;
         let labels = self.expected.iter_mut().flatten().chain(&mut self.not_skills);
@@ -41,22 +49,24 @@ impl Mask for Report {
     }
 }
 
-pub(crate) fn run(
-    setup: &Setup,
-    path: &Path,
-    text: String,
-    expect: Option<&str>,
-    progress: &dyn Progress,
-) -> Result<Masked<Report>, Error> {
+pub(crate) fn require_request(text: &str) -> Result<(), Error> {
     if text.trim().is_empty() || (text == "." || text.contains('/')) && Path::new(&text).is_dir() {
         return Err(Error::usage(
             "the first argument is not a request",
             "Write `routeval explain \"what the user typed\" PATH`.",
         ));
     }
-    let project = setup.open(path)?;
+    Ok(())
+}
+
+pub(crate) fn run(
+    project: &Project,
+    text: String,
+    expect: Option<&str>,
+    progress: &dyn Progress,
+) -> Result<Masked<Report>, Error> {
     let (catalog, suite) = (&project.catalog, project.suite_if_any()?);
-    let expected = expect.map(|label| add::expectation(&project, label)).transpose()?;
+    let expected = expect.map(|label| add::expectation(project, label)).transpose()?;
     // A fixture with this text may tolerate other skills, and `run` would judge by that.
     let fixture = suite.cases.iter().find(|case| {
         case.intent == text && expected.as_ref().is_none_or(|expected| *expected == case.expected)
@@ -76,9 +86,19 @@ pub(crate) fn run(
     }
     let private = project.config.privacy.mode == Mode::Enforce && audit.flags(&case);
     let masker = Masker::new(audit, project.options.reveal);
-    let (always_on, mask) = (&project.always_on(), &masker.about(&case.intent));
-    let question = Question { catalog, case: &case, always_on, private, mask };
-    let routers = project.build_routers(&project.router_names(), catalog, progress)?;
+    let is_budgeted = project.options.as_seen || project.config.runtime.name.is_some();
+    let seen = is_budgeted.then(|| project.seen()).transpose()?;
+    let routed = seen.as_ref().filter(|_| project.options.as_seen).unwrap_or(catalog);
+    let always_on: Vec<_> = project.config.always_on.iter().filter_map(|name| routed.find(name)).collect();
+    let mask = &masker.about(&case.intent);
+    let question = Question { catalog: routed, case: &case, always_on: &always_on, private, mask };
+    let routers = project.build_routers(&project.router_names(), routed, progress)?;
+    let decisions: Vec<_> =
+        routers.iter().map(|router| question.ask(router, progress)).collect::<Result<_, _>>()?;
+    let concerned =
+        case.expected.skills().iter().chain(decisions.iter().flat_map(|decision| &decision.fired));
+    let cut =
+        seen.as_ref().map(|seen| budget::cuts(&case.intent, concerned, catalog, seen)).unwrap_or_default();
 
     let labels = case.expected.skills().iter().chain(&case.not_skills);
     Ok(masker.mask(Report {
@@ -91,6 +111,8 @@ pub(crate) fn run(
         fixture: fixture.map(|case| case.source.clone()),
         unloaded: labels.filter(|label| catalog.find(label).is_none()).map(ToString::to_string).collect(),
         gated: project.gated_router().0,
-        routers: routers.iter().map(|router| question.ask(router, progress)).collect::<Result<_, _>>()?,
+        as_seen: project.options.as_seen,
+        cut,
+        routers: decisions,
     }))
 }

@@ -78,7 +78,7 @@ fn create_job(steps: &mut Vec<Step>, job: &Job, library: &Path) -> Result<(), Er
     create(steps, &top.as_deref().unwrap_or(library).join(job.place), &starter::job(job.template, named))?;
     steps.push(Step::Advice(job.advice));
     if inner.is_some() && named.is_none() {
-        steps.push(Step::Advice("Add the library's folder to its `run` and `lint` commands."));
+        steps.push(Step::Advice("Add the library's folder to its `check` command."));
     }
     Ok(())
 }

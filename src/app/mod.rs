@@ -2,6 +2,7 @@
 
 pub(crate) mod accept;
 pub(crate) mod add;
+pub(crate) mod check;
 pub(crate) mod compare;
 pub(crate) mod config;
 pub(crate) mod cost;
@@ -15,6 +16,7 @@ pub(crate) mod project;
 pub(crate) mod run;
 pub(crate) mod scrub;
 mod setup;
+mod sight;
 pub(crate) mod starter;
 pub(crate) mod suggest;
 pub(crate) mod sweep;

@@ -4,10 +4,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
+use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::config::Config;
 use crate::catalog::{Catalog, SkillId};
+use crate::diagnostic::{Code, Diagnostic};
 use crate::fixture::{Case, Suite};
 use crate::gate::baseline::{self, Baseline};
 use crate::privacy::audit::Audit;
@@ -15,6 +17,7 @@ use crate::privacy::{Detector, Masked, Masker, Mode, Reveal};
 use crate::progress::{Progress, Silent};
 use crate::record::{ChangedCase, Record};
 use crate::router::Router;
+use crate::router::kind::Reads;
 use crate::router::registry::{self, Context, DEFAULT_ROUTERS};
 use crate::run::{Evaluator, NamedRouter};
 use crate::service::Consent;
@@ -76,6 +79,22 @@ impl Project {
         Ok(self.conclude(record, &suite, &masker, (name.to_owned(), "the only router"), None).into_inner())
     }
 
+    /// Whether triggers reach a model at all. Settings that put skills behind a resolver say that they do.
+    pub(crate) fn shows_triggers(&self) -> bool {
+        runtime::detect::shows_triggers(&self.catalog) || !self.config.runtime.tiers.b.is_empty()
+    }
+
+    /// Whether the router only stands in for the agent's model. A resolver is matched as `trigger` matches it.
+    pub(crate) fn is_proxy(&self, router: &str) -> bool {
+        let kind = self.config.router.kind(router);
+        kind.is_some_and(|kind| kind.is_proxy && !(kind.reads == Reads::Triggers && self.shows_triggers()))
+    }
+
+    /// The library with only the text that reaches the runtime's model.
+    pub(crate) fn seen(&self) -> Result<Catalog, Error> {
+        runtime::as_seen(&self.catalog, &self.config.runtime)
+    }
+
     pub(crate) fn always_on(&self) -> Vec<SkillId> {
         self.config.always_on.iter().filter_map(|name| self.catalog.find(name)).collect()
     }
@@ -112,7 +131,7 @@ impl Project {
         let named = [&self.options.routers, &self.config.routers].into_iter().find(|names| !names.is_empty());
         let mut names = named.cloned().unwrap_or_else(|| DEFAULT_ROUTERS.map(str::to_owned).into());
         names.extend(self.config.gate.router.clone().filter(|_| self.options.routers.is_empty()));
-        let mut seen = foldhash::HashSet::default();
+        let mut seen = HashSet::default();
         names.retain(|name| seen.insert(name.clone()));
         names
     }
@@ -231,11 +250,7 @@ impl Project {
     ) -> Result<Masked<Record>, Error> {
         let started = Instant::now();
         let gated = self.gated_router();
-        let seen = self
-            .options
-            .as_seen
-            .then(|| runtime::as_seen(&self.catalog, &self.config.runtime))
-            .transpose()?;
+        let seen = self.options.as_seen.then(|| self.seen()).transpose()?;
         let catalog = seen.as_ref().unwrap_or(&self.catalog);
         let (cases, routers) = rayon::join(
             || self.suite().and_then(|suite| Ok((self.masker(&suite)?, self.headline(&suite)?, suite))),
@@ -260,8 +275,22 @@ impl Project {
         }))
     }
 
-    fn headline(&self, suite: &Suite) -> Result<crate::record::Cost, Error> {
+    pub(super) fn headline(&self, suite: &Suite) -> Result<crate::record::Cost, Error> {
         cost::headline(&self.catalog, &suite.cases, &self.config.runtime, &self.config.cost)
+    }
+
+    /// Under a named agent, cases that can pass on triggers which its model never sees.
+    fn unseen_triggers(&self, suite: &Suite) -> Option<Diagnostic> {
+        let agent = self.config.runtime.name.as_ref().filter(|_| !self.shows_triggers())?;
+        let expected: HashSet<_> = suite.cases.iter().flat_map(|case| case.expected.skills()).collect();
+        let mut skills = self.catalog.skills.iter().filter(|skill| expected.contains(&skill.name));
+        let trigger = skills.find_map(|skill| skill.triggers.first())?;
+        let message = format!(
+            "{agent} never shows `triggers:` to its model, and no resolver does, so a case that passes on one proves nothing"
+        );
+        let help =
+            "Work the phrases into the descriptions. `routeval check` routes on what the model is shown.";
+        Some(Diagnostic::warning(Code::UnseenTriggers, trigger.source.clone(), message, help))
     }
 
     /// Adds the diagnostics, masks, and decides the gate.
@@ -274,6 +303,7 @@ impl Project {
         baseline: Option<&Baseline>,
     ) -> Masked<Record> {
         record.diagnostics = suite.loading_diagnostics(&self.catalog).cloned().collect();
+        record.diagnostics.extend(self.unseen_triggers(suite));
         masker.record(record, self.config.privacy.mode).map(|mut record| {
             (record.gate.router, record.gate.chosen_because) = (gated.0, gated.1.to_owned());
             let baseline = baseline.map(|baseline| baseline.following(&suite.cases, &self.catalog));

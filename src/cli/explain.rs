@@ -21,14 +21,19 @@ pub(super) struct Args {
     #[arg(long, value_name = "SKILL|none")]
     expect: Option<String>,
 
+    /// Route on the text that survives the runtime's budget
+    #[arg(long)]
+    as_seen: bool,
+
     /// What to print
     #[arg(long, value_enum, default_value_t)]
     format: TableOrJson,
 }
 
 pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
-    let explained =
-        app::explain::run(setup, &args.library.path, args.text, args.expect.as_deref(), &Bar::new())?;
+    app::explain::require_request(&args.text)?;
+    let project = setup.open_with(&args.library.path, |_, options| options.as_seen = args.as_seen)?;
+    let explained = app::explain::run(&project, args.text, args.expect.as_deref(), &Bar::new())?;
     args.format.print(&explained, report::explain::table)?;
     // A misroute is what was asked about, not a finding. A router's failure is one.
     Ok(Exit::passed_if(explained.routers.iter().all(|decision| decision.error.is_none())))

@@ -3,8 +3,8 @@
 use clap::Command;
 
 const GROUPS: [(&str, &[&str]); 6] = [
-    ("Every day", &["run", "explain", "add", "accept"]),
-    ("Find and fix faults", &["lint", "list", "suggest", "scrub"]),
+    ("Every day", &["check", "run", "explain", "accept"]),
+    ("Find and fix faults", &["add", "suggest", "lint", "list", "scrub"]),
     ("Cut tokens", &["cost", "tier", "sweep"]),
     ("Compare routers", &["compare", "tune", "report"]),
     ("Set up", &["init", "import", "completions", "man"]),

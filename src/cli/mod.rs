@@ -2,6 +2,7 @@
 
 mod accept;
 mod add;
+mod check;
 mod check_resolvable;
 mod compare;
 mod completions;
@@ -39,7 +40,7 @@ use shared::Shared;
     bin_name = "routeval",
     version,
     max_term_width = 100,
-    after_help = "Examples:\n  routeval run            Replay the fixtures of the library in this folder\n  \
+    after_help = "Examples:\n  routeval check          Report on the library in this folder\n  \
                   routeval init           Start a library's fixtures and settings\n\n\
                   Exit codes: 0 passed, 1 findings, 2 could not run."
 )]
@@ -52,6 +53,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Check(check::Args),
     Run(run::Args),
     Accept(accept::Args),
     List(list::Args),
@@ -111,6 +113,7 @@ pub fn main() -> ExitCode {
 
 fn dispatch(command: Command, setup: &Setup) -> Result<Exit, Error> {
     match command {
+        Command::Check(args) => check::run(args, setup),
         Command::Run(args) => run::run(args, setup),
         Command::Accept(args) => accept::run(args, setup),
         Command::List(args) => list::run(args, setup),

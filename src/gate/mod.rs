@@ -95,6 +95,20 @@ pub(crate) fn judge(record: &mut Record, settings: &Settings) {
     record.gate = gate;
 }
 
+/// The gate of `check` with nothing to compare with: only what is certain fails it.
+pub(crate) fn judge_certain(record: &mut Record, settings: &Settings) {
+    let mut gate = Gate { rules: vec!["only what is certain fails".to_owned()], ..record.gate.clone() };
+    let tokens_only = Settings { max_tokens: settings.max_tokens, ..Settings::default() };
+    further_limits(&mut gate, &Metrics::default(), record.cost.tokens_per_turn, &tokens_only);
+    let mut errors = std::collections::BTreeMap::new();
+    for diagnostic in record.diagnostics.iter().filter(|diagnostic| diagnostic.is_error()) {
+        *errors.entry(&diagnostic.code).or_default() += 1;
+    }
+    gate.reasons.extend(errors.into_iter().map(|(code, number)| count(number, &format!("{code} error"))));
+    gate.passed = gate.reasons.is_empty();
+    record.gate = gate;
+}
+
 /// Applies one floor, and says whether it holds. With no case to measure, it does not.
 fn at_least(gate: &mut Gate, what: &str, passed: usize, cases: usize, floor: Share) -> bool {
     gate.rules.push(format!("{what} at least {floor}"));

@@ -1,6 +1,7 @@
 //! What a run produced. Gates, comparisons and reports derive from this alone.
 
 mod case;
+mod check;
 mod metrics;
 
 use std::collections::BTreeMap;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use case::{CaseKind, CaseRecord, CaseResult, Outcome, Ranked, Reason, Results};
+pub(crate) use check::{AgentView, Budget, Check, LookAlike};
 pub(crate) use metrics::{Confusion, Metrics, MultiSkill, OutcomeCounts, SkillMetrics, Tally, WrongSkill};
 
 use crate::diagnostic::Diagnostic;
@@ -26,6 +28,8 @@ pub(crate) const RANKING_LENGTH: usize = 5;
 pub struct Record {
     pub(crate) version: u32,
     pub(crate) library: Library,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) check: Option<Check>,
     pub(crate) routers: Vec<RouterRecord>,
     pub(crate) cases: Vec<CaseRecord>,
     pub(crate) cost: Cost,
@@ -229,6 +233,9 @@ impl Record {
             return Err(Error::invalid(path, 1, problem, "Upgrade routeval."));
         }
         let mut record: Self = serde_json::from_str(&text).map_err(invalid)?;
+        if record.check.is_some() && record.routers.is_empty() && record.cases.is_empty() {
+            return Ok(record);
+        }
         let is_whole =
             |case: &CaseRecord| record.routers.iter().all(|router| case.results.get(&router.name).is_some());
         let Some(first) = record.routers.first().filter(|_| record.cases.iter().all(is_whole)) else {

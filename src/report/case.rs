@@ -130,6 +130,9 @@ pub(super) fn changed(record: &Record, change: &ChangedCase) -> String {
 
 /// "30 skills, 200 cases: 61 echo, 109 paraphrase, 24 null".
 pub(super) fn census(record: &Record) -> String {
+    if record.cases.is_empty() {
+        return format!("{}, no cases", count(record.library.skills, "skill"));
+    }
     let kinds = [CaseKind::Echo, CaseKind::Paraphrase, CaseKind::Null, CaseKind::NotSkills].map(|kind| {
         let cases = record.cases.iter().filter(|case| case.kind == kind).count();
         (cases > 0 || kind != CaseKind::NotSkills).then(|| format!("{} {kind}", thousands(cases)))
@@ -256,5 +259,8 @@ pub(super) fn quiet_changes(record: &Record) -> [(&'static str, Vec<String>); 3]
 
 /// "trigger (most skills have triggers): every case must pass".
 pub(super) fn gate_terms(record: &Record) -> String {
+    if record.routers.is_empty() {
+        return format!("the skills alone: {}", record.gate.rules.join("; "));
+    }
     format!("{} ({}): {}", record.gate.router, record.gate.chosen_because, record.gate.rules.join("; "))
 }

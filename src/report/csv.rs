@@ -29,10 +29,19 @@ pub(super) fn render(record: &Record) -> String {
             ]
         })
     });
+    // A check fails on its findings, and may have no cases, so they get rows too.
+    let findings = record.diagnostics.iter().filter(|_| record.check.is_some()).map(|found| {
+        let mut row = <[String; 13]>::default();
+        [row[1], row[2]] = [cell(&found.source.file), found.source.line.to_string()];
+        [row[3], row[4], row[7]] = [cell(&found.message), found.severity.to_string(), cell(&found.code)];
+        row[12] = found.is_error().to_string();
+        row
+    });
     let mut writer = csv::Writer::from_writer(Vec::new());
     // Rows of equal length, written to memory, cannot fail.
     [TITLES.map(str::to_owned)]
         .into_iter()
+        .chain(findings)
         .chain(rows)
         .try_for_each(|row| writer.write_record(row))
         .expect("rows are written");

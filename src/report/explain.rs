@@ -27,6 +27,22 @@ pub(crate) fn table(report: &Masked<Report>, terminal: Terminal) -> String {
     for decision in &report.routers {
         describe(&mut page, decision, *decision.name == report.gated);
     }
+    for cut in &report.cut {
+        page.gap();
+        let lost = format!(
+            "The agent's budget cuts \"{}\" from what its model sees of {} ({}).",
+            cut.words.join("\", \""),
+            cut.skill,
+            cut.source
+        );
+        page.styled(0, YELLOW, &lost);
+        let rest = if report.as_seen {
+            ""
+        } else {
+            " The decisions above read the whole text; --as-seen routes without these words."
+        };
+        page.line(2, &format!("Move them to the front of the description, or shorten others.{rest}"));
+    }
     let fails = |decision: &Decision| *decision.name == report.gated && !decision.causes.is_empty();
     page.gap();
     match (expectation, &report.fixture) {

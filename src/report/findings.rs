@@ -9,7 +9,9 @@ use crate::record::{Outcome, Record};
 pub(crate) fn of(record: &Record) -> Vec<Diagnostic> {
     let failures = case::failures(record);
     // Annotating a known failure on every pull request would bury the new ones.
-    let failures = failures.iter().filter(|failure| failure.case.blocking || failure.change != Some("known"));
+    // So would every miss that `check` lets through.
+    let is_news = |failure: &case::Failure<'_>| failure.change != Some("known") && record.check.is_none();
+    let failures = failures.iter().filter(|failure| failure.case.blocking || is_news(failure));
     let mut findings: Vec<_> = failures
         .map(|failure| {
             let severity = if failure.case.blocking { Severity::Error } else { Severity::Warning };

@@ -12,10 +12,11 @@ use crate::text::{escape_xml, unix_line_ends};
 
 const TEMPLATE: &str = include_str!("html/page.html");
 const STYLE: &str = include_str!("html/page.css");
-const SCRIPT: &str = concat!(
-    "\"use strict\";\n",
-    include_str!("html/elements.js"),
-    include_str!("html/summary.js"),
+const SCRIPT: &str =
+    concat!("\"use strict\";\n", include_str!("html/elements.js"), include_str!("html/summary.js"),);
+
+/// The sections that need cases.
+const REPLAY_SCRIPT: &str = concat!(
     include_str!("html/charts.js"),
     include_str!("html/confusion.js"),
     include_str!("html/cases.js"),
@@ -23,7 +24,8 @@ const SCRIPT: &str = concat!(
 
 pub(super) fn render(record: &Record) -> String {
     // A browser hashes the text with LF line ends, whatever a checkout made of them.
-    let (style, script) = (unix_line_ends(STYLE), unix_line_ends(SCRIPT));
+    let script = [SCRIPT, if record.routers.is_empty() { "" } else { REPLAY_SCRIPT }].concat();
+    let (style, script) = (unix_line_ends(STYLE), unix_line_ends(&script));
     let policy = format!(
         "default-src 'none'; style-src '{}'; script-src '{}'; base-uri 'none'; form-action 'none'; \
          require-trusted-types-for 'script'",

@@ -16,7 +16,7 @@ pub(crate) fn table(steps: &Masked<Vec<Step>>, is_done: bool, terminal: Terminal
     if is_done {
         page.line(
             0,
-            "Next: `routeval run`, then `routeval add TEXT --expect SKILL` for each request that matters.",
+            "Next: `routeval check`, then `routeval add TEXT --expect SKILL` for each request that matters.",
         );
     }
     page.finish()

@@ -84,9 +84,9 @@ fn cases(record: &Record) -> Vec<Test> {
         line: case.line,
         problem: failures.get(&std::ptr::from_ref(case)).map(|failure| Problem {
             element: match failure.result.outcome {
+                _ if !case.blocking => "skipped",
                 Outcome::Error => "error",
-                _ if case.blocking => "failure",
-                _ => "skipped",
+                _ => "failure",
             },
             kind: failure.result.outcome.to_string(),
             message: format!("{}: {}", failure.label(), failure.verdict()),

@@ -1,9 +1,9 @@
 //! Markdown, for a job summary or a pull request's comment.
 
 use super::terminal::safe;
-use super::{Detail, case};
+use super::{Detail, case, survey};
 use crate::diagnostic::Severity;
-use crate::record::Record;
+use crate::record::{Check, Record};
 use crate::text::thousands;
 
 /// How many rows a list has without `--all`. It keeps a summary far below GitHub's 1 MiB.
@@ -12,6 +12,41 @@ const ROWS_SHOWN: usize = 50;
 pub(super) fn render(record: &Record, detail: Detail) -> String {
     let mut page = Page { text: String::new(), limit: if detail.all { usize::MAX } else { ROWS_SHOWN } };
     page.text += &format!("## routeval: {}\n\n", if record.gate.passed { "passed" } else { "failed" });
+    match &record.check {
+        Some(check) => checked(&mut page, record, check),
+        None => {
+            run(&mut page, record);
+            diagnostics(&mut page, record);
+        }
+    }
+    if detail.per_skill {
+        page.limit = usize::MAX;
+        page.heading("Per skill");
+        page.table(&case::SKILL_TITLES, 1, case::per_skill(record));
+    }
+    page.text
+}
+
+fn checked(page: &mut Page, record: &Record, check: &Check) {
+    page.paragraph(&format!("{}.", survey::headline(record, check)));
+    page.list(record.gate.reasons.iter().cloned());
+    page.table(&survey::AGENT_TITLES, 1, check.agents.iter().map(survey::agent_row));
+    survey::notices(check).for_each(|notice| page.paragraph(&notice));
+    diagnostics(page, record);
+    if !check.look_alikes.is_empty() {
+        page.heading("Hard to tell apart");
+        page.list(check.look_alikes.iter().map(survey::look_alike));
+    }
+    if !record.cases.is_empty() {
+        page.heading(&survey::replay_title(record, check));
+        page.table(&case::RATE_TITLES, 1, record.routers.iter().map(case::rates));
+        check.is_proxy.then(|| page.paragraph(case::PROXY_NOTE));
+        case::always_on_note(record).inspect(|note| page.paragraph(note));
+    }
+    page.paragraph(&survey::next_step(record));
+}
+
+fn run(page: &mut Page, record: &Record) {
     page.paragraph(&format!("{}. The gate is on {}.", case::census(record), case::gate_terms(record)));
     page.list(record.gate.reasons.iter().cloned());
     page.table(&case::RATE_TITLES, 1, record.routers.iter().map(case::rates));
@@ -47,6 +82,9 @@ pub(super) fn render(record: &Record, detail: Detail) -> String {
         page.heading(&format!("Lost to the runtime's budget: {}", thousands(lost.len())));
         page.list(lost.iter().map(|change| case::changed(record, change)));
     }
+}
+
+fn diagnostics(page: &mut Page, record: &Record) {
     let mut problems: Vec<_> =
         record.diagnostics.iter().filter(|diagnostic| diagnostic.severity != Severity::Note).collect();
     problems.sort_by_key(|problem| problem.severity);
@@ -62,12 +100,6 @@ pub(super) fn render(record: &Record, detail: Detail) -> String {
         });
         page.table(&["place", "kind", "problem", "what to do"], 4, rows);
     }
-    if detail.per_skill {
-        page.limit = usize::MAX;
-        page.heading("Per skill");
-        page.table(&case::SKILL_TITLES, 1, case::per_skill(record));
-    }
-    page.text
 }
 
 struct Page {

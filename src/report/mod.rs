@@ -3,6 +3,7 @@
 pub(crate) mod accept;
 pub(crate) mod add;
 mod case;
+mod check;
 pub(crate) mod compare;
 pub(crate) mod cost;
 mod csv;
@@ -21,6 +22,7 @@ mod markdown;
 mod sarif;
 pub(crate) mod scrub;
 pub(crate) mod suggest;
+mod survey;
 pub(crate) mod table;
 pub(crate) mod terminal;
 

@@ -13,6 +13,9 @@ const FAILURES_SHOWN: usize = 10;
 const OTHERS_SHOWN: usize = 3;
 
 pub(super) fn render(record: &Record, detail: Detail, terminal: Terminal) -> String {
+    if let Some(check) = &record.check {
+        return super::check::render(record, check, detail, terminal);
+    }
     let mut page = terminal.page();
     let few = if detail.all { usize::MAX } else { OTHERS_SHOWN };
     page.heading(&case::census(record));
@@ -112,7 +115,7 @@ fn misroutes(page: &mut Page, record: &Record, detail: Detail) {
     page.more(0, failures.len(), limit);
 }
 
-fn misroute(page: &mut Page, failure: &Failure<'_>) {
+pub(super) fn misroute(page: &mut Page, failure: &Failure<'_>) {
     page.spans(
         0,
         &[(BOLD, &failure.place()), (if failure.case.blocking { RED } else { YELLOW }, &failure.label())],

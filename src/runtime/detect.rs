@@ -1,7 +1,10 @@
 //! Which agents a repository is meant for.
 
 use super::agents::AGENTS;
-use crate::catalog::Layout;
+use crate::catalog::{Catalog, Layout, Origin, Skill};
+
+/// The agents that most libraries end up in, for one that shows no sign of any.
+pub(crate) const ASSUMED: [&str; 3] = ["claude-code", "codex", "openclaw"];
 
 /// An agent, and the file or folder that speaks for it.
 #[derive(Debug, Clone)]
@@ -16,4 +19,14 @@ pub(crate) fn detect(layout: &Layout) -> Vec<Detected> {
         Some(Detected { name: profile.name, mark })
     });
     marked.collect()
+}
+
+/// Whether triggers reach a model. No agent's listing has them, so it takes a resolver, a hook or gbrain.
+pub(crate) fn shows_triggers(catalog: &Catalog) -> bool {
+    let is_routed =
+        |skill: &Skill| skill.triggers.iter().any(|trigger| trigger.origin != Origin::Frontmatter);
+    catalog.skills.iter().any(is_routed)
+        || ["gbrain.yml", ".gbrain", "skills/RESOLVER.md"]
+            .iter()
+            .any(|mark| catalog.layout.base.join(mark).exists())
 }

@@ -1,7 +1,7 @@
 //! What does each agent runtime show its model?
 
 mod agents;
-mod detect;
+pub(crate) mod detect;
 mod discover;
 mod host;
 mod listing;

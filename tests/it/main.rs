@@ -3,6 +3,7 @@
 mod add;
 mod baseline;
 mod chain;
+mod check;
 mod common;
 mod compare;
 mod cost;

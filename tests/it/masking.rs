@@ -41,7 +41,7 @@ fn invocations(command: &str) -> Vec<Vec<&'static str>> {
         "sweep" => vec![vec!["--sizes", "2,3"]],
         "completions" => vec![vec!["bash"]],
         "check-resolvable" => vec![vec!["--verbose"], vec!["--json"]],
-        "list" | "lint" | "suggest" | "cost" => vec![vec!["--all"]],
+        "check" | "list" | "lint" | "suggest" | "cost" => vec![vec!["--all"]],
         // `routing-eval --json` is documented as unmasked.
         "accept" | "tune" | "init" | "man" | "routing-eval" => vec![vec![]],
         _ => panic!("say how to run `{command}`"),

@@ -20,7 +20,6 @@ jobs:
           path: ~/.cargo/bin/routeval
           key: routeval-VERSION-${{ runner.os }}-${{ env.ROUTEVAL_GIT }}-${{ env.ROUTEVAL_REV }}
       - name: Install routeval
-        id: install
         if: steps.cache.outputs.cache-hit != 'true'
         run: |
           if [ -z "$ROUTEVAL_GIT" ]; then
@@ -30,6 +29,4 @@ jobs:
           cargo install routeval --locked --no-default-features --version VERSION \
             --git "$ROUTEVAL_GIT" ${ROUTEVAL_REV:+--rev "$ROUTEVAL_REV"}
       # Annotations and the step summary need no flag.
-      - run: routeval run
-      - run: routeval lint
-        if: ${{ !cancelled() && steps.install.outcome != 'failure' }}
+      - run: routeval check

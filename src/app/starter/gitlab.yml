@@ -16,8 +16,7 @@ routeval:
       fi
       cargo install routeval --locked --no-default-features --root .routeval --version VERSION \
         --git "$ROUTEVAL_GIT" ${ROUTEVAL_REV:+--rev "$ROUTEVAL_REV"}
-    - .routeval/bin/routeval run --output junit=routing.xml
-    - .routeval/bin/routeval lint
+    - .routeval/bin/routeval check --output junit=routing.xml
   artifacts:
     when: always
     reports:

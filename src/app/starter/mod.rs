@@ -20,8 +20,7 @@ const EXAMPLES: usize = 5;
 pub(crate) fn job(template: &str, library: Option<&str>) -> String {
     let job = template.replace("VERSION", env!("CARGO_PKG_VERSION"));
     let Some(library) = library else { return job };
-    let name = |job: String, command: &str| job.replace(command, &format!("{command} './{library}'"));
-    ["routeval run", "routeval lint"].into_iter().fold(job, name)
+    job.replace("routeval check", &format!("routeval check './{library}'"))
 }
 
 /// A few cases made of the library's own words: those that pass today and name nobody.

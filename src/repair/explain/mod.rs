@@ -1,5 +1,6 @@
 //! Why a router decides as it does on one request.
 
+pub(crate) mod budget;
 mod loss;
 mod plan;
 

@@ -4,9 +4,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::diagnostic::Severity;
-use crate::record::{CaseRecord, CaseResult, Record, RouterRecord};
+use crate::record::{CaseRecord, CaseResult, Check, Record, RouterRecord};
 use crate::report::case::{self, Failure};
-use crate::report::compare;
+use crate::report::{compare, survey};
 use crate::score::compare::{Comparison, Contender};
 use crate::score::tune::Curve;
 use crate::text::{count, percent};
@@ -37,6 +37,8 @@ impl Strings {
 #[derive(Serialize)]
 struct Data<'a> {
     summary: Value,
+    comparison: Option<Value>,
+    check: Option<Value>,
     routers: Vec<Value>,
     cases: Vec<Case<'a>>,
     strings: Vec<String>,
@@ -67,7 +69,7 @@ struct Answer(Text, Vec<Text>, Vec<Text>, Vec<(Text, i64)>);
 
 pub(super) fn of(record: &Record) -> String {
     let names: Vec<_> = record.routers.iter().map(|router| &*router.name).collect();
-    let comparison = Comparison::of_routers(record, &names);
+    let comparison = (!names.is_empty()).then(|| Comparison::of_routers(record, &names));
     let mut strings = Strings::default();
     let mut cases: Vec<_> = record.cases.iter().map(|case| compact(record, case, &mut strings)).collect();
     if let Some(baseline) = &record.baseline {
@@ -79,9 +81,11 @@ pub(super) fn of(record: &Record) -> String {
             }
         }
     }
-    let routers = record.routers.iter().zip(&comparison.routers);
+    let routers = record.routers.iter().zip(comparison.iter().flat_map(|comparison| &comparison.routers));
     let data = Data {
-        summary: summary(record, &comparison),
+        summary: summary(record),
+        comparison: comparison.as_ref().map(compared),
+        check: record.check.as_ref().map(|check| checked(record, check)),
         routers: routers.map(|(own, contender)| router(record, own, contender)).collect(),
         cases,
         strings: strings.in_order(),
@@ -90,7 +94,7 @@ pub(super) fn of(record: &Record) -> String {
     serde_json::to_string(&data).expect("the page's data serialises")
 }
 
-fn summary(record: &Record, comparison: &Comparison) -> Value {
+fn summary(record: &Record) -> Value {
     let privacy = match (record.privacy.checked, record.privacy.findings) {
         (false, _) => "not checked".to_owned(),
         (true, findings) => count(findings, "finding"),
@@ -113,6 +117,15 @@ fn summary(record: &Record, comparison: &Comparison) -> Value {
         "terms": case::gate_terms(record),
         "facts": facts.into_iter().filter(|(_, text)| text.is_some()).collect::<Vec<_>>(),
         "proxyNote": case::PROXY_NOTE,
+        "outcomes": {"titles": case::COUNT_TITLES, "rows": record.routers.iter().map(case::counts).collect::<Vec<_>>()},
+        "tokens": {"titles": token_titles, "rows": token_rows, "note": record.cost.notes.join(" ")},
+        "tokensNote": compare::TOKENS_NOTE,
+        "diagnostics": diagnostics,
+    })
+}
+
+fn compared(comparison: &Comparison) -> Value {
+    json!({
         "verdict": comparison.verdict.lines().collect::<Vec<_>>(),
         "notes": comparison.notes,
         "pairs": {
@@ -120,10 +133,16 @@ fn summary(record: &Record, comparison: &Comparison) -> Value {
             "rows": comparison.pairs.iter().map(compare::pair_row).collect::<Vec<_>>(),
             "note": compare::PAIR_NOTE,
         },
-        "outcomes": {"titles": case::COUNT_TITLES, "rows": record.routers.iter().map(case::counts).collect::<Vec<_>>()},
-        "tokens": {"titles": token_titles, "rows": token_rows, "note": record.cost.notes.join(" ")},
-        "tokensNote": compare::TOKENS_NOTE,
-        "diagnostics": diagnostics,
+    })
+}
+
+fn checked(record: &Record, check: &Check) -> Value {
+    json!({
+        "headline": survey::headline(record, check),
+        "agents": {"titles": survey::AGENT_TITLES, "rows": check.agents.iter().map(survey::agent_row).collect::<Vec<_>>()},
+        "notices": survey::notices(check).collect::<Vec<_>>(),
+        "lookAlikes": check.look_alikes.iter().map(survey::look_alike).collect::<Vec<_>>(),
+        "next": survey::next_step(record),
     })
 }
 

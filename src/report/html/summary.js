@@ -25,17 +25,27 @@ function routerRow(router, index) {
 
 function showRouters() {
   const titles = ["router", "accuracy", "0 to 100%", "95% CI", "echo", "paraphrase", "null", "hit@1", "hit@5", "p50", "p99"];
-  const hasPairs = summary.pairs.rows.length > 0;
+  const hasPairs = comparison.pairs.rows.length > 0;
   furnish(byId("routers"), {}, [
     table("Accuracy and latency", { titles, rows: routers.map(routerRow) }),
     note(`An echo case holds its skill's trigger or name. ${summary.proxyNote}`),
-    summary.verdict.map((sentence) => html("p", { class: "finding" }, sentence)),
-    summary.notes.map(note),
+    comparison.verdict.map((sentence) => html("p", { class: "finding" }, sentence)),
+    comparison.notes.map(note),
     html("details", { class: "aside" },
       html("summary", {}, hasPairs ? "Outcomes and paired tests" : "Outcomes"),
       table("Outcomes", summary.outcomes),
-      hasPairs && [table("Paired tests", summary.pairs), note(summary.pairs.note)]),
+      hasPairs && [table("Paired tests", comparison.pairs), note(comparison.pairs.note)]),
   ]);
+}
+
+// A check leads with the agents and the problems in the files, and may have no cases.
+function showAgents() {
+  const section = html("section", { id: "agents", class: "card" },
+    html("h2", {}, check.headline), table("What each agent lists", check.agents), check.notices.map(note),
+    check.lookAlikes.length > 0 && [html("h3", {}, "Hard to tell apart"), html("ul", {}, check.lookAlikes.map((pair) => html("li", {}, pair)))],
+    note(check.next));
+  byId("verdict").after(section, byId("diagnostics"));
+  if (routers.length === 0) document.querySelectorAll("nav, #routers, main > .columns, #confusion, #cases").forEach((part) => part.remove());
 }
 
 function showDiagnostics() {
@@ -49,6 +59,7 @@ function showDiagnostics() {
 }
 
 showVerdict();
-showRouters();
+if (check) showAgents();
+if (comparison) showRouters();
 showDiagnostics();
 

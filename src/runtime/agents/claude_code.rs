@@ -22,7 +22,7 @@ impl Agent for ClaudeCode {
             describes: "Claude Code 2.1.358",
             has_own_reader: true,
             usual_folder: ".claude/skills",
-            marks: &[".claude", ".claude-plugin", "CLAUDE.md"],
+            marks: &[".claude-plugin", ".claude/skills", ".claude", "CLAUDE.md"],
             folders: &["~/.claude/skills", ".claude/skills"],
             settings_files: &[
                 "~/.claude/settings.json",

@@ -25,7 +25,7 @@ impl Agent for Codex {
             describes: "Codex 0.177.3",
             has_own_reader: true,
             usual_folder: ".agents/skills",
-            marks: &[".codex", ".codex-plugin", ".agents/plugins", ".agents/skills"],
+            marks: &[".codex-plugin", ".agents/plugins", ".agents/skills", ".codex"],
             folders: &[
                 ".agents/skills",
                 ".codex/skills",

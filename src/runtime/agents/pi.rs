@@ -20,7 +20,7 @@ impl Agent for Pi {
             describes: "pi 1.10.0",
             has_own_reader: true,
             usual_folder: ".pi/skills",
-            marks: &[".pi"],
+            marks: &[".pi/skills", ".pi"],
             folders: &[".pi/skills", ".agents/skills", "~/.pi/agent/skills", "~/.agents/skills"],
             settings_files: &["~/.pi/agent/settings.json", ".pi/settings.json"],
             ..Profile::default()

@@ -1,0 +1,50 @@
+//! What `check` adds to a record: the library as each of its agents has it.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Check {
+    pub agents: Vec<AgentView>,
+    /// The text that the cases were routed on, in words.
+    pub routed_on: String,
+    /// The gated router only stands in for the agent's model.
+    pub is_proxy: bool,
+    /// The closest first.
+    pub look_alikes: Vec<LookAlike>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct AgentView {
+    pub name: String,
+    /// The release that routeval was checked against.
+    pub describes: String,
+    /// What shows that the library is for this agent; null when that is only assumed.
+    pub because: Option<String>,
+    pub skills: usize,
+    pub listed: usize,
+    pub without_description: usize,
+    pub shortened: usize,
+    pub tokens_per_turn: usize,
+    pub budget: Option<Budget>,
+    pub notice: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Budget {
+    /// What the listing would take with nothing left out, the agent's own skills included.
+    pub needed: usize,
+    pub limit: usize,
+    pub unit: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct LookAlike {
+    pub skills: [Arc<str>; 2],
+    pub similarity: f32,
+    pub shared: Vec<String>,
+}
