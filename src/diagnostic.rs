@@ -139,6 +139,13 @@ pub(crate) enum Code {
 
     // What fails a run.
     Privacy,
+    DeletedSkill,
+    LeftListing,
+    LostGround,
+    TooVague,
+    SteeringWording,
+    FewerCases,
+    ChangedSetting,
     Gate,
     Missed,
     Misrouted,

@@ -203,6 +203,16 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{} {noun}{}", thousands(number), if number == 1 { "" } else { "s" })
 }
 
+/// `text` cut to `limit` characters.
+pub(crate) fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(limit) {
+        Some(_) => {
+            format!("{}...", text.chars().take(limit.saturating_sub(3)).collect::<String>().trim_end()).into()
+        }
+        None => text.into(),
+    }
+}
+
 /// "a, b, c and 2 more", given the first of `total` items.
 pub(crate) fn listed(items: impl Iterator<Item = String>, total: usize) -> String {
     let mut named: Vec<_> = items.take(3).collect();

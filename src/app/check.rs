@@ -1,53 +1,61 @@
 //! The front door: what each agent makes of the library, with or without cases.
 
+mod against;
 mod findings;
+mod survey;
 
 use std::time::Instant;
 
+pub(crate) use against::Against;
+pub(super) use survey::{Survey, deciding_settings};
+
 use super::project::Project;
-use super::sight::{self, Loaded, Sight};
+use crate::gate::{self, Terms};
 use crate::privacy::Masked;
 use crate::progress::Progress;
-use crate::record::{AgentView, Budget, Check, LookAlike, Record};
+use crate::record::{Check, LookAlike, Record};
 use crate::router::kind::Reads;
-use crate::runtime::Cap;
-use crate::{Error, gate, lint};
+use crate::{Error, lint};
 
-pub(crate) fn run(project: &Project, progress: &dyn Progress) -> Result<Masked<Record>, Error> {
+pub(crate) fn run(
+    project: &mut Project,
+    against: Option<&Against>,
+    progress: &dyn Progress,
+) -> Result<Masked<Record>, Error> {
     let started = Instant::now();
-    let (agents, suite) = rayon::join(|| sight::agents(project), || project.suite_if_any());
-    let (agents, suite) = (agents?, suite?);
-    let sight = Sight::of(project, &agents)?;
+    project.config.always_on = project.always_on_under_check();
     let (gated, because) = gated_router(project);
-    let names = if suite.cases.is_empty() { Vec::new() } else { router_names(project, &gated) };
-    let replay = || {
-        let (masker, routers) = rayon::join(
-            || project.masker(&suite),
-            || project.build_routers(&names, &sight.catalog, progress),
-        );
-        let masker = masker?;
-        Ok::<_, Error>((project.replay(&sight.catalog, &suite, &masker.audit, &routers?, progress)?, masker))
-    };
-    let survey = || {
-        let check = Check {
-            agents: agents.iter().map(|agent| view(project, agent)).collect::<Result<_, _>>()?,
-            routed_on: sight.what.clone(),
-            is_proxy: project.is_proxy(&gated),
-            look_alikes: look_alikes(project),
-        };
-        Ok::<_, Error>((check, findings::of(project, &agents, &suite)?, project.headline(&suite)?))
-    };
-    let (replayed, surveyed) = rayon::join(replay, survey);
-    let ((mut record, masker), (check, diagnostics, cost)) = (replayed?, surveyed?);
-    (record.check, record.diagnostics, record.cost) = (Some(check), diagnostics, cost);
-    (record.gate.router, record.gate.chosen_because) = (gated, because.to_owned());
-    (record.library.skills, record.library.skills_with_triggers) =
-        (project.catalog.skills.len(), project.catalog.with_triggers());
-    Ok(masker.record(record, project.config.privacy.mode).map(|mut record| {
-        gate::judge_certain(&mut record, &project.config.gate);
+    let routers = router_names(project, &gated);
+    let (examined, look_alikes) =
+        rayon::join(|| Survey::of(project, &routers, progress), || look_alikes(project));
+    let (record, survey) = examined?;
+    let is_proxy = project.is_proxy(&gated);
+    Ok(record.map(|mut record| {
+        let (agents, routed_on) = (survey.views.clone(), survey.routed_on.clone());
+        record.check = Some(Check { agents, routed_on, is_proxy, look_alikes });
+        (record.gate.router, record.gate.chosen_because) = (gated, because.to_owned());
+        if let Some(against) = against {
+            against.compare(&mut record, project, &survey);
+            record.baseline = against.case_changes(&record, project).filter(|_| !is_proxy);
+        }
+        let terms =
+            Terms { rule: Some(rule(against)), by_case: record.baseline.is_some(), router_errors: !is_proxy };
+        // The floors are on a router's figures, which are `run`'s business.
+        let limits = gate::Settings { max_tokens: project.config.gate.max_tokens, ..Default::default() };
+        gate::judge(&mut record, &limits, terms);
+        record.gate.advice.extend(against.and_then(|against| against.advice(&record)));
         record.timing.total_ms = started.elapsed().as_micros() as f64 / 1e3;
         record
     }))
+}
+
+/// What the harm rule asks, in words.
+pub(super) fn rule(against: Option<&Against>) -> &'static str {
+    if against.is_some() {
+        "no skill may be harmed, and no new error may appear"
+    } else {
+        "only what is certain fails"
+    }
 }
 
 /// Whether `check` can run the router unasked, and on text that the agent's model sees.
@@ -69,29 +77,6 @@ fn gated_router(project: &Project) -> (String, &'static str) {
 fn router_names(project: &Project, gated: &str) -> Vec<String> {
     let others = project.router_names().into_iter().filter(|name| name != gated && is_usable(project, name));
     [gated.to_owned()].into_iter().chain(others).collect()
-}
-
-fn view(project: &Project, agent: &Loaded) -> Result<AgentView, Error> {
-    let runtime = agent.runtime()?;
-    let listing = runtime.manifest(&agent.catalog, Cap::Budgeted);
-    let (bare, described): (Vec<_>, Vec<_>) =
-        listing.entries.iter().partition(|entry| entry.description.is_empty());
-    Ok(AgentView {
-        name: runtime.profile.name.to_owned(),
-        describes: runtime.profile.describes.to_owned(),
-        because: agent.because.clone(),
-        skills: agent.catalog.skills.len().max(listing.entries.len()),
-        listed: listing.entries.len(),
-        without_description: bare.len(),
-        shortened: described.iter().filter(|entry| entry.shortened).count(),
-        tokens_per_turn: project.config.cost.tokenizer.count(&listing.text) + listing.fixed.tokens,
-        budget: listing.room.map(|room| Budget {
-            needed: room.needed,
-            limit: room.limit,
-            unit: room.unit.into(),
-        }),
-        notice: listing.notice.clone(),
-    })
 }
 
 fn look_alikes(project: &Project) -> Vec<LookAlike> {

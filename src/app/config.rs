@@ -28,6 +28,9 @@ pub(crate) struct Config {
     pub runtime: runtime::Settings,
     pub cost: cost::Settings,
     pub lint: lint::Settings,
+    /// The settings as the file has them, with no default or flag.
+    #[serde(skip)]
+    pub written: toml::Table,
     /// The file that these settings came from.
     #[serde(skip)]
     pub path: Option<PathBuf>,
@@ -49,6 +52,7 @@ impl Default for Config {
             runtime: runtime::Settings::default(),
             cost: cost::Settings::default(),
             lint: lint::Settings::default(),
+            written: toml::Table::new(),
             path: None,
             folder: PathBuf::from("."),
         }
@@ -82,6 +86,7 @@ impl Config {
             return Err(Error::invalid(path, line_of_key(&text, 1, "version"), problem, "Upgrade routeval."));
         }
         let mut config: Self = toml::from_str(&text).map_err(|error| explain(path, &text, &error))?;
+        config.written = table;
         config.folder = file::parent(path);
         config.path = Some(path.to_owned());
         for relative in config.fixtures.iter_mut().chain(&mut config.privacy.denylist) {

@@ -8,14 +8,14 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::config::Config;
-use crate::catalog::{Catalog, SkillId};
+use crate::catalog::{Catalog, Layout, SkillId, files_in, is_fixture_name};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::fixture::{Case, Suite};
 use crate::gate::baseline::{self, Baseline};
 use crate::privacy::audit::Audit;
 use crate::privacy::{Detector, Masked, Masker, Mode, Reveal};
 use crate::progress::{Progress, Silent};
-use crate::record::{ChangedCase, Record};
+use crate::record::{ChangedCase, Harm, Record};
 use crate::router::Router;
 use crate::router::kind::Reads;
 use crate::router::registry::{self, Context, DEFAULT_ROUTERS};
@@ -47,6 +47,8 @@ pub(crate) struct Options {
     /// Route on the text that survives the runtime's budget.
     pub as_seen: bool,
     pub no_baseline: bool,
+    /// A library with no cases is no error.
+    pub cases_optional: bool,
 }
 
 impl Project {
@@ -66,7 +68,7 @@ impl Project {
 
     /// Does what `routeval run` does.
     pub fn run(&self) -> Result<Record, Error> {
-        self.evaluate(self.baseline()?.as_ref(), &Silent).map(Masked::into_inner)
+        super::run::run(self, &Silent).map(Masked::into_inner)
     }
 
     /// Replays the fixtures against `router` alone, and gates it without a baseline.
@@ -92,7 +94,19 @@ impl Project {
 
     /// The library with only the text that reaches the runtime's model.
     pub(crate) fn seen(&self) -> Result<Catalog, Error> {
-        runtime::as_seen(&self.catalog, &self.config.runtime)
+        let seen = runtime::as_seen(&self.catalog, &self.config.runtime)?;
+        Ok(if self.shows_triggers() { seen } else { super::sight::without_triggers(&seen) })
+    }
+
+    /// gbrain's names mean nothing in a library with no resolver.
+    pub(crate) fn always_on_under_check(&self) -> Vec<String> {
+        let applies = self.config.written.contains_key("always_on") || self.shows_triggers();
+        if applies { self.config.always_on.clone() } else { Vec::new() }
+    }
+
+    pub(crate) fn changed_settings(&self, before: &Baseline) -> Vec<Harm> {
+        let (settings, file) = (super::check::deciding_settings(self), self.config.path.as_deref());
+        gate::harm::changed_settings(before, settings, &self.usual_gate().0, file)
     }
 
     pub(crate) fn always_on(&self) -> Vec<SkillId> {
@@ -101,6 +115,9 @@ impl Project {
 
     /// The cases; an error when there are none.
     pub(crate) fn suite(&self) -> Result<Suite, Error> {
+        if self.options.cases_optional {
+            return self.suite_if_any();
+        }
         Suite::select(&self.catalog, &self.config.fixtures, self.options.skill.as_deref())
     }
 
@@ -147,6 +164,7 @@ impl Project {
     /// The gated router of a run without `--router`.
     pub(crate) fn usual_gate(&self) -> (String, &'static str) {
         let (by_library, because) = match self.catalog.short_of_half_with_triggers() {
+            None if self.options.as_seen && !self.shows_triggers() => ("bm25", "no listing shows triggers"),
             None => ("trigger", "most skills have triggers"),
             Some(_) => ("bm25", "most skills have no triggers"),
         };
@@ -236,9 +254,14 @@ impl Project {
     /// Whether the library may have cases that this run does not see.
     pub(crate) fn is_partial(&self) -> bool {
         let layout = &self.catalog.layout;
-        // A skills folder as PATH leaves out the fixtures of the repository around it.
-        let is_around =
-            |baseline: PathBuf| layout.base != layout.path && baseline.parent() == Some(&layout.base);
+        // A skills folder as PATH leaves out whatever else the repository around it has.
+        let has_more = || {
+            !files_in(&layout.base, is_fixture_name).is_empty()
+                || Layout::detect(&layout.base).is_ok_and(|whole| whole.roots.len() > 1)
+        };
+        let is_around = |baseline: PathBuf| {
+            layout.base != layout.path && baseline.parent() == Some(&layout.base) && has_more()
+        };
         layout.focused || self.options.selected_fixtures || self.baseline_path().is_some_and(is_around)
     }
 
@@ -308,7 +331,7 @@ impl Project {
             (record.gate.router, record.gate.chosen_because) = (gated.0, gated.1.to_owned());
             let baseline = baseline.map(|baseline| baseline.following(&suite.cases, &self.catalog));
             record.baseline = baseline.map(|baseline| baseline.changes(&record, self.is_partial()));
-            gate::judge(&mut record, &self.config.gate);
+            gate::judge(&mut record, &self.config.gate, gate::Terms::STRICT);
             record
         })
     }

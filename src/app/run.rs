@@ -1,10 +1,16 @@
 //! Replays the fixtures, and gates them against the baseline.
 
+use super::check::{self, Against, Survey};
 use super::project::Project;
 use crate::Error;
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::gate::baseline::Baseline;
+use crate::gate::{self, Rule, Terms, harm};
 use crate::privacy::Masked;
 use crate::progress::Progress;
 use crate::record::Record;
+
+const NOISE: &str = "Under a proxy, a single case is mostly noise. `routeval check`, or --gate-rule harm, fails only when a skill is harmed.";
 
 pub(crate) fn run(project: &Project, progress: &dyn Progress) -> Result<Masked<Record>, Error> {
     let mut baseline = project.baseline()?;
@@ -16,5 +22,41 @@ pub(crate) fn run(project: &Project, progress: &dyn Progress) -> Result<Masked<R
             "warning: the baseline has no outcomes for `{router}`, so this run is gated without it."
         ));
     }
-    project.evaluate(baseline.as_ref(), progress)
+    let is_proxy = project.is_proxy(&project.gated_router().0);
+    project.evaluate(baseline.as_ref(), progress)?.try_map(|mut record| {
+        if project.config.gate.rule == Rule::Strict {
+            record.diagnostics.extend(
+                baseline.iter().flat_map(|before| weakenings(&record, project, before)).collect::<Vec<_>>(),
+            );
+            let blames_cases = record.cases.iter().any(|case| case.blocking);
+            record.gate.advice.extend((is_proxy && blames_cases).then(|| NOISE.to_owned()));
+            record.gate.advice.extend(
+                baseline.filter(|_| blames_cases).and_then(|before| Against::of(before).advice(&record)),
+            );
+            return Ok(record);
+        }
+        let (against, (checked, survey)) = (baseline.map(Against::of), Survey::of(project, &[], progress)?);
+        // The errors of `check` take the place of the same findings here.
+        let errors: Vec<_> =
+            checked.into_inner().diagnostics.into_iter().filter(Diagnostic::is_error).collect();
+        record
+            .diagnostics
+            .retain(|own| !survey.error_keys.contains_key(&(own.code.clone(), own.source.clone())));
+        record.diagnostics.extend(errors);
+        against.iter().for_each(|against| against.compare(&mut record, project, &survey));
+        let terms =
+            Terms { rule: Some(check::rule(against.as_ref())), by_case: !is_proxy, router_errors: true };
+        gate::judge(&mut record, &project.config.gate, terms);
+        record.gate.advice.extend(against.and_then(|against| against.advice(&record)));
+        Ok(record)
+    })
+}
+
+/// What lets a strict run pass by asking less of it. Only the harm rule fails on these.
+fn weakenings(record: &Record, project: &Project, before: &Baseline) -> Vec<Diagnostic> {
+    let mut harms = project.changed_settings(before);
+    if !project.is_partial() {
+        harms.extend(harm::fewer_cases(before, record, &project.catalog, &Default::default()));
+    }
+    harms.into_iter().map(|harm| Diagnostic { severity: Severity::Warning, ..harm.diagnostic }).collect()
 }

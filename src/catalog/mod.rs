@@ -27,6 +27,7 @@ pub(crate) use discover::{Layout, Role, Root, SKILL_FOLDERS, distinct_paths, hol
 pub(crate) use manifest::Manifest;
 pub(crate) use marketplace::Marketplace;
 pub(crate) use name::name_in_label;
+pub(crate) use negation::affirmative;
 pub(crate) use plugin::{Plugin, PluginRules, plugins_in};
 pub(crate) use reach::{LooseFiles, Reach};
 pub(crate) use skill::{Field, Origin, Passage, Tier, Trigger};

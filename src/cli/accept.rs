@@ -6,7 +6,7 @@ use super::{Exit, console};
 use crate::app::{self, Setup};
 use crate::{Error, report};
 
-/// Write today's outcomes as the baseline, so that `run` fails on changes only
+/// Write today's state as the baseline, so that only changes can fail
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  routeval accept && git add routing-baseline.jsonl")]
 pub(super) struct Args {

@@ -5,15 +5,27 @@ use super::console::Bar;
 use super::output::Output;
 use super::shared::LibraryPath;
 use crate::Error;
+use crate::app::check::Against;
 use crate::app::{self, Setup};
+use crate::service::Consent;
 
 /// Show what each agent makes of the library, and gate on it; needs no set-up
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Examples:\n  routeval check\n  routeval check --runtime codex --all\n  \
-                        routeval check --plugin mail,chat --output sarif=skills.sarif")]
+#[command(
+    after_help = "Examples:\n  routeval check\n  routeval check --since origin/main\n  routeval check --runtime codex --all\n  \
+                        routeval check --plugin mail,chat --output sarif=skills.sarif"
+)]
 pub(super) struct Args {
     #[command(flatten)]
     library: LibraryPath,
+
+    /// Compare with this git revision, such as origin/main, instead of the baseline
+    #[arg(long, value_name = "REF")]
+    since: Option<String>,
+
+    /// Ignore routing-baseline.jsonl
+    #[arg(long)]
+    no_baseline: bool,
 
     #[command(flatten)]
     output: Output,
@@ -21,8 +33,13 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
     args.output.check()?;
-    let project = setup.open(&args.library.path)?;
-    let record = app::check::run(&project, &Bar::new())?;
+    let mut project =
+        setup.open_with(&args.library.path, |_, options| options.no_baseline = args.no_baseline)?;
+    let against = match &args.since {
+        Some(name) => Against::revision(&project, setup, (name, Consent::from_command_line()), &Bar::new())?,
+        None => Against::baseline(&project)?,
+    };
+    let record = app::check::run(&mut project, against.as_ref(), &Bar::new())?;
     args.output.write(&record)?;
     args.output.tell_github(&record)?;
     Ok(Exit::passed_if(record.passed()).leaving((project, record)))

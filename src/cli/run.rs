@@ -38,6 +38,10 @@ pub(super) struct Args {
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Gate", about = None, long_about = None)]
 struct Limits {
+    /// strict: no case may break. harm: no skill may be harmed, as in `check` [default: strict]
+    #[arg(long, value_name = "RULE")]
+    gate_rule: Option<Rule>,
+
     /// Pass from this accuracy up, instead of requiring every case
     #[arg(long, value_name = "0..1")]
     min_accuracy: Option<Share>,
@@ -63,9 +67,19 @@ struct Limits {
     no_baseline: bool,
 }
 
+#[derive(Debug, Clone, Copy, clap::ValueEnum)]
+enum Rule {
+    Strict,
+    Harm,
+}
+
 impl Limits {
     fn over(&self, settings: gate::Settings) -> gate::Settings {
         gate::Settings {
+            rule: self.gate_rule.map_or(settings.rule, |rule| match rule {
+                Rule::Strict => gate::Rule::Strict,
+                Rule::Harm => gate::Rule::Harm,
+            }),
             min_accuracy: self.min_accuracy.or(settings.min_accuracy),
             min_paraphrase_accuracy: self.min_paraphrase_accuracy.or(settings.min_paraphrase_accuracy),
             min_recall: self.min_recall.or(settings.min_recall),

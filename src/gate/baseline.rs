@@ -1,11 +1,14 @@
 //! The accepted outcomes: `routing-baseline.jsonl`, and how a run differs from it.
 
+mod read;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_jsonlines::WriteExt;
 
+use super::snapshot::{Facts, Snapshot};
 use crate::catalog::Catalog;
 use crate::fixture::Case;
 use crate::record::{BaselineChanges, ChangedCase, Outcome, Record, RemovedCase};
@@ -13,7 +16,7 @@ use crate::{Error, file, text};
 
 pub(crate) const FILE_NAME: &str = "routing-baseline.jsonl";
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// The first line.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -27,7 +30,16 @@ struct Header {
     tokens_per_turn: usize,
 }
 
-/// Any other line. It holds no intent, and no position that an edit elsewhere would shift.
+/// The first line as it is written.
+#[derive(Serialize, Deserialize)]
+struct FirstLine {
+    #[serde(flatten)]
+    header: Header,
+    #[serde(flatten)]
+    facts: Facts,
+}
+
+/// A case's line. The skills' lines follow these. It holds no intent, and no position that an edit elsewhere would shift.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Entry {
     id: String,
@@ -40,11 +52,13 @@ pub(crate) struct Baseline {
     path: PathBuf,
     header: Header,
     entries: BTreeMap<String, Entry>,
+    /// Version 1 has none.
+    snapshot: Option<Snapshot>,
 }
 
 impl Baseline {
     /// The outcomes in `record`, to be kept at `path`.
-    pub(crate) fn of(record: &Record, path: PathBuf) -> Self {
+    pub(crate) fn of(record: &Record, snapshot: Snapshot, path: PathBuf) -> Self {
         let mut entries = BTreeMap::new();
         for case in &record.cases {
             let blank =
@@ -69,11 +83,11 @@ impl Baseline {
             tokenizer: cost.tokenizer,
             tokens_per_turn: cost.tokens_per_turn,
         };
-        Self { path, header, entries }
+        Self { path, header, entries, snapshot: Some(snapshot) }
     }
 
-    /// This baseline, with the outcomes of `part`, a run of only some of the cases.
-    pub(crate) fn updated_by(mut self, part: Self) -> Result<Self, Error> {
+    /// This baseline, with the outcomes of `part`, a run of only some of the cases, and with the skills that it `covers`.
+    pub(crate) fn updated_by(mut self, part: Self, covers: impl Fn(&str) -> bool) -> Result<Self, Error> {
         if part.header.routers != self.header.routers {
             let known = self.header.routers.join(",");
             return Err(Error::invalid(
@@ -84,6 +98,11 @@ impl Baseline {
             ));
         }
         self.entries.extend(part.entries);
+        self.header.version = VERSION;
+        match (&mut self.snapshot, part.snapshot) {
+            (Some(old), Some(new)) => old.skills.extend(new.skills.into_iter().filter(|(id, _)| covers(id))),
+            (old, new) => *old = new,
+        }
         Ok(self)
     }
 
@@ -111,61 +130,48 @@ impl Baseline {
         self.header.routers.iter().filter(|name| record.router(name).is_none()).cloned().collect()
     }
 
+    /// Uses the cases of `other`, for a router that was not run for this one.
+    pub(crate) fn take_outcomes(&mut self, other: Option<Self>) {
+        if let Some(other) = other {
+            (self.header.routers, self.entries) = (other.header.routers, other.entries);
+        }
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(crate) fn gated(&self) -> &str {
+        &self.header.gated
+    }
+
+    pub(crate) fn snapshot(&self) -> Option<&Snapshot> {
+        self.snapshot.as_ref()
+    }
+
+    /// Whether another release wrote it, whose routers may have decided otherwise.
+    pub(crate) fn is_of_another_release(&self) -> bool {
+        self.snapshot.as_ref().is_none_or(|snapshot| snapshot.facts.release != env!("CARGO_PKG_VERSION"))
+    }
+
+    /// What each case expects, in words.
+    pub(crate) fn expectations(&self) -> impl Iterator<Item = &str> {
+        self.entries.values().map(|entry| entry.expected.as_str())
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.entries.len()
     }
 
     pub(crate) fn write(&self) -> Result<(), Error> {
         let mut bytes = Vec::new();
+        let Snapshot { facts, skills } = self.snapshot.clone().unwrap_or_default();
         let written = bytes
-            .write_json_lines([&self.header])
-            .and_then(|()| bytes.write_json_lines(self.entries.values()));
+            .write_json_lines([FirstLine { header: self.header.clone(), facts }])
+            .and_then(|()| bytes.write_json_lines(self.entries.values()))
+            .and_then(|()| bytes.write_json_lines(skills.values()));
         written.map_err(|source| Error::Write { path: self.path.clone(), source })?;
         file::write_atomic(&self.path, &bytes)
-    }
-
-    pub(crate) fn read(path: &Path) -> Result<Self, Error> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            version: u32,
-        }
-        let text = file::read_text(path, file::DATA_LIMIT)?;
-        let corrupt = |line: u32, reason: &str| {
-            let remedy = "Restore it from version control, or write it anew with `routeval accept`.";
-            Error::invalid(path, line, format!("the baseline is corrupt: {reason}"), remedy)
-        };
-        let mut lines = text::lines(&text).filter(|line| !line.text.trim().is_empty());
-        if let Some(marker) = text::lines(&text).find(|line| line.text.starts_with("<<<<<<<")) {
-            return Err(corrupt(marker.number, "it has an unresolved merge conflict"));
-        }
-        let first = lines.next().ok_or_else(|| corrupt(1, "it is empty"))?;
-        if let Ok(Versioned { version }) = serde_json::from_str(first.text)
-            && version > VERSION
-        {
-            let problem =
-                format!("the baseline has version {version}, and this routeval reads up to {VERSION}");
-            return Err(Error::invalid(
-                path,
-                first.number,
-                problem,
-                "Upgrade routeval, or write the baseline anew with `routeval accept`.",
-            ));
-        }
-        let header: Header = serde_json::from_str(first.text)
-            .map_err(|_| corrupt(first.number, "its first line is not its header"))?;
-        let mut entries = BTreeMap::new();
-        for line in lines {
-            let entry = serde_json::from_str::<Entry>(line.text)
-                .ok()
-                .filter(|entry| header.routers.iter().all(|router| entry.outcomes.contains_key(router)))
-                .ok_or_else(|| {
-                    corrupt(line.number, "this line is not a case with an outcome for each router")
-                })?;
-            if entries.insert(entry.id.clone(), entry).is_some() {
-                return Err(corrupt(line.number, "this case stands twice"));
-            }
-        }
-        Ok(Self { path: path.to_owned(), header, entries })
     }
 
     /// Fails unless the baseline has outcomes for `router`.

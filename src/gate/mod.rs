@@ -1,6 +1,8 @@
 //! Does the run pass? Decided by the record, the limits and the baseline.
 
 pub(crate) mod baseline;
+pub(crate) mod harm;
+pub(crate) mod snapshot;
 
 use serde::Deserialize;
 
@@ -12,11 +14,36 @@ use crate::text::{count, percent, thousands};
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Settings {
     pub router: Option<String>,
+    pub rule: Rule,
     pub min_accuracy: Option<Share>,
     pub min_paraphrase_accuracy: Option<Share>,
     pub min_recall: Option<Share>,
     pub max_false_positive_rate: Option<Share>,
     pub max_tokens: Option<usize>,
+}
+
+/// What `run` holds a change to.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Rule {
+    /// No case may break.
+    #[default]
+    Strict,
+    /// No skill may be harmed. A proxy's single cases decide nothing.
+    Harm,
+}
+
+/// What counts against a record, beside its errors and the limits.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Terms {
+    /// The rule in force beside these, in words.
+    pub rule: Option<&'static str>,
+    pub by_case: bool,
+    pub router_errors: bool,
+}
+
+impl Terms {
+    pub(crate) const STRICT: Self = Self { rule: None, by_case: true, router_errors: true };
 }
 
 /// A number from 0 to 1.
@@ -53,11 +80,16 @@ impl std::fmt::Display for Share {
 }
 
 /// Decides the gate for `record.gate.router`, and marks the cases that block it.
-pub(crate) fn judge(record: &mut Record, settings: &Settings) {
-    let mut gate = Gate { rules: Vec::new(), reasons: Vec::new(), ..record.gate.clone() };
+pub(crate) fn judge(record: &mut Record, settings: &Settings, terms: Terms) {
+    let mut gate = Gate {
+        rules: terms.rule.map(str::to_owned).into_iter().collect(),
+        advice: Vec::new(),
+        reasons: Vec::new(),
+        ..record.gate.clone()
+    };
     let metrics = record.router(&gate.router).map(|router| router.metrics.clone()).unwrap_or_default();
     let mut blocking = vec![false; record.cases.len()];
-    if let Some(changes) = &record.baseline {
+    if let Some(changes) = record.baseline.as_ref().filter(|_| terms.by_case) {
         gate.rules.push("no case may break, and no new case may fail".to_owned());
         let new_failures: Vec<_> = changes.new.iter().filter(|case| !case.outcome.passed()).collect();
         if !changes.broken.is_empty() {
@@ -74,7 +106,7 @@ pub(crate) fn judge(record: &mut Record, settings: &Settings) {
     let mut every_failure_blocks = false;
     if let Some(floor) = settings.min_accuracy {
         every_failure_blocks = !at_least(&mut gate, "accuracy", metrics.passed, metrics.cases, floor);
-    } else if record.baseline.is_none() {
+    } else if record.baseline.is_none() && terms.by_case {
         gate.rules.push("every case must pass".to_owned());
         every_failure_blocks = true;
         if metrics.passed < metrics.cases {
@@ -86,25 +118,13 @@ pub(crate) fn judge(record: &mut Record, settings: &Settings) {
         }
     }
     further_limits(&mut gate, &metrics, record.cost.tokens_per_turn, settings);
-    faults(&mut gate, record);
+    faults(&mut gate, record, terms);
     for (case, blocks) in record.cases.iter_mut().zip(blocking) {
         let outcome = case.results.get(&gate.router).map_or(Outcome::Pass, |result| result.outcome);
-        case.blocking = blocks || outcome == Outcome::Error || (every_failure_blocks && !outcome.passed());
+        case.blocking = blocks
+            || (terms.router_errors && outcome == Outcome::Error)
+            || (every_failure_blocks && !outcome.passed());
     }
-    gate.passed = gate.reasons.is_empty();
-    record.gate = gate;
-}
-
-/// The gate of `check` with nothing to compare with: only what is certain fails it.
-pub(crate) fn judge_certain(record: &mut Record, settings: &Settings) {
-    let mut gate = Gate { rules: vec!["only what is certain fails".to_owned()], ..record.gate.clone() };
-    let tokens_only = Settings { max_tokens: settings.max_tokens, ..Settings::default() };
-    further_limits(&mut gate, &Metrics::default(), record.cost.tokens_per_turn, &tokens_only);
-    let mut errors = std::collections::BTreeMap::new();
-    for diagnostic in record.diagnostics.iter().filter(|diagnostic| diagnostic.is_error()) {
-        *errors.entry(&diagnostic.code).or_default() += 1;
-    }
-    gate.reasons.extend(errors.into_iter().map(|(code, number)| count(number, &format!("{code} error"))));
     gate.passed = gate.reasons.is_empty();
     record.gate = gate;
 }
@@ -162,8 +182,10 @@ fn further_limits(gate: &mut Gate, metrics: &Metrics, tokens: usize, settings: &
 }
 
 /// What fails a run whatever its limits.
-fn faults(gate: &mut Gate, record: &Record) {
-    for router in record.routers.iter().filter(|router| router.metrics.outcomes.error > 0) {
+fn faults(gate: &mut Gate, record: &Record, terms: Terms) {
+    for router in
+        record.routers.iter().filter(|router| terms.router_errors && router.metrics.outcomes.error > 0)
+    {
         gate.reasons.push(format!(
             "{} ended in an error under {}",
             count(router.metrics.outcomes.error, "case"),

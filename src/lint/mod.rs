@@ -20,9 +20,10 @@ pub(crate) use similar::{LookAlike, look_alikes};
 
 use crate::catalog::{Catalog, Skill, SkillId};
 use crate::diagnostic::{Diagnostic, Severity, Source};
+use crate::file;
 use crate::fixture::Suite;
 use crate::runtime::Runtime;
-use crate::{file, text};
+use crate::text::listed;
 use audience::Audience;
 
 /// How many items of a list a message names.
@@ -177,14 +178,4 @@ fn quoted(text: &str) -> String {
         Some((end, _)) => format!("\"{}...\"", &text[..end]),
         None => format!("\"{text}\""),
     }
-}
-
-/// "a, b, c and 2 more", given the first of `total` items.
-fn listed(items: impl Iterator<Item = String>, total: usize) -> String {
-    let mut named: Vec<_> = items.take(NAMED).collect();
-    if total > named.len() {
-        named.push(format!("{} more", text::thousands(total - named.len())));
-    }
-    let last = named.pop().unwrap_or_default();
-    if named.is_empty() { last } else { format!("{} and {last}", named.join(", ")) }
 }

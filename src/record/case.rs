@@ -103,6 +103,12 @@ impl CaseRecord {
     }
 }
 
+/// The skills that a [`CaseRecord::expectation`] names, or "no skill".
+pub(crate) fn skills_in_expectation(expectation: &str) -> impl Iterator<Item = &str> {
+    let names = expectation.strip_prefix("not ").unwrap_or(expectation);
+    names.split(" or ").flat_map(|part| part.split(" + ")).flat_map(|part| part.split(" > "))
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct CaseResult {
     pub outcome: Outcome,

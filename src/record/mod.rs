@@ -2,6 +2,7 @@
 
 mod case;
 mod check;
+mod harm;
 mod metrics;
 
 use std::collections::BTreeMap;
@@ -10,8 +11,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use case::{CaseKind, CaseRecord, CaseResult, Outcome, Ranked, Reason, Results};
+pub(crate) use case::{
+    CaseKind, CaseRecord, CaseResult, Outcome, Ranked, Reason, Results, skills_in_expectation,
+};
 pub(crate) use check::{AgentView, Budget, Check, LookAlike};
+pub(crate) use harm::{Changes, Harm};
 pub(crate) use metrics::{Confusion, Metrics, MultiSkill, OutcomeCounts, SkillMetrics, Tally, WrongSkill};
 
 use crate::diagnostic::Diagnostic;
@@ -36,6 +40,8 @@ pub struct Record {
     pub(crate) privacy: Privacy,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) baseline: Option<BaselineChanges>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) changes: Option<Changes>,
     /// With `--as-seen`: the cases that pass on the whole text and fail on what the model sees.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) lost_to_truncation: Option<Vec<ChangedCase>>,
@@ -178,6 +184,9 @@ pub(crate) struct Gate {
     pub chosen_because: String,
     /// What had to hold.
     pub rules: Vec<String>,
+    /// What else may explain or settle a failure.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub advice: Vec<String>,
 }
 
 impl Record {

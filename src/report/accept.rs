@@ -6,6 +6,8 @@ use crate::app::accept::Accepted;
 use crate::privacy::Masked;
 use crate::text::count;
 
+const LISTED: usize = 10;
+
 pub(crate) fn table(accepted: &Masked<Accepted>, terminal: Terminal) -> String {
     let (mut page, record) = (terminal.page(), &accepted.record);
     let Some(written) = &accepted.written else {
@@ -16,10 +18,42 @@ pub(crate) fn table(accepted: &Masked<Accepted>, terminal: Terminal) -> String {
         return page.finish();
     };
     let (cases, failures) = (count(written.covered, "case"), count(written.known_failures, "known failure"));
-    let summary = format!("{}: {cases}, with {failures} under {}.", written.file, record.gate.router);
+    let summary = match written.covered {
+        0 => format!("{}: {}, and no cases.", written.file, count(written.skills, "skill")),
+        _ => format!("{}: {cases}, with {failures} under {}.", written.file, record.gate.router),
+    };
     page.spans(0, &[(GREEN, "Wrote"), (PLAIN, &summary)]);
-    if let Some(changes) = &record.baseline {
-        page.line(0, &format!("Accepted since the last one: {}.", case::change_counts(changes)));
+    for taken in &accepted.taken_in {
+        let since =
+            taken.side.map_or("the last one".to_owned(), |side| format!("\"{side}\" of its merge conflict"));
+        let broken = taken
+            .cases
+            .iter()
+            .flat_map(|changes| &changes.broken)
+            .map(|change| format!("broken: {}", case::changed(record, change)));
+        let lines: Vec<_> =
+            taken.harms.iter().map(|harm| format!("{}: {}", harm.code, harm.message)).chain(broken).collect();
+        let counts = taken
+            .cases
+            .as_ref()
+            .map(case::change_counts)
+            .into_iter()
+            .chain((!taken.harms.is_empty()).then(|| count(taken.harms.len(), "harm")));
+        let counts = counts.collect::<Vec<_>>().join(", ");
+        if !counts.is_empty() {
+            page.line(0, &format!("Accepted since {since}: {counts}."));
+        }
+        lines.iter().take(LISTED).for_each(|line| page.styled(2, YELLOW, line));
+        if lines.len() > LISTED {
+            page.line(2, &format!("... and {} more", lines.len() - LISTED));
+        }
+    }
+    if accepted.was_corrupt {
+        page.styled(
+            0,
+            YELLOW,
+            "The old baseline could not be read, so nothing was compared: any regression is now accepted.",
+        );
     }
     if !written.dropped_routers.is_empty() {
         let dropped = written.dropped_routers.join(", ");
@@ -36,12 +70,12 @@ pub(crate) fn table(accepted: &Masked<Accepted>, terminal: Terminal) -> String {
             &format!("Kept {kept} from outside this run. Accept the whole library to renew those too."),
         );
     }
-    page.line(0, "Commit it. `routeval run` now fails on a case that breaks, or a new case that fails.");
+    page.line(0, "Commit it. `routeval check` now fails on an edit that harms a skill, and `routeval run` on a case that breaks.");
     if accepted.findings > 0 {
         let findings = count(accepted.findings, "privacy finding");
         page.line(
             0,
-            &format!("It also fails on {findings}, which no baseline lets through: see `routeval scrub`."),
+            &format!("`run` also fails on {findings}, which no baseline lets through: see `routeval scrub`."),
         );
     }
     page.finish()

@@ -218,14 +218,17 @@ pub(super) fn baseline_summary(record: &Record) -> Option<String> {
     let now = record.cost.tokens_per_turn;
     let tokens = match changes.tokens_per_turn_before {
         Some(before) if before == now => "unchanged".to_owned(),
-        Some(before) => {
-            let sign = if now > before { '+' } else { '-' };
-            format!("{sign}{} ({} to {})", thousands(now.abs_diff(before)), thousands(before), thousands(now))
-        }
+        Some(before) => token_change(before, now),
         None => "not comparable".to_owned(),
     };
     let known = count(changes.known_failures, "known failure");
     Some(format!("{}, {known}; tokens per turn {tokens}", change_counts(changes)))
+}
+
+/// "+20 (100 to 120)".
+pub(super) fn token_change(before: usize, now: usize) -> String {
+    let sign = if now > before { '+' } else { '-' };
+    format!("{sign}{} ({} to {})", thousands(now.abs_diff(before)), thousands(before), thousands(now))
 }
 
 pub(super) fn change_counts(changes: &BaselineChanges) -> String {

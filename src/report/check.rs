@@ -25,6 +25,8 @@ fn page(record: &Record, check: &Check, detail: Detail, limit: usize, terminal: 
     page.table(&survey::AGENT_TITLES, 1, check.agents.iter().map(survey::agent_row));
     survey::notices(check).for_each(|notice| page.line(0, &notice));
 
+    survey::changes(record, check).for_each(|line| page.line(0, &line));
+
     let findings = in_turns(&record.diagnostics);
     let mut shown: Vec<_> = findings.iter().take(limit).collect();
     shown.sort_by_key(|finding| (finding.severity, &finding.code));
@@ -41,6 +43,7 @@ fn page(record: &Record, check: &Check, detail: Detail, limit: usize, terminal: 
         replay(&mut page, record, check, detail, few);
     }
     page.gap();
+    record.gate.advice.iter().for_each(|advice| page.line(0, advice));
     page.line(0, &survey::next_step(record));
     let verdict = if record.gate.passed { (GREEN, "PASS") } else { (RED, "FAIL") };
     page.spans(0, &[verdict, (PLAIN, &survey::verdict(record))]);
@@ -73,10 +76,11 @@ fn replay(page: &mut Page, record: &Record, check: &Check, detail: Detail, few: 
             &format!("{} loses {cases} to {} under {}", pair.expected, pair.fired, record.gate.router),
         );
     }
-    if detail.all {
-        page.gap();
-        case::failures(record).iter().for_each(|failure| super::table::misroute(page, failure));
-    }
+    case::baseline_summary(record).inspect(|summary| page.line(0, &format!("Cases since then: {summary}")));
+    let failures = case::failures(record);
+    let shown: Vec<_> = failures.iter().filter(|failure| detail.all || failure.case.blocking).collect();
+    shown.iter().take(few).for_each(|failure| super::table::misroute(page, failure));
+    page.more(0, shown.len(), few);
     if detail.per_skill {
         page.gap();
         page.table(&case::SKILL_TITLES, 1, case::per_skill(record));

@@ -29,7 +29,19 @@ pub(super) fn render(record: &Record, detail: Detail) -> String {
 
 fn checked(page: &mut Page, record: &Record, check: &Check) {
     page.paragraph(&format!("{}.", survey::headline(record, check)));
-    page.list(record.gate.reasons.iter().cloned());
+    page.list(record.gate.reasons.iter().chain(&record.gate.advice).cloned());
+    if let Some(changes) = &record.changes {
+        page.heading("What changed for the agent");
+        page.list(survey::changes(record, check));
+        let at_risk = changes.harms.iter().map(|harm| {
+            let verdict = if harm.diagnostic.is_error() { "fails" } else { "note" };
+            vec![harm.skill.clone(), verdict.to_owned(), harm.to_diagnostic().message]
+        });
+        if !changes.harms.is_empty() {
+            page.table(&["at risk", "verdict", "why"], 3, at_risk);
+        }
+        page.heading("The listing");
+    }
     page.table(&survey::AGENT_TITLES, 1, check.agents.iter().map(survey::agent_row));
     survey::notices(check).for_each(|notice| page.paragraph(&notice));
     diagnostics(page, record);
@@ -43,12 +55,17 @@ fn checked(page: &mut Page, record: &Record, check: &Check) {
         check.is_proxy.then(|| page.paragraph(case::PROXY_NOTE));
         case::always_on_note(record).inspect(|note| page.paragraph(note));
     }
+    misroutes(
+        page,
+        record,
+        case::failures(record).into_iter().filter(|failure| failure.case.blocking).collect(),
+    );
     page.paragraph(&survey::next_step(record));
 }
 
 fn run(page: &mut Page, record: &Record) {
     page.paragraph(&format!("{}. The gate is on {}.", case::census(record), case::gate_terms(record)));
-    page.list(record.gate.reasons.iter().cloned());
+    page.list(record.gate.reasons.iter().chain(&record.gate.advice).cloned());
     page.table(&case::RATE_TITLES, 1, record.routers.iter().map(case::rates));
     page.table(&case::COUNT_TITLES, 1, record.routers.iter().map(case::counts));
     page.paragraph(&format!("An echo case holds its skill's trigger or name. {}", case::PROXY_NOTE));
@@ -63,7 +80,14 @@ fn run(page: &mut Page, record: &Record) {
             page.list(cases.iter().map(|case| format!("{label}: {case}")));
         }
     }
-    let failures = case::failures(record);
+    misroutes(page, record, case::failures(record));
+    if let Some(lost) = &record.lost_to_truncation {
+        page.heading(&format!("Lost to the runtime's budget: {}", thousands(lost.len())));
+        page.list(lost.iter().map(|change| case::changed(record, change)));
+    }
+}
+
+fn misroutes(page: &mut Page, record: &Record, failures: Vec<case::Failure<'_>>) {
     if !failures.is_empty() {
         page.heading(&format!("Misroutes under {}", record.gate.router));
         let rows = failures.iter().map(|failure| {
@@ -77,10 +101,6 @@ fn run(page: &mut Page, record: &Record) {
             ]
         });
         page.table(&["case", "outcome", "intent", "what happened", "why"], 5, rows);
-    }
-    if let Some(lost) = &record.lost_to_truncation {
-        page.heading(&format!("Lost to the runtime's budget: {}", thousands(lost.len())));
-        page.list(lost.iter().map(|change| case::changed(record, change)));
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::diagnostic::Severity;
 use crate::record::{AgentView, Check, LookAlike, Record};
-use crate::text::{count, thousands};
+use crate::text::{count, listed, thousands};
 
 /// "31 skills, for claude-code (.claude-plugin)".
 pub(super) fn headline(record: &Record, check: &Check) -> String {
@@ -38,6 +38,36 @@ pub(super) fn notices(check: &Check) -> impl Iterator<Item = String> {
     check.agents.iter().filter_map(|agent| agent.notice.clone())
 }
 
+/// What changed for the agent, a sentence each.
+pub(super) fn changes(record: &Record, check: &Check) -> impl Iterator<Item = String> {
+    let sentences = record.changes.iter().flat_map(|changes| {
+        let renamed: Vec<_> = changes.renamed.iter().map(|[old, new]| format!("{old} to {new}")).collect();
+        let kinds = [
+            ("added", &changes.added),
+            ("edited", &changes.edited),
+            ("renamed", &renamed),
+            ("deleted", &changes.deleted),
+        ];
+        let kinds = kinds.into_iter().filter(|(_, skills)| !skills.is_empty());
+        let kinds: Vec<_> = kinds
+            .map(|(verb, skills)| format!("{verb} {}", listed(skills.iter().cloned(), skills.len())))
+            .collect();
+        let tokens = check.agents.iter().filter_map(|agent| {
+            let before =
+                *changes.tokens_before.get(&agent.name).filter(|before| **before != agent.tokens_per_turn)?;
+            Some(format!("{} {}", agent.name, super::case::token_change(before, agent.tokens_per_turn)))
+        });
+        let tokens = tokens.collect::<Vec<_>>().join(", ");
+        let skills = match (kinds.is_empty(), changes.tokens_before.is_empty()) {
+            (_, true) => format!("Compared with {}.", changes.since),
+            (true, _) => format!("Since {}: no description changed.", changes.since),
+            (false, _) => format!("Since {}: {}.", changes.since, kinds.join("; ")),
+        };
+        [skills].into_iter().chain((!tokens.is_empty()).then(|| format!("Tokens a turn: {tokens}.")))
+    });
+    sentences.collect::<Vec<_>>().into_iter()
+}
+
 pub(super) fn look_alike(pair: &LookAlike) -> String {
     let [first, second] = &pair.skills;
     match pair.shared.as_slice() {
@@ -53,6 +83,9 @@ pub(super) fn replay_title(record: &Record, check: &Check) -> String {
 pub(super) fn next_step(record: &Record) -> String {
     let fails = record.results(&record.gate.router).any(|(_, result)| !result.outcome.passed());
     let step = match (record.cases.is_empty(), fails) {
+        _ if !record.gate.passed && record.changes.is_some() => {
+            "fix the errors above, or take them in with `routeval accept`."
+        }
         _ if !record.gate.passed => "fix the errors above, as each one says.",
         (true, _) => {
             "there are no cases yet. Add requests as people type them: `routeval add \"REQUEST\" --expect SKILL`."

@@ -5,7 +5,7 @@ use super::case::{self, Failure};
 use super::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, Terminal, YELLOW};
 use crate::diagnostic::Severity;
 use crate::privacy::Masked;
-use crate::record::{Outcome, Record};
+use crate::record::{Harm, Outcome, Record};
 use crate::text::{count, percent, thousands};
 
 /// How many entries a list shows without `--all`.
@@ -33,6 +33,9 @@ pub(super) fn render(record: &Record, detail: Detail, terminal: Terminal) -> Str
     let shown = |severity: Severity| {
         record.diagnostics.iter().filter(move |diagnostic| diagnostic.severity == severity)
     };
+    let harms =
+        record.changes.iter().flat_map(|changes| &changes.harms).filter(|harm| !harm.diagnostic.is_error());
+    page.diagnostics(&harms.map(Harm::to_diagnostic).collect::<Vec<_>>(), few);
     page.diagnostics(shown(Severity::Warning), few);
     page.diagnostics(shown(Severity::Error), few.max(FAILURES_SHOWN));
     baseline(&mut page, record, few.max(FAILURES_SHOWN));
@@ -203,6 +206,7 @@ fn verdict(page: &mut Page, record: &Record) {
     let (style, word) = if record.gate.passed { (GREEN, "PASS") } else { (RED, "FAIL") };
     page.spans(0, &[(style, word), (PLAIN, &format!("gate on {}", case::gate_terms(record)))]);
     record.gate.reasons.iter().for_each(|reason| page.line(2, reason));
+    record.gate.advice.iter().for_each(|advice| page.line(0, advice));
     if record.cases.iter().any(|case| case.blocking) {
         let accept = match record.baseline {
             Some(_) => "If the change is intended, run `routeval accept`.",

@@ -8,6 +8,7 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::text;
+pub(crate) use crate::text::shorten;
 
 pub(crate) const PLAIN: Style = Style::new();
 pub(crate) const BOLD: Style = Style::new().bold();
@@ -220,14 +221,4 @@ pub(crate) fn safe(text: &str) -> Cow<'_, str> {
         .map(|c| if is_unsafe(c) { c.escape_default().to_string() } else { c.to_string() })
         .collect::<String>()
         .into()
-}
-
-/// `text` cut to `limit` characters.
-pub(crate) fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
-    match text.char_indices().nth(limit) {
-        Some(_) => {
-            format!("{}...", text.chars().take(limit.saturating_sub(3)).collect::<String>().trim_end()).into()
-        }
-        None => text.into(),
-    }
 }

@@ -4,6 +4,7 @@
 mod cache;
 #[cfg(feature = "semantic")]
 pub(crate) mod embed;
+pub(crate) mod git;
 #[cfg(any(feature = "llm", feature = "semantic"))]
 mod http;
 #[cfg(feature = "llm")]

@@ -94,7 +94,7 @@ fn an_unusable_baseline_stops_the_run_with_a_remedy() {
     library.write("gbrain.toml", "routers = ['gbrain']");
     library.run(&["run", "--config", "gbrain.toml"]).exits(2).says("no outcomes for `gbrain`");
     for (content, message) in [
-        (good[..good.len() - 9].to_owned(), "routing-baseline.jsonl:4: the baseline is corrupt"),
+        (good[..good.len() - 9].to_owned(), "routing-baseline.jsonl:7: the baseline is corrupt"),
         (format!("{good}<<<<<<< HEAD\n"), "merge conflict"),
         (String::new(), "it is empty"),
         (good.replacen("\"version\":1", "\"version\":2", 1), "Upgrade routeval"),

@@ -182,7 +182,7 @@ fn a_report_never_replaces_what_the_run_reads() {
 #[test]
 fn every_pre_commit_hook_runs_on_a_commit_that_only_deletes() {
     let hooks: Vec<_> = include_str!("../../.pre-commit-hooks.yaml").split("- id: ").skip(1).collect();
-    assert_eq!(hooks.len(), 3);
+    assert_eq!(hooks.len(), 4);
     for hook in hooks {
         assert!(hook.lines().any(|line| line == "  always_run: true"), "{hook}");
     }

@@ -12,6 +12,7 @@ mod explain;
 mod fixtures;
 mod formats;
 mod gbrain;
+mod harm;
 mod howto;
 mod html;
 mod hybrid;
@@ -35,6 +36,7 @@ mod semantic;
 #[cfg(any(feature = "llm", feature = "semantic"))]
 mod server;
 mod setup;
+mod since;
 mod skills;
 mod stored;
 mod suggest;

@@ -119,5 +119,5 @@ fn the_job_of_a_library_in_a_subfolder_goes_to_the_top_of_the_repository() {
         .write(".git/HEAD", "")
         .write("my agent/skills/a/SKILL.md", "---\ndescription: Does a thing.\n---\n");
     library.run(&["init", "my agent", "--ci", "github"]).exits(0);
-    assert!(library.read(".github/workflows/routeval.yml").contains("routeval check './my agent'\n"));
+    assert!(library.read(".github/workflows/routeval.yml").contains("routeval check './my agent' "));
 }

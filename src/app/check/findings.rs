@@ -4,13 +4,13 @@ use crate::Error;
 use crate::app::project::Project;
 use crate::app::sight::Loaded;
 use crate::catalog::{Catalog, Skill};
-use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::diagnostic::{Code, Diagnostic, Severity, Source};
 use crate::fixture::Suite;
 use crate::lint;
 use crate::text::{count, listed, thousands};
 
 /// Only these can be errors. The others are a matter of judgement, or of `lint`.
-const CERTAIN: [Code; 5] = [
+pub(super) const CERTAIN: [Code; 5] = [
     Code::UnloadableSkill,
     Code::UnloadablePlugin,
     Code::UnreadableFile,
@@ -18,24 +18,29 @@ const CERTAIN: [Code; 5] = [
     Code::PlaceholderDescription,
 ];
 
-pub(super) fn of(project: &Project, agents: &[Loaded], suite: &Suite) -> Result<Vec<Diagnostic>, Error> {
+/// Each with the other places that have its cause.
+pub(super) fn of(
+    project: &Project,
+    agents: &[Loaded],
+    suite: &Suite,
+) -> Result<Vec<(Diagnostic, Vec<Source>)>, Error> {
     let config = &project.config;
     let certain = |catalog: &Catalog, suite: &Suite| {
         lint::certain(catalog, suite, &config.always_on, &config.lint)
             .into_iter()
-            .map(|found| found.diagnostic)
+            .map(|found| (found.diagnostic, found.also))
     };
     // The suite's files say which of the library's fixture files were read.
     let no_cases = Suite { files: suite.files.clone(), ..Suite::default() };
     let mut found = Vec::new();
     for agent in agents {
-        found.extend(certain(&agent.catalog, &no_cases).map(|mut finding| {
+        found.extend(certain(&agent.catalog, &no_cases).map(|(mut finding, also)| {
             if agent.because.is_none() && finding.code == Code::UnloadableSkill {
                 finding.severity = finding.severity.max(Severity::Warning);
             }
-            finding
+            (finding, also)
         }));
-        found.extend(over_budget(agent)?);
+        found.extend(over_budget(agent)?.map(|finding| (finding, Vec::new())));
     }
     // Where an agent has read a file, its verdict replaces the general one.
     let read: foldhash::HashSet<_> = agents
@@ -43,14 +48,20 @@ pub(super) fn of(project: &Project, agents: &[Loaded], suite: &Suite) -> Result<
         .flat_map(|agent| agent.catalog.with_shadowed())
         .map(|skill| &skill.source.file)
         .collect();
-    found.extend(certain(&project.catalog, &no_cases).filter(|finding| !read.contains(&finding.source.file)));
-    found.retain(|finding| finding.severity != Severity::Note);
-    for finding in found.iter_mut().filter(|finding| CERTAIN.iter().all(|code| finding.code != *code)) {
+    found.extend(
+        certain(&project.catalog, &no_cases).filter(|(finding, _)| !read.contains(&finding.source.file)),
+    );
+    found.retain(|(finding, _)| finding.severity != Severity::Note);
+    for (finding, _) in
+        found.iter_mut().filter(|(finding, _)| CERTAIN.iter().all(|code| finding.code != *code))
+    {
         finding.severity = finding.severity.max(Severity::Warning);
     }
     let of_cases = suite.diagnostics.iter().filter(|finding| finding.severity != Severity::Note).cloned();
-    found.extend(of_cases.chain(agents.iter().flat_map(left_out_on_purpose)));
-    found.sort_by(|a, b| {
+    found.extend(
+        of_cases.chain(agents.iter().flat_map(left_out_on_purpose)).map(|finding| (finding, Vec::new())),
+    );
+    found.sort_by(|(a, _), (b, _)| {
         (a.severity, &a.code, &a.source, &a.message).cmp(&(b.severity, &b.code, &b.source, &b.message))
     });
     found.dedup();

@@ -14,6 +14,8 @@ jobs:
       ROUTEVAL_REV: ${{ vars.ROUTEVAL_REV }} # optional: a commit or tag of version VERSION
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # for --since
       - uses: actions/cache@v4
         id: cache
         with:
@@ -29,4 +31,4 @@ jobs:
           cargo install routeval --locked --no-default-features --version VERSION \
             --git "$ROUTEVAL_GIT" ${ROUTEVAL_REV:+--rev "$ROUTEVAL_REV"}
       # Annotations and the step summary need no flag.
-      - run: routeval check
+      - run: routeval check ${GITHUB_BASE_REF:+--since "origin/$GITHUB_BASE_REF"}

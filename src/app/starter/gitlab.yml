@@ -5,6 +5,11 @@
 # ROUTEVAL_REV is optional: a commit or tag of version VERSION.
 routeval:
   image: rust:latest
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+  variables:
+    GIT_DEPTH: 0 # for --since
   cache:
     key: routeval-VERSION
     paths: [.routeval]
@@ -16,7 +21,7 @@ routeval:
       fi
       cargo install routeval --locked --no-default-features --root .routeval --version VERSION \
         --git "$ROUTEVAL_GIT" ${ROUTEVAL_REV:+--rev "$ROUTEVAL_REV"}
-    - .routeval/bin/routeval check --output junit=routing.xml
+    - .routeval/bin/routeval check --output junit=routing.xml ${CI_MERGE_REQUEST_DIFF_BASE_SHA:+--since "$CI_MERGE_REQUEST_DIFF_BASE_SHA"}
   artifacts:
     when: always
     reports:

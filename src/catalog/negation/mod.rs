@@ -20,7 +20,7 @@ const LONGEST_SENTENCE: usize = 2048;
 type IsRival<'a> = &'a dyn Fn(&str) -> bool;
 
 /// `description` without its "Not for X", "Do not use when X" and "For X, use other-skill" clauses.
-pub(super) fn affirmative(description: &str, skill: &str, is_rival: IsRival<'_>) -> String {
+pub(crate) fn affirmative(description: &str, skill: &str, is_rival: IsRival<'_>) -> String {
     // The same length in bytes as the description, so offsets carry over.
     let lower = description.to_ascii_lowercase().replace('\n', " ");
     let mut kept = String::with_capacity(description.len());

@@ -140,7 +140,7 @@ fn checked(record: &Record, check: &Check) -> Value {
     json!({
         "headline": survey::headline(record, check),
         "agents": {"titles": survey::AGENT_TITLES, "rows": check.agents.iter().map(survey::agent_row).collect::<Vec<_>>()},
-        "notices": survey::notices(check).collect::<Vec<_>>(),
+        "notices": survey::notices(check).chain(survey::changes(record, check)).chain(record.gate.advice.clone()).collect::<Vec<_>>(),
         "lookAlikes": check.look_alikes.iter().map(survey::look_alike).collect::<Vec<_>>(),
         "next": survey::next_step(record),
     })

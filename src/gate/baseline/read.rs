@@ -1,0 +1,98 @@
+//! Reads a baseline of any version, and the two sides of one that a merge left in conflict.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::{Baseline, Entry, FirstLine, VERSION};
+use crate::gate::snapshot::{SkillState, Snapshot};
+use crate::text::{self, Line};
+use crate::{Error, file};
+
+const CONFLICT: &str = "<<<<<<<";
+
+impl Baseline {
+    pub(crate) fn read(path: &Path) -> Result<Self, Error> {
+        let text = file::read_text(path, file::DATA_LIMIT)?;
+        if let Some(marker) = text::lines(&text).find(|line| line.text.starts_with(CONFLICT)) {
+            let remedy = "`routeval accept` compares with both sides, and says what it takes in. Read that before you commit.";
+            return Err(Error::invalid(
+                path,
+                marker.number,
+                "the baseline is corrupt: it has an unresolved merge conflict",
+                remedy,
+            ));
+        }
+        Self::parse(path, text::lines(&text))
+    }
+
+    /// The sides that can be read, each with git's word for it. None when there is no conflict.
+    pub(crate) fn sides(path: &Path) -> Vec<(&'static str, Self)> {
+        let text = file::read_text(path, file::DATA_LIMIT).unwrap_or_default();
+        let side = |name: &'static str| {
+            let mut section = None;
+            let lines = text::lines(&text).filter(|line| {
+                section = match line.text.get(..CONFLICT.len()) {
+                    Some(CONFLICT) => Some("ours"),
+                    Some("|||||||") => Some("base"),
+                    Some("=======") => Some("theirs"),
+                    Some(">>>>>>>") => None,
+                    _ => return section.is_none_or(|section| section == name),
+                };
+                false
+            });
+            Some((name, Self::parse(path, lines).ok()?))
+        };
+        let is_conflicted = text::lines(&text).any(|line| line.text.starts_with(CONFLICT));
+        ["ours", "theirs"].into_iter().filter(|_| is_conflicted).filter_map(side).collect()
+    }
+
+    fn parse<'a>(path: &Path, lines: impl Iterator<Item = Line<'a>>) -> Result<Self, Error> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+        let corrupt = |line: u32, reason: &str| {
+            let remedy = "Restore it from version control, or write it anew with `routeval accept`.";
+            Error::invalid(path, line, format!("the baseline is corrupt: {reason}"), remedy)
+        };
+        let mut lines = lines.filter(|line| !line.text.trim().is_empty());
+        let first = lines.next().ok_or_else(|| corrupt(1, "it is empty"))?;
+        if let Ok(Versioned { version }) = serde_json::from_str(first.text)
+            && version > VERSION
+        {
+            let problem =
+                format!("the baseline has version {version}, and this routeval reads up to {VERSION}");
+            return Err(Error::invalid(
+                path,
+                first.number,
+                problem,
+                "Upgrade routeval, or write the baseline anew with `routeval accept`.",
+            ));
+        }
+        let FirstLine { header, facts } = serde_json::from_str(first.text)
+            .map_err(|_| corrupt(first.number, "its first line is not its header"))?;
+        let mut entries = BTreeMap::new();
+        let mut skills = BTreeMap::new();
+        for line in lines {
+            if let Ok(skill) = serde_json::from_str::<SkillState>(line.text) {
+                if skills.insert(skill.skill.clone(), skill).is_some() {
+                    return Err(corrupt(line.number, "this skill stands twice"));
+                }
+                continue;
+            }
+            let entry = serde_json::from_str::<Entry>(line.text)
+                .ok()
+                .filter(|entry| header.routers.iter().all(|router| entry.outcomes.contains_key(router)))
+                .ok_or_else(|| {
+                    corrupt(line.number, "this line is not a case with an outcome for each router")
+                })?;
+            if entries.insert(entry.id.clone(), entry).is_some() {
+                return Err(corrupt(line.number, "this case stands twice"));
+            }
+        }
+        let snapshot = (header.version > 1).then_some(Snapshot { facts, skills });
+        Ok(Self { path: path.to_owned(), header, entries, snapshot })
+    }
+}

@@ -1,0 +1,94 @@
+//! Ways to pass a gate by asking less of it: fewer cases, or other settings.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use super::harm;
+use crate::catalog::Catalog;
+use crate::diagnostic::{Code, Source};
+use crate::file;
+use crate::gate::baseline::Baseline;
+use crate::record::{Harm, Record, skills_in_expectation};
+use crate::text::{self, count, listed};
+
+const NO_SKILL: &str = "no skill";
+
+/// Beyond this many skills, a loss of cases has one cause and is one finding.
+const NAMED_APART: usize = 3;
+
+pub(crate) fn fewer_cases(
+    before: &Baseline,
+    record: &Record,
+    catalog: &Catalog,
+    renamed: &BTreeMap<&str, &str>,
+) -> Vec<Harm> {
+    let tally = |expectations: &mut dyn Iterator<Item = &str>| {
+        let mut tally = BTreeMap::<String, usize>::new();
+        for name in expectations.flat_map(skills_in_expectation) {
+            let name = renamed.get(name).copied().unwrap_or(name);
+            let id =
+                catalog.find(name).filter(|_| name != NO_SKILL).map_or(name, |id| catalog.skill(id).name());
+            *tally.entry(id.to_owned()).or_default() += 1;
+        }
+        tally
+    };
+    let distinct: BTreeMap<_, _> = record.cases.iter().map(|case| (&case.id, case.expectation())).collect();
+    let (had, has) = (tally(&mut before.expectations()), tally(&mut distinct.values().map(String::as_str)));
+    let counts = had.iter().map(|(skill, had)| (skill, *had, has.get(skill).copied().unwrap_or(0)));
+    let fewer: Vec<_> = counts.filter(|(_, had, has)| has < had).collect();
+    let fix = "Restore the cases, or see that their file is still named routing-eval.jsonl and read.";
+    let source = |skill: &str| {
+        let case = record.cases.iter().find(|case| case.expected_skill.as_deref() == Some(skill));
+        let own = case
+            .map(|case| Source::new(case.file.clone()))
+            .or_else(|| Some(catalog.skill(catalog.find(skill)?).source.clone()));
+        own.or_else(|| Some(Source::new(record.cases.first()?.file.clone())))
+            .unwrap_or_else(|| Source::of(before.path()))
+    };
+    if let [(first, ..), ..] = fewer[..]
+        && fewer.len() > NAMED_APART
+    {
+        let names =
+            listed(fewer.iter().map(|(skill, had, has)| format!("{skill} ({had} to {has})")), fewer.len());
+        let message = format!("{} have fewer cases than they had: {names}", count(fewer.len(), "skill"));
+        return vec![harm(Code::FewerCases, true, first, source(first), message, fix)];
+    }
+    let each = fewer.into_iter().map(|(skill, had, has)| {
+        let message = match skill.as_str() {
+            NO_SKILL => format!("{} expected no skill, and now {has} do", count(had, "case")),
+            _ => format!("{skill} had {}, and has {has}", count(had, "case")),
+        };
+        harm(Code::FewerCases, true, skill, source(skill), message, fix)
+    });
+    each.collect()
+}
+
+/// The key of the gated router, which a snapshot has only where the settings choose one.
+pub(crate) const GATED_ROUTER: &str = "gate.router";
+
+/// `settings` are today's, as a snapshot has them, and `file` is where they are written.
+pub(crate) fn changed_settings(
+    before: &Baseline,
+    mut settings: BTreeMap<String, String>,
+    gated: &str,
+    file: Option<&Path>,
+) -> Vec<Harm> {
+    // A baseline of version 1 knows only its gated router.
+    let unknown = || settings.clone().into_iter().filter(|(key, _)| key != GATED_ROUTER).collect();
+    let mut old = before.snapshot().map_or_else(unknown, |snapshot| snapshot.facts.settings.clone());
+    if old.contains_key(GATED_ROUTER) || settings.contains_key(GATED_ROUTER) {
+        old.entry(GATED_ROUTER.into()).or_insert(before.gated().into());
+        settings.entry(GATED_ROUTER.into()).or_insert(gated.into());
+    }
+    let keys: BTreeSet<_> = old.keys().chain(settings.keys()).collect();
+    let written = file.and_then(|file| file::read_text(file, file::DOCUMENT_LIMIT).ok()).unwrap_or_default();
+    let changed = keys.into_iter().filter(|key| old.get(*key) != settings.get(*key)).map(|key| {
+        let [was, is] = [&old, &settings].map(|settings| settings.get(key).map_or("not set", String::as_str));
+        let last = key.rsplit('.').next().unwrap_or(key);
+        let line = text::lines(&written).find(|line| line.text.trim_start().starts_with(last));
+        let source = Source::of(file.unwrap_or(before.path())).at(line.map_or(1, |line| line.number), 1);
+        let message = format!("`{key}` decides the verdict, and has changed: it was {was}, and is {is}");
+        harm(Code::ChangedSetting, true, key, source, message, "Put it back.")
+    });
+    changed.collect()
+}
