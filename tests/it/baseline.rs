@@ -97,7 +97,7 @@ fn an_unusable_baseline_stops_the_run_with_a_remedy() {
         (good[..good.len() - 9].to_owned(), "routing-baseline.jsonl:7: the baseline is corrupt"),
         (format!("{good}<<<<<<< HEAD\n"), "merge conflict"),
         (String::new(), "it is empty"),
-        (good.replacen("\"version\":1", "\"version\":2", 1), "Upgrade routeval"),
+        (good.replacen("\"version\":2", "\"version\":3", 1), "Upgrade routeval"),
     ] {
         library.write(BASELINE, content).run(&["run"]).exits(2).says(message).says("routeval accept");
     }
