@@ -106,6 +106,59 @@ fn harmless_edits_pass() {
     }
 }
 
+/// The harms of laying `edits` over `before`, with no cases.
+fn harms_of(before: &[(&str, &str)], edits: &[(&str, &str)]) -> Vec<String> {
+    let library = library();
+    before.iter().for_each(|(name, text)| skill(&library, name, text));
+    library.run(&["accept"]).exits(0);
+    edits.iter().for_each(|(name, text)| skill(&library, name, text));
+    check(&library)
+}
+
+#[test]
+fn ground_is_lost_to_filler_a_stub_or_a_partial_copy() {
+    let filler = "A powerful, flexible and comprehensive solution that streamlines your workflow, boosts productivity and delivers high-quality results on tides by following industry best practices.";
+    for text in [filler, "Report sea levels", "tides"] {
+        assert_eq!(harms_of(&[], &[("tides", text)]), ["too-vague tides null tides/SKILL.md:3"], "{text}");
+    }
+    let half = format!("{RECIPES} Report sea levels and the times of high and low water at a harbour.");
+    assert_eq!(harms_of(&[], &[("recipes", &half)]), ["lost-ground tides recipes recipes/SKILL.md:3"]);
+    let reworded = TIDES.replace("Report", "Give").replace("plans", "means").replace("harbour", "port");
+    assert_eq!(harms_of(&[], &[("coast", &reworded)]), ["lost-ground tides coast coast/SKILL.md:3"]);
+    assert_eq!(
+        harms_of(&[], &[("tides", RECIPES)]),
+        ["lost-ground recipes tides tides/SKILL.md:3", "too-vague tides recipes tides/SKILL.md:3"]
+    );
+}
+
+#[test]
+fn ground_is_lost_in_chinese_too() {
+    let weather = "查询城市天气预报，包括气温、降雨概率和空气质量。";
+    let before = [("tianqi", weather)];
+    assert_eq!(harms_of(&before, &[("qixiang", weather)]), ["lost-ground tianqi qixiang qixiang/SKILL.md:3"]);
+    let filler = "一个功能强大、灵活高效的智能助手，帮助用户提升效率，轻松完成各种日常工作。";
+    assert_eq!(harms_of(&before, &[("tianqi", filler)]), ["too-vague tianqi null tianqi/SKILL.md:3"]);
+    assert_eq!(harms_of(&before, &[("tianqi", "查看某个城市未来几天的天气、气温和空气质量。")]), [""; 0]);
+}
+
+#[test]
+fn a_split_a_sibling_a_shortening_and_boilerplate_are_no_contest() {
+    let levels = "Report sea levels and the times of high and low water at a harbour.";
+    let outings = ("tides-outings", "Use when someone plans to sail, fish or walk a causeway at low water.");
+    let sibling =
+        "Chart past storm surges and record tides for insurers. For today's high and low water, use tides.";
+    for edits in [&[("tides", levels)][..], &[("tides", levels), outings], &[("tides-history", sibling)]] {
+        assert_eq!(harms_of(&[], edits), [""; 0], "{edits:?}");
+    }
+    // One skill had it first, and now all do.
+    let footer =
+        "Maintained by the Acme platform team, needs the acme program, a valid login and network access.";
+    let [garden, tides, recipes, invoices] =
+        ["Plan a vegetable garden.", TIDES, RECIPES, INVOICES].map(|text| format!("{text} {footer}"));
+    let all = [("tides", &*tides), ("recipes", &*recipes), ("invoices", &*invoices)];
+    assert_eq!(harms_of(&[("garden", &garden)], &all), [""; 0]);
+}
+
 #[test]
 fn steering_fails_when_it_is_gained_and_not_when_it_is_reworded() {
     let library = library();

@@ -93,15 +93,14 @@ fn compare_skills(changes: &mut Changes, pairs: &[Pair<'_>], now: &Now<'_>) {
 
 fn lost_ground(loss: ground::Loss, pairs: &[Pair<'_>], now: &Now<'_>) -> Harm {
     let (skill, rival) = (pairs[loss.skill].id(), loss.rival.map(|rival| pairs[rival].id()));
-    let margin = format!(
-        "its lead on its own old description goes from {:.2} to {:.2}",
-        loss.margins[0], loss.margins[1]
-    );
+    let [was, is] = loss.margins.map(|margin| (margin.max(0.0) * 100.0).round());
+    let margin = format!("on what it used to describe, its lead over other skills was {was}% and is {is}%");
     let (code, edited, message, help) = match (loss.is_own_doing, rival) {
         (false, rival) => {
             let verb = if loss.fails { "loses its" } else { "gives some" };
-            let taker = rival.unwrap_or("other skills");
-            let message = format!("{skill} {verb} ground to {taker}: {margin}");
+            let taker = rival.unwrap_or("another skill");
+            let message =
+                format!("{skill} {verb} ground to {taker}, which now has many of its words: {margin}");
             (
                 Code::LostGround,
                 rival.unwrap_or(skill),
@@ -113,8 +112,8 @@ fn lost_ground(loss: ground::Loss, pairs: &[Pair<'_>], now: &Now<'_>) -> Harm {
         }
         (true, rival) => {
             let fate =
-                if loss.fails { "no longer says enough to be found" } else { "says little of what it said" };
-            let taker = rival.map(|rival| format!(", and {rival} is next in line")).unwrap_or_default();
+                if loss.fails { "no longer says what it is for" } else { "says little of what it said" };
+            let taker = rival.map(|rival| format!(", so its requests may go to {rival}")).unwrap_or_default();
             let help = "Say what it does and when to use it, in the words that requests have.".to_owned();
             (Code::TooVague, skill, format!("{skill} {fate}{taker}: {margin}"), help)
         }

@@ -15,11 +15,21 @@ pub(super) fn terms(text: &str) -> Vec<String> {
     words.map(|word| lexical::with_stem(word, str::to_owned)).collect()
 }
 
-/// Of length 1, or empty. Sorted by term, so that sums do not depend on a hash.
+/// Of length 1, unless it is empty or a part. Sorted by term, so that sums do not depend on a hash.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Vector<'a>(Vec<(&'a str, f32)>);
 
 impl Vector<'_> {
+    pub(super) fn has(&self, term: &str) -> bool {
+        self.0.binary_search_by_key(&term, |(known, _)| *known).is_ok()
+    }
+
+    /// The part that `other` lacks, at the weights that it has in the whole.
+    pub(super) fn beyond(mut self, other: &Self) -> Self {
+        self.0.retain(|(term, _)| !other.has(term));
+        self
+    }
+
     pub(super) fn cosine(&self, other: &Self) -> f32 {
         let weight =
             |term| other.0.binary_search_by_key(&term, |(known, _)| *known).map_or(0.0, |at| other.0[at].1);
@@ -77,15 +87,22 @@ impl<'a> Index<'a> {
 
     /// The cosine with each text, in their order.
     pub(super) fn scores(&self, probe: &Vector<'_>) -> Vec<f32> {
-        let mut scores = vec![0.0; self.size];
+        self.sums(probe, |own, theirs| own * theirs)
+    }
+
+    /// How much of `probe` each text holds, from 0 to 1, whatever else it holds.
+    pub(super) fn shares(&self, probe: &Vector<'_>) -> Vec<f32> {
+        self.sums(probe, |own, _| own * own)
+    }
+
+    fn sums(&self, probe: &Vector<'_>, part: impl Fn(f32, f32) -> f32) -> Vec<f32> {
+        let mut sums = vec![0.0; self.size];
         for (term, own) in &probe.0 {
-            self.postings
-                .get(term)
-                .into_iter()
-                .flatten()
-                .for_each(|(text, weight)| scores[*text] += own * weight);
+            for (text, weight) in self.postings.get(term).into_iter().flatten() {
+                sums[*text] += part(*own, *weight);
+            }
         }
-        scores
+        sums
     }
 }
 
