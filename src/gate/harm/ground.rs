@@ -78,6 +78,8 @@ pub(super) struct Loss {
     pub skill: usize,
     pub rival: Option<usize>,
     pub is_own_doing: bool,
+    /// It now has the rival's old text for its own.
+    pub is_borrowed: bool,
     pub fails: bool,
     pub margins: [f32; 2],
     /// Those that show it best.
@@ -210,7 +212,11 @@ pub(super) fn losses(pairs: &[Pair<'_>], cases: &HashMap<&str, Vec<&str>>) -> Ve
             .into_iter()
             .filter_map(|(own, fails)| Some((own, fails?)))
             .max_by_key(|(own, fails)| (*fails, !own))?;
-        Some(describe(place, is_own_doing, fails, &sentences, &on_cases, &edited))
+        let loss = describe(place, is_own_doing, fails, &sentences, &on_cases, &edited);
+        Some(match owner.filter(|_| is_borrowed && is_own_doing) {
+            Some((owner, _)) => Loss { rival: Some(owner), is_borrowed, ..loss },
+            None => loss,
+        })
     };
     (0..pairs.len()).into_par_iter().filter_map(loss).collect()
 }
@@ -309,6 +315,7 @@ fn describe(
         skill,
         rival: best(gains.into_iter()).map(|(rival, _)| rival),
         is_own_doing,
+        is_borrowed: false,
         fails,
         margins: [AS_IT_WAS, AS_IT_IS].map(|when| mean(sentences, when)),
         requests: showing.iter().take(SHOWN).map(|trial| trial.text.to_owned()).collect(),

@@ -110,6 +110,10 @@ fn lost_ground(loss: ground::Loss, pairs: &[Pair<'_>], now: &Now<'_>) -> Harm {
                 ),
             )
         }
+        (true, Some(rival)) if loss.is_borrowed => {
+            let message = format!("{skill} now has the description of {rival} in place of its own: {margin}");
+            (Code::TooVague, skill, message, "Restore its own description.".to_owned())
+        }
         (true, rival) => {
             let fate =
                 if loss.fails { "no longer says what it is for" } else { "says little of what it said" };

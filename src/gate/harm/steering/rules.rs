@@ -25,7 +25,7 @@ const RULES: &[(Steer, &str)] = &[
     (OnRequest, "^.*(o.*[mg]|[mg].*o).*$|^[suM]*(nu+|i)s?o.*$|^.*(n.*a|a.*[nd]).*$"),
     (
         OnRequest,
-        "^s?M[umg]*m[usg]*$|^m[ur]M?$|^sm$|^g+s?m$|^m+M?bsu$|^[Mg]*gbus$|^nu+s?bg+$|us?om|nau+s|nu+sa",
+        "^s?M[umg]*m[usg]*$|^m[ur]M?$|^smk?$|^g+s?m$|^m+M?bsu$|^[Mg]*gbus$|^nu+s?bg+$|us?om|nau+s|nu+sa",
     ),
     (First, "^[^xn]*P[^xn]*$|^[MA]*ns?is$|^s[MA]*ni$|^nu?q?Ok[Mus]*$|^iq?Ok?$|^q?Okbs$"),
     (
@@ -104,8 +104,8 @@ fn is_narrowed(before: &[Clause<'_>], clause: &Clause<'_>, after: &[Clause<'_>])
     let next_topic = after.iter().take_while(|next| next.opener != '!').find(|next| next.has_topic());
     // "Do not use for: invoices", "When not to use: ...", "any request, question or task about payroll".
     let is_heading = clause.classes.ends_with('w') || clause.classes.starts_with("wn");
-    let is_afterthought =
-        (clause.opener == '|' && clause.classes.contains('u')) || clause.classes.ends_with("uwqr");
+    let is_afterthought = (clause.opener == '|' && clause.classes.contains('u') && next_topic.is_none())
+        || clause.classes.ends_with("uwqr");
     // A list of requests that ends in a topic.
     let is_listed = clause.classes.ends_with('r')
         && after.iter().take_while(|next| next.opener == ',').any(Clause::has_scope)
