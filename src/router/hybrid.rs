@@ -3,6 +3,11 @@
 //! A skill's score is the weighted root mean square of its confidences. Squaring lets a member
 //! that is sure outvote one that guesses. Unlike ranks or z-scores, the result stays low when no
 //! member finds anything, so a threshold on it tells null cases apart.
+//!
+//! On text that an embedding model cannot read, the other members decide alone.
+
+#[cfg(feature = "semantic")]
+mod blind_spots;
 
 use std::collections::BTreeMap;
 
@@ -12,7 +17,7 @@ use serde_json::{Map, Value, json};
 
 use super::build::BuildContext;
 use super::kind::{Kind, Reads, factory};
-use super::{Candidate, Evidence, Request, Router, RouterFailure, Routing, recorded};
+use super::{Candidate, Evidence, Request, Router, RouterFailure, Routing, lexical, recorded};
 use crate::Error;
 use crate::catalog::SkillId;
 use crate::progress::Progress;
@@ -21,6 +26,11 @@ pub(super) const KIND: Kind = Kind::proxy("hybrid", Reads::Descriptions, |table|
 
 /// How many candidates each member contributes.
 const POOL: usize = 40;
+
+const DEFAULT_THRESHOLD: f32 = 0.4;
+
+/// Members that decide without the model are scaled so that their usual bar falls on this router's.
+const UNAIDED_SCALE: f32 = DEFAULT_THRESHOLD / lexical::DEFAULT_THRESHOLD;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -34,7 +44,10 @@ struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         let weights = [("semantic", 1.0), ("fuzzy", 0.3), ("bm25", 0.05)];
-        Self { weights: weights.map(|(name, weight)| (name.to_owned(), weight)).into(), threshold: 0.4 }
+        Self {
+            weights: weights.map(|(name, weight)| (name.to_owned(), weight)).into(),
+            threshold: DEFAULT_THRESHOLD,
+        }
     }
 }
 
@@ -49,6 +62,51 @@ struct Member {
     /// Its part of the total weight.
     share: f32,
     router: Box<dyn Router>,
+    #[cfg(feature = "semantic")]
+    blind_spots: Option<blind_spots::BlindSpots>,
+}
+
+/// What a member's confidence in one skill is worth on one request.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(not(feature = "semantic"), expect(dead_code))]
+enum Trust {
+    Full,
+    /// It reads one of the two. A likeness that it finds is real, but finding none says nothing.
+    Partial,
+    /// It reads neither, and such texts all look alike to it.
+    Nil,
+}
+
+impl Member {
+    #[cfg(feature = "semantic")]
+    fn trust(&self, request: &Request<'_>) -> impl Fn(SkillId) -> Trust + use<'_> {
+        let trust = self.blind_spots.as_ref().map(|spots| spots.on(request));
+        move |skill| trust.as_ref().map_or(Trust::Full, |trust| trust(skill))
+    }
+
+    #[cfg(not(feature = "semantic"))]
+    fn trust(&self, _: &Request<'_>) -> impl Fn(SkillId) -> Trust + use<'_> {
+        |_| Trust::Full
+    }
+}
+
+/// One skill's score from each member's share, confidence and trust, weightiest first.
+fn fuse(votes: impl Iterator<Item = (f32, f32, Trust)> + Clone) -> f32 {
+    let sums = |counts: fn(Trust) -> bool| {
+        let counted = votes.clone().filter(|(.., trust)| counts(*trust));
+        counted.fold((0.0, 0.0), |(shares, squares): (f32, f32), (share, confidence, _)| {
+            (shares + share, squares + share * confidence * confidence)
+        })
+    };
+    let ((shares, squares), (trusted_shares, trusted_squares)) =
+        (sums(|_| true), sums(|trust| trust == Trust::Full));
+    if trusted_shares == shares || trusted_shares == 0.0 {
+        return squares.sqrt();
+    }
+    // With so few voices left, a lighter one's silence must not undo what the weightiest finds.
+    let weightiest = votes.clone().find(|(.., trust)| *trust == Trust::Full).map_or(0.0, |(_, sure, _)| sure);
+    let unaided = UNAIDED_SCALE * (trusted_squares / trusted_shares).sqrt().max(weightiest);
+    unaided.max(sums(|trust| trust != Trust::Nil).1.sqrt())
 }
 
 impl Hybrid {
@@ -63,7 +121,14 @@ impl Hybrid {
         }
         let mut members = Vec::new();
         for (name, weight) in settings.weights.iter().filter(|(_, weight)| **weight > 0.0) {
-            members.push(Member { name: name.clone(), share: weight / total, router: site.member(name)? });
+            let router = site.member(name)?;
+            members.push(Member {
+                name: name.clone(),
+                share: weight / total,
+                #[cfg(feature = "semantic")]
+                blind_spots: blind_spots::BlindSpots::of(&*router, site.context.catalog),
+                router,
+            });
         }
         members.sort_by(|a, b| b.share.total_cmp(&a.share));
         Ok(Self { settings, members })
@@ -96,18 +161,23 @@ impl Router for Hybrid {
     }
 
     fn route(&self, request: &Request<'_>, depth: usize) -> Result<Routing, RouterFailure> {
-        let mut squares = HashMap::<SkillId, f32>::default();
+        let mut views = HashMap::<SkillId, Vec<f32>>::default();
         let (mut flaky, mut prepared_in) = Default::default();
-        for Member { name, share, router } in &self.members {
+        for (index, Member { name, router, .. }) in self.members.iter().enumerate() {
             let routing = router.route(request, POOL);
             let routing = routing.map_err(|reason| RouterFailure(format!("{name}: {reason}")))?;
             for (skill, confidence) in confidences(&routing) {
-                *squares.entry(skill).or_default() += share * confidence * confidence;
+                views.entry(skill).or_insert_with(|| vec![0.0; self.members.len()])[index] = confidence;
             }
             flaky |= routing.flaky;
             prepared_in += routing.prepared_in;
         }
-        let scores = squares.into_iter().map(|(skill, square)| (skill, square.sqrt().min(1.0)));
+        let voters: Vec<_> =
+            self.members.iter().map(|member| (member.share, member.trust(request))).collect();
+        let scores = views.into_iter().map(|(skill, view)| {
+            let votes = voters.iter().zip(&view).map(|((share, trust), sure)| (*share, *sure, trust(skill)));
+            (skill, fuse(votes).min(1.0))
+        });
         let candidates = scores
             .filter(|(_, score)| *score > 0.0)
             .map(|(skill, score)| Candidate::new(skill, score, score >= self.settings.threshold));
@@ -119,6 +189,7 @@ impl Router for Hybrid {
         let views = self
             .members
             .iter()
+            .filter(|member| self.members.len() == 1 || member.trust(request)(skill) != Trust::Nil)
             .flat_map(|member| member.router.evidence(request, skill).into_iter().enumerate());
         let mut views: Vec<_> = views.collect();
         views.sort_by_key(|(place, _)| *place);

@@ -93,3 +93,29 @@ fn a_kind_that_the_build_lacks_is_an_error_only_when_asked_for() {
         assert_eq!(ran.exits(2).stderr.contains(&lacking), !built);
     }
 }
+
+#[cfg(feature = "semantic")]
+#[test]
+fn the_model_has_a_say_only_on_text_that_it_reads() {
+    // One ONNX `Gather` from a table of two rows: (1, 0) for an unknown word, (0, 1) for a known one.
+    let weights = b"\x08\x08\x3a\x4a\x0a\x19\x0a\x01t\x0a\x09input_ids\x12\x01s\x22\x06Gat\
+        her\x2a\x1b\x08\x02\x08\x02\x10\x01\x42\x01t\x4a\x10\x00\x00\x80\x3f\x00\x00\x00\x00\x00\x00\x00\x00\
+        \x00\x00\x80\x3f\x5a\x0b\x0a\x09input_idsb\x03\x0a\x01s\x42\x02\x10\x0d";
+    let run = |known: &[&str], cases: &[(&str, &str)]| {
+        let words = known.iter().map(|word| (*word, 1)).chain([("[UNK]", 0)]);
+        let model =
+            serde_json::json!({"type": "WordLevel", "vocab": words.collect::<Value>(), "unk_token": "[UNK]"});
+        let tokenizer = serde_json::json!({"pre_tokenizer": {"type": "Whitespace"}, "model": model});
+        let library = Library::empty();
+        library.write("tiny/model.onnx", weights).write("tiny/tokenizer.json", tokenizer.to_string());
+        library.write("routeval.toml", "[router.semantic]\nmodel = 'tiny'\n").cases(cases);
+        library.skill("weather", "查询天气预报", &[]);
+        let mut command = library.command(&["run", "--router", "hybrid", "--format", "json"]);
+        let output = command.env("ROUTEVAL_CACHE_DIR", library.path("cache")).output().unwrap();
+        serde_json::from_slice::<Value>(&output.stdout).unwrap()
+    };
+    let unread = run(&[], &[("明天的天气预报", "weather"), ("给我讲个笑话", "")]);
+    assert_eq!(outcomes(&unread, "hybrid"), ["pass"; 2]);
+    let read = run(&["weather", "查询天气预报", "会下雨吗"], &[("会下雨吗", "weather")]);
+    assert!(best(&read, 0, "hybrid") > 0.85);
+}

@@ -1,6 +1,7 @@
 //! Embeds texts: from memory, else from the cache on disk, else with the model, loaded only then.
 
 mod hub;
+mod legibility;
 mod model;
 mod store;
 
@@ -12,6 +13,7 @@ use foldhash::{HashMap, HashSet};
 use rten::ThreadPool;
 
 pub(crate) use hub::locate;
+pub(crate) use legibility::{Legibility, Reader};
 pub(crate) use model::{Pooling, REMEDY};
 pub(crate) use store::Embedding;
 
@@ -54,6 +56,7 @@ impl Embedder {
         let (model, most_tokens) = (OnceLock::new(), most_tokens.unwrap_or(USUAL_TOKENS));
         let fingerprint =
             store::fingerprint(&files, || _ = model.set(Model::load(&files, pooling, most_tokens)))?;
+        legibility::register(&fingerprint, &files.tokenizer);
         let store = Store::new(&match (pooling, most_tokens) {
             (None, USUAL_TOKENS) => fingerprint.clone(),
             (None, _) => format!("{fingerprint}-{most_tokens}"),
