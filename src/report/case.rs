@@ -7,7 +7,7 @@ use crate::record::{
 };
 use crate::text::{count, percent, thousands};
 
-pub(super) const PROXY_NOTE: &str = "Offline routers are a proxy for the agent's model.";
+pub(super) const PROXY_NOTE: &str = crate::score::proxy::NOTE;
 
 /// How much of an intent a report for people shows.
 const INTENT_CHARS: usize = 240;

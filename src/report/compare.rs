@@ -2,7 +2,6 @@
 
 pub(crate) mod tune;
 
-use super::case::PROXY_NOTE;
 use super::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, Terminal, YELLOW, shorten};
 use crate::privacy::Masked;
 use crate::record::Outcome;
@@ -33,9 +32,10 @@ pub(crate) fn render(comparison: &Masked<Comparison>, all: bool, terminal: Termi
         );
         page.spans(0, &[(RED, &format!("{}:", router.name)), (PLAIN, &errors)]);
     }
-    page.styled(0, DIM, &format!("{TOKENS_NOTE} {PROXY_NOTE}"));
+    page.styled(0, DIM, TOKENS_NOTE);
+    comparison.proxy_note.inspect(|note| page.styled(0, DIM, note));
     page.gap();
-    page.table(&PAIR_TITLES, 1, comparison.pairs.iter().map(pair_row));
+    page.table(&PAIR_TITLES, 1, comparison.pairs.iter().flat_map(pair_rows));
     page.styled(0, DIM, PAIR_NOTE);
     differences(&mut page, &comparison.differences, if all { usize::MAX } else { DIFFERENCES_SHOWN });
     notes(&mut page, &comparison.notes);
@@ -72,6 +72,16 @@ fn router_row(router: &Contender) -> Vec<String> {
         duration(router.p99_ms),
         or_dash(router.tokens_per_turn.map(thousands)),
     ]
+}
+
+/// The pair on all cases, then on those that the verdict is from.
+fn pair_rows(pair: &Pair) -> impl Iterator<Item = Vec<String>> {
+    let judged = pair.without_echoes.as_deref().map(|judged| {
+        let mut row = pair_row(judged);
+        row[0] = "  without echoes".to_owned();
+        row
+    });
+    std::iter::once(pair_row(pair)).chain(judged)
 }
 
 pub(super) fn pair_row(pair: &Pair) -> Vec<String> {

@@ -14,7 +14,7 @@ pub(super) use side::distinct;
 pub(crate) use side::{Contender, Side};
 pub(crate) use verdict::{p_value, points};
 
-use super::Scored;
+use super::{Scored, proxy};
 use crate::diagnostic::Code;
 use crate::record::{Outcome, Record};
 use crate::text::count;
@@ -35,6 +35,8 @@ pub(crate) struct Comparison {
     pub differences: Vec<Difference>,
     /// What a reader must know in order not to misread the figures.
     pub notes: Vec<String>,
+    /// Null unless a side is a proxy.
+    pub proxy_note: Option<&'static str>,
     /// A sentence or two a line.
     pub verdict: String,
 }
@@ -130,6 +132,7 @@ impl Comparison {
             pairs: tested,
             differences: differences.into_iter().map(|(_, difference)| difference).collect(),
             notes: Vec::new(),
+            proxy_note: sides.iter().find_map(|side| proxy::note(side.record, [side.router])),
             verdict: String::new(),
         }
     }

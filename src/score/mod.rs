@@ -1,6 +1,7 @@
 //! How well did each router do? Pure functions of a record.
 
 pub(crate) mod compare;
+pub(crate) mod proxy;
 mod skills;
 pub(crate) mod statistics;
 pub(crate) mod tune;

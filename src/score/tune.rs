@@ -14,7 +14,7 @@ use serde::Serialize;
 pub(crate) use curve::Curve;
 
 use super::compare::{caveats, distinct};
-use super::{Scored, mean, ratio};
+use super::{Scored, mean, proxy, ratio};
 use crate::Error;
 use crate::record::{CaseKind, Outcome, Record, RouterRecord};
 use crate::text::count;
@@ -45,6 +45,8 @@ pub(crate) struct Tuning {
     pub skipped: Vec<Skipped>,
     /// What a reader must know in order not to misread the figures.
     pub notes: Vec<String>,
+    /// Null unless a tuned router is a proxy.
+    pub proxy_note: Option<&'static str>,
 }
 
 #[derive(Debug, Serialize)]
@@ -128,7 +130,8 @@ impl Tuning {
                 "Name one that ranks skills and matches some cases, such as --router bm25.",
             ));
         }
-        Ok(Self { version: VERSION, split, positive_cases, null_cases, routers, skipped, notes })
+        let proxy_note = proxy::note(record, routers.iter().map(|router| &*router.name));
+        Ok(Self { version: VERSION, proxy_note, split, positive_cases, null_cases, routers, skipped, notes })
     }
 }
 

@@ -66,8 +66,8 @@ fn a_gap_that_holds_alone_may_not_survive_the_correction() {
 #[test]
 fn no_gap_is_never_called_equality() {
     saved(&[("pp", 4)]).run(&["compare", "r.json"]).says("could still differ on up to 49.0%");
-    let close = saved(&[("pm", 21), ("mp", 19), ("pp", 960)]);
-    close.run(&["compare", "r.json"]).says("too few cases to tell").says("likely within 1.4 points");
+    let close = saved(&[("pm", 21), ("mp", 19), ("pp", 160)]);
+    close.run(&["compare", "r.json"]).says("too few cases to tell").says("The gap is likely within");
     saved(&[("pm", 3), ("mp", 3)]).run(&["compare", "r.json"]).says("does not show them equal");
     assert_eq!(
         saved(&[("pp", 4)]).json(&["compare", "r.json"])["pairs"][0]["difference_interval"],
@@ -171,4 +171,38 @@ fn what_cannot_be_compared_is_refused_with_a_remedy() {
 #[test]
 fn tokens_of_a_checked_layout_are_no_estimate() {
     Library::example().run(&["compare", "--runtime", "claude-code"]).exits(0).never_says("estimate");
+}
+
+#[test]
+fn a_tie_on_many_cases_is_no_real_difference() {
+    for rows in [[("pm", 210), ("mp", 200), ("pp", 4000)], [("pm", 3), ("mp", 1), ("pp", 4000)]] {
+        saved(&rows).run(&["compare", "r.json"]).says("no real difference").never_says("too few");
+    }
+}
+
+#[test]
+fn echoes_name_no_winner() {
+    // The cases of the first row are echoes.
+    let compare = |rows: &[(&str, usize)]| {
+        let mut record = record(rows);
+        let cases = record["cases"].as_array_mut().unwrap();
+        cases.iter_mut().take(rows[0].1).for_each(|case| case["kind"] = json!("echo"));
+        let comparison = Library::empty().write("r.json", record.to_string()).json(&["compare", "r.json"]);
+        (comparison["pairs"][0]["better"].clone(), comparison["verdict"].as_str().unwrap().to_owned())
+    };
+    for (rows, better, words) in [
+        (&[("pm", 30)][..], Value::Null, "too few cases to tell, as all are echoes"),
+        (&[("pm", 30), ("pm", 2)][..], Value::Null, "On 2 cases without an echo, a against b: too few"),
+        (&[("pm", 30), ("mp", 10)][..], Value::Null, "neither leads"),
+        (&[("pm", 8), ("mp", 10)][..], json!("b"), "b is better than a by 100.0 points"),
+    ] {
+        let (named, verdict) = compare(rows);
+        assert!(named == better && verdict.contains(words), "{named}: {verdict}");
+    }
+}
+
+#[test]
+fn only_a_proxys_figures_carry_the_note() {
+    Library::example().run(&["compare"]).says("An offline router is a proxy");
+    saved(&[("pm", 3)]).run(&["compare", "r.json"]).never_says("proxy");
 }

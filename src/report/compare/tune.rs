@@ -27,6 +27,7 @@ pub(crate) fn render(report: &Masked<Report>, terminal: Terminal) -> String {
         "The mean is of the pass rates on positive and null cases. Held out, each case is judged by a \
          threshold that was fitted without it.",
     );
+    tuning.proxy_note.inspect(|note| page.styled(0, DIM, note));
     page.gap();
     tuning.routers.iter().for_each(|router| page.line(0, &advice(router)));
     tuning

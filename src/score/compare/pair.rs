@@ -3,9 +3,15 @@
 use foldhash::HashMap;
 use serde::Serialize;
 
-use crate::record::{CaseResult, Outcome};
+use crate::record::{CaseKind, CaseResult, Outcome};
 use crate::score::statistics::{self, ALPHA};
-use crate::score::{Scored, ratio};
+use crate::score::{Scored, ratio, wilson};
+
+/// With fewer wins and losses than this, a bootstrap interval is too narrow to quote.
+const STEADY: usize = 30;
+
+/// A gap in accuracy that is known to be under this is no real difference.
+const NEGLIGIBLE: f64 = 0.02;
 
 #[derive(Debug, Default, Serialize)]
 pub(crate) struct Pair {
@@ -28,14 +34,26 @@ pub(crate) struct Pair {
     pub agreement: Option<f64>,
     /// Cohen's kappa: the agreement beyond chance.
     pub kappa: Option<f64>,
-    /// The side that the test shows to be better.
+    /// The side that the test shows to be better on the cases that are no echo.
     pub better: Option<String>,
     /// When it shows neither: how many cases would, if the gap is real.
     pub cases_needed: Option<usize>,
+    /// The same figures for the cases that are an echo on neither side. Null when that is all of them.
+    pub without_echoes: Option<Box<Pair>>,
 }
 
 impl Pair {
-    pub(super) fn new<'a>([a, b]: [&str; 2], cases: impl Iterator<Item = (Scored<'a>, Scored<'a>)>) -> Self {
+    pub(super) fn new<'a>(
+        names: [&str; 2],
+        cases: impl Iterator<Item = (Scored<'a>, Scored<'a>)> + Clone,
+    ) -> Self {
+        let is_echo = |(a, b): &(Scored<'_>, Scored<'_>)| [a.0.kind, b.0.kind].contains(&CaseKind::Echo);
+        let others = || Box::new(Self::tally(names, cases.clone().filter(|case| !is_echo(case))));
+        let without_echoes = cases.clone().any(|case| is_echo(&case)).then(others);
+        Self { without_echoes, ..Self::tally(names, cases) }
+    }
+
+    fn tally<'a>([a, b]: [&str; 2], cases: impl Iterator<Item = (Scored<'a>, Scored<'a>)>) -> Self {
         let mut pair = Self { a: a.to_owned(), b: b.to_owned(), ..Self::default() };
         let mut agreed = 0;
         let mut choices: HashMap<_, [usize; 2]> = HashMap::default();
@@ -69,6 +87,24 @@ impl Pair {
         }
     }
 
+    /// The figures that the verdict is from. An echo shows only that a router can match a phrase.
+    pub(super) fn judged(&self) -> &Self {
+        self.without_echoes.as_deref().unwrap_or(self)
+    }
+
+    /// How large the gap may be, when there are enough wins and losses to say.
+    pub(super) fn widest_gap(&self) -> Option<f64> {
+        let [low, high] = self.difference_interval.filter(|_| self.wins + self.losses >= STEADY)?;
+        Some(high.max(-low))
+    }
+
+    /// That bound, when it is too small to matter.
+    pub(super) fn negligible_gap(&self) -> Option<f64> {
+        // The gap is at most the share of cases that one side wins.
+        let by_wins = || wilson(self.wins.max(self.losses), self.answered()).map(|[_, high]| high);
+        self.widest_gap().or_else(by_wins).filter(|gap| *gap <= NEGLIGIBLE)
+    }
+
     /// The cases that both sides answered.
     pub(super) fn answered(&self) -> usize {
         self.wins + self.ties + self.losses
@@ -82,15 +118,27 @@ impl Pair {
 
 /// Corrects the tests for their number, and says what each shows.
 pub(super) fn conclude(pairs: &mut [Pair]) {
+    let on_judged = statistics::holm(&pairs.iter().map(|pair| pair.judged().p_value).collect::<Vec<_>>());
     let corrected = statistics::holm(&pairs.iter().map(|pair| pair.p_value).collect::<Vec<_>>());
     let tests = pairs.len();
-    for (pair, p_holm) in pairs.iter_mut().zip(corrected) {
+    let decide = |pair: &mut Pair, p_holm: f64| {
         pair.p_holm = p_holm;
         if p_holm < ALPHA {
             pair.better = Some(pair.ahead_first()[0].to_owned());
-        } else {
+        } else if pair.negligible_gap().is_none() {
             pair.cases_needed = statistics::cases_needed(pair.wins, pair.losses, pair.answered(), tests);
         }
+    };
+    for ((pair, p_holm), p_judged) in pairs.iter_mut().zip(corrected).zip(on_judged) {
+        let Some(judged) = &mut pair.without_echoes else {
+            decide(pair, p_holm);
+            continue;
+        };
+        decide(judged, p_judged);
+        // Echoes cannot make a winner, but a side that loses more of them than it wins elsewhere is none.
+        let is_ahead_on_all = pair.wins.cmp(&pair.losses) == judged.wins.cmp(&judged.losses);
+        pair.better = judged.better.clone().filter(|_| is_ahead_on_all);
+        (pair.p_holm, pair.cases_needed) = (p_holm, judged.cases_needed);
     }
 }
 

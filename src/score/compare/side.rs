@@ -11,8 +11,8 @@ use crate::score::{Scored, ratio, wilson};
 
 pub(crate) struct Side<'a> {
     pub(super) name: String,
-    record: &'a Record,
-    router: &'a str,
+    pub(super) record: &'a Record,
+    pub(super) router: &'a str,
     pub(super) results: Vec<Scored<'a>>,
 }
 

@@ -6,13 +6,10 @@ use super::{Comparison, Pair};
 use crate::score::wilson;
 use crate::text::{count, percent, thousands};
 
-/// With fewer wins and losses than this, a bootstrap interval is too narrow to quote.
-const STEADY: usize = 30;
-
 /// The router that is ahead in most pairs, against each of the others.
 pub(super) fn on_leader(comparison: &Comparison) -> String {
     let leads = |name: &str| {
-        let pairs = comparison.pairs.iter();
+        let pairs = comparison.pairs.iter().map(Pair::judged);
         pairs.filter(|pair| pair.wins != pair.losses && pair.ahead_first()[0] == name).count()
     };
     let leader = comparison.routers.iter().min_by_key(|router| Reverse((leads(&router.name), router.passed)));
@@ -28,6 +25,31 @@ pub(super) fn on_each_pair(comparison: &Comparison) -> String {
 }
 
 fn sentence(pair: &Pair) -> String {
+    let Some(judged) = pair.without_echoes.as_deref().filter(|_| pair.answered() > 0) else {
+        return finding(pair);
+    };
+    let [ahead, behind] = if judged.answered() == 0 { pair.ahead_first() } else { judged.ahead_first() };
+    let (wins, losses) = (pair.wins - judged.wins, pair.losses - judged.losses);
+    let (wins, losses) = if ahead == pair.a { (wins, losses) } else { (losses, wins) };
+    let echoes = count(pair.answered() - judged.answered(), "echo case");
+    let on_echoes = format!("Of {echoes}, {ahead} wins {} and loses {}", thousands(wins), thousands(losses));
+    if judged.answered() == 0 {
+        return format!(
+            "{ahead} against {behind}: too few cases to tell, as all are echoes. {on_echoes}. Add requests in other words."
+        );
+    }
+    let scope = format!("On {} without an echo", count(judged.answered(), "case"));
+    if judged.better.is_some() && pair.better.is_none() {
+        return format!(
+            "{scope}, {ahead} is ahead of {behind}. {on_echoes}, which undoes that, so neither leads."
+        );
+    }
+    let aside =
+        if wins + losses > 0 { format!(" {on_echoes}, which names no winner.") } else { String::new() };
+    format!("{scope}, {}{aside}", finding(judged))
+}
+
+fn finding(pair: &Pair) -> String {
     let [ahead, behind] = pair.ahead_first();
     let (more, fewer) = (pair.wins.max(pair.losses), pair.wins.min(pair.losses));
     let score =
@@ -40,6 +62,10 @@ fn sentence(pair: &Pair) -> String {
             let gap = unsigned(pair.difference.unwrap_or_default());
             format!("{ahead} is better than {behind} by {gap} points: it {score}.")
         }
+        (None, _) if pair.negligible_gap().is_some() => format!(
+            "{ahead} against {behind}: no real difference. The gap is likely within {} points. It {score}.",
+            unsigned(pair.negligible_gap().unwrap_or_default())
+        ),
         (None, Some(needed)) => format!(
             "{ahead} against {behind}: too few cases to tell; about {} would, if the gap is real. It {score}.",
             thousands(needed)
@@ -55,12 +81,10 @@ fn sentence(pair: &Pair) -> String {
         ),
     };
     // With many cases, "cannot tell" is only half the news: the gap is known to be small.
-    let bounds =
-        pair.difference_interval.filter(|[low, high]| *low <= 0.0 && 0.0 <= *high && more + fewer >= STEADY);
-    let finding = match bounds.filter(|_| pair.better.is_none()) {
-        Some([low, high]) => {
-            format!("{finding} The gap is likely within {} points.", unsigned(high.max(-low)))
-        }
+    let spans_zero = pair.difference_interval.is_some_and(|[low, high]| low <= 0.0 && 0.0 <= high);
+    let is_open = spans_zero && pair.better.is_none() && pair.negligible_gap().is_none();
+    let finding = match pair.widest_gap().filter(|_| is_open) {
+        Some(gap) => format!("{finding} The gap is likely within {} points.", unsigned(gap)),
         None => finding,
     };
     match pair.errors {
