@@ -30,6 +30,8 @@ pub(crate) struct Report {
     unloaded: Vec<String>,
     pub gated: String,
     pub as_seen: bool,
+    /// Whether triggers reach a model.
+    pub shows_triggers: bool,
     /// Words of the request that the budget took from a skill which is expected, or fired.
     pub cut: Vec<Cut>,
     pub routers: Vec<Decision>,
@@ -91,7 +93,9 @@ pub(crate) fn run(
     let routed = seen.as_ref().filter(|_| project.options.as_seen).unwrap_or(catalog);
     let always_on: Vec<_> = project.config.always_on.iter().filter_map(|name| routed.find(name)).collect();
     let mask = &masker.about(&case.intent);
-    let question = Question { catalog: routed, case: &case, always_on: &always_on, private, mask };
+    let shows_triggers = project.shows_triggers();
+    let question =
+        Question { catalog: routed, case: &case, always_on: &always_on, shows_triggers, private, mask };
     let routers = project.build_routers(&project.router_names(), routed, progress)?;
     let decisions: Vec<_> =
         routers.iter().map(|router| question.ask(router, progress)).collect::<Result<_, _>>()?;
@@ -112,6 +116,7 @@ pub(crate) fn run(
         unloaded: labels.filter(|label| catalog.find(label).is_none()).map(ToString::to_string).collect(),
         gated: project.gated_router().0,
         as_seen: project.options.as_seen,
+        shows_triggers,
         cut,
         routers: decisions,
     }))

@@ -1,8 +1,10 @@
 //! Searches for trigger edits, and says what they do beyond the router that they were made for.
+//! Where triggers reach no model, it says what to reword.
 
 use serde::Serialize;
 
 use super::project::{self, Project};
+use super::sight;
 use crate::catalog::Catalog;
 use crate::fixture::Suite;
 use crate::privacy::audit::Audit;
@@ -29,6 +31,8 @@ pub(crate) struct Report {
     pub applied: bool,
     /// Only failures that the baseline does not know were to be fixed.
     pub only_new: bool,
+    /// Without that, there are rewordings and never edits.
+    pub shows_triggers: bool,
     #[serde(flatten)]
     pub suggestion: Suggestion,
     pub other_routers: Vec<Elsewhere>,
@@ -47,7 +51,11 @@ pub(crate) struct Elsewhere {
 
 impl Mask for Report {
     fn mask(&mut self, masker: &Masker) {
-        let Suggestion { edits, unfixed, .. } = &mut self.suggestion;
+        let Suggestion { edits, unfixed, rewordings, .. } = &mut self.suggestion;
+        for rewording in rewordings {
+            rewording.cases.iter_mut().for_each(|case| case.intent = masker.text(&case.intent));
+            rewording.rivals.iter_mut().for_each(|rival| rival.text = masker.text(&rival.text));
+        }
         let cases = edits
             .iter_mut()
             .flat_map(|edit| &mut edit.fixes)
@@ -62,22 +70,23 @@ pub(crate) fn run(
     options: &Options,
     progress: &dyn Progress,
 ) -> Result<Masked<Report>, Error> {
-    let (suite, (router, _)) = (project.suite()?, project.gated_router());
+    let (suite, (gated, _)) = (project.suite()?, project.gated_router());
+    let (shows_triggers, router) = (project.shows_triggers(), router_on_shown_text(project));
+    let bare = (!shows_triggers).then(|| sight::without_triggers(&project.catalog));
+    let catalog = bare.as_ref().unwrap_or(&project.catalog);
     // Without --router, nothing starts a program or calls a host, which a search would do many times over.
     let plain = without_flags(project, &project.catalog);
     let gated_before = plain.gated_router().0;
     let build = |name: &str, catalog: &Catalog| -> Result<Box<dyn Router>, Error> {
         Ok(plain.build_routers(&[name.to_owned()], catalog, &Silent)?.swap_remove(0).router)
     };
-    plain.build_routers(std::slice::from_ref(&router), &project.catalog, progress).map_err(|error| {
-        match error {
-            Error::NotRequested { router, .. } => Error::router(
-                router,
-                "it starts a program or calls a host, and suggest would replay every case many times",
-                "Pass --router trigger or --router bm25, then check the edits with `routeval run`.",
-            ),
-            other => other,
-        }
+    plain.build_routers(std::slice::from_ref(&router), catalog, progress).map_err(|error| match error {
+        Error::NotRequested { router, .. } => Error::router(
+            router,
+            "it starts a program or calls a host, and suggest would replay every case many times",
+            "Pass --router trigger or --router bm25, then check the edits with `routeval run`.",
+        ),
+        other => other,
     })?;
 
     // Even with privacy off, a real name makes a poor trigger.
@@ -90,7 +99,7 @@ pub(crate) fn run(
     let masked: Vec<_> = suite.cases.iter().map(|case| masker.text(&case.intent)).collect();
     let shown: Vec<_> = suite.cases.iter().map(|case| case.intent.clone()).collect();
     let subject = SuggestInput {
-        catalog: &project.catalog,
+        catalog,
         cases: &suite.cases,
         masked: &masked,
         shown: &shown,
@@ -98,13 +107,16 @@ pub(crate) fn run(
         always_on: &project.always_on(),
     };
     let search = suggest::Options {
-        only: options.new.then(|| new_failures(project, &suite, &router)).transpose()?,
+        only: options.new.then(|| new_failures(project, &suite, &gated)).transpose()?,
         strict: options.strict,
         first_triggers: room_for_triggers(project, &router),
         folds: options.folds,
         seed: options.seed,
     };
-    let suggestion = subject.suggest(&|catalog| build(&router, catalog), &search, progress)?;
+    let suggestion = match shows_triggers {
+        true => subject.suggest(&|catalog| build(&router, catalog), &search, progress)?,
+        false => subject.reword(&|catalog| build(&router, catalog), search.only.as_ref())?,
+    };
     let draft = &suggestion.draft;
 
     let (mut notes, mut other_routers) = (Vec::new(), Vec::new());
@@ -139,7 +151,9 @@ pub(crate) fn run(
              to trigger. To lift the limit, set router = \"{router}\" under [gate] in routeval.toml."
         ));
     }
-    if !reads_only_triggers(project, &router)
+    if !shows_triggers {
+        notes.extend(unseen_triggers(project, &gated, &router));
+    } else if !reads_only_triggers(project, &router)
         && project.catalog.short_of_half_with_triggers().is_some()
         && suggestion.in_sample.failing > 0
     {
@@ -162,6 +176,7 @@ pub(crate) fn run(
         router,
         applied: options.apply && !suggestion.edits.is_empty(),
         only_new: options.new,
+        shows_triggers,
         files: draft.changed_files(),
         other_routers,
         notes,
@@ -175,6 +190,25 @@ pub(crate) fn run(
 fn without_flags(project: &Project, catalog: &Catalog) -> Project {
     let options = project::Options { routers: Vec::new(), consent: None, ..project.options.clone() };
     Project { config: project.config.clone(), catalog: catalog.clone(), options }
+}
+
+/// The gated router, unless it reads only triggers and those reach no model.
+pub(super) fn router_on_shown_text(project: &Project) -> String {
+    match project.gated_router().0 {
+        gated if reads_only_triggers(project, &gated) && !project.shows_triggers() => "bm25".to_owned(),
+        gated => gated,
+    }
+}
+
+/// Why the failures here are not those of `run`.
+fn unseen_triggers(project: &Project, gated: &str, router: &str) -> Option<String> {
+    let has_triggers = project.catalog.skills.iter().any(|skill| !skill.triggers.is_empty());
+    (has_triggers || gated != router).then(|| {
+        format!(
+            "No agent lists `triggers:`, and no resolver or hook here reads them, so these cases were routed by \
+             {router} on descriptions alone. `routeval run` counts triggers under {gated}, and may differ."
+        )
+    })
 }
 
 fn reads_only_triggers(project: &Project, router: &str) -> bool {

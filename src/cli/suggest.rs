@@ -6,7 +6,7 @@ use super::{Exit, console};
 use crate::app::{self, Setup};
 use crate::{Error, report};
 
-/// Propose trigger edits that fix failing cases and break none, verified by replay
+/// Say what to reword for failing cases, or propose verified trigger edits
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  routeval suggest\n  routeval suggest --new --apply\n  \
                         routeval suggest --strict --format diff > triggers.patch")]
@@ -14,7 +14,7 @@ pub(super) struct Args {
     #[command(flatten)]
     library: LibraryPath,
 
-    /// Write the edits into the skills and resolvers
+    /// Write the trigger edits; there are none unless a resolver or hook reads them
     #[arg(long)]
     apply: bool,
 
@@ -63,6 +63,11 @@ pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
         Format::Table => report::suggest::table(&report, args.all, console::terminal()),
         Format::Json => report::json::render(&report),
         Format::Diff => {
+            if !report.suggestion.rewordings.is_empty() {
+                console::notice(
+                    "note: there is no patch, as no model sees a trigger here. Drop --format diff to see what to reword.",
+                );
+            }
             report.notes.iter().for_each(|note| console::notice(&format!("note: {note}")));
             report::suggest::patch(&report, console::terminal())
         }

@@ -56,7 +56,7 @@ pub(crate) fn table(report: &Masked<Report>, terminal: Terminal) -> String {
         page.gap();
         page.styled(0, DIM, "Read the text for names that were missed; --entity TEXT replaces one.");
         if !report.dry_run && report.cases.iter().any(|case| case.line.is_some() && !case.outcome.passed()) {
-            page.styled(0, DIM, "`routeval suggest` proposes a fix.");
+            page.styled(0, DIM, "`routeval suggest` says what to change.");
         }
     }
     page.finish()

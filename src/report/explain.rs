@@ -48,8 +48,9 @@ pub(crate) fn table(report: &Masked<Report>, terminal: Terminal) -> String {
     match (expectation, &report.fixture) {
         (None, _) => page.styled(0, DIM, "If that is wrong, add --expect SKILL (or none) to see why."),
         _ if !report.routers.iter().any(fails) => return page.finish().trim_end().to_owned() + "\n",
+        (_, Some(_)) if !report.shows_triggers => page.styled(0, DIM, "`routeval suggest` says what to reword, for all failing cases."),
         (_, Some(_)) => page.styled(0, DIM, "`routeval suggest` proposes a trigger edit, and verifies it."),
-        (_, None) => page.styled(0, DIM, "`routeval add`, with the same arguments, makes this a fixture; `routeval suggest` then proposes a fix."),
+        (_, None) => page.styled(0, DIM, "`routeval add`, with the same arguments, makes this a fixture; `routeval suggest` then says what to change."),
     }
     page.finish()
 }
@@ -78,6 +79,11 @@ fn describe(page: &mut Page, decision: &Decision, is_gated: bool) {
     );
     let is_shown = |one: &&Contender| one.rank <= RANKS_SHOWN || one.expected || one.status == Status::Fired;
     decision.ranking.iter().filter(is_shown).for_each(|one| contender(page, one));
+    for source in &decision.unseen_triggers {
+        let unseen =
+            format!("This rests on a trigger that no model sees ({source}). --as-seen routes without it.");
+        page.styled(2, YELLOW, &unseen);
+    }
     for cause in &decision.causes {
         page.spans(2, &[(YELLOW, "Why:"), (PLAIN, &cause.message)]);
         page.spans(2, &[(GREEN, "Fix:"), (PLAIN, &cause.help)]);

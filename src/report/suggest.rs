@@ -1,8 +1,9 @@
-//! The edits, their diff, and what they gain.
+//! The edits, their diff, and what they gain; or what to reword.
 
 use crate::app::suggest::Report;
+use crate::catalog::Field;
 use crate::privacy::Masked;
-use crate::repair::suggest::{Gain, Suggested, Suggestion};
+use crate::repair::suggest::{Gain, Rewording, Suggested, Suggestion};
 use crate::report::terminal::{
     BOLD, DIM, GREEN, PLAIN, Page, RED, Terminal, YELLOW, safe, shorten, without_ci_commands,
 };
@@ -12,6 +13,7 @@ use crate::text::{count, percent, thousands};
 const EDITS_LISTED: usize = 40;
 const FIXES_LISTED: usize = 2;
 const UNFIXED_LISTED: usize = 5;
+const RIVALS_LISTED: usize = 3;
 
 pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> String {
     let Suggestion { edits, unfixed, .. } = &report.suggestion;
@@ -21,7 +23,15 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> S
         describe(&mut head, edit, limit(FIXES_LISTED));
     }
     head.more(0, edits.len(), limit(EDITS_LISTED));
+    let rewordings = &report.suggestion.rewordings;
+    for rewording in rewordings.iter().take(limit(EDITS_LISTED)) {
+        advise(&mut head, rewording, limit(FIXES_LISTED), limit(RIVALS_LISTED));
+    }
+    head.more(0, rewordings.len(), limit(EDITS_LISTED));
     head.gap();
+    let advised: foldhash::HashSet<_> =
+        rewordings.iter().flat_map(|one| &one.cases).map(|case| &case.id).collect();
+    let unfixed: Vec<_> = unfixed.iter().filter(|left| !advised.contains(&left.case.id)).collect();
 
     let mut page = terminal.page();
     if !unfixed.is_empty() {
@@ -67,6 +77,40 @@ fn describe(page: &mut Page, edit: &Suggested, fixes_listed: usize) {
     if edit.weak {
         page.styled(2, YELLOW, doubt);
     }
+}
+
+fn advise(page: &mut Page, rewording: &Rewording, cases_listed: usize, rivals_listed: usize) {
+    let Rewording { skill, source, cases, lacks, rivals } = rewording;
+    let requests = count(cases.len(), "request");
+    page.gap();
+    match skill.as_ref().zip(source.as_ref()) {
+        Some((skill, source)) => {
+            page.spans(0, &[(BOLD, skill), (PLAIN, &format!("misses {requests} ({source})"))]);
+        }
+        None => page.spans(0, &[(BOLD, "Unwanted skills"), (PLAIN, &format!("fire on {requests}"))]),
+    }
+    for case in cases.iter().take(cases_listed) {
+        page.styled(2, DIM, &format!("\"{}\"", shorten(&case.intent, 74)));
+    }
+    page.more(2, cases.len(), cases_listed);
+    let words = lacks.iter().map(|lacking| match lacking.requests {
+        1 => format!("\"{}\"", lacking.word),
+        requests => format!("\"{}\" (in {})", lacking.word, thousands(requests)),
+    });
+    if !lacks.is_empty() {
+        page.spans(2, &[(GREEN, "Its description lacks"), (PLAIN, &words.collect::<Vec<_>>().join(", "))]);
+    } else if skill.is_some() {
+        page.line(2, "No missing word stands out. `routeval explain` shows each request's scores.");
+    }
+    for rival in rivals.iter().take(rivals_listed) {
+        let text = match rival.field {
+            Field::Name => "its name".to_owned(),
+            _ => format!("\"{}\"", shorten(&rival.text, 200)),
+        };
+        let takes = format!("{} takes {}", rival.skill, thousands(rival.requests));
+        page.spans(2, &[(YELLOW, &takes), (PLAIN, &format!("with {text} ({})", rival.source))]);
+    }
+    page.more(2, rivals.len(), rivals_listed);
 }
 
 fn gains(page: &mut Page, report: &Report) {
@@ -131,6 +175,12 @@ fn conclusion(page: &mut Page, report: &Report) {
                 (PLAIN, &format!("{size}: {effect} Nothing is written until you add --apply.{strict}")),
             ],
         );
+    } else if !report.suggestion.rewordings.is_empty() {
+        let advice = format!(
+            "Nothing is written: the agent's model chooses by descriptions, which only you can reword. Use the words \
+             that are true of the skill, then run `routeval check`. {router} is a proxy, so one miss may be noise."
+        );
+        page.line(0, &advice);
     } else if !unfixed.is_empty() {
         page.line(0, &format!("No edit to suggest: none fixes a case under {router} without harm."));
     } else if report.only_new {

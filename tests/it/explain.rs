@@ -155,3 +155,15 @@ fn flagged_text_does_not_reach_a_program() {
     library.run(&args).exits(1).says("mine (gated): error").never_says("fired calendar");
     library.run(&[&args[..], &["--privacy", "warn"]].concat()).exits(0).says("fired calendar");
 }
+
+#[test]
+fn advises_a_trigger_only_where_a_model_sees_it() {
+    let library = Library::small();
+    let (miss, hit) = (["explain", "a late jet", "--expect", "flight-tracker"], ["explain", "housewarming"]);
+    library.run(&miss).says("into its description").never_says("to its triggers").never_says("or a trigger");
+    library.run(&hit).says("rests on a trigger that no model sees");
+    library.run(&["explain", "wedding presents"]).never_says("no model sees");
+    library.write("skills/RESOLVER.md", "# Resolver\n");
+    library.run(&miss).says("to its triggers");
+    library.run(&hit).never_says("no model sees");
+}

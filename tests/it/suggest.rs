@@ -5,6 +5,12 @@ use std::process::Command;
 use crate::common::{Library, column, outcomes, strings};
 use serde_json::{Value, json};
 
+/// With a resolver, triggers reach a model.
+fn resolved(library: Library) -> Library {
+    library.write("skills/RESOLVER.md", "# Resolver\n");
+    library
+}
+
 fn phrases(report: &Value) -> Vec<&str> {
     column(&report["edits"], "phrases").into_iter().flat_map(strings).collect()
 }
@@ -31,7 +37,7 @@ fn apply(library: &Library, flags: &[&str]) -> Value {
 
 #[test]
 fn one_phrase_that_fixes_several_cases_beats_one_for_each() {
-    let library = Library::small();
+    let library = resolved(Library::small());
     library.cases(&[
         ("is the plane delayed by fog", "flight-tracker"),
         ("I heard the plane delayed its landing", "flight-tracker"),
@@ -49,7 +55,7 @@ fn one_phrase_that_fixes_several_cases_beats_one_for_each() {
 #[test]
 fn null_and_not_skills_cases_veto_a_phrase() {
     for veto in [r#""expected_skill": null"#, r#""not_skills": ["flight-tracker"]"#] {
-        let library = Library::small();
+        let library = resolved(Library::small());
         let miss = r#"{"intent": "is the plane delayed", "expected_skill": "flight-tracker"}"#;
         library.write(
             "routing-eval.jsonl",
@@ -61,7 +67,7 @@ fn null_and_not_skills_cases_veto_a_phrase() {
 
 #[test]
 fn never_offers_a_whole_intent_a_name_grammar_or_a_lone_common_word() {
-    let library = Library::small();
+    let library = resolved(Library::small());
     library.write("routeval.toml", "[privacy]\nplaceholders = [\"zed corp\"]\n").cases(&[
         ("cancel meetings", "calendar"),
         ("what about the other one", "calendar"),
@@ -81,7 +87,7 @@ fn never_offers_a_whole_intent_a_name_grammar_or_a_lone_common_word() {
 
 #[test]
 fn narrows_a_greedy_trigger_wherever_it_is_written() {
-    let library = Library::small();
+    let library = resolved(Library::small());
     library.skill("parcels", "Follow a parcel.", &["track"]);
     let resolver =
         "| Trigger | Skill |\r\n|---|---|\r\n| \"Track\", \"parcel\" | `skills/parcels/SKILL.md` |\r\n";
@@ -102,7 +108,7 @@ fn narrows_a_greedy_trigger_wherever_it_is_written() {
 
 #[test]
 fn a_narrowing_that_no_case_tests_is_marked_and_strict_leaves_it_out() {
-    let library = Library::small();
+    let library = resolved(Library::small());
     library.skill("parcels", "Track shipments from any courier.", &["track"]);
     library.cases(&[("track my flight home", "flight-tracker")]);
     let report = library.json(&["suggest"]);
@@ -112,7 +118,7 @@ fn a_narrowing_that_no_case_tests_is_marked_and_strict_leaves_it_out() {
 
 #[test]
 fn a_trigger_that_cannot_be_rewritten_is_left_alone() {
-    let library = Library::small();
+    let library = resolved(Library::small());
     let text = "---\nname: &word track\ndescription: Track shipments.\ntriggers: [*word]\n---\n";
     library.write("skills/parcels/SKILL.md", text).cases(&[("track my flight home", "flight-tracker")]);
     library.run(&["suggest", "--apply"]).exits(0).says("Narrow it by hand");
@@ -123,7 +129,7 @@ fn a_trigger_that_cannot_be_rewritten_is_left_alone() {
 fn the_printed_diff_does_what_apply_does() {
     let path = "skills/flight tracker/SKILL.md";
     let library = || {
-        let library = Library::empty();
+        let library = resolved(Library::empty());
         let text = "\u{feff}---\r\ntriggers: ['flight status']\t# few\r\ndescription: Plane delays.\r\n---";
         library.write(path, text).cases(&[("is the plane delayed", "flight tracker")]);
         library
@@ -142,7 +148,7 @@ fn the_printed_diff_does_what_apply_does() {
 
 #[test]
 fn the_estimate_counts_only_what_carries_over_and_what_breaks() {
-    let library = Library::small();
+    let library = resolved(Library::small());
     library.cases(&[
         ("is the plane delayed", "flight-tracker"),
         ("was our plane delayed", "flight-tracker"),
@@ -164,7 +170,7 @@ fn the_estimate_counts_only_what_carries_over_and_what_breaks() {
 
 #[test]
 fn a_library_of_descriptions_keeps_its_gate() {
-    let library = Library::empty();
+    let library = resolved(Library::empty());
     for (name, description) in
         [("pets", "Advice on animals."), ("cars", "Vehicle repair."), ("cook", "Recipes.")]
     {
@@ -184,7 +190,7 @@ fn a_library_of_descriptions_keeps_its_gate() {
 
 #[test]
 fn takes_phrases_from_scripts_without_spaces() {
-    let library = Library::small();
+    let library = resolved(Library::small());
     library
         .skill("weather", "查询天气预报。", &["will it rain"])
         .cases(&[("明天的天气预报怎么样", "weather")]);
@@ -201,7 +207,7 @@ fn keeps_its_promise_on_the_example_library_under_each_router() {
 
 #[test]
 fn new_leaves_the_known_failures_alone() {
-    let library = Library::small();
+    let library = resolved(Library::small());
     let known = ("is the plane delayed", "flight-tracker");
     library.cases(&[known]).run(&["suggest", "--new"]).exits(2).says("needs a baseline");
     library.run(&["accept"]).exits(0);
@@ -212,8 +218,77 @@ fn new_leaves_the_known_failures_alone() {
 
 #[test]
 fn refuses_a_router_that_starts_a_program() {
-    let library = Library::small();
+    let library = resolved(Library::small());
     library.cases(&[("is the plane delayed", "flight-tracker")]);
     library.write("routeval.toml", "[router.mine]\nkind = 'exec'\ncommand = ['no-such-program']\n");
     library.run(&["suggest", "--router", "mine"]).exits(2).says("replay every case many times");
+}
+
+#[test]
+fn where_no_model_sees_a_trigger_it_says_what_to_reword() {
+    let library = Library::small();
+    library.skill("hotels", "Find rooms. Rebook a stay after a layover or a lost suitcase.", &["a room"]);
+    library.cases(&[
+        ("rebook my layover for Priya Raman", "flight-tracker"),
+        ("Priya Raman has a short layover", "flight-tracker"),
+        ("housewarming", "gift-advisor"),
+        ("a poem on a lost suitcase", ""),
+    ]);
+    let old = library.read("skills/flight-tracker/SKILL.md");
+    for router in ["trigger", "bm25"] {
+        let report = library.json(&["suggest", "--apply", "--router", router]);
+        assert_eq!(
+            [&report["edits"], &report["applied"], &report["diff"]],
+            [&json!([]), &json!(false), &json!("")]
+        );
+        let advice = &report["rewordings"];
+        assert_eq!(column(advice, "skill"), [&json!("flight-tracker"), &json!("gift-advisor"), &Value::Null]);
+        assert_eq!(advice[0]["lacks"], json!([{"word": "layover", "requests": 2}]));
+        assert_eq!(column(&advice[1]["lacks"], "word"), ["housewarming"]);
+        assert_eq!(
+            column(&advice[2]["rivals"], "text"),
+            ["Rebook a stay after a layover or a lost suitcase."]
+        );
+    }
+    assert_eq!(library.read("skills/flight-tracker/SKILL.md"), old);
+    let ran = library.run(&["suggest", "--all"]);
+    ran.exits(0).says("(skills/hotels/SKILL.md:3)").says("Nothing is written").never_says("riya");
+    assert_eq!(library.run(&["suggest", "--format", "diff"]).says("there is no patch").stdout, "");
+}
+
+#[test]
+fn a_hooks_keywords_are_edited_where_the_hook_reads_them() {
+    let library = Library::empty();
+    let skill = |name: &str| format!(".claude/skills/{name}/SKILL.md");
+    let text = |description: &str| format!("---\ndescription: {description}\n---\n");
+    library
+        .write(&skill("flights"), text("Plane delays."))
+        .write(&skill("parcels"), text("Follow a parcel."));
+    let rules = r#"{"skills": {
+  "parcels": {"note": "track", "promptTriggers": {"keywords": ["track"]}},
+  "flights": {"promptTriggers": {"keywords": [
+    "my flight"
+  ]}}
+}}"#;
+    library.write(".claude/skills/skill-rules.json", rules).cases(&[
+        ("is the plane delayed", "flights"),
+        ("please track my order", "parcels"),
+        ("I lost track of time", ""),
+    ]);
+    assert_eq!(apply(&library, &[])["unfixed"], json!([]));
+    let edited = rules.replace("[\"track\"]", "[\"track my\"]");
+    let edited = edited.replace("\"my flight\"", "\"my flight\",\n    \"plane delayed\"");
+    assert_eq!(library.read(".claude/skills/skill-rules.json"), edited);
+    assert_eq!(library.read(&skill("flights")), text("Plane delays."));
+}
+
+#[test]
+fn starter_cases_leave_nothing_to_reword() {
+    let library = Library::small();
+    library.skill("taxes", "File a return.", &["what do I owe"]).run(&["init"]).exits(0);
+    for command in ["run", "check"] {
+        let record = library.json(&[command]);
+        assert_eq!(outcomes(&record, record["gate"]["router"].as_str().unwrap()), ["pass"; 6]);
+    }
+    library.run(&["suggest"]).says("every case passes");
 }

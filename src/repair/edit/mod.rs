@@ -3,12 +3,15 @@
 //! Triggers are written in too many ways for a rule to be right about all. So `splice` offers ways
 //! to write an edit, the likeliest first, and the first that reads back as intended is kept.
 
+mod hook;
 mod splice;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+
+pub(crate) use hook::is_hooked;
 
 use crate::catalog::{Catalog, Origin, Skill, SkillId, Trigger, resolver, skill_file};
 use crate::file::{self, Decoded, Encoding};
@@ -46,6 +49,9 @@ impl Draft {
     /// The files that the edit changes; `None`, with nothing changed, when it cannot be written.
     pub(crate) fn apply(&mut self, edit: &Edit) -> Option<Vec<String>> {
         let skill = self.catalog.skill(edit.skill);
+        if is_hooked(&self.catalog, skill) {
+            return self.apply_to_hook(edit);
+        }
         let paths: BTreeSet<_> = skill
             .triggers
             .iter()
@@ -172,7 +178,7 @@ impl Draft {
         }
         if !catalog.resolvers.is_empty() {
             for skill in &mut catalog.skills {
-                skill.triggers.retain(|trigger| trigger.origin == Origin::Frontmatter);
+                skill.triggers.retain(|trigger| matches!(trigger.origin, Origin::Frontmatter | Origin::Hook));
                 skill.dispatched_from.clear();
             }
             let (resolvers, known) = (std::mem::take(&mut catalog.resolvers), catalog.diagnostics.len());

@@ -15,6 +15,8 @@ const ALIKE: f64 = 0.75;
 const WORDS_COMPARED: usize = 200;
 const WORDS_QUOTED: usize = 4;
 
+const UNSEEN: &str = "No model sees triggers here, so changing them fixes nothing for the agent.";
+
 /// One router's failure on the request.
 pub(super) struct FailureContext<'a> {
     pub question: &'a Question<'a>,
@@ -57,11 +59,11 @@ impl FailureContext<'_> {
         let name = skill.name();
         if !skill.is_reachable() {
             let message = format!("{name} is in tier C: neither the manifest nor a resolver leads to it.");
-            return (
-                "unreachable",
-                message,
-                "List it again, or give it a trigger and switch it on.".to_owned(),
-            );
+            let help = match self.question.shows_triggers {
+                true => "List it again, or give it a trigger and switch it on.",
+                false => "List it again.",
+            };
+            return ("unreachable", message, help.to_owned());
         }
         let shared = self.shares_a_word(skill);
         let contender = self.contender(skill);
@@ -147,7 +149,13 @@ impl FailureContext<'_> {
     fn unmatched(&self, skill: &Skill) -> Finding {
         let name = skill.name();
         let place = skill.triggers.first().map_or(&skill.source, |trigger| &trigger.source);
-        let help = format!("Add a short phrase of the request to its triggers ({place}).");
+        let help = match (self.question.shows_triggers, skill.triggers.is_empty()) {
+            (false, _) => format!("{UNSEEN} {}", self.add_words(skill)),
+            (true, true) => {
+                format!("List some under `triggers:` in {}, or give it a resolver row.", skill.source.file)
+            }
+            (true, false) => format!("Add a short phrase of the request to its triggers ({place})."),
+        };
         if !self.matches_phrases {
             return (
                 "not_chosen",
@@ -156,8 +164,6 @@ impl FailureContext<'_> {
             );
         }
         if skill.triggers.is_empty() {
-            let help =
-                format!("List some under `triggers:` in {}, or give it a resolver row.", skill.source.file);
             return (
                 "no_triggers",
                 format!("{name} has no triggers, so this router can never choose it."),
@@ -188,6 +194,9 @@ impl FailureContext<'_> {
         let too = if self.expected.iter().any(|id| self.fired.contains(id)) { " too" } else { "" };
         let message = format!("{name} fired{too}{}.", contender.map(grounds).unwrap_or_default());
         let mut help = match (self.held_trigger(skill), self.decision.threshold, contender) {
+            (Some(_), None, _) if !self.question.shows_triggers => {
+                format!("{UNSEEN} See whether its description attracts the request, with --as-seen.")
+            }
             (Some(_), None, _) => "Narrow that trigger to a longer phrase.".to_owned(),
             (_, Some(_), Some(own)) if self.expected.is_empty() => format!(
                 "Reword {} so that it fits less, or raise `threshold` under [router.{}] above {:.3}.",
@@ -213,7 +222,8 @@ impl FailureContext<'_> {
     }
 
     fn add_words(&self, skill: &Skill) -> String {
-        let known = stems(skill);
+        let shows_triggers = self.question.shows_triggers;
+        let known = stems(skill, shows_triggers);
         let masked = (self.question.mask)(&self.question.case.intent);
         let runs = words::runs(&masked, &|_, _| false);
         let topics = runs.iter().flat_map(|run| {
@@ -231,19 +241,21 @@ impl FailureContext<'_> {
             }
         }
         let place = skill.source_of("description");
+        let or_trigger = if shows_triggers { " or a trigger" } else { "" };
         match new.is_empty() {
+            true if !shows_triggers => format!("Say more of such requests in its description ({place})."),
             true => format!(
                 "Give it a trigger worded like the request, or say more in its description ({place})."
             ),
             false => format!(
-                "Put the words that fit into its description ({place}) or a trigger; it lacks {}.",
+                "Put the words that fit into its description ({place}){or_trigger}; it lacks {}.",
                 self.quote(new.iter().map(String::as_str).collect())
             ),
         }
     }
 
     fn shares_a_word(&self, skill: &Skill) -> bool {
-        let known = stems(skill);
+        let known = stems(skill, true);
         words::topics(&self.request.normalized).any(|(stem, _)| known.contains(&stem))
     }
 
@@ -285,8 +297,9 @@ impl FailureContext<'_> {
     }
 }
 
-fn stems(skill: &Skill) -> foldhash::HashSet<String> {
-    let texts: Vec<_> = skill.passages().iter().map(|passage| text::normalize(&passage.text)).collect();
+fn stems(skill: &Skill, with_triggers: bool) -> foldhash::HashSet<String> {
+    let passages = skill.passages().into_iter().filter(|one| with_triggers || one.field != Field::Trigger);
+    let texts: Vec<_> = passages.map(|passage| text::normalize(&passage.text)).collect();
     texts.iter().flat_map(|text| words::topics(text)).map(|(stem, _)| stem).collect()
 }
 

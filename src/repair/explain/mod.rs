@@ -27,6 +27,8 @@ pub(crate) struct Question<'a> {
     pub catalog: &'a Catalog,
     pub case: &'a Case,
     pub always_on: &'a [SkillId],
+    /// Whether triggers reach a model. If not, none is advised.
+    pub shows_triggers: bool,
     /// The text must not leave this process.
     pub private: bool,
     /// Hides flagged words in text that may repeat the request.
@@ -45,6 +47,8 @@ pub(crate) struct Decision {
     pub ranking: Vec<Contender>,
     /// Why the outcome is no pass.
     pub causes: Vec<Cause>,
+    /// The triggers that counted for a fired skill, though no model sees them.
+    pub unseen_triggers: Vec<Source>,
     pub plan: Vec<Step>,
     pub error: Option<String>,
     pub flaky: bool,
@@ -110,6 +114,7 @@ impl Question<'_> {
             fired: result.fired,
             ranking: Vec::new(),
             causes: Vec::new(),
+            unseen_triggers: Vec::new(),
             plan: Vec::new(),
             error: result.error.as_deref().map(self.mask),
             flaky: result.flaky,
@@ -130,7 +135,12 @@ impl Question<'_> {
                 true => Status::RunnerUp,
                 false => Status::BelowThreshold,
             };
-            let evidence = router.evidence(&request, *skill).into_iter().take(PASSAGES);
+            let evidence = router.evidence(&request, *skill);
+            if status == Status::Fired && !self.shows_triggers {
+                let trigger = evidence.iter().find(|one| one.field == Field::Trigger);
+                decision.unseen_triggers.extend(trigger.map(|one| one.source.clone()));
+            }
+            let evidence = evidence.into_iter().take(PASSAGES);
             decision.ranking.push(Contender {
                 rank: index + 1,
                 skill: Arc::clone(&self.catalog.skill(*skill).name),

@@ -1,10 +1,11 @@
-//! Proposes the smallest trigger edits that fix failing cases and break none.
+//! Proposes the smallest trigger edits that fix failing cases and break none, or else says what to reword.
 
 mod estimate;
 mod index;
 mod narrow;
 mod phrases;
 mod propose;
+mod reword;
 mod search;
 mod tester;
 
@@ -14,9 +15,10 @@ use foldhash::HashSet;
 use serde::Serialize;
 
 pub(crate) use estimate::Estimate;
+pub(crate) use reword::Rewording;
 pub(crate) use tester::Build;
 
-use super::edit::Draft;
+use super::edit::{Draft, is_hooked};
 use super::holds;
 use crate::catalog::{Catalog, SkillId};
 use crate::fixture::Case;
@@ -26,6 +28,8 @@ use crate::{Error, score, text};
 use propose::{Proposal, Proposer};
 use search::{Limits, Search};
 use tester::{EditTester, Verdict};
+
+const WRONG_ORDER: &str = "The skills fire in another order. Link them with events_out and events_in.";
 
 pub(crate) struct SuggestInput<'a> {
     pub catalog: &'a Catalog,
@@ -53,6 +57,8 @@ pub(crate) struct Options {
 #[derive(Debug, Serialize)]
 pub(crate) struct Suggestion {
     pub edits: Vec<Suggested>,
+    /// In the place of edits, where triggers reach no model.
+    pub rewordings: Vec<Rewording>,
     /// From a replay of the edited files' text, on the cases that the edits were made from.
     pub in_sample: Gain,
     pub cross_validated: Option<Estimate>,
@@ -137,9 +143,7 @@ impl SuggestInput<'_> {
         let failing: Vec<_> =
             (0..before.len()).filter(|case| !before[*case].passed()).filter(is_chosen).collect();
         let goals: Vec<_> = failing.iter().copied().filter(|case| tester.can_pass(*case)).collect();
-        let made_up = self.placeholders.iter().flat_map(|name| name.split_whitespace());
-        let barred =
-            made_up.flat_map(|word| [text::normalize(word), text::normalize(&format!("{word}'s"))]).collect();
+        let barred = self.made_up_words();
         let proposer = Proposer::new(&tester, self.masked, &barred, &goals);
         let mut limits =
             Limits { strict: options.strict, first_triggers: options.first_triggers, ..Limits::default() };
@@ -182,7 +186,15 @@ impl SuggestInput<'_> {
             reason: obstacle(&proposer, &limits, &draft.catalog, case, &after[case], was_capped),
         });
         let (edits, unfixed) = (kept.into_iter().zip(files).map(describe).collect(), unfixed.collect());
-        Ok(Suggestion { edits, in_sample, cross_validated, unfixed, was_capped, draft })
+        Ok(Suggestion {
+            edits,
+            rewordings: Vec::new(),
+            in_sample,
+            cross_validated,
+            unfixed,
+            was_capped,
+            draft,
+        })
     }
 
     /// What the edits do under another router.
@@ -215,6 +227,11 @@ impl SuggestInput<'_> {
         }
     }
 
+    fn made_up_words(&self) -> HashSet<String> {
+        let words = self.placeholders.iter().flat_map(|name| name.split_whitespace());
+        words.flat_map(|word| [text::normalize(word), text::normalize(&format!("{word}'s"))]).collect()
+    }
+
     fn case(&self, index: usize) -> CaseRef {
         let Case { id, source, .. } = &self.cases[index];
         CaseRef {
@@ -224,6 +241,14 @@ impl SuggestInput<'_> {
             intent: self.shown[index].clone(),
         }
     }
+}
+
+/// Why no wording of any skill can help the case.
+fn beyond_wording(tester: &EditTester<'_>, case: usize, verdict: &Verdict) -> Option<&'static str> {
+    if !tester.can_pass(case) {
+        return Some("It names a skill that is not loaded. Correct its label.");
+    }
+    (verdict.outcome == Outcome::Error).then_some("The router failed on it. `routeval run` says why.")
 }
 
 /// Why a case still fails, and what its author can do.
@@ -237,11 +262,8 @@ fn obstacle(
 ) -> String {
     let tester = proposer.tester;
     let name = |skill: SkillId| catalog.skill(skill).name();
-    if !tester.can_pass(case) {
-        return "It names a skill that is not loaded. Correct its label.".to_owned();
-    }
-    if verdict.outcome == Outcome::Error {
-        return "The router failed on it. `routeval run` says why.".to_owned();
+    if let Some(reason) = beyond_wording(tester, case, verdict) {
+        return reason.to_owned();
     }
     let expected = &tester.expected[case];
     if let Some((skill, trigger)) = proposer.intruding(catalog, case, verdict).first() {
@@ -266,12 +288,15 @@ fn obstacle(
                 "{} fires on scattered words, not on a trigger. `routeval explain` shows which to reword.",
                 name(*skill)
             ),
-            None => "The skills fire in another order. Link them with events_out and events_in.".to_owned(),
+            None => WRONG_ORDER.to_owned(),
         };
     };
     let (skill, request) = (catalog.skill(*lacking), &tester.requests[case].normalized);
     let name = skill.name();
-    if limits.unwritable.contains(&(*lacking, None)) {
+    let is_unwritable = limits.unwritable.contains(&(*lacking, None));
+    if is_unwritable && is_hooked(catalog, skill) {
+        format!("A keyword for {name} cannot be written into skill-rules.json safely. Add one by hand.")
+    } else if is_unwritable {
         format!("A trigger cannot be written into {} safely. Add one by hand.", skill.source.file)
     } else if was_capped && skill.triggers.is_empty() {
         format!("No phrase for {name} was kept. The limit on skills with triggers may be why; see the note.")

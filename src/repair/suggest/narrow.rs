@@ -68,7 +68,7 @@ pub(super) fn from_own_text(
 ) -> Vec<Longer> {
     let mut passages = skill.passages();
     for name in passages.iter_mut().filter(|passage| passage.field == Field::Name) {
-        name.text = skill.name.replace(['-', '_'], " ");
+        name.text = skill.bare_name().replace(['-', '_'], " ");
     }
     let texts: Vec<_> = passages.iter().map(|passage| passage.text.replace('\n', " ")).collect();
     let summary: Vec<_> = texts.iter().flat_map(|text| words::runs(text, &|_, _| false)).collect();

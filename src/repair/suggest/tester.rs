@@ -7,7 +7,7 @@ use crate::catalog::{Catalog, Origin, SkillId, Trigger};
 use crate::fixture::Case;
 use crate::progress::Silent;
 use crate::record::{Outcome, RANKING_LENGTH};
-use crate::repair::edit::Edit;
+use crate::repair::edit::{Edit, is_hooked};
 use crate::router::{Request, Router};
 use crate::run::Judge;
 
@@ -77,9 +77,11 @@ impl<'a> EditTester<'a> {
             copy.triggers.clone_from(&skill.triggers);
         }
         for edit in edits {
+            let is_keyword = is_hooked(self.catalog, self.catalog.skill(edit.skill));
+            let origin = if is_keyword { Origin::Hook } else { Origin::Frontmatter };
             let skill = &mut scratch.skills[edit.skill.index()];
             skill.triggers.retain(|trigger| Some(&trigger.normalized) != edit.narrows.as_ref());
-            let trigger = |phrase: &String| Trigger::new(phrase, Origin::Frontmatter, skill.source.clone());
+            let trigger = |phrase: &String| Trigger::new(phrase, origin, skill.source.clone());
             let added: Vec<_> = edit.phrases.iter().map(trigger).collect();
             skill.triggers.extend(added);
         }

@@ -1,0 +1,211 @@
+//! Where no model sees a trigger: which words a description lacks, and which sentences of rivals attract.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock};
+
+use foldhash::{HashMap, HashSet};
+use regex::Regex;
+use serde::Serialize;
+
+use super::tester::{Build, EditTester, Verdict};
+use super::{CaseRef, Gain, SuggestInput, Suggestion, Unfixed, beyond_wording};
+use crate::catalog::{Field, Skill, SkillId};
+use crate::diagnostic::Source;
+use crate::repair::edit::Draft;
+use crate::repair::words::{self, Role};
+use crate::{Error, text};
+
+const MOST_WORDS: usize = 8;
+
+/// A word is no use to a skill when fewer than one in this many of the requests that hold it are the skill's.
+const LEAST_OWN: usize = 3;
+
+static SENTENCE_END: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"[.!?]\s+|[。！？]|\n\s*\n").expect("the pattern is valid"));
+
+/// What stands between one skill and its requests.
+#[derive(Debug, Serialize)]
+pub(crate) struct Rewording {
+    /// Null for the requests that only fail because a skill fires.
+    pub skill: Option<Arc<str>>,
+    /// Of its description.
+    #[serde(flatten)]
+    pub source: Option<Source>,
+    pub cases: Vec<CaseRef>,
+    /// The commonest first.
+    pub lacks: Vec<Lacking>,
+    pub rivals: Vec<Attraction>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Lacking {
+    pub word: String,
+    pub requests: usize,
+}
+
+/// A sentence, or the name, of a skill that fired and should not have.
+#[derive(Debug, Serialize)]
+pub(crate) struct Attraction {
+    pub skill: Arc<str>,
+    pub field: Field,
+    pub text: String,
+    #[serde(flatten)]
+    pub source: Source,
+    pub requests: usize,
+}
+
+/// The stems of a request's topic words, each with its spelling.
+type Topics = BTreeMap<String, String>;
+
+impl SuggestInput<'_> {
+    /// Advice and no edit: only its author can say what a description may claim.
+    pub(crate) fn reword(
+        &self,
+        build: Build<'_>,
+        only: Option<&HashSet<usize>>,
+    ) -> Result<Suggestion, Error> {
+        let tester = EditTester::new(self.catalog, self.cases, self.always_on, build);
+        let verdicts = tester.replay(self.catalog)?;
+        let is_chosen = |case: &usize| only.is_none_or(|only| only.contains(case));
+        let failing = (0..verdicts.len()).filter(|case| !verdicts[*case].passed()).filter(is_chosen);
+
+        let (mut groups, mut unfixed) = (BTreeMap::<Option<SkillId>, Vec<usize>>::new(), Vec::new());
+        for case in failing {
+            let Verdict { outcome, fired } = &verdicts[case];
+            let lacking: Vec<_> = tester.expected[case].iter().filter(|id| !fired.contains(id)).collect();
+            let intruder = fired.iter().find(|skill| tester.rejects(case, **skill));
+            let name = |skill: SkillId| self.catalog.skill(skill).name();
+            let reason = match (beyond_wording(&tester, case, &verdicts[case]), lacking.first(), intruder) {
+                (Some(reason), ..) => reason.to_owned(),
+                (None, Some(skill), _) if !self.catalog.skill(**skill).is_reachable() => {
+                    format!("{} is not listed, so no wording leads to it. List it again.", name(**skill))
+                }
+                (None, Some(skill), _) => {
+                    lacking.iter().for_each(|skill| groups.entry(Some(**skill)).or_default().push(case));
+                    format!("The description of {} does not win it.", name(**skill))
+                }
+                (None, None, Some(skill)) => {
+                    groups.entry(None).or_default().push(case);
+                    format!("The description of {} attracts it.", name(*skill))
+                }
+                (None, None, None) => super::WRONG_ORDER.to_owned(),
+            };
+            unfixed.push(Unfixed { case: self.case(case), outcome: *outcome, reason });
+        }
+
+        let barred = self.made_up_words();
+        let topics: Vec<_> = self.masked.iter().map(|intent| topics_of(intent, &barred)).collect();
+        let mut holders = HashMap::<&str, Vec<usize>>::default();
+        for (case, stems) in topics.iter().enumerate() {
+            stems.keys().for_each(|stem| holders.entry(stem).or_default().push(case));
+        }
+        let advise = |(id, cases): (Option<SkillId>, Vec<usize>)| {
+            let skill = id.map(|id| self.catalog.skill(id));
+            let is_telling = |stem: &str| {
+                let is_own = |case: &&usize| id.is_some_and(|id| tester.expected[**case].contains(&id));
+                holders[stem].iter().filter(is_own).count() * LEAST_OWN >= holders[stem].len()
+            };
+            let requests: Vec<_> = cases.iter().map(|case| &topics[*case]).collect();
+            let fired =
+                cases.iter().flat_map(|case| verdicts[*case].fired.iter().map(move |id| (*case, *id)));
+            let unwanted = fired.filter(|(case, id)| tester.rejects(*case, *id));
+            let takers = unwanted.map(|(case, id)| (self.catalog.skill(id), &topics[case]));
+            Rewording {
+                skill: skill.map(|skill| Arc::clone(&skill.name)),
+                source: skill.map(|skill| skill.source_of("description")),
+                lacks: skill.map(|skill| lacking(skill, &requests, is_telling)).unwrap_or_default(),
+                rivals: attractions(takers),
+                cases: cases.iter().map(|case| self.case(*case)).collect(),
+            }
+        };
+        let mut rewordings: Vec<_> = groups.into_iter().map(advise).collect();
+        rewordings.sort_by_key(|one| (one.skill.is_none(), Reverse(one.cases.len())));
+        Ok(Suggestion {
+            edits: Vec::new(),
+            rewordings,
+            in_sample: Gain::between(&verdicts, &verdicts),
+            cross_validated: None,
+            unfixed,
+            was_capped: false,
+            draft: Draft::new(self.catalog),
+        })
+    }
+}
+
+fn topics_of(masked: &str, barred: &HashSet<String>) -> Topics {
+    let is_excluded = |word: &str, _| {
+        let word = text::normalize(word);
+        barred.contains(&word) || words::is_date(&word)
+    };
+    let mut topics = Topics::new();
+    for run in words::runs(masked, &is_excluded) {
+        for (index, token) in run.tokens.iter().enumerate() {
+            // Two characters of an unspaced script count as a word.
+            let spelling = match run.tokens.get(index + 1) {
+                Some(next) if token.is_character && next.is_character => run.phrase(index..index + 2),
+                _ if !token.is_character && token.role == Role::Topic => run.word(index),
+                _ => continue,
+            };
+            for stem in words::stems(&text::normalize(&spelling)) {
+                topics.entry(stem).or_insert_with(|| spelling.clone());
+            }
+        }
+    }
+    topics
+}
+
+/// Of several requests, only the words that two or more share: the rest belong to one request, not to its kind.
+fn lacking(skill: &Skill, requests: &[&Topics], is_telling: impl Fn(&str) -> bool) -> Vec<Lacking> {
+    // A word that the description turns away is not one that it lacks.
+    let whole = format!("{} {} {}", skill.bare_name(), skill.description, skill.when_to_use);
+    let known: HashSet<_> = words::stems(&text::normalize(&whole)).into_iter().collect();
+    let mut found = BTreeMap::<&str, Lacking>::new();
+    for (stem, word) in requests.iter().copied().flatten().filter(|(stem, _)| !known.contains(*stem)) {
+        found.entry(stem).or_insert_with(|| Lacking { word: word.clone(), requests: 0 }).requests += 1;
+    }
+    found.retain(|stem, word| word.requests >= requests.len().min(2) && is_telling(stem));
+    let mut found: Vec<_> = found.into_values().collect();
+    found.sort_by_key(|word| Reverse(word.requests));
+    let mut spellings = HashSet::default();
+    found.into_iter().filter(|word| spellings.insert(word.word.clone())).take(MOST_WORDS).collect()
+}
+
+/// For each rival and a request that it took, its sentence with most of the request's words.
+fn attractions<'a>(taken: impl Iterator<Item = (&'a Skill, &'a Topics)>) -> Vec<Attraction> {
+    let mut found: Vec<Attraction> = Vec::new();
+    for (rival, request) in taken {
+        let passages = rival.passages();
+        let sentences = passages
+            .iter()
+            .flat_map(|passage| sentences(&passage.text).into_iter().map(move |one| (passage, one)));
+        let shared = |sentence: &str| {
+            let stems: HashSet<_> = words::stems(&text::normalize(sentence)).into_iter().collect();
+            request.keys().filter(|stem| stems.contains(*stem)).count()
+        };
+        // A sentence is easier to change than a name. With no word in common, the first says what the skill is.
+        let best = sentences
+            .min_by_key(|(passage, sentence)| (Reverse(shared(sentence)), passage.field == Field::Name));
+        let Some((passage, text)) = best else { continue };
+        match found.iter_mut().find(|known| known.skill == rival.name && known.text == text) {
+            Some(known) => known.requests += 1,
+            None => found.push(Attraction {
+                skill: Arc::clone(&rival.name),
+                field: passage.field,
+                text,
+                source: passage.source.clone(),
+                requests: 1,
+            }),
+        }
+    }
+    found.sort_by_key(|one| Reverse(one.requests));
+    found
+}
+
+fn sentences(text: &str) -> Vec<String> {
+    let mut start = 0;
+    let ends = SENTENCE_END.find_iter(text).map(|end| end.end()).chain([text.len()]);
+    let pieces = ends.map(|end| &text[std::mem::replace(&mut start, end)..end]);
+    let pieces = pieces.map(|piece| piece.split_whitespace().collect::<Vec<_>>().join(" "));
+    pieces.filter(|piece| !piece.is_empty()).collect()
+}
