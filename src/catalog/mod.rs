@@ -11,6 +11,7 @@ mod name;
 mod negation;
 mod plugin;
 mod reach;
+mod referral;
 pub(crate) mod resolver;
 mod skill;
 pub(crate) mod skill_file;

@@ -195,6 +195,24 @@ impl Skill {
         }
     }
 
+    fn is_rival(&self, word: &str) -> bool {
+        word != self.name() && word != self.bare_name() && self.library_names.contains(word)
+    }
+
+    /// The topics that it sends to other skills, each after the name that it calls the skill by.
+    pub(super) fn referrals(&self) -> impl Iterator<Item = (String, Passage)> {
+        let prose = [
+            (Field::Description, &self.description, "description"),
+            (Field::WhenToUse, &self.when_to_use, "when_to_use"),
+        ];
+        prose.into_iter().flat_map(move |(field, text, key)| {
+            let sent = negation::referrals(text, self.bare_name(), &|word| self.is_rival(word));
+            sent.into_iter().map(move |(name, topic)| {
+                (name, Passage { field, text: topic.to_owned(), source: self.source_of(key) })
+            })
+        })
+    }
+
     /// What a ranking router indexes: the name, the description and `when_to_use` without the
     /// clauses that turn requests away, and each trigger.
     pub(crate) fn passages(&self) -> Vec<Passage> {
@@ -204,9 +222,7 @@ impl Skill {
         {
             name = format!("{name} {alias}");
         }
-        let is_rival =
-            |word: &str| word != self.name() && word != self.bare_name() && self.library_names.contains(word);
-        let affirmative = |text| negation::affirmative(text, self.bare_name(), &is_rival);
+        let affirmative = |text| negation::affirmative(text, self.bare_name(), &|word| self.is_rival(word));
         let prose = [
             (Field::Name, name, "name"),
             (Field::Description, affirmative(&self.description), "description"),

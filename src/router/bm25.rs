@@ -7,13 +7,16 @@ use serde::{Deserialize, Serialize};
 
 use super::build::BuildContext;
 use super::kind::{Kind, Reads, factory};
-use super::lexical::{self, Column, Corpus, Match, NAME_BONUS, Saturation, Tally, TermId};
+use super::lexical::{self, Column, Corpus, Language, Match, NAME_BONUS, Saturation, Tally, TermId};
+use super::refusal::Heeding;
 use super::{Evidence, Request, Router, RouterFailure, Routing};
 use crate::Error;
 use crate::catalog::SkillId;
 use index::{Index, PAIR_JOINER, Part};
 
-pub(super) const KIND: Kind = Kind::proxy("bm25", Reads::Descriptions, |table| factory(table, Bm25::new));
+pub(super) const KIND: Kind = Kind::proxy("bm25", Reads::Descriptions, |table| {
+    factory(table, |site, settings| Ok(Heeding::new(site.context.catalog, Bm25::new(site, settings)?)))
+});
 
 /// What two words add for standing side by side in both a request and a name or trigger.
 const PAIR_BONUS: f32 = 0.25;
@@ -29,12 +32,15 @@ struct Settings {
     b: f32,
     /// Whether to index the Markdown after the frontmatter too.
     bodies: bool,
+    /// Detected for each skill, unless set.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    language: Option<Language>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         let Saturation { k1, b } = Saturation::STANDARD;
-        Self { threshold: lexical::DEFAULT_THRESHOLD, k1, b, bodies: false }
+        Self { threshold: lexical::DEFAULT_THRESHOLD, k1, b, bodies: false, language: None }
     }
 }
 
@@ -52,13 +58,13 @@ impl Bm25 {
         site.check("k1", settings.k1, 0.0..=100.0)?;
         site.check("b", settings.b, 0.0..=1.0)?;
         site.check("threshold", settings.threshold, 0.0..=1.0)?;
-        Self::from_corpus(Corpus::new(site.context.catalog, settings.bodies), &settings)
+        Self::from_corpus(Corpus::new(site.context.catalog, settings.bodies, settings.language), &settings)
             .map_err(|error| site.error(format!("cannot index the skills: {error}"), "Report this as a bug."))
     }
 
     fn from_corpus(corpus: Corpus, settings: &Settings) -> tantivy::Result<Self> {
         let index = Index::new(&corpus)?;
-        let saturation = Saturation { k1: settings.k1, b: settings.b };
+        let saturation = Saturation { k1: settings.k1, b: settings.b }.for_prose(corpus.prose_share());
         let skills = corpus.skills().len();
 
         let mut scores: Vec<Vec<(SkillId, f32)>> = vec![Vec::new(); corpus.term_count()];
@@ -218,7 +224,7 @@ mod tests {
                 std::fs::create_dir_all(&folder).unwrap();
                 std::fs::write(folder.join("SKILL.md"), text).unwrap();
             }
-            let corpus = Corpus::new(&crate::Catalog::load(library.path()).unwrap(), false);
+            let corpus = Corpus::new(&crate::Catalog::load(library.path()).unwrap(), false, None);
             let router = Bm25::from_corpus(corpus, &Settings::default()).unwrap();
             let index = Index::new(&router.corpus).unwrap();
             let mut compared = 0;

@@ -1,7 +1,5 @@
 //! Routes each part of a compound request through another router, and puts the skills in order.
 
-mod parts;
-
 use std::sync::OnceLock;
 
 use foldhash::HashSet;
@@ -10,11 +8,11 @@ use serde_json::Value;
 
 use super::build::BuildContext;
 use super::kind::{Kind, Reads, factory};
+use super::refusal::{self, Refusals};
 use super::{Evidence, Request, Router, RouterFailure, Routing, distinct, lexical, recorded};
 use crate::catalog::{Catalog, Skill, SkillId};
 use crate::progress::Progress;
 use crate::{Error, text};
-use parts::Part;
 
 pub(super) const KIND: Kind = Kind::proxy("chain", Reads::LikeItsMember, |table| factory(table, Chain::new));
 
@@ -49,8 +47,7 @@ struct Chain {
     catalog: Catalog,
     /// The stems of each skill's words, made on first use.
     stems: Vec<OnceLock<HashSet<String>>>,
-    /// Triggers that read as refusals, such as "do not disturb", as phrase keys.
-    negative_triggers: Vec<String>,
+    refusals: Refusals,
 }
 
 /// What the inner router is asked about one request.
@@ -77,30 +74,22 @@ impl Reading<'_> {
 impl Chain {
     fn new(site: BuildContext<'_>, settings: Settings) -> Result<Self, Error> {
         let catalog = site.context.catalog;
-        let triggers = catalog.skills.iter().flat_map(|skill| skill.triggers());
-        let refusals = triggers.flat_map(parts::split).filter(|part| part.negated);
         site.check("threshold_share", settings.threshold_share, 0.0..=1.0)?;
         let inner = site.member(&settings.router)?;
         Ok(Self {
             bar: inner.threshold().map(|threshold| threshold * settings.threshold_share),
             inner,
             stems: catalog.skills.iter().map(|_| OnceLock::new()).collect(),
-            negative_triggers: refusals.map(|part| key(part.text)).collect(),
+            refusals: Refusals::new(catalog),
             catalog: catalog.clone(),
             settings,
         })
     }
 
     fn read<'a>(&self, request: &Request<'a>) -> Reading<'a> {
-        let is_trigger = |part: String| self.negative_triggers.iter().any(|trigger| part.contains(trigger));
-        let is_asked = |part: &&Part<'_>| !part.negated || is_trigger(key(part.text));
-        let all = parts::split(request.text);
-        let mut parts: Vec<_> = all.iter().filter(is_asked).map(|part| part.text).collect();
-        let whole = if parts.len() == all.len() {
-            Some(request.text.to_owned())
-        } else {
-            (!parts.is_empty()).then(|| parts.join(", "))
-        };
+        let all = self.refusals.split(request.text);
+        let whole = refusal::asked(request.text, &all).map(String::from);
+        let mut parts: Vec<_> = all.iter().filter(|part| !part.negated).map(|part| part.text).collect();
         if !(2..=MOST_PARTS).contains(&parts.len()) {
             parts.clear();
         }
@@ -159,10 +148,6 @@ fn stems(phrase: &str) -> Vec<String> {
 
 fn stems_of(skill: &Skill) -> HashSet<String> {
     skill.passages().iter().flat_map(|passage| stems(&passage.text)).collect()
-}
-
-fn key(phrase: &str) -> String {
-    text::phrase_key(&text::normalize(phrase))
 }
 
 impl Router for Chain {

@@ -13,25 +13,31 @@ use serde::{Deserialize, Serialize};
 
 use super::build::BuildContext;
 use super::kind::{Kind, Reads, factory};
-use super::lexical::{self, Column, Corpus, Match, NAME_BONUS, Saturation, Tally, WordId};
+use super::lexical::{self, Column, Corpus, Language, Match, NAME_BONUS, Saturation, Tally, WordId};
+use super::refusal::Heeding;
 use super::{Evidence, Request, Router, RouterFailure, Routing};
 use crate::Error;
 use crate::catalog::{Field, SkillId};
 use cache::Cache;
 use spelling::Spellings;
 
-pub(super) const KIND: Kind = Kind::proxy("fuzzy", Reads::Descriptions, |table| factory(table, Fuzzy::new));
+pub(super) const KIND: Kind = Kind::proxy("fuzzy", Reads::Descriptions, |table| {
+    factory(table, |site, settings| Ok(Heeding::new(site.context.catalog, Fuzzy::new(site, settings)?)))
+});
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Settings {
     /// The confidence from which the best skill fires.
     threshold: f32,
+    /// Detected for each skill, unless set.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    language: Option<Language>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { threshold: lexical::DEFAULT_THRESHOLD }
+        Self { threshold: lexical::DEFAULT_THRESHOLD, language: None }
     }
 }
 
@@ -39,6 +45,7 @@ struct Fuzzy {
     settings: Settings,
     corpus: Corpus,
     spellings: Spellings,
+    saturation: Saturation,
     /// For each word, the skills that have it, in order.
     postings: Vec<Vec<Posting>>,
     /// Each skill's length over the average.
@@ -78,7 +85,7 @@ struct Holding {
 impl Fuzzy {
     fn new(site: BuildContext<'_>, settings: Settings) -> Result<Self, Error> {
         site.check("threshold", settings.threshold, 0.0..=1.0)?;
-        let corpus = Corpus::new(site.context.catalog, false);
+        let corpus = Corpus::new(site.context.catalog, false, settings.language);
         let mut postings = vec![Vec::<Posting>::new(); corpus.word_count()];
         let mut lengths = vec![0.0; corpus.skills().len()];
         for skill in corpus.skills() {
@@ -101,6 +108,7 @@ impl Fuzzy {
         Ok(Self {
             settings,
             spellings: Spellings::new(&corpus),
+            saturation: Saturation::STANDARD.for_prose(corpus.prose_share()),
             known: postings.iter().map(|_| OnceLock::new()).collect(),
             unknown: Cache::new(),
             lengths: lengths.into_iter().map(|length: f32| length / average).collect(),
@@ -130,7 +138,7 @@ impl Fuzzy {
         let skills = self.lengths.len();
         let idf = lexical::idf(holdings.iter().map(|holding| holding.closest).sum::<f32>().max(1.0), skills);
         let scores = holdings.iter().map(|&Holding { skill, closest, closest_in_name, occurrences }| {
-            let frequency = Saturation::STANDARD.of(occurrences / closest, self.lengths[skill.index()]);
+            let frequency = self.saturation.of(occurrences / closest, self.lengths[skill.index()]);
             (skill, kind.weight() * idf * (closest * frequency + NAME_BONUS * closest_in_name))
         });
         Reading { kind, alike, idf, column: Column::new(scores.collect(), skills) }

@@ -3,12 +3,14 @@
 mod bar;
 mod corpus;
 mod evidence;
+mod language;
 mod scores;
 mod words;
 
 pub(super) use bar::{DEFAULT_THRESHOLD, Tally};
 pub(super) use corpus::{Corpus, TermId, WordId};
 pub(super) use evidence::Match;
+pub(super) use language::Language;
 pub(super) use scores::{Column, Saturation, idf};
 pub(crate) use words::{Kind, split, with_stem};
 

@@ -19,6 +19,7 @@ mod build;
 mod decisions;
 pub(crate) mod kind;
 pub(crate) mod lexical;
+mod refusal;
 pub(crate) mod registry;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -12,14 +12,16 @@ use serde_json::Value;
 
 use super::build::{BuildContext, Context};
 use super::kind::{Kind, Reads, factory};
+use super::refusal::Heeding;
 use super::{Candidate, Evidence, Request, Router, RouterFailure, Routing, recorded};
 use crate::catalog::SkillId;
 use crate::progress::{Progress, Silent};
 use crate::service::embed::{self, Embedder, Embedding, Input, Pooling, REMEDY, dot, normalize};
 use crate::{Error, text};
 
-pub(super) const KIND: Kind =
-    Kind::proxy("semantic", Reads::Descriptions, |table| factory(table, Semantic::new));
+pub(super) const KIND: Kind = Kind::proxy("semantic", Reads::Descriptions, |table| {
+    factory(table, |site, settings| Ok(Heeding::new(site.context.catalog, Semantic::new(site, settings)?)))
+});
 
 const DEFAULT_MODEL: &str = "Xenova/all-MiniLM-L6-v2";
 
@@ -90,7 +92,10 @@ impl Semantic {
         let files = files.map_err(|error| site.failed(error))?;
         let embedder = Embedder::new(files, settings.pooling, settings.max_tokens)
             .map_err(|problem| site.error(problem, REMEDY))?;
-        let phrases: Vec<_> = catalog.skills.iter().map(phrases::of).collect();
+        let mut referrals = catalog.referrals();
+        let phrases =
+            catalog.skills().map(|(id, skill)| phrases::of(skill, referrals.remove(&id).unwrap_or_default()));
+        let phrases: Vec<_> = phrases.collect();
         let inputs: Vec<_> = phrases
             .iter()
             .flatten()

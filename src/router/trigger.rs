@@ -6,6 +6,7 @@ use regex::Regex;
 
 use super::build::BuildContext;
 use super::kind::{Kind, NoSettings, Reads, factory};
+use super::refusal::Refusals;
 use super::{Evidence, Request, Router, RouterFailure, Routing};
 use crate::catalog::{Field, Origin, SkillId};
 use crate::diagnostic::Source;
@@ -19,6 +20,7 @@ struct TriggerRouter {
     /// For each pattern, the skills that have it.
     owners: Vec<Vec<Owner>>,
     hooks: Vec<(HookRule, Owner)>,
+    refusals: Refusals,
 }
 
 /// A rule of `skill-rules.json`, matched as its hook does: on the request as typed, in any case.
@@ -80,11 +82,22 @@ impl TriggerRouter {
         }
         let matcher = AhoCorasick::new(&patterns)
             .map_err(|error| site.error(error.to_string(), "Shorten the longest triggers."))?;
-        Ok(Self { matcher, owners, hooks })
+        Ok(Self { matcher, owners, hooks, refusals: Refusals::new(catalog) })
     }
 
     /// Each phrase that matched, once, in order of mention.
     fn matches(&self, request: &Request<'_>) -> Vec<&Owner> {
+        // A hook heeds no refusal, so only the phrases are kept from them.
+        let phrases = self.refusals.with_asked(request, |asked| self.phrases(asked)).unwrap_or_default();
+        let typed = if self.hooks.is_empty() { String::new() } else { request.text.to_lowercase() };
+        let hooked = self.hooks.iter().filter(|(rule, _)| match rule {
+            HookRule::Keyword(keyword) => typed.contains(keyword),
+            HookRule::Pattern(regex) => regex.is_match(request.text),
+        });
+        phrases.into_iter().chain(hooked.map(|(_, owner)| owner)).collect()
+    }
+
+    fn phrases(&self, request: &Request<'_>) -> Vec<&Owner> {
         let key = text::phrase_key(&request.normalized);
         let place = |found: aho_corasick::Match| (found.pattern().as_usize(), found.start());
         let mut found: Vec<_> = self.matcher.find_overlapping_iter(&key).map(place).collect();
@@ -101,13 +114,7 @@ impl TriggerRouter {
         found.sort_unstable();
         found.dedup_by_key(|(pattern, _)| *pattern);
         found.sort_by_key(|(_, start)| *start);
-        let typed = if self.hooks.is_empty() { String::new() } else { request.text.to_lowercase() };
-        let hooked = self.hooks.iter().filter(|(rule, _)| match rule {
-            HookRule::Keyword(keyword) => typed.contains(keyword),
-            HookRule::Pattern(regex) => regex.is_match(request.text),
-        });
-        let owners = found.into_iter().flat_map(|(pattern, _)| &self.owners[pattern]);
-        owners.chain(hooked.map(|(_, owner)| owner)).collect()
+        found.into_iter().flat_map(|(pattern, _)| &self.owners[pattern]).collect()
     }
 }
 

@@ -234,6 +234,82 @@ fn a_clause_that_turns_requests_away_attracts_none() {
 }
 
 #[test]
+fn a_redirect_counts_for_the_skill_that_it_names() {
+    let library = Library::empty();
+    library.skill("slides", "Build decks. For pivot tables use sheet-editor; for envelopes→letters.", &[]);
+    library.skill("sheet-editor", "Edit workbooks.", &[]).skill("letters", "Draft mail.", &[]);
+    let cases = [("make pivot tables", "sheet-editor"), ("print envelopes", "letters"), ("a deck", "slides")];
+    assert_all_pass(&library, &ROUTERS, &cases);
+}
+
+#[test]
+fn a_bare_name_in_a_redirect_means_the_skill_of_the_same_plugin() {
+    let library = Library::empty();
+    let plugins = r#"[{"name": "chat", "source": "./chat"}, {"name": "mail", "source": "./mail"}]"#;
+    library.write(".claude-plugin/marketplace.json", format!(r#"{{"name": "m", "plugins": {plugins}}}"#));
+    for (folder, description) in [
+        ("chat/skills/setup", "Joins a workspace."),
+        ("mail/skills/setup", "Adds an account."),
+        ("mail/skills/send", "Sends letters. For passwords, use setup."),
+    ] {
+        library.write(&format!("{folder}/SKILL.md"), format!("---\ndescription: {description}\n---\n"));
+    }
+    library.cases(&[("change my password", "mail:setup")]);
+    let record = library.json(&[&RUN[..], &["--runtime", "claude-code"]].concat());
+    assert_eq!(ROUTERS.map(|router| outcomes(&record, router)), [["pass"], ["pass"]]);
+}
+
+#[test]
+fn what_a_request_refuses_attracts_nothing_but_a_complaint_does() {
+    let library = Library::empty();
+    library.skill("refactor", "Refactor code into smaller modules.", &["refactor"]);
+    library.skill("review", "Review a change.", &["review"]);
+    library.skill("focus", "Silence alerts.", &["do not disturb"]);
+    library.skill("doctor", "Find why a build does not start.", &["start"]);
+    library.cases(&[
+        ("do not refactor the code into smaller modules, just review it", "review"),
+        ("review this without a refactor into smaller modules", "review"),
+        ("don't refactor", ""),
+        ("don't forget to refactor", "refactor"),
+        ("the build does not start", "doctor"),
+        ("my builds compile but don't start", "doctor"),
+        ("do not disturb", "focus"),
+    ]);
+    let record = library.json(&["run", "--router", "trigger,bm25,fuzzy,gbrain", "--privacy", "off"]);
+    for router in ["trigger", "bm25", "fuzzy"] {
+        assert_eq!(outcomes(&record, router), ["pass"; 7], "{router}");
+    }
+    assert_eq!(outcomes(&record, "gbrain")[2], "false_positive");
+}
+
+#[test]
+fn each_skill_is_read_in_its_own_language() {
+    let library = Library::empty();
+    library.skill("garten", "Plant die Beete für den Garten und sagt, wann man mit dem Gießen beginnt.", &[]);
+    library.skill("vertrag", "Prüft Kündigungen.", &[]);
+    let german = [("schau für mich auf die Kündigung", "vertrag"), ("und was ist mit dem Rest für die", "")];
+    assert_all_pass(&library, &ROUTERS, &german);
+    library.skill("shop", "Find the hat that fits when planning an outfit.", &[]);
+    assert_all_pass(
+        &library,
+        &ROUTERS,
+        &[("a hat", "shop"), ("my plans for outfits", "shop"), ("eine Kündigung", "vertrag")],
+    );
+}
+
+#[test]
+fn a_setting_names_the_language_of_a_library_too_terse_to_tell() {
+    let library = Library::empty();
+    library.skill("uno", "Traducir documentos.", &[]).skill("dos", "Cocinar arroz.", &[]);
+    let cases = [("cocinamos", "dos")];
+    assert_eq!(outcomes(&replay(&library, &cases), "bm25"), ["missed"]);
+    library.write("routeval.toml", "[router.bm25]\nlanguage = \"spanish\"\n");
+    assert_all_pass(&library, &["bm25"], &cases);
+    library.write("routeval.toml", "[router.bm25]\nlanguage = \"es\"\n");
+    library.run(&RUN).exits(2).says("spanish");
+}
+
+#[test]
 fn ties_go_to_the_first_name() {
     let library = Library::empty();
     for name in ["g", "c", "h", "b", "f", "e", "j"] {

@@ -3,6 +3,8 @@
 use std::ops::Range;
 
 use super::CONDITIONS;
+use super::foreign::{WORDINGS, Wording};
+use super::redirect::is_among;
 
 /// After "do not", "never" or "when not to".
 const VERBS: &[&str] = &["use", "trigger", "invoke", "activate", "load"];
@@ -48,7 +50,7 @@ struct Sentence<'a> {
     words: Vec<Word<'a>>,
 }
 
-/// The earliest cue in a sentence. `lower` is `written` with ASCII in lower case.
+/// The earliest cue in a sentence. `lower` is `written` in lower case.
 pub(super) fn first(written: &str, lower: &str) -> Option<Range<usize>> {
     let unspaced = UNSPACED.iter().filter(|_| !lower.is_ascii());
     let unspaced = unspaced.filter_map(|cue| lower.find(cue).map(|start| start..start + cue.len()));
@@ -87,7 +89,9 @@ impl Sentence<'_> {
                 index + 1
             }
             "skip" if (next == "this" || CONDITIONS.contains(&next)) && self.opens_clause(index) => index + 1,
-            _ => self.label_at(index)?,
+            _ => self
+                .label_at(index)
+                .or_else(|| WORDINGS.iter().find_map(|each| self.foreign_at(index, each)))?,
         };
         Some((index, last))
     }
@@ -118,6 +122,38 @@ impl Sentence<'_> {
             }
         };
         excludes.then_some((first, last + 1))
+    }
+
+    /// The last word of a cue in another language.
+    fn foreign_at(&self, index: usize, wording: &Wording) -> Option<usize> {
+        /// "no se debe usar esta skill para".
+        const LONGEST: usize = 7;
+        let word = self.words[index].text;
+        // Most words are ruled out by their first letter.
+        if !word.starts_with(['n', 'p', 'j', 'm', 'i', 'e', 'н']) || !is_among(word, wording.negations) {
+            return None;
+        }
+        let mut has_verb = word.contains("utilis");
+        for last in index..index + LONGEST {
+            let next = self.after(last);
+            if next.is_empty() {
+                let rest = self.written[self.words[last].place.end..].trim_start_matches(['*', ' ']);
+                let goes_on =
+                    self.words.get(last + 1).is_some_and(|word| is_among(word.text, wording.openers));
+                return (has_verb && (rest.starts_with(':') || goes_on)).then_some(last);
+            }
+            if is_among(next, wording.openers) {
+                // Without a verb only the plain "for" will do: "wenn es nicht zum Ziel führt" is a situation.
+                let is_plain = wording.openers.split(' ').next() == Some(next);
+                return (has_verb || is_plain || self.opens_clause(index)).then_some(last + 1);
+            }
+            let is_verb = wording.verbs.split(' ').any(|verb| next.starts_with(verb));
+            if !is_verb && !is_among(next, wording.fillers) {
+                break;
+            }
+            has_verb |= is_verb;
+        }
+        None
     }
 
     fn label_at(&self, index: usize) -> Option<usize> {

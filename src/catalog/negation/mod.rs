@@ -1,9 +1,26 @@
 //! Removes the clauses of a description that turn requests away, so that they attract none.
 
 mod cue;
+mod foreign;
+mod redirect;
 
-/// Korean and Japanese negate at the end, so these void the whole sentence before them.
-const FINAL_EXCLUSIONS: &[&str] = &["사용하지 않", "사용하지 마", "使用しない", "使わない"];
+use std::ops::Range;
+
+/// Korean, Japanese and Turkish negate at the end, so these void the whole sentence before them. German may too.
+const FINAL_EXCLUSIONS: &[&str] = &[
+    "사용하지 않",
+    "사용하지 마",
+    "使用しない",
+    "使用しません",
+    "使わない",
+    "対象外",
+    "için kullanma",
+    "için değil",
+    "nicht geeignet.",
+    "nicht gedacht.",
+    "nicht zuständig.",
+    "nicht verwenden.",
+];
 
 /// After an exclusion, one of these turns back to what the skill is for.
 const RESUMPTIONS: &[&str] =
@@ -21,10 +38,80 @@ type IsRival<'a> = &'a dyn Fn(&str) -> bool;
 
 /// `description` without its "Not for X", "Do not use when X" and "For X, use other-skill" clauses.
 pub(crate) fn affirmative(description: &str, skill: &str, is_rival: IsRival<'_>) -> String {
-    // The same length in bytes as the description, so offsets carry over.
-    let lower = description.to_ascii_lowercase().replace('\n', " ");
-    let mut kept = String::with_capacity(description.len());
-    let (mut start, mut end) = (0, 0);
+    let lower = lower_case(description);
+    let mut dropped = exclusions(description, &lower, is_rival);
+    dropped.extend(redirects(description, &lower, skill, is_rival).into_iter().map(|found| found.clause));
+    dropped.sort_by_key(|clause| clause.start);
+    let (mut kept, mut start) = (String::with_capacity(description.len()), 0);
+    for clause in dropped {
+        let piece = &description[start..clause.start.max(start)];
+        if piece.contains(char::is_alphanumeric) {
+            kept.extend([piece, " "]);
+        }
+        start = start.max(clause.end);
+    }
+    let rest = &description[start..];
+    kept.push_str(if start == 0 || rest.contains(char::is_alphanumeric) { rest } else { "" });
+    kept.trim().to_owned()
+}
+
+/// Each other skill that `description` sends requests to, with the words for those requests.
+pub(super) fn referrals<'a>(
+    description: &'a str,
+    skill: &str,
+    is_rival: IsRival<'_>,
+) -> Vec<(String, &'a str)> {
+    let mut referrals = Vec::new();
+    for found in redirects(description, &lower_case(description), skill, is_rival) {
+        let topic = found.topic.map_or("", |topic| &description[topic]);
+        let topic = topic.trim_matches(|c: char| c.is_whitespace() || ",;:(-—–".contains(c));
+        if topic.contains(char::is_alphanumeric) {
+            referrals.extend(found.skills.into_iter().map(|skill| (skill, topic)));
+        }
+    }
+    referrals
+}
+
+/// On one line, and of the same length in bytes, so that offsets carry over.
+fn lower_case(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_ascii_lowercase().replace('\n', " ");
+    }
+    let lower =
+        |c: char| c.to_lowercase().next().filter(|lower| lower.len_utf8() == c.len_utf8()).unwrap_or(c);
+    text.chars().map(|c| if c == '\n' { ' ' } else { lower(c) }).collect()
+}
+
+fn redirects(description: &str, lower: &str, skill: &str, is_rival: IsRival<'_>) -> Vec<redirect::Redirect> {
+    let (mut found, mut start, mut end) = (Vec::new(), 0, 0);
+    // What the sentence before turned away, for "Not for X. Use other-skill instead."
+    let mut excluded: Option<Range<usize>> = None;
+    while start < description.len() {
+        if end <= start {
+            end = sentence_end(description, start);
+        }
+        let reach = end.min(description.floor_char_boundary(start + LONGEST_SENTENCE));
+        let (written, lower) = (&description[start..reach], &lower[start..reach]);
+        let (is_first, follows_exclusion) = (start == 0, excluded.is_some());
+        let here =
+            redirect::Sentence { written, lower, skill, is_rival, is_first, follows_exclusion }.redirects();
+        let place = |range: Range<usize>| start + range.start..start + range.end;
+        let before = excluded.take();
+        if here.is_empty() && reach < description.len() {
+            excluded = cue::first(written, lower).map(|cue| start + cue.end..reach);
+        }
+        found.extend(here.into_iter().map(|each| redirect::Redirect {
+            clause: place(each.clause),
+            topic: each.topic.map(place).or(before.clone()),
+            skills: each.skills,
+        }));
+        start = reach;
+    }
+    found
+}
+
+fn exclusions(description: &str, lower: &str, is_rival: IsRival<'_>) -> Vec<Range<usize>> {
+    let (mut found, mut start, mut end) = (Vec::new(), 0, 0);
     while start < description.len() {
         if end <= start {
             end = sentence_end(description, start);
@@ -32,12 +119,11 @@ pub(crate) fn affirmative(description: &str, skill: &str, is_rival: IsRival<'_>)
         // Several cues in one sentence each look at the rest of it, which must not take the square.
         let reach = end.min(description.floor_char_boundary(start + LONGEST_SENTENCE));
         let sentence = &lower[start..reach];
-        if redirects(sentence, skill, is_rival) || FINAL_EXCLUSIONS.iter().any(|cue| sentence.contains(cue)) {
+        if FINAL_EXCLUSIONS.iter().any(|cue| sentence.contains(cue)) {
+            found.push(start..reach);
             start = reach;
         } else if let Some(cue) = cue::first(&description[start..reach], sentence) {
-            kept.push_str(&description[start..start + cue.start]);
-            kept.push(' ');
-            let from = start + cue.end;
+            let (opening, from) = (start + cue.start, start + cue.end);
             let is_bracketed = sentence[..cue.start]
                 .rfind(BRACKETS)
                 .is_some_and(|at| sentence[at..].starts_with(['(', '（']));
@@ -45,12 +131,12 @@ pub(crate) fn affirmative(description: &str, skill: &str, is_rival: IsRival<'_>)
                 Some(length) => from + length,
                 None => block_end(description, start, reach),
             };
+            found.push(opening..start);
         } else {
-            kept.push_str(&description[start..reach]);
             start = reach;
         }
     }
-    kept.trim().to_owned()
+    found
 }
 
 /// A sentence ends at its stop, a blank line, a heading or a list item; a wrapped line goes on.
@@ -63,7 +149,9 @@ fn sentence_end(text: &str, start: usize) -> usize {
             '。' | '！' | '？' => true,
             '.' | '!' | '?' => {
                 after.starts_with(char::is_whitespace)
-                    && !["e.g.", "i.e.", " vs.", " incl."].iter().any(|short| before.ends_with(short))
+                    && !["e.g.", "i.e.", " vs.", " incl.", "(incl.", "z. B.", " z.", "z.B.", "p. ej."]
+                        .iter()
+                        .any(|short| before.ends_with(short))
                     && !(before.ends_with("etc.")
                         && after.trim_start_matches(' ').starts_with(char::is_lowercase))
             }
@@ -155,45 +243,74 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     words.filter(|word| !word.is_empty())
 }
 
-/// "For X, use other-skill" and "Use Y instead for X" describe another skill's work.
-fn redirects(sentence: &str, skill: &str, is_rival: IsRival<'_>) -> bool {
-    let sentence = sentence.trim_start();
-    let points_away = |verb: &str, rest: &str, is_opening: bool| {
-        let mut words = words(rest);
-        let target = words.find(|word| *word != "the").unwrap_or_default();
-        let next = words.next().unwrap_or_default();
-        let is_instead = rest.contains("instead") && !rest.contains("instead of");
-        // "Use mail merge to ..." does not mean the skill `mail`, and "use python-pptx" may mean a package.
-        let names_a_skill = if is_opening {
-            (is_instead && next == "instead")
-                || (is_rival(target) && (next == "skill" || CONDITIONS.contains(&next)))
-        } else {
-            is_instead
-                || is_rival(target)
-                || next == "skill"
-                || (verb != "use " && target.contains(['-', '_']))
-        };
-        names_a_skill
-            && !["this", "it", "me", "when", "for"].contains(&target)
-            && !target.eq_ignore_ascii_case(skill)
-    };
-    let is_conditional = ["for ", "to ", "if ", "when "].iter().any(|opening| sentence.starts_with(opening));
-    ["use ", "see ", "prefer "].into_iter().any(|verb| match sentence.strip_prefix(verb) {
-        Some(rest) => points_away(verb, rest, true),
-        None => {
-            let mut clauses = sentence.split(", ").skip(1).filter(|_| is_conditional);
-            clauses.any(|clause| clause.strip_prefix(verb).is_some_and(|rest| points_away(verb, rest, false)))
-        }
-    })
-}
-
 #[cfg(test)]
 mod tests {
-    use super::affirmative;
+    use super::{affirmative, referrals};
     use crate::text::normalize;
 
+    fn is_rival(word: &str) -> bool {
+        ["mail", "xlsx", "pdf-tools"].contains(&word)
+    }
+
     fn kept(description: &str) -> String {
-        normalize(&affirmative(description, "slides", &|word| ["mail", "xlsx"].contains(&word)))
+        normalize(&affirmative(description, "slides", &is_rival))
+    }
+
+    fn sent(description: &str) -> String {
+        let sent = referrals(description, "slides", &is_rival);
+        sent.iter()
+            .map(|(skill, topic)| format!("{}>{skill}", normalize(topic)))
+            .collect::<Vec<_>>()
+            .join("|")
+    }
+
+    #[test]
+    fn a_redirect_moves_its_topic_to_the_skill_that_it_names() {
+        for redirect in [
+            "For sheets use xlsx.",
+            "For sheets, use the `xlsx` skill instead.",
+            "For sheets→xlsx.",
+            "Sheets -> xlsx.",
+            "For sheets: xlsx.",
+            "For sheets - see /office:xlsx.",
+            "For sheets, switch to xlsx.",
+            "(For sheets, prefer xlsx.)",
+            "Use xlsx for sheets.",
+            "Sheets belong to xlsx.",
+            "Not for sheets (xlsx).",
+            "Not for sheets (use xlsx for that).",
+            "Not for sheets; use xlsx.",
+            "Not for sheets. Use xlsx instead.",
+            "Not for budgets; for sheets use xlsx.",
+            "Für Sheets xlsx verwenden.",
+            "Para sheets, usa xlsx.",
+        ] {
+            let description = format!("Decks. {redirect}\n\nTalks.");
+            assert_eq!(
+                [kept(&description), sent(&description)],
+                ["decks talks", "sheets>xlsx"],
+                "{redirect}"
+            );
+        }
+        for list in ["for sheets→xlsx, scans→pdf-tools", "use xlsx for sheets and pdf-tools for scans"] {
+            let description = format!("Decks; {list}.");
+            assert_eq!([kept(&description), sent(&description)], ["decks", "sheets>xlsx|scans>pdf-tools"]);
+        }
+    }
+
+    #[test]
+    fn any_text_is_read_without_a_fault() {
+        let pieces =
+            "for |For |not |use |xlsx|pdf-tools|→|->|(|)|, |; |. |\n|İ|请用|or |nicht |verwenden|:|-| |and ";
+        let (pieces, mut rng) = (pieces.split('|').collect::<Vec<_>>(), fastrand::Rng::with_seed(1));
+        for _ in 0..5000 {
+            let text: String = (0..rng.usize(..14)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
+            assert!(kept(&text).matches("xlsx").count() <= text.matches("xlsx").count(), "{text:?}");
+            assert!(
+                referrals(&text, "slides", &is_rival).iter().all(|(skill, _)| is_rival(skill)),
+                "{text:?}"
+            );
+        }
     }
 
     #[test]
@@ -238,6 +355,19 @@ mod tests {
             "Do not use for sheets; use the table tool.",
             "Do not use for sheets; xlsx does those.",
             "Not for sheets; budgets; tables.",
+            "Not for sheets; for tables use the workbook tool.",
+            "Not for sheets. For tables, use a workbook.",
+            "Nicht für Tabellen.",
+            "Nicht verwenden, wenn es um Tabellen geht.",
+            "Für Tabellen nicht geeignet.",
+            "No usar para tablas.",
+            "No lo uses cuando haya tablas.",
+            "Não use para planilhas.",
+            "Ne pas utiliser pour les tableaux.",
+            "Non usare per tabelle.",
+            "Niet bedoeld voor tabellen.",
+            "Не использовать для таблиц.",
+            "表格请使用 xlsx。",
             "Not for sheets (old; new) or tables.",
         ] {
             assert_eq!(
@@ -262,6 +392,12 @@ mod tests {
             "Helps you avoid using clip art.",
             "Use mail merge to fill a deck.",
             "Use the deck skill for talks.",
+            "Converts Markdown → xlsx.",
+            "Decks. Draft → mail → archive.",
+            "For teams that use mail.",
+            "When the user wants to use xlsx in a deck.",
+            "Decks with no per-user fee.",
+            "Úsalo cuando el proyector no funciona.",
             "Use this instead of a word processor.",
             "Does not use the network to draw charts.",
         ] {

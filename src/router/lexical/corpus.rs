@@ -5,6 +5,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
+use super::language::{self, Language};
 use super::words::{self, FUNCTION_WORDS, Kind};
 use crate::catalog::{Catalog, Field, Passage, Skill, SkillId};
 use crate::diagnostic::Source;
@@ -18,12 +19,17 @@ pub(crate) type TermId = usize;
 /// Skills are normalised this many at a time, so that a large library's text is never held twice.
 const BATCH: usize = 4096;
 
+/// Keeps a term apart from a stem that is spelled like it. The normaliser leaves none in a word.
+const APART: char = '.';
+
 #[derive(Default)]
 pub(crate) struct Corpus {
     word_ids: HashMap<Box<str>, WordId>,
     words: Vec<(Box<str>, TermId)>,
     term_ids: HashMap<Box<str>, TermId>,
     terms: Vec<(Box<str>, Kind)>,
+    /// Those of its skills, but for English.
+    languages: Vec<Language>,
     /// The words of every passage, end to end.
     text: Vec<u32>,
     spans: Vec<Span>,
@@ -49,29 +55,51 @@ impl Span {
 }
 
 impl Corpus {
-    pub(crate) fn new(catalog: &Catalog, bodies: bool) -> Self {
+    /// Without a `language`, each skill's is detected.
+    pub(crate) fn new(catalog: &Catalog, bodies: bool, language: Option<Language>) -> Self {
         let mut corpus = Self::default();
         // Every request has some, and a known word needs no stemming.
         for word in FUNCTION_WORDS.split(' ') {
-            corpus.intern(word);
+            corpus.intern(word, Language::English);
         }
-        for batch in catalog.skills.chunks(BATCH) {
-            let skills: Vec<_> =
-                batch.par_iter().with_min_len(128).map(|skill| normalized_passages(skill, bodies)).collect();
-            for passages in skills {
-                corpus.add_skill(passages);
+        let languages =
+            language.map_or_else(|| language::detect(&catalog.skills), |set| vec![set; catalog.skills.len()]);
+        for language in languages.iter().filter(|language| **language != Language::English) {
+            if !corpus.languages.contains(language) {
+                corpus.languages.push(*language);
+            }
+        }
+        if !corpus.languages.is_empty() {
+            // A word that an English skill has stays English: "die" and "war" are topics there.
+            let skills = catalog.skills.iter().zip(&languages);
+            for (skill, _) in skills.filter(|(_, language)| **language == Language::English) {
+                for passage in normalized_passages(skill, &[], false) {
+                    for word in words::split(&passage.text) {
+                        corpus.intern(word, Language::English);
+                    }
+                }
+            }
+        }
+        let referrals = catalog.referrals();
+        let skills: Vec<_> = catalog.skills().collect();
+        for batch in skills.chunks(BATCH) {
+            let passages = batch.par_iter().with_min_len(128).map(|(id, skill)| {
+                (*id, normalized_passages(skill, referrals.get(id).map_or(&[], Vec::as_slice), bodies))
+            });
+            for (id, passages) in passages.collect::<Vec<_>>() {
+                corpus.add_skill(passages, languages[id.index()]);
             }
         }
         corpus.overlap = corpus.measure_overlap();
         corpus
     }
 
-    fn add_skill(&mut self, passages: Vec<Passage>) {
+    fn add_skill(&mut self, passages: Vec<Passage>, language: Language) {
         let first = self.spans.len();
         for Passage { field, text, source } in passages {
             let mut span = Span { field, source, words: self.text.len()..0 };
             for word in words::split(&text) {
-                let word = self.intern(word);
+                let word = self.intern(word, language);
                 if span.is_phrase() || self.kind(self.term_of(word)) != Kind::Function {
                     self.text.push(word as u32);
                 }
@@ -82,20 +110,35 @@ impl Corpus {
         self.skills.push(first..self.spans.len());
     }
 
-    fn intern(&mut self, word: &str) -> WordId {
+    fn intern(&mut self, word: &str, language: Language) -> WordId {
         if let Some(known) = self.find_word(word) {
             return known;
         }
-        let term = words::with_stem(word, |stem| {
-            self.find_term(stem).unwrap_or_else(|| {
-                self.term_ids.insert(stem.into(), self.terms.len());
-                self.terms.push((stem.into(), Kind::of(stem)));
-                self.terms.len() - 1
-            })
-        });
+        let term = if language == Language::English || !is_inflected(word) {
+            words::with_stem(word, |stem| self.term_for(stem, Kind::of(stem)))
+        } else if language.has_function_word(word) {
+            self.term_for(&format!("{word}{APART}"), Kind::Function)
+        } else {
+            // Any language borrows English words, so their English forms match too.
+            let (own, english) = (foreign_stem(word, language), words::with_stem(word, str::to_owned));
+            let borrowed = self.find_term(&english).filter(|term| self.kind(*term) == Kind::Topic);
+            let term = self.find_term(&own).or(borrowed).unwrap_or_else(|| self.term_for(&own, Kind::Topic));
+            for stem in [own, english].into_iter().filter(|stem| Kind::of(stem) == Kind::Topic) {
+                self.term_ids.entry(stem.into()).or_insert(term);
+            }
+            term
+        };
         self.word_ids.insert(word.into(), self.words.len());
         self.words.push((word.into(), term));
         self.words.len() - 1
+    }
+
+    fn term_for(&mut self, stem: &str, kind: Kind) -> TermId {
+        self.find_term(stem).unwrap_or_else(|| {
+            self.term_ids.insert(stem.into(), self.terms.len());
+            self.terms.push((stem.into(), kind));
+            self.terms.len() - 1
+        })
     }
 
     fn measure_overlap(&self) -> f32 {
@@ -112,7 +155,14 @@ impl Corpus {
             / counts.sum::<usize>().max(1) as f32
     }
 
-    pub(crate) fn skills(&self) -> impl ExactSizeIterator<Item = SkillId> + use<> {
+    /// The share of the skills that have no trigger.
+    pub(crate) fn prose_share(&self) -> f32 {
+        let routable = self.skills().map(|skill| self.spans(skill)).filter(|spans| !spans.is_empty());
+        let prose = routable.clone().filter(|spans| spans.iter().all(|span| span.field != Field::Trigger));
+        prose.count() as f32 / routable.count().max(1) as f32
+    }
+
+    pub(crate) fn skills(&self) -> impl ExactSizeIterator<Item = SkillId> + Clone + use<> {
         (0..self.skills.len() as u32).map(SkillId)
     }
 
@@ -159,20 +209,40 @@ impl Corpus {
     /// The kind of a request's word, and its term if the library has any form of it.
     pub(crate) fn look_up(&self, word: &str) -> (Kind, Option<TermId>) {
         let known = |term| (self.kind(term), Some(term));
-        match self.find_word(word) {
-            Some(word) => known(self.term_of(word)),
-            None => words::with_stem(word, |stem| {
-                self.find_term(stem).map_or_else(|| (Kind::of(stem), None), known)
-            }),
+        if let Some(word) = self.find_word(word) {
+            return known(self.term_of(word));
         }
+        let english =
+            words::with_stem(word, |stem| self.find_term(stem).map_or_else(|| (Kind::of(stem), None), known));
+        if self.languages.is_empty() || !is_inflected(word) {
+            return english;
+        }
+        if self.languages.iter().any(|language| language.has_function_word(word)) {
+            return (Kind::Function, None);
+        }
+        let mut terms =
+            self.languages.iter().filter_map(|language| self.find_term(&foreign_stem(word, *language)));
+        if english.1.is_some() { english } else { terms.next().map_or(english, known) }
     }
 }
 
-fn normalized_passages(skill: &Skill, with_body: bool) -> Vec<Passage> {
+/// Whether another language's stemmer and stop words have a say on `word`.
+fn is_inflected(word: &str) -> bool {
+    !word.starts_with(text::is_unspaced) && Kind::of(word) == Kind::Topic
+}
+
+fn foreign_stem(word: &str, language: Language) -> String {
+    let stem = language.stem(word);
+    // The German "Themen" is no form of "them".
+    if Kind::of(&stem) == Kind::Function { format!("{stem}{APART}{APART}") } else { stem }
+}
+
+fn normalized_passages(skill: &Skill, referrals: &[Passage], with_body: bool) -> Vec<Passage> {
     if !skill.is_reachable() {
         return Vec::new();
     }
     let mut passages = skill.passages();
+    passages.extend_from_slice(referrals);
     for passage in &mut passages {
         passage.text = text::normalize(&passage.text);
     }

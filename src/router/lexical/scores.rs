@@ -22,6 +22,12 @@ impl Saturation {
     /// Lucene's and tantivy's values.
     pub(crate) const STANDARD: Self = Self { k1: 1.2, b: 0.75 };
 
+    /// Triggers repeat a word by listing variants, but a description repeats its topic. So `k1` grows with
+    /// the share of skills that have only prose: from 1.2 to 2, the ends of its usual range.
+    pub(crate) fn for_prose(self, share: f32) -> Self {
+        Self { k1: self.k1 * (1.0 + share * 2.0 / 3.0), ..self }
+    }
+
     /// 1 for one occurrence in a text of average length.
     pub(crate) fn of(self, occurrences: f32, relative_length: f32) -> f32 {
         occurrences * (1.0 + self.k1) / (occurrences + self.k1 * (1.0 - self.b + self.b * relative_length))

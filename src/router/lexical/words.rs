@@ -29,7 +29,19 @@ pub(super) const FUNCTION_WORDS: &str = "\
 const FUNCTION_CHARACTERS: &str = "的了吗嗎呢吧啊我你您他她它们們是在和与與或这這那个個一不有也就都很把给給请請帮幫么麼什怎\
      은는이가을를에의도요다해줘";
 
-static FUNCTION_SET: LazyLock<HashSet<&str>> = LazyLock::new(|| FUNCTION_WORDS.split(' ').collect());
+/// The grammar of other languages that means nothing in English, so that it needs no library to be told.
+const OTHER_FUNCTION_WORDS: &str = "\
+    und oder der das dem ein eine einen einem einer eines ich ist sind nicht wenn auf aus bei nach von zum zur \
+    que los las una unos unas por para cuando como pero sobre esta este uma quando \
+    les une avec dans sur aux quand qui cette gli della delle che een het voor \
+    и в на с по для что как или не это когда";
+
+static FUNCTION_SET: LazyLock<HashSet<&str>> =
+    LazyLock::new(|| FUNCTION_WORDS.split(' ').chain(OTHER_FUNCTION_WORDS.split(' ')).collect());
+
+pub(super) fn is_english_function_word(word: &str) -> bool {
+    FUNCTION_SET.contains(word) && FUNCTION_WORDS.split(' ').any(|english| english == word)
+}
 
 /// How much a word says about the topic of a text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -13,6 +13,9 @@ use crate::text;
 /// An item of a list says less than a sentence does.
 const ITEM_WEIGHT: f32 = 0.5;
 
+/// The first sentence says what a skill is for, and the rest add detail. Where there are triggers, they say it.
+const LEAD_WEIGHT: f32 = 2.0;
+
 /// The sentences, and the items, that are taken from one text.
 const MOST_PIECES: usize = 32;
 
@@ -31,9 +34,15 @@ pub(super) struct Phrase {
     pub evidence: Evidence,
 }
 
-pub(super) fn of(skill: &Skill) -> Vec<Phrase> {
+pub(super) fn of(skill: &Skill, referrals: Vec<Passage>) -> Vec<Phrase> {
     let (mut phrases, mut seen) = (Vec::new(), foldhash::HashSet::default());
-    for Passage { field, text, source } in skill.passages().into_iter().filter(|_| skill.is_reachable()) {
+    let mut passages = skill.passages();
+    let description = passages.iter().position(|passage| passage.field == Field::Description);
+    let lead = if skill.triggers.is_empty() { LEAD_WEIGHT } else { 1.0 };
+    passages.extend(referrals.into_iter().take(MOST_PIECES));
+    for (place, Passage { field, text, source }) in
+        passages.into_iter().enumerate().filter(|_| skill.is_reachable())
+    {
         let mut add = |text: &str, weight| {
             if seen.insert(text::normalize(text)) {
                 let evidence = Evidence { text: text.to_owned(), field, source: source.clone() };
@@ -45,7 +54,9 @@ pub(super) fn of(skill: &Skill) -> Vec<Phrase> {
             Field::Trigger | Field::Body => add(&text, 1.0),
             Field::Description | Field::WhenToUse => {
                 let sentences = cut(&text, &SENTENCE_ENDS);
-                sentences.iter().for_each(|sentence| add(sentence, 1.0));
+                for (number, sentence) in sentences.iter().enumerate() {
+                    add(sentence, if number == 0 && description == Some(place) { lead } else { 1.0 });
+                }
                 let items = sentences.iter().flat_map(|sentence| cut(sentence, &ITEM_ENDS));
                 items.take(MOST_PIECES).for_each(|item| add(item, ITEM_WEIGHT));
             }
