@@ -6,6 +6,7 @@ mod chain;
 mod check;
 mod common;
 mod compare;
+mod conformance;
 mod cost;
 mod exec;
 mod explain;
