@@ -1,6 +1,8 @@
 #!/usr/bin/env python3
 """Compare routeval's listings with what the real Claude Code, Codex and pi send, and exit 1 on any difference.
 
+A marketplace that an agent refuses to install is reported, is not recorded, and also gives exit 1.
+
 Examples:
   scripts/conformance.py                    run the agents on every case of fixtures/conformance
   scripts/conformance.py --offline          use their stored answers instead
@@ -20,6 +22,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from agents import AGENTS, Entry
+from agents.agent import RefusedMarketplaceError
 from agents.install import install, is_installed
 from agents.model import serve
 from agents.sandbox import AgentError, Sandbox, leave_network
@@ -140,11 +143,17 @@ def main() -> int:
     if not options.offline:
         options.agents = find_agents(options.agents)
         leave_network()
-    total = entries = 0
+    total = entries = refused = 0
     pool = ThreadPoolExecutor(options.jobs)
     try:
-        results = pool.map(lambda run: check(run[0], run[1], options), runs)
-        for (case, setup), (listing, found, notes) in zip(runs, results, strict=True):
+        results = [pool.submit(check, case, setup, options) for case, setup in runs]
+        for (case, setup), result in zip(runs, results, strict=True):
+            try:
+                listing, found, notes = result.result()
+            except RefusedMarketplaceError as error:
+                print(f"{case.path.stem}, {setup}: not installed", error, sep="\n  ", flush=True)
+                refused += 1
+                continue
             if options.record and isinstance(case, Vector):
                 case.store(setup, listing)
             verdict = "recorded" if options.record else f"{len(found)} different"
@@ -153,8 +162,9 @@ def main() -> int:
             total, entries = total + len(found), entries + len(listing)
     finally:
         pool.shutdown(cancel_futures=True)
-    print(f"{len(runs)} listings, {entries} entries" + ("" if options.record else f", {total} different"))
-    return 1 if total else 0
+    summary = f"{len(runs) - refused} listings, {entries} entries" + ("" if options.record else f", {total} different")
+    print(summary + (f", {refused} not installed" if refused else ""))
+    return 1 if total or refused else 0
 
 
 if __name__ == "__main__":

@@ -17,6 +17,10 @@ class Entry(NamedTuple):
     shown: str
 
 
+class RefusedMarketplaceError(AgentError):
+    """No plugin was installed, so the listing would say nothing about the library."""
+
+
 class Agent(ABC):
     """One agent in one sandbox, set up to talk to one model."""
 
@@ -35,7 +39,7 @@ class Agent(ABC):
         self.variables: dict[str, str] = {}
         # What makes the program answer the request on its stdin, and exit.
         self.arguments: list[str] = []
-        # The plugin commands that failed. That is a result, not an error: those skills are not listed.
+        # The plugin commands that failed. For one plugin that is a result, not an error: its skills are not listed.
         self.refusals: list[str] = []
 
     @abstractmethod
@@ -62,7 +66,7 @@ class Agent(ABC):
 
     def install_marketplace(self, folder: str, marketplace: Json) -> None:
         if not self.plugin_command("marketplace", "add", folder):
-            return
+            raise RefusedMarketplaceError(f"{self.program} refused the marketplace: {self.refusals[-1]}")
         for plugin in marketplace["plugins"]:
             if isinstance(plugin["source"], str) or plugin["source"].get("source") == "local":
                 self.plugin_command(self.install_command, f"{plugin['name']}@{marketplace['name']}")
