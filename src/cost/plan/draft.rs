@@ -56,7 +56,7 @@ fn phrases(skill: &Skill) -> Vec<String> {
     let sentences = prose.split(". ").flat_map(|sentence| sentence.split(" - "));
     let clauses =
         sentences.flat_map(|sentence| sentence.split(|c| ",;:()!?—|\"“”。，、；：（）！？".contains(c)));
-    let name = skill.name().replace(['-', '_'], " ");
+    let name = skill.bare_name().replace(['-', '_'], " ");
     let is_short = |phrase: &String| phrase.chars().count() <= MOST_CHARS;
     quoted
         .filter(is_short)
