@@ -6,14 +6,14 @@ use foldhash::HashMap;
 
 use super::project::Project;
 use crate::Error;
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Skill};
 use crate::privacy::{Mask, Masked, Masker};
 use crate::runtime::{Room, Runtime};
 
 pub(crate) struct Inventory {
     pub catalog: Catalog,
-    /// By each listed skill's path.
-    pub listed: HashMap<PathBuf, Shown>,
+    /// By each listed skill's root and path: two plugins may share a file.
+    listed: HashMap<(usize, PathBuf), Shown>,
     /// Whether the user named the runtime.
     pub is_named: bool,
     pub room: Option<Room>,
@@ -28,6 +28,12 @@ pub(crate) struct Shown {
     pub unescaped: String,
 }
 
+impl Inventory {
+    pub(crate) fn shown(&self, skill: &Skill) -> Option<&Shown> {
+        self.listed.get(&(skill.root, skill.path.clone()))
+    }
+}
+
 impl Mask for Inventory {
     /// Skills are published as they are written.
     fn mask(&mut self, _: &Masker) {}
@@ -39,7 +45,10 @@ pub(crate) fn run(project: Project) -> Result<Masked<Inventory>, Error> {
     let manifest = runtime.manifest(&catalog, runtime.usual_cap());
     let listed = manifest.entries.into_iter().map(|entry| {
         let (name, description) = (runtime.escaped(&entry.name), runtime.escaped(&entry.description));
-        (entry.skill.path.clone(), Shown { name, description, unescaped: entry.description.into_owned() })
+        (
+            (entry.skill.root, entry.skill.path.clone()),
+            Shown { name, description, unescaped: entry.description.into_owned() },
+        )
     });
     let (listed, room, notice) = (listed.collect(), manifest.room, manifest.notice);
     Ok(Masker::default().mask(Inventory { catalog, listed, is_named: runtime.is_named(), room, notice }))

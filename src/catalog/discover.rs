@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::plugin::Plugin;
 use super::reach::Reach;
 use super::walk::{MAX_GROUPS, files_in, skill_file_in};
+use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::{Error, file};
 
 /// Where a repository keeps skills. On a name clash the earlier wins.
@@ -109,6 +110,25 @@ impl Layout {
         let others = roots_in(&base, SKILL_FOLDERS).into_iter();
         roots.extend(others.filter(|root| real(&root.folder) != real(&library)));
         Self { path, base, roots, focused: true, ..Self::default() }
+    }
+
+    /// For a collection that keeps all its skills in folders such as `skills/.curated`, to be copied from there.
+    pub(super) fn add_hidden_folders(&mut self) -> Vec<Diagnostic> {
+        let sources = self.roots.iter().filter(|root| root.role == Role::Source && root.is_shared());
+        let hidden = sources.flat_map(|root| {
+            let folders = files_in(&root.folder, |name| name.starts_with('.') && name != ".git").into_iter();
+            folders.filter(|folder| holds_skills(folder)).map(|folder| Root { folder, ..root.clone() })
+        });
+        let hidden: Vec<_> = hidden.collect();
+        let note = |root: &Root| {
+            let message =
+                "loaded, though agents skip folders whose name starts with a dot: there is no other skill";
+            let help = "Nothing to do if users install these skills one by one.";
+            Diagnostic::note(Code::HiddenSkill, Source::of(&root.folder), message, help)
+        };
+        let notes = hidden.iter().map(note).collect();
+        self.roots.extend(hidden);
+        notes
     }
 
     /// Whether the skill in `folder` is all that PATH is, as in a repository of one skill.

@@ -65,6 +65,8 @@ impl Marketplace {
         for offer in self.offers() {
             match offer.folder(reads_plugin_root) {
                 Ok(Some(folder)) => local.push((offer, folder)),
+                // A clone of the repository itself, whose own manifest stands for it.
+                Ok(None) if matches!(offer.json["source"]["url"].as_str(), Some("." | "./")) => {}
                 Ok(None) => remote.push(offer.name),
                 Err(fault) => diagnostics.push(fault),
             }

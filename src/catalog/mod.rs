@@ -65,8 +65,12 @@ impl Catalog {
     }
 
     /// `diagnostics` are those of making the layout.
-    pub(crate) fn load_from(layout: Layout, mut diagnostics: Vec<Diagnostic>) -> Result<Self, Error> {
-        let found = walk::walk(&layout);
+    pub(crate) fn load_from(mut layout: Layout, mut diagnostics: Vec<Diagnostic>) -> Result<Self, Error> {
+        let mut found = walk::walk(&layout);
+        if !found.has_skill_file() {
+            diagnostics.extend(layout.add_hidden_folders());
+            found = walk::walk(&layout);
+        }
         // The agent's reason for skipping a folder replaces the general one.
         let explained: foldhash::HashSet<_> = diagnostics.iter().map(|given| given.source.clone()).collect();
         let is_news = |new: &Diagnostic| new.code != Code::NotSearched || !explained.contains(&new.source);
@@ -134,6 +138,16 @@ impl Catalog {
             Some(relative) => relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"),
             None => skill.bare_name().to_owned(),
         }
+    }
+
+    /// Whether it lies in another skill's folder or among test data, and so is not meant to load.
+    pub(crate) fn is_sample(&self, skill: &Skill) -> bool {
+        let Some(root) = self.layout.roots.get(skill.root).filter(|_| !skill.is_command) else {
+            return false;
+        };
+        let is_below_root = |folder: &&Path| *folder != root.folder && folder.starts_with(&root.folder);
+        let mut groups = skill.path.ancestors().skip(2).take_while(is_below_root);
+        groups.any(|group| reach::is_aside(&file::name(group)) || walk::skill_file_in(group).is_some())
     }
 
     /// Whether the file that reports show as `shown` belongs to a plugin that is not under test.

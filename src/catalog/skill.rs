@@ -57,7 +57,7 @@ pub struct Skill {
     pub(crate) frontmatter: yaml::Node,
     /// Whether the frontmatter was broken, and read line by line.
     pub(crate) recovered: bool,
-    /// The whole file, with LF line ends.
+    /// The whole file, with LF for each CRLF. A lone CR stays, since not every agent ends a line there.
     pub(crate) text: String,
     pub(crate) body_start: usize,
     pub(crate) tier: Tier,

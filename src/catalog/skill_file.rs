@@ -15,21 +15,34 @@ const PHRASE_KEYS: [&str; 8] =
 
 /// The skill, unless it cannot be read, and what is wrong with the file.
 pub(super) fn load(path: PathBuf, root: usize) -> (Option<Skill>, Vec<Diagnostic>) {
-    match file::read(&path, file::DOCUMENT_LIMIT) {
-        Ok(file::Decoded { text, encoding }) => {
-            let (skill, diagnostics) = parse(text, path, root);
-            (skill.map(|skill| Skill { encoding, ..skill }), diagnostics)
-        }
-        Err(error) => (None, vec![Diagnostic::unreadable(Source::of(&path), &error)]),
-    }
+    let file::Decoded { text, encoding } = match file::read_in_any_encoding(&path, file::DOCUMENT_LIMIT) {
+        Ok(decoded) => decoded,
+        Err(error) => return (None, vec![Diagnostic::unreadable(Source::of(&path), &error)]),
+    };
+    let is_damaged = |line: &text::Line<'_>| line.text.contains('\u{fffd}');
+    let damage = (encoding == file::Encoding::Damaged).then(|| text::lines(&text).find(is_damaged)).flatten();
+    let damage = damage.map(|line| {
+        Diagnostic::warning(
+            Code::InvalidFrontmatter,
+            Source::of(&path).at(line.number, 1),
+            "this line is not valid UTF-8; the rest was read, but strict runtimes drop this skill",
+            "Retype the line and save the file as UTF-8.",
+        )
+    });
+    let (skill, mut diagnostics) = parse(text, path, root);
+    diagnostics.extend(damage);
+    (skill.map(|skill| Skill { encoding, ..skill }), diagnostics)
 }
 
 pub(crate) fn parse(mut text: String, path: PathBuf, root: usize) -> (Option<Skill>, Vec<Diagnostic>) {
     let source = Source::of(&path);
+    let mut with_lf = None;
     if text.contains('\r') {
-        text = text::unix_line_ends(&text).into_owned();
+        text = without_crlf(&text);
+        // Byte for byte, so that offsets hold in both.
+        with_lf = Some(text.replace('\r', "\n"));
     }
-    let frontmatter = match frontmatter::parse(&text) {
+    let frontmatter = match frontmatter::parse(with_lf.as_deref().unwrap_or(&text)) {
         Ok(frontmatter) => frontmatter,
         Err(limit) => {
             let message = format!("not loaded: the frontmatter is refused because {limit}");
@@ -77,6 +90,18 @@ pub(crate) fn parse(mut text: String, path: PathBuf, root: usize) -> (Option<Ski
         library_names: Default::default(),
     };
     (Some(skill), diagnostics)
+}
+
+/// Each CR that stands before an LF ends one line, so the numbers of lines stay.
+fn without_crlf(text: &str) -> String {
+    let with_lf = |line: &str| match line.strip_suffix('\n') {
+        Some(line) => {
+            let words = line.trim_end_matches('\r');
+            words.to_owned() + &"\n".repeat((line.len() - words.len()).max(1))
+        }
+        None => line.to_owned(),
+    };
+    text.split_inclusive('\n').map(with_lf).collect()
 }
 
 pub(super) fn folder_name(skill_file: &std::path::Path) -> String {

@@ -104,6 +104,11 @@ pub(super) fn walk(layout: &Layout) -> Walk {
 }
 
 impl Walk {
+    /// Any other Markdown file may turn out to be no skill.
+    pub(super) fn has_skill_file(&self) -> bool {
+        self.skills.iter().any(|found| found.miss.is_none() || is_skill_file(&file::name(&found.path)))
+    }
+
     fn search(&mut self) {
         let path = self.root.folder.clone();
         let Ok(real) = dunce::canonicalize(&path) else { return };

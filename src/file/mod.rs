@@ -66,13 +66,22 @@ pub(crate) fn read(path: &Path, limit: u64) -> Result<Decoded, ReadError> {
 /// [`read`], for a file whose other lines are of use when one has a stray byte.
 pub(crate) fn read_despite_damage(path: &Path, limit: u64) -> Result<Decoded, ReadError> {
     match read(path, limit) {
-        Err(ReadError::MixedEncoding(_)) => {
-            let text =
-                String::from_utf8_lossy(&read_bytes(path, limit)?).trim_start_matches('\u{feff}').to_owned();
-            Ok(Decoded { text, encoding: Encoding::Damaged })
-        }
+        Err(ReadError::MixedEncoding(_)) => read_as_damaged(path, limit),
         decoded => decoded,
     }
+}
+
+/// [`read_despite_damage`], for a file that agents take for UTF-8 whatever its encoding.
+pub(crate) fn read_in_any_encoding(path: &Path, limit: u64) -> Result<Decoded, ReadError> {
+    match read_despite_damage(path, limit) {
+        Err(ReadError::UnknownEncoding(_)) => read_as_damaged(path, limit),
+        decoded => decoded,
+    }
+}
+
+fn read_as_damaged(path: &Path, limit: u64) -> Result<Decoded, ReadError> {
+    let text = String::from_utf8_lossy(&read_bytes(path, limit)?).trim_start_matches('\u{feff}').to_owned();
+    Ok(Decoded { text, encoding: Encoding::Damaged })
 }
 
 fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, ReadError> {

@@ -46,7 +46,8 @@ pub(super) fn is_template_folder(name: &str) -> bool {
 pub(super) fn describes(skill: &Skill) -> bool {
     // YAML takes `[what it does]` and `{{summary}}` for structure, so look at the line itself.
     let structure = skill.frontmatter.get("description").filter(|node| node.text().is_none());
-    let line = structure.and_then(|node| skill.text.lines().nth((node.line as usize).checked_sub(1)?));
+    let line = structure
+        .and_then(|node| Some(crate::text::lines(&skill.text).find(|line| line.number == node.line)?.text));
     let written = line.and_then(|line| line.strip_prefix("description:")).map(str::trim);
     written.into_iter().chain([skill.description()]).any(|text| is_placeholder(text, skill.bare_name()))
 }

@@ -55,7 +55,7 @@ fn skills(inventory: &Inventory) -> Vec<&Skill> {
 }
 
 pub(crate) fn json(inventory: &Masked<Inventory>) -> String {
-    let (catalog, shown) = (&inventory.catalog, |skill: &Skill| inventory.listed.get(&skill.path));
+    let (catalog, shown) = (&inventory.catalog, |skill: &Skill| inventory.shown(skill));
     let skills = skills(inventory).into_iter().map(|skill| Listed {
         name: skill.bare_name(),
         id: skill.name(),
@@ -85,7 +85,7 @@ pub(crate) fn json(inventory: &Masked<Inventory>) -> String {
 
 /// Under a named runtime, what its model reads.
 fn description(inventory: &Inventory, skill: &Skill) -> String {
-    match inventory.listed.get(&skill.path) {
+    match inventory.shown(skill) {
         _ if !inventory.is_named => skill.description.clone(),
         None => format!("(not listed) {}", skill.description),
         Some(shown) if shown.unescaped.is_empty() => format!("(name only) {}", skill.description),

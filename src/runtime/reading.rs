@@ -96,6 +96,9 @@ impl Fault {
         let first = skill.text.lines().next().unwrap_or_default();
         match skill.encoding {
             Encoding::Utf16 { .. } => Self::encoding(1),
+            _ if first.trim_end().contains('\r') => {
+                Self::new(1, "its lines end in a lone carriage return", "Save it with LF or CRLF line ends.")
+            }
             _ if first.trim_end() == "---" => Self::new(
                 1,
                 "its frontmatter has no closing `---`",

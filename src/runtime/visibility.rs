@@ -39,7 +39,7 @@ impl Runtime<'_> {
                 continue;
             };
             if self.is_named() && (!is_shadowed || self.profile.lists_namesakes) {
-                diagnostics.extend(self.explain(entry));
+                diagnostics.extend(self.explain(catalog, entry));
             }
             let chosen = only.as_ref().is_none_or(|only| only.contains(&id) || pinned.contains(&id));
             let listed = chosen
@@ -97,7 +97,7 @@ impl Runtime<'_> {
         }
     }
 
-    fn explain(&self, entry: &Entry<'_>) -> Option<Diagnostic> {
+    fn explain(&self, catalog: &Catalog, entry: &Entry<'_>) -> Option<Diagnostic> {
         let (skill, agent) = (entry.skill, self.profile.name);
         let unlisted = |reason: &str| {
             let message = format!("{agent} does not list this skill: {reason}");
@@ -119,6 +119,7 @@ impl Runtime<'_> {
             Fate::Dropped(fault) if has_resolver_row(skill) && fault.is_omission(skill) => {
                 unlisted(&fault.reason)
             }
+            Fate::Dropped(fault) if catalog.is_sample(skill) => unlisted(&fault.reason),
             Fate::Dropped(fault) => warning(Code::UnloadableSkill, "drops this skill", fault),
             Fate::Garbled(fault) if fault.is_omission(skill) => {
                 warning(Code::LostDescription, "finds no description", fault)

@@ -286,3 +286,63 @@ fn resolver_rows_and_tiers_take_prefixed_names() {
     library.write("RESOLVER.md", "- **start**: warm up | get hot\n");
     library.run(&["list"]).says("ambiguous-label").says("`oven:start` or `pond:start`");
 }
+
+#[test]
+fn other_tools_cases_mean_the_skill_of_the_plugin_that_holds_them() {
+    let library = shed();
+    for (plugin, request) in [("oven", "preheat for baking bread"), ("pond", "fill the garden with water")] {
+        let files = [
+            ("skills/start/evals/trigger-eval.json", r#"[{"query": "ASK", "should_trigger": true}]"#),
+            ("evals/start/trigger-eval.json", r#"[{"query": "ASK", "should_trigger": true}]"#),
+            ("evaluations/start.json", r#"{"trigger_evals": {"should_trigger": ["ASK"]}}"#),
+            ("skill-tests.yaml", "skill: start\ntests:\n- {prompt: ASK, should_trigger: true}"),
+            ("promptfooconfig.yaml", "prompts: [ASK]\ntests:\n- assert: [{type: skill-used, value: start}]"),
+            (
+                "evals/one/case.yaml",
+                "execution: {prompt: ASK}\ngraders:\n- {type: tool_used, tool: Skill, input_match: start}",
+            ),
+            (
+                "boundaries.json",
+                r#"{"test_cases": [{"prompt": "ASK", "expected_skill": "feed", "acceptable_alternative": "start"}]}"#,
+            ),
+        ];
+        for (name, text) in files {
+            let path = format!("kits/{plugin}/{name}");
+            library.write(&path, text.replace("ASK", request));
+            let record = library.json(&["run", "--fixtures", &path, "--router", "bm25"]);
+            assert_eq!(outcomes(&record, "bm25"), ["pass"], "{path}: {}", record["diagnostics"]);
+        }
+    }
+}
+
+#[test]
+fn lint_and_check_judge_a_plugins_files_as_its_agent_does() {
+    let library = shed();
+    put(&library, "kits/oven/skills/clean", "Use when: the oven is covered in grease.");
+    library.write("kits/oven/commands/timer.md", "Set a timer for $ARGUMENTS.\n");
+    library
+        .write("kits/pond/commands/net.md", "---\ndescription: Net leaves.\nargument-hint: [a] [b]\n---\n");
+    library.run(&["lint", "--strict"]).exits(0).never_says("invalid-frontmatter");
+    library.run(&["check"]).exits(0).says("0 warnings");
+
+    library.write("kits/pond/skills/drain/SKILL.md", "Drain the pond.\n");
+    for command in ["lint", "check"] {
+        library.run(&[command]).exits(1).says("kits/pond/skills/drain/SKILL.md");
+    }
+}
+
+#[test]
+fn a_sample_inside_a_skill_is_no_fault_of_the_plugin() {
+    let library = shed();
+    library.write("kits/oven/skills/start/assets/demo/SKILL.md", "# A skill with no frontmatter\n");
+    library.run(&["check", CODEX[0], CODEX[1]]).exits(0).says("assets/demo/SKILL.md");
+}
+
+#[test]
+fn a_plugin_that_is_cloned_from_its_own_repository_is_not_called_remote() {
+    let library = Library::empty();
+    offer(&library, json!([{"name": "oven", "source": {"source": "url", "url": "./"}}]));
+    manifest(&library, ".", json!({"name": "oven"}));
+    put(&library, "skills/start", "Preheat the oven for baking bread.");
+    library.run(&["list"]).exits(0).says("oven:start").never_says("another repository");
+}

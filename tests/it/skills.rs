@@ -418,3 +418,28 @@ fn a_hooks_keywords_and_patterns_are_triggers() {
     let ran = library.run(&["run", "--router", "trigger", "--runtime", "claude-code"]);
     ran.exits(0).says("this pattern is not read").never_says("unseen-triggers");
 }
+
+#[test]
+fn hidden_folders_load_only_when_there_is_no_other_skill() {
+    let library = Library::empty();
+    library.write("skills/.picked/tides/SKILL.md", "---\ndescription: Read tide tables.\n---\n");
+    let names = |runtime: &[&str]| {
+        let list = library.json(&[&["list"], runtime].concat());
+        list["skills"].as_array().unwrap().iter().map(|skill| skill["name"].clone()).collect::<Vec<_>>()
+    };
+    assert_eq!(names(&[]), ["tides"]);
+    assert_eq!(names(&["--runtime", "codex"]), ["tides"]);
+    library.run(&["check"]).exits(0);
+    library.skill("charts", "Draw sea charts.", &[]);
+    assert_eq!(names(&[]), ["charts"]);
+}
+
+#[test]
+fn a_stray_byte_costs_a_skill_only_the_agents_that_refuse_it() {
+    let library = Library::empty();
+    let text = ["---\ndescription: Read the café's tide tables.\n---\nIt".as_bytes(), b"\x92s easy.\n"];
+    library.write("skills/tides/SKILL.md", text.concat());
+    library.run(&["list"]).exits(0).says("café").says("SKILL.md:4").says("not valid UTF-8");
+    library.run(&["check", "--runtime", "claude-code"]).exits(0).says("0 warnings");
+    library.run(&["check", "--runtime", "codex"]).exits(1).says("not UTF-8");
+}

@@ -57,17 +57,16 @@ fn block(skill: &Skill) -> Result<String, Fault> {
         }
         _ => return Err(Fault::encoding(1)),
     }
-    let mut lines = text::lines(&skill.text);
-    let opening = lines.next().filter(|line| line.text.trim() == "---");
-    let fences = opening.and_then(|opening| Some((opening, lines.find(|line| line.text.trim() == "---")?)));
+    let (mut lines, is_fence) = (skill.text.split('\n'), |line: &&str| line.trim() == "---");
+    let fences = lines.next().filter(is_fence).zip(lines.find(is_fence));
     let (opening, closing) = fences.ok_or_else(|| Fault::no_frontmatter(skill))?;
-    let block = &skill.text[opening.text.len() + 1..closing.start];
+    let block = &skill.text[opening.len() + 1..text::offset_in(&skill.text, closing)];
     let is_refused = |c: char| c.is_control() && !matches!(c, '\t' | '\n' | '\u{85}');
     if let Some(line) = text::lines(block).find(|line| line.text.contains(is_refused)) {
         return Err(Fault::new(line.number + 1, "its frontmatter holds a control character", "Remove it."));
     }
     // These end a line in YAML 1.1.
-    Ok(block.replace(['\u{85}', '\u{2028}', '\u{2029}'], "\n"))
+    Ok(block.replace(['\r', '\u{85}', '\u{2028}', '\u{2029}'], "\n"))
 }
 
 /// A key that Codex reads must stand once and have the right shape. It ignores the others.

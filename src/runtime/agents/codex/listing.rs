@@ -15,6 +15,7 @@ const USUAL_WINDOW: usize = 272_000;
 
 const ABSOLUTE_INTRO: Fixed = Fixed { chars: 418 + 1, tokens: 89 };
 const ALIASED_INTRO: Fixed = Fixed { chars: 261 + 1, tokens: 59 };
+const TITLES: usize = "\n## Skills\n### Available skills\n".len();
 /// What an intro loses when it has no descriptions to mention.
 const MENTION: Fixed = Fixed { chars: 14, tokens: 3 };
 
@@ -188,7 +189,9 @@ impl<'a> Line<'a> {
 
 impl<'a> Form<'a> {
     fn fit(lines: Vec<Line<'a>>, roots: String, intro: Fixed, budget: Budget) -> Self {
-        let overhead = budget.cost((roots.len() + intro.chars).saturating_sub(ABSOLUTE_INTRO.chars));
+        // Each form's heading is rounded up to whole tokens before the two are compared.
+        let heading = |size: usize| budget.cost(TITLES + size);
+        let overhead = heading(roots.len() + intro.chars).saturating_sub(heading(ABSOLUTE_INTRO.chars));
         let whole = |line: &Line<'_>| budget.cost(budget.size(&line.with(&line.description)));
         let needed = overhead + lines.iter().map(whole).sum::<usize>();
         let granted = match needed <= budget.limit() {

@@ -31,6 +31,7 @@ pub(super) fn read(skill: &Skill) -> Reading<'_> {
 /// Any line that starts with `---` is a fence.
 fn fields(skill: &Skill) -> Result<Node, Fault> {
     let text = as_utf8(skill);
+    let text = crate::text::unix_line_ends(&text);
     let block = text.strip_prefix("---").and_then(|rest| Some(&rest[..rest.find("\n---")?]));
     let mut block = block.ok_or_else(|| Fault::no_frontmatter(skill))?.chars();
     let first_line = if block.next() == Some('\n') { 2 } else { 1 };
