@@ -99,10 +99,10 @@ const RULES: &[Rule] = &[
     Rule {
         code: Code::UnreachableExpectation,
         severity: Warning,
-        summary: "A case expects a skill in tier C.",
-        rationale: "No offline router picks a skill that the agent cannot reach, so its cases fail.",
+        summary: "A case expects a skill in tier C, or forbids one with no description.",
+        rationale: "No offline router picks a skill that the agent cannot reach, so its cases fail. A skill with no words to fire on passes each case that forbids it.",
         example: "{\"intent\": \"a present for my aunt\", \"expected_skill\": \"gift-advisor\"}    but it is switched off",
-        fix: "List the skill again, give it a trigger, or remove its cases.",
+        fix: "List the skill again, give it a description or a trigger, or remove its cases.",
     },
     Rule {
         code: Code::MalformedFixture,
@@ -171,10 +171,10 @@ const RULES: &[Rule] = &[
     Rule {
         code: Code::UnreadFixtures,
         severity: Warning,
-        summary: "A fixture file lies where none is read.",
-        rationale: "Its cases never run.",
+        summary: "Cases are in a file that is not read, or cannot be replayed.",
+        rationale: "They never run. The file lies where none is searched for, other files of cases come first, or the entry needs more than one request to replay.",
         example: "skills/gift-advisor/tests/routing-eval.jsonl",
-        fix: "Move it to a skill's folder, the skills folder or PATH, or pass it with --fixtures.",
+        fix: "Move the file to a skill's folder, the skills folder or PATH, convert it with `routeval import`, or pass it with --fixtures. Rewrite an entry as its message says.",
     },
     Rule {
         code: Code::BrokenLink,
@@ -244,7 +244,7 @@ const RULES: &[Rule] = &[
         code: Code::HiddenSkill,
         severity: Note,
         summary: "A skill lies in a folder whose name starts with a dot.",
-        rationale: "Agents skip such folders, so it is not loaded.",
+        rationale: "Agents skip such folders, so it is loaded only when there is no other skill.",
         example: "skills/.drafts/gift-advisor/SKILL.md",
         fix: "Move it, or pass that folder as PATH.",
     },
