@@ -140,9 +140,11 @@ impl Catalog {
         }
     }
 
-    /// Whether it lies in another skill's folder or among test data, and so is not meant to load.
+    /// Whether an agent's search came upon it in another skill's folder or among test data.
     pub(crate) fn is_sample(&self, skill: &Skill) -> bool {
-        let Some(root) = self.layout.roots.get(skill.root).filter(|_| !skill.is_command) else {
+        let Some(root) =
+            self.layout.roots.get(skill.root).filter(|root| root.reach.is_some() && !skill.is_command)
+        else {
             return false;
         };
         let is_below_root = |folder: &&Path| *folder != root.folder && folder.starts_with(&root.folder);

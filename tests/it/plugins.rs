@@ -335,7 +335,8 @@ fn lint_and_check_judge_a_plugins_files_as_its_agent_does() {
 fn a_sample_inside_a_skill_is_no_fault_of_the_plugin() {
     let library = shed();
     library.write("kits/oven/skills/start/assets/demo/SKILL.md", "# A skill with no frontmatter\n");
-    library.run(&["check", CODEX[0], CODEX[1]]).exits(0).says("assets/demo/SKILL.md");
+    library.run(&["check", CODEX[0], CODEX[1]]).exits(0).says("assets/demo/SKILL.md").says("0 warnings");
+    library.run(&["lint", CODEX[0], CODEX[1]]).exits(0);
 }
 
 #[test]

@@ -29,7 +29,7 @@ pub(super) fn undescribed(lint: &mut Checker<'_>) {
             let (name, text) = (&skill.name, quoted(&skill.description));
             let message = format!("the description of `{name}` is still a placeholder, {text}");
             lint.report(&PLACEHOLDER, &skill.source_of("description"), message).about(skill).merged();
-        } else {
+        } else if !catalog.is_sample(skill) {
             missing(lint, skill);
         }
     }
