@@ -225,6 +225,7 @@ impl Project {
             progress,
         };
         let mut record = replay.run(&suite.cases, routers)?;
+        record.routers.iter_mut().for_each(|router| router.is_proxy = Some(self.is_proxy(&router.name)));
         score::score(&mut record);
         Ok(record)
     }

@@ -69,6 +69,9 @@ pub(crate) struct RouterRecord {
     pub threshold: Option<f32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub usage: Option<serde_json::Value>,
+    /// It only stands in for the agent's model, so its figures are not the agent's. Older records do not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub is_proxy: Option<bool>,
     #[serde(default)]
     pub metrics: Metrics,
 }

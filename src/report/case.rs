@@ -7,10 +7,13 @@ use crate::record::{
 };
 use crate::text::{count, percent, thousands};
 
-pub(super) const PROXY_NOTE: &str = crate::score::proxy::NOTE;
-
 /// How much of an intent a report for people shows.
 const INTENT_CHARS: usize = 240;
+
+/// What must go with the routers' figures, when a proxy is among them.
+pub(super) fn proxy_note(record: &Record) -> Option<&'static str> {
+    crate::score::proxy::note(record, record.routers.iter().map(|router| &*router.name))
+}
 
 /// A case that the gated router did not pass.
 pub(super) struct Failure<'a> {

@@ -52,7 +52,7 @@ fn checked(page: &mut Page, record: &Record, check: &Check) {
     if !record.cases.is_empty() {
         page.heading(&survey::replay_title(record, check));
         page.table(&case::RATE_TITLES, 1, record.routers.iter().map(case::rates));
-        check.is_proxy.then(|| page.paragraph(case::PROXY_NOTE));
+        case::proxy_note(record).inspect(|note| page.paragraph(note));
         case::always_on_note(record).inspect(|note| page.paragraph(note));
     }
     misroutes(
@@ -68,7 +68,8 @@ fn run(page: &mut Page, record: &Record) {
     page.list(record.gate.reasons.iter().chain(&record.gate.advice).cloned());
     page.table(&case::RATE_TITLES, 1, record.routers.iter().map(case::rates));
     page.table(&case::COUNT_TITLES, 1, record.routers.iter().map(case::counts));
-    page.paragraph(&format!("An echo case holds its skill's trigger or name. {}", case::PROXY_NOTE));
+    page.paragraph("An echo case holds its skill's trigger or name.");
+    case::proxy_note(record).inspect(|note| page.paragraph(note));
     case::always_on_note(record).inspect(|note| page.paragraph(note));
     let (titles, rows) = case::tokens(record);
     page.table(&titles.each_ref().map(String::as_str), 1, rows);

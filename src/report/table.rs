@@ -81,7 +81,8 @@ fn routers(page: &mut Page, record: &Record) {
         }
         _ => "An echo case holds its skill's trigger or name.",
     };
-    page.styled(0, DIM, &format!("{advice} {}", case::PROXY_NOTE));
+    page.styled(0, DIM, advice);
+    case::proxy_note(record).inspect(|note| page.styled(0, DIM, note));
     case::always_on_note(record).inspect(|note| page.line(0, note));
 }
 

@@ -86,6 +86,7 @@ impl Evaluator<'_> {
                 settings: router.settings(),
                 threshold: router.threshold(),
                 usage: router.usage(),
+                is_proxy: None,
                 metrics: record::Metrics::default(),
             });
         }

@@ -14,5 +14,5 @@ pub(crate) fn note<'a>(record: &Record, routers: impl IntoIterator<Item = &'a st
 fn is_proxy(router: &RouterRecord) -> bool {
     // A renamed `bm25` or `fuzzy` records no kind, but does record its threshold.
     let kind = recorded_kind(&router.name, &router.settings);
-    kind.map_or(router.settings["threshold"].is_number(), |kind| kind.is_proxy)
+    router.is_proxy.or(kind.map(|kind| kind.is_proxy)).unwrap_or(router.settings["threshold"].is_number())
 }

@@ -206,3 +206,13 @@ fn only_a_proxys_figures_carry_the_note() {
     Library::example().run(&["compare"]).says("An offline router is a proxy");
     saved(&[("pm", 3)]).run(&["compare", "r.json"]).never_says("proxy");
 }
+
+#[test]
+fn a_run_carries_the_note_in_each_format_unless_its_routers_are_real() {
+    let library = Library::example();
+    for format in ["table", "markdown", "html"] {
+        library.run(&["run", "--format", format, "--router", "trigger,bm25"]).says("router is a proxy");
+        library.run(&["run", "--format", format, "--router", "trigger"]).never_says("router is a proxy");
+    }
+    assert_eq!(column(&library.json(&["run"])["routers"], "is_proxy"), [false, true, true]);
+}

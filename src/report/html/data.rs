@@ -116,7 +116,7 @@ fn summary(record: &Record) -> Value {
         "gate": record.gate,
         "terms": case::gate_terms(record),
         "facts": facts.into_iter().filter(|(_, text)| text.is_some()).collect::<Vec<_>>(),
-        "proxyNote": case::PROXY_NOTE,
+        "proxyNote": case::proxy_note(record).unwrap_or_default(),
         "outcomes": {"titles": case::COUNT_TITLES, "rows": record.routers.iter().map(case::counts).collect::<Vec<_>>()},
         "tokens": {"titles": token_titles, "rows": token_rows, "note": record.cost.notes.join(" ")},
         "tokensNote": compare::TOKENS_NOTE,
