@@ -18,6 +18,8 @@ pub(crate) struct Kind {
     pub is_proxy: bool,
     /// It starts a program or sends requests to a host, which takes consent.
     pub leaves_process: bool,
+    /// Its answers cost money and vary, so they are kept in the decisions file and judged on evidence.
+    pub is_noisy: bool,
     pub(super) parse: Parse,
 }
 
@@ -46,11 +48,15 @@ pub(super) struct NoSettings {}
 
 impl Kind {
     pub(super) const fn proxy(name: &'static str, reads: Reads, parse: Parse) -> Self {
-        Self { name, reads, is_proxy: true, leaves_process: false, parse }
+        Self { name, reads, is_proxy: true, leaves_process: false, is_noisy: false, parse }
     }
 
     pub(super) const fn outside(name: &'static str, reads: Reads, parse: Parse) -> Self {
-        Self { name, reads, is_proxy: false, leaves_process: true, parse }
+        Self { name, reads, is_proxy: false, leaves_process: true, is_noisy: false, parse }
+    }
+
+    pub(super) const fn model(name: &'static str, parse: Parse) -> Self {
+        Self { is_noisy: true, ..Self::outside(name, Reads::Descriptions, parse) }
     }
 }
 

@@ -10,7 +10,7 @@ use foldhash::HashSet;
 use serde_json::{Value, json};
 
 use super::build::BuildContext;
-use super::kind::{Kind, Reads, factory};
+use super::kind::{Kind, factory};
 use super::{Request, Router, RouterFailure, Routing, majority, named_skill, recorded};
 use crate::catalog::{Catalog, SkillId, Tier};
 use crate::progress::{Progress, Silent};
@@ -19,7 +19,7 @@ use crate::{Error, runtime};
 use prompt::Verdict;
 use settings::{Settings, Show};
 
-pub(super) const KIND: Kind = Kind::outside("llm", Reads::Descriptions, |table| factory(table, Llm::new));
+pub(super) const KIND: Kind = Kind::model("llm", |table| factory(table, Llm::new));
 
 struct Llm {
     name: String,

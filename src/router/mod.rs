@@ -72,11 +72,18 @@ pub struct Request<'a> {
     pub(crate) normalized: String,
     /// It holds a real entity, and must not leave this process.
     pub(crate) private: bool,
+    /// A router that remembers its answers asks anew for each round.
+    pub(crate) round: u64,
 }
 
 impl<'a> Request<'a> {
     pub(crate) fn new(text: &'a str) -> Self {
-        Self { text, normalized: text::normalize(&text::without_placeholders(text)), private: false }
+        Self {
+            text,
+            normalized: text::normalize(&text::without_placeholders(text)),
+            private: false,
+            round: 0,
+        }
     }
 
     /// The text, for a router that sends it to another program or host.
@@ -126,6 +133,8 @@ pub struct Routing {
     pub(crate) flaky: bool,
     /// The answers that as many attempts gave as this one. A case passes only if each would.
     pub(crate) tied: Vec<Routing>,
+    /// What each attempt answered.
+    pub(crate) votes: Vec<Vec<SkillId>>,
     /// This request's share of the time spent in [`Router::prepare`].
     pub(crate) prepared_in: Duration,
 }
@@ -217,7 +226,7 @@ fn majority(attempts: &[Vec<SkillId>], depth: usize) -> Routing {
         .filter(|(_, set)| votes.remove(set) == most)
         .map(|(skills, _)| Routing { flaky, ..Routing::decided(skills, depth) });
     let first = winners.next().unwrap_or_else(|| Routing::decided(&[], depth));
-    Routing { tied: winners.collect(), ..first }
+    Routing { tied: winners.collect(), votes: attempts.to_vec(), ..first }
 }
 
 /// The skill that another program or a log calls `label`.

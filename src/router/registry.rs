@@ -32,7 +32,7 @@ const KINDS: &[Kind] = &[
     #[cfg(feature = "llm")]
     super::llm::KIND,
     #[cfg(not(feature = "llm"))]
-    Kind::outside("llm", Reads::Descriptions, |_| Ok(left_out("llm"))),
+    Kind::model("llm", |_| Ok(left_out("llm"))),
 ];
 
 /// The table of a kind that this build lacks is no error until it is asked for.

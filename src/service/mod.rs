@@ -1,7 +1,6 @@
 //! Everything outside this process: programs, hosts, models and the cache.
 
-#[cfg(any(feature = "llm", feature = "semantic"))]
-mod cache;
+pub(crate) mod cache;
 #[cfg(feature = "semantic")]
 pub(crate) mod embed;
 pub(crate) mod git;
@@ -9,7 +8,6 @@ pub(crate) mod git;
 mod http;
 #[cfg(feature = "llm")]
 pub(crate) mod llm;
-#[cfg(any(feature = "llm", feature = "semantic"))]
 mod pool;
 pub(crate) mod process;
 
