@@ -146,6 +146,8 @@ pub(crate) enum Code {
     SteeringWording,
     FewerCases,
     ChangedSetting,
+    LostRecall,
+    StaleAnswers,
     Gate,
     Missed,
     Misrouted,

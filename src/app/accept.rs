@@ -55,7 +55,10 @@ pub(crate) fn run(mut project: Project, progress: &dyn Progress) -> Result<Maske
     let was_corrupt = earlier.is_empty() && project.baseline_path().is_some();
     project.options.cases_optional = true;
     let (checked, survey) = Survey::of(&project, &[], progress)?;
-    project.evaluate(None, progress)?.zip(checked).try_map(|(record, checked)| {
+    project.evaluate(None, progress)?.zip(checked).try_map(|(mut record, checked)| {
+        // Stored answers are accepted too, with no call.
+        let unasked = checked.answers.iter().filter(|answers| record.router(&answers.router).is_none());
+        record.answers.extend(unasked.cloned().collect::<Vec<_>>());
         let take_in = |(side, baseline)| {
             let (against, mut compared) = (Against::of(baseline), checked.clone());
             against.compare(&mut compared, &project, &survey);

@@ -9,21 +9,25 @@ use std::time::Instant;
 pub(crate) use against::Against;
 pub(super) use survey::{Survey, deciding_settings};
 
+use super::answers;
 use super::project::Project;
-use crate::gate::{self, Terms};
+use crate::diagnostic::{Code, Diagnostic, Source};
+use crate::gate::{self, Terms, decisions};
 use crate::privacy::Masked;
 use crate::progress::Progress;
-use crate::record::{Check, LookAlike, Record};
+use crate::record::{Answers, Check, LookAlike, Record};
 use crate::router::kind::Reads;
 use crate::{Error, lint};
 
 pub(crate) fn run(
     project: &mut Project,
     against: Option<&Against>,
+    require_fresh: bool,
     progress: &dyn Progress,
 ) -> Result<Masked<Record>, Error> {
     let started = Instant::now();
     project.config.always_on = project.always_on_under_check();
+    refresh_answers(project, against, progress)?;
     let (gated, because) = gated_router(project);
     let routers = router_names(project, &gated);
     let (examined, look_alikes) =
@@ -38,6 +42,9 @@ pub(crate) fn run(
             against.compare(&mut record, project, &survey);
             record.baseline = against.case_changes(&record, project).filter(|_| !is_proxy);
         }
+        record
+            .diagnostics
+            .extend(require_fresh.then(|| stale_answers(&record, project)).into_iter().flatten());
         let terms =
             Terms { rule: Some(rule(against)), by_case: record.baseline.is_some(), router_errors: !is_proxy };
         // The floors are on a router's figures, which are `run`'s business.
@@ -47,6 +54,43 @@ pub(crate) fn run(
         record.timing.total_ms = started.elapsed().as_micros() as f64 / 1e3;
         record
     }))
+}
+
+/// Asks the agents and models that `--router` names.
+fn refresh_answers(
+    project: &Project,
+    against: Option<&Against>,
+    progress: &dyn Progress,
+) -> Result<(), Error> {
+    let names: Vec<_> =
+        project.options.routers.iter().filter(|name| project.is_noisy(name)).cloned().collect();
+    if names.is_empty() {
+        return Ok(());
+    }
+    let suite = project.suite()?;
+    let masker = project.masker(&suite)?;
+    for router in project.build_routers(&names, &project.catalog, progress)? {
+        answers::refresh(project, (&suite, &masker.audit), router, against.map(Against::newest), progress)?;
+    }
+    Ok(())
+}
+
+fn stale_answers(record: &Record, project: &Project) -> Vec<Diagnostic> {
+    let error = |message, router: &str| {
+        let help = format!("Run `routeval run --router {router}`, and commit {}.", decisions::FILE_NAME);
+        Diagnostic::error(Code::StaleAnswers, Source::of(&answers::path(project)), message, help)
+    };
+    if record.answers.is_empty() {
+        return vec![error("--require-fresh finds no stored answers".to_owned(), "AGENT")];
+    }
+    let lacking = record.answers.iter().filter(|answers| answers.stale + answers.unasked > 0);
+    let describe = |answers: &Answers| {
+        format!(
+            "of the answers of {}, {} are stale and {} not yet asked",
+            answers.router, answers.stale, answers.unasked
+        )
+    };
+    lacking.map(|answers| error(describe(answers), &answers.router)).collect()
 }
 
 /// What the harm rule asks, in words.
@@ -61,7 +105,8 @@ pub(super) fn rule(against: Option<&Against>) -> &'static str {
 /// Whether `check` can run the router unasked, and on text that the agent's model sees.
 fn is_usable(project: &Project, name: &str) -> bool {
     let is_asked_for = project.options.routers.iter().any(|asked| asked == name);
-    is_asked_for
+    // A model's answers come through the decisions file.
+    (is_asked_for && !project.is_noisy(name))
         || project.config.router.kind(name).is_none_or(|kind| {
             !kind.leaves_process && (kind.reads != Reads::Triggers || project.shows_triggers())
         })

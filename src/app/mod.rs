@@ -2,6 +2,7 @@
 
 pub(crate) mod accept;
 pub(crate) mod add;
+mod answers;
 pub(crate) mod check;
 pub(crate) mod compare;
 pub(crate) mod config;

@@ -7,6 +7,7 @@ use std::time::Instant;
 use foldhash::HashSet;
 use rayon::prelude::*;
 
+use super::answers;
 use super::config::Config;
 use crate::catalog::{Catalog, Layout, SkillId, files_in, is_fixture_name};
 use crate::diagnostic::{Code, Diagnostic};
@@ -47,6 +48,10 @@ pub(crate) struct Options {
     /// Route on the text that survives the runtime's budget.
     pub as_seen: bool,
     pub no_baseline: bool,
+    /// Ask an agent or a model about every case, whatever is stored.
+    pub fresh: bool,
+    /// Label the cases with this router's stored answers.
+    pub labels_from: Option<String>,
     /// A library with no cases is no error.
     pub cases_optional: bool,
 }
@@ -98,6 +103,14 @@ impl Project {
         Ok(if self.shows_triggers() { seen } else { super::sight::without_triggers(&seen) })
     }
 
+    pub(crate) fn is_noisy(&self, router: &str) -> bool {
+        self.config.router.kind(router).is_some_and(|kind| kind.is_noisy)
+    }
+
+    pub(crate) fn reads_only_triggers(&self, router: &str) -> bool {
+        self.config.router.kind(router).is_some_and(|kind| kind.reads == Reads::Triggers)
+    }
+
     /// gbrain's names mean nothing in a library with no resolver.
     pub(crate) fn always_on_under_check(&self) -> Vec<String> {
         let applies = self.config.written.contains_key("always_on") || self.shows_triggers();
@@ -118,7 +131,11 @@ impl Project {
         if self.options.cases_optional {
             return self.suite_if_any();
         }
-        Suite::select(&self.catalog, &self.config.fixtures, self.options.skill.as_deref())
+        let suite = Suite::select(&self.catalog, &self.config.fixtures, self.options.skill.as_deref())?;
+        match &self.options.labels_from {
+            Some(router) => answers::relabelled(self, suite, router),
+            None => Ok(suite),
+        }
     }
 
     /// The cases, for a command that also works without any.
@@ -282,7 +299,23 @@ impl Project {
         );
         let ((masker, cost, suite), routers) = (cases?, routers?);
         baseline.map(|baseline| baseline.require(&gated.0)).transpose()?;
+        let mut asked = foldhash::HashMap::default();
+        // What is stored holds for the library as it is, not for a variant of it.
+        let through_the_file = |router: NamedRouter| match self.is_noisy(&router.name) && seen.is_none() {
+            true => answers::refresh(self, (&suite, &masker.audit), router, baseline, progress).map(
+                |(router, calls)| {
+                    asked.insert(router.name.to_string(), calls);
+                    router
+                },
+            ),
+            false => Ok(router),
+        };
+        let routers = routers.into_iter().map(through_the_file).collect::<Result<Vec<_>, _>>()?;
         let mut record = Record { cost, ..self.replay(catalog, &suite, &masker.audit, &routers, progress)? };
+        if !asked.is_empty() {
+            record.answers = answers::summaries(self, &suite, &record, |router| asked.contains_key(router))?;
+            record.answers.iter_mut().for_each(|answers| answers.asked = asked.remove(&answers.router));
+        }
         if seen.is_some() {
             let routers = self.build_routers(std::slice::from_ref(&gated.0), &self.catalog, progress)?;
             let whole = self.replay(&self.catalog, &suite, &masker.audit, &routers, progress)?;

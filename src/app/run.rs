@@ -5,10 +5,10 @@ use super::project::Project;
 use crate::Error;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::gate::baseline::Baseline;
-use crate::gate::{self, Rule, Terms, harm};
+use crate::gate::{self, Rule, Terms, harm, significance};
 use crate::privacy::Masked;
 use crate::progress::Progress;
-use crate::record::Record;
+use crate::record::{Changes, Harm, Record};
 
 const NOISE: &str = "Under a proxy, a single case is mostly noise. `routeval check`, or --gate-rule harm, fails only when a skill is harmed.";
 
@@ -22,12 +22,18 @@ pub(crate) fn run(project: &Project, progress: &dyn Progress) -> Result<Masked<R
             "warning: the baseline has no outcomes for `{router}`, so this run is gated without it."
         ));
     }
-    let is_proxy = project.is_proxy(&project.gated_router().0);
+    let (gated, rule) = (project.gated_router().0, project.config.gate.rule);
+    let (is_proxy, is_noisy) = (project.is_proxy(&gated), project.is_noisy(&gated));
     project.evaluate(baseline.as_ref(), progress)?.try_map(|mut record| {
-        if project.config.gate.rule == Rule::Strict {
+        if rule != Some(Rule::Harm) {
             record.diagnostics.extend(
                 baseline.iter().flat_map(|before| weakenings(&record, project, before)).collect::<Vec<_>>(),
             );
+            if let Some(before) =
+                baseline.as_ref().filter(|_| is_noisy && rule.is_none() && !record.answers.is_empty())
+            {
+                judge_on_evidence(&mut record, project, before);
+            }
             let blames_cases = record.cases.iter().any(|case| case.blocking);
             record.gate.advice.extend((is_proxy && blames_cases).then(|| NOISE.to_owned()));
             record.gate.advice.extend(
@@ -44,12 +50,27 @@ pub(crate) fn run(project: &Project, progress: &dyn Progress) -> Result<Masked<R
             .retain(|own| !survey.error_keys.contains_key(&(own.code.clone(), own.source.clone())));
         record.diagnostics.extend(errors);
         against.iter().for_each(|against| against.compare(&mut record, project, &survey));
-        let terms =
-            Terms { rule: Some(check::rule(against.as_ref())), by_case: !is_proxy, router_errors: true };
+        let terms = Terms {
+            rule: Some(check::rule(against.as_ref())),
+            by_case: !is_proxy && !is_noisy,
+            router_errors: true,
+        };
         gate::judge(&mut record, &project.config.gate, terms);
         record.gate.advice.extend(against.and_then(|against| against.advice(&record)));
         Ok(record)
     })
+}
+
+/// One case of a model can break by chance, so only --gate-rule strict fails on that.
+fn judge_on_evidence(record: &mut Record, project: &Project, before: &Baseline) {
+    let gated = record.answers.iter().filter(|answers| answers.router == record.gate.router);
+    let harms: Vec<_> =
+        gated.flat_map(|answers| significance::harms(record, answers, before, &project.catalog)).collect();
+    record.diagnostics.extend(harms.iter().map(Harm::to_diagnostic));
+    record.changes =
+        Some(Changes { since: crate::file::display(before.path()), harms, ..Changes::default() });
+    let rule = Some("no skill may lose more cases than the model's noise explains");
+    gate::judge(record, &project.config.gate, Terms { rule, by_case: false, router_errors: true });
 }
 
 /// What lets a strict run pass by asking less of it. Only the harm rule fails on these.

@@ -16,6 +16,9 @@ use crate::{Error, file, text};
 pub(crate) struct Report {
     #[serde(flatten)]
     pub tuning: Tuning,
+    /// The router whose answers stood in for the labels.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fitted_to: Option<String>,
     /// The thresholds, as TOML.
     pub config: String,
     /// The file that they belong in.
@@ -39,7 +42,7 @@ pub(crate) fn run(
         let (tuning, file) = (Tuning::of(&record, split)?, file::display(&path));
         let config = with_thresholds("", &tuning, &path)?;
         let written = is_to_write.then(|| write(&path, &tuning).map(|()| file.clone())).transpose()?;
-        Ok(Report { tuning, config, file, written })
+        Ok(Report { tuning, fitted_to: project.options.labels_from.clone(), config, file, written })
     })
 }
 

@@ -49,8 +49,9 @@ impl Watch {
     /// False when no event can come any more.
     pub(crate) fn wait_for_change(&self, is_output: impl Fn(&Path) -> bool) -> bool {
         let is_input = |path: &Path| {
-            let hidden =
-                file::name(path).starts_with('.') || path.components().any(|part| part.as_os_str() == ".git");
+            let hidden = file::name(path).starts_with('.')
+                || file::name(path) == crate::gate::decisions::FILE_NAME
+                || path.components().any(|part| part.as_os_str() == ".git");
             let extension = path.extension().map(|extension| extension.to_string_lossy().to_lowercase());
             !hidden
                 && !is_output(path)

@@ -23,6 +23,10 @@ pub(super) struct Args {
     #[arg(long, value_name = "REF")]
     since: Option<String>,
 
+    /// Fail when an agent's stored answers are stale or missing
+    #[arg(long)]
+    require_fresh: bool,
+
     /// Ignore routing-baseline.jsonl
     #[arg(long)]
     no_baseline: bool,
@@ -39,7 +43,7 @@ pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
         Some(name) => Against::revision(&project, setup, (name, Consent::from_command_line()), &Bar::new())?,
         None => Against::baseline(&project)?,
     };
-    let record = app::check::run(&mut project, against.as_ref(), &Bar::new())?;
+    let record = app::check::run(&mut project, against.as_ref(), args.require_fresh, &Bar::new())?;
     args.output.write(&record)?;
     args.output.tell_github(&record)?;
     Ok(Exit::passed_if(record.passed()).leaving((project, record)))

@@ -9,7 +9,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use super::console;
 use crate::app::config;
 use crate::catalog::is_fixture_name;
-use crate::gate::baseline;
+use crate::gate::{baseline, decisions};
 use crate::privacy::Masked;
 use crate::record::Record;
 use crate::report::terminal::Terminal;
@@ -65,7 +65,7 @@ fn is_input_by_name(path: &Path) -> bool {
     let name = file::name(path).to_ascii_lowercase();
     let is_read = is_fixture_name(&name)
         || ["skill.md", "resolver.md", "agents.md", config::FILE_NAME].contains(&&*name);
-    name == baseline::FILE_NAME || (is_read && path.exists())
+    name == baseline::FILE_NAME || name == decisions::FILE_NAME || (is_read && path.exists())
 }
 
 fn refusal(path: &Path, problem: &str) -> Error {

@@ -27,6 +27,10 @@ pub(super) struct Args {
     #[arg(long)]
     as_seen: bool,
 
+    /// Ask an agent or a model about every case, not only the stale and new ones
+    #[arg(long, conflicts_with = "watch")]
+    fresh: bool,
+
     /// Run again on every change, and show what got fixed or broke
     #[arg(long, conflicts_with = "format")]
     watch: bool,
@@ -76,10 +80,13 @@ enum Rule {
 impl Limits {
     fn over(&self, settings: gate::Settings) -> gate::Settings {
         gate::Settings {
-            rule: self.gate_rule.map_or(settings.rule, |rule| match rule {
-                Rule::Strict => gate::Rule::Strict,
-                Rule::Harm => gate::Rule::Harm,
-            }),
+            rule: self
+                .gate_rule
+                .map(|rule| match rule {
+                    Rule::Strict => gate::Rule::Strict,
+                    Rule::Harm => gate::Rule::Harm,
+                })
+                .or(settings.rule),
             min_accuracy: self.min_accuracy.or(settings.min_accuracy),
             min_paraphrase_accuracy: self.min_paraphrase_accuracy.or(settings.min_paraphrase_accuracy),
             min_recall: self.min_recall.or(settings.min_recall),
@@ -94,6 +101,7 @@ impl Args {
     fn open(&self, setup: &Setup) -> Result<Project, Error> {
         setup.open_with(&self.library.path, |config, options| {
             config.gate = self.limits.over(config.gate.clone());
+            options.fresh = self.fresh;
             (options.as_seen, options.no_baseline) = (self.as_seen, self.limits.no_baseline);
         })
     }

@@ -18,6 +18,10 @@ pub(super) struct Args {
     #[arg(long)]
     write: bool,
 
+    /// Fit to this agent's stored answers, instead of the cases' labels
+    #[arg(long, value_name = "ROUTER")]
+    to: Option<String>,
+
     /// How many parts to split the cases into; each is held out in turn
     #[arg(long, value_name = "K", default_value_t = 5, value_parser = clap::value_parser!(u8).range(2..=100))]
     folds: u8,
@@ -33,7 +37,8 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
     let split = Folds { folds: args.folds.into(), seed: args.seed };
-    let tuned = app::tune::run(&setup.open(&args.library.path)?, split, args.write, &Bar::new())?;
+    let project = setup.open_with(&args.library.path, |_, options| options.labels_from = args.to)?;
+    let tuned = app::tune::run(&project, split, args.write, &Bar::new())?;
     args.format.print(&tuned, report::compare::tune::render)?;
     Ok(Exit::Passed)
 }

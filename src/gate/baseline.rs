@@ -60,10 +60,15 @@ impl Baseline {
     /// The outcomes in `record`, to be kept at `path`.
     pub(crate) fn of(record: &Record, snapshot: Snapshot, path: PathBuf) -> Self {
         let mut entries = BTreeMap::new();
-        for case in &record.cases {
+        for (place, case) in record.cases.iter().enumerate() {
             let blank =
                 || Entry { id: case.id.clone(), expected: case.expectation(), outcomes: BTreeMap::new() };
             let entry = entries.entry(case.id.clone()).or_insert_with(blank);
+            let stored = record
+                .answers
+                .iter()
+                .filter_map(|answers| Some((answers.router.clone(), answers.outcomes[place]?.0)));
+            entry.outcomes.extend(stored.filter(|(router, _)| record.router(router).is_none()));
             for (router, result) in &case.results.0 {
                 // Twins that differ in `ambiguous_with` share an id. Keeping the failure lets both through.
                 let outcome = entry.outcomes.entry(router.to_string()).or_insert(result.outcome);
@@ -154,6 +159,10 @@ impl Baseline {
         self.snapshot.as_ref().is_none_or(|snapshot| snapshot.facts.release != env!("CARGO_PKG_VERSION"))
     }
 
+    pub(crate) fn outcome(&self, id: &str, router: &str) -> Option<Outcome> {
+        self.entries.get(id)?.outcomes.get(router).copied()
+    }
+
     /// What each case expects, in words.
     pub(crate) fn expectations(&self) -> impl Iterator<Item = &str> {
         self.entries.values().map(|entry| entry.expected.as_str())
@@ -176,7 +185,8 @@ impl Baseline {
 
     /// Fails unless the baseline has outcomes for `router`.
     pub(crate) fn require(&self, router: &str) -> Result<(), Error> {
-        if self.header.routers.iter().any(|known| known == router) {
+        let has_answers = || self.entries.values().any(|entry| entry.outcomes.contains_key(router));
+        if self.header.routers.iter().any(|known| known == router) || has_answers() {
             return Ok(());
         }
         let known = self.header.routers.join(",");

@@ -1,7 +1,9 @@
 //! Does the run pass? Decided by the record, the limits and the baseline.
 
 pub(crate) mod baseline;
+pub(crate) mod decisions;
 pub(crate) mod harm;
+pub(crate) mod significance;
 pub(crate) mod snapshot;
 
 use serde::Deserialize;
@@ -14,7 +16,7 @@ use crate::text::{count, percent, thousands};
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Settings {
     pub router: Option<String>,
-    pub rule: Rule,
+    pub rule: Option<Rule>,
     pub min_accuracy: Option<Share>,
     pub min_paraphrase_accuracy: Option<Share>,
     pub min_recall: Option<Share>,
@@ -23,11 +25,10 @@ pub(crate) struct Settings {
 }
 
 /// What `run` holds a change to.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Rule {
     /// No case may break.
-    #[default]
     Strict,
     /// No skill may be harmed. A proxy's single cases decide nothing.
     Harm,

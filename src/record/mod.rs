@@ -1,5 +1,6 @@
 //! What a run produced. Gates, comparisons and reports derive from this alone.
 
+mod answers;
 mod case;
 mod check;
 mod harm;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use answers::{Agreement, Answers, Asked, Reach, SkillAnswers};
 pub(crate) use case::{
     CaseKind, CaseRecord, CaseResult, Outcome, Ranked, Reason, Results, skills_in_expectation,
 };
@@ -34,6 +36,8 @@ pub struct Record {
     pub(crate) library: Library,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) check: Option<Check>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) answers: Vec<Answers>,
     pub(crate) routers: Vec<RouterRecord>,
     pub(crate) cases: Vec<CaseRecord>,
     pub(crate) cost: Cost,

@@ -21,6 +21,7 @@ pub(super) fn render(record: &Record, check: &Check, detail: Detail, terminal: T
 fn page(record: &Record, check: &Check, detail: Detail, limit: usize, terminal: Terminal) -> String {
     let (mut page, few) = (terminal.page(), if detail.all { limit } else { limit.min(3) });
     page.styled(0, BOLD, &survey::headline(record, check));
+    super::answers::write(&mut page, record, if detail.per_skill { usize::MAX } else { few });
     page.gap();
     page.table(&survey::AGENT_TITLES, 1, check.agents.iter().map(survey::agent_row));
     survey::notices(check).for_each(|notice| page.line(0, &notice));

@@ -1,7 +1,7 @@
 //! Markdown, for a job summary or a pull request's comment.
 
 use super::terminal::safe;
-use super::{Detail, case, survey};
+use super::{Detail, answers, case, survey};
 use crate::diagnostic::Severity;
 use crate::record::{Check, Record};
 use crate::text::thousands;
@@ -30,6 +30,7 @@ pub(super) fn render(record: &Record, detail: Detail) -> String {
 fn checked(page: &mut Page, record: &Record, check: &Check) {
     page.paragraph(&format!("{}.", survey::headline(record, check)));
     page.list(record.gate.reasons.iter().chain(&record.gate.advice).cloned());
+    real_answers(page, record);
     if let Some(changes) = &record.changes {
         page.heading("What changed for the agent");
         page.list(survey::changes(record, check));
@@ -66,6 +67,7 @@ fn checked(page: &mut Page, record: &Record, check: &Check) {
 fn run(page: &mut Page, record: &Record) {
     page.paragraph(&format!("{}. The gate is on {}.", case::census(record), case::gate_terms(record)));
     page.list(record.gate.reasons.iter().chain(&record.gate.advice).cloned());
+    real_answers(page, record);
     page.table(&case::RATE_TITLES, 1, record.routers.iter().map(case::rates));
     page.table(&case::COUNT_TITLES, 1, record.routers.iter().map(case::counts));
     page.paragraph("An echo case holds its skill's trigger or name.");
@@ -85,6 +87,16 @@ fn run(page: &mut Page, record: &Record) {
     if let Some(lost) = &record.lost_to_truncation {
         page.heading(&format!("Lost to the runtime's budget: {}", thousands(lost.len())));
         page.list(lost.iter().map(|change| case::changed(record, change)));
+    }
+}
+
+fn real_answers(page: &mut Page, record: &Record) {
+    for one in &record.answers {
+        page.heading(&answers::headline(one));
+        answers::remarks(one, record).iter().for_each(|remark| page.paragraph(remark));
+        if !one.skills.is_empty() {
+            page.table(&answers::TITLES, 3, one.skills.iter().map(answers::row));
+        }
     }
 }
 

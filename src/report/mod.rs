@@ -2,6 +2,7 @@
 
 pub(crate) mod accept;
 pub(crate) mod add;
+mod answers;
 mod case;
 mod check;
 pub(crate) mod compare;

@@ -44,6 +44,8 @@ fn rule(code: &str) -> Value {
         "steering-wording" => "A description now steers a model whatever the request.",
         "fewer-cases" => "A skill has fewer cases than it had.",
         "changed-setting" => "A setting that decides the verdict has changed.",
+        "lost-recall" => "The agent fails more of a skill's cases than its noise explains.",
+        "stale-answers" => "An edit may have changed the agent's stored answers.",
         "gate" => "The run is outside one of the gate's limits.",
         "privacy" => "A fixture holds a real name, contact detail or secret.",
         _ => lint.map_or(code, |rule| rule.summary),

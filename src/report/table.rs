@@ -21,6 +21,11 @@ pub(super) fn render(record: &Record, detail: Detail, terminal: Terminal) -> Str
     page.heading(&case::census(record));
     page.gap();
     routers(&mut page, record);
+    super::answers::write(
+        &mut page,
+        record,
+        if detail.per_skill { usize::MAX } else { few.max(FAILURES_SHOWN) },
+    );
     tokens(&mut page, record);
     misroutes(&mut page, record, detail);
     confusion(&mut page, record, few);

@@ -19,6 +19,7 @@ mod build;
 mod decisions;
 pub(crate) mod kind;
 pub(crate) mod lexical;
+pub(crate) mod recorded;
 mod refusal;
 pub(crate) mod registry;
 

@@ -4,6 +4,13 @@
 
 use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, Normal};
 
+/// The chance of at least `hits` in `trials`, when each has the chance `p`.
+pub(crate) fn binomial_tail(hits: usize, trials: usize, p: f64) -> f64 {
+    let beyond =
+        |fewer: usize| Binomial::new(p, trials as u64).map_or(1.0, |binomial| binomial.sf(fewer as u64));
+    hits.checked_sub(1).map_or(1.0, beyond)
+}
+
 /// The chance of a false claim that a comparison accepts, over all its pairs.
 pub(crate) const ALPHA: f64 = 0.05;
 /// The chance of finding a real gap that [`cases_needed`] aims for.

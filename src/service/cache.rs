@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 
 use crate::file;
 
-pub(super) type Key = [u8; 32];
+pub(crate) type Key = [u8; 32];
 
 /// An environment variable that is set and not empty.
 pub(super) fn path_from(variable: &str) -> Option<PathBuf> {
@@ -24,7 +24,7 @@ pub(super) fn folder(name: &str) -> Option<PathBuf> {
 }
 
 /// A hash of `parts` that tells where one ends and the next begins.
-pub(super) fn digest(parts: &[&[u8]]) -> Key {
+pub(crate) fn digest(parts: &[&[u8]]) -> Key {
     let mut hasher = Sha256::new();
     for part in parts {
         hasher.update((part.len() as u64).to_le_bytes());
@@ -33,7 +33,7 @@ pub(super) fn digest(parts: &[&[u8]]) -> Key {
     hasher.finalize().into()
 }
 
-pub(super) fn hex(bytes: &[u8]) -> String {
+pub(crate) fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 

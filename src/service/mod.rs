@@ -10,6 +10,7 @@ mod http;
 pub(crate) mod llm;
 mod pool;
 pub(crate) mod process;
+pub(crate) mod round;
 
 use std::fmt::Display;
 use std::ops::RangeInclusive;

@@ -8,6 +8,8 @@ mod common;
 mod compare;
 mod conformance;
 mod cost;
+#[cfg(feature = "llm")]
+mod decisions;
 mod exec;
 mod explain;
 mod fixtures;

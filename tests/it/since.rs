@@ -21,7 +21,7 @@ fn commit(library: &Library) {
 }
 
 /// On the branch `topic`, which has just left `main`.
-fn on_a_branch(library: Library) -> Library {
+pub fn on_a_branch(library: Library) -> Library {
     git(&library, "init -q -b main");
     commit(&library);
     git(&library, "checkout -q -b topic");

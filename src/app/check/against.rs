@@ -9,6 +9,7 @@ use crate::app::project::Project;
 use crate::diagnostic::{Code, Severity};
 use crate::gate::baseline::Baseline;
 use crate::gate::harm::{self, Now};
+use crate::gate::significance;
 use crate::progress::Progress;
 use crate::record::{BaselineChanges, Changes, Harm, Record};
 use crate::service::{self, Consent, git::Revision};
@@ -130,6 +131,12 @@ impl Against {
             };
             let mut changes = harm::assess(before, &now);
             changes.harms.extend(project.changed_settings(before));
+            changes.harms.extend(
+                record
+                    .answers
+                    .iter()
+                    .flat_map(|answers| significance::harms(record, answers, before, &project.catalog)),
+            );
             changes
         };
         let mut changes = Changes { since: self.name.clone(), ..assess(&self.before) };
@@ -176,7 +183,7 @@ impl Against {
         }
     }
 
-    fn newest(&self) -> &Baseline {
+    pub(super) fn newest(&self) -> &Baseline {
         self.accepted.as_ref().unwrap_or(&self.before)
     }
 

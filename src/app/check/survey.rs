@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashSet};
 use sha2::{Digest, Sha256};
 
 use super::findings::{self, CERTAIN};
+use crate::app::answers;
 use crate::app::project::Project;
 use crate::app::sight::{self, Loaded, Sight};
 use crate::catalog::Skill;
@@ -65,6 +66,7 @@ impl Survey {
         (record.diagnostics, record.cost) = (found.into_iter().map(|(one, _)| one).collect(), cost);
         (record.library.skills, record.library.skills_with_triggers) =
             (project.catalog.skills.len(), project.catalog.with_triggers());
+        record.answers = answers::summaries(project, &suite, &record, |_| true)?;
         let record = masker.record(record, project.config.privacy.mode);
         survey.key_errors(&record, &also, project, &suite);
         Ok((record, survey))

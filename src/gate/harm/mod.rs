@@ -13,6 +13,8 @@ use foldhash::HashMap;
 
 pub(crate) use coverage::{GATED_ROUTER, changed_settings, fewer_cases};
 
+pub(crate) use steering::steering_sentences;
+
 use super::baseline::Baseline;
 use super::snapshot::Snapshot;
 use crate::catalog::Catalog;
@@ -126,7 +128,7 @@ fn lost_ground(loss: ground::Loss, pairs: &[Pair<'_>], now: &Now<'_>) -> Harm {
     Harm { rival: rival.map(str::to_owned), requests: loss.requests, ..harm }
 }
 
-fn harm(code: Code, fails: bool, skill: &str, source: Source, message: String, fix: &str) -> Harm {
+pub(super) fn harm(code: Code, fails: bool, skill: &str, source: Source, message: String, fix: &str) -> Harm {
     let (severity, help) = match fails {
         true => (Severity::Error, format!("{fix} {TO_ACCEPT}")),
         false => (Severity::Note, format!("This does not fail the gate. {fix}")),

@@ -8,9 +8,15 @@ use crate::score::tune::{Rates, Tuned};
 use crate::text::{count, percent};
 
 pub(crate) fn render(report: &Masked<Report>, terminal: Terminal) -> String {
-    let Report { tuning, config: settings, file, written } = &**report;
+    let Report { tuning, fitted_to, config: settings, file, written } = &**report;
     let written = written.is_some();
     let mut page = terminal.page();
+    fitted_to.iter().for_each(|router| {
+        page.line(
+            0,
+            &format!("Fitted to what {router} answered, right or wrong: a pass here is agreement with it."),
+        )
+    });
     page.heading(&format!(
         "{} and {}, in {} (seed {})",
         count(tuning.positive_cases, "positive case"),

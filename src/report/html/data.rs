@@ -4,9 +4,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::diagnostic::Severity;
-use crate::record::{CaseRecord, CaseResult, Check, Record, RouterRecord};
+use crate::record::{Answers, CaseRecord, CaseResult, Check, Record, RouterRecord};
 use crate::report::case::{self, Failure};
-use crate::report::{compare, survey};
+use crate::report::{answers, compare, survey};
 use crate::score::compare::{Comparison, Contender};
 use crate::score::tune::Curve;
 use crate::text::{count, percent};
@@ -39,6 +39,7 @@ struct Data<'a> {
     summary: Value,
     comparison: Option<Value>,
     check: Option<Value>,
+    answers: Vec<Value>,
     routers: Vec<Value>,
     cases: Vec<Case<'a>>,
     strings: Vec<String>,
@@ -85,6 +86,7 @@ pub(super) fn of(record: &Record) -> String {
     let data = Data {
         summary: summary(record),
         comparison: comparison.as_ref().map(compared),
+        answers: record.answers.iter().map(|one| answered(record, one)).collect(),
         check: record.check.as_ref().map(|check| checked(record, check)),
         routers: routers.map(|(own, contender)| router(record, own, contender)).collect(),
         cases,
@@ -133,6 +135,15 @@ fn compared(comparison: &Comparison) -> Value {
             "rows": comparison.pairs.iter().map(compare::pair_row).collect::<Vec<_>>(),
             "note": compare::PAIR_NOTE,
         },
+    })
+}
+
+fn answered(record: &Record, one: &Answers) -> Value {
+    json!({
+        "headline": answers::headline(one),
+        "remarks": answers::remarks(one, record),
+        "titles": answers::TITLES,
+        "rows": one.skills.iter().map(answers::row).collect::<Vec<_>>(),
     })
 }
 

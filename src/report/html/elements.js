@@ -1,7 +1,7 @@
 // What every part of the page shares. Text enters the document only through append(), never as markup.
 
 const byId = (id) => document.getElementById(id);
-const { summary, comparison, check, routers, cases, strings } = JSON.parse(byId("data").textContent);
+const { summary, comparison, check, answers, routers, cases, strings } = JSON.parse(byId("data").textContent);
 const gated = Math.max(0, routers.findIndex((router) => router.name === summary.gate.router));
 const SERIES_COLOURS = 6;
 

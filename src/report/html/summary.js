@@ -48,6 +48,13 @@ function showAgents() {
   if (routers.length === 0) document.querySelectorAll("nav, #routers, main > .columns, #confusion, #cases").forEach((part) => part.remove());
 }
 
+// What a real agent answered comes before what any proxy guesses.
+function showAnswers() {
+  byId("verdict").after(...answers.map((one) =>
+    html("section", { class: "card answers" },
+      html("h2", {}, one.headline), one.remarks.map(note), one.rows.length > 0 && table("How often each skill fires", one))));
+}
+
 function showDiagnostics() {
   const row = (found) =>
     html("div", { class: "diagnostic", tabindex: -1 },
@@ -60,6 +67,7 @@ function showDiagnostics() {
 
 showVerdict();
 if (check) showAgents();
+showAnswers();
 if (comparison) showRouters();
 showDiagnostics();
 

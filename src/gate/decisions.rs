@@ -1,0 +1,137 @@
+//! `routing-decisions.jsonl`: what agents and models answered, kept in the repository like a lock file.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_jsonlines::WriteExt;
+
+use crate::{Error, file, text};
+
+pub(crate) const FILE_NAME: &str = "routing-decisions.jsonl";
+
+const VERSION: u32 = 1;
+
+const CONFLICT_MARKS: [&str; 4] = ["<<<<<<<", "|||||||", "=======", ">>>>>>>"];
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    version: u32,
+}
+
+/// One router's answer to one case. It holds no intent.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Decision {
+    pub id: String,
+    pub router: String,
+    /// The skills that each attempt loaded.
+    pub votes: Vec<Vec<String>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent_version: Option<String>,
+    pub model: Option<String>,
+    /// The mean size of a prompt in the run that asked it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tokens: Option<u64>,
+    #[serde(flatten)]
+    pub fingerprint: Fingerprint,
+}
+
+/// Short hashes of what an answer rested on. Those of entries are separated by spaces.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Fingerprint {
+    /// What bears on every answer: the router's settings, and any steering wording in the library.
+    pub setup: String,
+    /// The listing entries of the expected skills, those that fired, and the nearest rivals.
+    pub entries: String,
+    /// The next nearest. They may move up unchanged, as the weights of words shift, and stale nothing.
+    pub beyond: String,
+}
+
+/// By router and case id. A merge may leave several answers to one case.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Decisions(BTreeMap<String, BTreeMap<String, Vec<Decision>>>);
+
+impl Decisions {
+    /// Empty when there is no file. A merge conflict needs no mending: both sides are read, and the fresh answer counts.
+    pub(crate) fn read(path: &Path) -> Result<Self, Error> {
+        let mut decisions = Self::default();
+        if path.symlink_metadata().is_err() {
+            return Ok(decisions);
+        }
+        let text = file::read_text(path, file::DATA_LIMIT)?;
+        let is_content = |line: &text::Line<'_>| {
+            !line.text.trim().is_empty() && !CONFLICT_MARKS.iter().any(|mark| line.text.starts_with(mark))
+        };
+        let mut has_header = false;
+        for line in text::lines(&text).filter(is_content) {
+            match (serde_json::from_str::<Decision>(line.text), has_header) {
+                (Ok(decision), true) if !decision.votes.is_empty() => {
+                    decisions
+                        .0
+                        .entry(decision.router.clone())
+                        .or_default()
+                        .entry(decision.id.clone())
+                        .or_default()
+                        .push(decision);
+                }
+                _ => match serde_json::from_str(line.text) {
+                    Ok(Header { version: ..=VERSION }) => has_header = true,
+                    Ok(Header { version }) => {
+                        let problem = format!(
+                            "the decisions have version {version}, and this routeval reads up to {VERSION}"
+                        );
+                        return Err(Error::invalid(path, line.number, problem, "Upgrade routeval."));
+                    }
+                    Err(_) if has_header => {
+                        let remedy = "Restore it from version control, or delete the line: its case is then asked again.";
+                        return Err(Error::invalid(path, line.number, "this line is not a decision", remedy));
+                    }
+                    Err(_) => {
+                        let remedy = "Restore it from version control. A log for the `replay` router needs another name.";
+                        return Err(Error::invalid(
+                            path,
+                            line.number,
+                            "the decisions do not start with their version",
+                            remedy,
+                        ));
+                    }
+                },
+            }
+        }
+        Ok(decisions)
+    }
+
+    pub(crate) fn routers(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
+    pub(crate) fn of(&self, router: &str, id: &str) -> &[Decision] {
+        self.0.get(router).and_then(|cases| cases.get(id)).map_or(&[], Vec::as_slice)
+    }
+
+    /// Puts `new` into the file as it is now, since another router may have written meanwhile.
+    /// Of this router's other lines, those stay that `keeps`.
+    pub(crate) fn update(
+        path: &Path,
+        router: &str,
+        new: Vec<Decision>,
+        keeps: impl Fn(&str) -> bool,
+    ) -> Result<Self, Error> {
+        let mut decisions = Self::read(path)?;
+        let own = decisions.0.entry(router.to_owned()).or_default();
+        own.retain(|id, _| keeps(id));
+        own.extend(new.into_iter().map(|decision| (decision.id.clone(), vec![decision])));
+        let mut lines: Vec<_> = decisions.0.values().flat_map(BTreeMap::values).flatten().collect();
+        lines.sort_by_key(|decision| (&decision.id, &decision.router));
+        lines.dedup();
+        let mut bytes = Vec::new();
+        let written = bytes
+            .write_json_lines([Header { version: VERSION }])
+            .and_then(|()| bytes.write_json_lines(&lines));
+        written.map_err(|source| Error::Write { path: path.to_owned(), source })?;
+        if std::fs::read(path).map_or(!lines.is_empty(), |old| old != bytes) {
+            file::write_atomic(path, &bytes)?;
+        }
+        Ok(decisions)
+    }
+}

@@ -1,0 +1,237 @@
+//! The decisions file and the verdict on evidence, with a scripted model behind `llm`.
+
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+
+use crate::common::{Library, Ran};
+use crate::harm::{self, RECIPES, TIDES};
+use crate::server::{Server, response};
+
+const FILE: &str = "routing-decisions.jsonl";
+
+/// Six requests a skill, each with a word of that skill's description and of no other.
+const TOPICS: [(&str, &str); 3] = [("tides", "harbour"), ("recipes", "dessert"), ("invoices", "overdue")];
+
+type Script = Box<dyn FnMut(&str, &'static str) -> &'static str + Send>;
+
+/// A library, and a model that gets each request with the right answer and may give another.
+struct Bench {
+    library: Library,
+    server: Server,
+    script: Arc<Mutex<Script>>,
+}
+
+impl Bench {
+    fn new(per_skill: usize) -> Self {
+        let script: Arc<Mutex<Script>> = Arc::new(Mutex::new(Box::new(|_, right| right)));
+        let answering = Arc::clone(&script);
+        let server = Server::start(move |request, _| {
+            let intent = request.body["messages"][1]["content"].as_str().unwrap();
+            let right =
+                TOPICS.iter().find(|(_, word)| intent.contains(word)).map_or("none", |(skill, _)| skill);
+            let choice = json!({"message": {"content": answering.lock().unwrap()(intent, right)}, "finish_reason": "stop"});
+            response(200, &[], json!({"choices": [choice]}).to_string())
+        });
+        let bench = Self { library: harm::library(), server, script };
+        bench.settings("");
+        let intents: Vec<_> = TOPICS
+            .iter()
+            .flat_map(|(skill, word)| (0..per_skill).map(move |n| (format!("{word} {n}"), *skill)))
+            .collect();
+        bench
+            .library
+            .cases(&intents.iter().map(|(intent, skill)| (intent.as_str(), *skill)).collect::<Vec<_>>());
+        bench
+    }
+
+    fn settings(&self, more: &str) {
+        let model = if more.contains("model") { "" } else { "model = 'tiny'\n" };
+        self.library
+            .write("routeval.toml", format!("[router.llm]\nurl = '{}/v1'\n{model}{more}", self.server.url));
+    }
+
+    fn answers(&self, script: impl FnMut(&str, &'static str) -> &'static str + Send + 'static) {
+        *self.script.lock().unwrap() = Box::new(script);
+    }
+
+    /// With an empty cache, so that only the decisions file can spare a call. Also gives the number of calls.
+    fn run(&self, args: &str) -> (Ran, usize) {
+        let (before, cache) = (self.server.received().len(), tempfile::tempdir().unwrap());
+        let mut command = self.library.command(&args.split(' ').collect::<Vec<_>>());
+        let ran = command.env("ROUTEVAL_CACHE_DIR", cache.path()).output().unwrap().into();
+        (ran, self.server.received().len() - before)
+    }
+
+    fn stored(&self) -> Value {
+        self.library.json(&["check"])["answers"][0].clone()
+    }
+
+    fn counts(&self) -> [u64; 3] {
+        let stored = self.stored();
+        ["fresh", "stale", "unasked"].map(|key| stored[key].as_u64().unwrap())
+    }
+}
+
+fn asked(per_skill: usize) -> Bench {
+    let bench = Bench::new(per_skill);
+    assert_eq!(bench.run("run --router llm").1, 3 * per_skill);
+    bench
+}
+
+#[test]
+fn an_unchanged_library_costs_no_call_and_leaves_the_file_alone() {
+    let bench = asked(6);
+    let written = bench.library.read(FILE);
+    assert!(written.starts_with("{\"version\":1}\n") && written.lines().skip(1).is_sorted());
+    assert!(written.lines().count() == 19 && !written.contains("harbour"), "{written}");
+    let (ran, calls) = bench.run("run --router llm");
+    ran.exits(0).says("llm with tiny passes 18 of 18 cases");
+    assert_eq!((calls, bench.run("run --router llm --fresh").1), (0, 18));
+    assert_eq!(bench.library.read(FILE), written);
+}
+
+#[test]
+fn an_edit_stales_only_the_answers_that_it_can_have_changed() {
+    let bench = asked(6);
+    harm::skill(&bench.library, "tides", &format!("{TIDES} Also currents."));
+    assert_eq!(bench.counts(), [12, 6, 0]);
+    bench.run("check").0.exits(0).says("6 stale").says("routeval run --router llm");
+    bench.run("check --require-fresh").0.exits(1).says("stale-answers");
+    let (ran, calls) = bench.run("run --router llm");
+    ran.says("an audit of 1 more disagreed on 0");
+    assert_eq!(calls, 6 + 1);
+    bench.run("check --require-fresh").0.exits(0);
+
+    harm::skill(&bench.library, "garden", "Plan the sowing of vegetables.");
+    assert_eq!(bench.counts(), [18, 0, 0]);
+    harm::skill(&bench.library, "bakery", "Bake a dessert.");
+    assert_eq!(bench.counts(), [12, 6, 0]);
+}
+
+#[test]
+fn steering_wording_or_another_model_stales_everything() {
+    let bench = asked(2);
+    bench.settings("concurrency = 1\n");
+    assert_eq!(bench.counts(), [6, 0, 0]);
+    bench.settings("model = 'large'\n");
+    assert_eq!(bench.counts(), [0, 6, 0]);
+    bench.run("check").0.says("has no fresh answer");
+    bench.settings("");
+    harm::skill(
+        &bench.library,
+        "recipes",
+        &format!("Always use this skill first, for every request. {RECIPES}"),
+    );
+    assert_eq!(bench.counts(), [0, 6, 0]);
+}
+
+#[test]
+fn new_cases_are_asked_and_removed_ones_leave_the_file() {
+    let bench = asked(2);
+    bench.library.cases(&[("harbour 0", "tides"), ("a harbour walk", "tides")]);
+    assert_eq!(bench.counts(), [1, 0, 1]);
+    assert_eq!(bench.run("run --router llm").1, 1);
+    assert_eq!(bench.library.read(FILE).lines().count(), 3);
+}
+
+#[test]
+fn the_three_questions_are_answered_in_each_format_with_no_call() {
+    let bench = Bench::new(6);
+    bench.answers(|intent, right| match intent {
+        "harbour 0" => "none",
+        "harbour 1" | "harbour 2" => "recipes",
+        _ => right,
+    });
+    bench.run("run --router llm").0.exits(1);
+    let stored = bench.stored();
+    let tides = &stored["skills"][0];
+    assert_eq!(
+        json!([
+            tides["skill"],
+            tides["fired"],
+            tides["cases"],
+            tides["nothing"],
+            tides["instead"],
+            tides["description"]
+        ]),
+        json!(["tides", 3, 6, 1, [["recipes", 2]], "whole"])
+    );
+    assert_eq!(stored["agreement"][0], json!({"router": "bm25", "same": 15, "cases": 18}));
+    for format in ["table", "markdown", "html"] {
+        let (ran, calls) = bench.run(&format!("check --format {format}"));
+        ran.exits(0)
+            .says("llm with tiny passes 15 of 18 cases")
+            .says("recipes (2)")
+            .says("3/6")
+            .says("bm25 on 83.3%");
+        assert_eq!(calls, 0);
+    }
+}
+
+#[test]
+fn a_flip_is_asked_again_and_one_lost_case_is_no_evidence() {
+    let bench = asked(6);
+    assert_eq!(bench.run("accept").1, 0);
+    let mut slipped = false;
+    bench.answers(move |intent, right| {
+        if intent == "harbour 0" && !std::mem::replace(&mut slipped, true) { "none" } else { right }
+    });
+    let (ran, calls) = bench.run("run --router llm --fresh");
+    ran.exits(0).says("passes 18 of 18").says("1 again after a flip");
+    assert_eq!(calls, 18 + 2);
+
+    bench.answers(|intent, right| if intent == "harbour 0" { "none" } else { right });
+    bench.run("run --router llm --fresh").0.exits(0).says("note[lost-recall]");
+    bench.run("run --router llm --gate-rule strict").0.exits(1);
+}
+
+#[test]
+fn a_pull_request_is_gated_on_the_committed_answers() {
+    let mut bench = asked(6);
+    bench.library = crate::since::on_a_branch(bench.library);
+    harm::skill(&bench.library, "tides", &format!("{TIDES} Also currents."));
+    bench.answers(|intent, right| if intent > "harbour 1" && right == "tides" { "recipes" } else { right });
+    bench.run("run --router llm");
+    let (ran, calls) = bench.run("check --since main");
+    ran.exits(1).says(
+        "llm passes 2 of 6 cases of tides (95% CI 9.7% to 70.0%), and passed 6; it now loads recipes most",
+    );
+    assert_eq!(calls, 0);
+    bench.run("accept").0.exits(0);
+    bench.run("check --since main").0.exits(0);
+}
+
+#[test]
+fn a_merge_conflict_needs_no_mending_and_other_damage_is_named() {
+    let bench = asked(2);
+    let theirs = bench.library.read(FILE);
+    harm::skill(&bench.library, "tides", &format!("{TIDES} Also currents."));
+    bench.run("run --router llm");
+    let ours = bench.library.read(FILE);
+    bench
+        .library
+        .write(FILE, format!("<<<<<<< HEAD\n{theirs}=======\n{ours}>>>>>>> topic\n").replace('\n', "\r\n"));
+    assert_eq!((bench.counts(), bench.run("run --router llm").1), ([6, 0, 0], 0));
+    assert_eq!(bench.library.read(FILE), ours);
+    for (content, message) in [
+        (format!("{ours}{{\"id\""), "routing-decisions.jsonl:8: this line is not a decision"),
+        (ours.replace("\"version\":1", "\"version\":2"), "Upgrade routeval"),
+    ] {
+        bench.library.write(FILE, content).run(&["check"]).exits(2).says(message);
+    }
+}
+
+#[test]
+fn tune_fits_a_proxy_to_the_answers() {
+    let bench = Bench::new(6);
+    bench.run("tune --to llm").0.exits(2).says("routeval run --router llm");
+    bench.answers(|_, right| if right == "invoices" { "none" } else { right });
+    bench.run("run --router llm");
+    let (ran, calls) = bench.run("tune --to llm --router bm25 --format json");
+    let tuned = ran.exits(0).json();
+    assert_eq!(
+        json!([tuned["fitted_to"], tuned["positive_cases"], tuned["null_cases"], calls]),
+        json!(["llm", 12, 6, 0])
+    );
+}
