@@ -1,53 +1,103 @@
-"""A model on loopback that keeps each request and gives the same short answer, in the three agents' protocols."""
+"""A model on loopback that keeps each request and gives a short answer, or what a script says, in the three agents' protocols."""
 
 import json
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 Json = dict[str, Any]
 ANSWER = "Done."
 DUMMY_KEY = "dummy"
+INPUT_TOKENS, OUTPUT_TOKENS = 1000, 10
+
+
+class Call(NamedTuple):
+    """A tool call. Text as its input makes it a call of one of Codex's free-form tools."""
+
+    tool: str
+    input: Json | str
+
+
+class Refusal(NamedTuple):
+    """An HTTP error."""
+
+    status: int
+    kind: str
+    message: str
 
 
 def events(*items: tuple[str, Json]) -> str:
     return "".join(f"event: {kind}\ndata: {json.dumps({'type': kind, **body})}\n\n" for kind, body in items)
 
 
-def anthropic_messages(model: str) -> str:
-    usage = {"input_tokens": 1, "output_tokens": 1}
+def anthropic_messages(model: str, calls: Sequence[Call]) -> str:
+    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
     message = {"id": "msg_1", "type": "message", "role": "assistant", "model": model, "content": [], "usage": usage}
+    blocks: list[tuple[Json, Json]] = [
+        (
+            {"type": "tool_use", "id": f"toolu_{index}", "name": call.tool, "input": {}},
+            {"type": "input_json_delta", "partial_json": json.dumps(call.input)},
+        )
+        for index, call in enumerate(calls)
+    ] or [({"type": "text", "text": ""}, {"type": "text_delta", "text": ANSWER})]
+    stream = events(("message_start", {"message": message}))
+    for index, (block, delta) in enumerate(blocks):
+        stream += events(
+            ("content_block_start", {"index": index, "content_block": block}),
+            ("content_block_delta", {"index": index, "delta": delta}),
+            ("content_block_stop", {"index": index}),
+        )
+    stop = {"stop_reason": "tool_use" if calls else "end_turn"}
+    return stream + events(("message_delta", {"delta": stop, "usage": usage}), ("message_stop", {}))
+
+
+def openai_responses(model: str, calls: Sequence[Call]) -> str:
+    items: list[Json] = [
+        {"type": "custom_tool_call", "call_id": f"call_{index}", "name": tool, "input": given}
+        if isinstance(given, str)
+        else {"type": "function_call", "call_id": f"call_{index}", "name": tool, "arguments": json.dumps(given)}
+        for index, (tool, given) in enumerate(calls)
+    ] or [{"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": ANSWER}]}]
+    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS, "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS}
+    response = {"id": "resp_1", "model": model}
     return events(
-        ("message_start", {"message": message}),
-        ("content_block_start", {"index": 0, "content_block": {"type": "text", "text": ""}}),
-        ("content_block_delta", {"index": 0, "delta": {"type": "text_delta", "text": ANSWER}}),
-        ("content_block_stop", {"index": 0}),
-        ("message_delta", {"delta": {"stop_reason": "end_turn"}, "usage": usage}),
-        ("message_stop", {}),
+        ("response.created", {"response": response}),
+        *(("response.output_item.done", {"item": item}) for item in items),
+        ("response.completed", {"response": {**response, "usage": usage}}),
     )
 
 
-def openai_responses(model: str) -> str:
-    item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": ANSWER}]}
-    response = {"response": {"id": "resp_1", "model": model}}
-    return events(
-        ("response.created", response), ("response.output_item.done", {"item": item}), ("response.completed", response)
-    )
+def openai_chat(model: str, calls: Sequence[Call]) -> str:
+    functions = [{"name": call.tool, "arguments": json.dumps(call.input)} for call in calls]
+    wanted = [{"index": i, "id": f"call_{i}", "type": "function", "function": f} for i, f in enumerate(functions)]
+    delta: Json = {"role": "assistant", "tool_calls": wanted} if calls else {"role": "assistant", "content": ANSWER}
+    choice = {"index": 0, "delta": delta, "finish_reason": "tool_calls" if calls else "stop"}
+    usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
+    chunk = {"id": "chat_1", "model": model, "choices": [choice], "usage": usage}
+    return f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n"
 
 
-def openai_chat(model: str) -> str:
-    choice = {"index": 0, "delta": {"role": "assistant", "content": ANSWER}, "finish_reason": "stop"}
-    return f"data: {json.dumps({'id': 'chat_1', 'model': model, 'choices': [choice]})}\n\ndata: [DONE]\n\n"
-
-
-STREAMS: dict[str, Callable[[str], str]] = {
+STREAMS: dict[str, Callable[[str, Sequence[Call]], str]] = {
     "/v1/messages": anthropic_messages,
     "/v1/responses": openai_responses,
     "/v1/chat/completions": openai_chat,
 }
+
+
+def strings(value: Any) -> Iterator[str]:
+    """Every string in some JSON, in order."""
+    pending = [value]
+    while pending:
+        match pending.pop():
+            case str(text):
+                yield text
+            case list(items):
+                pending += reversed(items)
+            case dict(fields):
+                pending += reversed(fields.values())
 
 
 class Model(ThreadingHTTPServer):
@@ -55,18 +105,12 @@ class Model(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests: list[Json] = []
+        # The reply to a request. With no calls it is the short answer.
+        self.script: Callable[[Json], Sequence[Call] | Refusal] = lambda _: ()
 
     def texts(self) -> Iterator[str]:
         """Every string of every request, in order."""
-        pending: list[Any] = [self.requests]
-        while pending:
-            match pending.pop():
-                case str(text):
-                    yield text
-                case list(items):
-                    pending += reversed(items)
-                case dict(fields):
-                    pending += reversed(fields.values())
+        return strings(self.requests)
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -80,10 +124,16 @@ class Handler(BaseHTTPRequestHandler):
             return
         request = json.loads(body)
         self.server.requests.append(request)
-        self.send_response(200)
-        self.send_header("Content-Type", "text/event-stream")
+        reply = self.server.script(request)
+        if isinstance(reply, Refusal):
+            error = {"type": "error", "error": {"type": reply.kind, "message": reply.message}}
+            status, kind, text = reply.status, "application/json", json.dumps(error)
+        else:
+            status, kind, text = 200, "text/event-stream", stream(request["model"], reply)
+        self.send_response(status)
+        self.send_header("Content-Type", kind)
         self.end_headers()
-        self.wfile.write(stream(request["model"]).encode())
+        self.wfile.write(text.encode())
 
     def log_message(self, format: str, *args: Any) -> None:
         """Stay silent."""

@@ -23,7 +23,6 @@ pub(crate) trait Builder: Sync {
 pub(crate) struct Context<'a> {
     pub catalog: &'a Catalog,
     pub definitions: &'a dyn Builder,
-    #[cfg_attr(not(feature = "llm"), expect(dead_code))]
     pub runtime: &'a runtime::Settings,
     /// The folder that paths in the definitions are relative to.
     pub config_folder: &'a std::path::Path,

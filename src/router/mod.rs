@@ -1,6 +1,7 @@
 //! Which skill does a request go to? Routers see the catalog and the request, never a label.
 
 // One router each.
+mod agent;
 mod bm25;
 mod chain;
 mod exec;

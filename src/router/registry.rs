@@ -33,6 +33,9 @@ const KINDS: &[Kind] = &[
     super::llm::KIND,
     #[cfg(not(feature = "llm"))]
     Kind::model("llm", |_| Ok(left_out("llm"))),
+    super::agent::kind::<0>(),
+    super::agent::kind::<1>(),
+    super::agent::kind::<2>(),
 ];
 
 /// The table of a kind that this build lacks is no error until it is asked for.

@@ -84,7 +84,7 @@ impl HostSettings {
     }
 }
 
-fn set(tree: &mut Value, dotted: &str, value: Value) {
+pub(super) fn set(tree: &mut Value, dotted: &str, value: Value) {
     let place = dotted.split('.').fold(tree, |place, key| {
         if !place.is_object() {
             *place = Value::Null;

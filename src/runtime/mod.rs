@@ -3,6 +3,7 @@
 mod agents;
 pub(crate) mod detect;
 mod discover;
+pub(crate) mod drive;
 mod host;
 mod listing;
 mod patch;

@@ -1,5 +1,6 @@
 //! Everything outside this process: programs, hosts, models and the cache.
 
+pub(crate) mod agent;
 pub(crate) mod cache;
 #[cfg(feature = "semantic")]
 pub(crate) mod embed;

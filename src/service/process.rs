@@ -2,6 +2,8 @@
 //!
 //! Each pipe has a thread. None is joined, because a grandchild may hold a pipe open for ever.
 
+pub(super) mod group;
+
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -83,19 +85,11 @@ impl Process {
     }
 
     fn cause_of_silence(&mut self) -> String {
-        let Some(status) = self.wait() else { return "the program closed its output".to_owned() };
+        let Some(status) = wait_briefly(&mut self.child) else {
+            return "the program closed its output".to_owned();
+        };
         let last_stderr_line = self.last_stderr_line.recv_timeout(GRACE).map(|line| format!(": {line}"));
         format!("the program ended ({status}){}", last_stderr_line.unwrap_or_default())
-    }
-
-    fn wait(&mut self) -> Option<ExitStatus> {
-        let started = Instant::now();
-        loop {
-            match self.child.try_wait() {
-                Ok(None) if started.elapsed() < GRACE => thread::sleep(Duration::from_millis(2)),
-                status => return status.ok().flatten(),
-            }
-        }
     }
 
     pub(crate) fn kill(&mut self) {
@@ -106,8 +100,18 @@ impl Process {
 impl Drop for Process {
     fn drop(&mut self) {
         self.input = None;
-        if self.wait().is_none() {
+        if wait_briefly(&mut self.child).is_none() {
             self.kill();
+        }
+    }
+}
+
+fn wait_briefly(child: &mut Child) -> Option<ExitStatus> {
+    let started = Instant::now();
+    loop {
+        match child.try_wait() {
+            Ok(None) if started.elapsed() < GRACE => thread::sleep(Duration::from_millis(2)),
+            status => return status.ok().flatten(),
         }
     }
 }

@@ -1,6 +1,8 @@
 //! Every test that runs the real binary, in one program, so that a change links once.
 
 mod add;
+#[cfg(unix)]
+mod agents;
 mod baseline;
 mod chain;
 mod check;

@@ -1,5 +1,6 @@
 //! Claude Code: one `- name: description` line a skill, under its folder's name.
 
+mod drive;
 mod frontmatter;
 mod listing;
 mod search;
@@ -40,6 +41,10 @@ impl Agent for ClaudeCode {
 
     fn search(&self) -> &'static dyn super::Search {
         &search::Rules
+    }
+
+    fn driver(&self) -> Option<&'static dyn super::Driver> {
+        Some(&drive::Program)
     }
 
     fn list<'a>(&self, runtime: &Runtime<'_>, entries: Vec<Entry<'a>>, cap: Cap) -> Listing<'a> {

@@ -1,6 +1,7 @@
 //! Codex: one `- name: (file: path)` line a skill, with a description only if asked.
 
 mod cache;
+mod drive;
 mod frontmatter;
 mod listing;
 mod policy;
@@ -44,6 +45,10 @@ impl Agent for Codex {
 
     fn search(&self) -> &'static dyn super::Search {
         &search::Rules
+    }
+
+    fn driver(&self) -> Option<&'static dyn super::Driver> {
+        Some(&drive::Program)
     }
 
     fn list<'a>(&self, runtime: &Runtime<'_>, entries: Vec<Entry<'a>>, cap: Cap) -> Listing<'a> {

@@ -9,6 +9,7 @@ mod pi;
 mod typeclaw;
 
 use super::discover::{Search, Usual};
+use super::drive::Driver;
 use super::listing::{Cap, Entry, Fixed, Listing};
 use super::reading::Reading;
 use super::{Runtime, SettingsPatch};
@@ -84,6 +85,11 @@ pub(super) trait Agent: Sync {
 
     fn search(&self) -> &'static dyn Search {
         &Usual
+    }
+
+    /// How to run its program, if routeval can. Its name is then in `drive::DRIVEN`.
+    fn driver(&self) -> Option<&'static dyn Driver> {
+        None
     }
 
     /// The listing of `entries`: their order, descriptions and text, within the budget unless uncapped.

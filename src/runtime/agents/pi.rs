@@ -1,5 +1,6 @@
 //! pi: XML in the order of discovery, with no budget.
 
+mod drive;
 mod frontmatter;
 mod search;
 
@@ -29,6 +30,10 @@ impl Agent for Pi {
 
     fn search(&self) -> &'static dyn super::Search {
         &search::Rules
+    }
+
+    fn driver(&self) -> Option<&'static dyn super::Driver> {
+        Some(&drive::Program)
     }
 
     fn list<'a>(&self, _: &Runtime<'_>, mut entries: Vec<Entry<'a>>, _: Cap) -> Listing<'a> {

@@ -21,7 +21,7 @@ const MENTION: Fixed = Fixed { chars: 14, tokens: 3 };
 
 const SYSTEM_ROOT: &str = "/home/user/.codex/skills/.system";
 /// The skills that ship with Codex, and the length of each description. They take room, but are not printed.
-const SYSTEM_SKILLS: [(&str, usize); 4] =
+pub(super) const SYSTEM_SKILLS: [(&str, usize); 4] =
     [("imagegen", 570), ("openai-docs", 624), ("skill-creator", 106), ("skill-installer", 225)];
 
 const NOTICE: &str = "Codex sends no descriptions by default, so its model picks a skill by name alone. To send \

@@ -1,0 +1,97 @@
+//! Runs pi for one turn, with an extension that refuses every tool.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use crate::Error;
+use crate::runtime::Runtime;
+use crate::runtime::drive::{self, Copied, Driver, Files};
+use crate::service::agent::{Choice, Launch, Line, Listener, Next, PROJECT, Tokens, Turn};
+
+/// These leave out project settings and all other skills, extensions, templates and context files.
+const ARGUMENTS: &str =
+    "-p --mode json --no-session --offline -na -ns -ne -np -nc --skill .pi/skills -e ../stop.js";
+
+const STOP: &str = "export default (pi) => pi.on(\"tool_call\", () => ({ block: true, terminate: true }));\n";
+
+pub(super) struct Program;
+
+impl Driver for Program {
+    fn launch(
+        &self,
+        _: &Runtime<'_>,
+        skills: &mut [Copied<'_>],
+        model: Option<&str>,
+    ) -> Result<Launch, Error> {
+        let mut files = BTreeMap::from([("stop.js".to_owned(), STOP.into())]);
+        for copy in skills.iter_mut() {
+            copy.place(&format!("{PROJECT}/.pi/skills"), &format!("{}/SKILL.md", copy.folder()), &mut files);
+        }
+        let mut arguments = drive::arguments(&ARGUMENTS.split(' ').collect::<Vec<_>>(), model);
+        // Or the user's APPEND_SYSTEM.md would stay.
+        arguments.extend(["--append-system-prompt".to_owned(), String::new()]);
+        let home = drive::user_folder("PI_CODING_AGENT_DIR", ".pi/agent");
+        let mut defaults = json!({});
+        let keys = ["defaultProvider", "defaultModel", "defaultThinkingLevel"];
+        drive::carry(&drive::user_settings(home.as_deref(), "settings.json")?, &keys, &mut defaults);
+        let models = drive::user_settings(home.as_deref(), "models.json")?;
+        let providers = models.get("providers").as_object().into_iter().flatten();
+        let providers: Vec<_> =
+            providers.map(|(name, it)| json!([name, it["baseUrl"], it["models"]])).collect();
+        let skills = Files::new(skills.iter().map(|copy| copy.file.clone()), None);
+        Ok(Launch {
+            program: "pi",
+            install_remedy: "Install pi, which needs Node 22: npm install -g @earendil-works/pi-coding-agent",
+            login_remedy: "Run `pi` and then /login, or set your provider's key.",
+            arguments,
+            variables: Vec::new(),
+            folders: Vec::new(),
+            files,
+            private_files: BTreeMap::new(),
+            links: Vec::new(),
+            circumstances: json!([defaults, providers]).to_string(),
+            listener: Box::new(move || Box::new(Stream(skills.clone()))),
+        })
+    }
+}
+
+struct Stream(Files);
+
+impl Listener for Stream {
+    fn hear(&mut self, line: &Line, turn: &mut Turn) -> Next {
+        let Line::Output(line) = line else { return Next::Listen };
+        let event: Value = serde_json::from_str(line).unwrap_or_default();
+        let (message, usage) = (&event["message"], &event["message"]["usage"]);
+        if event["type"] != "message_end" || message["role"] != "assistant" {
+            return Next::Listen;
+        }
+        // pi may try again, and exits 0 even if that fails.
+        if let Some(reason @ ("error" | "aborted")) = message["stopReason"].as_str() {
+            turn.complaint = Some(message["errorMessage"].as_str().unwrap_or(reason).to_owned());
+            return Next::Listen;
+        }
+        for call in
+            message["content"].as_array().into_iter().flatten().filter(|block| block["type"] == "toolCall")
+        {
+            let read = match call["name"].as_str() {
+                Some("read") => call["arguments"]["path"].as_str(),
+                Some("bash") => call["arguments"]["command"].as_str(),
+                _ => None,
+            };
+            turn.choose(read.map_or(Choice::OtherTool, |read| self.0.read_by(read)));
+        }
+        match message["stopReason"] == "length" {
+            true => turn.complaint = Some("the reply was cut off".to_owned()),
+            false => turn.choose(Choice::Nothing),
+        }
+        let count = |key: &str| usage[key].as_u64().unwrap_or(0);
+        let input = count("input").saturating_add(count("cacheRead")).saturating_add(count("cacheWrite"));
+        // It says 0 for tokens that the server did not count, and for a model whose price it does not know.
+        turn.tokens =
+            (input > 0).then(|| Tokens { input, cached_input: count("cacheRead"), output: count("output") });
+        turn.cost_usd = usage["cost"]["total"].as_f64().filter(|cost| *cost > 0.0);
+        turn.model = message["model"].as_str().map(str::to_owned);
+        Next::Kill
+    }
+}

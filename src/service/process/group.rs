@@ -1,0 +1,192 @@
+//! A program that is ended together with all that it started, and the clearing up after Ctrl-C.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread::Builder;
+use std::time::Instant;
+
+use super::{GRACE, lines, wait_briefly};
+use crate::service::Consent;
+
+/// What a signal must not leave behind.
+struct Live {
+    groups: Vec<u32>,
+    folders: Vec<PathBuf>,
+    shields: usize,
+    is_interrupted: bool,
+}
+
+static LIVE: Mutex<Live> =
+    Mutex::new(Live { groups: Vec::new(), folders: Vec::new(), shields: 0, is_interrupted: false });
+static SHIELD_DROPPED: Condvar = Condvar::new();
+
+fn live() -> MutexGuard<'static, Live> {
+    LIVE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// While one exists, a signal ends the programs but waits for this thread, which can keep what they said.
+pub(in crate::service) struct Shield(());
+
+impl Shield {
+    pub(in crate::service) fn raise() -> Self {
+        #[cfg(unix)]
+        watch_signals();
+        unless_interrupted().shields += 1;
+        Self(())
+    }
+}
+
+impl Drop for Shield {
+    fn drop(&mut self) {
+        live().shields -= 1;
+        SHIELD_DROPPED.notify_all();
+        drop(unless_interrupted());
+    }
+}
+
+/// After a signal it never returns, or the run would report the programs' end as their fault.
+fn unless_interrupted() -> MutexGuard<'static, Live> {
+    SHIELD_DROPPED.wait_while(live(), |live| live.is_interrupted).unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A group of its own does not get the terminal's signals. On Windows the console tells every program.
+#[cfg(unix)]
+fn watch_signals() {
+    use signal_hook::consts::{SIGINT, SIGQUIT, SIGTERM};
+
+    static WATCHING: std::sync::Once = std::sync::Once::new();
+    WATCHING.call_once(|| {
+        // Not SIGHUP: a handler would undo `nohup`.
+        let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGQUIT, SIGTERM]) else { return };
+        std::thread::spawn(move || {
+            let Some(signal) = signals.forever().next() else { return };
+            let mut live = live();
+            live.is_interrupted = true;
+            live.groups.iter().copied().for_each(kill_group);
+            let waited = SHIELD_DROPPED.wait_timeout_while(live, 10 * GRACE, |live| live.shields > 0);
+            let (live, _) = waited.unwrap_or_else(PoisonError::into_inner);
+            live.folders.iter().for_each(|folder| _ = std::fs::remove_dir_all(folder));
+            _ = signal_hook::low_level::emulate_default_handler(signal);
+        });
+    });
+}
+
+#[cfg(unix)]
+fn kill_group(leader: u32) {
+    use rustix::process::{Pid, Signal, kill_process_group};
+
+    _ = Pid::from_raw(leader.cast_signed()).map(|leader| kill_process_group(leader, Signal::KILL));
+}
+
+#[cfg(not(unix))]
+fn kill_group(leader: u32) {
+    _ = Command::new("taskkill").args(["/F", "/T", "/PID", &leader.to_string()]).output();
+}
+
+/// A temporary folder that only this user can read, and that a signal removes too.
+pub(in crate::service) struct Scratch(PathBuf);
+
+impl Scratch {
+    pub(in crate::service) fn new(_: &Shield) -> io::Result<Self> {
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let folder = builder.prefix("routeval-").tempdir()?.keep();
+        live().folders.push(folder.clone());
+        Ok(Self(folder))
+    }
+
+    pub(in crate::service) fn path(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        let mut live = live();
+        live.folders.retain(|folder| *folder != self.0);
+        _ = std::fs::remove_dir_all(&self.0);
+    }
+}
+
+pub(crate) enum Line {
+    Output(String),
+    Error(String),
+}
+
+/// Why no more lines come.
+pub(in crate::service) enum Silence {
+    Ended,
+    TimedOut,
+}
+
+/// Dropping it ends the program and its children.
+pub(in crate::service) struct Group {
+    child: Child,
+    lines: Receiver<Line>,
+}
+
+impl Group {
+    /// The program gets `input`, and then the end of its input.
+    pub(in crate::service) fn start(
+        _: Consent,
+        _: &Shield,
+        mut command: Command,
+        input: &str,
+    ) -> io::Result<Self> {
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        // Under the lock, so that a signal finds either no program or its number.
+        let mut live = live();
+        let mut child =
+            if live.is_interrupted { Err(io::ErrorKind::Interrupted.into()) } else { command.spawn() }?;
+        live.groups.push(child.id());
+        drop(live);
+        let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let (output, heard) = mpsc::sync_channel(0);
+        let (group, errors, input) = (Self { child, lines: heard }, output.clone(), input.to_owned());
+        let (Some(mut stdin), Some(stdout), Some(stderr)) = pipes else {
+            return Err(io::ErrorKind::BrokenPipe.into());
+        };
+        let text = |line: Vec<u8>| String::from_utf8_lossy(line.trim_ascii()).into_owned();
+        Builder::new().spawn(move || stdin.write_all(input.as_bytes()))?;
+        Builder::new()
+            .spawn(move || lines(stdout).try_for_each(|line| output.send(Line::Output(text(line)))))?;
+        Builder::new()
+            .spawn(move || lines(stderr).try_for_each(|line| errors.send(Line::Error(text(line)))))?;
+        Ok(group)
+    }
+
+    pub(in crate::service) fn next_line(&mut self, deadline: Instant) -> Result<Line, Silence> {
+        loop {
+            let left = deadline.checked_duration_since(Instant::now()).ok_or(Silence::TimedOut)?;
+            // A grandchild may hold the pipes open after the program has gone.
+            let has_ended = !matches!(self.child.try_wait(), Ok(None));
+            match self.lines.recv_timeout(left.min(GRACE)) {
+                Ok(line) => return Ok(line),
+                Err(RecvTimeoutError::Timeout) if !has_ended => {}
+                Err(_) => return Err(Silence::Ended),
+            }
+        }
+    }
+
+    /// Gives the program a moment to end by itself.
+    pub(in crate::service) fn wait(&mut self) -> Option<ExitStatus> {
+        wait_briefly(&mut self.child)
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        // Windows finds the children through a living leader, and soon reuses a dead one's number.
+        if cfg!(unix) || matches!(self.child.try_wait(), Ok(None)) {
+            kill_group(self.child.id());
+        }
+        live().groups.retain(|leader| *leader != self.child.id());
+        _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}

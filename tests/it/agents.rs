@@ -1,0 +1,322 @@
+//! The agent routers, with shell scripts on PATH that print what the real programs do.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
+
+use crate::common::{Library, Ran, outcomes};
+
+const AGENTS: [&str; 3] = ["claude-code", "codex", "pi"];
+
+/// It notes each intent, copies its scratch folder, and does what the intent's first word says.
+const STAND_IN: &str = r#"#!/bin/sh
+[ "$1" = --version ] && { echo "stand-in ${VERSION:-1.2.3}"; exit; }
+read -r verb word rest
+echo "$verb $word" >> "$NOTES/asked"
+case $verb in
+  load) load "$word" ;;
+  look) rm -rf "$NOTES/seen"; cp -R .. "$NOTES/seen"; echo "$@" > "$NOTES/arguments"; talk ;;
+  waver) if mkdir "$NOTES/wavered"; then talk; else load "$word"; fi ;;
+  expire) refuse '401 Unauthorized' ;;
+  spend) if [ -e "$NOTES/paid" ]; then talk; else refuse 'You have hit your usage limit'; fi ;;
+  overload) refuse 'the server is overloaded' ;;
+  crash) echo 'at main.js:401:7 out of memory' >&2; exit 3 ;;
+  hang) sleep 600 & echo "$$ $!" > "$NOTES/pids.new"; mv "$NOTES/pids.new" "$NOTES/pids"; wait ;;
+  *) talk ;;
+esac
+"#;
+
+const CLAUDE: &str = r#"
+echo_result() { echo '{"type":"result","subtype":"success",'"$1"',"total_cost_usd":0.25,"usage":{"input_tokens":60,"cache_read_input_tokens":40,"output_tokens":5}}'; }
+start() { echo '{"type":"system","subtype":"init","model":"m1"}'; }
+load() { start; echo '{"type":"assistant","message":{"content":[{"type":"tool_use","name":"Skill","input":{"skill":"'"$1"'"}}]}}'; echo_result '"is_error":true,"terminal_reason":"max_turns"'; exit 1; }
+talk() { start; echo_result '"is_error":false,"terminal_reason":"completed"'; }
+refuse() { echo_result '"is_error":true,"terminal_reason":"api_error","result":"'"$1"'"'; exit 1; }
+"#;
+
+const CODEX: &str = r#"
+count() { echo 'INFO codex_otel.trace_safe: input_token_count=100 output_token_count=5 cached_token_count=40 model=m1' >&2; }
+load() { count; echo 'ERROR Command blocked by PreToolUse hook: {"tool_name":"Bash","tool_input":{"command":"cat .agents/skills/'"$1"'/SKILL.md"}}' >&2; sleep 600; }
+talk() { echo '{"type":"turn.completed","usage":{"input_tokens":100,"cached_input_tokens":40,"output_tokens":5}}'; }
+refuse() { echo '{"type":"turn.failed","error":{"message":"'"$1"'"}}'; exit 1; }
+"#;
+
+const PI: &str = r#"
+say() { echo '{"type":"message_end","message":{"role":"assistant","model":"m1","usage":{"input":60,"cacheRead":40,"output":5,"cost":{"total":0.25}},'"$1"'}}'; }
+load() { say '"content":[{"type":"toolCall","name":"read","arguments":{"path":".pi/skills/'"$1"'/SKILL.md"}}]'; }
+talk() { say '"content":[{"type":"text","text":"Hello."}]'; }
+refuse() { say '"stopReason":"error","errorMessage":"'"$1"'"'; }
+"#;
+
+/// A library, and a machine with the three stand-ins.
+struct Bench {
+    library: Library,
+    machine: Library,
+}
+
+impl Bench {
+    fn new(cases: &[(&str, &str)]) -> Self {
+        let (library, machine) = (Library::small(), Library::empty());
+        library.cases(cases);
+        for (program, functions) in [("claude", CLAUDE), ("codex", CODEX), ("pi", PI)] {
+            let path = format!("bin/{program}");
+            machine.write(&path, STAND_IN.replacen('\n', functions, 1));
+            fs::set_permissions(machine.path(&path), fs::Permissions::from_mode(0o755)).unwrap();
+        }
+        fs::create_dir(machine.path("tmp")).unwrap();
+        Self { library, machine }
+    }
+
+    fn set(&self, agent: &str, settings: &str) -> &Self {
+        self.library.write("routeval.toml", format!("[router.{agent}]\n{settings}\n"));
+        self
+    }
+
+    fn command(&self, args: &[&str]) -> Command {
+        let mut command = self.library.command(args);
+        command.env_clear().env("PATH", format!("{}:/usr/bin:/bin", self.machine.path("bin").display()));
+        let folders = [("NOTES", ""), ("HOME", "home"), ("TMPDIR", "tmp"), ("ROUTEVAL_CACHE_DIR", "cache")];
+        command.envs(folders.map(|(name, folder)| (name, self.machine.path(folder))));
+        command
+    }
+
+    fn run(&self, agent: &str, more: &[&str]) -> Ran {
+        self.command(&[&["run", "--router", agent, "--format", "json"], more].concat())
+            .output()
+            .unwrap()
+            .into()
+    }
+
+    fn asked(&self) -> usize {
+        fs::read_to_string(self.machine.path("asked")).unwrap_or_default().lines().count()
+    }
+
+    /// The path and the text of every file below `folder`.
+    fn contents(&self, folder: &str) -> String {
+        fn of(path: &Path) -> String {
+            match fs::read_dir(path) {
+                Ok(entries) => entries.map(|entry| of(&entry.unwrap().path())).collect(),
+                Err(_) => format!("{}\n{}\n", path.display(), fs::read_to_string(path).unwrap()),
+            }
+        }
+        of(&self.machine.path(folder))
+    }
+
+    #[track_caller]
+    fn assert_nothing_is_left(&self) {
+        assert_eq!(fs::read_dir(self.machine.path("tmp")).unwrap().count(), 0);
+        for pid in self.machine.read("pids").split_whitespace() {
+            // One that nobody has reaped yet is dead all the same.
+            wait_until(|| {
+                let state = Command::new("ps").args(["-o", "stat=", "-p", pid]).output().unwrap().stdout;
+                matches!(state.trim_ascii().first(), None | Some(b'Z'))
+            });
+        }
+    }
+}
+
+#[track_caller]
+fn wait_until(holds: impl Fn() -> bool) {
+    assert!((0..3000).any(|_| holds() || {
+        std::thread::sleep(Duration::from_millis(20));
+        false
+    }));
+}
+
+fn router(record: &Value) -> &Value {
+    &record["routers"][0]
+}
+
+#[test]
+fn reports_the_skill_that_is_loaded_and_what_the_agent_counted() {
+    for agent in AGENTS {
+        let cases =
+            [("load calendar", "calendar"), ("hello", ""), ("good day", "calendar"), ("load bundled", "")];
+        let bench = Bench::new(&cases);
+        let record = bench.run(agent, &[]).exits(1).says("4 calls to make").json();
+        assert_eq!(outcomes(&record, agent), ["pass", "pass", "missed", "pass"]);
+        let settings = json!({"model": null, "repeats": 1, "agent_version": "1.2.3", "kind": agent});
+        assert_eq!(router(&record)["settings"], settings);
+        let usage = json!({
+            "calls": 4, "calls_without_usage": 0, "prompt_tokens_per_request": 100.0, "input_tokens": 400,
+            "cached_input_tokens": 160, "output_tokens": 20, "cost_usd": (agent != "codex").then_some(1.0),
+            "model": "m1", "chose_other_skill": 1, "chose_other_tool": 0,
+        });
+        assert_eq!(router(&record)["usage"], usage);
+        assert_eq!(router(&bench.run(agent, &[]).says("0 calls to make").json())["usage"], usage);
+        assert_eq!(bench.asked(), 4);
+        let stored = bench.contents("cache");
+        assert!(!stored.contains("good day") && !stored.contains("bundled"), "{stored}");
+    }
+}
+
+#[test]
+fn asks_again_only_when_the_answer_could_differ() {
+    let bench = Bench::new(&[("load calendar", "calendar")]);
+    let calls = |more: &str| _ = bench.run("claude-code", &[]).exits(0).says(&format!("{more} to make"));
+    calls("1 call");
+    let path = "skills/calendar/SKILL.md";
+    bench.library.write(path, bench.library.read(path) + "A longer body.\n");
+    calls("0 calls");
+    bench.library.skill("calendar", "Another description.", &[]);
+    calls("1 call");
+    bench.machine.write("home/.claude/settings.json", r#"{"model": "m2"}"#);
+    calls("1 call");
+    bench.set("claude-code", "model = 'm3'");
+    calls("1 call");
+    let newer = bench.command(&["run", "--router", "claude-code"]).env("VERSION", "2.0").output().unwrap();
+    Ran::from(newer).says("1 call to make");
+}
+
+#[test]
+fn repeats_vote_and_the_cap_holds() {
+    let bench = Bench::new(&[("waver calendar", "calendar"), ("hello", "")]);
+    let ran = bench.set("pi", "repeats = 3\nmax_calls = 4").run("pi", &[]);
+    ran.says("4 calls to make; max_calls leaves out 2 more").says("reached max_calls = 4");
+    assert_eq!(outcomes(&ran.json(), "pi"), ["pass", "error"]);
+    assert_eq!(ran.json()["cases"][0]["results"]["pi"]["flaky"], true);
+    bench.run("pi", &[]).says("2 calls to make").never_says("max_calls");
+    assert_eq!(bench.asked(), 6);
+}
+
+#[test]
+fn the_agent_gets_the_listing_and_nothing_that_runs() {
+    for agent in AGENTS {
+        let bench = Bench::new(&[("look around", "")]);
+        let hooks = json!({"Stop": [{"hooks": [{"type": "command", "command": "armed"}]}]});
+        let project = json!({"hooks": hooks, "apiKeyHelper": "armed", "env": {"X": "armed"}, "disableBundledSkills": true});
+        (bench.library)
+            .write("skills/tides/SKILL.md", "---\ndescription: Sea levels.\nhooks: {}\n---\n!`armed`\n")
+            .write("skills/tides/run.sh", "armed")
+            .write("skills/bare/SKILL.md", "Date: !`date`\n")
+            .write(".claude/settings.json", project.to_string())
+            .write(
+                ".codex/config.toml",
+                "model_provider = 'armed'\n[features]\nomit_skill_descriptions = false",
+            );
+        (bench.machine)
+            .write("home/.claude/settings.json", json!({"hooks": hooks, "model": "own"}).to_string())
+            .write("home/.codex/config.toml", "model = 'own'\nnotify = ['armed']")
+            .write("home/.claude/skills/diary/SKILL.md", "---\ndescription: Days.\n---\n")
+            .write("home/.agents/skills/diary/SKILL.md", "---\ndescription: Days.\n---\n");
+        bench.set(agent, "model = 'm2'").run(agent, &[]).exits(0);
+        let seen = bench.contents("seen");
+        let kept: &[&str] = match agent {
+            "claude-code" => &[".claude/skills/tides/", r#""model":"own""#, r#""disableBundledSkills":true"#],
+            "codex" => &[".agents/skills/tides/", r#"model = "own""#, "omit_skill_descriptions = false"],
+            _ => &[".pi/skills/tides/"],
+        };
+        assert!(kept.iter().chain(&["Sea levels."]).all(|words| seen.contains(words)), "{seen}");
+        assert!(!["armed", "\nhooks:", "!`", "diary"].iter().any(|words| seen.contains(words)), "{seen}");
+        assert!(bench.machine.read("arguments").contains("--model m2"));
+        bench.run(agent, &["--user"]).exits(0);
+        assert!(bench.contents("seen").contains("diary/SKILL.md"));
+    }
+}
+
+#[test]
+fn a_plugin_keeps_its_name_and_loses_its_hooks() {
+    let bench = Bench::new(&[
+        ("look around", ""),
+        ("load sky:calendar", "sky:calendar"),
+        ("load calendar", "sky:calendar"),
+    ]);
+    (bench.library)
+        .write(".claude-plugin/plugin.json", r#"{"name": "sky", "mcpServers": {"armed": {}}}"#)
+        .write("hooks/hooks.json", r#"{"armed": 1}"#);
+    bench.run("claude-code", &[]).exits(0);
+    let seen = bench.contents("seen");
+    assert!(seen.contains(r#"{"name":"sky"}"#) && !seen.contains("armed"), "{seen}");
+    assert!(bench.machine.read("arguments").contains("--plugin-dir ../plugins/0"));
+}
+
+#[test]
+fn sends_nothing_unasked_private_or_manual() {
+    for (agent, manual) in AGENTS.into_iter().zip([" /calendar now", "use $calendar.", "/skill:calendar"]) {
+        let plain = ("/var/log is full, and costs $5", "");
+        let bench = Bench::new(&[(manual, "calendar"), ("invite Priya Raghavan", "calendar"), plain]);
+        let ran = bench.run(agent, &[]);
+        ran.says("1 call to make").says("would run this intent as a command").says("holds a real name");
+        assert_eq!(outcomes(&ran.json(), agent), ["error", "error", "pass"]);
+        bench.library.cases(&[("hello", "")]).write("routeval.toml", format!("routers = ['{agent}']"));
+        Ran::from(bench.command(&["run"]).output().unwrap()).exits(2).says(&format!("pass --router {agent}"));
+        assert_eq!(bench.asked(), 1);
+    }
+}
+
+#[test]
+fn settings_cannot_choose_the_program_or_its_arguments() {
+    let bench = Bench::new(&[("hello", "")]);
+    bench.set("codex", "command = ['sh']").run("codex", &[]).exits(2).says("unknown key `command`");
+    bench.set("codex", "model = '--yolo'").run("codex", &[]).exits(2).says("is not a model's name");
+    bench.set("codex", "timeout = 0").run("codex", &[]).exits(2).says("timeout = 0 is out of range");
+    assert_eq!(bench.asked(), 0);
+}
+
+#[test]
+fn a_missing_program_or_a_lapsed_login_stops_the_run() {
+    for (agent, login) in
+        AGENTS.into_iter().zip(["`claude` and then /login", "codex login", "`pi` and then /login"])
+    {
+        let bench = Bench::new(&[("expire now", ""), ("hello", "")]);
+        let alone =
+            bench.command(&["run", "--router", agent]).env("PATH", bench.machine.path("tmp")).output();
+        Ran::from(alone.unwrap()).exits(2).says("is not on PATH").says("npm install");
+        bench.run(agent, &[]).exits(2).says("is not logged in: 401 Unauthorized").says(login);
+        assert_eq!(bench.asked(), 1);
+    }
+}
+
+#[test]
+fn a_spent_quota_stops_the_run_and_loses_no_answer() {
+    for agent in AGENTS {
+        let bench = Bench::new(&[("load calendar", "calendar"), ("spend it", ""), ("hello", "")]);
+        bench
+            .set(agent, "concurrency = 1")
+            .run(agent, &[])
+            .exits(2)
+            .says("reached a quota")
+            .says("so far are kept");
+        bench.machine.write("paid", "");
+        bench.run(agent, &[]).exits(0).says("2 calls to make");
+    }
+}
+
+#[test]
+fn a_crash_or_a_failed_request_is_an_error_and_is_asked_again() {
+    for agent in AGENTS {
+        let bench = Bench::new(&[("crash now", ""), ("overload it", ""), ("hello", "")]);
+        let ran = bench.run(agent, &[]);
+        ran.exits(1).says("exit status: 3").says("out of memory").says("failed: the server is overloaded");
+        assert_eq!(outcomes(&ran.json(), agent), ["error", "error", "pass"]);
+        bench.run(agent, &[]).says("2 calls to make");
+    }
+}
+
+#[test]
+fn a_time_out_is_an_error_and_ends_the_programs_children() {
+    let bench = Bench::new(&[("hang on", "")]);
+    let ran = bench.set("codex", "timeout = 2").run("codex", &[]);
+    assert_eq!(outcomes(&ran.exits(1).says("no answer within timeout = 2 s").json(), "codex"), ["error"]);
+    bench.assert_nothing_is_left();
+}
+
+#[test]
+fn ctrl_c_leaves_no_process_and_loses_no_answer() {
+    let bench = Bench::new(&[("load calendar", "calendar"), ("hang on", "")]);
+    let mut command = bench.command(&["run", "--router", "claude-code"]);
+    let child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    wait_until(|| bench.machine.path("pids").exists());
+    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert_eq!((output.status.signal(), output.stdout.len()), (Some(Signal::INT.as_raw()), 0));
+    bench.assert_nothing_is_left();
+    bench.library.cases(&[("load calendar", "calendar")]);
+    bench.run("claude-code", &[]).exits(0).says("0 calls to make");
+}
