@@ -201,7 +201,10 @@ def choices(trial: Trial) -> Checks:
     yield "the tokens are counted", usage.get("input_tokens") == INPUT_TOKENS * len(cases)
     yield "the user's model is used and reported", usage.get("model") in ("own-model", "gpt-5.5")
     yield "a bundled skill is tallied", usage.get("chose_other_skill") == int(trial.runtime != "pi")
-    yield "the user's skills and notes stay out", not trial.was_sent("diary/") and not trial.was_sent("Private words")
+    yield (
+        "the user's skills and notes stay out",
+        not any(map(trial.was_sent, ("diary/", "about diary", "Private words"))),
+    )
     trial.run(cases, "--runtime", trial.runtime)
     yield "a second run makes no request", not trial.model.requests and trial.usage() == usage
 

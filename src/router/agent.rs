@@ -87,6 +87,7 @@ impl Router for Agent {
         progress.announce(&self.client.estimate(&calls));
         progress.start(&self.name, calls.len() as u64);
         self.client.make(&calls, progress);
+        self.client.bill(&calls).inspect(|bill| progress.announce(bill));
         self.client
             .fatal()
             .map_or(Ok(()), |error| Err(Error::router(&self.name, error.problem, error.remedy)))

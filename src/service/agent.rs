@@ -150,6 +150,17 @@ impl Client {
         format!("{}: {} to make{over}", self.name, text::count(allowed, "call"))
     }
 
+    /// What the agent says that `calls` took, if it says.
+    pub(crate) fn bill(&self, calls: &[Call<'_>]) -> Option<String> {
+        let answers: Vec<_> = calls.iter().filter_map(|call| self.recall(call)?.ok()).collect();
+        let tokens = answers.iter().filter_map(|answer| answer.tokens).map(|it| (it.input, it.output));
+        let (input, output) = tokens.reduce(|a, b| (a.0.saturating_add(b.0), a.1.saturating_add(b.1)))?;
+        let [input, output] = [input, output].map(|tokens| text::thousands(tokens as usize));
+        let cost = answers.iter().filter_map(|answer| answer.cost_usd).reduce(|sum, cost| sum + cost);
+        let cost = cost.map(|cost| format!(", and ${cost:.3}")).unwrap_or_default();
+        Some(format!("{}: the agent reports {input} input and {output} output tokens{cost}", self.name))
+    }
+
     /// Leaves an outcome to recall for each of `calls`. The cap lets the first through.
     pub(crate) fn make(&self, calls: &[Call<'_>], progress: &dyn Progress) {
         let Settings { max_calls: cap, cache, concurrency, .. } = self.settings;

@@ -139,7 +139,12 @@ fn reports_the_skill_that_is_loaded_and_what_the_agent_counted() {
         let cases =
             [("load calendar", "calendar"), ("hello", ""), ("good day", "calendar"), ("load bundled", "")];
         let bench = Bench::new(&cases);
-        let record = bench.run(agent, &[]).exits(1).says("4 calls to make").json();
+        let record = bench
+            .run(agent, &[])
+            .exits(1)
+            .says("4 calls to make")
+            .says("400 input and 20 output tokens")
+            .json();
         assert_eq!(outcomes(&record, agent), ["pass", "pass", "missed", "pass"]);
         let settings = json!({"model": null, "repeats": 1, "agent_version": "1.2.3", "kind": agent});
         assert_eq!(router(&record)["settings"], settings);
@@ -218,6 +223,16 @@ fn the_agent_gets_the_listing_and_nothing_that_runs() {
         bench.run(agent, &["--user"]).exits(0);
         assert!(bench.contents("seen").contains("diary/SKILL.md"));
     }
+}
+
+#[test]
+fn a_copy_keeps_frontmatter_that_ends_oddly() {
+    let bench = Bench::new(&[("look around", "")]);
+    let texts = ["---\ndescription: Sea levels.\n---", "---\r\ndescription: Moons.\r\n---\r\n"];
+    bench.library.write("skills/tides/SKILL.md", texts[0]).write("skills/moon/SKILL.md", texts[1]);
+    bench.run("pi", &[]).exits(0);
+    let seen = bench.contents("seen");
+    assert!(texts.iter().all(|text| seen.contains(text)), "{seen}");
 }
 
 #[test]

@@ -82,12 +82,7 @@ impl Copied<'_> {
         };
         let saved = std::fs::read(&skill.path).ok().filter(|_| is_unedited());
         let bytes = saved.unwrap_or_else(|| skill.text.clone().into_bytes());
-        let body_start = if skill.body_start < skill.text.len() {
-            skill.body_start
-        } else {
-            end_of_frontmatter(&skill.text)
-        };
-        let head_lines = skill.text[..body_start].matches('\n').count();
+        let head_lines = frontmatter_lines(&skill.text);
         let head = bytes.split_inclusive(|byte| *byte == b'\n').take(head_lines).map(<[u8]>::len).sum();
         let (head, body) = bytes.split_at(head);
         let needs_no_body = matches!(self.entry.fate, Fate::Listed)
@@ -103,11 +98,11 @@ impl Copied<'_> {
     }
 }
 
-/// For a skill whose body was hidden from routers by moving its start.
-fn end_of_frontmatter(text: &str) -> usize {
-    let mut fences = crate::text::lines(text).filter(|line| line.text.trim() == "---");
-    let closing = fences.next().filter(|opening| opening.start == 0).and_then(|_| fences.next());
-    closing.map_or(0, |line| (line.start + line.text.len() + 1).min(text.len()))
+/// With both fences. 0 unless every agent would find the same end, and a line end after it.
+fn frontmatter_lines(text: &str) -> usize {
+    let mut lines = text.split_inclusive('\n');
+    let opening = lines.next().filter(|line| *line == "---\n");
+    opening.and_then(|_| lines.position(|line| line == "---\n")).map_or(0, |between| between + 2)
 }
 
 /// A second guard: the agent is also told to refuse every tool call, and these run only after one.

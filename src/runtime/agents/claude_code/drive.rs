@@ -68,6 +68,8 @@ impl Driver for Program {
     ) -> Result<Launch, Error> {
         let mut arguments = drive::arguments(&ARGUMENTS.split_whitespace().collect::<Vec<_>>(), model);
         let (mut files, mut plugins) = (BTreeMap::new(), Vec::new());
+        // The order of the plugins decides whose descriptions a tight budget keeps.
+        skills.sort_by_key(|copy| copy.entry.skill.root);
         for copy in skills.iter_mut() {
             let skill = copy.entry.skill;
             let mut top = format!("{PROJECT}/.claude");

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashSet;
 use serde_json::{Value, json};
 
 use crate::Error;
@@ -25,8 +26,16 @@ impl Driver for Program {
         model: Option<&str>,
     ) -> Result<Launch, Error> {
         let mut files = BTreeMap::from([("stop.js".to_owned(), STOP.into())]);
-        for copy in skills.iter_mut() {
-            copy.place(&format!("{PROJECT}/.pi/skills"), &format!("{}/SKILL.md", copy.folder()), &mut files);
+        let folders: Vec<_> = skills.iter().map(Copied::folder).collect();
+        let groups: HashSet<_> = folders
+            .iter()
+            .flat_map(|folder| folder.match_indices('/').map(|(at, _)| &folder[..at]))
+            .collect();
+        for (copy, folder) in skills.iter_mut().zip(&folders) {
+            // pi looks no further below a SKILL.md, so a group's own skill goes a level down.
+            let name = folder.rsplit('/').next().filter(|_| groups.contains(folder.as_str()));
+            let below = Copied::path(folder.split('/').chain(name).chain(["SKILL.md"]));
+            copy.place(&format!("{PROJECT}/.pi/skills"), &below, &mut files);
         }
         let mut arguments = drive::arguments(&ARGUMENTS.split(' ').collect::<Vec<_>>(), model);
         // Or the user's APPEND_SYSTEM.md would stay.
