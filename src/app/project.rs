@@ -317,8 +317,11 @@ impl Project {
             record.answers.iter_mut().for_each(|answers| answers.asked = asked.remove(&answers.router));
         }
         if seen.is_some() {
-            let routers = self.build_routers(std::slice::from_ref(&gated.0), &self.catalog, progress)?;
-            let whole = self.replay(&self.catalog, &suite, &masker.audit, &routers, progress)?;
+            // Triggers that no model sees are not the budget's doing.
+            let bare = (!self.shows_triggers()).then(|| super::sight::without_triggers(&self.catalog));
+            let uncut = bare.as_ref().unwrap_or(&self.catalog);
+            let routers = self.build_routers(std::slice::from_ref(&gated.0), uncut, progress)?;
+            let whole = self.replay(uncut, &suite, &masker.audit, &routers, progress)?;
             let pairs = record.results(&gated.0).zip(whole.results(&gated.0)).enumerate();
             let lost =
                 pairs.filter(|(_, (seen, whole))| whole.1.outcome.passed() && !seen.1.outcome.passed());

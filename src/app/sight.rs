@@ -41,7 +41,14 @@ pub(crate) fn agents(project: &Project) -> Result<Vec<Loaded>, Error> {
         };
         Ok(Loaded { because, settings, catalog })
     };
-    agents.into_par_iter().map(load).collect::<Vec<_>>().into_iter().collect()
+    let mut agents = agents
+        .into_par_iter()
+        .map(load)
+        .collect::<Vec<_>>()
+        .into_iter()
+        .collect::<Result<Vec<_>, Error>>()?;
+    agents.retain(|agent| agent.because.is_some() || !agent.catalog.skills.is_empty());
+    Ok(agents)
 }
 
 /// What a model chooses by.

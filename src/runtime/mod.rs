@@ -103,16 +103,6 @@ impl<'a> Runtime<'a> {
         self.list_tiers(catalog, in_tier(Tier::A), in_tier(Tier::B).filter(is_known), cap)
     }
 
-    /// The manifest if the agent were set to send descriptions. Its `notice` is that of today's settings.
-    pub(crate) fn with_descriptions<'c>(&self, catalog: &'c Catalog) -> Listing<'c> {
-        let today = self.manifest(catalog, Cap::Budgeted);
-        if self.profile.omission_key.is_none() || today.notice.is_none() {
-            return today;
-        }
-        let sending = self.with_setting(self.profile.omission_key, false.into());
-        Listing { notice: today.notice, ..sending.manifest(catalog, Cap::Budgeted) }
-    }
-
     /// The agent's limit on the skills of one folder, if a folder has more.
     pub(crate) fn load_limit_passed(&self, catalog: &Catalog) -> Option<usize> {
         let limit = self.host.limit(self.profile.load_limit?);

@@ -7,6 +7,7 @@ use crate::catalog::{Catalog, Skill};
 use crate::diagnostic::{Code, Diagnostic, Severity, Source};
 use crate::fixture::Suite;
 use crate::lint;
+use crate::runtime::Cap;
 use crate::text::{count, listed, thousands};
 
 /// Only these can be errors. The others are a matter of judgement, or of `lint`.
@@ -59,18 +60,33 @@ pub(super) fn of(
     }
     let of_cases = suite.diagnostics.iter().filter(|finding| finding.severity != Severity::Note).cloned();
     found.extend(
-        of_cases.chain(agents.iter().flat_map(left_out_on_purpose)).map(|finding| (finding, Vec::new())),
+        of_cases
+            .chain(agents.iter().flat_map(|agent| left_out_on_purpose(agent, agents)))
+            .map(|finding| (finding, Vec::new())),
     );
     found.sort_by(|(a, _), (b, _)| {
         (a.severity, &a.code, &a.source, &a.message).cmp(&(b.severity, &b.code, &b.source, &b.message))
     });
     found.dedup();
+    // One fault of a file, worded for each agent that minds it.
+    found.dedup_by(|(next, _), (kept, _)| {
+        let is_of_a_file = next.code == Code::LostDescription || next.code == Code::UnloadableSkill;
+        let is_same =
+            is_of_a_file && (&next.code, &next.source, &next.help) == (&kept.code, &kept.source, &kept.help);
+        let agent =
+            next.message.split(' ').next().filter(|agent| is_same && !kept.message.starts_with(agent));
+        agent.inspect(|agent| kept.message += &format!("; the same under {agent}")).is_some()
+    });
     Ok(found)
 }
 
 /// A note for each reason why a known agent does not list some skills, or look in some folders.
-fn left_out_on_purpose(agent: &Loaded) -> Vec<Diagnostic> {
-    let explains = |found: &&Diagnostic| found.code == Code::UnlistedSkill || found.code == Code::NotSearched;
+fn left_out_on_purpose(agent: &Loaded, all: &[Loaded]) -> Vec<Diagnostic> {
+    let roots = || all.iter().flat_map(|other| &other.catalog.layout.roots);
+    let is_anothers = |found: &Diagnostic| roots().any(|root| Source::of(&root.folder) == found.source);
+    let explains = |found: &&Diagnostic| {
+        found.code == Code::UnlistedSkill || (found.code == Code::NotSearched && !is_anothers(found))
+    };
     let mut notes: Vec<_> =
         agent.catalog.diagnostics.iter().filter(|_| agent.because.is_some()).filter(explains).collect();
     notes.sort_by_key(|note| &note.message);
@@ -87,8 +103,9 @@ fn left_out_on_purpose(agent: &Loaded) -> Vec<Diagnostic> {
 /// One finding for all that the agent's budget takes.
 fn over_budget(agent: &Loaded) -> Result<Option<Diagnostic>, Error> {
     let runtime = agent.runtime()?;
-    let listing = runtime.with_descriptions(&agent.catalog);
-    let cut = listing.entries.iter().filter(|entry| entry.shortened);
+    let listing = runtime.manifest(&agent.catalog, Cap::Budgeted);
+    // An agent that sends no descriptions has said so, and loses none to its budget.
+    let cut = listing.entries.iter().filter(|entry| entry.shortened && listing.notice.is_none());
     let (bare, shortened): (Vec<_>, Vec<_>) = cut.partition(|entry| entry.description.is_empty());
     let losers: Vec<&Skill> = listing
         .dropped
@@ -96,11 +113,7 @@ fn over_budget(agent: &Loaded) -> Result<Option<Diagnostic>, Error> {
         .copied()
         .chain(bare.iter().chain(&shortened).map(|entry| entry.skill))
         .collect();
-    // An agent that sends no descriptions has said so, and loses none to its budget.
-    let sends_none = runtime.manifest(&agent.catalog, crate::runtime::Cap::Budgeted).notice.is_some();
-    let Some(first) = losers.first().filter(|_| !sends_none || !listing.dropped.is_empty()) else {
-        return Ok(None);
-    };
+    let Some(first) = losers.first() else { return Ok(None) };
     let losses = [
         (listing.dropped.len(), format!("leaves out {}", count(listing.dropped.len(), "skill"))),
         (bare.len(), format!("lists {} by name alone", count(bare.len(), "skill"))),
@@ -110,7 +123,7 @@ fn over_budget(agent: &Loaded) -> Result<Option<Diagnostic>, Error> {
         losses.into_iter().filter(|(number, _)| *number > 0).map(|(_, words)| words).collect();
     let names = listed(losers.iter().map(|skill| skill.name.to_string()), losers.len());
     let message = format!("{} {}: {names}", runtime.profile.name, losses.join(" and "));
-    let help = match listing.room.filter(|room| room.needed > room.limit) {
+    let mut help = match listing.room.filter(|room| room.needed > room.limit) {
         Some(room) => format!(
             "Take {} {} out of the listing: `routeval cost` shows the longest, and `routeval tier` plans a split.",
             thousands(room.needed - room.limit),
@@ -121,5 +134,13 @@ fn over_budget(agent: &Loaded) -> Result<Option<Diagnostic>, Error> {
             listing.budget
         ),
     };
+    let plugins: foldhash::HashSet<_> =
+        agent.catalog.skills.iter().filter_map(|skill| skill.plugin.as_ref()).collect();
+    if listing.overflowed && plugins.len() > 1 {
+        help += &format!(
+            " This is with all {} installed; --plugin A,B tests a set.",
+            count(plugins.len(), "plugin")
+        );
+    }
     Ok(Some(Diagnostic::warning(Code::LostDescription, first.source_of("description"), message, help)))
 }
