@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Download SmolLM2-135M-Instruct and write it as a 32-bit GGUF file for llama.cpp.
+"""Download a SmolLM2 model and write it as a 32-bit GGUF file for llama.cpp.
 
 pip install gguf huggingface_hub numpy
-evals/llm/to_gguf.py smollm2.gguf
+evals/llm/to_gguf.py HuggingFaceTB/SmolLM2-360M-Instruct smollm2.gguf
 """
 
 import json
@@ -15,13 +15,13 @@ from huggingface_hub import hf_hub_download
 
 
 def fetch(name: str) -> bytes:
-    return Path(hf_hub_download("HuggingFaceTB/SmolLM2-135M-Instruct", name)).read_bytes()
+    return Path(hf_hub_download(sys.argv[1], name)).read_bytes()
 
 
 def main() -> None:
     config, tokenizer = json.loads(fetch("config.json")), json.loads(fetch("tokenizer.json"))
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
-    writer = gguf.GGUFWriter(sys.argv[1], "llama")
+    writer = gguf.GGUFWriter(sys.argv[2], "llama")
     writer.add_block_count(config["num_hidden_layers"])
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])

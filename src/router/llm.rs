@@ -1,5 +1,6 @@
 //! Asks a language model, showing it what an agent's runtime would.
 
+mod offer;
 mod prompt;
 mod settings;
 
@@ -14,8 +15,10 @@ use super::kind::{Kind, factory};
 use super::{Request, Router, RouterFailure, Routing, majority, named_skill, recorded};
 use crate::catalog::{Catalog, SkillId, Tier};
 use crate::progress::{Progress, Silent};
+use crate::runtime::Runtime;
 use crate::service::llm::{Call, Client, Prompt, Usage};
 use crate::{Error, runtime};
+use offer::Offer;
 use prompt::Verdict;
 use settings::{Settings, Show};
 
@@ -80,20 +83,23 @@ impl Llm {
             router.route(request, size)?.candidates.iter().map(|best| best.skill).collect();
         // In name order, as in a manifest: the other router's ranking would sway the model.
         skills.sort_unstable();
-        let listing = runtime::manifest_text_of(&self.catalog, &skills, &self.runtime)
+        let runtime = Runtime::new(&self.catalog.layout, &self.runtime)
             .map_err(|error| RouterFailure(error.to_string()))?;
-        Ok((!skills.is_empty()).then(|| prompt::new(&listing, skills, &self.catalog)))
+        let skills = skills.iter().map(|id| self.catalog.skill(*id));
+        let offer =
+            Offer::of_manifest(runtime.list(&self.catalog, skills, runtime.usual_cap()), &self.catalog);
+        Ok((!offer.is_empty()).then(|| prompt::new(offer, self.settings.connection.reply, &self.catalog)))
     }
 
     fn attempt<'a>(&self, request: &Request<'a>, repeat: u32) -> Result<Attempt<'a>, RouterFailure> {
         let intent = request.text_to_send()?;
         let mut took = Duration::ZERO;
-        for (round, listing) in self.listings.iter().enumerate() {
+        for (stage, listing) in self.listings.iter().enumerate() {
             let Some(prompt) = self.prompt(listing, request)? else { continue };
-            let call = self.client.call(prompt, intent, repeat);
+            let call = self.client.call(prompt, intent, repeat, request.round);
             let Some(answer) = self.client.recall(&call) else { return Ok(Attempt::Needs(call)) };
             let answer = answer.map_err(RouterFailure)?;
-            self.openings().extend((round == 0).then_some(call.key));
+            self.openings().extend((stage == 0).then_some(call.key));
             took += Duration::from_micros(answer.microseconds);
             let Verdict::Skills(names) = answer.verdict.map_err(RouterFailure)?;
             if !names.is_empty() {
@@ -129,37 +135,38 @@ fn listings(
     let in_tiers = |tiers: &[Tier]| -> Vec<_> {
         catalog.skills().filter(|(_, skill)| tiers.contains(&skill.tier)).map(|(id, _)| id).collect()
     };
-    let mut texts = Vec::new();
-    let (listed, enabled) = (in_tiers(&[Tier::A]), in_tiers(&[Tier::A, Tier::B]));
-    if settings.show != Show::Resolver && !listed.is_empty() {
-        texts.push((runtime::manifest_text(catalog, site.context.runtime)?, listed));
+    let mut offers = Vec::new();
+    if settings.show != Show::Resolver {
+        let runtime = Runtime::new(&catalog.layout, site.context.runtime)?;
+        offers.push(Offer::of_manifest(runtime.manifest(catalog, runtime.usual_cap()), catalog));
     }
     match settings.show {
-        Show::Resolver => texts.push((runtime::resolver_text(catalog, &enabled), enabled)),
-        Show::Tiered => texts.push((runtime::resolver_text(catalog, &in_tiers(&[Tier::B])), enabled)),
+        Show::Resolver => offers.push(Offer::of_resolver(&in_tiers(&[Tier::A, Tier::B]), catalog)),
+        Show::Tiered => offers.push(Offer::of_resolver(&in_tiers(&[Tier::B]), catalog)),
         Show::Manifest | Show::Shortlist => {}
     }
-    texts.retain(|(text, _)| !text.trim().is_empty());
-    if texts.is_empty() {
+    offers.retain(|offer| !offer.is_empty() && !offer.text.trim().is_empty());
+    if offers.is_empty() {
         let remedy = "A manifest needs skills with descriptions, and a resolver skills with triggers. \
              Change `show`: to test tiers, as `routeval tier` does, set it to \"tiered\".";
         return Err(site.error("the model would be shown no skill", remedy));
     }
-    Ok(texts
-        .into_iter()
-        .map(|(text, offered)| Listing::Fixed(prompt::new(text.trim_end(), offered, catalog)))
-        .collect())
+    let fixed = |mut offer: Offer| {
+        offer.text.truncate(offer.text.trim_end().len());
+        Listing::Fixed(prompt::new(offer, settings.connection.reply, catalog))
+    };
+    Ok(offers.into_iter().map(fixed).collect())
 }
 
 impl Router for Llm {
     fn prepare(&self, requests: &[Request<'_>], progress: &dyn Progress) -> Result<(), Error> {
-        for (round, listing) in self.listings.iter().enumerate() {
+        for (stage, listing) in self.listings.iter().enumerate() {
             if let Listing::Shortlist(router, _) = listing {
                 router.prepare(requests, progress)?;
             }
             let calls = self.next_calls(requests);
-            if round == 0 || !calls.is_empty() {
-                let purpose = if round == 0 { " to make" } else { " more with the resolver" };
+            if stage == 0 || !calls.is_empty() {
+                let purpose = if stage == 0 { " to make" } else { " more with the resolver" };
                 progress.announce(&self.client.estimate(&calls, purpose));
             }
             progress.start(&self.name, calls.len() as u64);

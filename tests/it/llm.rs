@@ -126,6 +126,159 @@ fn reads_lists_of_names_and_never_guesses_from_prose() {
     assert!(!server.received()[0].headers.contains_key("authorization"));
 }
 
+/// The schema that a request holds, in whichever form.
+fn schema(request: &Received) -> Option<&Value> {
+    let places = [
+        "/response_format/json_schema/schema",
+        "/output_config/format/schema",
+        "/tools/0/function/parameters",
+        "/tools/0/input_schema",
+    ];
+    places.iter().find_map(|place| request.body.pointer(place))
+}
+
+fn offered(request: &Received) -> Vec<&str> {
+    strings(&schema(request).unwrap()["properties"]["skills"]["items"]["enum"])
+}
+
+/// A response that either API's reader takes, with `text` and a tool call for each of `calls`.
+fn reply_with_calls(text: &str, calls: &[Value], cut_off: bool) -> Vec<u8> {
+    let functions: Vec<_> =
+        calls.iter().map(|call| json!({"function": {"arguments": call.to_string()}})).collect();
+    let mut blocks = vec![json!({"type": "text", "text": text})];
+    blocks.extend(calls.iter().map(|call| json!({"type": "tool_use", "input": call})));
+    let message = json!({"content": text, "tool_calls": functions});
+    let choice = json!({"message": message, "finish_reason": cut_off.then_some("length")});
+    let body =
+        json!({"choices": [choice], "content": blocks, "stop_reason": cut_off.then_some("max_tokens")});
+    response(200, &[], body.to_string())
+}
+
+/// What the first case fired, or `None` for an error.
+fn fired(record: &Value) -> Option<Vec<&str>> {
+    let result = &record["cases"][0]["results"]["llm"];
+    (result["outcome"] != "error").then(|| strings(&result["fired"]))
+}
+
+#[test]
+fn asks_in_each_form_on_each_api_and_reads_a_server_that_ignores_it() {
+    for (api, form, keys, place, value) in [
+        ("openai", "", &["response_format"][..], "/response_format/json_schema/strict", json!(true)),
+        ("openai", "reply = 'tool'", &["tools", "tool_choice"], "/tool_choice", json!("required")),
+        ("openai", "reply = 'text'", &[], "/messages/0/role", json!("system")),
+        ("anthropic", "", &["output_config"], "/output_config/format/type", json!("json_schema")),
+        ("anthropic", "reply = 'tool'", &["tools", "tool_choice"], "/tool_choice/type", json!("any")),
+        ("anthropic", "reply = 'text'", &[], "/messages/0/role", json!("user")),
+    ] {
+        let server = Server::start(|_, _| reply_with_calls("calendar", &[], false));
+        let record = run(&library(&server, &format!("api = '{api}'\n{form}"), &["a", "b"])).exits(0).json();
+        assert_eq!(record["routers"][0]["settings"].get("reply").is_some(), !keys.is_empty());
+        let mut sent = server.received();
+        let all = ["response_format", "output_config", "tools", "tool_choice"];
+        assert_eq!(all.into_iter().filter(|key| sent[0].body.get(key).is_some()).collect::<Vec<_>>(), keys);
+        assert_eq!(sent[0].body.pointer(place), Some(&value));
+        assert!(keys.is_empty() || offered(&sent[0]).contains(&"gift-advisor"));
+        if api == "anthropic" {
+            assert_eq!(sent[0].body["system"][0]["cache_control"], json!({"type": "ephemeral"}));
+        }
+        // A prompt cache needs all but the last message to stay the same.
+        for request in &mut sent {
+            request.body["messages"].as_array_mut().unwrap().pop();
+        }
+        assert_eq!(sent[0].body.to_string(), sent[1].body.to_string());
+    }
+}
+
+#[test]
+fn reads_an_object_from_the_text_or_from_a_tool_call() {
+    let objects: [(Value, Option<&[&str]>); 9] = [
+        (json!({"skills": ["Calendar"]}), Some(&["calendar"])),
+        (json!({"skills": ["gift-advisor", "calendar", "calendar"]}), Some(&["gift-advisor", "calendar"])),
+        (json!({"skills": "calendar"}), Some(&["calendar"])),
+        (json!({"skills": []}), Some(&[])),
+        (json!({"skills": ["none"]}), Some(&[])),
+        (json!({"skills": ["calendar", "diary"]}), None),
+        (json!({"skills": ["calendar", 1]}), None),
+        (json!({"skills": null}), None),
+        (json!({}), None),
+    ];
+    for (object, expected) in objects {
+        let fenced = format!("<think>hm</think>\n```json\n{object:#}\n```\nIt fits.");
+        for (settings, answer) in [
+            ("", reply_with_calls(&fenced, &[], false)),
+            ("reply = 'tool'", reply_with_calls("none", std::slice::from_ref(&object), false)),
+            ("reply = 'tool'\napi = 'anthropic'", reply_with_calls("", std::slice::from_ref(&object), false)),
+        ] {
+            let server = Server::start(move |_, _| answer.clone());
+            let record = run(&library(&server, settings, &["lunch"])).json();
+            assert_eq!(fired(&record).as_deref(), expected, "{object} {settings}");
+        }
+    }
+}
+
+#[test]
+fn joins_tool_calls_and_takes_no_list_that_was_cut_off() {
+    let calls = [json!({"skills": ["gift-advisor"]}), json!({"skills": ["calendar"]})];
+    for (answer, expected, again) in [
+        (reply_with_calls("", &calls, false), Some(vec!["gift-advisor", "calendar"]), "0 calls to make"),
+        (reply_with_calls("", &calls, true), None, "1 call to make"),
+        (reply_with_calls("{\"skills\": [\"calendar\",\n\"gift", &[], true), None, "1 call to make"),
+    ] {
+        let server = Server::start(move |_, _| answer.clone());
+        let library = library(&server, "reply = 'tool'", &["lunch"]);
+        assert_eq!(fired(&run(&library).json()), expected);
+        run(&library).says(again);
+    }
+}
+
+#[test]
+fn a_name_in_the_schema_is_data() {
+    for name in ["none", "a, \"b\" > c"] {
+        let server = Server::start(move |request, _| {
+            let chosen: Vec<_> = offered(request).into_iter().filter(|offered| *offered == name).collect();
+            reply(&json!({"skills": chosen}).to_string())
+        });
+        let library = library(&server, "", &["lunch"]);
+        library.write("skills/odd/SKILL.md", format!("---\nname: '{name}'\ndescription: Odd jobs.\n---\n"));
+        assert_eq!(fired(&run(&library).json()).map(|skills| skills.len()), Some(1), "{name}");
+    }
+}
+
+#[test]
+fn the_schema_names_only_the_skills_that_the_listing_shows() {
+    let server = Server::start(|_, _| reply("none"));
+    let resolver = library(&server, "show = 'resolver'", &["lunch"]);
+    run(resolver.write("skills/untriggered/SKILL.md", "---\ndescription: Odd jobs.\n---\n"));
+    let budgeted = library(&server, "cache = false", &["lunch"]);
+    budgeted.write("openclaw.json", "{skills: {limits: {maxSkillsInPrompt: 1}}}");
+    budgeted.run(&["run", "--router", "llm", "--runtime", "openclaw"]);
+    let sent = server.received();
+    assert!(offered(&sent[0]).contains(&"calendar") && !offered(&sent[0]).contains(&"untriggered"));
+    assert_eq!(offered(&sent[1]), ["calendar"]);
+}
+
+#[test]
+fn a_server_that_rejects_the_form_gets_an_error_that_names_the_setting() {
+    for (settings, status, error, exit, calls) in [
+        ("", 400, json!({"message": "Not supported.", "param": "response_format"}), 2, 1),
+        ("api = 'anthropic'", 400, json!({"message": "output_config: no such field"}), 2, 1),
+        ("reply = 'tool'", 500, json!("This model takes no tools"), 2, 1),
+        ("reply = 'tool'", 400, json!({"message": "Not in tools", "failed_generation": "x"}), 1, 2),
+        ("", 422, json!(null), 1, 2),
+    ] {
+        let body = json!({"error": error}).to_string();
+        let server = Server::start(move |request, _| match schema(request) {
+            Some(_) => response(status, &[], &body),
+            None => reply("calendar"),
+        });
+        run(&library(&server, &format!("concurrency = 1\n{settings}"), &["a", "b"]))
+            .exits(exit)
+            .says("set reply = ");
+        assert_eq!(server.received().len(), calls, "{error}");
+        run(&library(&server, "reply = 'text'", &["a"])).exits(0);
+    }
+}
+
 #[test]
 fn shows_the_resolver_the_tiered_pair_or_a_shortlist() {
     let shown = |settings: &str, intent: &str| {
@@ -280,6 +433,7 @@ fn bad_settings_say_what_is_wrong() {
         ("concurrency = 0", "concurrency = 0 is out of range"),
         ("repeat = 2", "Did you mean `repeats`?"),
         ("retries = 'two'", "in `retries`"),
+        ("reply = 'tools'", "Did you mean `tool`?"),
         ("repeats = 0", "out of range"),
         ("shortlist_size = 3", "Add show"),
         ("show = 'manfest'", "Did you mean `manifest`?"),

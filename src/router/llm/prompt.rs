@@ -3,25 +3,45 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
+use super::offer::Offer;
 use crate::catalog::{Catalog, SkillId};
 use crate::router::distinct;
-use crate::service::llm::{Completion, Prompt};
+use crate::service::llm::{Completion, Form, Prompt};
 use crate::text;
 
-/// The system prompt. The request follows as the user's message, as it does for an agent.
-///
-/// `offered` is sorted. A lucky guess at any other name is no choice that an agent could act on.
-pub(super) fn new(listing: &str, offered: Vec<SkillId>, catalog: &Arc<Catalog>) -> Arc<Prompt<Verdict>> {
+/// The system prompt. The request follows as the user's message, as it does for an agent, so every
+/// call starts alike and a server can cache the listing.
+pub(super) fn new(offer: Offer, form: Form, catalog: &Arc<Catalog>) -> Arc<Prompt<Verdict>> {
+    // Some servers enforce a schema without showing it to the model, so the words describe it too.
+    let list = "`skills` lists the name of the one skill that fits the request. \
+         If it needs several skills, list their names in the order they should run. \
+         If no skill fits, leave the list empty.";
+    let how = match form {
+        Form::Schema => format!("Reply with a JSON object and nothing else. Its key {list}"),
+        Form::Tool => format!("Reply by calling the tool. Its argument {list}"),
+        Form::Text => "Reply with the name of the one skill that fits it, and nothing else. \
+             If it needs several skills, reply with their names in the order they should run, separated by commas. \
+             If no skill fits, reply: none"
+            .to_owned(),
+    };
     let text = format!(
         "You choose which of an agent's skills handles the user's request. These are the skills:\n\n\
-         {listing}\n\n\
-         Do not carry out the request. Reply with the name of the one skill that fits it, and nothing else. \
-         If it needs several skills, reply with their names in the order they should run, separated by commas. \
-         If no skill fits, reply: none"
+         {}\n\n\
+         Do not carry out the request. {how}",
+        offer.text
     );
+    // Without `maxItems` or `uniqueItems`, which not every API takes.
+    let schema = json!({
+        "type": "object",
+        "properties": {"skills": {"type": "array", "items": {"type": "string", "enum": offer.names()}}},
+        "required": ["skills"],
+        "additionalProperties": false,
+    });
     let catalog = Arc::clone(catalog);
-    Prompt::new(text, Box::new(move |completion| read(completion, &catalog, &offered)))
+    let schema = (form != Form::Text).then_some(schema);
+    Prompt::new(text, schema, Box::new(move |completion| read(completion, &catalog, &offer)))
 }
 
 /// A reply without its words, which may repeat the request. An entry of the cache that holds any
@@ -33,45 +53,61 @@ pub(super) enum Verdict {
     Skills(Vec<String>),
 }
 
-/// Only a list of names counts. Picking names out of prose would take "not the calendar" for a choice.
-fn read(completion: &Completion, catalog: &Catalog, offered: &[SkillId]) -> Result<Verdict, String> {
+/// Reads any form, whichever was asked for: a server may ignore a schema or a tool.
+fn read(completion: &Completion, catalog: &Catalog, offer: &Offer) -> Result<Verdict, String> {
     let reply = completion.text.rsplit("</think>").next().unwrap_or_default();
-    let mut lines: Vec<_> =
+    let lines: Vec<_> =
         reply.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("```")).collect();
-    if completion.cut_off {
+    let skills = if !completion.tool_calls.is_empty() {
+        let calls = completion.tool_calls.iter().map(|arguments| in_object(arguments, catalog, offer));
+        // A server may close the brackets of a call that was cut off.
+        calls.collect::<Option<Vec<_>>>().filter(|_| !completion.cut_off).map(|calls| calls.concat())
+    } else if lines.first().is_some_and(|first| first.starts_with('{')) && reply.contains("\"skills\"") {
+        let object = serde_json::Deserializer::from_str(&lines.join("\n")).into_iter::<Value>().next();
+        object.and_then(|object| in_object(&object.ok()?, catalog, offer))
+    } else {
         // Only a finished line is known to be whole.
-        lines.pop();
-    }
-    let list = |lines: &[&str]| names(&lines.join(","), catalog, offered);
-    // A model may explain itself after its answer.
-    let skills = lines.first().and_then(|first| list(&lines).or_else(|| list(&[first])));
+        let whole = &lines[..lines.len().saturating_sub(completion.cut_off.into())];
+        let list = |lines: &[&str]| in_text(&lines.join(","), catalog, offer);
+        // A model may explain itself after its answer.
+        whole.first().and_then(|first| list(whole).or_else(|| list(&[first])))
+    };
     let reason = match completion.cut_off {
-        true => "the model reached `max_tokens` before it named a skill",
+        true => "the model reached `max_tokens` before it finished naming skills",
         false => "the model's reply is neither a list of the skills shown nor `none`",
     };
-    skills.map(Verdict::Skills).ok_or_else(|| reason.to_owned())
+    let names = distinct(skills.ok_or(reason)?).into_iter().map(|id| catalog.skill(id).name().to_owned());
+    Ok(Verdict::Skills(names.collect()))
 }
 
-fn names(list: &str, catalog: &Catalog, offered: &[SkillId]) -> Option<Vec<String>> {
+/// Each item is one name, whatever signs it holds.
+fn in_object(object: &Value, catalog: &Catalog, offer: &Offer) -> Option<Vec<SkillId>> {
+    let find = |item: &Value| offer.find(item.as_str()?, catalog);
+    match &object["skills"] {
+        Value::Array(items) => {
+            let declines = matches!(&items[..], [Value::String(only)] if means_none(only));
+            items.iter().map(find).collect::<Option<_>>().or_else(|| declines.then(Vec::new))
+        }
+        Value::String(list) => in_text(list, catalog, offer),
+        _ => None,
+    }
+}
+
+/// Only a list of names counts. Picking names out of prose would take "not the calendar" for a choice.
+fn in_text(list: &str, catalog: &Catalog, offer: &Offer) -> Option<Vec<SkillId>> {
     let list = list.replace("<name>", "").replace("</name>", "");
     let find = |item: &str| {
         let item = item.trim_matches(|c: char| !c.is_alphanumeric() && !matches!(c, '+' | '#'));
         let unnumbered = item.trim_start_matches(|c: char| c.is_ascii_digit() || matches!(c, '.' | ')'));
         // A colon may follow "Skill", but also a whole sentence.
         let is_label = item.split([':', '/']).rev().skip(1).all(|before| !before.trim().contains(' '));
-        catalog
-            .find(item)
-            .or_else(|| catalog.find(unnumbered))
-            .filter(|skill| is_label && offered.binary_search(skill).is_ok())
+        offer.find(item, catalog).or_else(|| offer.find(unnumbered, catalog)).filter(|_| is_label)
     };
     let items = list.split([',', '>', '→']).filter(|item| item.contains(char::is_alphanumeric));
-    match items.map(find).collect::<Option<Vec<_>>>() {
-        Some(skills) if !skills.is_empty() => {
-            Some(distinct(skills).into_iter().map(|skill| catalog.skill(skill).name().to_owned()).collect())
-        }
-        _ if list.trim() == "[]" || ["none", "no skill"].contains(&text::normalize(&list).as_str()) => {
-            Some(Vec::new())
-        }
-        _ => None,
-    }
+    let skills = items.map(find).collect::<Option<Vec<_>>>().filter(|skills| !skills.is_empty());
+    skills.or_else(|| means_none(&list).then(Vec::new))
+}
+
+fn means_none(reply: &str) -> bool {
+    reply.trim() == "[]" || ["none", "no skill"].contains(&text::normalize(reply).as_str())
 }

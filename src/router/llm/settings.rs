@@ -5,7 +5,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::Error;
 use crate::router::build::BuildContext;
-use crate::service::llm::Connection;
+use crate::service::llm::{Connection, Form};
 
 /// What the model is shown.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -70,12 +70,14 @@ impl Settings {
 
     /// Those that bear on the answers.
     pub(super) fn recorded(&self) -> serde_json::Value {
-        let Connection { api, model, max_tokens, temperature, send_max_tokens, .. } = &self.connection;
+        let Connection { api, model, reply, max_tokens, temperature, send_max_tokens, .. } = &self.connection;
         let mut recorded = serde_json::json!({
             "api": api, "model": model, "show": self.show,
             "shortlist_router": self.shortlist_router, "shortlist_size": self.shortlist_size,
             "repeats": self.repeats(), "max_tokens": max_tokens, "temperature": temperature,
             "send_max_tokens": send_max_tokens.then_some(true),
+            // A record without the key was made with text.
+            "reply": (*reply != Form::Text).then_some(reply),
         });
         if let Some(keys) = recorded.as_object_mut() {
             keys.retain(|key, value| !value.is_null() || key == "temperature");

@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicUsize;
 use serde::{Deserialize, Serialize};
 use ureq::http::Uri;
 
+use super::form::Form;
 use crate::service::{Error, check};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,6 +26,7 @@ pub(crate) struct Connection {
     /// The environment variable that holds the key. Without it none is sent.
     pub(super) api_key_env: Option<String>,
     pub(super) anthropic_version: String,
+    pub reply: Form,
     pub max_tokens: u32,
     /// Under that name, for a server that does not know `max_completion_tokens`.
     pub send_max_tokens: bool,
@@ -49,6 +51,7 @@ impl Default for Connection {
             model: String::new(),
             api_key_env: None,
             anthropic_version: "2023-06-01".to_owned(),
+            reply: Form::Schema,
             max_tokens: 1024,
             send_max_tokens: false,
             temperature: None,

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use ureq::http::{HeaderValue, Response, Uri};
 
 use super::connection::{Api, Connection};
+use super::form;
 use crate::file::MIB;
 use crate::service::http::{self, header};
 use crate::service::{Consent, Error, excerpt};
@@ -27,6 +28,8 @@ pub(crate) struct Usage {
 
 pub(crate) struct Completion {
     pub text: String,
+    /// The arguments of each.
+    pub tool_calls: Vec<Value>,
     /// It ran into `max_tokens`.
     pub cut_off: bool,
     /// The provider withheld some or all of it.
@@ -92,7 +95,7 @@ impl Endpoint {
         Ok(())
     }
 
-    pub(super) fn body(&self, system: &str, message: &str) -> Value {
+    pub(super) fn body(&self, system: &str, schema: Option<&Value>, message: &str) -> Value {
         let Connection { api, model, max_tokens, temperature, .. } = &self.settings;
         let limit = if self.settings.send_max_tokens { "max_tokens" } else { "max_completion_tokens" };
         let user = json!({"role": "user", "content": message});
@@ -111,6 +114,9 @@ impl Endpoint {
         };
         if let Some(temperature) = temperature {
             body["temperature"] = json!(temperature);
+        }
+        if let Some(schema) = schema {
+            self.settings.reply.ask(*api, schema, &mut body);
         }
         body
     }
@@ -170,6 +176,17 @@ impl Endpoint {
         let is_spent = error["code"] == "insufficient_quota" || error["type"] == "insufficient_quota";
         let fatal = |problem, remedy| CallError::Fatal(Error::new(problem, remedy));
         let status = if response.status().is_success() { meant_status(error) } else { status };
+        let other_form = self.settings.reply.remedy();
+        if let (400 | 404 | 422 | 500 | 501, Some(remedy)) = (status, other_form)
+            && self.settings.reply.is_refused_in(error)
+        {
+            return fatal(told, remedy);
+        }
+        // Not every server says which part of a request it does not take.
+        let told = match (status, other_form) {
+            (400 | 422 | 500 | 501, Some(remedy)) => format!("{}. {remedy}", told.trim_end_matches('.')),
+            _ => told,
+        };
         match status {
             // The server's own words here often hold part of the key.
             401 | 403 => fatal(bare, "Name the variable that holds a valid key in `api_key_env`."),
@@ -226,7 +243,8 @@ impl Endpoint {
         };
         let cut_off = matches!(ending, Some("length" | "max_tokens" | "model_context_window_exceeded"));
         let filtered = matches!(ending, Some("content_filter" | "refusal"));
-        Ok(Completion { text, cut_off, filtered, usage, took })
+        let tool_calls = form::tool_calls(self.settings.api, body);
+        Ok(Completion { text, tool_calls, cut_off, filtered, usage, took })
     }
 }
 

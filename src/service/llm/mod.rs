@@ -2,6 +2,7 @@
 
 mod connection;
 mod endpoint;
+mod form;
 
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
@@ -10,9 +11,11 @@ use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 use foldhash::HashMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 pub(crate) use connection::Connection;
 pub(crate) use endpoint::{Completion, Usage};
+pub(crate) use form::Form;
 
 use super::cache::{self, Key};
 use super::{Consent, Error, pool};
@@ -32,28 +35,34 @@ const MOST_CHARACTERS_PER_TOKEN: usize = 8;
 /// Gives what a reply means, or why it is of no use. Only that meaning is cached, never the text.
 type Reader<T> = Box<dyn Fn(&Completion) -> Result<T, String> + Send + Sync>;
 
-/// A system prompt, and how to read the replies to it.
+/// A system prompt, the JSON schema of the replies to it, and how to read them.
 pub(crate) struct Prompt<T> {
     text: String,
+    schema: Option<Value>,
     hash: Key,
+    bytes: usize,
     fewest_tokens: u64,
     read: Reader<T>,
 }
 
 impl<T> Prompt<T> {
-    pub(crate) fn new(text: String, read: Reader<T>) -> Arc<Self> {
+    pub(crate) fn new(text: String, schema: Option<Value>, read: Reader<T>) -> Arc<Self> {
         let fewest_tokens = text.chars().filter(|c| !c.is_whitespace()).count() / MOST_CHARACTERS_PER_TOKEN;
+        let written = schema.as_ref().map(Value::to_string);
+        let parts: Vec<_> = [&text].into_iter().chain(&written).map(String::as_bytes).collect();
         Arc::new(Self {
-            hash: cache::digest(&[text.as_bytes()]),
+            hash: cache::digest(&parts),
+            bytes: parts.iter().map(|part| part.len()).sum(),
             fewest_tokens: fewest_tokens as u64,
             text,
+            schema,
             read,
         })
     }
 }
 
 pub(crate) struct Call<'a, T> {
-    /// The hash of the address, the whole request body and the repeat's number.
+    /// The hash of the address, the whole request body, and the numbers of the repeat and the round.
     pub key: Key,
     prompt: Arc<Prompt<T>>,
     message: &'a str,
@@ -121,9 +130,16 @@ impl<T: Clone + Send + Serialize + DeserializeOwned> Client<T> {
         self.log.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(crate) fn call<'a>(&self, prompt: Arc<Prompt<T>>, message: &'a str, repeat: u32) -> Call<'a, T> {
-        let (address, body) = (&self.endpoint.address, self.endpoint.body("", message).to_string());
-        let key = cache::digest(&[address.as_bytes(), body.as_bytes(), &prompt.hash, &repeat.to_le_bytes()]);
+    pub(crate) fn call<'a>(
+        &self,
+        prompt: Arc<Prompt<T>>,
+        message: &'a str,
+        repeat: u32,
+        round: u64,
+    ) -> Call<'a, T> {
+        // The prompt's hash stands for its text and schema, which are long.
+        let body = self.endpoint.body("", prompt.schema.as_ref().and(Some(&Value::Null)), message);
+        let key = key(&self.endpoint.address, &body, &prompt.hash, repeat, round);
         Call { key, prompt, message }
     }
 
@@ -169,7 +185,11 @@ impl<T: Clone + Send + Serialize + DeserializeOwned> Client<T> {
         if let Some(fault) = &self.log().stopped {
             return Err(format!("not asked, because {}", fault.problem()));
         }
-        let reply = self.endpoint.complete(&self.endpoint.body(&call.prompt.text, call.message));
+        let reply = self.endpoint.complete(&self.endpoint.body(
+            &call.prompt.text,
+            call.prompt.schema.as_ref(),
+            call.message,
+        ));
         let reply = reply.map_err(|fault| self.log().note(fault))?;
         self.log().failures_in_a_row = 0;
         let withheld = || Err("the provider's content filter withheld the reply".to_owned());
@@ -177,7 +197,7 @@ impl<T: Clone + Send + Serialize + DeserializeOwned> Client<T> {
         let (usage, microseconds) = (reply.usage, reply.took.as_micros() as u64);
         // Any other reply may come out better next time.
         if let (Some(folder), Ok(verdict)) = (&self.folder, &verdict)
-            && !(reply.cut_off || reply.text.trim().is_empty())
+            && !reply.cut_off
             && let Ok(json) = serde_json::to_string(&Answer { verdict, usage, microseconds })
             && !cache::put(folder, &call.key, &json)
         {
@@ -202,8 +222,7 @@ impl<T: Clone + Send + Serialize + DeserializeOwned> Client<T> {
     pub(crate) fn estimate(&self, calls: &[Call<'_, T>], purpose: &str) -> String {
         let Connection { max_calls, calls: made, .. } = &self.endpoint.settings;
         let allowed = calls.len().min(max_calls.saturating_sub(made.load(Relaxed)));
-        let bytes: usize =
-            calls[..allowed].iter().map(|call| call.prompt.text.len() + call.message.len()).sum();
+        let bytes: usize = calls[..allowed].iter().map(|call| call.prompt.bytes + call.message.len()).sum();
         let over = match calls.len() - allowed {
             0 => String::new(),
             over => format!("; max_calls leaves out {} more", text::thousands(over)),
@@ -215,6 +234,14 @@ impl<T: Clone + Send + Serialize + DeserializeOwned> Client<T> {
             text::thousands(bytes / BYTES_PER_TOKEN),
         )
     }
+}
+
+fn key(address: &str, body: &Value, prompt: &Key, repeat: u32, round: u64) -> Key {
+    let (body, repeat, later) = (body.to_string(), repeat.to_le_bytes(), round.to_le_bytes());
+    let mut parts = vec![address.as_bytes(), body.as_bytes(), prompt, &repeat];
+    // Round 0 adds nothing, so that what version 0.1.0 stored is still found.
+    parts.extend((round != 0).then_some(&later[..]));
+    cache::digest(&parts)
 }
 
 impl<T: Clone> CallLog<T> {
@@ -238,5 +265,18 @@ impl<T: Clone> CallLog<T> {
             )));
         }
         problem
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_repeat_of_each_round_has_its_own_key() {
+        let of = |repeat, round| key("here", &Value::Null, &[7; 32], repeat, round);
+        let keys = [of(0, 0), of(1, 0), of(0, 1), of(1, 1), of(0, 2), of(0, 1 << 32)];
+        assert_eq!(std::collections::BTreeSet::from(keys).len(), keys.len());
+        assert_eq!(of(1, 0), cache::digest(&[b"here", b"null", &[7; 32], &[1, 0, 0, 0]]));
     }
 }
