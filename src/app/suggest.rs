@@ -12,7 +12,6 @@ use crate::privacy::{Mask, Masked, Masker, Mode};
 use crate::progress::{Progress, Silent};
 use crate::repair::suggest::{self, Gain, SuggestInput, Suggestion};
 use crate::router::Router;
-use crate::router::kind::Reads;
 use crate::{Error, text};
 
 pub(crate) struct Options {
@@ -153,7 +152,7 @@ pub(crate) fn run(
     }
     if !shows_triggers {
         notes.extend(unseen_triggers(project, &gated, &router));
-    } else if !reads_only_triggers(project, &router)
+    } else if !project.reads_only_triggers(&router)
         && project.catalog.short_of_half_with_triggers().is_some()
         && suggestion.in_sample.failing > 0
     {
@@ -195,7 +194,7 @@ fn without_flags(project: &Project, catalog: &Catalog) -> Project {
 /// The gated router, unless it reads only triggers and those reach no model.
 pub(super) fn router_on_shown_text(project: &Project) -> String {
     match project.gated_router().0 {
-        gated if reads_only_triggers(project, &gated) && !project.shows_triggers() => "bm25".to_owned(),
+        gated if project.reads_only_triggers(&gated) && !project.shows_triggers() => "bm25".to_owned(),
         gated => gated,
     }
 }
@@ -211,16 +210,12 @@ fn unseen_triggers(project: &Project, gated: &str, router: &str) -> Option<Strin
     })
 }
 
-fn reads_only_triggers(project: &Project, router: &str) -> bool {
-    project.config.router.kind(router).is_some_and(|kind| kind.reads == Reads::Triggers)
-}
-
 /// How many more skills can have triggers before that moves the gate away from `router`.
 fn room_for_triggers(project: &Project, router: &str) -> Option<usize> {
     project
         .catalog
         .short_of_half_with_triggers()
-        .filter(|_| project.fixed_gate().is_none() && !reads_only_triggers(project, router))
+        .filter(|_| project.fixed_gate().is_none() && !project.reads_only_triggers(router))
 }
 
 /// The cases that are new or broken since the baseline.

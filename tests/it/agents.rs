@@ -78,7 +78,13 @@ impl Bench {
         self
     }
 
+    /// Without the decisions file, so that only the cache can spare a call.
     fn command(&self, args: &[&str]) -> Command {
+        let _ = fs::remove_file(self.library.path("routing-decisions.jsonl"));
+        self.command_with_decisions(args)
+    }
+
+    fn command_with_decisions(&self, args: &[&str]) -> Command {
         let mut command = self.library.command(args);
         command.env_clear().env("PATH", format!("{}:/usr/bin:/bin", self.machine.path("bin").display()));
         let folders = [("NOTES", ""), ("HOME", "home"), ("TMPDIR", "tmp"), ("ROUTEVAL_CACHE_DIR", "cache")];
@@ -177,6 +183,27 @@ fn asks_again_only_when_the_answer_could_differ() {
     calls("1 call");
     let newer = bench.command(&["run", "--router", "claude-code"]).env("VERSION", "2.0").output().unwrap();
     Ran::from(newer).says("1 call to make");
+}
+
+#[test]
+fn stored_answers_follow_each_agents_own_listing_and_its_model() {
+    let bench = Bench::new(&[("load calendar", "calendar"), ("load gift-advisor", "gift-advisor")]);
+    let run = |args: &[&str]| Ran::from(bench.command_with_decisions(args).output().unwrap());
+    run(&["run", "--router", "claude-code,codex"]).exits(0).says("$0.50");
+    bench.library.skill("calendar", "Another description.", &[]);
+    let stored = bench.library.json(&["check"])["answers"].clone();
+    let facts = |one: &Value| json!([one["router"], one["agent_versions"], one["models"], one["stale"]]);
+    assert_eq!(facts(&stored[0]), json!(["claude-code", ["1.2.3"], ["m1"], 1]));
+    // Codex sends no descriptions, so an edit to one cannot change its answers.
+    assert_eq!(facts(&stored[1]), json!(["codex", ["1.2.3"], ["m1"], 0]));
+    assert_eq!(stored[1]["skills"][0]["description"], "name_only");
+
+    bench
+        .library
+        .write("routing-decisions.jsonl", bench.library.read("routing-decisions.jsonl").replace("m1", "m0"));
+    let more = "{\"intent\": \"hello\", \"expected_skill\": null}\n";
+    bench.library.write("routing-eval.jsonl", bench.library.read("routing-eval.jsonl") + more);
+    run(&["run", "--router", "codex"]).says("another model").says("codex 1.2.3 with m1 passes 3 of 3");
 }
 
 #[test]

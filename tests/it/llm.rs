@@ -38,7 +38,9 @@ fn library(server: &Server, settings: &str, intents: &[&str]) -> Library {
     library
 }
 
+/// Without the decisions file, so that only the cache can spare a call.
 fn run(library: &Library) -> Ran {
+    let _ = fs::remove_file(library.path("routing-decisions.jsonl"));
     let mut command = library.command(&["run", "--router", "llm", "--format", "json"]);
     command.env("TEST_KEY", KEY).env("ROUTEVAL_CACHE_DIR", library.path("cache"));
     let ran = Ran::from(command.output().unwrap());

@@ -22,7 +22,7 @@ pub(crate) fn curve(curve: &Masked<Curve>, terminal: Terminal) -> String {
             0,
             DIM,
             &format!(
-                "Cases by row: {}. Offline routers are a proxy for the agent's model.",
+                "Cases by row: {}. Offline routers are proxies: their accuracy is not the agent's.",
                 counts.join("; ")
             ),
         );
