@@ -71,7 +71,9 @@ class Library:
         """Replies go to a cache of this library's own. Embeddings stay in the usual one."""
         own = {"ROUTEVAL_CACHE_DIR": str(self.folder / ".cache")} if "llm" in arguments else {}
         command = [str(self.binary), *arguments]
-        done = subprocess.run(command, cwd=self.folder, env=os.environ | own, capture_output=True, text=True)
+        done = subprocess.run(
+            command, cwd=self.folder, env=os.environ | own, capture_output=True, text=True, check=False
+        )
         if done.returncode > 1:
             raise SystemExit(done.stderr)
         return done
@@ -92,10 +94,15 @@ def staleness(binary: Path, data: Path, model: Model) -> str:
     for edit in (edit for edit in edits if edit["kind"] == "merged"):
         with tempfile.TemporaryDirectory() as scratch:
             library = Library(binary, Path(scratch), model)
-            library.lay({file.parent.name: file.read_text(encoding="utf-8") for file in data.glob("uipath/skills/*/SKILL.md")})
+            library.lay(
+                {file.parent.name: file.read_text(encoding="utf-8") for file in data.glob("uipath/skills/*/SKILL.md")}
+            )
             library.lay(edit["before"])
             present = {None, *(folder.name for folder in (library.folder / "skills").iterdir())}
-            library.write("routing-eval.jsonl", "\n".join(line for line in fixtures if json.loads(line).get("expected_skill") in present))
+            library.write(
+                "routing-eval.jsonl",
+                "\n".join(line for line in fixtures if json.loads(line).get("expected_skill") in present),
+            )
             before = library.hybrid()
             model.script = dict(before.values()).__getitem__
             library.run("run", "--router", "llm")
@@ -131,7 +138,9 @@ def noise(binary: Path, model: Model, runs: int) -> str:
             with tempfile.TemporaryDirectory() as scratch:
                 library = Library(binary, Path(scratch), model)
                 library.lay({name: f"---\ndescription: Does job {name}.\n---\n" for name in names})
-                cases = ({"intent": f"{name} {n}", "expected_skill": name} for name in names for n in range(CASES_A_SKILL))
+                cases = (
+                    {"intent": f"{name} {n}", "expected_skill": name} for name in names for n in range(CASES_A_SKILL)
+                )
                 library.write("routing-eval.jsonl", "\n".join(map(json.dumps, cases)))
                 model.script = scripted(0.9, varies)
                 library.run("accept", "--router", "llm")
@@ -144,7 +153,9 @@ def noise(binary: Path, model: Model, runs: int) -> str:
         ("Recall falls from 90% to 50%, on fixed cases", 0.5, False),
         ("Recall falls from 90% to 50%, drawn anew at each call", 0.5, True),
     ]
-    return "".join(f"| {label}: runs that fail | {failures(after, varies)} of {runs} |\n" for label, after, varies in rows)
+    return "".join(
+        f"| {label}: runs that fail | {failures(after, varies)} of {runs} |\n" for label, after, varies in rows
+    )
 
 
 def main() -> None:
