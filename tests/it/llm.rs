@@ -140,7 +140,7 @@ fn schema(request: &Received) -> Option<&Value> {
 }
 
 fn offered(request: &Received) -> Vec<&str> {
-    strings(&schema(request).unwrap()["properties"]["skills"]["items"]["enum"])
+    strings(&schema(request).unwrap()["properties"]["skill"]["anyOf"][1]["items"]["enum"])
 }
 
 /// A response that either API's reader takes, with `text` and a tool call for each of `calls`.
@@ -193,15 +193,17 @@ fn asks_in_each_form_on_each_api_and_reads_a_server_that_ignores_it() {
 
 #[test]
 fn reads_an_object_from_the_text_or_from_a_tool_call() {
-    let objects: [(Value, Option<&[&str]>); 9] = [
-        (json!({"skills": ["Calendar"]}), Some(&["calendar"])),
-        (json!({"skills": ["gift-advisor", "calendar", "calendar"]}), Some(&["gift-advisor", "calendar"])),
-        (json!({"skills": "calendar"}), Some(&["calendar"])),
-        (json!({"skills": []}), Some(&[])),
-        (json!({"skills": ["none"]}), Some(&[])),
-        (json!({"skills": ["calendar", "diary"]}), None),
-        (json!({"skills": ["calendar", 1]}), None),
-        (json!({"skills": null}), None),
+    let objects: [(Value, Option<&[&str]>); 11] = [
+        (json!({"skill": "none"}), Some(&[])),
+        (json!({"skills": ["calendar"]}), Some(&["calendar"])),
+        (json!({"skill": ["Calendar"]}), Some(&["calendar"])),
+        (json!({"skill": ["gift-advisor", "calendar", "calendar"]}), Some(&["gift-advisor", "calendar"])),
+        (json!({"skill": "calendar"}), Some(&["calendar"])),
+        (json!({"skill": []}), Some(&[])),
+        (json!({"skill": ["none"]}), Some(&[])),
+        (json!({"skill": ["calendar", "diary"]}), None),
+        (json!({"skill": ["calendar", 1]}), None),
+        (json!({"skill": null}), None),
         (json!({}), None),
     ];
     for (object, expected) in objects {
@@ -220,11 +222,11 @@ fn reads_an_object_from_the_text_or_from_a_tool_call() {
 
 #[test]
 fn joins_tool_calls_and_takes_no_list_that_was_cut_off() {
-    let calls = [json!({"skills": ["gift-advisor"]}), json!({"skills": ["calendar"]})];
+    let calls = [json!({"skill": ["gift-advisor"]}), json!({"skill": ["calendar"]})];
     for (answer, expected, again) in [
         (reply_with_calls("", &calls, false), Some(vec!["gift-advisor", "calendar"]), "0 calls to make"),
         (reply_with_calls("", &calls, true), None, "1 call to make"),
-        (reply_with_calls("{\"skills\": [\"calendar\",\n\"gift", &[], true), None, "1 call to make"),
+        (reply_with_calls("{\"skill\": [\"calendar\",\n\"gift", &[], true), None, "1 call to make"),
     ] {
         let server = Server::start(move |_, _| answer.clone());
         let library = library(&server, "reply = 'tool'", &["lunch"]);
@@ -237,8 +239,9 @@ fn joins_tool_calls_and_takes_no_list_that_was_cut_off() {
 fn a_name_in_the_schema_is_data() {
     for name in ["none", "a, \"b\" > c"] {
         let server = Server::start(move |request, _| {
-            let chosen: Vec<_> = offered(request).into_iter().filter(|offered| *offered == name).collect();
-            reply(&json!({"skills": chosen}).to_string())
+            let one = strings(&schema(request).unwrap()["properties"]["skill"]["anyOf"][0]["enum"]);
+            let chosen = one.iter().find(|offered| **offered == name).filter(|_| one.contains(&"none"));
+            reply(&json!({"skill": chosen}).to_string())
         });
         let library = library(&server, "", &["lunch"]);
         library.write("skills/odd/SKILL.md", format!("---\nname: '{name}'\ndescription: Odd jobs.\n---\n"));

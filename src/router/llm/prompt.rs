@@ -15,12 +15,11 @@ use crate::text;
 /// call starts alike and a server can cache the listing.
 pub(super) fn new(offer: Offer, form: Form, catalog: &Arc<Catalog>) -> Arc<Prompt<Verdict>> {
     // Some servers enforce a schema without showing it to the model, so the words describe it too.
-    let list = "`skills` lists the name of the one skill that fits the request. \
-         If it needs several skills, list their names in the order they should run. \
-         If no skill fits, leave the list empty.";
+    let value = "`skill` is the name of the one skill that fits the request, or \"none\" if no skill fits. \
+         Only if it needs several skills, give a list of their names in the order they should run.";
     let how = match form {
-        Form::Schema => format!("Reply with a JSON object and nothing else. Its key {list}"),
-        Form::Tool => format!("Reply by calling the tool. Its argument {list}"),
+        Form::Schema => format!("Reply with a JSON object and nothing else. Its key {value}"),
+        Form::Tool => format!("Reply by calling the tool. Its argument {value}"),
         Form::Text => "Reply with the name of the one skill that fits it, and nothing else. \
              If it needs several skills, reply with their names in the order they should run, separated by commas. \
              If no skill fits, reply: none"
@@ -32,16 +31,26 @@ pub(super) fn new(offer: Offer, form: Form, catalog: &Arc<Catalog>) -> Arc<Promp
          Do not carry out the request. {how}",
         offer.text
     );
-    // Without `maxItems` or `uniqueItems`, which not every API takes.
-    let schema = json!({
-        "type": "object",
-        "properties": {"skills": {"type": "array", "items": {"type": "string", "enum": offer.names()}}},
-        "required": ["skills"],
-        "additionalProperties": false,
-    });
+    let schema = (form != Form::Text).then(|| schema(&offer));
     let catalog = Arc::clone(catalog);
-    let schema = (form != Form::Text).then_some(schema);
     Prompt::new(text, schema, Box::new(move |completion| read(completion, &catalog, &offer)))
+}
+
+/// One name is a string, not a list of one: once in a list, a small model copies out the whole listing.
+/// There is no `maxItems` to stop it, because not every API takes that.
+fn schema(offer: &Offer) -> Value {
+    let names = offer.names();
+    let mut or_none = names.clone();
+    // If a skill has that name, the empty list still declines.
+    or_none.extend((!names.contains(&"none")).then_some("none"));
+    let one = json!({"type": "string", "enum": or_none});
+    let several = json!({"type": "array", "items": {"type": "string", "enum": names}});
+    json!({
+        "type": "object",
+        "properties": {"skill": {"anyOf": [one, several]}},
+        "required": ["skill"],
+        "additionalProperties": false,
+    })
 }
 
 /// A reply without its words, which may repeat the request. An entry of the cache that holds any
@@ -62,7 +71,7 @@ fn read(completion: &Completion, catalog: &Catalog, offer: &Offer) -> Result<Ver
         let calls = completion.tool_calls.iter().map(|arguments| in_object(arguments, catalog, offer));
         // A server may close the brackets of a call that was cut off.
         calls.collect::<Option<Vec<_>>>().filter(|_| !completion.cut_off).map(|calls| calls.concat())
-    } else if lines.first().is_some_and(|first| first.starts_with('{')) && reply.contains("\"skills\"") {
+    } else if lines.first().is_some_and(|first| first.starts_with('{')) && reply.contains("\"skill") {
         let object = serde_json::Deserializer::from_str(&lines.join("\n")).into_iter::<Value>().next();
         object.and_then(|object| in_object(&object.ok()?, catalog, offer))
     } else {
@@ -83,10 +92,15 @@ fn read(completion: &Completion, catalog: &Catalog, offer: &Offer) -> Result<Ver
 /// Each item is one name, whatever signs it holds.
 fn in_object(object: &Value, catalog: &Catalog, offer: &Offer) -> Option<Vec<SkillId>> {
     let find = |item: &Value| offer.find(item.as_str()?, catalog);
-    match &object["skills"] {
+    match object.get("skill").or(object.get("skills"))? {
         Value::Array(items) => {
             let declines = matches!(&items[..], [Value::String(only)] if means_none(only));
             items.iter().map(find).collect::<Option<_>>().or_else(|| declines.then(Vec::new))
+        }
+        // A skill may be found by a loose spelling, but only its exact name outranks the word for declining.
+        Value::String(name) if name == "none" && !offer.names().contains(&"none") => Some(Vec::new()),
+        Value::String(name) if offer.names().contains(&name.as_str()) => {
+            Some(vec![offer.find(name, catalog)?])
         }
         Value::String(list) => in_text(list, catalog, offer),
         _ => None,
