@@ -154,21 +154,3 @@ pub(crate) fn has_resolver_row(skill: &Skill) -> bool {
 pub(crate) fn as_seen(catalog: &Catalog, settings: &Settings) -> Result<Catalog, Error> {
     Ok(Runtime::new(&catalog.layout, settings)?.as_seen(catalog))
 }
-
-/// Tier A's listing, after the budget of the runtime if one is named.
-#[cfg(feature = "llm")]
-pub(crate) fn manifest_text(catalog: &Catalog, settings: &Settings) -> Result<String, Error> {
-    let runtime = Runtime::new(&catalog.layout, settings)?;
-    Ok(runtime.manifest(catalog, runtime.usual_cap()).text)
-}
-
-/// The listing of just these skills.
-#[cfg(feature = "llm")]
-pub(crate) fn manifest_text_of(
-    catalog: &Catalog,
-    skills: &[crate::catalog::SkillId],
-    settings: &Settings,
-) -> Result<String, Error> {
-    let runtime = Runtime::new(&catalog.layout, settings)?;
-    Ok(runtime.list(catalog, skills.iter().map(|id| catalog.skill(*id)), runtime.usual_cap()).text)
-}

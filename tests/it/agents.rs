@@ -201,7 +201,7 @@ fn stored_answers_follow_each_agents_own_listing_and_its_model() {
     bench
         .library
         .write("routing-decisions.jsonl", bench.library.read("routing-decisions.jsonl").replace("m1", "m0"));
-    let more = "{\"intent\": \"hello\", \"expected_skill\": null}\n";
+    let more = "{\"intent\": \"load calendar again\", \"expected_skill\": \"calendar\"}\n";
     bench.library.write("routing-eval.jsonl", bench.library.read("routing-eval.jsonl") + more);
     run(&["run", "--router", "codex"]).says("another model").says("codex 1.2.3 with m1 passes 3 of 3");
 }

@@ -24,7 +24,9 @@ fn known_failures_pass_and_the_file_is_stable_and_has_no_intent() {
     library.run(&["run", "--no-baseline"]).exits(1);
     library.run(&["run", "--min-accuracy", "0.9"]).exits(1);
     assert!(
-        written.lines().count() == 4 && written.lines().skip(1).is_sorted() && !written.contains("friday")
+        written.lines().count() == 1 + 3 + 3
+            && written.lines().skip(1).is_sorted()
+            && !written.contains("friday")
     );
     library.cases(&[CASES[2], CASES[0], CASES[1]]).run(&["accept"]).exits(0);
     assert_eq!(library.read(BASELINE), written);

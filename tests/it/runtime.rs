@@ -480,7 +480,7 @@ fn as_seen_lists_what_truncation_and_dropping_lose() {
     library.write("skills/zoo/SKILL.md", with_hidden_trigger);
     assert_eq!(lost("hermes", "bm25"), [1]);
     library.write("routeval.toml", "[runtime.budget]\nmax_skills = 3\n");
-    assert_eq!(lost("openclaw", "trigger"), [3]);
+    assert_eq!(lost("openclaw", "bm25"), [1, 3]);
     library.write("skills/RESOLVER.md", "- **zoo**: zoo visit | lions\n");
     assert!(lost("openclaw", "trigger").is_empty());
 }

@@ -36,7 +36,6 @@ impl Agent for Codex {
             ],
             settings_files: &["~/.codex/config.toml", ".codex/config.toml"],
             home_keys: &["skills.config"],
-            omission_key: Some(DESCRIPTIONS_KEY),
             number_keys: &[TOKENS_KEY, WINDOW_KEY],
             lists_namesakes: true,
             ..Profile::default()

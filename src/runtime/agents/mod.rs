@@ -59,8 +59,6 @@ pub(crate) struct Profile {
     pub settings_files: &'static [&'static str],
     /// The settings that count only in the home folder's file.
     pub home_keys: &'static [&'static str],
-    /// The setting that leaves descriptions out unless it is false.
-    pub omission_key: Option<&'static str>,
     /// The setting that a tier plan's patch replaces, if it shapes the listing.
     pub patched_key: Option<&'static str>,
     /// The setting that names more folders.
