@@ -172,6 +172,20 @@ ROWS = {
         41,
         lambda b: (b.routeval("run", data_set(b.data, "gbrain")), b.node()),
     ),
+    "check": Row(
+        "`check` on uipath",
+        "`node -e 0`",
+        3,
+        41,
+        lambda b: (b.routeval("check", data_set(b.data, "uipath")), b.node()),
+    ),
+    "check-wild": Row(
+        "`check` on wild",
+        "`node -e 0`",
+        30,
+        9,
+        lambda b: (b.routeval("check", data_set(b.data, "wild")), b.node()),
+    ),
     "bm25": Row(
         "`bm25` on toole",
         "bm25s",
@@ -248,7 +262,7 @@ def time_row(row: Row, bench: Bench, rounds: int | None) -> list[str]:
 
 def main() -> int:
     parser = common_arguments(__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds gbrain and toole")
+    parser.add_argument("data", type=Path, help="the folder that holds the data sets")
     parser.add_argument("--only", nargs="+", choices=ROWS, default=list(ROWS), help="rows to run")
     parser.add_argument("--rounds", type=int, help="runs of each side (default: 3 to 41, by row)")
     parser.add_argument("--threads", type=int, default=os.cpu_count(), help="for both sides")

@@ -84,9 +84,9 @@ pub(super) fn next_step(record: &Record) -> String {
     let fails = record.results(&record.gate.router).any(|(_, result)| !result.outcome.passed());
     let step = match (record.cases.is_empty(), fails) {
         _ if !record.gate.passed && record.changes.is_some() => {
-            "fix the errors above, or take them in with `routeval accept`."
+            "fix the errors, or take them in with `routeval accept`."
         }
-        _ if !record.gate.passed => "fix the errors above, as each one says.",
+        _ if !record.gate.passed => "fix the errors, as each one says.",
         (true, _) => {
             "there are no cases yet. Add requests as people type them: `routeval add \"REQUEST\" --expect SKILL`."
         }

@@ -122,7 +122,7 @@ impl Runtime<'_> {
             Fate::Dropped(fault) if catalog.is_sample(skill) => unlisted(&fault.reason),
             Fate::Dropped(fault) => warning(Code::UnloadableSkill, "drops this skill", fault),
             Fate::Garbled(fault) if fault.is_omission(skill) => {
-                warning(Code::LostDescription, "finds no description", fault)
+                warning(Code::LostDescription, "shows other text", fault)
             }
             Fate::Garbled(fault) => {
                 warning(Code::LostDescription, "does not show the description as written", fault)
