@@ -6,7 +6,6 @@ Both are simulations. `hybrid` stands in for the model in the first, and a seede
 
 import argparse
 import json
-import os
 import random
 import shutil
 import statistics
@@ -54,7 +53,10 @@ class Library:
     def __init__(self, binary: Path, folder: Path, model: Model) -> None:
         self.binary, self.folder = binary, folder
         url = f"http://127.0.0.1:{model.server_port}/v1"
-        self.write("routeval.toml", f"[privacy]\nmode = 'off'\n[router.llm]\nurl = '{url}'\nmodel = 'scripted'\n")
+        self.write(
+            "routeval.toml",
+            f"[privacy]\nmode = 'off'\n[router.llm]\nurl = '{url}'\nmodel = 'scripted'\ncache = false\n",
+        )
 
     def write(self, name: str, text: str) -> None:
         (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -68,12 +70,8 @@ class Library:
                 self.write(f"skills/{name}/SKILL.md", text)
 
     def run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
-        """Replies go to a cache of this library's own. Embeddings stay in the usual one."""
-        own = {"ROUTEVAL_CACHE_DIR": str(self.folder / ".cache")} if "llm" in arguments else {}
         command = [str(self.binary), *arguments]
-        done = subprocess.run(
-            command, cwd=self.folder, env=os.environ | own, capture_output=True, text=True, check=False
-        )
+        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, check=False)
         if done.returncode > 1:
             raise SystemExit(done.stderr)
         return done

@@ -213,6 +213,12 @@ pub(crate) fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
     }
 }
 
+/// Whether `word` is one of the words of `list`, which spaces separate.
+pub(crate) fn is_among(word: &str, list: &str) -> bool {
+    // Nearly every word is ruled out by the search, which is far quicker than splitting.
+    list.contains(word) && list.split(' ').any(|listed| listed == word)
+}
+
 /// "a, b, c and 2 more", given the first of `total` items.
 pub(crate) fn listed(items: impl Iterator<Item = String>, total: usize) -> String {
     let mut named: Vec<_> = items.take(3).collect();

@@ -9,7 +9,7 @@ use crate::text;
 impl Catalog {
     /// For each skill, the topics that others send to it, each once. A passage's source is the sender's.
     pub(crate) fn referrals(&self) -> HashMap<SkillId, Vec<Passage>> {
-        let senders = self.skills.par_iter().with_min_len(128).filter(|skill| skill.is_reachable());
+        let senders = self.skills.par_iter().with_min_len(16).filter(|skill| skill.is_reachable());
         let sent: Vec<_> =
             senders.flat_map_iter(|skill| skill.referrals().map(move |referral| (skill, referral))).collect();
         let mut referrals = HashMap::<_, Vec<_>>::default();

@@ -1,5 +1,6 @@
 //! Cuts text into the runs of words that a trigger phrase may be taken from.
 
+pub(super) use crate::text::is_among;
 use std::ops::Range;
 
 use unicode_normalization::char::is_combining_mark;
@@ -32,10 +33,6 @@ const DATES: &str = "\
 const CONJUNCTIONS: &str = "and or but so because if then while nor unless whether please";
 
 const DETERMINERS: &str = "a an the this that these those my our your";
-
-pub(super) fn is_among(word: &str, list: &str) -> bool {
-    list.split_ascii_whitespace().any(|listed| listed == word)
-}
 
 pub(super) fn is_date(normalized: &str) -> bool {
     normalized.split(' ').any(|word| is_among(word, DATES))

@@ -89,9 +89,11 @@ impl Sentence<'_> {
                 index + 1
             }
             "skip" if (next == "this" || CONDITIONS.contains(&next)) && self.opens_clause(index) => index + 1,
-            _ => self
-                .label_at(index)
-                .or_else(|| WORDINGS.iter().find_map(|each| self.foreign_at(index, each)))?,
+            _ => self.label_at(index).or_else(|| {
+                // Most words are ruled out by their first letter.
+                let may_negate = self.words[index].text.starts_with(['n', 'p', 'j', 'm', 'i', 'e', 'н']);
+                WORDINGS.iter().take_while(|_| may_negate).find_map(|each| self.foreign_at(index, each))
+            })?,
         };
         Some((index, last))
     }
@@ -129,8 +131,7 @@ impl Sentence<'_> {
         /// "no se debe usar esta skill para".
         const LONGEST: usize = 7;
         let word = self.words[index].text;
-        // Most words are ruled out by their first letter.
-        if !word.starts_with(['n', 'p', 'j', 'm', 'i', 'e', 'н']) || !is_among(word, wording.negations) {
+        if !is_among(word, wording.negations) {
             return None;
         }
         let mut has_verb = word.contains("utilis");

@@ -1,5 +1,6 @@
 //! Finds the clauses of a sentence that send requests to another skill.
 
+pub(super) use crate::text::is_among;
 use std::ops::Range;
 
 use super::{IsRival, cue};
@@ -69,10 +70,6 @@ pub(super) struct Sentence<'a> {
     /// It opens the description, so it is about the skill itself unless it clearly is not.
     pub is_first: bool,
     pub follows_exclusion: bool,
-}
-
-pub(super) fn is_among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
 }
 
 fn opens_topic(word: &str) -> bool {

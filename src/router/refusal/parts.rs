@@ -1,5 +1,6 @@
 //! Cuts a compound request into its parts, and tells those that say what not to do.
 
+use crate::text::is_among;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -66,10 +67,6 @@ const CONTRASTS: &str =
 
 /// In other languages a command and a complaint are negated alike, so these refuse only before a contrast.
 const OTHER_NEGATIONS: &str = "no nicht kein keine keinen pas nao non niet geen не";
-
-fn is_among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
-}
 
 /// A quick test that rules out most requests.
 pub(crate) fn may_refuse(normalized: &str) -> bool {
