@@ -55,7 +55,7 @@ class Library:
         url = f"http://127.0.0.1:{model.server_port}/v1"
         self.write(
             "routeval.toml",
-            f"[privacy]\nmode = 'off'\n[router.llm]\nurl = '{url}'\nmodel = 'scripted'\ncache = false\n",
+            f"[privacy]\nmode = 'off'\n[runtime]\nname = 'claude-code'\n[router.llm]\nurl = '{url}'\nmodel = 'scripted'\ncache = false\n",
         )
 
     def write(self, name: str, text: str) -> None:
@@ -80,8 +80,8 @@ class Library:
         return json.loads(self.run(*arguments, "--format", "json").stdout)
 
     def hybrid(self) -> dict[str, tuple[str, str]]:
-        """Each case's id, with its intent and what `hybrid` fires."""
-        cases = self.json("run", "--router", "hybrid")["cases"]
+        """Each case's id, with its intent and what `hybrid` fires on the listing."""
+        cases = self.json("run", "--router", "hybrid", "--as-seen")["cases"]
         return {case["id"]: (case["intent"], ", ".join(case["results"]["hybrid"]["fired"]) or "none") for case in cases}
 
 

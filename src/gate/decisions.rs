@@ -45,6 +45,8 @@ pub(crate) struct Fingerprint {
     pub entries: String,
     /// The next nearest. They may move up unchanged, as the weights of words shift, and stale nothing.
     pub beyond: String,
+    /// Which entries hold each of the request's rarer words. One that gains or loses such a word is near it.
+    pub words: String,
 }
 
 /// By router and case id. A merge may leave several answers to one case.

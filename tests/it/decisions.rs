@@ -110,6 +110,24 @@ fn an_edit_stales_only_the_answers_that_it_can_have_changed() {
 }
 
 #[test]
+fn a_distant_skill_that_gains_a_word_of_the_request_stales_it() {
+    let bench = Bench::new(1);
+    for (name, text) in
+        [("ferries", "Ferry timetable."), ("piers", "Pier timetable."), ("buses", "Bus timetable.")]
+    {
+        harm::skill(&bench.library, name, text);
+    }
+    bench
+        .library
+        .cases(&[("ferry, pier and bus timetable for high water at the harbour on a birthday", "tides")]);
+    bench.run("run --router llm");
+    harm::skill(&bench.library, "recipes", &format!("{RECIPES} Also cakes."));
+    assert_eq!(bench.counts(), [1, 0, 0]);
+    harm::skill(&bench.library, "recipes", &format!("{RECIPES} Also birthday cakes."));
+    assert_eq!(bench.counts(), [0, 1, 0]);
+}
+
+#[test]
 fn steering_wording_or_another_model_stales_everything() {
     let bench = asked(2);
     bench.settings("concurrency = 1\n");

@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use crate::Error;
 use crate::app::project::Project;
 use crate::app::sight::without_triggers;
-use crate::catalog::{Catalog, Skill, Tier};
+use crate::catalog::{Catalog, Skill, SkillId, Tier};
 use crate::fixture::Case;
 use crate::gate::decisions::{Decision, Fingerprint};
 use crate::gate::harm;
@@ -17,8 +17,11 @@ use crate::runtime::{self, Cap, Runtime};
 use crate::service::cache;
 
 /// How many skills count as near a request, and how many more may drift in among them unchanged.
-const NEAREST: usize = 4;
+const NEAREST: usize = 3;
 const BEYOND: usize = 4;
+
+/// A word that more skills than this have tells them apart too little to matter.
+const RARE: usize = 9;
 
 /// The router that says what is near. It runs with its defaults, so that `tune` stales nothing.
 const NEARNESS: &str = "fuzzy";
@@ -34,6 +37,8 @@ pub(super) struct Shown {
     /// The hash of each skill's entry, and how much of its description that has.
     entries: HashMap<String, (String, Reach)>,
     hashes: HashSet<String>,
+    /// The skills that have each term, in order.
+    holders: HashMap<String, Vec<SkillId>>,
     nearness: Box<dyn Router>,
 }
 
@@ -89,6 +94,12 @@ impl Shown {
             );
         }
         setup.sort();
+        let mut holders = HashMap::<_, Vec<_>>::default();
+        for (id, skill) in catalog.skills().filter(|(_, skill)| skill.is_reachable()) {
+            let terms: HashSet<_> =
+                harm::terms(&format!("{} {}", skill.name, skill.description)).into_iter().collect();
+            terms.into_iter().for_each(|term| holders.entry(term).or_default().push(id));
+        }
         let definitions = &Definitions::default();
         let context = Context {
             catalog: &catalog,
@@ -103,6 +114,7 @@ impl Shown {
             setup: hash(&setup.iter().map(String::as_str).collect::<Vec<_>>()),
             hashes: entries.values().map(|(hash, _)| hash.clone()).collect(),
             entries,
+            holders,
             catalog,
         })
     }
@@ -121,6 +133,14 @@ impl Shown {
         ranking.iter().filter_map(|near| self.hash_of(self.catalog.skill(near.skill).name())).collect()
     }
 
+    fn words(&self, case: &Case) -> String {
+        let terms = harm::terms(&case.intent);
+        let holders = terms.iter().map(|term| self.holders.get(term).filter(|all| all.len() <= RARE));
+        let names = holders
+            .flat_map(|all| all.into_iter().flatten().map(|id| self.catalog.skill(*id).name()).chain([""]));
+        hash(&names.collect::<Vec<_>>())
+    }
+
     fn labelled<'a>(&'a self, case: &'a Case) -> impl Iterator<Item = &'a str> {
         case.expected.skills().iter().chain(&case.not_skills).filter_map(|skill| self.hash_of(skill))
     }
@@ -137,13 +157,15 @@ impl Shown {
             setup: self.setup.clone(),
             entries: Vec::from_iter(entries).join(" "),
             beyond: beyond.join(" "),
+            words: self.words(case),
         }
     }
 
     fn is_fresh(&self, case: &Case, decision: &Decision) -> bool {
-        let Fingerprint { setup, entries, beyond } = &decision.fingerprint;
+        let Fingerprint { setup, entries, beyond, words } = &decision.fingerprint;
         let was_there = |hash: &str| entries.split(' ').chain(beyond.split(' ')).any(|known| known == hash);
         *setup == self.setup
+            && *words == self.words(case)
             && entries.split_whitespace().all(|hash| self.hashes.contains(hash))
             && self.labelled(case).chain(self.near(case, NEAREST)).all(was_there)
     }

@@ -13,6 +13,7 @@ use foldhash::HashMap;
 
 pub(crate) use coverage::{GATED_ROUTER, changed_settings, fewer_cases};
 
+pub(crate) use space::terms;
 pub(crate) use steering::steering_sentences;
 
 use super::baseline::Baseline;

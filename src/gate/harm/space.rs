@@ -9,7 +9,7 @@ use crate::text;
 const LEAST_WEIGHT: f32 = 0.3;
 
 /// The stems of the words that carry a topic, in order.
-pub(super) fn terms(text: &str) -> Vec<String> {
+pub(crate) fn terms(text: &str) -> Vec<String> {
     let normalized = text::normalize(text);
     let words = lexical::split(&normalized).into_iter().filter(|word| Kind::of(word) == Kind::Topic);
     words.map(|word| lexical::with_stem(word, str::to_owned)).collect()
