@@ -2,7 +2,7 @@
 """Download a SmolLM2 model and write it as a 32-bit GGUF file for llama.cpp.
 
 pip install gguf huggingface_hub numpy
-evals/llm/to_gguf.py HuggingFaceTB/SmolLM2-360M-Instruct smollm2.gguf
+evals/llm/to_gguf.py HuggingFaceTB/SmolLM2-1.7B-Instruct whole.gguf
 """
 
 import json
