@@ -81,7 +81,7 @@ pub(crate) struct Layout {
 impl Layout {
     pub(crate) fn detect(path: &Path) -> Result<Self, Error> {
         let path = folder_of(path)?;
-        let real = dunce::canonicalize(&path).unwrap_or_else(|_| path.clone());
+        let real = file::real(&path);
         let is_skill = skill_file_in(&path).is_some();
         if is_skill && let Some(library) = enclosing_library(&path, &real) {
             return Ok(Self::around(path, library));
@@ -187,10 +187,7 @@ impl Layout {
 /// Keeps the first of the paths that lead to one place.
 pub(crate) fn distinct_paths(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
     let mut seen = foldhash::HashSet::default();
-    paths
-        .into_iter()
-        .filter(|path| seen.insert(dunce::canonicalize(path).unwrap_or_else(|_| path.clone())))
-        .collect()
+    paths.into_iter().filter(|path| seen.insert(file::real(path))).collect()
 }
 
 fn folder_of(path: &Path) -> Result<PathBuf, Error> {

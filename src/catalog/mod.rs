@@ -25,7 +25,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 pub(crate) use discover::{Layout, Role, Root, SKILL_FOLDERS, distinct_paths, holds_skills, roots_in};
-pub(crate) use manifest::Manifest;
+pub(crate) use manifest::{Manifest, strings};
 pub(crate) use marketplace::Marketplace;
 pub(crate) use name::name_in_label;
 pub(crate) use negation::affirmative;

@@ -8,7 +8,7 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 
 pub(crate) use encoding::{Decoded, Encoding, decode};
-pub(crate) use path::{display, extension, in_repository, is_same, name, parent, repository_of};
+pub(crate) use path::{display, extension, in_repository, is_same, name, parent, real, repository_of};
 
 use crate::Error;
 
@@ -111,7 +111,7 @@ pub(crate) fn read_text(path: &Path, limit: u64) -> Result<String, Error> {
 /// Replaces `path` in one step, keeping its permissions and any symlink that leads to it.
 pub(crate) fn write_atomic(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     let write = || -> io::Result<()> {
-        let target = dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        let target = real(path);
         let existing = fs::metadata(&target).ok();
         if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
             // A device or a pipe must be written to, not replaced.

@@ -63,3 +63,8 @@ pub(crate) fn in_repository(shown: &str) -> String {
     let relative = real.as_deref().zip(TOP.as_deref()).and_then(|(real, top)| real.strip_prefix(top).ok());
     relative.map_or_else(|| shown.to_owned(), display)
 }
+
+/// The path with its symlinks followed, or as given where it leads nowhere.
+pub(crate) fn real(path: &Path) -> PathBuf {
+    dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned())
+}

@@ -63,7 +63,7 @@ fn from_line(line: &str) -> impl Iterator<Item = (String, Role)> {
 /// The page names in `folder`, if it is `people/` or `companies/`, or else in those two under it.
 pub(super) fn from_pages(folder: &Path) -> Result<Names, Error> {
     let mut names = Names::new();
-    let own_name = file::name(&dunce::canonicalize(folder).unwrap_or_else(|_| folder.to_owned()));
+    let own_name = file::name(&file::real(folder));
     for (name, role) in [("people", Role::Person), ("companies", Role::Company)] {
         let pages = if own_name.eq_ignore_ascii_case(name) { folder.to_owned() } else { folder.join(name) };
         if pages.is_dir() {

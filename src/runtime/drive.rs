@@ -17,6 +17,7 @@ use super::host::{HostSettings, Scope};
 use super::{Cap, Runtime, Settings};
 use crate::Error;
 use crate::catalog::{Catalog, Skill, SkillId, Tier};
+use crate::file::real;
 use crate::service::agent::Launch;
 
 /// The runtimes that have a [`Driver`].
@@ -105,10 +106,6 @@ pub(crate) fn stage(
         skills: copies.iter().zip(ids).filter_map(|(copy, id)| Some((copy.file.clone(), id?))).collect(),
     };
     Ok((stage, launch))
-}
-
-fn real(path: &Path) -> PathBuf {
-    dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned())
 }
 
 fn by_file(catalog: &Catalog) -> HashMap<PathBuf, &Skill> {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::agents::Profile;
+use crate::catalog::strings;
 use crate::yaml::{self, MAX_NESTING};
 use crate::{Error, file, text};
 
@@ -92,11 +93,6 @@ pub(super) fn set(tree: &mut Value, dotted: &str, value: Value) {
         &mut place[key]
     });
     *place = value;
-}
-
-/// The strings of a list; one string counts as a list.
-fn strings(value: &Value) -> impl Iterator<Item = &str> {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().filter_map(Value::as_str)
 }
 
 fn read(path: &Path, includes_left: &mut usize) -> Result<Value, Error> {

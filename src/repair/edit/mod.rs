@@ -211,9 +211,8 @@ impl Draft {
         for (path, Change { old, new }) in self.changes() {
             let mut name = file::display(path);
             if Path::new(&name).is_absolute() || name.split('/').any(|part| part == "..") {
-                let real = |path: &Path| dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-                let (path, homes) = (real(path), [Path::new("."), &self.catalog.layout.base]);
-                let inside = homes.iter().find_map(|home| path.strip_prefix(real(home)).ok());
+                let (path, homes) = (file::real(path), [Path::new("."), &self.catalog.layout.base]);
+                let inside = homes.iter().find_map(|home| path.strip_prefix(file::real(home)).ok());
                 name = inside.map_or(name, file::display);
             }
             let header = |side: &str| match format!("{side}/{name}") {
