@@ -20,6 +20,7 @@ use crate::record::{ChangedCase, Harm, Record};
 use crate::router::Router;
 use crate::router::kind::Reads;
 use crate::router::registry::{self, Context, DEFAULT_ROUTERS};
+use crate::router::writer::Writer;
 use crate::run::{Evaluator, NamedRouter};
 use crate::service::Consent;
 use crate::{Error, cost, gate, runtime, score};
@@ -203,6 +204,22 @@ impl Project {
         })
     }
 
+    fn context<'a>(&'a self, catalog: &'a Catalog, progress: &'a dyn Progress) -> Context<'a> {
+        Context {
+            catalog,
+            definitions: &self.config.router,
+            runtime: &self.config.runtime,
+            config_folder: &self.config.folder,
+            consent: self.options.consent,
+            progress,
+        }
+    }
+
+    /// The model behind the router `name`, to write text. No call is made yet.
+    pub(crate) fn writer(&self, name: &str, progress: &dyn Progress) -> Result<Writer, Error> {
+        self.config.router.writer(name, self.context(&self.catalog, progress))
+    }
+
     /// Builds routers over `catalog`, which is this library or a variant of it.
     pub(crate) fn build_routers(
         &self,
@@ -210,14 +227,7 @@ impl Project {
         catalog: &Catalog,
         progress: &dyn Progress,
     ) -> Result<Vec<NamedRouter>, Error> {
-        let context = Context {
-            catalog,
-            definitions: &self.config.router,
-            runtime: &self.config.runtime,
-            config_folder: &self.config.folder,
-            consent: self.options.consent,
-            progress,
-        };
+        let context = self.context(catalog, progress);
         let build = |name: &String| {
             Ok(NamedRouter { name: Arc::from(name.as_str()), router: registry::build(name, context)? })
         };

@@ -7,19 +7,53 @@ use foldhash::HashSet;
 use serde_json::{Value, json};
 
 use super::build::BuildContext;
-use super::kind::{Kind, factory};
+use super::kind::{Kind, model_factory};
+use super::writer::Writer;
 use super::{Request, Router, RouterFailure, Routing, majority, recorded};
 use crate::catalog::SkillId;
 use crate::progress::{Progress, Silent};
 use crate::runtime::drive::{self, DRIVEN, Stage};
-use crate::service::agent::{Answer, Call, Choice, Client, Settings, Tokens};
+use crate::service::Consent;
+use crate::service::agent::{Answer, Call, Choice, Client, Launch, Settings, Tokens};
 use crate::{Error, text};
 
 /// The router of the runtime at this place in [`DRIVEN`].
 pub(super) const fn kind<const PLACE: usize>() -> Kind {
     Kind::model(DRIVEN[PLACE], |table| {
-        factory(table, |site, settings| Agent::new(DRIVEN[PLACE], site, settings))
+        model_factory(
+            table,
+            |site, settings| Agent::new(DRIVEN[PLACE], site, settings),
+            Some(|site, settings| writer(DRIVEN[PLACE], site, settings)),
+        )
     })
+}
+
+fn permit(kind: &str, site: BuildContext<'_>, settings: &Settings) -> Result<Consent, Error> {
+    settings.check().map_err(|error| site.failed(error))?;
+    site.require_consent(&format!("run {kind} on your account"))
+}
+
+fn connect(
+    consent: Consent,
+    site: BuildContext<'_>,
+    settings: Settings,
+    title: &str,
+    launch: Launch,
+) -> Result<Client, Error> {
+    let client = Client::new(consent, site.name, settings, launch).map_err(|error| site.failed(error))?;
+    let (name, version) = (site.name, client.version());
+    let model = client.settings.model.as_deref().unwrap_or("its usual model");
+    site.context
+        .progress
+        .announce(&format!("{name}: will ask {title} {version}, with your login and {model}"));
+    Ok(client)
+}
+
+fn writer(kind: &str, site: BuildContext<'_>, settings: Settings) -> Result<Writer, Error> {
+    let (consent, context) = (permit(kind, site, &settings)?, site.context);
+    let (title, launch) =
+        drive::bare(kind, &context.catalog.layout, context.runtime, settings.model.as_deref())?;
+    Ok(Writer::of_agent(site.name, connect(consent, site, settings, title, launch)?))
 }
 
 struct Agent {
@@ -31,18 +65,11 @@ struct Agent {
 
 impl Agent {
     fn new(kind: &'static str, site: BuildContext<'_>, settings: Settings) -> Result<Self, Error> {
-        settings.check().map_err(|error| site.failed(error))?;
-        let consent = site.require_consent(&format!("run {kind} on your account"))?;
+        let consent = permit(kind, site, &settings)?;
         let (name, context) = (site.name, site.context);
         let (stage, launch) =
             drive::stage(kind, context.catalog, context.runtime, settings.model.as_deref())?;
-        let client = Client::new(consent, name, settings, launch).map_err(|error| site.failed(error))?;
-        let model = client.settings.model.as_deref().unwrap_or("its usual model");
-        context.progress.announce(&format!(
-            "{name}: will ask {} {}, with your login and {model}",
-            stage.title,
-            client.version()
-        ));
+        let client = connect(consent, site, settings, stage.title, launch)?;
         if stage.unlisted > 0 {
             let (title, skills) = (stage.title, text::count(stage.unlisted, "skill"));
             let remedy = format!("`routeval list --runtime {kind}` says why.");

@@ -32,7 +32,7 @@ pub(crate) struct Context<'a> {
 }
 
 pub(crate) fn build(name: &str, context: Context<'_>) -> Result<Box<dyn Router>, Error> {
-    context.definitions.build(BuildContext { name, context, leaves_process: false, within: &[] })
+    context.definitions.build(BuildContext::outermost(name, context))
 }
 
 /// One router being built, and its place among the routers that are built on it.
@@ -46,7 +46,11 @@ pub(crate) struct BuildContext<'a> {
     within: &'a [&'a str],
 }
 
-impl BuildContext<'_> {
+impl<'a> BuildContext<'a> {
+    pub(super) fn outermost(name: &'a str, context: Context<'a>) -> Self {
+        Self { name, context, leaves_process: false, within: &[] }
+    }
+
     /// Builds a router that this one is built on.
     pub(super) fn member(self, name: &str) -> Result<Box<dyn Router>, Error> {
         let within = [self.within, &[self.name]].concat();

@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 
 use super::Router;
 use super::build::BuildContext;
+use super::writer::Writer;
 use crate::Error;
 
 #[derive(Debug, Clone, Copy)]
@@ -38,9 +39,15 @@ pub(crate) enum Reads {
 /// Reads a `[router.NAME]` table.
 type Parse = fn(toml::Table) -> Result<Factory, String>;
 
-/// Builds the router of one table, as often as asked.
-pub(super) type Factory =
-    Arc<dyn Fn(BuildContext<'_>) -> Result<Box<dyn Router>, Error> + Send + Sync + RefUnwindSafe>;
+/// Builds what one table describes, as often as asked.
+#[derive(Clone)]
+pub(super) struct Factory {
+    pub router: Build<Box<dyn Router>>,
+    /// Only a model can write.
+    pub writer: Option<Build<Writer>>,
+}
+
+type Build<T> = Arc<dyn Fn(BuildContext<'_>) -> Result<T, Error> + Send + Sync + RefUnwindSafe>;
 
 #[derive(Clone, serde::Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -69,6 +76,25 @@ where
     S: DeserializeOwned + Clone + Send + Sync + RefUnwindSafe + 'static,
     R: Router + 'static,
 {
+    model_factory(table, new, None)
+}
+
+type NewWriter<S> = fn(BuildContext<'_>, S) -> Result<Writer, Error>;
+
+/// Like [`factory`]. The router and the writer get the same settings, and so share one cap on calls.
+pub(super) fn model_factory<S, R>(
+    table: toml::Table,
+    new: fn(BuildContext<'_>, S) -> Result<R, Error>,
+    writer: Option<NewWriter<S>>,
+) -> Result<Factory, String>
+where
+    S: DeserializeOwned + Clone + Send + Sync + RefUnwindSafe + 'static,
+    R: Router + 'static,
+{
     let settings: S = table.try_into().map_err(|error| error.to_string())?;
-    Ok(Arc::new(move |site| Ok(Box::new(new(site, settings.clone())?))))
+    let same = settings.clone();
+    Ok(Factory {
+        router: Arc::new(move |site| Ok(Box::new(new(site, settings.clone())?))),
+        writer: writer.map(|new| -> Build<Writer> { Arc::new(move |site| new(site, same.clone())) }),
+    })
 }

@@ -11,7 +11,8 @@ use foldhash::HashSet;
 use serde_json::{Value, json};
 
 use super::build::BuildContext;
-use super::kind::{Kind, factory};
+use super::kind::{Kind, model_factory};
+use super::writer::Writer;
 use super::{Request, Router, RouterFailure, Routing, majority, named_skill, recorded};
 use crate::catalog::{Catalog, SkillId, Tier};
 use crate::progress::{Progress, Silent};
@@ -22,7 +23,7 @@ use offer::Offer;
 use prompt::Verdict;
 use settings::{Settings, Show};
 
-pub(super) const KIND: Kind = Kind::model("llm", |table| factory(table, Llm::new));
+pub(super) const KIND: Kind = Kind::model("llm", |table| model_factory(table, Llm::new, Some(writer)));
 
 struct Llm {
     name: String,
@@ -37,7 +38,7 @@ struct Llm {
 }
 
 enum Listing {
-    Fixed(Arc<Prompt<Verdict>>),
+    Fixed(Arc<Prompt<'static, Verdict>>),
     Shortlist(Box<dyn Router>, usize),
 }
 
@@ -47,16 +48,28 @@ enum Attempt<'a> {
     Needs(Call<'a, Verdict>),
 }
 
+fn connect<T>(site: BuildContext<'_>, settings: &Settings) -> Result<Client<T>, Error>
+where
+    T: Clone + Send + serde::Serialize + serde::de::DeserializeOwned,
+{
+    let address = settings.connection.address().map_err(|error| site.failed(error))?;
+    let consent = site.require_consent(&format!("call {address}"))?;
+    let client = Client::new(consent, site.name, settings.connection.clone(), site.context.progress);
+    client.map_err(|error| site.failed(error))
+}
+
+fn writer(site: BuildContext<'_>, settings: Settings) -> Result<Writer, Error> {
+    Ok(Writer::of_endpoint(site.name, connect(site, &settings.complete(site)?)?))
+}
+
 impl Llm {
     fn new(site: BuildContext<'_>, settings: Settings) -> Result<Self, Error> {
         let settings = settings.complete(site)?;
-        let address = settings.connection.address().map_err(|error| site.failed(error))?;
-        let consent = site.require_consent(&format!("call {address}"))?;
-        let client = Client::new(consent, site.name, settings.connection.clone(), site.context.progress);
+        let client = connect(site, &settings)?;
         let catalog = Arc::new(site.context.catalog.clone());
         Ok(Self {
             name: site.name.to_owned(),
-            client: client.map_err(|error| site.failed(error))?,
+            client,
             listings: listings(site, &settings, &catalog)?,
             runtime: site.context.runtime.clone(),
             openings: Mutex::default(),
@@ -74,7 +87,7 @@ impl Llm {
         &self,
         listing: &Listing,
         request: &Request<'_>,
-    ) -> Result<Option<Arc<Prompt<Verdict>>>, RouterFailure> {
+    ) -> Result<Option<Arc<Prompt<'static, Verdict>>>, RouterFailure> {
         let (router, size) = match listing {
             Listing::Fixed(prompt) => return Ok(Some(Arc::clone(prompt))),
             Listing::Shortlist(router, size) => (router, *size),

@@ -23,6 +23,7 @@ pub(crate) mod lexical;
 pub(crate) mod recorded;
 mod refusal;
 pub(crate) mod registry;
+pub(crate) mod writer;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;

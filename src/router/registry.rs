@@ -11,6 +11,7 @@ pub(crate) use super::build::{Context, build};
 use super::Router;
 use super::build::{BuildContext, Builder};
 use super::kind::{Factory, Kind, Reads};
+use super::writer::{self, Writer};
 use crate::{Error, text};
 
 /// The routers of a run that names none. They work offline.
@@ -41,10 +42,16 @@ const KINDS: &[Kind] = &[
 /// The table of a kind that this build lacks is no error until it is asked for.
 #[cfg(not(all(feature = "llm", feature = "semantic")))]
 fn left_out(feature: &'static str) -> Factory {
-    std::sync::Arc::new(move |site| {
+    use std::sync::Arc;
+
+    let error = move |site: BuildContext<'_>| {
         let remedy = format!("Install it with its default features, or with `--features {feature}`.");
-        Err(site.error(format!("this routeval was built without `{feature}`"), remedy))
-    })
+        site.error(format!("this routeval was built without `{feature}`"), remedy)
+    };
+    Factory {
+        router: Arc::new(move |site| Err(error(site))),
+        writer: Some(Arc::new(move |site| Err(error(site)))),
+    }
 }
 
 fn built_in(name: &str) -> Option<Kind> {
@@ -138,15 +145,27 @@ impl Definitions {
         let remedy = format!("{nearest}The routers are {}.", names.join(", "));
         Error::usage(format!("there is no router named `{name}`"), remedy)
     }
-}
 
-impl Builder for Definitions {
-    fn build(&self, mut site: BuildContext<'_>) -> Result<Box<dyn Router>, Error> {
+    fn factory(&self, site: &mut BuildContext<'_>) -> Result<Factory, Error> {
         let kind = self.kind(site.name).ok_or_else(|| self.unknown(site.name))?;
         let configured = self.0.get(site.name).map(|(_, factory)| Ok(factory.clone()));
         let factory = configured.unwrap_or_else(|| (kind.parse)(toml::Table::new()));
         site.leaves_process = kind.leaves_process;
-        factory.map_err(|problem| site.error(problem, format!("Set it under [router.{}].", site.name)))?(site)
+        factory.map_err(|problem| site.error(problem, format!("Set it under [router.{}].", site.name)))
+    }
+
+    /// The model behind the router `name`.
+    pub(crate) fn writer(&self, name: &str, context: Context<'_>) -> Result<Writer, Error> {
+        let mut site = BuildContext::outermost(name, context);
+        let kind = self.kind(name).ok_or_else(|| self.unknown(name))?;
+        let new = if kind.is_noisy { self.factory(&mut site)?.writer } else { None };
+        new.ok_or_else(|| site.error("it is no model, so it cannot write text", writer::REMEDY))?(site)
+    }
+}
+
+impl Builder for Definitions {
+    fn build(&self, mut site: BuildContext<'_>) -> Result<Box<dyn Router>, Error> {
+        (self.factory(&mut site)?.router)(site)
     }
 
     fn is_built_in(&self, name: &str) -> bool {

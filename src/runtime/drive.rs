@@ -16,12 +16,15 @@ use super::agents::{AGENTS, Profile};
 use super::host::{HostSettings, Scope};
 use super::{Cap, Runtime, Settings};
 use crate::Error;
-use crate::catalog::{Catalog, Skill, SkillId, Tier};
+use crate::catalog::{Catalog, Layout, Skill, SkillId, Tier};
 use crate::file::real;
 use crate::service::agent::Launch;
 
 /// The runtimes that have a [`Driver`].
 pub(crate) const DRIVEN: [&str; 3] = ["claude-code", "codex", "pi"];
+
+/// In place of an agent's own system prompt, which is long and about code.
+pub(super) const WRITER_ROLE: &str = "Write what the user asks for, in the form that they ask for.";
 
 /// How one agent's program is run.
 pub(super) trait Driver: Sync {
@@ -32,6 +35,9 @@ pub(super) trait Driver: Sync {
         skills: &mut [Copied<'_>],
         model: Option<&str>,
     ) -> Result<Launch, Error>;
+
+    /// Turns a launch with no skills into one in which the model has only words to answer with.
+    fn take_tools_away(&self, launch: &mut Launch);
 
     /// Whether the agent would take `intent` for an order to run a skill or a command. `names` are the skills'.
     fn is_manual(&self, intent: &str, _names: &[String]) -> bool {
@@ -66,13 +72,8 @@ impl Stage {
     }
 }
 
-/// `tested` was loaded with `settings`, which may name another runtime, and may since have been edited or sampled.
-pub(crate) fn stage(
-    name: &str,
-    tested: &Catalog,
-    settings: &Settings,
-    model: Option<&str>,
-) -> Result<(Stage, Launch), Error> {
+/// The agent's driver, `settings` as they apply to that agent, and whether they name it.
+fn driver(name: &str, settings: &Settings) -> Result<(&'static dyn Driver, Settings, bool), Error> {
     let driver = AGENTS.iter().find(|agent| agent.profile().name == name).and_then(|agent| agent.driver());
     let driver = driver.ok_or_else(|| {
         Error::usage(format!("routeval cannot run {name}"), format!("It can run {}.", DRIVEN.join(", ")))
@@ -80,6 +81,31 @@ pub(crate) fn stage(
     let is_named = settings.name.as_deref().is_some_and(|named| named.eq_ignore_ascii_case(name));
     let config = settings.config.clone().filter(|_| is_named);
     let own = Settings { name: Some(name.to_owned()), config, ..settings.clone() };
+    Ok((driver, own, is_named))
+}
+
+/// The agent's title, and how to run it with no skills and no tools, to have its model write.
+pub(crate) fn bare(
+    name: &str,
+    layout: &Layout,
+    settings: &Settings,
+    model: Option<&str>,
+) -> Result<(&'static str, Launch), Error> {
+    let (driver, own, _) = driver(name, settings)?;
+    let runtime = Runtime::new(layout, &own)?;
+    let mut launch = driver.launch(&runtime, &mut [], model)?;
+    driver.take_tools_away(&mut launch);
+    Ok((runtime.profile.title(), launch))
+}
+
+/// `tested` was loaded with `settings`, which may name another runtime, and may since have been edited or sampled.
+pub(crate) fn stage(
+    name: &str,
+    tested: &Catalog,
+    settings: &Settings,
+    model: Option<&str>,
+) -> Result<(Stage, Launch), Error> {
+    let (driver, own, is_named) = driver(name, settings)?;
     let on_disk = super::load(&tested.layout.path, settings)?;
     let loaded = if is_named { on_disk.clone() } else { super::load(&tested.layout.path, &own)? };
     let catalog = with_changes(loaded, &on_disk, tested);
@@ -163,4 +189,10 @@ pub(super) fn variables(names: &[&'static str]) -> BTreeMap<&'static str, String
 pub(super) fn arguments(fixed: &[&str], model: Option<&str>) -> Vec<String> {
     let model = model.into_iter().flat_map(|model| ["--model", model]);
     fixed.iter().copied().chain(model).map(str::to_owned).collect()
+}
+
+/// The text in a message's blocks, without its thinking.
+pub(super) fn words(message: &Value) -> String {
+    let blocks = message["content"].as_array().into_iter().flatten();
+    blocks.filter(|block| block["type"] == "text").filter_map(|block| block["text"].as_str()).collect()
 }

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 use serde::Deserialize;
+use serde_json::Value;
 
 pub(crate) use super::process::group::Line;
 pub(crate) use session::{Answer, Choice, Launch, Listener, Next, PROJECT, Tokens, Turn};
@@ -67,6 +68,17 @@ impl Settings {
 pub(crate) struct Call<'a> {
     pub key: Key,
     intent: &'a str,
+    read: Option<Reader<'a>>,
+}
+
+/// Gives what a reply means, or why it is of no use.
+type Reader<'a> = Box<dyn Fn(&str) -> Result<Value, String> + Sync + 'a>;
+
+impl<'a> Call<'a> {
+    /// A call for the model's words. It is cached only if `read` accepts them.
+    pub(crate) fn read_by(self, read: Reader<'a>) -> Self {
+        Self { read: Some(read), ..self }
+    }
 }
 
 type Outcome = Result<Answer, String>;
@@ -120,7 +132,7 @@ impl Client {
     pub(crate) fn call<'a>(&self, intent: &'a str, repeat: u32, round: u64) -> Call<'a> {
         let parts: [&[u8]; 4] =
             [&self.session.identity, intent.as_bytes(), &repeat.to_le_bytes(), &round.to_le_bytes()];
-        Call { key: cache::digest(&parts), intent }
+        Call { key: cache::digest(&parts), intent, read: None }
     }
 
     /// `None` for a call that is yet to be made.
@@ -139,6 +151,11 @@ impl Client {
         let left = self.settings.max_calls.saturating_sub(*made);
         *made += taken;
         wanted.min(left)
+    }
+
+    /// How many more calls the cap lets through.
+    pub(crate) fn calls_left(&self) -> usize {
+        self.allow(usize::MAX, 0)
     }
 
     pub(crate) fn estimate(&self, calls: &[Call<'_>]) -> String {
@@ -187,10 +204,11 @@ impl Client {
         }
         self.log().has_asked = true;
         let shield = Shield::raise();
-        let answer = self.session.ask(&shield, call.intent, Duration::from_secs_f64(self.settings.timeout));
+        let answer = self.session.ask(&shield, call, Duration::from_secs_f64(self.settings.timeout));
         let answer = answer.map_err(|fault| self.log().note(fault))?;
         self.log().failures_in_a_row = 0;
         if let Some(folder) = &self.folder
+            && !matches!(answer.meaning, Some(Err(_)))
             && let Ok(json) = serde_json::to_string(&answer)
             && !cache::put(folder, &call.key, &json)
         {

@@ -13,7 +13,7 @@ use crate::text;
 
 /// The system prompt. The request follows as the user's message, as it does for an agent, so every
 /// call starts alike and a server can cache the listing.
-pub(super) fn new(offer: Offer, form: Form, catalog: &Arc<Catalog>) -> Arc<Prompt<Verdict>> {
+pub(super) fn new(offer: Offer, form: Form, catalog: &Arc<Catalog>) -> Arc<Prompt<'static, Verdict>> {
     // Some servers enforce a schema without showing it to the model, so the words describe it too.
     let value = "`skill` is the name of the one skill that fits the request, or \"none\" if no skill fits. \
          Only if it needs several skills, give a list of their names in the order they should run.";

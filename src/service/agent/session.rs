@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 use std::{env, fs, io};
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
+use super::Call;
 use super::fault::Fault;
 use crate::file;
 use crate::service::cache::{self, Key};
@@ -63,6 +65,8 @@ pub(crate) enum Next {
 #[derive(Default)]
 pub(crate) struct Turn {
     pub choice: Option<Choice>,
+    /// The model's last message.
+    pub words: String,
     /// The latest complaint. A choice outweighs it, since agents try again.
     pub complaint: Option<String>,
     pub tokens: Option<Tokens>,
@@ -97,6 +101,9 @@ pub(crate) struct Answer {
     pub cost_usd: Option<f64>,
     pub model: Option<String>,
     pub microseconds: u64,
+    /// What a reader made of the model's words, or why they are of no use. The words are never kept.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub meaning: Option<Result<Value, String>>,
 }
 
 impl Turn {
@@ -189,9 +196,9 @@ impl Session {
         }
     }
 
-    pub(super) fn ask(&self, shield: &Shield, intent: &str, timeout: Duration) -> Result<Answer, Fault> {
+    pub(super) fn ask(&self, shield: &Shield, call: &Call<'_>, timeout: Duration) -> Result<Answer, Fault> {
         let (launch, program, started) = (&self.launch, self.launch.program, Instant::now());
-        let group = self.start(shield, &launch.arguments, intent);
+        let group = self.start(shield, &launch.arguments, call.intent);
         let mut group =
             group.map_err(|error| Fault::passing(format!("cannot start `{program}`: {error}")))?;
         let (mut listener, mut turn, mut last_words) =
@@ -214,9 +221,13 @@ impl Session {
         let microseconds = started.elapsed().as_micros() as u64;
         let status = if matches!(silence, Some(Silence::Ended)) { group.wait() } else { None };
         drop(group);
-        let Turn { choice, complaint, tokens, cost_usd, model } = turn;
+        let Turn { choice, words, complaint, tokens, cost_usd, model } = turn;
         if let Some(choice) = choice {
-            return Ok(Answer { choice, tokens, cost_usd, model, microseconds });
+            let meaning = call.read.as_ref().map(|read| match choice {
+                Choice::Nothing => read(&words),
+                _ => Err("the model called a tool, and wrote no reply".to_owned()),
+            });
+            return Ok(Answer { choice, tokens, cost_usd, model, microseconds, meaning });
         }
         let has_timed_out = matches!(silence, Some(Silence::TimedOut));
         // A slow program's warnings say nothing of why it is slow.

@@ -33,20 +33,20 @@ const BYTES_PER_TOKEN: usize = 4;
 const MOST_CHARACTERS_PER_TOKEN: usize = 8;
 
 /// Gives what a reply means, or why it is of no use. Only that meaning is cached, never the text.
-type Reader<T> = Box<dyn Fn(&Completion) -> Result<T, String> + Send + Sync>;
+type Reader<'r, T> = Box<dyn Fn(&Completion) -> Result<T, String> + Send + Sync + 'r>;
 
 /// A system prompt, the JSON schema of the replies to it, and how to read them.
-pub(crate) struct Prompt<T> {
+pub(crate) struct Prompt<'r, T> {
     text: String,
     schema: Option<Value>,
     hash: Key,
     bytes: usize,
     fewest_tokens: u64,
-    read: Reader<T>,
+    read: Reader<'r, T>,
 }
 
-impl<T> Prompt<T> {
-    pub(crate) fn new(text: String, schema: Option<Value>, read: Reader<T>) -> Arc<Self> {
+impl<'r, T> Prompt<'r, T> {
+    pub(crate) fn new(text: String, schema: Option<Value>, read: Reader<'r, T>) -> Arc<Self> {
         let fewest_tokens = text.chars().filter(|c| !c.is_whitespace()).count() / MOST_CHARACTERS_PER_TOKEN;
         let written = schema.as_ref().map(Value::to_string);
         let parts: Vec<_> = [&text].into_iter().chain(&written).map(String::as_bytes).collect();
@@ -64,7 +64,7 @@ impl<T> Prompt<T> {
 pub(crate) struct Call<'a, T> {
     /// The hash of the address, the whole request body, and the numbers of the repeat and the round.
     pub key: Key,
-    prompt: Arc<Prompt<T>>,
+    prompt: Arc<Prompt<'a, T>>,
     message: &'a str,
 }
 
@@ -132,7 +132,7 @@ impl<T: Clone + Send + Serialize + DeserializeOwned> Client<T> {
 
     pub(crate) fn call<'a>(
         &self,
-        prompt: Arc<Prompt<T>>,
+        prompt: Arc<Prompt<'a, T>>,
         message: &'a str,
         repeat: u32,
         round: u64,
@@ -219,9 +219,13 @@ impl<T: Clone + Send + Serialize + DeserializeOwned> Client<T> {
         self.log().outcomes.values().flatten().map(|answer| answer.usage).collect()
     }
 
+    /// How many more calls the cap lets through.
+    pub(crate) fn calls_left(&self) -> usize {
+        self.endpoint.settings.max_calls.saturating_sub(self.endpoint.settings.calls.load(Relaxed))
+    }
+
     pub(crate) fn estimate(&self, calls: &[Call<'_, T>], purpose: &str) -> String {
-        let Connection { max_calls, calls: made, .. } = &self.endpoint.settings;
-        let allowed = calls.len().min(max_calls.saturating_sub(made.load(Relaxed)));
+        let allowed = calls.len().min(self.calls_left());
         let bytes: usize = calls[..allowed].iter().map(|call| call.prompt.bytes + call.message.len()).sum();
         let over = match calls.len() - allowed {
             0 => String::new(),

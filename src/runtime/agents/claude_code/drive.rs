@@ -113,6 +113,14 @@ impl Driver for Program {
             listener: Box::new(move || Box::new(Stream { skills: Arc::clone(&names), loaded: Vec::new() })),
         })
     }
+
+    fn take_tools_away(&self, launch: &mut Launch) {
+        if let Some(flag) = launch.arguments.iter().position(|argument| argument == "--tools") {
+            launch.arguments[flag + 1].clear();
+        }
+        let more = ["--disable-slash-commands", "--system-prompt", drive::WRITER_ROLE];
+        launch.arguments.extend(more.map(str::to_owned));
+    }
 }
 
 /// The settings of the run, and the part of them that decides its answers.
@@ -205,6 +213,7 @@ impl Listener for Stream {
                 }
             }
             (Some("assistant"), _) => {
+                turn.words += &drive::words(&event["message"]);
                 let blocks = event["message"]["content"].as_array().into_iter().flatten();
                 blocks
                     .filter(|block| block["type"] == "tool_use")
@@ -238,6 +247,9 @@ fn conclude(result: &Value, turn: &mut Turn) {
     turn.cost_usd = result["total_cost_usd"].as_f64();
     if result["is_error"] != true && (reason.is_null() || reason == "completed") {
         turn.choose(Choice::Nothing);
+        if let Some(words) = result["result"].as_str() {
+            words.clone_into(&mut turn.words);
+        }
     } else {
         let words =
             [&result["result"], &result["errors"][0], reason].into_iter().find(|words| words.is_string());

@@ -30,6 +30,15 @@ const OVERRIDES: [&str; 8] = [
     "features.shell_snapshot=false",
 ];
 
+/// Codex has no switch for all its tools. The hook refuses those that stay.
+const WRITING_OVERRIDES: [&str; 5] = [
+    "skills.bundled.enabled=false",
+    "skills.include_instructions=false",
+    "features.shell_tool=false",
+    "features.multi_agent=false",
+    "features.view_image=false",
+];
+
 /// The output tells the model and the tokens only when a turn ends by itself. This log tells them after each reply.
 const LOG: &str = "codex_otel.trace_safe";
 const LOG_FILTER: &str = "error,codex_otel.trace_safe=info";
@@ -121,6 +130,12 @@ impl Driver for Program {
         })
     }
 
+    fn take_tools_away(&self, launch: &mut Launch) {
+        let last = launch.arguments.len() - 1;
+        let overrides = WRITING_OVERRIDES.into_iter().flat_map(|setting| ["-c", setting]);
+        launch.arguments.splice(last..last, overrides.map(str::to_owned));
+    }
+
     /// `$NAME` anywhere, if a skill has that name. A price or a shell variable is no order.
     fn is_manual(&self, intent: &str, names: &[String]) -> bool {
         let is_skill = |word: &str| {
@@ -176,6 +191,9 @@ impl Stream {
             Some("item.started" | "item.completed") if item["type"] == "command_execution" => {
                 turn.choose(self.skills.read_by(item["command"].as_str().unwrap_or_default()));
                 return Next::Kill;
+            }
+            Some("item.completed") if item["type"] == "agent_message" => {
+                item["text"].as_str().unwrap_or_default().clone_into(&mut turn.words);
             }
             Some("turn.completed") => {
                 let count = |key: &str| usage[key].as_u64().unwrap_or(0);

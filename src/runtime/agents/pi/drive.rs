@@ -63,6 +63,11 @@ impl Driver for Program {
             listener: Box::new(move || Box::new(Stream(skills.clone()))),
         })
     }
+
+    fn take_tools_away(&self, launch: &mut Launch) {
+        launch.arguments.retain(|argument| !["--skill", ".pi/skills"].contains(&argument.as_str()));
+        launch.arguments.extend(["--no-tools", "--system-prompt", drive::WRITER_ROLE].map(str::to_owned));
+    }
 }
 
 struct Stream(Files);
@@ -100,6 +105,7 @@ impl Listener for Stream {
         turn.tokens =
             (input > 0).then(|| Tokens { input, cached_input: count("cacheRead"), output: count("output") });
         turn.cost_usd = usage["cost"]["total"].as_f64().filter(|cost| *cost > 0.0);
+        turn.words = drive::words(message);
         turn.model = message["model"].as_str().map(str::to_owned);
         Next::Kill
     }
