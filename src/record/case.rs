@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::catalog::Field;
+use crate::fixture::Origin;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -59,6 +60,8 @@ pub(crate) struct CaseRecord {
     pub intent: String,
     #[serde(default)]
     pub kind: CaseKind,
+    #[serde(default, skip_serializing_if = "Origin::is_written")]
+    pub origin: Origin,
     /// Null also when the case expects several skills, or only forbids some.
     pub expected_skill: Option<Arc<str>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -1,8 +1,11 @@
 //! A router's figures. A ratio with no cases is `None`, never 0 or 1.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+
+use crate::fixture::Origin;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -16,6 +19,9 @@ pub(crate) struct Metrics {
     pub paraphrase: Tally,
     pub null: Tally,
     pub not_skills: Tally,
+    /// Empty when no case is mined or generated.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub by_origin: BTreeMap<Origin, Tally>,
     /// Over null cases and those that only forbid skills.
     pub false_positive_rate: Option<f64>,
     /// The cases with one expected skill, which hit@k and MRR cover.

@@ -2,8 +2,10 @@
 
 use super::terminal::shorten;
 use crate::catalog::Field;
+use crate::fixture::Origin;
 use crate::record::{
     BaselineChanges, CaseKind, CaseRecord, CaseResult, ChangedCase, Outcome, Reason, Record, RouterRecord,
+    Tally,
 };
 use crate::text::{count, percent, thousands};
 
@@ -49,11 +51,13 @@ impl Failure<'_> {
         place(self.case)
     }
 
-    /// `misrouted`, or `misrouted (broken)`.
+    /// `misrouted`, `misrouted (broken)` or `misrouted (new, generated)`.
     pub(super) fn label(&self) -> String {
-        match self.change {
-            Some(change) => format!("{} ({change})", self.result.outcome),
-            None => self.result.outcome.to_string(),
+        let origin = (!self.case.origin.is_written()).then(|| self.case.origin.to_string());
+        let remarks: Vec<_> = self.change.into_iter().chain(origin.as_deref()).collect();
+        match remarks.is_empty() {
+            true => self.result.outcome.to_string(),
+            false => format!("{} ({})", self.result.outcome, remarks.join(", ")),
         }
     }
 
@@ -170,6 +174,22 @@ pub(super) fn rates(router: &RouterRecord) -> Vec<String> {
             .mrr
             .map_or("-".to_owned(), |mrr| format!("{:.3}", if mrr < 1.0 { mrr.min(0.999) } else { mrr })),
     ]
+}
+
+/// Each router's accuracy on written, mined and generated cases, unless all are written.
+pub(super) fn origins(record: &Record) -> Option<(Vec<&'static str>, Vec<Vec<String>>)> {
+    let present = &record.routers.first()?.metrics.by_origin;
+    let title = |origin: &Origin| match origin {
+        Origin::Written => "written",
+        Origin::Mined => "mined",
+        Origin::Generated => "generated (model-labelled)",
+    };
+    let row = |router: &RouterRecord| {
+        let cell = |tally: &Tally| format!("{} of {}", percent(tally.accuracy), thousands(tally.cases));
+        [router.name.to_string()].into_iter().chain(router.metrics.by_origin.values().map(cell)).collect()
+    };
+    let titles = ["accuracy by origin"].into_iter().chain(present.keys().map(title)).collect();
+    (!present.is_empty()).then(|| (titles, record.routers.iter().map(row).collect()))
 }
 
 pub(super) const COUNT_TITLES: [&str; 8] =

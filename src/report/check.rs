@@ -64,7 +64,7 @@ fn in_turns(diagnostics: &[Diagnostic]) -> Vec<&Diagnostic> {
 
 fn replay(page: &mut Page, record: &Record, check: &Check, detail: Detail, few: usize) {
     page.heading(&survey::replay_title(record, check));
-    page.table(&case::RATE_TITLES, 1, record.routers.iter().map(case::rates));
+    super::table::rates(page, record);
     case::proxy_note(record).inspect(|note| page.styled(0, DIM, note));
     case::always_on_note(record).inspect(|note| page.line(0, note));
     let confusions = record.router(&record.gate.router).map_or(&[][..], |router| &router.metrics.confusions);

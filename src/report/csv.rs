@@ -3,9 +3,9 @@
 use super::terminal::safe;
 use crate::record::Record;
 
-const TITLES: [&str; 13] = [
+const TITLES: [&str; 14] = [
     "id", "file", "line", "intent", "kind", "expected", "router", "outcome", "fired", "rank", "best",
-    "score", "blocking",
+    "score", "blocking", "origin",
 ];
 
 pub(super) fn render(record: &Record) -> String {
@@ -26,24 +26,27 @@ pub(super) fn render(record: &Record) -> String {
                 best.map(|best| cell(&best.skill)).unwrap_or_default(),
                 best.map(|best| best.score.to_string()).unwrap_or_default(),
                 (case.blocking && **router == *record.gate.router).to_string(),
+                case.origin.to_string(),
             ]
         })
     });
     // A check fails on its findings, and may have no cases, so they get rows too.
     let findings = record.diagnostics.iter().filter(|_| record.check.is_some()).map(|found| {
-        let mut row = <[String; 13]>::default();
+        let mut row = <[String; 14]>::default();
         [row[1], row[2]] = [cell(&found.source.file), found.source.line.to_string()];
         [row[3], row[4], row[7]] = [cell(&found.message), found.severity.to_string(), cell(&found.code)];
         row[12] = found.is_error().to_string();
         row
     });
+    // The last column is there only when it tells cases apart.
+    let columns = TITLES.len() - usize::from(record.cases.iter().all(|case| case.origin.is_written()));
     let mut writer = csv::Writer::from_writer(Vec::new());
     // Rows of equal length, written to memory, cannot fail.
     [TITLES.map(str::to_owned)]
         .into_iter()
         .chain(findings)
         .chain(rows)
-        .try_for_each(|row| writer.write_record(row))
+        .try_for_each(|row| writer.write_record(&row[..columns]))
         .expect("rows are written");
     String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned()
 }

@@ -52,7 +52,7 @@ fn checked(page: &mut Page, record: &Record, check: &Check) {
     }
     if !record.cases.is_empty() {
         page.heading(&survey::replay_title(record, check));
-        page.table(&case::RATE_TITLES, 1, record.routers.iter().map(case::rates));
+        rates(page, record);
         case::proxy_note(record).inspect(|note| page.paragraph(note));
         case::always_on_note(record).inspect(|note| page.paragraph(note));
     }
@@ -68,7 +68,7 @@ fn run(page: &mut Page, record: &Record) {
     page.paragraph(&format!("{}. The gate is on {}.", case::census(record), case::gate_terms(record)));
     page.list(record.gate.reasons.iter().chain(&record.gate.advice).cloned());
     real_answers(page, record);
-    page.table(&case::RATE_TITLES, 1, record.routers.iter().map(case::rates));
+    rates(page, record);
     page.table(&case::COUNT_TITLES, 1, record.routers.iter().map(case::counts));
     page.paragraph("An echo case holds its skill's trigger or name.");
     case::proxy_note(record).inspect(|note| page.paragraph(note));
@@ -87,6 +87,13 @@ fn run(page: &mut Page, record: &Record) {
     if let Some(lost) = &record.lost_to_truncation {
         page.heading(&format!("Lost to the runtime's budget: {}", thousands(lost.len())));
         page.list(lost.iter().map(|change| case::changed(record, change)));
+    }
+}
+
+fn rates(page: &mut Page, record: &Record) {
+    page.table(&case::RATE_TITLES, 1, record.routers.iter().map(case::rates));
+    if let Some((titles, rows)) = case::origins(record) {
+        page.table(&titles, 1, rows.into_iter());
     }
 }
 

@@ -48,8 +48,16 @@ pub(super) fn render(record: &Record, detail: Detail, terminal: Terminal) -> Str
     page.finish()
 }
 
-fn routers(page: &mut Page, record: &Record) {
+pub(super) fn rates(page: &mut Page, record: &Record) {
     page.table(&case::RATE_TITLES, 1, record.routers.iter().map(case::rates));
+    if let Some((titles, rows)) = case::origins(record) {
+        page.gap();
+        page.table(&titles, 1, rows);
+    }
+}
+
+fn routers(page: &mut Page, record: &Record) {
+    rates(page, record);
     page.gap();
     page.table(&case::COUNT_TITLES, 1, record.routers.iter().map(case::counts));
     let first = record.routers.first().map(|router| &router.metrics);

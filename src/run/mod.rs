@@ -121,6 +121,7 @@ fn blank(case: &Case, kind: CaseKind, routers: usize) -> CaseRecord {
         line: case.source.line,
         intent: case.intent.clone(),
         kind,
+        origin: case.origin,
         expected_skill,
         expected_skills,
         expected_chain,

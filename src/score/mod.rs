@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use crate::fixture::Origin;
 use crate::record::{
     CaseKind, CaseRecord, CaseResult, Metrics, MultiSkill, Outcome, OutcomeCounts, Record, RouterRecord,
     Tally,
@@ -45,7 +46,11 @@ pub(crate) fn metrics(results: &[Scored<'_>]) -> Metrics {
         .collect();
     let hit_at = |k| ratio(ranks.iter().flatten().filter(|rank| **rank <= k).count(), ranks.len());
     let per_skill = skills::per_skill(results);
+    let is_mixed = results.iter().any(|(case, _)| !case.origin.is_written());
+    let origins = Origin::ALL.into_iter().filter(|_| is_mixed);
+    let by_origin = origins.map(|origin| (origin, tally(&|case| case.origin == origin)));
     Metrics {
+        by_origin: by_origin.filter(|(_, tally)| tally.cases > 0).collect(),
         cases: all.cases,
         passed: all.passed,
         accuracy: all.accuracy,

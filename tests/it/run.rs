@@ -279,3 +279,23 @@ fn wrong_settings_name_the_line_and_the_nearest_key() {
         library.write("routeval.toml", settings).run(&["run"]).exits(2).says(message);
     }
 }
+
+#[test]
+fn written_mined_and_generated_cases_are_reported_apart() {
+    let library = Library::small();
+    let lines = [
+        r#"{"intent": "my schedule today", "expected_skill": "calendar", "origin": "a support ticket"}"#,
+        r#"{"intent": "flight status please", "expected_skill": "flight-tracker", "origin": "mined"}"#,
+        r#"{"intent": "a gift idea for mum", "expected_skill": "gift-advisor", "origin": "generated"}"#,
+        r#"{"intent": "what to bring along", "expected_skill": "gift-advisor", "origin": "Generated"}"#,
+    ];
+    library.write("routing-eval.jsonl", lines.join("\n"));
+    let record = library.json(&["run", "--router", "trigger"]);
+    let accuracy = |origin: &str| record["routers"][0]["metrics"]["by_origin"][origin]["accuracy"].as_f64();
+    assert_eq!(["written", "mined", "generated"].map(accuracy), [Some(1.0), Some(1.0), Some(0.5)]);
+    assert_eq!(record["cases"][3]["origin"], "generated");
+    library.run(&["run"]).says("trigger 100% of 1 100% of 1 50.0% of 2").says("missed (generated)");
+    library.run(&["check"]).says("generated (model-labelled)");
+    library.run(&["run", "--format", "markdown"]).says("50.0% of 2");
+    library.run(&["run", "--format", "csv"]).says("blocking,origin").says(",mined");
+}
