@@ -20,12 +20,28 @@ pub enum Error {
     },
 
     /// A file could not be written. Its old content is intact.
-    #[error("cannot write {}: {source}\nCheck that its folder exists and is writable.", file::display(path))]
+    #[error("cannot write {}: {source}\n{}", file::display(path), write_remedy(source))]
     Write {
         /// The file.
         path: PathBuf,
         /// The system's reason.
         source: io::Error,
+    },
+
+    /// A file could not be written after others had been. Each file is whole.
+    #[error(
+        "cannot write {}: {source}\nThese were changed, and no other: {}\n{}",
+        file::display(path),
+        changed.iter().map(|path| file::display(path)).collect::<Vec<_>>().join(", "),
+        write_remedy(source)
+    )]
+    PartlyWritten {
+        /// The file.
+        path: PathBuf,
+        /// The system's reason.
+        source: io::Error,
+        /// The files that have their new content.
+        changed: Vec<PathBuf>,
     },
 
     /// No skill was found.
@@ -101,6 +117,17 @@ pub enum Error {
         /// What to do about it.
         remedy: String,
     },
+}
+
+fn write_remedy(error: &io::Error) -> &'static str {
+    use io::ErrorKind::{FileTooLarge, IsADirectory, PermissionDenied, QuotaExceeded, StorageFull};
+    match error.kind() {
+        FileTooLarge => "Raise the limit on the size of files (`ulimit -f`).",
+        StorageFull | QuotaExceeded => "Free some space on that disk.",
+        PermissionDenied => "Make the file and its folder writable.",
+        IsADirectory => "Name a file, not a folder.",
+        _ => "Check that its folder exists and is writable.",
+    }
 }
 
 impl Error {

@@ -91,6 +91,9 @@ fn write(
 ) -> Result<Written, Error> {
     let path =
         project.baseline_path().unwrap_or_else(|| project.catalog.layout.top().join(baseline::FILE_NAME));
+    let changes = file::Changes::begin([&path])?;
+    // Another `accept` may have added its part since the baseline was read.
+    let before = if is_partial { project.baseline()? } else { before };
     let mut baseline = Baseline::of(record, snapshot, path.clone());
     let dropped = before.as_ref().map(|before| before.routers_not_in(record)).unwrap_or_default();
     let covered = baseline.len();
@@ -101,7 +104,7 @@ fn write(
         };
         baseline = before.updated_by(baseline, |id| !catalog.layout.focused || is_in_focus(id))?;
     }
-    baseline.write()?;
+    baseline.write(changes)?;
     let gated = project.usual_gate().0;
     Ok(Written {
         file: file::display(&path),

@@ -1,16 +1,16 @@
 //! Turns requests into scrubbed fixtures.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::keep;
 use super::project::Project;
-use crate::catalog::is_fixture_name;
 use crate::diagnostic::Source;
-use crate::fixture::{self, Case, Draft, Expected, Suite, Syntax};
+use crate::fixture::{Case, Draft, Expected};
 use crate::privacy::rewrite::{Placeholders, Replacement};
-use crate::privacy::store::{self, Placed};
+use crate::privacy::store::Placed;
 use crate::privacy::{Known, Mask, Masked, Masker};
 use crate::progress::Progress;
 use crate::record::Outcome;
@@ -66,13 +66,13 @@ pub(crate) fn run(
     let requests = requests(argument, input)?;
     let origin = Source::new(if argument == "-" { "standard input" } else { "the request" });
     let suite = project.suite_if_any()?;
-    let path = destination(project, &suite, &expected)?;
+    let path = keep::destination(project, &suite, &expected)?;
     let router = project.gated_router().0;
     let mut cases = scrub_and_route(project, options, (&origin, &requests), &expected, &router, progress)?;
     let new: Vec<_> =
         cases.iter().zip(&requests).map(|(addition, (_, raw))| (&addition.case, raw.as_str())).collect();
-    let places = store::append(&path, &new, &suite, &project.catalog, options.dry_run)?;
-    for (addition, place) in cases.iter_mut().zip(places) {
+    let places = keep::cases(project, &suite, &new, options.dry_run)?;
+    for (addition, (_, place)) in cases.iter_mut().zip(places) {
         match place {
             Placed::At(line) => addition.line = Some(line),
             Placed::DuplicateOf(original) => addition.duplicate_of = Some(original),
@@ -131,48 +131,6 @@ fn requests(
     let lines = text::lines(&input).map(|line| (line.number, line.text.trim().to_owned()));
     let requests: Vec<_> = lines.filter(|(_, request)| !request.is_empty()).collect();
     if requests.is_empty() { Err(nothing()) } else { Ok(requests) }
-}
-
-/// The file that a later run will read the case from.
-fn destination(project: &Project, suite: &Suite, expected: &Expected) -> Result<PathBuf, Error> {
-    let catalog = &project.catalog;
-    let folder = expected
-        .skills()
-        .first()
-        .and_then(|name| catalog.find(name))
-        .map(|skill| catalog.skill(skill).folder());
-    if !project.config.fixtures.is_empty() {
-        let real = |path: &Path| dunce::canonicalize(path).ok();
-        let mut chosen = suite.files.iter().filter(|file| file.syntax == Syntax::Json);
-        let own =
-            chosen.clone().find(|file| real(&file::parent(&file.path)) == folder.as_deref().and_then(real));
-        let remedy = "Name a JSON Lines file with --fixtures, or convert the cases with `routeval import`.";
-        let file = own
-            .or(chosen.next())
-            .ok_or_else(|| Error::usage("none of the chosen fixture files is JSON Lines", remedy))?;
-        return Ok(file.path.clone());
-    }
-    if let Some(foreign) = suite.cases.iter().find(|case| !is_own_fixture(&case.source)) {
-        return Err(Error::usage(
-            format!(
-                "the cases here are in another tool's format, such as {}, and a {} would hide them from `run`",
-                foreign.source.file,
-                fixture::FILE_NAME
-            ),
-            format!(
-                "Convert them first, as with `routeval import {} --write`, or add the case to that file by hand.",
-                foreign.source.file
-            ),
-        ));
-    }
-    Ok(match folder {
-        Some(folder) => folder.join(fixture::FILE_NAME),
-        None => catalog.layout.library_file(fixture::FILE_NAME),
-    })
-}
-
-fn is_own_fixture(source: &Source) -> bool {
-    is_fixture_name(&file::name(Path::new(&*source.file)))
 }
 
 fn scrub_and_route(

@@ -73,7 +73,9 @@ pub(crate) fn run(
         Imported { kept: new.len(), replaced, unlabelled: imported.left_out, ..Imported::default() };
     if write {
         let path = catalog.layout.library_file(fixture::FILE_NAME);
-        let places = store::append(&path, &new, &existing, catalog, false)?;
+        let mut changes = file::Changes::begin([&path])?;
+        let places = store::Appender::new(&existing, catalog).append(&mut changes, &path, &new)?;
+        changes.commit()?;
         result.kept = places.iter().filter(|place| matches!(place, Placed::At(_))).count();
         result.file = Some(file::display(&path));
         if result.kept > 0 && catalog.fixture_files.is_empty() {

@@ -11,6 +11,7 @@ pub(crate) mod explain;
 pub(crate) mod gbrain;
 pub(crate) mod import;
 pub(crate) mod init;
+pub(crate) mod keep;
 pub(crate) mod lint;
 pub(crate) mod list;
 pub(crate) mod project;

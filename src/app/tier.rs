@@ -1,7 +1,7 @@
 //! Plans the tiers, and writes the plan's files.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::cost::CostInput;
 use super::project::Project;
@@ -72,8 +72,8 @@ fn write(plan: &Plan, folder: &Path, force: bool) -> Result<Vec<String>, Error> 
         return Err(Error::usage(problem, "Write to another folder."));
     }
     fs::create_dir_all(folder).map_err(|source| Error::Write { path: folder.to_owned(), source })?;
-    let write = |(path, text): &(PathBuf, &String)| {
-        file::write_atomic(path, text.as_bytes()).map(|()| file::display(path))
-    };
-    files.iter().map(write).collect()
+    let mut changes = file::Changes::begin(files.iter().map(|(path, _)| path))?;
+    files.iter().for_each(|(path, text)| changes.put(path, text.as_bytes()));
+    changes.commit()?;
+    Ok(files.iter().map(|(path, _)| file::display(path)).collect())
 }

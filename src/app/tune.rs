@@ -48,6 +48,7 @@ pub(crate) fn run(
 
 /// Keeps the file's comments, encoding and line ends.
 fn write(path: &Path, tuning: &Tuning) -> Result<(), Error> {
+    let mut changes = file::Changes::begin([path])?;
     let old = if path.exists() {
         file::read(path, file::DOCUMENT_LIMIT)
             .map_err(|source| Error::Read { path: path.to_owned(), source })?
@@ -59,7 +60,8 @@ fn write(path: &Path, tuning: &Tuning) -> Result<(), Error> {
     let new = if old.text.contains("\r\n") { new.replace('\n', "\r\n") } else { new };
     let bytes =
         old.encoding.encode(&new).ok_or_else(|| cannot_edit(path, "its encoding lacks a character"))?;
-    file::write_atomic(path, &bytes)
+    changes.put(path, bytes);
+    changes.commit()
 }
 
 fn with_thresholds(settings: &str, tuning: &Tuning, path: &Path) -> Result<String, Error> {

@@ -99,6 +99,9 @@ impl Exit {
 
 /// Runs the `routeval` command with this process's arguments.
 pub fn main() -> ExitCode {
+    // With a handler, a write past `ulimit -f` is an error to report, not the end of the process.
+    #[cfg(unix)]
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default());
     let matches = help::grouped(Cli::command()).get_matches();
     let Cli { command, shared } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     shared::warn_of_ignored(matches.subcommand_name().unwrap_or_default(), &matches);

@@ -118,9 +118,11 @@ impl Output {
         {
             return Err(refusal(input, IS_INPUT));
         }
-        self.files.iter().try_for_each(|(format, path)| {
-            file::write_atomic(path, self.render(record, *format, Terminal::PLAIN).as_bytes())
-        })
+        let texts: Vec<_> =
+            self.files.iter().map(|(format, _)| self.render(record, *format, Terminal::PLAIN)).collect();
+        let mut changes = file::Changes::begin(self.files.iter().map(|(_, path)| path))?;
+        self.files.iter().zip(texts).for_each(|((_, path), text)| changes.put(path, text));
+        changes.commit()
     }
 
     pub(super) fn write(&self, record: &Masked<Record>) -> Result<(), Error> {

@@ -3,6 +3,7 @@
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 
 use super::ReadError;
+use crate::Error;
 
 /// How a file's text was stored, so that a rewrite can store it the same way.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -35,6 +36,14 @@ impl Encoding {
             Self::Damaged => return None,
         };
         decode(bytes.clone()).is_ok_and(|read| read.text == text).then_some(bytes)
+    }
+
+    /// [`encode`](Self::encode), for the file at `path`.
+    pub(crate) fn encode_for(self, path: &std::path::Path, text: &str) -> Result<Vec<u8>, Error> {
+        self.encode(text).ok_or_else(|| {
+            let problem = format!("the encoding of {} cannot hold the new text", super::display(path));
+            Error::usage(problem, "Save the file as UTF-8.")
+        })
     }
 }
 

@@ -1,12 +1,14 @@
 //! Reading text as people save it, and writing it back whole or not at all.
 
+mod changes;
 mod encoding;
 mod path;
 
 use std::fs;
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::Path;
 
+pub(crate) use changes::{Changes, write_atomic, write_cached};
 pub(crate) use encoding::{Decoded, Encoding, decode};
 pub(crate) use path::{display, extension, in_repository, is_same, name, parent, real, repository_of};
 
@@ -106,26 +108,4 @@ pub(crate) fn read_text(path: &Path, limit: u64) -> Result<String, Error> {
         Ok(decoded) => Ok(decoded.text),
         Err(source) => Err(Error::Read { path: path.to_owned(), source }),
     }
-}
-
-/// Replaces `path` in one step, keeping its permissions and any symlink that leads to it.
-pub(crate) fn write_atomic(path: &Path, bytes: &[u8]) -> Result<(), Error> {
-    let write = || -> io::Result<()> {
-        let target = real(path);
-        let existing = fs::metadata(&target).ok();
-        if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
-            // A device or a pipe must be written to, not replaced.
-            return fs::write(path, bytes);
-        }
-        let create = |path: &Path| fs::File::create_new(path);
-        let mut draft = tempfile::Builder::new().prefix(".routeval-").make_in(parent(&target), create)?;
-        if let Some(metadata) = existing {
-            draft.as_file().set_permissions(metadata.permissions())?;
-        }
-        draft.write_all(bytes)?;
-        draft.as_file().sync_all()?;
-        draft.persist(&target)?;
-        Ok(())
-    };
-    write().map_err(|source| Error::Write { path: path.to_owned(), source })
 }

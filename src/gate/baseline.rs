@@ -172,7 +172,7 @@ impl Baseline {
         self.entries.len()
     }
 
-    pub(crate) fn write(&self) -> Result<(), Error> {
+    pub(crate) fn write(&self, mut changes: file::Changes) -> Result<(), Error> {
         let mut bytes = Vec::new();
         let Snapshot { facts, skills } = self.snapshot.clone().unwrap_or_default();
         let written = bytes
@@ -180,7 +180,8 @@ impl Baseline {
             .and_then(|()| bytes.write_json_lines(self.entries.values()))
             .and_then(|()| bytes.write_json_lines(skills.values()));
         written.map_err(|source| Error::Write { path: self.path.clone(), source })?;
-        file::write_atomic(&self.path, &bytes)
+        changes.put(&self.path, bytes);
+        changes.commit()
     }
 
     /// Fails unless the baseline has outcomes for `router`.

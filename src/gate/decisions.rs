@@ -119,6 +119,7 @@ impl Decisions {
         new: Vec<Decision>,
         keeps: impl Fn(&str) -> bool,
     ) -> Result<Self, Error> {
+        let mut changes = file::Changes::begin([path])?;
         let mut decisions = Self::read(path)?;
         let own = decisions.0.entry(router.to_owned()).or_default();
         own.retain(|id, _| keeps(id));
@@ -132,7 +133,8 @@ impl Decisions {
             .and_then(|()| bytes.write_json_lines(&lines));
         written.map_err(|source| Error::Write { path: path.to_owned(), source })?;
         if std::fs::read(path).map_or(!lines.is_empty(), |old| old != bytes) {
-            file::write_atomic(path, &bytes)?;
+            changes.put(path, bytes);
+            changes.commit()?;
         }
         Ok(decisions)
     }

@@ -1,6 +1,5 @@
 //! Writes scrubbed text to disk: whole, in the file's own encoding, and losing no concurrent edit.
 
-use std::fs::File;
 use std::io;
 use std::path::Path;
 
@@ -10,59 +9,18 @@ use super::Settings;
 use super::denylist::{self, Denylist};
 use crate::catalog::Catalog;
 use crate::diagnostic::Source;
-use crate::file::{self, Decoded, Encoding, ReadError};
+use crate::file::{self, Changes, Decoded, Encoding, ReadError};
 use crate::fixture::{Case, Expected, FixtureFile, Suite, Syntax};
 use crate::{Error, text};
-
-/// Keeps other routeval processes from editing `path` until the result is dropped.
-///
-/// The lock is on the folder, because a write replaces the file and a lock would stay with the old one.
-fn lock(path: &Path) -> Result<File, Error> {
-    let acquire = || -> io::Result<File> {
-        let folder = match dunce::canonicalize(path) {
-            Ok(real) => file::parent(&real),
-            Err(_) => file::parent(path),
-        };
-        // Windows cannot lock a folder.
-        let handle = match cfg!(unix) {
-            true => File::open(folder)?,
-            false => File::options()
-                .create(true)
-                .append(true)
-                .read(true)
-                .open(std::env::temp_dir().join("routeval.lock"))?,
-        };
-        handle.lock()?;
-        Ok(handle)
-    };
-    acquire().map_err(|source| Error::Write { path: path.to_owned(), source })
-}
-
-/// The file's text as its encoding stores it.
-fn encoded(file: &FixtureFile) -> Result<Vec<u8>, Error> {
-    file.encoding.encode(&file.text).ok_or_else(|| {
-        Error::usage(
-            format!("the encoding of {} cannot hold the new text", file.source.file),
-            "Save the file as UTF-8.",
-        )
-    })
-}
 
 /// Writes each of `new` that differs from its counterpart in `old`.
 pub(crate) fn replace(old: &[FixtureFile], new: &[FixtureFile]) -> Result<(), Error> {
     let changed = old.iter().zip(new).filter(|(old, new)| old.text != new.text);
-    let writes: Vec<_> = changed.map(|(old, new)| Ok((old, encoded(new)?))).collect::<Result<_, Error>>()?;
-    for (old, bytes) in writes {
-        let _lock = lock(&old.path)?;
-        if file::read_text(&old.path, file::DATA_LIMIT)? != old.text {
-            return Err(Error::usage(
-                format!("{} changed while it was being scrubbed", old.source.file),
-                "Run the command again.",
-            ));
-        }
-        file::write_atomic(&old.path, &bytes)?;
+    let mut changes = Changes::begin(changed.clone().map(|(old, _)| &old.path))?;
+    for (old, new) in changed {
+        changes.replace(&old.path, &Decoded { text: old.text.clone(), encoding: old.encoding }, &new.text)?;
     }
-    Ok(())
+    changes.commit()
 }
 
 /// What became of a new case.
@@ -72,56 +30,66 @@ pub(crate) enum Placed {
     DuplicateOf(Source),
 }
 
-/// Appends the cases that neither `suite` nor the file has yet, creating the file if need be.
-///
-/// Each comes with its intent as it was before scrubbing, which is only compared.
-pub(crate) fn append(
-    path: &Path,
-    new: &[(&Case, &str)],
-    suite: &Suite,
-    catalog: &Catalog,
-    dry_run: bool,
-) -> Result<Vec<Placed>, Error> {
-    let _lock = if dry_run { None } else { Some(lock(path)?) };
-    let mut file = read_or_start(path)?;
-    let read = |file: &FixtureFile| file.clone().into_suite(catalog, None).cases;
-    // The suite was read before the lock was held.
-    let current = read(&file);
-    let existing = suite.cases.iter().chain(&current);
-    let mut seen: HashMap<String, Source> =
-        existing.map(|case| (key(case, &case.intent), case.source.clone())).collect();
+/// Appends cases to files, leaving out those that the library or an earlier call already has.
+pub(crate) struct Appender<'a> {
+    catalog: &'a Catalog,
+    seen: HashMap<String, Source>,
+}
 
-    let line_end = if file.text.contains("\r\n") { "\r\n" } else { "\n" };
-    if !file.text.is_empty() && !file.text.ends_with(['\n', '\r']) {
-        file.text.push_str(line_end);
+impl<'a> Appender<'a> {
+    pub(crate) fn new(suite: &Suite, catalog: &'a Catalog) -> Self {
+        Self { catalog, seen: suite.cases.iter().map(keyed).collect() }
     }
-    let lines = text::lines(&file.text).count();
-    let (mut places, mut added) = (Vec::new(), 0);
-    for (case, raw) in new {
-        let scrubbed = key(case, &case.intent);
-        if let Some(original) = seen.get(&scrubbed).or_else(|| seen.get(&key(case, raw))) {
-            places.push(Placed::DuplicateOf(original.clone()));
-            continue;
+
+    /// Creates the file if need be. Each case comes with its intent as it was before scrubbing, which is only compared.
+    pub(crate) fn append(
+        &mut self,
+        changes: &mut Changes,
+        path: &Path,
+        new: &[(&Case, &str)],
+    ) -> Result<Vec<Placed>, Error> {
+        let Self { catalog, seen } = self;
+        let mut file = read_or_start(path)?;
+        let read = |file: &FixtureFile| file.clone().into_suite(catalog, None).cases;
+        // The suite was read before the lock was held.
+        let current = read(&file);
+        seen.extend(current.iter().map(keyed));
+
+        let line_end = if file.text.contains("\r\n") { "\r\n" } else { "\n" };
+        if !file.text.is_empty() && !file.text.ends_with(['\n', '\r']) {
+            file.text.push_str(line_end);
         }
-        added += 1;
-        let line = (lines + added) as u32;
-        places.push(Placed::At(line));
-        seen.insert(scrubbed, file.source.at(line, 1));
-        file.text.extend([&case.to_line(), line_end]);
+        let lines = text::lines(&file.text).count();
+        let (mut places, mut added) = (Vec::new(), 0);
+        for (case, raw) in new {
+            let scrubbed = key(case, &case.intent);
+            if let Some(original) = seen.get(&scrubbed).or_else(|| seen.get(&key(case, raw))) {
+                places.push(Placed::DuplicateOf(original.clone()));
+                continue;
+            }
+            added += 1;
+            let line = (lines + added) as u32;
+            places.push(Placed::At(line));
+            seen.insert(scrubbed, file.source.at(line, 1));
+            file.text.extend([&case.to_line(), line_end]);
+        }
+        if file.text.trim_start().starts_with('[') || read(&file).len() != current.len() + added {
+            let problem =
+                format!("{} does not hold one case a line, so a line cannot be appended", file.source.file);
+            return Err(Error::usage(
+                problem,
+                "Convert it with `routeval import`, or name another file with --fixtures.",
+            ));
+        }
+        if added > 0 {
+            changes.put(path, file.encoding.encode_for(path, &file.text)?);
+        }
+        Ok(places)
     }
-    if file.text.trim_start().starts_with('[') || read(&file).len() != current.len() + added {
-        let problem =
-            format!("{} does not hold one case a line, so a line cannot be appended", file.source.file);
-        return Err(Error::usage(
-            problem,
-            "Convert it with `routeval import`, or name another file with --fixtures.",
-        ));
-    }
-    let bytes = encoded(&file)?;
-    if !dry_run && added > 0 {
-        file::write_atomic(path, &bytes)?;
-    }
-    Ok(places)
+}
+
+fn keyed(case: &Case) -> (String, Source) {
+    (key(case, &case.intent), case.source.clone())
 }
 
 /// Equal for requests that differ only in case, accents and punctuation.

@@ -46,7 +46,7 @@ pub(super) fn get(folder: &Path, key: &Key) -> Option<String> {
 /// Whether the entry could be written.
 pub(super) fn put(folder: &Path, key: &Key, line: &str) -> bool {
     fs::create_dir_all(folder).is_ok()
-        && file::write_atomic(&folder.join(hex(key)), checked(key, line).as_bytes()).is_ok()
+        && file::write_cached(&folder.join(hex(key)), checked(key, line).as_bytes()).is_ok()
 }
 
 fn checked(key: &Key, line: &str) -> String {

@@ -48,3 +48,4 @@ mod suggest;
 mod sweep;
 mod tier;
 mod tune;
+mod writers;

@@ -228,19 +228,11 @@ impl Draft {
         diff
     }
 
-    /// Replaces each changed file in one step. Nothing is written if one has changed since it was read.
+    /// Replaces all the changed files, or none, as when one has changed since it was read.
     pub(crate) fn save(&self) -> Result<(), Error> {
-        let mut writes = Vec::new();
-        for (path, Change { old, new }) in self.changes() {
-            let is_unchanged = file::read_text(path, file::DOCUMENT_LIMIT)? == old.text;
-            let bytes = old.encoding.encode(new).filter(|_| is_unchanged).ok_or_else(|| {
-                let problem =
-                    format!("{} changed during the search, so nothing was written", file::display(path));
-                Error::usage(problem, "Run the command again.")
-            })?;
-            writes.push((path, bytes));
-        }
-        writes.into_iter().try_for_each(|(path, bytes)| file::write_atomic(path, &bytes))
+        let mut changes = file::Changes::begin(self.changes().map(|(path, _)| path))?;
+        self.changes().try_for_each(|(path, Change { old, new })| changes.replace(path, old, new))?;
+        changes.commit()
     }
 }
 

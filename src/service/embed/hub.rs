@@ -133,7 +133,7 @@ impl Repository<'_> {
         save(weights, &files.weights, progress)?;
         if commit != self.revision {
             fs::create_dir_all(file::parent(&self.reference()))?;
-            file::write_atomic(&self.reference(), commit.as_bytes()).map_err(io::Error::other)?;
+            file::write_cached(&self.reference(), commit.as_bytes())?;
         }
         Ok(files)
     }

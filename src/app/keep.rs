@@ -1,0 +1,85 @@
+//! Puts new cases into the files that a later run reads them from.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::project::Project;
+use crate::Error;
+use crate::catalog::is_fixture_name;
+use crate::diagnostic::Source;
+use crate::file::{self, Changes};
+use crate::fixture::{self, Case, Expected, Suite, Syntax};
+use crate::privacy::store::{self, Placed};
+
+/// Appends each scrubbed case to its skill's file, all or none. The text beside a case is its intent
+/// before scrubbing, which is only compared. Returns each one's file and place, in their order.
+pub(crate) fn cases(
+    project: &Project,
+    suite: &Suite,
+    new: &[(&Case, &str)],
+    dry_run: bool,
+) -> Result<Vec<(PathBuf, Placed)>, Error> {
+    let mut by_file: BTreeMap<PathBuf, Vec<usize>> = BTreeMap::new();
+    let mut known = foldhash::HashMap::default();
+    for (index, (case, _)) in new.iter().enumerate() {
+        let skill = case.expected.skills().first();
+        if !known.contains_key(&skill) {
+            known.insert(skill, destination(project, suite, &case.expected)?);
+        }
+        by_file.entry(known[&skill].clone()).or_default().push(index);
+    }
+    let mut changes = Changes::begin(by_file.keys().filter(|_| !dry_run))?;
+    let mut appender = store::Appender::new(suite, &project.catalog);
+    let mut places = BTreeMap::new();
+    for (path, indices) in &by_file {
+        let cases: Vec<_> = indices.iter().map(|index| new[*index]).collect();
+        let placed = appender.append(&mut changes, path, &cases)?;
+        places.extend(indices.iter().zip(placed).map(|(index, place)| (index, (path.clone(), place))));
+    }
+    if !dry_run {
+        changes.commit()?;
+    }
+    Ok(places.into_values().collect())
+}
+
+/// The file that a later run will read the case from.
+pub(crate) fn destination(project: &Project, suite: &Suite, expected: &Expected) -> Result<PathBuf, Error> {
+    let catalog = &project.catalog;
+    let folder = expected
+        .skills()
+        .first()
+        .and_then(|name| catalog.find(name))
+        .map(|skill| catalog.skill(skill).folder());
+    if !project.config.fixtures.is_empty() {
+        let real = |path: &Path| dunce::canonicalize(path).ok();
+        let mut chosen = suite.files.iter().filter(|file| file.syntax == Syntax::Json);
+        let own =
+            chosen.clone().find(|file| real(&file::parent(&file.path)) == folder.as_deref().and_then(real));
+        let remedy = "Name a JSON Lines file with --fixtures, or convert the cases with `routeval import`.";
+        let file = own
+            .or(chosen.next())
+            .ok_or_else(|| Error::usage("none of the chosen fixture files is JSON Lines", remedy))?;
+        return Ok(file.path.clone());
+    }
+    if let Some(foreign) = suite.cases.iter().find(|case| !is_own_fixture(&case.source)) {
+        return Err(Error::usage(
+            format!(
+                "the cases here are in another tool's format, such as {}, and a {} would hide them from `run`",
+                foreign.source.file,
+                fixture::FILE_NAME
+            ),
+            format!(
+                "Convert them first, as with `routeval import {} --write`, or add the case to that file by hand.",
+                foreign.source.file
+            ),
+        ));
+    }
+    Ok(match folder {
+        Some(folder) => folder.join(fixture::FILE_NAME),
+        None => catalog.layout.library_file(fixture::FILE_NAME),
+    })
+}
+
+fn is_own_fixture(source: &Source) -> bool {
+    is_fixture_name(&file::name(Path::new(&*source.file)))
+}
