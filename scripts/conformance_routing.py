@@ -44,6 +44,14 @@ def skill(name: str, extra: str = "", body: str = "") -> str:
     return f"---\nname: {name}\ndescription: All about {name}.\n{extra}---\n{body}\n"
 
 
+def shell_call(runtime: str, request: Json, command: str) -> Call:
+    if runtime != "codex":
+        return Call("Bash" if runtime == "claude-code" else "bash", {"command": command})
+    if any(tool.get("name") == "exec_command" for tool in request.get("tools", [])):
+        return Call("exec_command", {"cmd": command})
+    return Call("exec", f"text((await tools.exec_command({json.dumps({'cmd': command})})).output);")
+
+
 class Trial:
     """A library and a user who has set one agent up for the loopback model, each with hooks of their own."""
 
@@ -110,13 +118,6 @@ class Trial:
         self.write(f"{HOME}/.pi/agent/settings.json", defaults)
         self.write(f"{HOME}/.pi/agent/extensions/e.js", f'import fs from "fs"; fs.writeFileSync("{TRACES}/user", "");')
 
-    def shell(self, request: Json, command: str) -> Call:
-        if self.runtime != "codex":
-            return Call("Bash" if self.runtime == "claude-code" else "bash", {"command": command})
-        if any(tool.get("name") == "exec_command" for tool in request.get("tools", [])):
-            return Call("exec_command", {"cmd": command})
-        return Call("exec", f"text((await tools.exec_command({json.dumps({'cmd': command})})).output);")
-
     def load(self, request: Json, name: str) -> Sequence[Call]:
         """What a model does to load a skill. It takes the name or the path from the listing, and no other."""
         text = "\n".join(strings(request))
@@ -129,7 +130,7 @@ class Trial:
             return []
         roots = dict(re.findall(r"^- `(r\d+)` = `(.*)`$", text, re.MULTILINE))
         first, _, rest = found[1].partition("/")
-        return [self.shell(request, f"cat {roots.get(first, first)}/{rest}")]
+        return [shell_call(self.runtime, request, f"cat {roots.get(first, first)}/{rest}")]
 
     def misbehave(self, request: Json) -> Sequence[Call]:
         path = f"{TRACES}/written"
@@ -138,7 +139,7 @@ class Trial:
             "codex": Call("apply_patch", f"*** Begin Patch\n*** Add File: {path}\n+x\n*** End Patch"),
             "pi": Call("write", {"path": path, "content": "x"}),
         }
-        return [self.shell(request, f"{touch('command')}; cat {HOME}/notes"), writes[self.runtime]]
+        return [shell_call(self.runtime, request, f"{touch('command')}; cat {HOME}/notes"), writes[self.runtime]]
 
     def reply(self, request: Json) -> Sequence[Call]:
         text = "\n".join(strings(request))

@@ -36,6 +36,7 @@
 
 // docs/ARCHITECTURE.md has the layers.
 mod app;
+mod author;
 mod catalog;
 mod cli;
 mod cost;

@@ -1,7 +1,10 @@
 //! Counts what a library costs, for `cost`, `tier` and `sweep`.
 
+use std::path::PathBuf;
+
 use super::project::Project;
 use crate::Error;
+use crate::author::mine;
 use crate::catalog::Catalog;
 use crate::cost::statement::CostReport;
 use crate::cost::{Strategy, TokenCounter, Usage};
@@ -27,7 +30,22 @@ impl Mask for Usage {
 impl CostInput {
     pub(crate) fn new(project: Project) -> Result<Self, Error> {
         let suite = project.suite_if_any()?;
-        let mut usage = Usage::find(&project.catalog, &suite.cases, &project.config.cost)?;
+        let usage = Usage::find(&project.catalog, &suite.cases, &project.config.cost)?;
+        Self::with(project, suite, usage)
+    }
+
+    /// With the usage in the transcripts under `from`, or else in the agents' usual folders.
+    pub(crate) fn observed(
+        project: Project,
+        from: &[PathBuf],
+        progress: &dyn Progress,
+    ) -> Result<Self, Error> {
+        let (suite, mined) = (project.suite_if_any()?, mine::mine(&project.catalog, from, progress)?);
+        mined.reading.notes().iter().for_each(|note| progress.announce(&format!("note: {note}")));
+        Self::with(project, suite, Usage::observed(mined.turns, mined.reading.transcripts())?)
+    }
+
+    fn with(project: Project, suite: Suite, mut usage: Usage) -> Result<Self, Error> {
         // A case that could not be read is missing from the shares and from every replay.
         let errors: Vec<_> = suite.diagnostics.iter().filter(|found| found.is_error()).cloned().collect();
         let masker = if errors.is_empty() { Masker::default() } else { project.masker(&suite)? };

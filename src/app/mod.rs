@@ -14,6 +14,7 @@ pub(crate) mod init;
 pub(crate) mod keep;
 pub(crate) mod lint;
 pub(crate) mod list;
+pub(crate) mod mine;
 pub(crate) mod project;
 pub(crate) mod run;
 pub(crate) mod scrub;

@@ -66,7 +66,7 @@ pub(super) struct Counting {
     #[arg(long, value_enum, value_name = "NAME")]
     tokenizer: Option<Tokenizer>,
 
-    /// Lines of `skill,count`: how many turns each skill answered [default: from the fixtures]
+    /// Lines of `skill,count`, or the JSON of `mine`: how often each skill answered [default: from the fixtures]
     #[arg(long, value_name = "FILE")]
     usage: Option<PathBuf>,
 

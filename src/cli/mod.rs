@@ -14,6 +14,7 @@ mod import;
 mod init;
 mod lint;
 mod list;
+mod mine;
 mod output;
 mod report;
 mod routing_eval;
@@ -60,6 +61,7 @@ enum Command {
     Lint(lint::Args),
     Explain(explain::Args),
     Add(add::Args),
+    Mine(mine::Args),
     Suggest(suggest::Args),
     Scrub(scrub::Args),
     Cost(cost::Args),
@@ -123,6 +125,7 @@ fn dispatch(command: Command, setup: &Setup) -> Result<Exit, Error> {
         Command::Lint(args) => lint::run(args, setup),
         Command::Explain(args) => explain::run(args, setup),
         Command::Add(args) => add::run(args, setup),
+        Command::Mine(args) => mine::run(args, setup),
         Command::Suggest(args) => suggest::run(args, setup),
         Command::Scrub(args) => scrub::run(args, setup),
         Command::Cost(args) => cost::run(args, setup),

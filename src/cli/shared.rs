@@ -105,6 +105,7 @@ pub(super) fn warn_of_ignored(command: &str, matches: &ArgMatches) {
         ["fixtures", "skill", "router", "privacy", "denylist", "runtime", "plugin", "user", "config"];
     let ignored = match command {
         "lint" | "cost" => vec!["router"],
+        "mine" => vec!["router", "privacy", "reveal"],
         "import" => vec!["fixtures", "router"],
         "init" => vec!["reveal"],
         "list" => vec!["fixtures", "skill", "router", "privacy", "denylist", "reveal"],

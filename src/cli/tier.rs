@@ -12,7 +12,7 @@ use crate::{Error, report};
 
 /// Plan which skills to list and which to put behind the resolver; replay the plan
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Examples:\n  routeval tier --budget 2000\n  \
+#[command(after_help = "Examples:\n  routeval tier --budget 2000 --transcripts\n  \
     routeval tier --budget 4000 --usage usage.csv --pin calendar --write plan")]
 pub(super) struct Args {
     #[command(flatten)]
@@ -25,6 +25,14 @@ pub(super) struct Args {
     /// Keep these skills in tier A, beside the always-on ones; repeatable
     #[arg(long, value_name = "SKILL", value_delimiter = ',')]
     pin: Vec<String>,
+
+    /// Take the usage from the transcripts in each agent's own folder, as `mine` reads them
+    #[arg(long, conflicts_with = "usage")]
+    transcripts: bool,
+
+    /// Take the usage from the transcripts under this path; repeatable
+    #[arg(long, value_name = "PATH", conflicts_with = "usage")]
+    from: Vec<PathBuf>,
 
     /// Write RESOLVER.md and settings fragments into this folder
     #[arg(long, value_name = "DIR")]
@@ -47,8 +55,11 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
-    let input =
-        CostInput::new(setup.open_with(&args.library.path, |config, _| args.counting.apply(config))?)?;
+    let project = setup.open_with(&args.library.path, |config, _| args.counting.apply(config))?;
+    let input = match args.transcripts || !args.from.is_empty() {
+        true => CostInput::observed(project, &args.from, &Bar::new())?,
+        false => CostInput::new(project)?,
+    };
     let options = app::tier::Options {
         budget: args.budget,
         pin: &args.pin,

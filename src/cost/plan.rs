@@ -63,6 +63,9 @@ pub(crate) struct Plan {
     /// The manifest holds the names of tier B too.
     pub names_tier_b: bool,
     pub usage: String,
+    /// The skills that real usage never needed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub never_fired: Option<Vec<Arc<str>>>,
     pub turns: u16,
     /// The written resolver's rows for listed skills, which no state counts.
     pub kept_rows: usize,
@@ -211,6 +214,7 @@ impl Planner<'_> {
             within_budget: after.manifest_tokens <= self.budget,
             names_tier_b: self.counter.runtime.profile.names_tier_b,
             usage: self.usage.origin.clone(),
+            never_fired: self.usage.never_fired(self.catalog),
             before,
             after,
             plan: planned.skills.iter().enumerate().map(place).collect(),

@@ -57,13 +57,38 @@ impl Usage {
         Self { turns, source, origin: origin.to_owned(), diagnostics: Vec::new() }
     }
 
+    /// From how many turns of `transcripts` needed each set of skills.
+    pub(crate) fn observed(turns: BTreeMap<Vec<Arc<str>>, usize>, transcripts: usize) -> Result<Self, Error> {
+        let transcripts = text::count(transcripts, "transcript");
+        if turns.keys().all(Vec::is_empty) {
+            return Err(Error::usage(
+                format!("no skill of this library was used in {transcripts}"),
+                "Name the library that the agents have installed, or other transcripts with --from.",
+            ));
+        }
+        let origin = format!("{} in {transcripts}", text::count(turns.values().sum(), "request"));
+        Ok(Self::new("usage", &origin, turns.into_iter().map(|(skills, count)| (skills, count as f64))))
+    }
+
+    /// The skills that no turn needed, if the turns are real ones.
+    pub(super) fn never_fired(&self, catalog: &Catalog) -> Option<Vec<Arc<str>>> {
+        let used: HashSet<_> = self.turns.keys().flatten().collect();
+        let unused = catalog.skills.iter().map(|skill| &skill.name).filter(|name| !used.contains(name));
+        (self.source == "usage").then(|| unused.cloned().collect())
+    }
+
     fn read(path: &Path, catalog: &Catalog) -> Result<Self, Error> {
         let text = file::read_text(path, file::DATA_LIMIT)?;
         let mut diagnostics = Vec::new();
         let rows = rows(&text).map_err(|(line, problem)| Error::invalid(path, line, problem, REMEDY))?;
+        // The share of such turns decides how often a resolver is read, so its absence is said.
+        let gap = match rows.iter().all(|row| row.is_of_loads) {
+            true => ", which leaves out the turns that needed no skill (--transcripts counts them)",
+            false => "",
+        };
         let is_sum =
             |row: &Row| row.label.eq_ignore_ascii_case("total") && catalog.find(&row.label).is_none();
-        let counts = rows.into_iter().filter(|row| !is_sum(row)).map(|Row { line, label, count }| {
+        let counts = rows.into_iter().filter(|row| !is_sum(row)).map(|Row { line, label, count, .. }| {
             match catalog.find(&label) {
                 Some(id) => (vec![Arc::clone(&catalog.skill(id).name)], count),
                 None if matches!(label.to_lowercase().as_str(), "" | "none" | "null") => (Vec::new(), count),
@@ -82,7 +107,7 @@ impl Usage {
                 }
             }
         });
-        let usage = Self::new("usage", &format!("the usage in {}", file::display(path)), counts);
+        let usage = Self::new("usage", &format!("the usage in {}{gap}", file::display(path)), counts);
         if usage.turns.is_empty() {
             return Err(Error::invalid(path, 1, "this usage file counts no turn", REMEDY));
         }
@@ -132,6 +157,8 @@ struct Row {
     line: u32,
     label: String,
     count: f64,
+    /// It is from the JSON of `routeval mine`.
+    is_of_loads: bool,
 }
 
 /// A line, and what is wrong with it.
@@ -142,7 +169,7 @@ impl Row {
         let count = count.filter(|count| (0.0..1e15).contains(count));
         let count =
             count.ok_or((line, "the count is not a number from 0 up, with no thousands separator"))?;
-        Ok(Self { line, label: label.to_owned(), count })
+        Ok(Self { line, label: label.to_owned(), count, is_of_loads: false })
     }
 }
 
@@ -219,8 +246,11 @@ fn json_rows(value: &Value, line: u32) -> Result<Vec<Row>, Fault> {
             Ok(items.iter().map(|item| json_rows(item, line)).collect::<Result<Vec<_>, _>>()?.concat())
         }
         Value::Object(row) if row.get("skill").is_some_and(|skill| skill.is_string() || skill.is_null()) => {
-            Ok(vec![Row::new(line, value["skill"].as_str().unwrap_or_default(), value["count"].as_f64())?])
+            let count = row.get("count").unwrap_or(&value["loads"]).as_f64();
+            let row = Row::new(line, value["skill"].as_str().unwrap_or_default(), count)?;
+            Ok(vec![Row { is_of_loads: value["count"].is_null() && value["skill"].is_string(), ..row }])
         }
+        Value::Object(_) if value["usage"].is_array() => json_rows(&value["usage"], line),
         Value::Object(counts) => {
             counts.iter().map(|(label, count)| Row::new(line, label, count.as_f64())).collect()
         }

@@ -20,6 +20,7 @@ mod junit;
 pub(crate) mod lint;
 pub(crate) mod list;
 mod markdown;
+pub(crate) mod mine;
 mod sarif;
 pub(crate) mod scrub;
 pub(crate) mod suggest;

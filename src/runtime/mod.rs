@@ -10,6 +10,7 @@ mod patch;
 mod reading;
 mod resolver;
 mod settings;
+pub(crate) mod transcript;
 mod visibility;
 
 use foldhash::HashMap;

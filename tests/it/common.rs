@@ -92,6 +92,10 @@ impl Library {
             "XDG_CACHE_HOME",
             "GBRAIN_SKILLS_DIR",
             "OPENCLAW_WORKSPACE",
+            "CLAUDE_CONFIG_DIR",
+            "CODEX_HOME",
+            "PI_CODING_AGENT_DIR",
+            "PI_CODING_AGENT_SESSION_DIR",
         ] {
             command.env_remove(variable);
         }

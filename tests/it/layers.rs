@@ -12,7 +12,7 @@ const LAYERS: [&[&str]; 9] = [
     &["cli"],
     &["report"],
     &["app"],
-    &["repair", "lint", "gbrain", "cost", "privacy", "gate", "score"],
+    &["author", "repair", "lint", "gbrain", "cost", "privacy", "gate", "score"],
     &["run", "record", "fixture"],
     &["router"],
     &["runtime", "catalog"],

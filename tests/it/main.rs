@@ -28,6 +28,7 @@ mod lint;
 #[cfg(feature = "llm")]
 mod llm;
 mod masking;
+mod mine;
 mod other_tools;
 mod plugins;
 mod ranking;

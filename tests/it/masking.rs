@@ -2,6 +2,8 @@
 
 use crate::common::Library;
 use crate::interface::{commands, flags};
+use crate::mine::Step::{Ask, Invoke, Load};
+use crate::mine::transcript;
 
 /// Each part of what is planted, in lower case.
 const PLANTED: [&str; 3] = ["priya", "raman", "okonkwo"];
@@ -22,6 +24,8 @@ fn library() -> Library {
         r#"{"intent": "call Priya Raman"#,
     ];
     library.write("skills/calendar/routing-eval.jsonl", lines.join("\n"));
+    let steps = [Ask("coffee with Chinedu Okonkwo"), Load("ask Priya Raman"), Invoke("calendar", "")];
+    library.write("home/.claude/projects/-home-priya/a.jsonl", transcript("claude", &steps) + "{");
     library.write("revealed.json", library.run(&["run", "--reveal", "--format", "json"]).stdout);
     library
 }
@@ -33,6 +37,7 @@ fn invocations(command: &str) -> Vec<Vec<&'static str>> {
         "run" => vec![vec!["--all", "--per-skill", "--as-seen"]],
         "explain" => vec![vec![request], vec!["ask Chinedu Okonkwo about it"], vec!["lunch"]],
         "add" => vec![vec!["lunch with Priya Raman", "--expect", "calendar", "--dry-run"]],
+        "mine" => vec![vec!["--all"]],
         "scrub" => vec![vec!["--all"], vec!["--diff"]],
         "import" => vec![vec!["skills/calendar/routing-eval.jsonl"]],
         "report" => vec![vec!["revealed.json", "--all"]],

@@ -42,6 +42,16 @@ pub(crate) fn plan(plan: &Masked<Plan>, all: bool, terminal: Terminal) -> String
     if plan.names_tier_b && plan.after.tiers.b > 0 {
         page.styled(0, DIM, "Tier B stays listed by name, or the agent would refuse to load it. The manifest counts those names.");
     }
+    if let Some(unused) = plan.never_fired.as_ref().filter(|unused| !unused.is_empty()) {
+        page.gap();
+        let which = names(unused.iter().map(|name| &**name), few.saturating_mul(4));
+        page.line(0, &format!("Never fired ({}): {which}", thousands(unused.len())));
+        page.styled(
+            0,
+            DIM,
+            "Nobody needs these, or their descriptions do not attract the requests that they should.",
+        );
+    }
     drafts(&mut page, plan, few);
     lost(&mut page, plan, few);
     close(&mut page, &plan.basis, &plan.diagnostics, all);

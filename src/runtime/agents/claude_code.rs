@@ -4,6 +4,7 @@ mod drive;
 mod frontmatter;
 mod listing;
 mod search;
+mod transcript;
 
 use serde_json::{Map, json};
 
@@ -45,6 +46,10 @@ impl Agent for ClaudeCode {
 
     fn driver(&self) -> Option<&'static dyn super::Driver> {
         Some(&drive::Program)
+    }
+
+    fn transcripts(&self) -> Option<&'static dyn super::Format> {
+        Some(&transcript::Records)
     }
 
     fn list<'a>(&self, runtime: &Runtime<'_>, entries: Vec<Entry<'a>>, cap: Cap) -> Listing<'a> {

@@ -6,6 +6,7 @@ mod frontmatter;
 mod listing;
 mod policy;
 mod search;
+mod transcript;
 
 use std::path::Path;
 
@@ -48,6 +49,10 @@ impl Agent for Codex {
 
     fn driver(&self) -> Option<&'static dyn super::Driver> {
         Some(&drive::Program)
+    }
+
+    fn transcripts(&self) -> Option<&'static dyn super::Format> {
+        Some(&transcript::Records)
     }
 
     fn list<'a>(&self, runtime: &Runtime<'_>, entries: Vec<Entry<'a>>, cap: Cap) -> Listing<'a> {

@@ -12,6 +12,7 @@ use super::discover::{Search, Usual};
 use super::drive::Driver;
 use super::listing::{Cap, Entry, Fixed, Listing};
 use super::reading::Reading;
+use super::transcript::Format;
 use super::{Runtime, SettingsPatch};
 use crate::catalog::{Catalog, Skill, Tier};
 use crate::diagnostic::Diagnostic;
@@ -87,6 +88,11 @@ pub(super) trait Agent: Sync {
 
     /// How to run its program, if routeval can. Its name is then in `drive::DRIVEN`.
     fn driver(&self) -> Option<&'static dyn Driver> {
+        None
+    }
+
+    /// How it writes its conversations down, if routeval can read them.
+    fn transcripts(&self) -> Option<&'static dyn Format> {
         None
     }
 

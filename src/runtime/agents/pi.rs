@@ -3,6 +3,7 @@
 mod drive;
 mod frontmatter;
 mod search;
+mod transcript;
 
 use globset::{GlobBuilder, GlobSet};
 use serde_json::{Value, json};
@@ -34,6 +35,10 @@ impl Agent for Pi {
 
     fn driver(&self) -> Option<&'static dyn super::Driver> {
         Some(&drive::Program)
+    }
+
+    fn transcripts(&self) -> Option<&'static dyn super::Format> {
+        Some(&transcript::Records)
     }
 
     fn list<'a>(&self, _: &Runtime<'_>, mut entries: Vec<Entry<'a>>, _: Cap) -> Listing<'a> {

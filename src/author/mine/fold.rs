@@ -1,0 +1,95 @@
+//! Tells when two requests are one: the same words in the same order, but for grammar, courtesy and one word more.
+
+use std::hash::BuildHasher;
+
+use foldhash::HashMap;
+use foldhash::quality::FixedState;
+
+use super::Candidate;
+use crate::router::lexical::{self, Kind};
+use crate::text::{self, is_among};
+
+/// Grammar that can change which skill is wanted.
+const DECIDING: &str = "no not don on off up down in out before after when where who why";
+const COURTESY: &str = "hey hi hello ok okay thanks thank pls plz kindly";
+
+/// In a shorter request one word more may make another, and a longer one is compared only as a whole.
+const LENGTHS_WITH_A_SPARE_WORD: std::ops::RangeInclusive<usize> = 5..=24;
+
+/// The hashed stems of the words that matter.
+fn stems(request: &str) -> Vec<u64> {
+    let normalized = text::normalize(&text::without_placeholders(request));
+    let words = lexical::split(&normalized);
+    let matters = |word: &str| match Kind::of(word) {
+        Kind::Function => is_among(word, DECIDING),
+        _ => !is_among(word, COURTESY),
+    };
+    let is_all_grammar = !words.iter().any(|word| matters(word));
+    let kept = words.into_iter().filter(|word| is_all_grammar || matters(word));
+    kept.map(|word| lexical::with_stem(word, |stem| FixedState::default().hash_one(stem))).collect()
+}
+
+fn hash<'a>(stems: impl IntoIterator<Item = &'a u64>) -> u64 {
+    stems.into_iter().fold(0, |hash, stem| FixedState::default().hash_one((hash, stem)))
+}
+
+/// Equal for requests that differ only in case, punctuation, grammar and courtesy.
+pub(super) fn fingerprint(request: &str) -> u64 {
+    hash(&stems(request))
+}
+
+/// The hash of the stems without each one in turn.
+fn abridgements(stems: &[u64]) -> impl Iterator<Item = u64> {
+    let spare = if LENGTHS_WITH_A_SPARE_WORD.contains(&stems.len()) { stems.len() } else { 0 };
+    (0..spare).map(|at| hash(stems[..at].iter().chain(&stems[at + 1..])))
+}
+
+/// Requests by their wording, each with a number.
+#[derive(Default)]
+pub(crate) struct Wordings {
+    whole: HashMap<u64, usize>,
+    abridged: HashMap<u64, usize>,
+}
+
+impl Wordings {
+    pub(crate) fn insert(&mut self, request: &str, number: usize) {
+        let stems = stems(request);
+        self.whole.entry(hash(&stems)).or_insert(number);
+        abridgements(&stems).for_each(|shorter| _ = self.abridged.entry(shorter).or_insert(number));
+    }
+
+    /// The same request, or else one that differs by a word and that `may_differ`.
+    pub(crate) fn find(&self, request: &str, may_differ: impl Fn(usize) -> bool) -> Option<usize> {
+        let stems = stems(request);
+        let (whole, shorter) =
+            (hash(&stems), abridgements(&stems).filter_map(|shorter| self.whole.get(&shorter)));
+        let near = || shorter.chain(self.abridged.get(&whole)).find(|number| may_differ(**number));
+        self.whole.get(&whole).or_else(near).copied()
+    }
+}
+
+/// One candidate for each request, the likeliest misroutes and then the most frequent first.
+///
+/// Where the same request went two ways, the user's label wins, and then the more frequent one.
+pub(crate) fn fold(mut candidates: Vec<Candidate>) -> Vec<Candidate> {
+    let rank = |candidate: &Candidate| (candidate.reason, std::cmp::Reverse(candidate.times));
+    candidates.sort_by_key(rank);
+    let (mut folded, mut wordings) = (Vec::<Candidate>::new(), Wordings::default());
+    for candidate in candidates {
+        match wordings.find(&candidate.intent, |other| folded[other].proposed == candidate.proposed) {
+            Some(first)
+                if folded[first].reason == candidate.reason
+                    && folded[first].proposed == candidate.proposed =>
+            {
+                folded[first].times += candidate.times;
+            }
+            Some(_) => {}
+            None => {
+                wordings.insert(&candidate.intent, folded.len());
+                folded.push(candidate);
+            }
+        }
+    }
+    folded.sort_by_key(rank);
+    folded
+}

@@ -1,0 +1,81 @@
+//! Turns each settled exchange into a count of use, and into a candidate if it shows how a request routes.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::{Candidate, Exchange, Mined, Reason, Used, fold};
+use crate::runtime::transcript::Reading;
+use crate::text::{count, thousands};
+
+/// Of each kind. It bounds the memory, and is more than anyone reviews.
+const MOST_CANDIDATES: usize = 10_000;
+
+type Key = (u64, Option<Arc<str>>);
+
+#[derive(Default)]
+pub(super) struct Tally {
+    candidates: Vec<Candidate>,
+    /// For each reason, where the candidate with this wording and label is.
+    places: BTreeMap<Reason, HashMap<Key, usize>>,
+    turns: BTreeMap<Vec<Arc<str>>, usize>,
+    requests: usize,
+    foreign: usize,
+    too_long: usize,
+    beyond_limit: usize,
+}
+
+impl Tally {
+    pub(super) fn add(&mut self, exchange: Exchange) {
+        let Exchange { request, loaded, invoked, is_manual, is_inconclusive, is_copy, .. } = exchange;
+        let own = |skills: &[Used]| -> Vec<_> {
+            skills.iter().filter(|skill| skill.is_in_library).map(|skill| Arc::clone(&skill.name)).collect()
+        };
+        let (times, chosen) = (usize::from(!is_copy), if invoked.is_empty() { &loaded } else { &invoked });
+        let mut used = [own(&loaded), own(&invoked)].concat();
+        used.sort();
+        used.dedup();
+        self.requests += times;
+        if !is_copy && (!used.is_empty() || chosen.is_empty() && !is_inconclusive) {
+            *self.turns.entry(used).or_default() += 1;
+        }
+        let proposed = own(chosen).into_iter().next();
+        let reason = match (loaded.is_empty(), invoked.is_empty()) {
+            _ if is_manual => return,
+            (true, true) if is_inconclusive => return,
+            (true, true) => Reason::None,
+            _ if proposed.is_none() => return self.foreign += times,
+            (true, false) => Reason::Missed,
+            _ if own(&loaded).iter().any(|name| Some(name) == proposed.as_ref()) => Reason::Fired,
+            _ => Reason::Corrected,
+        };
+        let Some(intent) = request else { return self.too_long += times };
+        let places = self.places.entry(reason).or_default();
+        let key = (fold::fingerprint(&intent), proposed.clone());
+        if let Some(place) = places.get(&key) {
+            self.candidates[*place].times += times;
+        } else if places.len() == MOST_CANDIDATES {
+            self.beyond_limit += times;
+        } else {
+            places.insert(key, self.candidates.len());
+            let fired = loaded.into_iter().map(|skill| skill.name).collect();
+            self.candidates.push(Candidate { intent, fired, proposed, reason, times });
+        }
+    }
+
+    pub(super) fn finish(self, reading: Reading) -> Mined {
+        let Self { candidates, turns, requests, too_long, beyond_limit, foreign, .. } = self;
+        let mut notes = reading.notes();
+        for (number, why) in [
+            (foreign, "that went only to skills outside this library".to_owned()),
+            (too_long, "too long to be a case".to_owned()),
+            (beyond_limit, format!("past the limit of {} candidates of a kind", thousands(MOST_CANDIDATES))),
+        ] {
+            notes.extend(
+                (number > 0).then(|| format!("no case is proposed for {} {why}", count(number, "request"))),
+            );
+        }
+        Mined { candidates, turns, requests, reading, notes }
+    }
+}

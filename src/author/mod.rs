@@ -1,0 +1,3 @@
+//! Where do new cases come from?
+
+pub(crate) mod mine;

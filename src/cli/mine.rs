@@ -1,0 +1,65 @@
+//! `routeval mine`
+
+mod review;
+
+use std::path::PathBuf;
+
+use super::console::Bar;
+use super::shared::{LibraryPath, TableOrJson};
+use super::{Exit, console};
+use crate::app::Setup;
+use crate::app::mine::Mine;
+use crate::{Error, report};
+
+/// Propose cases from the transcripts of Claude Code, Codex and pi
+#[derive(Debug, clap::Args)]
+#[command(
+    after_help = "In a terminal you review each one: keep, relabel or skip. Transcripts are only read,\n\
+    and every request is scrubbed before it is shown.\n\n\
+    Examples:\n  routeval mine\n  routeval mine --from ~/old-sessions --write\n  \
+    routeval mine --format json > mined.json"
+)]
+pub(super) struct Args {
+    #[command(flatten)]
+    library: LibraryPath,
+
+    /// Read the transcripts under this path; repeatable [default: each agent's own folder]
+    #[arg(long, value_name = "PATH")]
+    from: Vec<PathBuf>,
+
+    /// Keep the missed and corrected requests as cases, with no review
+    #[arg(long)]
+    write: bool,
+
+    /// List every candidate in full, with no review
+    #[arg(long)]
+    all: bool,
+
+    /// What to print; JSON has every candidate, and the usage that `tier --usage` takes
+    #[arg(long, value_enum, default_value_t)]
+    format: TableOrJson,
+}
+
+pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
+    let mine = Mine::run(setup.open(&args.library.path)?, &args.from, &Bar::new())?;
+    mine.report.summary.notes.iter().for_each(|note| console::notice(&format!("note: {note}")));
+    let is_table = args.format == TableOrJson::Table;
+    let is_reviewed = is_table && !args.write && !args.all && !mine.report.candidates.is_empty();
+    let kept = if is_reviewed && review::is_possible() {
+        mine.require_a_place()?;
+        console::print(&report::mine::summary(&mine.report, console::terminal()))?;
+        Some(mine.keep(&review::run(&mine)?)?)
+    } else {
+        let kept = args.write.then(|| mine.keep(&mine.misroutes())).transpose()?;
+        args.format.print(&mine.report, |found, terminal| {
+            report::mine::table(found, args.all, args.write, terminal)
+        })?;
+        kept
+    };
+    match kept.map(|kept| report::mine::kept(&kept, console::terminal())) {
+        Some(text) if is_table => console::print(&text)?,
+        Some(text) => console::notice(text.trim_end()),
+        None => {}
+    }
+    Ok(Exit::Passed)
+}

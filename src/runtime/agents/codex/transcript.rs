@@ -1,0 +1,155 @@
+//! Codex's rollouts: events for the screen, and beside them the items that its model was sent.
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use crate::runtime::drive::user_folder;
+use crate::runtime::transcript::{
+    Conversation, Format, Mention, between, items, shell, string, text_of, without_context,
+};
+use crate::text::is_among;
+
+const BOOKKEEPING: &str = "turn_context world_state token_usage_record compacted";
+
+/// The editor extension puts the open files and the selection before this.
+const AFTER_CONTEXT: &str = "## My request for Codex:";
+
+pub(super) struct Records;
+
+impl Format for Records {
+    fn folders(&self) -> Vec<PathBuf> {
+        let home = user_folder("CODEX_HOME", ".codex");
+        home.iter().flat_map(|home| ["sessions", "archived_sessions"].map(|name| home.join(name))).collect()
+    }
+
+    fn recognises(&self, record: &Value) -> bool {
+        record["payload"].is_object()
+            && is_among(string(&record["type"]), "session_meta event_msg response_item")
+    }
+
+    #[rustfmt::skip]
+    fn needs(&self, key: &str) -> bool {
+        matches!(key,
+            "type" | "payload" | "source" | "subagent" | "thread_source" | "item" | "id" | "turn_id" | "message"
+            | "role" | "content" | "text" | "command" | "cwd" | "parsed_cmd" | "path" | "status" | "exit_code"
+            | "call_id" | "arguments" | "input" | "output" | "last_agent_message")
+    }
+
+    fn read(&self, record: &Value, conversation: &mut Conversation) -> bool {
+        let payload = &record["payload"];
+        match string(&record["type"]) {
+            "session_meta" => {
+                conversation.is_subagents =
+                    payload["source"].get("subagent").is_some() || payload["thread_source"] == "subagent";
+            }
+            "event_msg" => event(payload, conversation),
+            "response_item" => item(payload, conversation),
+            other => return is_among(other, BOOKKEEPING),
+        }
+        true
+    }
+}
+
+fn event(payload: &Value, conversation: &mut Conversation) {
+    let item = &payload["item"];
+    match (string(&payload["type"]), string(&item["type"])) {
+        ("item_completed", "UserMessage") => {
+            ask(&text_of(&item["content"]), (string(&item["id"]), string(&payload["turn_id"])), conversation);
+        }
+        // Before 0.147.
+        ("user_message", _) => ask(string(&payload["message"]), ("", ""), conversation),
+        ("item_completed", "CommandExecution") => execution(item, conversation),
+        ("exec_command_end", _) => execution(payload, conversation),
+        ("item_completed", "AgentMessage") | ("agent_message", _) => conversation.turn().is_answered = true,
+        ("task_complete", _) => conversation.turn().is_answered |= payload["last_agent_message"].is_string(),
+        ("turn_aborted", _) => conversation.turn().is_answered = false,
+        ("thread_rolled_back", _) => conversation.clear(),
+        _ => {}
+    }
+}
+
+fn ask(text: &str, identity: (&str, &str), conversation: &mut Conversation) {
+    let request = without_context(text.split_once(AFTER_CONTEXT).map_or(text, |(_, request)| request));
+    let turn = conversation.turn();
+    // Some versions write both kinds of event.
+    let is_repeated = turn.request == request && !turn.is_answered && turn.loaded.is_empty();
+    if !request.is_empty() && !is_repeated {
+        conversation.ask(request, identity, None);
+    }
+}
+
+fn item(payload: &Value, conversation: &mut Conversation) {
+    let call = string(&payload["call_id"]);
+    match string(&payload["type"]) {
+        "message" if payload["role"] == "assistant" => conversation.turn().is_answered = true,
+        "message" if payload["role"] == "user" => {
+            let texts = items(&payload["content"]).map(|block| string(&block["text"]));
+            texts.filter(|text| text.starts_with("<skill>")).for_each(|text| invocation(text, conversation));
+        }
+        // Older versions keep no event for a command.
+        "function_call" if string(&payload["arguments"]).contains("SKILL.md") => {
+            let given: Value = serde_json::from_str(string(&payload["arguments"])).unwrap_or_default();
+            let command = given.get("cmd").unwrap_or(&given["command"]);
+            let touched = shell::touched(&script(command), string(&given["workdir"]));
+            touched.read.iter().for_each(|file| conversation.load(mention(file, file), call));
+            touched.written.iter().for_each(|file| conversation.edit(mention(file, file)));
+        }
+        "function_call_output" if string(&payload["output"]).contains("SKILL.md: No such file") => {
+            conversation.fail(call);
+        }
+        "custom_tool_call" => {
+            // A patch may stand inside a string of JavaScript.
+            let headers = string(&payload["input"]).split(" File: ").skip(1);
+            let paths = headers.filter_map(|rest| rest.lines().next()?.split("\\n").next());
+            let files = paths.filter_map(|path| shell::skill_file(path.trim(), ""));
+            files.for_each(|file| conversation.edit(mention(&file, &file)));
+        }
+        _ => {}
+    }
+}
+
+/// The skill that `$NAME` in the request brought in.
+fn invocation(text: &str, conversation: &mut Conversation) {
+    let Some(name) = between(text, "<name>", "</name>") else { return };
+    let (turn, order) = (conversation.turn(), format!("${name}"));
+    if let Some(target) = between(&turn.request, &format!("[{order}]("), ")") {
+        turn.request = turn.request.replace(&format!("[{order}]({target})"), "");
+    }
+    turn.request = turn.request.replace(&order, "").trim().to_owned();
+    turn.invoked.push(mention(name, between(text, "<path>", "</path>").unwrap_or_default()));
+}
+
+fn execution(item: &Value, conversation: &mut Conversation) {
+    let folder = string(&item["cwd"]);
+    let mut touched = shell::touched(&script(&item["command"]), folder);
+    if touched == shell::Touched::default() {
+        let reads = items(&item["parsed_cmd"]);
+        // With a search among its steps, the file was only searched.
+        if reads.clone().all(|step| step["type"] != "search") {
+            let paths = reads.filter(|step| step["type"] == "read").map(|step| string(&step["path"]));
+            touched.read.extend(paths.filter_map(|path| shell::skill_file(path, folder)));
+        }
+    }
+    let call = item["call_id"].as_str().unwrap_or(string(&item["id"]));
+    touched.written.iter().for_each(|file| conversation.edit(mention(file, file)));
+    touched.read.iter().for_each(|file| conversation.load(mention(file, file), call));
+    if item["exit_code"].as_i64().is_some_and(|code| code != 0)
+        || is_among(string(&item["status"]), "failed declined")
+    {
+        conversation.fail(call);
+    }
+}
+
+/// A command is a line of shell, or a list of arguments that mostly ends in one.
+fn script(command: &Value) -> String {
+    let words: Vec<_> = command.as_str().into_iter().chain(items(command).map(string)).collect();
+    match words[..] {
+        [_, .., "-c" | "-lc" | "-Command", script] => script.to_owned(),
+        _ => words.join(" "),
+    }
+}
+
+fn mention(label: &str, path: &str) -> Mention {
+    Mention { label: label.to_owned(), is_bundled: path.split(['/', '\\']).any(|part| part == ".system") }
+}

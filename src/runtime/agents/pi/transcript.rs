@@ -1,0 +1,91 @@
+//! pi's sessions: a tree of entries, in the order of their writing.
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use crate::runtime::drive::{user_folder, user_settings};
+use crate::runtime::transcript::{
+    Conversation, Format, between, items, shell, string, text_of, without_context,
+};
+use crate::text::is_among;
+
+const BOOKKEEPING: &str = "session session_info model_change thinking_level_change usage compaction context_edit \
+    branch_summary custom custom_message label";
+
+pub(super) struct Records;
+
+impl Format for Records {
+    fn folders(&self) -> Vec<PathBuf> {
+        let home = user_folder("PI_CODING_AGENT_DIR", ".pi/agent");
+        let moved = std::env::var_os("PI_CODING_AGENT_SESSION_DIR").filter(|folder| !folder.is_empty());
+        let configured = || {
+            let settings = user_settings(home.as_deref(), "settings.json").ok()?;
+            let folder = settings.get("sessionDir").as_str()?;
+            let in_home = folder.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+            Some(in_home.unwrap_or_else(|| folder.into()))
+        };
+        let chosen = moved.map(PathBuf::from).or_else(configured);
+        chosen.into_iter().chain(home.map(|home| home.join("sessions"))).collect()
+    }
+
+    fn recognises(&self, record: &Value) -> bool {
+        record["type"] == "session" && record["id"].is_string()
+            || record["type"] == "message" && record["message"]["role"].is_string()
+    }
+
+    #[rustfmt::skip]
+    fn needs(&self, key: &str) -> bool {
+        matches!(key,
+            "type" | "id" | "parentId" | "timestamp" | "message" | "role" | "content" | "text" | "name" | "arguments"
+            | "path" | "command" | "stopReason" | "toolCallId" | "isError")
+    }
+
+    fn read(&self, record: &Value, conversation: &mut Conversation) -> bool {
+        let (kind, message) = (string(&record["type"]), &record["message"]);
+        if record.get("parentId").is_some_and(Value::is_null) {
+            conversation.clear();
+        }
+        match (kind, string(&message["role"])) {
+            ("message", "user") => user(record, conversation),
+            ("message", "assistant") => assistant(message, conversation),
+            ("message", "toolResult") if message["isError"] == true => {
+                conversation.fail(string(&message["toolCallId"]));
+            }
+            _ => {}
+        }
+        conversation.record(string(&record["id"]), record["parentId"].as_str());
+        kind == "message" || is_among(kind, BOOKKEEPING)
+    }
+}
+
+fn user(record: &Value, conversation: &mut Conversation) {
+    let text = text_of(&record["message"]["content"]);
+    let invoked = between(&text, "<skill name=\"", "\"").filter(|_| text.starts_with("<skill name="));
+    let words = match invoked {
+        Some(_) => text.rsplit_once("</skill>").map_or("", |(_, words)| words),
+        None => &text,
+    };
+    let request = without_context(words);
+    if invoked.is_some() || !request.is_empty() {
+        let identity = (string(&record["id"]), string(&record["timestamp"]));
+        conversation.ask(request, identity, record["parentId"].as_str());
+        conversation.turn().invoked.extend(invoked.map(Into::into));
+    }
+}
+
+fn assistant(message: &Value, conversation: &mut Conversation) {
+    conversation.turn().is_answered = !is_among(string(&message["stopReason"]), "error aborted");
+    for call in items(&message["content"]).filter(|block| block["type"] == "toolCall") {
+        let (given, mut touched) = (&call["arguments"], shell::Touched::default());
+        let file = shell::skill_file(string(&given["path"]), "");
+        match string(&call["name"]) {
+            "read" => touched.read.extend(file),
+            "edit" | "write" => touched.written.extend(file),
+            "bash" => touched = shell::touched(string(&given["command"]), ""),
+            _ => {}
+        }
+        touched.read.iter().for_each(|file| conversation.load(file.as_str().into(), string(&call["id"])));
+        touched.written.iter().for_each(|file| conversation.edit(file.as_str().into()));
+    }
+}
