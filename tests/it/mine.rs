@@ -256,6 +256,18 @@ fn a_fork_counts_once_and_near_duplicates_fold() {
 }
 
 #[test]
+fn requests_that_differ_in_what_matters_stay_apart() {
+    #[rustfmt::skip]
+    let steps = [
+        Ask("what is my plan"), Load("calendar"), Ask("what is your plan"), Load("gift-advisor"),
+        Ask("list delayed morning departures from the north terminal"), Load("flight-tracker"),
+        Invoke("calendar", "list delayed evening departures from the south terminal"), Answer,
+    ];
+    let found = mined("claude", &steps);
+    assert!(found.len() == 3 && found.iter().all(|one| one.starts_with("fired")), "{found:?}");
+}
+
+#[test]
 fn a_pasted_log_is_cut_to_the_users_words() {
     let log = "2026-01-02T03:04:05 [pid 77] GET /a/1 500\n".repeat(200);
     let request = format!("why does the booking page fail\n{log}");

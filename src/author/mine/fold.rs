@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
-use super::Candidate;
+use super::{Candidate, Reason};
 use crate::router::lexical::{self, Kind};
 use crate::text::{self, is_among};
 
@@ -83,8 +83,8 @@ pub(crate) fn fold(mut candidates: Vec<Candidate>) -> Vec<Candidate> {
             {
                 folded[first].times += candidate.times;
             }
-            Some(_) => {}
-            None => {
+            Some(first) if !is_told_apart(&folded[first], &candidate) => {}
+            _ => {
                 wordings.insert(&candidate.intent, folded.len());
                 folded.push(candidate);
             }
@@ -92,4 +92,9 @@ pub(crate) fn fold(mut candidates: Vec<Candidate>) -> Vec<Candidate> {
     }
     folded.sort_by_key(rank);
     folded
+}
+
+/// The agent gave "what is my name" and "what is your name" a skill each, so there the grammar matters.
+fn is_told_apart(a: &Candidate, b: &Candidate) -> bool {
+    [a.reason, b.reason] == [Reason::Fired; 2] && text::normalize(&a.intent) != text::normalize(&b.intent)
 }

@@ -45,7 +45,10 @@ pub(super) fn repeats(again: &str, request: &str) -> bool {
     let (shared, all) = (new.intersection(&old).count(), new.union(&old).count());
     match shared {
         0 => text::normalize(again) == text::normalize(request),
-        _ => 3 * shared >= 2 * all || shared == new.len() && (shared >= 2 || 2 * shared >= all),
+        _ if shared == new.len() => shared >= 2 || 2 * shared >= all,
+        _ if shared == old.len() => 3 * shared >= 2 * all,
+        // One word in place of another may well be a new request.
+        _ => 4 * shared >= 3 * all,
     }
 }
 
