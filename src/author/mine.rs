@@ -101,7 +101,7 @@ struct Exchange {
     edited: Vec<Used>,
     /// By the user, in it or to challenge it.
     invoked: Vec<Used>,
-    /// The user named a skill at once, so the model had no choice to make.
+    /// The user named a skill at once, or sent only a picture, so no words were routed.
     is_manual: bool,
     /// What the model did says nothing: it was stopped, a load failed, or it was at work on the skills themselves.
     is_inconclusive: bool,
@@ -152,7 +152,7 @@ impl Miner<'_> {
             loaded,
             edited,
             invoked: self.resolve(&turn.invoked),
-            is_manual: !turn.invoked.is_empty(),
+            is_manual: !turn.invoked.is_empty() || turn.request.is_empty(),
             is_copy: turn.identity.is_some_and(|identity| self.copies.earlier.contains(&identity)),
         }
     }

@@ -160,6 +160,7 @@ fn what_shows_no_choice_of_the_model_is_no_case() {
         Ask("draw a chart"), Load("charts"), Answer,
         Ask("sum this column"), Answer, Invoke("sheets", "sum this column"), Answer,
         Ask("tidy the branch"), Answer, Invoke("commit", ""), Answer,
+        Ask("what a day"), Answer, Ask(""), Load("gift-advisor"), Answer,
         Ask("plan my trip"), Answer, Ask("yes, go on"), Load("flight-tracker"), Load("calendar"), Load("calendar"), Answer,
         Ask("a request that got no answer"),
     ];
@@ -167,6 +168,7 @@ fn what_shows_no_choice_of_the_model_is_no_case() {
         let expected = [
             "fired: plan my trip: flight-tracker calendar -> flight-tracker",
             "none: tidy the branch:  -> null",
+            "none: what a day:  -> null",
         ];
         assert_eq!(mined(agent, &steps), expected, "{agent}");
     }

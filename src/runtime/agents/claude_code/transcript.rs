@@ -114,7 +114,9 @@ fn user(record: &Value, content: &Value, conversation: &mut Conversation) {
         conversation.turn().invoked.push(name.into());
     } else if request.starts_with(INTERRUPTED) {
         conversation.turn().is_answered = false;
-    } else if !request.is_empty() && !NOT_THE_USERS.iter().any(|start| request.starts_with(start)) {
+    } else if text.is_empty()
+        || !request.is_empty() && !NOT_THE_USERS.iter().any(|start| request.starts_with(start))
+    {
         conversation.ask(request, identity, parent);
     }
 }

@@ -74,7 +74,7 @@ fn ask(text: &str, identity: (&str, &str), conversation: &mut Conversation) {
     let turn = conversation.turn();
     // Some versions write both kinds of event.
     let is_repeated = turn.request == request && !turn.is_answered && turn.loaded.is_empty();
-    if !request.is_empty() && !is_repeated {
+    if text.is_empty() || !request.is_empty() && !is_repeated {
         conversation.ask(request, identity, None);
     }
 }

@@ -67,7 +67,7 @@ fn user(record: &Value, conversation: &mut Conversation) {
         None => &text,
     };
     let request = without_context(words);
-    if invoked.is_some() || !request.is_empty() {
+    if invoked.is_some() || !request.is_empty() || text.is_empty() {
         let identity = (string(&record["id"]), string(&record["timestamp"]));
         conversation.ask(request, identity, record["parentId"].as_str());
         conversation.turn().invoked.extend(invoked.map(Into::into));
