@@ -7,6 +7,7 @@ pub(crate) mod check;
 pub(crate) mod compare;
 pub(crate) mod config;
 pub(crate) mod cost;
+pub(crate) mod describe;
 pub(crate) mod explain;
 pub(crate) mod gbrain;
 pub(crate) mod import;

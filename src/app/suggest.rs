@@ -10,12 +10,15 @@ use crate::fixture::Suite;
 use crate::privacy::audit::Audit;
 use crate::privacy::{Mask, Masked, Masker, Mode};
 use crate::progress::{Progress, Silent};
+use crate::repair::edit::Draft;
 use crate::repair::suggest::{self, Gain, SuggestInput, Suggestion};
 use crate::router::Router;
 use crate::{Error, text};
 
 pub(crate) struct Options {
     pub apply: bool,
+    /// Say what to reword, even where triggers reach the model.
+    pub descriptions: bool,
     /// Fix only the failures that the baseline does not know.
     pub new: bool,
     pub strict: bool,
@@ -71,7 +74,11 @@ pub(crate) fn run(
 ) -> Result<Masked<Report>, Error> {
     let (suite, (gated, _)) = (project.suite()?, project.gated_router());
     let (shows_triggers, router) = (project.shows_triggers(), router_on_shown_text(project));
-    let bare = (!shows_triggers).then(|| sight::without_triggers(&project.catalog));
+    // With no model to ask, the words come from an offline router that reads descriptions.
+    let is_unfit = project.reads_only_triggers(&router) || project.is_noisy(&router);
+    let router = if options.descriptions && is_unfit { "bm25".to_owned() } else { router };
+    let edits_triggers = shows_triggers && !options.descriptions;
+    let bare = (!edits_triggers).then(|| sight::without_triggers(&project.catalog));
     let catalog = bare.as_ref().unwrap_or(&project.catalog);
     // Without --router, nothing starts a program or calls a host, which a search would do many times over.
     let plain = without_flags(project, &project.catalog);
@@ -83,7 +90,8 @@ pub(crate) fn run(
         Error::NotRequested { router, .. } => Error::router(
             router,
             "it starts a program or calls a host, and suggest would replay every case many times",
-            "Pass --router trigger or --router bm25, then check the edits with `routeval run`.",
+            "Pass --router trigger or --router bm25, then check the edits with `routeval run`. \
+             To have a model redraft descriptions, pass --descriptions and name it in --router.",
         ),
         other => other,
     })?;
@@ -112,7 +120,7 @@ pub(crate) fn run(
         folds: options.folds,
         seed: options.seed,
     };
-    let suggestion = match shows_triggers {
+    let suggestion = match edits_triggers {
         true => subject.suggest(&|catalog| build(&router, catalog), &search, progress)?,
         false => subject.reword(&|catalog| build(&router, catalog), search.only.as_ref())?,
     };
@@ -152,20 +160,22 @@ pub(crate) fn run(
     }
     if !shows_triggers {
         notes.extend(unseen_triggers(project, &gated, &router));
+    } else if options.descriptions {
+        notes.push(format!(
+            "These cases were routed by {router} on descriptions alone, without the triggers."
+        ));
     } else if !project.reads_only_triggers(&router)
         && project.catalog.short_of_half_with_triggers().is_some()
         && suggestion.in_sample.failing > 0
     {
         notes.push(format!(
             "Most skills here have only a description. {router} reads added triggers, but an agent that is shown \
-             descriptions alone does not, so work the phrases into them. suggest never edits a description, so it \
-             cannot stop one from attracting a request."
+             descriptions alone does not, so work the phrases into them. `routeval suggest --descriptions` \
+             works on those."
         ));
     }
     notes.extend(caveats(project, &suite));
-    if let files @ [_, ..] = draft.unpatchable_files().as_slice() {
-        notes.push(format!("Not UTF-8, so use --apply rather than the diff: {}.", files.join(", ")));
-    }
+    notes.extend(unpatchable(draft));
 
     if options.apply && !suggestion.edits.is_empty() {
         draft.save()?;
@@ -234,8 +244,14 @@ fn new_failures(project: &Project, suite: &Suite, router: &str) -> Result<foldha
     Ok(changes.broken.iter().chain(&changes.new).map(|changed| changed.case).collect())
 }
 
+pub(super) fn unpatchable(draft: &Draft) -> Option<String> {
+    let files = draft.unpatchable_files();
+    (!files.is_empty())
+        .then(|| format!("Not UTF-8, so use --apply rather than the diff: {}.", files.join(", ")))
+}
+
 /// What the replay did not cover.
-fn caveats(project: &Project, suite: &Suite) -> Vec<String> {
+pub(super) fn caveats(project: &Project, suite: &Suite) -> Vec<String> {
     let mut notes = Vec::new();
     if project.is_partial() {
         notes.push(

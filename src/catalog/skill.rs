@@ -183,6 +183,16 @@ impl Skill {
         skill
     }
 
+    /// Becomes `edited`, the same file in another loading of the library, and keeps its own place.
+    pub(crate) fn take_text_of(&mut self, edited: &Self) {
+        // One that was only left out for want of a description is listed once it has one.
+        let standing =
+            if self.description.is_empty() && !edited.description.is_empty() { edited } else { &*self };
+        let (name, plugin) = (Arc::clone(&self.name), self.plugin.clone());
+        let Self { tier, switched_off, .. } = *standing;
+        *self = Self { name, plugin, root: self.root, tier, switched_off, ..edited.clone() };
+    }
+
     pub(crate) fn folder(&self) -> PathBuf {
         crate::file::parent(&self.path)
     }

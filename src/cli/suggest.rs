@@ -1,20 +1,41 @@
 //! `routeval suggest`
 
+use std::num::NonZeroUsize;
+
 use super::console::Bar;
 use super::shared::LibraryPath;
 use super::{Exit, console};
+use crate::app::project::Project;
 use crate::app::{self, Setup};
 use crate::{Error, report};
 
-/// Say what to reword for failing cases, or propose verified trigger edits
+/// Repair failing cases: redraft descriptions, or propose verified trigger edits
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  routeval suggest\n  routeval suggest --new --apply\n  \
-                        routeval suggest --strict --format diff > triggers.patch")]
+                        routeval suggest --strict --format diff > triggers.patch\n  \
+                        routeval suggest --descriptions --router claude-code --apply\n  \
+                        routeval suggest --shorten --router claude-code")]
 pub(super) struct Args {
     #[command(flatten)]
     library: LibraryPath,
 
-    /// Write the trigger edits; there are none unless a resolver or hook reads them
+    /// Have the model in --router redraft descriptions; with none, say what to reword
+    #[arg(long, conflicts_with_all = ["new", "folds"])]
+    descriptions: bool,
+
+    /// Redraft descriptions until the listing fits the agent's budget
+    #[arg(long, conflicts_with_all = ["new", "folds"])]
+    shorten: bool,
+
+    /// Shorten to this many tokens a turn instead
+    #[arg(long, value_name = "TOKENS", requires = "shorten")]
+    budget: Option<usize>,
+
+    /// Redraft at most this many skills [default: 5; no limit with --shorten]
+    #[arg(long, value_name = "N")]
+    max_skills: Option<NonZeroUsize>,
+
+    /// Write the edits
     #[arg(long)]
     apply: bool,
 
@@ -30,7 +51,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = folds)]
     folds: usize,
 
-    /// Decides which case falls in which fold; the edits do not depend on it
+    /// Decides which cases are held out; trigger edits do not depend on it
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
 
@@ -56,16 +77,24 @@ fn folds(given: &str) -> Result<usize, &'static str> {
 }
 
 pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
-    let Args { apply, new, strict, folds, seed, .. } = args;
-    let options = app::suggest::Options { apply, new, strict, folds, seed };
-    let report = app::suggest::run(&setup.open(&args.library.path)?, &options, &Bar::new())?;
+    let Args { apply, descriptions, new, strict, folds, seed, .. } = args;
+    let project = setup.open(&args.library.path)?;
+    if args.shorten || (descriptions && app::describe::writer_name(&project).is_some()) {
+        return redraft(&args, &project);
+    }
+    if args.max_skills.is_some() {
+        let remedy = "Add --descriptions, and name a model in --router.";
+        return Err(Error::usage("--max-skills limits what a model redrafts", remedy));
+    }
+    let options = app::suggest::Options { apply, descriptions, new, strict, folds, seed };
+    let report = app::suggest::run(&project, &options, &Bar::new())?;
     console::print(&match args.format {
         Format::Table => report::suggest::table(&report, args.all, console::terminal()),
         Format::Json => report::json::render(&report),
         Format::Diff => {
             if !report.suggestion.rewordings.is_empty() {
                 console::notice(
-                    "note: there is no patch, as no model sees a trigger here. Drop --format diff to see what to reword.",
+                    "note: there is no patch, as a description takes a model to write: pass --descriptions --router NAME. Drop --format diff to see what to reword.",
                 );
             }
             report.notes.iter().for_each(|note| console::notice(&format!("note: {note}")));
@@ -73,4 +102,28 @@ pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
         }
     })?;
     Ok(Exit::Passed)
+}
+
+fn redraft(args: &Args, project: &Project) -> Result<Exit, Error> {
+    let Args { apply, shorten, budget, strict, seed, .. } = *args;
+    let most_skills = args.max_skills.map(NonZeroUsize::get);
+    let options = app::describe::Options { apply, shorten, budget, strict, most_skills, seed };
+    let report = app::describe::run(project, &options, &Bar::new())?;
+    console::print(&match args.format {
+        Format::Table => report::describe::table(&report, args.all, console::terminal()),
+        Format::Json => report::json::render(&report),
+        Format::Diff => {
+            let (patch, notes) = report::describe::patch(&report, console::terminal());
+            notes.iter().for_each(|note| console::notice(&format!("note: {note}")));
+            patch
+        }
+    })?;
+    match report.undecided() {
+        Some(reason) => Err(Error::router(
+            &report.router,
+            format!("no draft could be judged: {reason}"),
+            "Mend that and run it again. The answers so far are cached.",
+        )),
+        None => Ok(Exit::Passed),
+    }
 }

@@ -1,5 +1,6 @@
-//! From a misroute to its cause, and to a trigger edit that a replay has verified.
+//! From a misroute to its cause, and to an edit of a trigger or a description that a replay has verified.
 
+pub(crate) mod describe;
 pub(crate) mod edit;
 pub(crate) mod explain;
 pub(crate) mod suggest;

@@ -8,6 +8,7 @@ mod check;
 pub(crate) mod compare;
 pub(crate) mod cost;
 mod csv;
+pub(crate) mod describe;
 pub(crate) mod explain;
 mod findings;
 pub(crate) mod gbrain;

@@ -177,8 +177,10 @@ fn conclusion(page: &mut Page, report: &Report) {
         );
     } else if !report.suggestion.rewordings.is_empty() {
         let advice = format!(
-            "Nothing is written: the agent's model chooses by descriptions, which only you can reword. Use the words \
-             that are true of the skill, then run `routeval check`. {router} is a proxy, so one miss may be noise."
+            "Nothing is written: the agent's model chooses by descriptions, so reword those. Use the words \
+             that are true of the skill, then run `routeval check`. {router} is a proxy, so one miss may be noise. \
+             To have a model draft and test them, run `routeval suggest --descriptions --router NAME`, with \
+             claude-code, codex, pi or llm."
         );
         page.line(0, &advice);
     } else if !unfixed.is_empty() {
@@ -195,7 +197,7 @@ pub(crate) fn patch(report: &Masked<Report>, terminal: Terminal) -> String {
     coloured(&report.diff, terminal)
 }
 
-fn coloured(diff: &str, terminal: Terminal) -> String {
+pub(super) fn coloured(diff: &str, terminal: Terminal) -> String {
     let mut text = String::with_capacity(diff.len());
     for line in diff.split_inclusive('\n') {
         let content = line.trim_end_matches(['\r', '\n']);

@@ -152,8 +152,7 @@ fn with_changes(mut loaded: Catalog, on_disk: &Catalog, tested: &Catalog) -> Cat
             continue;
         };
         if after.text != before.text {
-            let Skill { name, plugin, root, tier, switched_off, .. } = skill.clone();
-            *skill = Skill { name, plugin, root, tier, switched_off, ..(*after).clone() };
+            skill.take_text_of(after);
         }
         if after.tier != before.tier {
             skill.tier = after.tier;

@@ -26,6 +26,7 @@ use crate::catalog::{Catalog, Layout, Origin, Skill, Tier, distinct_paths};
 use crate::{Error, text};
 use agents::{AGENTS, Agent, Profile};
 use host::{HostSettings, Scope};
+use reading::Fate;
 
 /// Every value of `--runtime`, the default first.
 pub(crate) fn names() -> Vec<&'static str> {
@@ -154,4 +155,20 @@ pub(crate) fn has_resolver_row(skill: &Skill) -> bool {
 /// The library with only the text that survives the runtime's budget.
 pub(crate) fn as_seen(catalog: &Catalog, settings: &Settings) -> Result<Catalog, Error> {
     Ok(Runtime::new(&catalog.layout, settings)?.as_seen(catalog))
+}
+
+/// Whether each agent whose reader is modelled reads from `new` the description that routeval does.
+///
+/// One that cannot read `old` either, as for a byte-order mark, is excused.
+pub(crate) fn all_read_description(old: &Skill, new: &Skill) -> bool {
+    let is_faulty = |fate: &Fate| matches!(fate, Fate::Dropped(_) | Fate::Garbled(_));
+    AGENTS.iter().filter(|agent| agent.profile().has_own_reader).all(|agent| {
+        let reading = agent.read(new).checked(new);
+        // An agent may add `when_to_use`.
+        let rest = reading.description.strip_prefix(&new.description);
+        match is_faulty(&reading.fate) {
+            true => is_faulty(&agent.read(old).checked(old).fate),
+            false => rest.is_some_and(|rest| rest.is_empty() || !new.when_to_use.is_empty()),
+        }
+    })
 }

@@ -12,6 +12,7 @@ mod conformance;
 mod cost;
 #[cfg(feature = "llm")]
 mod decisions;
+mod describe;
 mod exec;
 mod explain;
 mod fixtures;

@@ -4,6 +4,7 @@ mod coverage;
 mod ground;
 mod listing;
 mod pairs;
+mod rewording;
 mod space;
 mod steering;
 
@@ -13,6 +14,7 @@ use foldhash::HashMap;
 
 pub(crate) use coverage::{GATED_ROUTER, changed_settings, fewer_cases};
 
+pub(crate) use rewording::of_rewording;
 pub(crate) use space::terms;
 pub(crate) use steering::steering_sentences;
 
@@ -86,12 +88,19 @@ fn compare_skills(changes: &mut Changes, pairs: &[Pair<'_>], now: &Now<'_>) {
         case.expected_skill.iter().for_each(|skill| cases.entry(skill).or_default().push(&case.intent));
     }
     changes.harms = listing::harms(pairs, now);
-    changes.harms.extend(pairs.iter().filter_map(|pair| steering::harm_of(pair, now)));
-    for harm in &mut changes.harms {
+    changes.harms.extend(wording_harms(pairs, &cases, now));
+    let is_about_ground =
+        |harm: &Harm| [Code::LostGround, Code::TooVague].iter().any(|code| harm.diagnostic.code == *code);
+    for harm in changes.harms.iter_mut().filter(|harm| !is_about_ground(harm)) {
         let own = cases.get(harm.skill.as_str()).into_iter().flatten().take(3);
         harm.requests = own.map(|intent| (*intent).to_owned()).collect();
     }
-    changes.harms.extend(ground::losses(pairs, &cases).into_iter().map(|loss| lost_ground(loss, pairs, now)));
+}
+
+/// `cases` holds the requests that expect each skill.
+fn wording_harms(pairs: &[Pair<'_>], cases: &HashMap<&str, Vec<&str>>, now: &Now<'_>) -> Vec<Harm> {
+    let lost = ground::losses(pairs, cases).into_iter().map(|loss| lost_ground(loss, pairs, now));
+    pairs.iter().filter_map(|pair| steering::harm_of(pair, now)).chain(lost).collect()
 }
 
 fn lost_ground(loss: ground::Loss, pairs: &[Pair<'_>], now: &Now<'_>) -> Harm {

@@ -3,6 +3,7 @@
 //! Triggers are written in too many ways for a rule to be right about all. So `splice` offers ways
 //! to write an edit, the likeliest first, and the first that reads back as intended is kept.
 
+mod description;
 mod hook;
 mod splice;
 #[cfg(test)]
@@ -11,6 +12,7 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+pub(crate) use description::writable;
 pub(crate) use hook::is_hooked;
 
 use crate::catalog::{Catalog, Origin, Skill, SkillId, Trigger, resolver, skill_file};

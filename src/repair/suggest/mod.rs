@@ -93,6 +93,12 @@ pub(crate) struct CaseRef {
     pub intent: String,
 }
 
+impl CaseRef {
+    pub(super) fn of(Case { id, source, intent, .. }: &Case) -> Self {
+        Self { id: id.clone(), file: Arc::clone(&source.file), line: source.line, intent: intent.clone() }
+    }
+}
+
 #[derive(Debug, Serialize)]
 pub(crate) struct Unfixed {
     #[serde(flatten)]
@@ -233,13 +239,7 @@ impl SuggestInput<'_> {
     }
 
     fn case(&self, index: usize) -> CaseRef {
-        let Case { id, source, .. } = &self.cases[index];
-        CaseRef {
-            id: id.clone(),
-            file: Arc::clone(&source.file),
-            line: source.line,
-            intent: self.shown[index].clone(),
-        }
+        CaseRef { intent: self.shown[index].clone(), ..CaseRef::of(&self.cases[index]) }
     }
 }
 

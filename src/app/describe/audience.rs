@@ -1,0 +1,117 @@
+//! The agents that a redrafted description is for: their limits, and what their listing costs.
+
+use foldhash::HashMap;
+
+use crate::Error;
+use crate::app::project::Project;
+use crate::app::sight::{self, Loaded};
+use crate::catalog::{Catalog, Skill, SkillId, Tier};
+use crate::repair::describe::{Audience, Measure};
+use crate::runtime::{self, Cap, Room, Runtime};
+
+/// The named agent, or else the one that judges, or else those that the library shows signs of.
+pub(super) fn load(project: &Project, judge: &str) -> Result<Vec<Loaded>, Error> {
+    let (settings, kind) = (&project.config.runtime, project.config.router.kind(judge));
+    let driven =
+        kind.map(|kind| kind.name).filter(|name| settings.name.is_none() && runtime::names().contains(name));
+    let mut agents = sight::agents(project)?;
+    if let Some(name) = driven {
+        let settings = runtime::Settings { name: Some(name.to_owned()), ..settings.clone() };
+        let catalog = runtime::load(&project.catalog.layout.path, &settings)?;
+        agents = vec![Loaded { because: Some("the router".to_owned()), settings, catalog }];
+    }
+    if agents.is_empty() {
+        agents.push(Loaded { because: None, settings: settings.clone(), catalog: project.catalog.clone() });
+    }
+    Ok(agents)
+}
+
+pub(super) struct Agents<'a> {
+    project: &'a Project,
+    /// The one that is furthest over its budget comes first, and is the one measured.
+    agents: Vec<(&'a Loaded, Runtime<'a>)>,
+    /// The project's own, which set its tiers.
+    usual: Runtime<'a>,
+    /// In tokens a turn, in place of the agent's.
+    budget: Option<usize>,
+}
+
+impl<'a> Agents<'a> {
+    pub(super) fn new(
+        project: &'a Project,
+        loaded: &'a [Loaded],
+        budget: Option<usize>,
+    ) -> Result<Self, Error> {
+        let mut agents =
+            loaded.iter().map(|agent| Ok((agent, agent.runtime()?))).collect::<Result<Vec<_>, Error>>()?;
+        agents.sort_by_cached_key(|(agent, runtime)| {
+            let room = runtime.manifest(&agent.catalog, Cap::Budgeted).room;
+            std::cmp::Reverse(
+                room.filter(|room| room.needed > room.limit)
+                    .map(|room| room.needed * 100 / room.limit.max(1)),
+            )
+        });
+        Ok(Self {
+            project,
+            agents,
+            usual: Runtime::new(&project.catalog.layout, &project.config.runtime)?,
+            budget,
+        })
+    }
+
+    pub(super) fn measured(&self) -> &'static str {
+        self.agents[0].1.profile.name
+    }
+}
+
+impl Audience for Agents<'_> {
+    fn obstacle(&self, skill: &Skill) -> Option<String> {
+        let (catalog, tiers) = (&self.project.catalog, &self.project.config.runtime.tiers);
+        if catalog.layout.roots.get(skill.root).is_some_and(|root| root.is_in_home()) {
+            return Some("It is in the home folder, and no part of this library.".to_owned());
+        }
+        let is_set_aside = tiers.a.is_some()
+            || tiers.b.iter().chain(&tiers.c).any(|name| catalog.find(name) == catalog.find(&skill.name));
+        let only_lacks_one = skill.description.is_empty() && self.usual.drops(skill) && !is_set_aside;
+        (skill.tier != Tier::A && !only_lacks_one).then(|| {
+            "It is not listed, so no model reads its description. `routeval list` says why.".to_owned()
+        })
+    }
+
+    fn shows_whole(&self, catalog: &Catalog, skill: SkillId) -> bool {
+        self.agents.iter().all(|(_, runtime)| {
+            let alone = runtime.list(catalog, [catalog.skill(skill)], Cap::Budgeted);
+            // To lose all of it is a matter of room, not of length.
+            alone.entries.iter().all(|entry| !entry.shortened || entry.lost_all())
+        })
+    }
+
+    fn measure(&self, variant: &Catalog) -> Measure {
+        let (agent, runtime) = &self.agents[0];
+        let pairs = variant.skills.iter().zip(&self.project.catalog.skills);
+        let edited: HashMap<_, _> =
+            pairs.filter(|(new, old)| new.text != old.text).map(|(new, _)| (&new.source.file, new)).collect();
+        let mut catalog = agent.catalog.clone();
+        for skill in &mut catalog.skills {
+            if let Some(new) = edited.get(&skill.source.file) {
+                skill.take_text_of(new);
+            }
+        }
+        let tokens = |cap| {
+            let listing = runtime.manifest(&catalog, cap);
+            self.project.config.cost.tokenizer.count(&listing.text) + listing.fixed.tokens
+        };
+        let listing = runtime.manifest(&catalog, Cap::Budgeted);
+        let lost = listing.entries.iter().filter(|entry| entry.lost_all()).map(|entry| entry.skill);
+        // The budget of an agent that is only assumed may not apply.
+        let lost = lost
+            .chain(listing.dropped.iter().copied())
+            .filter(|_| agent.because.is_some() && listing.notice.is_none());
+        let own = self.budget.map(|limit| Room { needed: tokens(Cap::Uncapped), limit, unit: "tokens" });
+        Measure {
+            tokens_per_turn: tokens(Cap::Budgeted),
+            budget: own.or(listing.room),
+            crowded_out: lost.map(|skill| skill.name.clone()).collect(),
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! The harm rule, for descriptions that are not written yet.
+
+use std::collections::BTreeMap;
+
+use super::{Now, pairs, wording_harms};
+use crate::catalog::{Catalog, Skill, Tier};
+use crate::fixture::{Case, Expected};
+use crate::gate::snapshot::{Presence, SkillState, Snapshot};
+use crate::record::{Harm, Record};
+
+/// What would fail the gate if `before` were reworded into `after`: lost ground, and wording that steers.
+pub(crate) fn of_rewording(before: &Catalog, after: &Catalog, cases: &[Case]) -> Vec<Harm> {
+    let mut requests = foldhash::HashMap::<&str, Vec<&str>>::default();
+    for case in cases {
+        if let Expected::Skill(skill) = &case.expected {
+            requests.entry(skill).or_default().push(&case.intent);
+        }
+    }
+    let now = Now {
+        catalog: after,
+        snapshot: &Snapshot::default(),
+        record: &Record::default(),
+        obstacles: &Default::default(),
+        is_assumed: true,
+        is_partial: true,
+    };
+    let (old, new) = (states(before), states(after));
+    let mut harms = wording_harms(&pairs::pair(&old, &new), &requests, &now);
+    harms.retain(|harm| harm.diagnostic.is_error());
+    harms
+}
+
+fn states(catalog: &Catalog) -> BTreeMap<String, SkillState> {
+    let state = |skill: &Skill| {
+        let presence = if skill.tier == Tier::A { Presence::Described } else { Presence::Absent };
+        let state = SkillState {
+            skill: skill.name.to_string(),
+            file: skill.source.file.to_string(),
+            description: format!("{}\n{}", skill.description, skill.when_to_use).trim().to_owned(),
+            shown: None,
+            listed: [(String::new(), presence)].into(),
+        };
+        (state.skill.clone(), state)
+    };
+    catalog.skills.iter().map(state).collect()
+}

@@ -1,0 +1,316 @@
+//! The loop: draft, screen, judge each draft on the cases nearest to it, then judge the winners together on all.
+
+mod verdict;
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::judge::{ASKINGS, Bench, Effect};
+use super::screen::Screen;
+use super::subject::{Plan, Subject};
+use super::twins::Twins;
+use super::{Cause, Discarded, Edits, Findings, Input, Options, Unchanged, prompt, reply};
+use crate::Error;
+use crate::catalog::SkillId;
+use crate::repair::edit::Draft;
+use crate::text::{count, thousands};
+
+/// A draft is first judged on at most this many cases of its skill, and half as many of its rivals.
+const NEAREST: usize = 20;
+/// How often the winners are judged together, each time without those to blame.
+const JOINT_TRIALS: usize = 4;
+
+/// A draft, or one for each of a confused pair, that held on its nearest cases.
+struct Winner {
+    edits: Edits,
+    /// The held-out cases that it is there to fix.
+    fixes: BTreeSet<usize>,
+    /// How many drafts it was chosen from, and the next best of them.
+    judged: usize,
+    runner_up: Option<Box<Winner>>,
+}
+
+struct Search<'a> {
+    input: &'a Input<'a>,
+    options: &'a Options,
+    plan: &'a Plan,
+    twins: &'a Twins,
+    bench: Bench<'a>,
+    screen: Screen<'a>,
+    discarded: BTreeMap<SkillId, Vec<Discarded>>,
+}
+
+impl Input<'_> {
+    pub(crate) fn describe(&self, options: &Options) -> Result<Findings, Error> {
+        let tasks: &[&str] = if options.shorten { &prompt::TO_SHORTEN } else { &prompt::TO_REPAIR };
+        let (listing, twins) = (self.audience.measure(self.catalog), Twins::new(self.cases));
+        let to_shorten = options.shorten.then(|| match listing.excess() {
+            0 => Plan::default(),
+            _ => Plan::to_shorten(self, &listing, options),
+        });
+        let most = to_shorten
+            .as_ref()
+            .map_or(options.most_skills.min(self.catalog.skills.len()), |plan| plan.subjects.len());
+        if most == 0 {
+            return Ok(Findings::nothing(self, to_shorten.unwrap_or_default()));
+        }
+        self.announce_calls(most, tasks.len());
+        let bench = Bench::new(self)?;
+        let mut plan = to_shorten.unwrap_or_else(|| Plan::to_repair(self, &bench.before, &twins, options));
+
+        let mut prompts = Vec::new();
+        for subject in &plan.subjects {
+            let material = prompt::material(self, subject, &twins);
+            // A description may quote a case too. One that is only to be kept passing is still worth asking.
+            plan.shown.extend(twins.quoted_in(&material).filter(|_| !options.shorten));
+            prompts.extend(tasks.iter().map(|task| prompt::new(self, subject, &material, task)));
+        }
+        if !prompts.is_empty() {
+            let (skills, calls) =
+                (count(plan.subjects.len(), "skill"), count(self.writer.uncached(&prompts), "call"));
+            self.progress.announce(&format!("Redrafting {skills}: {calls} to write the drafts."));
+        }
+        let replies = self.writer.write(&prompts, |_, reply| reply::read(reply), self.progress)?;
+
+        let screen = Screen::new(self, (!options.shorten).then_some(listing))?;
+        let mut search = Search {
+            input: self,
+            options,
+            plan: &plan,
+            twins: &twins,
+            bench,
+            screen,
+            discarded: BTreeMap::new(),
+        };
+        let drafts = plan.subjects.iter().zip(replies.chunks(tasks.len()));
+        let drafts: Vec<_> = drafts.map(|(subject, replies)| search.drafts(subject, replies)).collect();
+        let winners = search.winners(&drafts)?;
+        let (winners, effect) = search.together(winners)?;
+        let mut findings = search.findings(&winners, &effect)?;
+        findings.unchanged.append(&mut plan.unchanged);
+        Ok(findings)
+    }
+
+    /// Before the first call, so it cannot know how many skills fail.
+    fn announce_calls(&self, skills: usize, drafts: usize) {
+        let (cases, each) = (self.cases.len(), self.judge.calls_per_answer);
+        let nearest = cases.min(NEAREST + NEAREST / 2);
+        let askings = if self.judge.is_noisy { ASKINGS } else { 1 };
+        // A skill may get one more trial, as half of a pair.
+        let worst = askings * (cases * (1 + JOINT_TRIALS) + skills * (drafts + 1) * nearest);
+        let [first, written, judged, worst] = [
+            cases * each,
+            skills * drafts,
+            (skills * drafts * nearest + cases) * each,
+            worst * each + skills * drafts,
+        ]
+        .map(thousands);
+        self.progress.announce(&match each {
+            0 => format!("Up to {written} calls to write drafts. {} judges them offline.", self.judge.name),
+            _ => format!(
+                "{first} calls to see what fails under {}, up to {written} to write drafts, and about {judged} to judge \
+                 them if all are worth it. At most {worst} calls if every answer must be asked again; \
+                 cached ones are free, and max_calls applies.",
+                self.judge.name
+            ),
+        });
+    }
+}
+
+impl Search<'_> {
+    /// The distinct drafts that can be written, within the subject's limit.
+    fn drafts(&mut self, subject: &Subject, replies: &[Result<String, String>]) -> Vec<String> {
+        let (mut drafts, mut seen) = (Vec::new(), BTreeSet::new());
+        for reply in replies.iter().filter(|reply| seen.insert(*reply)) {
+            let whole = match reply {
+                Ok(whole) => whole,
+                Err(reason) => {
+                    let reason = format!("nothing was written: {reason}");
+                    let unwritten = Discarded { description: None, reason, is_for_an_error: true };
+                    self.discarded.entry(subject.skill).or_default().push(unwritten);
+                    continue;
+                }
+            };
+            let aimed = reply::within(whole, subject.goal).filter(|_| self.options.shorten);
+            let fitting = aimed.or_else(|| reply::within(whole, subject.limit));
+            let fault = match fitting {
+                None => Some(format!("it is over the limit of {} characters", thousands(subject.limit))),
+                Some(draft) if !Draft::new(self.input.catalog).describe(subject.skill, draft) => {
+                    Some("it cannot be written so that every agent reads it back".to_owned())
+                }
+                Some(draft) => self.screen.fault_in(subject.skill, draft).map(str::to_owned),
+            };
+            let draft = fitting.unwrap_or(whole).to_owned();
+            match fault {
+                Some(reason) => self.discard(&[(subject.skill, draft)], &reason, false),
+                None if drafts.contains(&draft) => {}
+                None => drafts.push(draft),
+            }
+        }
+        drafts
+    }
+
+    /// At most one draft for each skill. `drafts` are in the order of the subjects.
+    fn winners(&mut self, drafts: &[Vec<String>]) -> Result<Vec<Winner>, Error> {
+        let (subjects, mut winners) = (&self.plan.subjects, Vec::<Winner>::new());
+        for (subject, drafts) in subjects.iter().zip(drafts) {
+            if self.is_done(subject, &winners)? {
+                continue;
+            }
+            let trials = drafts.iter().map(|draft| vec![(subject.skill, draft.clone())]);
+            winners.extend(self.best_of(subject, trials.collect(), drafts.len(), &winners)?);
+        }
+        // Of two skills that are confused, each may need the other to change.
+        let mut paired = BTreeSet::new();
+        for (place, subject) in subjects.iter().enumerate() {
+            let Some(other) = subjects.iter().position(|other| subject.rivals.first() == Some(&other.skill))
+            else {
+                continue;
+            };
+            let edit = |place: usize| Some((subjects[place].skill, drafts[place].first()?.clone()));
+            let Some(edits) = [place, other].into_iter().map(edit).collect::<Option<Edits>>() else {
+                continue;
+            };
+            let is_free = !edited(&winners).any(|(won, _)| edits.iter().any(|(id, _)| id == won));
+            if is_free
+                && paired.insert([place.min(other), place.max(other)])
+                && !self.is_done(subject, &winners)?
+            {
+                let judged = drafts[place].len() + drafts[other].len() + 1;
+                winners.extend(self.best_of(subject, vec![edits], judged, &winners)?);
+            }
+        }
+        Ok(winners)
+    }
+
+    /// Whether `winners` already do what a new description of the subject is for.
+    fn is_done(&self, subject: &Subject, winners: &[Winner]) -> Result<bool, Error> {
+        if self.options.shorten {
+            let variant = self.input.with(&edited(winners).cloned().collect::<Edits>())?;
+            return Ok(self.input.audience.measure(&variant.catalog).excess() == 0);
+        }
+        Ok(self.held_out(subject).all(|case| winners.iter().any(|winner| winner.fixes.contains(&case))))
+    }
+
+    fn held_out<'s>(&'s self, subject: &'s Subject) -> impl Iterator<Item = usize> + 's {
+        subject.failures.iter().copied().filter(|case| !self.plan.shown.contains(case))
+    }
+
+    fn best_of(
+        &mut self,
+        subject: &Subject,
+        trials: Vec<Edits>,
+        judged: usize,
+        earlier: &[Winner],
+    ) -> Result<Option<Winner>, Error> {
+        let (cases, mut held) = (self.nearest(subject), Vec::new());
+        for edits in trials {
+            let ids: Vec<_> = edits.iter().map(|(id, _)| *id).collect();
+            if let Some(objection) = self.screen.objection(&self.input.with(&edits)?.catalog, &ids)? {
+                self.discard(&edits, &objection.reason, false);
+                continue;
+            }
+            let effect = self.bench.effect(&edits, &cases)?;
+            let is_new = |case: &usize| {
+                effect.fixed.contains(case) && !earlier.iter().any(|winner| winner.fixes.contains(case))
+            };
+            let fixes = self.held_out(subject).filter(is_new).collect();
+            let winner = Winner { edits, fixes, judged, runner_up: None };
+            let loss = self.loss(&effect).map(|objection| objection.reason);
+            match loss.or_else(|| self.shortfall(&winner, &effect, &cases)) {
+                Some(reason) => self.discard(&winner.edits, &reason, self.is_unanswered(&winner, &effect)),
+                None => held.push((winner.fixes.len() as isize - effect.broken.len() as isize, winner)),
+            }
+        }
+        // The best comes last, and of equals the shortest.
+        held.sort_by_key(|(gain, winner)| (*gain, Reverse(winner.edits[0].1.len())));
+        Ok(held
+            .into_iter()
+            .fold(None, |worse, (_, winner)| Some(Winner { runner_up: worse.map(Box::new), ..winner })))
+    }
+
+    /// Its held-out failures, then passing cases of its own and of its rivals.
+    fn nearest(&self, subject: &Subject) -> Vec<usize> {
+        let of = |skills: &[SkillId]| -> Vec<usize> {
+            let is_of = |case: &usize| self.input.expected(*case).any(|id| skills.contains(&id));
+            let is_wanted = |case: &usize| self.bench.before[*case].passed() || self.options.shorten;
+            (0..self.input.cases.len()).filter(is_wanted).filter(is_of).collect()
+        };
+        let failures = self.held_out(subject).take(NEAREST * 2 / 3);
+        let own = failures.chain(of(&[subject.skill])).take(NEAREST);
+        Vec::from_iter(BTreeSet::from_iter(own.chain(of(&subject.rivals).into_iter().take(NEAREST / 2))))
+    }
+
+    /// The winners that hold side by side, and what they do to every case.
+    fn together(&mut self, mut winners: Vec<Winner>) -> Result<(Vec<Winner>, Effect), Error> {
+        let (all, mut trials): (Vec<_>, _) = ((0..self.input.cases.len()).collect(), 0);
+        while !winners.is_empty() {
+            let edits: Edits = edited(&winners).cloned().collect();
+            let ids: Vec<_> = edits.iter().map(|(id, _)| *id).collect();
+            let faults = match self.screen.objection(&self.input.with(&edits)?.catalog, &ids)? {
+                _ if trials == JOINT_TRIALS => {
+                    vec![
+                        Some((format!("no set of drafts held together in {JOINT_TRIALS} trials"), false));
+                        winners.len()
+                    ]
+                }
+                Some(objection) => verdict::blame(&winners, &objection, false),
+                None => {
+                    trials += 1;
+                    let effect = self.bench.effect(&edits, &all)?;
+                    let faults = self.faults(&mut winners, &effect, &all);
+                    if faults.iter().all(Option::is_none) {
+                        return Ok((winners, effect));
+                    }
+                    faults
+                }
+            };
+            let judged = std::mem::take(&mut winners).into_iter().zip(faults);
+            for (winner, fault) in judged {
+                let Some((reason, is_for_an_error)) = fault else {
+                    winners.push(winner);
+                    continue;
+                };
+                self.discard(&winner.edits, &reason, is_for_an_error);
+                // The last trials are kept for the drafts that have held so far.
+                winners.extend(winner.runner_up.filter(|_| trials < JOINT_TRIALS - 1).map(|next| *next));
+            }
+        }
+        Ok(Default::default())
+    }
+
+    fn discard(&mut self, edits: &[(SkillId, String)], reason: &str, is_for_an_error: bool) {
+        for (skill, draft) in edits {
+            let partner = edits.iter().find(|(other, _)| other != skill);
+            let partner = partner.map(|(other, _)| format!("with a draft for {}, ", self.input.name(*other)));
+            let reason = partner.unwrap_or_default() + reason;
+            let discarded = Discarded { description: Some(draft.clone()), reason, is_for_an_error };
+            self.discarded.entry(*skill).or_default().push(discarded);
+        }
+    }
+
+    fn unchanged(&mut self, subject: &Subject, winners: &[Winner]) -> Result<Unchanged, Error> {
+        let drafts = self.discarded.remove(&subject.skill).unwrap_or_default();
+        let (cause, reason) = if !self.options.shorten && self.held_out(subject).next().is_none() {
+            (Cause::TooFewCases, "A description quotes the failures that were to judge the drafts.")
+        } else if self.is_done(subject, winners)? {
+            (Cause::NotNeeded, "The proposals do without it.")
+        } else if drafts.is_empty() {
+            (Cause::NoDraftHeld, "It was passed over for a draft that did not hold. Try another --seed.")
+        } else if drafts.iter().all(|draft| draft.is_for_an_error) {
+            (Cause::NotJudged, "No draft could be judged.")
+        } else {
+            (Cause::NoDraftHeld, "No draft held.")
+        };
+        Ok(Unchanged {
+            skill: self.input.name(subject.skill).into(),
+            cause,
+            reason: reason.to_owned(),
+            drafts,
+        })
+    }
+}
+
+fn edited(winners: &[Winner]) -> impl Iterator<Item = &(SkillId, String)> {
+    winners.iter().flat_map(|winner| &winner.edits)
+}

@@ -1,0 +1,63 @@
+//! Which cases are so alike that to see one is to have seen the other.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+
+use crate::fixture::Case;
+use crate::gate::harm::terms;
+use crate::text;
+
+/// The share of two requests' topic words that both hold.
+const SHARED_WORDS: f64 = 0.6;
+/// The share of their characters that needs no edit, which sees through a typo.
+const SAME_SPELLING: f64 = 0.85;
+
+pub(super) struct Twins {
+    requests: Vec<(String, BTreeSet<String>)>,
+    /// The cases that hold each topic word, or none at all.
+    holders: HashMap<String, Vec<usize>>,
+}
+
+impl Twins {
+    pub(super) fn new(cases: &[Case]) -> Self {
+        let request = |case: &Case| {
+            let plain = text::without_placeholders(&case.intent);
+            (text::normalize(&plain), terms(&plain).into_iter().collect::<BTreeSet<_>>())
+        };
+        let requests: Vec<_> = cases.iter().map(request).collect();
+        let mut holders = HashMap::<String, Vec<usize>>::default();
+        for (case, (_, words)) in requests.iter().enumerate() {
+            keys(words).for_each(|word| holders.entry(word.to_owned()).or_default().push(case));
+        }
+        Self { requests, holders }
+    }
+
+    /// `case` and its near-duplicates, whatever their labels.
+    pub(super) fn of(&self, case: usize) -> Vec<usize> {
+        let (text, words) = &self.requests[case];
+        let near: BTreeSet<_> = keys(words).flat_map(|word| &self.holders[word]).copied().collect();
+        let is_twin = |other: &usize| {
+            let (other_text, other_words) = &self.requests[*other];
+            let (shared, all) = (words.intersection(other_words).count(), words.union(other_words).count());
+            let are_short = text.len().max(other_text.len()) < 400;
+            text == other_text
+                || (all > 0 && shared as f64 >= SHARED_WORDS * all as f64)
+                || (are_short && strsim::normalized_levenshtein(text, other_text) >= SAME_SPELLING)
+        };
+        near.into_iter().filter(is_twin).collect()
+    }
+
+    /// The cases that `passage` holds word for word.
+    pub(super) fn quoted_in(&self, passage: &str) -> impl Iterator<Item = usize> {
+        let passage = text::phrase_key(&text::normalize(&text::without_placeholders(passage)));
+        (0..self.requests.len()).filter(move |case| {
+            let request = &self.requests[*case].0;
+            !request.is_empty() && passage.contains(&text::phrase_key(request))
+        })
+    }
+}
+
+fn keys(words: &BTreeSet<String>) -> impl Iterator<Item = &str> {
+    words.iter().map(String::as_str).chain(words.is_empty().then_some(""))
+}

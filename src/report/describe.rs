@@ -1,0 +1,195 @@
+//! Redrafted descriptions: each before and after, the evidence for it, and the drafts that did not hold.
+
+use super::suggest::coloured;
+use super::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, Terminal, YELLOW, shorten};
+use crate::app::describe::Report;
+use crate::privacy::Masked;
+use crate::repair::describe::{Cause, Findings, Proposal, Tally, Unchanged};
+use crate::text::{count, listed, thousands};
+
+/// How many cases and unchanged skills are listed without `--all`.
+const CASES_LISTED: usize = 2;
+const UNCHANGED_LISTED: usize = 8;
+
+pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> String {
+    let limit = |few: usize| if all { usize::MAX } else { few };
+    let findings = &report.findings;
+    let mut head = terminal.page();
+    for proposal in &findings.proposals {
+        propose(&mut head, proposal, report.shorten, limit(CASES_LISTED));
+    }
+    head.gap();
+
+    let mut page = terminal.page();
+    let (untested, tried): (Vec<_>, Vec<_>) =
+        findings.unchanged.iter().partition(|one| one.cause == Cause::TooFewCases);
+    for one in tried.iter().take(limit(UNCHANGED_LISTED)).chain(untested.iter().filter(|_| all)) {
+        leave(&mut page, one, all);
+    }
+    page.more(0, tried.len(), limit(UNCHANGED_LISTED));
+    if !untested.is_empty() {
+        let names = listed(untested.iter().map(|one| one.skill.to_string()), untested.len());
+        let need = match report.shorten {
+            true => "a shorter description needs a case to test it",
+            false => "a repair needs one failure to draft from, and a different one to judge by",
+        };
+        let advice =
+            format!("for {names}: {need}. Get more with `routeval generate --router {}`.", report.writer);
+        page.gap();
+        page.spans(0, &[(YELLOW, "Too few cases"), (PLAIN, &advice)]);
+    }
+    if !findings.proposals.is_empty() {
+        totals(&mut page, report, limit(CASES_LISTED));
+    }
+    for note in remarks(report) {
+        page.gap();
+        page.spans(0, &[(YELLOW, "Note:"), (PLAIN, &note)]);
+    }
+    page.gap();
+    conclude(&mut page, report);
+    let gap = if report.diff.is_empty() { "" } else { "\n" };
+    [&head.finish(), &coloured(&report.diff, terminal), gap, &page.finish()].concat()
+}
+
+/// The diff, and what to say beside it.
+pub(crate) fn patch(report: &Masked<Report>, terminal: Terminal) -> (String, Vec<String>) {
+    let proposals = &report.findings.proposals;
+    let weak = proposals.iter().filter(|proposal| proposal.weak);
+    let mut notes: Vec<_> =
+        weak.map(|proposal| format!("the evidence for {} is weak.", proposal.skill)).collect();
+    notes
+        .extend(proposals.is_empty().then(|| "there is no patch. Drop --format diff to see why.".to_owned()));
+    (coloured(&report.diff, terminal), [notes, remarks(report)].concat())
+}
+
+fn remarks(report: &Report) -> Vec<String> {
+    let Findings { not_tried, judge_errors, first_error, .. } = &report.findings;
+    let mut notes = report.notes.clone();
+    notes.extend(first_error.iter().map(|first| {
+        format!(
+            "{} gave no answer {}, which never counts as a pass. The first: {first}",
+            report.router,
+            count(*judge_errors, "time")
+        )
+    }));
+    notes.extend(
+        (*not_tried > 0)
+            .then(|| format!("Not tried: {}. Raise --max-skills.", count(*not_tried, "more skill"))),
+    );
+    notes
+}
+
+fn propose(page: &mut Page, proposal: &Proposal, is_shortened: bool, cases_listed: usize) {
+    let Proposal { held_out, fixes, .. } = proposal;
+    page.gap();
+    page.spans(0, &[(BOLD, &proposal.skill), (PLAIN, &format!("({})", proposal.source))]);
+    page.spans(
+        2,
+        &[(RED, "Before:"), (PLAIN, if proposal.before.is_empty() { "none" } else { &proposal.before })],
+    );
+    page.spans(2, &[(GREEN, "After:"), (PLAIN, &proposal.after)]);
+    let with = proposal.with.as_ref().map(|other| format!(", together with {other}")).unwrap_or_default();
+    let Tally { cases, passed_before, passed_after, .. } = held_out;
+    page.line(2, &format!("Held-out cases that pass: {passed_before} -> {passed_after} of {cases}{with}."));
+    page.line(2, &format!("Tokens: {}.", change(proposal.tokens_before, proposal.tokens_after)));
+    for case in fixes.iter().take(cases_listed) {
+        page.styled(2, DIM, &format!("fixes \"{}\"", shorten(&case.intent, 68)));
+    }
+    page.more(2, fixes.len(), cases_listed);
+    if proposal.weak {
+        let doubt = match proposal.p_value.filter(|_| !is_shortened) {
+            Some(p) => format!("weak: a gain of {} could be chance (p = {p:.2})", count(fixes.len(), "case")),
+            None => format!("weak: it is tested by only {}", count(*passed_after, "passing case")),
+        };
+        page.styled(2, YELLOW, &doubt);
+    }
+}
+
+fn leave(page: &mut Page, one: &Unchanged, all: bool) {
+    page.gap();
+    page.spans(0, &[(BOLD, &one.skill), (PLAIN, &format!("stays as it is. {}", one.reason))]);
+    for draft in &one.drafts {
+        if let Some(text) = &draft.description {
+            page.styled(2, DIM, &format!("\"{}\"", shorten(text, if all { usize::MAX } else { 74 })));
+        }
+        page.line(4, &draft.reason);
+    }
+}
+
+fn totals(page: &mut Page, report: &Report, cases_listed: usize) {
+    let Findings { held_out, shown, broken, .. } = &report.findings;
+    let row = |(name, tally): (&str, &Tally)| {
+        let figures = [tally.cases, tally.fixed, tally.broken, tally.passed_before, tally.passed_after];
+        [report.router.clone(), name.to_owned()].into_iter().chain(figures.map(thousands)).collect()
+    };
+    let rows = [("held out", held_out), ("shown", shown)].into_iter().filter(|(_, tally)| tally.cases > 0);
+    page.gap();
+    page.table(
+        &["router", "cases", "all", "fixed", "broken", "before", "after"],
+        2,
+        rows.map(row).collect::<Vec<Vec<_>>>(),
+    );
+    if shown.cases > 0 {
+        page.styled(0, DIM, "The drafts were made from the shown cases, so that row flatters.");
+    }
+    for case in broken.iter().take(cases_listed) {
+        page.spans(
+            0,
+            &[
+                (RED, "Breaks"),
+                (PLAIN, &format!("\"{}\" ({}:{})", shorten(&case.intent, 68), case.file, case.line)),
+            ],
+        );
+    }
+    page.more(0, broken.len(), cases_listed);
+    let tokens = change(report.listing_before.tokens_per_turn, report.listing_after.tokens_per_turn);
+    page.line(0, &format!("Tokens a turn under {}: {tokens}.", report.runtime));
+}
+
+fn conclude(page: &mut Page, report: &Report) {
+    let (findings, router) = (&report.findings, &report.router);
+    if let Some((before, after)) =
+        report.listing_before.budget.zip(report.listing_after.budget).filter(|_| report.shorten)
+    {
+        let needed = if before.needed == after.needed {
+            thousands(after.needed)
+        } else {
+            change(before.needed, after.needed)
+        };
+        let standing = match report.listing_after.excess() {
+            0 => "It fits.".to_owned(),
+            over => format!(
+                "It is still {} over: shorten again, or move skills out with `routeval tier`.",
+                thousands(over)
+            ),
+        };
+        let (agent, limit, unit) = (report.runtime, thousands(after.limit), after.unit);
+        page.line(0, &format!("The listing of {agent} needs {needed} of {limit} {unit}. {standing}"));
+    }
+    let size =
+        format!("{}, and no skill loses under {router}.", count(findings.proposals.len(), "new description"));
+    if report.applied {
+        let next = format!("{size} Read them, then run `routeval run --router {router}`.");
+        page.spans(0, &[(GREEN, "Applied"), (PLAIN, &next)]);
+    } else if !findings.proposals.is_empty() {
+        let next = format!(
+            "{size} Check that they are true of the skills. Nothing is written until you add --apply."
+        );
+        page.spans(0, &[(GREEN, "Found"), (PLAIN, &next)]);
+    } else if report.shorten || report.undecided().is_some() {
+        page.line(0, "Nothing to propose.");
+    } else if findings.failing == 0 {
+        page.line(0, &format!("Nothing to propose: no case that {router} answered fails."));
+    } else {
+        page.line(0, &format!(
+            "Nothing to propose for {} under {router}. Without --router, this command names the words that the descriptions lack.",
+            count(findings.failing, "failing case")
+        ));
+    }
+}
+
+/// "12 -> 30 (+18)"
+fn change(before: usize, after: usize) -> String {
+    let sign = if after < before { '-' } else { '+' };
+    format!("{} -> {} ({sign}{})", thousands(before), thousands(after), thousands(before.abs_diff(after)))
+}
