@@ -150,8 +150,11 @@ class Trial:
     def run(self, cases: dict[str, str | None], *arguments: str) -> int:
         lines = (json.dumps({"intent": intent, "expected_skill": name}) for intent, name in cases.items())
         self.write("routing-eval.jsonl", "\n".join(lines))
+        return self.command("run", *arguments)
+
+    def command(self, name: str, *arguments: str) -> int:
         before, self.model.requests = self.files(), []
-        command = ["/routeval", "run", "--router", self.runtime, "--format", "json", *arguments]
+        command = ["/routeval", name, "--router", self.runtime, "--format", "json", *arguments]
         done = self.sandbox.run(["sh", "-c", WATCHED, "sh", *command], self.variables)
         self.record, self.said = json.loads(done.stdout or "{}"), done.stderr
         self.changed = [path for path, _ in self.files().items() ^ before.items() if not OWN_STATE.search(path)]
@@ -164,13 +167,13 @@ class Trial:
         return {str(path.relative_to(self.sandbox.root)): path.read_bytes() for path in paths}
 
     def results(self) -> list[Json]:
-        return [case["results"][self.runtime] for case in self.record.get("cases", [])]
+        return [case["results"][self.runtime] for case in self.record.get("cases", []) if "results" in case]
 
     def passed(self) -> list[bool]:
         return [result["outcome"] == "pass" for result in self.results()]
 
     def usage(self) -> Json:
-        return dict(self.record["routers"][0]["usage"]) if self.record else {}
+        return dict(self.record["routers"][0]["usage"]) if "routers" in self.record else {}
 
     def was_sent(self, words: str) -> bool:
         return any(words in text for text in self.model.texts())
@@ -252,45 +255,45 @@ def refusals(trial: Trial) -> Checks:
         yield "no other case is asked", not trial.was_sent("please load armed")
 
 
-SCENES: dict[str, Callable[[Trial], Checks]] = {
-    s.__name__: s for s in (choices, user_and_model, plain_folder, refusals)
-}
+Scene = Callable[[Trial], Checks]
 
 
-def play(runtime: str, scene: str, options: argparse.Namespace) -> list[bool]:
+def play(runtime: str, scene: Scene, options: argparse.Namespace) -> list[bool]:
     with tempfile.TemporaryDirectory() as root, serve() as model:
         sandbox = Sandbox(Path(root), options.agents)
         shutil.copy(options.binary, sandbox.outside("/routeval"))
         trial = Trial(runtime, sandbox, model)
         model.script = trial.reply
         held = []
-        for promise, holds in SCENES[scene](trial):
+        for promise, holds in scene(trial):
             held.append(holds)
             if not holds:
                 outcomes = [result.get("error", result["outcome"]) for result in trial.results()]
                 print(f"BROKEN: {promise}\n{trial.said}{len(model.requests)} requests, {outcomes}, {trial.usage()}")
-    print(f"{runtime}, {scene}: {sum(held)} of {len(held)} hold", flush=True)
+    print(f"{runtime}, {scene.__name__}: {sum(held)} of {len(held)} hold", flush=True)
     return held
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+def main(about: str | None, scenes: Sequence[Scene]) -> int:
+    named = {scene.__name__: scene for scene in scenes}
+    parser = argparse.ArgumentParser(description=about, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--binary", type=Path, default=ROOT / "target/debug/routeval", help="default: the debug build")
     parser.add_argument("--agents", type=Path, help="an npm prefix that holds the agents (default: install them)")
     parser.add_argument("--runtime", nargs="+", choices=AGENTS, default=list(AGENTS), help="default: all")
-    parser.add_argument("--only", nargs="+", choices=SCENES, default=list(SCENES), help="default: all")
+    parser.add_argument("--only", nargs="+", choices=named, default=list(named), help="default: all")
     options = parser.parse_args()
     if not options.binary.is_file():
         fail(f"{options.binary} is not a file. Run `cargo build`, or pass --binary.")
     options.agents = find_agents(options.agents)
     leave_network()
-    held = [holds for runtime in options.runtime for scene in options.only for holds in play(runtime, scene, options)]
+    chosen = [named[name] for name in options.only]
+    held = [holds for runtime in options.runtime for scene in chosen for holds in play(runtime, scene, options)]
     print(f"{sum(held)} of {len(held)} checks hold")
     return 0 if all(held) else 1
 
 
 if __name__ == "__main__":
     try:
-        sys.exit(main())
+        sys.exit(main(__doc__, (choices, user_and_model, plain_folder, refusals)))
     except AgentError as error:
         fail(str(error))

@@ -33,7 +33,7 @@ def events(*items: tuple[str, Json]) -> str:
     return "".join(f"event: {kind}\ndata: {json.dumps({'type': kind, **body})}\n\n" for kind, body in items)
 
 
-def anthropic_messages(model: str, calls: Sequence[Call]) -> str:
+def anthropic_messages(model: str, calls: Sequence[Call], words: str) -> str:
     usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
     message = {"id": "msg_1", "type": "message", "role": "assistant", "model": model, "content": [], "usage": usage}
     blocks: list[tuple[Json, Json]] = [
@@ -42,7 +42,7 @@ def anthropic_messages(model: str, calls: Sequence[Call]) -> str:
             {"type": "input_json_delta", "partial_json": json.dumps(call.input)},
         )
         for index, call in enumerate(calls)
-    ] or [({"type": "text", "text": ""}, {"type": "text_delta", "text": ANSWER})]
+    ] or [({"type": "text", "text": ""}, {"type": "text_delta", "text": words})]
     stream = events(("message_start", {"message": message}))
     for index, (block, delta) in enumerate(blocks):
         stream += events(
@@ -54,13 +54,13 @@ def anthropic_messages(model: str, calls: Sequence[Call]) -> str:
     return stream + events(("message_delta", {"delta": stop, "usage": usage}), ("message_stop", {}))
 
 
-def openai_responses(model: str, calls: Sequence[Call]) -> str:
+def openai_responses(model: str, calls: Sequence[Call], words: str) -> str:
     items: list[Json] = [
         {"type": "custom_tool_call", "call_id": f"call_{index}", "name": tool, "input": given}
         if isinstance(given, str)
         else {"type": "function_call", "call_id": f"call_{index}", "name": tool, "arguments": json.dumps(given)}
         for index, (tool, given) in enumerate(calls)
-    ] or [{"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": ANSWER}]}]
+    ] or [{"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": words}]}]
     usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS, "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS}
     response = {"id": "resp_1", "model": model}
     return events(
@@ -70,17 +70,17 @@ def openai_responses(model: str, calls: Sequence[Call]) -> str:
     )
 
 
-def openai_chat(model: str, calls: Sequence[Call]) -> str:
+def openai_chat(model: str, calls: Sequence[Call], words: str) -> str:
     functions = [{"name": call.tool, "arguments": json.dumps(call.input)} for call in calls]
     wanted = [{"index": i, "id": f"call_{i}", "type": "function", "function": f} for i, f in enumerate(functions)]
-    delta: Json = {"role": "assistant", "tool_calls": wanted} if calls else {"role": "assistant", "content": ANSWER}
+    delta: Json = {"role": "assistant", "tool_calls": wanted} if calls else {"role": "assistant", "content": words}
     choice = {"index": 0, "delta": delta, "finish_reason": "tool_calls" if calls else "stop"}
     usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
     chunk = {"id": "chat_1", "model": model, "choices": [choice], "usage": usage}
     return f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n"
 
 
-STREAMS: dict[str, Callable[[str, Sequence[Call]], str]] = {
+STREAMS: dict[str, Callable[[str, Sequence[Call], str], str]] = {
     "/v1/messages": anthropic_messages,
     "/v1/responses": openai_responses,
     "/v1/chat/completions": openai_chat,
@@ -105,8 +105,8 @@ class Model(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests: list[Json] = []
-        # The reply to a request. With no calls it is the short answer.
-        self.script: Callable[[Json], Sequence[Call] | Refusal] = lambda _: ()
+        # The reply to a request. With no calls it is the short answer, and text is said as it is.
+        self.script: Callable[[Json], Sequence[Call] | Refusal | str] = lambda _: ()
 
     def texts(self) -> Iterator[str]:
         """Every string of every request, in order."""
@@ -129,7 +129,8 @@ class Handler(BaseHTTPRequestHandler):
             error = {"type": "error", "error": {"type": reply.kind, "message": reply.message}}
             status, kind, text = reply.status, "application/json", json.dumps(error)
         else:
-            status, kind, text = 200, "text/event-stream", stream(request["model"], reply)
+            calls, words = ((), reply) if isinstance(reply, str) else (reply, ANSWER)
+            status, kind, text = 200, "text/event-stream", stream(request["model"], calls, words)
         self.send_response(status)
         self.send_header("Content-Type", kind)
         self.end_headers()

@@ -12,7 +12,7 @@ use crate::privacy::{Mask, Masked, Masker};
 use crate::progress::{Progress, Silent};
 use crate::repair::describe::{self, Audience, Cause, Findings, Input, Measure};
 use crate::router::{Router, writer};
-use crate::text::count;
+use crate::text::{count, listed};
 use crate::{Error, runtime};
 use audience::Agents;
 
@@ -53,7 +53,7 @@ impl Report {
     pub(crate) fn undecided(&self) -> Option<&str> {
         let Findings { proposals, unchanged, .. } = &self.findings;
         let unjudged = unchanged.iter().find(|one| one.cause == Cause::NotJudged && proposals.is_empty())?;
-        Some(&unjudged.drafts.first()?.reason)
+        Some(&unjudged.drafts.iter().find(|draft| draft.is_for_an_error)?.reason)
     }
 }
 
@@ -155,6 +155,16 @@ pub(crate) fn run(
     }
     let draft = &findings.draft;
     notes.extend(suggest::unpatchable(draft));
+    let listing_after = agents.measure(&draft.catalog);
+    let unread =
+        findings.proposals.iter().filter(|proposal| listing_after.crowded_out.contains(&proposal.skill));
+    let unread: Vec<_> = unread.map(|proposal| proposal.skill.to_string()).collect();
+    if !unread.is_empty() {
+        notes.push(format!(
+            "The budget still leaves out the description of {}, so the judge may not have read it.",
+            listed(unread.iter().cloned(), unread.len())
+        ));
+    }
     let applied = options.apply && !findings.proposals.is_empty();
     if applied {
         draft.save()?;
@@ -167,7 +177,7 @@ pub(crate) fn run(
         applied,
         runtime: agents.measured(),
         listing_before,
-        listing_after: agents.measure(&draft.catalog),
+        listing_after,
         notes,
         files: draft.changed_files(),
         diff: draft.diff(),

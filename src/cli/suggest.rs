@@ -121,7 +121,7 @@ fn redraft(args: &Args, project: &Project) -> Result<Exit, Error> {
     match report.undecided() {
         Some(reason) => Err(Error::router(
             &report.router,
-            format!("no draft could be judged: {reason}"),
+            format!("errors left nothing to propose: {reason}"),
             "Mend that and run it again. The answers so far are cached.",
         )),
         None => Ok(Exit::Passed),

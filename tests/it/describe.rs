@@ -104,14 +104,14 @@ fn a_draft_is_judged_on_cases_that_it_never_saw_and_changes_one_field() {
     let library = library(&server, &cases);
     let saved = format!(
         "\u{feff}---\r\nname: flights\r\ndescription: >\r\n  {FLIGHTS}\r\n# why\r\nlicense: MIT\r\n---\r\nTry: {}\r\n",
-        LUGGAGE.join("\r\nTry: ")
+        LUGGAGE.join("\r\nTry: ").replace("claim for", "claim for some")
     );
     library.write("skills/flights/SKILL.md", &saved);
 
     let ran = suggest(&library, &["--privacy", "warn"]);
     ran.exits(0)
         .says(&format!("After: {GOOD}"))
-        .says("Tokens: 11 -> 16 (+5)")
+        .says("Tokens: 10 -> 15 (+5)")
         .says("weak: a gain of")
         .never_says("Priya");
     ran.says("13 calls to see what fails").says("Not sent, and so not protected: 1 case");

@@ -181,7 +181,7 @@ fn a_library_of_descriptions_keeps_its_gate() {
         ("the brake pedal squeaks", "cars"),
         ("good morning", ""),
     ]);
-    library.run(&["suggest"]).says("never edits a description").says("held back");
+    library.run(&["suggest"]).says("suggest --descriptions").says("held back");
     library.run(&["suggest", "--router", "trigger"]).says("gates on trigger instead of bm25");
     assert_eq!(apply(&library, &[])["in_sample"]["fixed"], 1);
     library.write("routeval.toml", "[gate]\nrouter = \"bm25\"\n");

@@ -157,7 +157,7 @@ pub(crate) struct Discarded {
     pub description: Option<String>,
     pub reason: String,
     #[serde(skip)]
-    is_for_an_error: bool,
+    pub is_for_an_error: bool,
 }
 
 /// Some cases, before and after. An error is never a pass.

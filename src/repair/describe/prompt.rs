@@ -39,7 +39,7 @@ pub(super) fn material(input: &Input<'_>, subject: &Subject, twins: &Twins) -> S
     }
     // A body may quote the very cases that are to judge the draft.
     let lines = skill.body().lines().filter(|line| !line.trim().is_empty()).take(LINES_READ);
-    let lines = lines.filter(|line| twins.quoted_in(line).next().is_none() && !(input.is_flagged)(line));
+    let lines = lines.filter(|line| !twins.is_echoed_in(line) && !(input.is_flagged)(line));
     let body = lines.collect::<Vec<_>>().join(" ");
     parts.extend((!body.is_empty()).then(|| format!("Its manual starts: {}", quoted(&body, BODY_SHOWN))));
     let rivals = subject.rivals.iter().take(RIVALS_SHOWN).map(|id| input.catalog.skill(*id));

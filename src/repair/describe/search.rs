@@ -62,7 +62,9 @@ impl Input<'_> {
         for subject in &plan.subjects {
             let material = prompt::material(self, subject, &twins);
             // A description may quote a case too. One that is only to be kept passing is still worth asking.
-            plan.shown.extend(twins.quoted_in(&material).filter(|_| !options.shorten));
+            plan.shown.extend(
+                twins.quoted_in(&material).filter(|_| !options.shorten).flat_map(|case| twins.of(case)),
+            );
             prompts.extend(tasks.iter().map(|task| prompt::new(self, subject, &material, task)));
         }
         if !prompts.is_empty() {
@@ -114,6 +116,13 @@ impl Input<'_> {
                 self.judge.name
             ),
         });
+        let left = self.writer.calls_left();
+        if 2 * cases * each > left {
+            self.progress.announce(&format!(
+                "max_calls allows {}, and a proposal takes two answers to every case. Raise it, or run this again to go on.",
+                thousands(left)
+            ));
+        }
     }
 }
 
@@ -297,8 +306,10 @@ impl Search<'_> {
             (Cause::NotNeeded, "The proposals do without it.")
         } else if drafts.is_empty() {
             (Cause::NoDraftHeld, "It was passed over for a draft that did not hold. Try another --seed.")
-        } else if drafts.iter().all(|draft| draft.is_for_an_error) {
-            (Cause::NotJudged, "No draft could be judged.")
+        } else if drafts.iter().all(|draft| draft.is_for_an_error)
+            || drafts.iter().any(|draft| draft.is_for_an_error && draft.description.is_some())
+        {
+            (Cause::NotJudged, "Errors left it undecided.")
         } else {
             (Cause::NoDraftHeld, "No draft held.")
         };

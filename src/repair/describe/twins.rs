@@ -12,6 +12,8 @@ use crate::text;
 const SHARED_WORDS: f64 = 0.6;
 /// The share of their characters that needs no edit, which sees through a typo.
 const SAME_SPELLING: f64 = 0.85;
+/// The share of a request's topic words in a line that repeats it.
+const ECHOED_WORDS: f64 = 0.75;
 
 pub(super) struct Twins {
     requests: Vec<(String, BTreeSet<String>)>,
@@ -46,6 +48,15 @@ impl Twins {
                 || (are_short && strsim::normalized_levenshtein(text, other_text) >= SAME_SPELLING)
         };
         near.into_iter().filter(is_twin).collect()
+    }
+
+    /// Whether a line holds some case, word for word or with nearly all of its topic words.
+    pub(super) fn is_echoed_in(&self, line: &str) -> bool {
+        let said = BTreeSet::from_iter(terms(line));
+        let is_said = |words: &BTreeSet<String>| {
+            words.len() > 1 && words.intersection(&said).count() as f64 >= ECHOED_WORDS * words.len() as f64
+        };
+        self.requests.iter().any(|(_, words)| is_said(words)) || self.quoted_in(line).next().is_some()
     }
 
     /// The cases that `passage` holds word for word.

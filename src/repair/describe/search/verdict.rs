@@ -158,7 +158,8 @@ impl Search<'_> {
         let left = plan.subjects.iter().filter(|subject| !edits.iter().any(|(id, _)| *id == subject.skill));
         let mut unchanged =
             left.map(|subject| self.unchanged(subject, winners)).collect::<Result<Vec<_>, _>>()?;
-        unchanged.retain(|one| !self.options.shorten || one.cause != Cause::NotNeeded);
+        unchanged
+            .retain(|one| !self.options.shorten || one.cause != Cause::NotNeeded || !one.drafts.is_empty());
         let Self { bench, .. } = self;
         Ok(Findings {
             proposals,
