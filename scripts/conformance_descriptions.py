@@ -54,6 +54,7 @@ def suggest(trial: Trial, value: str, draft: str, flags: Sequence[str]) -> tuple
     path = f"{AGENTS[trial.runtime].skills_folder}/tides/SKILL.md"
     trial.model.script = reply
     trial.write(path, skill(value))
+    trial.write(".codex/config.toml", "[features]\nomit_skill_descriptions = false\n")
     lines = (json.dumps({"intent": intent, "expected_skill": name}) for intent, name in CASES.items())
     trial.write("routing-eval.jsonl", "\n".join(lines))
     trial.command("suggest", "--runtime", trial.runtime, "--apply", *flags)

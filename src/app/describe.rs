@@ -95,6 +95,18 @@ pub(crate) fn run(
 
     let loaded = audience::load(project, judge)?;
     let agents = Agents::new(project, &loaded, options.budget)?;
+    if let Some(notice) = agents.notice() {
+        if options.shorten
+            || project.config.runtime.name.is_some()
+            || audience::driven(project, judge).is_some()
+        {
+            return Err(Error::usage(
+                format!("no description would change what {} does", agents.measured()),
+                notice,
+            ));
+        }
+        notes.push(notice);
+    }
     let listing_before = agents.measure(catalog);
     if options.shorten && listing_before.budget.is_none() {
         return Err(Error::usage(

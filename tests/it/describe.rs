@@ -303,6 +303,7 @@ fn shortening_stops_under_the_budget_and_loses_no_case() {
         .says("It is still")
         .says("Too few cases for untested");
     suggest(&library, &["--shorten", "--runtime", "pi"]).exits(2).says("--budget TOKENS");
+    suggest(&library, &["--runtime", "codex"]).exits(2).says("omit_skill_descriptions = false");
     library.run(&["suggest", "--shorten"]).exits(2).says("needs a model");
 }
 

@@ -7,15 +7,18 @@ use crate::app::project::Project;
 use crate::app::sight::{self, Loaded};
 use crate::catalog::{Catalog, Skill, SkillId, Tier};
 use crate::repair::describe::{Audience, Measure};
-use crate::runtime::{self, Cap, Room, Runtime};
+use crate::runtime::{self, Cap, Listing, Room, Runtime};
+
+/// The agent that the router runs, if it runs one.
+pub(super) fn driven(project: &Project, router: &str) -> Option<&'static str> {
+    project.config.router.kind(router).map(|kind| kind.name).filter(|name| runtime::names().contains(name))
+}
 
 /// The named agent, or else the one that judges, or else those that the library shows signs of.
 pub(super) fn load(project: &Project, judge: &str) -> Result<Vec<Loaded>, Error> {
-    let (settings, kind) = (&project.config.runtime, project.config.router.kind(judge));
-    let driven =
-        kind.map(|kind| kind.name).filter(|name| settings.name.is_none() && runtime::names().contains(name));
+    let settings = &project.config.runtime;
     let mut agents = sight::agents(project)?;
-    if let Some(name) = driven {
+    if let Some(name) = driven(project, judge).filter(|_| settings.name.is_none()) {
         let settings = runtime::Settings { name: Some(name.to_owned()), ..settings.clone() };
         let catalog = runtime::load(&project.catalog.layout.path, &settings)?;
         agents = vec![Loaded { because: Some("the router".to_owned()), settings, catalog }];
@@ -45,11 +48,11 @@ impl<'a> Agents<'a> {
         let mut agents =
             loaded.iter().map(|agent| Ok((agent, agent.runtime()?))).collect::<Result<Vec<_>, Error>>()?;
         agents.sort_by_cached_key(|(agent, runtime)| {
-            let room = runtime.manifest(&agent.catalog, Cap::Budgeted).room;
-            std::cmp::Reverse(
-                room.filter(|room| room.needed > room.limit)
-                    .map(|room| room.needed * 100 / room.limit.max(1)),
-            )
+            let Listing { room, notice, .. } = runtime.manifest(&agent.catalog, Cap::Budgeted);
+            let overrun = room
+                .filter(|room| room.needed > room.limit)
+                .map(|room| room.needed * 100 / room.limit.max(1));
+            (notice.is_some(), std::cmp::Reverse(overrun))
         });
         Ok(Self {
             project,
@@ -57,6 +60,12 @@ impl<'a> Agents<'a> {
             usual: Runtime::new(&project.catalog.layout, &project.config.runtime)?,
             budget,
         })
+    }
+
+    /// That no agent here sends its model any description, and how to change that.
+    pub(super) fn notice(&self) -> Option<String> {
+        let (agent, runtime) = &self.agents[0];
+        runtime.manifest(&agent.catalog, Cap::Budgeted).notice
     }
 
     pub(super) fn measured(&self) -> &'static str {
@@ -79,10 +88,16 @@ impl Audience for Agents<'_> {
     }
 
     fn shows_whole(&self, catalog: &Catalog, skill: SkillId) -> bool {
+        let (old, new) = (self.project.catalog.skill(skill), catalog.skill(skill));
         self.agents.iter().all(|(_, runtime)| {
-            let alone = runtime.list(catalog, [catalog.skill(skill)], Cap::Budgeted);
-            // To lose all of it is a matter of room, not of length.
-            alone.entries.iter().all(|entry| !entry.shortened || entry.lost_all())
+            let alone = runtime.list(catalog, [new], Cap::Budgeted);
+            alone.entries.iter().all(|entry| {
+                // A long `when_to_use` after it is cut whatever the description, which then must not grow.
+                let is_no_worse = entry.description.starts_with(&new.description)
+                    && new.description.len() <= old.description.len();
+                // To lose all of it is a matter of room, not of length.
+                !entry.shortened || entry.lost_all() || is_no_worse
+            })
         })
     }
 

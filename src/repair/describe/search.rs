@@ -140,7 +140,9 @@ impl Search<'_> {
                     continue;
                 }
             };
-            let aimed = reply::within(whole, subject.goal).filter(|_| self.options.shorten);
+            let aimed = reply::within(whole, subject.goal);
+            // A cut that leaves a stub is no draft of the model's.
+            let aimed = aimed.filter(|cut| self.options.shorten && 2 * cut.chars().count() >= subject.goal);
             let fitting = aimed.or_else(|| reply::within(whole, subject.limit));
             let fault = match fitting {
                 None => Some(format!("it is over the limit of {} characters", thousands(subject.limit))),
