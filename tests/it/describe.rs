@@ -297,7 +297,7 @@ fn shortening_stops_under_the_budget_and_loses_no_case() {
     let found = run(needed - 100);
     assert_eq!(column(&found["proposals"], "skill"), ["flights"]);
     assert!(found["listing_after"]["budget"]["needed"].as_u64().unwrap() <= needed - 100);
-    assert_eq!(found["unchanged"][0]["drafts"][0]["reason"], "under llm, calendar would lose 2 cases");
+    assert_eq!(found["unchanged"][0]["drafts"][0]["reason"], "under llm, calendar would lose 1 case");
     suggest(&library, &["--shorten", "--runtime", "openclaw", "--budget", "10"])
         .exits(0)
         .says("It is still")
