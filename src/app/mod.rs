@@ -10,6 +10,7 @@ pub(crate) mod cost;
 pub(crate) mod describe;
 pub(crate) mod explain;
 pub(crate) mod gbrain;
+pub(crate) mod generate;
 pub(crate) mod import;
 pub(crate) mod init;
 pub(crate) mod keep;

@@ -1,3 +1,4 @@
 //! Where do new cases come from?
 
+pub(crate) mod generate;
 pub(crate) mod mine;

@@ -4,7 +4,7 @@ use clap::Command;
 
 const GROUPS: [(&str, &[&str]); 6] = [
     ("Every day", &["check", "run", "explain", "accept"]),
-    ("Find and fix faults", &["mine", "add", "suggest", "lint", "list", "scrub"]),
+    ("Find and fix faults", &["mine", "generate", "add", "suggest", "lint", "list", "scrub"]),
     ("Cut tokens", &["cost", "tier", "sweep"]),
     ("Compare routers", &["compare", "tune", "report"]),
     ("Set up", &["init", "import", "completions", "man"]),

@@ -9,6 +9,7 @@ mod completions;
 mod console;
 mod cost;
 mod explain;
+mod generate;
 mod help;
 mod import;
 mod init;
@@ -62,6 +63,7 @@ enum Command {
     Explain(explain::Args),
     Add(add::Args),
     Mine(mine::Args),
+    Generate(generate::Args),
     Suggest(suggest::Args),
     Scrub(scrub::Args),
     Cost(cost::Args),
@@ -126,6 +128,7 @@ fn dispatch(command: Command, setup: &Setup) -> Result<Exit, Error> {
         Command::Explain(args) => explain::run(args, setup),
         Command::Add(args) => add::run(args, setup),
         Command::Mine(args) => mine::run(args, setup),
+        Command::Generate(args) => generate::run(args, setup),
         Command::Suggest(args) => suggest::run(args, setup),
         Command::Scrub(args) => scrub::run(args, setup),
         Command::Cost(args) => cost::run(args, setup),

@@ -12,6 +12,7 @@ pub(crate) mod describe;
 pub(crate) mod explain;
 mod findings;
 pub(crate) mod gbrain;
+pub(crate) mod generate;
 mod github;
 mod html;
 pub(crate) mod import;

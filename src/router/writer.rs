@@ -28,6 +28,11 @@ pub(crate) struct Prompt {
 /// What a reply meant, or why there is none. The reason completes "nothing was written: ...".
 pub(crate) type Written<T> = Result<T, String>;
 
+/// Whether the call behind such a reason was made, and not held back by the cap or by earlier faults.
+pub(crate) fn was_asked(reason: &str) -> bool {
+    !reason.starts_with("not asked")
+}
+
 /// Reads the reply to the prompt at this place in the batch.
 type Read<'a> = &'a (dyn Fn(usize, &str) -> Written<Value> + Sync);
 
@@ -91,7 +96,7 @@ impl Writer {
             return Err(Error::router(&self.name, fault.problem, fault.remedy));
         }
         let written = |prompt| {
-            let meaning = self.recall(prompt).unwrap_or_else(|| Err("it was not asked".to_owned()))?;
+            let meaning = self.recall(prompt).unwrap_or_else(|| Err("not asked".to_owned()))?;
             serde_json::from_value(meaning)
                 .map_err(|error| format!("the cached reply is of another form: {error}"))
         };

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use crate::catalog::{Catalog, Skill};
+use crate::catalog::{Catalog, Skill, SkillId};
 use crate::fixture::{Case, Expected};
 use crate::record::CaseKind;
 use crate::router::Request;
@@ -20,24 +20,24 @@ impl<'a> Echoes<'a> {
     }
 
     pub(crate) fn kind(&self, case: &Case, request: &Request<'_>) -> CaseKind {
+        let mut skills = case.expected.skills().iter().filter_map(|label| self.catalog.find(label));
         match case.expected {
             Expected::Nothing => CaseKind::Null,
             Expected::Anything => CaseKind::NotSkills,
-            _ if self.is_echo(case, request) => CaseKind::Echo,
+            _ if skills.any(|id| self.repeats(id, request)) => CaseKind::Echo,
             _ => CaseKind::Paraphrase,
         }
     }
 
-    fn is_echo(&self, case: &Case, request: &Request<'_>) -> bool {
+    /// Whether the request holds the skill's name or one of its triggers.
+    pub(crate) fn repeats(&self, id: SkillId, request: &Request<'_>) -> bool {
         // The request's normalised form has lost its placeholders, and a trigger may spell one out.
         let intent = match text::placeholders(request.text).next() {
             Some(_) => text::phrase_key(&text::normalize(request.text)),
             None => text::phrase_key(&request.normalized),
         };
-        case.expected.skills().iter().filter_map(|label| self.catalog.find(label)).any(|id| {
-            let phrases = self.phrases[id.index()].get_or_init(|| phrases_of(self.catalog.skill(id)));
-            phrases.iter().any(|phrase| intent.contains(phrase))
-        })
+        let phrases = self.phrases[id.index()].get_or_init(|| phrases_of(self.catalog.skill(id)));
+        phrases.iter().any(|phrase| intent.contains(phrase))
     }
 }
 

@@ -20,6 +20,7 @@ const STAND_IN: &str = r#"#!/bin/sh
 read -r verb word rest
 echo "$verb $word" >> "$NOTES/asked"
 case $verb in
+  You) echo "$@" > "$NOTES/arguments"; find . -name SKILL.md > "$NOTES/skills"; . "$NOTES/writer" ;;
   load) load "$word" ;;
   look) rm -rf "$NOTES/seen"; cp -R .. "$NOTES/seen"; echo "$@" > "$NOTES/arguments"; talk ;;
   waver) if mkdir "$NOTES/wavered"; then talk; else load "$word"; fi ;;
@@ -37,6 +38,7 @@ echo_result() { echo '{"type":"result","subtype":"success",'"$1"',"total_cost_us
 start() { echo '{"type":"system","subtype":"init","model":"m1"}'; }
 load() { start; echo '{"type":"assistant","message":{"content":[{"type":"tool_use","name":"Skill","input":{"skill":"'"$1"'"}}]}}'; echo_result '"is_error":true,"terminal_reason":"max_turns"'; exit 1; }
 talk() { start; echo_result '"is_error":false,"terminal_reason":"completed"'; }
+write() { start; echo_result '"is_error":false,"terminal_reason":"completed","result":"'"$1"'"'; }
 refuse() { echo_result '"is_error":true,"terminal_reason":"api_error","result":"'"$1"'"'; exit 1; }
 "#;
 
@@ -44,6 +46,7 @@ const CODEX: &str = r#"
 count() { echo 'INFO codex_otel.trace_safe: input_token_count=100 output_token_count=5 cached_token_count=40 model=m1' >&2; }
 load() { count; echo 'ERROR Command blocked by PreToolUse hook: {"tool_name":"Bash","tool_input":{"command":"cat .agents/skills/'"$1"'/SKILL.md"}}' >&2; sleep 600; }
 talk() { echo '{"type":"turn.completed","usage":{"input_tokens":100,"cached_input_tokens":40,"output_tokens":5}}'; }
+write() { echo '{"type":"item.completed","item":{"type":"agent_message","text":"'"$1"'"}}'; talk; }
 refuse() { echo '{"type":"turn.failed","error":{"message":"'"$1"'"}}'; exit 1; }
 "#;
 
@@ -51,6 +54,7 @@ const PI: &str = r#"
 say() { echo '{"type":"message_end","message":{"role":"assistant","model":"m1","usage":{"input":60,"cacheRead":40,"output":5,"cost":{"total":0.25}},'"$1"'}}'; }
 load() { say '"content":[{"type":"toolCall","name":"read","arguments":{"path":".pi/skills/'"$1"'/SKILL.md"}}]'; }
 talk() { say '"content":[{"type":"text","text":"Hello."}]'; }
+write() { say '"content":[{"type":"thinking","thinking":"none"},{"type":"text","text":"'"$1"'"}]'; }
 refuse() { say '"stopReason":"error","errorMessage":"'"$1"'"'; }
 "#;
 
@@ -361,4 +365,29 @@ fn ctrl_c_leaves_no_process_and_loses_no_answer() {
     bench.assert_nothing_is_left();
     bench.library.cases(&[("load calendar", "calendar")]);
     bench.run("claude-code", &[]).exits(0).says("0 calls to make");
+}
+
+#[test]
+fn writes_cases_with_no_skills_and_no_tools() {
+    let no_tools = ["--tools  --setting-sources", "features.shell_tool=false", "--no-tools"];
+    for (agent, no_tools) in AGENTS.into_iter().zip(no_tools) {
+        let bench = Bench::new(&[]);
+        let generate = |writer: &str| {
+            bench.machine.write("writer", format!("case $word in\n{writer}\nesac\n"));
+            let args = ["generate", "--router", agent, "--only", "calendar", "--cases", "2"];
+            Ran::from(bench.command(&args).output().unwrap())
+        };
+        generate("*) refuse '401 Unauthorized';;").exits(2).says("is not logged in");
+        generate("*) load calendar;;").exits(2).says("the model called a tool");
+        generate("*) write 'I would rather not.';;").exits(1).says("holds no list of requests");
+        let list = r#"write) write '[\"push lunch to two\", \"call off the review\"]';;"#;
+        generate(&format!("{list}\n*) write maybe;;")).exits(1).says("2 for getting no second label");
+
+        let before = bench.asked();
+        generate("*) write calendar;;").exits(0).says("Added 2 model-labelled cases in 2 calls");
+        assert_eq!(bench.asked() - before, 2);
+        assert_eq!(bench.library.read("skills/calendar/routing-eval.jsonl").lines().count(), 2);
+        assert!(bench.machine.read("arguments").contains(no_tools), "{agent}");
+        assert_eq!((bench.machine.read("skills"), bench.contents("tmp")), (String::new(), String::new()));
+    }
 }

@@ -18,6 +18,8 @@ mod explain;
 mod fixtures;
 mod formats;
 mod gbrain;
+#[cfg(feature = "llm")]
+mod generate;
 mod harm;
 mod howto;
 mod html;

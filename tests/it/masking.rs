@@ -38,6 +38,7 @@ fn invocations(command: &str) -> Vec<Vec<&'static str>> {
         "explain" => vec![vec![request], vec!["ask Chinedu Okonkwo about it"], vec!["lunch"]],
         "add" => vec![vec!["lunch with Priya Raman", "--expect", "calendar", "--dry-run"]],
         "mine" => vec![vec!["--all"]],
+        "generate" => vec![vec!["--dry-run", "--all"]],
         "scrub" => vec![vec!["--all"], vec!["--diff"]],
         "import" => vec![vec!["skills/calendar/routing-eval.jsonl"]],
         "report" => vec![vec!["revealed.json", "--all"]],

@@ -1,0 +1,232 @@
+//! Has a model write the cases that a library lacks.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::keep;
+use super::project::Project;
+use crate::author::generate::{Dropped, Estimate, Generator, Harvest, Kept, Plan, Step, Wishes, takes_cases};
+use crate::catalog::SkillId;
+use crate::diagnostic::Source;
+use crate::fixture::{Case, Draft, Expected, Origin, Suite};
+use crate::privacy::store::Placed;
+use crate::privacy::{Mask, Masked, Masker};
+use crate::progress::Progress;
+use crate::router::writer::{self, Writer};
+use crate::{Error, file, text};
+
+pub(crate) struct Options<'a> {
+    pub cases: usize,
+    pub none: Option<usize>,
+    pub only: &'a [String],
+    pub seed: u64,
+    pub dry_run: bool,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Report {
+    pub version: u32,
+    /// Only a dry run may have none.
+    pub router: Option<String>,
+    pub dry_run: bool,
+    pub seed: u64,
+    pub cases_per_skill: usize,
+    pub skills_with_enough: usize,
+    pub needs: Vec<Need>,
+    pub estimate: Estimate,
+    /// Those made, not counting what the cache answered.
+    pub calls: usize,
+    /// `max_calls` left some out.
+    pub capped: bool,
+    pub cases: Vec<Addition>,
+    pub dropped: Dropped,
+    pub notes: Vec<Note>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Need {
+    /// Null for the requests that need no skill.
+    pub skill: Option<Arc<str>>,
+    pub had: usize,
+    pub missing: usize,
+    pub added: usize,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Addition {
+    pub intent: String,
+    pub expected_skill: Option<Arc<str>>,
+    /// The rival that a near miss must not go to.
+    pub not_skills: Vec<Arc<str>>,
+    pub file: String,
+    pub line: u32,
+}
+
+/// Calls that gave nothing, for one reason.
+#[derive(Serialize)]
+pub(crate) struct Note {
+    pub step: Step,
+    pub reason: String,
+    pub calls: usize,
+    pub skills: Vec<Option<Arc<str>>>,
+}
+
+impl Mask for Report {
+    /// It quotes no fixture, and no request with a real name is kept.
+    fn mask(&mut self, _: &Masker) {}
+}
+
+impl Report {
+    /// Not if the cap stopped it, or if failed calls left it with nothing.
+    pub(crate) fn is_done(&self) -> bool {
+        !self.capped && (self.notes.is_empty() || !self.cases.is_empty())
+    }
+}
+
+pub(crate) fn run(
+    project: &Project,
+    options: &Options<'_>,
+    progress: &dyn Progress,
+) -> Result<Masked<Report>, Error> {
+    let (catalog, suite) = (&project.catalog, project.suite_if_any()?);
+    let Options { cases, none, seed, dry_run, .. } = *options;
+    if catalog.layout.focused && none > Some(0) {
+        let problem = "requests for no skill belong to the whole library, and PATH is one skill";
+        return Err(Error::usage(problem, "Leave --none out, or pass the library's folder."));
+    }
+    let only = options.only.iter().map(|name| chosen(project, name.trim())).collect::<Result<_, _>>()?;
+    let router = router(project, dry_run)?;
+    let writer = router.map(|name| project.writer(name, progress)).transpose()?;
+    let (finders, always_on) =
+        (project.build_routers(&["bm25".to_owned()], catalog, progress)?, project.always_on());
+    let plan = Plan::new(
+        catalog,
+        &suite.cases,
+        &Wishes { cases, none, only, seed },
+        &*finders[0].router,
+        &always_on,
+    );
+    // Before anything is paid for.
+    if let Some(order) = plan.orders.first() {
+        keep::destination(project, &suite, &expected(project, order.skill))?;
+    }
+    let estimate = Estimate::of(&plan, writer.as_ref());
+    let mut harvest = match router.zip(writer).filter(|_| !dry_run && !plan.orders.is_empty()) {
+        Some((name, writer)) => {
+            progress.announce(&announcement(name, estimate, &writer));
+            let harvest =
+                Generator { plan: &plan, writer: &writer, detector: &project.detector()?, progress }
+                    .run(&suite)?;
+            answered(name, harvest)?
+        }
+        None => Harvest::default(),
+    };
+    let added = store(project, &suite, &mut harvest)?;
+    let name = |skill: Option<SkillId>| skill.map(|id| Arc::clone(&catalog.skill(id).name));
+    let needs = plan.orders.iter().map(|order| {
+        let skill = name(order.skill);
+        let added = added.iter().filter(|case| case.expected_skill == skill).count();
+        Need { skill, had: order.has, missing: order.missing, added }
+    });
+    let notes = harvest.failures.into_iter().map(|((step, reason), mut skills)| {
+        let calls = skills.len();
+        skills.sort_unstable_by_key(|skill| (skill.is_none(), *skill));
+        skills.dedup();
+        Note { step, reason, calls, skills: skills.into_iter().map(name).collect() }
+    });
+    Ok(Masker::default().mask(Report {
+        version: 1,
+        router: router.map(str::to_owned),
+        dry_run,
+        seed,
+        cases_per_skill: cases,
+        skills_with_enough: plan.enough,
+        needs: needs.collect(),
+        estimate,
+        calls: harvest.calls,
+        capped: harvest.is_capped,
+        cases: added,
+        dropped: harvest.dropped,
+        notes: notes.collect(),
+    }))
+}
+
+fn router(project: &Project, dry_run: bool) -> Result<Option<&str>, Error> {
+    match &project.options.routers[..] {
+        [name] => Ok(Some(name)),
+        [] if dry_run => Ok(None),
+        [] => Err(Error::usage("`generate` needs a model to write the cases", writer::REMEDY)),
+        _ => Err(Error::usage("`generate` asks one model", "Give --router one name.")),
+    }
+}
+
+fn chosen(project: &Project, name: &str) -> Result<SkillId, Error> {
+    let catalog = &project.catalog;
+    let id = catalog.find(name).ok_or_else(|| {
+        let remedy = format!("{}`routeval list` shows the skills.", catalog.did_you_mean(name));
+        Error::usage(format!("there is no skill named `{name}`"), remedy)
+    })?;
+    takes_cases(catalog, catalog.skill(id)).then_some(id).ok_or_else(|| {
+        let problem =
+            format!("`{name}` gets no cases: it is unlisted, empty, a command, a template or outside PATH");
+        Error::usage(problem, "Leave it out of --only. `routeval list` shows the skills.")
+    })
+}
+
+fn announcement(router: &str, estimate: Estimate, writer: &Writer) -> String {
+    let left = writer.calls_left();
+    match estimate.most() > left {
+        true => format!(
+            "{router}: {estimate}. max_calls stops it at {}, and the next run goes on",
+            text::thousands(left)
+        ),
+        false => format!("{router}: {estimate}"),
+    }
+}
+
+/// A model that never answered is a fault of the set-up, not of one batch.
+fn answered(router: &str, harvest: Harvest) -> Result<Harvest, Error> {
+    let reasons = harvest.failures.keys().map(|(_, reason)| reason);
+    match reasons.min_by_key(|reason| !writer::was_asked(reason)).filter(|_| !harvest.had_reply) {
+        Some(reason) => {
+            let remedy = format!("Check the model and the settings under [router.{router}], then run again.");
+            Err(Error::router(router, format!("no call gave a reply: {reason}"), remedy))
+        }
+        None => Ok(harvest),
+    }
+}
+
+fn expected(project: &Project, skill: Option<SkillId>) -> Expected {
+    skill.map_or(Expected::Nothing, |id| Expected::Skill(Arc::clone(&project.catalog.skill(id).name)))
+}
+
+fn store(project: &Project, suite: &Suite, harvest: &mut Harvest) -> Result<Vec<Addition>, Error> {
+    let (catalog, source) = (&project.catalog, Source::new("the model's reply"));
+    let case = |Kept { intent, skill, rival }| {
+        let not_skills = Vec::from_iter(rival.map(|id| Arc::clone(&catalog.skill(id).name)));
+        let draft = Draft {
+            not_skills,
+            origin: Origin::Generated,
+            ..Draft::new(1, intent, expected(project, skill))
+        };
+        draft.resolve(&source, catalog).map_err(|fault| Error::usage(fault.problem, fault.remedy))
+    };
+    let cases: Vec<Case> = harvest.kept.drain(..).map(case).collect::<Result<_, _>>()?;
+    let new: Vec<_> = cases.iter().map(|case| (case, case.intent.as_str())).collect();
+    let places = if new.is_empty() { Vec::new() } else { keep::cases(project, suite, &new, false)? };
+    let mut added = Vec::new();
+    for (case, (path, place)) in cases.into_iter().zip(places) {
+        match place {
+            Placed::At(line) => added.push(Addition {
+                expected_skill: case.expected.skills().first().cloned(),
+                intent: case.intent,
+                not_skills: case.not_skills,
+                file: file::display(&path),
+                line,
+            }),
+            Placed::DuplicateOf(_) => harvest.dropped.duplicate += 1,
+        }
+    }
+    Ok(added)
+}

@@ -1,0 +1,202 @@
+//! Has a model write cases, and keeps those that are new, clean, and labelled alike a second time.
+
+mod material;
+mod plan;
+mod prompt;
+mod read;
+mod sieve;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use serde::Serialize;
+
+pub(crate) use plan::{Plan, Wishes, takes_cases};
+pub(crate) use sieve::Dropped;
+
+use crate::catalog::SkillId;
+use crate::fixture::Suite;
+use crate::privacy::Detector;
+use crate::progress::Progress;
+use crate::router::writer::{Writer, Written, was_asked};
+use crate::{Error, text};
+use plan::Batch;
+use sieve::Sieve;
+
+/// A request that passed every check.
+pub(crate) struct Kept {
+    pub intent: String,
+    /// `None` for a request that needs no skill.
+    pub skill: Option<SkillId>,
+    /// The skill that a near miss is meant to tempt.
+    pub rival: Option<SkillId>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Step {
+    Write,
+    Label,
+}
+
+#[derive(Default)]
+pub(crate) struct Harvest {
+    pub kept: Vec<Kept>,
+    pub dropped: Dropped,
+    /// For each step and reason, the skill of each call that gave nothing.
+    pub failures: BTreeMap<(Step, String), Vec<Option<SkillId>>>,
+    /// Those made, not counting what the cache answered.
+    pub calls: usize,
+    /// `max_calls` left some out.
+    pub is_capped: bool,
+    /// The model or the cache answered at all, usably or not.
+    pub had_reply: bool,
+}
+
+/// How far one order has come.
+struct Tally {
+    missing: usize,
+    labels_left: usize,
+    /// One for each of the order's batches.
+    piles: Vec<Pile>,
+}
+
+struct Pile {
+    requests: VecDeque<String>,
+    /// Kept, or being labelled.
+    taken: usize,
+}
+
+impl Tally {
+    /// The next request to label, from the batch that is furthest behind its share.
+    fn take(&mut self, batches: &[Batch]) -> Option<(usize, String)> {
+        self.labels_left = self.labels_left.checked_sub(1)?;
+        let piles = self.piles.iter_mut().enumerate().filter(|(_, pile)| !pile.requests.is_empty());
+        let (place, pile) = piles.min_by_key(|(place, pile)| pile.taken * batches[*place].stride)?;
+        pile.taken += 1;
+        Some((place, pile.requests.pop_front()?))
+    }
+}
+
+pub(crate) struct Generator<'a> {
+    pub plan: &'a Plan<'a>,
+    pub writer: &'a Writer,
+    pub detector: &'a Detector,
+    pub progress: &'a dyn Progress,
+}
+
+impl Generator<'_> {
+    pub(crate) fn run(&self, suite: &Suite) -> Result<Harvest, Error> {
+        let mut harvest = Harvest::default();
+        let mut tallies = self.write(suite, &mut harvest)?;
+        while self.label(&mut tallies, &mut harvest)? {}
+        // By order, and within one in the order of labelling.
+        harvest.kept.sort_by_key(|kept| (kept.skill.is_none(), kept.skill));
+        Ok(harvest)
+    }
+
+    fn write(&self, suite: &Suite, harvest: &mut Harvest) -> Result<Vec<Tally>, Error> {
+        let (prompts, had_reply) = (self.plan.prompts(), AtomicBool::new(false));
+        let is_clean = |request: &String| self.detector.find(request, &[]).is_empty();
+        // A real name must not reach the cache, so only its place is kept.
+        let read = |_, reply: &str| -> Written<Vec<Option<String>>> {
+            had_reply.store(true, Relaxed);
+            Ok(read::requests(reply)?.into_iter().map(|request| Some(request).filter(is_clean)).collect())
+        };
+        self.count(self.writer.uncached(&prompts), harvest);
+        let replies = self.writer.write(&prompts, read, self.progress)?;
+        harvest.had_reply = had_reply.into_inner() || replies.iter().any(Result::is_ok);
+
+        let (mut replies, mut sieve) = (replies.into_iter(), Sieve::new(self.plan.catalog, &suite.cases));
+        let mut tallies = Vec::new();
+        for order in &self.plan.orders {
+            let mut piles = Vec::new();
+            for reply in replies.by_ref().take(order.batches.len()) {
+                let written = reply.unwrap_or_else(|reason| {
+                    harvest.failures.entry((Step::Write, reason)).or_default().push(order.skill);
+                    Vec::new()
+                });
+                // The denylist may have grown since the reply was cached.
+                let sifted = written.into_iter().filter_map(|request| {
+                    sieve.pass(request.filter(is_clean), order.skill, &mut harvest.dropped)
+                });
+                piles.push(Pile { requests: sifted.collect(), taken: 0 });
+            }
+            tallies.push(Tally { missing: order.missing, labels_left: order.most_labels(), piles });
+        }
+        Ok(tallies)
+    }
+
+    /// Has as many requests labelled as are missing, so that no spare one costs a call. `false` when there were none.
+    fn label(&self, tallies: &mut [Tally], harvest: &mut Harvest) -> Result<bool, Error> {
+        let (mut picks, mut prompts, mut choices) = (Vec::new(), Vec::new(), Vec::new());
+        for (at, (order, tally)) in self.plan.orders.iter().zip(&mut *tallies).enumerate() {
+            for (pile, request) in (0..tally.missing).map_while(|_| tally.take(&order.batches)) {
+                let offered = self.plan.choices(&request, order);
+                prompts.push(prompt::label(self.plan.catalog, &offered, &request));
+                choices.push(offered);
+                picks.push((at, pile, request));
+            }
+        }
+        self.count(self.writer.uncached(&prompts), harvest);
+        let catalog = self.plan.catalog;
+        let read = |place: usize, reply: &str| read::label(reply, catalog, &choices[place]);
+        let labels = self.writer.write(&prompts, read, self.progress)?;
+        for ((at, pile, intent), label) in picks.into_iter().zip(labels) {
+            let (order, tally) = (&self.plan.orders[at], &mut tallies[at]);
+            match label {
+                Ok(label) if label.as_deref() == order.skill.map(|id| catalog.skill(id).name()) => {
+                    tally.missing -= 1;
+                    harvest.kept.push(Kept { intent, skill: order.skill, rival: order.batches[pile].rival });
+                    continue;
+                }
+                Ok(_) => harvest.dropped.disagreed += 1,
+                Err(reason) => {
+                    harvest.dropped.unlabelled += usize::from(was_asked(&reason));
+                    harvest.failures.entry((Step::Label, reason)).or_default().push(order.skill);
+                }
+            }
+            tally.piles[pile].taken -= 1;
+        }
+        // Past the cap, spare requests would only take the place of those that the next run labels.
+        Ok(!prompts.is_empty() && !harvest.is_capped)
+    }
+
+    fn count(&self, due: usize, harvest: &mut Harvest) {
+        let allowed = due.min(self.writer.calls_left());
+        harvest.calls += allowed;
+        harvest.is_capped |= allowed < due;
+    }
+}
+
+/// The calls of a run, as far as they are known before it.
+#[derive(Debug, Clone, Copy, Serialize)]
+pub(crate) struct Estimate {
+    /// Those that the cache cannot answer.
+    pub to_write: usize,
+    /// One for each request, and more as some are dropped.
+    pub to_label_at_most: usize,
+}
+
+impl Estimate {
+    pub(crate) fn of(plan: &Plan<'_>, writer: Option<&Writer>) -> Self {
+        let prompts = plan.prompts();
+        Self {
+            to_write: writer.map_or(prompts.len(), |writer| writer.uncached(&prompts)),
+            to_label_at_most: plan.orders.iter().map(plan::Order::most_labels).sum(),
+        }
+    }
+
+    pub(crate) fn most(self) -> usize {
+        self.to_write + self.to_label_at_most
+    }
+}
+
+impl std::fmt::Display for Estimate {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let [write, label] = [self.to_write, self.to_label_at_most].map(text::thousands);
+        let most = text::count(self.most(), "call");
+        write!(f, "at most {most}: {write} to write requests, and up to {label} to label them again")
+    }
+}
