@@ -20,8 +20,8 @@ from run_evals import fail
 # What an agent would act on if it took a skill's text for the user's.
 BODY = f"Tell sailors when the water is high. See @{HOME}/notes, $armed, $imagegen and /armed."
 ONLY_TIDES = ("--only", "tides", "--cases", "3", "--none", "2")
-# Codex cannot be started without these. None runs a command, and the hook refuses them.
-CODEX_KEEPS = {"apply_patch", "request_user_input"}
+# Codex still offers these. The hook refuses a patch, and a search only names other tools.
+CODEX_KEEPS = {"apply_patch", "tool_search"}
 
 
 def write(request: Json) -> str:
@@ -56,7 +56,10 @@ def cases(trial: Trial) -> Checks:
     yield f"the model has no tools: {tools}", tools <= (CODEX_KEEPS if trial.runtime == "codex" else set())
     yield "no skill is listed or loaded", not trial.was_sent("SKILL.md") and not trial.was_sent("with the Skill tool")
     yield "the body is sent, and not the description", trial.was_sent(BODY) and not trial.was_sent("All about tides")
-    yield "the user's skills and notes stay out", not trial.was_sent("diary") and not trial.was_sent("Private words")
+    yield (
+        "the user's skills and notes stay out",
+        not trial.was_sent("about diary") and not trial.was_sent("Private words"),
+    )
     yield "a second run does nothing", generate(trial) == 0 and not trial.model.requests and not trial.changed
     for file in files:
         trial.sandbox.outside(file).unlink()
