@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use strategy::{Strategy, TokenCounter};
-pub(crate) use tokens::Tokenizer;
+pub(crate) use tokens::{Tokenizer, most_tokens};
 pub(crate) use usage::Usage;
 
 use crate::catalog::{Catalog, Tier};

@@ -67,6 +67,11 @@ impl Tokenizer {
     }
 }
 
+/// The larger of the two counts, for a limit that must hold under either tokenizer.
+pub(crate) fn most_tokens(text: &str) -> usize {
+    Tokenizer::O200k.count(text).max(Tokenizer::Cl100k.count(text))
+}
+
 /// Cuts `text` at line starts that no token can span.
 fn parts(mut text: &str, length: usize) -> Vec<&str> {
     let mut parts = Vec::new();

@@ -4,6 +4,7 @@ mod agents;
 pub(crate) mod detect;
 mod discover;
 pub(crate) mod drive;
+pub(crate) mod hook;
 mod host;
 mod listing;
 mod patch;

@@ -34,6 +34,7 @@ impl Agent for ClaudeCode {
             number_keys: &[DESCRIPTION_KEY, SHARE_KEY, CHARS_KEY],
             patched_key: Some(OVERRIDES_KEY),
             names_tier_b: true,
+            skill_tool: Some("Skill"),
             plugins_are_fixed: true,
             token_caveat: Some("Claude's tokenizer is not public, so these counts approximate it."),
             ..Profile::default()

@@ -54,6 +54,8 @@ pub(crate) struct Profile {
     pub lists_when_empty: bool,
     /// A skill of tier B stays in its listing, by name.
     pub names_tier_b: bool,
+    /// The tool with which its model loads a skill by name. Without one, the model reads the file.
+    pub skill_tool: Option<&'static str>,
     /// Its settings cannot change how a plugin's skill is listed.
     pub plugins_are_fixed: bool,
     /// The later overrides the earlier.
