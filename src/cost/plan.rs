@@ -32,8 +32,10 @@ pub(crate) enum Reason {
     Plugin,
     /// Its cases would stop passing behind the resolver.
     Fixtures,
-    /// It is used so often that listing it costs less.
+    /// It is in real, frequent use, or needed so often that listing it costs less.
     Frequent,
+    /// It is in real, frequent use, but the budget has no room for it.
+    FrequentNoRoom,
     /// Its cases would stop passing, but the budget has no room for it.
     NoRoom,
     /// The runtime would not list it whatever the settings.
@@ -48,7 +50,7 @@ impl Reason {
     fn tier(self) -> Tier {
         match self {
             Self::AlwaysOn | Self::Pinned | Self::Plugin | Self::Fixtures | Self::Frequent => Tier::A,
-            Self::NoRoom | Self::Unlistable | Self::Cheaper => Tier::B,
+            Self::FrequentNoRoom | Self::NoRoom | Self::Unlistable | Self::Cheaper => Tier::B,
             Self::Off | Self::Unreachable => Tier::C,
         }
     }
@@ -116,6 +118,7 @@ pub(crate) struct Placed {
     pub was: Tier,
     pub tier: Tier,
     pub reason: Reason,
+    pub share_of_turns: f64,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub draft_triggers: Vec<String>,
 }
@@ -193,6 +196,7 @@ impl Planner<'_> {
             was: self.catalog.skills[index].tier,
             tier: skill.tier,
             reason: reasons[index],
+            share_of_turns: items[index].share,
             draft_triggers: skill.triggers().filter(|_| drafted[index]).map(str::to_owned).collect(),
         };
         let lost = regressions(&seen, &replayed).map(|(router, index)| {
@@ -248,7 +252,12 @@ impl Planner<'_> {
     }
 
     fn choose(&self, settled: &[Option<Reason>], items: &[Item], risks: &[Risk]) -> Vec<Reason> {
-        let behind = |index: usize| if risks[index].1 > 0 { Reason::NoRoom } else { Reason::Cheaper };
+        let least_frequent = self.usage.least_frequent_share();
+        let behind = |index: usize| match () {
+            () if least_frequent.is_some_and(|least| items[index].share >= least) => Reason::FrequentNoRoom,
+            () if risks[index].1 > 0 => Reason::NoRoom,
+            () => Reason::Cheaper,
+        };
         let mut reasons: Vec<_> =
             (0..items.len()).map(|index| settled[index].unwrap_or(behind(index))).collect();
         let in_tier =
@@ -277,11 +286,15 @@ impl Planner<'_> {
 
         let with_reason =
             |reason| (0..items.len()).filter(|index| reasons[*index] == reason).collect::<Vec<_>>();
-        let mut added = with_reason(Reason::NoRoom);
+        // Tokens alone would put these behind the resolver, where each use costs the user a further call.
+        let mut added = with_reason(Reason::FrequentNoRoom);
+        added.sort_by(|a, b| items[*b].share.total_cmp(&items[*a].share));
+        let mut at_risk = with_reason(Reason::NoRoom);
         let per_token = |index: &usize| {
             [risks[*index].0, risks[*index].1].map(|cases| cases as f64 / items[*index].listed.max(1.0))
         };
-        added.sort_by(|a, b| per_token(b).partial_cmp(&per_token(a)).unwrap_or(std::cmp::Ordering::Equal));
+        at_risk.sort_by(|a, b| per_token(b).partial_cmp(&per_token(a)).unwrap_or(std::cmp::Ordering::Equal));
+        added.extend(at_risk);
         added.retain(|index| {
             let fits = totals.with(items[*index]).manifest <= budget;
             totals = if fits { totals.with(items[*index]) } else { totals };
@@ -301,7 +314,8 @@ impl Planner<'_> {
             !listing.overflowed && self.counter.listing(&listing).tokens() <= self.budget
         };
         for index in &added[..largest(1..=added.len(), fits).unwrap_or(0)] {
-            reasons[*index] = if risks[*index].1 > 0 { Reason::Fixtures } else { Reason::Frequent };
+            reasons[*index] =
+                if reasons[*index] == Reason::NoRoom { Reason::Fixtures } else { Reason::Frequent };
         }
         reasons
     }

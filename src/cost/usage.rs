@@ -17,6 +17,9 @@ use crate::{Error, file, text};
 const REMEDY: &str = "Write one `skill,count` a line, with `none` for turns that needed no skill. \
                       A JSON object of counts, or JSON lines of {\"skill\", \"count\"}, work too.";
 
+/// A skill is in frequent use from this share of the turns that needed any skill.
+const FREQUENT: f64 = 0.02;
+
 #[derive(Debug, Clone)]
 pub(crate) struct Usage {
     /// How many turns needed each set of skills. The empty set needed none.
@@ -75,6 +78,12 @@ impl Usage {
         let used: HashSet<_> = self.turns.keys().flatten().collect();
         let unused = catalog.skills.iter().map(|skill| &skill.name).filter(|name| !used.contains(name));
         (self.source == "usage").then(|| unused.cloned().collect())
+    }
+
+    /// The share of all turns from which a skill is in frequent use, if the turns are real ones.
+    pub(super) fn least_frequent_share(&self) -> Option<f64> {
+        let least = FREQUENT * self.share_of(|skills| !skills.is_empty());
+        (self.source == "usage" && least > 0.0).then_some(least * (1.0 - 1e-9))
     }
 
     fn read(path: &Path, catalog: &Catalog) -> Result<Self, Error> {

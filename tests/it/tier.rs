@@ -55,6 +55,26 @@ fn only_a_skill_that_is_used_often_pays_for_its_listing() {
 }
 
 #[test]
+fn skills_in_real_use_get_the_room_first_even_when_the_resolver_would_be_cheaper() {
+    let library = Library::small();
+    library.cases(&[("presents for a wedding", "gift-advisor")]);
+    library.write("usage.csv", "calendar,10\nflight-tracker,30\nnone,200\n");
+    let plan = |budget: u64| {
+        library.json(&["tier", "--router", "bm25", "--usage", "usage.csv", "--budget", &budget.to_string()])
+    };
+    let mut budget = 2000;
+    for reasons in [
+        ["frequent", "frequent", "fixtures"],
+        ["frequent", "frequent", "no-room"],
+        ["frequent-no-room", "frequent", "no-room"],
+    ] {
+        let plan = plan(budget);
+        assert_eq!(column(&plan["plan"], "reason"), reasons);
+        budget = plan["after"]["manifest_tokens"].as_u64().unwrap() - 5;
+    }
+}
+
+#[test]
 fn what_is_written_gives_the_planned_tiers_and_tokens_on_every_runtime() {
     for (runtime, fragment, live) in [
         ("openclaw", "openclaw.fragment.json", "openclaw.json"),

@@ -6,12 +6,13 @@ use crate::privacy::Masked;
 use crate::report::terminal::{DIM, GREEN, Page, RED, Terminal, YELLOW};
 use crate::text::{count, percent, thousands};
 
-const REASONS: [(Reason, &str); 10] = [
+const REASONS: [(Reason, &str); 11] = [
     (Reason::AlwaysOn, "A, always on"),
     (Reason::Pinned, "A, pinned"),
     (Reason::Plugin, "A, as no setting overrides a plugin's skill"),
+    (Reason::Frequent, "A, in frequent use"),
     (Reason::Fixtures, "A, as fixtures would fail behind the resolver"),
-    (Reason::Frequent, "A, used often enough to pay"),
+    (Reason::FrequentNoRoom, "B, though in frequent use, for lack of room"),
     (Reason::NoRoom, "B, though fixtures fail there, for lack of room"),
     (Reason::Unlistable, "B, as the runtime cannot list them"),
     (Reason::Cheaper, "B, cheaper there"),
@@ -33,8 +34,11 @@ pub(crate) fn plan(plan: &Masked<Plan>, all: bool, terminal: Terminal) -> String
     page.styled(0, DIM, &format!("Turns are shared by {}. {replay}", plan.usage));
     page.gap();
     for (reason, label) in REASONS {
-        let skills: Vec<_> =
-            plan.plan.iter().filter(|skill| skill.reason == reason).map(|skill| &*skill.name).collect();
+        let mut skills: Vec<_> = plan.plan.iter().filter(|skill| skill.reason == reason).collect();
+        if matches!(reason, Reason::Frequent | Reason::FrequentNoRoom) {
+            skills.sort_by(|a, b| b.share_of_turns.total_cmp(&a.share_of_turns));
+        }
+        let skills: Vec<_> = skills.into_iter().map(|skill| &*skill.name).collect();
         if !skills.is_empty() {
             page.line(0, &format!("Tier {label} ({}): {}", thousands(skills.len()), names(skills, few)));
         }
