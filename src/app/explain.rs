@@ -51,11 +51,11 @@ impl Mask for Report {
     }
 }
 
-pub(crate) fn require_request(text: &str) -> Result<(), Error> {
+pub(crate) fn require_request(text: &str, command: &str) -> Result<(), Error> {
     if text.trim().is_empty() || (text == "." || text.contains('/')) && Path::new(&text).is_dir() {
         return Err(Error::usage(
             "the first argument is not a request",
-            "Write `routeval explain \"what the user typed\" PATH`.",
+            format!("Write `routeval {command} \"what the user typed\" PATH`."),
         ));
     }
     Ok(())

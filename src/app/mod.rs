@@ -18,6 +18,7 @@ pub(crate) mod lint;
 pub(crate) mod list;
 pub(crate) mod mine;
 pub(crate) mod project;
+pub(crate) mod route;
 pub(crate) mod run;
 pub(crate) mod scrub;
 mod setup;

@@ -140,6 +140,15 @@ impl Skill {
         self.text.get(self.body_start..).unwrap_or_default()
     }
 
+    /// The start of its description on one line, as a shortlist shows it.
+    pub(crate) fn summary(&self) -> String {
+        const CHARACTERS: usize = 160;
+        let prose = if self.description.is_empty() { &self.when_to_use } else { &self.description };
+        let words =
+            prose.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+        text::shorten(&words.collect::<Vec<_>>().join(" "), CHARACTERS).into_owned()
+    }
+
     /// The name without its plugin's.
     pub(crate) fn bare_name(&self) -> &str {
         let bare =

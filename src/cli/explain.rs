@@ -31,7 +31,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
-    app::explain::require_request(&args.text)?;
+    app::explain::require_request(&args.text, "explain")?;
     let project = setup.open_with(&args.library.path, |_, options| options.as_seen = args.as_seen)?;
     let explained = app::explain::run(&project, args.text, args.expect.as_deref(), &Bar::new())?;
     args.format.print(&explained, report::explain::table)?;

@@ -18,6 +18,7 @@ mod list;
 mod mine;
 mod output;
 mod report;
+mod route;
 mod routing_eval;
 mod run;
 mod scrub;
@@ -68,6 +69,7 @@ enum Command {
     Scrub(scrub::Args),
     Cost(cost::Args),
     Tier(tier::Args),
+    Route(route::Args),
     Sweep(sweep::Args),
     Compare(compare::Args),
     Tune(tune::Args),
@@ -133,6 +135,7 @@ fn dispatch(command: Command, setup: &Setup) -> Result<Exit, Error> {
         Command::Scrub(args) => scrub::run(args, setup),
         Command::Cost(args) => cost::run(args, setup),
         Command::Tier(args) => tier::run(args, setup),
+        Command::Route(args) => route::run(args, setup),
         Command::Sweep(args) => sweep::run(args, setup),
         Command::Compare(args) => compare::run(args, setup),
         Command::Tune(args) => tune::run(args, setup),

@@ -23,6 +23,7 @@ pub(crate) mod lint;
 pub(crate) mod list;
 mod markdown;
 pub(crate) mod mine;
+pub(crate) mod route;
 mod sarif;
 pub(crate) mod scrub;
 pub(crate) mod suggest;

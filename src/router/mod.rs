@@ -23,6 +23,7 @@ pub(crate) mod lexical;
 pub(crate) mod recorded;
 mod refusal;
 pub(crate) mod registry;
+pub(crate) mod shortlist;
 pub(crate) mod writer;
 
 use std::collections::{BTreeMap, BTreeSet};

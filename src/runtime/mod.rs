@@ -11,6 +11,7 @@ mod patch;
 mod reading;
 mod resolver;
 mod settings;
+mod standing;
 pub(crate) mod transcript;
 mod visibility;
 
@@ -22,6 +23,7 @@ pub(crate) use listing::{Cap, Fixed, Listing, Room, largest, utf16_length};
 pub(crate) use patch::SettingsPatch;
 pub(crate) use resolver::{resolver_row, resolver_text};
 pub(crate) use settings::Settings;
+pub(crate) use standing::{Listed, Standing, within_reach};
 
 use crate::catalog::{Catalog, Layout, Origin, Skill, Tier, distinct_paths};
 use crate::{Error, text};

@@ -155,6 +155,10 @@ impl Fault {
     }
 }
 
+pub(super) fn is_yes(flag: &str) -> bool {
+    ["true", "yes", "on", "1"].iter().any(|yes| yes.eq_ignore_ascii_case(flag.trim()))
+}
+
 /// The file as a program sees it that takes every file for UTF-8, less a UTF-8 byte-order mark.
 pub(super) fn as_utf8(skill: &Skill) -> Cow<'_, str> {
     let bytes = match skill.encoding {

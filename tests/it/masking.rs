@@ -35,7 +35,7 @@ fn invocations(command: &str) -> Vec<Vec<&'static str>> {
     let request = "a gift idea for Priya Raman's wedding";
     match command {
         "run" => vec![vec!["--all", "--per-skill", "--as-seen"]],
-        "explain" => vec![vec![request], vec!["ask Chinedu Okonkwo about it"], vec!["lunch"]],
+        "explain" | "route" => vec![vec![request], vec!["ask Chinedu Okonkwo about it"], vec!["lunch"]],
         "add" => vec![vec!["lunch with Priya Raman", "--expect", "calendar", "--dry-run"]],
         "mine" => vec![vec!["--all"]],
         "generate" => vec![vec!["--dry-run", "--all"]],

@@ -71,6 +71,10 @@ impl Agent for Codex {
         policy::obstacle(skill)
     }
 
+    fn is_hidden_by_a_file(&self, skill: &Skill) -> bool {
+        policy::obstacle(skill).is_some()
+    }
+
     fn keep_enabled(&self, runtime: &Runtime<'_>, entries: &mut Vec<Entry<'_>>) {
         let skills = runtime.host.get("skills");
         entries.retain(|entry| {

@@ -120,6 +120,11 @@ pub(super) trait Agent: Sync {
         None
     }
 
+    /// Whether a file beside the skill's, which only this agent reads, hides it from the model.
+    fn is_hidden_by_a_file(&self, _: &Skill) -> bool {
+        false
+    }
+
     /// Whether its settings leave the entry only its name.
     fn is_name_only(&self, _: &Runtime<'_>, _: &Entry<'_>) -> bool {
         false

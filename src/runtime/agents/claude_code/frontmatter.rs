@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use crate::catalog::Skill;
 use crate::runtime::listing::{on_one_line, utf16_length, utf16_prefix};
-use crate::runtime::reading::{Fate, Fault, MANUAL_KEY, MANUAL_ONLY, Reading, as_utf8};
+use crate::runtime::reading::{Fate, Fault, MANUAL_KEY, MANUAL_ONLY, Reading, as_utf8, is_yes};
 use crate::yaml::{self, Dialect, Node, Scalar, Value};
 
 const DIALECT: Dialect = Dialect::Bun;
@@ -129,10 +129,6 @@ fn as_string(node: &Node) -> String {
         (_, Value::Map(_)) => "[object Object]".to_owned(),
         _ => String::new(),
     }
-}
-
-pub(super) fn is_yes(flag: &str) -> bool {
-    ["true", "yes", "on", "1"].iter().any(|yes| yes.eq_ignore_ascii_case(flag.trim()))
 }
 
 /// Patterns that match every file do not count.

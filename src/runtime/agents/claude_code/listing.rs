@@ -9,10 +9,10 @@ use regex::{Captures, Regex};
 use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
 
-use super::frontmatter::is_yes;
 use super::{CHARS_KEY, DESCRIPTION_KEY, OVERRIDES_KEY, SHARE_KEY, escape, override_of};
 use crate::runtime::Runtime;
 use crate::runtime::listing::{Cap, Entry, Fixed, Listing, Room, collation_key, utf16_length, utf16_prefix};
+use crate::runtime::reading::is_yes;
 use crate::text::thousands;
 
 const MAX_DESCRIPTION: usize = 1536;

@@ -1,0 +1,39 @@
+//! `routeval route`
+
+use std::num::NonZeroU16;
+
+use super::console::Bar;
+use super::shared::{LibraryPath, TableOrJson};
+use super::{Exit, console};
+use crate::app::route::Query;
+use crate::app::{self, Setup};
+use crate::{Error, report};
+
+/// Print the few skills that fit a request, or none
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:\n  routeval route \"has my plane landed\"\n  \
+                        routeval route - skills --top 3 --format json < request.txt")]
+pub(super) struct Args {
+    /// The request as it was typed, or - to read it from standard input
+    text: String,
+
+    #[command(flatten)]
+    library: LibraryPath,
+
+    /// The most skills to print
+    #[arg(long, value_name = "N", default_value = "5")]
+    top: NonZeroU16,
+
+    /// What to print
+    #[arg(long, value_enum, default_value_t)]
+    format: TableOrJson,
+}
+
+pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
+    app::explain::require_request(&args.text, "route")?;
+    let text = if args.text == "-" { console::piped_input()? } else { args.text };
+    let query = Query { text: &text, top: args.top.get().into(), with_plan: true, in_a_hurry: false };
+    let shortlist = app::route::run(setup, &args.library.path, query, &Bar::new())?;
+    args.format.print(&shortlist, report::route::table)?;
+    Ok(Exit::Passed)
+}

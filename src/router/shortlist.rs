@@ -1,0 +1,137 @@
+//! From a ranking to the few skills that fit, or none. `route`, the hook and the price of a shortlist share this rule.
+
+use std::borrow::Cow;
+
+use super::{Candidate, Request, Router, RouterFailure, Routing, best_of_each};
+use crate::catalog::SkillId;
+
+/// How many skills are offered at most, unless the user says.
+pub(crate) const TOP: usize = 5;
+
+/// The share of the router's threshold that the best skill needs. The model has the last word, so less will do
+/// for an offer than to fire.
+const OF_THRESHOLD: f32 = 0.85;
+
+/// The share of the best score that the others need.
+const OF_BEST: f32 = 0.5;
+
+/// In bytes. A longer request holds something pasted, and only this much of each end is read.
+const LONGEST_TYPED: usize = 1_000;
+
+/// In bytes: what is asked before or after a paste.
+const LONGEST_ASK: usize = 300;
+
+/// At most `top` skills for `request`, best first, of those that `may_offer`.
+pub(crate) fn of(
+    router: &dyn Router,
+    request: &Request<'_>,
+    top: usize,
+    may_offer: &dyn Fn(SkillId) -> bool,
+) -> Result<Vec<Candidate>, RouterFailure> {
+    let fitting = |request: &Request<'_>| {
+        let mut depth = top.saturating_add(TOP);
+        loop {
+            let routing = router.route(request, depth)?;
+            let offerable = routing.candidates.iter().filter(|candidate| may_offer(candidate.skill));
+            if routing.candidates.len() < depth || offerable.count() >= top {
+                return Ok(cut(&routing, router.threshold(), top, may_offer));
+            }
+            depth = depth.saturating_mul(8);
+        }
+    };
+    if !is_long(request.text) {
+        return fitting(request);
+    }
+    // A paste drowns the few words that ask, so they are also read alone.
+    let ends = clip(request.text);
+    let mut found = Vec::new();
+    for text in [opening(&ends), closing(&ends), &ends] {
+        found.extend(fitting(&Request { private: request.private, ..Request::new(text) })?);
+    }
+    let merged = best_of_each(found.iter().map(|candidate| (candidate.skill, candidate.score)), |_| true);
+    Ok(cut(&Routing::ranked(merged, top), None, top, may_offer))
+}
+
+/// The rule itself. Without a `threshold`, or where the router decides outright, what fires is offered.
+pub(crate) fn cut(
+    routing: &Routing,
+    threshold: Option<f32>,
+    top: usize,
+    may_offer: &dyn Fn(SkillId) -> bool,
+) -> Vec<Candidate> {
+    let offerable = routing.candidates.iter().copied().filter(|candidate| may_offer(candidate.skill));
+    let Some(best) = offerable.clone().next() else { return Vec::new() };
+    let any_fits = best.clears || threshold.is_some_and(|threshold| best.score >= threshold * OF_THRESHOLD);
+    let fits = |candidate: &Candidate| match &routing.plan {
+        Some(plan) if plan.contains(&candidate.skill) => true,
+        Some(_) if threshold.is_none() => false,
+        _ => any_fits && (candidate.skill == best.skill || candidate.score >= best.score * OF_BEST),
+    };
+    offerable.filter(fits).take(top).collect()
+}
+
+pub(crate) fn is_long(text: &str) -> bool {
+    text.trim().len() > LONGEST_TYPED
+}
+
+/// All that [`of`] reads of `text`. It gives the same shortlist, and spares the normalising of a megabyte.
+pub(crate) fn clip(text: &str) -> Cow<'_, str> {
+    let text = text.trim();
+    if text.len() <= 2 * LONGEST_TYPED + 1 {
+        return text.into();
+    }
+    let (head, tail) =
+        (text.floor_char_boundary(LONGEST_TYPED), text.ceil_char_boundary(text.len() - LONGEST_TYPED));
+    format!("{}\n{}", &text[..head], &text[tail..]).into()
+}
+
+const SENTENCE_ENDS: [&str; 6] = [". ", "? ", "! ", ": ", "。", "："];
+
+/// The first line, or the first sentence of a long one.
+fn opening(text: &str) -> &str {
+    let near = &text[..text.floor_char_boundary(LONGEST_ASK)];
+    let sentence = || SENTENCE_ENDS.iter().filter_map(|end| near.find(end)).min();
+    &near[..near.find(['\n', '\r']).or_else(sentence).unwrap_or(near.len())]
+}
+
+/// The last line, or the last sentence of a long one.
+fn closing(text: &str) -> &str {
+    let near = &text[text.ceil_char_boundary(text.len().saturating_sub(LONGEST_ASK))..];
+    let near = near.trim_end_matches('。');
+    let sentence = || SENTENCE_ENDS.iter().filter_map(|end| Some(near.rfind(end)? + end.len())).max();
+    &near[near.rfind(['\n', '\r']).or_else(sentence).unwrap_or(0)..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn offered(scores: &[f32], top: usize, hidden: u32) -> Vec<u32> {
+        let candidates =
+            (0..).zip(scores).map(|(id, score)| Candidate::new(SkillId(id), *score, *score >= 0.5));
+        let routing = Routing::ranked(candidates.collect(), 9);
+        cut(&routing, Some(0.5), top, &|skill| skill.0 != hidden).iter().map(|kept| kept.skill.0).collect()
+    }
+
+    #[test]
+    fn offers_the_best_and_its_near_rivals_or_nothing() {
+        assert_eq!(offered(&[0.2, 0.8, 0.45], 5, 9), [1, 2]);
+        assert_eq!(offered(&[0.2, 0.8, 0.45], 1, 9), [1]);
+        assert_eq!(offered(&[0.48, 0.3], 5, 9), [0, 1]);
+        assert_eq!(offered(&[0.3, 0.3], 5, 9), [0; 0]);
+        // A hidden skill does not open the way for poor ones.
+        assert_eq!(offered(&[0.6, 0.35], 5, 0), [0; 0]);
+    }
+
+    #[test]
+    fn clipping_twice_changes_nothing_and_cuts_no_character() {
+        let pieces = ["a", "é", "礼", "。", ". ", "\n", " ", "🙂"];
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..300 {
+            let text: String = (0..rng.usize(..2500)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
+            let ends = clip(&text);
+            assert_eq!((clip(&ends), is_long(&ends)), (ends.clone(), is_long(&text)));
+            assert!(opening(&ends).len().max(closing(&ends).len()) <= LONGEST_ASK);
+        }
+    }
+}

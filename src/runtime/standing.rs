@@ -1,0 +1,76 @@
+//! What the agent does with each skill, and whether a shortlist may offer it.
+
+use foldhash::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
+
+use super::reading::{Fate, MANUAL_KEY, is_yes};
+use super::{AGENTS, Runtime};
+use crate::catalog::{Catalog, Skill, SkillId, Tier};
+use crate::yaml::Node;
+
+/// How much of a skill the agent's own listing shows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Listed {
+    Described,
+    NameOnly,
+    Unlisted,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Standing {
+    /// What the agent calls it.
+    pub name: String,
+    pub listed: Listed,
+    /// False for one that its author hid from the model, that is switched off, or that cannot work here.
+    pub may_offer: bool,
+}
+
+impl Runtime<'_> {
+    /// One for each skill, in order.
+    pub(crate) fn standings(&self, catalog: &Catalog) -> Vec<Standing> {
+        let manifest = self.manifest(catalog, self.usual_cap());
+        let shown: HashMap<_, _> = manifest.entries.iter().map(|entry| (&entry.skill.path, entry)).collect();
+        let entries = self.entries(catalog, &catalog.skills);
+        let mut enabled = entries.clone();
+        self.agent.keep_enabled(self, &mut enabled);
+        let enabled: HashSet<_> = enabled.iter().map(|entry| &entry.skill.path).collect();
+        let tiers = &self.settings.tiers;
+        let behind: HashSet<_> = tiers.b.iter().filter_map(|name| catalog.find(name)).collect();
+        let standing = |(id, entry): (u32, &super::listing::Entry<'_>)| {
+            let skill = entry.skill;
+            let is_put_behind = tiers.a.is_some() || behind.contains(&SkillId(id));
+            // Most agents can only unlist a skill by disabling it. One that can keep its name means it.
+            let is_disabled = self.profile.names_tier_b && !enabled.contains(&skill.path);
+            let may_offer = (skill.is_reachable() || (is_put_behind && !skill.switched_off))
+                && !is_disabled
+                && !matches!(entry.fate, Fate::Unlisted(_))
+                && !self.is_hidden(skill)
+                && self.agent.obstacle(self, catalog, skill).is_none();
+            let listed = match shown.get(&skill.path) {
+                Some(shown) if shown.description.is_empty() => Listed::NameOnly,
+                Some(_) => Listed::Described,
+                None => Listed::Unlisted,
+            };
+            Standing { name: entry.name.to_string(), listed, may_offer }
+        };
+        (0..).zip(&entries).map(standing).collect()
+    }
+
+    /// Whether its author wants it started only by hand. That holds even for an agent that ignores the key.
+    fn is_hidden(&self, skill: &Skill) -> bool {
+        skill.frontmatter.get(MANUAL_KEY).and_then(Node::text).is_some_and(is_yes)
+            || (!self.is_named() && AGENTS.iter().any(|agent| agent.is_hidden_by_a_file(skill)))
+    }
+}
+
+/// The library under a shortlist, which also leads to a skill that neither the manifest nor a resolver does.
+/// Every skill keeps its id.
+pub(crate) fn within_reach(mut catalog: Catalog, standings: &[Standing]) -> Catalog {
+    for (skill, standing) in catalog.skills.iter_mut().zip(standings) {
+        if standing.may_offer && skill.tier == Tier::C {
+            skill.tier = Tier::B;
+        }
+    }
+    catalog
+}
