@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::Setup;
+use super::project::Project;
 use crate::Error;
 use crate::catalog::Tier;
 use crate::privacy::{Mask, Masked, Masker};
@@ -16,6 +17,13 @@ use crate::runtime::{self, Listed, Runtime};
 use card::Card;
 
 const ROUTER: &str = "bm25";
+
+impl Project {
+    /// The router behind `route`, the hook and the price of a shortlist. `routers` in the settings is for testing.
+    pub(crate) fn shortlist_router(&self) -> &str {
+        self.options.routers.first().map_or(ROUTER, String::as_str)
+    }
+}
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Query<'a> {
@@ -75,7 +83,7 @@ pub(crate) fn run(
     let standings =
         Runtime::new(&project.catalog.layout, &project.config.runtime)?.standings(&project.catalog);
     project.catalog = runtime::within_reach(project.catalog, &standings);
-    let name = project.options.routers.first().map_or(ROUTER, String::as_str);
+    let name = project.shortlist_router();
     let router = project.build_routers(&[name.to_owned()], &project.catalog, progress)?.remove(0).router;
     let text = shortlist::clip(query.text);
     let found =
