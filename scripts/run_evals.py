@@ -166,6 +166,7 @@ def passed(case: Case) -> bool:
 MEASURES: dict[str, tuple[Callable[[Replay], list[Case]], Callable[[Case], bool]]] = {
     "accuracy": (lambda replay: replay.cases, passed),
     "hit@1": (lambda replay: replay.positives, is_hit),
+    "hit@5": (lambda replay: replay.positives, lambda case: 1 <= (case.get("rank") or 0) <= 5),
     "hits kept with typos": (Replay.hits_with_typos, is_hit),
     "hits that fire": (lambda replay: replay.hits, passed),
     "nulls rejected": (lambda replay: list(filter(is_null, replay.cases)), passed),

@@ -21,6 +21,8 @@ pub(crate) struct Config {
     pub routers: Vec<String>,
     /// Replaces the search for fixtures.
     pub fixtures: Vec<PathBuf>,
+    /// The cases that teach `learned`, in place of the fixtures.
+    pub examples: Vec<PathBuf>,
     pub always_on: Vec<String>,
     pub gate: gate::Settings,
     pub privacy: privacy::Settings,
@@ -45,6 +47,7 @@ impl Default for Config {
             _version: 1,
             routers: Vec::new(),
             fixtures: Vec::new(),
+            examples: Vec::new(),
             always_on: run::DEFAULT_ALWAYS_ON.map(str::to_owned).into(),
             gate: gate::Settings::default(),
             privacy: privacy::Settings::default(),
@@ -89,7 +92,9 @@ impl Config {
         config.written = table;
         config.folder = file::parent(path);
         config.path = Some(path.to_owned());
-        for relative in config.fixtures.iter_mut().chain(&mut config.privacy.denylist) {
+        for relative in
+            config.fixtures.iter_mut().chain(&mut config.examples).chain(&mut config.privacy.denylist)
+        {
             *relative = config.folder.join(&relative);
         }
         config.runtime.resolve_paths(&config.folder);
@@ -105,7 +110,7 @@ const HOMES: [(&str, &[&str]); 3] = [
         &["min_accuracy", "min_paraphrase_accuracy", "min_recall", "max_false_positive_rate", "max_tokens"],
     ),
     ("under [privacy]", &["denylist", "allow", "placeholders"]),
-    ("above the first [table]", &["routers", "fixtures", "always_on"]),
+    ("above the first [table]", &["routers", "fixtures", "examples", "always_on"]),
 ];
 
 fn explain(path: &Path, text: &str, error: &toml::de::Error) -> Error {

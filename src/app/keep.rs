@@ -1,6 +1,7 @@
 //! Puts new cases into the files that a later run reads them from.
 
 use std::collections::BTreeMap;
+use std::collections::hash_map::Entry;
 use std::path::{Path, PathBuf};
 
 use super::project::Project;
@@ -23,10 +24,11 @@ pub(crate) fn cases(
     let mut known = foldhash::HashMap::default();
     for (index, (case, _)) in new.iter().enumerate() {
         let skill = case.expected.skills().first();
-        if !known.contains_key(&skill) {
-            known.insert(skill, destination(project, suite, &case.expected)?);
-        }
-        by_file.entry(known[&skill].clone()).or_default().push(index);
+        let path = match known.entry(skill) {
+            Entry::Occupied(path) => path.into_mut(),
+            Entry::Vacant(place) => place.insert(destination(project, suite, &case.expected)?),
+        };
+        by_file.entry(path.clone()).or_default().push(index);
     }
     let mut changes = Changes::begin(by_file.keys().filter(|_| !dry_run))?;
     let mut appender = store::Appender::new(suite, &project.catalog);

@@ -108,6 +108,10 @@ impl Project {
         self.config.router.kind(router).is_some_and(|kind| kind.is_noisy)
     }
 
+    pub(crate) fn learns(&self, router: &str) -> bool {
+        self.config.router.kind(router).is_some_and(|kind| kind.learns)
+    }
+
     pub(crate) fn reads_only_triggers(&self, router: &str) -> bool {
         self.config.router.kind(router).is_some_and(|kind| kind.reads == Reads::Triggers)
     }
@@ -165,7 +169,11 @@ impl Project {
     pub(crate) fn router_names(&self) -> Vec<String> {
         let named = [&self.options.routers, &self.config.routers].into_iter().find(|names| !names.is_empty());
         let mut names = named.cloned().unwrap_or_else(|| DEFAULT_ROUTERS.map(str::to_owned).into());
-        names.extend(self.config.gate.router.clone().filter(|_| self.options.routers.is_empty()));
+        if self.options.routers.is_empty()
+            && (self.config.gate.router.is_some() || names.iter().all(|name| self.learns(name)))
+        {
+            names.push(self.usual_gate().0);
+        }
         let mut seen = HashSet::default();
         names.retain(|name| seen.insert(name.clone()));
         names
@@ -197,7 +205,9 @@ impl Project {
     ///
     /// A baseline fixes it, or the edit that breaks a case could also move the gate to a router that passes it.
     pub(crate) fn fixed_gate(&self) -> Option<(String, &'static str)> {
-        let configured = self.config.gate.router.as_ref().or(self.config.routers.first());
+        // One that learns from the cases cannot judge a description, so only its own key makes it a manifest's gate.
+        let can_judge = |name: &&String| !self.learns(name) || self.shows_triggers();
+        let configured = self.config.gate.router.as_ref().or(self.config.routers.iter().find(can_judge));
         configured.map(|name| (name.clone(), "chosen in the settings")).or_else(|| {
             let accepted = Baseline::gated_in(&self.baseline_path()?)?;
             DEFAULT_ROUTERS.contains(&accepted.as_str()).then_some((accepted, AS_ACCEPTED))
@@ -208,6 +218,7 @@ impl Project {
         Context {
             catalog,
             definitions: &self.config.router,
+            teacher: self,
             runtime: &self.config.runtime,
             config_folder: &self.config.folder,
             consent: self.options.consent,

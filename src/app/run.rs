@@ -12,6 +12,8 @@ use crate::record::{Changes, Harm, Record};
 
 const NOISE: &str = "Under a proxy, a single case is mostly noise. `routeval check`, or --gate-rule harm, fails only when a skill is harmed.";
 
+const TAUGHT: &str = "The gated router learns from the cases, so it cannot judge an edit to a description. `routeval check` does.";
+
 pub(crate) fn run(project: &Project, progress: &dyn Progress) -> Result<Masked<Record>, Error> {
     let mut baseline = project.baseline()?;
     // Trying out a router should not need a new baseline. One that the settings gate on does.
@@ -34,6 +36,7 @@ pub(crate) fn run(project: &Project, progress: &dyn Progress) -> Result<Masked<R
             {
                 judge_on_evidence(&mut record, project, before);
             }
+            record.gate.advice.extend(project.learns(&gated).then(|| TAUGHT.to_owned()));
             let blames_cases = record.cases.iter().any(|case| case.blocking);
             record.gate.advice.extend((is_proxy && blames_cases).then(|| NOISE.to_owned()));
             record.gate.advice.extend(

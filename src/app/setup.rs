@@ -12,6 +12,7 @@ use crate::record::Record;
 pub(crate) struct Setup {
     pub config_file: Option<PathBuf>,
     pub fixtures: Vec<PathBuf>,
+    pub examples: Vec<PathBuf>,
     pub privacy: Option<Mode>,
     pub denylist: Vec<PathBuf>,
     pub runtime: Option<String>,
@@ -26,6 +27,9 @@ impl Setup {
         let mut config = self.config_file.as_deref().map_or_else(|| Config::find(path), Config::read)?;
         if !self.fixtures.is_empty() {
             config.fixtures = self.fixtures.clone();
+        }
+        if !self.examples.is_empty() {
+            config.examples = self.examples.clone();
         }
         config.privacy.mode = self.privacy.unwrap_or(config.privacy.mode);
         config.privacy.denylist.extend(self.denylist.iter().cloned());

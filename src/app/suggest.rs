@@ -201,10 +201,11 @@ fn without_flags(project: &Project, catalog: &Catalog) -> Project {
     Project { config: project.config.clone(), catalog: catalog.clone(), options }
 }
 
-/// The gated router, unless it reads only triggers and those reach no model.
+/// The gated router, unless it reads only triggers and those reach no model, or the cases outweigh any edit.
 pub(super) fn router_on_shown_text(project: &Project) -> String {
     match project.gated_router().0 {
         gated if project.reads_only_triggers(&gated) && !project.shows_triggers() => "bm25".to_owned(),
+        gated if project.learns(&gated) => "bm25".to_owned(),
         gated => gated,
     }
 }

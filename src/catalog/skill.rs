@@ -109,6 +109,8 @@ pub(crate) enum Field {
     WhenToUse,
     Trigger,
     Body,
+    /// A case that taught a router.
+    Example,
 }
 
 /// A text that should attract requests to its skill.

@@ -22,6 +22,10 @@ pub(super) struct Shared {
     #[arg(long, global = true, value_name = "FILE")]
     fixtures: Vec<PathBuf>,
 
+    /// Teach the learned routers these cases [default: the fixtures, cross-validated]; repeatable
+    #[arg(long, global = true, value_name = "FILE")]
+    examples: Vec<PathBuf>,
+
     /// The skill that another tool's file of cases is about
     #[arg(long, global = true, value_name = "NAME")]
     skill: Option<String>,
@@ -101,14 +105,17 @@ impl TableOrJson {
 
 /// Every command accepts every shared flag, so one that does nothing there is pointed out.
 pub(super) fn warn_of_ignored(command: &str, matches: &ArgMatches) {
-    const OF_A_LIBRARY: [&str; 9] =
-        ["fixtures", "skill", "router", "privacy", "denylist", "runtime", "plugin", "user", "config"];
+    const OF_A_LIBRARY: [&str; 10] = [
+        "fixtures", "examples", "skill", "router", "privacy", "denylist", "runtime", "plugin", "user",
+        "config",
+    ];
     let ignored = match command {
-        "lint" | "cost" => vec!["router"],
-        "mine" => vec!["router", "privacy", "reveal"],
-        "import" => vec!["fixtures", "router"],
+        "lint" => vec!["router", "examples"],
+        "cost" => vec!["router"],
+        "mine" => vec!["router", "examples", "privacy", "reveal"],
+        "import" => vec!["fixtures", "examples", "router"],
         "init" => vec!["reveal"],
-        "list" => vec!["fixtures", "skill", "router", "privacy", "denylist", "reveal"],
+        "list" => vec!["fixtures", "examples", "skill", "router", "privacy", "denylist", "reveal"],
         "report" | "routing-eval" | "check-resolvable" => OF_A_LIBRARY.into(),
         "completions" | "man" => [&OF_A_LIBRARY[..], &["reveal", "jobs"]].concat(),
         _ => Vec::new(),
@@ -142,7 +149,7 @@ impl Shared {
             Privacy::Off => Mode::Off,
         });
         let plugins = self.plugin.iter().map(|name| name.trim().to_owned()).collect();
-        let Self { config: config_file, fixtures, denylist, runtime, user, .. } = self;
-        Setup { config_file, fixtures, privacy, denylist, runtime, user, plugins, options }
+        let Self { config: config_file, fixtures, examples, denylist, runtime, user, .. } = self;
+        Setup { config_file, fixtures, examples, privacy, denylist, runtime, user, plugins, options }
     }
 }

@@ -119,6 +119,7 @@ pub(super) fn reason(reason: &Reason) -> String {
         Field::WhenToUse => "when_to_use",
         Field::Trigger => "trigger",
         Field::Body => "body",
+        Field::Example => "example",
     };
     format!(
         "{}: \"{}\" in its {field}, {}:{}",

@@ -109,6 +109,7 @@ fn contender(page: &mut Page, contender: &Contender) {
             Field::WhenToUse => "when_to_use",
             Field::Trigger => "trigger",
             Field::Body => "body",
+            Field::Example => "example",
         };
         let quoted = format!("\"{}\"", shorten(&passage.text, 120));
         page.spans(5, &[(PLAIN, &quoted), (DIM, &format!("in its {field}, {}", passage.source))]);

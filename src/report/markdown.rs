@@ -93,7 +93,7 @@ fn run(page: &mut Page, record: &Record) {
 fn rates(page: &mut Page, record: &Record) {
     page.table(&case::RATE_TITLES, 1, record.routers.iter().map(case::rates));
     if let Some((titles, rows)) = case::origins(record) {
-        page.table(&titles, 1, rows.into_iter());
+        page.table(&titles, 1, rows);
     }
 }
 

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 
 use super::Router;
+use super::examples::Teacher;
 use crate::catalog::Catalog;
 use crate::progress::Progress;
 use crate::service::{self, Consent};
@@ -23,6 +24,7 @@ pub(crate) trait Builder: Sync {
 pub(crate) struct Context<'a> {
     pub catalog: &'a Catalog,
     pub definitions: &'a dyn Builder,
+    pub teacher: &'a dyn Teacher,
     pub runtime: &'a runtime::Settings,
     /// The folder that paths in the definitions are relative to.
     pub config_folder: &'a std::path::Path,

@@ -56,7 +56,7 @@ struct Reading<'a> {
     whole: Option<String>,
     /// Empty unless there are several.
     parts: Vec<&'a str>,
-    private: bool,
+    of: Request<'a>,
 }
 
 impl Reading<'_> {
@@ -67,7 +67,7 @@ impl Reading<'_> {
     }
 
     fn request<'a>(&self, text: &'a str) -> Request<'a> {
-        Request { private: self.private, ..Request::new(text) }
+        self.of.part(text)
     }
 }
 
@@ -93,7 +93,7 @@ impl Chain {
         if !(2..=MOST_PARTS).contains(&parts.len()) {
             parts.clear();
         }
-        Reading { whole, parts, private: request.private }
+        Reading { whole, parts, of: request.clone() }
     }
 
     /// What `routing` fires as a piece of a compound request.

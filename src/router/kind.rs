@@ -21,6 +21,8 @@ pub(crate) struct Kind {
     pub leaves_process: bool,
     /// Its answers cost money and vary, so they are kept in the decisions file and judged on evidence.
     pub is_noisy: bool,
+    /// It is taught by the cases, which outweigh the descriptions, so it cannot judge an edit to one.
+    pub learns: bool,
     pub(super) parse: Parse,
 }
 
@@ -55,11 +57,15 @@ pub(super) struct NoSettings {}
 
 impl Kind {
     pub(super) const fn proxy(name: &'static str, reads: Reads, parse: Parse) -> Self {
-        Self { name, reads, is_proxy: true, leaves_process: false, is_noisy: false, parse }
+        Self { name, reads, is_proxy: true, leaves_process: false, is_noisy: false, learns: false, parse }
+    }
+
+    pub(super) const fn learner(name: &'static str, parse: Parse) -> Self {
+        Self { learns: true, ..Self::proxy(name, Reads::Descriptions, parse) }
     }
 
     pub(super) const fn outside(name: &'static str, reads: Reads, parse: Parse) -> Self {
-        Self { name, reads, is_proxy: false, leaves_process: true, is_noisy: false, parse }
+        Self { name, reads, is_proxy: false, leaves_process: true, is_noisy: false, learns: false, parse }
     }
 
     pub(super) const fn model(name: &'static str, parse: Parse) -> Self {

@@ -12,7 +12,7 @@ pub(super) use corpus::{Corpus, TermId, WordId};
 pub(super) use evidence::Match;
 pub(super) use language::Language;
 pub(super) use scores::{Column, Saturation, idf};
-pub(crate) use words::{Kind, split, with_stem};
+pub(crate) use words::{Kind, split, topic_stems, with_stem};
 
 /// What a word in a skill's name adds, as a share of a plain match.
 pub(super) const NAME_BONUS: f32 = 0.3;

@@ -8,6 +8,9 @@ mod exec;
 mod fuzzy;
 pub(crate) mod gbrain;
 mod hybrid;
+pub(crate) mod learned;
+#[cfg(feature = "semantic")]
+mod learned_semantic;
 #[cfg(feature = "llm")]
 mod llm;
 mod replay;
@@ -18,8 +21,10 @@ mod trigger;
 // What they share.
 mod build;
 mod decisions;
+pub(crate) mod examples;
 pub(crate) mod kind;
 pub(crate) mod lexical;
+mod phrases;
 pub(crate) mod recorded;
 mod refusal;
 pub(crate) mod registry;
@@ -78,6 +83,8 @@ pub struct Request<'a> {
     pub(crate) private: bool,
     /// A router that remembers its answers asks anew for each round.
     pub(crate) round: u64,
+    /// The normalised request that this one is a part of.
+    pub(crate) part_of: Option<String>,
 }
 
 impl<'a> Request<'a> {
@@ -87,7 +94,18 @@ impl<'a> Request<'a> {
             normalized: text::normalize(&text::without_placeholders(text)),
             private: false,
             round: 0,
+            part_of: None,
         }
+    }
+
+    /// A part of this request, or the same in other words.
+    fn part<'b>(&self, text: &'b str) -> Request<'b> {
+        Request { private: self.private, part_of: Some(self.identity().to_owned()), ..Request::new(text) }
+    }
+
+    /// What a router that learns knows an example by, however the request was cut since.
+    fn identity(&self) -> &str {
+        self.part_of.as_deref().unwrap_or(&self.normalized)
     }
 
     /// The text, for a router that sends it to another program or host.

@@ -52,7 +52,7 @@ impl Refusals {
     ) -> Option<T> {
         Some(match self.asked(request)? {
             Cow::Borrowed(_) => then(request),
-            Cow::Owned(text) => then(&Request { private: request.private, ..Request::new(&text) }),
+            Cow::Owned(text) => then(&request.part(&text)),
         })
     }
 }
@@ -108,7 +108,7 @@ impl<R: Router> Router for Heeding<R> {
         let texts: Vec<_> = requests.iter().map(|request| self.refusals.asked(request)).collect();
         let asked = requests.iter().zip(&texts).filter_map(|(request, text)| match text.as_ref()? {
             Cow::Borrowed(_) => Some(request.clone()),
-            Cow::Owned(text) => Some(Request { private: request.private, ..Request::new(text) }),
+            Cow::Owned(text) => Some(request.part(text)),
         });
         self.inner.prepare(&asked.collect::<Vec<_>>(), progress)
     }

@@ -27,6 +27,11 @@ const KINDS: &[Kind] = &[
     #[cfg(not(feature = "semantic"))]
     Kind::proxy("semantic", Reads::Descriptions, |_| Ok(left_out("semantic"))),
     super::hybrid::KIND,
+    super::learned::KIND,
+    #[cfg(feature = "semantic")]
+    super::learned_semantic::KIND,
+    #[cfg(not(feature = "semantic"))]
+    Kind::learner("learned-semantic", |_| Ok(left_out("semantic"))),
     super::chain::KIND,
     super::replay::KIND,
     super::exec::KIND,

@@ -3,8 +3,6 @@
 //! The score blends the cosine to the centre of a skill's phrases, which generalises, with the
 //! cosine to the nearest one, which rewards a close match. Neither depends on other skills.
 
-mod phrases;
-
 use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
@@ -13,7 +11,7 @@ use serde_json::Value;
 use super::build::{BuildContext, Context};
 use super::kind::{Kind, Reads, factory};
 use super::refusal::Heeding;
-use super::{Candidate, Evidence, Request, Router, RouterFailure, Routing, recorded};
+use super::{Candidate, Evidence, Request, Router, RouterFailure, Routing, phrases, recorded};
 use crate::catalog::SkillId;
 use crate::progress::{Progress, Silent};
 use crate::service::embed::{self, Embedder, Embedding, Input, Pooling, REMEDY, dot, normalize};
@@ -23,7 +21,7 @@ pub(super) const KIND: Kind = Kind::proxy("semantic", Reads::Descriptions, |tabl
     factory(table, |site, settings| Ok(Heeding::new(site.context.catalog, Semantic::new(site, settings)?)))
 });
 
-const DEFAULT_MODEL: &str = "Xenova/all-MiniLM-L6-v2";
+pub(super) const DEFAULT_MODEL: &str = "Xenova/all-MiniLM-L6-v2";
 
 /// The nearest phrase's share of the score.
 const NEAREST_SHARE: f32 = 0.2;
@@ -80,18 +78,28 @@ struct Profile {
     phrases: Vec<(Arc<[f32]>, Evidence)>,
 }
 
+/// Routers are built side by side. Taking turns, the second finds what the first has cached.
+pub(super) static TURN: Mutex<()> = Mutex::new(());
+
+pub(super) fn embedder(
+    site: BuildContext<'_>,
+    (model, revision): (&str, &str),
+    pooling: Option<Pooling>,
+    max_tokens: Option<usize>,
+) -> Result<Embedder, Error> {
+    let files = embed::locate(site.name, model, revision, site.context.config_folder, site.context.progress);
+    let files = files.map_err(|error| site.failed(error))?;
+    Embedder::new(files, pooling, max_tokens).map_err(|problem| site.error(problem, REMEDY))
+}
+
 impl Semantic {
     fn new(site: BuildContext<'_>, settings: Settings) -> Result<Self, Error> {
         site.check("threshold", settings.threshold, 0.0..=1.0)?;
         settings.max_tokens.map_or(Ok(()), |most| site.check("max_tokens", most, 4..=32_768))?;
-        // Routers are built side by side. Taking turns, the second finds what the first has cached.
-        static TURN: Mutex<()> = Mutex::new(());
         let _turn = TURN.lock();
-        let Context { catalog, config_folder, progress, .. } = site.context;
-        let files = embed::locate(site.name, &settings.model, &settings.revision, config_folder, progress);
-        let files = files.map_err(|error| site.failed(error))?;
-        let embedder = Embedder::new(files, settings.pooling, settings.max_tokens)
-            .map_err(|problem| site.error(problem, REMEDY))?;
+        let Context { catalog, progress, .. } = site.context;
+        let embedder =
+            embedder(site, (&settings.model, &settings.revision), settings.pooling, settings.max_tokens)?;
         let mut referrals = catalog.referrals();
         let phrases =
             catalog.skills().map(|(id, skill)| phrases::of(skill, referrals.remove(&id).unwrap_or_default()));
@@ -132,7 +140,7 @@ impl Semantic {
 }
 
 /// A placeholder becomes a word that is at home in any sentence and about nothing.
-fn input(prefix: &str, text: &str, private: bool) -> Input {
+pub(super) fn input(prefix: &str, text: &str, private: bool) -> Input {
     let mut plain = format!("{prefix}{text}");
     let placeholders: Vec<_> = text::placeholders(text).collect();
     for placeholder in placeholders.into_iter().rev() {

@@ -46,7 +46,7 @@ pub(crate) fn of(
     let ends = clip(request.text);
     let mut found = Vec::new();
     for text in [opening(&ends), closing(&ends), &ends] {
-        found.extend(fitting(&Request { private: request.private, ..Request::new(text) })?);
+        found.extend(fitting(&request.part(text))?);
     }
     let merged = best_of_each(found.iter().map(|candidate| (candidate.skill, candidate.score)), |_| true);
     Ok(cut(&Routing::ranked(merged, top), None, top, may_offer))

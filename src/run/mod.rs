@@ -1,6 +1,8 @@
 //! Replays the cases against routers, in parallel.
 
 pub(crate) mod echo;
+pub(crate) mod examples;
+pub(crate) mod families;
 mod judge;
 
 use std::sync::Arc;

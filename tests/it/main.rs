@@ -27,6 +27,7 @@ mod hybrid;
 mod import;
 mod interface;
 mod layers;
+mod learned;
 mod lint;
 #[cfg(feature = "llm")]
 mod llm;

@@ -104,6 +104,7 @@ impl Shown {
         let context = Context {
             catalog: &catalog,
             definitions,
+            teacher: &(),
             runtime: &settings,
             config_folder: &config.folder,
             consent: None,

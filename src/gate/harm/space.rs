@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::router::lexical::{self, Kind};
+use crate::router::lexical;
 use crate::text;
 
 /// Keeps a word that every skill has from counting for nothing in a small library.
@@ -10,9 +10,7 @@ const LEAST_WEIGHT: f32 = 0.3;
 
 /// The stems of the words that carry a topic, in order.
 pub(crate) fn terms(text: &str) -> Vec<String> {
-    let normalized = text::normalize(text);
-    let words = lexical::split(&normalized).into_iter().filter(|word| Kind::of(word) == Kind::Topic);
-    words.map(|word| lexical::with_stem(word, str::to_owned)).collect()
+    lexical::topic_stems(&text::normalize(text)).collect()
 }
 
 /// Of length 1, unless it is empty or a part. Sorted by term, so that sums do not depend on a hash.

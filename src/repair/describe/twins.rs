@@ -6,30 +6,26 @@ use foldhash::HashMap;
 
 use crate::fixture::Case;
 use crate::gate::harm::terms;
+use crate::run::families::Wording;
 use crate::text;
 
 /// The share of two requests' topic words that both hold.
 const SHARED_WORDS: f64 = 0.6;
-/// The share of their characters that needs no edit, which sees through a typo.
-const SAME_SPELLING: f64 = 0.85;
 /// The share of a request's topic words in a line that repeats it.
 const ECHOED_WORDS: f64 = 0.75;
 
 pub(super) struct Twins {
-    requests: Vec<(String, BTreeSet<String>)>,
+    requests: Vec<Wording>,
     /// The cases that hold each topic word, or none at all.
     holders: HashMap<String, Vec<usize>>,
 }
 
 impl Twins {
     pub(super) fn new(cases: &[Case]) -> Self {
-        let request = |case: &Case| {
-            let plain = text::without_placeholders(&case.intent);
-            (text::normalize(&plain), terms(&plain).into_iter().collect::<BTreeSet<_>>())
-        };
+        let request = |case: &Case| Wording::new(text::normalize(&text::without_placeholders(&case.intent)));
         let requests: Vec<_> = cases.iter().map(request).collect();
         let mut holders = HashMap::<String, Vec<usize>>::default();
-        for (case, (_, words)) in requests.iter().enumerate() {
+        for (case, Wording { words, .. }) in requests.iter().enumerate() {
             keys(words).for_each(|word| holders.entry(word.to_owned()).or_default().push(case));
         }
         Self { requests, holders }
@@ -37,15 +33,11 @@ impl Twins {
 
     /// `case` and its near-duplicates, whatever their labels.
     pub(super) fn of(&self, case: usize) -> Vec<usize> {
-        let (text, words) = &self.requests[case];
-        let near: BTreeSet<_> = keys(words).flat_map(|word| &self.holders[word]).copied().collect();
+        let request = &self.requests[case];
+        let near: BTreeSet<_> = keys(&request.words).flat_map(|word| &self.holders[word]).copied().collect();
         let is_twin = |other: &usize| {
-            let (other_text, other_words) = &self.requests[*other];
-            let (shared, all) = (words.intersection(other_words).count(), words.union(other_words).count());
-            let are_short = text.len().max(other_text.len()) < 400;
-            text == other_text
-                || (all > 0 && shared as f64 >= SHARED_WORDS * all as f64)
-                || (are_short && strsim::normalized_levenshtein(text, other_text) >= SAME_SPELLING)
+            request.overlap(&self.requests[*other]) >= SHARED_WORDS
+                || request.is_spelt_like(&self.requests[*other])
         };
         near.into_iter().filter(is_twin).collect()
     }
@@ -56,14 +48,14 @@ impl Twins {
         let is_said = |words: &BTreeSet<String>| {
             words.len() > 1 && words.intersection(&said).count() as f64 >= ECHOED_WORDS * words.len() as f64
         };
-        self.requests.iter().any(|(_, words)| is_said(words)) || self.quoted_in(line).next().is_some()
+        self.requests.iter().any(|request| is_said(&request.words)) || self.quoted_in(line).next().is_some()
     }
 
     /// The cases that `passage` holds word for word.
     pub(super) fn quoted_in(&self, passage: &str) -> impl Iterator<Item = usize> {
         let passage = text::phrase_key(&text::normalize(&text::without_placeholders(passage)));
         (0..self.requests.len()).filter(move |case| {
-            let request = &self.requests[*case].0;
+            let request = &self.requests[*case].text;
             !request.is_empty() && passage.contains(&text::phrase_key(request))
         })
     }

@@ -95,6 +95,12 @@ pub(crate) fn split(normalized: &str) -> Vec<&str> {
     words
 }
 
+/// The stems of the words of normalised text that carry a topic.
+pub(crate) fn topic_stems(normalized: &str) -> impl Iterator<Item = String> {
+    let words = split(normalized).into_iter().filter(|word| Kind::of(word) == Kind::Topic);
+    words.map(|word| with_stem(word, str::to_owned))
+}
+
 /// Calls `then` with the English stem of `word`.
 pub(crate) fn with_stem<T>(word: &str, then: impl FnOnce(&str) -> T) -> T {
     thread_local! {

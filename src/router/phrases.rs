@@ -51,7 +51,7 @@ pub(super) fn of(skill: &Skill, referrals: Vec<Passage>) -> Vec<Phrase> {
         };
         match field {
             Field::Name => add(&text.replace(['-', '_'], " "), 1.0),
-            Field::Trigger | Field::Body => add(&text, 1.0),
+            Field::Trigger | Field::Body | Field::Example => add(&text, 1.0),
             Field::Description | Field::WhenToUse => {
                 let sentences = cut(&text, &SENTENCE_ENDS);
                 for (number, sentence) in sentences.iter().enumerate() {

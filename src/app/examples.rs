@@ -1,0 +1,35 @@
+//! Which cases teach a router that learns: those of `--examples`, or else the library's own.
+
+use super::project::Project;
+use crate::Error;
+use crate::catalog::Catalog;
+use crate::fixture::Suite;
+use crate::router::examples::{Example, Teacher};
+
+impl Project {
+    pub(crate) fn example_suite(&self) -> Result<Suite, Error> {
+        if self.config.examples.is_empty() {
+            return self.suite_if_any();
+        }
+        let suite = Suite::select(&self.catalog, &self.config.examples, self.options.skill.as_deref())?;
+        // No report shows these files' findings, and a line that is left out would go unnoticed.
+        match suite.diagnostics.iter().find(|found| found.is_error()) {
+            Some(fault) => Err(Error::Invalid {
+                file: fault.source.file.to_string(),
+                line: fault.source.line,
+                problem: self.masker(&suite)?.text(&fault.message),
+                remedy: fault.help.clone(),
+            }),
+            None => Ok(suite),
+        }
+    }
+}
+
+impl Teacher for Project {
+    fn examples(&self, catalog: &Catalog) -> Result<Vec<Example>, Error> {
+        let suite = self.example_suite()?;
+        let masker = self.masker(&suite)?;
+        let always_on: Vec<_> = self.config.always_on.iter().filter_map(|name| catalog.find(name)).collect();
+        Ok(crate::run::examples::of(&suite.cases, catalog, &always_on, &|intent| masker.text(intent)))
+    }
+}

@@ -1,0 +1,203 @@
+//! Learns from each skill's own text and from the labelled examples.
+//!
+//! The examples fall into folds. A request that is one of them goes to a model fitted without its fold, whichever
+//! command asks, so nothing is ever scored by a model that saw it.
+
+pub(crate) mod features;
+mod fit;
+mod lessons;
+pub(crate) mod model;
+
+use std::sync::OnceLock;
+
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::build::BuildContext;
+use super::kind::{Kind, factory};
+use super::refusal::Heeding;
+use super::{Evidence, Request, Router, RouterFailure, Routing, recorded};
+use crate::Error;
+use crate::catalog::SkillId;
+use crate::progress::{Progress, Silent};
+use features::Vector;
+use lessons::Lesson;
+use model::{Model, Weights};
+
+pub(super) const KIND: Kind = Kind::learner("learned", |table| {
+    factory(table, |site, settings| {
+        Ok(Heeding::new(site.context.catalog, Learned::new(site, KIND.name, settings, None)?))
+    })
+});
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Settings {
+    /// The confidence from which the best skill fires.
+    pub threshold: f32,
+    pub folds: u8,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { threshold: 0.5, folds: 5 }
+    }
+}
+
+/// Turns texts into embeddings. The flag says that one must stay off the disk.
+pub(super) trait Meanings: Send + Sync {
+    fn of(
+        &self,
+        texts: &[(&str, bool)],
+        label: &str,
+        progress: &dyn Progress,
+    ) -> Result<Vec<Vec<f32>>, String>;
+}
+
+pub(super) struct Learned {
+    name: String,
+    kind: &'static str,
+    settings: Settings,
+    meanings: Option<Box<dyn Meanings>>,
+    /// The mean embedding of the skills' texts. Less it, unrelated texts score about 0 under any model.
+    usual_meaning: Vec<f32>,
+    lessons: Vec<Lesson>,
+    /// Each skill's.
+    lessons_of: Vec<Vec<usize>>,
+    fold_of: HashMap<String, u8>,
+    /// One without each fold, then the one that saw everything.
+    models: Vec<OnceLock<Model>>,
+}
+
+impl Learned {
+    pub(super) fn new(
+        site: BuildContext<'_>,
+        kind: &'static str,
+        settings: Settings,
+        meanings: Option<Box<dyn Meanings>>,
+    ) -> Result<Self, Error> {
+        site.check("threshold", settings.threshold, 0.0..=1.0)?;
+        site.check("folds", settings.folds, 2..=20)?;
+        let catalog = site.context.catalog;
+        let (mut lessons, mut fold_of) = (lessons::of_skills(catalog), HashMap::default());
+        let own = lessons.len();
+        for example in site.context.teacher.examples(catalog)? {
+            let fold = (example.family % u64::from(settings.folds)) as u8;
+            fold_of.insert(example.identity.clone(), fold);
+            lessons.push(lessons::of_example(example, fold, catalog));
+        }
+        let texts: Vec<_> = lessons.iter().map(|(text, _)| (text.as_str(), false)).collect();
+        let embedded =
+            meanings.as_ref().map(|model| model.of(&texts, "embedding examples", site.context.progress));
+        let embedded = embedded.unwrap_or_else(|| Ok(vec![Vec::new(); texts.len()]));
+        let embedded = embedded.map_err(|problem| site.error(problem, EMBEDDING_REMEDY))?;
+        let mean = |dimension| {
+            embedded[..own].iter().map(|meaning| meaning[dimension]).sum::<f32>() / own.max(1) as f32
+        };
+        let usual_meaning: Vec<_> = (0..embedded.first().map_or(0, Vec::len)).map(mean).collect();
+        let count = |((text, lesson), meaning): ((String, Lesson), Vec<f32>)| Lesson {
+            counted: features::counted(&Request::new(&text).normalized, &less(meaning, &usual_meaning)),
+            ..lesson
+        };
+        let lessons: Vec<_> = lessons.into_par_iter().zip(embedded).map(count).collect();
+        let mut lessons_of = vec![Vec::new(); catalog.skills.len()];
+        for (number, lesson) in lessons.iter().enumerate() {
+            lesson.expected.iter().for_each(|skill| lessons_of[skill.index()].push(number));
+        }
+        let (name, models) = (site.name.to_owned(), (0..=settings.folds).map(|_| OnceLock::new()).collect());
+        Ok(Self { name, kind, settings, meanings, usual_meaning, lessons, lessons_of, fold_of, models })
+    }
+
+    /// The fold that the request's model must not have seen; one past the last for a new request.
+    fn held_out(&self, request: &Request<'_>) -> u8 {
+        self.fold_of.get(request.identity()).copied().unwrap_or(self.settings.folds)
+    }
+
+    fn fit(&self, held_out: u8, least_batch: usize) -> Model {
+        let lessons: Vec<_> = self.lessons.iter().filter(|lesson| lesson.fold != Some(held_out)).collect();
+        fit::fit(&lessons, self.lessons_of.len(), least_batch)
+    }
+
+    fn model(&self, held_out: u8) -> &Model {
+        // On one thread: while it waited for others it could take up a request that needs this very model.
+        self.models[usize::from(held_out)].get_or_init(|| self.fit(held_out, usize::MAX))
+    }
+
+    fn counted(&self, request: &Request<'_>) -> Result<Vector, RouterFailure> {
+        let embed = |meanings: &dyn Meanings| meanings.of(&[(request.text, request.private)], "", &Silent);
+        let meaning = self.meanings.as_deref().map(embed).transpose().map_err(RouterFailure)?;
+        Ok(features::counted(
+            &request.normalized,
+            &less(meaning.unwrap_or_default().concat(), &self.usual_meaning),
+        ))
+    }
+}
+
+fn less(mut meaning: Vec<f32>, usual: &[f32]) -> Vec<f32> {
+    meaning.iter_mut().zip(usual).for_each(|(value, usual)| *value -= usual);
+    meaning
+}
+
+const EMBEDDING_REMEDY: &str = "Check the embedding model, or use --router learned, which needs none.";
+
+impl Router for Learned {
+    fn prepare(&self, requests: &[Request<'_>], progress: &dyn Progress) -> Result<(), Error> {
+        if let Some(meanings) = &self.meanings {
+            let texts: Vec<_> = requests.iter().map(|request| (request.text, request.private)).collect();
+            let embedded = meanings.of(&texts, "embedding requests", progress);
+            embedded.map_err(|problem| Error::router(&self.name, problem, EMBEDDING_REMEDY))?;
+        }
+        let mut needed: HashSet<_> = requests.iter().map(|request| self.held_out(request)).collect();
+        needed.retain(|fold| self.models[usize::from(*fold)].get().is_none());
+        progress.start("learning", needed.len() as u64);
+        for fold in needed {
+            _ = self.models[usize::from(fold)].set(self.fit(fold, 8));
+            progress.advance(1);
+        }
+        Ok(())
+    }
+
+    fn route(&self, request: &Request<'_>, depth: usize) -> Result<Routing, RouterFailure> {
+        Ok(model::rank(
+            self.model(self.held_out(request)),
+            self.counted(request)?,
+            depth,
+            self.settings.threshold,
+        ))
+    }
+
+    /// The skill's three texts or examples that share most with the request.
+    fn evidence(&self, request: &Request<'_>, skill: SkillId) -> Vec<Evidence> {
+        let (held_out, asked) = (self.held_out(request), self.counted(request).unwrap_or_default());
+        let model = self.model(held_out);
+        let weighted = asked
+            .iter()
+            .filter_map(|(feature, count)| Some((*feature, count * model.column(*feature)?.0.powi(2))));
+        let asked: HashMap<_, _> = weighted.collect();
+        let sources =
+            self.lessons_of.get(skill.index()).into_iter().flatten().map(|lesson| &self.lessons[*lesson]);
+        let likeness = |lesson: &Lesson| {
+            let shared =
+                lesson.counted.iter().filter_map(|(feature, count)| Some(count * asked.get(feature)?));
+            shared.sum::<f32>() / (lesson.counted.len() as f32).sqrt()
+        };
+        let seen = sources.filter(|lesson| lesson.fold != Some(held_out));
+        let mut alike: Vec<_> =
+            seen.filter_map(|lesson| Some((likeness(lesson), lesson.evidence.as_ref()?))).collect();
+        alike.retain(|(likeness, _)| *likeness > 0.0);
+        alike.sort_by(|a, b| b.0.total_cmp(&a.0));
+        alike.into_iter().take(3).map(|(_, shown)| shown.clone()).collect()
+    }
+
+    fn threshold(&self) -> Option<f32> {
+        Some(self.settings.threshold)
+    }
+
+    fn settings(&self) -> Value {
+        let mut settings = recorded(self.kind, &self.settings);
+        settings["examples"] = self.lessons.iter().filter(|lesson| lesson.is_example()).count().into();
+        settings
+    }
+}

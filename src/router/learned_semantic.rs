@@ -1,0 +1,57 @@
+//! `learned`, with each text's sentence embedding among its features.
+
+use serde::Deserialize;
+
+use super::build::BuildContext;
+use super::kind::{Kind, factory};
+use super::learned::{self, Learned, Meanings};
+use super::refusal::Heeding;
+use super::semantic;
+use crate::Error;
+use crate::progress::Progress;
+use crate::service::embed::Embedder;
+
+pub(super) const KIND: Kind = Kind::learner("learned-semantic", |table| factory(table, new));
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Settings {
+    threshold: f32,
+    folds: u8,
+    /// As for `semantic`.
+    model: String,
+    revision: String,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let learned::Settings { threshold, folds } = learned::Settings::default();
+        Self { threshold, folds, model: semantic::DEFAULT_MODEL.to_owned(), revision: "main".to_owned() }
+    }
+}
+
+fn new(site: BuildContext<'_>, settings: Settings) -> Result<Heeding<Learned>, Error> {
+    let Settings { threshold, folds, model, revision } = settings;
+    let _turn = semantic::TURN.lock();
+    let embedder = semantic::embedder(site, (&model, &revision), None, None)?;
+    let learned =
+        Learned::new(site, KIND.name, learned::Settings { threshold, folds }, Some(Box::new(embedder)))?;
+    Ok(Heeding::new(site.context.catalog, learned))
+}
+
+impl Meanings for Embedder {
+    fn of(
+        &self,
+        texts: &[(&str, bool)],
+        label: &str,
+        progress: &dyn Progress,
+    ) -> Result<Vec<Vec<f32>>, String> {
+        let inputs: Vec<_> =
+            texts.iter().map(|(text, private)| semantic::input("", text, *private)).collect();
+        Ok(self
+            .embed(&inputs, label, progress)?
+            .into_iter()
+            .map(|embedding| embedding.vector.to_vec())
+            .collect())
+    }
+}
