@@ -2,6 +2,7 @@
 //!
 //! A [`Project`] is a library of `SKILL.md` files with its `routing-eval.jsonl` fixtures.
 //! [`Project::run`] does what `routeval run` does, and returns the same [`Record`].
+//! [`route`] gives the few skills that fit one request.
 //!
 //! To measure a router of your own on the same fixtures, implement [`Router`]:
 //!
@@ -63,6 +64,7 @@ mod text;
 mod yaml;
 
 pub use app::project::Project;
+pub use app::route::{Offer, Shortlist, route};
 pub use catalog::{Catalog, Skill, SkillId};
 #[doc(hidden)]
 pub use cli::main;

@@ -214,7 +214,7 @@ impl Project {
         })
     }
 
-    fn context<'a>(&'a self, catalog: &'a Catalog, progress: &'a dyn Progress) -> Context<'a> {
+    pub(super) fn context<'a>(&'a self, catalog: &'a Catalog, progress: &'a dyn Progress) -> Context<'a> {
         Context {
             catalog,
             definitions: &self.config.router,

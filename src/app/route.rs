@@ -1,28 +1,34 @@
 //! The few skills that fit one request.
 
 mod card;
+mod index;
+mod sources;
 
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
 use super::Setup;
-use super::project::Project;
+use super::project::{Options, Project};
 use crate::Error;
-use crate::catalog::Tier;
-use crate::privacy::{Mask, Masked, Masker};
-use crate::progress::Progress;
-use crate::router::{Candidate, Request, shortlist};
-use crate::runtime::{self, Listed, Runtime};
+use crate::catalog::{SkillId, Tier};
+use crate::privacy::{Mask, Masked, Masker, Reveal};
+use crate::progress::{Progress, Silent};
+use crate::repair::explain::plan::{self, Step};
+use crate::router::{Request, Router, RouterFailure, shortlist};
+use crate::runtime::{self, Listed, Runtime, Standing};
 use card::Card;
-
-const ROUTER: &str = "bm25";
+use index::Keeper;
 
 impl Project {
     /// The router behind `route`, the hook and the price of a shortlist. `routers` in the settings is for testing.
     pub(crate) fn shortlist_router(&self) -> &str {
-        self.options.routers.first().map_or(ROUTER, String::as_str)
+        router_of(&self.options)
     }
+}
+
+fn router_of(options: &Options) -> &str {
+    options.routers.first().map_or("learned", String::as_str)
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -30,7 +36,7 @@ pub(crate) struct Query<'a> {
     /// Of any length.
     pub text: &'a str,
     pub top: usize,
-    /// Also work out the plan, which takes longer.
+    /// Also work out the plan. The skills are the same without it.
     pub with_plan: bool,
     /// Never build the index: answer from a stale one, or with nothing, and set [`Shortlist::needs_rebuild`].
     pub in_a_hurry: bool,
@@ -42,9 +48,19 @@ pub(crate) struct Query<'a> {
 pub struct Shortlist {
     /// Best first; empty when nothing fits.
     pub skills: Vec<Offer>,
+    pub(crate) plan: Vec<Step>,
     /// The index is stale or missing. [`refresh`] mends that.
     #[serde(skip)]
     pub(crate) needs_rebuild: bool,
+}
+
+impl Shortlist {
+    /// The ids of the skills that a compound request asks for, in the order that their events and hooks imply.
+    ///
+    /// Each is among [`skills`](Self::skills). There are none for a request that asks for one skill without hooks.
+    pub fn plan(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.plan.iter().map(|step| &*step.skill)
+    }
 }
 
 /// A skill that fits. One that its author hid from the model never does.
@@ -58,10 +74,14 @@ pub struct Offer {
     /// Its file, from the working folder.
     pub path: String,
     /// The start of its description, on one line.
+    #[serde(skip)]
     pub summary: String,
     /// What the agent calls it.
+    #[serde(skip)]
     pub(crate) name: String,
+    #[serde(skip)]
     pub(crate) tier: Tier,
+    #[serde(skip)]
     pub(crate) listed: Listed,
     /// `path`, absolute.
     #[serde(skip)]
@@ -73,29 +93,110 @@ impl Mask for Shortlist {
     fn mask(&mut self, _: &Masker) {}
 }
 
+/// Does what `routeval route` does: at most `top` skills of the library at `path` that fit `request`.
+///
+/// The first call learns the library and keeps an index in the user's cache. Later ones notice any edit.
+///
+/// ```
+/// let shortlist = routeval::route("has my plane landed", "fixtures/assistant", 5)?;
+/// assert_eq!(shortlist.skills[0].id, "flight-tracker");
+/// # Ok::<(), routeval::Error>(())
+/// ```
+pub fn route(request: &str, path: impl AsRef<Path>, top: usize) -> Result<Shortlist, Error> {
+    let query = Query { text: request, top, with_plan: true, in_a_hurry: false };
+    run(&Setup::default(), path.as_ref(), query, &Silent).map(Masked::into_inner)
+}
+
 pub(crate) fn run(
     setup: &Setup,
     path: &Path,
     query: Query<'_>,
     progress: &dyn Progress,
 ) -> Result<Masked<Shortlist>, Error> {
-    let mut project = setup.open(path)?;
-    let standings =
-        Runtime::new(&project.catalog.layout, &project.config.runtime)?.standings(&project.catalog);
-    project.catalog = runtime::within_reach(project.catalog, &standings);
-    let name = project.shortlist_router();
-    let router = project.build_routers(&[name.to_owned()], &project.catalog, progress)?.remove(0).router;
-    let text = shortlist::clip(query.text);
-    let found =
-        shortlist::of(&*router, &Request::new(&text), query.top, &|id| standings[id.index()].may_offer);
-    let found = found.map_err(|failure| Error::router(name, failure.0, "Try another --router."))?;
-    let offer = |found: &Candidate| {
-        Card::of(project.catalog.skill(found.skill), &standings[found.skill.index()]).offer(found.score)
+    let shortlist = match Keeper::new(setup, path)? {
+        Some(keeper) if query.in_a_hurry => keeper.shortlist_in_a_hurry(query)?,
+        Some(keeper) => keeper.shortlist(query, progress)?,
+        None => Surveyed::open(setup, path)?.shortlist(query, progress)?,
     };
-    Ok(Masker::default().mask(Shortlist { skills: found.iter().map(offer).collect(), needs_rebuild: false }))
+    Ok(Masker::default().mask(shortlist))
 }
 
 /// Brings the index up to date, unless another process is at it.
-pub(crate) fn refresh(_setup: &Setup, _path: &Path) -> Result<(), Error> {
-    Ok(())
+pub(crate) fn refresh(setup: &Setup, path: &Path) -> Result<(), Error> {
+    Keeper::new(setup, path)?.map_or(Ok(()), |keeper| keeper.refresh(&Silent))
+}
+
+/// A library as it is now, with what the agent does with each skill.
+struct Surveyed {
+    project: Project,
+    standings: Vec<Standing>,
+}
+
+impl Surveyed {
+    fn open(setup: &Setup, path: &Path) -> Result<Self, Error> {
+        // What is learned is stored, so no flag may put real names into it.
+        let mut project = setup.open_with(path, |_, options| options.reveal = Reveal::default())?;
+        let standings =
+            Runtime::new(&project.catalog.layout, &project.config.runtime)?.standings(&project.catalog);
+        project.catalog = runtime::within_reach(project.catalog, &standings);
+        Ok(Self { project, standings })
+    }
+
+    fn card(&self, id: SkillId) -> Option<Card> {
+        Card::of(&self.project.catalog, &self.standings, id)
+    }
+
+    /// With no index.
+    fn shortlist(&self, query: Query<'_>, progress: &dyn Progress) -> Result<Shortlist, Error> {
+        let (project, name) = (&self.project, self.project.shortlist_router());
+        let router = project.build_routers(&[name.to_owned()], &project.catalog, progress)?.remove(0).router;
+        shortlist_of(&*router, query, &|id| self.card(id))
+            .map_err(|failure| Error::router(name, failure.0, "Try another --router."))
+    }
+}
+
+fn shortlist_of(
+    router: &dyn Router,
+    query: Query<'_>,
+    card: &dyn Fn(SkillId) -> Option<Card>,
+) -> Result<Shortlist, RouterFailure> {
+    let text = shortlist::clip(query.text);
+    let fitting = shortlist::with_steps(router, &Request::live(&text), query.top, &|id| card(id).is_some())?;
+    let skills = fitting.skills.iter().filter_map(|found| Some(card(found.skill)?.offer(found.score)));
+    let steps = fitting.steps.iter().filter(|_| query.with_plan).filter_map(|id| card(*id));
+    let plan = plan::in_stages(steps.map(Card::into_flow).collect());
+    Ok(Shortlist { skills: skills.collect(), plan, needs_rebuild: false })
+}
+
+fn absolute(path: &Path) -> PathBuf {
+    std::path::absolute(path).map_or_else(|_| path.to_owned(), |path| path.components().collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::router::learned::stored::{Course, Stored};
+    use crate::service::cache::shelf::Shelf;
+
+    #[test]
+    fn the_stored_model_ranks_exactly_as_the_one_in_memory() {
+        let project = Project::open("fixtures/assistant").unwrap();
+        let in_memory = project.build_routers(&["learned".to_owned()], &project.catalog, &Silent).unwrap();
+        let course = Course::new("learned", toml::Table::new(), project.context(&project.catalog, &Silent));
+        let (course, label) = (course.unwrap(), [7; 32]);
+        let model = Stored::on(Shelf::in_memory(course.fit(label)), &label).unwrap();
+        let stored = model.router(&course.into_manner());
+        let cases = project.suite().unwrap().cases;
+        let mut ranked = 0;
+        for pair in cases.windows(2) {
+            let (first, second) = (&pair[0].intent, &pair[1].intent);
+            for text in [first.to_string(), format!("{first} zqx 礼物, but don't {second}")] {
+                let rank = |router: &dyn Router| router.route(&Request::live(&text), 99).unwrap().candidates;
+                let expected = rank(&*in_memory[0].router);
+                assert_eq!(rank(&stored), expected, "{text}");
+                ranked += expected.len();
+            }
+        }
+        assert!(ranked > cases.len() && !model.is_damaged());
+    }
 }

@@ -8,7 +8,7 @@ use crate::Error;
 use crate::privacy::{Masked, Masker, Mode};
 use crate::record::Record;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Setup {
     pub config_file: Option<PathBuf>,
     pub fixtures: Vec<PathBuf>,

@@ -42,14 +42,20 @@ impl Catalog {
             let taken = self.skill(to).events_in();
             self.skill(from).events_out().iter().any(|sent| taken.iter().any(|event| event.name == sent.name))
         };
-        let mut waiting = skills.to_vec();
-        let mut ordered = Vec::with_capacity(skills.len());
-        while !waiting.is_empty() {
-            let is_ready =
-                |next: &SkillId| !waiting.iter().any(|other| other != next && feeds(*other, *next));
-            let next = waiting.iter().position(is_ready).unwrap_or(0);
-            ordered.push(waiting.remove(next));
-        }
-        ordered
+        in_order(skills.to_vec(), |from, to| feeds(*from, *to))
     }
+}
+
+/// `waiting`, with each moved behind those that lead to it. In a cycle the first goes first.
+pub(crate) fn in_order<T>(mut waiting: Vec<T>, leads: impl Fn(&T, &T) -> bool) -> Vec<T> {
+    let mut ordered = Vec::with_capacity(waiting.len());
+    while !waiting.is_empty() {
+        let places = 0..waiting.len();
+        let is_ready = |next: &usize| {
+            !places.clone().any(|other| other != *next && leads(&waiting[other], &waiting[*next]))
+        };
+        let next = places.clone().find(is_ready).unwrap_or(0);
+        ordered.push(waiting.remove(next));
+    }
+    ordered
 }

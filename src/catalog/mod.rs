@@ -25,6 +25,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 pub(crate) use discover::{Layout, Role, Root, SKILL_FOLDERS, distinct_paths, holds_skills, roots_in};
+pub(crate) use flow::in_order;
 pub(crate) use manifest::{Manifest, strings};
 pub(crate) use marketplace::Marketplace;
 pub(crate) use name::name_in_label;

@@ -32,6 +32,12 @@ pub(super) struct Args {
 pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
     app::explain::require_request(&args.text, "route")?;
     let text = if args.text == "-" { console::piped_input()? } else { args.text };
+    if text.trim().is_empty() {
+        return Err(Error::usage(
+            "standard input holds no request",
+            "Pipe one in, or write it in place of the -.",
+        ));
+    }
     let query = Query { text: &text, top: args.top.get().into(), with_plan: true, in_a_hurry: false };
     let shortlist = app::route::run(setup, &args.library.path, query, &Bar::new())?;
     args.format.print(&shortlist, report::route::table)?;

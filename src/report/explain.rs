@@ -88,7 +88,7 @@ fn describe(page: &mut Page, decision: &Decision, is_gated: bool) {
         page.spans(2, &[(YELLOW, "Why:"), (PLAIN, &cause.message)]);
         page.spans(2, &[(GREEN, "Fix:"), (PLAIN, &cause.help)]);
     }
-    plan(page, &decision.plan);
+    plan(page, 2, &decision.plan);
 }
 
 fn contender(page: &mut Page, contender: &Contender) {
@@ -116,17 +116,19 @@ fn contender(page: &mut Page, contender: &Contender) {
     }
 }
 
-fn plan(page: &mut Page, steps: &[Step]) {
+pub(super) fn plan(page: &mut Page, indent: usize, steps: &[Step]) {
     if !steps.is_empty() {
-        page.styled(2, BOLD, "Plan:");
+        page.styled(indent, BOLD, "Plan:");
     }
     for stage in steps.chunk_by(|a, b| a.stage == b.stage) {
         let skills: Vec<_> = stage.iter().map(|step| &*step.skill).collect();
         let together = if stage.len() > 1 { ", side by side (no event links them)" } else { "" };
-        page.line(4, &format!("step {}: {}{together}", stage[0].stage, skills.join(" and ")));
+        page.line(indent + 2, &format!("step {}: {}{together}", stage[0].stage, skills.join(" and ")));
         for step in stage {
-            for link in &step.waits_for {
-                page.styled(6, DIM, &format!("{} waits for {} from {}", step.skill, link.event, link.skill));
+            for (from, event) in
+                step.waits_for.iter().filter_map(|link| Some((&link.skill, link.event.as_ref()?)))
+            {
+                page.styled(indent + 4, DIM, &format!("{} waits for {event} from {from}", step.skill));
             }
             for (hooks, when) in [
                 (&step.post, format!("after {}", step.skill)),
@@ -134,7 +136,7 @@ fn plan(page: &mut Page, steps: &[Step]) {
             ] {
                 for hook in hooks {
                     let missing = if hook.loaded { "" } else { ", which is not a skill here" };
-                    page.styled(6, DIM, &format!("{when}: {}{missing} (hook)", hook.skill));
+                    page.styled(indent + 4, DIM, &format!("{when}: {}{missing} (hook)", hook.skill));
                 }
             }
         }

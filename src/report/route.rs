@@ -13,5 +13,9 @@ pub(crate) fn table(shortlist: &Masked<Shortlist>, terminal: Terminal) -> String
         let score = format!("{:.2}  ", skill.score);
         page.spans(0, &[(DIM, &score), (BOLD, &skill.id), (DIM, &format!("  {}", skill.path))]);
     }
+    if !shortlist.plan.is_empty() {
+        page.gap();
+        super::explain::plan(&mut page, 0, &shortlist.plan);
+    }
     page.finish()
 }

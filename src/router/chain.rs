@@ -21,7 +21,7 @@ pub(super) const KIND: Kind = Kind::proxy("chain", Reads::LikeItsMember, |table|
 const PLAUSIBLE: usize = 5;
 
 /// A request with more parts is a document, and is routed whole.
-const MOST_PARTS: usize = 24;
+pub(super) const MOST_PARTS: usize = 24;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

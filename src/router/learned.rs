@@ -7,6 +7,7 @@ pub(crate) mod features;
 mod fit;
 mod lessons;
 pub(crate) mod model;
+pub(crate) mod stored;
 
 use std::sync::OnceLock;
 

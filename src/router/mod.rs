@@ -98,6 +98,12 @@ impl<'a> Request<'a> {
         }
     }
 
+    /// One that is to be served, not scored. A router that learns takes it for none of its examples, and so uses all.
+    pub(crate) fn live(text: &'a str) -> Self {
+        // No normalised text has a line end.
+        Self { part_of: Some("\n".to_owned()), ..Self::new(text) }
+    }
+
     /// A part of this request, or the same in other words.
     fn part<'b>(&self, text: &'b str) -> Request<'b> {
         Request { private: self.private, part_of: Some(self.identity().to_owned()), ..Request::new(text) }

@@ -4,6 +4,7 @@ pub(super) mod parts;
 
 use std::borrow::Cow;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Evidence, Request, Router, RouterFailure, Routing};
@@ -13,6 +14,7 @@ use crate::{Error, text};
 use parts::Part;
 
 /// Tells a refusal from a request that is worded like one.
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Refusals {
     /// Triggers that read as refusals, such as "do not disturb", and descriptions' promises, as phrase keys.
     negative_triggers: Vec<String>,
@@ -93,7 +95,11 @@ pub(super) struct Heeding<R> {
 
 impl<R> Heeding<R> {
     pub(super) fn new(catalog: &Catalog, inner: R) -> Self {
-        Self { refusals: Refusals::new(catalog), inner }
+        Self::with(Refusals::new(catalog), inner)
+    }
+
+    pub(super) fn with(refusals: Refusals, inner: R) -> Self {
+        Self { refusals, inner }
     }
 }
 

@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::{Candidate, Request, Router, RouterFailure, Routing, best_of_each};
+use super::chain::MOST_PARTS;
+use super::refusal::parts;
+use super::{Candidate, Request, Router, RouterFailure, Routing, best_of_each, distinct};
 use crate::catalog::SkillId;
 
 /// How many skills are offered at most, unless the user says.
@@ -15,11 +17,22 @@ const OF_THRESHOLD: f32 = 0.85;
 /// The share of the best score that the others need.
 const OF_BEST: f32 = 0.5;
 
+/// A part's skill must be among this many best for the whole request, or a stray "thanks, and sorry" could add one.
+const PLAUSIBLE: usize = 10;
+
 /// In bytes. A longer request holds something pasted, and only this much of each end is read.
 const LONGEST_TYPED: usize = 1_000;
 
 /// In bytes: what is asked before or after a paste.
 const LONGEST_ASK: usize = 300;
+
+/// A shortlist, and which of its skills the request asks for.
+pub(crate) struct Fitting {
+    /// Best first.
+    pub skills: Vec<Candidate>,
+    /// In order of mention.
+    pub steps: Vec<SkillId>,
+}
 
 /// At most `top` skills for `request`, best first, of those that `may_offer`.
 pub(crate) fn of(
@@ -28,28 +41,77 @@ pub(crate) fn of(
     top: usize,
     may_offer: &dyn Fn(SkillId) -> bool,
 ) -> Result<Vec<Candidate>, RouterFailure> {
-    let fitting = |request: &Request<'_>| {
-        let mut depth = top.saturating_add(TOP);
-        loop {
-            let routing = router.route(request, depth)?;
-            let offerable = routing.candidates.iter().filter(|candidate| may_offer(candidate.skill));
-            if routing.candidates.len() < depth || offerable.count() >= top {
-                return Ok(cut(&routing, router.threshold(), top, may_offer));
-            }
-            depth = depth.saturating_mul(8);
+    Ok(with_steps(router, request, top, may_offer)?.skills)
+}
+
+pub(crate) fn with_steps(
+    router: &dyn Router,
+    request: &Request<'_>,
+    top: usize,
+    may_offer: &dyn Fn(SkillId) -> bool,
+) -> Result<Fitting, RouterFailure> {
+    let rank = |request: &Request<'_>, wanted| offerable(router, request, wanted, may_offer);
+    let (routing, threshold) = if is_long(request.text) {
+        // A paste drowns the few words that ask, so they are also read alone.
+        let ends = clip(request.text);
+        let mut found = Vec::new();
+        for text in [opening(&ends), closing(&ends), &ends] {
+            found.extend(cut(&rank(&request.part(text), top)?, router.threshold(), top, may_offer));
         }
+        let merged = best_of_each(found.iter().map(|candidate| (candidate.skill, candidate.score)), |_| true);
+        (Routing::ranked(merged, top), None)
+    } else {
+        let mut whole = rank(request, top.max(PLAUSIBLE))?;
+        // A router that decides outright has read the parts itself.
+        if whole.plan.is_none() && router.threshold().is_some() {
+            whole.plan = steps(request, &whole, &|part| rank(part, 1))?;
+        }
+        (whole, router.threshold())
     };
-    if !is_long(request.text) {
-        return fitting(request);
+    let skills = cut(&routing, threshold, top, may_offer);
+    let mut steps = routing.fired(|_| false);
+    steps.retain(|step| skills.iter().any(|offered| offered.skill == *step));
+    Ok(Fitting { skills, steps })
+}
+
+/// The router's answer with only skills that `may_offer`, and `wanted` of them if there are so many.
+fn offerable(
+    router: &dyn Router,
+    request: &Request<'_>,
+    wanted: usize,
+    may_offer: &dyn Fn(SkillId) -> bool,
+) -> Result<Routing, RouterFailure> {
+    let mut depth = wanted.saturating_add(TOP);
+    loop {
+        let mut routing = router.route(request, depth)?;
+        let is_all = routing.candidates.len() < depth;
+        routing.candidates.retain(|candidate| may_offer(candidate.skill));
+        if is_all || routing.candidates.len() >= wanted {
+            return Ok(routing);
+        }
+        depth = depth.saturating_mul(8);
     }
-    // A paste drowns the few words that ask, so they are also read alone.
-    let ends = clip(request.text);
-    let mut found = Vec::new();
-    for text in [opening(&ends), closing(&ends), &ends] {
-        found.extend(fitting(&request.part(text))?);
+}
+
+/// What each part of a compound request fires. The skill of a short part scores little for the `whole`.
+fn steps(
+    request: &Request<'_>,
+    whole: &Routing,
+    rank: &dyn Fn(&Request<'_>) -> Result<Routing, RouterFailure>,
+) -> Result<Option<Vec<SkillId>>, RouterFailure> {
+    let mut parts = parts::split(request.text);
+    parts.retain(|part| !part.negated);
+    if !(2..=MOST_PARTS).contains(&parts.len()) {
+        return Ok(None);
     }
-    let merged = best_of_each(found.iter().map(|candidate| (candidate.skill, candidate.score)), |_| true);
-    Ok(cut(&Routing::ranked(merged, top), None, top, may_offer))
+    let mut steps = Vec::new();
+    for part in parts {
+        steps.extend(rank(&request.part(part.text))?.fired(|_| false));
+    }
+    steps.retain(|step| whole.candidates.iter().take(PLAUSIBLE).any(|best| best.skill == *step));
+    // A cut may run through a phrase, as in "pros and cons", so the whole has its say too.
+    steps.extend(whole.fired(|_| false));
+    Ok((!steps.is_empty()).then(|| distinct(steps)))
 }
 
 /// The rule itself. Without a `threshold`, or where the router decides outright, what fires is offered.
@@ -62,12 +124,15 @@ pub(crate) fn cut(
     let offerable = routing.candidates.iter().copied().filter(|candidate| may_offer(candidate.skill));
     let Some(best) = offerable.clone().next() else { return Vec::new() };
     let any_fits = best.clears || threshold.is_some_and(|threshold| best.score >= threshold * OF_THRESHOLD);
-    let fits = |candidate: &Candidate| match &routing.plan {
-        Some(plan) if plan.contains(&candidate.skill) => true,
-        Some(_) if threshold.is_none() => false,
-        _ => any_fits && (candidate.skill == best.skill || candidate.score >= best.score * OF_BEST),
+    let is_step = |candidate: &Candidate| routing.plan.iter().flatten().any(|step| *step == candidate.skill);
+    let is_near = |candidate: &Candidate| {
+        let is_decided = routing.plan.is_some() && threshold.is_none();
+        any_fits && !is_decided && (candidate.skill == best.skill || candidate.score >= best.score * OF_BEST)
     };
-    offerable.filter(fits).take(top).collect()
+    // Where there is no room for all, a step goes before a mere rival.
+    let (steps, others): (Vec<_>, Vec<_>) = offerable.partition(is_step);
+    Routing::ranked(steps.into_iter().chain(others.into_iter().filter(is_near)).take(top).collect(), top)
+        .candidates
 }
 
 pub(crate) fn is_long(text: &str) -> bool {

@@ -97,6 +97,14 @@ pub(crate) fn load(path: &Path, settings: &Settings) -> Result<Catalog, Error> {
     plugins::choose(catalog, &settings.plugins)
 }
 
+/// All that [`load`] goes by before it looks into a skills folder, as text to compare.
+pub(crate) fn premises(path: &Path, settings: &Settings) -> Result<String, Error> {
+    let mut layout = Layout::detect(path)?;
+    let runtime = Runtime::new(&layout, settings)?;
+    runtime.arrange(&mut layout)?;
+    Ok(format!("{layout:?} {:?}", runtime.host))
+}
+
 impl Runtime<'_> {
     /// Replaces the usual folders of `layout` with this runtime's, and adds those of plugins and packages.
     fn arrange(&self, layout: &mut Layout) -> Result<Vec<Diagnostic>, Error> {

@@ -18,7 +18,7 @@ mod visibility;
 use foldhash::HashMap;
 
 pub(crate) use detect::detect;
-pub(crate) use discover::load;
+pub(crate) use discover::{load, premises};
 pub(crate) use listing::{Cap, Fixed, Listing, Room, largest, utf16_length};
 pub(crate) use patch::SettingsPatch;
 pub(crate) use resolver::{resolver_row, resolver_text};

@@ -1,5 +1,8 @@
 //! Where routeval's caches are, and small entries in them that notice damage.
 
+pub(crate) mod shelf;
+pub(crate) mod slot;
+
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 

@@ -38,6 +38,7 @@ mod plugins;
 mod ranking;
 mod replay;
 mod resolvers;
+mod route;
 mod run;
 mod runtime;
 mod scrub;

@@ -1,40 +1,54 @@
-//! What is said of a skill that is offered.
-
-use std::path::PathBuf;
+//! What is said of a skill that may be offered.
 
 use serde::{Deserialize, Serialize};
 
-use super::Offer;
-use crate::catalog::{Skill, Tier};
+use super::{Offer, absolute};
+use crate::catalog::{Catalog, SkillId, Tier};
 use crate::file;
+use crate::repair::explain::plan::Flow;
 use crate::runtime::{Listed, Standing};
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Card {
     pub id: String,
     name: String,
-    pub file: PathBuf,
+    file: String,
     summary: String,
     tier: Tier,
     listed: Listed,
-    pub may_offer: bool,
+    flow: Flow,
 }
 
 impl Card {
-    pub(super) fn of(skill: &Skill, standing: &Standing) -> Self {
-        Self {
+    /// `None` for a skill that may not be offered.
+    pub(super) fn of(catalog: &Catalog, standings: &[Standing], id: SkillId) -> Option<Self> {
+        let (skill, standing) = (catalog.skill(id), &standings[id.index()]);
+        standing.may_offer.then(|| Self {
             id: skill.name().to_owned(),
             name: standing.name.clone(),
-            file: std::path::absolute(&skill.path).unwrap_or_else(|_| skill.path.clone()),
+            file: absolute(&skill.path).to_string_lossy().into_owned(),
             summary: skill.summary(),
             tier: skill.tier,
             listed: standing.listed,
-            may_offer: standing.may_offer,
-        }
+            flow: Flow::of(catalog, id, &|hooked| standings[hooked.index()].may_offer),
+        })
+    }
+
+    pub(super) fn into_flow(self) -> Flow {
+        self.flow
     }
 
     pub(super) fn offer(self, score: f32) -> Offer {
         let Self { id, name, file, summary, tier, listed, .. } = self;
-        Offer { id, score, path: file::display(&file), summary, name, tier, listed, file }
+        Offer {
+            id,
+            score,
+            path: file::display(file.as_ref()),
+            summary,
+            name,
+            tier,
+            listed,
+            file: file.into(),
+        }
     }
 }

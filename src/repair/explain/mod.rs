@@ -2,7 +2,7 @@
 
 pub(crate) mod budget;
 mod loss;
-mod plan;
+pub(crate) mod plan;
 
 use std::sync::Arc;
 

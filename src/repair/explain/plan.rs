@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::catalog::{Catalog, SkillId};
+use crate::catalog::{Catalog, SkillId, in_order};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 pub(crate) struct Step {
     /// From 1. The steps of one stage need nothing of each other, so they can run side by side.
     pub stage: usize,
@@ -16,47 +16,74 @@ pub(crate) struct Step {
     pub on_error: Vec<Hook>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 pub(crate) struct Link {
     pub skill: Arc<str>,
-    pub event: String,
+    /// `None` where that skill names this one as a hook.
+    pub event: Option<String>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Hook {
     pub skill: String,
     pub loaded: bool,
 }
 
-/// Empty when there is nothing to order: one skill without hooks, or none.
+/// All that a plan needs to know of one skill.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Flow {
+    skill: Arc<str>,
+    events_in: Vec<String>,
+    events_out: Vec<String>,
+    post: Vec<Hook>,
+    on_error: Vec<Hook>,
+    /// The ids of the skills that its hooks name.
+    hooked: Vec<Arc<str>>,
+}
+
+impl Flow {
+    /// It leaves out the hooks to skills that one `may_name` not.
+    pub(crate) fn of(catalog: &Catalog, id: SkillId, may_name: &dyn Fn(SkillId) -> bool) -> Self {
+        let (skill, mut hooked) = (catalog.skill(id), Vec::new());
+        let [post, on_error] = ["post", "on_error"].map(|when| {
+            let hooks = skill.hooks(when).into_iter().map(|hook| (hook.name, catalog.find(hook.name)));
+            let hooks = hooks.filter(|(_, found)| found.is_none_or(may_name)).map(|(name, found)| {
+                hooked.extend(found.map(|found| Arc::clone(&catalog.skill(found).name)));
+                Hook { skill: name.to_owned(), loaded: found.is_some() }
+            });
+            hooks.collect()
+        });
+        let [events_in, events_out] = [skill.events_in(), skill.events_out()]
+            .map(|events| events.iter().map(|event| event.name.to_owned()).collect());
+        Self { skill: Arc::clone(&skill.name), events_in, events_out, post, on_error, hooked }
+    }
+
+    /// Why `later` must wait for this skill, if it must.
+    fn link_to(&self, later: &Self) -> Option<Link> {
+        let event = self.events_out.iter().find(|event| later.events_in.contains(event));
+        (event.is_some() || self.hooked.contains(&later.skill))
+            .then(|| Link { skill: Arc::clone(&self.skill), event: event.cloned() })
+    }
+}
+
 pub(super) fn of(catalog: &Catalog, fired: &[SkillId]) -> Vec<Step> {
-    let order = catalog.in_event_order(fired);
+    in_stages(fired.iter().map(|id| Flow::of(catalog, *id, &|_| true)).collect())
+}
+
+/// From skills in order of mention. Empty when there is nothing to order: one skill without hooks, or none.
+pub(crate) fn in_stages(fired: Vec<Flow>) -> Vec<Step> {
+    let order = in_order(fired, |earlier, later| earlier.link_to(later).is_some());
     let mut steps: Vec<Step> = Vec::new();
-    for id in &order {
-        let skill = catalog.skill(*id);
+    for flow in &order {
         let (mut stage, mut waits_for) = (1, Vec::new());
         for (earlier, step) in order.iter().zip(&steps) {
-            let (emitted, taken) = (catalog.skill(*earlier).events_out(), skill.events_in());
-            if let Some(event) =
-                emitted.iter().find(|event| taken.iter().any(|other| other.name == event.name))
-            {
+            if let Some(link) = earlier.link_to(flow) {
                 stage = stage.max(step.stage + 1);
-                waits_for.push(Link { skill: Arc::clone(&step.skill), event: event.name.to_owned() });
+                waits_for.push(link);
             }
         }
-        let hooks = |when| {
-            let hooks = skill.hooks(when).into_iter();
-            hooks
-                .map(|hook| Hook { skill: hook.name.to_owned(), loaded: catalog.find(hook.name).is_some() })
-                .collect()
-        };
-        steps.push(Step {
-            stage,
-            skill: Arc::clone(&skill.name),
-            waits_for,
-            post: hooks("post"),
-            on_error: hooks("on_error"),
-        });
+        let (skill, post, on_error) = (Arc::clone(&flow.skill), flow.post.clone(), flow.on_error.clone());
+        steps.push(Step { stage, skill, waits_for, post, on_error });
     }
     steps.sort_by_key(|step| step.stage);
     steps.retain(|step| order.len() > 1 || !step.post.is_empty() || !step.on_error.is_empty());

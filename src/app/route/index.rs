@@ -1,0 +1,207 @@
+//! What `route` keeps in the cache for one library, and when it is made anew.
+//!
+//! Two shelves. `library` holds a [`Head`], a [`Card`] for each skill, and the [`Source`]s. `model` takes far longer
+//! to make, so it stays until what it was taught changes.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::card::Card;
+use super::sources::{self, Source, Sources};
+use super::{Query, Shortlist, Surveyed, absolute, shortlist_of};
+use crate::app::Setup;
+use crate::app::config::Config;
+use crate::catalog::SkillId;
+use crate::progress::Progress;
+use crate::router::learned::stored::{Course, Manner, Stored};
+use crate::service::cache::shelf::{self, Shelf};
+use crate::service::cache::slot::{Held, Slot};
+use crate::service::cache::{self, Key};
+use crate::{Error, runtime};
+
+const LIBRARY: &str = "library";
+const MODEL: &str = "model";
+const VERSION: u32 = 1;
+const SOURCES_PER_RECORD: usize = 256;
+
+/// Then the library is read again, for what no file tells, such as a program that a skill requires.
+const TRUSTED_FOR: Duration = Duration::from_secs(24 * 3600);
+
+#[derive(Serialize, Deserialize)]
+struct Head {
+    version: u32,
+    program: u64,
+    premises: Key,
+    /// When the library was read. `None` if it was changing then.
+    read: Option<SystemTime>,
+    skills: usize,
+    source_records: usize,
+    taught: Key,
+    manner: Manner,
+}
+
+pub(super) struct Index {
+    head: Head,
+    library: Shelf,
+    model: Stored,
+}
+
+impl Index {
+    /// `None` if the index turns out to be damaged. `now` has the last word on each skill of a stale one.
+    fn shortlist(&self, query: Query<'_>, now: Option<&Surveyed>) -> Option<Shortlist> {
+        let card = |id: SkillId| {
+            let card: Card = self.library.json::<Option<_>>(1 + id.index())??;
+            let Some(now) = now else { return Some(card) };
+            now.card(now.project.catalog.find(&card.id)?).filter(|found| found.id == card.id)
+        };
+        let shortlist = shortlist_of(&self.model.router(&self.head.manner), query, &card).ok();
+        shortlist.filter(|_| !self.library.is_damaged() && !self.model.is_damaged())
+    }
+
+    fn is_fresh(&self, premises: &Key) -> bool {
+        let is_unchanged = |record| {
+            let sources = self.library.json::<Vec<Source>>(1 + self.head.skills + record);
+            sources.is_some_and(|sources| sources.iter().all(Source::is_unchanged))
+        };
+        self.head.premises == *premises
+            && self.head.read.and_then(|read| read.elapsed().ok()).is_some_and(|age| age < TRUSTED_FOR)
+            && (0..self.head.source_records).into_par_iter().all(is_unchanged)
+    }
+}
+
+/// A library under given flags, and its place in the cache.
+pub(super) struct Keeper<'a> {
+    setup: &'a Setup,
+    path: PathBuf,
+    slot: Slot,
+    program: u64,
+    /// The settings, ours and the agent's, and the folders that they lead to. Cheap enough to work out on each call.
+    premises: Key,
+}
+
+impl<'a> Keeper<'a> {
+    /// `None` for a router that has no index.
+    pub(super) fn new(setup: &'a Setup, path: &Path) -> Result<Option<Self>, Error> {
+        // One index, however the path was typed.
+        let path = absolute(path);
+        let (config, router) = (setup.config(&path)?, super::router_of(&setup.options));
+        if config.router.kind(router).is_none_or(|kind| kind.name != Course::KIND) {
+            return Ok(None);
+        }
+        let Setup { config_file, fixtures, examples, privacy, denylist, runtime, user, plugins, options } =
+            setup;
+        let files = [config_file.as_slice(), fixtures, examples, denylist]
+            .map(|paths| paths.iter().map(|path| absolute(path)).collect::<Vec<_>>());
+        let flags = (files, privacy, runtime, user, plugins, &options.skill, router);
+        let key = cache::digest(&[format!("{:?}", (std::env::current_exe().ok(), &path, flags)).as_bytes()]);
+        let premises = premises(&path, &config)?;
+        Ok(Some(Self { setup, path, slot: Slot::new("route", &key), program: sources::program(), premises }))
+    }
+
+    pub(super) fn shortlist(&self, query: Query<'_>, progress: &dyn Progress) -> Result<Shortlist, Error> {
+        if let Some(shortlist) = self.fresh().and_then(|index| index.shortlist(query, None)) {
+            return Ok(shortlist);
+        }
+        let warn = |error: Error| progress.announce(&format!("warning: the index is not kept: {error}"));
+        let held = self.slot.hold(true).map_err(warn).ok().flatten();
+        // Another process may have built it while this one waited.
+        let mut found = self.fresh().and_then(|index| index.shortlist(query, None));
+        for reuses_model in [true, false] {
+            if found.is_none() {
+                let (index, kept) = self.build(held.as_ref(), reuses_model, progress)?;
+                _ = kept.map_err(warn);
+                found = index.shortlist(query, None);
+            }
+        }
+        Ok(found.expect("an index in memory is not damaged"))
+    }
+
+    /// Builds nothing and waits for nobody.
+    pub(super) fn shortlist_in_a_hurry(&self, query: Query<'_>) -> Result<Shortlist, Error> {
+        let Some(index) = self.open() else {
+            return Ok(Shortlist { needs_rebuild: true, ..Shortlist::default() });
+        };
+        let is_fresh = index.is_fresh(&self.premises);
+        let now = (!is_fresh).then(|| Surveyed::open(self.setup, &self.path)).transpose()?;
+        let found = index.shortlist(query, now.as_ref());
+        if found.is_none() {
+            // A refresh reads too little of it to find the damage.
+            self.slot.discard(if index.model.is_damaged() { MODEL } else { LIBRARY });
+        }
+        Ok(Shortlist { needs_rebuild: !is_fresh || found.is_none(), ..found.unwrap_or_default() })
+    }
+
+    pub(super) fn refresh(&self, progress: &dyn Progress) -> Result<(), Error> {
+        match self.slot.hold(false)? {
+            Some(held) if self.fresh().is_none() => self.build(Some(&held), true, progress)?.1,
+            _ => Ok(()),
+        }
+    }
+
+    fn open(&self) -> Option<Index> {
+        let library = self.slot.open(LIBRARY)?;
+        let head =
+            library.json(0).filter(|head: &Head| (head.version, head.program) == (VERSION, self.program))?;
+        Some(Index { model: Stored::on(self.slot.open(MODEL)?, &head.taught)?, head, library })
+    }
+
+    fn fresh(&self) -> Option<Index> {
+        self.open().filter(|index| index.is_fresh(&self.premises))
+    }
+
+    /// The index, and whether it could be kept.
+    fn build(
+        &self,
+        held: Option<&Held<'_>>,
+        reuses_model: bool,
+        progress: &dyn Progress,
+    ) -> Result<(Index, Result<(), Error>), Error> {
+        let began = SystemTime::now();
+        let surveyed = Surveyed::open(self.setup, &self.path)?;
+        let project = &surveyed.project;
+        let name = project.shortlist_router();
+        let table = project.config.written.get("router").and_then(|tables| tables.get(name)?.as_table());
+        let context = project.context(&project.catalog, progress);
+        let course = Course::new(name, table.cloned().unwrap_or_default(), context)?;
+        let sources = Sources::of(project, &project.example_suite()?, began);
+
+        let mut kept = Ok(());
+        let mut keep = |name: &str, bytes: Vec<u8>| {
+            if let (Some(held), Ok(())) = (held, &kept) {
+                kept = held.put(name, &bytes);
+            }
+            Shelf::in_memory(bytes)
+        };
+        held.inspect(|held| held.tidy());
+        let taught = course.digest(self.program);
+        let old = self.slot.open(MODEL).filter(|_| reuses_model).and_then(|shelf| Stored::on(shelf, &taught));
+        let model = old.or_else(|| Stored::on(keep(MODEL, course.fit(taught)), &taught));
+        let head = Head {
+            version: VERSION,
+            program: self.program,
+            premises: self.premises,
+            read: sources.are_settled.then_some(began),
+            skills: project.catalog.skills.len(),
+            source_records: sources.all.len().div_ceil(SOURCES_PER_RECORD),
+            taught,
+            manner: course.into_manner(),
+        };
+        let records = std::iter::once(json(&head))
+            .chain(project.catalog.skills().map(|(id, _)| json(&surveyed.card(id))))
+            .chain(sources.all.chunks(SOURCES_PER_RECORD).map(json));
+        let library = keep(LIBRARY, shelf::pack(records.collect()));
+        Ok((Index { head, library, model: model.expect("a new model has its course's label") }, kept))
+    }
+}
+
+fn premises(path: &Path, config: &Config) -> Result<Key, Error> {
+    let settings = format!("{:?}", (config.path.as_deref().map(absolute), &config.written));
+    Ok(cache::digest(&[settings.as_bytes(), runtime::premises(path, &config.runtime)?.as_bytes()]))
+}
+
+fn json(record: &(impl Serialize + ?Sized)) -> Vec<u8> {
+    serde_json::to_vec(record).expect("a record has no map, and its paths are text")
+}

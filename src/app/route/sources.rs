@@ -1,0 +1,192 @@
+//! The files and folders that an index was made from, and whether any has changed since. It errs towards yes.
+
+use std::fs::{self, Metadata};
+use std::hash::{BuildHasher, Hash};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use foldhash::HashSet;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::app::project::Project;
+use crate::catalog::{Reach, distinct_paths};
+use crate::file;
+use crate::fixture::Suite;
+
+/// How far a skills folder is followed: through its groups, and on into a skill's own cases.
+const SKILLS_DEPTH: usize = 12;
+/// Where other tools keep cases, and how far these are followed.
+const CASE_FOLDERS: ([&str; 3], usize) = (["evals", "tests", "testing"], 3);
+const DATA: [&str; 7] = ["json", "jsonl", "yaml", "yml", "csv", "tsv", "toml"];
+
+/// A path, its [`stamp`] (0 when it is missing), and for a folder the hash of the names in it that matter.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Source(String, u64, Option<u64>);
+
+impl Source {
+    pub(super) fn is_unchanged(&self) -> bool {
+        let Self(path, stamped, names) = self;
+        // An editor's swap file or a build touches a folder, and changes nothing.
+        fs::metadata(path).as_ref().map_or(0, stamp) == *stamped
+            || names.is_some_and(|names| listing(Path::new(path)).is_some_and(|now| hash(now) == names))
+    }
+}
+
+pub(super) struct Sources {
+    pub all: Vec<Source>,
+    /// Each was last changed so long before the reading began that a later change must alter its stamp.
+    pub are_settled: bool,
+}
+
+impl Sources {
+    /// Of a project and its examples, whose reading `began` then.
+    pub(super) fn of(project: &Project, examples: &Suite, began: SystemTime) -> Self {
+        let (catalog, layout) = (&project.catalog, &project.catalog.layout);
+        let mut walk =
+            Walk { sources: Self { all: Vec::new(), are_settled: true }, seen: HashSet::default(), began };
+        for root in &layout.roots {
+            walk.tree(&root.folder, SKILLS_DEPTH, root.reach);
+            ["RESOLVER.md", "AGENTS.md"]
+                .iter()
+                .for_each(|name| walk.file(&file::parent(&root.folder).join(name)));
+        }
+        let plugins = layout.plugins.iter().map(|plugin| plugin.folder.clone());
+        for home in distinct_paths(layout.homes().into_iter().chain(plugins)) {
+            CASE_FOLDERS.0.iter().for_each(|name| walk.tree(&home.join(name), CASE_FOLDERS.1, None));
+            walk.tree(&home, 0, None);
+        }
+        project.config.privacy.denylist.iter().for_each(|list| walk.tree(list, SKILLS_DEPTH, None));
+        let read = (catalog.with_shadowed().map(|skill| &skill.path))
+            .chain(catalog.resolvers.iter().map(|resolver| &resolver.path))
+            .chain(examples.files.iter().map(|file| &file.path));
+        read.for_each(|path| walk.file(path));
+        walk.sources
+    }
+}
+
+struct Walk {
+    sources: Sources,
+    seen: HashSet<PathBuf>,
+    began: SystemTime,
+}
+
+impl Walk {
+    fn file(&mut self, path: &Path) {
+        self.note(path, None);
+    }
+
+    fn note(&mut self, path: &Path, names: Option<u64>) {
+        if !self.seen.insert(path.to_owned()) && names.is_none() {
+            return;
+        }
+        let (path, metadata) = (super::absolute(path), fs::metadata(path).ok());
+        let is_settled = metadata.as_ref().is_none_or(|metadata| is_settled(metadata, self.began));
+        // A name that is not Unicode cannot be stored, and so cannot be checked.
+        self.sources.are_settled &= is_settled && path.to_str().is_some();
+        self.sources.all.push(Source(
+            path.to_string_lossy().into_owned(),
+            metadata.as_ref().map_or(0, stamp),
+            names,
+        ));
+    }
+
+    /// `top`, and what matters in it down to `depth` folders below. `reach` is the agent's, if it searches there.
+    fn tree(&mut self, top: &Path, depth: usize, reach: Option<Reach>) {
+        let is_entered = |name: &str| match name {
+            ".git" => false,
+            "node_modules" => reach.is_some_and(|reach| reach.enters_node_modules),
+            _ if name.starts_with('.') => {
+                name.ends_with("-plugin") || reach.is_some_and(|reach| reach.enters_dot_folders)
+            }
+            _ => true,
+        };
+        let (mut level, mut followed) = (vec![(top.to_owned(), false)], HashSet::default());
+        for below in 0..=depth {
+            let listings: Vec<_> = level.par_iter().map(|(folder, _)| listing(folder)).collect();
+            for ((folder, in_skill), names) in std::mem::take(&mut level).into_iter().zip(listings) {
+                self.note(&folder, names.as_ref().map(hash));
+                let names = names.unwrap_or_default();
+                let is_skill_file = |name: &Path| name.as_os_str().eq_ignore_ascii_case("SKILL.md");
+                let in_skill = in_skill || (below > 0 && names.iter().any(|(name, _)| is_skill_file(name)));
+                for (name, sort) in names {
+                    let path = folder.join(&name);
+                    let is_folder = match sort {
+                        Sort::Link => path.is_dir() && followed.insert(file::real(&path)),
+                        _ => sort == Sort::Folder,
+                    };
+                    let is_material = in_skill && file::extension(&name) == "md" && !is_skill_file(&name);
+                    if is_folder && below < depth && is_entered(&name.to_string_lossy()) {
+                        level.push((path, in_skill));
+                    } else if !is_folder && !is_material {
+                        self.file(&path);
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Sort {
+    File,
+    Folder,
+    Link,
+}
+
+/// The names in `folder` that could be, hide or lead to a skill or a case, in order.
+fn listing(folder: &Path) -> Option<Vec<(PathBuf, Sort)>> {
+    let names = fs::read_dir(folder).ok()?.flatten().filter_map(|entry| {
+        let (name, kind) = (PathBuf::from(entry.file_name()), entry.file_type().ok()?);
+        let extension = file::extension(&name);
+        let is_read =
+            extension == "md" || DATA.contains(&&*extension) || file::name(&name).ends_with("ignore");
+        match (kind.is_dir(), kind.is_symlink()) {
+            (true, _) => Some((name, Sort::Folder)),
+            (_, true) => Some((name, Sort::Link)),
+            _ => is_read.then_some((name, Sort::File)),
+        }
+    });
+    let mut names: Vec<_> = names.collect();
+    names.sort_unstable();
+    Some(names)
+}
+
+/// The same in every process of one program.
+fn hash(value: impl Hash) -> u64 {
+    foldhash::quality::FixedState::default().hash_one(value)
+}
+
+/// Changes when the file is written or replaced, even by one of the same size and date.
+fn stamp(metadata: &Metadata) -> u64 {
+    #[cfg(unix)]
+    let identity = std::os::unix::fs::MetadataExt::ino(metadata);
+    #[cfg(not(unix))]
+    let identity = metadata.created().ok();
+    hash((identity, metadata.len(), metadata.modified().ok(), changed(metadata)))
+}
+
+/// Changes when this program is replaced.
+pub(super) fn program() -> u64 {
+    let metadata = std::env::current_exe().and_then(fs::metadata).ok();
+    hash((env!("CARGO_PKG_VERSION"), metadata.map(|metadata| (metadata.len(), metadata.modified().ok()))))
+}
+
+/// Since 1970. Where the system has it, the time that no program can set.
+fn changed(metadata: &Metadata) -> Duration {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::MetadataExt;
+        Duration::new(metadata.ctime().try_into().unwrap_or(0), metadata.ctime_nsec().try_into().unwrap_or(0))
+    }
+    #[cfg(not(unix))]
+    metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok()).unwrap_or_default()
+}
+
+/// A file system's clock moves in ticks, and two writes within one leave the same stamp.
+fn is_settled(metadata: &Metadata, began: SystemTime) -> bool {
+    let changed = changed(metadata);
+    let tick = if changed.subsec_nanos() == 0 { Duration::from_secs(2) } else { Duration::from_millis(20) };
+    // A date far ahead is a wrong clock's, and would never settle.
+    UNIX_EPOCH + changed + tick < began || UNIX_EPOCH + changed > SystemTime::now() + tick
+}

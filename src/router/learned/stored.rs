@@ -1,0 +1,165 @@
+//! The model that saw every example, on a shelf from which a request reads only its own features.
+//!
+//! Record 0 is the digest of what was taught. Each other holds the features that leave one remainder: for each, the
+//! feature, its rarity, its number of weights, and then those. All are four bytes, little-endian.
+
+use std::borrow::Cow;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::features::{self, Feature};
+use super::lessons::Lesson;
+use super::model::{self, Weight, Weights};
+use super::{KIND, Learned, Settings};
+use crate::Error;
+use crate::catalog::SkillId;
+use crate::router::build::{BuildContext, Context};
+use crate::router::examples::Others;
+use crate::router::refusal::{Heeding, Refusals};
+use crate::router::{Request, Router, RouterFailure, Routing};
+use crate::service::cache::shelf::{self, Shelf};
+use crate::service::cache::{self, Key};
+
+const FEATURES_PER_RECORD: usize = 4;
+
+/// All that a model would be fitted to.
+pub(crate) struct Course {
+    learned: Learned,
+    refusals: Refusals,
+}
+
+/// What routing needs besides the model.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Manner {
+    threshold: f32,
+    refusals: Refusals,
+}
+
+/// Record 0.
+#[derive(Serialize, Deserialize)]
+struct Label {
+    taught: Key,
+    skills: usize,
+    records: usize,
+}
+
+impl Course {
+    pub(crate) const KIND: &str = KIND.name;
+
+    /// Of the router `name`, whose `[router.NAME]` table this is.
+    pub(crate) fn new(name: &str, mut table: toml::Table, context: Context<'_>) -> Result<Self, Error> {
+        let site = BuildContext::outermost(name, context);
+        table.remove("kind");
+        let settings: Settings =
+            table.try_into().map_err(|error| site.error(error.message(), "Correct its table."))?;
+        let learned = Learned::new(site, KIND.name, settings, None)?;
+        Ok(Self { learned, refusals: Refusals::new(context.catalog) })
+    }
+
+    /// Equal for two courses from which `program` fits the same model.
+    pub(crate) fn digest(&self, program: u64) -> Key {
+        let of_lesson = |lesson: &Lesson| {
+            let (is_forbidding, others) = match &lesson.others {
+                Others::WrongExcept(skills) => (false, skills),
+                Others::Forbidden(skills) => (true, skills),
+            };
+            let sort = u32::from(is_forbidding) << 1 | u32::from(lesson.is_example());
+            let ids = |skills: &[SkillId]| bytes_of(skills.iter().map(|skill| skill.0));
+            cache::digest(&[
+                &bytes_of(lesson.counted.iter().flat_map(|(feature, count)| [*feature, count.to_bits()])),
+                &ids(&lesson.expected),
+                &ids(others),
+                &bytes_of([sort, lesson.weight.to_bits()]),
+            ])
+        };
+        let lessons: Vec<_> = self.learned.lessons.par_iter().map(of_lesson).collect();
+        let skills = self.learned.lessons_of.len();
+        cache::digest(&[&program.to_le_bytes(), &skills.to_le_bytes(), lessons.as_flattened()])
+    }
+
+    /// The model's shelf, labelled with this course's digest.
+    pub(crate) fn fit(&self, taught: Key) -> Vec<u8> {
+        let model = self.learned.fit(self.learned.settings.folds, 8);
+        let mut records = vec![Vec::new(); model.features.len() / FEATURES_PER_RECORD + 1];
+        let label = Label { taught, skills: model.skills, records: records.len() };
+        for (place, (feature, rarity)) in model.features.iter().zip(&model.rarities).enumerate() {
+            let weights = model.weights.of(place);
+            let words = weights.iter().flat_map(|(skill, weight)| [*skill, weight.to_bits()]);
+            let words = [*feature, rarity.to_bits(), weights.len() as u32].into_iter().chain(words);
+            records[*feature as usize % label.records].extend(bytes_of(words));
+        }
+        drop(model);
+        records.insert(0, serde_json::to_vec(&label).expect("a label serialises"));
+        shelf::pack(records)
+    }
+
+    pub(crate) fn into_manner(self) -> Manner {
+        Manner { threshold: self.learned.settings.threshold, refusals: self.refusals }
+    }
+}
+
+fn bytes_of(words: impl IntoIterator<Item = u32>) -> Vec<u8> {
+    words.into_iter().flat_map(u32::to_le_bytes).collect()
+}
+
+/// A model on its shelf. Its answers count only if it [`is_damaged`](Self::is_damaged) not, afterwards.
+pub(crate) struct Stored {
+    shelf: Shelf,
+    label: Label,
+}
+
+impl Stored {
+    /// `None` unless `shelf` holds the model of the course with this digest.
+    pub(crate) fn on(shelf: Shelf, taught: &Key) -> Option<Self> {
+        let label = shelf.json(0).filter(|label: &Label| label.taught == *taught && label.records > 0)?;
+        Some(Self { shelf, label })
+    }
+
+    pub(crate) fn router(&self, manner: &Manner) -> impl Router + use<'_> {
+        Heeding::with(manner.refusals.clone(), Ranking { model: self, threshold: manner.threshold })
+    }
+
+    pub(crate) fn is_damaged(&self) -> bool {
+        self.shelf.is_damaged()
+    }
+}
+
+impl Weights for Stored {
+    fn skills(&self) -> usize {
+        self.label.skills
+    }
+
+    fn column(&self, wanted: Feature) -> Option<(f32, Cow<'_, [Weight]>)> {
+        let record = self.shelf.record(1 + wanted as usize % self.label.records)?;
+        let mut words: &[[u8; 4]] = record.as_chunks().0;
+        loop {
+            let ([feature, rarity, count], rest) = words.split_first_chunk()?;
+            let (weights, rest) = rest.split_at_checked(2 * u32::from_le_bytes(*count) as usize)?;
+            if u32::from_le_bytes(*feature) == wanted {
+                let weight =
+                    |[skill, weight]: &[_; 2]| (u32::from_le_bytes(*skill), f32::from_le_bytes(*weight));
+                return Some((
+                    f32::from_le_bytes(*rarity),
+                    weights.as_chunks().0.iter().map(weight).collect(),
+                ));
+            }
+            words = rest;
+        }
+    }
+}
+
+struct Ranking<'a> {
+    model: &'a Stored,
+    threshold: f32,
+}
+
+impl Router for Ranking<'_> {
+    fn route(&self, request: &Request<'_>, depth: usize) -> Result<Routing, RouterFailure> {
+        Ok(model::rank(self.model, features::counted(&request.normalized, &[]), depth, self.threshold))
+    }
+
+    fn threshold(&self) -> Option<f32> {
+        Some(self.threshold)
+    }
+}
