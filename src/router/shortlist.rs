@@ -4,18 +4,24 @@ use std::borrow::Cow;
 
 use super::chain::MOST_PARTS;
 use super::refusal::parts;
-use super::{Candidate, Request, Router, RouterFailure, Routing, best_of_each, distinct};
+use super::{Candidate, Request, Router, RouterFailure, Routing, best_of_each, distinct, lexical};
 use crate::catalog::SkillId;
 
 /// How many skills are offered at most, unless the user says.
 pub(crate) const TOP: usize = 5;
 
-/// The share of the router's threshold that the best skill needs. The model has the last word, so less will do
-/// for an offer than to fire.
-const OF_THRESHOLD: f32 = 0.85;
+/// The share of the router's threshold that the best skill needs for a long request. The model has the last word,
+/// so less will do for an offer than to fire.
+const OF_THRESHOLD: f32 = 0.75;
+
+/// A few words, such as "looks good", resemble some skill by chance. This is added, divided among the words.
+const FOR_BREVITY: f32 = 0.9;
+
+/// A trigger such as "who are you" has no word with a topic, and must stay in reach.
+const MOST_OF_THRESHOLD: f32 = 1.4;
 
 /// The share of the best score that the others need.
-const OF_BEST: f32 = 0.5;
+const OF_BEST: f32 = 0.6;
 
 /// A part's skill must be among this many best for the whole request, or a stray "thanks, and sorry" could add one.
 const PLAUSIBLE: usize = 10;
@@ -50,28 +56,41 @@ pub(crate) fn with_steps(
     top: usize,
     may_offer: &dyn Fn(SkillId) -> bool,
 ) -> Result<Fitting, RouterFailure> {
-    let rank = |request: &Request<'_>, wanted| offerable(router, request, wanted, may_offer);
-    let (routing, threshold) = if is_long(request.text) {
+    let rank = |request: &Request<'_>, wanted| -> Result<_, RouterFailure> {
+        Ok((
+            offerable(router, request, wanted, may_offer)?,
+            router.threshold().map(|usual| bar(usual, request)),
+        ))
+    };
+    let (routing, bar) = if is_long(request.text) {
         // A paste drowns the few words that ask, so they are also read alone.
         let ends = clip(request.text);
         let mut found = Vec::new();
         for text in [opening(&ends), closing(&ends), &ends] {
-            found.extend(cut(&rank(&request.part(text), top)?, router.threshold(), top, may_offer));
+            let (routing, bar) = rank(&request.part(text), top)?;
+            found.extend(cut(&routing, bar, top));
         }
         let merged = best_of_each(found.iter().map(|candidate| (candidate.skill, candidate.score)), |_| true);
         (Routing::ranked(merged, top), None)
     } else {
-        let mut whole = rank(request, top.max(PLAUSIBLE))?;
+        let (mut whole, bar) = rank(request, top.max(PLAUSIBLE))?;
         // A router that decides outright has read the parts itself.
-        if whole.plan.is_none() && router.threshold().is_some() {
-            whole.plan = steps(request, &whole, &|part| rank(part, 1))?;
+        if whole.plan.is_none() && bar.is_some() {
+            let step_of = |part: &Request<'_>| rank(part, 1).map(|(routing, bar)| step(&routing, bar));
+            whole.plan = steps(request, &whole, step(&whole, bar), &step_of)?;
         }
-        (whole, router.threshold())
+        (whole, bar)
     };
-    let skills = cut(&routing, threshold, top, may_offer);
+    let skills = cut(&routing, bar, top);
     let mut steps = routing.fired(|_| false);
     steps.retain(|step| skills.iter().any(|offered| offered.skill == *step));
     Ok(Fitting { skills, steps })
+}
+
+/// The score that the best skill needs.
+fn bar(threshold: f32, request: &Request<'_>) -> f32 {
+    let words = lexical::topic_stems(&request.normalized).count();
+    threshold * (OF_THRESHOLD + FOR_BREVITY / (1 + words) as f32).min(MOST_OF_THRESHOLD)
 }
 
 /// The router's answer with only skills that `may_offer`, and `wanted` of them if there are so many.
@@ -93,11 +112,17 @@ fn offerable(
     }
 }
 
-/// What each part of a compound request fires. The skill of a short part scores little for the `whole`.
+/// The skill that is asked for: it fits, and fires too.
+fn step(routing: &Routing, bar: Option<f32>) -> Option<SkillId> {
+    cut(routing, bar, 1).first().filter(|best| best.clears).map(|best| best.skill)
+}
+
+/// What the parts of a compound request ask for. The skill of a short part scores little for the `whole`.
 fn steps(
     request: &Request<'_>,
     whole: &Routing,
-    rank: &dyn Fn(&Request<'_>) -> Result<Routing, RouterFailure>,
+    step_of_whole: Option<SkillId>,
+    step_of: &dyn Fn(&Request<'_>) -> Result<Option<SkillId>, RouterFailure>,
 ) -> Result<Option<Vec<SkillId>>, RouterFailure> {
     let mut parts = parts::split(request.text);
     parts.retain(|part| !part.negated);
@@ -106,33 +131,26 @@ fn steps(
     }
     let mut steps = Vec::new();
     for part in parts {
-        steps.extend(rank(&request.part(part.text))?.fired(|_| false));
+        steps.extend(step_of(&request.part(part.text))?);
     }
     steps.retain(|step| whole.candidates.iter().take(PLAUSIBLE).any(|best| best.skill == *step));
     // A cut may run through a phrase, as in "pros and cons", so the whole has its say too.
-    steps.extend(whole.fired(|_| false));
+    steps.extend(step_of_whole);
     Ok((!steps.is_empty()).then(|| distinct(steps)))
 }
 
-/// The rule itself. Without a `threshold`, or where the router decides outright, what fires is offered.
-pub(crate) fn cut(
-    routing: &Routing,
-    threshold: Option<f32>,
-    top: usize,
-    may_offer: &dyn Fn(SkillId) -> bool,
-) -> Vec<Candidate> {
-    let offerable = routing.candidates.iter().copied().filter(|candidate| may_offer(candidate.skill));
-    let Some(best) = offerable.clone().next() else { return Vec::new() };
-    let any_fits = best.clears || threshold.is_some_and(|threshold| best.score >= threshold * OF_THRESHOLD);
-    let is_step = |candidate: &Candidate| routing.plan.iter().flatten().any(|step| *step == candidate.skill);
-    let is_near = |candidate: &Candidate| {
-        let is_decided = routing.plan.is_some() && threshold.is_none();
-        any_fits && !is_decided && (candidate.skill == best.skill || candidate.score >= best.score * OF_BEST)
+/// The rule itself. With no `bar`, what fires is offered.
+fn cut(routing: &Routing, bar: Option<f32>, top: usize) -> Vec<Candidate> {
+    let Some(best) = routing.candidates.first() else { return Vec::new() };
+    let any_fits = bar.map_or(best.clears && routing.plan.is_none(), |bar| best.score >= bar);
+    let is_step = |candidate: &&Candidate| routing.plan.iter().flatten().any(|step| *step == candidate.skill);
+    let is_near = |candidate: &&Candidate| {
+        any_fits && (candidate.skill == best.skill || candidate.score >= best.score * OF_BEST)
     };
     // Where there is no room for all, a step goes before a mere rival.
-    let (steps, others): (Vec<_>, Vec<_>) = offerable.partition(is_step);
-    Routing::ranked(steps.into_iter().chain(others.into_iter().filter(is_near)).take(top).collect(), top)
-        .candidates
+    let (steps, others): (Vec<_>, Vec<_>) = routing.candidates.iter().partition(is_step);
+    let kept = steps.into_iter().chain(others.into_iter().filter(is_near));
+    Routing::ranked(kept.take(top).copied().collect(), top).candidates
 }
 
 pub(crate) fn is_long(text: &str) -> bool {
@@ -171,21 +189,42 @@ fn closing(text: &str) -> &str {
 mod tests {
     use super::*;
 
-    fn offered(scores: &[f32], top: usize, hidden: u32) -> Vec<u32> {
-        let candidates =
-            (0..).zip(scores).map(|(id, score)| Candidate::new(SkillId(id), *score, *score >= 0.5));
-        let routing = Routing::ranked(candidates.collect(), 9);
-        cut(&routing, Some(0.5), top, &|skill| skill.0 != hidden).iter().map(|kept| kept.skill.0).collect()
+    /// Gives every request these scores.
+    struct Fixed<'a>(&'a [f32]);
+
+    impl Router for Fixed<'_> {
+        fn route(&self, _: &Request<'_>, depth: usize) -> Result<Routing, RouterFailure> {
+            let candidates =
+                (0..).zip(self.0).map(|(id, score)| Candidate::new(SkillId(id), *score, *score >= 0.5));
+            Ok(Routing::ranked(candidates.collect(), depth))
+        }
+
+        fn threshold(&self) -> Option<f32> {
+            Some(0.5)
+        }
+    }
+
+    fn offered(text: &str, scores: &[f32], top: usize, hidden: u32) -> Vec<u32> {
+        let found = of(&Fixed(scores), &Request::new(text), top, &|skill| skill.0 >= hidden).unwrap();
+        found.iter().map(|kept| kept.skill.0).collect()
     }
 
     #[test]
     fn offers_the_best_and_its_near_rivals_or_nothing() {
-        assert_eq!(offered(&[0.2, 0.8, 0.45], 5, 9), [1, 2]);
-        assert_eq!(offered(&[0.2, 0.8, 0.45], 1, 9), [1]);
-        assert_eq!(offered(&[0.48, 0.3], 5, 9), [0, 1]);
-        assert_eq!(offered(&[0.3, 0.3], 5, 9), [0; 0]);
-        // A hidden skill does not open the way for poor ones.
-        assert_eq!(offered(&[0.6, 0.35], 5, 0), [0; 0]);
+        let text = "plot weekly sales figures by region";
+        assert_eq!(offered(text, &[0.4, 0.8, 0.5], 5, 0), [1, 2]);
+        assert_eq!(offered(text, &[0.4, 0.8, 0.5], 1, 0), [1]);
+        assert_eq!(offered(text, &[0.48, 0.3], 5, 0), [0, 1]);
+        assert_eq!(offered(text, &[0.3, 0.3], 5, 0), [0; 0]);
+        // A hidden skill does not open the way for poor ones, and many do not bar it for a good one.
+        assert_eq!(offered(text, &[0.6, 0.4], 5, 1), [0; 0]);
+        assert_eq!(offered(text, &[0.6; 100], 5, 99), [99]);
+    }
+
+    #[test]
+    fn a_short_request_needs_more() {
+        assert_eq!(offered("continue", &[0.55], 5, 0), [0; 0]);
+        assert_eq!(offered("who are you", &[0.75], 5, 0), [0]);
     }
 
     #[test]

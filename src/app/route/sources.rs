@@ -93,38 +93,79 @@ impl Walk {
 
     /// `top`, and what matters in it down to `depth` folders below. `reach` is the agent's, if it searches there.
     fn tree(&mut self, top: &Path, depth: usize, reach: Option<Reach>) {
-        let is_entered = |name: &str| match name {
-            ".git" => false,
-            "node_modules" => reach.is_some_and(|reach| reach.enters_node_modules),
-            _ if name.starts_with('.') => {
-                name.ends_with("-plugin") || reach.is_some_and(|reach| reach.enters_dot_folders)
-            }
-            _ => true,
-        };
-        let (mut level, mut followed) = (vec![(top.to_owned(), false)], HashSet::default());
+        let (mut level, mut followed) = (vec![(top.to_owned(), Place::Group)], HashSet::default());
         for below in 0..=depth {
             let listings: Vec<_> = level.par_iter().map(|(folder, _)| listing(folder)).collect();
-            for ((folder, in_skill), names) in std::mem::take(&mut level).into_iter().zip(listings) {
+            for ((folder, place), names) in std::mem::take(&mut level).into_iter().zip(listings) {
                 self.note(&folder, names.as_ref().map(hash));
                 let names = names.unwrap_or_default();
-                let is_skill_file = |name: &Path| name.as_os_str().eq_ignore_ascii_case("SKILL.md");
-                let in_skill = in_skill || (below > 0 && names.iter().any(|(name, _)| is_skill_file(name)));
+                let is_skill = below > 0 && names.iter().any(|(name, _)| is_skill_file(name));
+                let place = if is_skill { Place::Skill } else { place };
                 for (name, sort) in names {
                     let path = folder.join(&name);
-                    let is_folder = match sort {
-                        Sort::Link => path.is_dir() && followed.insert(file::real(&path)),
-                        _ => sort == Sort::Folder,
-                    };
-                    let is_material = in_skill && file::extension(&name) == "md" && !is_skill_file(&name);
-                    if is_folder && below < depth && is_entered(&name.to_string_lossy()) {
-                        level.push((path, in_skill));
-                    } else if !is_folder && !is_material {
-                        self.file(&path);
+                    if sort == Sort::File || !path.is_dir() {
+                        if place.has_read(&name) {
+                            self.file(&path);
+                        }
+                    } else if let Some(inner) =
+                        place.enter(&file::name(&name), reach).filter(|_| below < depth)
+                    {
+                        let is_new =
+                            |real: PathBuf| !file::real(&folder).starts_with(&real) && followed.insert(real);
+                        match sort == Sort::Folder || dunce::canonicalize(&path).is_ok_and(is_new) {
+                            true => level.push((path, inner)),
+                            false => self.file(&path),
+                        }
                     }
                 }
             }
         }
     }
+}
+
+/// What a folder is to the library.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Place {
+    Group,
+    Skill,
+    /// A skill's folder for cases or for what an agent reads about it.
+    About,
+    /// A skill's scripts and references, which can be thousands.
+    Material,
+}
+
+impl Place {
+    /// What the folder `name` in here is, if anything in it could be read.
+    fn enter(self, name: &str, reach: Option<Reach>) -> Option<Self> {
+        let is_manifests = name.starts_with('.') && name.ends_with("-plugin");
+        let is_about = is_manifests || name == "agents" || name.contains("eval") || name.contains("test");
+        let is_skipped = match name {
+            ".git" => true,
+            "node_modules" => !reach.is_some_and(|reach| reach.enters_node_modules),
+            _ => {
+                name.starts_with('.') && !is_manifests && !reach.is_some_and(|reach| reach.enters_dot_folders)
+            }
+        };
+        match self {
+            _ if is_skipped => None,
+            Self::Group | Self::About => Some(self),
+            Self::Skill if is_about => Some(Self::About),
+            Self::Skill | Self::Material => reach.filter(|reach| reach.enters_skills).map(|_| Self::Material),
+        }
+    }
+
+    fn has_read(self, name: &Path) -> bool {
+        is_skill_file(name)
+            || match self {
+                Self::Group | Self::About => true,
+                Self::Skill => file::extension(name) != "md",
+                Self::Material => false,
+            }
+    }
+}
+
+fn is_skill_file(name: &Path) -> bool {
+    name.as_os_str().eq_ignore_ascii_case("SKILL.md")
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
