@@ -1,7 +1,7 @@
 //! Runs a library, and waits for its files to change.
 
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 
 use notify::{Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher};
@@ -19,16 +19,19 @@ const WATCHED_EXTENSIONS: [&str; 10] =
     ["md", "jsonl", "json", "toml", "yaml", "yml", "csv", "tsv", "txt", "vcf"];
 
 pub(crate) struct Watch {
-    watcher: RecommendedWatcher,
+    watcher: Option<RecommendedWatcher>,
+    sender: Sender<notify::Result<Event>>,
     events: Receiver<notify::Result<Event>>,
-    watched: foldhash::HashSet<(PathBuf, bool)>,
+    /// Each folder, and whether with all that is under it. One that has gone stays, since it may come back.
+    folders: foldhash::HashSet<(PathBuf, bool)>,
+    /// Those of `folders` that are not there.
+    missing: Vec<PathBuf>,
 }
 
 impl Watch {
-    pub(crate) fn new() -> Result<Self, Error> {
+    pub(crate) fn new() -> Self {
         let (sender, events) = mpsc::channel();
-        let watcher = notify::recommended_watcher(sender).map_err(cannot_watch)?;
-        Ok(Self { watcher, events, watched: Default::default() })
+        Self { watcher: None, sender, events, folders: Default::default(), missing: Vec::new() }
     }
 
     /// Runs `project`, and from now on watches its files.
@@ -37,17 +40,37 @@ impl Watch {
         project: &Project,
         progress: &dyn Progress,
     ) -> Result<Masked<Record>, Error> {
-        for (folder, recursive) in
-            folders(project).into_iter().filter(|folder| self.watched.insert(folder.clone()))
-        {
-            let mode = if recursive { RecursiveMode::Recursive } else { RecursiveMode::NonRecursive };
-            self.watcher.watch(&folder, mode).map_err(cannot_watch)?;
+        let known = self.folders.len();
+        self.folders.extend(folders(project));
+        if self.folders.len() > known {
+            self.renew()?;
         }
         super::run::run(project, progress)
     }
 
-    /// False when no event can come any more.
-    pub(crate) fn wait_for_change(&self, is_output: impl Fn(&Path) -> bool) -> bool {
+    /// Watches the folders as they now are: the system follows a folder, not its name, and loses one that is replaced.
+    fn renew(&mut self) -> Result<(), Error> {
+        let mut watcher = notify::recommended_watcher(self.sender.clone()).map_err(cannot_watch)?;
+        self.missing.clear();
+        // The wider watches go last, so that none is narrowed.
+        let mut folders: Vec<_> = self.folders.iter().collect();
+        folders.sort_by_key(|(folder, recursive)| *recursive && folder.is_dir());
+        for (folder, recursive) in folders {
+            for place in folder.ancestors() {
+                let is_whole = *recursive && place == folder;
+                let mode = if is_whole { RecursiveMode::Recursive } else { RecursiveMode::NonRecursive };
+                match watcher.watch(place, mode) {
+                    Ok(()) => break,
+                    Err(_) if !place.exists() => self.missing.push(place.to_owned()),
+                    Err(error) => return Err(cannot_watch(error)),
+                }
+            }
+        }
+        self.watcher = Some(watcher);
+        Ok(())
+    }
+
+    pub(crate) fn wait_for_change(&mut self, is_output: impl Fn(&Path) -> bool) -> Result<(), Error> {
         let is_input = |path: &Path| {
             let hidden = file::name(path).starts_with('.')
                 || file::name(path) == crate::gate::decisions::FILE_NAME
@@ -57,13 +80,17 @@ impl Watch {
                 && !is_output(path)
                 && extension.is_none_or(|extension| WATCHED_EXTENSIONS.contains(&extension.as_str()))
         };
+        let is_folder = |path: &Path| {
+            self.missing.iter().chain(self.folders.iter().map(|(folder, _)| folder)).any(|one| one == path)
+        };
         // Reading a file is an event too, and must not start another run.
         let is_change = |event: Event| {
-            !matches!(event.kind, EventKind::Access(_)) && event.paths.iter().any(|path| is_input(path))
+            !matches!(event.kind, EventKind::Access(_))
+                && event.paths.iter().any(|path| is_input(path) || is_folder(path))
         };
-        let changed = self.events.iter().flatten().any(is_change);
+        self.events.iter().flatten().any(is_change);
         while self.events.recv_timeout(SETTLE).is_ok() {}
-        changed
+        self.renew()
     }
 }
 

@@ -120,11 +120,12 @@ pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
 }
 
 fn watch(args: &Args, setup: &Setup) -> Result<Exit, Error> {
-    let mut watch = Watch::new()?;
+    let mut watch = Watch::new();
     let mut last = watch.run(&args.open(setup)?, &Bar::new())?;
     args.output.write(&last)?;
     console::notice("Watching for changes. Ctrl-C stops.");
-    while watch.wait_for_change(|path| args.output.writes_to(path)) {
+    loop {
+        watch.wait_for_change(|path| args.output.writes_to(path))?;
         // A half-written file is an everyday thing here, so an error ends one round only.
         let round = args.open(setup).and_then(|project| watch.run(&project, &Bar::new()));
         match round.and_then(|record| args.output.write_files(&record).map(|()| record)) {
@@ -136,5 +137,4 @@ fn watch(args: &Args, setup: &Setup) -> Result<Exit, Error> {
             Err(error) => console::error(&error),
         }
     }
-    Ok(Exit::passed_if(last.passed()))
 }

@@ -110,6 +110,13 @@ fn watch_shows_only_what_changed_and_survives_a_bad_save() {
             && !round.contains("old miss"),
         "{round}"
     );
+
+    std::fs::remove_dir_all(library.path("skills")).unwrap();
+    until("error:");
+    library.skill("calendar", "Meetings.", &["an old miss"]);
+    until("routing-eval.jsonl:3 fixed");
+    library.skill("calendar", "Meetings.", &["something else"]);
+    until("routing-eval.jsonl:3 missed");
 }
 
 #[test]
