@@ -14,7 +14,7 @@ use super::{Request, Router, RouterFailure, Routing, best_of_each, distinct, nam
 use crate::catalog::{Catalog, SkillId};
 use crate::progress::Progress;
 use crate::service::process::Process;
-use crate::service::{Consent, excerpt};
+use crate::service::{Consent, PATIENCE, excerpt};
 use crate::{Error, file};
 
 pub(super) const KIND: Kind = Kind::outside("exec", Reads::Unknown, |table| factory(table, Exec::new));
@@ -71,6 +71,7 @@ struct Exec {
 struct Conversation {
     /// `None` before the first request and after a fault. A failed start is not tried again.
     process: Option<Result<Process, String>>,
+    faults_in_a_row: usize,
     answers: HashMap<String, Result<Routing, RouterFailure>>,
 }
 
@@ -140,11 +141,16 @@ impl Exec {
             .exchange(&json!({"id": id, "intent": intent}), timeout)
             .and_then(|line| parse(&line, id))
         {
-            Ok(answer) => Ok(Routing { prepared_in: started.elapsed(), ..self.routing(answer)? }),
+            Ok(answer) => {
+                conversation.faults_in_a_row = 0;
+                Ok(Routing { prepared_in: started.elapsed(), ..self.routing(answer)? })
+            }
             Err(fault) => {
                 // It may be out of step now, so the next request gets a new process.
                 process.kill();
-                conversation.process = None;
+                conversation.faults_in_a_row += 1;
+                conversation.process = (conversation.faults_in_a_row >= PATIENCE)
+                    .then(|| Err(format!("not asked, after {PATIENCE} faults in a row: {fault}")));
                 Err(RouterFailure(fault))
             }
         }

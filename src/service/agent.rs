@@ -17,14 +17,11 @@ pub(crate) use session::{Answer, Choice, Launch, Listener, Next, PROJECT, Tokens
 
 use super::cache::{self, Key};
 use super::process::group::Shield;
-use super::{Consent, Error, check, pool};
+use super::{Consent, Error, PATIENCE, check, pool};
 use crate::progress::Progress;
 use crate::{file, text};
 use fault::Fault;
 use session::Session;
-
-/// After this many calls in a row fail, the rest are not made.
-const PATIENCE: usize = 10;
 
 /// The calls of each router so far. `sweep` and `tier` build one router many times.
 static CALLS_MADE: Mutex<BTreeMap<String, usize>> = Mutex::new(BTreeMap::new());

@@ -16,6 +16,9 @@ pub(crate) mod round;
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
+/// After this many calls in a row to a program or a server fail, the rest are not made.
+pub(crate) const PATIENCE: usize = 10;
+
 /// The user's leave to start a program or call a host. A file in the repository cannot give it.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Consent(());

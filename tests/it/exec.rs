@@ -159,3 +159,14 @@ fn no_part_of_a_flagged_intent_is_sent() {
     assert!(!library.read("log").contains("Priya") && !library.read("log").contains("lunch"));
     library.run(&["run", "--router", "mine", "--privacy", "off"]).exits(0);
 }
+
+#[test]
+fn a_program_that_always_fails_is_given_up_on() {
+    let library = library(&PROGRAM.replace("intent == \"crash\"", "True"), "");
+    let intents: Vec<_> = (0..30).map(|number| format!("request {number}")).collect();
+    let cases: Vec<_> = intents.iter().map(|intent| (intent.as_str(), "calendar")).collect();
+    let record = library.cases(&cases).run(&["run", "--router", "mine", "--format", "json"]).exits(1).json();
+    assert_eq!(outcomes(&record, "mine"), ["error"; 30]);
+    assert!(error(&record, 29).contains("after 10 faults in a row"), "{}", error(&record, 29));
+    assert_eq!(library.read("log").matches("start ").count(), 10);
+}

@@ -18,13 +18,10 @@ pub(crate) use endpoint::{Completion, Usage};
 pub(crate) use form::Form;
 
 use super::cache::{self, Key};
-use super::{Consent, Error, pool};
+use super::{Consent, Error, PATIENCE, pool};
 use crate::progress::Progress;
 use crate::{file, text};
 use endpoint::{CallError, Endpoint};
-
-/// After this many calls in a row find the server unavailable, the rest are not made.
-const PATIENCE: usize = 10;
 
 /// For the estimate before a run. The record has the server's own counts.
 const BYTES_PER_TOKEN: usize = 4;
