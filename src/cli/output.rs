@@ -12,7 +12,7 @@ use crate::catalog::is_fixture_name;
 use crate::gate::{baseline, decisions};
 use crate::privacy::Masked;
 use crate::record::Record;
-use crate::report::terminal::Terminal;
+use crate::report::terminal::{Terminal, without_ci_commands};
 use crate::report::{self, Detail, Format};
 use crate::{Error, file, text};
 
@@ -127,7 +127,9 @@ impl Output {
 
     pub(super) fn write(&self, record: &Masked<Record>) -> Result<(), Error> {
         self.write_files(record)?;
-        console::print(&self.render(record, self.format, console::terminal()))
+        let text = self.render(record, self.format, console::terminal());
+        // CSV has no escapes, so only a file of its own keeps such a line as it is.
+        console::print(&if self.format == Format::Csv { without_ci_commands(text) } else { text })
     }
 
     /// Under GitHub Actions, adds annotations and the step summary.

@@ -47,7 +47,7 @@ struct CheckEnvelope<'a> {
 /// Indented as gbrain indents it, for scripts that read it by line.
 fn indented(envelope: &impl Serialize) -> String {
     // Writing to memory fails only on a map whose keys are not strings, and no envelope has one.
-    serde_json::to_string_pretty(envelope).expect("envelopes serialise") + "\n"
+    super::json::inert(serde_json::to_string_pretty(envelope).expect("envelopes serialise") + "\n")
 }
 
 /// The one report that is not masked: programs written for gbrain read each fixture back from it.

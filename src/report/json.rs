@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::ser::Formatter;
 
+use super::terminal::{is_unsafe, respell_ci_commands};
 use crate::privacy::Masked;
 
 /// Containers nested deeper than this stay on one line.
@@ -20,7 +21,24 @@ pub(super) fn of(value: &impl Serialize) -> String {
     // Writing to memory fails only on a map whose keys are not strings, and no result has one.
     value.serialize(&mut serializer).expect("results serialise");
     bytes.push(b'\n');
-    String::from_utf8(bytes).expect("serde_json writes UTF-8")
+    inert(String::from_utf8(bytes).expect("serde_json writes UTF-8"))
+}
+
+/// The same value, with escapes for what a terminal or a CI runner would obey. That can only stand in a string.
+pub(super) fn inert(json: String) -> String {
+    let needs_escape = |c: char| c >= '\x7f' && is_unsafe(c);
+    let is_plain = json.is_ascii() && !json.contains('\x7f');
+    if is_plain || !json.contains(needs_escape) {
+        return respell_ci_commands(json, "", r"#\u0023");
+    }
+    let mut escaped = String::with_capacity(json.len());
+    for c in json.chars() {
+        match needs_escape(c) {
+            true => escaped += &format!("\\u{:04x}", u32::from(c)),
+            false => escaped.push(c),
+        }
+    }
+    inert(escaped)
 }
 
 #[derive(Default)]

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::case;
-use super::terminal::{safe, shorten};
+use super::terminal::{respell_ci_commands, safe, shorten};
 use crate::diagnostic::Code;
 use crate::record::{Outcome, Record};
 
@@ -70,7 +70,7 @@ pub(super) fn render(record: &Record) -> String {
             }
         };
     }
-    xml + "  </testsuite>\n</testsuites>\n"
+    respell_ci_commands(xml + "  </testsuite>\n</testsuites>\n", ":&#58;", "#&#35;")
 }
 
 fn cases(record: &Record) -> Vec<Test> {

@@ -178,14 +178,19 @@ impl Page {
     }
 }
 
-/// CI runners obey a log line that starts with `::`, or holds `##[`.
+/// CI runners obey a log line that starts with `::`, or holds `##[` or `##vso[`.
 pub(crate) fn without_ci_commands(text: String) -> String {
-    if !text.contains("::") && !text.contains("##[") {
+    respell_ci_commands(text, ": :", "## ")
+}
+
+/// [`without_ci_commands`], for a format with escapes of its own for the two colons and the two hashes.
+pub(super) fn respell_ci_commands(text: String, colons: &str, hashes: &str) -> String {
+    if !text.contains("::") && !text.contains("##") {
         return text;
     }
     let lines = text.split_inclusive('\n').map(|line| {
-        let line = line.replace("##[", "## [");
-        if line.trim_start().starts_with("::") { line.replacen("::", ": :", 1) } else { line }
+        let line = line.replace("##[", &format!("{hashes}[")).replace("##vso[", &format!("{hashes}vso["));
+        if line.trim_start().starts_with("::") { line.replacen("::", colons, 1) } else { line }
     });
     lines.collect()
 }
@@ -208,12 +213,13 @@ fn fitted(word: &str, room: usize) -> Vec<&str> {
     parts
 }
 
-/// `text` with control and direction characters spelt out, so that it cannot move the cursor.
+/// Whether it could move the cursor or reorder a line.
+pub(super) fn is_unsafe(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// `text` with control and direction characters spelt out.
 pub(crate) fn safe(text: &str) -> Cow<'_, str> {
-    let is_unsafe = |c: char| {
-        c.is_control()
-            || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
-    };
     if !text.contains(is_unsafe) {
         return text.into();
     }

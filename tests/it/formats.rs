@@ -89,7 +89,9 @@ fn sarif_shows_a_placeholder_as_text() {
 
 #[test]
 fn csv_keeps_the_text_and_disarms_formulas() {
-    let csv = render(&hostile(), "csv");
+    let library = hostile();
+    library.run(&["run", "--output", "csv=out.csv"]).exits(1);
+    let csv = library.read("out.csv");
     let rows: Vec<_> = csv::Reader::from_reader(csv.as_bytes()).into_records().map(Result::unwrap).collect();
     assert_eq!(
         (rows.len(), &rows[0][3], &rows[3][3], &rows[9][3]),
@@ -111,8 +113,8 @@ fn a_saved_record_renders_as_the_run_did() {
     let outputs = formats.map(|format| format!("--output={format}=out.{format}"));
     library.run(&[&["run"], &outputs.each_ref().map(String::as_str)[..]].concat()).exits(1).says("FAIL");
     for format in formats {
-        let ran = library.run(&["report", "out.json", "--format", format]);
-        assert_eq!(ran.exits(1).stdout, library.read(&format!("out.{format}")), "{format}");
+        library.run(&["report", "out.json", &format!("--output={format}=again")]).exits(1);
+        assert_eq!(library.read("again"), library.read(&format!("out.{format}")), "{format}");
     }
 }
 
@@ -186,4 +188,26 @@ fn every_pre_commit_hook_runs_on_a_commit_that_only_deletes() {
     for hook in hooks {
         assert!(hook.lines().any(|line| line == "  always_run: true"), "{hook}");
     }
+}
+
+#[test]
+fn no_format_passes_a_command_to_a_ci_runner_or_a_terminal() {
+    let intent = "x\n::error::boom ##[error]a ##vso[task.complete] \u{9b}2J \u{202e}";
+    let library = Library::small();
+    library.cases(&[(intent, "calendar")]);
+    for format in ["table", "json", "junit", "sarif", "markdown", "csv", "html"] {
+        let text = render(&library, format);
+        assert!(
+            text.contains("boom") && !text.lines().any(|line| line.trim_start().starts_with("::error")),
+            "{format}"
+        );
+        for command in ["##[", "##vso[", "\u{9b}", "\u{202e}"] {
+            assert!(!text.contains(command), "{format}: {command:?}");
+        }
+    }
+    assert_eq!(library.json(&["run"])["cases"][0]["intent"], intent);
+    let xml = render(&library, "junit");
+    let xml = roxmltree::Document::parse(&xml).unwrap();
+    let name = xml.descendants().find(|node| node.has_tag_name("testcase")).unwrap().attribute("name");
+    assert!(name.unwrap().contains("::error::boom ##[error]a"));
 }

@@ -93,7 +93,7 @@ pub(super) fn of(record: &Record) -> String {
         strings: strings.in_order(),
     };
     // Writing to memory fails only on a map whose keys are not strings, and the data has none.
-    serde_json::to_string(&data).expect("the page's data serialises")
+    crate::report::json::inert(serde_json::to_string(&data).expect("the page's data serialises"))
 }
 
 fn summary(record: &Record) -> Value {
