@@ -1,6 +1,6 @@
 //! Standard input, standard output for results, and standard error for progress and errors.
 
-use std::io::{self, IsTerminal, Read, Write};
+use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -8,7 +8,7 @@ use anstream::{AutoStream, ColorChoice};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::Error;
-use crate::file::{self, ReadError};
+use crate::file;
 use crate::progress::Progress;
 use crate::report::terminal::{RED, Terminal, safe, without_ci_commands};
 
@@ -51,16 +51,8 @@ pub(super) fn piped_input() -> Result<String, Error> {
     if io::stdin().is_terminal() {
         return Ok(String::new());
     }
-    let read = || {
-        let mut bytes = Vec::new();
-        io::stdin().take(file::DATA_LIMIT + 1).read_to_end(&mut bytes)?;
-        if bytes.len() as u64 > file::DATA_LIMIT {
-            Err(ReadError::TooLarge(file::DATA_LIMIT))
-        } else {
-            file::decode(bytes)
-        }
-    };
-    Ok(read().map_err(|source| Error::Read { path: "standard input".into(), source })?.text)
+    let read = file::read_within(io::stdin(), 0, file::DATA_LIMIT).and_then(file::decode);
+    Ok(read.map_err(|source| Error::Read { path: "standard input".into(), source })?.text)
 }
 
 /// A remark beside the result.

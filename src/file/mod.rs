@@ -22,6 +22,10 @@ pub(crate) const DOCUMENT_LIMIT: u64 = 4 * MIB;
 /// The largest file of cases or results.
 pub(crate) const DATA_LIMIT: u64 = 128 * MIB;
 
+/// The most lines of such a file; it may have twice as many separators. Each costs its reader tens of bytes, so a
+/// file of nothing else would fill the memory.
+const MOST_LINES: usize = 4_000_000;
+
 /// Why a file could not be read as text.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -35,6 +39,9 @@ pub enum ReadError {
     /// Larger than the limit, given in bytes.
     #[error("it is larger than the limit of {} MiB", .0 / MIB)]
     TooLarge(u64),
+    /// More lines or values than the limit, which is given with what it counts.
+    #[error("it has more than the limit of {} {}", crate::text::thousands(*.0), .1)]
+    TooMany(usize, &'static str),
     /// Not text in any encoding that routeval reads.
     #[error("it is a binary file, not text")]
     Binary,
@@ -52,7 +59,7 @@ impl ReadError {
             Self::Io(error) if error.kind() == io::ErrorKind::NotFound => "Check the path.",
             Self::Io(_) => "Check the file's permissions.",
             Self::NotAFile => "Put a text file in its place, or remove it.",
-            Self::TooLarge(_) => "Split it, or move the bulk to another file.",
+            Self::TooLarge(_) | Self::TooMany(..) => "Split it, or move the bulk to another file.",
             Self::Binary => "Save it as UTF-8 text (from a spreadsheet, as CSV).",
             Self::UnknownEncoding(_) => "Save it as UTF-8 (from a spreadsheet, as \"CSV UTF-8\").",
             Self::MixedEncoding(_) => "Retype that line and save the file as UTF-8.",
@@ -94,10 +101,27 @@ fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, ReadError> {
     if metadata.len() > limit {
         return Err(ReadError::TooLarge(limit));
     }
-    let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
-    fs::File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
+    read_within(fs::File::open(path)?, metadata.len() as usize + 1, limit)
+}
+
+/// All of `reader`, unless it is past `limit` bytes or the limits that follow from that.
+pub(crate) fn read_within(reader: impl Read, expected: usize, limit: u64) -> Result<Vec<u8>, ReadError> {
+    let mut bytes = Vec::with_capacity(expected);
+    reader.take(limit + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > limit {
         return Err(ReadError::TooLarge(limit));
+    }
+    // A record has a higher limit, and its reader keeps no lines.
+    if limit <= DATA_LIMIT && bytes.len() > MOST_LINES {
+        let mut counts = [0_usize; 256];
+        bytes.iter().for_each(|byte| counts[usize::from(*byte)] += 1);
+        let most_of = |marks: &[u8]| marks.iter().map(|mark| counts[usize::from(*mark)]).max().unwrap_or(0);
+        if most_of(b"\n\r") > MOST_LINES {
+            return Err(ReadError::TooMany(MOST_LINES, "lines"));
+        }
+        if most_of(b",;|\t") > 2 * MOST_LINES {
+            return Err(ReadError::TooMany(2 * MOST_LINES, "values"));
+        }
     }
     Ok(bytes)
 }

@@ -1,5 +1,6 @@
 //! Each skill's `routing-eval.jsonl`, as gbrain reads it.
 
+use std::cell::Cell;
 use std::path::Path;
 
 use serde::Serialize;
@@ -61,7 +62,9 @@ pub(super) fn read(folder: &Path, names: &[String]) -> (Vec<Fixture>, Vec<Malfor
         let path = folder.join(name).join(fixture::FILE_NAME);
         let Some(content) = read_if_present(&path, file::DATA_LIMIT).transpose() else { continue };
         let (file, source) = (path.to_string_lossy(), Source::of(&path));
+        let faults = Cell::new(0);
         let mut reject = |line, error| {
+            faults.set(faults.get() + 1);
             malformed.push(Malformed { file: file.to_string(), line, error, source: source.at(line, 1) });
         };
         let content = content.unwrap_or_else(|error| {
@@ -72,6 +75,11 @@ pub(super) fn read(folder: &Path, names: &[String]) -> (Vec<Fixture>, Vec<Malfor
             let json = line.text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
             if json.is_empty() || json.starts_with("//") || json.starts_with('#') {
                 continue;
+            }
+            if faults.get() == fixture::MOST_FAULTS {
+                let most = text::thousands(fixture::MOST_FAULTS);
+                reject(line.number, format!("not read from here on, after {most} malformed lines"));
+                break;
             }
             match serde_json::from_str(json) {
                 Ok(Value::Object(mut fields)) if fields.get("intent").is_some_and(Value::is_string) => {

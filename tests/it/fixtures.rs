@@ -427,3 +427,18 @@ fn a_file_of_something_else_is_refused_as_a_whole() {
         );
     }
 }
+
+#[test]
+fn a_file_of_millions_of_lines_or_values_is_refused_before_it_is_parsed() {
+    let library = Library::small();
+    for (text, limit) in
+        [("x\n".repeat(4_000_001), "4,000,000 lines"), (",".repeat(8_000_001), "8,000,000 values")]
+    {
+        library
+            .write("big.csv", text)
+            .run(&["run", "--fixtures", "big.csv"])
+            .exits(2)
+            .says(limit)
+            .says("Split it");
+    }
+}
