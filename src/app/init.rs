@@ -1,30 +1,17 @@
-//! Starts a library: settings, fixtures and a CI job. It overwrites nothing.
+//! Starts a library: settings, fixtures and a CI job. It overwrites nothing, and writes all of them or none.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use super::project::Project;
+use super::starter::job::Job;
 use super::{Setup, config, starter};
+use crate::catalog::{Layout, Root, files_in, is_fixture_name};
+use crate::file::Changes;
 use crate::privacy::{Mask, Masked, Masker};
 use crate::{Error, file, fixture};
 
-/// A CI service's job.
-pub(crate) struct Job {
-    place: &'static str,
-    template: &'static str,
-    advice: &'static str,
-}
-
-pub(crate) const GITHUB: Job = Job {
-    place: ".github/workflows/routeval.yml",
-    template: starter::GITHUB_JOB,
-    advice: "Set the repository variable ROUTEVAL_GIT to the Git URL of routeval's source.",
-};
-
-pub(crate) const GITLAB: Job = Job {
-    place: ".gitlab/routeval.yml",
-    template: starter::GITLAB_JOB,
-    advice: "Its first lines show how to include it from .gitlab-ci.yml, and which variable to set.",
-};
+const EXAMPLE_SKILL: &str = "skills/gift-advisor/SKILL.md";
 
 pub(crate) enum Step {
     Wrote(String),
@@ -37,60 +24,101 @@ impl Mask for Vec<Step> {
     fn mask(&mut self, _: &Masker) {}
 }
 
-/// What was done, also when a later step failed.
-pub(crate) fn run(setup: &Setup, path: &Path, job: Option<&Job>) -> (Masked<Vec<Step>>, Result<(), Error>) {
-    let mut steps = Vec::new();
-    let result = start(&mut steps, setup, path, job);
-    (Masker::default().mask(steps), result)
+/// A file that the library should have.
+struct Wanted {
+    path: PathBuf,
+    /// `None` for one that is known to exist.
+    text: Option<String>,
+    advice: Vec<&'static str>,
 }
 
-fn start(steps: &mut Vec<Step>, setup: &Setup, path: &Path, job: Option<&Job>) -> Result<(), Error> {
-    let project = match setup.open(path) {
+impl Wanted {
+    fn new(path: PathBuf, text: impl Into<String>) -> Self {
+        Self { path, text: Some(text.into()), advice: Vec::new() }
+    }
+
+    fn existing(path: &Path) -> Self {
+        Self { path: path.to_owned(), text: None, advice: Vec::new() }
+    }
+}
+
+pub(crate) fn run(setup: &Setup, path: &Path, job: Option<&Job>) -> Result<Masked<Vec<Step>>, Error> {
+    let mut files = Vec::new();
+    let (project, example_cases) = match setup.open(path) {
         Err(Error::NoSkills { skipped, .. }) if skipped.is_empty() => {
-            create(steps, &path.join("skills/gift-advisor/SKILL.md"), starter::SKILL)?;
-            setup.open(path)?
+            files.push(Wanted::new(path.join(EXAMPLE_SKILL), starter::SKILL));
+            with_example_skill(setup, path).map(|(project, cases)| (project, Some(cases)))?
         }
-        project => project?,
+        project => (project?, None),
     };
     let layout = &project.catalog.layout;
-    match &project.config.path {
-        Some(existing) => steps.push(Step::Kept(file::display(existing))),
-        None => create(steps, &layout.top().join(config::FILE_NAME), starter::CONFIG)?,
-    }
-    match project.suite_if_any()?.files.first() {
-        Some(existing) => steps.push(Step::Kept(file::display(&existing.path))),
+    files.push(match &project.config.path {
+        Some(existing) => Wanted::existing(existing),
+        None => Wanted::new(layout.top().join(config::FILE_NAME), starter::CONFIG),
+    });
+    files.push(match project.suite_if_any()?.files.first() {
+        Some(existing) => Wanted::existing(&existing.path),
         None => {
             let folder = if layout.focused { &layout.path } else { layout.skills_folder() };
-            create(steps, &folder.join(fixture::FILE_NAME), &starter::fixtures(&project)?)?;
+            let cases = example_cases.map_or_else(|| starter::fixtures(&project), Ok)?;
+            Wanted::new(folder.join(fixture::FILE_NAME), cases)
         }
-    }
-    job.map_or(Ok(()), |job| create_job(steps, job, &layout.base))
+    });
+    files.extend(job.map(|job| job_file(job, &layout.base)).transpose()?);
+    Ok(Masker::default().mask(write(files)?))
+}
+
+/// The library as it will be, and its cases. Nothing may be written there yet, so the skill is read from a copy.
+fn with_example_skill(setup: &Setup, path: &Path) -> Result<(Project, String), Error> {
+    let cannot_write = |source| Error::Write { path: std::env::temp_dir(), source };
+    let copy = tempfile::tempdir().map_err(cannot_write)?;
+    let skill = copy.path().join(EXAMPLE_SKILL);
+    fs::create_dir_all(file::parent(&skill))
+        .and_then(|()| fs::write(&skill, starter::SKILL))
+        .map_err(cannot_write)?;
+    let mut project = Project::with(copy.path(), setup.config(path)?, setup.options.clone())?;
+    let cases = starter::fixtures(&project)?;
+
+    let roots = vec![Root::new(path.join("skills"), "skills")];
+    let layout = Layout { path: path.to_owned(), base: path.to_owned(), roots, ..Layout::default() };
+    project.catalog.fixture_files =
+        layout.homes().iter().flat_map(|home| files_in(home, is_fixture_name)).collect();
+    project.catalog.layout = layout;
+    Ok((project, cases))
 }
 
 /// A CI service looks only at the top of the repository, so the job goes there and names the library.
-fn create_job(steps: &mut Vec<Step>, job: &Job, library: &Path) -> Result<(), Error> {
+fn job_file(job: &Job, library: &Path) -> Result<Wanted, Error> {
     let real = dunce::canonicalize(library).unwrap_or_default();
     let top = file::repository_of(library).filter(|top| *top != real);
+    let path = top.as_deref().unwrap_or(library).join(job.service.place);
+    if path.symlink_metadata().is_ok() {
+        let unused = (job.release.is_some() || job.git.is_some())
+            .then_some("It keeps its own source of routeval. To replace it, remove it and run this again.");
+        return Ok(Wanted { advice: unused.into_iter().collect(), ..Wanted::existing(&path) });
+    }
     let inner = top.as_ref().and_then(|top| real.strip_prefix(top).ok()).map(file::display);
     // Anything else would need quoting for both YAML and the shell.
     let is_plain = |path: &&str| path.chars().all(|c| c.is_alphanumeric() || "/._- ".contains(c));
     let named = inner.as_deref().filter(is_plain);
-    create(steps, &top.as_deref().unwrap_or(library).join(job.place), &starter::job(job.template, named))?;
-    steps.push(Step::Advice(job.advice));
-    if inner.is_some() && named.is_none() {
-        steps.push(Step::Advice("Add the library's folder to its `check` command."));
-    }
-    Ok(())
+    let unnamed =
+        (inner.is_some() && named.is_none()).then_some("Add the library's folder to its `check` command.");
+    Ok(Wanted { advice: job.advice().chain(unnamed).collect(), ..Wanted::new(path, job.text(named)?) })
 }
 
-fn create(steps: &mut Vec<Step>, path: &Path, content: &str) -> Result<(), Error> {
-    if path.symlink_metadata().is_ok() {
-        steps.push(Step::Kept(file::display(path)));
-        return Ok(());
+fn write(files: Vec<Wanted>) -> Result<Vec<Step>, Error> {
+    let mut changes = Changes::begin(files.iter().map(|wanted| &wanted.path))?;
+    let mut steps = Vec::new();
+    for Wanted { path, text, advice } in files {
+        steps.push(match text.filter(|_| path.symlink_metadata().is_err()) {
+            Some(text) => {
+                changes.create(&path, text)?;
+                Step::Wrote(file::display(&path))
+            }
+            None => Step::Kept(file::display(&path)),
+        });
+        steps.extend(advice.into_iter().map(Step::Advice));
     }
-    fs::create_dir_all(file::parent(path))
-        .map_err(|source| Error::Write { path: path.to_owned(), source })?;
-    file::write_atomic(path, content.as_bytes())?;
-    steps.push(Step::Wrote(file::display(path)));
-    Ok(())
+    changes.commit()?;
+    Ok(steps)
 }

@@ -2,12 +2,15 @@
 
 use super::shared::LibraryPath;
 use super::{Exit, console};
+use crate::app::starter::job::{self, Job};
 use crate::app::{self, Setup};
 use crate::{Error, report};
 
 /// Write settings, starter fixtures and, on request, a CI job; overwrites nothing
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Examples:\n  routeval init\n  routeval init --ci github")]
+#[command(
+    after_help = "Examples:\n  routeval init\n  routeval init --ci github --git URL\n  routeval init --ci gitlab --release URL --sha256 HEX"
+)]
 pub(super) struct Args {
     #[command(flatten)]
     library: LibraryPath,
@@ -15,6 +18,22 @@ pub(super) struct Args {
     /// Also write a job for this CI service
     #[arg(long, value_name = "SERVICE", num_args = 0..=1, default_missing_value = "github")]
     ci: Option<Service>,
+
+    /// The folder of release archives that the job fetches routeval from [default: for --git on GitHub, its release]
+    #[arg(long, value_name = "URL", requires = "ci")]
+    release: Option<String>,
+
+    /// The checksum of the runner's archive [default: from the release's SHA256SUMS]
+    #[arg(long, value_name = "HEX", requires = "ci")]
+    sha256: Option<String>,
+
+    /// routeval's repository, which the job builds when it can fetch no release
+    #[arg(long, value_name = "URL", requires = "ci")]
+    git: Option<String>,
+
+    /// The commit or tag to build [default: this version's tag, or else the default branch]
+    #[arg(long, value_name = "REV", requires = "ci")]
+    rev: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, clap::ValueEnum)]
@@ -24,11 +43,13 @@ enum Service {
 }
 
 pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
-    let job = args.ci.map(|service| match service {
-        Service::Github => &app::init::GITHUB,
-        Service::Gitlab => &app::init::GITLAB,
+    let Args { library, ci, release, sha256, git, rev } = args;
+    let service = ci.map(|service| match service {
+        Service::Github => &job::GITHUB,
+        Service::Gitlab => &job::GITLAB,
     });
-    let (steps, result) = app::init::run(setup, &args.library.path, job);
-    console::print(&report::init::table(&steps, result.is_ok(), console::terminal()))?;
-    result.map(|()| Exit::Passed)
+    let job = service.map(|service| Job { service, release, sha256, git, rev });
+    let steps = app::init::run(setup, &library.path, job.as_ref())?;
+    console::print(&report::init::table(&steps, console::terminal()))?;
+    Ok(Exit::Passed)
 }

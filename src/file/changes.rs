@@ -15,8 +15,20 @@ use crate::Error;
 /// The lock is not re-entrant: do not begin another, or call [`write_atomic`], while one is held.
 #[must_use = "nothing is written without `commit`"]
 pub(crate) struct Changes {
+    // Before the locks, so that it is dropped while they are held.
+    folders: NewFolders,
     _locks: Vec<File>,
     writes: Vec<(PathBuf, Vec<u8>)>,
+}
+
+/// Outermost first. Those that are still empty in the end are removed.
+#[derive(Default)]
+struct NewFolders(Vec<PathBuf>);
+
+impl Drop for NewFolders {
+    fn drop(&mut self) {
+        self.0.iter().rev().for_each(|folder| _ = fs::remove_dir(folder));
+    }
 }
 
 impl Changes {
@@ -25,11 +37,25 @@ impl Changes {
         let guards: BTreeSet<_> = paths.into_iter().filter_map(|path| guard_of(path.as_ref())).collect();
         let locks =
             guards.into_iter().map(|path| lock(&path).map_err(|source| Error::Write { path, source }));
-        Ok(Self { _locks: locks.collect::<Result<_, _>>()?, writes: Vec::new() })
+        Ok(Self {
+            folders: NewFolders::default(),
+            _locks: locks.collect::<Result<_, _>>()?,
+            writes: Vec::new(),
+        })
     }
 
     pub(crate) fn put(&mut self, path: &Path, bytes: impl Into<Vec<u8>>) {
         self.writes.push((path.to_owned(), bytes.into()));
+    }
+
+    /// [`put`](Self::put), for a file whose folder may not exist. It stays only if the file is written.
+    pub(crate) fn create(&mut self, path: &Path, bytes: impl Into<Vec<u8>>) -> Result<(), Error> {
+        let folder = parent(path);
+        let missing: Vec<_> = folder.ancestors().take_while(|above| !above.exists()).collect();
+        self.folders.0.extend(missing.into_iter().rev().map(Path::to_owned));
+        fs::create_dir_all(&folder).map_err(|source| Error::Write { path: path.to_owned(), source })?;
+        self.put(path, bytes);
+        Ok(())
     }
 
     /// Gives a file that was read as `old` a new text, in the same encoding. Fails if it has changed since.

@@ -4,7 +4,7 @@ use super::terminal::{DIM, GREEN, PLAIN, Terminal};
 use crate::app::init::Step;
 use crate::privacy::Masked;
 
-pub(crate) fn table(steps: &Masked<Vec<Step>>, is_done: bool, terminal: Terminal) -> String {
+pub(crate) fn table(steps: &Masked<Vec<Step>>, terminal: Terminal) -> String {
     let mut page = terminal.page();
     for step in steps.iter() {
         match step {
@@ -13,11 +13,9 @@ pub(crate) fn table(steps: &Masked<Vec<Step>>, is_done: bool, terminal: Terminal
             Step::Advice(advice) => page.line(2, advice),
         }
     }
-    if is_done {
-        page.line(
-            0,
-            "Next: `routeval check`, then `routeval add TEXT --expect SKILL` for each request that matters.",
-        );
-    }
+    page.line(
+        0,
+        "Next: `routeval check`, then `routeval add TEXT --expect SKILL` for each request that matters.",
+    );
     page.finish()
 }

@@ -25,6 +25,7 @@ mod howto;
 mod html;
 mod hybrid;
 mod import;
+mod init;
 mod interface;
 mod layers;
 mod learned;

@@ -1,4 +1,4 @@
-//! Getting started and staying in the loop: `init`, help, completions and `run --watch`.
+//! Getting started and staying in the loop: help, completions and `run --watch`.
 
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
@@ -7,36 +7,6 @@ use std::time::Duration;
 
 use crate::common::Library;
 use crate::interface::{commands, help};
-
-#[test]
-fn init_gives_a_library_that_runs_and_overwrites_nothing() {
-    for library in [Library::empty(), Library::small()] {
-        library
-            .run(&["init", "--ci", "github"])
-            .exits(0)
-            .says("Wrote routeval.toml")
-            .says("Wrote skills/routing-eval.jsonl");
-        library.run(&["run"]).exits(0).says("add paraphrases");
-        library.write(".github/workflows/routeval.yml", "mine").write("routeval.toml", "# mine");
-        library.run(&["init", "--ci", "github"]).exits(0).never_says("Wrote");
-        assert_eq!(
-            library.read(".github/workflows/routeval.yml") + &library.read("routeval.toml"),
-            "mine# mine"
-        );
-    }
-}
-
-#[test]
-fn every_commented_setting_of_init_is_valid() {
-    let library = Library::small();
-    library.run(&["init"]).exits(0);
-    let config = library.read("routeval.toml");
-    let lines = config.lines().map(|line| {
-        line.strip_prefix("# ").filter(|rest| rest.contains(" = ") || rest.starts_with('[')).unwrap_or(line)
-    });
-    library.write("routeval.toml", lines.collect::<Vec<_>>().join("\n"));
-    library.run(&["run"]).says("accuracy at least 90%");
-}
 
 #[test]
 fn every_commands_help_has_an_example() {
@@ -117,14 +87,4 @@ fn watch_shows_only_what_changed_and_survives_a_bad_save() {
     until("routing-eval.jsonl:3 fixed");
     library.skill("calendar", "Meetings.", &["something else"]);
     until("routing-eval.jsonl:3 missed");
-}
-
-#[test]
-fn the_job_of_a_library_in_a_subfolder_goes_to_the_top_of_the_repository() {
-    let library = Library::empty();
-    library
-        .write(".git/HEAD", "")
-        .write("my agent/skills/a/SKILL.md", "---\ndescription: Does a thing.\n---\n");
-    library.run(&["init", "my agent", "--ci", "github"]).exits(0);
-    assert!(library.read(".github/workflows/routeval.yml").contains("routeval check './my agent' "));
 }

@@ -8,27 +8,34 @@ permissions:
 jobs:
   routeval:
     runs-on: ubuntu-latest
-    # Set these repository variables, or write their values here.
     env:
-      ROUTEVAL_GIT: ${{ vars.ROUTEVAL_GIT }} # the Git URL of routeval's source
-      ROUTEVAL_REV: ${{ vars.ROUTEVAL_REV }} # optional: a commit or tag of version VERSION
+      ROUTEVAL_VERSION: '{version}'
+      ROUTEVAL_RELEASE: '{release}' # the folder of that version's archives
+      ROUTEVAL_SHA256: '{sha256}' # the archive's checksum; if empty, the release's SHA256SUMS gives it
+      ROUTEVAL_GIT: '{git}' # built when no archive can be fetched
+      ROUTEVAL_REV: '{rev}' # if empty, the version's tag, or else the default branch
     steps:
       - uses: actions/checkout@v4
         with:
           fetch-depth: 0 # for --since
-      - uses: actions/cache@v4
+      - uses: actions/cache/restore@v4
         id: cache
         with:
-          path: ~/.cargo/bin/routeval
-          key: routeval-VERSION-${{ runner.os }}-${{ env.ROUTEVAL_GIT }}-${{ env.ROUTEVAL_REV }}
+          path: ${{ runner.temp }}/routeval
+          key: routeval-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('.github/workflows/routeval.yml') }}
       - name: Install routeval
-        if: steps.cache.outputs.cache-hit != 'true'
+        env:
+          ROUTEVAL_ROOT: ${{ runner.temp }}/routeval
+        shell: bash
         run: |
-          if [ -z "$ROUTEVAL_GIT" ]; then
-            echo "::error::ROUTEVAL_GIT is not set. Set this repository variable to the Git URL of routeval's source."
-            exit 1
-          fi
-          cargo install routeval --locked --no-default-features --version VERSION \
-            --git "$ROUTEVAL_GIT" ${ROUTEVAL_REV:+--rev "$ROUTEVAL_REV"}
+          echo "$ROUTEVAL_ROOT/bin" >>"$GITHUB_PATH"
+          # {install}
+      # Saved now, because a job that fails the gate saves nothing at its end.
+      - uses: actions/cache/save@v4
+        if: steps.cache.outputs.cache-hit != 'true'
+        with:
+          path: ${{ runner.temp }}/routeval
+          key: ${{ steps.cache.outputs.cache-primary-key }}
       # Annotations and the step summary need no flag.
-      - run: routeval check ${GITHUB_BASE_REF:+--since "origin/$GITHUB_BASE_REF"}
+      - shell: bash
+        run: routeval check ${GITHUB_BASE_REF:+--since "origin/$GITHUB_BASE_REF"}

@@ -1,26 +1,28 @@
 # Include this from .gitlab-ci.yml:
 #   include:
 #     - local: .gitlab/routeval.yml
-# Set the CI/CD variable ROUTEVAL_GIT to the Git URL of routeval's source.
-# ROUTEVAL_REV is optional: a commit or tag of version VERSION.
 routeval:
-  image: rust:latest
+  image: rust:latest # with a release, any image with bash, curl, git and glibc 2.35 will do
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
     - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
   variables:
     GIT_DEPTH: 0 # for --since
+    ROUTEVAL_VERSION: '{version}'
+    ROUTEVAL_RELEASE: '{release}' # the folder of that version's archives
+    ROUTEVAL_SHA256: '{sha256}' # the archive's checksum; if empty, the release's SHA256SUMS gives it
+    ROUTEVAL_GIT: '{git}' # built when no archive can be fetched
+    ROUTEVAL_REV: '{rev}' # if empty, the version's tag, or else the default branch
+    ROUTEVAL_ROOT: .routeval
   cache:
-    key: routeval-VERSION
+    key: routeval-$ROUTEVAL_VERSION
     paths: [.routeval]
+    when: always
   script:
     - |
-      if [ -z "$ROUTEVAL_GIT" ]; then
-        echo "ROUTEVAL_GIT is not set. Set this CI/CD variable to the Git URL of routeval's source." >&2
-        exit 1
-      fi
-      cargo install routeval --locked --no-default-features --root .routeval --version VERSION \
-        --git "$ROUTEVAL_GIT" ${ROUTEVAL_REV:+--rev "$ROUTEVAL_REV"}
+      (
+      # {install}
+      )
     - .routeval/bin/routeval check --output junit=routing.xml ${CI_MERGE_REQUEST_DIFF_BASE_SHA:+--since "$CI_MERGE_REQUEST_DIFF_BASE_SHA"}
   artifacts:
     when: always

@@ -1,5 +1,7 @@
 //! The files that `routeval init` starts a library with.
 
+pub(crate) mod job;
+
 use serde_json::Value;
 
 use crate::Error;
@@ -11,19 +13,10 @@ use crate::fixture::{Draft, Expected, Suite};
 use crate::progress::Silent;
 
 pub(crate) const CONFIG: &str = include_str!("routeval.toml");
-pub(crate) const GITHUB_JOB: &str = include_str!("github.yml");
-pub(crate) const GITLAB_JOB: &str = include_str!("gitlab.yml");
 pub(crate) const SKILL: &str = include_str!("SKILL.md");
 
 /// Enough to show the format. More would only pad the accuracy.
 const EXAMPLES: usize = 5;
-
-/// A CI job pinned to this release. `library` is its folder, unless it is the whole repository.
-pub(crate) fn job(template: &str, library: Option<&str>) -> String {
-    let job = template.replace("VERSION", env!("CARGO_PKG_VERSION"));
-    let Some(library) = library else { return job };
-    job.replace("routeval check", &format!("routeval check './{library}'"))
-}
 
 /// A few cases made of the library's own words: those that name nobody, and pass both `run` and `check`.
 pub(crate) fn fixtures(project: &Project) -> Result<String, Error> {
