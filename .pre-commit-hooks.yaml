@@ -1,3 +1,4 @@
+# These build routeval. To need no Rust, use a wheel or add `language: system`, as docs/ci.md shows.
 # pre-commit does not count a deleted file as a change, so a `files` pattern would let a removed skill through.
 - id: routeval-check
   name: routeval check

@@ -20,25 +20,33 @@ jobs:
         shell: bash
     env:
       TARGET: ${{ matrix.target }}
+      # With this, the binary's `init --ci` needs no source.
+      ROUTEVAL_BUILT_FROM: ${{ github.server_url }}/${{ github.repository }}
     steps:
       - uses: actions/checkout@v4
       - run: rustup update stable --no-self-update && rustup target add "$TARGET"
-      - run: cargo install --locked --path . --target "$TARGET" --root stage
-      - name: Run the main job with the binary
-        if: matrix.target != 'x86_64-apple-darwin'
-        run: stage/bin/routeval run fixtures/assistant
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: pip install 'maturin>=1.9,<2' && maturin build --release --locked --target "$TARGET" --out dist
+      # The archive holds the wheel's binary, so one build serves both.
       - name: Pack
         run: |
           name="routeval-$GITHUB_REF_NAME-$TARGET"
+          if ! ls dist/*-"${GITHUB_REF_NAME#v}"-*.whl; then echo "::error::The tag is not the version in Cargo.toml."; exit 1; fi
+          python -m zipfile --extract dist/*.whl wheel
           mkdir "$name"
-          cp stage/bin/routeval* README.md LICENSE src/privacy/data/CREDITS.md "$name"
-          if [ "$RUNNER_OS" = Windows ]; then 7z a "$name.zip" "$name"; else tar czf "$name.tar.gz" "$name"; fi
+          cp wheel/*.data/scripts/routeval* README.md LICENSE src/privacy/data/CREDITS.md "$name"
+          chmod +x "$name"/routeval*
+          if [ "$RUNNER_OS" = Windows ]; then 7z a "dist/$name.zip" "$name"; else tar czf "dist/$name.tar.gz" "$name"; fi
+      - name: Run the main job with the binary
+        if: matrix.target != 'x86_64-apple-darwin'
+        run: |
+          "routeval-$GITHUB_REF_NAME-$TARGET/routeval" run fixtures/assistant
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
-          path: |
-            routeval-*.tar.gz
-            routeval-*.zip
+          path: dist/*
   publish:
     needs: build
     runs-on: ubuntu-latest
@@ -48,8 +56,9 @@ jobs:
       - uses: actions/download-artifact@v4
         with:
           merge-multiple: true
+          path: dist
+      - name: Checksums
+        run: cd dist && sha256sum -- *.whl routeval-v* > SHA256SUMS
       - env:
           GH_TOKEN: ${{ github.token }}
-        run: |
-          sha256sum routeval-* > SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes routeval-* SHA256SUMS
+        run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes dist/*
