@@ -1,6 +1,6 @@
 //! The skills that fit a request.
 
-use super::terminal::{BOLD, DIM, Terminal};
+use super::terminal::{PLAIN, Terminal};
 use crate::app::route::Shortlist;
 use crate::privacy::Masked;
 
@@ -9,9 +9,10 @@ pub(crate) fn table(shortlist: &Masked<Shortlist>, terminal: Terminal) -> String
     if shortlist.skills.is_empty() {
         page.line(0, "No skill fits.");
     }
+    let width = shortlist.skills.iter().map(|skill| skill.id.chars().count()).max().unwrap_or_default();
     for skill in &shortlist.skills {
-        let score = format!("{:.2}  ", skill.score);
-        page.spans(0, &[(DIM, &score), (BOLD, &skill.id), (DIM, &format!("  {}", skill.path))]);
+        // One line a skill, for `cut` and `awk`.
+        page.verbatim(PLAIN, &format!("{:.2}  {:width$}  {}", skill.score, skill.id, skill.path));
     }
     if !shortlist.plan.is_empty() {
         page.gap();

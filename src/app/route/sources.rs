@@ -16,8 +16,10 @@ use crate::fixture::Suite;
 
 /// How far a skills folder is followed: through its groups, and on into a skill's own cases.
 const SKILLS_DEPTH: usize = 12;
-/// Where other tools keep cases, and how far these are followed.
-const CASE_FOLDERS: ([&str; 3], usize) = (["evals", "tests", "testing"], 3);
+/// Where other tools keep cases, in a skill or at the top of a library.
+const CASE_FOLDERS: [&str; 9] =
+    ["evals", "eval", "evaluations", "tests", "test", "testing", "promptfoo", "skills-boundaries", ".reach"];
+const CASES_DEPTH: usize = 3;
 const DATA: [&str; 7] = ["json", "jsonl", "yaml", "yml", "csv", "tsv", "toml"];
 
 /// A path, its [`stamp`] (0 when it is missing), and for a folder the hash of the names in it that matter.
@@ -53,7 +55,7 @@ impl Sources {
         }
         let plugins = layout.plugins.iter().map(|plugin| plugin.folder.clone());
         for home in distinct_paths(layout.homes().into_iter().chain(plugins)) {
-            CASE_FOLDERS.0.iter().for_each(|name| walk.tree(&home.join(name), CASE_FOLDERS.1, None));
+            CASE_FOLDERS.iter().for_each(|name| walk.tree(&home.join(name), CASES_DEPTH, None));
             walk.tree(&home, 0, None);
         }
         project.config.privacy.denylist.iter().for_each(|list| walk.tree(list, SKILLS_DEPTH, None));
@@ -137,14 +139,13 @@ enum Place {
 impl Place {
     /// What the folder `name` in here is, if anything in it could be read.
     fn enter(self, name: &str, reach: Option<Reach>) -> Option<Self> {
-        let is_manifests = name.starts_with('.') && name.ends_with("-plugin");
-        let is_about = is_manifests || name == "agents" || name.contains("eval") || name.contains("test");
+        let is_about = name == "agents"
+            || CASE_FOLDERS.contains(&name)
+            || (name.starts_with('.') && name.ends_with("-plugin"));
         let is_skipped = match name {
             ".git" => true,
             "node_modules" => !reach.is_some_and(|reach| reach.enters_node_modules),
-            _ => {
-                name.starts_with('.') && !is_manifests && !reach.is_some_and(|reach| reach.enters_dot_folders)
-            }
+            _ => name.starts_with('.') && !is_about && !reach.is_some_and(|reach| reach.enters_dot_folders),
         };
         match self {
             _ if is_skipped => None,

@@ -42,7 +42,7 @@ pub(crate) struct Flow {
 }
 
 impl Flow {
-    /// It leaves out the hooks to skills that one `may_name` not.
+    /// A hook to a skill is left out unless `may_name` allows it.
     pub(crate) fn of(catalog: &Catalog, id: SkillId, may_name: &dyn Fn(SkillId) -> bool) -> Self {
         let (skill, mut hooked) = (catalog.skill(id), Vec::new());
         let [post, on_error] = ["post", "on_error"].map(|when| {

@@ -1,6 +1,6 @@
 //! The model that saw every example, on a shelf from which a request reads only its own features.
 //!
-//! Record 0 is the digest of what was taught. Each other holds the features that leave one remainder: for each, the
+//! Record 0 is a [`Label`]. Each other holds the features that leave one remainder: for each, the
 //! feature, its rarity, its number of weights, and then those. All are four bytes, little-endian.
 
 use std::borrow::Cow;
@@ -36,7 +36,6 @@ pub(crate) struct Manner {
     refusals: Refusals,
 }
 
-/// Record 0.
 #[derive(Serialize, Deserialize)]
 struct Label {
     taught: Key,
@@ -103,7 +102,7 @@ fn bytes_of(words: impl IntoIterator<Item = u32>) -> Vec<u8> {
     words.into_iter().flat_map(u32::to_le_bytes).collect()
 }
 
-/// A model on its shelf. Its answers count only if it [`is_damaged`](Self::is_damaged) not, afterwards.
+/// A model on its shelf. Damage shows only as it is read, so ask [`is_damaged`](Self::is_damaged) after routing.
 pub(crate) struct Stored {
     shelf: Shelf,
     label: Label,
