@@ -86,7 +86,8 @@ def scored(binary: str, work: Path, library: Path, taught: bool) -> list[str]:
     # By the request, since one may stand in several cases.
     halves = [[case for case in cases if random.Random(case["intent"]).randrange(2) == half] for half in (0, 1)]
     examples = work / f"{library.name}-{taught}.jsonl"
-    write_cases(examples, halves[0] if taught else [])
+    # A file of examples may not be empty.
+    write_cases(examples, halves[0] if taught else [{"intent": "zqzq", "expected_skill": None}])
     random.Random(1).shuffle(halves[1])
 
     def offered(case: Case) -> set[str]:

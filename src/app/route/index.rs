@@ -205,3 +205,62 @@ fn premises(path: &Path, config: &Config) -> Result<Key, Error> {
 fn json(record: &(impl Serialize + ?Sized)) -> Vec<u8> {
     serde_json::to_vec(record).expect("a record has no map, and its paths are text")
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+    use crate::progress::Silent;
+
+    #[test]
+    fn in_a_hurry_a_stale_index_offers_only_what_may_still_be_offered() {
+        let (library, cache, setup) =
+            (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap(), Setup::default());
+        let write = |name: &str, more: &str| {
+            let folder = library.path().join("skills").join(name);
+            fs::create_dir_all(&folder).unwrap();
+            fs::write(folder.join("SKILL.md"), format!("---\ndescription: Tell the tides.\n{more}\n---\n"))
+                .unwrap();
+        };
+        let keeper = || {
+            std::thread::sleep(Duration::from_millis(30));
+            let usual = Keeper::new(&setup, library.path()).unwrap().unwrap();
+            Keeper { slot: Slot::at(cache.path().join("slot")), ..usual }
+        };
+        let offered = || {
+            let query = Query { text: "tell the tides", top: 5, with_plan: false, in_a_hurry: true };
+            let found = keeper().shortlist_in_a_hurry(query).unwrap();
+            let mut ids: Vec<_> = found.skills.into_iter().map(|skill| skill.id).collect();
+            ids.sort();
+            (ids.concat(), found.needs_rebuild)
+        };
+        ["b", "c", "d", "e"].iter().for_each(|name| write(name, ""));
+        let other = keeper();
+        let held = other.slot.hold(false).unwrap();
+        keeper().refresh(&Silent).unwrap();
+        assert_eq!(offered(), (String::new(), true));
+        drop(held);
+        keeper().refresh(&Silent).unwrap();
+        assert_eq!(offered(), ("bcde".to_owned(), false));
+
+        // The new skill shifts every number.
+        write("a", "");
+        write("b", "disable-model-invocation: true");
+        fs::remove_dir_all(library.path().join("skills/c")).unwrap();
+        fs::write(library.path().join("routeval.toml"), "[runtime.tiers]\nc = ['d']").unwrap();
+        assert_eq!(offered(), ("e".to_owned(), true));
+        keeper().refresh(&Silent).unwrap();
+        assert_eq!(offered(), ("ae".to_owned(), false));
+
+        // Damage that only a request finds is mended too.
+        let model = cache.path().join("slot").join(MODEL);
+        let mut bytes = fs::read(&model).unwrap();
+        let middle = bytes.len() / 2;
+        bytes[middle..].fill(0);
+        fs::write(&model, bytes).unwrap();
+        assert_eq!(offered(), (String::new(), true));
+        keeper().refresh(&Silent).unwrap();
+        assert_eq!(offered(), ("ae".to_owned(), false));
+    }
+}

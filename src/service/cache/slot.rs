@@ -31,6 +31,11 @@ impl Slot {
         Self(folder(cache).map(|cache| cache.join(hex(&key[..NAME_BYTES]))))
     }
 
+    #[cfg(test)]
+    pub(crate) fn at(folder: PathBuf) -> Self {
+        Self(Some(folder))
+    }
+
     pub(crate) fn open(&self, name: &str) -> Option<Shelf> {
         Shelf::open(&self.0.as_ref()?.join(name))
     }
