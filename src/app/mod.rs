@@ -12,6 +12,7 @@ mod examples;
 pub(crate) mod explain;
 pub(crate) mod gbrain;
 pub(crate) mod generate;
+pub(crate) mod hook;
 pub(crate) mod import;
 pub(crate) mod init;
 pub(crate) mod keep;

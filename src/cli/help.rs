@@ -5,7 +5,7 @@ use clap::Command;
 const GROUPS: [(&str, &[&str]); 6] = [
     ("Every day", &["check", "run", "explain", "accept"]),
     ("Find and fix faults", &["mine", "generate", "add", "suggest", "lint", "list", "scrub"]),
-    ("Cut tokens", &["cost", "tier", "route", "sweep"]),
+    ("Cut tokens", &["cost", "tier", "route", "hook", "sweep"]),
     ("Compare routers", &["compare", "tune", "report"]),
     ("Set up", &["init", "import", "completions", "man"]),
     ("In place of gbrain's commands", &["routing-eval", "check-resolvable"]),

@@ -11,6 +11,7 @@ mod cost;
 mod explain;
 mod generate;
 mod help;
+mod hook;
 mod import;
 mod init;
 mod lint;
@@ -70,6 +71,7 @@ enum Command {
     Cost(cost::Args),
     Tier(tier::Args),
     Route(route::Args),
+    Hook(hook::Args),
     Sweep(sweep::Args),
     Compare(compare::Args),
     Tune(tune::Args),
@@ -108,11 +110,21 @@ pub fn main() -> ExitCode {
     // With a handler, a write past `ulimit -f` is an error to report, not the end of the process.
     #[cfg(unix)]
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default());
-    let matches = help::grouped(Cli::command()).get_matches();
+    let matches = match help::grouped(Cli::command()).try_get_matches() {
+        Ok(matches) => matches,
+        Err(error) if error.use_stderr() && hook::is_call_line() => {
+            return ExitCode::from(hook::give_up(&hook::wrong_line(&error)) as u8);
+        }
+        Err(error) => error.exit(),
+    };
     let Cli { command, shared } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     shared::warn_of_ignored(matches.subcommand_name().unwrap_or_default(), &matches);
+    let is_hook_call = matches!(&command, Command::Hook(args) if args.is_call());
     let exit = shared.start_threads().and_then(|()| dispatch(command, &shared.into_setup())).unwrap_or_else(
         |error| {
+            if is_hook_call {
+                return hook::give_up(&error);
+            }
             console::error(&error);
             Exit::CouldNotRun
         },
@@ -136,6 +148,7 @@ fn dispatch(command: Command, setup: &Setup) -> Result<Exit, Error> {
         Command::Cost(args) => cost::run(args, setup),
         Command::Tier(args) => tier::run(args, setup),
         Command::Route(args) => route::run(args, setup),
+        Command::Hook(args) => hook::run(args, setup),
         Command::Sweep(args) => sweep::run(args, setup),
         Command::Compare(args) => compare::run(args, setup),
         Command::Tune(args) => tune::run(args, setup),

@@ -15,6 +15,7 @@ pub(crate) mod gbrain;
 pub(crate) mod generate;
 mod github;
 mod html;
+pub(crate) mod hook;
 pub(crate) mod import;
 pub(crate) mod init;
 pub(crate) mod json;

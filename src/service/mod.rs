@@ -5,6 +5,7 @@ pub(crate) mod cache;
 #[cfg(feature = "semantic")]
 pub(crate) mod embed;
 pub(crate) mod git;
+pub(crate) mod hook;
 #[cfg(any(feature = "llm", feature = "semantic"))]
 mod http;
 #[cfg(feature = "llm")]

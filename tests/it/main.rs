@@ -21,6 +21,8 @@ mod gbrain;
 #[cfg(feature = "llm")]
 mod generate;
 mod harm;
+mod hook;
+mod hook_install;
 mod howto;
 mod html;
 mod hybrid;

@@ -4,6 +4,7 @@ use super::{close, limit, names, open};
 use crate::cost::plan::{Plan, Reason, State};
 use crate::privacy::Masked;
 use crate::report::terminal::{DIM, GREEN, Page, RED, Terminal, YELLOW};
+use crate::runtime::hook::Hooked;
 use crate::text::{count, percent, thousands};
 
 const REASONS: [(Reason, &str); 11] = [
@@ -173,5 +174,11 @@ fn verdict(page: &mut Page, plan: &Plan, few: usize) {
     page.line(0, &format!("Wrote {resolver}: put it in the skills folder, and tell the agent to read it when no listed skill fits."));
     for (path, fragment) in fragments.iter().zip(&plan.fragments) {
         page.line(0, &format!("Wrote {path}: merge it into {}.", fragment.merge_into));
+    }
+    if let Ok(agent) = Hooked::named(&plan.basis.runtime) {
+        page.line(0, &format!(
+            "In place of the resolver, `routeval hook install {}` offers tier B as requests need it. Merge both fragments for that.",
+            agent.name
+        ));
     }
 }

@@ -9,6 +9,7 @@ mod transcript;
 use serde_json::{Map, json};
 
 use super::{Agent, Cap, Catalog, Entry, Listing, Profile, Reading, Runtime, SettingsPatch, Skill, Tier};
+use crate::runtime::hook::{Form, Hookup};
 
 const OVERRIDES_KEY: &str = "skillOverrides";
 const DESCRIPTION_KEY: &str = "skillListingMaxDescChars";
@@ -51,6 +52,18 @@ impl Agent for ClaudeCode {
 
     fn transcripts(&self) -> Option<&'static dyn super::Format> {
         Some(&transcript::Records)
+    }
+
+    fn hookup(&self) -> Option<Hookup> {
+        Some(Hookup {
+            form: Form::Settings,
+            project_file: ".claude/settings.json",
+            user_folder: (".claude", "CLAUDE_CONFIG_DIR"),
+            user_file: "settings.json",
+            project_variable: Some("CLAUDE_PROJECT_DIR"),
+            off_switch: Some(("disableAllHooks", true)),
+            to_activate: "Start Claude Code anew, and trust the project if it asks.",
+        })
     }
 
     fn list<'a>(&self, runtime: &Runtime<'_>, entries: Vec<Entry<'a>>, cap: Cap) -> Listing<'a> {

@@ -13,6 +13,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::{Agent, Cap, Catalog, Entry, Listing, Profile, Reading, Runtime, SettingsPatch, Skill};
+use crate::runtime::hook::{Form, Hookup};
 
 const TOKENS_KEY: &str = "skills.max_context_tokens";
 const WINDOW_KEY: &str = "model_context_window";
@@ -53,6 +54,18 @@ impl Agent for Codex {
 
     fn transcripts(&self) -> Option<&'static dyn super::Format> {
         Some(&transcript::Records)
+    }
+
+    fn hookup(&self) -> Option<Hookup> {
+        Some(Hookup {
+            form: Form::Settings,
+            project_file: ".codex/hooks.json",
+            user_folder: (".codex", "CODEX_HOME"),
+            user_file: "hooks.json",
+            project_variable: None,
+            off_switch: Some(("features.hooks", false)),
+            to_activate: "Codex silently skips a new or changed hook: start it, trust the project, and trust both hooks under /hooks.",
+        })
     }
 
     fn list<'a>(&self, runtime: &Runtime<'_>, entries: Vec<Entry<'a>>, cap: Cap) -> Listing<'a> {

@@ -10,6 +10,7 @@ mod typeclaw;
 
 use super::discover::{Search, Usual};
 use super::drive::Driver;
+use super::hook::Hookup;
 use super::listing::{Cap, Entry, Fixed, Listing};
 use super::reading::Reading;
 use super::transcript::Format;
@@ -95,6 +96,11 @@ pub(super) trait Agent: Sync {
 
     /// How it writes its conversations down, if routeval can read them.
     fn transcripts(&self) -> Option<&'static dyn Format> {
+        None
+    }
+
+    /// How it takes a prompt hook, if routeval has one for it.
+    fn hookup(&self) -> Option<Hookup> {
         None
     }
 

@@ -9,6 +9,7 @@ use globset::{GlobBuilder, GlobSet};
 use serde_json::{Value, json};
 
 use super::{Agent, Cap, Catalog, Entry, Fixed, Listing, Profile, Reading, Runtime, SettingsPatch, Skill};
+use crate::runtime::hook::{Form, Hookup};
 use crate::runtime::host::Scope;
 use crate::runtime::listing::xml;
 use crate::text::escape_xml;
@@ -39,6 +40,18 @@ impl Agent for Pi {
 
     fn transcripts(&self) -> Option<&'static dyn super::Format> {
         Some(&transcript::Records)
+    }
+
+    fn hookup(&self) -> Option<Hookup> {
+        Some(Hookup {
+            form: Form::Extension,
+            project_file: ".pi/extensions/routeval.js",
+            user_folder: (".pi/agent", "PI_CODING_AGENT_DIR"),
+            user_file: "extensions/routeval.js",
+            project_variable: None,
+            off_switch: None,
+            to_activate: "Start pi anew, and trust the project if it asks.",
+        })
     }
 
     fn list<'a>(&self, _: &Runtime<'_>, mut entries: Vec<Entry<'a>>, _: Cap) -> Listing<'a> {

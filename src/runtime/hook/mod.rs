@@ -1,5 +1,158 @@
-//! The prompt hook: what it tells each agent's model.
+//! The prompt hook: how each agent is given one, what it sends, and what its model is told.
 
+mod extension;
+mod protocol;
+mod settings;
 mod text;
 
-pub(crate) use text::Offer;
+use std::path::{Path, PathBuf};
+
+pub(crate) use protocol::{Event, Input};
+pub(crate) use text::{HookText, Offer};
+
+use super::agents::{AGENTS, Agent};
+use super::reading::MANUAL_KEY;
+use crate::{Error, file};
+
+/// How an agent takes a prompt hook.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Hookup {
+    pub form: Form,
+    /// The file that holds the hook, from the project's folder.
+    pub project_file: &'static str,
+    /// The agent's folder in the home folder, and the variable that moves it.
+    pub user_folder: (&'static str, &'static str),
+    /// The file that holds the hook, from that folder.
+    pub user_file: &'static str,
+    /// The variable that names the project, for an agent whose working folder wanders.
+    pub project_variable: Option<&'static str>,
+    /// The setting, and its value, under which the agent runs no hook.
+    pub off_switch: Option<(&'static str, bool)>,
+    /// What the user must still do before the agent runs a new hook.
+    pub to_activate: &'static str,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Form {
+    /// A shell command under `hooks` in a JSON file.
+    Settings,
+    /// A JavaScript file of routeval's own.
+    Extension,
+}
+
+/// What an agent is to run.
+#[derive(Debug)]
+pub(crate) struct Call {
+    /// The program, `hook`, the agent, and the rest.
+    pub words: Vec<String>,
+    /// When the agent gives up on it.
+    pub timeout_seconds: u64,
+}
+
+/// An agent that takes a prompt hook.
+#[derive(Clone, Copy)]
+pub(crate) struct Hooked {
+    pub name: &'static str,
+    agent: &'static dyn Agent,
+    hookup: Hookup,
+}
+
+impl Hooked {
+    pub(crate) fn all() -> impl Iterator<Item = Self> {
+        AGENTS.iter().filter_map(|&agent| Some(Self { name: agent.profile().name, agent, hookup: agent.hookup()? }))
+    }
+
+    pub(crate) fn names() -> String {
+        Self::all().map(|agent| agent.name).collect::<Vec<_>>().join(", ")
+    }
+
+    pub(crate) fn named(name: &str) -> Result<Self, Error> {
+        Self::all().find(|agent| agent.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
+            let nearest = crate::text::did_you_mean(name, Self::all().map(|agent| agent.name));
+            let remedy = format!("{nearest}The agents with one are {}.", Self::names());
+            Error::usage(format!("there is no hook for `{name}`"), remedy)
+        })
+    }
+
+    pub(crate) fn to_activate(self) -> &'static str {
+        self.hookup.to_activate
+    }
+
+    pub(crate) fn project_file(self, project: &Path) -> PathBuf {
+        project.join(self.hookup.project_file)
+    }
+
+    /// `None` for a user without a home.
+    pub(crate) fn user_file(self) -> Option<PathBuf> {
+        let (usual, variable) = self.hookup.user_folder;
+        Some(super::drive::user_folder(variable, usual)?.join(self.hookup.user_file))
+    }
+
+    /// The project that the agent says it was started in.
+    pub(crate) fn project_from_environment(self) -> Option<PathBuf> {
+        std::env::var_os(self.hookup.project_variable?).map(PathBuf::from).filter(|folder| folder.is_dir())
+    }
+
+    /// Whether `folder` has skills or settings that the agent reads.
+    pub(crate) fn is_project(self, folder: &Path) -> bool {
+        let profile = self.agent.profile();
+        let mut places = profile.folders.iter().chain(profile.settings_files);
+        places.any(|place| !place.starts_with("~/") && folder.join(place).exists())
+    }
+
+    /// Whether the agent, at work in `project`, finds the skill in `file` by itself.
+    pub(crate) fn finds(self, file: &Path, project: &Path) -> bool {
+        let (profile, commands) = (self.agent.profile(), self.agent.search().command_folders());
+        let home = std::env::home_dir();
+        let place = |folder: &&str| match folder.strip_prefix("~/") {
+            Some(in_home) => Some(home.as_ref()?.join(in_home)),
+            None => Some(project.join(folder)),
+        };
+        // Installed plugins are kept there.
+        let own = home.as_ref().map(|home| home.join(self.hookup.user_folder.0));
+        profile.folders.iter().chain(commands).filter_map(place).chain(own).any(|folder| file.starts_with(folder))
+    }
+
+    /// The hook's text for `offers`, as [`Runtime::hook_text`](super::Runtime::hook_text) prices it.
+    pub(crate) fn text(self, offers: &[Offer<'_>], tokens: fn(&str) -> usize) -> HookText {
+        text::render(&self.agent.profile(), offers, tokens)
+    }
+
+    /// What the hook prints, so that the agent adds `text`, which names `skills`.
+    pub(crate) fn reply(self, text: &str, skills: &[String]) -> String {
+        protocol::reply(self.hookup.form, text, skills)
+    }
+
+    /// The text of the file at `path` once it holds `call`, or no hook of routeval's. `None` is no file.
+    pub(crate) fn edited(self, path: &Path, old: Option<&str>, call: Option<&Call>) -> Result<Option<String>, Error> {
+        match self.hookup.form {
+            Form::Settings => settings::edited(path, old, self.name, call),
+            Form::Extension => extension::edited(path, old, call),
+        }
+    }
+
+    /// The command that the file at `path` has the agent run on each prompt, if it is routeval's.
+    pub(crate) fn installed(self, path: &Path, text: &str) -> Result<Option<Vec<String>>, Error> {
+        match self.hookup.form {
+            Form::Settings => settings::installed(path, text, self.name),
+            Form::Extension => Ok(extension::installed(text)),
+        }
+    }
+}
+
+impl super::Runtime<'_> {
+    /// The setting under which the agent runs no hook, if it is in force.
+    pub(crate) fn hooks_switched_off(&self) -> Option<&'static str> {
+        let (key, off) = self.agent.hookup()?.off_switch?;
+        (*self.host.get(key) == off).then_some(key)
+    }
+}
+
+/// Whether the skill in `path` may have been removed or hidden since it was indexed. It errs towards yes.
+pub(crate) fn may_be_withdrawn(path: &Path) -> bool {
+    let mentions = |path: &Path, key| {
+        file::read_in_any_encoding(path, file::DOCUMENT_LIMIT).map(|read| read.text.contains(key))
+    };
+    mentions(path, MANUAL_KEY).unwrap_or(true)
+        || mentions(&path.with_file_name("agents/openai.yaml"), "allow_implicit_invocation").unwrap_or(false)
+}

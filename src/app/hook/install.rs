@@ -1,0 +1,222 @@
+//! Puts the hook into an agent's settings, and takes it out.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::Hook;
+use super::place::project_around;
+use crate::app::Setup;
+use crate::catalog::Layout;
+use crate::file::{self, Decoded, ReadError};
+use crate::privacy::{Mask, Masked, Masker};
+use crate::runtime::detect;
+use crate::runtime::hook::{Call, Hooked};
+use crate::Error;
+
+/// How much longer than the hook's own deadline the agent waits.
+const GRACE_SECONDS: u64 = 3;
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Report {
+    pub changes: Vec<Change>,
+    pub written: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Change {
+    pub agent: &'static str,
+    pub file: String,
+    /// Empty when the file is already as it should be.
+    pub diff: String,
+    pub notes: Vec<String>,
+}
+
+impl Mask for Report {
+    /// No fixture went into it.
+    fn mask(&mut self, _: &Masker) {}
+}
+
+pub(crate) struct Options<'a> {
+    pub agent: Option<&'a str>,
+    pub path: Option<&'a Path>,
+    pub write: bool,
+}
+
+struct Edit {
+    path: PathBuf,
+    old: Option<Decoded>,
+    new: Option<String>,
+}
+
+/// `flags` are the hook's own, to be repeated in its command.
+pub(crate) fn install(setup: &Setup, options: &Options<'_>, flags: &[String], deadline: Duration) -> Result<Masked<Report>, Error> {
+    let layout = Layout::detect(options.path.unwrap_or(Path::new(".")))?;
+    let agents = match options.agent.or(setup.runtime.as_deref()) {
+        Some(name) => vec![Hooked::named(name)?],
+        None => detect(&layout).iter().filter_map(|found| Hooked::named(found.name).ok()).collect(),
+    };
+    if agents.is_empty() {
+        let remedy = format!("Name one, as in `routeval hook install claude-code`: {}.", Hooked::names());
+        return Err(Error::usage("this folder does not show which agent you use", remedy));
+    }
+    let (mut edits, mut changes) = (Vec::new(), Vec::new());
+    for agent in agents {
+        let project = project_of(agent, &layout, options);
+        let library = options.path.map(|_| file::real(&layout.path));
+        // The project's file is shared, and must hold in every clone.
+        let in_command = library.as_ref().and_then(|library| match library.strip_prefix(&project) {
+            Ok(below) if !setup.user => (library != &project).then(|| Path::new(".").join(below)),
+            _ => Some(library.clone()),
+        });
+        let program = program(setup.user)?;
+        let mut words = vec![text_of(&program)?, "hook".to_owned(), agent.name.to_owned()];
+        words.extend(in_command.as_deref().map(text_of).transpose()?);
+        words.extend(flags.iter().cloned().chain(shared_flags(setup)?));
+        let call = Call { words, timeout_seconds: deadline.as_secs_f64().ceil() as u64 + GRACE_SECONDS };
+        let edit = Edit::of(agent, file_of(agent, setup, &project)?, Some(&call))?;
+
+        let library = library.or_else(|| (!setup.user).then(|| project.clone()));
+        let hook = Hook::new(agent, setup, library, 1);
+        let mut notes = vec![hook.readiness(&project).unwrap_or_else(|error| format!("It would stay silent here: {error}"))];
+        if program.is_absolute() && !setup.user {
+            notes.push("The command holds this machine's path to routeval. To share the file, put routeval on PATH and install again.".to_owned());
+        }
+        notes.extend(options.write.then(|| agent.to_activate().to_owned()));
+        changes.push(edit.change(agent, notes));
+        edits.push(edit);
+    }
+    conclude(&edits, changes, options.write)
+}
+
+pub(crate) fn uninstall(setup: &Setup, options: &Options<'_>) -> Result<Masked<Report>, Error> {
+    let layout = Layout::detect(options.path.unwrap_or(Path::new(".")))?;
+    let (mut edits, mut changes) = (Vec::new(), Vec::new());
+    for agent in named_or_all(options.agent, setup)? {
+        let edit = Edit::of(agent, file_of(agent, setup, &project_of(agent, &layout, options))?, None)?;
+        let users = agent.user_file().filter(|file| !setup.user && *file != edit.path);
+        let remaining = users.filter(|file| installed(agent, file).is_ok_and(|words| words.is_some()));
+        let note = |file: PathBuf| format!("{} still has one. --user removes that.", file::display(&file));
+        changes.push(edit.change(agent, remaining.map(note).into_iter().collect()));
+        edits.push(edit);
+    }
+    conclude(&edits, changes, options.write)
+}
+
+pub(super) fn named_or_all(name: Option<&str>, setup: &Setup) -> Result<Vec<Hooked>, Error> {
+    match name.or(setup.runtime.as_deref()) {
+        Some(name) => Ok(vec![Hooked::named(name)?]),
+        None => Ok(Hooked::all().collect()),
+    }
+}
+
+/// The words of routeval's hook in the file at `path`, if it has one.
+pub(super) fn installed(agent: Hooked, path: &Path) -> Result<Option<Vec<String>>, Error> {
+    read(path)?.map_or(Ok(None), |read| agent.installed(path, &read.text))
+}
+
+/// The repository that PATH is, or that the command was run in.
+fn project_of(agent: Hooked, layout: &Layout, options: &Options<'_>) -> PathBuf {
+    let base = file::real(&layout.base);
+    let is_below_it = options.path.is_none() && !base.join("skills").is_dir() && !agent.is_project(&base);
+    project_around(agent, &base).filter(|_| is_below_it).unwrap_or(base)
+}
+
+fn file_of(agent: Hooked, setup: &Setup, project: &Path) -> Result<PathBuf, Error> {
+    match setup.user {
+        true => agent.user_file().ok_or_else(|| Error::usage("there is no home folder", "Set HOME.")),
+        false => Ok(agent.project_file(project)),
+    }
+}
+
+/// How the command names this program. The link on PATH outlasts an upgrade, and the bare name suits a team.
+fn program(is_users: bool) -> Result<PathBuf, Error> {
+    let own = std::env::current_exe().map_err(|error| {
+        Error::usage(format!("cannot tell where routeval is: {error}"), "Add the hook by hand; see docs/hook.md.")
+    })?;
+    Ok(match which::which("routeval").ok().filter(|found| found.is_absolute() && file::real(found) == file::real(&own)) {
+        Some(on_path) if is_users => on_path,
+        Some(_) => "routeval".into(),
+        None => own,
+    })
+}
+
+/// The shared flags that shape a shortlist.
+fn shared_flags(setup: &Setup) -> Result<Vec<String>, Error> {
+    let files = setup.config_file.iter().map(|path| ("config", path));
+    let files = files.chain(setup.fixtures.iter().map(|path| ("fixtures", path)));
+    let files = files.map(|(flag, path)| Ok((flag, text_of(&file::real(path))?)));
+    let mut values = files.collect::<Result<Vec<_>, Error>>()?;
+    values.extend(setup.options.routers.first().map(|name| ("router", name.clone())));
+    values.extend(setup.options.skill.clone().map(|name| ("skill", name)));
+    values.extend(setup.plugins.iter().map(|name| ("plugin", name.clone())));
+    let flags = values.into_iter().flat_map(|(flag, value)| [format!("--{flag}"), value]);
+    Ok(flags.chain(setup.user.then(|| "--user".to_owned())).collect())
+}
+
+fn text_of(path: &Path) -> Result<String, Error> {
+    path.to_str().map(|text| text.replace(std::path::MAIN_SEPARATOR, "/")).ok_or_else(|| {
+        Error::usage(format!("the path {} is not Unicode, as settings must be", file::display(path)), "Rename it.")
+    })
+}
+
+fn read(path: &Path) -> Result<Option<Decoded>, Error> {
+    match file::read(path, file::DOCUMENT_LIMIT) {
+        Ok(read) => Ok(Some(read)),
+        Err(ReadError::Io(error)) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        Err(source) => Err(Error::Read { path: path.to_owned(), source }),
+    }
+}
+
+impl Edit {
+    fn of(agent: Hooked, path: PathBuf, call: Option<&Call>) -> Result<Self, Error> {
+        let old = read(&path)?;
+        let new = agent.edited(&path, old.as_ref().map(|old| &*old.text), call)?;
+        // Removing a link would leave the hook in the file that it leads to. `{}` is JavaScript too.
+        let new = new.or_else(|| (old.is_some() && path.is_symlink()).then(|| "{}\n".to_owned()));
+        Ok(Self { path, old, new })
+    }
+
+    fn texts(&self) -> [Option<&str>; 2] {
+        [self.old.as_ref().map(|old| &*old.text), self.new.as_deref()]
+    }
+
+    fn change(&self, agent: Hooked, notes: Vec<String>) -> Change {
+        let (file, [old, new]) = (file::display(&self.path), self.texts());
+        let name = |text: Option<&str>| if text.is_some() { file.as_str() } else { "/dev/null" };
+        let lines = similar::TextDiff::from_lines(old.unwrap_or_default(), new.unwrap_or_default());
+        // No lines around it: they may hold a key.
+        let diff = lines.unified_diff().context_radius(0).header(name(old), name(new)).to_string();
+        Change { agent: agent.name, file, diff, notes }
+    }
+}
+
+fn conclude(edits: &[Edit], changes: Vec<Change>, write: bool) -> Result<Masked<Report>, Error> {
+    let edits: Vec<_> = edits.iter().filter(|edit| write && edit.texts()[0] != edit.texts()[1]).collect();
+    let failed = |path: &Path, source| Error::Write { path: path.to_owned(), source };
+    let mut files = file::Changes::begin(edits.iter().map(|edit| &edit.path))?;
+    for Edit { path, old, new } in &edits {
+        match (old, new) {
+            (Some(old), Some(new)) => files.replace(path, old, new)?,
+            (None, Some(new)) => {
+                fs::create_dir_all(file::parent(path)).map_err(|source| failed(path, source))?;
+                files.put(path, new.as_bytes());
+            }
+            (_, None) => {}
+        }
+    }
+    files.commit()?;
+    for Edit { path, .. } in edits.iter().filter(|edit| edit.new.is_none()) {
+        fs::remove_file(path).map_err(|source| failed(path, source))?;
+        // An empty `.codex` would still say that the project is meant for Codex.
+        for folder in path.ancestors().skip(1) {
+            if fs::remove_dir(folder).is_err() || file::name(folder).starts_with('.') {
+                break;
+            }
+        }
+    }
+    Ok(Masker::default().mask(Report { changes, written: !edits.is_empty() }))
+}
