@@ -47,7 +47,7 @@ pub fn finish(child: Child) -> Ran {
 }
 
 fn hook(library: &Library, args: &[&str]) -> Command {
-    let mut command = library.command(&[&["hook"], args, &NO_HURRY].concat());
+    let mut command = library.command(&[&["hook"][..], args, &NO_HURRY].concat());
     command.env("XDG_CACHE_HOME", library.path("home/.cache"));
     command
 }

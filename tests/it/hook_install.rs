@@ -70,7 +70,7 @@ fn a_file_that_cannot_be_edited_is_named_and_left_alone() {
         ("{\"hooks\": []}", "`hooks` is not an object"),
         ("{\"hooks\": {\"SessionStart\": {}}}", "is not a list"),
         ("{\"hooks\": {}, \"hooks\": {}}", "the same key twice"),
-        (&"[".repeat(100_000), "recursion limit"),
+        ("[".repeat(100_000).as_str(), "recursion limit"),
     ] {
         library.write(SETTINGS, text).run(&["hook", "install", "claude-code", "--write"]).exits(2).says(words);
         assert_eq!(library.read(SETTINGS), text);

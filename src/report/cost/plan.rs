@@ -175,7 +175,7 @@ fn verdict(page: &mut Page, plan: &Plan, few: usize) {
     for (path, fragment) in fragments.iter().zip(&plan.fragments) {
         page.line(0, &format!("Wrote {path}: merge it into {}.", fragment.merge_into));
     }
-    if let Ok(agent) = Hooked::named(&plan.basis.runtime) {
+    if let Ok(agent) = Hooked::named(plan.basis.runtime) {
         page.line(0, &format!(
             "In place of the resolver, `routeval hook install {}` offers tier B as requests need it. Merge both fragments for that.",
             agent.name
