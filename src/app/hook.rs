@@ -6,6 +6,8 @@ pub(crate) mod status;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use super::Setup;
@@ -17,8 +19,8 @@ use crate::service::hook::{Build, Memory};
 use crate::{Error, cost};
 use place::Place;
 
-/// How long a request waits for the new index when the old one has an answer.
-const PATIENCE_IF_STALE: Duration = Duration::from_millis(300);
+/// The share of the deadline that a request waits for a new index when there is an old one.
+const WAITING_SHARE_IF_STALE: f32 = 0.15;
 
 /// The share of the deadline that may go on waiting for the index. The rest is for the answer.
 const WAITING_SHARE: f32 = 0.9;
@@ -101,11 +103,9 @@ impl Hook {
         };
         let start = self.agent.project_from_environment().or(input.cwd.clone().filter(|cwd| cwd.is_dir()));
         let place = self.place(start.as_deref().unwrap_or(Path::new(".")))?;
-        let mut found = self.shortlist(&place.library, text, started + deadline.mul_f32(WAITING_SHARE)).map_err(for_the_hook)?;
+        let mut found = self.shortlist(&place.library, text, started, deadline).map_err(for_the_hook)?;
         let is_stale = found.needs_rebuild;
-        found.skills.retain(|skill| {
-            !self.is_stray(&skill.file, &place) && !(is_stale && hook::may_be_withdrawn(&skill.file))
-        });
+        found.skills.retain(|skill| !self.is_stray(&skill.file, &place));
         if found.skills.is_empty() {
             return Ok(if is_stale { Outcome::Building } else { Outcome::NothingFits });
         }
@@ -131,29 +131,45 @@ impl Hook {
         self.setup.user && self.path.is_none() && file.starts_with(&place.library) && !self.agent.finds(file, &place.project)
     }
 
-    /// From a fresh index if there can be one by `until`, and else from what there is.
-    fn shortlist(&self, library: &Path, text: &str, until: Instant) -> Result<Shortlist, Error> {
+    /// From a fresh index if there can be one in time, and else from what there is.
+    fn shortlist(&self, library: &Path, text: &str, started: Instant, deadline: Duration) -> Result<Shortlist, Error> {
         let query = Query { text, top: self.top, with_plan: false, in_a_hurry: true };
         let ask = || route::run(&self.setup, library, query, &Silent).map(|found| found.into_inner());
-        let mut found = ask()?;
+        let start = || {
+            Build::start(library).map_err(|error| {
+                Error::usage(format!("cannot start a build of the index: {error}"), "Run `routeval hook status`, which builds it.")
+            })
+        };
+        let (patience, asked) = (deadline.mul_f32(WAITING_SHARE_IF_STALE), Instant::now());
+        // Checking a large stale library can outlast the deadline, and its index would then never be built.
+        let (found, early) = thread::scope(|scope| {
+            let (answered, wait) = mpsc::channel::<()>();
+            let early = scope.spawn(move || (wait.recv_timeout(patience) == Err(RecvTimeoutError::Timeout)).then(start));
+            let found = ask();
+            drop(answered);
+            (found, early.join().ok().flatten())
+        });
+        let (mut found, to_ask) = (found?, asked.elapsed());
         if !found.needs_rebuild {
             return Ok(found);
         }
-        let mut build = Build::start(library).map_err(|error| {
-            Error::usage(format!("cannot start a build of the index: {error}"), "Run `routeval hook status`, which builds it.")
-        })?;
-        let until = if found.skills.is_empty() { until } else { until.min(Instant::now() + PATIENCE_IF_STALE) };
+        let mut build = early.unwrap_or_else(start)?;
+        let has_index = !found.skills.is_empty();
+        let until = started + if has_index { patience } else { deadline.mul_f32(WAITING_SHARE) };
         let mut pause = Duration::from_millis(3);
-        while found.needs_rebuild && Instant::now() + pause < until {
-            std::thread::sleep(pause);
+        while Instant::now() + pause + to_ask < until {
+            thread::sleep(pause);
             let Some(succeeded) = build.result() else { continue };
             if !succeeded {
                 // It had nowhere to say why.
                 route::refresh(&self.setup, library)?;
             }
             found = ask()?;
-            // If it is still stale, another conversation is building it.
-            pause = (pause * 2).min(Duration::from_millis(100));
+            if !found.needs_rebuild {
+                break;
+            }
+            // Another conversation is building it, or the library was still changing.
+            (build, pause) = (start()?, (pause * 3).min(Duration::from_millis(150)));
         }
         Ok(found)
     }

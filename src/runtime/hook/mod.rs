@@ -11,8 +11,7 @@ pub(crate) use protocol::{Event, Input};
 pub(crate) use text::{HookText, Offer};
 
 use super::agents::{AGENTS, Agent};
-use super::reading::MANUAL_KEY;
-use crate::{Error, file};
+use crate::Error;
 
 /// How an agent takes a prompt hook.
 #[derive(Debug, Clone, Copy)]
@@ -146,13 +145,4 @@ impl super::Runtime<'_> {
         let (key, off) = self.agent.hookup()?.off_switch?;
         (*self.host.get(key) == off).then_some(key)
     }
-}
-
-/// Whether the skill in `path` may have been removed or hidden since it was indexed. It errs towards yes.
-pub(crate) fn may_be_withdrawn(path: &Path) -> bool {
-    let mentions = |path: &Path, key| {
-        file::read_in_any_encoding(path, file::DOCUMENT_LIMIT).map(|read| read.text.contains(key))
-    };
-    mentions(path, MANUAL_KEY).unwrap_or(true)
-        || mentions(&path.with_file_name("agents/openai.yaml"), "allow_implicit_invocation").unwrap_or(false)
 }
