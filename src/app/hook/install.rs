@@ -146,11 +146,17 @@ fn program(is_users: bool) -> Result<PathBuf, Error> {
 
 /// The shared flags that shape a shortlist.
 fn shared_flags(setup: &Setup) -> Result<Vec<String>, Error> {
-    let files = setup.config_file.iter().map(|path| ("config", path));
-    let files = files.chain(setup.fixtures.iter().map(|path| ("fixtures", path)));
+    let lists = [
+        ("config", setup.config_file.as_slice()),
+        ("fixtures", &setup.fixtures),
+        ("examples", &setup.examples),
+        ("denylist", &setup.denylist),
+    ];
+    let files = lists.into_iter().flat_map(|(flag, paths)| paths.iter().map(move |path| (flag, path)));
     let files = files.map(|(flag, path)| Ok((flag, text_of(&file::real(path))?)));
     let mut values = files.collect::<Result<Vec<_>, Error>>()?;
     values.extend(setup.options.routers.first().map(|name| ("router", name.clone())));
+    values.extend(setup.privacy.map(|mode| ("privacy", format!("{mode:?}").to_lowercase())));
     values.extend(setup.options.skill.clone().map(|name| ("skill", name)));
     values.extend(setup.plugins.iter().map(|name| ("plugin", name.clone())));
     let flags = values.into_iter().flat_map(|(flag, value)| [format!("--{flag}"), value]);
