@@ -57,7 +57,10 @@ impl Reply {
     /// Call this once the agent has the output, so that a missed deadline uses up no skill.
     pub(crate) fn remember(self) -> Result<(), Error> {
         self.memory.map_or(Ok(()), |memory| memory.add(&self.skills)).map_err(|error| {
-            Error::usage(format!("cannot remember what was offered: {error}"), "Free some space for the cache.")
+            Error::usage(
+                format!("cannot remember what was offered: {error}"),
+                "Free some space for the cache.",
+            )
         })
     }
 }
@@ -128,23 +131,36 @@ impl Hook {
 
     /// The user's hook runs in every repository, where a SKILL.md that the agent never loads may be anything.
     fn is_stray(&self, file: &Path, place: &Place) -> bool {
-        self.setup.user && self.path.is_none() && file.starts_with(&place.library) && !self.agent.finds(file, &place.project)
+        self.setup.user
+            && self.path.is_none()
+            && file.starts_with(&place.library)
+            && !self.agent.finds(file, &place.project)
     }
 
     /// From a fresh index if there can be one in time, and else from what there is.
-    fn shortlist(&self, library: &Path, text: &str, started: Instant, deadline: Duration) -> Result<Shortlist, Error> {
+    fn shortlist(
+        &self,
+        library: &Path,
+        text: &str,
+        started: Instant,
+        deadline: Duration,
+    ) -> Result<Shortlist, Error> {
         let query = Query { text, top: self.top, with_plan: false, in_a_hurry: true };
         let ask = || route::run(&self.setup, library, query, &Silent).map(|found| found.into_inner());
         let start = || {
             Build::start(library).map_err(|error| {
-                Error::usage(format!("cannot start a build of the index: {error}"), "Run `routeval hook status`, which builds it.")
+                Error::usage(
+                    format!("cannot start a build of the index: {error}"),
+                    "Run `routeval hook status`, which builds it.",
+                )
             })
         };
         let (patience, asked) = (deadline.mul_f32(WAITING_SHARE_IF_STALE), Instant::now());
         // Checking a large stale library can outlast the deadline, and its index would then never be built.
         let (found, early) = thread::scope(|scope| {
             let (answered, wait) = mpsc::channel::<()>();
-            let early = scope.spawn(move || (wait.recv_timeout(patience) == Err(RecvTimeoutError::Timeout)).then(start));
+            let early = scope
+                .spawn(move || (wait.recv_timeout(patience) == Err(RecvTimeoutError::Timeout)).then(start));
             let found = ask();
             drop(answered);
             (found, early.join().ok().flatten())
@@ -154,8 +170,7 @@ impl Hook {
             return Ok(found);
         }
         let mut build = early.unwrap_or_else(start)?;
-        let has_index = !found.skills.is_empty();
-        let until = started + if has_index { patience } else { deadline.mul_f32(WAITING_SHARE) };
+        let until = started + if found.lacks_index { deadline.mul_f32(WAITING_SHARE) } else { patience };
         let mut pause = Duration::from_millis(3);
         while Instant::now() + pause + to_ask < until {
             thread::sleep(pause);
@@ -178,13 +193,18 @@ impl Hook {
     fn reply(&self, skills: &[route::Offer], place: &Place, memory: Option<Memory>) -> Option<Reply> {
         let paths: Vec<_> = skills.iter().map(|skill| skill.file.to_string_lossy()).collect();
         let offers = skills.iter().zip(&paths).map(|(skill, path)| {
-            let is_installed = skill.listed != Listed::Unlisted && self.agent.finds(&skill.file, &place.project);
+            let is_installed =
+                skill.listed != Listed::Unlisted && self.agent.finds(&skill.file, &place.project);
             let summary = if is_installed && skill.listed == Listed::Described { "" } else { &skill.summary };
             hook::Offer { name: &skill.name, summary, path, is_installed }
         });
         let written = self.agent.text(&offers.collect::<Vec<_>>(), cost::most_tokens);
         let skills: Vec<_> = written.named.iter().map(|place| skills[*place].name.clone()).collect();
-        (!skills.is_empty()).then(|| Reply { output: self.agent.reply(&written.text, &skills), skills, memory })
+        (!skills.is_empty()).then(|| Reply {
+            output: self.agent.reply(&written.text, &skills),
+            skills,
+            memory,
+        })
     }
 }
 

@@ -52,6 +52,9 @@ pub struct Shortlist {
     /// The index is stale or missing. [`refresh`] mends that.
     #[serde(skip)]
     pub(crate) needs_rebuild: bool,
+    /// There was not even a stale one to answer from.
+    #[serde(skip)]
+    pub(crate) lacks_index: bool,
 }
 
 impl Shortlist {
@@ -165,7 +168,7 @@ fn shortlist_of(
     let skills = fitting.skills.iter().filter_map(|found| Some(card(found.skill)?.offer(found.score)));
     let steps = fitting.steps.iter().filter(|_| query.with_plan).filter_map(|id| card(*id));
     let plan = plan::in_stages(steps.map(Card::into_flow).collect());
-    Ok(Shortlist { skills: skills.collect(), plan, needs_rebuild: false })
+    Ok(Shortlist { skills: skills.collect(), plan, ..Shortlist::default() })
 }
 
 fn absolute(path: &Path) -> PathBuf {

@@ -111,7 +111,11 @@ impl Limits {
 
     fn flags(self) -> Vec<String> {
         let given = [("--top", self.top.map(NonZeroU16::get)), ("--deadline-ms", self.deadline_ms)];
-        given.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?.to_string()])).flatten().collect()
+        given
+            .into_iter()
+            .filter_map(|(flag, value)| Some([flag.to_owned(), value?.to_string()]))
+            .flatten()
+            .collect()
     }
 }
 
@@ -128,12 +132,16 @@ impl Args {
 }
 
 pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
-    let Some(action) = &args.action else { return Ok(call::answer(args.hook(setup)?, args.limits.deadline())) };
-    let (Action::Install { target, .. } | Action::Uninstall { target, .. } | Action::Status { target }) = action;
+    let Some(action) = &args.action else {
+        return Ok(call::answer(args.hook(setup)?, args.limits.deadline()));
+    };
+    let (Action::Install { target, .. } | Action::Uninstall { target, .. } | Action::Status { target }) =
+        action;
     let (agent, path) = (target.agent.as_deref().or(args.agent.as_deref()), target.path.as_deref());
     match *action {
         Action::Install { write, limits, .. } => {
-            let (top, deadline_ms) = (limits.top.or(args.limits.top), limits.deadline_ms.or(args.limits.deadline_ms));
+            let (top, deadline_ms) =
+                (limits.top.or(args.limits.top), limits.deadline_ms.or(args.limits.deadline_ms));
             let (options, limits) = (install::Options { agent, path, write }, Limits { top, deadline_ms });
             let report = install::install(setup, &options, &limits.flags(), limits.deadline())?;
             target.format.print(&report, report::hook::installed)?;
@@ -145,7 +153,9 @@ pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
         Action::Status { .. } => {
             let status = status::run(setup, agent, path.unwrap_or(Path::new(".")), &parse)?;
             target.format.print(&status, report::hook::status)?;
-            return Ok(Exit::passed_if(!status.hooks.is_empty() && status.hooks.iter().all(|hook| hook.works)));
+            return Ok(Exit::passed_if(
+                !status.hooks.is_empty() && status.hooks.iter().all(|hook| hook.works),
+            ));
         }
     }
     Ok(Exit::Passed)

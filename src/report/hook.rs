@@ -32,7 +32,9 @@ pub(crate) fn uninstalled(report: &Masked<Report>, terminal: Terminal) -> String
         match (change.diff.is_empty(), report.written) {
             (true, _) if !text.is_empty() => {}
             (true, _) => page.line(0, &format!("{} has no hook of routeval's.", change.file)),
-            (false, true) => page.spans(0, &[(GREEN, "Removed"), (PLAIN, &format!("the hook from {}", change.file))]),
+            (false, true) => {
+                page.spans(0, &[(GREEN, "Removed"), (PLAIN, &format!("the hook from {}", change.file))])
+            }
             (false, false) => page.line(0, &format!("This would remove the hook from {}.", change.file)),
         }
         change.notes.iter().for_each(|note| page.line(0, note));
@@ -54,7 +56,7 @@ pub(crate) fn status(status: &Masked<Status>, terminal: Terminal) -> String {
         page.spans(0, &[(BOLD, &format!("{}:", hook.agent)), (PLAIN, &hook.file)]);
         page.styled(2, DIM, &hook.command.join(" "));
         let style = if hook.works { PLAIN } else { RED };
- hook.notes.iter().flat_map(|note| note.lines()).for_each(|line| page.styled(2, style, line));
+        hook.notes.iter().flat_map(|note| note.lines()).for_each(|line| page.styled(2, style, line));
     }
     if status.hooks.is_empty() {
         page.styled(0, YELLOW, "No hook is installed here or for you. Run `routeval hook install AGENT`.");
@@ -65,9 +67,13 @@ pub(crate) fn status(status: &Masked<Status>, terminal: Terminal) -> String {
     for calls in status.calls.chunk_by(|a, b| (&a.agent, &a.folder) == (&b.agent, &b.folder)) {
         page.line(0, &format!("{} in {}", calls[0].agent.as_deref().unwrap_or("An agent"), calls[0].folder));
         for call in calls {
-            let when = format!("{} ago, {} ms:", span(status.time.saturating_sub(call.time)), call.milliseconds);
+            let when =
+                format!("{} ago, {} ms:", span(status.time.saturating_sub(call.time)), call.milliseconds);
             let mut lines = call.outcome.lines();
-            page.spans(2, &[(DIM, &when), (if call.is_fault { RED } else { PLAIN }, lines.next().unwrap_or_default())]);
+            page.spans(
+                2,
+                &[(DIM, &when), (if call.is_fault { RED } else { PLAIN }, lines.next().unwrap_or_default())],
+            );
             lines.for_each(|line| page.line(4, line));
         }
     }

@@ -50,6 +50,8 @@ impl Runtime<'_> {
             let listed = match shown.get(&skill.path) {
                 Some(shown) if shown.description.is_empty() => Listed::NameOnly,
                 Some(_) => Listed::Described,
+                // With no resolver it counts as tier C, yet the agent keeps its name.
+                None if may_offer && self.agent.is_name_only(self, entry) => Listed::NameOnly,
                 None => Listed::Unlisted,
             };
             Standing { name: entry.name.to_string(), listed, may_offer }

@@ -35,7 +35,8 @@ pub fn library_in(folder: &str) -> Library {
 
 pub fn start(mut command: Command, input: &str) -> Child {
     command.env_remove("CLAUDE_PROJECT_DIR").env_remove("ROUTEVAL_CACHE_DIR");
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     _ = child.stdin.take().unwrap().write_all(input.as_bytes());
     child
 }
@@ -62,14 +63,17 @@ pub fn added(ran: &Ran) -> String {
         return String::new();
     }
     let reply = ran.json();
-    let text = reply["hookSpecificOutput"]["additionalContext"].as_str().or(reply["message"]["content"].as_str());
+    let text =
+        reply["hookSpecificOutput"]["additionalContext"].as_str().or(reply["message"]["content"].as_str());
     text.unwrap().to_owned()
 }
 
 fn offered(ran: &Ran) -> Vec<String> {
     assert_eq!(ran.stderr, "");
     let text = added(ran);
-    text.lines().filter_map(|line| Some(line.strip_prefix("- ")?.split([' ', ':']).next()?.to_owned())).collect()
+    text.lines()
+        .filter_map(|line| Some(line.strip_prefix("- ")?.split([' ', ':']).next()?.to_owned()))
+        .collect()
 }
 
 fn ask(library: &Library, args: &[&str], input: &str) -> Vec<String> {
@@ -85,14 +89,18 @@ const NOTHING: [&str; 0] = [];
 
 #[test]
 fn the_first_prompt_gets_its_skill_in_the_form_that_each_agent_loads() {
-    let told = |folder, agent| added(&finish(start(hook(&library_in(folder), &[agent]), &prompt("s", FLIGHT))));
+    let told =
+        |folder, agent| added(&finish(start(hook(&library_in(folder), &[agent]), &prompt("s", FLIGHT))));
     let by_name = told(".claude/skills", "claude-code");
     assert!(by_name.contains("with the Skill tool.\n- flight-tracker\n</"), "{by_name}");
     // Claude Code does not look in `skills`, so its tool would know no such name.
     for (folder, agent) in [("skills", "claude-code"), (".agents/skills", "codex"), (".pi/skills", "pi")] {
         let text = told(folder, agent).replace('\\', "/");
         let path = text.split_once("(file: ").unwrap().1.split_once(')').unwrap().0;
-        assert!(Path::new(path).is_absolute() && path.ends_with(&format!("{folder}/flight-tracker/SKILL.md")), "{text}");
+        assert!(
+            Path::new(path).is_absolute() && path.ends_with(&format!("{folder}/flight-tracker/SKILL.md")),
+            "{text}"
+        );
         assert_eq!(text.contains("landing times"), agent != "pi", "only pi's manifest describes it: {text}");
     }
 }
@@ -100,24 +108,38 @@ fn the_first_prompt_gets_its_skill_in_the_form_that_each_agent_loads() {
 #[test]
 fn nothing_is_added_when_nothing_fits_or_nobody_asks() {
     let library = library_in(".claude/skills");
-    for text in ["thanks, goodbye", "", " \n", &format!("/calendar {FLIGHT}"), &format!("<task-notification>{FLIGHT}")] {
+    for text in [
+        "thanks, goodbye",
+        "",
+        " \n",
+        &format!("/calendar {FLIGHT}"),
+        &format!("<task-notification>{FLIGHT}"),
+    ] {
         assert_eq!(ask(&library, &["claude-code"], &prompt("s", text)), NOTHING, "{text}");
     }
     let other = json!({"hook_event_name": "Stop", "prompt": FLIGHT}).to_string();
     assert_eq!(ask(&library, &["claude-code"], &other), NOTHING);
-    assert_eq!(ask(&library, &["claude-code"], &prompt("s", &format!("/tmp/x {FLIGHT}"))), ["flight-tracker"]);
+    assert_eq!(
+        ask(&library, &["claude-code"], &prompt("s", &format!("/tmp/x {FLIGHT}"))),
+        ["flight-tracker"]
+    );
 }
 
 #[test]
 fn a_skill_is_offered_once_until_the_model_has_lost_it() {
     let library = library_in(".agents/skills");
     let says = |input: &str| ask(&library, &["codex"], input);
-    let restart = |source| json!({"hook_event_name": "SessionStart", "session_id": "../a", "source": source}).to_string();
+    let restart = |source| {
+        json!({"hook_event_name": "SessionStart", "session_id": "../a", "source": source}).to_string()
+    };
     assert_eq!(says(&prompt("../a", FLIGHT)), ["flight-tracker"]);
     assert_eq!(says(&prompt("../a", FLIGHT)), NOTHING);
     assert_eq!(says(&prompt("../a", GIFT)), ["gift-advisor"]);
     assert_eq!(says(&prompt("b", FLIGHT)), ["flight-tracker"]);
-    assert_eq!(says(&json!({"session_id": "b", "agent_id": "1", "prompt": FLIGHT}).to_string()), ["flight-tracker"]);
+    assert_eq!(
+        says(&json!({"session_id": "b", "agent_id": "1", "prompt": FLIGHT}).to_string()),
+        ["flight-tracker"]
+    );
     for (source, again) in [("resume", false), ("compact", true), ("startup", false), ("clear", true)] {
         assert_eq!(says(&restart(source)), NOTHING);
         assert_eq!(says(&prompt("../a", FLIGHT)).len(), usize::from(again), "{source}");
@@ -137,7 +159,9 @@ fn pi_says_itself_what_its_model_still_has() {
 
 #[test]
 fn a_hidden_skill_is_never_offered_even_just_after_the_edit() {
-    for (agent, folder) in [("claude-code", ".claude/skills"), ("codex", ".agents/skills"), ("pi", ".pi/skills")] {
+    for (agent, folder) in
+        [("claude-code", ".claude/skills"), ("codex", ".agents/skills"), ("pi", ".pi/skills")]
+    {
         let library = library_in(folder);
         assert_eq!(ask(&library, &[agent], &prompt("1", FLIGHT)), ["flight-tracker"]);
         flight_tracker(&library, folder, "disable-model-invocation: true\n");
@@ -145,7 +169,10 @@ fn a_hidden_skill_is_never_offered_even_just_after_the_edit() {
     }
     let library = library_in(".agents/skills");
     assert_eq!(ask(&library, &["codex"], &prompt("1", FLIGHT)), ["flight-tracker"]);
-    library.write(".agents/skills/flight-tracker/agents/openai.yaml", "policy:\n  allow_implicit_invocation: false\n");
+    library.write(
+        ".agents/skills/flight-tracker/agents/openai.yaml",
+        "policy:\n  allow_implicit_invocation: false\n",
+    );
     assert_eq!(ask(&library, &["codex"], &prompt("2", FLIGHT)), NOTHING);
 }
 
@@ -187,7 +214,8 @@ fn any_fault_adds_nothing_and_exits_0() {
 fn a_missed_deadline_adds_nothing_and_uses_up_no_skill() {
     let library = library_in(".claude/skills");
     let mut command = library.command(&["hook", "claude-code", "--deadline-ms", "50"]);
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let mut never_closed = child.stdin.take().unwrap();
     _ = never_closed.write_all(prompt("s", FLIGHT).as_bytes());
     assert_eq!(finish(child).says("no answer within 50 ms").stdout, "");
@@ -201,11 +229,15 @@ fn a_pasted_megabyte_is_ordinary_and_no_prompt_is_stored() {
     // JavaScript can cut an emoji in half.
     let input = prompt("zyzzyva", &text).replacen("0x7f", "\\ud83d", 1);
     assert_eq!(ask(&library, &["claude-code"], &input), ["flight-tracker"]);
-    finish(start(hook(&library, &["claude-code"]), "{\"session_id\": [\"zyzzyva\"], \"prompt\": \"zyzzyva\"}"));
+    finish(start(
+        hook(&library, &["claude-code"]),
+        "{\"session_id\": [\"zyzzyva\"], \"prompt\": \"zyzzyva\"}",
+    ));
     let stored = files_under(&library.path("home"));
     assert!(stored.len() >= 2, "{stored:?}");
     for path in stored {
-        let all = format!("{}{}", path.display(), String::from_utf8_lossy(&fs::read(&path).unwrap_or_default()));
+        let all =
+            format!("{}{}", path.display(), String::from_utf8_lossy(&fs::read(&path).unwrap_or_default()));
         assert!(!all.contains("zyzzyva") && !all.contains(FLIGHT), "{}", path.display());
     }
 }
@@ -213,7 +245,8 @@ fn a_pasted_megabyte_is_ordinary_and_no_prompt_is_stored() {
 #[test]
 fn ten_conversations_start_at_once_and_each_has_two_hooks() {
     let library = library_in(".claude/skills");
-    let call = |number: usize| start(hook(&library, &["claude-code"]), &prompt(&(number / 2).to_string(), FLIGHT));
+    let call =
+        |number: usize| start(hook(&library, &["claude-code"]), &prompt(&(number / 2).to_string(), FLIGHT));
     let running: Vec<_> = (0..20).map(call).collect();
     let answers: Vec<_> = running.into_iter().map(|child| offered(&finish(child))).collect();
     answers.chunks(2).for_each(|pair| assert_eq!(pair.concat(), ["flight-tracker"]));
@@ -249,7 +282,11 @@ fn the_users_hook_offers_what_the_agent_has_and_no_stray_file() {
     let library = library_in("home/.claude/skills");
     skill(&library, "work/vendor", "tides", "Tell when the sea is high in a harbour.", "");
     let at_work = |text| {
-        ask(&library, &["claude-code", "--user"], &json!({"prompt": text, "cwd": library.path("work")}).to_string())
+        ask(
+            &library,
+            &["claude-code", "--user"],
+            &json!({"prompt": text, "cwd": library.path("work")}).to_string(),
+        )
     };
     for _ in 0..2 {
         assert_eq!(at_work(FLIGHT), ["flight-tracker"]);
@@ -264,7 +301,10 @@ fn the_users_hook_offers_what_the_agent_has_and_no_stray_file() {
 #[test]
 fn settings_cannot_make_it_start_a_program() {
     let library = library_in(".claude/skills");
-    library.write("routeval.toml", "routers = [\"mine\"]\n[router.mine]\nkind = \"exec\"\ncommand = [\"touch\", \"ran\"]\n");
+    library.write(
+        "routeval.toml",
+        "routers = [\"mine\"]\n[router.mine]\nkind = \"exec\"\ncommand = [\"touch\", \"ran\"]\n",
+    );
     assert_eq!(ask(&library, &["claude-code"], &prompt("1", FLIGHT)), ["flight-tracker"]);
     let named = finish(start(hook(&library, &["claude-code", "--router", "mine"]), &prompt("2", FLIGHT)));
     assert_eq!(named.says("The hook never does").stdout, "");
@@ -275,14 +315,20 @@ fn settings_cannot_make_it_start_a_program() {
 
 #[test]
 fn a_skill_that_tier_takes_out_of_the_manifest_arrives_with_its_description() {
-    for (agent, folder) in [("claude-code", ".claude/skills"), ("codex", ".agents/skills"), ("pi", ".pi/skills")] {
+    for (agent, folder) in
+        [("claude-code", ".claude/skills"), ("codex", ".agents/skills"), ("pi", ".pi/skills")]
+    {
         let library = library_in(folder);
         library.write("usage.csv", "skill,count\ncalendar,100\nflight-tracker,0\ngift-advisor,0\n");
-        let plan = ["tier", "--runtime", agent, "--budget", "2000", "--usage", "usage.csv", "--write", "plan"];
+        let plan =
+            ["tier", "--runtime", agent, "--budget", "2000", "--usage", "usage.csv", "--write", "plan"];
         library.run(&plan).exits(0).says("routeval hook install");
         library.write("routeval.toml", library.read("plan/routeval.fragment.toml"));
         if agent != "codex" {
-            library.write(&folder.replace("skills", "settings.json"), library.read("plan/settings.fragment.json"));
+            library.write(
+                &folder.replace("skills", "settings.json"),
+                library.read("plan/settings.fragment.json"),
+            );
         }
         let text = added(&finish(start(hook(&library, &[agent]), &prompt("s", FLIGHT))));
         assert!(text.contains("- flight-tracker") && text.contains("landing times"), "{agent}: {text}");

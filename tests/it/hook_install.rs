@@ -20,12 +20,24 @@ fn handlers(library: &Library, file: &str, event: &str) -> Vec<String> {
 fn install_shows_then_writes_and_uninstall_restores_every_byte() {
     let library = library_in(".claude/skills");
     library.write(SETTINGS, THEIRS);
-    library.run(&["hook", "install"]).exits(0).says("hook claude-code || exit 0").says("Add --write").never_says("s3cret");
+    library
+        .run(&["hook", "install"])
+        .exits(0)
+        .says("hook claude-code || exit 0")
+        .says("Add --write")
+        .never_says("s3cret");
     assert_eq!(library.read(SETTINGS), THEIRS);
 
-    library.run(&["hook", "install", "claude-code", "--write"]).exits(0).says("3 skills").says("routeval tier");
+    library
+        .run(&["hook", "install", "claude-code", "--write"])
+        .exits(0)
+        .says("3 skills")
+        .says("routeval tier");
     let installed = library.read(SETTINGS);
-    assert!(installed.starts_with(THEIRS.split_once("]}").unwrap().0) && !installed.replace("\r\n", "").contains('\n'));
+    assert!(
+        installed.starts_with(THEIRS.split_once("]}").unwrap().0)
+            && !installed.replace("\r\n", "").contains('\n')
+    );
     assert_eq!(handlers(&library, SETTINGS, "SessionStart").len(), 1);
     library.run(&["hook", "install", "claude-code", "--write"]).exits(0).says("already has the hook");
     assert_eq!(library.read(SETTINGS), installed);
@@ -53,7 +65,9 @@ fn each_agent_gets_its_own_file_in_the_project_or_the_home_folder() {
         library.run(&["hook", "install", agent, "--write", "--user"]).exits(0);
         assert!(!library.read(in_project).contains("--user") && library.read(at_home).contains("--user"));
         library.run(&["hook", "uninstall", agent]).exits(0).says("--user removes that");
-        assert!(!library.path(in_project.split('/').next().unwrap()).exists() && library.path(at_home).exists());
+        assert!(
+            !library.path(in_project.split('/').next().unwrap()).exists() && library.path(at_home).exists()
+        );
         library.run(&["hook", "uninstall", "--user"]).exits(0);
         assert!(!library.path(at_home).exists());
     }
@@ -72,7 +86,11 @@ fn a_file_that_cannot_be_edited_is_named_and_left_alone() {
         ("{\"hooks\": {}, \"hooks\": {}}", "the same key twice"),
         ("[".repeat(100_000).as_str(), "recursion limit"),
     ] {
-        library.write(SETTINGS, text).run(&["hook", "install", "claude-code", "--write"]).exits(2).says(words);
+        library
+            .write(SETTINGS, text)
+            .run(&["hook", "install", "claude-code", "--write"])
+            .exits(2)
+            .says(words);
         assert_eq!(library.read(SETTINGS), text);
     }
     library.write(SETTINGS, "").run(&["hook", "install", "claude-code", "--write"]).exits(0);
@@ -92,7 +110,11 @@ fn the_installed_command_runs_in_a_shell_whatever_the_paths_hold() {
     let command = handlers(&library, "home/.codex/hooks.json", "UserPromptSubmit").remove(0);
     let run = |command: &str| {
         let mut shell = std::process::Command::new("/bin/sh");
-        shell.args(["-c", command]).current_dir(library.path("")).env_clear().env("HOME", library.path("home"));
+        shell
+            .args(["-c", command])
+            .current_dir(library.path(""))
+            .env_clear()
+            .env("HOME", library.path("home"));
         finish(start(shell, &prompt("s", FLIGHT)))
     };
     assert!(added(&run(&command)).contains("flight-tracker"));
@@ -106,11 +128,17 @@ fn status_says_why_a_hook_is_silent() {
     let library = library_in(".claude/skills");
     let status = || library.run(&["hook", "status"]);
     status().exits(1).says("No hook is installed");
-    library.write(".claude/skills/deploy/SKILL.md", "---\ndescription: Ship.\ndisable-model-invocation: true\n---\n");
+    library.write(
+        ".claude/skills/deploy/SKILL.md",
+        "---\ndescription: Ship.\ndisable-model-invocation: true\n---\n",
+    );
     library.run(&["hook", "install", "--write"]).exits(0);
     status().exits(0).says("among 3 skills").says("never offered: deploy").says("has not run it");
     for text in [FLIGHT, FLIGHT, "thanks, goodbye"] {
-        finish(start(library.command(&["hook", "claude-code", NO_HURRY[0], NO_HURRY[1]]), &prompt("s", text)));
+        finish(start(
+            library.command(&["hook", "claude-code", NO_HURRY[0], NO_HURRY[1]]),
+            &prompt("s", text),
+        ));
     }
     finish(start(library.command(&["hook", "claude-code", "--tpo"]), ""));
     let ran = status();

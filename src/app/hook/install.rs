@@ -9,13 +9,13 @@ use serde::Serialize;
 
 use super::Hook;
 use super::place::project_around;
+use crate::Error;
 use crate::app::Setup;
 use crate::catalog::Layout;
 use crate::file::{self, Decoded, ReadError};
 use crate::privacy::{Mask, Masked, Masker};
 use crate::runtime::detect;
 use crate::runtime::hook::{Call, Hooked};
-use crate::Error;
 
 /// How much longer than the hook's own deadline the agent waits.
 const GRACE_SECONDS: u64 = 3;
@@ -53,7 +53,12 @@ struct Edit {
 }
 
 /// `flags` are the hook's own, to be repeated in its command.
-pub(crate) fn install(setup: &Setup, options: &Options<'_>, flags: &[String], deadline: Duration) -> Result<Masked<Report>, Error> {
+pub(crate) fn install(
+    setup: &Setup,
+    options: &Options<'_>,
+    flags: &[String],
+    deadline: Duration,
+) -> Result<Masked<Report>, Error> {
     let layout = Layout::detect(options.path.unwrap_or(Path::new(".")))?;
     let agents = match options.agent.or(setup.runtime.as_deref()) {
         Some(name) => vec![Hooked::named(name)?],
@@ -81,7 +86,9 @@ pub(crate) fn install(setup: &Setup, options: &Options<'_>, flags: &[String], de
 
         let library = library.or_else(|| (!setup.user).then(|| project.clone()));
         let hook = Hook::new(agent, setup, library, 1);
-        let mut notes = vec![hook.readiness(&project).unwrap_or_else(|error| format!("It would stay silent here: {error}"))];
+        let mut notes = vec![
+            hook.readiness(&project).unwrap_or_else(|error| format!("It would stay silent here: {error}")),
+        ];
         if program.is_absolute() && !setup.user {
             notes.push("The command holds this machine's path to routeval. To share the file, put routeval on PATH and install again.".to_owned());
         }
@@ -135,13 +142,21 @@ fn file_of(agent: Hooked, setup: &Setup, project: &Path) -> Result<PathBuf, Erro
 /// How the command names this program. The link on PATH outlasts an upgrade, and the bare name suits a team.
 fn program(is_users: bool) -> Result<PathBuf, Error> {
     let own = std::env::current_exe().map_err(|error| {
-        Error::usage(format!("cannot tell where routeval is: {error}"), "Add the hook by hand; see docs/hook.md.")
+        Error::usage(
+            format!("cannot tell where routeval is: {error}"),
+            "Add the hook by hand; see docs/hook.md.",
+        )
     })?;
-    Ok(match which::which("routeval").ok().filter(|found| found.is_absolute() && file::real(found) == file::real(&own)) {
-        Some(on_path) if is_users => on_path,
-        Some(_) => "routeval".into(),
-        None => own,
-    })
+    Ok(
+        match which::which("routeval")
+            .ok()
+            .filter(|found| found.is_absolute() && file::real(found) == file::real(&own))
+        {
+            Some(on_path) if is_users => on_path,
+            Some(_) => "routeval".into(),
+            None => own,
+        },
+    )
 }
 
 /// The shared flags that shape a shortlist.
@@ -165,14 +180,21 @@ fn shared_flags(setup: &Setup) -> Result<Vec<String>, Error> {
 
 fn text_of(path: &Path) -> Result<String, Error> {
     path.to_str().map(|text| text.replace(std::path::MAIN_SEPARATOR, "/")).ok_or_else(|| {
-        Error::usage(format!("the path {} is not Unicode, as settings must be", file::display(path)), "Rename it.")
+        Error::usage(
+            format!("the path {} is not Unicode, as settings must be", file::display(path)),
+            "Rename it.",
+        )
     })
 }
 
 fn read(path: &Path) -> Result<Option<Decoded>, Error> {
     match file::read(path, file::DOCUMENT_LIMIT) {
         Ok(read) => Ok(Some(read)),
-        Err(ReadError::Io(error)) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        Err(ReadError::Io(error))
+            if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+        {
+            Ok(None)
+        }
         Err(source) => Err(Error::Read { path: path.to_owned(), source }),
     }
 }

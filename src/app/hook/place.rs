@@ -15,12 +15,18 @@ pub(super) struct Place {
 
 impl Place {
     /// `path` is PATH, which may be relative to the project.
-    pub(super) fn find(agent: Hooked, start: &Path, path: Option<&Path>, is_users: bool) -> Result<Self, Error> {
+    pub(super) fn find(
+        agent: Hooked,
+        start: &Path,
+        path: Option<&Path>,
+        is_users: bool,
+    ) -> Result<Self, Error> {
         let start = file::real(start);
         let project = project_around(agent, &start);
         let library = match (path, &project) {
             (Some(path), _) => {
-                let in_project = project.as_ref().map(|project| project.join(path)).filter(|path| path.exists());
+                let in_project =
+                    project.as_ref().map(|project| project.join(path)).filter(|path| path.exists());
                 file::real(&in_project.unwrap_or_else(|| start.join(path)))
             }
             (None, Some(project)) => project.clone(),

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use super::Hook;
 use super::install::{installed, named_or_all};
 use super::place::project_around;
-use super::Hook;
 use crate::app::{Setup, route};
 use crate::privacy::{Mask, Masked, Masker};
 use crate::runtime::Runtime;
@@ -42,7 +42,12 @@ impl Mask for Status {
 /// Reads a hook's command as the command line would.
 pub(crate) type Parse<'a> = &'a dyn Fn(&[String]) -> Result<Hook, Error>;
 
-pub(crate) fn run(setup: &Setup, agent: Option<&str>, path: &Path, parse: Parse<'_>) -> Result<Masked<Status>, Error> {
+pub(crate) fn run(
+    setup: &Setup,
+    agent: Option<&str>,
+    path: &Path,
+    parse: Parse<'_>,
+) -> Result<Masked<Status>, Error> {
     let (agents, start) = (named_or_all(agent, setup)?, file::real(path));
     let mut calls = journal::read();
     calls.retain(|call| call.agent.as_ref().is_none_or(|name| agents.iter().any(|agent| agent.name == name)));
@@ -53,11 +58,18 @@ pub(crate) fn run(setup: &Setup, agent: Option<&str>, path: &Path, parse: Parse<
             let Some(command) = installed(agent, &file)? else { continue };
             let program = command.first().map_or("", String::as_str);
             let readiness = which::which(program)
-                .map_err(|_| Error::usage(format!("there is no program `{program}`"), "Run `routeval hook install` again."))
+                .map_err(|_| {
+                    Error::usage(
+                        format!("there is no program `{program}`"),
+                        "Run `routeval hook install` again.",
+                    )
+                })
                 .and_then(|_| parse(&command)?.readiness(&start));
             let works = readiness.is_ok();
             let mut notes = vec![readiness.unwrap_or_else(|error| format!("It stays silent: {error}"))];
-            notes.extend((!has_run).then(|| format!("The agent has not run it lately. {}", agent.to_activate())));
+            notes.extend(
+                (!has_run).then(|| format!("The agent has not run it lately. {}", agent.to_activate())),
+            );
             hooks.push(Installed { agent: agent.name, file: file::display(&file), command, works, notes });
         }
     }
@@ -66,7 +78,10 @@ pub(crate) fn run(setup: &Setup, agent: Option<&str>, path: &Path, parse: Parse<
 }
 
 fn files_of(agent: Hooked, start: &Path) -> impl Iterator<Item = PathBuf> {
-    project_around(agent, start).map(|project| agent.project_file(&project)).into_iter().chain(agent.user_file())
+    project_around(agent, start)
+        .map(|project| agent.project_file(&project))
+        .into_iter()
+        .chain(agent.user_file())
 }
 
 impl Hook {
@@ -76,7 +91,10 @@ impl Hook {
         let project = self.setup.open(&place.library)?;
         let runtime = Runtime::new(&project.catalog.layout, &project.config.runtime)?;
         if let Some(key) = runtime.hooks_switched_off() {
-            return Err(Error::usage(format!("the agent's settings switch hooks off with `{key}`"), "Remove that key."));
+            return Err(Error::usage(
+                format!("the agent's settings switch hooks off with `{key}`"),
+                "Remove that key.",
+            ));
         }
         route::refresh(&self.setup, &place.library).map_err(super::for_the_hook)?;
         let standings = runtime.standings(&project.catalog);
@@ -86,7 +104,10 @@ impl Hook {
         let mut said = format!("It chooses among {}.", text::count(own.len() - withheld.len(), "skill"));
         if !withheld.is_empty() {
             let names = withheld.iter().map(|(_, standing)| standing.name.clone());
-            said += &format!(" Hidden or switched off, and never offered: {}.", text::listed(names, withheld.len()));
+            said += &format!(
+                " Hidden or switched off, and never offered: {}.",
+                text::listed(names, withheld.len())
+            );
         }
         Ok(said)
     }

@@ -122,7 +122,7 @@ impl<'a> Keeper<'a> {
     /// Builds nothing and waits for nobody.
     pub(super) fn shortlist_in_a_hurry(&self, query: Query<'_>) -> Result<Shortlist, Error> {
         let Some(index) = self.open() else {
-            return Ok(Shortlist { needs_rebuild: true, ..Shortlist::default() });
+            return Ok(Shortlist { needs_rebuild: true, lacks_index: true, ..Shortlist::default() });
         };
         let is_fresh = index.is_fresh(&self.premises);
         let now = (!is_fresh).then(|| Surveyed::open(self.setup, &self.path)).transpose()?;
@@ -131,7 +131,8 @@ impl<'a> Keeper<'a> {
             // A refresh reads too little of it to find the damage.
             self.slot.discard(if index.model.is_damaged() { MODEL } else { LIBRARY });
         }
-        Ok(Shortlist { needs_rebuild: !is_fresh || found.is_none(), ..found.unwrap_or_default() })
+        let lacks_index = found.is_none();
+        Ok(Shortlist { needs_rebuild: !is_fresh || lacks_index, lacks_index, ..found.unwrap_or_default() })
     }
 
     pub(super) fn refresh(&self, progress: &dyn Progress) -> Result<(), Error> {

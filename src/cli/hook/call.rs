@@ -49,7 +49,10 @@ fn report(agent: Option<&str>, took: Duration, error: &Error) {
 }
 
 /// The result of `work`, unless it panics or is late. Late work ends with the process.
-fn within<T: Send + 'static>(deadline: Duration, work: impl FnOnce() -> Result<T, Error> + Send + 'static) -> Result<T, Error> {
+fn within<T: Send + 'static>(
+    deadline: Duration,
+    work: impl FnOnce() -> Result<T, Error> + Send + 'static,
+) -> Result<T, Error> {
     let (sender, result) = mpsc::channel();
     // Without a thread the sender is dropped, as after a panic.
     _ = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || _ = sender.send(work()));
@@ -58,9 +61,10 @@ fn within<T: Send + 'static>(deadline: Duration, work: impl FnOnce() -> Result<T
             format!("there was no answer within {} ms", deadline.as_millis()),
             "If that happens often, install the hook with a higher --deadline-ms.",
         ),
-        RecvTimeoutError::Disconnected => {
-            Error::usage("routeval crashed", "Try the request with `routeval route`, and report what it prints.")
-        }
+        RecvTimeoutError::Disconnected => Error::usage(
+            "routeval crashed",
+            "Try the request with `routeval route`, and report what it prints.",
+        ),
     })?
 }
 
@@ -75,12 +79,16 @@ pub(in crate::cli) fn is_call_line() -> bool {
     let words: Vec<_> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
     let root = Cli::command();
     let takes_value = |word: &str| {
-        let flag = root.get_arguments().find(|flag| flag.get_long().is_some_and(|long| word.strip_prefix("--") == Some(long)));
+        let flag = root
+            .get_arguments()
+            .find(|flag| flag.get_long().is_some_and(|long| word.strip_prefix("--") == Some(long)));
         flag.is_some_and(|flag| flag.get_action().takes_values())
     };
     let Some(place) = words.iter().position(|word| word == "hook") else { return false };
     let is_command = |pair: &[String]| root.find_subcommand(&pair[1]).is_some() && !takes_value(&pair[0]);
-    let is_action = |word: &&String| root.find_subcommand("hook").is_some_and(|hook| hook.find_subcommand(word).is_some());
+    let is_action = |word: &&String| {
+        root.find_subcommand("hook").is_some_and(|hook| hook.find_subcommand(word).is_some())
+    };
     let mut before_agent = words[place..].iter().take_while(|word| Hooked::named(word).is_err());
     !words[..place].windows(2).any(is_command) && !before_agent.any(|word| is_action(&word))
 }

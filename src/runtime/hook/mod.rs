@@ -58,7 +58,9 @@ pub(crate) struct Hooked {
 
 impl Hooked {
     pub(crate) fn all() -> impl Iterator<Item = Self> {
-        AGENTS.iter().filter_map(|&agent| Some(Self { name: agent.profile().name, agent, hookup: agent.hookup()? }))
+        AGENTS
+            .iter()
+            .filter_map(|&agent| Some(Self { name: agent.profile().name, agent, hookup: agent.hookup()? }))
     }
 
     pub(crate) fn names() -> String {
@@ -109,7 +111,13 @@ impl Hooked {
         };
         // Installed plugins are kept there.
         let own = home.as_ref().map(|home| home.join(self.hookup.user_folder.0));
-        profile.folders.iter().chain(commands).filter_map(place).chain(own).any(|folder| file.starts_with(folder))
+        profile
+            .folders
+            .iter()
+            .chain(commands)
+            .filter_map(place)
+            .chain(own)
+            .any(|folder| file.starts_with(folder))
     }
 
     /// The hook's text for `offers`, as [`Runtime::hook_text`](super::Runtime::hook_text) prices it.
@@ -123,7 +131,12 @@ impl Hooked {
     }
 
     /// The text of the file at `path` once it holds `call`, or no hook of routeval's. `None` is no file.
-    pub(crate) fn edited(self, path: &Path, old: Option<&str>, call: Option<&Call>) -> Result<Option<String>, Error> {
+    pub(crate) fn edited(
+        self,
+        path: &Path,
+        old: Option<&str>,
+        call: Option<&Call>,
+    ) -> Result<Option<String>, Error> {
         match self.hookup.form {
             Form::Settings => settings::edited(path, old, self.name, call),
             Form::Extension => extension::edited(path, old, call),

@@ -73,13 +73,16 @@ impl Input {
 /// `/review` is one, and `/etc/hosts` is not.
 fn is_command(prompt: &str) -> bool {
     let name = prompt.strip_prefix('/').and_then(|rest| rest.split(char::is_whitespace).next());
-    let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c));
+    let is_name =
+        |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c));
     name.is_some_and(is_name) || NOT_TYPED.iter().any(|start| prompt.starts_with(start))
 }
 
 pub(super) fn reply(form: Form, text: &str, skills: &[String]) -> String {
     let reply = match form {
-        Form::Settings => json!({"hookSpecificOutput": {"hookEventName": ON_PROMPT, "additionalContext": text}}),
+        Form::Settings => {
+            json!({"hookSpecificOutput": {"hookEventName": ON_PROMPT, "additionalContext": text}})
+        }
         Form::Extension => json!({
             "message": {"customType": "routeval", "content": text, "display": false, "details": {"skills": skills}}
         }),

@@ -13,7 +13,12 @@ use crate::{Error, file};
 /// Exit 2 makes the agent drop the request, and a routeval from before `hook` gives just that.
 const NEVER_FAILING: &str = " || exit 0";
 
-pub(super) fn edited(path: &Path, old: Option<&str>, agent: &str, call: Option<&Call>) -> Result<Option<String>, Error> {
+pub(super) fn edited(
+    path: &Path,
+    old: Option<&str>,
+    agent: &str,
+    call: Option<&Call>,
+) -> Result<Option<String>, Error> {
     let text = old.filter(|old| !old.trim().is_empty()).unwrap_or("{}\n");
     parse(path, text)?;
     let root = CstRootNode::parse(text, &ParseOptions::default())
@@ -24,7 +29,8 @@ pub(super) fn edited(path: &Path, old: Option<&str>, agent: &str, call: Option<&
     let top = root.object_value().ok_or_else(|| misshapen("it is not a JSON object"))?;
     match call {
         Some(call) => {
-            let hooks = top.object_value_or_create("hooks").ok_or_else(|| misshapen("`hooks` is not an object"))?;
+            let hooks =
+                top.object_value_or_create("hooks").ok_or_else(|| misshapen("`hooks` is not an object"))?;
             let words = shlex::try_join(call.words.iter().map(String::as_str));
             let command = words.map_err(|_| misshapen("a command cannot hold a NUL"))? + NEVER_FAILING;
             for (event, matcher) in [(ON_PROMPT, None), (ON_START, Some(FORGETFUL_STARTS.join("|")))] {
@@ -57,7 +63,8 @@ fn parse(path: &Path, text: &str) -> Result<Value, Error> {
 }
 
 fn not_json(path: &Path, line: usize, reason: &str) -> Error {
-    let remedy = "Correct the file, which was left as it is. JSON has no comments, and no comma after a last item.";
+    let remedy =
+        "Correct the file, which was left as it is. JSON has no comments, and no comma after a last item.";
     Error::invalid(path, line as u32, format!("this is not JSON: {reason}"), remedy)
 }
 
@@ -65,7 +72,8 @@ fn not_json(path: &Path, line: usize, reason: &str) -> Error {
 fn own_words(command: &str, agent: &str) -> Option<Vec<String>> {
     let words = shlex::split(command.trim_end_matches(NEVER_FAILING))?;
     let program = file::name(Path::new(words.first()?));
-    let is_routeval = program.contains("routeval") || std::env::current_exe().is_ok_and(|own| file::name(&own) == program);
+    let is_routeval =
+        program.contains("routeval") || std::env::current_exe().is_ok_and(|own| file::name(&own) == program);
     (is_routeval && words.windows(2).any(|pair| pair == ["hook", agent])).then_some(words)
 }
 
@@ -92,7 +100,9 @@ fn put(groups: &CstArray, agent: &str, matcher: Option<String>, command: &str, t
     let Some((_, handler)) = own.next() else {
         let handlers = json!([{"type": "command", "command": command, "timeout": timeout}]);
         let matcher = matcher.map(|matcher| ("matcher".to_owned(), matcher.into()));
-        groups.append(CstInputValue::Object(matcher.into_iter().chain([("hooks".to_owned(), handlers)]).collect()));
+        groups.append(CstInputValue::Object(
+            matcher.into_iter().chain([("hooks".to_owned(), handlers)]).collect(),
+        ));
         return;
     };
     let set = |key: &str, value: CstInputValue| match handler.get(key) {
@@ -142,10 +152,12 @@ mod tests {
 
     #[test]
     fn any_words_stay_text_and_removal_restores_the_file() {
-        let pieces = ["a", " ", "'", "\"", "$(x)", "`", "\\", "\n", ";", "礼", "#", "*", "\u{1}", " || exit 0"];
+        let pieces =
+            ["a", " ", "'", "\"", "$(x)", "`", "\\", "\n", ";", "礼", "#", "*", "\u{1}", " || exit 0"];
         let mut rng = fastrand::Rng::with_seed(1);
         for _ in 0..300 {
-            let mut word = || (0..rng.usize(1..6)).map(|_| pieces[rng.usize(..pieces.len())]).collect::<String>();
+            let mut word =
+                || (0..rng.usize(1..6)).map(|_| pieces[rng.usize(..pieces.len())]).collect::<String>();
             let words = vec![format!("/{}/routeval", word()), "hook".into(), "codex".into(), word()];
             let theirs = serde_json::json!([{"hooks": [{"type": "command", "command": word()}]}]);
             let mut tree = serde_json::json!({"env": {word(): word()}});
