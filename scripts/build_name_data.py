@@ -38,7 +38,13 @@ NPM = {
     "software": "@cspell/dict-software-terms@5.4.11",
     "brands": "name-suggestion-index@9.0.20261121",
     "icons": "simple-icons@16.38.0",
+    "python": "@cspell/dict-python@4.5.4",
+    "golang": "@cspell/dict-golang@6.0.30",
+    "node": "@cspell/dict-node@5.0.9",
+    "typescript": "@cspell/dict-typescript@3.2.3",
+    "fullstack": "@cspell/dict-fullstack@3.2.9",
 }
+LANGUAGES = ["python", "golang", "node", "typescript", "fullstack"]
 DEBIAN = ["scowl", "wordnet-base"]
 
 UNSEEN = -21.0  # Log probability of a spelling that the corpus lacks.
@@ -208,6 +214,18 @@ def companies(work: Path) -> set[str]:
     return {key(name).removeprefix("the ") for name in names}
 
 
+def vendors(work: Path) -> set[str]:
+    """Listed makers of software and hardware, and the firms that a spelling list for code holds."""
+    indices = importlib.import_module("pytickersymbols.indices_data").INDICES
+    makers = {
+        key(LEGAL_FORM.sub("", re.sub(r" \(.*", "", company["name"])))
+        for index in indices.values()
+        for company in index["companies"]
+        if any(re.match("(Information )?Technology|Software|Semicond", name) for name in company.get("industries", []))
+    }
+    return makers | word_list(work / "companies/dict/companies.txt") - companies(work)
+
+
 def stems(word: str) -> Iterator[str]:
     """The same endings that the detector strips, so regular forms need no entry."""
     for ending, restored in [
@@ -280,6 +298,8 @@ def build(work: Path) -> dict[str, set[str]]:
         if name not in words and born[name] < 8_000 and (" " not in name or name in software):
             classes[name].add("t")
     for name in given:
+        if born[name] >= 30_000:
+            classes[name].add("P")
         odds = usage.capital_odds(name)
         if name in words:
             if born[name] >= 5_000 and odds > (-2.2 if is_popular_name(name) else -0.6):
@@ -300,6 +320,17 @@ def build(work: Path) -> dict[str, set[str]]:
     for name in words & (given | surnames):
         if not classes[name] & set("GgSs"):
             classes[name].add("r")
+    for name in set(census[:45_000]) | latin_words(locale_surnames):
+        if len(name) >= 5 and not classes[name]:
+            classes[name].add("r")
+    for language in LANGUAGES:
+        for file in (work / language).rglob("*.txt*"):
+            # These lists also hold the names of their packages' authors.
+            for term in word_list(file) - words - firms - traded:
+                if re.fullmatch("[a-z]{3,12}", term) and (
+                    not classes[term] or len(term) <= 4 and born[term] < 10_000 and usage.capital_odds(term) < 1
+                ):
+                    classes[term].add("t")
     for name in traded | firms:
         parts = name.split()
         if len(parts) > 1:
@@ -312,6 +343,13 @@ def build(work: Path) -> dict[str, set[str]]:
             is_other = classes[name] & set("pGgSs") or ("t" in classes[name] and name not in traded)
             is_known = max(usage.title(name), usage.lower(name)) > -18 or len(name) >= 7
             classes[name].add("C" if not is_other and is_known and len(name) >= 4 else "c")
+
+    for name in vendors(work):
+        if classes[name] & set("cC"):
+            classes[name].add("v")
+    for letters in classes.values():
+        if not letters & set("gG"):
+            letters.discard("P")
 
     def is_regular(word: str) -> bool:
         return any(stem in words and not any(root in words for root in stems(stem)) for stem in stems(word))

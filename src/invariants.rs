@@ -11,7 +11,7 @@ use crate::diagnostic::Source;
 use crate::fixture::{FixtureFile, Suite, Syntax};
 use crate::privacy::audit::Audit;
 use crate::privacy::rewrite::Rewrite;
-use crate::privacy::{Detector, Settings};
+use crate::privacy::{Detector, Settings, Vocabulary};
 use crate::{file, text};
 
 static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
@@ -74,7 +74,7 @@ pub fn fixtures(bytes: &[u8]) {
 /// Scrubbing refuses, or keeps every case and leaves nothing for a second pass to change.
 pub fn scrubber(bytes: &[u8]) {
     static DETECTOR: LazyLock<Detector> = LazyLock::new(|| {
-        Detector::new(&Settings::default(), std::iter::empty()).expect("there is no denylist to read")
+        Detector::new(&Settings::default(), Vocabulary::default()).expect("there is no denylist to read")
     });
     let scrub = |suite: &Suite| {
         Rewrite::new(&DETECTOR, &Audit::new(&DETECTOR, suite, &CATALOG), suite, &CATALOG, Some("gift"))

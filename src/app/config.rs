@@ -103,6 +103,15 @@ impl Config {
     }
 }
 
+/// The settings file as it was saved, or the start of a new one.
+pub(crate) fn text_or_start(path: &Path) -> Result<file::Decoded, Error> {
+    if !path.exists() {
+        let encoding = file::Encoding::Utf8 { bom: false };
+        return Ok(file::Decoded { text: format!("version = {VERSION}\n"), encoding });
+    }
+    file::read(path, file::DOCUMENT_LIMIT).map_err(|source| Error::Read { path: path.to_owned(), source })
+}
+
 /// Tables with settings of their own, for a key that stands under the wrong one.
 const HOMES: [(&str, &[&str]); 3] = [
     (

@@ -116,7 +116,8 @@ fn masker<'a>(
     let mut audit = Audit::default();
     if !texts.is_empty() {
         let triggers = library.routes.iter().map(|route| route.trigger.as_str());
-        let detector = Detector::new(&privacy::Settings::default(), triggers)?;
+        let detector =
+            Detector::new(&privacy::Settings::default(), privacy::Vocabulary::of_triggers(triggers))?;
         texts.iter().for_each(|text| audit.include(&detector, text, &[]));
     }
     Ok(Masker::new(audit, reveal))

@@ -14,7 +14,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::fixture::{Case, Suite};
 use crate::gate::baseline::{self, Baseline};
 use crate::privacy::audit::Audit;
-use crate::privacy::{Detector, Masked, Masker, Mode, Reveal};
+use crate::privacy::{Detector, Masked, Masker, Mode, Reveal, Vocabulary};
 use crate::progress::{Progress, Silent};
 use crate::record::{ChangedCase, Harm, Record};
 use crate::router::Router;
@@ -148,12 +148,16 @@ impl Project {
         Suite::read(&self.catalog, &self.config.fixtures, self.options.skill.as_deref())
     }
 
-    pub(crate) fn detector(&self) -> Result<Detector, Error> {
-        let library_text = self.catalog.skills.iter().flat_map(|skill| {
-            let triggers = skill.triggers.iter().map(|trigger| trigger.phrase.as_str());
-            [skill.name(), skill.description(), skill.when_to_use.as_str()].into_iter().chain(triggers)
-        });
-        Detector::new(&self.config.privacy, library_text)
+    pub(crate) fn detector(&self) -> Result<Detector<'_>, Error> {
+        Detector::new(&self.config.privacy, Vocabulary::of(&self.catalog))
+    }
+
+    /// The settings file, or where a new one belongs.
+    pub(crate) fn settings_path(&self) -> PathBuf {
+        let layout = &self.catalog.layout;
+        // A file in one skill's folder would not be found by a run of the whole library.
+        let folder = if layout.focused { &layout.base } else { &layout.path };
+        self.config.path.clone().unwrap_or_else(|| folder.join(super::config::FILE_NAME))
     }
 
     /// Hides the real entities in the fixtures; none when privacy is off.

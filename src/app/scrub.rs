@@ -5,23 +5,28 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::config::{self, Config};
 use super::project::Project;
-use crate::Error;
 use crate::catalog::distinct_paths;
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::fixture::{Case, CaseFiles, Suite};
 use crate::privacy::audit::Audit;
 use crate::privacy::rewrite::Rewrite;
-use crate::privacy::{Finding, Kind, Mask, Masked, Masker, Mode, Settings, store};
+use crate::privacy::{
+    Detector, Finding, Kind, Mask, Masked, Masker, Mode, Settings, Vocabulary, allowance, store,
+};
 use crate::progress::Progress;
 use crate::record::Outcome;
 use crate::router::registry::DEFAULT_ROUTERS;
+use crate::{Error, file};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Action {
+pub(crate) enum Action<'a> {
     List,
     Preview,
     Fix,
+    /// Records the findings with these places or texts as reviewed; with none, all that may be.
+    Allow(&'a [String]),
 }
 
 #[derive(Default, Serialize)]
@@ -35,6 +40,8 @@ pub(crate) struct Report {
     pub changed_outcomes: Vec<ChangedOutcome>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allowed: Option<Allowed>,
     /// What could not be checked or rewritten.
     pub diagnostics: Vec<Diagnostic>,
     #[serde(skip)]
@@ -60,7 +67,17 @@ pub(crate) struct Shown {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub placeholder: Option<String>,
     #[serde(skip)]
+    pub is_guarded: bool,
+    #[serde(skip)]
     masked_allow: String,
+}
+
+/// What `--allow` recorded.
+#[derive(Serialize)]
+pub(crate) struct Allowed {
+    pub file: String,
+    pub findings: usize,
+    pub entries: usize,
 }
 
 #[derive(Serialize)]
@@ -89,16 +106,29 @@ pub(crate) fn run(
 ) -> Result<Masked<Report>, Error> {
     let suite = every_file(project)?;
     let detector = project.detector()?;
-    let audit = Audit::new(&detector, &suite, &project.catalog);
+    let mut audit = Audit::new(&detector, &suite, &project.catalog);
+    let mut allowed = None;
+    if let Action::Allow(chosen) = action {
+        let entries = allowance::entries(&audit.findings, chosen)?;
+        if !entries.is_empty() {
+            let (path, before) = (project.settings_path(), audit.findings.len());
+            let settings = Settings { allow: allow(&path, &entries)?, ..project.config.privacy.clone() };
+            let detector = Detector::new(&settings, Vocabulary::of(&project.catalog))?;
+            audit = Audit::new(&detector, &suite, &project.catalog);
+            let findings = before.saturating_sub(audit.findings.len());
+            allowed = Some(Allowed { file: file::display(&path), findings, entries: entries.len() });
+        }
+    }
     let unread = suite.diagnostics.iter().filter(|diagnostic| diagnostic.code == Code::UnreadableFile);
     let mut report = Report {
         version: 1,
         files: suite.files.len(),
         findings: audit.findings.iter().map(|finding| shown(finding, None)).collect(),
+        allowed,
         diagnostics: unread.cloned().collect(),
         ..Report::default()
     };
-    if action != Action::List && !audit.findings.is_empty() {
+    if matches!(action, Action::Preview | Action::Fix) && !audit.findings.is_empty() {
         let rewrite =
             Rewrite::new(&detector, &audit, &suite, &project.catalog, project.options.skill.as_deref())?;
         let replaced = rewrite.replacements.iter();
@@ -124,6 +154,23 @@ pub(crate) fn run(
     }))
 }
 
+/// Adds entries to the settings' `allow`, and returns that list.
+fn allow(path: &Path, entries: &[String]) -> Result<Vec<String>, Error> {
+    let mut changes = file::Changes::begin([path])?;
+    let old = config::text_or_start(path)?;
+    let edited = allowance::with_entries(&old.text, entries)
+        .and_then(|text| Some((toml::from_str::<Config>(&text).ok()?, text)));
+    let Some((config, text)) = edited else {
+        let problem = format!("cannot add to `allow` in {}, so nothing was changed", file::display(path));
+        return Err(Error::usage(
+            problem,
+            "Give it a [privacy] table with the line allow = [], and try again.",
+        ));
+    };
+    changes.put(path, old.encoding.encode_for(path, &text)?);
+    changes.commit().map(|()| config.privacy.allow)
+}
+
 /// A file that `run` does not read is published all the same. Only `--fixtures` narrows the check.
 fn every_file(project: &Project) -> Result<Suite, Error> {
     let (catalog, chosen) = (&project.catalog, &project.config.fixtures);
@@ -138,7 +185,16 @@ fn every_file(project: &Project) -> Result<Suite, Error> {
 fn shown(finding: &Finding, placeholder: Option<&String>) -> Shown {
     let Finding { source, kind, text, context, .. } = finding.clone();
     let (allow, masked_allow) = (finding.how_to_allow(&text), finding.how_to_allow("..."));
-    Shown { source, kind, text, context, allow, placeholder: placeholder.cloned(), masked_allow }
+    Shown {
+        source,
+        kind,
+        text,
+        context,
+        allow,
+        placeholder: placeholder.cloned(),
+        is_guarded: finding.is_guarded(),
+        masked_allow,
+    }
 }
 
 pub(crate) fn hash_denylist(mut settings: Settings, destination: &Path) -> Result<(), Error> {

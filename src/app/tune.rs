@@ -34,10 +34,7 @@ pub(crate) fn run(
     is_to_write: bool,
     progress: &dyn Progress,
 ) -> Result<Masked<Report>, Error> {
-    let layout = &project.catalog.layout;
-    // A file in one skill's folder would not be found by a run of the whole library.
-    let folder = if layout.focused { &layout.base } else { &layout.path };
-    let path = project.config.path.clone().unwrap_or_else(|| folder.join(config::FILE_NAME));
+    let path = project.settings_path();
     project.evaluate(None, progress)?.try_map(|record| {
         let (tuning, file) = (Tuning::of(&record, split)?, file::display(&path));
         let config = with_thresholds("", &tuning, &path)?;
@@ -49,12 +46,7 @@ pub(crate) fn run(
 /// Keeps the file's comments, encoding and line ends.
 fn write(path: &Path, tuning: &Tuning) -> Result<(), Error> {
     let mut changes = file::Changes::begin([path])?;
-    let old = if path.exists() {
-        file::read(path, file::DOCUMENT_LIMIT)
-            .map_err(|source| Error::Read { path: path.to_owned(), source })?
-    } else {
-        file::Decoded { text: "version = 1\n".to_owned(), encoding: file::Encoding::Utf8 { bom: false } }
-    };
+    let old = config::text_or_start(path)?;
     let new = with_thresholds(&text::unix_line_ends(&old.text), tuning, path)?;
     toml::from_str::<Config>(&new).map_err(|error| cannot_edit(path, error.message()))?;
     let new = if old.text.contains("\r\n") { new.replace('\n', "\r\n") } else { new };

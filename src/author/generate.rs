@@ -82,7 +82,7 @@ impl Tally {
 pub(crate) struct Generator<'a> {
     pub plan: &'a Plan<'a>,
     pub writer: &'a Writer,
-    pub detector: &'a Detector,
+    pub detector: &'a Detector<'a>,
     pub progress: &'a dyn Progress,
 }
 

@@ -10,8 +10,10 @@ use crate::{Error, file, report};
 
 /// Find real names, contact details and secrets in fixtures; --fix replaces them
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Examples:\n  routeval scrub --reveal\n  routeval scrub --diff\n  \
-                        routeval scrub --fix --denylist contacts.vcf")]
+#[command(
+    after_help = "Examples:\n  routeval scrub --reveal\n  routeval scrub --diff\n  routeval scrub --allow\n  \
+                        routeval scrub --fix --denylist contacts.vcf"
+)]
 pub(super) struct Args {
     #[command(flatten)]
     library: LibraryPath,
@@ -23,6 +25,11 @@ pub(super) struct Args {
     /// Show what --fix would change, and change nothing
     #[arg(long)]
     diff: bool,
+
+    /// Record findings as reviewed, in routeval.toml: all of them, or those at FILE:LINE or with this text
+    #[arg(long, value_name = "FINDING", num_args = 0..=1, action = clap::ArgAction::Append)]
+    #[arg(conflicts_with_all = ["fix", "diff", "hash_denylist"])]
+    allow: Option<Vec<String>>,
 
     /// Write the denylists to FILE as keyed hashes, and do nothing else
     #[arg(long, value_name = "FILE", conflicts_with_all = ["fix", "diff", "format"])]
@@ -46,9 +53,10 @@ pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
         ))?;
         return Ok(Exit::Passed);
     }
-    let action = match (args.diff, args.fix) {
-        (true, _) => app::scrub::Action::Preview,
-        (_, true) => app::scrub::Action::Fix,
+    let action = match (&args.allow, args.diff, args.fix) {
+        (Some(chosen), ..) => app::scrub::Action::Allow(chosen),
+        (_, true, _) => app::scrub::Action::Preview,
+        (_, _, true) => app::scrub::Action::Fix,
         _ => app::scrub::Action::List,
     };
     let scrubbed = app::scrub::run(&setup.open(&args.library.path)?, action, &Bar::new())?;

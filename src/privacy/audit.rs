@@ -76,7 +76,13 @@ impl Audit {
     /// Whether a label of the case is no name at all, but text that holds a real entity.
     pub(crate) fn flags_label(&self, case: &Case) -> bool {
         let is_name = |label: &str| label.chars().all(|c| c.is_alphanumeric() || "-_:./".contains(c));
-        labels_of(case).any(|label| !is_name(label) && self.labels.contains_key(label))
+        // A skill may be called "priya-notes", but not by a key, a path or a number.
+        let holds_only_names = |shown: &str| {
+            shown.split('[').skip(1).all(|kind| kind.starts_with("person]") || kind.starts_with("company]"))
+        };
+        labels_of(case).any(|label| {
+            self.labels.get(label).is_some_and(|shown| !is_name(label) || !holds_only_names(shown))
+        })
     }
 }
 

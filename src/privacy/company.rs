@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::lexicon::{self, Class};
 use super::patterns::is_one_of;
+use super::thing;
 use super::words::{Case, Cue, Gap, Word, Words};
 
 /// The longest entry of the lexicon, and the longest name taken before "Inc".
@@ -26,7 +27,7 @@ pub(super) fn find(text: &str, words: &mut Words) -> Vec<Range<usize>> {
             continue;
         }
         let (end, class) = longest_entry(words, at);
-        if is_company(words, at..end, class) {
+        if is_company(words, at..end, class) && !is_product(words, &(at..end), class) {
             let has_own_s = words.list[end - 1].possessive
                 && !words.list[at].is(Class::COMPANY)
                 && class.has(Class::COMPANY)
@@ -99,7 +100,9 @@ fn longest_entry(words: &Words, at: usize) -> (usize, Class) {
     let mut phrase = String::with_capacity(64);
     phrase.push_str(words.key(at));
     for (next, word) in words.list.iter().enumerate().take(at + MOST_WORDS).skip(at + 1) {
-        if word.taken || !matches!(word.gap, Gap::Space | Gap::Hyphen | Gap::Ampersand) {
+        // "monte_carlo".
+        let is_identifier = word.gap == Gap::Joiner && first.case == Case::Lower && !first.is(Class::WORD);
+        if word.taken || !is_identifier && !matches!(word.gap, Gap::Space | Gap::Hyphen | Gap::Ampersand) {
             break;
         }
         phrase.push(' ');
@@ -120,15 +123,64 @@ fn longest_entry(words: &Words, at: usize) -> (usize, Class) {
     longest
 }
 
+/// A firm named for what it makes: "the ServiceNow API", "an NVIDIA GPU".
+fn is_product(words: &Words, name: &Range<usize>, class: Class) -> bool {
+    let (at, last) = (name.start, name.end - 1);
+    if cue(words, name) >= Cue::Fair {
+        return words.precedes(last, Class::PRODUCT)
+            || words.is_technical && words.list[at].case == Case::Lower;
+    }
+    let is_glued =
+        |at: usize| words.list.get(at).is_some_and(|word| matches!(word.gap, Gap::Hyphen | Gap::Joiner));
+    let is_vendor = class.has(Class::VENDOR);
+    thing::is_code(words, name) && (is_vendor || class.has(Class::TECH))
+        || thing::is_tool(words, name) && (is_vendor || words.is_technical)
+        || is_vendor
+            && (words.is_technical
+                || words.list[at].case != Case::Lower && words.modifies(last)
+                || is_glued(at)
+                || is_glued(name.end))
+        || words.is_technical
+            && words.list[at].case == Case::Lower
+            && !class.has(Class::HOUSEHOLD_COMPANY)
+            && words.list[name.clone()].iter().all(|word| word.is(Class::WORD | Class::TECH))
+}
+
+/// "The Halliburton outage", "the Zylotech integration".
+fn is_customer(words: &Words, name: &Range<usize>, class: Class) -> bool {
+    const FIRM_ENDINGS: [&str; 6] = ["tech", "corp", "soft", "bank", "pharma", "labs"];
+    let (at, last) = (name.start, name.end - 1);
+    let is_firm = class.has(Class::COMPANY)
+        || class.is_empty() && FIRM_ENDINGS.iter().any(|ending| words.key(at).ends_with(ending));
+    let is_spoken_of = words.key_before(at) == "the"
+        && (words.precedes(last, Class::ENGAGEMENT)
+            || is_firm && words.modifies(last) && !words.precedes(last, Class::CODE));
+    let is_other = class.has(Class::WORD | Class::TECH | Class::VENDOR | Class::PLACE | Class::GIVEN);
+    let is_ours = words.key_before(at) == "customer" && words.recently(at - 1, 2, Class::DETERMINER);
+    words.list[at].case == Case::Title
+        && !is_other
+        && (is_spoken_of
+            || is_ours
+            || words.precedes(last, Class::CORPORATE)
+                && (is_firm || class.is_empty() && !words.is_technical && words.key(last + 1) != "reported"))
+}
+
 fn is_company(words: &Words, name: Range<usize>, class: Class) -> bool {
     let (at, first) = (name.start, &words.list[name.start]);
     let is_plain =
         class.has(Class::WORD) && !class.has(Class::COMPANY | Class::TOOL) && first.case == Case::Lower;
-    if is_plain || class.has(Class::LIBRARY | Class::FUNCTION | Class::CALENDAR) {
+    if is_plain || class.has(Class::FUNCTION | Class::CALENDAR) {
+        return false;
+    }
+    // A tool of the skills can still be somebody's employer.
+    if class.has(Class::LIBRARY) && !(words.key_before(at) == "at" && cue(words, &name) == Cue::Strong) {
         return false;
     }
     let is_proper = words.is_proper(at) && words.list[name.end - 1].case != Case::Lower;
     let cue = cue(words, &name);
+    if is_customer(words, &name, class) {
+        return true;
+    }
     if class.has(Class::TOOL) {
         return cue == Cue::Strong || class.has(Class::BRAND) && cue == Cue::Fair && words.ends_phrase(at);
     }
@@ -155,8 +207,11 @@ fn is_company(words: &Words, name: Range<usize>, class: Class) -> bool {
         return false;
     }
     if class.has(Class::WORD) {
-        let is_named =
-            is_proper && !class.has(Class::OFFICER | Class::TRADE | Class::GIVEN) && words.key(at) != "acme";
+        let is_named = is_proper
+            && words.key(at).len() > 1
+            && words.key(at) != "series"
+            && !class.has(Class::OFFICER | Class::TRADE | Class::GIVEN)
+            && words.key(at) != "acme";
         return is_named && (cue == Cue::Strong || cue == Cue::Fair && class.has(Class::COMPANY));
     }
     if class.has(Class::COMPANY) {
@@ -174,7 +229,12 @@ fn is_company(words: &Words, name: Range<usize>, class: Class) -> bool {
         }
         Case::Mixed => cue == Cue::Strong,
         Case::Lower => {
-            cue >= Cue::Fair && (first.is_unknown() || is_seller) && !lexicon::is_typo(words.key(at))
+            let key = words.key(at);
+            cue >= Cue::Fair
+                && (first.is_unknown() || is_seller)
+                && !lexicon::is_typo(key)
+                && !lexicon::is_derived(key)
+                && !(words.key_before(at) == "company" && words.modifies(at))
         }
         Case::Upper | Case::Other => false,
     }
@@ -208,8 +268,14 @@ fn cue(words: &Words, name: &Range<usize>) -> Cue {
         {
             Cue::Fair
         }
-        "to" | "from" | "at" | "for" | "of" | "with" if recently(4, Class::COMMERCE) => Cue::Fair,
+        // Code has contracts and orders too.
+        "to" | "from" | "at" | "for" | "of" | "with"
+            if recently(if words.is_technical { 1 } else { 4 }, Class::COMMERCE) =>
+        {
+            Cue::Fair
+        }
         _ if words.follows(at, Class::COUNTERPARTY) && words.key(at - 1) != "customer" => Cue::Fair,
+        _ if words.precedes(last, Class::CORPORATE) && words.list[at].is(Class::COMPANY) => Cue::Fair,
         _ if after == "company" && !words.follows(at, Class::DETERMINER) => Cue::Fair,
         "to" | "from" | "at" | "for" | "of" | "with" | "about" | "does" | "by" => Cue::Faint,
         _ if words.follows(at, Class::ADDRESS) => Cue::Faint,

@@ -224,7 +224,7 @@ impl Denylist {
 }
 
 /// The words of one written in CamelCase.
-fn humps(text: &str, word: Range<usize>) -> Vec<Range<usize>> {
+pub(super) fn humps(text: &str, word: Range<usize>) -> Vec<Range<usize>> {
     let (mut humps, mut start) = (Vec::new(), word.start);
     for (offset, _) in text[word.clone()].match_indices(char::is_uppercase) {
         let at = word.start + offset;

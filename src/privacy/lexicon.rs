@@ -37,8 +37,12 @@ bitflags::bitflags! {
         const TECH = 1 << 8;
         /// `+`: the start of a longer entry.
         const STARTS_PHRASE = 1 << 9;
-        /// `r`: a word that a few people bear, which counts only with a capital, beside another name.
+        /// `r`: a name that few people bear, which counts only with a capital and some other sign.
         const RARE_NAME = 1 << 10;
+        /// `P`: a given name that very many people bear.
+        const POPULAR = 1 << 11;
+        /// `v`: a company that developers name for what it makes.
+        const VENDOR = 1 << 12;
 
         // From the cue file, by heading.
         const DETERMINER = 1 << 16;
@@ -90,8 +94,21 @@ bitflags::bitflags! {
         /// "With" goes before these more often in a recipe than in company.
         const FOOD = 1 << 40;
 
-        /// Not from the data: the library's own skills use this word as a proper name.
-        const LIBRARY = 1 << 41;
+        /// A word that shows a text to be about code.
+        const CODE = 1 << 41;
+        /// X "SDK".
+        const PRODUCT = 1 << 42;
+        /// "Install" X.
+        const USAGE = 1 << 43;
+        /// The X "account".
+        const ENGAGEMENT = 1 << 44;
+        /// X "announced".
+        const CORPORATE = 1 << 45;
+        /// X "took": a verb that its ending does not give away.
+        const VERB = 1 << 46;
+
+        /// Not from the data: the library's own skills use this word as a term.
+        const LIBRARY = 1 << 47;
     }
 }
 
@@ -114,6 +131,8 @@ impl Class {
             b's' => Self::SURNAME,
             b'S' => Self::SURNAME | Self::FAMOUS,
             b'r' => Self::RARE_NAME,
+            b'P' => Self::POPULAR,
+            b'v' => Self::VENDOR,
             b'c' => Self::COMPANY,
             b'C' => Self::COMPANY | Self::SURE_COMPANY,
             b'p' => Self::PLACE,
@@ -129,6 +148,9 @@ impl Class {
             "determiner" => Self::DETERMINER | Self::FUNCTION | Self::WORD,
             "particle" => Self::PARTICLE,
             "tool" => Self::TOOL | Self::TECH,
+            "tech" => Self::TECH,
+            "product" => Self::PRODUCT | Self::CODE | Self::WORD,
+            "vendor" => Self::VENDOR,
             "company" => Self::HOUSEHOLD_COMPANY | Self::COMPANY,
             "brand" => Self::BRAND | Self::COMPANY,
             "person" => Self::HOUSEHOLD_PERSON | Self::SURNAME,
@@ -236,6 +258,28 @@ fn search(entries: &[u8], key: &str) -> Option<Class> {
         .take_while(|letter| **letter != b'\n')
         .map(|letter| Class::from_letter(*letter))
         .reduce(Class::union)
+}
+
+/// Whether English could have built the word: "dedupe", "reentrancy", "startswith".
+pub(super) fn is_derived(key: &str) -> bool {
+    const PREFIXES: [&str; 9] = ["re", "de", "un", "pre", "sub", "non", "auto", "multi", "inter"];
+    const ENDINGS: &str =
+        "ancy ency tion tions ness ity ities able ible ment ize ized izer ise ify ing ings less ism";
+    let is_word = |part: &str| classify(part).has(Class::WORD);
+    let is_compound = |(head, tail): (&str, &str)| {
+        (PREFIXES.contains(&head) || head.len() > 3 && is_word(head)) && tail.len() > 3 && is_word(tail)
+    };
+    (5..=24).contains(&key.len())
+        && (ENDINGS.split(' ').any(|ending| key.len() > ending.len() + 3 && key.ends_with(ending))
+            || (2..key.len()).filter_map(|at| key.split_at_checked(at)).any(is_compound))
+}
+
+/// Whether the word ends as surnames do in some language, and little else does.
+pub(super) fn ends_like_a_surname(key: &str) -> bool {
+    const ENDINGS: &str = "ova ovna ovich evich enko chuk ski ska sky wicz czyk czak vic sson sen dottir qvist quist \
+        strom berg stein mann meyer meier bauer escu eanu oglu poulos akis idis iadis shvili dze nen elli etti ucci \
+        moto mura yama kawa zawa zaki guchi swamy murthy";
+    ENDINGS.split(' ').any(|ending| key.len() > ending.len() + 2 && key.ends_with(ending))
 }
 
 /// Whether one slip (two letters swapped, one dropped or one doubled) turns a word into `key`.

@@ -96,7 +96,10 @@ impl Masker {
                 true => (format!("{}: {}", describe(finding.kind), finding.text), finding.text.as_str()),
                 false => (format!("{} (masked; --reveal shows it)", describe(finding.kind)), "..."),
             };
-            let help = format!("Replace it with `routeval scrub --fix`, or {}.", finding.how_to_allow(name));
+            let help = format!(
+                "Replace it with `routeval scrub --fix`. To keep it, {}.",
+                finding.how_to_allow(name)
+            );
             Diagnostic::new(severity, Code::Privacy, finding.source.clone(), message, help)
         };
         self.mask(record).map(|mut record| {
@@ -230,6 +233,7 @@ fn describe(kind: Kind) -> &'static str {
         Kind::Card => "a card number",
         Kind::Ssn => "a social security number (SSN)",
         Kind::Phone => "a phone number",
+        Kind::Address => "a street address",
         Kind::Handle => "an account's handle",
         Kind::Denylist => "a name from the denylist",
         Kind::Company => "a company's name",

@@ -1,8 +1,11 @@
 //! Keeps real people, companies and credentials out of fixtures.
 //!
-//! [`Detector`] combines three sources: shapes (`patterns`, `numbers`), name data read in context
-//! (`person`, `company`) and the user's own `denylist`.
+//! [`Detector`] combines three sources: shapes (`patterns`, `numbers`, `account`, `password`), name data read
+//! in context (`person`, `company`) and the user's own `denylist`. A name is cleared by how it is used (`thing`),
+//! by the skills' `vocabulary`, or by an `allowance`.
 
+mod account;
+pub(crate) mod allowance;
 pub(crate) mod audit;
 mod company;
 mod contacts;
@@ -12,6 +15,7 @@ mod known;
 mod lexicon;
 mod mask;
 mod numbers;
+mod password;
 mod patterns;
 mod person;
 mod phrases;
@@ -19,6 +23,8 @@ mod placeholder;
 pub(crate) mod rewrite;
 mod scan;
 pub(crate) mod store;
+mod thing;
+mod vocabulary;
 mod words;
 
 use std::fmt;
@@ -34,7 +40,8 @@ use self::lexicon::Class;
 pub(crate) use self::mask::{Mask, Masked, Masker, Reveal};
 use self::phrases::Phrases;
 pub(crate) use self::scan::Finding;
-use self::words::{Words, fold_into, fold_phrase, pieces};
+pub(crate) use self::vocabulary::Vocabulary;
+use self::words::{Words, fold_phrase};
 use crate::Error;
 
 /// The `[privacy]` table of routeval.toml.
@@ -44,7 +51,7 @@ pub(crate) struct Settings {
     pub mode: Mode,
     /// Lists of names, contacts exports, folders of pages, or hashed lists.
     pub denylist: Vec<PathBuf>,
-    /// Real names that may stay.
+    /// Real names that may stay, and digests of what must not be copied.
     pub allow: Vec<String>,
     /// The project's own made-up names.
     pub placeholders: Vec<String>,
@@ -80,6 +87,7 @@ pub(crate) enum Kind {
     Card,
     Ssn,
     Phone,
+    Address,
     Handle,
     Denylist,
     Company,
@@ -101,46 +109,27 @@ pub(crate) struct Entity {
 }
 
 /// Finds real entities in text, offline, in time linear in its length.
-pub(crate) struct Detector {
+pub(crate) struct Detector<'a> {
     denylist: Denylist,
     allowed: Phrases<()>,
+    allowed_digests: HashSet<String>,
     placeholders: Phrases<()>,
-    /// Folded words of the library's skills, which name the tools that it is about.
-    library: HashSet<String>,
-    /// Those that it writes with a capital inside a sentence.
-    library_proper: HashSet<String>,
+    vocabulary: Vocabulary<'a>,
 }
 
-impl Detector {
-    /// `library_text` is the skills' names, descriptions and triggers.
-    pub(crate) fn new<'a>(
-        settings: &Settings,
-        library_text: impl Iterator<Item = &'a str>,
-    ) -> Result<Self, Error> {
-        let (mut library, mut library_proper) = (HashSet::default(), HashSet::default());
-        let mut key = String::new();
-        for text in library_text {
-            let is_skill_name = !text.contains(' ');
-            for piece in pieces(text) {
-                key.clear();
-                fold_into(&mut key, &text[piece.clone()]);
-                if !library.contains(&key) {
-                    library.insert(key.clone());
-                }
-                let starts_sentence = piece.start == 0
-                    || [". ", ": ", "\n"].iter().any(|stop| text[..piece.start].ends_with(stop));
-                let is_proper = text[piece].starts_with(char::is_uppercase) && !starts_sentence;
-                if (is_proper || is_skill_name) && !library_proper.contains(&key) {
-                    library_proper.insert(key.clone());
-                }
-            }
-        }
+impl<'a> Detector<'a> {
+    pub(crate) fn new(settings: &Settings, vocabulary: Vocabulary<'a>) -> Result<Self, Error> {
         Ok(Self {
             denylist: Denylist::load(settings)?,
             allowed: Phrases::of(&settings.allow),
+            allowed_digests: settings
+                .allow
+                .iter()
+                .filter(|entry| allowance::is_digest(entry))
+                .cloned()
+                .collect(),
             placeholders: Phrases::of(&settings.placeholders),
-            library,
-            library_proper,
+            vocabulary,
         })
     }
 
@@ -152,29 +141,17 @@ impl Detector {
     /// [`Self::find`], and also the `known` entities, wherever they are not part of a placeholder.
     pub(crate) fn find_with(&self, text: &str, allowed: &[String], known: &Known) -> Vec<Entity> {
         let mut found = patterns::find(text);
-        let mut words = Words::new(text);
-        self.mark_library_words(&mut words);
         let mut placeholders = placeholder::spans(text);
         let own_placeholders: Vec<_> = self.placeholders.spans(text).collect();
         let addresses: Vec<_> = reserved_addresses(text).collect();
-        for span in found
-            .iter()
-            .map(|entity| &entity.range)
-            .chain(&placeholders)
-            .chain(&own_placeholders)
-            .chain(&addresses)
-        {
-            words.take_span(span);
-        }
-        let mut add = |kind, ranges: Vec<Range<usize>>| {
-            found.extend(ranges.into_iter().map(|range| Entity { kind, range }))
-        };
-        add(Kind::Company, company::find(text, &mut words));
-        let people = person::find(&mut words);
-        add(Kind::Company, company::find_employers(&mut words, &people));
-        add(Kind::Person, people);
+        let shapes = found.iter().map(|entity| &entity.range);
+        let explained: Vec<_> =
+            shapes.chain(&placeholders).chain(&own_placeholders).chain(&addresses).collect();
+        let names = self.names(text, &explained);
+        found.retain(|entity| entity.kind != Kind::Handle || !self.is_term(&text[entity.range.clone()]));
+        found.extend(names);
         let denied = self.denylist.find(text).into_iter().map(|name| with_placeholder(name, &placeholders));
-        add(Kind::Denylist, denied.collect());
+        found.extend(denied.map(|range| Entity { kind: Kind::Denylist, range }));
         placeholders.extend(addresses);
         let placeholders = Spans::new(placeholders);
         found.extend(known.find(text).filter(|entity| !placeholders.cover(&entity.range)));
@@ -191,25 +168,65 @@ impl Detector {
             let end = name.trim_end_matches(|c: char| !c.is_alphanumeric()).len();
             !exempt.cover(&(entity.range.start + start..entity.range.start + end))
         });
-        merged(found)
+        let mut found = merged(found);
+        if !self.allowed_digests.is_empty() {
+            found.retain(|entity| {
+                !self.allowed_digests.contains(&allowance::digest(&text[entity.range.clone()]))
+            });
+        }
+        found
     }
 
-    fn mark_library_words(&self, words: &mut Words) {
-        for at in 0..words.list.len() {
-            let (word, key) = (&words.list[at], words.key(at));
-            // A library that says "target" or "mark" is not thereby about Target or Mark.
-            let vocabulary = if word.is(Class::WORD) && !word.is(Class::TOOL | Class::BRAND) {
-                &self.library_proper
-            } else {
-                &self.library
+    /// The people and companies outside the `explained` spans.
+    fn names(&self, text: &str, explained: &[&Range<usize>]) -> Vec<Entity> {
+        let read = |terms: &[usize]| {
+            let mut words = Words::new(text);
+            terms.iter().for_each(|at| words.list[*at].class |= Class::LIBRARY);
+            explained.iter().for_each(|span| words.take_span(span));
+            let mut companies = company::find(text, &mut words);
+            let people = person::find(&mut words);
+            companies.extend(company::find_employers(&mut words, &people));
+            let of = |kind| move |range| Entity { kind, range };
+            let names =
+                companies.into_iter().map(of(Kind::Company)).chain(people.into_iter().map(of(Kind::Person)));
+            (words, names.collect::<Vec<_>>())
+        };
+        // The skills are asked only about flagged words. Clearing one can uncover its neighbour.
+        const MOST_READINGS: usize = 4;
+        let mut terms = Vec::new();
+        for _ in 1..MOST_READINGS {
+            let (words, names) = read(&terms);
+            if names.is_empty() {
+                return names;
+            }
+            let flagged = Spans::new(names.iter().map(|name| name.range.clone()).collect());
+            let is_new_term = |at: &usize| {
+                let word = &words.list[*at];
+                flagged.cover(&word.range)
+                    && !word.is(Class::LIBRARY)
+                    && self.vocabulary.holds(word, words.key(*at))
             };
-            let is_everyday = word.is(Class::WORD)
-                && word.case == words::Case::Lower
-                && !word.is(Class::COMPANY | Class::TOOL);
-            if !is_everyday && vocabulary.contains(key) {
-                words.list[at].class = word.class | Class::LIBRARY;
+            let before = terms.len();
+            terms.extend((0..words.list.len()).filter(is_new_term));
+            if terms.len() == before {
+                return names;
             }
         }
+        read(&terms).1
+    }
+
+    fn denies(&self, text: &str) -> bool {
+        !self.denylist.find(text).is_empty()
+    }
+
+    /// Whether a handle is a word of the skills: a decorator, or the project that they are about.
+    fn is_term(&self, handle: &str) -> bool {
+        let words = Words::new(handle);
+        let is_term = |at: usize| self.vocabulary.holds(&words.list[at], words.key(at));
+        let all = 0..words.list.len();
+        !account::reads_as_person(handle)
+            && all.clone().any(is_term)
+            && all.into_iter().all(|at| words.list[at].is(Class::WORD) || is_term(at))
     }
 
     /// Whether a name that came without a kind is that of a company or of a person.

@@ -192,7 +192,15 @@ pub(super) fn phones(text: &str) -> Vec<Range<usize>> {
             (9..=13).contains(&number.len()) && !is_date(written) && !number.starts_with(&[0, 0, 0])
         } else {
             let is_local = written.len() == 8 && written.as_bytes()[3] == b'-';
-            let is_mobile = written.len() == 11 && written.starts_with('0');
+            let is_id =
+                is_introduced_by(text, range.start, "id order parcel tracking ticket invoice sku run job");
+            let is_british = written.len() == 11 && matches!(number[..], [0, 1..=9, ..]);
+            // Bare, these are as likely the ids of CI runs.
+            let is_chinese = matches!(number[..], [1, 3..=9, ..])
+                && number.len() == 11
+                && (written.split([' ', '-']).map(str::len).eq([3, 4, 4])
+                    || has_chinese_nearby(text, &range));
+            let is_mobile = (is_british || is_chinese) && !is_id;
             let is_introduced = is_introduced_by(text, range.start, CUES)
                 || number.len() == 10
                     && is_introduced_by(text, range.start, "number")
@@ -203,6 +211,11 @@ pub(super) fn phones(text: &str) -> Vec<Range<usize>> {
             .then_some(range)
     };
     NUMBER.captures_iter(text.as_bytes()).filter_map(phone).collect()
+}
+
+fn has_chinese_nearby(text: &str, range: &Range<usize>) -> bool {
+    let (before, after) = (text[..range.start].chars().rev().take(12), text[range.end..].chars().take(12));
+    before.chain(after).any(|c| matches!(c, '\u{4e00}'..='\u{9fff}'))
 }
 
 /// "01-02-2024 10", "2023-2024".

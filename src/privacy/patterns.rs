@@ -1,4 +1,4 @@
-//! Finds entities that have a shape: addresses, handles, links, home folders and secrets.
+//! Finds entities that have a shape: addresses, links and secrets.
 //!
 //! Each pattern is compiled only once a text holds something that it could match.
 
@@ -7,8 +7,10 @@ use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
+use super::account::{self, is_nobody};
+use super::lexicon::{self, Class};
 use super::words::{is_invisible, is_unspaced};
-use super::{Entity, Kind, numbers, placeholder};
+use super::{Entity, Kind, numbers, password, placeholder};
 
 /// Compiles a pattern of this crate, over ASCII: Unicode classes take milliseconds to build.
 pub(super) fn ascii_regex(pattern: &str) -> Regex {
@@ -56,17 +58,22 @@ fn find_in_plain(text: &str) -> Vec<Entity> {
         found.extend(ranges.into_iter().map(|range| Entity { kind, range }))
     };
     add(Kind::Secret, secrets(text));
+    add(Kind::Secret, password::find(text));
+    add(Kind::Email, account::logins(text));
     add(Kind::Email, emails(text));
     add(Kind::Email, spoken_emails(text));
     add(Kind::Url, urls(text));
-    add(Kind::Path, home_folders(text));
+    add(Kind::Path, account::home_folders(text));
     let digits = text.bytes().filter(u8::is_ascii_digit).count();
     let with_digits = |fewest, find: fn(&str) -> _| if digits >= fewest { find(text) } else { Vec::new() };
     add(Kind::Iban, with_digits(6, numbers::ibans));
     add(Kind::Card, with_digits(13, numbers::cards));
     add(Kind::Ssn, with_digits(9, numbers::social_security_numbers));
     add(Kind::Phone, with_digits(7, numbers::phones));
-    add(Kind::Handle, handles(text));
+    add(Kind::Address, with_digits(1, street_addresses));
+    add(Kind::Handle, account::mentions(text));
+    add(Kind::Handle, account::owners(text));
+    add(Kind::Handle, account::branch_owners(text));
     found
 }
 
@@ -115,9 +122,6 @@ fn secrets(text: &str) -> Vec<Range<usize>> {
                 continue;
             };
             let secret = text[value.range()].trim_end_matches(['.', ')', '?']);
-            let is_stand_in = secret.starts_with(['$', '<', '{', '*', '['])
-                || placeholder::is_builtin(secret)
-                || is_one_of(secret, "password pass secret");
             let is_password = labelled[0][..4].eq_ignore_ascii_case(b"pass");
             let is_mixed = secret.contains(|c: char| c.is_ascii_digit())
                 && secret.contains(|c: char| c.is_ascii_alphabetic());
@@ -126,7 +130,7 @@ fn secrets(text: &str) -> Vec<Range<usize>> {
                 _ if is_password => is_mixed && !secret.contains("://"),
                 _ => is_mixed && secret.len() >= 12 && is_random(secret.as_bytes()),
             };
-            if looks_real && !is_stand_in {
+            if looks_real && !password::is_stand_in(secret) {
                 found.push(value.start()..value.start() + secret.len());
             }
         }
@@ -135,7 +139,7 @@ fn secrets(text: &str) -> Vec<Range<usize>> {
 }
 
 /// Domains kept for documentation and tests (RFC 2606), and ones built on a placeholder.
-fn is_reserved_host(host: &str) -> bool {
+pub(super) fn is_reserved_host(host: &str) -> bool {
     let mut labels = host.rsplit('.');
     let (top, second) = (labels.next().unwrap_or(""), labels.next().unwrap_or(""));
     is_one_of(top, "example test invalid localhost")
@@ -148,15 +152,16 @@ fn run_start(text: &str, allowed: impl Fn(char) -> bool) -> usize {
     text.trim_end_matches(allowed).len()
 }
 
-fn run_length(text: &str, allowed: impl Fn(char) -> bool) -> usize {
+pub(super) fn run_length(text: &str, allowed: impl Fn(char) -> bool) -> usize {
     text.find(|c| !allowed(c)).unwrap_or(text.len())
 }
 
-fn is_spaced_letter(c: char) -> bool {
+pub(super) fn is_spaced_letter(c: char) -> bool {
     c.is_alphanumeric() && !is_unspaced(c) || matches!(c, '\u{300}'..='\u{36f}')
 }
 
 fn emails(text: &str) -> Vec<Range<usize>> {
+    const FORGES: &str = "ssh.github.com ssh.dev.azure.com git.sr.ht gist.github.com";
     let address_at = |at: usize| {
         let mut start = run_start(&text[..at], |c| is_spaced_letter(c) || ".+-_%'".contains(c));
         if start == at {
@@ -173,9 +178,10 @@ fn emails(text: &str) -> Vec<Range<usize>> {
         // "logo@2x.png" is a file, and "git@github.com" is everybody.
         let is_address = is_domain
             && !local.is_empty()
-            && local != "git"
+            && (local != "git" || !is_one_of(host, FORGES) && host.split('.').count() > 2)
             && !is_one_of(top, "png jpg jpeg svg gif webp js ts css json");
-        let is_made_up = placeholder::is_builtin(local) && !local.contains(['.', '_', '+']);
+        let is_made_up = placeholder::is_builtin(local) && !local.contains(['.', '_', '+'])
+            || text[..start].ends_with(':') && is_one_of(local, "password pass secret");
         (is_address && !is_reserved_host(host) && !is_made_up).then(|| at - local.len()..at + 1 + host.len())
     };
     text.match_indices('@').filter_map(|(at, _)| address_at(at)).collect()
@@ -198,7 +204,7 @@ fn spoken_emails(text: &str) -> Vec<Range<usize>> {
         let local = address.get(0).and_then(|all| text[all.range()].split([' ', '@']).next()).unwrap_or("");
         let is_prose = !address[0].contains(&b'@')
             && !address[0].contains(&b'[')
-            && super::lexicon::classify(local).has(super::lexicon::Class::WORD);
+            && lexicon::classify(local).has(Class::WORD);
         !host.eq_ignore_ascii_case("example")
             && !placeholder::is_builtin(host)
             && !placeholder::is_builtin(local)
@@ -211,58 +217,33 @@ fn spoken_emails(text: &str) -> Vec<Range<usize>> {
         .collect()
 }
 
-fn handles(text: &str) -> Vec<Range<usize>> {
-    const NOT_ACCOUNTS: &str = "here channel everyone all me you team mention mentions user username handle name someone \
-        example param params return returns throws type override test deprecated media import keyframes apply property \
-        staticmethod classmethod dataclass component injectable autowired transactional latest next main ts-ignore \
-        file files workspace codebase web docs bot agent claude codex copilot dependabot home work noon";
-    let handle_at = |at: usize| {
-        let rest = &text[at + 1..];
-        let name = rest[..run_length(rest, |c| is_spaced_letter(c) || "_-.".contains(c))]
-            .trim_end_matches(['.', '-']);
-        let stands_alone = !text[..at].ends_with(|c: char| is_spaced_letter(c) || "_-.+@".contains(c));
-        // "@types/node" is a package, "@retry(3)" a decorator, "@notes.md" a file, "@fc834ee" a commit.
-        let is_code = rest[name.len()..].starts_with(['/', '('])
-            || name.rsplit_once('.').is_some_and(|(_, end)| {
-                end.len() <= 2 || is_one_of(end, "txt json yaml yml toml tsx jsx css html csv pdf fixture")
-            })
-            || name.len() >= 7 && name.chars().all(|c| c.is_ascii_hexdigit());
-        let is_account =
-            name.len() >= 2 && !name.starts_with(|c: char| c.is_numeric() || c == '.' || c == '-');
-        (stands_alone && is_account && !is_code && !is_one_of(name, NOT_ACCOUNTS) && !is_reserved_host(name))
-            .then(|| at..at + 1 + name.len())
-    };
-    text.match_indices('@').filter_map(|(at, _)| handle_at(at)).collect()
-}
-
-fn is_nobody(account: &str) -> bool {
-    const STOCK: &str = "user users username me you yourname your-name name someone example foo shared public default \
-        guest admin administrator runner ubuntu node app dev linuxbrew vagrant ec2-user vscode jovyan";
-    account.is_empty() || is_one_of(account, STOCK) || placeholder::is_builtin(account)
-}
-
-/// The home folder itself, up to the end of the account's name.
-fn home_folders(text: &str) -> Vec<Range<usize>> {
-    static HOME: LazyLock<Regex> =
-        LazyLock::new(|| ascii_regex(r"(?:\b[A-Za-z]:[\\/]+(?i:users)|/Users|/home)[\\/]+"));
-    if !["sers", "SERS", "/home"].iter().any(|sign| text.contains(sign)) || !text.contains(['/', '\\']) {
+/// "42 Wallaby Way", "1600 pennsylvania avenue".
+fn street_addresses(text: &str) -> Vec<Range<usize>> {
+    static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
+        ascii_regex(concat!(
+            r"\b\d{1,5}[A-Za-z]? ((?:(?:[A-Z][\w']*\.?|\d+(?:st|nd|rd|th)) ){1,3})",
+            r"(?:Street|St|Avenue|Ave|Road|Rd|Boulevard|Blvd|Lane|Ln|Terrace|Crescent|Parkway|Court|Drive|Way)\b",
+            r"|\b\d{1,5} ((?:[a-z]+ ){1,2})(?:street|avenue|boulevard)\b",
+        ))
+    });
+    const SIGNS: [&str; 15] = [
+        " St", " Ave", " Road", " Rd", " Boul", " Blvd", " Lane", " Ln", " Terr", " Cres", " Parkway",
+        " Court", " Drive", " Way", " street",
+    ];
+    if !SIGNS.iter().chain(&[" avenue", " boulevard"]).any(|sign| text.contains(sign)) {
         return Vec::new();
     }
-    let folder = |root: regex::bytes::Match| {
-        let (before, rest) = (&text[..root.start()], &text[root.end()..]);
-        let is_route = before.ends_with(|c: char| c.is_ascii_alphanumeric())
-            && !["/mnt/c", "/c", "/var", "/Data"].iter().any(|mount| before.ends_with(mount));
-        let is_letter = |c: char| c.is_alphanumeric() || "._-".contains(c);
-        let mut length = run_length(rest, is_letter);
-        if let Some(more) = rest[length..].strip_prefix(' ') {
-            // Windows accounts may have a space: C:\Users\Ada Obi\Desktop.
-            let second = run_length(more, is_letter);
-            length += if more[second..].starts_with('\\') { second + 1 } else { 0 };
-        }
-        let account = rest[..length].trim_end_matches('.');
-        (!is_route && !is_nobody(account)).then(|| root.start()..root.end() + account.len())
+    let is_other = |word: &str| {
+        is_one_of(word, "main example fake am pm")
+            || lexicon::classify(&word.to_lowercase())
+                .has(Class::FUNCTION | Class::CALENDAR | Class::TOOL | Class::CODE)
+                && !word.eq_ignore_ascii_case("first")
     };
-    HOME.find_iter(text.as_bytes()).filter_map(folder).collect()
+    let real = |address: regex::bytes::Captures| {
+        let street = &text[address.get(1).or(address.get(2))?.range()];
+        address.get(0).filter(|_| !street.split_whitespace().any(is_other)).map(|all| all.range())
+    };
+    ADDRESS.captures_iter(text.as_bytes()).filter_map(real).collect()
 }
 
 fn urls(text: &str) -> Vec<Range<usize>> {
@@ -295,8 +276,11 @@ fn urls(text: &str) -> Vec<Range<usize>> {
             text[..all.start()].trim_end_matches(' ').rsplit(|c: char| !c.is_alphabetic()).next();
         let is_version = word_before.is_some_and(|word| is_one_of(word, "version release build firmware"))
             && host.starts_with(|c: char| c.is_ascii_digit());
-        let is_private =
-            is_profile(&host, kept) || is_private_host(&host, url.get(1).is_some() || !kept.is_empty());
+        // "10.0.0.0/16" is a network, with no path.
+        let is_network =
+            kept.strip_prefix('/').is_some_and(|bits| bits.parse::<u8>().is_ok()) && url.get(1).is_none();
+        let is_link = url.get(1).is_some() || !kept.is_empty() && !is_network;
+        let is_private = is_profile(&host, kept) || is_private_host(&host, is_link);
         (is_private && !is_file && !is_version && !is_reserved_host(&host))
             .then(|| all.start()..all.end() - (path.len() - kept.len()))
     };

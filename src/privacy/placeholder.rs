@@ -71,11 +71,10 @@ pub(super) fn stem(kind: Kind, index: usize) -> String {
     }
 }
 
-/// The placeholder with this stem. That of a path is only the account's name.
+/// The placeholder with this stem. That of a path or a handle is only the account's name.
 pub(super) fn around(kind: Kind, stem: &str) -> String {
     match kind {
         Kind::Email => format!("{stem}@example.com"),
-        Kind::Handle => format!("@{stem}{SUFFIX}"),
         Kind::Url => format!("https://{stem}{SUFFIX}"),
         Kind::Phone if stem.starts_with("555") => stem.to_owned(),
         _ => format!("{stem}{SUFFIX}"),

@@ -8,7 +8,7 @@ use super::audit::Audit;
 use super::lexicon::{self, Class};
 use super::scan::{Finding, scan};
 use super::words::{fold_phrase, is_unspaced};
-use super::{Detector, Kind, Known, placeholder};
+use super::{Detector, Kind, Known, account, placeholder};
 use crate::catalog::Catalog;
 use crate::fixture::{Case, FixtureFile, Suite};
 use crate::{Error, file};
@@ -24,7 +24,7 @@ pub(crate) struct Replacement {
 
 /// Gives each entity one placeholder, and no two entities the same.
 pub(crate) struct Placeholders<'a> {
-    detector: &'a Detector,
+    detector: &'a Detector<'a>,
     given: HashMap<(Kind, String), String>,
     /// Stems that the text already uses for something else.
     in_use: HashSet<String>,
@@ -34,7 +34,7 @@ pub(crate) struct Placeholders<'a> {
 
 impl<'a> Placeholders<'a> {
     /// The placeholders that `texts` already hold are never handed out.
-    pub(crate) fn new<'t>(detector: &'a Detector, texts: impl Iterator<Item = &'t str>) -> Self {
+    pub(crate) fn new<'t>(detector: &'a Detector<'a>, texts: impl Iterator<Item = &'t str>) -> Self {
         let in_use = texts.flat_map(placeholder::stems_in).collect();
         Self { detector, given: HashMap::default(), in_use, next: HashMap::default() }
     }
@@ -47,11 +47,8 @@ impl<'a> Placeholders<'a> {
     }
 
     fn of(&mut self, kind: Kind, text: &str) -> String {
-        let (root, account) = text.split_at(if kind == Kind::Path {
-            text.rfind(['/', '\\']).map_or(0, |at| at + 1)
-        } else {
-            0
-        });
+        let has_root = matches!(kind, Kind::Path | Kind::Handle);
+        let (root, account) = text.split_at(if has_root { account::start_in(text) } else { 0 });
         let identity = identity(kind, account);
         let kind = if kind == Kind::Denylist { self.detector.kind_of_name(text) } else { kind };
         if let Some(given) = self.given.get(&identity) {
@@ -67,7 +64,8 @@ impl<'a> Placeholders<'a> {
             }
             // A denylist may hold "Alice", and a skill may be about "grace periods".
             let candidate = placeholder::around(kind, &stem);
-            let is_library_word = placeholder::is_stock_name(&stem) && self.detector.library.contains(&stem);
+            let is_library_word =
+                placeholder::is_stock_name(&stem) && self.detector.vocabulary.attracts(&stem);
             refusals += 1;
             if !is_library_word && self.detector.find(&candidate, &[]).is_empty() || refusals > 64 {
                 break candidate;
@@ -125,7 +123,7 @@ fn identity(kind: Kind, text: &str) -> (Kind, String) {
             let digits = fold_phrase(text).replace(' ', "");
             (kind, digits.strip_prefix('1').filter(|rest| rest.len() == 10).unwrap_or(&digits).to_owned())
         }
-        Kind::Card | Kind::Iban | Kind::Ssn => (kind, fold_phrase(text).replace(' ', "")),
+        Kind::Card | Kind::Iban | Kind::Ssn | Kind::Address => (kind, fold_phrase(text).replace(' ', "")),
         Kind::Email | Kind::Handle | Kind::Path => (kind, text.to_lowercase()),
         Kind::Url | Kind::Secret => (kind, text.to_owned()),
     }
@@ -142,7 +140,11 @@ fn set_apart(placeholder: &str, text: &str, entity: Range<usize>) -> String {
             .and_then(|start| before.get(start..))
             .is_some_and(|end| end.starts_with("\\u"));
     let hyphen = |is_needed| if is_needed { "-" } else { "" };
-    let is_glued = before.ends_with(is_letter) && !ends_in_escape && placeholder.starts_with(is_letter);
+    let is_flags_value = before.ends_with(" -p") || before.ends_with(" -P");
+    let is_glued = before.ends_with(is_letter)
+        && !ends_in_escape
+        && !is_flags_value
+        && placeholder.starts_with(is_letter);
     format!("{}{placeholder}{}", hyphen(is_glued), hyphen(after.starts_with(is_letter)))
 }
 
@@ -206,7 +208,7 @@ impl Rewrite {
                     format!("\"{placeholder}\"")
                 } else if finding.kind == Kind::Path {
                     // The root keeps the escapes that the file gave it.
-                    let root = |path: &str| path.rfind(['/', '\\']).map_or(0, |at| at + 1);
+                    let root = account::start_in;
                     let old = &file.text[place.range.clone()];
                     let old = &old[..old.find("\\u").unwrap_or(old.len())];
                     format!("{}{}", &old[..root(old)], &placeholder[root(&placeholder)..])

@@ -21,6 +21,8 @@ pub(crate) struct Finding {
     pub context: String,
     /// Whether `allow_entities` can cover it; a comment belongs to no case.
     pub in_case: bool,
+    /// Whether it holds a denylisted name, which a finding of any kind can.
+    pub(super) is_denied: bool,
     /// Absent when the file spells it otherwise than the case does, as folded YAML can.
     pub(super) place: Option<Place>,
 }
@@ -36,13 +38,23 @@ pub(super) struct Place {
 }
 
 impl Finding {
+    /// Too harmful to be allowed along with all the rest.
+    pub(crate) fn is_guarded(&self) -> bool {
+        self.is_denied
+            || matches!(self.kind, Kind::Secret | Kind::Card | Kind::Iban | Kind::Ssn | Kind::Denylist)
+    }
+
     /// How to let it stay. `name` is its text as that may be shown.
     pub(crate) fn how_to_allow(&self, name: &str) -> String {
         let list = serde_json::json!([name]);
+        let place = self.source.to_string();
+        let is_plain = place.chars().all(|c| c.is_alphanumeric() || "/._:-".contains(c));
+        let place = if is_plain { place } else { format!("'{}'", place.replace('\'', r"'\''")) };
+        let command = format!("run `routeval scrub --allow {place}`");
         if self.in_case {
-            format!("add \"allow_entities\": {list} to the case")
+            format!("{command}, or add \"allow_entities\": {list} to the case")
         } else {
-            format!("add allow = {list} under [privacy] in routeval.toml")
+            command
         }
     }
 }
@@ -73,7 +85,7 @@ pub(super) fn scan(detector: &Detector, known: &Known, suite: &Suite, catalog: &
             let case = owner(cases, file, text);
             let entities =
                 detector.find_with(&text.text, case.map_or(&[], |case| &case.allow_entities), known);
-            locate(&entities, text, file, index, case.is_some())
+            locate(detector, &entities, text, file, index, case.is_some())
         };
         file.texts().par_iter().with_min_len(512).flat_map_iter(scan_text).collect::<Vec<_>>()
     };
@@ -107,6 +119,7 @@ fn owner<'a>(cases: &[&'a Case], file: &FixtureFile, text: &FileText) -> Option<
 }
 
 fn locate(
+    detector: &Detector,
     entities: &[Entity],
     text: &FileText,
     file: &FixtureFile,
@@ -130,6 +143,7 @@ fn locate(
         text: text.text[entity.range.clone()].to_owned(),
         context,
         in_case,
+        is_denied: detector.denies(&text.text[entity.range.clone()]),
         place: Some(Place {
             file: index,
             range: in_file(entity.range.start)..in_file(entity.range.end),
@@ -213,6 +227,7 @@ pub(super) fn only_in_cases(detector: &Detector, suite: &Suite, found: &[Finding
                     text: text.to_owned(),
                     context,
                     in_case: true,
+                    is_denied: detector.denies(text),
                     place: None,
                 });
             }

@@ -147,6 +147,8 @@ pub(super) struct Word {
     pub case: Case,
     pub gap: Gap,
     pub possessive: bool,
+    /// Between backticks, called as a function, or a flag.
+    pub in_code: bool,
     /// Already explained: part of a placeholder, a place's name or another finding.
     pub taken: bool,
 }
@@ -181,6 +183,8 @@ pub(super) struct Words {
     pub is_foreign: bool,
     /// Nearly Every Word Has A Capital, so a capital is no sign of a name.
     pub is_heading: bool,
+    /// About code, so a capital or an unknown word is a weak sign of a name.
+    pub is_technical: bool,
 }
 
 impl Words {
@@ -190,6 +194,7 @@ impl Words {
         let is_shouted = text.contains(' ') && !text.chars().any(char::is_lowercase);
         let mut pieces = pieces(text).peekable();
         let mut previous_end = None;
+        let code = super::Spans::new(code_spans(text));
         while let Some(mut range) = pieces.next() {
             let gap = previous_end.map_or(Gap::Start, |end| gap_of(&text[end..range.start]));
             let mut possessive = false;
@@ -220,7 +225,20 @@ impl Words {
                 // "Thị" and "Đỗ" are English words only once their accents are gone.
                 class = class.names_only();
             }
-            list.push(Word { range, key, class, case, gap, possessive, taken: false });
+            if case == Case::Mixed && !is_cased_like_a_name(&text[range.clone()]) {
+                class -= Class::GIVEN | Class::SURE_GIVEN | Class::SURNAME | Class::FAMOUS | Class::RARE_NAME;
+            } else if class.is_empty()
+                && case == Case::Title
+                && lexicon::ends_like_a_surname(&keys[key.clone()])
+            {
+                class = Class::RARE_NAME;
+            }
+            let (before, after) = (&text[..range.start], &text[range.end..]);
+            let in_code = code.cover(&range)
+                || ["(", "::", "[", "="].iter().any(|sign| after.starts_with(sign)) && case != Case::Title
+                || after.starts_with("()")
+                || [" --", "::", "->"].iter().any(|sign| before.ends_with(sign));
+            list.push(Word { range, key, class, case, gap, possessive, in_code, taken: false });
         }
         let count = |test: fn(&Word) -> bool| list.iter().filter(|word| test(word)).count();
         let strange = count(|word| word.case == Case::Lower && word.is_unknown());
@@ -231,7 +249,13 @@ impl Words {
             word.case == Case::Title && word.is(Class::WORD) && !word.is(Class::GIVEN | Class::SURNAME)
         });
         let is_heading = capitals >= 3 && count(|word| word.case == Case::Lower && word.key.len() > 4) == 0;
-        Self { list, keys, is_foreign, is_heading }
+        let jargon = count(|word| {
+            word.is(Class::TECH) && !word.is(Class::TOOL | Class::COMPANY | Class::GIVEN | Class::SURNAME)
+                || word.case == Case::Mixed && word.is_unknown()
+                || word.case == Case::Upper && word.is_unknown() && word.key.len() > 2
+        });
+        let is_technical = jargon >= 2 || count(|word| word.in_code || word.is(Class::CODE)) > 0;
+        Self { list, keys, is_foreign, is_heading, is_technical }
     }
 
     /// The folded spelling of a word; empty past the end.
@@ -286,6 +310,21 @@ impl Words {
             })
     }
 
+    /// Whether a verb in the past follows, or one that only people are the subject of.
+    pub(super) fn acts(&self, at: usize) -> bool {
+        self.after(at).is_some_and(|next| {
+            let key = self.key(at + 1);
+            let is_past = key.len() > 4 && key.ends_with("ed") && !key.ends_with("eed") && key != "based";
+            next.case == Case::Lower
+                && (next.is(Class::SPEECH | Class::VERB) || is_past && next.is(Class::WORD))
+        })
+    }
+
+    /// Whether the word only says which kind the next is: "Kalman filter".
+    pub(super) fn modifies(&self, at: usize) -> bool {
+        !self.ends_phrase(at) && !self.acts(at)
+    }
+
     /// Whether a capital here was the writer's choice, and so marks a proper name.
     pub(super) fn is_proper(&self, at: usize) -> bool {
         let word = &self.list[at];
@@ -306,6 +345,31 @@ impl Words {
             word.taken = true;
         }
     }
+}
+
+/// What stands between backticks. One without its partner opens nothing.
+pub(super) fn code_spans(text: &str) -> Vec<Range<usize>> {
+    let (mut spans, mut open, mut done) = (Vec::new(), None, 0);
+    while let Some(start) = text[done..].find('`').map(|at| done + at) {
+        let ticks = text[start..].bytes().take_while(|byte| *byte == b'`').count();
+        done = start + ticks;
+        // Some keyboards make an apostrophe this way: "Ada`s".
+        let is_apostrophe = text[..start].ends_with(char::is_alphabetic) && open.is_none();
+        match open {
+            Some((from, opened_with)) if opened_with == ticks => {
+                spans.push(from..start);
+                open = None;
+            }
+            None if !is_apostrophe => open = Some((done, ticks)),
+            _ => {}
+        }
+    }
+    spans
+}
+
+/// "DiMarco" and "MaryAnn", but not "NeMo" or "MoE".
+fn is_cased_like_a_name(word: &str) -> bool {
+    word.starts_with(char::is_uppercase) && word.chars().rev().take_while(|c| c.is_lowercase()).count() >= 2
 }
 
 /// Whether `next` continues the word: "b2b", "O'Neil", "Ada's".

@@ -1,7 +1,7 @@
 //! The findings of `scrub`, and what replaced them.
 
 use super::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, Terminal, YELLOW, shorten};
-use crate::app::scrub::{ChangedOutcome, Report, Shown};
+use crate::app::scrub::{Allowed, ChangedOutcome, Report, Shown};
 use crate::privacy::Masked;
 use crate::text::count;
 
@@ -41,8 +41,13 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> S
     let files = count(report.files, "fixture file");
     let found = count(report.findings.len(), "finding");
     let outcomes = if report.changed_outcomes.is_empty() { " No outcome changed." } else { "" };
+    if let Some(Allowed { file, findings, .. }) = &report.allowed {
+        page.line(0, &format!("Allowed {} in {file}. Commit that file.", count(*findings, "finding")));
+    }
     if report.findings.is_empty() && !report.diagnostics.is_empty() {
         page.line(0, "The errors above stand in the way of a clean result.");
+    } else if report.findings.is_empty() && report.allowed.is_some() {
+        page.line(0, &format!("Nothing else found in {files}."));
     } else if report.findings.is_empty() {
         page.line(0, &format!("No real entity found in {files}."));
     } else if report.fixed {
@@ -53,6 +58,12 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> S
     } else {
         let reveal = if !report.is_masked { "" } else { " --reveal shows the text." };
         page.line(0, &format!("{found} in {files}. `routeval scrub --fix` replaces them.{reveal}"));
+        let advice = if report.findings.iter().all(|finding| finding.is_guarded) {
+            "Credentials and denylisted names are allowed only one line at a time."
+        } else {
+            "If you have read them and they may stay, `routeval scrub --allow` records that."
+        };
+        page.line(0, advice);
     }
     page.finish()
 }

@@ -3,6 +3,7 @@
 mod add;
 #[cfg(unix)]
 mod agents;
+mod allow;
 mod baseline;
 mod chain;
 mod check;
@@ -13,6 +14,7 @@ mod cost;
 #[cfg(feature = "llm")]
 mod decisions;
 mod describe;
+mod developers;
 mod exec;
 mod explain;
 mod fixtures;

@@ -8,14 +8,14 @@ use serde_json::{Value, json};
 const CASES: &str = "routing-eval.jsonl";
 const KEY: &str = "0123456789abcdef0123456789abcdef";
 
-fn with_intents(intents: &[&str]) -> Library {
+pub fn with_intents(intents: &[&str]) -> Library {
     let library = Library::small();
     library.cases(&intents.iter().map(|intent| (*intent, "")).collect::<Vec<_>>());
     library
 }
 
 /// Each finding as `line kind text`.
-fn findings(library: &Library, args: &[&str]) -> Vec<String> {
+pub fn findings(library: &Library, args: &[&str]) -> Vec<String> {
     described(&library.json(&[&["scrub", "--reveal"], args].concat()))
 }
 
@@ -138,7 +138,7 @@ fn an_allowance_covers_its_own_case_and_nothing_else() {
         .run(&["scrub", "--reveal"])
         .exits(1)
         .says(r#""allow_entities": ["Kwame"]"#)
-        .says(r#"allow = ["Ada Lovelace"]"#);
+        .says("routeval scrub --allow routing-eval.jsonl:2");
 
     library.write("routeval.toml", "[privacy]\nallow = [\"Ada Lovelace\"]\nplaceholders = [\"Kwame\"]\n");
     library.run(&["scrub"]).exits(0).says("No real entity found");

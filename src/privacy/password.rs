@@ -1,0 +1,72 @@
+//! Finds passwords by their place on a command line or in a setting, whatever they look like.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::bytes::{Captures, Regex};
+
+use super::lexicon::{self, Class};
+use super::patterns::{ascii_regex, is_one_of};
+use super::words::{fold_phrase, pieces};
+use super::{account, placeholder};
+
+/// Every place below holds one of these, in lower case.
+const SIGNS: [&str; 9] = ["pass", "pwd", " -p", " -a ", " -u", "--user", "| sudo", "|sudo", "basic "];
+
+/// What follows each is a password.
+const PLACES: [&str; 10] = [
+    r"\b(?:mysql\w*|mariadb[\w-]*|7z|7za|rar|unrar)\b[^\n|;&]{0,200}? -p",
+    r"\b(?:sshpass|(?:docker|podman|az|oc|cf|helm registry) login|mongo(?:sh|dump|restore|export|import)?)\b[^\n|;&]{0,200}? -p ?",
+    r"\b(?:sqlcmd|bcp|zip|unzip|mosquitto_\w+|ipmitool)\b[^\n|;&]{0,200}? -P ?",
+    r"\bredis-cli\b[^\n|;&]{0,200}? -a ",
+    r#"\b(?:curl|http|wget)\b[^\n|;&]{0,400}? (?:-u ?|--user[ =])["']?[^\s:"']+:"#,
+    r"(?:^|\s)--?(?:[a-z]+-)*(?:password|passwd|passphrase|pass|storepass|keypass)[= ]",
+    r"-pass(?:in|out)? pass:",
+    r"\b(?:[A-Z0-9_]*(?:PASSWORD|PASSWD|PASSPHRASE)|[A-Z0-9_]+_(?:PASS|PWD))=",
+    r";\s?(?i:password|pwd)=|\bpassword=",
+    r"(?i:authorization:? ?basic) ",
+];
+
+pub(super) fn find(text: &str) -> Vec<Range<usize>> {
+    static PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
+        let value = r#"(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"'`;]+))"#;
+        ascii_regex(&format!(r"(?:{}){value}|\becho {value} ?\| ?sudo -\w*S", PLACES.join("|")))
+    });
+    if !text.contains(['-', '=', ':']) {
+        return Vec::new();
+    }
+    let lower = text.to_ascii_lowercase();
+    if !SIGNS.iter().any(|sign| lower.contains(sign)) {
+        return Vec::new();
+    }
+    let password = |found: Captures| {
+        let value = found.iter().skip(1).flatten().next()?.range();
+        let is_quoted = text[..value.start].ends_with(['"', '\'']);
+        let written = &text[value.clone()];
+        let secret = if is_quoted { written } else { written.trim_end_matches(['.', ',', ')', '?']) };
+        // "the --password option" is prose.
+        let is_prose =
+            text[..value.start].ends_with(' ') && lexicon::classify(secret).has(Class::WORD | Class::TECH);
+        // "password=hashed_value" is code, and "-p3306:3306" a port.
+        let is_code = found[0].starts_with(b"password=") && account::reads_as_code(secret)
+            || secret.split_once(':').is_some_and(|(port, _)| port.parse::<u16>().is_ok());
+        (!is_prose && !is_code && !is_stand_in(secret)).then(|| value.start..value.start + secret.len())
+    };
+    PASSWORD.captures_iter(text.as_bytes()).filter_map(password).collect()
+}
+
+/// A variable, a blank to fill in, or a value that every tutorial uses.
+pub(super) fn is_stand_in(value: &str) -> bool {
+    const STOCK: &str = "password pass passwd pwd pw secret changeme change me my your yourpassword mypassword here \
+        example test postgres root admin redacted true false yes no none null stdin xxx xxxx db";
+    let is_call = value.contains('(') && value.ends_with(['(', ')'])
+        || value.starts_with("os.")
+        || value.starts_with("process.");
+    value.len() < 3
+        || value.starts_with(['$', '<', '{', '*', '['])
+        || value.starts_with("--")
+        || value.starts_with('%') && value.ends_with('%')
+        || is_call
+        || placeholder::is_builtin(value)
+        || pieces(value).all(|word| is_one_of(&fold_phrase(&value[word]), STOCK))
+}
