@@ -13,9 +13,11 @@ targets=(x86_64-pc-windows-msvc aarch64-apple-darwin)
 version=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
 rust=$work/rust-$version
 
-[ -d "$rust" ] || micromamba create --quiet --yes --prefix "$rust" --override-channels --channel conda-forge \
-  "rust=$version" "rust-src=$version" "${targets[@]/#/rust-std-}"
-export RUSTC=$rust/bin/rustc CARGO_TARGET_DIR=$work/build RUSTC_BOOTSTRAP=1
+provide() { [ -d "$1" ] || micromamba create --quiet --yes --override-channels --channel conda-forge --prefix "$@"; }
+provide "$rust" "rust=$version" "rust-src=$version" "${targets[@]/#/rust-std-}"
+export RUSTC=$rust/bin/rustc CARGO_TARGET_DIR=$work/build
+# For `-Z build-std`. Both modes set it, or each would rebuild what the other left.
+export RUSTC_BOOTSTRAP=1
 
 check() {
   local ring target
@@ -38,7 +40,9 @@ wine_test() {
 #include <ntsecapi.h>
 BOOL WINAPI ProcessPrng(PBYTE data, SIZE_T size) { return RtlGenRandom(data, size); }
 C
-  export WINEPREFIX=$work/wine WINEPATH=$parts WINEDEBUG=-all
+  # The tests' own routers are Python programs.
+  provide "$work/python" --platform win-64 python=3.11
+  export WINEPREFIX=$work/wine WINEPATH="$parts;$work/python" WINEDEBUG=-all WINEDLLOVERRIDES=mscoree,mshtml=
   export CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=wine CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUSTFLAGS="-L $parts"
   "$rust/bin/cargo" test --locked -Z build-std --target x86_64-pc-windows-gnu --no-fail-fast "$@"
 }
