@@ -159,7 +159,7 @@ fn allow(path: &Path, entries: &[String]) -> Result<Vec<String>, Error> {
     let mut changes = file::Changes::begin([path])?;
     let old = config::text_or_start(path)?;
     let edited = allowance::with_entries(&old.text, entries)
-        .and_then(|text| Some((toml::from_str::<Config>(&text).ok()?, text)));
+        .and_then(|text| Some((toml::from_str::<Config>(&crate::text::unix_line_ends(&text)).ok()?, text)));
     let Some((config, text)) = edited else {
         let problem = format!("cannot add to `allow` in {}, so nothing was changed", file::display(path));
         return Err(Error::usage(

@@ -73,6 +73,10 @@ fn chooser(choice: &str) -> impl Fn(&&Finding) -> bool {
 
 /// The settings with more entries under `allow`, and every byte that they had. `None` if they do not parse.
 pub(crate) fn with_entries(settings: &str, entries: &[String]) -> Option<String> {
+    if settings.contains('\r') && !settings.contains('\n') {
+        // TOML has no such line end, but the settings are read with it.
+        return with_entries(&settings.replace('\r', "\n"), entries).map(|text| text.replace('\n', "\r"));
+    }
     let document = Document::parse(settings).ok()?;
     let end = if settings.contains("\r\n") { "\r\n" } else { "\n" };
     let quoted = || entries.iter().map(|entry| Value::from(entry).to_string());

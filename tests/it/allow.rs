@@ -49,6 +49,7 @@ fn every_other_byte_of_the_settings_stays() {
         "# ours\nversion = 1|",
         "\u{feff}[privacy] # ours|\r\nmode = 'enforce'\r\n\r\n[gate]\n",
         "[privacy]\nallow = [|]\n",
+        "[privacy]|\rmode = 'enforce'\r",
         "[privacy]\nallow = [ |'Zoë' ] # ours\n",
         "[privacy]\nallow = [ # ours|\n\t'Zoë' # hers\n]\n",
         "version = 1\n|privacy.mode = 'enforce'\n",
