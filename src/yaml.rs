@@ -236,7 +236,8 @@ impl<'a> Reader<'a> {
             {
                 (Value::Null, anchor)
             }
-            Event::Scalar(text, _, anchor, _) => (Value::Text(text.into_owned()), anchor),
+            // A copy, since the parser leaves much room to spare, and a library keeps every frontmatter.
+            Event::Scalar(text, _, anchor, _) => (Value::Text((*text).to_owned()), anchor),
             Event::SequenceStart(anchor, _) => (self.list(depth + 1)?, anchor),
             Event::MappingStart(anchor, _) => (self.map(depth + 1)?, anchor),
             Event::Alias(anchor) => {
@@ -266,7 +267,7 @@ impl<'a> Reader<'a> {
         let mut items = Vec::new();
         loop {
             match self.next()? {
-                (Event::SequenceEnd, _) => return Ok(Value::List(items)),
+                (Event::SequenceEnd, _) => return Ok(Value::List(items.into_boxed_slice().into())),
                 (event, span) => items.push(self.node(event, span, depth)?),
             }
         }
@@ -288,6 +289,7 @@ impl<'a> Reader<'a> {
                 key => entries.push((key.unwrap_or_default().to_owned(), value)),
             }
         }
+        merged.reserve_exact(entries.len());
         merged.append(&mut entries);
         Ok(Value::Map(merged))
     }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use foldhash::HashSet;
-use rayon::prelude::*;
 
 use super::answers;
 use super::config::Config;
@@ -19,6 +18,7 @@ use crate::progress::{Progress, Silent};
 use crate::record::{ChangedCase, Harm, Record};
 use crate::router::Router;
 use crate::router::kind::Reads;
+use crate::router::lexical::Corpora;
 use crate::router::registry::{self, Context, DEFAULT_ROUTERS};
 use crate::router::writer::Writer;
 use crate::run::{Evaluator, NamedRouter};
@@ -221,6 +221,7 @@ impl Project {
     pub(super) fn context<'a>(&'a self, catalog: &'a Catalog, progress: &'a dyn Progress) -> Context<'a> {
         Context {
             catalog,
+            corpora: None,
             definitions: &self.config.router,
             teacher: self,
             runtime: &self.config.runtime,
@@ -242,12 +243,13 @@ impl Project {
         catalog: &Catalog,
         progress: &dyn Progress,
     ) -> Result<Vec<NamedRouter>, Error> {
-        let context = self.context(catalog, progress);
+        let corpora = Corpora::default();
+        let context = Context { corpora: Some(&corpora), ..self.context(catalog, progress) };
         let build = |name: &String| {
             Ok(NamedRouter { name: Arc::from(name.as_str()), router: registry::build(name, context)? })
         };
-        // Collected first, so that of two errors the same one shows on any number of threads.
-        names.par_iter().map(build).collect::<Vec<_>>().into_iter().collect()
+        // In turn, so that the later ones find the corpus made.
+        names.iter().map(build).collect()
     }
 
     /// Outcomes and metrics on `catalog`. Nothing is masked, and no gate is decided.

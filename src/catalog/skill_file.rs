@@ -65,7 +65,8 @@ pub(crate) fn parse(mut text: String, path: PathBuf, root: usize) -> (Option<Ski
     let prose = |key| fields.get(key).map(flatten).unwrap_or_default().trim().to_owned();
     let mut triggers = Triggers { source: &source, found: Vec::new(), diagnostics };
     triggers.read_all(&fields);
-    let Triggers { found: triggers, diagnostics, .. } = triggers;
+    let Triggers { found: mut triggers, diagnostics, .. } = triggers;
+    triggers.shrink_to_fit();
     let skill = Skill {
         name: folder_name(&path).into(),
         plugin: None,

@@ -127,6 +127,9 @@ impl Output {
 
     pub(super) fn write(&self, record: &Masked<Record>) -> Result<(), Error> {
         self.write_files(record)?;
+        if self.format == Format::Json {
+            return report::json::in_parts(record).try_for_each(|part| console::print(&part));
+        }
         let text = self.render(record, self.format, console::terminal());
         // CSV has no escapes, so only a file of its own keeps such a line as it is.
         console::print(&if self.format == Format::Csv { without_ci_commands(text) } else { text })

@@ -219,6 +219,25 @@ impl Record {
         self.cases.iter().filter_map(move |case| Some((case, case.results.get(router)?)))
     }
 
+    pub(crate) fn without_cases(&self) -> Self {
+        Self {
+            version: self.version,
+            library: self.library.clone(),
+            check: self.check.clone(),
+            answers: self.answers.clone(),
+            routers: self.routers.clone(),
+            cases: Vec::new(),
+            cost: self.cost.clone(),
+            privacy: self.privacy.clone(),
+            baseline: self.baseline.clone(),
+            changes: self.changes.clone(),
+            lost_to_truncation: self.lost_to_truncation.clone(),
+            timing: self.timing.clone(),
+            diagnostics: self.diagnostics.clone(),
+            gate: self.gate.clone(),
+        }
+    }
+
     /// Reads a record that `run --format json` printed.
     pub(crate) fn read(path: &Path) -> Result<Self, Error> {
         #[derive(Deserialize)]

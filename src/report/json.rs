@@ -2,11 +2,13 @@
 
 use std::io::{self, Write};
 
+use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::ser::Formatter;
 
 use super::terminal::{is_unsafe, respell_ci_commands};
 use crate::privacy::Masked;
+use crate::record::{CaseRecord, Record};
 
 /// Containers nested deeper than this stay on one line.
 const BROKEN_DEPTH: usize = 2;
@@ -17,18 +19,47 @@ pub(crate) fn render(result: &Masked<impl Serialize>) -> String {
 
 pub(super) fn of(value: &impl Serialize) -> String {
     let mut bytes = Vec::new();
-    let mut serializer = serde_json::Serializer::with_formatter(&mut bytes, Shallow::default());
+    write(value, 0, &mut bytes);
+    bytes.push(b'\n');
+    finished(bytes)
+}
+
+/// [`render`] in parts, which are made in parallel and a few at a time: the whole is larger than the record.
+pub(crate) fn in_parts(record: &Masked<Record>) -> impl Iterator<Item = String> {
+    const CASES_A_PART: usize = 128;
+    const OPENING: &str = "\n  \"cases\": [";
+    let mut head = of(&record.without_cases());
+    let mut tail = head.split_off(head.find(OPENING).map_or(0, |start| start + OPENING.len()));
+    tail.insert_str(0, if record.cases.is_empty() { "" } else { "\n  " });
+    let part = |cases: &[CaseRecord]| {
+        let mut bytes = Vec::with_capacity(cases.len() << 10);
+        for case in cases {
+            bytes.extend(if std::ptr::eq(case, &record.cases[0]) { &b"\n    "[..] } else { b",\n    " });
+            write(case, BROKEN_DEPTH, &mut bytes);
+        }
+        finished(bytes)
+    };
+    let batches = record.cases.chunks(16 * CASES_A_PART);
+    let cases = batches.flat_map(move |cases| cases.par_chunks(CASES_A_PART).map(part).collect::<Vec<_>>());
+    [head].into_iter().chain(cases).chain([tail])
+}
+
+fn write(value: &impl Serialize, depth: usize, bytes: &mut Vec<u8>) {
+    let mut serializer = serde_json::Serializer::with_formatter(bytes, Shallow { depth, is_empty: false });
     // Writing to memory fails only on a map whose keys are not strings, and no result has one.
     value.serialize(&mut serializer).expect("results serialise");
-    bytes.push(b'\n');
+}
+
+fn finished(bytes: Vec<u8>) -> String {
     inert(String::from_utf8(bytes).expect("serde_json writes UTF-8"))
 }
 
 /// The same value, with escapes for what a terminal or a CI runner would obey. That can only stand in a string.
 pub(super) fn inert(json: String) -> String {
     let needs_escape = |c: char| c >= '\x7f' && is_unsafe(c);
-    let is_plain = json.is_ascii() && !json.contains('\x7f');
-    if is_plain || !json.contains(needs_escape) {
+    let is_plain = |block: &[u8]| block.iter().fold(0, |most, byte| most.max(*byte)) < 0x7f;
+    let is_harmless = |line: &str| is_plain(line.as_bytes()) || !line.contains(needs_escape);
+    if json.split('\n').all(is_harmless) {
         return respell_ci_commands(json, "", r"#\u0023");
     }
     let mut escaped = String::with_capacity(json.len());
@@ -41,7 +72,6 @@ pub(super) fn inert(json: String) -> String {
     inert(escaped)
 }
 
-#[derive(Default)]
 struct Shallow {
     depth: usize,
     is_empty: bool,

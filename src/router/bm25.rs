@@ -2,6 +2,8 @@
 
 mod index;
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +17,7 @@ use crate::catalog::SkillId;
 use index::{Index, PAIR_JOINER, Part};
 
 pub(super) const KIND: Kind = Kind::proxy("bm25", Reads::Descriptions, |table| {
-    factory(table, |site, settings| Ok(Heeding::new(site.context.catalog, Bm25::new(site, settings)?)))
+    factory(table, |site, settings| Ok(Heeding::ready(site.context.catalog, Bm25::new(site, settings)?)))
 });
 
 /// What two words add for standing side by side in both a request and a name or trigger.
@@ -47,7 +49,7 @@ impl Default for Settings {
 /// The postings of a tantivy index, read once and scored ahead of any request.
 struct Bm25 {
     settings: Settings,
-    corpus: Corpus,
+    corpus: Arc<Corpus>,
     /// Each term's idf and scores.
     terms: Vec<(f32, Column)>,
     pairs: HashMap<(TermId, TermId), Column>,
@@ -58,11 +60,11 @@ impl Bm25 {
         site.check("k1", settings.k1, 0.0..=100.0)?;
         site.check("b", settings.b, 0.0..=1.0)?;
         site.check("threshold", settings.threshold, 0.0..=1.0)?;
-        Self::from_corpus(Corpus::new(site.context.catalog, settings.bodies, settings.language), &settings)
+        Self::from_corpus(site.context.corpus(settings.bodies, settings.language), &settings)
             .map_err(|error| site.error(format!("cannot index the skills: {error}"), "Report this as a bug."))
     }
 
-    fn from_corpus(corpus: Corpus, settings: &Settings) -> tantivy::Result<Self> {
+    fn from_corpus(corpus: Arc<Corpus>, settings: &Settings) -> tantivy::Result<Self> {
         let index = Index::new(&corpus)?;
         let saturation = Saturation { k1: settings.k1, b: settings.b }.for_prose(corpus.prose_share());
         let skills = corpus.skills().len();
@@ -225,7 +227,7 @@ mod tests {
                 std::fs::write(folder.join("SKILL.md"), text).unwrap();
             }
             let corpus = Corpus::new(&crate::Catalog::load(library.path()).unwrap(), false, None);
-            let router = Bm25::from_corpus(corpus, &Settings::default()).unwrap();
+            let router = Bm25::from_corpus(corpus.into(), &Settings::default()).unwrap();
             let index = Index::new(&router.corpus).unwrap();
             let mut compared = 0;
             for _ in 0..30 {

@@ -1,5 +1,8 @@
 //! What a router may draw on while it is built: the library, other routers and the user's consent.
 
+use std::sync::Arc;
+
+use super::lexical::{Corpora, Corpus, Language};
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
@@ -23,6 +26,8 @@ pub(crate) trait Builder: Sync {
 #[derive(Clone, Copy)]
 pub(crate) struct Context<'a> {
     pub catalog: &'a Catalog,
+    /// Of `catalog`, when several routers are built on it.
+    pub corpora: Option<&'a Corpora>,
     pub definitions: &'a dyn Builder,
     pub teacher: &'a dyn Teacher,
     pub runtime: &'a runtime::Settings,
@@ -31,6 +36,12 @@ pub(crate) struct Context<'a> {
     /// Whether `--router` asked for it. Configuration alone must not start a program or call a host.
     pub consent: Option<Consent>,
     pub progress: &'a dyn Progress,
+}
+
+impl Context<'_> {
+    pub(super) fn corpus(&self, bodies: bool, language: Option<Language>) -> Arc<Corpus> {
+        self.corpora.unwrap_or(&Corpora::default()).of(self.catalog, bodies, language)
+    }
 }
 
 pub(crate) fn build(name: &str, context: Context<'_>) -> Result<Box<dyn Router>, Error> {

@@ -7,6 +7,8 @@ mod cache;
 mod spelling;
 
 use std::borrow::Cow;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
@@ -22,8 +24,11 @@ use cache::Cache;
 use spelling::Spellings;
 
 pub(super) const KIND: Kind = Kind::proxy("fuzzy", Reads::Descriptions, |table| {
-    factory(table, |site, settings| Ok(Heeding::new(site.context.catalog, Fuzzy::new(site, settings)?)))
+    factory(table, |site, settings| Ok(Heeding::ready(site.context.catalog, Fuzzy::new(site, settings)?)))
 });
+
+/// The common words come up first, so they are the ones that are kept for good.
+const KNOWN_BYTES: usize = 96 << 20;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -43,16 +48,17 @@ impl Default for Settings {
 
 struct Fuzzy {
     settings: Settings,
-    corpus: Corpus,
+    corpus: Arc<Corpus>,
     spellings: Spellings,
     saturation: Saturation,
     /// For each word, the skills that have it, in order.
     postings: Vec<Vec<Posting>>,
     /// Each skill's length over the average.
     lengths: Vec<f32>,
-    /// The readings of the library's own words, made on first use.
+    /// The readings of the library's own words, made on first use, while there is room.
     known: Vec<OnceLock<Arc<Reading>>>,
-    unknown: Cache<Reading>,
+    known_bytes: AtomicUsize,
+    others: Cache<Reading>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -85,7 +91,7 @@ struct Holding {
 impl Fuzzy {
     fn new(site: BuildContext<'_>, settings: Settings) -> Result<Self, Error> {
         site.check("threshold", settings.threshold, 0.0..=1.0)?;
-        let corpus = Corpus::new(site.context.catalog, false, settings.language);
+        let corpus = site.context.corpus(false, settings.language);
         let mut postings = vec![Vec::<Posting>::new(); corpus.word_count()];
         let mut lengths = vec![0.0; corpus.skills().len()];
         for skill in corpus.skills() {
@@ -104,13 +110,15 @@ impl Fuzzy {
                 }
             }
         }
+        postings.iter_mut().for_each(Vec::shrink_to_fit);
         let average = (lengths.iter().copied().map(f64::from).sum::<f64>() / lengths.len() as f64) as f32;
         Ok(Self {
             settings,
             spellings: Spellings::new(&corpus),
             saturation: Saturation::STANDARD.for_prose(corpus.prose_share()),
             known: postings.iter().map(|_| OnceLock::new()).collect(),
-            unknown: Cache::new(),
+            known_bytes: AtomicUsize::new(0),
+            others: Cache::new(),
             lengths: lengths.into_iter().map(|length: f32| length / average).collect(),
             postings,
             corpus,
@@ -123,13 +131,20 @@ impl Fuzzy {
         let mut words = lexical::split(&request.normalized);
         words.sort_unstable();
         words.dedup();
-        let reading = |word| match self.corpus.find_word(word) {
-            Some(known) => Cow::Borrowed(self.known[known].get_or_init(|| Arc::new(self.read(word)))),
-            None => {
-                Cow::Owned(self.unknown.get_or_make(word, || self.read(word), |made| made.column.bytes()))
-            }
-        };
-        words.into_iter().map(reading).collect()
+        words.into_iter().map(|word| self.reading(word)).collect()
+    }
+
+    fn reading(&self, word: &str) -> Cow<'_, Arc<Reading>> {
+        let has_room =
+            |place: &&OnceLock<_>| place.get().is_some() || self.known_bytes.load(Relaxed) < KNOWN_BYTES;
+        match self.corpus.find_word(word).map(|known| &self.known[known]).filter(has_room) {
+            Some(place) => Cow::Borrowed(place.get_or_init(|| {
+                let reading = self.read(word);
+                self.known_bytes.fetch_add(reading.column.bytes(), Relaxed);
+                Arc::new(reading)
+            })),
+            None => Cow::Owned(self.others.get_or_make(word, || self.read(word), |made| made.column.bytes())),
+        }
     }
 
     fn read(&self, word: &str) -> Reading {

@@ -1,6 +1,7 @@
 //! What `bm25` and `fuzzy` share: a library's words, sums of word scores, and the bar to fire.
 
 mod bar;
+mod contenders;
 mod corpus;
 mod evidence;
 mod language;
@@ -8,6 +9,7 @@ mod scores;
 mod words;
 
 pub(super) use bar::{DEFAULT_THRESHOLD, Tally};
+pub(crate) use corpus::Corpora;
 pub(super) use corpus::{Corpus, TermId, WordId};
 pub(super) use evidence::Match;
 pub(super) use language::Language;

@@ -91,6 +91,8 @@ pub(super) fn asked<'a>(request: &'a str, parts: &[Part<'a>]) -> Option<Cow<'a, 
 pub(super) struct Heeding<R> {
     refusals: Refusals,
     inner: R,
+    /// It has nothing to prepare, so the requests need not be read an extra time.
+    is_ready: bool,
 }
 
 impl<R> Heeding<R> {
@@ -99,7 +101,11 @@ impl<R> Heeding<R> {
     }
 
     pub(super) fn with(refusals: Refusals, inner: R) -> Self {
-        Self { refusals, inner }
+        Self { refusals, inner, is_ready: false }
+    }
+
+    pub(super) fn ready(catalog: &Catalog, inner: R) -> Self {
+        Self { is_ready: true, ..Self::new(catalog, inner) }
     }
 }
 
@@ -111,6 +117,9 @@ impl<R: Router> Router for Heeding<R> {
     }
 
     fn prepare(&self, requests: &[Request<'_>], progress: &dyn Progress) -> Result<(), Error> {
+        if self.is_ready {
+            return Ok(());
+        }
         let texts: Vec<_> = requests.iter().map(|request| self.refusals.asked(request)).collect();
         let asked = requests.iter().zip(&texts).filter_map(|(request, text)| match text.as_ref()? {
             Cow::Borrowed(_) => Some(request.clone()),

@@ -1,6 +1,7 @@
 //! Fires every skill with a trigger phrase that the request contains as whole words, or with a hook rule that it meets.
 
-use aho_corasick::AhoCorasick;
+mod finder;
+
 use foldhash::HashMap;
 use regex::Regex;
 
@@ -11,12 +12,13 @@ use super::{Evidence, Request, Router, RouterFailure, Routing};
 use crate::catalog::{Field, Origin, SkillId};
 use crate::diagnostic::Source;
 use crate::{Error, text};
+use finder::Finder;
 
 pub(super) const KIND: Kind =
     Kind::proxy("trigger", Reads::Triggers, |table| factory(table, TriggerRouter::new));
 
 struct TriggerRouter {
-    matcher: AhoCorasick,
+    finder: Finder,
     /// For each pattern, the skills that have it.
     owners: Vec<Vec<Owner>>,
     hooks: Vec<(HookRule, Owner)>,
@@ -66,7 +68,7 @@ impl TriggerRouter {
             for trigger in phrases.filter(|trigger| !trigger.normalized.is_empty()) {
                 let pattern = *known.entry(text::phrase_key(&trigger.normalized)).or_insert_with_key(|key| {
                     patterns.push(key.clone());
-                    owners.push(Vec::new());
+                    owners.push(Vec::with_capacity(1));
                     owners.len() - 1
                 });
                 owners[pattern].push(Owner {
@@ -80,9 +82,7 @@ impl TriggerRouter {
                 });
             }
         }
-        let matcher = AhoCorasick::new(&patterns)
-            .map_err(|error| site.error(error.to_string(), "Shorten the longest triggers."))?;
-        Ok(Self { matcher, owners, hooks, refusals: Refusals::new(catalog) })
+        Ok(Self { finder: Finder::new(patterns), owners, hooks, refusals: Refusals::new(catalog) })
     }
 
     /// Each phrase that matched, once, in order of mention.
@@ -99,21 +99,18 @@ impl TriggerRouter {
 
     fn phrases(&self, request: &Request<'_>) -> Vec<&Owner> {
         let key = text::phrase_key(&request.normalized);
-        let place = |found: aho_corasick::Match| (found.pattern().as_usize(), found.start());
-        let mut found: Vec<_> = self.matcher.find_overlapping_iter(&key).map(place).collect();
+        let mut found: Vec<_> = self.finder.all_in(&key).collect();
         // Part of a placeholder matches nothing, but a trigger may spell one out in full.
         let key_of = |text: &str| text::phrase_key(&text::normalize(text));
         let placeholders: foldhash::HashSet<_> = text::placeholders(request.text).map(key_of).collect();
         if !placeholders.is_empty() {
             let key = key_of(request.text);
-            let spells_one = |found: &aho_corasick::Match| {
-                placeholders.iter().any(|whole| key[found.range()].contains(whole))
-            };
-            found.extend(self.matcher.find_overlapping_iter(&key).filter(spells_one).map(place));
+            let spells_one = |part: &str| placeholders.iter().any(|whole| part.contains(whole));
+            found.extend(self.finder.all_in(&key).filter(|(_, place)| spells_one(&key[place.clone()])));
         }
-        found.sort_unstable();
+        found.sort_unstable_by_key(|(pattern, place)| (*pattern, place.start));
         found.dedup_by_key(|(pattern, _)| *pattern);
-        found.sort_by_key(|(_, start)| *start);
+        found.sort_by_key(|(_, place)| place.start);
         found.into_iter().flat_map(|(pattern, _)| &self.owners[pattern]).collect()
     }
 }

@@ -125,7 +125,8 @@ impl<'a> Judge<'a> {
             ranking: routing.candidates.iter().take(RANKING_LENGTH).map(ranked).collect(),
             rank: rank.map(|index| index as u8 + 1),
             best: contenders().next().map(ranked),
-            why: why.collect(),
+            // A record keeps one for each failure, so none has room to spare.
+            why: why.collect::<Box<[_]>>().into(),
             fired: fired.into_iter().map(name).collect(),
             error: None,
             flaky: routing.flaky,

@@ -211,3 +211,13 @@ fn no_format_passes_a_command_to_a_ci_runner_or_a_terminal() {
     let name = xml.descendants().find(|node| node.has_tag_name("testcase")).unwrap().attribute("name");
     assert!(name.unwrap().contains("::error::boom ##[error]a"));
 }
+
+#[test]
+fn json_that_is_printed_in_parts_equals_the_whole() {
+    let library = Library::example();
+    for command in [&["run"][..], &["check", "--fixtures", "none.jsonl"]] {
+        library.write("none.jsonl", "");
+        let ran = library.run(&[command, &["--format", "json", "--output", "json=out.json"]].concat());
+        assert_eq!(ran.stdout, library.read("out.json"));
+    }
+}

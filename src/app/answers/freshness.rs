@@ -103,6 +103,7 @@ impl Shown {
         let definitions = &Definitions::default();
         let context = Context {
             catalog: &catalog,
+            corpora: None,
             definitions,
             teacher: &(),
             runtime: &settings,

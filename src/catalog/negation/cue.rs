@@ -160,7 +160,8 @@ impl Sentence<'_> {
     fn label_at(&self, index: usize) -> Option<usize> {
         let word = |n| if n == 0 { self.words[index].text } else { self.after(index + n - 1) };
         let is_here = |label: &&&str| label.split(' ').enumerate().all(|(n, part)| word(n) == part);
-        let last = index + LABELS.iter().find(is_here)?.matches(' ').count();
+        let last = index
+            + LABELS.iter().filter(|label| label.starts_with(word(0))).find(is_here)?.matches(' ').count();
         let rest = self.written[self.words[last].place.end..].trim_start_matches(['*', '_', ' ']);
         let is_heading = self.written.trim_start().starts_with('#') && rest.trim().is_empty();
         ((rest.starts_with([':', '：']) || is_heading) && self.opens_clause(index)).then_some(last)

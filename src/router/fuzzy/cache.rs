@@ -7,8 +7,8 @@ use foldhash::HashMap;
 use foldhash::fast::RandomState;
 
 const SHARDS: usize = 64;
-/// A shard that outgrows this starts again, so the whole cache stays near 256 MiB at most.
-const SHARD_BYTES: usize = 4 << 20;
+/// A shard that outgrows this starts again, so the whole cache stays near 64 MiB at most.
+const SHARD_BYTES: usize = 1 << 20;
 /// About what a key, its slot and a small value take.
 const ENTRY_BYTES: usize = 256;
 

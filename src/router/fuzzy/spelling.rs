@@ -54,9 +54,9 @@ impl Shape {
     fn may_be_typo(self, other: Self, shared: u8) -> bool {
         // One edit spoils at most four trigrams. Two must leave half, or nearly any word would do.
         let allowed = self.edits_allowed(other);
-        self.length.abs_diff(other.length) <= allowed
-            && shared >= self.length.saturating_sub(4).min(self.length.div_ceil(2))
-            && (self.letters ^ other.letters).count_ones() <= 2 * u32::from(allowed)
+        (self.length.abs_diff(other.length) <= allowed)
+            & (shared >= self.length.saturating_sub(4).min(self.length.div_ceil(2)))
+            & ((self.letters ^ other.letters).count_ones() <= 2 * u32::from(allowed))
     }
 
     fn edits_allowed(self, other: Self) -> u8 {
@@ -65,9 +65,10 @@ impl Shape {
 
     /// Whether the two may start alike, or one hold the other: n characters have n - 2 trigrams.
     fn may_share_part(self, other: Self, shared: u8) -> bool {
-        let (short, long) = if self.length <= other.length { (self, other) } else { (other, self) };
-        self.start == other.start
-            || (shared >= short.length.saturating_sub(2) && short.letters & !long.letters == 0)
+        let (own, others) = (self.letters & !other.letters, other.letters & !self.letters);
+        let only_in_shorter = if self.length <= other.length { own } else { others };
+        (self.start == other.start)
+            | ((shared >= self.length.min(other.length).saturating_sub(2)) & (only_in_shorter == 0))
     }
 }
 
@@ -124,30 +125,39 @@ impl Spellings {
             kind = alike.first().map_or(kind, |(closest, _)| kind_of(*closest));
             alike.retain(|(word, _)| kind_of(*word) == kind);
             alike.truncate(MOST_ALIKE);
+            alike.shrink_to_fit();
         }
         (kind, alike)
     }
 
-    /// The words that share enough trigrams with `word` to be worth comparing, and how many.
+    /// The words that may be like `word`, with how many trigrams they share.
+    ///
+    /// Thousands share some and few pass, so the loops keep a word by moving on, which needs no branch.
     fn candidates(&self, word: &str, shape: Shape) -> Vec<(WordId, u8)> {
         thread_local! {
-            static SHARED: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
+            static SCRATCH: RefCell<(Vec<u8>, Vec<u32>)> = const { RefCell::new((Vec::new(), Vec::new())) };
         }
         // A swap can leave a short word one trigram. Any other likeness leaves two.
         let enough = if shape.length <= SHORTEST_WITH_EDITS[0] { 1 } else { 2 };
-        SHARED.with_borrow_mut(|shared| {
+        SCRATCH.with_borrow_mut(|(shared, found)| {
             shared.clear();
             shared.resize(self.shapes.len(), 0);
-            let mut found = Vec::new();
+            found.resize(self.shapes.len() + 1, 0);
+            let (shared, found, mut nominated, mut kept) = (&mut shared[..], &mut found[..], 0, 0);
             for words in trigrams_of(word).filter_map(|trigram| self.trigrams.get(&trigram)) {
-                for id in words.iter().map(|id| *id as WordId) {
-                    shared[id] = shared[id].saturating_add(1);
-                    if shared[id] == enough {
-                        found.push(id);
-                    }
+                for id in words {
+                    let count = shared[*id as WordId].saturating_add(1);
+                    (shared[*id as WordId], found[nominated]) = (count, *id);
+                    nominated += usize::from(count == enough);
                 }
             }
-            found.into_iter().map(|id| (id, shared[id])).collect()
+            for place in 0..nominated {
+                let id = found[place];
+                let (other, count) = (self.shapes[id as WordId], shared[id as WordId]);
+                found[kept] = id;
+                kept += usize::from(shape.may_be_typo(other, count) | shape.may_share_part(other, count));
+            }
+            found[..kept].iter().map(|id| (*id as WordId, shared[*id as WordId])).collect()
         })
     }
 }
@@ -174,7 +184,13 @@ fn as_typo(typed: &str, written: &str, edits_allowed: u8) -> f32 {
     if typed.chars().skip(1).eq(written.chars().skip(1)) {
         return 0.0;
     }
-    match strsim::osa_distance(typed, written) {
+    // What the two start and end with takes no edit, and the rest is far quicker to compare.
+    let start =
+        typed.floor_char_boundary(typed.bytes().zip(written.bytes()).take_while(|(a, b)| a == b).count());
+    let (a, b) = (&typed[start..], &written[start..]);
+    let same = a.bytes().rev().zip(b.bytes().rev()).take_while(|(a, b)| a == b).count();
+    let end = a.len() - a.ceil_char_boundary(a.len() - same);
+    match strsim::osa_distance(&a[..a.len() - end], &b[..b.len() - end]) {
         edits if edits > edits_allowed.into() => 0.0,
         edits => 1.0 - edits as f32 / typed.chars().count().max(written.chars().count()) as f32,
     }

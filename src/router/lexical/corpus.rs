@@ -1,6 +1,7 @@
 //! A library's routable text, as numbered words.
 
 use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use foldhash::HashMap;
 use rayon::prelude::*;
@@ -38,6 +39,25 @@ pub(crate) struct Corpus {
     /// The chance that a term of one skill is also in another: near 0 in a library of two, and
     /// near 1 in one so large that any request finds its words somewhere.
     pub(super) overlap: f32,
+}
+
+/// The corpus that was last made of one catalog, for the next router that wants the same.
+#[derive(Default)]
+pub(crate) struct Corpora(Mutex<Option<(Reading, Arc<Corpus>)>>);
+
+/// Whether with the bodies, and in which language.
+type Reading = (bool, Option<Language>);
+
+impl Corpora {
+    pub(crate) fn of(&self, catalog: &Catalog, bodies: bool, language: Option<Language>) -> Arc<Corpus> {
+        let last = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = last().clone().filter(|(reading, _)| *reading == (bodies, language));
+        // Made outside the lock, since this thread takes up other work while it waits for its helpers.
+        let corpus =
+            known.map_or_else(|| Arc::new(Corpus::new(catalog, bodies, language)), |(_, corpus)| corpus);
+        *last() = Some(((bodies, language), Arc::clone(&corpus)));
+        corpus
+    }
 }
 
 /// One passage.

@@ -109,9 +109,6 @@ pub(crate) fn with_stem<T>(word: &str, then: impl FnOnce(&str) -> T) -> T {
             known: HashMap::default(),
         });
     }
-    if !word.is_ascii() || FUNCTION_SET.contains(word) {
-        return then(word);
-    }
     STEMS.with_borrow_mut(|Stems { stemmer, known }| {
         if let Some(stem) = known.get(word) {
             return then(stem);
@@ -119,7 +116,10 @@ pub(crate) fn with_stem<T>(word: &str, then: impl FnOnce(&str) -> T) -> T {
         if known.len() >= REMEMBERED_STEMS {
             known.clear();
         }
-        let stem = stemmer.token_stream(word).next().map_or(word, |stem| &stem.text).into();
+        let stem = match word.is_ascii() && !FUNCTION_SET.contains(word) {
+            true => stemmer.token_stream(word).next().map_or(word, |stem| &stem.text).into(),
+            false => word.into(),
+        };
         then(known.entry(word.into()).or_insert(stem))
     })
 }

@@ -70,40 +70,12 @@ const OTHER_NEGATIONS: &str = "no nicht kein keine keinen pas nao non niet geen 
 
 /// A quick test that rules out most requests.
 pub(crate) fn may_refuse(normalized: &str) -> bool {
-    !normalized.is_ascii()
-        || normalized.split(' ').any(|word| {
-            matches!(
-                word,
-                "t" | "dont"
-                    | "no"
-                    | "not"
-                    | "never"
-                    | "without"
-                    | "instead"
-                    | "rather"
-                    | "refrain"
-                    | "skip"
-                    | "avoid"
-                    | "nicht"
-                    | "kein"
-                    | "keine"
-                    | "keinen"
-                    | "ohne"
-                    | "anstatt"
-                    | "vez"
-                    | "lugar"
-                    | "lieu"
-                    | "sin"
-                    | "sem"
-                    | "sans"
-                    | "senza"
-                    | "pas"
-                    | "nao"
-                    | "non"
-                    | "niet"
-                    | "geen"
-            )
-        })
+    static CUES: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"(?x-u) \b (?: t|dont|no|not|never|without|instead|rather|refrain|skip|avoid
+            | nicht|kein|keine|keinen|ohne|anstatt|vez|lugar|lieu|sin|sem|sans|senza|pas|nao|non|niet|geen ) \b";
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    !normalized.is_ascii() || CUES.is_match(normalized)
 }
 
 /// One clause of a request.
