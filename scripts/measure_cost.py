@@ -1,14 +1,15 @@
 #!/usr/bin/env python3
-"""Measure tokens per turn for gbrain's library, and for 306 to 1,000 skills with 35 in tier A.
+"""Measure tokens per turn for gbrain's library, for tiers up to 1,000 skills, and for the shortlist up to 10,000.
 
 Example: scripts/measure_cost.py DATA --write
 
-DATA holds the folders `gbrain` and `wild`; evals/README.md says where they come from.
+DATA holds the public libraries; evals/README.md says where they come from. --write also draws docs/images/scaling.svg.
 """
 
 import json
 import random
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -21,11 +22,17 @@ from check_tokens import RUNTIMES
 from run_evals import ROOT, common_arguments, data_set, fail, find_binary, table
 
 RESULTS = ROOT / "evals" / "cost-results.md"
+PICTURE = ROOT / "docs" / "images" / "scaling.svg"
 SEED = 1
 TIER_A = 35
 SIZES = [300, 306, 500, 750, 1000]
 # The percentages of turns that tier A does not answer.
 UNANSWERED = [5, 20]
+LIBRARIES = ["toole", "clinc150", "uipath", "pm-skills", "gbrain"]
+DECADES = "10,100,1000,10000"
+PICTURED = "10,30,100,199,1000,3000,10000"
+# How many real skills are padded back to their library's size, to test the padding.
+KEPT = 40
 
 INTRO = """# Token cost
 
@@ -45,9 +52,9 @@ class Skill:
 class Routeval:
     binary: str
 
-    def json(self, *arguments: str | Path) -> Any:
+    def json(self, *arguments: str | Path, within: Path | None = None) -> Any:
         command = [self.binary, *map(str, arguments), "--privacy", "off", "--format", "json"]
-        ran = subprocess.run(command, stdout=subprocess.PIPE, check=False)
+        ran = subprocess.run(command, stdout=subprocess.PIPE, check=False, cwd=within)
         if ran.returncode > 1:
             fail(f"`routeval {arguments[0]}` could not run.")
         return json.loads(ran.stdout)
@@ -148,6 +155,101 @@ def scale_table(routeval: Routeval, skills: Sequence[Skill]) -> str:
     return table([*header, *shares, f"Tiered, {UNANSWERED[0]}%, over 20 turns"], rows)
 
 
+def by_name(point: Any) -> dict[str, Any]:
+    return {row["name"]: row for row in point["strategies"]}
+
+
+def sweep(routeval: Routeval, library: Path, runtime: str, sizes: str, *more: str | Path) -> dict[int, Any]:
+    """Run beside the library, so that a picture's title holds only its name."""
+    flags = ["--runtime", runtime, "--sizes", sizes, "--router", "trigger"]
+    report = routeval.json("sweep", library.name, *flags, *more, within=library.parent)
+    return {point["skills"]: point for point in report["points"]}
+
+
+def curve_table(points: dict[int, Any]) -> str:
+    names = ["manifest", "resolver", "tiered", "shortlist"]
+    rows = [
+        [
+            f"{size:,}" + (" (padded)" if point["generated"] else ""),
+            *(f"{row['mean_turn_tokens']:,}; {row['on_offer']:.0%}" for row in map(by_name(point).__getitem__, names)),
+        ]
+        for size, point in points.items()
+    ]
+    return table(["Skills", *names], rows)
+
+
+def hook_row(name: str, points: dict[int, Any]) -> list[str]:
+    small, large = points[100], points[10000]
+    return [
+        name,
+        *(f"{point['hook']['tokens']:.0f}" for point in (small, large)),
+        f"{large['hook']['tokens'] / small['hook']['tokens'] - 1:+.0%}",
+        ", ".join(str(point["hook"]["most_tokens"]) for point in (small, large)),
+        ", ".join(f"{point['hook']['skills_offered']:.1f}" for point in (small, large)),
+        ", ".join(f"{by_name(point)['shortlist']['on_offer']:.0%}" for point in (small, large)),
+    ]
+
+
+def padding_row(routeval: Routeval, library: Path) -> list[str]:
+    """The same requests among the library's real skills, and among as many that are mostly generated."""
+    names = sorted(skill["name"] for skill in routeval.json("list", library)["skills"])
+    kept = set(random.Random(SEED).sample(names, KEPT))
+    lines = [
+        line for path in sorted(library.rglob("routing-eval.jsonl")) for line in path.read_text("utf-8").splitlines()
+    ]
+    cases = [line for line in lines if line.startswith("{") and json.loads(line)["expected_skill"] in {*kept, None}]
+    with tempfile.TemporaryDirectory() as folder:
+        part, usage = Path(folder, "part"), Path(folder, "usage.csv")
+        for name in kept:
+            (part / "skills" / name).mkdir(parents=True)
+            shutil.copy(library / "skills" / name / "SKILL.md", part / "skills" / name)
+        (part / "routing-eval.jsonl").write_text("\n".join(cases), encoding="utf-8")
+        usage.write_text("".join(f"{name},1\n" for name in sorted(kept)), encoding="utf-8")
+        flags = ["--tier-a", "0", "--usage", str(usage)]
+        points = [sweep(routeval, path, "pi", str(len(names)), *flags)[len(names)] for path in (library, part)]
+    return [
+        f"{library.name}, {len(names)}",
+        ", ".join(f"{by_name(point)['shortlist']['on_offer']:.1%}" for point in points),
+        ", ".join(f"{point['hook']['tokens']:.0f}" for point in points),
+    ]
+
+
+def shortlist_sections(routeval: Routeval, data: Path, write: bool) -> str:
+    libraries = {name: data_set(data, name).resolve() for name in LIBRARIES}
+    picture = ["--brief", "--svg", str(PICTURE)] if write else []
+    pi = sweep(routeval, libraries["toole"], "pi", PICTURED, *picture)
+    claude = sweep(routeval, libraries["toole"], "claude-code", DECADES)
+    hooks = [
+        hook_row(name, sweep(routeval, library, "pi", "100,10000", "--tier-a", "0"))
+        for name, library in libraries.items()
+    ]
+    return "\n".join(
+        [
+            "## The shortlist, from 10 to 10,000 skills\n",
+            (
+                "`routeval sweep` on toole's 199 skills, with 20 in tier A: the tokens of the mean turn of 20, and the share\n"
+                "of requests whose skill was on offer. On pi, which has no budget:\n"
+            ),
+            curve_table(pi),
+            "On Claude Code, which keeps every name listed:\n",
+            curve_table(claude),
+            (
+                "The hook's own text on a first turn, on pi with no skill in tier A. Pairs are at 100 and at 10,000\n"
+                "skills. gbrain's cases contain their triggers, which flatters its share.\n"
+            ),
+            table(["Library", "At 100", "At 10,000", "Growth", "Dearest request", "Skills a turn", "On offer"], hooks),
+            (
+                f"A test of the padding: the requests for {KEPT} skills, first among their real library, then among as many\n"
+                "skills of which the rest are generated. Nothing tests it beyond these sizes.\n"
+            ),
+            table(
+                ["Library, skills", "On offer", "The hook's tokens"],
+                [padding_row(routeval, libraries[name]) for name in LIBRARIES[:2]],
+            ),
+        ]
+    )
+
+
 def main() -> int:
     parser = common_arguments(__doc__)
     parser.add_argument("data", type=Path, metavar="DATA")
@@ -157,6 +259,7 @@ def main() -> int:
     text = "\n".join(
         [
             INTRO,
+            shortlist_sections(routeval, arguments.data, arguments.write),
             gbrain_sections(routeval, gbrain),
             f"## From 300 to 1,000 skills, with {TIER_A} in tier A\n",
             (

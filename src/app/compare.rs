@@ -2,24 +2,46 @@
 
 use std::path::Path;
 
+use serde::Serialize;
+
 use super::Setup;
+use crate::cost::offer::Offering;
 use crate::privacy::Masked;
 use crate::progress::Progress;
 use crate::record::Record;
 use crate::score::compare::Comparison;
 use crate::{Error, file, text};
 
+/// What `compare --format json` prints.
+#[derive(Debug, Serialize)]
+pub(crate) struct Compared {
+    #[serde(flatten)]
+    pub comparison: Comparison,
+    /// One for each side that is a library. A saved record has no skills to route.
+    pub libraries: Vec<Library>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Library {
+    /// As in `records`; null when there is only one side.
+    pub name: Option<String>,
+    #[serde(flatten)]
+    pub offering: Offering,
+}
+
 pub(crate) fn run(
     setup: &Setup,
     path: &Path,
     after: Option<&Path>,
     progress: &dyn Progress,
-) -> Result<Masked<Comparison>, Error> {
+) -> Result<Masked<Compared>, Error> {
     if !setup.fixtures.is_empty() && is_record(path) && after.is_none_or(is_record) {
         let remedy = "Pass --fixtures to the `routeval run` that writes the record.";
         return Err(Error::usage("--fixtures cannot change the cases of a saved record", remedy));
     }
-    let load = |path: &Path| {
+    let names = after.map(|after| labels([path, after]));
+    let mut libraries = Vec::new();
+    let mut load = |side: usize, path: &Path| {
         if is_record(path) {
             return setup.record(path);
         }
@@ -27,17 +49,34 @@ pub(crate) fn run(
         if after.is_none() && project.router_names().len() < 2 {
             return Err(too_few("Name two or more, as in --router bm25,fuzzy."));
         }
-        project.evaluate(None, progress)
+        let record = project.evaluate(None, progress)?;
+        let name = names.as_ref().map(|names| names[side].clone());
+        libraries.push(Library { name, offering: project.offering(progress)? });
+        Ok(record)
     };
-    let record = load(path)?;
-    match after {
-        Some(after) => record.zip(load(after)?).try_map(|records| versions([path, after], records, setup)),
+    let record = load(0, path)?;
+    let comparison = match after {
+        Some(after) => record.zip(load(1, after)?).try_map(|records| versions([path, after], records, setup)),
         None => record.try_map(|record| match chosen(&record, path, setup)?.as_slice() {
             [] | [_] => Err(too_few(
                 "Give a record with several routers, or two records: routeval compare A.json B.json",
             )),
             routers => Ok(Comparison::of_routers(&record, routers)),
         }),
+    }?;
+    Ok(comparison.map(|mut comparison| {
+        libraries.iter().for_each(|library| charge_for_the_hook(&mut comparison, library));
+        Compared { comparison, libraries }
+    }))
+}
+
+/// The router behind the hook stands in for no model: it is what runs, and costs what its shortlist does.
+fn charge_for_the_hook(comparison: &mut Comparison, Library { name, offering }: &Library) {
+    let router = &offering.shortlist_router;
+    let side = name.as_ref().map_or(router.clone(), |name| format!("{router} ({name})"));
+    if let Some(contender) = comparison.routers.iter_mut().find(|contender| contender.name == side) {
+        let shortlist = offering.shortlist();
+        (contender.tokens_per_turn, contender.tokens_of) = (Some(shortlist.tokens), Some(shortlist.name));
     }
 }
 

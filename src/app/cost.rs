@@ -1,4 +1,4 @@
-//! Counts what a library costs, for `cost`, `tier` and `sweep`.
+//! Counts what a library costs, for `cost`, `tier`, `sweep` and `compare`.
 
 use std::path::PathBuf;
 
@@ -6,13 +6,17 @@ use super::project::Project;
 use crate::Error;
 use crate::author::mine;
 use crate::catalog::Catalog;
-use crate::cost::statement::CostReport;
-use crate::cost::{Strategy, TokenCounter, Usage};
+use crate::cost::offer::Offering;
+use crate::cost::shortlist::Shortlister;
+use crate::cost::statement::{CostReport, WithHook};
+use crate::cost::{self, Strategy, TokenCounter, Usage};
 use crate::diagnostic::Diagnostic;
 use crate::fixture::{Case, Suite};
 use crate::privacy::{Mask, Masked, Masker};
 use crate::progress::Progress;
 use crate::record::Record;
+use crate::router::examples::{Example, Teacher};
+use crate::router::registry::{self, Context};
 
 /// A library with its cases, if it has any, and its share of turns.
 pub(crate) struct CostInput {
@@ -53,19 +57,32 @@ impl CostInput {
         Ok(Self { project, suite, usage: masker.mask(usage) })
     }
 
-    pub(crate) fn report(&self) -> Result<Masked<CostReport<'_>>, Error> {
+    pub(crate) fn report(&self, progress: &dyn Progress) -> Result<Masked<CostReport<'_>>, Error> {
         let (counter, Project { catalog, config, .. }) = (self.counter()?, &self.project);
         let settings = &config.cost;
         if settings.price.is_none() && settings.cached_price.or(settings.cache_write_price).is_some() {
             return Err(Error::usage("a cache price needs the plain price beside it", "Add --price."));
         }
-        let window = config.runtime.context_window;
-        Ok(self.usage.by_ref().map(|usage| CostReport::new(&counter, catalog, usage, settings, window)))
+        let (window, hooked) = (config.runtime.context_window, self.with_hook(progress)?);
+        Ok(self
+            .usage
+            .by_ref()
+            .map(|usage| CostReport::new(&counter, catalog, usage, hooked, settings, window)))
     }
 
     /// The exact listing that is counted.
-    pub(crate) fn listing(&self, strategy: Strategy) -> Result<String, Error> {
-        Ok(self.counter()?.text(&self.project.catalog, strategy))
+    pub(crate) fn listing(&self, strategy: Strategy, progress: &dyn Progress) -> Result<String, Error> {
+        Ok(match strategy.has_hook() {
+            true => self.with_hook(progress)?.text(strategy).to_owned(),
+            false => self.counter()?.text(&self.project.catalog, strategy),
+        })
+    }
+
+    fn with_hook(&self, progress: &dyn Progress) -> Result<WithHook, Error> {
+        let (counter, turns) = (self.counter()?, self.project.config.cost.turns());
+        self.project.shortlisting(progress, |router| {
+            WithHook::new(&counter, router, (&self.suite.cases, &self.usage), turns)
+        })
     }
 
     pub(super) fn counter(&self) -> Result<TokenCounter<'_>, Error> {
@@ -77,9 +94,17 @@ impl CostInput {
         &self,
         progress: &dyn Progress,
     ) -> Result<impl Fn(&Catalog, Vec<Case>) -> Result<Record, Error>, Error> {
+        self.replayer_of(self.project.router_names(), progress)
+    }
+
+    pub(super) fn replayer_of(
+        &self,
+        routers: Vec<String>,
+        progress: &dyn Progress,
+    ) -> Result<impl Fn(&Catalog, Vec<Case>) -> Result<Record, Error>, Error> {
         let (project, masker) = (&self.project, self.project.masker(&self.suite)?);
         Ok(move |catalog: &Catalog, cases: Vec<Case>| {
-            let routers = project.build_routers(&project.router_names(), catalog, progress)?;
+            let routers = project.build_routers(&routers, catalog, progress)?;
             let suite = Suite { cases, ..Suite::default() };
             Ok(masker.mask(project.replay(catalog, &suite, &masker.audit, &routers, progress)?).into_inner())
         })
@@ -88,5 +113,48 @@ impl CostInput {
     /// Whether every skill and case could be read, so that the figures are whole.
     pub(crate) fn is_whole(&self) -> bool {
         !self.project.catalog.diagnostics.iter().chain(&self.usage.diagnostics).any(Diagnostic::is_error)
+    }
+}
+
+/// Examples that are already numbered as in the library that is asked about.
+struct Prepared(Vec<Example>);
+
+impl Teacher for Prepared {
+    fn examples(&self, _: &Catalog) -> Result<Vec<Example>, Error> {
+        Ok(self.0.clone())
+    }
+}
+
+impl Project {
+    /// The manifest, the resolver, tiers and the shortlist: what each costs and puts on offer. It fits the router.
+    pub(crate) fn offering(&self, progress: &dyn Progress) -> Result<Offering, Error> {
+        let (Self { catalog, config, .. }, suite) = (self, self.suite_if_any()?);
+        let counter = TokenCounter::new(catalog, &config.runtime, &config.cost)?;
+        let usage = Usage::find(catalog, &suite.cases, &config.cost)?;
+        let conversation = (config.cost.turns(), cost::window(&config.runtime));
+        self.shortlisting(progress, |router| {
+            Offering::new(&counter, router, (&suite.cases, &usage), conversation)
+        })
+    }
+
+    /// Lends `price` the router behind the hook. `--router` has no say, since it names those under test.
+    pub(super) fn shortlisting<T>(
+        &self,
+        progress: &dyn Progress,
+        price: impl FnOnce(&Shortlister<'_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let unnamed = super::project::Options::default();
+        let name = self.config.cost.shortlist_router.as_deref().unwrap_or(super::route::router_of(&unnamed));
+        if self.config.router.kind(name).is_some_and(|kind| kind.leaves_process) {
+            let problem =
+                format!("a shortlist cannot be priced with `{name}`, which asks a program or a model");
+            return Err(Error::usage(problem, "Name an offline router, as in --shortlist-router learned."));
+        }
+        let build = |catalog: &Catalog, examples| {
+            let context = self.context(catalog, progress);
+            registry::build(name, Context { teacher: &Prepared(examples), consent: None, ..context })
+        };
+        let (library, examples) = (&self.catalog, self.examples(&self.catalog)?);
+        price(&Shortlister { name, build: &build, library, examples, progress })
     }
 }

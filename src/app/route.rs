@@ -27,7 +27,7 @@ impl Project {
     }
 }
 
-fn router_of(options: &Options) -> &str {
+pub(super) fn router_of(options: &Options) -> &str {
     options.routers.first().map_or("learned", String::as_str)
 }
 

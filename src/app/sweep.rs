@@ -1,10 +1,11 @@
 //! Replays samples of the library at growing sizes.
 
 use super::cost::CostInput;
-use crate::Error;
 use crate::cost::sweep::{Curve, Sweep};
 use crate::privacy::Masked;
 use crate::progress::Progress;
+use crate::router::registry::DEFAULT_ROUTERS;
+use crate::{Error, cost};
 
 pub(crate) struct Options {
     pub sizes: Vec<usize>,
@@ -21,8 +22,33 @@ pub(crate) fn run(
 ) -> Result<(Masked<Curve>, bool), Error> {
     let (counter, replay) = (&input.counter()?, &input.replayer(progress)?);
     let (catalog, cases) = (&input.project.catalog, &input.suite.cases);
-    let sweep = |usage| Sweep { counter, catalog, usage, cases, replay, sizes, samples, seed, tier_a }.run();
-    let curve = input.usage.by_ref().try_map(sweep)?;
+    let mut quick = input.project.router_names();
+    quick.retain(|name| {
+        let kind = input.project.config.router.kind(name);
+        kind.is_some_and(|kind| DEFAULT_ROUTERS.contains(&kind.name))
+    });
+    let (replay_padded, config) = (&input.replayer_of(quick, progress)?, &input.project.config);
+    let (turns, window) = (config.cost.turns(), cost::window(&config.runtime));
+    let curve = input.project.shortlisting(progress, |shortlister| {
+        input.usage.by_ref().try_map(|usage| {
+            Sweep {
+                counter,
+                catalog,
+                usage,
+                cases,
+                replay,
+                replay_padded,
+                shortlister,
+                turns,
+                window,
+                sizes,
+                samples,
+                seed,
+                tier_a,
+            }
+            .run()
+        })
+    })?;
     let replayed = curve.points.iter().flat_map(|point| &point.routers).all(|router| router.errors == 0);
     Ok((curve, replayed && input.is_whole()))
 }

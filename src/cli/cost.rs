@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use clap::builder::PossibleValue;
 
+use super::console::Bar;
 use super::shared::{LibraryPath, TableOrJson};
 use super::{Exit, console};
 use crate::app::Setup;
@@ -33,9 +34,8 @@ pub(super) struct Args {
     #[arg(long, value_name = "TOKENS")]
     turn_tokens: Option<NonZeroUsize>,
 
-    /// The length of a conversation [default: 20]
-    #[arg(long, value_name = "N")]
-    turns: Option<NonZeroU16>,
+    #[command(flatten)]
+    conversation: Conversation,
 
     /// The price of a million input tokens, in any currency
     #[arg(long, value_name = "PRICE")]
@@ -75,6 +75,26 @@ pub(super) struct Counting {
     context_window: Option<NonZeroUsize>,
 }
 
+/// The flags of the commands that price the hook over a conversation.
+#[derive(Debug, clap::Args)]
+#[command(about = None, long_about = None)]
+pub(super) struct Conversation {
+    /// The length of a conversation [default: 20]
+    #[arg(long, value_name = "N")]
+    turns: Option<NonZeroU16>,
+
+    /// The router behind the `shortlist` strategy [default: learned]
+    #[arg(long, value_name = "NAME")]
+    shortlist_router: Option<String>,
+}
+
+impl Conversation {
+    pub(super) fn apply(&self, config: &mut Config) {
+        config.cost.turns = self.turns.or(config.cost.turns);
+        config.cost.shortlist_router = self.shortlist_router.clone().or(config.cost.shortlist_router.take());
+    }
+}
+
 impl ValueEnum for Strategy {
     fn value_variants<'a>() -> &'a [Self] {
         &Self::ALL
@@ -109,17 +129,17 @@ impl Counting {
 pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
     let input = CostInput::new(setup.open_with(&args.library.path, |config, _| {
         args.counting.apply(config);
+        args.conversation.apply(config);
         let settings = &mut config.cost;
         settings.turn_tokens = args.turn_tokens.or(settings.turn_tokens);
-        settings.turns = args.turns.or(settings.turns);
         settings.price = args.price.or(settings.price);
         settings.cached_price = args.cached_price.or(settings.cached_price);
         settings.cache_write_price = args.cache_write_price.or(settings.cache_write_price);
     })?)?;
     if let Some(strategy) = args.print {
-        return console::print_exactly(&input.listing(strategy)?).map(|()| Exit::Passed);
+        return console::print_exactly(&input.listing(strategy, &Bar::new())?).map(|()| Exit::Passed);
     }
-    args.format
-        .print(&input.report()?, |result, terminal| report::cost::statement(result, args.all, terminal))?;
+    let report = input.report(&Bar::new())?;
+    args.format.print(&report, |result, terminal| report::cost::statement(result, args.all, terminal))?;
     Ok(Exit::passed_if(input.is_whole()))
 }

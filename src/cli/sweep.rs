@@ -4,14 +4,14 @@ use std::num::{NonZeroU8, NonZeroUsize};
 use std::path::PathBuf;
 
 use super::console::Bar;
-use super::cost::Counting;
+use super::cost::{Conversation, Counting};
 use super::shared::LibraryPath;
 use super::{Exit, console};
 use crate::app::cost::CostInput;
 use crate::app::{self, Setup};
 use crate::{Error, file, report};
 
-/// Show how accuracy and tokens per turn change as the library grows
+/// Show how tokens, the skills on offer and accuracy change as the library grows
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Examples:\n  routeval sweep\n  routeval sweep --sizes 50,100,150 --tier-a 35 --svg curve.svg"
@@ -20,7 +20,7 @@ pub(super) struct Args {
     #[command(flatten)]
     library: LibraryPath,
 
-    /// How many skills to sample [default: 25,50,100,... and all]
+    /// How many skills; generated ones pad a smaller library [default: 10,25,50,100,..., all, up to 10000]
     #[arg(long, value_name = "N,N", value_delimiter = ',')]
     sizes: Vec<NonZeroUsize>,
 
@@ -32,12 +32,15 @@ pub(super) struct Args {
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
 
-    /// How many skills `tiered` lists: the most used of each sample
+    /// How many skills `tiered` and `shortlist` list: the most used of each sample
     #[arg(long, value_name = "N", default_value_t = 20)]
     tier_a: usize,
 
     #[command(flatten)]
     counting: Counting,
+
+    #[command(flatten)]
+    conversation: Conversation,
 
     /// What to print
     #[arg(long, value_enum, default_value_t)]
@@ -46,6 +49,10 @@ pub(super) struct Args {
     /// Also write the chart to this file
     #[arg(long, value_name = "FILE")]
     svg: Option<PathBuf>,
+
+    /// Draw only tokens beside the share on offer
+    #[arg(long)]
+    brief: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, clap::ValueEnum)]
@@ -57,8 +64,10 @@ enum Format {
 }
 
 pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
-    let input =
-        CostInput::new(setup.open_with(&args.library.path, |config, _| args.counting.apply(config))?)?;
+    let input = CostInput::new(setup.open_with(&args.library.path, |config, _| {
+        args.counting.apply(config);
+        args.conversation.apply(config);
+    })?)?;
     let options = app::sweep::Options {
         sizes: args.sizes.iter().map(|size| size.get()).collect(),
         samples: args.samples.get().into(),
@@ -67,12 +76,12 @@ pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
     };
     let (curve, is_whole) = app::sweep::run(&input, options, &Bar::new())?;
     if let Some(path) = &args.svg {
-        file::write_atomic(path, report::cost::chart(&curve).as_bytes())?;
+        file::write_atomic(path, report::cost::chart(&curve, args.brief).as_bytes())?;
     }
     console::print(&match args.format {
         Format::Table => report::cost::curve(&curve, console::terminal()),
         Format::Json => report::json::render(&curve),
-        Format::Svg => report::cost::chart(&curve),
+        Format::Svg => report::cost::chart(&curve, args.brief),
     })?;
     Ok(Exit::passed_if(is_whole))
 }

@@ -1,10 +1,14 @@
 //! What does the library cost on every turn? Text is rendered, then counted.
 
+pub(crate) mod offer;
+mod padding;
 pub(crate) mod plan;
+pub(crate) mod shortlist;
 pub(crate) mod statement;
 mod strategy;
 pub(crate) mod sweep;
 mod tokens;
+mod turns;
 mod usage;
 
 use std::num::{NonZeroU16, NonZeroUsize};
@@ -26,6 +30,8 @@ use crate::{Error, file};
 /// The length of a conversation, unless the user gives one.
 const USUAL_TURNS: u16 = 20;
 
+const ASSUMED_WINDOW: usize = 200_000;
+
 const NOT_A_PRICE: &str = "a price is a number from 0 up, such as 2.50, for a million tokens";
 
 /// The `[cost]` table of the configuration.
@@ -39,6 +45,8 @@ pub(crate) struct Settings {
     pub turn_tokens: Option<NonZeroUsize>,
     /// The length of a conversation.
     pub turns: Option<NonZeroU16>,
+    /// The router that the hook is given, if not its usual one.
+    pub shortlist_router: Option<String>,
     pub price: Option<Price>,
     pub cached_price: Option<Price>,
     pub cache_write_price: Option<Price>,
@@ -52,6 +60,11 @@ impl Settings {
     pub(crate) fn resolve_paths(&mut self, config_folder: &Path) {
         self.usage = self.usage.take().map(|relative| config_folder.join(relative));
     }
+}
+
+/// The model's context window, in tokens.
+pub(crate) fn window(runtime: &runtime::Settings) -> usize {
+    runtime.context_window.map_or(ASSUMED_WINDOW, NonZeroUsize::get)
 }
 
 /// For a million input tokens, in any currency.

@@ -6,16 +6,20 @@ use std::num::NonZeroUsize;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::shortlist::{HookCost, Priced, Shortlister};
 use super::strategy::{Load, resolver_files, without_triggers};
-use super::{Basis, Price, Settings, Strategy, TierCounts, TokenCounter, Usage};
+use super::{ASSUMED_WINDOW, Basis, Price, Settings, Strategy, TierCounts, TokenCounter, Usage, turns};
 use crate::catalog::{Catalog, Skill, Tier};
 use crate::diagnostic::Diagnostic;
-use crate::file;
+use crate::fixture::Case;
 use crate::record::StrategyCost;
 use crate::runtime::{Cap, Listing, Room, resolver_row};
+use crate::{Error, file};
 
-const ASSUMED_WINDOW: usize = 200_000;
 const TURN_TOKENS: usize = 2000;
+
+/// The cases behind the hook's price. With as many, its mean is known to about 8%.
+const ENOUGH_FOR_A_PRICE: usize = 200;
 
 /// What a cached token is taken to cost, as a share of the price, when the user does not say.
 const ASSUMED_CACHED_SHARE: f64 = 0.1;
@@ -31,6 +35,7 @@ pub(crate) struct CostReport<'a> {
     /// The strategy that savings are measured against: the listing with no tiers, after its budget.
     pub saved_against: &'static str,
     pub strategies: Vec<Row>,
+    pub shortlist: ShortlistCost,
     pub loaded_body: Option<Body<'a>>,
     pub notice: Option<String>,
     pub budget: Cuts<'a>,
@@ -41,6 +46,51 @@ pub(crate) struct CostReport<'a> {
     /// Every skill, the costliest first.
     pub costliest: Vec<SkillCost<'a>>,
     pub diagnostics: Vec<&'a Diagnostic>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct ShortlistCost {
+    pub router: String,
+    /// Under the library's own tiers.
+    pub hook: HookCost,
+    /// With every skill in tier B.
+    pub hook_only: HookCost,
+}
+
+/// The library with the hook: under its own tiers, and with every skill in tier B.
+pub(crate) struct WithHook {
+    router: String,
+    tiered: Priced,
+    only: Priced,
+}
+
+impl WithHook {
+    pub(crate) fn new(
+        counter: &TokenCounter<'_>,
+        shortlister: &Shortlister<'_>,
+        (cases, usage): (&[Case], &Usage),
+        length: u16,
+    ) -> Result<Self, Error> {
+        let catalog = shortlister.library;
+        let (library, turns) =
+            ((catalog, shortlister.examples_in(catalog)), turns::of(catalog, cases, usage));
+        let shortlists = shortlister.route(counter, library, turns, ENOUGH_FOR_A_PRICE)?;
+        let mut behind = catalog.clone();
+        let listed =
+            behind.skills.iter_mut().chain(&mut behind.shadowed).filter(|skill| skill.tier == Tier::A);
+        listed.for_each(|skill| skill.tier = Tier::B);
+        let price = |catalog| shortlists.price(counter, catalog, length);
+        Ok(Self { router: shortlister.name.to_owned(), tiered: price(catalog), only: price(&behind) })
+    }
+
+    fn priced(&self, strategy: Strategy) -> &Priced {
+        if strategy == Strategy::ShortlistOnly { &self.only } else { &self.tiered }
+    }
+
+    /// The listing, and the hook's longest text.
+    pub(crate) fn text(&self, strategy: Strategy) -> &str {
+        &self.priced(strategy).text
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -157,16 +207,18 @@ impl Assumptions {
     }
 
     /// A resolver that is ever read is taken to be in the window from the start.
+    /// The hook is taken to go on adding what it does on the mean turn of a conversation.
     fn turns_before(&self, percent: u8, load: &Load) -> usize {
         let held = load.every_turn + if load.share > 0.0 { load.on_demand } else { 0 };
         let room = self.context_window as u128 * u128::from(percent) / 100;
-        (room as usize).saturating_sub(held) / self.turn_tokens
+        let turn = self.turn_tokens as f64 + load.hooked.held / f64::from(self.turns);
+        ((room as usize).saturating_sub(held) as f64 / turn) as usize
     }
 
     /// With caching, a token is written once in a conversation and read on each later turn.
     fn money(&self, load: &Load) -> Option<Money> {
         let prices = self.prices?;
-        let (sent, written) = (load.conversation(self.turns), load.held_at(self.turns));
+        let (sent, written) = (load.conversation(self.turns), load.held_after(self.turns));
         let per_1000_turns =
             |per_conversation: f64| (per_conversation * 1000.0 / f64::from(self.turns)).round() / 1e6;
         Some(Money {
@@ -181,6 +233,7 @@ impl<'a> CostReport<'a> {
         counter: &TokenCounter<'_>,
         catalog: &'a Catalog,
         usage: &'a Usage,
+        hooked: WithHook,
         settings: &Settings,
         window: Option<NonZeroUsize>,
     ) -> Self {
@@ -193,11 +246,15 @@ impl<'a> CostReport<'a> {
         };
         let before = counter.load(catalog, baseline, usage).tokens();
         let row = |strategy: Strategy| {
-            let load = counter.load(catalog, strategy, usage);
+            let load = match strategy.has_hook() {
+                true => hooked.priced(strategy).load,
+                false => counter.load(catalog, strategy, usage),
+            };
             Row {
                 cost: load.summary(strategy),
                 printed_tokens: match strategy {
                     Strategy::Tiered => counter.tokenizer.count(&counter.text(catalog, strategy)),
+                    _ if strategy.has_hook() => counter.tokenizer.count(hooked.text(strategy)),
                     _ => load.every_turn - load.fixed,
                 },
                 fixed_tokens: load.fixed,
@@ -225,6 +282,11 @@ impl<'a> CostReport<'a> {
             },
             saved_against: baseline.name(),
             strategies,
+            shortlist: ShortlistCost {
+                router: hooked.router,
+                hook: hooked.tiered.hook,
+                hook_only: hooked.only.hook,
+            },
             assumptions,
             loaded_body: loaded_body(&costliest),
             notice: manifest.notice.clone(),

@@ -22,10 +22,22 @@ pub(crate) enum Strategy {
     ResolverFiles,
     Tiered,
     Menu,
+    /// Tier A's manifest, and the hook.
+    Shortlist,
+    /// The same with every skill in tier B.
+    ShortlistOnly,
 }
 
 impl Strategy {
-    pub(crate) const ALL: [Self; 9] = *Self::VARIANTS.as_array().expect("there are nine");
+    pub(crate) const ALL: [Self; 11] = *Self::VARIANTS.as_array().expect("there are eleven");
+
+    /// The ways to run a large library, which are compared by what they put on offer.
+    pub(crate) const RIVALS: [Self; 4] = [Self::Manifest, Self::Resolver, Self::Tiered, Self::Shortlist];
+
+    /// Its price takes a router.
+    pub(crate) fn has_hook(self) -> bool {
+        matches!(self, Self::Shortlist | Self::ShortlistOnly)
+    }
 
     pub(crate) fn name(self) -> &'static str {
         self.into()
@@ -45,22 +57,38 @@ pub(crate) struct Load {
     /// Of the expected turn.
     pub chars: usize,
     pub skills: usize,
+    pub hooked: Hooked,
+}
+
+/// The tokens that the hook is expected to add, in a conversation of the length that it was priced for.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Hooked {
+    pub first: f64,
+    /// In the context at the last turn.
+    pub held: f64,
+    /// Summed over all turns.
+    pub sent: f64,
 }
 
 impl Load {
     /// Expected on one turn.
     pub(crate) fn tokens(&self) -> usize {
-        self.every_turn + (self.share * self.on_demand as f64).round() as usize
+        self.every_turn + (self.share * self.on_demand as f64 + self.hooked.first).round() as usize
     }
 
     /// Expected in the context at turn `turn`, from 1. What was read once stays.
-    pub(crate) fn held_at(&self, turn: u16) -> f64 {
+    fn read_by(&self, turn: u16) -> f64 {
         self.every_turn as f64 + self.on_demand as f64 * (1.0 - (1.0 - self.share).powi(turn.into()))
+    }
+
+    /// Expected in the context at the end of a conversation.
+    pub(crate) fn held_after(&self, turns: u16) -> f64 {
+        self.read_by(turns) + self.hooked.held
     }
 
     /// Sent in all over a conversation.
     pub(crate) fn conversation(&self, turns: u16) -> f64 {
-        (1..=turns).map(|turn| self.held_at(turn)).sum()
+        (1..=turns).map(|turn| self.read_by(turn)).sum::<f64>() + self.hooked.sent
     }
 
     pub(crate) fn summary(&self, strategy: Strategy) -> StrategyCost {
@@ -155,7 +183,10 @@ impl<'a> TokenCounter<'a> {
             }
             Strategy::Untiered => untiered(Cap::Budgeted),
             Strategy::UntieredUncapped => untiered(Cap::Uncapped),
-            Strategy::Manifest => listed(self.runtime.manifest(catalog, Cap::Budgeted)),
+            // Without the hook's own text, which `Shortlists::price` adds.
+            Strategy::Manifest | Strategy::Shortlist | Strategy::ShortlistOnly => {
+                listed(self.runtime.manifest(catalog, Cap::Budgeted))
+            }
             Strategy::ManifestUncapped => listed(self.runtime.manifest(catalog, Cap::Uncapped)),
             Strategy::Resolver => compact_resolver(catalog, &[Tier::A, Tier::B]),
             Strategy::ResolverFiles => {

@@ -1,27 +1,44 @@
-//! The scaling curve: tokens and accuracy on seeded samples of a growing size.
+//! The scaling curve: tokens and accuracy on seeded samples of a growing size, and then on padded libraries.
 
 use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::offer::{ENOUGH_FOR_A_SHARE, Gauge, Measure, StrategyPoint};
+use super::padding::{self, Padded};
 use super::plan::draft::add_drafts;
-use super::{Basis, Replayer, Strategy, TokenCounter, Usage};
-use crate::catalog::{Catalog, Tier};
+use super::shortlist::{HookCost, Shortlister};
+use super::strategy::Load;
+use super::{Basis, Replayer, Strategy, TokenCounter, Usage, turns};
+use crate::catalog::{Catalog, SkillId, Tier};
 use crate::diagnostic::Diagnostic;
 use crate::fixture::{Case, Expected};
 use crate::record::{CaseKind, Outcome, Record};
+use crate::runtime::Cap;
+use crate::text::thousands;
 use crate::{Error, score};
 
 const SMALLEST_SIZE: usize = 25;
 
+/// The usual sizes, besides those that double up to the library's own.
+const DECADES: [usize; 4] = [10, 100, 1000, 10_000];
+
+/// A library that is padded to more skills takes seconds for each fold of its cases, so fewer are asked.
+const QUICK_TO_FIT: usize = 1000;
+const ENOUGH_WHEN_SLOW: usize = 200;
+
+/// The most skills that a library is padded to.
+const LARGEST_PADDED: usize = 20_000;
+
 /// The strategies that do not depend on which tiers the user has set.
-const STRATEGIES: [Strategy; 6] = [
+const STRATEGIES: [Strategy; 7] = [
     Strategy::FullBody,
     Strategy::Manifest,
     Strategy::ManifestUncapped,
     Strategy::Resolver,
     Strategy::Tiered,
     Strategy::Menu,
+    Strategy::Shortlist,
 ];
 
 #[derive(Debug, Serialize)]
@@ -33,6 +50,14 @@ pub(crate) struct Curve {
     pub usage: String,
     /// Skills whose resolver rows are drafts, as they have no trigger.
     pub drafted: usize,
+    /// The length of a conversation.
+    pub turns: u16,
+    pub context_window: usize,
+    pub shortlist_router: String,
+    /// The agent loads fewer skills than the largest size has.
+    pub load_limit_warning: Option<String>,
+    /// What shapes this agent's listing at any size, such as that it sends no descriptions.
+    pub notice: Option<String>,
     pub points: Vec<Point>,
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -41,9 +66,23 @@ pub(crate) struct Curve {
 #[derive(Debug, Serialize)]
 pub(crate) struct Point {
     pub skills: usize,
+    /// How many of them are not the library's own.
+    pub generated: usize,
     pub samples: usize,
     pub routers: Vec<RouterPoint>,
     pub strategies: Vec<StrategyPoint>,
+    /// The hook's own text under `shortlist`.
+    pub hook: HookCost,
+}
+
+impl Point {
+    pub(crate) fn strategy(&self, strategy: Strategy) -> Option<&StrategyPoint> {
+        self.strategies.iter().find(|point| point.name == strategy.name())
+    }
+
+    pub(crate) fn router(&self, name: &str) -> Option<&RouterPoint> {
+        self.routers.iter().find(|router| *router.name == *name)
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -60,12 +99,13 @@ pub(crate) struct RouterPoint {
     pub errors: usize,
 }
 
-#[derive(Debug, Serialize)]
-pub(crate) struct StrategyPoint {
-    pub name: &'static str,
-    pub tokens: usize,
-    pub every_turn_tokens: usize,
-    pub skills_listed: usize,
+/// One sample's figures.
+struct Measured {
+    record: Option<Record>,
+    /// In the order of [`STRATEGIES`].
+    measures: [Measure; STRATEGIES.len()],
+    hook: HookCost,
+    load_limit_warning: Option<String>,
 }
 
 pub(crate) struct Sweep<'a> {
@@ -74,11 +114,16 @@ pub(crate) struct Sweep<'a> {
     pub usage: &'a Usage,
     pub cases: &'a [Case],
     pub replay: Replayer<'a>,
-    /// Empty for 25, 50, 100 and so on, and the whole library.
+    /// With only the routers that are quick and free on any library.
+    pub replay_padded: Replayer<'a>,
+    pub shortlister: &'a Shortlister<'a>,
+    pub turns: u16,
+    pub window: usize,
+    /// Empty for 25, 50, 100 and so on, the whole library, and each power of ten to 10,000.
     pub sizes: Vec<usize>,
     pub samples: usize,
     pub seed: u64,
-    /// How many of a sample's skills `tiered` lists: the most used ones.
+    /// How many of a sample's skills `tiered` and `shortlist` list: the most used ones.
     pub tier_a: usize,
 }
 
@@ -92,23 +137,36 @@ impl Sweep<'_> {
             order
         };
         let orders: Vec<_> = (0..self.samples).map(shuffle).collect();
-        let points: Result<_, _> = self.sizes()?.into_iter().map(|size| self.point(size, &orders)).collect();
+        let (mut points, mut load_limit_warning) = (Vec::new(), None);
+        for size in self.sizes()? {
+            let samples = if size < self.catalog.skills.len() { &orders[..] } else { &orders[..1] };
+            let samples: Vec<_> =
+                samples.iter().map(|order| self.measure(size, order)).collect::<Result<_, _>>()?;
+            load_limit_warning = samples[0].load_limit_warning.clone();
+            points.push(self.point(size, samples));
+        }
         Ok(Curve {
             basis: Basis::of(self.counter, self.catalog),
             seed: self.seed,
             tier_a: self.tier_a,
             usage: self.usage.origin.clone(),
             drafted: super::strategy::without_triggers(self.catalog).count(),
-            points: points?,
+            turns: self.turns,
+            context_window: self.window,
+            notice: self.counter.runtime.manifest(self.catalog, Cap::Budgeted).notice,
+            shortlist_router: self.shortlister.name.to_owned(),
+            load_limit_warning,
+            points,
             diagnostics: self.catalog.diagnostics.iter().chain(&self.usage.diagnostics).cloned().collect(),
         })
     }
 
     fn sizes(&self) -> Result<Vec<usize>, Error> {
         let all = self.catalog.skills.len();
-        if let Some(size) = self.sizes.iter().find(|size| **size > all) {
-            let problem = format!("cannot sample {size} skills from a library of {all}");
-            return Err(Error::usage(problem, format!("Pass --sizes of at most {all}.")));
+        let most = all.max(LARGEST_PADDED);
+        if let Some(size) = self.sizes.iter().find(|size| **size > most) {
+            let problem = format!("cannot pad a library to {} skills", thousands(*size));
+            return Err(Error::usage(problem, format!("Pass --sizes of at most {most}.")));
         }
         let mut sizes = self.sizes.clone();
         if sizes.is_empty() {
@@ -117,59 +175,111 @@ impl Sweep<'_> {
                 std::iter::successors(Some(smallest), |size| Some(size * 2)).take_while(|size| *size < all),
             );
             sizes.push(all);
+            // Fewer skills have too few words to make plausible rivals of.
+            sizes.extend(DECADES.into_iter().filter(|_| all >= DECADES[0]));
         }
         sizes.sort_unstable();
         sizes.dedup();
         Ok(sizes)
     }
 
-    fn point(&self, size: usize, orders: &[Vec<usize>]) -> Result<Point, Error> {
-        let samples = if size == self.catalog.skills.len() { 1 } else { orders.len() };
-        let (mut records, mut loads) = (Vec::new(), Vec::new());
-        for order in &orders[..samples] {
-            let mut sample = self
-                .catalog
-                .with_skills(order[..size].iter().map(|index| self.catalog.skills[*index].clone()).collect());
-            let cases: Vec<_> = self.cases.iter().filter(|case| is_about(case, &sample)).cloned().collect();
-            if !self.cases.is_empty() {
-                records.push((self.replay)(&sample, cases)?);
-            }
-            let usage = self.usage.within(&sample);
-            add_drafts(&mut sample);
-            loads.push(STRATEGIES.map(|strategy| {
-                let listed = if strategy == Strategy::Tiered { self.tier_a } else { size };
-                self.retier(&mut sample, &usage, listed);
-                self.counter.load(&sample, strategy, &usage)
-            }));
+    /// The first `size` skills of `order`, with generated ones if there are too few.
+    fn sample(&self, size: usize, order: &[usize]) -> Padded {
+        let library = self.catalog;
+        if size <= order.len() {
+            let skills = order[..size].iter().map(|index| library.skills[*index].clone()).collect();
+            let (is_generated, examples) = (vec![false; size], Vec::new());
+            return Padded { catalog: library.with_skills(skills), is_generated, examples };
         }
-        let strategy = |(index, strategy): (usize, Strategy)| {
-            let mean = |figure: fn(&super::strategy::Load) -> usize| {
-                (loads.iter().map(|loads| figure(&loads[index])).sum::<usize>() + samples / 2) / samples
-            };
-            StrategyPoint {
-                name: strategy.name(),
-                tokens: mean(|load| load.tokens()),
-                every_turn_tokens: mean(|load| load.every_turn),
-                skills_listed: mean(|load| load.skills),
-            }
-        };
-        let routers = records.first().into_iter().flat_map(|record| &record.routers);
-        Ok(Point {
-            skills: size,
-            samples,
-            routers: routers.map(|router| router_point(&router.name, &records)).collect(),
-            strategies: STRATEGIES.into_iter().enumerate().map(strategy).collect(),
-        })
+        let is_hidden = |id: &SkillId| !self.counter.runtime.is_listable(library, library.skill(*id));
+        let (hidden, shown): (Vec<_>, Vec<_>) = library.skills().map(|(id, _)| id).partition(is_hidden);
+        let parents = if shown.is_empty() { hidden } else { shown };
+        padding::pad(library, &parents, &self.shortlister.examples, size, self.seed)
     }
 
-    /// Lists the `listed` most used skills that can be listed, and puts the rest behind the resolver.
-    fn retier(&self, sample: &mut Catalog, usage: &Usage, listed: usize) {
+    fn measure(&self, size: usize, order: &[usize]) -> Result<Measured, Error> {
+        let Padded { catalog: mut sample, is_generated, mut examples } = self.sample(size, order);
+        let cases: Vec<_> = self.cases.iter().filter(|case| is_about(case, &sample)).cloned().collect();
+        let usage = self.usage.within(&sample);
+        let turns = turns::of(&sample, &cases, &usage);
+        let replay = if size > order.len() { self.replay_padded } else { self.replay };
+        let record = (!self.cases.is_empty()).then(|| replay(&sample, cases)).transpose()?;
+
+        // The hook is priced before any triggers are drafted, since it needs none.
+        let by_use = self.by_use(&sample, &usage, &is_generated);
+        retier(&mut sample, &by_use, self.tier_a);
+        examples.extend(self.shortlister.examples_in(&sample));
+        let enough = if size > order.len().max(QUICK_TO_FIT) { ENOUGH_WHEN_SLOW } else { ENOUGH_FOR_A_SHARE };
+        let shortlists = self.shortlister.route(self.counter, (&sample, examples), turns, enough)?;
+        let priced = shortlists.price(self.counter, &sample, self.turns);
+        let gauge =
+            Gauge { counter: self.counter, usage: &usage, turns: &shortlists.turns, window: self.window };
+
+        add_drafts(&mut sample);
+        let measures = STRATEGIES.map(|strategy| {
+            let is_tiered = matches!(strategy, Strategy::Tiered | Strategy::Shortlist);
+            retier(&mut sample, &by_use, if is_tiered { self.tier_a } else { size });
+            match strategy {
+                Strategy::Shortlist => gauge.measure_shortlist(&sample, &priced),
+                Strategy::FullBody if size > order.len() => self.scaled_bodies(size),
+                _ => gauge.measure(&sample, strategy),
+            }
+        });
+        let load_limit_warning = self.counter.runtime.load_limit_warning(&sample);
+        Ok(Measured { record, measures, hook: priced.hook, load_limit_warning })
+    }
+
+    /// A generated skill has no body, and is taken to weigh what a real one does.
+    fn scaled_bodies(&self, size: usize) -> Measure {
+        let real = self.counter.load(self.catalog, Strategy::FullBody, self.usage);
+        let every_turn = real.every_turn * size / self.catalog.skills.len();
+        Measure { load: Load { every_turn, skills: size, ..real }, ..Measure::default() }
+    }
+
+    fn point(&self, size: usize, mut samples: Vec<Measured>) -> Point {
+        let records: Vec<_> = samples.iter_mut().filter_map(|sample| sample.record.take()).collect();
+        let strategy = |(index, strategy): (usize, Strategy)| {
+            let measures: Vec<_> = samples.iter().map(|sample| sample.measures[index]).collect();
+            StrategyPoint::of(strategy, &measures, self.turns)
+        };
+        let routers = records.first().into_iter().flat_map(|record| &record.routers);
+        Point {
+            skills: size,
+            generated: size.saturating_sub(self.catalog.skills.len()),
+            samples: samples.len(),
+            routers: routers.map(|router| router_point(&router.name, &records)).collect(),
+            strategies: STRATEGIES.into_iter().enumerate().map(strategy).collect(),
+            hook: HookCost::mean(&samples.iter().map(|sample| &sample.hook).collect::<Vec<_>>()),
+        }
+    }
+
+    /// The skills that can be listed, the most used first.
+    ///
+    /// Only real skills are asked for here, so tier A would hold nothing else and answer as often at any size.
+    /// The generated ones are taken to be used as much, and get their share of its places.
+    fn by_use(&self, sample: &Catalog, usage: &Usage, is_generated: &[bool]) -> Vec<usize> {
         let shares = usage.shares(sample);
         let is_listable = |index: &usize| self.counter.runtime.is_listable(sample, &sample.skills[*index]);
-        let mut by_use: Vec<_> = (0..shares.len()).filter(is_listable).collect();
-        by_use.sort_by(|a, b| shares[*b].total_cmp(&shares[*a]));
-        sample.skills.iter_mut().for_each(|skill| skill.tier = Tier::B);
-        by_use.into_iter().take(listed).for_each(|index| sample.skills[index].tier = Tier::A);
+        let (mut generated, mut real): (Vec<_>, Vec<_>) =
+            (0..shares.len()).filter(is_listable).partition(|index| is_generated[*index]);
+        real.sort_by(|a, b| shares[*b].total_cmp(&shares[*a]));
+        fastrand::Rng::with_seed(self.seed).shuffle(&mut generated);
+        let spread = |indices: Vec<usize>| {
+            let count = indices.len() as f64;
+            indices.into_iter().enumerate().map(move |(place, index)| ((place as f64 + 0.5) / count, index))
+        };
+        let mut all: Vec<_> = spread(real).chain(spread(generated)).collect();
+        all.sort_by(|a, b| a.0.total_cmp(&b.0));
+        all.into_iter().map(|(_, index)| index).collect()
+    }
+}
+
+/// Lists the first `listed` of `by_use`, and puts the rest in tier B. What is switched off stays so.
+fn retier(sample: &mut Catalog, by_use: &[usize], listed: usize) {
+    sample.skills.iter_mut().filter(|skill| !skill.switched_off).for_each(|skill| skill.tier = Tier::B);
+    let chosen = by_use.iter().filter(|index| !sample.skills[**index].switched_off).take(listed);
+    for index in chosen.copied().collect::<Vec<_>>() {
+        sample.skills[index].tier = Tier::A;
     }
 }
 

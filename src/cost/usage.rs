@@ -73,6 +73,11 @@ impl Usage {
         Ok(Self::new("usage", &origin, turns.into_iter().map(|(skills, count)| (skills, count as f64))))
     }
 
+    /// Each set of skills, and how many turns needed it.
+    pub(super) fn turns(&self) -> impl Iterator<Item = (&[Arc<str>], f64)> {
+        self.turns.iter().map(|(skills, count)| (skills.as_slice(), *count))
+    }
+
     /// The skills that no turn needed, if the turns are real ones.
     pub(super) fn never_fired(&self, catalog: &Catalog) -> Option<Vec<Arc<str>>> {
         let used: HashSet<_> = self.turns.keys().flatten().collect();

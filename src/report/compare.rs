@@ -3,6 +3,7 @@
 pub(crate) mod tune;
 
 use super::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, Terminal, YELLOW, shorten};
+use crate::app::compare::Compared;
 use crate::privacy::Masked;
 use crate::record::Outcome;
 use crate::score::compare::{Comparison, Contender, Difference, Pair, p_value, points};
@@ -19,8 +20,8 @@ pub(super) const PAIR_TITLES: [&str; 8] = ["pair", "wins", "ties", "losses", "ga
 pub(super) const PAIR_NOTE: &str = "A win is a case that only the first passes. The gap is in points of accuracy, with a paired \
     bootstrap interval; p is McNemar's exact test with Holm's correction. To agree is to fire the same skills.";
 
-pub(crate) fn render(comparison: &Masked<Comparison>, all: bool, terminal: Terminal) -> String {
-    let mut page = terminal.page();
+pub(crate) fn render(compared: &Masked<Compared>, all: bool, terminal: Terminal) -> String {
+    let (mut page, comparison) = (terminal.page(), &compared.comparison);
     census(&mut page, comparison);
     page.gap();
     let titles = ["router", "accuracy", "95% CI", "paraphrase", "p50", "p99", "tokens"];
@@ -37,6 +38,7 @@ pub(crate) fn render(comparison: &Masked<Comparison>, all: bool, terminal: Termi
     page.gap();
     page.table(&PAIR_TITLES, 1, comparison.pairs.iter().flat_map(pair_rows));
     page.styled(0, DIM, PAIR_NOTE);
+    super::cost::offerings(&mut page, &compared.libraries);
     differences(&mut page, &comparison.differences, if all { usize::MAX } else { DIFFERENCES_SHOWN });
     notes(&mut page, &comparison.notes);
     page.heading("Verdict");

@@ -2,11 +2,13 @@
 
 mod chart;
 mod curve;
+mod offer;
 mod plan;
 mod statement;
 
 pub(crate) use chart::chart;
 pub(crate) use curve::curve;
+pub(super) use offer::offerings;
 pub(crate) use plan::plan;
 pub(crate) use statement::statement;
 

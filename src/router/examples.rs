@@ -4,6 +4,7 @@ use crate::Error;
 use crate::catalog::{Catalog, SkillId};
 use crate::diagnostic::Source;
 
+#[derive(Clone)]
 pub(crate) struct Example {
     /// Without its real names, since what is learned from it may be stored.
     pub text: String,
@@ -17,6 +18,7 @@ pub(crate) struct Example {
 }
 
 /// What an example says of the skills that it does not expect.
+#[derive(Clone)]
 pub(crate) enum Others {
     WrongExcept(Vec<SkillId>),
     /// Only these are wrong.

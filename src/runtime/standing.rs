@@ -21,6 +21,8 @@ pub(crate) enum Listed {
 pub(crate) struct Standing {
     /// What the agent calls it.
     pub name: String,
+    /// Its file, as a listing would give it: the same on every machine.
+    pub location: String,
     pub listed: Listed,
     /// False for one that its author hid from the model, that is switched off, or that cannot work here.
     pub may_offer: bool,
@@ -29,7 +31,11 @@ pub(crate) struct Standing {
 impl Runtime<'_> {
     /// One for each skill, in order.
     pub(crate) fn standings(&self, catalog: &Catalog) -> Vec<Standing> {
-        let manifest = self.manifest(catalog, self.usual_cap());
+        self.standings_under(catalog, &self.manifest(catalog, self.usual_cap()))
+    }
+
+    /// The same, when the agent sends `manifest`.
+    pub(crate) fn standings_under(&self, catalog: &Catalog, manifest: &super::Listing<'_>) -> Vec<Standing> {
         let shown: HashMap<_, _> = manifest.entries.iter().map(|entry| (&entry.skill.path, entry)).collect();
         let entries = self.entries(catalog, &catalog.skills);
         let mut enabled = entries.clone();
@@ -54,7 +60,7 @@ impl Runtime<'_> {
                 None if may_offer && self.agent.is_name_only(self, entry) => Listed::NameOnly,
                 None => Listed::Unlisted,
             };
-            Standing { name: entry.name.to_string(), listed, may_offer }
+            Standing { name: entry.name.to_string(), location: entry.path(), listed, may_offer }
         };
         (0..).zip(&entries).map(standing).collect()
     }

@@ -31,12 +31,12 @@ fn counts_equal_a_reference_tokenizer_on_the_printed_text() {
     for (tokenizer, reference) in [("o200k", bpe_openai::o200k_base()), ("cl100k", bpe_openai::cl100k_base())]
     {
         let report = library.json(&["cost", "--tokenizer", tokenizer]);
-        assert_eq!(column(&report["strategies"], "name").len(), 9);
+        assert_eq!(column(&report["strategies"], "name").len(), 11);
         for row in report["strategies"].as_array().unwrap() {
             let name = row["name"].as_str().unwrap();
             let tokens = reference.count(&library.run(&["cost", "--print", name]).exits(0).stdout) as u64;
             assert_eq!(row["printed_tokens"], tokens, "{name}");
-            if name != "tiered" {
+            if name != "tiered" && !name.starts_with("shortlist") {
                 assert_eq!(row["tokens"], tokens + row["fixed_tokens"].as_u64().unwrap(), "{name}");
             }
         }

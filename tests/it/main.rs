@@ -52,6 +52,7 @@ mod semantic;
 #[cfg(any(feature = "llm", feature = "semantic"))]
 mod server;
 mod setup;
+mod shortlist_cost;
 mod since;
 mod skills;
 mod stored;

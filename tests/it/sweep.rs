@@ -25,7 +25,7 @@ fn twins(count: usize) -> Library {
 
 #[test]
 fn accuracy_falls_and_the_manifest_grows_while_tier_a_stays_flat() {
-    let report = twins(110).json(&["sweep", "--router", "trigger"]);
+    let report = twins(110).json(&["sweep", "--router", "trigger", "--sizes", "25,50,100,110"]);
     assert_eq!(column(&report["points"], "skills"), [25, 50, 100, 110]);
     let routers = column(&report["points"], "routers");
     let accuracy: Vec<_> = routers.iter().map(|routers| routers[0]["accuracy"].as_f64().unwrap()).collect();
@@ -43,19 +43,20 @@ fn the_seed_alone_decides_the_samples() {
     };
     assert_eq!(sweep(&[]), sweep(&["--jobs", "1"]));
     assert_ne!(sweep(&[]), sweep(&["--seed", "2"]));
-    library.run(&["sweep", "--sizes", "500"]).exits(2).says("cannot sample 500 skills");
+    library.run(&["sweep", "--sizes", "50000"]).exits(2).says("cannot pad a library to 50,000 skills");
 }
 
 #[test]
 fn the_chart_is_well_formed_whatever_the_names() {
-    let library = twins(30);
+    let library = twins(8);
     library.write("routeval.toml", "routers = [\"a<b&c\"]\n[router.\"a<b&c\"]\nkind = \"trigger\"\n");
     library.run(&["sweep", "--svg", "curve.svg"]).exits(0).says("Tokens per turn");
     let svg = library.read("curve.svg");
     let document = roxmltree::Document::parse(&svg).unwrap();
-    assert_eq!(document.descendants().filter(|node| node.has_tag_name("polyline")).count(), 1 + 6);
+    assert_eq!(document.descendants().filter(|node| node.has_tag_name("polyline")).count(), 5 + 4 + 7 + 1);
     assert!(document.descendants().any(|node| node.text() == Some("a<b&c")));
     assert_eq!(library.run(&["sweep", "--format", "svg"]).stdout, svg);
+    library.run(&["sweep", "--format", "svg", "--brief"]).says("on offer").never_says("Accuracy");
 }
 
 #[test]

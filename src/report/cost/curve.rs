@@ -1,14 +1,18 @@
 //! `routeval sweep` for a terminal: one row a size.
 
+use super::offer::{ON_OFFER, on_offer, stand_ins, whole};
 use super::{close, open};
+use crate::cost::Strategy;
+use crate::cost::offer::StrategyPoint;
 use crate::cost::sweep::{Curve, Point, RouterPoint};
 use crate::privacy::Masked;
-use crate::report::terminal::{DIM, Page, RED, Terminal};
+use crate::report::terminal::{DIM, Page, RED, Terminal, YELLOW};
 use crate::text::{count, percent, thousands};
 
 pub(crate) fn curve(curve: &Masked<Curve>, terminal: Terminal) -> String {
     let mut page = terminal.page();
     open(&mut page, &curve.basis);
+    padding(curve).inspect(|padding| page.line(0, &format!("* {padding}")));
     let routers = || curve.points.iter().flat_map(|point| &point.routers);
     if routers().next().is_none() {
         page.line(0, "There are no fixtures, so there is no accuracy to show.");
@@ -47,10 +51,62 @@ pub(crate) fn curve(curve: &Masked<Curve>, terminal: Terminal) -> String {
             .map(|strategy| (strategy.name.to_owned(), thousands(strategy.tokens)))
             .collect()
     };
-    by_size(&mut page, curve, "Tokens per turn", figures);
+    by_size(&mut page, curve, "Tokens per turn, at the start of a conversation", figures);
+    offers(&mut page, curve);
+    page.gap();
     page.styled(0, DIM, &method(curve));
+    curve.notice.iter().chain(&curve.load_limit_warning).for_each(|warning| page.styled(0, YELLOW, warning));
     close(&mut page, &curve.basis, &curve.diagnostics, false);
     page.finish()
+}
+
+/// What to say of the sizes that the library does not reach.
+pub(super) fn padding(curve: &Curve) -> Option<String> {
+    curve.points.iter().any(|point| point.generated > 0).then(|| {
+        format!(
+            "Above {}, the library is padded with generated skills: its own, reworded with each other's words. Real rivals can be harder.",
+            thousands(curve.basis.skills)
+        )
+    })
+}
+
+fn offers(page: &mut Page, curve: &Curve) {
+    let rivals = |point: &Point, figure: fn(&StrategyPoint) -> String| {
+        let rivals = Strategy::RIVALS.into_iter().filter_map(|strategy| point.strategy(strategy));
+        rivals.map(|strategy| (strategy.name.to_owned(), figure(strategy))).collect()
+    };
+    let turns = count(curve.turns.into(), "turn");
+    by_size(page, curve, &format!("Tokens per turn, over {turns}"), |point| {
+        rivals(point, |strategy| thousands(strategy.mean_turn_tokens))
+    });
+    page.styled(0, DIM, "A resolver that was read stays, as does each shortlist. No skill is offered twice.");
+    by_size(page, curve, "Requests whose skill was on offer", |point| rivals(point, on_offer));
+    page.styled(0, DIM, ON_OFFER);
+    if curve.points.iter().flat_map(|point| &point.strategies).any(|strategy| strategy.overflows_window) {
+        let window = thousands(curve.context_window);
+        page.styled(
+            0,
+            DIM,
+            &format!(
+                "Of a text that outgrows the window of {window} tokens, only the part that fits counts."
+            ),
+        );
+    }
+    by_size(
+        page,
+        curve,
+        &format!("The hook's own text, by `{}`", curve.shortlist_router),
+        |Point { hook, .. }| {
+            vec![
+                ("tokens a turn".to_owned(), whole(hook.tokens)),
+                ("at most".to_owned(), thousands(hook.most_tokens)),
+                (format!("after {turns}"), whole(hook.accumulated_tokens)),
+                ("skills a turn".to_owned(), format!("{:.1}", hook.skills_offered)),
+            ]
+        },
+    );
+    let assumed = curve.points.last().map(|point| stand_ins(&point.hook));
+    assumed.filter(|text| !text.is_empty()).inspect(|text| page.styled(0, DIM, text));
 }
 
 fn method(curve: &Curve) -> String {
@@ -59,15 +115,21 @@ fn method(curve: &Curve) -> String {
         0 => String::new(),
         drafted => format!(" Resolver rows are drafted for the {} with no trigger.", count(drafted, "skill")),
     };
+    let shared = match padding(curve) {
+        Some(_) => " Generated skills take their share of those places.",
+        None => "",
+    };
     format!(
-        "{samples} a size, seed {}. Tiered lists the {} most used skills, by {}.{drafts}",
+        "{samples} a size, seed {}. Tiered and shortlist list the {} most used skills, by {}.{shared}{drafts}",
         curve.seed, curve.tier_a, curve.usage
     )
 }
 
 fn rates(page: &mut Page, curve: &Curve, title: &str, rate: fn(&RouterPoint) -> Option<f64>) {
+    let names =
+        || curve.points.first().into_iter().flat_map(|point| &point.routers).map(|router| &router.name);
     by_size(page, curve, title, |point| {
-        point.routers.iter().map(|router| (router.name.to_string(), percent(rate(router)))).collect()
+        names().map(|name| (name.to_string(), percent(point.router(name).and_then(rate)))).collect()
     });
 }
 
@@ -77,7 +139,7 @@ fn by_size(page: &mut Page, curve: &Curve, title: &str, cells: impl Fn(&Point) -
     let header: Vec<_> =
         ["skills"].into_iter().chain(titles.iter().map(|(title, _)| title.as_str())).collect();
     let row = |point: &Point| {
-        [thousands(point.skills)]
+        [format!("{}{}", if point.generated > 0 { "*" } else { "" }, thousands(point.skills))]
             .into_iter()
             .chain(cells(point).into_iter().map(|(_, figure)| figure))
             .collect()

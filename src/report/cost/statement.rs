@@ -1,6 +1,9 @@
 //! `routeval cost` for a terminal.
 
+use super::offer::{stand_ins, whole};
 use super::{close, limit, names, open, signed};
+use crate::cost::Strategy;
+use crate::cost::shortlist::HookCost;
 use crate::cost::statement::{CostReport, Row};
 use crate::privacy::Masked;
 use crate::report::terminal::{DIM, Page, Terminal, YELLOW};
@@ -63,6 +66,7 @@ fn per_turn(page: &mut Page, statement: &CostReport<'_>, few: usize) {
             "Tier A does not answer {share} of turns, by {origin}. No skill is in tier B: `routeval tier --budget TOKENS` plans a split."
         ),
     });
+    shortlist(page, statement);
     if let Some(body) = &statement.loaded_body {
         let (mean, most) = (thousands(body.mean_tokens), thousands(body.largest_tokens));
         page.line(
@@ -84,6 +88,33 @@ fn per_turn(page: &mut Page, statement: &CostReport<'_>, few: usize) {
             ),
         );
     }
+}
+
+fn shortlist(page: &mut Page, statement: &CostReport<'_>) {
+    let (shortlist, turns) = (&statement.shortlist, count(statement.assumptions.turns.into(), "turn"));
+    let parts = |strategy: Strategy, hook: &HookCost| {
+        let row = statement.strategies.iter().find(|row| row.cost.name == strategy.name());
+        format!(
+            "{} listed, plus {} from the hook ({} at most, {} after {turns})",
+            count(row.map_or(0, |row| row.every_turn_tokens), "token"),
+            whole(hook.tokens),
+            thousands(hook.most_tokens),
+            whole(hook.accumulated_tokens),
+        )
+    };
+    let routed = match shortlist.hook.cases {
+        0 => String::new(),
+        cases => format!(", by `{}` on {}", shortlist.router, count(cases, "case")),
+    };
+    page.line(
+        0,
+        &format!(
+            "Shortlist is {}{routed}. Shortlist-only puts every skill in tier B: {}. {}",
+            parts(Strategy::Shortlist, &shortlist.hook),
+            parts(Strategy::ShortlistOnly, &shortlist.hook_only),
+            stand_ins(&shortlist.hook),
+        ),
+    );
 }
 
 fn conversation(page: &mut Page, statement: &CostReport<'_>) {
@@ -114,7 +145,7 @@ fn conversation(page: &mut Page, statement: &CostReport<'_>) {
     let size = thousands(assumptions.turn_tokens);
     page.styled(0, DIM, &format!(
         "Agents start to shed work at 50% to 70% of the window; a turn adds {size} tokens (--turn-tokens). \
-         A resolver that was read stays in the conversation. {money}"
+         A resolver that was read stays in the conversation, as does each shortlist; no skill is offered twice. {money}"
     ));
 }
 

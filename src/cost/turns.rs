@@ -1,0 +1,70 @@
+//! The requests that stand for a conversation's turns.
+
+use std::collections::BTreeMap;
+
+use super::Usage;
+use crate::catalog::{Catalog, SkillId};
+use crate::fixture::{Case, Expected};
+
+#[derive(Debug, Clone)]
+pub(super) struct Turn {
+    /// `None` for a turn that needs no skill and has no case. It is taken to get no shortlist.
+    pub text: Option<String>,
+    pub needs: Vec<SkillId>,
+    pub weight: f64,
+    /// False when the skills' own descriptions stand in for a request. That prices a turn, but tests nothing.
+    pub is_case: bool,
+}
+
+/// The cases, weighted so that each skill has its share of `usage`.
+pub(super) fn of(catalog: &Catalog, cases: &[Case], usage: &Usage) -> Vec<Turn> {
+    let mut asking = BTreeMap::<_, Vec<_>>::new();
+    for case in cases.iter().filter(|case| case.expected != Expected::Anything) {
+        asking.entry(case.expected.skills()).or_default().push(&case.intent);
+    }
+    let mut turns = Vec::new();
+    for (names, weight) in usage.turns() {
+        // A skill that the library lacks is reported elsewhere, and no strategy could offer it.
+        let Some(needs) = names.iter().map(|name| catalog.find(name)).collect::<Option<Vec<_>>>() else {
+            continue;
+        };
+        if let Some(intents) = asking.get(names) {
+            let weight = weight / intents.len() as f64;
+            let turn = |intent: &&String| Turn {
+                text: Some((*intent).clone()),
+                needs: needs.clone(),
+                weight,
+                is_case: true,
+            };
+            turns.extend(intents.iter().map(turn));
+        } else {
+            let words = needs.iter().map(|id| catalog.skill(*id).summary()).collect::<Vec<_>>().join(" ");
+            turns.push(Turn { text: (!needs.is_empty()).then_some(words), needs, weight, is_case: false });
+        }
+    }
+    turns
+}
+
+/// A part of some whole, in weights that can be pooled over samples.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Share {
+    pub part: f64,
+    pub whole: f64,
+}
+
+impl Share {
+    /// The weighted mean of some values.
+    pub(super) fn of(values: impl Iterator<Item = (f64, f64)>) -> Self {
+        values.map(|(value, weight)| Self { part: value * weight, whole: weight }).sum()
+    }
+
+    pub(super) fn ratio(self) -> Option<f64> {
+        (self.whole > 0.0).then(|| self.part / self.whole)
+    }
+}
+
+impl std::iter::Sum for Share {
+    fn sum<I: Iterator<Item = Self>>(shares: I) -> Self {
+        shares.fold(Self::default(), |a, b| Self { part: a.part + b.part, whole: a.whole + b.whole })
+    }
+}
