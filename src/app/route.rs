@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::Setup;
 use super::project::{Options, Project};
 use crate::Error;
-use crate::catalog::{SkillId, Tier};
+use crate::catalog::SkillId;
 use crate::privacy::{Mask, Masked, Masker, Reveal};
 use crate::progress::{Progress, Silent};
 use crate::repair::explain::plan::{self, Step};
@@ -82,8 +82,6 @@ pub struct Offer {
     /// What the agent calls it.
     #[serde(skip)]
     pub(crate) name: String,
-    #[serde(skip)]
-    pub(crate) tier: Tier,
     #[serde(skip)]
     pub(crate) listed: Listed,
     /// `path`, absolute.

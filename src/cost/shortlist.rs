@@ -165,6 +165,8 @@ pub(super) struct Priced {
 impl Shortlists {
     /// `catalog` is the library that was routed, under any tiers. A conversation has `length` turns.
     pub(super) fn price(&self, counter: &TokenCounter<'_>, catalog: &Catalog, length: u16) -> Priced {
+        // A skill that only the hook leads to is in tier B all the same, where some agents keep its name.
+        let catalog = &runtime::within_reach(catalog.clone(), &counter.runtime.standings(catalog));
         let manifest = counter.runtime.manifest(catalog, Cap::Budgeted);
         let standings = counter.runtime.standings_under(catalog, &manifest);
         let hook = Hook { counter, catalog, standings };

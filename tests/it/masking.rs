@@ -45,6 +45,7 @@ fn invocations(command: &str) -> Vec<Vec<&'static str>> {
         "compare" => vec![vec!["--all"], vec!["revealed.json", "--all"]],
         "tier" => vec![vec!["--budget", "100", "--all"]],
         "sweep" => vec![vec!["--sizes", "2,3"]],
+        "hook" => vec![vec!["status"], vec!["install", "claude-code"]],
         "completions" => vec![vec!["bash"]],
         "check-resolvable" => vec![vec!["--verbose"], vec!["--json"]],
         "check" | "list" | "lint" | "suggest" | "cost" => vec![vec!["--all"]],

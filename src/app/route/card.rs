@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Offer, absolute};
-use crate::catalog::{Catalog, SkillId, Tier};
+use crate::catalog::{Catalog, SkillId};
 use crate::file;
 use crate::repair::explain::plan::Flow;
 use crate::runtime::{Listed, Standing};
@@ -14,7 +14,6 @@ pub(super) struct Card {
     name: String,
     file: String,
     summary: String,
-    tier: Tier,
     listed: Listed,
     flow: Flow,
 }
@@ -28,7 +27,6 @@ impl Card {
             name: standing.name.clone(),
             file: absolute(&skill.path).to_string_lossy().into_owned(),
             summary: skill.summary(),
-            tier: skill.tier,
             listed: standing.listed,
             flow: Flow::of(catalog, id, &|hooked| standings[hooked.index()].may_offer),
         })
@@ -39,16 +37,7 @@ impl Card {
     }
 
     pub(super) fn offer(self, score: f32) -> Offer {
-        let Self { id, name, file, summary, tier, listed, .. } = self;
-        Offer {
-            id,
-            score,
-            path: file::display(file.as_ref()),
-            summary,
-            name,
-            tier,
-            listed,
-            file: file.into(),
-        }
+        let Self { id, name, file, summary, listed, .. } = self;
+        Offer { id, score, path: file::display(file.as_ref()), summary, name, listed, file: file.into() }
     }
 }
