@@ -99,8 +99,22 @@ pub(crate) fn cases_needed(wins: usize, losses: usize, cases: usize, pairs: usiz
     let (q, d) = ((wins + losses) as f64 / cases as f64, wins.abs_diff(losses) as f64 / cases as f64);
     let z = |share| Normal::standard().inverse_cdf(share);
     let spread = z(1.0 - ALPHA / (2 * pairs) as f64) * q.sqrt() + z(POWER) * (q - d * d).max(0.0).sqrt();
-    let needed = (((spread / d).powi(2) + 2.0 / d).ceil() as usize).max(cases + 1);
-    Some(needed.next_multiple_of(10usize.pow(needed.ilog10().saturating_sub(1))))
+    Some(more_than(cases, (spread / d).powi(2) + 2.0 / d))
+}
+
+/// How many cases would narrow the 95% interval of the observed gap to within `bound`: z² q / (bound - d)².
+///
+/// `None` when the gap is not within it.
+pub(crate) fn cases_to_bound(wins: usize, losses: usize, cases: usize, bound: f64) -> Option<usize> {
+    let (q, d) = ((wins + losses) as f64 / cases as f64, wins.abs_diff(losses) as f64 / cases as f64);
+    let z = Normal::standard().inverse_cdf(1.0 - ALPHA / 2.0);
+    (d < bound).then(|| more_than(cases, q * (z / (bound - d)).powi(2)))
+}
+
+/// `needed`, rounded up to two digits.
+fn more_than(cases: usize, needed: f64) -> usize {
+    let needed = (needed.min(1e15).ceil() as usize).max(cases + 1);
+    needed.next_multiple_of(10usize.pow(needed.ilog10().saturating_sub(1)))
 }
 
 #[cfg(test)]

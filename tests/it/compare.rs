@@ -67,7 +67,7 @@ fn a_gap_that_holds_alone_may_not_survive_the_correction() {
 fn no_gap_is_never_called_equality() {
     saved(&[("pp", 4)]).run(&["compare", "r.json"]).says("could still differ on up to 49.0%");
     let close = saved(&[("pm", 21), ("mp", 19), ("pp", 160)]);
-    close.run(&["compare", "r.json"]).says("too few cases to tell").says("The gap is likely within");
+    close.run(&["compare", "r.json"]).says("nearly a tie").says("The gap is likely within");
     saved(&[("pm", 3), ("mp", 3)]).run(&["compare", "r.json"]).says("does not show them equal");
     assert_eq!(
         saved(&[("pp", 4)]).json(&["compare", "r.json"])["pairs"][0]["difference_interval"],
@@ -178,6 +178,12 @@ fn a_tie_on_many_cases_is_no_real_difference() {
     for rows in [[("pm", 210), ("mp", 200), ("pp", 4000)], [("pm", 3), ("mp", 1), ("pp", 4000)]] {
         saved(&rows).run(&["compare", "r.json"]).says("no real difference").never_says("too few");
     }
+}
+
+#[test]
+fn a_near_tie_asks_for_the_cases_that_would_settle_it_and_not_for_millions() {
+    let library = saved(&[("pm", 301), ("mp", 299), ("pp", 1400)]);
+    library.run(&["compare", "r.json"]).says("nearly a tie. About 3,200 cases").never_says("too few");
 }
 
 #[test]

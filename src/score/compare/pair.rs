@@ -11,7 +11,7 @@ use crate::score::{Scored, ratio, wilson};
 const STEADY: usize = 30;
 
 /// A gap in accuracy that is known to be under this is no real difference.
-const NEGLIGIBLE: f64 = 0.02;
+pub(super) const NEGLIGIBLE: f64 = 0.02;
 
 #[derive(Debug, Default, Serialize)]
 pub(crate) struct Pair {
@@ -103,6 +103,11 @@ impl Pair {
         // The gap is at most the share of cases that one side wins.
         let by_wins = || wilson(self.wins.max(self.losses), self.answered()).map(|[_, high]| high);
         self.widest_gap().or_else(by_wins).filter(|gap| *gap <= NEGLIGIBLE)
+    }
+
+    /// How many cases would show the gap to be too small to matter, if it is as small as it looks.
+    pub(super) fn cases_to_rule_out(&self) -> Option<usize> {
+        statistics::cases_to_bound(self.wins, self.losses, self.answered(), NEGLIGIBLE)
     }
 
     /// The cases that both sides answered.

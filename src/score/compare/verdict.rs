@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use super::pair::NEGLIGIBLE;
 use super::{Comparison, Pair};
 use crate::score::wilson;
 use crate::text::{count, percent, thousands};
@@ -66,10 +67,18 @@ fn finding(pair: &Pair) -> String {
             "{ahead} against {behind}: no real difference. The gap is likely within {} points. It {score}.",
             unsigned(pair.negligible_gap().unwrap_or_default())
         ),
-        (None, Some(needed)) => format!(
-            "{ahead} against {behind}: too few cases to tell; about {} would, if the gap is real. It {score}.",
-            thousands(needed)
-        ),
+        // To prove a tiny gap would take millions of cases. Far fewer show that it does not matter.
+        (None, Some(needed)) => match pair.cases_to_rule_out().filter(|fewer| *fewer < needed) {
+            Some(fewer) => format!(
+                "{ahead} against {behind}: nearly a tie. About {} cases would show that the gap is under {} points. It {score}.",
+                thousands(fewer),
+                NEGLIGIBLE * 100.0
+            ),
+            None => format!(
+                "{ahead} against {behind}: too few cases to tell; about {} would, if the gap is real. It {score}.",
+                thousands(needed)
+            ),
+        },
         (None, None) if more == 0 => format!(
             "{ahead} and {behind} pass and fail the same cases. With {}, they could still differ on up to {} of such requests.",
             count(pair.answered(), "case"),
