@@ -33,6 +33,7 @@ pub(crate) fn run(
     let (examined, look_alikes) =
         rayon::join(|| Survey::of(project, &routers, progress), || look_alikes(project));
     let (record, survey) = examined?;
+    let record = super::details::add(record, project, &survey.agents, progress)?;
     let is_proxy = project.is_proxy(&gated);
     Ok(record.map(|mut record| {
         let (agents, routed_on) = (survey.views.clone(), survey.routed_on.clone());

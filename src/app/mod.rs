@@ -8,6 +8,7 @@ pub(crate) mod compare;
 pub(crate) mod config;
 pub(crate) mod cost;
 pub(crate) mod describe;
+pub(crate) mod details;
 mod examples;
 pub(crate) mod explain;
 pub(crate) mod gbrain;

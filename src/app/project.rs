@@ -8,6 +8,7 @@ use foldhash::HashSet;
 
 use super::answers;
 use super::config::Config;
+use super::details::Details;
 use crate::catalog::{Catalog, Layout, SkillId, files_in, is_fixture_name};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::fixture::{Case, Suite};
@@ -55,6 +56,7 @@ pub(crate) struct Options {
     pub labels_from: Option<String>,
     /// A library with no cases is no error.
     pub cases_optional: bool,
+    pub details: Details,
 }
 
 impl Project {

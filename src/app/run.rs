@@ -15,6 +15,10 @@ const NOISE: &str = "Under a proxy, a single case is mostly noise. `routeval che
 const TAUGHT: &str = "The gated router learns from the cases, so it cannot judge an edit to a description. `routeval check` does.";
 
 pub(crate) fn run(project: &Project, progress: &dyn Progress) -> Result<Masked<Record>, Error> {
+    super::details::add(judged(project, progress)?, project, &[], progress)
+}
+
+fn judged(project: &Project, progress: &dyn Progress) -> Result<Masked<Record>, Error> {
     let mut baseline = project.baseline()?;
     // Trying out a router should not need a new baseline. One that the settings gate on does.
     if let Some(router) = project.options.routers.first()

@@ -142,6 +142,11 @@ impl Skill {
         self.text.get(self.body_start..).unwrap_or_default()
     }
 
+    /// Its description, then its `when_to_use`.
+    pub(crate) fn prose(&self) -> String {
+        format!("{}\n{}", self.description, self.when_to_use).trim().to_owned()
+    }
+
     /// The start of its description on one line, as a shortlist shows it.
     pub(crate) fn summary(&self) -> String {
         const CHARACTERS: usize = 160;

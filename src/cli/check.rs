@@ -37,8 +37,9 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
     args.output.check()?;
-    let mut project =
-        setup.open_with(&args.library.path, |_, options| options.no_baseline = args.no_baseline)?;
+    let mut project = setup.open_with(&args.library.path, |_, options| {
+        (options.no_baseline, options.details) = (args.no_baseline, args.output.details());
+    })?;
     let against = match &args.since {
         Some(name) => Against::revision(&project, setup, (name, Consent::from_command_line()), &Bar::new())?,
         None => Against::baseline(&project)?,

@@ -8,6 +8,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::console;
 use crate::app::config;
+use crate::app::details::Details;
 use crate::catalog::is_fixture_name;
 use crate::gate::{baseline, decisions};
 use crate::privacy::Masked;
@@ -103,6 +104,17 @@ impl Output {
             return Err(refusal(path, problem));
         }
         Ok(())
+    }
+
+    /// What the record must carry for these formats. `report` may make a page of JSON that goes to a file.
+    pub(super) fn details(&self) -> Details {
+        let needed = |format: &Format| match format {
+            Format::Html => Details::Page,
+            Format::Json => Details::Skills,
+            _ => Details::None,
+        };
+        let printed = if self.format == Format::Html { Details::Page } else { Details::None };
+        self.files.iter().map(|(format, _)| needed(format)).fold(printed, Details::max)
     }
 
     /// Whether a report goes to `real`, a path with its symlinks resolved.

@@ -101,7 +101,7 @@ impl Args {
     fn open(&self, setup: &Setup) -> Result<Project, Error> {
         setup.open_with(&self.library.path, |config, options| {
             config.gate = self.limits.over(config.gate.clone());
-            options.fresh = self.fresh;
+            (options.fresh, options.details) = (self.fresh, self.output.details());
             (options.as_seen, options.no_baseline) = (self.as_seen, self.limits.no_baseline);
         })
     }

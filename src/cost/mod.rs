@@ -1,5 +1,6 @@
 //! What does the library cost on every turn? Text is rendered, then counted.
 
+mod hook_option;
 pub(crate) mod offer;
 mod padding;
 pub(crate) mod plan;
@@ -16,6 +17,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use hook_option::hook_option;
 pub(crate) use strategy::{Strategy, TokenCounter};
 pub(crate) use tokens::{Tokenizer, most_tokens};
 pub(crate) use usage::Usage;
@@ -191,5 +193,6 @@ pub(crate) fn headline(
         tokens_per_turn,
         strategies: rows.map(|(strategy, load)| load.summary(strategy)).collect(),
         notes: vec![notes.join(" ")],
+        hook: None,
     })
 }

@@ -64,6 +64,14 @@ pub(crate) struct WithHook {
     only: Priced,
 }
 
+/// The library with tier A moved to tier B.
+pub(super) fn all_behind(catalog: &Catalog) -> Catalog {
+    let mut behind = catalog.clone();
+    let listed = behind.skills.iter_mut().chain(&mut behind.shadowed).filter(|skill| skill.tier == Tier::A);
+    listed.for_each(|skill| skill.tier = Tier::B);
+    behind
+}
+
 impl WithHook {
     pub(crate) fn new(
         counter: &TokenCounter<'_>,
@@ -75,10 +83,7 @@ impl WithHook {
         let (library, turns) =
             ((catalog, shortlister.examples_in(catalog)), turns::of(catalog, cases, usage));
         let shortlists = shortlister.route(counter, library, turns, ENOUGH_FOR_A_PRICE)?;
-        let mut behind = catalog.clone();
-        let listed =
-            behind.skills.iter_mut().chain(&mut behind.shadowed).filter(|skill| skill.tier == Tier::A);
-        listed.for_each(|skill| skill.tier = Tier::B);
+        let behind = all_behind(catalog);
         let price = |catalog| shortlists.price(counter, catalog, length);
         Ok(Self { router: shortlister.name.to_owned(), tiered: price(catalog), only: price(&behind) })
     }
@@ -302,13 +307,13 @@ impl<'a> CostReport<'a> {
 
 impl TokenCounter<'_> {
     /// What one more skill adds to a listing: the difference between listing it twice and once.
-    pub(super) fn weight(&self, catalog: &Catalog, skill: &Skill, cap: Cap) -> usize {
+    pub(crate) fn weight(&self, catalog: &Catalog, skill: &Skill, cap: Cap) -> usize {
         let listed = |times| self.runtime.list(catalog, std::iter::repeat_n(skill, times), cap).text;
         self.tokenizer.count(&listed(2)).saturating_sub(self.tokenizer.count(&listed(1)))
     }
 
     /// The part of [`weight`](Self::weight) that a skill keeps in tier B.
-    pub(super) fn weight_behind(&self, catalog: &Catalog, skill: &Skill) -> usize {
+    pub(crate) fn weight_behind(&self, catalog: &Catalog, skill: &Skill) -> usize {
         let listed = |times| {
             self.runtime.list_tiers(catalog, [], std::iter::repeat_n(skill, times), Cap::Uncapped).text
         };

@@ -64,10 +64,9 @@ impl Baseline {
             let blank =
                 || Entry { id: case.id.clone(), expected: case.expectation(), outcomes: BTreeMap::new() };
             let entry = entries.entry(case.id.clone()).or_insert_with(blank);
-            let stored = record
-                .answers
-                .iter()
-                .filter_map(|answers| Some((answers.router.clone(), answers.outcomes[place]?.0)));
+            let stored = record.answers.iter().filter_map(|answers| {
+                Some((answers.router.clone(), answers.outcomes[place].as_ref()?.outcome))
+            });
             entry.outcomes.extend(stored.filter(|(router, _)| record.router(router).is_none()));
             for (router, result) in &case.results.0 {
                 // Twins that differ in `ambiguous_with` share an id. Keeping the failure lets both through.

@@ -8,7 +8,7 @@ pub(crate) mod snapshot;
 
 use serde::Deserialize;
 
-use crate::record::{Gate, Metrics, Outcome, Record};
+use crate::record::{Evidence, Gate, Metrics, Outcome, Record};
 use crate::text::{count, percent, thousands};
 
 /// The `[gate]` table of the configuration.
@@ -86,6 +86,7 @@ pub(crate) fn judge(record: &mut Record, settings: &Settings, terms: Terms) {
         rules: terms.rule.map(str::to_owned).into_iter().collect(),
         advice: Vec::new(),
         reasons: Vec::new(),
+        evidence: Vec::new(),
         ..record.gate.clone()
     };
     let metrics = record.router(&gate.router).map(|router| router.metrics.clone()).unwrap_or_default();
@@ -94,28 +95,32 @@ pub(crate) fn judge(record: &mut Record, settings: &Settings, terms: Terms) {
         gate.rules.push("no case may break, and no new case may fail".to_owned());
         let new_failures: Vec<_> = changes.new.iter().filter(|case| !case.outcome.passed()).collect();
         if !changes.broken.is_empty() {
-            gate.reasons.push(format!(
-                "{} passed in the baseline and failed now",
-                count(changes.broken.len(), "case")
-            ));
+            gate.fail(
+                Evidence::BrokenCases,
+                format!("{} passed in the baseline and failed now", count(changes.broken.len(), "case")),
+            );
         }
         if !new_failures.is_empty() {
-            gate.reasons.push(format!("{} failed", count(new_failures.len(), "new case")));
+            gate.fail(Evidence::NewFailures, format!("{} failed", count(new_failures.len(), "new case")));
         }
         changes.broken.iter().chain(new_failures).for_each(|change| blocking[change.case] = true);
     }
     let mut every_failure_blocks = false;
     if let Some(floor) = settings.min_accuracy {
-        every_failure_blocks = !at_least(&mut gate, "accuracy", metrics.passed, metrics.cases, floor);
+        every_failure_blocks =
+            !at_least(&mut gate, ("accuracy", Evidence::Failures), metrics.passed, metrics.cases, floor);
     } else if record.baseline.is_none() && terms.by_case {
         gate.rules.push("every case must pass".to_owned());
         every_failure_blocks = true;
         if metrics.passed < metrics.cases {
-            gate.reasons.push(format!(
-                "{} of {} failed",
-                thousands(metrics.cases - metrics.passed),
-                count(metrics.cases, "case")
-            ));
+            gate.fail(
+                Evidence::Failures,
+                format!(
+                    "{} of {} failed",
+                    thousands(metrics.cases - metrics.passed),
+                    count(metrics.cases, "case")
+                ),
+            );
         }
     }
     further_limits(&mut gate, &metrics, record.cost.tokens_per_turn, settings);
@@ -131,23 +136,32 @@ pub(crate) fn judge(record: &mut Record, settings: &Settings, terms: Terms) {
 }
 
 /// Applies one floor, and says whether it holds. With no case to measure, it does not.
-fn at_least(gate: &mut Gate, what: &str, passed: usize, cases: usize, floor: Share) -> bool {
+fn at_least(
+    gate: &mut Gate,
+    (what, evidence): (&str, Evidence),
+    passed: usize,
+    cases: usize,
+    floor: Share,
+) -> bool {
     gate.rules.push(format!("{what} at least {floor}"));
     match crate::score::ratio(passed, cases) {
         Some(share) if share >= floor.0 => return true,
-        Some(share) => gate
-            .reasons
-            .push(format!("{what} is {} ({passed} of {cases}), below {floor}", percent(Some(share)))),
-        None => gate.reasons.push(format!(
-            "{what} has a minimum but no case to measure it; add such cases or drop the minimum"
-        )),
+        Some(share) => gate.fail(
+            evidence,
+            format!("{what} is {} ({passed} of {cases}), below {floor}", percent(Some(share))),
+        ),
+        None => gate.fail(
+            Evidence::None,
+            format!("{what} has a minimum but no case to measure it; add such cases or drop the minimum"),
+        ),
     }
     false
 }
 
 fn further_limits(gate: &mut Gate, metrics: &Metrics, tokens: usize, settings: &Settings) {
     if let Some(floor) = settings.min_paraphrase_accuracy {
-        at_least(gate, "paraphrase accuracy", metrics.paraphrase.passed, metrics.paraphrase.cases, floor);
+        let what = ("paraphrase accuracy", Evidence::FailedParaphrases);
+        at_least(gate, what, metrics.paraphrase.passed, metrics.paraphrase.cases, floor);
     }
     if let Some(floor) = settings.min_recall {
         gate.rules.push(format!("each skill's recall at least {floor}"));
@@ -158,26 +172,27 @@ fn further_limits(gate: &mut Gate, metrics: &Metrics, tokens: usize, settings: &
         if !below.is_empty() {
             let more = if below.len() > 5 { ", ... (see --per-skill)" } else { "" };
             let shown = below[..below.len().min(5)].join(", ");
-            gate.reasons
-                .push(format!("recall is below {floor} for {}: {shown}{more}", count(below.len(), "skill")));
+            gate.fail(
+                Evidence::LowRecall { floor: floor.0 },
+                format!("recall is below {floor} for {}: {shown}{more}", count(below.len(), "skill")),
+            );
         }
     }
     if let Some(ceiling) = settings.max_false_positive_rate {
         gate.rules.push(format!("false-positive rate at most {ceiling}"));
         match metrics.false_positive_rate {
             Some(rate) if rate <= ceiling.0 => {}
-            Some(rate) => gate.reasons.push(format!("the false-positive rate is {}, above {ceiling}", percent(Some(rate)))),
-            None => gate.reasons.push("the false-positive rate has a maximum but no null or `not_skills` case to measure it; add some or drop the maximum".to_owned()),
+            Some(rate) => gate.fail(Evidence::FalsePositives, format!("the false-positive rate is {}, above {ceiling}", percent(Some(rate)))),
+            None => gate.fail(Evidence::None, "the false-positive rate has a maximum but no null or `not_skills` case to measure it; add some or drop the maximum".to_owned()),
         }
     }
     if let Some(ceiling) = settings.max_tokens {
         gate.rules.push(format!("at most {} per turn", count(ceiling, "token")));
         if tokens > ceiling {
-            gate.reasons.push(format!(
-                "a turn costs {}, above {}",
-                count(tokens, "token"),
-                thousands(ceiling)
-            ));
+            gate.fail(
+                Evidence::Tokens,
+                format!("a turn costs {}, above {}", count(tokens, "token"), thousands(ceiling)),
+            );
         }
     }
 }
@@ -187,15 +202,20 @@ fn faults(gate: &mut Gate, record: &Record, terms: Terms) {
     for router in
         record.routers.iter().filter(|router| terms.router_errors && router.metrics.outcomes.error > 0)
     {
-        gate.reasons.push(format!(
-            "{} ended in an error under {}",
-            count(router.metrics.outcomes.error, "case"),
-            router.name
-        ));
+        gate.fail(
+            Evidence::RouterErrors { router: router.name.clone() },
+            format!(
+                "{} ended in an error under {}",
+                count(router.metrics.outcomes.error, "case"),
+                router.name
+            ),
+        );
     }
     let mut errors = std::collections::BTreeMap::<&str, usize>::new();
     for diagnostic in record.diagnostics.iter().filter(|diagnostic| diagnostic.is_error()) {
         *errors.entry(&diagnostic.code).or_default() += 1;
     }
-    gate.reasons.extend(errors.into_iter().map(|(code, number)| count(number, &format!("{code} error"))));
+    for (code, number) in errors {
+        gate.fail(Evidence::Diagnostics { code: code.to_owned() }, count(number, &format!("{code} error")));
+    }
 }

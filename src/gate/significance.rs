@@ -9,7 +9,7 @@ use super::baseline::Baseline;
 use super::harm::harm;
 use crate::catalog::Catalog;
 use crate::diagnostic::{Code, Source};
-use crate::record::{Answers, CaseRecord, Harm, Record};
+use crate::record::{Answers, CaseRecord, Harm, Record, StoredAnswer};
 use crate::score::statistics::binomial_tail;
 use crate::score::wilson;
 use crate::text::{count, percent};
@@ -34,7 +34,9 @@ struct Tally<'a> {
 pub(crate) fn harms(record: &Record, answers: &Answers, before: &Baseline, catalog: &Catalog) -> Vec<Harm> {
     let mut tallies = BTreeMap::<&str, Tally<'_>>::new();
     for (case, now) in record.cases.iter().zip(&answers.outcomes) {
-        let (Some((now, true)), Some(then)) = (now, before.outcome(&case.id, &answers.router)) else {
+        let (Some(StoredAnswer { outcome: now, is_fresh: true, .. }), Some(then)) =
+            (now, before.outcome(&case.id, &answers.router))
+        else {
             continue;
         };
         let skill = case.expected().first().or(case.not_skills.first()).map_or(NO_SKILL, |skill| skill);

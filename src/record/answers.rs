@@ -28,9 +28,15 @@ pub(crate) struct Answers {
     pub asked: Option<Asked>,
     /// The ids of the cases whose answers are stale.
     pub stale_cases: Vec<String>,
-    /// For each of the record's cases, the last known outcome and whether it is fresh.
-    #[serde(skip)]
-    pub outcomes: Vec<Option<(Outcome, bool)>>,
+    /// For each of the record's cases, the last known answer. Older records have none.
+    pub outcomes: Vec<Option<StoredAnswer>>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct StoredAnswer {
+    pub outcome: Outcome,
+    pub fired: Vec<Arc<str>>,
+    pub is_fresh: bool,
 }
 
 /// The cases that expect one skill.

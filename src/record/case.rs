@@ -99,7 +99,11 @@ impl CaseRecord {
 
     /// The skills that fired though they should not.
     pub(crate) fn intruders<'a>(&'a self, result: &'a CaseResult) -> impl Iterator<Item = &'a Arc<str>> {
-        result.fired.iter().filter(|skill| match self.kind {
+        self.intruders_among(&result.fired)
+    }
+
+    pub(crate) fn intruders_among<'a>(&'a self, fired: &'a [Arc<str>]) -> impl Iterator<Item = &'a Arc<str>> {
+        fired.iter().filter(|skill| match self.kind {
             CaseKind::NotSkills => self.not_skills.contains(skill),
             _ => !self.expected().contains(skill),
         })

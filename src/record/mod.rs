@@ -5,6 +5,7 @@ mod case;
 mod check;
 mod harm;
 mod metrics;
+mod skill;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -12,13 +13,14 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use answers::{Agreement, Answers, Asked, Reach, SkillAnswers};
+pub(crate) use answers::{Agreement, Answers, Asked, Reach, SkillAnswers, StoredAnswer};
 pub(crate) use case::{
     CaseKind, CaseRecord, CaseResult, Outcome, Ranked, Reason, Results, skills_in_expectation,
 };
 pub(crate) use check::{AgentView, Budget, Check, LookAlike};
 pub(crate) use harm::{Changes, Harm};
 pub(crate) use metrics::{Confusion, Metrics, MultiSkill, OutcomeCounts, SkillMetrics, Tally, WrongSkill};
+pub(crate) use skill::{SkillListing, SkillRecord};
 
 use crate::diagnostic::Diagnostic;
 use crate::{Error, file};
@@ -40,6 +42,8 @@ pub struct Record {
     pub(crate) answers: Vec<Answers>,
     pub(crate) routers: Vec<RouterRecord>,
     pub(crate) cases: Vec<CaseRecord>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) skills: Vec<SkillRecord>,
     pub(crate) cost: Cost,
     pub(crate) privacy: Privacy,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -93,6 +97,47 @@ pub(crate) struct Cost {
     pub strategies: Vec<StrategyCost>,
     /// What a reader must know in order not to misread the figures.
     pub notes: Vec<String>,
+    /// Only from a run that wrote a page, since it takes a fitted model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hook: Option<HookOption>,
+}
+
+impl Cost {
+    /// The strategy that the agent follows today. `tiered` is the manifest, until a turn reads a resolver.
+    pub(crate) fn paid(&self) -> Option<&StrategyCost> {
+        let manifest = self.strategies.first()?;
+        let tiered = self.strategies.iter().find(|strategy| strategy.name == "tiered");
+        tiered.filter(|tiered| tiered.tokens != manifest.tokens).or(Some(manifest))
+    }
+}
+
+/// What a turn would cost with the prompt hook, within the agent's budget.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct HookOption {
+    pub runtime: String,
+    /// The one that makes the shortlist.
+    pub router: String,
+    /// The length of a conversation.
+    pub turns: u16,
+    /// How many cases were routed.
+    pub cases: usize,
+    /// The share of turns that have no case, for which a description stands in.
+    pub assumed_share: f64,
+    /// Today's way first.
+    pub ways: Vec<Way>,
+}
+
+/// A strategy's tokens, and the share of requests for which it describes the needed skill, or only names it.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Way {
+    pub name: String,
+    /// Expected on a first turn.
+    pub tokens: usize,
+    pub mean_turn_tokens: usize,
+    pub on_offer: Option<f64>,
+    pub name_only: Option<f64>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -185,6 +230,9 @@ pub(crate) struct Gate {
     pub passed: bool,
     /// Why it failed.
     pub reasons: Vec<String>,
+    /// What shows each of `reasons`, in their order. Older records do not say.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub evidence: Vec<Evidence>,
     /// The gated router.
     pub router: String,
     /// Why that one.
@@ -194,6 +242,37 @@ pub(crate) struct Gate {
     /// What else may explain or settle a failure.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub advice: Vec<String>,
+}
+
+impl Gate {
+    pub(crate) fn fail(&mut self, evidence: Evidence, reason: String) {
+        self.evidence.push(evidence);
+        self.reasons.push(reason);
+    }
+}
+
+/// The part of a record that shows why the gate failed. Cases are under the gated router.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub(crate) enum Evidence {
+    BrokenCases,
+    NewFailures,
+    Failures,
+    FailedParaphrases,
+    FalsePositives,
+    LowRecall {
+        floor: f64,
+    },
+    Tokens,
+    RouterErrors {
+        router: Arc<str>,
+    },
+    Diagnostics {
+        code: String,
+    },
+    /// A limit has no case to measure, or a later release knows more kinds.
+    #[serde(other)]
+    None,
 }
 
 impl Record {
@@ -227,6 +306,7 @@ impl Record {
             answers: self.answers.clone(),
             routers: self.routers.clone(),
             cases: Vec::new(),
+            skills: self.skills.clone(),
             cost: self.cost.clone(),
             privacy: self.privacy.clone(),
             baseline: self.baseline.clone(),

@@ -236,17 +236,15 @@ pub(super) fn tokens(record: &Record) -> ([String; 4], Vec<Vec<String>>) {
     ([first, "tokens".into(), "skills".into(), "per skill".into()], rows.collect())
 }
 
-/// "1 broken, 1 fixed, 0 new, 0 removed, 12 known failures; tokens per turn +20 (100 to 120)".
+/// "1 broken, 1 fixed, 0 new, 0 removed, 12 known failures; the agent pays 120 tokens per turn ...".
 pub(super) fn baseline_summary(record: &Record) -> Option<String> {
     let changes = record.baseline.as_ref()?;
-    let now = record.cost.tokens_per_turn;
-    let tokens = match changes.tokens_per_turn_before {
-        Some(before) if before == now => "unchanged".to_owned(),
-        Some(before) => token_change(before, now),
-        None => "not comparable".to_owned(),
-    };
-    let known = count(changes.known_failures, "known failure");
-    Some(format!("{}, {known}; tokens per turn {tokens}", change_counts(changes)))
+    let cases = format!("{}, {}", change_counts(changes), count(changes.known_failures, "known failure"));
+    // A check prices each of its agents, and the record's one runtime may be none of them.
+    Some(match record.check {
+        Some(_) => cases,
+        None => format!("{cases}; {}", super::paid::since(&record.cost, changes.tokens_per_turn_before)),
+    })
 }
 
 /// "+20 (100 to 120)".

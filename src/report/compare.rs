@@ -12,8 +12,8 @@ use crate::text::{count, percent, thousands};
 /// How many differing cases show without `--all`.
 const DIFFERENCES_SHOWN: usize = 5;
 
-pub(super) const TOKENS_NOTE: &str = "Tokens are per turn. An offline router is charged what the agent's model \
-    would read in its place: the resolver or the manifest.";
+pub(super) const TOKENS_NOTE: &str = "A router's tokens are what a turn would cost if the agent routed that way. An \
+    offline router is charged what the agent's model would read in its place: the resolver or the manifest.";
 
 pub(super) const PAIR_TITLES: [&str; 8] = ["pair", "wins", "ties", "losses", "gap", "95% CI", "p", "agree"];
 
@@ -33,7 +33,8 @@ pub(crate) fn render(compared: &Masked<Compared>, all: bool, terminal: Terminal)
         );
         page.spans(0, &[(RED, &format!("{}:", router.name)), (PLAIN, &errors)]);
     }
-    page.styled(0, DIM, TOKENS_NOTE);
+    let today = comparison.paid.as_ref().map(|paid| format!(" Today {}.", super::paid::clause(paid)));
+    page.styled(0, DIM, &format!("{TOKENS_NOTE}{}", today.unwrap_or_default()));
     comparison.proxy_note.inspect(|note| page.styled(0, DIM, note));
     page.gap();
     page.table(&PAIR_TITLES, 1, comparison.pairs.iter().flat_map(pair_rows));
@@ -57,7 +58,9 @@ fn census(page: &mut Page, comparison: &Comparison) {
             0 => String::new(),
             unpaired => format!(", {} only here and left out", thousands(unpaired)),
         };
-        let tokens = record.tokens_per_turn.map(|tokens| format!("; {} per turn", count(tokens, "token")));
+        let tokens = record
+            .tokens_per_turn
+            .map(|tokens| format!("; its dearest turn costs {}", count(tokens, "token")));
         let cases = count(record.cases, "case");
         page.line(0, &format!("{}: {cases}{unpaired}{}", record.name, tokens.unwrap_or_default()));
     }
@@ -77,7 +80,7 @@ fn router_row(router: &Contender) -> Vec<String> {
 }
 
 /// The pair on all cases, then on those that the verdict is from.
-fn pair_rows(pair: &Pair) -> impl Iterator<Item = Vec<String>> {
+pub(super) fn pair_rows(pair: &Pair) -> impl Iterator<Item = Vec<String>> {
     let judged = pair.without_echoes.as_deref().map(|judged| {
         let mut row = pair_row(judged);
         row[0] = "  without echoes".to_owned();
@@ -86,7 +89,7 @@ fn pair_rows(pair: &Pair) -> impl Iterator<Item = Vec<String>> {
     std::iter::once(pair_row(pair)).chain(judged)
 }
 
-pub(super) fn pair_row(pair: &Pair) -> Vec<String> {
+fn pair_row(pair: &Pair) -> Vec<String> {
     // Two records: "bm25 (after) vs (before)" says all, in half the room.
     let shared =
         pair.a.split_once(" (").and_then(|(router, _)| pair.b.strip_prefix(router)?.strip_prefix(' '));

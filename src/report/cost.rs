@@ -2,7 +2,7 @@
 
 mod chart;
 mod curve;
-mod offer;
+pub(super) mod offer;
 mod plan;
 mod statement;
 

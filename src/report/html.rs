@@ -11,21 +11,40 @@ use crate::record::Record;
 use crate::text::{escape_xml, unix_line_ends};
 
 const TEMPLATE: &str = include_str!("html/page.html");
-const STYLE: &str = include_str!("html/page.css");
-const SCRIPT: &str =
-    concat!("\"use strict\";\n", include_str!("html/elements.js"), include_str!("html/summary.js"),);
 
-/// The sections that need cases.
-const REPLAY_SCRIPT: &str = concat!(
-    include_str!("html/charts.js"),
-    include_str!("html/confusion.js"),
-    include_str!("html/cases.js"),
+macro_rules! joined {
+    ($($file:literal),*) => { concat!($(include_str!(concat!("html/", $file))),*) };
+}
+
+const STYLE: &str = joined!("style/theme.css", "style/frame.css", "style/parts.css", "style/views.css");
+
+/// In this order: each part may use the ones before it as it loads.
+const SCRIPT: &str = joined!(
+    "script/model.js",
+    "script/words.js",
+    "script/elements.js",
+    "script/address.js",
+    "script/controls.js",
+    "script/plot.js",
+    "script/case-row.js",
+    "script/case-filters.js",
+    "views/verdict.js",
+    "views/changes.js",
+    "views/agents.js",
+    "views/findings.js",
+    "views/confusion.js",
+    "views/skills.js",
+    "views/skill.js",
+    "views/cases.js",
+    "views/routers.js",
+    "views/threshold.js",
+    "views/cost.js",
+    "script/main.js"
 );
 
 pub(super) fn render(record: &Record) -> String {
     // A browser hashes the text with LF line ends, whatever a checkout made of them.
-    let script = [SCRIPT, if record.routers.is_empty() { "" } else { REPLAY_SCRIPT }].concat();
-    let (style, script) = (unix_line_ends(STYLE), unix_line_ends(&script));
+    let (style, script) = (unix_line_ends(STYLE), unix_line_ends(SCRIPT));
     let policy = format!(
         "default-src 'none'; style-src '{}'; script-src '{}'; base-uri 'none'; form-action 'none'; \
          require-trusted-types-for 'script'",

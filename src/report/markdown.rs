@@ -75,7 +75,7 @@ fn run(page: &mut Page, record: &Record) {
     case::always_on_note(record).inspect(|note| page.paragraph(note));
     let (titles, rows) = case::tokens(record);
     page.table(&titles.each_ref().map(String::as_str), 1, rows);
-    record.cost.notes.iter().for_each(|note| page.paragraph(note));
+    super::paid::note(&record.cost).iter().chain(&record.cost.notes).for_each(|note| page.paragraph(note));
     if let Some(summary) = case::baseline_summary(record) {
         page.heading("Since the baseline");
         page.paragraph(&summary);

@@ -24,6 +24,7 @@ pub(crate) mod lint;
 pub(crate) mod list;
 mod markdown;
 pub(crate) mod mine;
+mod paid;
 pub(crate) mod route;
 mod sarif;
 pub(crate) mod scrub;

@@ -103,7 +103,10 @@ fn tokens(page: &mut Page, record: &Record) {
     let (titles, rows) = case::tokens(record);
     page.gap();
     page.table(&titles.each_ref().map(String::as_str), 1, rows);
-    record.cost.notes.iter().for_each(|note| page.styled(0, DIM, note));
+    super::paid::note(&record.cost)
+        .iter()
+        .chain(&record.cost.notes)
+        .for_each(|note| page.styled(0, DIM, note));
 }
 
 fn misroutes(page: &mut Page, record: &Record, detail: Detail) {

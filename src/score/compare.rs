@@ -16,7 +16,7 @@ pub(crate) use verdict::{p_value, points};
 
 use super::{Scored, proxy};
 use crate::diagnostic::Code;
-use crate::record::{Outcome, Record};
+use crate::record::{Outcome, Record, StrategyCost};
 use crate::text::count;
 
 const VERSION: u32 = 1;
@@ -37,6 +37,9 @@ pub(crate) struct Comparison {
     pub notes: Vec<String>,
     /// Null unless a side is a proxy.
     pub proxy_note: Option<&'static str>,
+    /// What the agent pays, whichever of one record's routers is tested.
+    #[serde(skip)]
+    pub paid: Option<StrategyCost>,
     /// A sentence or two a line.
     pub verdict: String,
 }
@@ -81,6 +84,7 @@ impl Comparison {
             (0..sides.len()).flat_map(|a| (a + 1..sides.len()).map(move |b| (a, b))).collect();
         let mut comparison = Self::new(&sides, &pairs);
         comparison.notes.extend(caveats(record, comparison.cases).chain(estimate(record)));
+        comparison.paid = record.cost.paid().cloned();
         comparison.verdict = verdict::on_leader(&comparison);
         comparison
     }
@@ -133,6 +137,7 @@ impl Comparison {
             differences: differences.into_iter().map(|(_, difference)| difference).collect(),
             notes: Vec::new(),
             proxy_note: sides.iter().find_map(|side| proxy::note(side.record, [side.router])),
+            paid: None,
             verdict: String::new(),
         }
     }

@@ -20,7 +20,7 @@ fn accepted() -> Library {
 fn known_failures_pass_and_the_file_is_stable_and_has_no_intent() {
     let library = accepted();
     let written = library.read(BASELINE);
-    library.run(&["run"]).exits(0).says("1 known failure; tokens per turn unchanged");
+    library.run(&["run"]).exits(0).says("1 known failure; the agent pays").says("budget, unchanged");
     library.run(&["run", "--no-baseline"]).exits(1);
     library.run(&["run", "--min-accuracy", "0.9"]).exits(1);
     assert!(
@@ -46,7 +46,7 @@ fn one_fix_does_not_cancel_one_break() {
         .exits(1)
         .says("routing-eval.jsonl:1 ambiguous (broken) \"a housewarming on friday\"")
         .says("fixed routing-eval.jsonl:2 \"when do we land\"")
-        .says("tokens per turn +2");
+        .says("before any budget, +2");
     let changes = library.json(&["run"])["baseline"].take();
     assert_eq!(changes["broken"][0]["taken_by"][0], "flight-tracker");
     assert_eq!(column(&changes["fixed"], "line"), [2]);

@@ -2,7 +2,7 @@
 
 use crate::common::{Library, column};
 use base64::Engine;
-use serde_json::Value;
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 fn page(library: &Library) -> String {
@@ -46,23 +46,134 @@ fn markup_in_intents_and_labels_stays_text() {
 #[test]
 fn a_saved_record_gives_the_same_page() {
     let library = Library::example();
-    library.run(&["run", "--output", "json=r.json", "--output", "html=r.html"]);
-    assert!(library.run(&["report", "r.json", "--format", "html"]).stdout == library.read("r.html"));
+    for command in ["run", "check"] {
+        library.run(&[command, "--output", "json=r.json", "--output", "html=r.html"]);
+        assert!(library.run(&["report", "r.json", "--format", "html"]).stdout == library.read("r.html"));
+    }
 }
 
 #[test]
-fn each_curve_passes_through_the_figures_of_the_run() {
-    let library = Library::example();
-    let (record, data) = (library.json(&["run"]), data(&page(&library)));
-    for (index, router) in data["routers"].as_array().unwrap().iter().enumerate() {
-        let (points, current) = (&router["curve"]["points"], router["curve"]["current"].as_u64().unwrap());
-        let now = &points[current as usize];
-        assert_eq!(now["null"], record["routers"][index]["metrics"]["null"]["accuracy"]);
-        assert_eq!(now["threshold"].is_null(), router["name"] == "trigger");
-        let coverage: Vec<_> =
-            column(points, "coverage").iter().map(|share| share.as_f64().unwrap()).collect();
-        assert!(coverage.is_sorted() && coverage.len() <= 101);
+fn a_record_of_the_first_release_gives_a_page() {
+    let library = Library::copy_of("fixtures/formats/v1");
+    let record: Value = serde_json::from_str(&library.read("record.json")).unwrap();
+    let data = data(&library.run(&["report", "record.json", "--format", "html"]).stdout);
+    assert_eq!(column(&data["cases"], "line"), column(&record["cases"], "line"));
+    assert_eq!(data["skills"], json!([]));
+}
+
+#[test]
+fn a_run_at_each_threshold_of_a_curve_gives_its_figures() {
+    let library = Library::small();
+    let cases = [
+        json!({"intent": "presents for a wedding", "expected_skill": "gift-advisor"}),
+        json!({"intent": "presents for a wedding", "expected_skill": "gift-advisor"}),
+        json!({"intent": "are there delays at the gates today", "expected_skill": "flight-tracker"}),
+        json!({"intent": "cancel the birthday party that we had in mind", "expected_skill": "calendar"}),
+        json!({"intent": "move it", "expected_skill": "calendar", "ambiguous_with": ["gift-advisor"]}),
+        json!({"intent": "landing times and meetings", "expected_skills": ["calendar", "flight-tracker"]}),
+        json!({"intent": "how do paper planes stay in the air so long", "expected_skill": null}),
+        json!({"intent": "good morning", "expected_skill": null}),
+        json!({"intent": "a poem on the gates of an old town in the rain", "not_skills": ["flight-tracker"]}),
+        json!({"intent": "a long story of a wedding by the sea", "not_skills": ["calendar"]}),
+    ];
+    library.write("routing-eval.jsonl", cases.map(|case| format!("{case}\n")).concat());
+    let data = data(&library.run(&["run", "--router", "bm25", "--format", "html"]).stdout);
+    let points = data["routers"][0]["curve"]["points"].as_array().unwrap();
+    assert!(points.len() >= 5, "{points:?}");
+    for point in points {
+        assert!(point["threshold"].to_string().len() <= 6, "{point}");
+        library.write("routeval.toml", format!("[router.bm25]\nthreshold = {}\n", point["threshold"]));
+        let record = library.json(&["run", "--router", "bm25"]);
+        let (metrics, cases) = (&record["routers"][0]["metrics"], record["cases"].as_array().unwrap());
+        let answered = cases.iter().filter(|case| case["results"]["bm25"]["fired"] != json!([])).count();
+        assert_eq!(
+            json!([point["passed"], point["nulls_passed"], point["answered"]]),
+            json!([metrics["passed"], metrics["null"]["passed"], answered]),
+            "{point}"
+        );
     }
+}
+
+#[test]
+fn each_reason_names_its_evidence() {
+    let library = Library::small();
+    library.cases(&[("track my flight", "flight-tracker")]).run(&["accept"]).exits(0);
+    library.skill("flight-tracker", "Report delays of planes.", &["flight status"]);
+    library.cases(&[("track my flight", "flight-tracker"), ("a gift idea", "")]);
+    library.write("skills/calendar/routing-eval.jsonl", "{broken\n");
+    let gate = library.json(&["run", "--max-false-positive-rate", "0", "--max-tokens", "1"])["gate"].take();
+    let kinds = ["broken_cases", "new_failures", "false_positives", "tokens", "diagnostics"];
+    assert_eq!(column(&gate["evidence"], "kind"), kinds);
+    assert_eq!(gate["reasons"].as_array().unwrap().len(), kinds.len());
+    assert_eq!(gate["evidence"][4]["code"], "malformed-fixture");
+}
+
+#[test]
+fn skills_and_the_shortlist_cost_what_cost_says() {
+    let library = Library::example();
+    let (data, priced) = (data(&page(&library)), library.json(&["cost"]));
+    let named = |list: &Value, name: &Value| {
+        list.as_array().unwrap().iter().find(|one| one["name"] == *name).unwrap().clone()
+    };
+    assert_eq!(data["skills"].as_array().unwrap().len(), 30);
+    for skill in data["skills"].as_array().unwrap() {
+        let own = named(&priced["costliest"], &skill["name"]);
+        assert_eq!(
+            [&skill["listings"][0]["tokens"], &skill["resolver_tokens"], &skill["body_tokens"]],
+            [&own["manifest_tokens"], &own["resolver_tokens"], &own["body_tokens"]]
+        );
+    }
+    let ways = &data["cost"]["record"]["hook"]["ways"];
+    assert_eq!(column(ways, "name"), ["manifest", "shortlist", "shortlist-only"]);
+    for way in ways.as_array().unwrap() {
+        assert_eq!(way["tokens"], named(&priced["strategies"], &way["name"])["tokens"], "{way}");
+    }
+}
+
+#[test]
+fn only_a_page_is_worth_a_fitted_model_and_only_a_file_the_skills() {
+    let library = Library::small();
+    library.cases(&[("track my flight", "flight-tracker")]);
+    for command in ["run", "check"] {
+        let has = |more: &[&str]| {
+            let record = library.json(&[&[command], more].concat());
+            [record.get("skills"), record["cost"].get("hook")].map(|field| field.is_some())
+        };
+        assert_eq!(has(&[]), [false, false]);
+        assert_eq!(has(&["--output", "json=r.json"]), [true, false]);
+        assert_eq!(has(&["--output", "html=r.html"]), [true, true]);
+    }
+}
+
+#[test]
+fn a_shortlist_that_cannot_be_priced_leaves_the_verdict_alone() {
+    let library = Library::small();
+    library.cases(&[("track my flight", "flight-tracker")]);
+    library.write("routeval.toml", "[cost]\nshortlist_router = 'llm'\n");
+    library.run(&["run", "--output", "html=r.html"]).exits(0).says("the page has no shortlist");
+}
+
+#[test]
+fn every_format_says_which_cost_the_agent_pays() {
+    let library = Library::small();
+    library.cases(&[("track my flight", "flight-tracker")]).run(&["accept"]).exits(0);
+    library.skill(
+        "calendar",
+        "Schedule, move and cancel meetings.",
+        &["my schedule", "book a meeting", "my agenda"],
+    );
+    let tokens = library.json(&["run"])["cost"]["tokens_per_turn"].take();
+    let paid = format!("the agent pays {tokens} tokens per turn for its manifest before any budget");
+    for format in ["table", "markdown", "html"] {
+        let ran = library.run(&["run", "--format", format]);
+        ran.says(&format!("{paid}, unchanged")).says("The agent pays the manifest-uncapped row");
+    }
+    library.run(&["compare"]).says(&paid);
+    library.write("routeval.toml", "[runtime.tiers]\nb = ['calendar', 'flight-tracker']\n");
+    library
+        .run(&["run"])
+        .says("The agent pays the tiered row")
+        .says("for its manifest and tier B's resolver");
 }
 
 #[test]
@@ -71,4 +182,13 @@ fn a_real_name_is_masked() {
     library.cases(&[("birthday presents for Priya Raman", "calendar")]);
     let page = page(&library);
     assert!(page.contains("birthday presents for") && !page.to_lowercase().contains("raman"));
+}
+
+#[test]
+fn a_flagged_name_is_masked_in_a_skills_text_too() {
+    let library = Library::small();
+    library.skill("notes", "File the notes of Zorblatt meetings.", &["zorblatt notes"]);
+    library.cases(&[("file the Zorblatt notes", "notes")]).write("names.txt", "Zorblatt\n");
+    let page = library.run(&["run", "--format", "html", "--denylist", "names.txt"]).stdout;
+    assert!(page.contains("File the notes of") && !page.to_lowercase().contains("zorblatt"));
 }

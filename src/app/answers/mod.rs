@@ -17,7 +17,7 @@ use crate::fixture::{Case, Expected, Suite};
 use crate::gate::baseline;
 use crate::gate::decisions::{self, Decision, Decisions};
 use crate::progress::Silent;
-use crate::record::{Agreement, Answers, CaseResult, Record, SkillAnswers};
+use crate::record::{Agreement, Answers, CaseResult, Record, SkillAnswers, StoredAnswer};
 use crate::router::Routing;
 use crate::router::registry::DEFAULT_ROUTERS;
 use crate::run::Judge;
@@ -49,6 +49,13 @@ struct Judged<'a> {
     decision: &'a Decision,
     result: Option<CaseResult>,
     is_fresh: bool,
+}
+
+impl Judged<'_> {
+    fn stored(&self) -> Option<StoredAnswer> {
+        let CaseResult { outcome, fired, .. } = self.result.as_ref()?;
+        Some(StoredAnswer { outcome: *outcome, fired: fired.clone(), is_fresh: self.is_fresh })
+    }
 }
 
 fn judged<'a>(
@@ -110,10 +117,7 @@ pub(super) fn summaries(
             agreement: agreement(project, suite, record, &shown, &fresh().collect::<Vec<_>>())?,
             asked: None,
             stale_cases,
-            outcomes: judged
-                .iter()
-                .map(|one| one.as_ref().and_then(|one| Some((one.result.as_ref()?.outcome, one.is_fresh))))
-                .collect(),
+            outcomes: judged.iter().map(|one| one.as_ref()?.stored()).collect(),
         })
     };
     stored.routers().filter(|router| is_wanted(router) && !suite.cases.is_empty()).map(summary).collect()

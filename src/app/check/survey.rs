@@ -21,6 +21,7 @@ use crate::runtime::{Cap, Listing};
 use crate::{Error, file, text};
 
 pub(crate) struct Survey {
+    pub agents: Vec<Loaded>,
     pub views: Vec<AgentView>,
     pub routed_on: String,
     pub snapshot: Snapshot,
@@ -69,7 +70,7 @@ impl Survey {
         record.answers = answers::summaries(project, &suite, &record, |_| true)?;
         let record = masker.record(record, project.config.privacy.mode);
         survey.key_errors(&record, &also, project, &suite);
-        Ok((record, survey))
+        Ok((record, Self { agents, ..survey }))
     }
 
     fn of_listings(project: &Project, agents: &[Loaded], sight: &Sight) -> Result<Self, Error> {
@@ -83,8 +84,8 @@ impl Survey {
         });
         let by_file: BTreeMap<_, _> = own.map(|skill| (&*skill.source.file, skill)).collect();
         let state = |skill: &Skill| {
-            let description = prose(skill);
-            let shown = sight.catalog.find(&skill.name).map(|id| prose(sight.catalog.skill(id)));
+            let description = skill.prose();
+            let shown = sight.catalog.find(&skill.name).map(|id| sight.catalog.skill(id).prose());
             let is_alike = |shown: &String| text::normalize(shown) == text::normalize(&description);
             let file = file::display(skill.path.strip_prefix(&catalog.layout.base).unwrap_or(&skill.path));
             SkillState {
@@ -138,6 +139,7 @@ impl Survey {
         };
         let skills = states.into_values().map(|state| (state.skill.clone(), state)).collect();
         Ok(Self {
+            agents: Vec::new(),
             views,
             routed_on: sight.what.clone(),
             snapshot: Snapshot { facts, skills },
@@ -187,10 +189,6 @@ impl Survey {
 fn last_two_parts(path: &str) -> String {
     let path = std::path::absolute(path).unwrap_or_default();
     format!("{}/{}", file::name(&file::parent(&path)), file::name(&path))
-}
-
-fn prose(skill: &Skill) -> String {
-    format!("{}\n{}", skill.description, skill.when_to_use).trim().to_owned()
 }
 
 /// By file.

@@ -6,7 +6,7 @@ use crate::cost::shortlist::HookCost;
 use crate::report::terminal::{DIM, Page};
 use crate::text::{count, percent, thousands};
 
-pub(super) const ON_OFFER: &str = "A skill is on offer when it is described, in the resolver or on the shortlist; \
+pub(in crate::report) const ON_OFFER: &str = "A skill is on offer when it is described, in the resolver or on the shortlist; \
     the model has yet to choose it. In brackets: further requests whose skill has only its name listed.";
 
 pub(super) fn whole(tokens: f64) -> String {
@@ -22,14 +22,18 @@ pub(super) fn on_offer(strategy: &StrategyPoint) -> String {
 
 /// What was assumed for want of cases; empty when nothing was.
 pub(super) fn stand_ins(hook: &HookCost) -> String {
-    match hook.cases {
+    stand_ins_for(hook.cases, hook.assumed_share)
+}
+
+pub(in crate::report) fn stand_ins_for(cases: usize, assumed_share: f64) -> String {
+    match cases {
         0 => "With no cases, a turn is assumed to ask for a skill in the words of its description, which prices the \
               hook but cannot test it. `routeval mine` or `generate` writes cases."
             .to_owned(),
-        _ if hook.assumed_share > 0.0 => format!(
+        _ if assumed_share > 0.0 => format!(
             "For the {} of turns that no case covers, a skill's description stands in for the request, and a turn \
              that needs no skill gets no shortlist.",
-            percent(Some(hook.assumed_share))
+            percent(Some(assumed_share))
         ),
         _ => String::new(),
     }

@@ -2,16 +2,14 @@
 
 use serde::Serialize;
 
-use super::sample::{Cut, Sample, cuts};
-use super::{movable_threshold, samples};
-use crate::record::{Record, RouterRecord};
-use crate::score::compare::distinct;
-use crate::score::ratio;
+use super::fit::between;
+use super::{as_written, movable_threshold};
+use crate::record::{CaseKind, CaseRecord, CaseResult, Outcome, Record, RouterRecord};
 
 /// About how many points a curve has, whatever the number of cases.
 const POINTS: usize = 100;
 
-/// Over the positive and null cases that the router answered.
+/// Over every case, as a run counts them, so that a run at a point's threshold gives that point.
 #[derive(Debug, Serialize)]
 pub(crate) struct Curve {
     /// The highest threshold first. A router without a threshold has one point.
@@ -20,46 +18,95 @@ pub(crate) struct Curve {
     current: usize,
 }
 
-#[derive(Debug, Serialize)]
+/// Numbers of cases.
+#[derive(Debug, Clone, Copy, Default, Serialize)]
 struct Point {
-    threshold: Option<f32>,
-    /// The share of cases on which something fires.
-    coverage: Option<f64>,
-    /// The share of those that pass.
-    precision: Option<f64>,
-    positive: Option<f64>,
-    null: Option<f64>,
+    /// As it would be written in the settings.
+    threshold: Option<f64>,
+    passed: usize,
+    /// Something fires.
+    answered: usize,
+    /// Those of them that pass.
+    right: usize,
+    /// Of those that expect a skill.
+    positives_passed: usize,
+    nulls_passed: usize,
+}
+
+impl Point {
+    /// With `case` counted in or, by `step`, out.
+    fn count(&mut self, case: &CaseRecord, (fires, passes): (bool, bool), step: fn(usize, usize) -> usize) {
+        let counts = [
+            (&mut self.passed, passes),
+            (&mut self.answered, fires),
+            (&mut self.right, fires && passes),
+            (&mut self.positives_passed, passes && !case.expected().is_empty()),
+            (&mut self.nulls_passed, passes && case.kind == CaseKind::Null),
+        ];
+        counts.into_iter().for_each(|(count, applies)| *count = step(*count, applies.into()));
+    }
 }
 
 impl Curve {
     pub(crate) fn of(record: &Record, router: &RouterRecord) -> Self {
-        let results = distinct(record, &router.name);
-        let samples = samples(&results);
-        let nulls = samples.iter().filter(|sample| sample.is_null).count();
-        let point = |threshold: Option<f32>, cut: &Cut| Point {
-            threshold,
-            coverage: ratio(cut.fired, samples.len()),
-            precision: ratio(cut.right, cut.fired),
-            positive: ratio(cut.right, samples.len() - nulls),
-            null: ratio(nulls - cut.null_fired, nulls),
-        };
-        let mut now = Cut::default();
-        for (result, sample) in results.iter().filter_map(|scored| Some((scored.1, Sample::of(*scored)?))) {
-            let fired = !result.fired.is_empty();
-            now.fired += usize::from(fired);
-            now.right += usize::from(fired && result.outcome.passed());
-            now.null_fired += usize::from(fired && sample.is_null);
+        let results: Vec<_> = record.results(&router.name).collect();
+        let (mut now, mut point) = (Point::default(), Point::default());
+        for (case, result) in &results {
+            now.count(case, (!result.fired.is_empty(), result.outcome.passed()), usize::saturating_add);
+            point.count(case, (false, passes_in_silence(case, result)), usize::saturating_add);
         }
         let Ok(threshold) = movable_threshold(router, &results) else {
-            return Self { points: vec![point(None, &now)], current: 0 };
+            return Self { points: vec![now], current: 0 };
         };
-        let cuts = cuts(samples.iter().copied());
-        // Counted from the end, so that the curve reaches the point where everything fires.
-        let thinned = cuts.iter().rev().step_by(cuts.len().div_ceil(POINTS).max(1)).rev();
-        let others: Vec<_> = thinned.filter(|cut| cut.fired != now.fired).collect();
-        let current = others.partition_point(|cut| cut.fired < now.fired);
-        let mut points: Vec<_> = others.into_iter().map(|cut| point(Some(cut.score), cut)).collect();
-        points.insert(current, point(Some(threshold), &now));
+        now.threshold = Some(as_written(threshold));
+
+        let scored =
+            results.iter().filter_map(|(case, result)| Some((result.best.as_ref()?.score, *case, *result)));
+        let mut scored: Vec<_> = scored.collect();
+        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let (mut all, mut equals) = (Vec::new(), scored.chunk_by(|a, b| a.0 == b.0).peekable());
+        while let Some(equal) = equals.next() {
+            for (_, case, result) in equal {
+                point.count(case, (false, passes_in_silence(case, result)), usize::saturating_sub);
+                point.count(case, (true, passes_on_firing(case, result)), usize::saturating_add);
+            }
+            // The built-in routers take no threshold below 0.
+            let fires = equal[0].0;
+            let lowest = if threshold < 0.0 { f32::MIN } else { 0.0 };
+            let silent = equals.peek().map_or(fires.min(0.0), |next| next[0].0).max(lowest);
+            if fires >= lowest && point.answered != now.answered {
+                all.push(Point { threshold: Some(between(silent, fires)), ..point });
+            }
+        }
+        let mut points = thinned(&all);
+        let current = points.partition_point(|point| point.answered < now.answered);
+        points.insert(current, now);
         Self { points, current }
     }
+}
+
+/// Of each few neighbours the one whose threshold is shortest to write, and the last, where everything fires.
+fn thinned(points: &[Point]) -> Vec<Point> {
+    let Some((last, rest)) = points.split_last() else { return Vec::new() };
+    let digits = |point: &&Point| point.threshold.map(|threshold| threshold.to_string().len());
+    let groups = rest.chunks(rest.len().div_ceil(POINTS - 1).max(1));
+    groups.filter_map(|group| group.iter().min_by_key(digits)).chain([last]).copied().collect()
+}
+
+fn passes_in_silence(case: &CaseRecord, result: &CaseResult) -> bool {
+    case.expected().is_empty() && result.outcome != Outcome::Error
+}
+
+/// Whether the case passes when the best candidate fires.
+fn passes_on_firing(case: &CaseRecord, result: &CaseResult) -> bool {
+    let Some(best) = result.best.as_ref().filter(|_| result.fired.is_empty()) else {
+        return result.outcome.passed();
+    };
+    !case.not_skills.contains(&best.skill)
+        && match case.kind {
+            CaseKind::Null => false,
+            CaseKind::NotSkills => true,
+            // The rank also knows the skills that may stand in for the expected one.
+            _ => result.rank == Some(1) || case.expected() == std::slice::from_ref(&best.skill),
+        }
 }

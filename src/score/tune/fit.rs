@@ -21,7 +21,7 @@ pub(super) fn fit(samples: impl Iterator<Item = Sample> + Clone) -> Option<f64> 
 }
 
 /// A short decimal in the middle half of the gap, above `silent` and no higher than `fires`.
-fn between(silent: f32, fires: f32) -> f64 {
+pub(super) fn between(silent: f32, fires: f32) -> f64 {
     let (low, high) = (f64::from(silent), f64::from(fires));
     let middle = f64::midpoint(low, high);
     let mut rounded = (1..=9).map(|digits| (middle * 10f64.powi(digits)).round() / 10f64.powi(digits));

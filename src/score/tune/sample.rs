@@ -38,7 +38,6 @@ pub(super) fn follows(result: &CaseResult, threshold: f32) -> bool {
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Cut {
     pub score: f32,
-    pub fired: usize,
     pub right: usize,
     pub null_fired: usize,
 }
@@ -51,7 +50,6 @@ pub(super) fn cuts(samples: impl Iterator<Item = Sample>) -> Vec<Cut> {
     let extend = |equal: &[(f32, Sample)]| {
         for (score, sample) in equal {
             cut.score = *score;
-            cut.fired += 1;
             cut.right += usize::from(sample.is_right);
             cut.null_fired += usize::from(sample.is_null);
         }

@@ -1,0 +1,151 @@
+//! What a record carries beyond the verdict, for a reader who will explore it. A plain run spends nothing on this.
+
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
+
+use super::project::Project;
+use super::sight::Loaded;
+use crate::Error;
+use crate::catalog::{Catalog, Skill};
+use crate::cost::{self, TokenCounter, Usage};
+use crate::privacy::{Mask, Masked, Masker};
+use crate::progress::Progress;
+use crate::record::{HookOption, Reach, Record, SkillListing, SkillRecord};
+use crate::runtime::{self, Cap};
+
+/// Past either, fitting the hook's router takes far longer than the run.
+const MOST_SKILLS_TO_FIT: usize = 2000;
+const MOST_CASES_TO_FIT: usize = 20_000;
+
+/// Each includes those before it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Details {
+    #[default]
+    None,
+    /// Each skill's text, and what it adds to each listing.
+    Skills,
+    /// The size of each skill's file, and the price of the shortlist, which takes a fitted model.
+    Page,
+}
+
+impl Mask for Vec<SkillRecord> {
+    fn mask(&mut self, masker: &Masker) {
+        if masker.audit.findings.is_empty() {
+            return;
+        }
+        for SkillRecord { description, triggers, listings, .. } in self {
+            let shown = listings.iter_mut().filter_map(|listing| listing.shown.as_mut());
+            shown.chain(triggers).chain([description]).for_each(|text| *text = masker.text(text));
+        }
+    }
+}
+
+/// `agents` are those of a check. Without any, the skills are shown as the run's runtime lists them.
+pub(super) fn add(
+    record: Masked<Record>,
+    project: &Project,
+    agents: &[Loaded],
+    progress: &dyn Progress,
+) -> Result<Masked<Record>, Error> {
+    if project.options.details == Details::None {
+        return Ok(record);
+    }
+    let masker = match record.privacy.findings {
+        0 => Masker::default(),
+        _ => project.masker(&project.suite_if_any()?)?,
+    };
+    let skills = masker.mask(skills(project, agents)?);
+    let is_priced = project.options.details == Details::Page
+        && record.library.skills <= MOST_SKILLS_TO_FIT
+        && record.cases.len() <= MOST_CASES_TO_FIT;
+    // The verdict must not depend on the format that it is shown in.
+    let warn = |error: &Error| progress.announce(&format!("warning: the page has no shortlist: {error}"));
+    let hook = is_priced.then(|| hook(project, agents, progress).inspect_err(warn).ok()).flatten();
+    Ok(record.zip(skills).map(|(mut record, skills)| {
+        (record.skills, record.cost.hook) = (skills, hook);
+        record
+    }))
+}
+
+/// Under the first agent that the library is known to be for.
+fn hook(project: &Project, agents: &[Loaded], progress: &dyn Progress) -> Result<HookOption, Error> {
+    let Project { catalog, config, .. } = project;
+    let known = agents.iter().find(|agent| agent.because.is_some());
+    let runtime = known.map_or(&config.runtime, |agent| &agent.settings);
+    let (suite, counter) = (project.suite_if_any()?, TokenCounter::new(catalog, runtime, &config.cost)?);
+    let usage = Usage::find(catalog, &suite.cases, &config.cost)?;
+    let conversation = (config.cost.turns(), cost::window(runtime));
+    project.shortlisting(progress, |router| {
+        cost::hook_option(&counter, router, (&suite.cases, &usage), conversation)
+    })
+}
+
+fn skills(project: &Project, agents: &[Loaded]) -> Result<Vec<SkillRecord>, Error> {
+    let Project { catalog, config, .. } = project;
+    let mut readers: Vec<_> = agents.iter().map(|agent| (&agent.catalog, &agent.settings)).collect();
+    readers.extend(agents.is_empty().then_some((catalog, &config.runtime)));
+    let listed = |(catalog, settings)| listings(project, catalog, settings);
+    let listings = readers.iter().copied().map(listed).collect::<Result<Vec<_>, _>>()?;
+    // An agent may load skills that the general search does not.
+    let (mut names, mut files) = (HashSet::default(), HashSet::default());
+    let all = [catalog].into_iter().chain(readers.iter().map(|(catalog, _)| *catalog));
+    let all: Vec<_> = all
+        .flat_map(|catalog| &catalog.skills)
+        .filter(|skill| files.insert(&skill.source.file) && names.insert(&skill.name))
+        .collect();
+    let (tokenizer, shows_triggers) = (config.cost.tokenizer, project.shows_triggers());
+    let describe = |skill: &Skill| {
+        let has_row = shows_triggers && skill.is_resolvable() && !skill.switched_off;
+        let listing = |(agent, by_file): &(&str, HashMap<&str, SkillListing>)| {
+            let absent = || SkillListing {
+                agent: (*agent).to_owned(),
+                reach: Reach::NotListed,
+                shown: None,
+                tokens: 0,
+            };
+            by_file.get(&*skill.source.file).cloned().unwrap_or_else(absent)
+        };
+        SkillRecord {
+            name: skill.name.clone(),
+            file: skill.source.file.clone(),
+            tier: skill.tier,
+            description: skill.prose(),
+            triggers: skill.triggers().map(str::to_owned).collect(),
+            resolver_tokens: has_row.then(|| tokenizer.count(&runtime::resolver_row(skill, &[]))),
+            body_tokens: (project.options.details == Details::Page).then(|| tokenizer.count(&skill.text)),
+            listings: listings.iter().map(listing).collect(),
+        }
+    };
+    Ok(all.into_par_iter().map(describe).collect())
+}
+
+/// An agent's name, and by file the skills that it lists or would list but for its budget.
+fn listings<'a>(
+    project: &Project,
+    catalog: &'a Catalog,
+    settings: &runtime::Settings,
+) -> Result<(&'static str, HashMap<&'a str, SkillListing>), Error> {
+    let counter = TokenCounter::new(catalog, settings, &project.config.cost)?;
+    let (agent, manifest) =
+        (counter.runtime.profile.name, counter.runtime.manifest(catalog, counter.runtime.usual_cap()));
+    let listed = manifest.entries.par_iter().map(|entry| {
+        let reach = match (entry.description.is_empty(), entry.shortened) {
+            (true, _) => Reach::NameOnly,
+            (false, true) => Reach::Cut,
+            (false, false) => Reach::Whole,
+        };
+        let differs = reach != Reach::NameOnly && *entry.description != *entry.skill.prose();
+        let tokens = match entry.is_behind {
+            true => counter.weight_behind(catalog, entry.skill),
+            false => counter.weight(catalog, entry.skill, Cap::Uncapped),
+        };
+        (entry.skill, reach, differs.then(|| entry.description.to_string()), tokens)
+    });
+    let dropped = (manifest.dropped.par_iter())
+        .map(|skill| (*skill, Reach::NotListed, None, counter.weight(catalog, skill, Cap::Uncapped)));
+    let all: Vec<_> = listed.chain(dropped).collect();
+    let by_file = all.into_iter().map(|(skill, reach, shown, tokens)| {
+        (&*skill.source.file, SkillListing { agent: agent.to_owned(), reach, shown, tokens })
+    });
+    Ok((agent, by_file.collect()))
+}

@@ -1,0 +1,148 @@
+//! What the page's script is given: the record's figures, its sentences, and its cases in little room.
+
+mod cases;
+mod routers;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::diagnostic::Diagnostic;
+use crate::record::{Answers, Check, Record, SkillRecord};
+use crate::report::{answers, case, compare, cost, paid, survey};
+use crate::score::compare::Comparison;
+
+#[derive(Serialize)]
+struct Data<'a> {
+    summary: Value,
+    cost: Value,
+    check: Option<Value>,
+    answers: Vec<Value>,
+    comparison: Option<Value>,
+    routers: Vec<Value>,
+    findings: Vec<Finding<'a>>,
+    skills: &'a [SkillRecord],
+    #[serde(flatten)]
+    cases: cases::Cases<'a>,
+}
+
+#[derive(Serialize)]
+struct Finding<'a> {
+    #[serde(flatten)]
+    diagnostic: &'a Diagnostic,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    harm: Option<Value>,
+}
+
+pub(super) fn of(record: &Record) -> String {
+    let names: Vec<_> = record.routers.iter().map(|router| &*router.name).collect();
+    let comparison = (!names.is_empty()).then(|| Comparison::of_routers(record, &names));
+    let contenders = comparison.iter().flat_map(|comparison| &comparison.routers);
+    let data = Data {
+        summary: summary(record),
+        cost: priced(record),
+        check: record.check.as_ref().map(|check| checked(record, check)),
+        answers: record.answers.iter().map(|one| answered(record, one)).collect(),
+        comparison: comparison.as_ref().map(|comparison| routers::compared(record, comparison)),
+        routers: record
+            .routers
+            .iter()
+            .zip(contenders)
+            .map(|(own, side)| routers::router(record, own, side))
+            .collect(),
+        findings: findings(record),
+        skills: &record.skills,
+        cases: cases::of(record),
+    };
+    // Writing to memory fails only on a map whose keys are not strings, and the data has none.
+    crate::report::json::inert(serde_json::to_string(&data).expect("the page's data serialises"))
+}
+
+fn summary(record: &Record) -> Value {
+    let baseline = record.baseline.as_ref().map(|changes| {
+        json!({
+            "file": changes.file,
+            "removed": changes.removed,
+            "tokensBefore": changes.tokens_per_turn_before,
+            "tokens": paid::since(&record.cost, changes.tokens_per_turn_before),
+        })
+    });
+    let changes = record.changes.as_ref().map(|changes| {
+        json!({
+            "since": changes.since,
+            "added": changes.added,
+            "edited": changes.edited,
+            "renamed": changes.renamed,
+            "deleted": changes.deleted,
+            "tokensBefore": changes.tokens_before,
+        })
+    });
+    json!({
+        "library": record.library,
+        "census": case::census(record),
+        "gate": record.gate,
+        "privacy": {"checked": record.privacy.checked, "findings": record.privacy.findings},
+        "baseline": baseline,
+        "changes": changes,
+        "asSeen": record.lost_to_truncation.is_some(),
+        "proxyNote": case::proxy_note(record),
+        "alwaysOnNote": case::always_on_note(record),
+    })
+}
+
+fn priced(record: &Record) -> Value {
+    let hook = record.cost.hook.as_ref();
+    json!({
+        "record": record.cost,
+        "paid": record.cost.paid(),
+        "paidNote": paid::note(&record.cost),
+        "routersNote": compare::TOKENS_NOTE,
+        "hookNote": hook.map(|hook| cost::offer::stand_ins_for(hook.cases, hook.assumed_share)),
+        "onOfferNote": cost::offer::ON_OFFER,
+        "perSkill": case::tokens(record).1.into_iter().filter_map(|mut row| row.pop()).collect::<Vec<_>>(),
+    })
+}
+
+fn checked(record: &Record, check: &Check) -> Value {
+    json!({
+        "headline": survey::headline(record, check),
+        "agents": check.agents,
+        "table": {"titles": survey::AGENT_TITLES, "rows": check.agents.iter().map(survey::agent_row).collect::<Vec<_>>()},
+        "changes": survey::changes(record, check).collect::<Vec<_>>(),
+        "lookAlikes": check.look_alikes,
+        "routedOn": check.routed_on,
+        "next": survey::next_step(record),
+    })
+}
+
+fn answered(record: &Record, one: &Answers) -> Value {
+    json!({
+        "router": one.router,
+        "headline": answers::headline(one),
+        "remarks": answers::remarks(one, record),
+        "accuracy": one.accuracy,
+        "passed": one.passed,
+        "fresh": one.fresh,
+        "stale": one.stale,
+        "skills": one.skills,
+        "titles": answers::TITLES,
+        "rows": one.skills.iter().map(answers::row).collect::<Vec<_>>(),
+    })
+}
+
+/// The most severe first. A harm has its skills and requests apart, so that the page can lead to them.
+fn findings(record: &Record) -> Vec<Finding<'_>> {
+    let harms = record.changes.iter().flat_map(|changes| &changes.harms);
+    let harms: foldhash::HashMap<_, _> =
+        harms.map(|harm| ((&harm.diagnostic.source, harm.to_diagnostic().message), harm)).collect();
+    let findings =
+        record.diagnostics.iter().map(|found| match harms.get(&(&found.source, found.message.clone())) {
+            Some(harm) => Finding {
+                diagnostic: &harm.diagnostic,
+                harm: Some(json!({"skill": harm.skill, "rival": harm.rival, "requests": harm.requests})),
+            },
+            None => Finding { diagnostic: found, harm: None },
+        });
+    let mut findings: Vec<_> = findings.collect();
+    findings.sort_by_key(|finding| finding.diagnostic.severity);
+    findings
+}

@@ -1,0 +1,36 @@
+//! Each router's figures, and how the routers compare.
+
+use serde_json::{Value, json};
+
+use crate::record::{Record, RouterRecord};
+use crate::report::{case, compare};
+use crate::score::compare::{Comparison, Contender};
+use crate::score::proxy;
+use crate::score::tune::Curve;
+
+pub(super) fn router(record: &Record, router: &RouterRecord, contender: &Contender) -> Value {
+    let rates = case::RATE_TITLES.into_iter().zip(case::rates(router));
+    json!({
+        "name": router.name,
+        "isProxy": proxy::note(record, [&*router.name]).is_some(),
+        "metrics": router.metrics,
+        "rates": rates.collect::<std::collections::BTreeMap<_, _>>(),
+        "latency": ([contender.p50_ms, contender.p99_ms].map(compare::duration)),
+        "tokens": contender.tokens_per_turn,
+        "tokensOf": contender.tokens_of,
+        "curve": Curve::of(record, router),
+    })
+}
+
+pub(super) fn compared(record: &Record, comparison: &Comparison) -> Value {
+    json!({
+        "verdict": comparison.verdict.lines().collect::<Vec<_>>(),
+        "notes": comparison.notes,
+        "outcomes": {"titles": case::COUNT_TITLES, "rows": record.routers.iter().map(case::counts).collect::<Vec<_>>()},
+        "pairs": {
+            "titles": compare::PAIR_TITLES,
+            "rows": comparison.pairs.iter().flat_map(compare::pair_rows).collect::<Vec<_>>(),
+            "note": compare::PAIR_NOTE,
+        },
+    })
+}

@@ -1,0 +1,99 @@
+// What does the agent pay on every turn, and would another way be cheaper?
+
+const COSTLIEST_SHOWN = 8;
+
+const WAY_WORDS = new Map([
+  ["manifest", "the listing, within the agent's budget"],
+  ["manifest-uncapped", "the listing, with no budget"],
+  ["resolver", "a row of triggers for each skill, and no listing"],
+  ["tiered", "tier A listed, and tier B's resolver when it is needed"],
+  ["shortlist", "the listing, and the hook"],
+  ["shortlist-only", "the hook, with every skill in tier B"],
+]);
+
+const wayName = (name, isPaid) => [named(name), isPaid && [" ", chip("paid", "paid today")], html("span", { class: "covers" }, WAY_WORDS.get(name))];
+const tokenBar = (tokens, all, isPaid) => track([isPaid ? "paid" : "unpaid", 0, tokens / Math.max(1, ...all)]);
+
+const gateFigure = () =>
+  `The gate and the baseline follow the dearest turn on ${cost.record.runtime}, before any budget: ${plural(cost.record.tokens_per_turn, "token")}.`;
+
+function strategiesTable() {
+  const { strategies, runtime, tokenizer, estimate, notes } = cost.record;
+  const row = ({ name, tokens, skills_listed: listed }, index) => {
+    const isPaid = name === cost.paid.name;
+    return [wayName(name, isPaid), number(tokens), tokenBar(tokens, strategies.map((each) => each.tokens), isPaid), number(listed), cost.perSkill[index]];
+  };
+  return [
+    html("p", {}, html("strong", {}, plural(cost.paid.tokens, "token")), `, as ${runtime} lists the skills, counted with ${tokenizer}${estimate ? ", as an estimate" : ""}.`),
+    table("Tokens by strategy", { titles: ["strategy", "tokens", "", "skills", "per skill"], rows: strategies.map(row) }),
+    note([cost.paidNote, gateFigure(), ...notes].join(" ")),
+  ];
+}
+
+function agentsTable() {
+  const paid = check.agents.map((agent) => agent.tokens_per_turn);
+  const row = ({ name, tokens_per_turn: tokens }, index) => [name, number(tokens), tokenBar(tokens, paid, true), check.table.rows[index].at(-1)];
+  return [
+    table("Tokens by agent", { titles: ["agent", "tokens", "", "budget left"], rows: check.agents.map(row) }),
+    note(`Each pays for its listing, within its budget. ${gate.evidence?.some(({ kind }) => kind === "tokens") ? gateFigure() : ""}`),
+  ];
+}
+
+function hookSection() {
+  const { hook } = cost.record;
+  const question = "Would a shortlist be cheaper?";
+  if (!hook) return section("hook", question, note("`routeval cost` prices it. A run does too, when it writes this page itself and the library is not huge."));
+  const onOffer = ({ on_offer: share, name_only: byName }) => `${percent(share)}${byName > 0 ? ` (${percent(byName)})` : ""}`;
+  const row = (way, index) => [
+    wayName(way.name, false), number(way.tokens), number(way.mean_turn_tokens),
+    tokenBar(way.mean_turn_tokens, hook.ways.map((each) => each.mean_turn_tokens), index === 0), onOffer(way),
+  ];
+  const titles = ["strategy", "first turn", `mean of ${plural(hook.turns, "turn")}`, "", "on offer"];
+  return section("hook", question,
+    html("p", {}, `Tokens on ${hook.runtime}, within its budget, if a prompt hook offered the few skills that the `,
+      html("code", {}, hook.router), " router picks for each request."),
+    table("Tokens with a shortlist", { titles, rows: hook.ways.map(row) }),
+    note(`A shortlist stays in the conversation, so later turns cost more. ${cost.onOfferNote} ${cost.hookNote}`));
+}
+
+function drawTradeOff(container) {
+  const priced = [...routers.entries()].filter(([, router]) => router.tokens !== null && router.metrics.accuracy_interval);
+  const described = priced.map(([, router]) => `${router.name}: ${router.rates.accuracy} at ${plural(router.tokens, "token")}`);
+  const across = roundAxis(Math.max(cost.paid.tokens, ...priced.map(([, router]) => router.tokens)), "tokens per turn, if routed that way");
+  const drawn = plot(container, described.join("; "), across, { ...SHARES, title: "accuracy, with 95% CI" });
+  const { drawing, x, y } = drawn;
+  const paidAt = x(cost.paid.tokens);
+  const isLeft = cost.paid.tokens > across.max / 2;
+  furnish(drawing, {}, [
+    svg("path", { class: "marker", d: `M${paidAt} ${y(0)}V${y(1)}` }),
+    svg("text", { x: paidAt + (isLeft ? -6 : 6), y: y(0) - 7, "text-anchor": isLeft ? "end" : "start" }, "paid today"),
+    priced.map(([index, { tokens, metrics: { accuracy_interval: [low, high] } }]) =>
+      svg("path", { class: `line ${series(index)}`, d: `M${x(tokens)} ${y(low)}V${y(high)}` })),
+  ]);
+  labelDots(drawn, priced.map(([index, router]) => ({ index, x: x(router.tokens), y: y(router.metrics.accuracy) })));
+}
+
+function tradeOffSection() {
+  const charged = routers.map(({ name, tokens, tokensOf }) => `${name}: ${tokens === null ? "unknown" : `${number(tokens)} (${tokensOf})`}`);
+  return section("trade-off", "What would each router's accuracy cost?", chart("cost-chart", [], drawTradeOff),
+    html("p", {}, charged.join(" · ")), note(cost.routersNote));
+}
+
+function costliestSection() {
+  const dearest = skills.map(({ name }) => ({ name, tokens: dearestListing(name) })).sort((a, b) => b.tokens - a.tokens);
+  const row = ({ name, tokens }) =>
+    rankedRow({ view: "skill", skill: name }, named(name), track(["unpaid", 0, tokens / Math.max(1, dearest[0].tokens)]), plural(tokens, "token"));
+  return section("costliest", "Which skills cost most?", pagedList("costliest-list", dearest, COSTLIEST_SHOWN, row),
+    note(`What each adds to every turn on ${listingAgents.length > 1 ? "its dearest agent" : listingAgents[0]}, before any budget.`));
+}
+
+function costView() {
+  // A check prices its own agents, and the routers' charges are for one runtime that may be none of them.
+  const beside = present([!check && cost.paid && tradeOffSection(), skills.length > 0 && costliestSection()]);
+  return [
+    section("paid", "What does the agent pay on every turn?", check ? agentsTable() : cost.paid ? strategiesTable() : note("This record holds no cost.")),
+    hookSection(),
+    beside.length > 1 ? columns(beside) : beside,
+  ];
+}
+

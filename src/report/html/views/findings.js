@@ -1,0 +1,47 @@
+// What is wrong with the files, and which skills are hard to tell apart.
+
+const FINDINGS_SHOWN = 25;
+const LOOK_ALIKES_SHOWN = 10;
+const SEVERITIES = [["all", "All"], ["error", "Errors"], ["warning", "Warnings"], ["note", "Notes"]];
+
+function findingRow(found) {
+  const requests = found.harm?.requests ?? [];
+  return html("div", { class: "finding" },
+    html("p", { class: "inline" }, chip(found.severity), tag(found.code), path(`${found.file}:${found.line}`),
+      subjectsOf(found).filter((name) => place.view !== "skill" || name !== place.skill).map((name) => skillLink(name))),
+    html("p", { class: "message" }, prose(found.message)),
+    requests.length > 0 && html("ul", { class: "requests", "aria-label": "Requests at stake" }, requests.map((text) => html("li", { dir: "auto" }, text))),
+    note(found.help));
+}
+
+function findingsSection() {
+  if (findings.length === 0) {
+    const more = check ? "`routeval lint` also judges style." : "`routeval check` also loads the skills as each agent does.";
+    return section("findings", "What is wrong with the files?", html("p", {}, "Nothing that this run looks for."), note(more));
+  }
+  const codes = [["", "any"], ...tally(findings.map((found) => found.code)).map(([code]) => [code, code])];
+  const matching = (severity) => {
+    const [code, words] = [chosen("code", codes.map(([value]) => value)), searchWords()];
+    const hasWord = (found) => (word) => `${found.file}:${found.line} ${found.message}`.toLowerCase().includes(word);
+    return findings.filter((found) =>
+      (severity === "all" || found.severity === severity) && (!code || found.code === code) && words.every(hasWord(found)));
+  };
+  const shown = () => matching(chosen("severity", SEVERITIES.map(([value]) => value)));
+  const keys = ["q", "code", "severity"];
+  return section("findings", "What is wrong with the files?",
+    pillControl("Severity", "severity", SEVERITIES, keys, (severity) => matching(severity).length),
+    controls(searchControl("A file or some words"), selectControl("Kind", "code", codes)),
+    html("div", { class: "inline status" }, statusLine(keys, () => `${number(shown().length)} of ${plural(findings.length, "finding")}`)),
+    live(keys, () => pagedList("finding-list", shown(), FINDINGS_SHOWN, findingRow, "No finding matches.")));
+}
+
+const lookAlikeRow = ({ skills: [first, second], shared }) =>
+  html("p", { class: "look-alike inline" }, skillLink(first), "and", skillLink(second),
+    shared.length > 0 && html("span", { class: "muted" }, `both say ${shared.join(", ")}`));
+
+const findingsView = () => [
+  findingsSection(),
+  check?.lookAlikes.length > 0 &&
+    section("look-alikes", "Which skills are hard to tell apart?", pagedList("look-alike-list", check.lookAlikes, LOOK_ALIKES_SHOWN, lookAlikeRow)),
+];
+
