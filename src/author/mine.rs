@@ -1,4 +1,7 @@
 //! Pairs each request in the transcripts with the skills that were loaded for it, and with what the user did next.
+//!
+//! Tool results, injected context, built-in commands and subagents' turns are no requests. What loads after a bare
+//! reply belongs to the request before it. A damaged, huge or unknown record costs only a note.
 
 mod fold;
 mod request;

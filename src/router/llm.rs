@@ -1,4 +1,7 @@
 //! Asks a language model, showing it what an agent's runtime would.
+//!
+//! The listing precedes the request, so that the server's prompt cache can hold it. A shortlist differs from case
+//! to case, and gains little from that.
 
 mod offer;
 mod prompt;

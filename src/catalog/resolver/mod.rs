@@ -1,4 +1,7 @@
 //! Reads `RESOLVER.md` and `AGENTS.md`, and gives their phrases to the skills they point at.
+//!
+//! Rows may wrap, and `<br>` separates phrases. An unquoted cell that is a list splits at `,`, `、` and ` / `. In
+//! `AGENTS.md`, a plain `- name: words` counts only beside other rows, under no heading, or under one about routing.
 
 mod cell;
 mod heading;

@@ -2,6 +2,8 @@
 //!
 //! `subject` picks the skills and splits their cases, `prompt` and `reply` talk to the model, `screen` discards
 //! drafts for nothing, `judge` asks the chosen router, and `search` runs these in turn.
+//!
+//! A skill gets three drafts. A gain is weak when a sign test gives p over 0.05.
 
 mod judge;
 mod prompt;
