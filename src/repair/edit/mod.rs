@@ -3,7 +3,7 @@
 //! Triggers are written in too many ways for a rule to be right about all. So `splice` offers ways
 //! to write an edit, the likeliest first, and the first that reads back as intended is kept.
 //!
-//! A new phrase goes beside the skill's frontmatter triggers, else in its resolver row, else under a new `triggers` key.
+//! A new phrase goes beside the skill's frontmatter triggers, else in its resolver row, else under a new key.
 
 mod description;
 mod hook;
