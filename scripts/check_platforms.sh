@@ -44,7 +44,9 @@ C
   provide "$work/python" --platform win-64 python=3.11
   export WINEPREFIX=$work/wine WINEPATH="$parts;$work/python" WINEDEBUG=-all WINEDLLOVERRIDES=mscoree,mshtml=
   export CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=wine CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUSTFLAGS="-L $parts"
-  "$rust/bin/cargo" test --locked -Z build-std --target x86_64-pc-windows-gnu --no-fail-fast "$@"
+  # rten also links a DLL that nothing uses. Unoptimised, it has more symbols than a DLL can export.
+  "$rust/bin/cargo" test --locked -Z build-std --target x86_64-pc-windows-gnu --no-fail-fast -Z profile-rustflags \
+    --config 'profile.dev.package.rten.rustflags=["-Clink-arg=-Wl,--exclude-all-symbols"]' "$@"
 }
 
 case "${1:-check}" in
