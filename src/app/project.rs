@@ -22,7 +22,7 @@ use crate::router::kind::Reads;
 use crate::router::lexical::Corpora;
 use crate::router::registry::{self, Context, DEFAULT_ROUTERS};
 use crate::router::writer::Writer;
-use crate::run::{Evaluator, NamedRouter};
+use crate::run::{Evaluator, NamedRouter, Routers};
 use crate::service::Consent;
 use crate::{Error, cost, gate, runtime, score};
 
@@ -260,7 +260,7 @@ impl Project {
         catalog: &Catalog,
         suite: &Suite,
         audit: &Audit,
-        routers: &[NamedRouter],
+        routers: impl Routers,
         progress: &dyn Progress,
     ) -> Result<Record, Error> {
         let enforced = self.config.privacy.mode == Mode::Enforce;
@@ -340,7 +340,7 @@ impl Project {
             false => Ok(router),
         };
         let routers = routers.into_iter().map(through_the_file).collect::<Result<Vec<_>, _>>()?;
-        let mut record = Record { cost, ..self.replay(catalog, &suite, &masker.audit, &routers, progress)? };
+        let mut record = Record { cost, ..self.replay(catalog, &suite, &masker.audit, routers, progress)? };
         if !asked.is_empty() {
             record.answers = answers::summaries(self, &suite, &record, |router| asked.contains_key(router))?;
             record.answers.iter_mut().for_each(|answers| answers.asked = asked.remove(&answers.router));

@@ -1,7 +1,6 @@
 //! What `bm25` and `fuzzy` share: a library's words, sums of word scores, and the bar to fire.
 
 mod bar;
-mod contenders;
 mod corpus;
 mod evidence;
 mod language;

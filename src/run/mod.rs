@@ -5,6 +5,7 @@ pub(crate) mod examples;
 pub(crate) mod families;
 mod judge;
 
+use std::borrow::Borrow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -32,6 +33,13 @@ pub(crate) struct NamedRouter {
     pub router: Box<dyn Router>,
 }
 
+pub(crate) trait Routers:
+    IntoIterator<Item: Borrow<NamedRouter>, IntoIter: ExactSizeIterator>
+{
+}
+
+impl<T: IntoIterator<Item: Borrow<NamedRouter>, IntoIter: ExactSizeIterator>> Routers for T {}
+
 pub(crate) struct Evaluator<'a> {
     pub catalog: &'a Catalog,
     pub always_on: &'a [String],
@@ -42,7 +50,11 @@ pub(crate) struct Evaluator<'a> {
 
 impl Evaluator<'_> {
     /// A record with every outcome, and no metrics or gate yet.
-    pub(crate) fn run(&self, cases: &[Case], routers: &[NamedRouter]) -> Result<Record, Error> {
+    ///
+    /// A router that is passed by value is freed after its turn.
+    pub(crate) fn run(&self, cases: &[Case], routers: impl Routers) -> Result<Record, Error> {
+        let routers = routers.into_iter();
+        let router_count = routers.len();
         let always_on = self.always_on_ids();
         let requests: Vec<_> = cases
             .par_iter()
@@ -55,7 +67,7 @@ impl Evaluator<'_> {
             .map(|case| Judge::new(case, self.catalog, &always_on))
             .collect();
         let echoes = echo::Echoes::new(self.catalog);
-        let blank = |(case, request)| blank(case, echoes.kind(case, request), routers.len());
+        let blank = |(case, request)| blank(case, echoes.kind(case, request), router_count);
         let mut record = Record {
             version: record::VERSION,
             library: self.library(&always_on),
@@ -66,7 +78,8 @@ impl Evaluator<'_> {
         let depth = RANKING_LENGTH
             + always_on.len()
             + cases.iter().map(|case| case.ambiguous_with.len()).max().unwrap_or(0);
-        for NamedRouter { name, router } in routers {
+        for named in routers {
+            let NamedRouter { name, router } = named.borrow();
             router.prepare(&requests, self.progress)?;
             self.progress.start(name, cases.len() as u64);
             let mut times = vec![Duration::ZERO; cases.len()];

@@ -1,9 +1,7 @@
 //! Finds the library's words that are spelled like a given one.
 //!
-//! Shared character trigrams nominate candidates, and only those are compared. An unspaced script
+//! Indexes of character trigrams and of starts nominate candidates, and only those are compared. An unspaced script
 //! needs none of this: its words are already characters and pairs, of which a slip spoils few.
-
-use std::cell::RefCell;
 
 use foldhash::HashMap;
 
@@ -24,8 +22,10 @@ const MOST_ALIKE: usize = 16;
 type Trigram = [char; 3];
 
 pub(super) struct Spellings {
-    trigrams: HashMap<Trigram, Vec<u32>>,
-    shapes: Vec<Shape>,
+    /// The words that have each, shortest first.
+    trigrams: HashMap<Trigram, Vec<(u32, Shape)>>,
+    /// The words that start with each `SHORTEST_PART` characters.
+    starts: HashMap<Box<str>, Vec<u32>>,
     /// For each term, its words.
     forms: Vec<Vec<WordId>>,
 }
@@ -34,63 +34,53 @@ pub(super) struct Spellings {
 #[derive(Debug, Clone, Copy)]
 struct Shape {
     length: u8,
-    /// A hash of its first `SHORTEST_PART` characters.
-    start: u16,
     /// A bit for each of its characters.
     letters: u32,
 }
 
 impl Shape {
     fn of(word: &str) -> Self {
-        let mix = |hash: u16, c: char| hash.wrapping_mul(31).wrapping_add(c as u16);
         Self {
             length: u8::try_from(word.chars().count()).unwrap_or(u8::MAX),
-            start: word.chars().take(SHORTEST_PART).fold(0, mix),
             letters: word.chars().fold(0, |bits, c| bits | 1 << (c as u32 % 32)),
         }
     }
 
-    /// Whether a word of shape `other`, which has `shared` of this one's trigrams, may be a slip away.
-    fn may_be_typo(self, other: Self, shared: u8) -> bool {
-        // One edit spoils at most four trigrams. Two must leave half, or nearly any word would do.
+    /// Whether a word of shape `other` may be a slip away.
+    fn may_be_typo(self, other: Self) -> bool {
         let allowed = self.edits_allowed(other);
-        (self.length.abs_diff(other.length) <= allowed)
-            & (shared >= self.length.saturating_sub(4).min(self.length.div_ceil(2)))
-            & ((self.letters ^ other.letters).count_ones() <= 2 * u32::from(allowed))
+        (self.letters ^ other.letters).count_ones() <= 2 * u32::from(allowed)
+            && self.length.abs_diff(other.length) <= allowed
     }
 
     fn edits_allowed(self, other: Self) -> u8 {
         SHORTEST_WITH_EDITS.iter().map(|shortest| u8::from(self.length.max(other.length) >= *shortest)).sum()
     }
 
-    /// Whether the two may start alike, or one hold the other: n characters have n - 2 trigrams.
-    fn may_share_part(self, other: Self, shared: u8) -> bool {
-        let (own, others) = (self.letters & !other.letters, other.letters & !self.letters);
-        let only_in_shorter = if self.length <= other.length { own } else { others };
-        (self.start == other.start)
-            | ((shared >= self.length.min(other.length).saturating_sub(2)) & (only_in_shorter == 0))
+    /// How many of its trigrams a slip must leave. One edit spoils at most four. Two must leave half, or nearly any
+    /// word would do. Only a swap in a short word leaves just one.
+    fn trigrams_left(self) -> usize {
+        let least = if self.length <= SHORTEST_WITH_EDITS[0] { 1 } else { 2 };
+        self.length.saturating_sub(4).min(self.length.div_ceil(2)).max(least).into()
     }
 }
 
 impl Spellings {
     pub(super) fn new(corpus: &Corpus) -> Self {
-        let mut trigrams = HashMap::<Trigram, Vec<u32>>::default();
         let mut forms = vec![Vec::new(); corpus.term_count()];
-        let mut shapes = Vec::with_capacity(corpus.word_count());
-        for id in 0..corpus.word_count() {
-            let word = corpus.word(id);
-            forms[corpus.term_of(id)].push(id);
-            shapes.push(Shape::of(word));
-            if has_spelling(word) {
-                for trigram in trigrams_of(word) {
-                    let words = trigrams.entry(trigram).or_default();
-                    if words.last() != Some(&(id as u32)) {
-                        words.push(id as u32);
-                    }
-                }
+        (0..corpus.word_count()).for_each(|id| forms[corpus.term_of(id)].push(id));
+        let spelt = (0..corpus.word_count()).filter(|id| has_spelling(corpus.word(*id)));
+        let mut spelt: Vec<_> = spelt.map(|id| (id as u32, Shape::of(corpus.word(id)))).collect();
+        spelt.sort_by_key(|(_, shape)| shape.length);
+        let mut spellings = Self { trigrams: HashMap::default(), starts: HashMap::default(), forms };
+        for (id, shape) in spelt {
+            let word = corpus.word(id as WordId);
+            spellings.starts.entry(start_of(word).into()).or_default().push(id);
+            for trigram in trigrams_of(word) {
+                spellings.trigrams.entry(trigram).or_default().push((id, shape));
             }
         }
-        Self { trigrams, shapes, forms }
+        spellings
     }
 
     /// The kind of `word`, and the words like it with their likeness, closest first.
@@ -103,22 +93,15 @@ impl Spellings {
             .collect();
         let kind_of = |word| corpus.kind(corpus.term_of(word));
         if kind == Kind::Topic && has_spelling(word) {
-            let shape = Shape::of(word);
             let doubt = if term.is_some() { KNOWN_WORD_AS_TYPO } else { 1.0 };
-            for (id, shared) in self.candidates(word, shape) {
-                let (written, other) = (|| corpus.word(id), self.shapes[id]);
-                let mut likeness = 0.0;
-                if shape.may_be_typo(other, shared) {
-                    likeness = doubt * as_typo(word, written(), shape.edits_allowed(other));
-                }
-                // Grammar may be mistyped, but it is no part of a longer word's meaning.
-                if shape.may_share_part(other, shared) && kind_of(id) != Kind::Function {
-                    likeness = as_parts(word, written()).max(likeness);
-                }
-                if likeness > 0.0 && Some(corpus.term_of(id)) != term {
-                    alike.push((id, likeness));
-                }
-            }
+            let typos = self.typos(corpus, word).map(|(id, likeness)| (id, doubt * likeness));
+            // Grammar may be mistyped, but it is no part of a longer word's meaning.
+            let kin = self.kin(corpus, word).filter(|id| kind_of(*id) != Kind::Function);
+            let others = typos.chain(kin.map(|id| (id, as_parts(word, corpus.word(id)))));
+            alike
+                .extend(others.filter(|(id, likeness)| *likeness > 0.0 && Some(corpus.term_of(*id)) != term));
+            alike.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
+            alike.dedup_by_key(|(id, _)| *id);
             // "whcih" is grammar and nothing else, but a tie goes to the topic: "wether" is "weather".
             let order = |word: WordId| (kind_of(word) == Kind::Function, word);
             alike.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then_with(|| order(a.0).cmp(&order(b.0))));
@@ -130,36 +113,60 @@ impl Spellings {
         (kind, alike)
     }
 
-    /// The words that may be like `word`, with how many trigrams they share.
-    ///
-    /// Thousands share some and few pass, so the loops keep a word by moving on, which needs no branch.
-    fn candidates(&self, word: &str, shape: Shape) -> Vec<(WordId, u8)> {
-        thread_local! {
-            static SCRATCH: RefCell<(Vec<u8>, Vec<u32>)> = const { RefCell::new((Vec::new(), Vec::new())) };
-        }
-        // A swap can leave a short word one trigram. Any other likeness leaves two.
-        let enough = if shape.length <= SHORTEST_WITH_EDITS[0] { 1 } else { 2 };
-        SCRATCH.with_borrow_mut(|(shared, found)| {
-            shared.clear();
-            shared.resize(self.shapes.len(), 0);
-            found.resize(self.shapes.len() + 1, 0);
-            let (shared, found, mut nominated, mut kept) = (&mut shared[..], &mut found[..], 0, 0);
-            for words in trigrams_of(word).filter_map(|trigram| self.trigrams.get(&trigram)) {
-                for id in words {
-                    let count = shared[*id as WordId].saturating_add(1);
-                    (shared[*id as WordId], found[nominated]) = (count, *id);
-                    nominated += usize::from(count == enough);
-                }
-            }
-            for place in 0..nominated {
-                let id = found[place];
-                let (other, count) = (self.shapes[id as WordId], shared[id as WordId]);
-                found[kept] = id;
-                kept += usize::from(shape.may_be_typo(other, count) | shape.may_share_part(other, count));
-            }
-            found[..kept].iter().map(|id| (*id as WordId, shared[*id as WordId])).collect()
+    /// The words that have `trigram`, from the `shortest` length to the `longest`.
+    fn holding(&self, trigram: Trigram, shortest: u8, longest: u8) -> &[(u32, Shape)] {
+        let words = self.trigrams.get(&trigram).map_or(&[][..], Vec::as_slice);
+        let words = &words[words.partition_point(|(_, shape)| shape.length < shortest)..];
+        &words[..words.partition_point(|(_, shape)| shape.length <= longest)]
+    }
+
+    /// The words of which `word` may be a slip, with their likeness.
+    fn typos<'a>(&self, corpus: &'a Corpus, word: &'a str) -> impl Iterator<Item = (WordId, f32)> + 'a {
+        let shape = Shape::of(word);
+        let reach = shape.edits_allowed(Shape { length: shape.length.saturating_add(2), ..shape });
+        let (shortest, longest) = (shape.length - reach, shape.length.saturating_add(reach));
+        let mut lists: Vec<_> =
+            trigrams_of(word).map(|trigram| self.holding(trigram, shortest, longest)).collect();
+        // A word that has so many of the trigrams has one of the rarer ones.
+        lists.sort_unstable_by_key(|words| words.len());
+        lists.truncate(lists.len() + 1 - shape.trigrams_left());
+        let mut close = Vec::new();
+        lists
+            .iter()
+            .for_each(|words| close.extend(words.iter().filter(|(_, other)| shape.may_be_typo(*other))));
+        close.sort_unstable_by_key(|(id, _): &(u32, Shape)| *id);
+        close.dedup_by_key(|(id, _)| *id);
+        let own: Vec<_> = trigrams_of(word).collect();
+        let mut theirs = Vec::new();
+        close.into_iter().filter_map(move |(id, other)| {
+            let written = corpus.word(id as WordId);
+            theirs.clear();
+            theirs.extend(trigrams_of(written));
+            let shared = own.iter().filter(|trigram| theirs.contains(trigram)).count();
+            (shared >= shape.trigrams_left())
+                .then(|| (id as WordId, as_typo(word, written, shape.edits_allowed(other))))
         })
     }
+
+    /// The words that start as `word` does, that it holds, or that may hold it.
+    fn kin<'a>(&'a self, corpus: &'a Corpus, word: &'a str) -> impl Iterator<Item = WordId> + 'a {
+        let shape = Shape::of(word);
+        let starting = self.starts.get(start_of(word)).into_iter().flatten().map(|id| *id as WordId);
+        let parts = word.char_indices().skip(1).flat_map(move |(start, _)| {
+            let rest = &word[start..];
+            rest.char_indices().skip(SHORTEST_PART - 1).map(move |(last, c)| &rest[..last + c.len_utf8()])
+        });
+        let held = parts.filter_map(|part| corpus.find_word(part).filter(|_| has_spelling(part)));
+        let inner = trigrams_of(word).filter(|trigram| !trigram.contains(&' '));
+        let longer = inner.map(|trigram| self.holding(trigram, shape.length.saturating_add(1), u8::MAX));
+        let holders = longer.min_by_key(|words| words.len()).into_iter().flatten();
+        let holders = holders.filter(move |(_, other)| shape.letters & !other.letters == 0);
+        starting.chain(held).chain(holders.map(|(id, _)| *id as WordId))
+    }
+}
+
+fn start_of(word: &str) -> &str {
+    word.char_indices().nth(SHORTEST_PART).map_or(word, |(end, _)| &word[..end])
 }
 
 /// Numbers that differ in a digit are different numbers, and a short word is like too many others.

@@ -4,7 +4,6 @@ use std::cell::RefCell;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::contenders;
 use crate::catalog::SkillId;
 
 /// Lucene's inverse document frequency, which is positive even for a word that every skill has.
@@ -37,13 +36,7 @@ impl Saturation {
 
 /// What one word adds to each skill's score.
 #[derive(Debug, Clone)]
-pub(crate) struct Column {
-    cells: Cells,
-    most: f32,
-}
-
-#[derive(Debug, Clone)]
-enum Cells {
+pub(crate) enum Column {
     /// In skill order.
     Sparse(Box<[(SkillId, f32)]>),
     /// For a common word: adding a whole row with SIMD beats scattered writes.
@@ -53,68 +46,48 @@ enum Cells {
 impl Column {
     /// `scores` are in skill order, each skill once.
     pub(crate) fn new(scores: Vec<(SkillId, f32)>, skills: usize) -> Self {
-        let most = scores.iter().map(|(_, score)| *score).fold(0.0, f32::max);
         if scores.len() < 16.max(skills / 6) {
-            return Self { cells: Cells::Sparse(scores.into()), most };
+            return Self::Sparse(scores.into());
         }
         let mut row = vec![0.0; skills];
         for (skill, score) in scores {
             row[skill.index()] = score;
         }
-        Self { cells: Cells::Dense(row.into()), most }
+        Self::Dense(row.into())
     }
 
     pub(crate) fn score(&self, skill: SkillId) -> f32 {
-        match &self.cells {
-            Cells::Sparse(scores) => {
+        match self {
+            Self::Sparse(scores) => {
                 scores.binary_search_by_key(&skill, |(skill, _)| *skill).map_or(0.0, |found| scores[found].1)
             }
-            Cells::Dense(row) => row.get(skill.index()).copied().unwrap_or(0.0),
+            Self::Dense(row) => row.get(skill.index()).copied().unwrap_or(0.0),
         }
     }
 
     pub(crate) fn bytes(&self) -> usize {
-        match &self.cells {
-            Cells::Sparse(scores) => size_of_val(&**scores),
-            Cells::Dense(row) => size_of_val(&**row),
-        }
-    }
-
-    pub(super) fn most(&self) -> f32 {
-        self.most
-    }
-
-    pub(super) fn sparse(&self) -> Option<&[(SkillId, f32)]> {
-        match &self.cells {
-            Cells::Sparse(scores) => Some(scores),
-            Cells::Dense(_) => None,
+        match self {
+            Self::Sparse(scores) => size_of_val(&**scores),
+            Self::Dense(row) => size_of_val(&**row),
         }
     }
 
     fn add_to(&self, totals: &mut [f32]) {
-        match &self.cells {
-            Cells::Sparse(scores) => scores.iter().for_each(|(skill, score)| totals[skill.index()] += score),
-            Cells::Dense(row) => totals.iter_mut().zip(row).for_each(|(total, score)| *total += score),
+        match self {
+            Self::Sparse(scores) => scores.iter().for_each(|(skill, score)| totals[skill.index()] += score),
+            Self::Dense(row) => totals.iter_mut().zip(row).for_each(|(total, score)| *total += score),
         }
     }
 }
 
-/// From this many skills for each that is wanted, it pays to rule most of them out first.
-const SKILLS_TO_A_PLACE: usize = 2000;
-
 /// The `depth` highest positive sums of `columns`, best first, with ties in skill order.
 pub(super) fn best_sums<'a>(
-    columns: impl Iterator<Item = &'a Column> + Clone,
+    columns: impl Iterator<Item = &'a Column>,
     skills: usize,
     depth: usize,
 ) -> Vec<(SkillId, f32)> {
     thread_local! {
         static TOTALS: RefCell<Vec<f32>> = const { RefCell::new(Vec::new()) };
-    }
-    if skills / SKILLS_TO_A_PLACE >= depth
-        && let Some(sums) = among_contenders(&columns.clone().collect::<Vec<_>>(), skills, depth)
-    {
-        return sums;
     }
     TOTALS.with_borrow_mut(|totals| {
         totals.clear();
@@ -122,15 +95,6 @@ pub(super) fn best_sums<'a>(
         columns.for_each(|column| column.add_to(totals));
         highest(totals, depth.min(skills))
     })
-}
-
-/// The same to the last bit, since each sum is added up in the same order.
-fn among_contenders(columns: &[&Column], skills: usize, depth: usize) -> Option<Vec<(SkillId, f32)>> {
-    let sum = |skill| (skill, columns.iter().map(|column| column.score(skill)).sum::<f32>());
-    let mut sums: Vec<_> = contenders::of(columns, skills, depth)?.into_iter().map(sum).collect();
-    sums.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
-    sums.truncate(depth);
-    Some(sums)
 }
 
 /// Totals are checked this many at a time, without a branch, which compiles to SIMD.
@@ -180,28 +144,5 @@ mod tests {
             expected.truncate(depth);
             assert_eq!(best_sums(columns.iter(), skills, depth), expected);
         }
-    }
-
-    #[test]
-    fn ruling_skills_out_changes_no_bit() {
-        let (mut rng, mut decided) = (fastrand::Rng::with_seed(1), 0);
-        for _ in 0..400 {
-            let (skills, depth, words) = (600, rng.usize(1..9), rng.usize(..9));
-            let column = |_| {
-                let share = rng.f32().powi(4);
-                let holders: Vec<_> = (0..skills as u32).map(SkillId).filter(|_| rng.f32() < share).collect();
-                let rarity = idf(holders.len() as f32, skills);
-                Column::new(
-                    holders.into_iter().map(|skill| (skill, rarity * f32::from(rng.u8(2..5)))).collect(),
-                    skills,
-                )
-            };
-            let columns: Vec<_> = (0..words).map(column).collect();
-            if let Some(sums) = among_contenders(&columns.iter().collect::<Vec<_>>(), skills, depth) {
-                assert_eq!(sums, best_sums(columns.iter(), skills, depth));
-                decided += 1;
-            }
-        }
-        assert!(decided > 200, "{decided}");
     }
 }
