@@ -151,7 +151,7 @@ impl Surveyed {
     fn shortlist(&self, query: Query<'_>, progress: &dyn Progress) -> Result<Shortlist, Error> {
         let (project, name) = (&self.project, self.project.shortlist_router());
         let router = project.build_routers(&[name.to_owned()], &project.catalog, progress)?.remove(0).router;
-        shortlist_of(&*router, query, &|id| self.card(id))
+        shortlist_of(&*router, query, project.catalog.skills.len(), &|id| self.card(id))
             .map_err(|failure| Error::router(name, failure.0, "Try another --router."))
     }
 }
@@ -159,10 +159,12 @@ impl Surveyed {
 fn shortlist_of(
     router: &dyn Router,
     query: Query<'_>,
+    skills: usize,
     card: &dyn Fn(SkillId) -> Option<Card>,
 ) -> Result<Shortlist, RouterFailure> {
     let text = shortlist::clip(query.text);
-    let fitting = shortlist::with_steps(router, &Request::live(&text), query.top, &|id| card(id).is_some())?;
+    let fitting =
+        shortlist::of(router, &Request::live(&text), (query.top, skills), &|id| card(id).is_some())?;
     let skills = fitting.skills.iter().filter_map(|found| Some(card(found.skill)?.offer(found.score)));
     let steps = fitting.steps.iter().filter(|_| query.with_plan).filter_map(|id| card(*id));
     let plan = plan::in_stages(steps.map(Card::into_flow).collect());

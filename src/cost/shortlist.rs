@@ -80,8 +80,10 @@ impl Shortlister<'_> {
         router.prepare(&requests.iter().flatten().cloned().collect::<Vec<_>>(), self.progress)?;
         let offer = |request: &Option<Request<'_>>| {
             let Some(request) = request else { return Ok(Vec::new()) };
-            shortlist::of(&*router, request, shortlist::TOP, &|id| standings[id.index()].may_offer)
-                .map(|found| found.iter().map(|candidate| candidate.skill).collect())
+            shortlist::of(&*router, request, (shortlist::TOP, standings.len()), &|id| {
+                standings[id.index()].may_offer
+            })
+            .map(|found| found.skills.iter().map(|candidate| candidate.skill).collect())
         };
         let offered =
             requests.par_iter().map(offer).collect::<Vec<_>>().into_iter().collect::<Result<_, _>>();

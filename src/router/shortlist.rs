@@ -20,8 +20,9 @@ const FOR_BREVITY: f32 = 0.9;
 /// A trigger such as "who are you" has no word with a topic, and must stay in reach.
 const MOST_OF_THRESHOLD: f32 = 1.4;
 
-/// The share of the best score that the others need.
-const OF_BEST: f32 = 0.6;
+/// The share of the best score that the others need, up to 100 skills and from 10,000. The more skills there are,
+/// the more come close by chance, so one share for all would make the shortlist grow with the library.
+const OF_BEST: (f32, f32) = (0.6, 0.8);
 
 /// A part's skill must be among this many best for the whole request, or a stray "thanks, and sorry" could add one.
 const PLAUSIBLE: usize = 10;
@@ -40,22 +41,15 @@ pub(crate) struct Fitting {
     pub steps: Vec<SkillId>,
 }
 
-/// At most `top` skills for `request`, best first, of those that `may_offer`.
+/// At most `top` of a library's `skills` for `request`, best first, of those that `may_offer`.
 pub(crate) fn of(
     router: &dyn Router,
     request: &Request<'_>,
-    top: usize,
-    may_offer: &dyn Fn(SkillId) -> bool,
-) -> Result<Vec<Candidate>, RouterFailure> {
-    Ok(with_steps(router, request, top, may_offer)?.skills)
-}
-
-pub(crate) fn with_steps(
-    router: &dyn Router,
-    request: &Request<'_>,
-    top: usize,
+    (top, skills): (usize, usize),
     may_offer: &dyn Fn(SkillId) -> bool,
 ) -> Result<Fitting, RouterFailure> {
+    let largeness = ((skills as f32).log10() / 2.0 - 1.0).clamp(0.0, 1.0);
+    let of_best = OF_BEST.0 + (OF_BEST.1 - OF_BEST.0) * largeness;
     let rank = |request: &Request<'_>, wanted| -> Result<_, RouterFailure> {
         Ok((
             offerable(router, request, wanted, may_offer)?,
@@ -68,7 +62,7 @@ pub(crate) fn with_steps(
         let mut found = Vec::new();
         for text in [opening(&ends), closing(&ends), &ends] {
             let (routing, bar) = rank(&request.part(text), top)?;
-            found.extend(cut(&routing, bar, top));
+            found.extend(cut(&routing, bar, of_best, top));
         }
         let merged = best_of_each(found.iter().map(|candidate| (candidate.skill, candidate.score)), |_| true);
         (Routing::ranked(merged, top), None)
@@ -81,7 +75,7 @@ pub(crate) fn with_steps(
         }
         (whole, bar)
     };
-    let skills = cut(&routing, bar, top);
+    let skills = cut(&routing, bar, of_best, top);
     let mut steps = routing.fired(|_| false);
     steps.retain(|step| skills.iter().any(|offered| offered.skill == *step));
     Ok(Fitting { skills, steps })
@@ -114,7 +108,7 @@ fn offerable(
 
 /// The skill that is asked for: it fits, and fires too.
 fn step(routing: &Routing, bar: Option<f32>) -> Option<SkillId> {
-    cut(routing, bar, 1).first().filter(|best| best.clears).map(|best| best.skill)
+    cut(routing, bar, 1.0, 1).first().filter(|best| best.clears).map(|best| best.skill)
 }
 
 /// What the parts of a compound request ask for. The skill of a short part scores little for the `whole`.
@@ -140,12 +134,12 @@ fn steps(
 }
 
 /// The rule itself. With no `bar`, what fires is offered.
-fn cut(routing: &Routing, bar: Option<f32>, top: usize) -> Vec<Candidate> {
+fn cut(routing: &Routing, bar: Option<f32>, of_best: f32, top: usize) -> Vec<Candidate> {
     let Some(best) = routing.candidates.first() else { return Vec::new() };
     let any_fits = bar.map_or(best.clears && routing.plan.is_none(), |bar| best.score >= bar);
     let is_step = |candidate: &&Candidate| routing.plan.iter().flatten().any(|step| *step == candidate.skill);
     let is_near = |candidate: &&Candidate| {
-        any_fits && (candidate.skill == best.skill || candidate.score >= best.score * OF_BEST)
+        any_fits && (candidate.skill == best.skill || candidate.score >= best.score * of_best)
     };
     // Where there is no room for all, a step goes before a mere rival.
     let (steps, others): (Vec<_>, Vec<_>) = routing.candidates.iter().partition(is_step);
@@ -205,8 +199,9 @@ mod tests {
     }
 
     fn offered(text: &str, scores: &[f32], top: usize, hidden: u32) -> Vec<u32> {
-        let found = of(&Fixed(scores), &Request::new(text), top, &|skill| skill.0 >= hidden).unwrap();
-        found.iter().map(|kept| kept.skill.0).collect()
+        let found =
+            of(&Fixed(scores), &Request::new(text), (top, scores.len()), &|skill| skill.0 >= hidden).unwrap();
+        found.skills.iter().map(|kept| kept.skill.0).collect()
     }
 
     #[test]
@@ -219,6 +214,16 @@ mod tests {
         // A hidden skill does not open the way for poor ones, and many do not bar it for a good one.
         assert_eq!(offered(text, &[0.6, 0.4], 5, 1), [0; 0]);
         assert_eq!(offered(text, &[0.6; 100], 5, 99), [99]);
+    }
+
+    #[test]
+    fn in_a_larger_library_a_rival_must_come_closer() {
+        let among = |skills: usize| {
+            let mut scores = vec![0.8, 0.7, 0.6, 0.5];
+            scores.resize(skills, 0.0);
+            offered("plot weekly sales figures by region", &scores, 5, 0).len()
+        };
+        assert_eq!([4, 100, 1000, 10_000].map(among), [4, 4, 3, 2]);
     }
 
     #[test]

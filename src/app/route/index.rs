@@ -57,7 +57,8 @@ impl Index {
             let Some(now) = now else { return Some(card) };
             now.card(now.project.catalog.find(&card.id)?).filter(|found| found.id == card.id)
         };
-        let shortlist = shortlist_of(&self.model.router(&self.head.manner), query, &card).ok();
+        let shortlist =
+            shortlist_of(&self.model.router(&self.head.manner), query, self.head.skills, &card).ok();
         shortlist.filter(|_| !self.library.is_damaged() && !self.model.is_damaged())
     }
 
