@@ -17,6 +17,8 @@ use crate::router::examples::Others;
 const RIVALS: usize = 40;
 /// They are found by this many of each skill's words.
 const CENTRE_WORDS: usize = 1000;
+/// And by this many of each word's skills, or a word that all have would make the work grow with their square.
+const WORD_HOLDERS: usize = 256;
 const PASSES: usize = 10;
 /// The inverse of twice the usual cost parameter C.
 const SOFTNESS: f32 = 0.5;
@@ -125,28 +127,34 @@ impl Problem<'_> {
             centre
         });
         let centres = Columns::transposed(&centres, self.features.len());
-        let rivals_of = |(lesson, row): (&&Lesson, &&[(u32, f32)])| -> Vec<SkillId> {
+        let holders = |column: usize| {
+            let mut holders = centres.of(column).to_vec();
+            if Sort::of(self.features[column]) != Sort::Meaning {
+                keep_weightiest(&mut holders, WORD_HOLDERS);
+            }
+            holders
+        };
+        let holders: Vec<Row> = (0..self.features.len()).map(holders).collect();
+        let rivals_of = |sums: &mut Vec<f32>, (lesson, row): (&&Lesson, &&[(u32, f32)])| -> Vec<SkillId> {
             if let Others::Forbidden(forbidden) = &lesson.others {
                 return forbidden.clone();
             }
-            let mut sums = vec![0.0_f32; self.own.len()];
-            for (column, value) in *row {
-                centres
-                    .of(*column as usize)
-                    .iter()
-                    .for_each(|(skill, weight)| sums[*skill as usize] += value * weight);
+            row.iter().for_each(|(column, value)| add(sums, &holders[*column as usize], *value));
+            let mut near = take(sums, row.iter().map(|(column, _)| &holders[*column as usize][..]));
+            near.retain(|(_, sum)| *sum > 0.0);
+            if self.own.len() <= RIVALS {
+                near = (0..self.own.len() as u32).map(|skill| (skill, 0.0)).collect();
             }
-            let is_wrong = |skill| !lesson.expected.contains(&skill) && lesson.others.includes(skill);
-            let mut near: Row = (0..)
-                .zip(sums)
-                .filter(|(skill, sum)| (*sum > 0.0 || self.own.len() <= RIVALS) && is_wrong(SkillId(*skill)))
-                .collect();
+            near.retain(|(skill, _)| {
+                !lesson.expected.contains(&SkillId(*skill)) && lesson.others.includes(SkillId(*skill))
+            });
             keep_weightiest(&mut near, RIVALS);
             near.into_iter().map(|(skill, _)| SkillId(skill)).collect()
         };
         let lessons = self.lessons.par_iter().zip(&self.rows).with_min_len(self.least_batch);
         let mut rivalries = vec![Vec::new(); self.own.len()];
-        for (lesson, rivals) in lessons.map(rivals_of).collect::<Vec<_>>().into_iter().enumerate() {
+        let rivals: Vec<_> = lessons.map_init(|| vec![0.0; self.own.len()], rivals_of).collect();
+        for (lesson, rivals) in rivals.into_iter().enumerate() {
             rivals.into_iter().for_each(|skill| rivalries[skill.index()].push(lesson));
         }
         rivalries
