@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::common::Library;
-use crate::hook::{FLIGHT, NO_HURRY, added, finish, library_in, prompt, start};
+use crate::hook::{FLIGHT, NO_HURRY, finish, library_in, prompt, start};
 
 const SETTINGS: &str = ".claude/settings.json";
 
@@ -117,7 +117,7 @@ fn the_installed_command_runs_in_a_shell_whatever_the_paths_hold() {
             .env("HOME", library.path("home"));
         finish(start(shell, &prompt("s", FLIGHT)))
     };
-    assert!(added(&run(&command)).contains("flight-tracker"));
+    assert!(crate::hook::added(&run(&command)).contains("flight-tracker"));
     assert!(!library.path("ran").exists());
     // As a release without the command would.
     run(&command.replacen(" hook ", " unknown ", 1)).says("unrecognized subcommand");

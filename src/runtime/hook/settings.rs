@@ -158,7 +158,7 @@ mod tests {
         for _ in 0..300 {
             let mut word =
                 || (0..rng.usize(1..6)).map(|_| pieces[rng.usize(..pieces.len())]).collect::<String>();
-            let words = vec![format!("/{}/routeval", word()), "hook".into(), "codex".into(), word()];
+            let words = vec![format!("/bin/{}/routeval", word()), "hook".into(), "codex".into(), word()];
             let theirs = serde_json::json!([{"hooks": [{"type": "command", "command": word()}]}]);
             let mut tree = serde_json::json!({"env": {word(): word()}});
             for event in [ON_PROMPT, "Stop", ON_START].into_iter().filter(|_| rng.bool()) {
