@@ -38,7 +38,7 @@ GENERATOR_VERSION = 1
 VOCABULARY = 100_000
 GRAMMAR = "the to and a for of when with use my in or you i is on can what this me from how it that"
 
-MOST_MEMORY = 2 << 30
+MOST_MEMORY = {"run": 1 << 30, "html": 2 << 30, "lint": 1 << 30}
 # What ten times the input may cost. For skills, growth with the square would cost 100.
 MOST_PER_TENFOLD = {"cases": 11, "skills": 20}
 COMMANDS = {
@@ -170,7 +170,7 @@ Point = tuple[str, int, int]
 def broken_limits(usages: Mapping[Point, Usage]) -> Iterator[str]:
     for (command, skills, cases), usage in usages.items():
         where = f"{command} with {skills:,} skills and {cases:,} cases"
-        if usage.peak_bytes >= MOST_MEMORY:
+        if usage.peak_bytes >= MOST_MEMORY[command]:
             yield f"{where} needs {usage.peak_bytes >> 20:,} MiB"
         for axis, growth in growths(usages, (command, skills, cases)).items():
             if growth is not None and growth > MOST_PER_TENFOLD[axis]:

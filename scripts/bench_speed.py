@@ -13,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -44,10 +44,28 @@ class Bench:
     data: Path
     work: Path
     threads: int
+    first_release: Path | None
 
     def routeval(self, *args: str | Path) -> Job:
         env = ENV | {"RAYON_NUM_THREADS": str(self.threads)}
         return lambda: measure([self.binary, *map(str, args)], env)
+
+    @property
+    def old(self) -> "Bench":
+        return replace(self, binary=str(self.first_release or fail("This row needs --first-release BINARY.")))
+
+    def on_generated(self, command: str, skills: int, cases: int) -> Job:
+        library = generated(self.work, skills, [cases])
+        return self.routeval(command, library, "--fixtures", library / f"cases-{cases}.jsonl", "--format", "json")
+
+    def suggest(self, cases: int, edits_triggers: bool = False) -> Job:
+        """Without a resolver no model sees triggers, and `suggest` says what to reword instead of searching for some."""
+        library = data_set(self.data, "toole")
+        if edits_triggers:
+            library = shutil.copytree(library, self.work / "toole-resolver", dirs_exist_ok=True)
+            first = min(path.parent.name for path in library.glob("skills/*/SKILL.md"))
+            (library / "skills/RESOLVER.md").write_text(f'- **{first}**: "{first}"\n', encoding="utf-8")
+        return self.routeval("suggest", library, "--fixtures", self.sample(cases), "--privacy", "off")
 
     def on_toole(self, router: str, *flags: str | Path) -> list[str]:
         args = [
@@ -91,12 +109,11 @@ class Bench:
         command = [*self.peers, *map(str, args)]
         return lambda: measure(command, ENV, most_exit=0)
 
-    @cached_property
-    def sample(self) -> Path:
+    def sample(self, count: int = SEMANTIC_REQUESTS) -> Path:
         """Requests from all over toole, whose file may be in order of skill."""
         lines = (data_set(self.data, "toole") / "routing-eval.jsonl").read_bytes().splitlines(keepends=True)
-        path = self.work / "toole-sample.jsonl"
-        path.write_bytes(b"".join(lines[:: max(1, len(lines) // SEMANTIC_REQUESTS)][:SEMANTIC_REQUESTS]))
+        path = self.work / f"toole-{count}.jsonl"
+        path.write_bytes(b"".join(lines[:: max(1, len(lines) // count)][:count]))
         return path
 
     @cached_property
@@ -105,11 +122,11 @@ class Bench:
         return subprocess.check_output([*self.peers, "download"], text=True).splitlines()
 
     def onnxruntime(self) -> Job:
-        return self.peer("onnxruntime", self.sample, *self.model_files)
+        return self.peer("onnxruntime", self.sample(), *self.model_files)
 
     def semantic(self, cache: str) -> Usage:
         usage = measure(
-            [self.binary, *self.on_toole("semantic", "--fixtures", self.sample)],
+            [self.binary, *self.on_toole("semantic", "--fixtures", self.sample())],
             ENV | {"ROUTEVAL_CACHE_DIR": cache},
         )
         if not any(Path(cache).iterdir()):
@@ -189,7 +206,7 @@ ROWS = {
     "bm25": Row(
         "`bm25` on toole",
         "bm25s",
-        1 / 5,
+        1 / 20,
         9,
         lambda b: (b.routeval(*b.on_toole("bm25")), b.peer("bm25s")),
     ),
@@ -221,6 +238,41 @@ ROWS = {
         3,
         lambda b: (b.many_cases(2), b.many_cases(1)),
     ),
+    "large-run": Row(
+        "`run`, 80,000 skills and 100,000 cases",
+        "release 0.1.0",
+        1 / 2,
+        1,
+        lambda b: (b.on_generated("run", 80_000, 100_000), b.old.on_generated("run", 80_000, 100_000)),
+    ),
+    "large-check": Row(
+        "`check`, 10,000 skills and 1,000 cases",
+        "release 0.1.0's `run`",
+        1,
+        3,
+        lambda b: (b.on_generated("check", 10_000, 1_000), b.old.on_generated("run", 10_000, 1_000)),
+    ),
+    "suggest": Row(
+        "`suggest` on toole",
+        "release 0.1.0",
+        1 / 5,
+        1,
+        lambda b: (b.suggest(10_000), b.old.suggest(10_000)),
+    ),
+    "suggest-triggers": Row(
+        "`suggest` on toole with a resolver",
+        "release 0.1.0",
+        1 / 5,
+        1,
+        lambda b: (b.suggest(10_000, True), b.old.suggest(10_000, True)),
+    ),
+    "suggest-growth": Row(
+        "`suggest` with a resolver, 10,000 cases",
+        "1,000 cases",
+        10,
+        1,
+        lambda b: (b.suggest(10_000, True), b.suggest(1_000, True)),
+    ),
 }
 HEADER = [
     "Work",
@@ -244,7 +296,8 @@ def time_row(row: Row, bench: Bench, rounds: int | None) -> list[str]:
     turns = [(ours(), theirs()) for _ in range(rounds or row.rounds)]
     mine, other = (statistics.median(turn[side].seconds for turn in turns) for side in (0, 1))
     cpu = (duration(statistics.median(turn[side].cpu_seconds for turn in turns)) for side in (0, 1))
-    print(f"{row.work}: CPU time {' beside '.join(cpu)}", file=sys.stderr)
+    peaks = (f"{max(turn[side].peak_bytes for turn in turns) >> 20:,} MiB" for side in (0, 1))
+    print(f"{row.work}: CPU time {' beside '.join(cpu)}, memory {' beside '.join(peaks)}", file=sys.stderr)
     figures = [
         duration(mine),
         duration(other),
@@ -263,16 +316,18 @@ def time_row(row: Row, bench: Bench, rounds: int | None) -> list[str]:
 def main() -> int:
     parser = common_arguments(__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds the data sets")
-    parser.add_argument("--only", nargs="+", choices=ROWS, default=list(ROWS), help="rows to run")
+    parser.add_argument("--only", nargs="+", choices=ROWS, help="rows to run (default: all that can be)")
     parser.add_argument("--rounds", type=int, help="runs of each side (default: 3 to 41, by row)")
     parser.add_argument("--threads", type=int, default=os.cpu_count(), help="for both sides")
     parser.add_argument("--work", type=Path, default=WORK, help="keeps the peers and generated files")
+    parser.add_argument("--first-release", type=Path, help="the binary of release 0.1.0, for the rows beside it")
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
-    bench = Bench(find_binary(args.binary), args.data, args.work, args.threads)
+    bench = Bench(find_binary(args.binary), args.data, args.work, args.threads, args.first_release)
 
     rows = []
-    for name in args.only:
+    usual = [name for name, row in ROWS.items() if args.first_release or "release" not in row.beside]
+    for name in args.only or usual:
         rows.append(time_row(ROWS[name], bench, args.rounds))
         if args.write:
             intro = f"# Speed results\n\nWritten by `scripts/bench_speed.py DATA --write` on {hardware()}."

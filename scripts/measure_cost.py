@@ -53,7 +53,8 @@ class Routeval:
     binary: str
 
     def json(self, *arguments: str | Path, within: Path | None = None) -> Any:
-        command = [self.binary, *map(str, arguments), "--privacy", "off", "--format", "json"]
+        privacy = [] if arguments[0] == "list" else ["--privacy", "off"]
+        command = [self.binary, *map(str, arguments), *privacy, "--format", "json"]
         ran = subprocess.run(command, stdout=subprocess.PIPE, check=False, cwd=within)
         if ran.returncode > 1:
             fail(f"`routeval {arguments[0]}` could not run.")
