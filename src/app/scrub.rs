@@ -13,7 +13,7 @@ use crate::fixture::{Case, CaseFiles, Suite};
 use crate::privacy::audit::Audit;
 use crate::privacy::rewrite::Rewrite;
 use crate::privacy::{
-    Detector, Finding, Kind, Mask, Masked, Masker, Mode, Settings, Vocabulary, allowance, store,
+    Detector, Finding, Kind, Mask, Masked, Masker, Mode, Settings, Vocabulary, allowance, store, unchecked,
 };
 use crate::progress::Progress;
 use crate::record::Outcome;
@@ -119,13 +119,12 @@ pub(crate) fn run(
             allowed = Some(Allowed { file: file::display(&path), findings, entries: entries.len() });
         }
     }
-    let unread = suite.diagnostics.iter().filter(|diagnostic| diagnostic.code == Code::UnreadableFile);
     let mut report = Report {
         version: 1,
         files: suite.files.len(),
         findings: audit.findings.iter().map(|finding| shown(finding, None)).collect(),
         allowed,
-        diagnostics: unread.cloned().collect(),
+        diagnostics: unchecked(&suite),
         ..Report::default()
     };
     if matches!(action, Action::Preview | Action::Fix) && !audit.findings.is_empty() {

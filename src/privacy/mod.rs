@@ -39,7 +39,7 @@ pub(crate) use self::known::Known;
 use self::lexicon::Class;
 pub(crate) use self::mask::{Mask, Masked, Masker, Reveal};
 use self::phrases::Phrases;
-pub(crate) use self::scan::Finding;
+pub(crate) use self::scan::{Finding, unchecked};
 pub(crate) use self::vocabulary::Vocabulary;
 use self::words::{Words, fold_phrase};
 use crate::Error;
@@ -140,6 +140,27 @@ impl<'a> Detector<'a> {
 
     /// [`Self::find`], and also the `known` entities, wherever they are not part of a placeholder.
     pub(crate) fn find_with(&self, text: &str, allowed: &[String], known: &Known) -> Vec<Entity> {
+        // Reading takes some 25 bytes for each of the text's. Pieces overlap, so that a cut hides no entity.
+        const PIECE: usize = 1 << 18;
+        const OVERLAP: usize = 1 << 13;
+        if text.len() <= PIECE + OVERLAP {
+            return self.find_in_piece(text, allowed, known);
+        }
+        let in_piece = |from: usize| {
+            let start = text.floor_char_boundary(from.saturating_sub(OVERLAP));
+            let piece = &text[start..text.floor_char_boundary(from + PIECE + OVERLAP)];
+            let found = self.find_in_piece(piece, allowed, known).into_iter();
+            found
+                .map(move |Entity { kind, range }| Entity {
+                    kind,
+                    range: start + range.start..start + range.end,
+                })
+                .filter(move |entity| (from..from + PIECE).contains(&entity.range.start))
+        };
+        merged((0..text.len()).step_by(PIECE).flat_map(in_piece).collect())
+    }
+
+    fn find_in_piece(&self, text: &str, allowed: &[String], known: &Known) -> Vec<Entity> {
         let mut found = patterns::find(text);
         let mut placeholders = placeholder::spans(text);
         let own_placeholders: Vec<_> = self.placeholders.spans(text).collect();

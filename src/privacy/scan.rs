@@ -7,7 +7,8 @@ use rayon::prelude::*;
 
 use super::{Detector, Entity, Kind, Known, mask};
 use crate::catalog::Catalog;
-use crate::diagnostic::Source;
+use crate::diagnostic::{Code, Diagnostic, Source};
+use crate::file::DOCUMENT_LIMIT;
 use crate::fixture::{Case, FileText, FixtureFile, Suite, Syntax, TextKind};
 
 /// A real entity at a place in a fixture file.
@@ -79,7 +80,7 @@ pub(super) fn scan(detector: &Detector, known: &Known, suite: &Suite, catalog: &
                 }
                 TextKind::Plain => false,
             };
-            if is_ours {
+            if is_ours || refusal_of(text, file, suite).is_some() {
                 return Vec::new();
             }
             let case = owner(cases, file, text);
@@ -92,6 +93,22 @@ pub(super) fn scan(detector: &Detector, known: &Known, suite: &Suite, catalog: &
     let mut findings: Vec<Finding> = suite.files.par_iter().enumerate().flat_map_iter(scan_file).collect();
     set_columns(&mut findings, suite);
     findings
+}
+
+/// The error of a text that is past every limit. It is never shown, and its findings could fill the memory.
+fn refusal_of<'a>(text: &FileText, file: &FixtureFile, suite: &'a Suite) -> Option<&'a Diagnostic> {
+    let is_here = |at: &Source| at.file == file.source.file && at.line == text.line;
+    let mut errors = suite.diagnostics.iter().take_while(|_| text.text.len() as u64 > DOCUMENT_LIMIT);
+    errors.find(|found| found.is_error() && is_here(&found.source))
+}
+
+/// Why some files or lines were not checked.
+pub(crate) fn unchecked(suite: &Suite) -> Vec<Diagnostic> {
+    let unread = suite.diagnostics.iter().filter(|found| found.code == Code::UnreadableFile);
+    let large = suite.files.iter().filter(|file| file.text.len() as u64 > DOCUMENT_LIMIT);
+    let refused =
+        large.flat_map(|file| file.texts().into_iter().filter_map(|text| refusal_of(&text, file, suite)));
+    unread.chain(refused).cloned().collect()
 }
 
 /// The case whose `allow_entities` apply to a text. `cases` is sorted by line.

@@ -429,6 +429,33 @@ fn a_file_of_something_else_is_refused_as_a_whole() {
 }
 
 #[test]
+fn a_huge_intent_is_refused_unread_and_the_other_cases_run() {
+    let library = Library::small();
+    let huge = serde_json::json!({"intent": "ask Priya Raman ".repeat(300_000), "expected_skill": null});
+    library.write("big.jsonl", format!("{huge}\n{{\"intent\": \"hello\", \"expected_skill\": null}}\n"));
+    for command in ["run", "scrub"] {
+        let ran = library.run(&[command, "--fixtures", "big.jsonl"]);
+        ran.exits(1).says("limit of 64 KiB").never_says("Priya").never_says("[person]");
+    }
+    library.run(&["run", "--fixtures", "big.jsonl"]).says("1 case");
+}
+
+#[test]
+fn a_name_is_found_once_where_a_long_comment_is_cut_into_pieces() {
+    let library = Library::small();
+    for before in [(1 << 18) - 8, (1 << 18) + (1 << 13) - 8] {
+        let comment = format!("#{}ask Priya Raman{}", " ".repeat(before), " ".repeat(1 << 14));
+        library.write(
+            "long.jsonl",
+            format!("{comment}.\n{{\"intent\": \"hello\", \"expected_skill\": null}}\n"),
+        );
+        library.run(&["scrub", "--fixtures", "long.jsonl", "--fix"]);
+        let fixed = library.read("long.jsonl");
+        assert_eq!(fixed.split_whitespace().take(4).collect::<Vec<_>>(), ["#", "ask", "alice-example", "."]);
+    }
+}
+
+#[test]
 fn a_file_of_millions_of_lines_or_values_is_refused_before_it_is_parsed() {
     let library = Library::small();
     for (text, limit) in
