@@ -12,8 +12,9 @@ use regex_automata::util::wire::AlignAs;
 use regex_automata::{Anchored, Input};
 use serde::{Deserialize, Serialize};
 
-/// A longer text is counted in parts of about this many bytes, in parallel.
+/// A longer text is counted in parallel, in parts of at least this many bytes.
 const PART: usize = 32 << 10;
+const MOST_PARTS: usize = 16;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
@@ -63,7 +64,7 @@ impl Tokenizer {
         if text.len() <= PART {
             return encoding.count(text);
         }
-        parts(text, PART).par_iter().map(|part| encoding.count(part)).sum()
+        parts(text, PART.max(text.len() / MOST_PARTS)).par_iter().map(|part| encoding.count(part)).sum()
     }
 }
 
@@ -92,11 +93,16 @@ fn parts(mut text: &str, length: usize) -> Vec<&str> {
 
 impl Encoding {
     fn count(&self, mut text: &str) -> usize {
-        let (mut tokens, mut merger) = (0, Merger::default());
+        // A text repeats its rare words, and merging one takes a dozen look-ups.
+        let (mut tokens, mut merger, mut merged) = (0, Merger::default(), foldhash::HashMap::default());
         while !text.is_empty() {
             let (piece, rest) = text.split_at(self.piece_length(text));
             let piece = piece.as_bytes();
-            tokens += if self.rank(piece).is_some() { 1 } else { merger.count(self, piece) };
+            tokens += if self.rank(piece).is_some() {
+                1
+            } else {
+                *merged.entry(piece).or_insert_with(|| merger.count(self, piece))
+            };
             text = rest;
         }
         tokens

@@ -5,6 +5,7 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use compact_str::CompactString;
 use foldhash::HashMap;
 
 use super::lexicon::Class;
@@ -13,7 +14,7 @@ use super::{Kind, patterns, person};
 use crate::catalog::Catalog;
 
 /// How many mentions of a word are weighed, with a capital and without.
-const SAMPLE: usize = 5;
+const SAMPLE: u8 = 5;
 /// How far around a mention its line is read, in bytes.
 const REACH: usize = 120;
 
@@ -66,7 +67,7 @@ impl<'a> Vocabulary<'a> {
 #[derive(Default)]
 struct Index<'a> {
     texts: Vec<&'a str>,
-    words: OnceLock<HashMap<String, Places>>,
+    words: OnceLock<HashMap<CompactString, Places>>,
 }
 
 impl<'a> Index<'a> {
@@ -77,14 +78,14 @@ impl<'a> Index<'a> {
     fn mentions(&self, key: &str) -> Option<Mentions<'_>> {
         // Not in parallel: a worker that waited here could steal a job which waits for it.
         let words = self.words.get_or_init(|| {
-            let (mut words, mut key) = (HashMap::<String, Places>::default(), String::new());
+            let (mut words, mut key) = (HashMap::<CompactString, Places>::default(), String::new());
             for (index, text) in self.texts.iter().enumerate() {
                 for piece in pieces(text).filter(|piece| !text.as_bytes()[piece.start].is_ascii_digit()) {
                     key.clear();
                     fold_into(&mut key, &text[piece.clone()]);
-                    let places = match words.get_mut(&key) {
+                    let places = match words.get_mut(key.as_str()) {
                         Some(places) => places,
-                        None => words.entry(key.clone()).or_default(),
+                        None => words.entry(key.as_str().into()).or_default(),
                     };
                     let is_capital = text[piece.start..].starts_with(char::is_uppercase);
                     let taken = &mut places.taken[usize::from(is_capital)];
@@ -105,7 +106,7 @@ struct Places {
     /// Which text, and where in it.
     sample: Vec<(usize, Range<usize>)>,
     /// How many of them are in lower case, and how many have a capital.
-    taken: [usize; 2],
+    taken: [u8; 2],
     usage: OnceLock<Use>,
 }
 

@@ -59,6 +59,8 @@ struct Fuzzy {
     known: Vec<OnceLock<Arc<Reading>>>,
     known_bytes: AtomicUsize,
     others: Cache<Reading>,
+    /// Far smaller than a reading and dearer to find, so it outlives one that had to make room.
+    likenesses: Cache<(lexical::Kind, Vec<(WordId, f32)>)>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -119,6 +121,7 @@ impl Fuzzy {
             known: postings.iter().map(|_| OnceLock::new()).collect(),
             known_bytes: AtomicUsize::new(0),
             others: Cache::new(),
+            likenesses: Cache::new(),
             lengths: lengths.into_iter().map(|length: f32| length / average).collect(),
             postings,
             corpus,
@@ -148,7 +151,8 @@ impl Fuzzy {
     }
 
     fn read(&self, word: &str) -> Reading {
-        let (kind, alike) = self.spellings.alike(&self.corpus, word);
+        let find = || self.spellings.alike(&self.corpus, word);
+        let (kind, alike) = (*self.likenesses.get_or_make(word, find, |made| size_of_val(&*made.1))).clone();
         let holdings = self.holdings(&alike);
         let skills = self.lengths.len();
         let idf = lexical::idf(holdings.iter().map(|holding| holding.closest).sum::<f32>().max(1.0), skills);

@@ -3,6 +3,7 @@
 use std::hash::BuildHasher;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use compact_str::CompactString;
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
 
@@ -18,7 +19,7 @@ pub(super) struct Cache<T> {
 }
 
 struct Shard<T> {
-    values: HashMap<Box<str>, Arc<T>>,
+    values: HashMap<CompactString, Arc<T>>,
     bytes: usize,
 }
 

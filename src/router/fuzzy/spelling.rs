@@ -3,6 +3,7 @@
 //! Indexes of character trigrams and of starts nominate candidates, and only those are compared. An unspaced script
 //! needs none of this: its words are already characters and pairs, of which a slip spoils few.
 
+use compact_str::CompactString;
 use foldhash::HashMap;
 
 use crate::router::lexical::{Corpus, Kind, WordId};
@@ -19,15 +20,37 @@ const SHORTEST_PART: usize = 4;
 /// Bounds the work for one word in a huge vocabulary.
 const MOST_ALIKE: usize = 16;
 
-type Trigram = [char; 3];
+/// Three characters in one number, which compares in one step.
+type Trigram = u64;
+const CHAR_BITS: u32 = 21;
 
 pub(super) struct Spellings {
-    /// The words that have each, shortest first.
-    trigrams: HashMap<Trigram, Vec<(u32, Shape)>>,
+    trigrams: HashMap<Trigram, Holders>,
     /// The words that start with each `SHORTEST_PART` characters.
-    starts: HashMap<Box<str>, Vec<u32>>,
+    starts: HashMap<CompactString, Vec<u32>>,
     /// For each term, its words.
     forms: Vec<Vec<WordId>>,
+}
+
+/// The words that have one trigram, shortest first.
+#[derive(Default)]
+struct Holders {
+    words: Vec<(u32, Shape)>,
+    /// For each length, how many of them are shorter.
+    shorter: Vec<u32>,
+}
+
+impl Holders {
+    fn push(&mut self, id: u32, shape: Shape) {
+        self.shorter.resize(usize::from(shape.length) + 1, self.words.len() as u32);
+        self.words.push((id, shape));
+    }
+
+    fn between(&self, shortest: u8, longest: u8) -> &[(u32, Shape)] {
+        let start =
+            |length: usize| self.shorter.get(length).map_or(self.words.len(), |count| *count as usize);
+        &self.words[start(shortest.into())..start(usize::from(longest) + 1)]
+    }
 }
 
 /// Enough of a word to rule out most candidates without reading them.
@@ -77,7 +100,7 @@ impl Spellings {
             let word = corpus.word(id as WordId);
             spellings.starts.entry(start_of(word).into()).or_default().push(id);
             for trigram in trigrams_of(word) {
-                spellings.trigrams.entry(trigram).or_default().push((id, shape));
+                spellings.trigrams.entry(trigram).or_default().push(id, shape);
             }
         }
         spellings
@@ -115,9 +138,7 @@ impl Spellings {
 
     /// The words that have `trigram`, from the `shortest` length to the `longest`.
     fn holding(&self, trigram: Trigram, shortest: u8, longest: u8) -> &[(u32, Shape)] {
-        let words = self.trigrams.get(&trigram).map_or(&[][..], Vec::as_slice);
-        let words = &words[words.partition_point(|(_, shape)| shape.length < shortest)..];
-        &words[..words.partition_point(|(_, shape)| shape.length <= longest)]
+        self.trigrams.get(&trigram).map_or(&[], |holders| holders.between(shortest, longest))
     }
 
     /// The words of which `word` may be a slip, with their likeness.
@@ -137,7 +158,7 @@ impl Spellings {
         close.sort_unstable_by_key(|(id, _): &(u32, Shape)| *id);
         close.dedup_by_key(|(id, _)| *id);
         let own: Vec<_> = trigrams_of(word).collect();
-        let mut theirs = Vec::new();
+        let mut theirs = Vec::with_capacity(longest.into());
         close.into_iter().filter_map(move |(id, other)| {
             let written = corpus.word(id as WordId);
             theirs.clear();
@@ -157,7 +178,7 @@ impl Spellings {
             rest.char_indices().skip(SHORTEST_PART - 1).map(move |(last, c)| &rest[..last + c.len_utf8()])
         });
         let held = parts.filter_map(|part| corpus.find_word(part).filter(|_| has_spelling(part)));
-        let inner = trigrams_of(word).filter(|trigram| !trigram.contains(&' '));
+        let inner = trigrams_of(word).skip(1).take(word.chars().count() - 2);
         let longer = inner.map(|trigram| self.holding(trigram, shape.length.saturating_add(1), u8::MAX));
         let holders = longer.min_by_key(|words| words.len()).into_iter().flatten();
         let holders = holders.filter(move |(_, other)| shape.letters & !other.letters == 0);
@@ -178,11 +199,11 @@ fn has_spelling(word: &str) -> bool {
 
 /// As many as `word` has characters: its two ends are marked by spaces.
 fn trigrams_of(word: &str) -> impl Iterator<Item = Trigram> {
-    let slide = |window: &mut Trigram, c| {
-        *window = [window[1], window[2], c];
+    let slide = |window: &mut Trigram, c: char| {
+        *window = (*window << CHAR_BITS | Trigram::from(c)) & ((1 << (3 * CHAR_BITS)) - 1);
         Some(*window)
     };
-    word.chars().chain([' ']).scan([' '; 3], slide).skip(1)
+    word.chars().chain([' ']).scan(Trigram::from(' '), slide).skip(1)
 }
 
 /// The share of characters that are right, if few enough are wrong. A swap is one edit.

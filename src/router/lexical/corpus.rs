@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use compact_str::CompactString;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
@@ -23,12 +24,13 @@ const BATCH: usize = 4096;
 /// Keeps a term apart from a stem that is spelled like it. The normaliser leaves none in a word.
 const APART: char = '.';
 
+/// Words are stored inline, since a pointer to each would cost a cache miss on every look-up.
 #[derive(Default)]
 pub(crate) struct Corpus {
-    word_ids: HashMap<Box<str>, WordId>,
-    words: Vec<(Box<str>, TermId)>,
-    term_ids: HashMap<Box<str>, TermId>,
-    terms: Vec<(Box<str>, Kind)>,
+    word_ids: HashMap<CompactString, WordId>,
+    words: Vec<(CompactString, TermId)>,
+    term_ids: HashMap<CompactString, TermId>,
+    terms: Vec<(CompactString, Kind)>,
     /// Those of its skills, but for English.
     languages: Vec<Language>,
     /// The words of every passage, end to end.

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::sync::LazyLock;
 
+use compact_str::CompactString;
 use foldhash::{HashMap, HashSet};
 use tantivy::tokenizer::{Language, RawTokenizer, Stemmer, TextAnalyzer};
 
@@ -127,7 +128,7 @@ pub(crate) fn with_stem<T>(word: &str, then: impl FnOnce(&str) -> T) -> T {
 /// Requests repeat their words, and stemming one costs far more than looking it up.
 struct Stems {
     stemmer: TextAnalyzer,
-    known: HashMap<Box<str>, Box<str>>,
+    known: HashMap<CompactString, CompactString>,
 }
 
 #[cfg(test)]

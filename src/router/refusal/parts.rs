@@ -70,12 +70,12 @@ const OTHER_NEGATIONS: &str = "no nicht kein keine keinen pas nao non niet geen 
 
 /// A quick test that rules out most requests.
 pub(crate) fn may_refuse(normalized: &str) -> bool {
-    static CUES: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"(?x-u) \b (?: t|dont|no|not|never|without|instead|rather|refrain|skip|avoid
-            | nicht|kein|keine|keinen|ohne|anstatt|vez|lugar|lieu|sin|sem|sans|senza|pas|nao|non|niet|geen ) \b";
-        Regex::new(pattern).expect("the pattern is valid")
-    });
-    !normalized.is_ascii() || CUES.is_match(normalized)
+    #[rustfmt::skip]
+    let is_cue = |word: &[u8]| matches!(word,
+        b"t" | b"dont" | b"no" | b"not" | b"never" | b"without" | b"instead" | b"rather" | b"refrain" | b"skip"
+        | b"avoid" | b"nicht" | b"kein" | b"keine" | b"keinen" | b"ohne" | b"anstatt" | b"vez" | b"lugar" | b"lieu"
+        | b"sin" | b"sem" | b"sans" | b"senza" | b"pas" | b"nao" | b"non" | b"niet" | b"geen");
+    !normalized.is_ascii() || normalized.as_bytes().split(|byte| *byte < b'0').any(is_cue)
 }
 
 /// One clause of a request.
