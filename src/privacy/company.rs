@@ -192,8 +192,13 @@ fn is_company(words: &Words, name: Range<usize>, class: Class) -> bool {
         return cue >= Cue::Fair || is_proper && words.ends_phrase(at) && cue == Cue::Faint;
     }
     if class.has(Class::SURE_COMPANY) {
+        // "It may take 5 seconds".
+        let is_count = first.is(Class::WORD | Class::FUNCTION)
+            && !words.is_proper(at)
+            && words.key(name.end - 1).starts_with(|c: char| c.is_ascii_digit());
         let could_be_anything = words.is_foreign && first.case == Case::Lower
-            || class.has(Class::TECH) && first.case == Case::Upper;
+            || class.has(Class::TECH) && first.case == Case::Upper
+            || is_count;
         return !could_be_anything || cue >= Cue::Fair;
     }
     if name.len() > 1 {

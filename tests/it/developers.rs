@@ -25,6 +25,8 @@ fn code_eponyms_and_tools_are_nobody() {
         "docker run mysql -p3306:3306, then open /home/settings",
         "connect(password=hashed_value)",
         "peer with 10.0.0.0/16",
+        "pages take 5-6 seconds to load",
+        "Take 5 samples, and store them as 24 bit",
         "where is parcel 00481516234",
         "why did run 13800138000 fail",
         "git checkout feature/fix-login, then merge dependabot/bump-serde",
