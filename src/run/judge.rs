@@ -76,6 +76,21 @@ impl<'a> Judge<'a> {
         }
     }
 
+    /// The outcome of [`result`](Self::result) and what fired, without the rest.
+    pub(crate) fn verdict(&self, routing: Result<Routing, RouterFailure>) -> (Outcome, Vec<SkillId>) {
+        let fired = |routing: &Routing| routing.fired(|skill| self.is_neutral(skill));
+        match routing {
+            Ok(routing) if routing.tied.is_empty() && self.case.unknown_forbidden.is_none() => {
+                let fired = fired(&routing);
+                (self.outcome(&fired), fired)
+            }
+            _ => {
+                let fired = routing.as_ref().map(fired).unwrap_or_default();
+                (self.result(routing, |_| Vec::new()).outcome, fired)
+            }
+        }
+    }
+
     pub(crate) fn result(
         &self,
         routing: Result<Routing, RouterFailure>,

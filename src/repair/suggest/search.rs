@@ -1,9 +1,10 @@
 //! Tries proposals in batches, and keeps those that fix a case and break none.
 
 use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
 
 use super::propose::{Proposal, Proposer, State};
-use super::tester::Verdict;
+use super::tester::{Trial, Verdict};
 use crate::Error;
 use crate::catalog::{Catalog, SkillId};
 use crate::repair::{holds, words};
@@ -100,18 +101,18 @@ impl<'a> Search<'a> {
 
     fn replay<'p>(
         scratch: &mut Catalog,
-        proposer: &Proposer<'_>,
+        proposer: &'a Proposer<'a>,
         with: impl Iterator<Item = &'p Proposal>,
-    ) -> Result<Vec<Verdict>, Error> {
+    ) -> Result<Trial<'a>, Error> {
         proposer.tester.stage(scratch, with.map(|proposal| &proposal.edit));
-        proposer.tester.replay(scratch)
+        proposer.tester.trial(scratch)
     }
 
     /// The seen cases that pass with the kept edits, and not in `after`.
-    fn lost(&self, after: &[Verdict]) -> Vec<usize> {
-        let is_lost =
-            |case: &usize| self.seen[*case] && self.verdicts[*case].passed() && !after[*case].passed();
-        (0..after.len()).filter(is_lost).collect()
+    fn lost(&self, after: &Trial<'_>) -> Vec<usize> {
+        let (seen, before) = (self.seen, &self.verdicts);
+        let is_lost = |case: &usize| seen[*case] && before[*case].passed() && !after.verdict(*case).passed();
+        (0..seen.len()).into_par_iter().with_min_len(256).filter(is_lost).collect()
     }
 
     /// Thins the batch until every edit in it fixes a case and none breaks one, and keeps the rest.
@@ -122,15 +123,21 @@ impl<'a> Search<'a> {
             replays += 1;
             let broken = self.lost(&after);
             // A skill's last edit is its least promising. Each replay that still breaks a case takes more.
-            let suspects =
-                |case: &usize| self.suspects(&batch, *case, &after[*case]).into_iter().rev().take(replays);
+            let suspects = |case: &usize| {
+                self.suspects(&batch, *case, after.verdict(*case)).into_iter().rev().take(replays)
+            };
             let mut dropped: HashSet<usize> = broken.iter().flat_map(suspects).collect();
             let fixes_nothing =
-                |index: &usize| !batch[*index].targets.iter().any(|case| after[*case].passed());
-            dropped.extend((0..batch.len()).filter(fixes_nothing));
+                |index: &usize| !batch[*index].targets.iter().any(|case| after.verdict(*case).passed());
+            dropped.extend(
+                (0..batch.len())
+                    .filter(|index| !dropped.contains(index))
+                    .filter(fixes_nothing)
+                    .collect::<Vec<_>>(),
+            );
             if broken.is_empty() && dropped.is_empty() {
                 self.kept.append(&mut batch);
-                self.verdicts = after;
+                self.verdicts = after.into_verdicts();
                 break;
             }
             self.refused.extend(
@@ -191,7 +198,7 @@ impl<'a> Search<'a> {
                 if lost.is_empty() {
                     (self.kept, layers) =
                         (without(std::mem::take(&mut self.kept), &spare), without(layers, &spare));
-                    self.verdicts = after;
+                    self.verdicts = after.into_verdicts();
                     break;
                 }
                 let tried = spare.len();

@@ -1,5 +1,7 @@
 //! Replays cases with edits in place, and says which skills a case welcomes.
 
+use std::sync::OnceLock;
+
 use rayon::prelude::*;
 
 use crate::Error;
@@ -23,6 +25,28 @@ pub(super) struct Verdict {
 impl Verdict {
     pub(super) fn passed(&self) -> bool {
         self.outcome.passed()
+    }
+}
+
+/// A replay that routes a case only when it is asked for. Most trials are given up after a part of the cases.
+pub(super) struct Trial<'a> {
+    tester: &'a EditTester<'a>,
+    router: Box<dyn Router>,
+    verdicts: Vec<OnceLock<Verdict>>,
+}
+
+impl Trial<'_> {
+    pub(super) fn verdict(&self, case: usize) -> &Verdict {
+        self.verdicts[case].get_or_init(|| {
+            let EditTester { requests, judges, depth, .. } = self.tester;
+            let (outcome, fired) = judges[case].verdict(self.router.route(&requests[case], *depth));
+            Verdict { outcome, fired }
+        })
+    }
+
+    pub(super) fn into_verdicts(self) -> Vec<Verdict> {
+        (0..self.verdicts.len()).into_par_iter().with_min_len(256).for_each(|case| _ = self.verdict(case));
+        self.verdicts.into_iter().filter_map(OnceLock::into_inner).collect()
     }
 }
 
@@ -60,15 +84,13 @@ impl<'a> EditTester<'a> {
 
     /// Every case's verdict on `catalog`, which has the same skills as the tester's own.
     pub(super) fn replay(&self, catalog: &Catalog) -> Result<Vec<Verdict>, Error> {
+        Ok(self.trial(catalog)?.into_verdicts())
+    }
+
+    pub(super) fn trial(&self, catalog: &Catalog) -> Result<Trial<'_>, Error> {
         let router = (self.build)(catalog)?;
         router.prepare(&self.requests, &Silent)?;
-        let verdict = |(request, judge): (&Request<'_>, &Judge<'_>)| {
-            let routing = router.route(request, self.depth);
-            let fired = routing.as_ref().map(|routing| routing.fired(|skill| judge.is_neutral(skill)));
-            let fired = fired.unwrap_or_default();
-            Verdict { outcome: judge.result(routing, |_| Vec::new()).outcome, fired }
-        };
-        Ok(self.requests.par_iter().zip(&self.judges).with_min_len(256).map(verdict).collect())
+        Ok(Trial { tester: self, router, verdicts: vec![OnceLock::new(); self.cases.len()] })
     }
 
     /// Gives `scratch`, a copy of the catalog, the triggers that it would have after `edits`.
