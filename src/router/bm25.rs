@@ -65,35 +65,10 @@ impl Bm25 {
     }
 
     fn from_corpus(corpus: Arc<Corpus>, settings: &Settings) -> tantivy::Result<Self> {
-        let index = Index::new(&corpus)?;
         let saturation = Saturation { k1: settings.k1, b: settings.b }.for_prose(corpus.prose_share());
-        let skills = corpus.skills().len();
-
-        let mut scores: Vec<Vec<(SkillId, f32)>> = vec![Vec::new(); corpus.term_count()];
-        index.read(Part::Text, saturation, |term, postings| {
-            if let Some(term) = corpus.find_term(term) {
-                scores[term] = boosted(postings, corpus.kind(term).weight());
-            }
-        })?;
-        index.read(Part::Name, saturation, |term, postings| {
-            let Some(term) = corpus.find_term(term) else { return };
-            for (skill, bonus) in postings {
-                // A skill's text includes its name, so the skill is there.
-                if let Ok(place) = scores[term].binary_search_by_key(skill, |(skill, _)| *skill) {
-                    scores[term][place].1 += bonus * NAME_BONUS * corpus.kind(term).weight();
-                }
-            }
-        })?;
-        let mut pairs = HashMap::default();
-        index.read(Part::Pairs, saturation, |pair, postings| {
-            let terms = pair.split_once(PAIR_JOINER);
-            if let Some(pair) = terms.and_then(|(a, b)| corpus.find_term(a).zip(corpus.find_term(b))) {
-                pairs.insert(pair, Column::new(boosted(postings, pair_boost(&corpus, pair)), skills));
-            }
-        })?;
-
-        let term = |scores: Vec<_>| (lexical::idf(scores.len() as f32, skills), Column::new(scores, skills));
-        Ok(Self { settings: settings.clone(), corpus, terms: scores.into_iter().map(term).collect(), pairs })
+        let (terms, pairs) =
+            rayon::join(|| score_terms(&corpus, saturation), || score_pairs(&corpus, saturation));
+        Ok(Self { settings: settings.clone(), corpus, terms: terms?, pairs: pairs? })
     }
 
     fn tally(&self, request: &Request<'_>) -> Tally<'_> {
@@ -109,6 +84,41 @@ impl Bm25 {
         query.pairs.iter().filter_map(|pair| self.pairs.get(pair)).for_each(|column| tally.add_bonus(column));
         tally
     }
+}
+
+fn score_terms(corpus: &Corpus, saturation: Saturation) -> tantivy::Result<Vec<(f32, Column)>> {
+    let mut scores: Vec<Vec<(SkillId, f32)>> = vec![Vec::new(); corpus.term_count()];
+    Index::new(corpus, Part::Text)?.read(saturation, |term, postings| {
+        if let Some(term) = corpus.find_term(term) {
+            scores[term] = boosted(postings, corpus.kind(term).weight());
+        }
+    })?;
+    Index::new(corpus, Part::Name)?.read(saturation, |term, postings| {
+        let Some(term) = corpus.find_term(term) else { return };
+        for (skill, bonus) in postings {
+            // A skill's text includes its name, so the skill is there.
+            if let Ok(place) = scores[term].binary_search_by_key(skill, |(skill, _)| *skill) {
+                scores[term][place].1 += bonus * NAME_BONUS * corpus.kind(term).weight();
+            }
+        }
+    })?;
+    let skills = corpus.skills().len();
+    let term = |scores: Vec<_>| (lexical::idf(scores.len() as f32, skills), Column::new(scores, skills));
+    Ok(scores.into_iter().map(term).collect())
+}
+
+fn score_pairs(
+    corpus: &Corpus,
+    saturation: Saturation,
+) -> tantivy::Result<HashMap<(TermId, TermId), Column>> {
+    let (mut pairs, skills) = (HashMap::default(), corpus.skills().len());
+    Index::new(corpus, Part::Pairs)?.read(saturation, |pair, postings| {
+        let terms = pair.split_once(PAIR_JOINER);
+        if let Some(pair) = terms.and_then(|(a, b)| corpus.find_term(a).zip(corpus.find_term(b))) {
+            pairs.insert(pair, Column::new(boosted(postings, pair_boost(corpus, pair)), skills));
+        }
+    })?;
+    Ok(pairs)
 }
 
 fn boosted(postings: &[(SkillId, f32)], boost: f32) -> Vec<(SkillId, f32)> {
@@ -192,13 +202,13 @@ mod tests {
         (0..rng.usize(1..=longest)).map(|_| word(rng)).collect::<Vec<_>>().join(" ")
     }
 
-    fn ask_tantivy(corpus: &Corpus, index: &Index, request: &Request<'_>) -> HashMap<SkillId, f32> {
+    fn ask_tantivy(corpus: &Corpus, indexes: &[Index; 3], request: &Request<'_>) -> HashMap<SkillId, f32> {
         let query = Query::new(corpus, request);
-        let mut clauses: Vec<Box<dyn tantivy::query::Query>> = Vec::new();
+        let mut clauses: [Vec<Box<dyn tantivy::query::Query>>; 3] = Default::default();
         let mut add = |part: Part, text: &str, boost| {
-            let term = tantivy::Term::from_field_text(part.field(), text);
+            let term = tantivy::Term::from_field_text(index::FIELD, text);
             let query = TermQuery::new(term, IndexRecordOption::WithFreqs);
-            clauses.push(Box::new(BoostQuery::new(Box::new(query), boost)));
+            clauses[part as usize].push(Box::new(BoostQuery::new(Box::new(query), boost)));
         };
         for term in query.terms {
             add(Part::Text, corpus.term(term), corpus.kind(term).weight());
@@ -209,8 +219,13 @@ mod tests {
             add(Part::Pairs, &pair, pair_boost(corpus, (a, b)));
         }
         let all = TopDocs::with_limit(corpus.skills().len()).order_by_score();
-        let found = index.searcher.search(&BooleanQuery::union(clauses), &all).unwrap();
-        found.into_iter().map(|(score, address)| (SkillId(address.doc_id), score)).collect()
+        let mut sums = HashMap::default();
+        for (index, clauses) in indexes.iter().zip(clauses) {
+            for (score, address) in index.searcher.search(&BooleanQuery::union(clauses), &all).unwrap() {
+                *sums.entry(SkillId(address.doc_id)).or_default() += score;
+            }
+        }
+        sums
     }
 
     #[test]
@@ -228,7 +243,8 @@ mod tests {
             }
             let corpus = Corpus::new(&crate::Catalog::load(library.path()).unwrap(), false, None);
             let router = Bm25::from_corpus(corpus.into(), &Settings::default()).unwrap();
-            let index = Index::new(&router.corpus).unwrap();
+            let index =
+                [Part::Text, Part::Name, Part::Pairs].map(|part| Index::new(&router.corpus, part).unwrap());
             let mut compared = 0;
             for _ in 0..30 {
                 let text = phrase(&mut rng, 12);

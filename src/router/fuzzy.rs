@@ -28,7 +28,9 @@ pub(super) const KIND: Kind = Kind::proxy("fuzzy", Reads::Descriptions, |table| 
 });
 
 /// The common words come up first, so they are the ones that are kept for good.
-const KNOWN_BYTES: usize = 96 << 20;
+const KNOWN_BYTES: usize = 64 << 20;
+const OTHER_BYTES: usize = 16 << 20;
+const LIKENESS_BYTES: usize = 64 << 20;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -120,8 +122,8 @@ impl Fuzzy {
             saturation: Saturation::STANDARD.for_prose(corpus.prose_share()),
             known: postings.iter().map(|_| OnceLock::new()).collect(),
             known_bytes: AtomicUsize::new(0),
-            others: Cache::new(),
-            likenesses: Cache::new(),
+            others: Cache::new(OTHER_BYTES),
+            likenesses: Cache::new(LIKENESS_BYTES),
             lengths: lengths.into_iter().map(|length: f32| length / average).collect(),
             postings,
             corpus,

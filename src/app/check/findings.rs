@@ -7,7 +7,7 @@ use crate::catalog::{Catalog, Skill};
 use crate::diagnostic::{Code, Diagnostic, Severity, Source};
 use crate::fixture::Suite;
 use crate::lint;
-use crate::runtime::Cap;
+use crate::runtime::Listing;
 use crate::text::{count, listed, thousands};
 
 /// Only these can be errors. The others are a matter of judgement, or of `lint`.
@@ -23,6 +23,7 @@ pub(super) const CERTAIN: [Code; 5] = [
 pub(super) fn of(
     project: &Project,
     agents: &[Loaded],
+    listings: &[Listing<'_>],
     suite: &Suite,
 ) -> Result<Vec<(Diagnostic, Vec<Source>)>, Error> {
     let config = &project.config;
@@ -34,14 +35,14 @@ pub(super) fn of(
     // The suite's files say which of the library's fixture files were read.
     let no_cases = Suite { files: suite.files.clone(), ..Suite::default() };
     let mut found = Vec::new();
-    for agent in agents {
+    for (agent, listing) in agents.iter().zip(listings) {
         found.extend(certain(&agent.catalog, &no_cases).map(|(mut finding, also)| {
             if agent.because.is_none() && finding.code == Code::UnloadableSkill {
                 finding.severity = finding.severity.max(Severity::Warning);
             }
             (finding, also)
         }));
-        found.extend(over_budget(agent)?.map(|finding| (finding, Vec::new())));
+        found.extend(over_budget(agent, listing)?.map(|finding| (finding, Vec::new())));
     }
     // Where an agent has read a file, its verdict replaces the general one.
     let read: foldhash::HashSet<_> = agents
@@ -101,9 +102,8 @@ fn left_out_on_purpose(agent: &Loaded, all: &[Loaded]) -> Vec<Diagnostic> {
 }
 
 /// One finding for all that the agent's budget takes.
-fn over_budget(agent: &Loaded) -> Result<Option<Diagnostic>, Error> {
+fn over_budget(agent: &Loaded, listing: &Listing<'_>) -> Result<Option<Diagnostic>, Error> {
     let runtime = agent.runtime()?;
-    let listing = runtime.manifest(&agent.catalog, Cap::Budgeted);
     // An agent that sends no descriptions has said so, and loses none to its budget.
     let cut = listing.entries.iter().filter(|entry| entry.shortened && listing.notice.is_none());
     let (bare, shortened): (Vec<_>, Vec<_>) = cut.partition(|entry| entry.description.is_empty());

@@ -54,9 +54,13 @@ impl Survey {
             ))
         };
         let look = || {
+            let runtimes = agents.iter().map(Loaded::runtime).collect::<Result<Vec<_>, _>>()?;
+            let listings = runtimes.iter().zip(&agents);
+            let listings: Vec<_> =
+                listings.map(|(runtime, agent)| runtime.manifest(&agent.catalog, Cap::Budgeted)).collect();
             Ok::<_, Error>((
-                Self::of_listings(project, &agents, &sight)?,
-                findings::of(project, &agents, &suite)?,
+                Self::of_listings(project, &agents, &listings, &sight)?,
+                findings::of(project, &agents, &listings, &suite)?,
                 project.headline(&suite)?,
             ))
         };
@@ -73,7 +77,12 @@ impl Survey {
         Ok((record, Self { agents, ..survey }))
     }
 
-    fn of_listings(project: &Project, agents: &[Loaded], sight: &Sight) -> Result<Self, Error> {
+    fn of_listings(
+        project: &Project,
+        agents: &[Loaded],
+        listings: &[Listing<'_>],
+        sight: &Sight,
+    ) -> Result<Self, Error> {
         let catalog = &project.catalog;
         // An agent may load skills that the general search does not, and the user's own are no part of the library.
         let own = agents.iter().map(|agent| &agent.catalog).chain([catalog]).flat_map(|catalog| {
@@ -86,7 +95,9 @@ impl Survey {
         let state = |skill: &Skill| {
             let description = skill.prose();
             let shown = sight.catalog.find(&skill.name).map(|id| sight.catalog.skill(id).prose());
-            let is_alike = |shown: &String| text::normalize(shown) == text::normalize(&description);
+            let is_alike = |shown: &String| {
+                *shown == description || text::normalize(shown) == text::normalize(&description)
+            };
             let file = file::display(skill.path.strip_prefix(&catalog.layout.base).unwrap_or(&skill.path));
             SkillState {
                 skill: skill.name.to_string(),
@@ -98,10 +109,8 @@ impl Survey {
         };
         let mut states: BTreeMap<_, _> = by_file.iter().map(|(file, skill)| (*file, state(skill))).collect();
         let (mut views, mut obstacles) = (Vec::new(), HashMap::default());
-        for agent in agents {
-            let runtime = agent.runtime()?;
-            let (name, listing) = (runtime.profile.name, runtime.manifest(&agent.catalog, Cap::Budgeted));
-            let presences = presences(&listing);
+        for (agent, listing) in agents.iter().zip(listings) {
+            let (name, presences) = (agent.runtime()?.profile.name, presences(listing));
             for (file, state) in &mut states {
                 state
                     .listed
@@ -120,7 +129,7 @@ impl Survey {
                         .map(|state| ((name.to_owned(), state.skill.clone()), found.clone())),
                 );
             }
-            views.push(view(project, agent, &listing)?);
+            views.push(view(project, agent, listing)?);
         }
         if project.shows_triggers() {
             for (state, skill) in states.values_mut().zip(by_file.values()) {

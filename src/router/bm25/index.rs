@@ -1,4 +1,4 @@
-//! The tantivy index: one document a skill, in one segment, in memory.
+//! A tantivy index of one part of the text: one document a skill, in one segment, in memory.
 
 use tantivy::directory::RamDirectory;
 use tantivy::schema::{self, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
@@ -13,7 +13,9 @@ pub(super) const PAIR_JOINER: &str = "_";
 /// Only sizes the writer's first hash table, which grows as needed.
 const WRITER_BYTES: usize = 200_000;
 
-/// A field of the index.
+pub(super) const FIELD: schema::Field = schema::Field::from_field_id(0);
+
+/// Each has an index of its own, so that they are built in parallel.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Part {
     /// Every passage.
@@ -23,48 +25,38 @@ pub(super) enum Part {
     Pairs,
 }
 
-impl Part {
-    pub(super) fn field(self) -> schema::Field {
-        schema::Field::from_field_id(self as u32)
-    }
-}
-
 pub(super) struct Index {
     pub searcher: Searcher,
 }
 
 impl Index {
-    pub(super) fn new(corpus: &Corpus) -> tantivy::Result<Self> {
+    pub(super) fn new(corpus: &Corpus, part: Part) -> tantivy::Result<Self> {
         // The corpus has split and stemmed the text, once for each distinct word.
         let indexing = TextFieldIndexing::default()
             .set_tokenizer("whitespace")
             .set_index_option(IndexRecordOption::WithFreqs);
         let mut schema = Schema::builder();
-        for name in ["text", "name", "pairs"] {
-            schema.add_text_field(name, TextOptions::default().set_indexing_options(indexing.clone()));
-        }
+        schema.add_text_field("terms", TextOptions::default().set_indexing_options(indexing));
         // This writer starts no thread, and numbers documents in order, so each has its skill's id.
         let mut writer = tantivy::Index::builder()
             .schema(schema.build())
             .settings(IndexSettings { docstore_compress_dedicated_thread: false, ..IndexSettings::default() })
             .single_segment_index_writer(RamDirectory::create(), WRITER_BYTES)?;
         for skill in corpus.skills() {
-            writer.add_document(document(corpus, skill))?;
+            writer.add_document(document(corpus, skill, part))?;
         }
         let reader = writer.finalize()?.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?;
         Ok(Self { searcher: reader.searcher() })
     }
 
-    /// Calls `each` with every term of `part` and its BM25 score in each skill that has it.
+    /// Calls `each` with every term and its BM25 score in each skill that has it.
     pub(super) fn read(
         &self,
-        part: Part,
         saturation: Saturation,
         mut each: impl FnMut(&str, &[(SkillId, f32)]),
     ) -> tantivy::Result<()> {
         let Some(segment) = self.searcher.segment_readers().first() else { return Ok(()) };
-        let (inverted, lengths) =
-            (segment.inverted_index(part.field())?, segment.get_fieldnorms_reader(part.field())?);
+        let (inverted, lengths) = (segment.inverted_index(FIELD)?, segment.get_fieldnorms_reader(FIELD)?);
         let skills = segment.max_doc() as usize;
         let average_length = inverted.total_num_tokens() as f32 / skills as f32;
         let (mut terms, mut scores) = (inverted.terms().stream()?, Vec::new());
@@ -85,21 +77,20 @@ impl Index {
     }
 }
 
-fn document(corpus: &Corpus, skill: SkillId) -> TantivyDocument {
-    let (mut text, mut name, mut pairs) = (String::new(), String::new(), String::new());
+fn document(corpus: &Corpus, skill: SkillId, part: Part) -> TantivyDocument {
+    let mut text = String::new();
     for span in corpus.spans(skill) {
         let terms = corpus.words_in(span).map(|word| corpus.term(corpus.term_of(word)));
-        text.extend(terms.clone().flat_map(|term| [term, " "]));
-        if span.field == Field::Name {
-            name.extend(terms.clone().flat_map(|term| [term, " "]));
-        }
-        if span.is_phrase() {
-            pairs.extend(terms.clone().zip(terms.skip(1)).flat_map(|(a, b)| [a, PAIR_JOINER, b, " "]));
+        match part {
+            Part::Name if span.field != Field::Name => {}
+            Part::Text | Part::Name => text.extend(terms.flat_map(|term| [term, " "])),
+            Part::Pairs if span.is_phrase() => {
+                text.extend(terms.clone().zip(terms.skip(1)).flat_map(|(a, b)| [a, PAIR_JOINER, b, " "]));
+            }
+            Part::Pairs => {}
         }
     }
     let mut document = TantivyDocument::new();
-    for (part, terms) in [(Part::Text, text), (Part::Name, name), (Part::Pairs, pairs)] {
-        document.add_text(part.field(), terms);
-    }
+    document.add_text(FIELD, text);
     document
 }

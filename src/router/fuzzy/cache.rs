@@ -8,13 +8,13 @@ use foldhash::HashMap;
 use foldhash::fast::RandomState;
 
 const SHARDS: usize = 64;
-/// A shard that outgrows this starts again, so the whole cache stays near 64 MiB at most.
-const SHARD_BYTES: usize = 1 << 20;
 /// About what a key, its slot and a small value take.
 const ENTRY_BYTES: usize = 256;
 
 pub(super) struct Cache<T> {
     hasher: RandomState,
+    /// A shard that outgrows this starts again.
+    shard_bytes: usize,
     shards: [Mutex<Shard<T>>; SHARDS],
 }
 
@@ -24,9 +24,13 @@ struct Shard<T> {
 }
 
 impl<T> Cache<T> {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(most_bytes: usize) -> Self {
         let shard = |_| Mutex::new(Shard { values: HashMap::default(), bytes: 0 });
-        Self { hasher: RandomState::default(), shards: std::array::from_fn(shard) }
+        Self {
+            hasher: RandomState::default(),
+            shard_bytes: most_bytes / SHARDS,
+            shards: std::array::from_fn(shard),
+        }
     }
 
     pub(super) fn get_or_make(
@@ -43,7 +47,7 @@ impl<T> Cache<T> {
         // Made outside the lock: two threads may do the same work, but neither waits.
         let value = Arc::new(make());
         let mut shard = lock();
-        if shard.bytes > SHARD_BYTES {
+        if shard.bytes > self.shard_bytes {
             shard.values.clear();
             shard.bytes = 0;
         }
