@@ -62,7 +62,7 @@ pub enum Error {
     /// No case was found.
     #[error(
         "no fixtures found. Looked in:\n  {}\n\
-         Run `routeval init`, pass --fixtures FILE, or start a routing-eval.jsonl with this line:\n  \
+         Get cases with `routeval mine`, `generate` or `init`, pass --fixtures FILE, or start a routing-eval.jsonl with this line:\n  \
          {{\"intent\": \"a request as a user would type it\", \"expected_skill\": {}}}",
         searched.join("\n  "),
         serde_json::Value::from(example_skill.as_str())

@@ -164,10 +164,12 @@ impl Project {
 
     /// Hides the real entities in the fixtures; none when privacy is off.
     pub(crate) fn masker(&self, suite: &Suite) -> Result<Masker, Error> {
-        let audit = match self.config.privacy.mode {
+        let mut audit = match self.config.privacy.mode {
             Mode::Off => Audit::default(),
             _ => Audit::new(&self.detector()?, suite, &self.catalog),
         };
+        // Another tool's file with no routing case is no fixture. Only `scrub` has a say on it.
+        audit.findings.retain(|finding| !suite.unrelated.contains(&finding.source.file));
         Ok(Masker::new(audit, self.options.reveal))
     }
 

@@ -45,6 +45,7 @@ use shared::Shared;
     version,
     max_term_width = 100,
     after_help = "Examples:\n  routeval check          Report on the library in this folder\n  \
+                  routeval mine           Find cases in your agent's transcripts\n  \
                   routeval init           Start a library's fixtures and settings\n\n\
                   Exit codes: 0 passed, 1 findings, 2 could not run."
 )]

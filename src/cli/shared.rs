@@ -30,7 +30,7 @@ pub(super) struct Shared {
     #[arg(long, global = true, value_name = "NAME")]
     skill: Option<String>,
 
-    /// The routers to use; the first is gated [default: trigger,bm25,fuzzy]
+    /// The routers to use; the first is gated [default: trigger,bm25,fuzzy; learned for a shortlist]
     #[arg(long, global = true, value_name = "A,B", value_delimiter = ',')]
     router: Vec<String>,
 

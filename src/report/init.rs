@@ -15,7 +15,7 @@ pub(crate) fn table(steps: &Masked<Vec<Step>>, terminal: Terminal) -> String {
     }
     page.line(
         0,
-        "Next: `routeval check`, then `routeval add TEXT --expect SKILL` for each request that matters.",
+        "Next: `routeval check`, then `routeval mine` or `routeval add TEXT --expect SKILL` for real requests.",
     );
     page.finish()
 }

@@ -62,7 +62,7 @@ pub(crate) fn table(linted: &Masked<Linted>, all: bool, terminal: Terminal) -> S
         (summary.warnings > 0 && summary.passed, "Warnings fail only with --strict."),
         (!all && findings.iter().any(|finding| !finding.also.is_empty()), "--all lists every place."),
         (!findings.is_empty(), "--explain CODE describes a rule."),
-        (summary.cases == 0, "Only cases test routing: `routeval init` starts them."),
+        (summary.cases == 0, "Only cases test routing: `routeval mine` and `routeval generate` get them."),
     ];
     let remarks: Vec<_> =
         remarks.into_iter().filter(|(applies, _)| *applies).map(|(_, remark)| remark).collect();

@@ -88,7 +88,8 @@ pub(super) fn next_step(record: &Record) -> String {
         }
         _ if !record.gate.passed => "fix the errors, as each one says.",
         (true, _) => {
-            "there are no cases yet. Add requests as people type them: `routeval add \"REQUEST\" --expect SKILL`."
+            "there are no cases yet. `routeval mine` finds them in your transcripts, `routeval generate` has a model \
+             write them, and `routeval add \"REQUEST\" --expect SKILL` takes your own."
         }
         (false, true) => "--all lists the misses, and `routeval explain \"REQUEST\"` shows why one happens.",
         (false, false) => "`routeval init --ci github` runs this on every pull request.",

@@ -187,3 +187,15 @@ fn explain_says_when_the_budget_cut_the_words() {
     assert_eq!(library.json(&args)["routers"][0]["outcome"], "pass");
     assert_eq!(library.json(&[&args[..], &["--as-seen"]].concat())["routers"][0]["outcome"], "missed");
 }
+
+#[test]
+fn a_name_in_a_file_with_no_routing_case_is_left_to_scrub() {
+    let library = library(".claude/skills");
+    skill(&library, ".claude/skills", "letters", "Draft letters and replies.");
+    let evals = r#"{"skill_name": "letters", "evals": [{"id": 1, "prompt": "email Priya Raman", "expected_output": "A draft"}]}"#;
+    library.write(".claude/skills/letters/evals/evals.json", evals);
+    library.run(&["check"]).exits(0).says("routeval mine").never_says("privacy");
+    library.run(&["scrub"]).exits(1).says("evals.json:1");
+    library.write(".claude/skills/letters/routing-eval.jsonl", "# from Priya Raman\n");
+    library.run(&["check"]).exits(1).says("error[privacy]");
+}

@@ -27,7 +27,7 @@ fn skill_with(library: &Library, name: &str, fields: &str) {
 fn a_sound_library_passes_with_or_without_fixtures() {
     let library = Library::small();
     library.skill("weather", "Tell the forecast for a place.", &[]);
-    library.run(&["lint", "--strict"]).exits(0).says("routeval init").says("0 errors, 0 warnings");
+    library.run(&["lint", "--strict"]).exits(0).says("routeval mine").says("0 errors, 0 warnings");
     assert_eq!(Library::example().json(&["lint"])["summary"]["errors"], 0);
 }
 

@@ -195,7 +195,7 @@ const NO_FIXTURES: Rule = Rule {
     summary: "The library has no case at all.",
     rationale: "Lint reads the skills, but only cases show where requests really go.",
     example: "skills/    without any routing-eval.jsonl",
-    fix: "Run `routeval init`, or add cases with `routeval add`.",
+    fix: "Get cases with `routeval mine`, `generate` or `add`.",
 };
 
 fn no_fixtures(lint: &mut Checker<'_>) {
