@@ -3,6 +3,7 @@
 mod conversation;
 mod lines;
 mod prune;
+mod records;
 pub(super) mod shell;
 
 use std::collections::BTreeMap;
@@ -167,18 +168,19 @@ fn recognise(path: &Path, reading: &mut Reading) -> io::Result<Option<(&'static 
 fn read_file(path: &Path, listener: &mut dyn Listener, reading: &mut Reading) -> io::Result<()> {
     let Some((agent, format)) = recognise(path, reading)? else { return Ok(()) };
     *reading.agents.entry(agent).or_default() += 1;
-    let (mut lines, mut conversation) = (Lines::new(File::open(path)?), Conversation::default());
-    while let Some(line) = lines.next()?.filter(|_| !conversation.is_subagents) {
-        let flaw = match prune::parse(line.bytes, &|key| format.needs(key)) {
-            Ok(record) if !format.read(&record, &mut conversation) => Some(Flaw::Unknown),
-            _ if line.is_shortened => Some(Flaw::Long),
-            Ok(_) => None,
-            Err(_) if line.has_end => Some(Flaw::Damaged),
-            Err(_) => Some(Flaw::CutOff),
+    let mut conversation = Conversation::default();
+    records::read(File::open(path)?, format, |record| {
+        let flaw = match &record.value {
+            Some(value) if !format.read(value, &mut conversation) => Some(Flaw::Unknown),
+            _ if record.is_shortened => Some(Flaw::Long),
+            Some(_) => None,
+            None if record.has_end => Some(Flaw::Damaged),
+            None => Some(Flaw::CutOff),
         };
-        flaw.into_iter().for_each(|flaw| reading.note(flaw, path, Some(line.number)));
+        flaw.into_iter().for_each(|flaw| reading.note(flaw, path, Some(record.line)));
         conversation.finished().for_each(|turn| listener.turn(turn));
-    }
+        !conversation.is_subagents
+    })?;
     conversation.close();
     conversation.finished().for_each(|turn| listener.turn(turn));
     Ok(())
