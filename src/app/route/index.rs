@@ -62,6 +62,12 @@ impl Index {
         shortlist.filter(|_| !self.library.is_damaged() && !self.model.is_damaged())
     }
 
+    /// Whether it is fresh, and what it says if so. It nearly always is, so the two are worked out side by side.
+    fn answer(&self, query: Query<'_>, premises: &Key) -> (bool, Option<Shortlist>) {
+        let (found, is_fresh) = rayon::join(|| self.shortlist(query, None), || self.is_fresh(premises));
+        (is_fresh, found)
+    }
+
     fn is_fresh(&self, premises: &Key) -> bool {
         let is_unchanged = |record| {
             let sources = self.library.json::<Vec<Source>>(1 + self.head.skills + record);
@@ -103,7 +109,7 @@ impl<'a> Keeper<'a> {
     }
 
     pub(super) fn shortlist(&self, query: Query<'_>, progress: &dyn Progress) -> Result<Shortlist, Error> {
-        if let Some(shortlist) = self.fresh().and_then(|index| index.shortlist(query, None)) {
+        if let Some((true, Some(shortlist))) = self.open().map(|index| index.answer(query, &self.premises)) {
             return Ok(shortlist);
         }
         let warn = |error: Error| progress.announce(&format!("warning: the index is not kept: {error}"));
@@ -125,9 +131,10 @@ impl<'a> Keeper<'a> {
         let Some(index) = self.open() else {
             return Ok(Shortlist { needs_rebuild: true, lacks_index: true, ..Shortlist::default() });
         };
-        let is_fresh = index.is_fresh(&self.premises);
-        let now = (!is_fresh).then(|| Surveyed::open(self.setup, &self.path)).transpose()?;
-        let found = index.shortlist(query, now.as_ref());
+        let (is_fresh, mut found) = index.answer(query, &self.premises);
+        if !is_fresh {
+            found = index.shortlist(query, Some(&Surveyed::open(self.setup, &self.path)?));
+        }
         if found.is_none() {
             // A refresh reads too little of it to find the damage.
             self.slot.discard(if index.model.is_damaged() { MODEL } else { LIBRARY });
