@@ -24,6 +24,7 @@ from pathlib import Path
 from typing import Any
 
 from bench_scale import write_library
+from bench_speed import HANDICAPS
 from run_evals import ROOT, common_arguments, fail, find_binary, table
 
 # A warm call's time over that of `node -e 0`, by the number of skills.
@@ -121,6 +122,8 @@ def main() -> int:
     if not shutil.which("node"):
         fail("node is not on PATH. Install it: its start is the yardstick.")
     binary = find_binary(arguments.binary)
+    for name in HANDICAPS:
+        os.environ.pop(name, None)
     with tempfile.TemporaryDirectory() as work:
         times = [timed(binary, Path(work), skills) for skills in LIMITS]
         scores = [scored(binary, Path(work), path, taught) for path in arguments.libraries for taught in (False, True)]
