@@ -242,7 +242,7 @@ ROWS = {
         "`run`, 80,000 skills and 100,000 cases",
         "release 0.1.0",
         1 / 2,
-        1,
+        3,
         lambda b: (b.on_generated("run", 80_000, 100_000), b.old.on_generated("run", 80_000, 100_000)),
     ),
     "large-check": Row(

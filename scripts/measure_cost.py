@@ -215,6 +215,25 @@ def padding_row(routeval: Routeval, library: Path) -> list[str]:
     ]
 
 
+def strangers_row(routeval: Routeval, library: Path, wild: Path) -> list[str]:
+    """A library alone, among real skills of other authors, and padded to the same size."""
+    with tempfile.TemporaryDirectory() as folder:
+        mixed = shutil.copytree(library, Path(folder, "mixed"))
+        for path in sorted(wild.rglob("SKILL.md")):
+            if not (mixed / "skills" / path.parent.name).exists():
+                shutil.copytree(path.parent, mixed / "skills" / path.parent.name)
+        own, size = (len(routeval.json("list", path, "--runtime", "pi")["skills"]) for path in (library, mixed))
+        runs = [(library, own), (mixed, size), (library, size)]
+        points = [sweep(routeval, path, "pi", str(skills), "--tier-a", "0")[skills] for path, skills in runs]
+    cells = [f"{point['hook']['tokens']:.0f}; {by_name(point)['shortlist']['on_offer']:.0%}" for point in points]
+    return [f"{library.name}, {own} and {size:,}", *cells]
+
+
+def strangers_table(routeval: Routeval, data: Path) -> str:
+    rows = [strangers_row(routeval, data_set(data, name).resolve(), data_set(data, "wild")) for name in LIBRARIES]
+    return table(["Library, skills", "Alone", "Among community skills", "Padded"], rows)
+
+
 def shortlist_sections(routeval: Routeval, data: Path, write: bool) -> str:
     libraries = {name: data_set(data, name).resolve() for name in LIBRARIES}
     picture = ["--brief", "--svg", str(PICTURE)] if write else []
@@ -241,12 +260,18 @@ def shortlist_sections(routeval: Routeval, data: Path, write: bool) -> str:
             table(["Library", "At 100", "At 10,000", "Growth", "Dearest request", "Skills a turn", "On offer"], hooks),
             (
                 f"A test of the padding: the requests for {KEPT} skills, first among their real library, then among as many\n"
-                "skills of which the rest are generated. Nothing tests it beyond these sizes.\n"
+                "skills of which the rest are generated.\n"
             ),
             table(
                 ["Library, skills", "On offer", "The hook's tokens"],
                 [padding_row(routeval, libraries[name]) for name in LIBRARIES[:2]],
             ),
+            (
+                "Another: the hook's tokens and the share on offer, when wild's skills join a library. They have no cases,\n"
+                "and most are on other topics, which makes them easy rivals. Generated ones all share the library's few\n"
+                "words, which makes them hard. Nothing tests the padding beyond these sizes.\n"
+            ),
+            strangers_table(routeval, data),
         ]
     )
 

@@ -28,8 +28,8 @@ pub(super) const KIND: Kind = Kind::proxy("fuzzy", Reads::Descriptions, |table| 
 });
 
 /// The common words come up first, so they are the ones that are kept for good.
-const KNOWN_BYTES: usize = 64 << 20;
-const OTHER_BYTES: usize = 16 << 20;
+const KNOWN_BYTES: usize = 96 << 20;
+const OTHER_BYTES: usize = 32 << 20;
 const LIKENESS_BYTES: usize = 64 << 20;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

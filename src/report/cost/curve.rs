@@ -64,7 +64,7 @@ pub(crate) fn curve(curve: &Masked<Curve>, terminal: Terminal) -> String {
 pub(super) fn padding(curve: &Curve) -> Option<String> {
     curve.points.iter().any(|point| point.generated > 0).then(|| {
         format!(
-            "Above {}, the library is padded with generated skills: its own, reworded with each other's words. Real rivals can be harder.",
+            "Above {}, the library is padded with generated skills: its own, reworded with each other's words. Real rivals may be easier or harder.",
             thousands(curve.basis.skills)
         )
     })
