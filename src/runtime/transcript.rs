@@ -3,7 +3,7 @@
 mod conversation;
 mod lines;
 mod prune;
-mod records;
+mod relay;
 pub(super) mod shell;
 
 use std::collections::BTreeMap;
@@ -20,6 +20,7 @@ use super::agents::AGENTS;
 use crate::progress::Progress;
 use crate::{Error, file, text};
 use lines::Lines;
+use relay::Heard;
 
 /// A file whose first lines hold no agent's record is something else.
 const LINES_TO_RECOGNISE: usize = 200;
@@ -109,13 +110,16 @@ pub(crate) fn read(
     let (roots, mut reading) = (if from.is_empty() { &usual } else { from }, Reading::default());
     let files = find(roots, &mut reading);
     progress.start("Reading transcripts", files.len() as u64);
-    for path in files {
-        if read_file(&path, listener, &mut reading).is_err() {
-            reading.note(Flaw::Unreadable, &path, None);
+    let read_all = |hear: &mut dyn FnMut(Heard)| {
+        for path in files {
+            if read_file(&path, hear, &mut reading).is_err() {
+                reading.note(Flaw::Unreadable, &path, None);
+            }
+            hear(Heard::End);
+            progress.advance(1);
         }
-        listener.end_of_transcript();
-        progress.advance(1);
-    }
+    };
+    relay::alongside(read_all, listener);
     if reading.agents.is_empty() {
         let searched: Vec<_> = roots.iter().map(|root| file::display(root)).collect();
         let agents: Vec<_> = formats().map(|(title, _)| title).collect();
@@ -165,24 +169,23 @@ fn recognise(path: &Path, reading: &mut Reading) -> io::Result<Option<(&'static 
     Ok(None)
 }
 
-fn read_file(path: &Path, listener: &mut dyn Listener, reading: &mut Reading) -> io::Result<()> {
+fn read_file(path: &Path, hear: &mut dyn FnMut(Heard), reading: &mut Reading) -> io::Result<()> {
     let Some((agent, format)) = recognise(path, reading)? else { return Ok(()) };
     *reading.agents.entry(agent).or_default() += 1;
-    let mut conversation = Conversation::default();
-    records::read(File::open(path)?, format, |record| {
-        let flaw = match &record.value {
-            Some(value) if !format.read(value, &mut conversation) => Some(Flaw::Unknown),
-            _ if record.is_shortened => Some(Flaw::Long),
-            Some(_) => None,
-            None if record.has_end => Some(Flaw::Damaged),
-            None => Some(Flaw::CutOff),
+    let (mut lines, mut conversation) = (Lines::new(File::open(path)?), Conversation::default());
+    while let Some(line) = lines.next()?.filter(|_| !conversation.is_subagents) {
+        let flaw = match prune::parse(line.bytes, &|key| format.needs(key)) {
+            Ok(record) if !format.read(&record, &mut conversation) => Some(Flaw::Unknown),
+            _ if line.is_shortened => Some(Flaw::Long),
+            Ok(_) => None,
+            Err(_) if line.has_end => Some(Flaw::Damaged),
+            Err(_) => Some(Flaw::CutOff),
         };
-        flaw.into_iter().for_each(|flaw| reading.note(flaw, path, Some(record.line)));
-        conversation.finished().for_each(|turn| listener.turn(turn));
-        !conversation.is_subagents
-    })?;
+        flaw.into_iter().for_each(|flaw| reading.note(flaw, path, Some(line.number)));
+        conversation.finished().for_each(|turn| hear(Heard::Turn(turn)));
+    }
     conversation.close();
-    conversation.finished().for_each(|turn| listener.turn(turn));
+    conversation.finished().for_each(|turn| hear(Heard::Turn(turn)));
     Ok(())
 }
 
