@@ -13,6 +13,7 @@ mod conformance;
 mod cost;
 #[cfg(feature = "llm")]
 mod decisions;
+#[cfg(feature = "llm")]
 mod describe;
 mod developers;
 mod exec;
