@@ -125,7 +125,8 @@ fn over_budget(agent: &Loaded, listing: &Listing<'_>) -> Result<Option<Diagnosti
     let message = format!("{} {}: {names}", runtime.profile.name, losses.join(" and "));
     let mut help = match listing.room.filter(|room| room.needed > room.limit) {
         Some(room) => format!(
-            "Take {} {} out of the listing: `routeval cost` shows the longest, and `routeval tier` plans a split.",
+            "Take {} {} out of the listing: `routeval cost` shows the longest, `routeval suggest --shorten` \
+             redrafts them, and `routeval tier` plans a split.",
             thousands(room.needed - room.limit),
             room.unit
         ),

@@ -124,6 +124,8 @@ fn verdict(page: &mut Page, plan: &Plan, few: usize) {
     if !plan.within_budget {
         let has_plugins = plan.plan.iter().any(|skill| skill.reason == Reason::Plugin);
         let kinds = if has_plugins { "always-on, pinned and plugin" } else { "always-on and pinned" };
+        let otherwise =
+            if has_plugins { "shorten them with `routeval suggest --shorten`" } else { "pin fewer" };
         let with =
             if plan.names_tier_b && plan.after.tiers.b > 0 { "and the names of tier B" } else { "alone" };
         page.styled(
@@ -131,7 +133,7 @@ fn verdict(page: &mut Page, plan: &Plan, few: usize) {
             RED,
             &format!(
                 "The {kinds} skills {with} take {used} tokens, over the budget of {budget}. \
-             Raise --budget to {}, or pin fewer.",
+             Raise --budget to {}, or {otherwise}.",
                 plan.after.manifest_tokens
             ),
         );

@@ -80,6 +80,7 @@ function tokensTile() {
     const isComparable = before != null && cost.paid?.tokens === cost.record.tokens_per_turn;
     return cost.paid && tile("tile-tokens", { view: "cost" }, label, number(cost.paid.tokens),
       `${cost.record.runtime}'s ${PAID_FOR.get(cost.paid.name) ?? "manifest"}`,
+      cost.paid.name === "manifest-uncapped" && "--runtime prices your own agent",
       isComparable && `${before === cost.paid.tokens ? "unchanged" : signed(cost.paid.tokens - before)} since the baseline`);
   }
   const paid = check.agents.map((agent) => agent.tokens_per_turn);
