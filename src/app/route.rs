@@ -172,7 +172,8 @@ fn shortlist_of(
 }
 
 fn absolute(path: &Path) -> PathBuf {
-    std::path::absolute(path).map_or_else(|_| path.to_owned(), |path| path.components().collect())
+    std::path::absolute(dunce::simplified(path))
+        .map_or_else(|_| path.to_owned(), |path| path.components().collect())
 }
 
 #[cfg(test)]

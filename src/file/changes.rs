@@ -106,8 +106,8 @@ pub(crate) fn write_cached(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let create = |path: &Path| File::create_new(path);
     let mut draft = tempfile::Builder::new().prefix(".routeval-").make_in(parent(path), create)?;
     draft.write_all(bytes)?;
-    draft.persist(path)?;
-    Ok(())
+    // Unlike `persist`, this also replaces a file that another process is reading on Windows.
+    fs::rename(draft.into_temp_path(), path)
 }
 
 /// Where a write to `path` lands, also through a symlink whose file does not exist yet.

@@ -85,11 +85,13 @@ impl Library {
         let mut command = Command::new(env!("CARGO_BIN_EXE_routeval"));
         command.args(args).current_dir(self.folder.path()).stdin(Stdio::null());
         command.env("HOME", self.path("home")).env("USERPROFILE", self.path("home"));
+        command.env("LOCALAPPDATA", self.path("home/.cache"));
         for variable in [
             "GITHUB_ACTIONS",
             "GITHUB_STEP_SUMMARY",
             "NO_COLOR",
             "XDG_CACHE_HOME",
+            "ROUTEVAL_CACHE_DIR",
             "GBRAIN_SKILLS_DIR",
             "OPENCLAW_WORKSPACE",
             "CLAUDE_CONFIG_DIR",

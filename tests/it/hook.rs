@@ -34,7 +34,7 @@ pub fn library_in(folder: &str) -> Library {
 }
 
 pub fn start(mut command: Command, input: &str) -> Child {
-    command.env_remove("CLAUDE_PROJECT_DIR").env_remove("ROUTEVAL_CACHE_DIR");
+    command.env_remove("CLAUDE_PROJECT_DIR");
     let mut child =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     _ = child.stdin.take().unwrap().write_all(input.as_bytes());

@@ -116,12 +116,14 @@ fn follows_skills_that_are_added_edited_renamed_hidden_and_removed() {
     skill_with(&library, "sea/tides", TIDES, "");
     assert_eq!(offered(&library, TIDE, &[]), ["tides"]);
 
-    // The same size, the same date and the same inode.
+    // The same size, the same date and the same inode. Windows has no time that a program cannot set.
     let path = library.path("skills/sea/tides/SKILL.md");
     let date = path.metadata().unwrap().modified().unwrap();
     for (description, expected) in [(&*"z".repeat(TIDES.len()), &NONE[..]), (TIDES, &["tides"])] {
         skill_with(&library, "sea/tides", description, "");
-        File::options().write(true).open(&path).unwrap().set_modified(date).unwrap();
+        if cfg!(unix) {
+            File::options().write(true).open(&path).unwrap().set_modified(date).unwrap();
+        }
         assert_eq!(offered(&library, "the times at a harbour, when high", &[]), expected);
     }
 
