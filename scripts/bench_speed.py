@@ -54,9 +54,10 @@ class Bench:
     def old(self) -> "Bench":
         return replace(self, binary=str(self.first_release or fail("This row needs --first-release BINARY.")))
 
-    def on_generated(self, command: str, skills: int, cases: int) -> Job:
+    def on_generated(self, command: str, skills: int, cases: int, *flags: str) -> Job:
         library = generated(self.work, skills, [cases])
-        return self.routeval(command, library, "--fixtures", library / f"cases-{cases}.jsonl", "--format", "json")
+        fixtures = library / f"cases-{cases}.jsonl"
+        return self.routeval(command, library, "--fixtures", fixtures, "--format", "json", *flags)
 
     def suggest(self, cases: int, edits_triggers: bool = False) -> Job:
         """Without a resolver no model sees triggers, and `suggest` says what to reword instead of searching for some."""
@@ -147,18 +148,7 @@ class Bench:
         return self.semantic(self.warm_cache.name)
 
     def many_cases(self, jobs: int) -> Job:
-        library = generated(self.work, 8_000, [100_000])
-        fixtures = library / "cases-100000.jsonl"
-        return self.routeval(
-            "run",
-            library,
-            "--fixtures",
-            fixtures,
-            "--format",
-            "json",
-            "--jobs",
-            str(jobs),
-        )
+        return self.on_generated("run", 8_000, 100_000, "--jobs", str(jobs))
 
 
 @dataclass

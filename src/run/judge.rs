@@ -80,7 +80,7 @@ impl<'a> Judge<'a> {
     pub(crate) fn verdict(&self, routing: Result<Routing, RouterFailure>) -> (Outcome, Vec<SkillId>) {
         let fired = |routing: &Routing| routing.fired(|skill| self.is_neutral(skill));
         match routing {
-            Ok(routing) if routing.tied.is_empty() && self.case.unknown_forbidden.is_none() => {
+            Ok(routing) if routing.tied.is_empty() && self.fault(&routing).is_none() => {
                 let fired = fired(&routing);
                 (self.outcome(&fired), fired)
             }
@@ -97,15 +97,13 @@ impl<'a> Judge<'a> {
         evidence: impl Fn(SkillId) -> Vec<Evidence>,
     ) -> CaseResult {
         let routing = match routing {
-            Ok(routing) if self.is_of_this_catalog(&routing) => self.worst_of(routing),
-            Ok(_) => return failure("the router named a skill of another catalog".to_owned()),
+            Ok(routing) => routing,
             Err(RouterFailure(reason)) => return failure(reason),
         };
-        if let Some(unknown) = &self.case.unknown_forbidden {
-            return failure(format!(
-                "the forbidden skill `{unknown}` is not loaded, so the case proves nothing"
-            ));
+        if let Some(fault) = self.fault(&routing) {
+            return failure(fault);
         }
+        let routing = self.worst_of(routing);
         let name = |skill: SkillId| Arc::clone(&self.catalog.skill(skill).name);
         let ranked = |candidate: &Candidate| Ranked { skill: name(candidate.skill), score: candidate.score };
         let contenders = || routing.candidates.iter().filter(|candidate| !self.is_neutral(candidate.skill));
@@ -146,6 +144,15 @@ impl<'a> Judge<'a> {
             error: None,
             flaky: routing.flaky,
         }
+    }
+
+    /// Why an answer cannot be judged.
+    fn fault(&self, routing: &Routing) -> Option<String> {
+        if !self.is_of_this_catalog(routing) {
+            return Some("the router named a skill of another catalog".to_owned());
+        }
+        let unknown = self.case.unknown_forbidden.as_ref()?;
+        Some(format!("the forbidden skill `{unknown}` is not loaded, so the case proves nothing"))
     }
 
     /// A tie must not pass by the order in which its answers came.
