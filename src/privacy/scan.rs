@@ -97,9 +97,11 @@ pub(super) fn scan(detector: &Detector, known: &Known, suite: &Suite, catalog: &
 
 /// The error of a text that is past every limit. It is never shown, and its findings could fill the memory.
 fn refusal_of<'a>(text: &FileText, file: &FixtureFile, suite: &'a Suite) -> Option<&'a Diagnostic> {
+    if text.text.len() as u64 <= DOCUMENT_LIMIT {
+        return None;
+    }
     let is_here = |at: &Source| at.file == file.source.file && at.line == text.line;
-    let mut errors = suite.diagnostics.iter().take_while(|_| text.text.len() as u64 > DOCUMENT_LIMIT);
-    errors.find(|found| found.is_error() && is_here(&found.source))
+    suite.diagnostics.iter().find(|found| found.is_error() && is_here(&found.source))
 }
 
 /// Why some files or lines were not checked.
