@@ -37,7 +37,6 @@
 
 // docs/ARCHITECTURE.md has the layers.
 mod app;
-mod author;
 mod catalog;
 mod cli;
 mod cost;
@@ -47,16 +46,16 @@ mod file;
 mod fixture;
 mod gate;
 mod gbrain;
+mod improve;
 #[cfg(any(test, fuzzing))]
 pub mod invariants;
 mod lint;
 mod privacy;
 mod progress;
 mod record;
-mod repair;
+mod replay;
 mod report;
 mod router;
-mod run;
 mod runtime;
 mod score;
 mod service;

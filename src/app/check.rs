@@ -12,10 +12,11 @@ pub(super) use survey::{Survey, deciding_settings};
 use super::answers;
 use super::project::Project;
 use crate::diagnostic::{Code, Diagnostic, Source};
-use crate::gate::{self, Terms, decisions};
+use crate::gate::{self, Terms};
 use crate::privacy::Masked;
 use crate::progress::Progress;
 use crate::record::{Answers, Check, LookAlike, Record};
+use crate::replay::decisions;
 use crate::router::kind::Reads;
 use crate::{Error, lint};
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use crate::router::registry::Definitions;
-use crate::{Error, cost, file, gate, lint, privacy, run, runtime, text};
+use crate::{Error, cost, file, gate, lint, privacy, replay, runtime, text};
 
 pub(crate) const FILE_NAME: &str = "routeval.toml";
 
@@ -48,7 +48,7 @@ impl Default for Config {
             routers: Vec::new(),
             fixtures: Vec::new(),
             examples: Vec::new(),
-            always_on: run::DEFAULT_ALWAYS_ON.map(str::to_owned).into(),
+            always_on: replay::DEFAULT_ALWAYS_ON.map(str::to_owned).into(),
             gate: gate::Settings::default(),
             privacy: privacy::Settings::default(),
             router: Definitions::default(),

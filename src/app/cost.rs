@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use super::project::Project;
 use crate::Error;
-use crate::author::mine;
 use crate::catalog::Catalog;
 use crate::cost::offer::Offering;
 use crate::cost::shortlist::Shortlister;
@@ -12,10 +11,11 @@ use crate::cost::statement::{CostReport, WithHook};
 use crate::cost::{self, Strategy, TokenCounter, Usage};
 use crate::diagnostic::Diagnostic;
 use crate::fixture::{Case, Suite};
+use crate::improve::mine;
 use crate::privacy::{Mask, Masked, Masker};
 use crate::progress::Progress;
 use crate::record::Record;
-use crate::router::examples::{Example, Teacher};
+use crate::router::examples::{Example, ExampleSource};
 use crate::router::registry::{self, Context};
 
 /// A library with its cases, if it has any, and its share of turns.
@@ -119,7 +119,7 @@ impl CostInput {
 /// Examples that are already numbered as in the library that is asked about.
 struct Prepared(Vec<Example>);
 
-impl Teacher for Prepared {
+impl ExampleSource for Prepared {
     fn examples(&self, _: &Catalog) -> Result<Vec<Example>, Error> {
         Ok(self.0.clone())
     }
@@ -152,7 +152,7 @@ impl Project {
         }
         let build = |catalog: &Catalog, examples| {
             let context = self.context(catalog, progress);
-            registry::build(name, Context { teacher: &Prepared(examples), consent: None, ..context })
+            registry::build(name, Context { examples: &Prepared(examples), consent: None, ..context })
         };
         let (library, examples) = (&self.catalog, self.examples(&self.catalog)?);
         price(&Shortlister { name, build: &build, library, examples, progress })

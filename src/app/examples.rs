@@ -4,7 +4,7 @@ use super::project::Project;
 use crate::Error;
 use crate::catalog::Catalog;
 use crate::fixture::Suite;
-use crate::router::examples::{Example, Teacher};
+use crate::router::examples::{Example, ExampleSource};
 
 impl Project {
     pub(crate) fn example_suite(&self) -> Result<Suite, Error> {
@@ -25,11 +25,11 @@ impl Project {
     }
 }
 
-impl Teacher for Project {
+impl ExampleSource for Project {
     fn examples(&self, catalog: &Catalog) -> Result<Vec<Example>, Error> {
         let suite = self.example_suite()?;
         let masker = self.masker(&suite)?;
         let always_on: Vec<_> = self.config.always_on.iter().filter_map(|name| catalog.find(name)).collect();
-        Ok(crate::run::examples::of(&suite.cases, catalog, &always_on, &|intent| masker.text(intent)))
+        Ok(crate::replay::examples::of(&suite.cases, catalog, &always_on, &|intent| masker.text(intent)))
     }
 }

@@ -9,11 +9,11 @@ use super::project::Project;
 use crate::Error;
 use crate::diagnostic::Source;
 use crate::fixture::{Draft, Expected};
+use crate::improve::explain::budget::{self, Cut};
+use crate::improve::explain::{Decision, Question};
 use crate::privacy::audit::Audit;
 use crate::privacy::{Mask, Masked, Masker, Mode};
 use crate::progress::Progress;
-use crate::repair::explain::budget::{self, Cut};
-use crate::repair::explain::{Decision, Question};
 
 #[derive(Serialize)]
 pub(crate) struct Report {

@@ -6,10 +6,12 @@ use serde::Serialize;
 
 use super::keep;
 use super::project::Project;
-use crate::author::generate::{Dropped, Estimate, Generator, Harvest, Kept, Plan, Step, Wishes, takes_cases};
 use crate::catalog::SkillId;
 use crate::diagnostic::Source;
 use crate::fixture::{Case, Draft, Expected, Origin, Suite};
+use crate::improve::generate::{
+    Dropped, Estimate, Generator, Harvest, Kept, Plan, Step, Wishes, takes_cases,
+};
 use crate::privacy::store::Placed;
 use crate::privacy::{Mask, Masked, Masker};
 use crate::progress::Progress;

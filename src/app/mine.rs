@@ -9,9 +9,9 @@ use serde::Serialize;
 
 use super::keep;
 use super::project::Project;
-use crate::author::mine::{self, Candidate, Wordings};
 use crate::diagnostic::Source;
 use crate::fixture::{Draft, Expected, Origin, Suite};
+use crate::improve::mine::{self, Candidate, Wordings};
 use crate::privacy::rewrite::Placeholders;
 use crate::privacy::store::Placed;
 use crate::privacy::{Known, Mask, Masked, Masker};

@@ -17,12 +17,12 @@ use crate::privacy::audit::Audit;
 use crate::privacy::{Detector, Masked, Masker, Mode, Reveal, Vocabulary};
 use crate::progress::{Progress, Silent};
 use crate::record::{ChangedCase, Harm, Record};
+use crate::replay::{NamedRouter, Replay, Routers};
 use crate::router::Router;
 use crate::router::kind::Reads;
 use crate::router::lexical::Corpora;
 use crate::router::registry::{self, Context, DEFAULT_ROUTERS};
 use crate::router::writer::Writer;
-use crate::run::{Evaluator, NamedRouter, Routers};
 use crate::service::Consent;
 use crate::{Error, cost, gate, runtime, score};
 
@@ -227,7 +227,7 @@ impl Project {
             catalog,
             corpora: None,
             definitions: &self.config.router,
-            teacher: self,
+            examples: self,
             runtime: &self.config.runtime,
             config_folder: &self.config.folder,
             consent: self.options.consent,
@@ -266,7 +266,7 @@ impl Project {
         progress: &dyn Progress,
     ) -> Result<Record, Error> {
         let enforced = self.config.privacy.mode == Mode::Enforce;
-        let replay = Evaluator {
+        let replay = Replay {
             catalog,
             always_on: &self.config.always_on,
             is_private: &|case| enforced && audit.flags(case),
@@ -287,7 +287,7 @@ impl Project {
         progress: &dyn Progress,
     ) -> Result<Record, Error> {
         let (catalog, always_on) = (&self.catalog, &self.config.always_on);
-        Evaluator { catalog, always_on, is_private: &|_| private, progress }.run(cases, routers)
+        Replay { catalog, always_on, is_private: &|_| private, progress }.run(cases, routers)
     }
 
     /// The baseline in PATH, or else the one of the library that PATH is part of.

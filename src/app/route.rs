@@ -12,13 +12,13 @@ use super::Setup;
 use super::project::{Options, Project};
 use crate::Error;
 use crate::catalog::SkillId;
+use crate::improve::explain::plan::{self, Step};
 use crate::privacy::{Mask, Masked, Masker, Reveal};
 use crate::progress::{Progress, Silent};
-use crate::repair::explain::plan::{self, Step};
 use crate::router::{Request, Router, RouterFailure, shortlist};
 use crate::runtime::{self, Listed, Runtime, Standing};
 use card::Card;
-use index::Keeper;
+use index::IndexCache;
 
 impl Project {
     /// The router behind `route`, the hook and the price of a shortlist. `routers` in the settings is for testing.
@@ -114,7 +114,7 @@ pub(crate) fn run(
     query: Query<'_>,
     progress: &dyn Progress,
 ) -> Result<Masked<Shortlist>, Error> {
-    let shortlist = match Keeper::new(setup, path)? {
+    let shortlist = match IndexCache::new(setup, path)? {
         Some(keeper) if query.in_a_hurry => keeper.shortlist_in_a_hurry(query)?,
         Some(keeper) => keeper.shortlist(query, progress)?,
         None => Surveyed::open(setup, path)?.shortlist(query, progress)?,
@@ -124,7 +124,7 @@ pub(crate) fn run(
 
 /// Brings the index up to date, unless another process is at it.
 pub(crate) fn refresh(setup: &Setup, path: &Path) -> Result<(), Error> {
-    Keeper::new(setup, path)?.map_or(Ok(()), |keeper| keeper.refresh(&Silent))
+    IndexCache::new(setup, path)?.map_or(Ok(()), |keeper| keeper.refresh(&Silent))
 }
 
 /// A library as it is now, with what the agent does with each skill.
@@ -179,17 +179,18 @@ fn absolute(path: &Path) -> PathBuf {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::router::learned::stored::{Course, Stored};
-    use crate::service::cache::shelf::Shelf;
+    use crate::router::learned::stored::{Stored, TrainingSet};
+    use crate::service::cache::record_file::RecordFile;
 
     #[test]
     fn the_stored_model_ranks_exactly_as_the_one_in_memory() {
         let project = Project::open("fixtures/assistant").unwrap();
         let in_memory = project.build_routers(&["learned".to_owned()], &project.catalog, &Silent).unwrap();
-        let course = Course::new("learned", toml::Table::new(), project.context(&project.catalog, &Silent));
+        let course =
+            TrainingSet::new("learned", toml::Table::new(), project.context(&project.catalog, &Silent));
         let (course, label) = (course.unwrap(), [7; 32]);
-        let model = Stored::on(Shelf::in_memory(course.fit(label)), &label).unwrap();
-        let stored = model.router(&course.into_manner());
+        let model = Stored::on(RecordFile::in_memory(course.fit(label)), &label).unwrap();
+        let stored = model.router(&course.into_params());
         let cases = project.suite().unwrap().cases;
         let mut ranked = 0;
         for pair in cases.windows(2) {

@@ -7,11 +7,11 @@ use super::project::{self, Project};
 use super::sight;
 use crate::catalog::Catalog;
 use crate::fixture::Suite;
+use crate::improve::edit::Draft;
+use crate::improve::suggest::{self, Gain, SuggestInput, Suggestion};
 use crate::privacy::audit::Audit;
 use crate::privacy::{Mask, Masked, Masker, Mode};
 use crate::progress::{Progress, Silent};
-use crate::repair::edit::Draft;
-use crate::repair::suggest::{self, Gain, SuggestInput, Suggestion};
 use crate::router::Router;
 use crate::{Error, text};
 

@@ -73,7 +73,7 @@ impl Watch {
     pub(crate) fn wait_for_change(&mut self, is_output: impl Fn(&Path) -> bool) -> Result<(), Error> {
         let is_input = |path: &Path| {
             let hidden = file::name(path).starts_with('.')
-                || file::name(path) == crate::gate::decisions::FILE_NAME
+                || file::name(path) == crate::replay::decisions::FILE_NAME
                 || path.components().any(|part| part.as_os_str() == ".git");
             let extension = path.extension().map(|extension| extension.to_string_lossy().to_lowercase());
             !hidden

@@ -13,10 +13,10 @@ mod plugin;
 mod reach;
 mod referral;
 pub(crate) mod resolver;
+mod scan;
 mod skill;
 pub(crate) mod skill_file;
 mod skill_rules;
-mod survey;
 mod walk;
 
 use std::path::{Path, PathBuf};
@@ -32,9 +32,9 @@ pub(crate) use name::name_in_label;
 pub(crate) use negation::affirmative;
 pub(crate) use plugin::{Plugin, PluginRules, plugins_in};
 pub(crate) use reach::{LooseFiles, Reach};
+pub(crate) use scan::scan;
 pub(crate) use skill::{Field, Origin, Passage, Tier, Trigger};
 pub use skill::{Skill, SkillId};
-pub(crate) use survey::survey;
 pub(crate) use walk::{files_in, is_fixture_name};
 
 use crate::diagnostic::{Code, Diagnostic, Source};

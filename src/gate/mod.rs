@@ -1,7 +1,6 @@
 //! Does the run pass? Decided by the record, the limits and the baseline.
 
 pub(crate) mod baseline;
-pub(crate) mod decisions;
 pub(crate) mod harm;
 pub(crate) mod significance;
 pub(crate) mod snapshot;

@@ -15,5 +15,5 @@ mod triggers;
 pub(crate) use folder::{Library, Unusable, find_skills_folder};
 
 fn is_always_on(skill: &str) -> bool {
-    crate::run::DEFAULT_ALWAYS_ON.contains(&skill)
+    crate::replay::DEFAULT_ALWAYS_ON.contains(&skill)
 }

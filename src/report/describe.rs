@@ -3,8 +3,8 @@
 use super::suggest::coloured;
 use super::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, Terminal, YELLOW, shorten};
 use crate::app::describe::Report;
+use crate::improve::describe::{Cause, Findings, Proposal, Tally, Unchanged};
 use crate::privacy::Masked;
-use crate::repair::describe::{Cause, Findings, Proposal, Tally, Unchanged};
 use crate::text::{count, listed, thousands};
 
 /// How many cases and unchanged skills are listed without `--all`.

@@ -2,8 +2,8 @@
 
 use crate::app::explain::Report;
 use crate::catalog::Field;
+use crate::improve::explain::{Contender, Decision, Status, Step};
 use crate::privacy::Masked;
-use crate::repair::explain::{Contender, Decision, Status, Step};
 use crate::report::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, Terminal, YELLOW, shorten};
 
 /// Below this rank, only an expected or a fired skill is shown. JSON has five.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::terminal::{BOLD, DIM, GREEN, PLAIN, Page, Terminal, YELLOW};
 use crate::app::generate::{Addition, Report};
-use crate::author::generate::{Dropped, Step};
+use crate::improve::generate::{Dropped, Step};
 use crate::privacy::Masked;
 use crate::text::{count, listed, thousands};
 

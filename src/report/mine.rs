@@ -2,7 +2,7 @@
 
 use super::terminal::{BOLD, DIM, GREEN, PLAIN, Terminal, YELLOW, shorten};
 use crate::app::mine::{Kept, Report};
-use crate::author::mine::{Candidate, Reason};
+use crate::improve::mine::{Candidate, Reason};
 use crate::privacy::Masked;
 use crate::text::{count, listed, thousands};
 

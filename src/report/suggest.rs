@@ -2,8 +2,8 @@
 
 use crate::app::suggest::Report;
 use crate::catalog::Field;
+use crate::improve::suggest::{Gain, Rewording, Suggested, Suggestion};
 use crate::privacy::Masked;
-use crate::repair::suggest::{Gain, Rewording, Suggested, Suggestion};
 use crate::report::terminal::{
     BOLD, DIM, GREEN, PLAIN, Page, RED, Terminal, YELLOW, safe, shorten, without_ci_commands,
 };

@@ -10,14 +10,16 @@ use serde::{Deserialize, Serialize};
 use super::build::BuildContext;
 use super::kind::{Kind, Reads, factory};
 use super::lexical::{self, Column, Corpus, Language, Match, NAME_BONUS, Saturation, Tally, TermId};
-use super::refusal::Heeding;
+use super::refusal::NegationFilter;
 use super::{Evidence, Request, Router, RouterFailure, Routing};
 use crate::Error;
 use crate::catalog::SkillId;
 use index::{Index, PAIR_JOINER, Part};
 
 pub(super) const KIND: Kind = Kind::proxy("bm25", Reads::Descriptions, |table| {
-    factory(table, |site, settings| Ok(Heeding::ready(site.context.catalog, Bm25::new(site, settings)?)))
+    factory(table, |site, settings| {
+        Ok(NegationFilter::ready(site.context.catalog, Bm25::new(site, settings)?))
+    })
 });
 
 /// What two words add for standing side by side in both a request and a name or trigger.

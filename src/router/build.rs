@@ -7,7 +7,7 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 
 use super::Router;
-use super::examples::Teacher;
+use super::examples::ExampleSource;
 use crate::catalog::Catalog;
 use crate::progress::Progress;
 use crate::service::{self, Consent};
@@ -29,7 +29,7 @@ pub(crate) struct Context<'a> {
     /// Of `catalog`, when several routers are built on it.
     pub corpora: Option<&'a Corpora>,
     pub definitions: &'a dyn Builder,
-    pub teacher: &'a dyn Teacher,
+    pub examples: &'a dyn ExampleSource,
     pub runtime: &'a runtime::Settings,
     /// The folder that paths in the definitions are relative to.
     pub config_folder: &'a std::path::Path,

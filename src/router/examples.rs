@@ -35,13 +35,13 @@ impl Others {
 }
 
 /// Reads the examples only for a router that learns.
-pub(crate) trait Teacher: Sync {
+pub(crate) trait ExampleSource: Sync {
     /// With the skills numbered as in `catalog`.
     fn examples(&self, catalog: &Catalog) -> Result<Vec<Example>, Error>;
 }
 
 /// No examples.
-impl Teacher for () {
+impl ExampleSource for () {
     fn examples(&self, _: &Catalog) -> Result<Vec<Example>, Error> {
         Ok(Vec::new())
     }

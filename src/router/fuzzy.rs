@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::build::BuildContext;
 use super::kind::{Kind, Reads, factory};
 use super::lexical::{self, Column, Corpus, Language, Match, NAME_BONUS, Saturation, Tally, WordId};
-use super::refusal::Heeding;
+use super::refusal::NegationFilter;
 use super::{Evidence, Request, Router, RouterFailure, Routing};
 use crate::Error;
 use crate::catalog::{Field, SkillId};
@@ -24,7 +24,9 @@ use cache::Cache;
 use spelling::Spellings;
 
 pub(super) const KIND: Kind = Kind::proxy("fuzzy", Reads::Descriptions, |table| {
-    factory(table, |site, settings| Ok(Heeding::ready(site.context.catalog, Fuzzy::new(site, settings)?)))
+    factory(table, |site, settings| {
+        Ok(NegationFilter::ready(site.context.catalog, Fuzzy::new(site, settings)?))
+    })
 });
 
 /// The common words come up first, so they are the ones that are kept for good.

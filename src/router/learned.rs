@@ -5,8 +5,8 @@
 
 pub(crate) mod features;
 mod fit;
-mod lessons;
 pub(crate) mod model;
+mod samples;
 pub(crate) mod stored;
 
 use std::sync::OnceLock;
@@ -18,18 +18,18 @@ use serde_json::Value;
 
 use super::build::BuildContext;
 use super::kind::{Kind, factory};
-use super::refusal::Heeding;
+use super::refusal::NegationFilter;
 use super::{Evidence, Request, Router, RouterFailure, Routing, recorded};
 use crate::Error;
 use crate::catalog::SkillId;
 use crate::progress::{Progress, Silent};
 use features::Vector;
-use lessons::Lesson;
 use model::{Model, Weights};
+use samples::Sample;
 
 pub(super) const KIND: Kind = Kind::learner("learned", |table| {
     factory(table, |site, settings| {
-        Ok(Heeding::new(site.context.catalog, Learned::new(site, KIND.name, settings, None)?))
+        Ok(NegationFilter::new(site.context.catalog, Learned::new(site, KIND.name, settings, None)?))
     })
 });
 
@@ -64,7 +64,7 @@ pub(super) struct Learned {
     meanings: Option<Box<dyn Meanings>>,
     /// The mean embedding of the skills' texts. Less it, unrelated texts score about 0 under any model.
     usual_meaning: Vec<f32>,
-    lessons: Vec<Lesson>,
+    lessons: Vec<Sample>,
     /// Each skill's.
     lessons_of: Vec<Vec<usize>>,
     fold_of: HashMap<String, u8>,
@@ -82,12 +82,12 @@ impl Learned {
         site.check("threshold", settings.threshold, 0.0..=1.0)?;
         site.check("folds", settings.folds, 2..=20)?;
         let catalog = site.context.catalog;
-        let (mut lessons, mut fold_of) = (lessons::of_skills(catalog), HashMap::default());
+        let (mut lessons, mut fold_of) = (samples::of_skills(catalog), HashMap::default());
         let own = lessons.len();
-        for example in site.context.teacher.examples(catalog)? {
+        for example in site.context.examples.examples(catalog)? {
             let fold = (example.family % u64::from(settings.folds)) as u8;
             fold_of.insert(example.identity.clone(), fold);
-            lessons.push(lessons::of_example(example, fold, catalog));
+            lessons.push(samples::of_example(example, fold, catalog));
         }
         let texts: Vec<_> = lessons.iter().map(|(text, _)| (text.as_str(), false)).collect();
         let embedded =
@@ -98,7 +98,7 @@ impl Learned {
             embedded[..own].iter().map(|meaning| meaning[dimension]).sum::<f32>() / own.max(1) as f32
         };
         let usual_meaning: Vec<_> = (0..embedded.first().map_or(0, Vec::len)).map(mean).collect();
-        let count = |((text, lesson), meaning): ((String, Lesson), Vec<f32>)| Lesson {
+        let count = |((text, lesson), meaning): ((String, Sample), Vec<f32>)| Sample {
             counted: features::counted(&Request::new(&text).normalized, &less(meaning, &usual_meaning)),
             ..lesson
         };
@@ -179,7 +179,7 @@ impl Router for Learned {
         let asked: HashMap<_, _> = weighted.collect();
         let sources =
             self.lessons_of.get(skill.index()).into_iter().flatten().map(|lesson| &self.lessons[*lesson]);
-        let likeness = |lesson: &Lesson| {
+        let likeness = |lesson: &Sample| {
             let shared =
                 lesson.counted.iter().filter_map(|(feature, count)| Some(count * asked.get(feature)?));
             shared.sum::<f32>() / (lesson.counted.len() as f32).sqrt()

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::build::BuildContext;
 use super::kind::{Kind, factory};
 use super::learned::{self, Learned, Meanings};
-use super::refusal::Heeding;
+use super::refusal::NegationFilter;
 use super::semantic;
 use crate::Error;
 use crate::progress::Progress;
@@ -30,13 +30,13 @@ impl Default for Settings {
     }
 }
 
-fn new(site: BuildContext<'_>, settings: Settings) -> Result<Heeding<Learned>, Error> {
+fn new(site: BuildContext<'_>, settings: Settings) -> Result<NegationFilter<Learned>, Error> {
     let Settings { threshold, folds, model, revision } = settings;
     let _turn = semantic::TURN.lock();
     let embedder = semantic::embedder(site, (&model, &revision), None, None)?;
     let learned =
         Learned::new(site, KIND.name, learned::Settings { threshold, folds }, Some(Box::new(embedder)))?;
-    Ok(Heeding::new(site.context.catalog, learned))
+    Ok(NegationFilter::new(site.context.catalog, learned))
 }
 
 impl Meanings for Embedder {

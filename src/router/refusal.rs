@@ -88,14 +88,14 @@ pub(super) fn asked<'a>(request: &'a str, parts: &[Part<'a>]) -> Option<Cow<'a, 
 }
 
 /// A router that is shown only what a request asks for.
-pub(super) struct Heeding<R> {
+pub(super) struct NegationFilter<R> {
     refusals: Refusals,
     inner: R,
     /// It has nothing to prepare, so the requests need not be read an extra time.
     is_ready: bool,
 }
 
-impl<R> Heeding<R> {
+impl<R> NegationFilter<R> {
     pub(super) fn new(catalog: &Catalog, inner: R) -> Self {
         Self::with(Refusals::new(catalog), inner)
     }
@@ -109,7 +109,7 @@ impl<R> Heeding<R> {
     }
 }
 
-impl<R: Router> Router for Heeding<R> {
+impl<R: Router> Router for NegationFilter<R> {
     fn route(&self, request: &Request<'_>, depth: usize) -> Result<Routing, RouterFailure> {
         self.refusals
             .with_asked(request, |asked| self.inner.route(asked, depth))

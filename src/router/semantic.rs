@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::build::{BuildContext, Context};
 use super::kind::{Kind, Reads, factory};
-use super::refusal::Heeding;
+use super::refusal::NegationFilter;
 use super::{Candidate, Evidence, Request, Router, RouterFailure, Routing, phrases, recorded};
 use crate::catalog::SkillId;
 use crate::progress::{Progress, Silent};
@@ -18,7 +18,9 @@ use crate::service::embed::{self, Embedder, Embedding, Input, Pooling, REMEDY, d
 use crate::{Error, text};
 
 pub(super) const KIND: Kind = Kind::proxy("semantic", Reads::Descriptions, |table| {
-    factory(table, |site, settings| Ok(Heeding::new(site.context.catalog, Semantic::new(site, settings)?)))
+    factory(table, |site, settings| {
+        Ok(NegationFilter::new(site.context.catalog, Semantic::new(site, settings)?))
+    })
 });
 
 pub(super) const DEFAULT_MODEL: &str = "Xenova/all-MiniLM-L6-v2";

@@ -8,7 +8,7 @@ use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
 use super::Runtime;
-use super::reading::{Fate, Reading};
+use super::reading::{LoadResult, Reading};
 use crate::catalog::{Catalog, Role, Skill, Tier};
 use crate::text::escape_xml;
 
@@ -32,7 +32,7 @@ pub(crate) struct Entry<'a> {
     pub skill: &'a Skill,
     pub name: Cow<'a, str>,
     pub(super) alias: Option<String>,
-    pub(super) fate: Fate,
+    pub(super) fate: LoadResult,
     /// A skill of tier B, which this agent names all the same.
     pub is_behind: bool,
     /// As the model sees it, less the listing's escapes.

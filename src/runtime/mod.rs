@@ -29,7 +29,7 @@ use crate::catalog::{Catalog, Layout, Origin, Skill, Tier, distinct_paths};
 use crate::{Error, text};
 use agents::{AGENTS, Agent, Profile};
 use host::{HostSettings, Scope};
-use reading::Fate;
+use reading::LoadResult;
 
 /// Every value of `--runtime`, the default first.
 pub(crate) fn names() -> Vec<&'static str> {
@@ -164,7 +164,7 @@ pub(crate) fn as_seen(catalog: &Catalog, settings: &Settings) -> Result<Catalog,
 ///
 /// One that cannot read `old` either, as for a byte-order mark, is excused.
 pub(crate) fn all_read_description(old: &Skill, new: &Skill) -> bool {
-    let is_faulty = |fate: &Fate| matches!(fate, Fate::Dropped(_) | Fate::Garbled(_));
+    let is_faulty = |fate: &LoadResult| matches!(fate, LoadResult::Dropped(_) | LoadResult::Garbled(_));
     AGENTS.iter().filter(|agent| agent.profile().has_own_reader).all(|agent| {
         let reading = agent.read(new).checked(new);
         // An agent may add `when_to_use`.

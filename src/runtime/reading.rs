@@ -18,11 +18,11 @@ pub(super) struct Reading<'a> {
     pub name: Cow<'a, str>,
     pub alias: Option<String>,
     pub description: Cow<'a, str>,
-    pub fate: Fate,
+    pub fate: LoadResult,
 }
 
 #[derive(Debug, Clone)]
-pub(super) enum Fate {
+pub(super) enum LoadResult {
     Listed,
     /// Listed, but not with the description that its author wrote.
     Garbled(Fault),
@@ -44,11 +44,11 @@ impl<'a> Reading<'a> {
     /// For an agent whose own reader is not modelled.
     pub(super) fn as_loaded(skill: &'a Skill) -> Self {
         let name = skill.alias.as_deref().unwrap_or(skill.name()).into();
-        Self { name, alias: None, description: skill.description().into(), fate: Fate::Listed }
+        Self { name, alias: None, description: skill.description().into(), fate: LoadResult::Listed }
     }
 
     pub(super) fn dropped(skill: &'a Skill, fault: Fault) -> Self {
-        Self { fate: Fate::Dropped(fault), ..Self::as_loaded(skill) }
+        Self { fate: LoadResult::Dropped(fault), ..Self::as_loaded(skill) }
     }
 
     /// [`as_loaded`](Self::as_loaded), for an agent that needs a description.
@@ -61,18 +61,18 @@ impl<'a> Reading<'a> {
 
     /// Adds the losses that befall every reader of YAML.
     pub(super) fn checked(mut self, skill: &Skill) -> Self {
-        if matches!(self.fate, Fate::Listed) {
+        if matches!(self.fate, LoadResult::Listed) {
             let is_garbled =
                 !matches!(skill.encoding, Encoding::Utf8 { .. }) && self.description.contains('\u{fffd}');
             let garbled = is_garbled.then(|| Fault::encoding(skill.source_of("description").line));
             let fault = garbled.or_else(|| cut_at_hash(skill, &self.description));
-            self.fate = fault.map_or(Fate::Listed, Fate::Garbled);
+            self.fate = fault.map_or(LoadResult::Listed, LoadResult::Garbled);
         }
         self
     }
 }
 
-impl Fate {
+impl LoadResult {
     /// Why the skill is not listed.
     pub(super) fn obstacle(&self) -> Option<&str> {
         match self {

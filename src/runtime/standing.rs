@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
-use super::reading::{Fate, MANUAL_KEY, is_yes};
+use super::reading::{LoadResult, MANUAL_KEY, is_yes};
 use super::{AGENTS, Runtime};
 use crate::catalog::{Catalog, Skill, SkillId, Tier};
 use crate::yaml::Node;
@@ -50,7 +50,7 @@ impl Runtime<'_> {
             let is_disabled = self.profile.names_tier_b && !enabled.contains(&skill.path);
             let may_offer = (skill.is_reachable() || (is_put_behind && !skill.switched_off))
                 && !is_disabled
-                && !matches!(entry.fate, Fate::Unlisted(_))
+                && !matches!(entry.fate, LoadResult::Unlisted(_))
                 && !self.is_hidden(skill)
                 && self.agent.obstacle(self, catalog, skill).is_none();
             let listed = match shown.get(&skill.path) {

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::listing::{Entry, loads_later};
-use super::reading::{Fate, Fault};
+use super::reading::{Fault, LoadResult};
 use super::{Runtime, has_resolver_row};
 use crate::Error;
 use crate::catalog::{Catalog, Skill, SkillId, Tier};
@@ -50,7 +50,7 @@ impl Runtime<'_> {
                 && enabled.as_ref().is_none_or(|enabled| enabled.contains(&skill.path));
             // A resolver's row leads to the file itself. The frontmatter's triggers go with the skill.
             let is_lost =
-                self.is_named() && matches!(entry.fate, Fate::Dropped(_)) && !has_resolver_row(skill);
+                self.is_named() && matches!(entry.fate, LoadResult::Dropped(_)) && !has_resolver_row(skill);
             assigned.push(match (listed, skill.is_resolvable() && !is_shadowed && !is_lost) {
                 (true, _) => (Tier::A, false),
                 (false, true) => (Tier::B, false),
@@ -73,9 +73,9 @@ impl Runtime<'_> {
         found.sort_by_key(|entry| (entry.skill.root, &entry.skill.path));
         let mut taken = HashMap::default();
         for entry in found {
-            let (skill, is_loaded) = (entry.skill, !matches!(entry.fate, Fate::Dropped(_)));
+            let (skill, is_loaded) = (entry.skill, !matches!(entry.fate, LoadResult::Dropped(_)));
             if let Some(reason) = self.agent.obstacle(self, catalog, skill) {
-                entry.fate = Fate::Unlisted(reason);
+                entry.fate = LoadResult::Unlisted(reason);
             }
             if !is_loaded || !self.is_named() || self.profile.lists_namesakes {
                 continue;
@@ -86,8 +86,8 @@ impl Runtime<'_> {
                 let reason = format!("{} has the same `name`", first.source.file);
                 // To override another folder's skill, or to keep a copy, is no accident.
                 entry.fate = match first.root != skill.root || first.text == skill.text {
-                    true => Fate::Unlisted(reason),
-                    false => Fate::Dropped(Fault::new(
+                    true => LoadResult::Unlisted(reason),
+                    false => LoadResult::Dropped(Fault::new(
                         skill.source_of("name").line,
                         reason,
                         "Rename one of the two.",
@@ -113,18 +113,18 @@ impl Runtime<'_> {
             Diagnostic::warning(code, skill.source.at(fault.line, 1), message, fault.fix)
         };
         Some(match &entry.fate {
-            Fate::Listed => return None,
-            Fate::Unlisted(reason) => unlisted(reason),
+            LoadResult::Listed => return None,
+            LoadResult::Unlisted(reason) => unlisted(reason),
             // A skill behind a resolver may do without a description on purpose.
-            Fate::Dropped(fault) if has_resolver_row(skill) && fault.is_omission(skill) => {
+            LoadResult::Dropped(fault) if has_resolver_row(skill) && fault.is_omission(skill) => {
                 unlisted(&fault.reason)
             }
-            Fate::Dropped(fault) if catalog.is_sample(skill) => unlisted(&fault.reason),
-            Fate::Dropped(fault) => warning(Code::UnloadableSkill, "drops this skill", fault),
-            Fate::Garbled(fault) if fault.is_omission(skill) => {
+            LoadResult::Dropped(fault) if catalog.is_sample(skill) => unlisted(&fault.reason),
+            LoadResult::Dropped(fault) => warning(Code::UnloadableSkill, "drops this skill", fault),
+            LoadResult::Garbled(fault) if fault.is_omission(skill) => {
                 warning(Code::LostDescription, "shows other text", fault)
             }
-            Fate::Garbled(fault) => {
+            LoadResult::Garbled(fault) => {
                 warning(Code::LostDescription, "does not show the description as written", fault)
             }
         })
@@ -148,9 +148,9 @@ impl Runtime<'_> {
     /// Whether a slip in its file keeps the skill out of the listing.
     pub(crate) fn drops(&self, skill: &Skill) -> bool {
         match self.agent.read(skill).fate {
-            Fate::Dropped(_) => true,
-            Fate::Unlisted(_) => skill.recovered && !self.profile.has_own_reader,
-            Fate::Listed | Fate::Garbled(_) => false,
+            LoadResult::Dropped(_) => true,
+            LoadResult::Unlisted(_) => skill.recovered && !self.profile.has_own_reader,
+            LoadResult::Listed | LoadResult::Garbled(_) => false,
         }
     }
 }

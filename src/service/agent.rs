@@ -16,7 +16,7 @@ pub(crate) use super::process::group::Line;
 pub(crate) use session::{Answer, Choice, Launch, Listener, Next, PROJECT, Tokens, Turn};
 
 use super::cache::{self, Key};
-use super::process::group::Shield;
+use super::process::group::SignalGuard;
 use super::{Consent, Error, PATIENCE, check, pool};
 use crate::progress::Progress;
 use crate::{file, text};
@@ -200,7 +200,7 @@ impl Client {
             return Err(format!("not asked, because {}", fault.problem));
         }
         self.log().has_asked = true;
-        let shield = Shield::raise();
+        let shield = SignalGuard::raise();
         let answer = self.session.ask(&shield, call, Duration::from_secs_f64(self.settings.timeout));
         let answer = answer.map_err(|fault| self.log().note(fault))?;
         self.log().failures_in_a_row = 0;

@@ -1,7 +1,7 @@
 //! Where routeval's caches are, and small entries in them that notice damage.
 
-pub(crate) mod shelf;
-pub(crate) mod slot;
+pub(crate) mod dir;
+pub(crate) mod record_file;
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};

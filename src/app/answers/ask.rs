@@ -9,14 +9,14 @@ use crate::Error;
 use crate::app::project::Project;
 use crate::fixture::{Case, Suite};
 use crate::gate::baseline::Baseline;
-use crate::gate::decisions::{Decision, Decisions};
 use crate::privacy::Mode;
 use crate::privacy::audit::Audit;
 use crate::progress::Progress;
 use crate::record::Asked;
+use crate::replay::decisions::{Decision, Decisions};
+use crate::replay::{Judge, NamedRouter};
 use crate::router::recorded::Recorded;
 use crate::router::{Request, Router, RouterFailure, Routing};
-use crate::run::{Judge, NamedRouter};
 use crate::service::round::Round;
 use crate::text::{count, thousands};
 

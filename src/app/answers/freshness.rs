@@ -7,10 +7,10 @@ use crate::app::project::Project;
 use crate::app::sight::without_triggers;
 use crate::catalog::{Catalog, Skill, SkillId, Tier};
 use crate::fixture::Case;
-use crate::gate::decisions::{Decision, Fingerprint};
 use crate::gate::harm;
 use crate::progress::Silent;
 use crate::record::Reach;
+use crate::replay::decisions::{Decision, Fingerprint};
 use crate::router::registry::{self, Context, Definitions};
 use crate::router::{Request, Router};
 use crate::runtime::{self, Cap, Runtime};
@@ -105,7 +105,7 @@ impl Shown {
             catalog: &catalog,
             corpora: None,
             definitions,
-            teacher: &(),
+            examples: &(),
             runtime: &settings,
             config_folder: &config.folder,
             consent: None,

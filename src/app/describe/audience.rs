@@ -6,7 +6,7 @@ use crate::Error;
 use crate::app::project::Project;
 use crate::app::sight::{self, Loaded};
 use crate::catalog::{Catalog, Skill, SkillId, Tier};
-use crate::repair::describe::{Audience, Measure};
+use crate::improve::describe::{Audience, Measure};
 use crate::runtime::{self, Cap, Listing, Room, Runtime};
 
 /// The agent that the router runs, if it runs one.

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Offer, absolute};
 use crate::catalog::{Catalog, SkillId};
 use crate::file;
-use crate::repair::explain::plan::Flow;
+use crate::improve::explain::plan::Flow;
 use crate::runtime::{Listed, Standing};
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -16,9 +16,9 @@ use crate::app::Setup;
 use crate::app::config::Config;
 use crate::catalog::SkillId;
 use crate::progress::Progress;
-use crate::router::learned::stored::{Course, Manner, Stored};
-use crate::service::cache::shelf::{self, Shelf};
-use crate::service::cache::slot::{Held, Slot};
+use crate::router::learned::stored::{RouterParams, Stored, TrainingSet};
+use crate::service::cache::dir::{CacheDir, Held};
+use crate::service::cache::record_file::{self, RecordFile};
 use crate::service::cache::{self, Key};
 use crate::{Error, runtime};
 
@@ -40,12 +40,12 @@ struct Head {
     skills: usize,
     source_records: usize,
     taught: Key,
-    manner: Manner,
+    manner: RouterParams,
 }
 
 pub(super) struct Index {
     head: Head,
-    library: Shelf,
+    library: RecordFile,
     model: Stored,
 }
 
@@ -80,22 +80,22 @@ impl Index {
 }
 
 /// A library under given flags, and its place in the cache.
-pub(super) struct Keeper<'a> {
+pub(super) struct IndexCache<'a> {
     setup: &'a Setup,
     path: PathBuf,
-    slot: Slot,
+    slot: CacheDir,
     program: u64,
     /// The settings, ours and the agent's, and the folders that they lead to. Cheap enough to work out on each call.
     premises: Key,
 }
 
-impl<'a> Keeper<'a> {
+impl<'a> IndexCache<'a> {
     /// `None` for a router that has no index.
     pub(super) fn new(setup: &'a Setup, path: &Path) -> Result<Option<Self>, Error> {
         // One index, however the path was typed.
         let path = absolute(path);
         let (config, router) = (setup.config(&path)?, super::router_of(&setup.options));
-        if config.router.kind(router).is_none_or(|kind| kind.name != Course::KIND) {
+        if config.router.kind(router).is_none_or(|kind| kind.name != TrainingSet::KIND) {
             return Ok(None);
         }
         let Setup { config_file, fixtures, examples, privacy, denylist, runtime, user, plugins, options } =
@@ -105,7 +105,13 @@ impl<'a> Keeper<'a> {
         let flags = (files, privacy, runtime, user, plugins, &options.skill, router);
         let key = cache::digest(&[format!("{:?}", (std::env::current_exe().ok(), &path, flags)).as_bytes()]);
         let premises = premises(&path, &config)?;
-        Ok(Some(Self { setup, path, slot: Slot::new("route", &key), program: sources::program(), premises }))
+        Ok(Some(Self {
+            setup,
+            path,
+            slot: CacheDir::new("route", &key),
+            program: sources::program(),
+            premises,
+        }))
     }
 
     pub(super) fn shortlist(&self, query: Query<'_>, progress: &dyn Progress) -> Result<Shortlist, Error> {
@@ -174,7 +180,7 @@ impl<'a> Keeper<'a> {
         let name = project.shortlist_router();
         let table = project.config.written.get("router").and_then(|tables| tables.get(name)?.as_table());
         let context = project.context(&project.catalog, progress);
-        let course = Course::new(name, table.cloned().unwrap_or_default(), context)?;
+        let course = TrainingSet::new(name, table.cloned().unwrap_or_default(), context)?;
         let sources = Sources::of(project, &project.example_suite()?, began);
 
         let mut kept = Ok(());
@@ -182,7 +188,7 @@ impl<'a> Keeper<'a> {
             if let (Some(held), Ok(())) = (held, &kept) {
                 kept = held.put(name, &bytes);
             }
-            Shelf::in_memory(bytes)
+            RecordFile::in_memory(bytes)
         };
         held.inspect(|held| held.tidy());
         let taught = course.digest(self.program);
@@ -196,12 +202,12 @@ impl<'a> Keeper<'a> {
             skills: project.catalog.skills.len(),
             source_records: sources.all.len().div_ceil(SOURCES_PER_RECORD),
             taught,
-            manner: course.into_manner(),
+            manner: course.into_params(),
         };
         let records = std::iter::once(json(&head))
             .chain(project.catalog.skills().map(|(id, _)| json(&surveyed.card(id))))
             .chain(sources.all.chunks(SOURCES_PER_RECORD).map(json));
-        let library = keep(LIBRARY, shelf::pack(records.collect()));
+        let library = keep(LIBRARY, record_file::pack(records.collect()));
         Ok((Index { head, library, model: model.expect("a new model has its course's label") }, kept))
     }
 }
@@ -234,8 +240,8 @@ mod tests {
         };
         let keeper = || {
             std::thread::sleep(Duration::from_millis(30));
-            let usual = Keeper::new(&setup, library.path()).unwrap().unwrap();
-            Keeper { slot: Slot::at(cache.path().join("slot")), ..usual }
+            let usual = IndexCache::new(&setup, library.path()).unwrap().unwrap();
+            IndexCache { slot: CacheDir::at(cache.path().join("slot")), ..usual }
         };
         let offered = || {
             let query = Query { text: "tell the tides", top: 5, with_plan: false, in_a_hurry: true };

@@ -14,8 +14,8 @@ use crate::diagnostic::{Code, Source};
 use crate::fixture::{Case, Expected, FILE_NAME};
 use crate::lint::Checker;
 use crate::record::CaseKind;
+use crate::replay::echo::Echoes;
 use crate::router::Request;
-use crate::run::echo::Echoes;
 use crate::text;
 
 pub(super) const TOPIC: Topic = Topic {

@@ -8,8 +8,8 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::features::{self, Feature, Sort};
-use super::lessons::Lesson;
 use super::model::{Columns, Model};
+use super::samples::Sample;
 use crate::catalog::SkillId;
 use crate::router::examples::Others;
 
@@ -39,10 +39,10 @@ const KEPT: (usize, usize) = (1000, 60);
 type Row = Vec<(u32, f32)>;
 
 /// `least_batch` is how many items a thread takes at once: `usize::MAX` keeps all the work on this one.
-pub(super) fn fit(lessons: &[&Lesson], skills: usize, least_batch: usize) -> Model {
+pub(super) fn fit(lessons: &[&Sample], skills: usize, least_batch: usize) -> Model {
     let (features, rarities) = vocabulary(lessons, skills);
     let places: HashMap<Feature, u32> = features.iter().copied().zip(0..).collect();
-    let row = |lesson: &&Lesson| {
+    let row = |lesson: &&Sample| {
         let columns: Vec<_> = lesson.counted.iter().map(|(feature, _)| places[feature]).collect();
         let mut row = lesson.counted.clone();
         row.iter_mut().zip(&columns).for_each(|((_, weight), column)| *weight *= rarities[*column as usize]);
@@ -72,7 +72,7 @@ pub(super) fn fit(lessons: &[&Lesson], skills: usize, least_batch: usize) -> Mod
 }
 
 /// Every feature in order, and its inverse frequency among the skills as a share of the greatest.
-fn vocabulary(lessons: &[&Lesson], skills: usize) -> (Vec<Feature>, Vec<f32>) {
+fn vocabulary(lessons: &[&Sample], skills: usize) -> (Vec<Feature>, Vec<f32>) {
     let mut by_skill = lessons.to_vec();
     by_skill.sort_by_key(|lesson| lesson.expected.first());
     // For each feature, how many skills have it and the last of them.
@@ -92,7 +92,7 @@ fn vocabulary(lessons: &[&Lesson], skills: usize) -> (Vec<Feature>, Vec<f32>) {
 }
 
 struct Problem<'a> {
-    lessons: &'a [&'a Lesson],
+    lessons: &'a [&'a Sample],
     rows: Vec<&'a [(u32, f32)]>,
     /// Each skill's lessons.
     own: &'a [Vec<usize>],
@@ -135,7 +135,7 @@ impl Problem<'_> {
             holders
         };
         let holders: Vec<Row> = (0..self.features.len()).map(holders).collect();
-        let rivals_of = |sums: &mut Vec<f32>, (lesson, row): (&&Lesson, &&[(u32, f32)])| -> Vec<SkillId> {
+        let rivals_of = |sums: &mut Vec<f32>, (lesson, row): (&&Sample, &&[(u32, f32)])| -> Vec<SkillId> {
             if let Others::Forbidden(forbidden) = &lesson.others {
                 return forbidden.clone();
             }

@@ -9,29 +9,29 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::features::{self, Feature};
-use super::lessons::Lesson;
 use super::model::{self, Weight, Weights};
+use super::samples::Sample;
 use super::{KIND, Learned, Settings};
 use crate::Error;
 use crate::catalog::SkillId;
 use crate::router::build::{BuildContext, Context};
 use crate::router::examples::Others;
-use crate::router::refusal::{Heeding, Refusals};
+use crate::router::refusal::{NegationFilter, Refusals};
 use crate::router::{Request, Router, RouterFailure, Routing};
-use crate::service::cache::shelf::{self, Shelf};
+use crate::service::cache::record_file::{self, RecordFile};
 use crate::service::cache::{self, Key};
 
 const FEATURES_PER_RECORD: usize = 4;
 
 /// All that a model would be fitted to.
-pub(crate) struct Course {
+pub(crate) struct TrainingSet {
     learned: Learned,
     refusals: Refusals,
 }
 
 /// What routing needs besides the model.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Manner {
+pub(crate) struct RouterParams {
     threshold: f32,
     refusals: Refusals,
 }
@@ -43,7 +43,7 @@ struct Label {
     records: usize,
 }
 
-impl Course {
+impl TrainingSet {
     pub(crate) const KIND: &str = KIND.name;
 
     /// Of the router `name`, whose `[router.NAME]` table this is.
@@ -58,7 +58,7 @@ impl Course {
 
     /// Equal for two courses from which `program` fits the same model.
     pub(crate) fn digest(&self, program: u64) -> Key {
-        let of_lesson = |lesson: &Lesson| {
+        let of_lesson = |lesson: &Sample| {
             let (is_forbidding, others) = match &lesson.others {
                 Others::WrongExcept(skills) => (false, skills),
                 Others::Forbidden(skills) => (true, skills),
@@ -90,11 +90,11 @@ impl Course {
         }
         drop(model);
         records.insert(0, serde_json::to_vec(&label).expect("a label serialises"));
-        shelf::pack(records)
+        record_file::pack(records)
     }
 
-    pub(crate) fn into_manner(self) -> Manner {
-        Manner { threshold: self.learned.settings.threshold, refusals: self.refusals }
+    pub(crate) fn into_params(self) -> RouterParams {
+        RouterParams { threshold: self.learned.settings.threshold, refusals: self.refusals }
     }
 }
 
@@ -104,19 +104,19 @@ fn bytes_of(words: impl IntoIterator<Item = u32>) -> Vec<u8> {
 
 /// A model on its shelf. Damage shows only as it is read, so ask [`is_damaged`](Self::is_damaged) after routing.
 pub(crate) struct Stored {
-    shelf: Shelf,
+    shelf: RecordFile,
     label: Label,
 }
 
 impl Stored {
     /// `None` unless `shelf` holds the model of the course with this digest.
-    pub(crate) fn on(shelf: Shelf, taught: &Key) -> Option<Self> {
+    pub(crate) fn on(shelf: RecordFile, taught: &Key) -> Option<Self> {
         let label = shelf.json(0).filter(|label: &Label| label.taught == *taught && label.records > 0)?;
         Some(Self { shelf, label })
     }
 
-    pub(crate) fn router(&self, manner: &Manner) -> impl Router + use<'_> {
-        Heeding::with(manner.refusals.clone(), Ranking { model: self, threshold: manner.threshold })
+    pub(crate) fn router(&self, manner: &RouterParams) -> impl Router + use<'_> {
+        NegationFilter::with(manner.refusals.clone(), Ranking { model: self, threshold: manner.threshold })
     }
 
     pub(crate) fn is_damaged(&self) -> bool {

@@ -1,7 +1,7 @@
 //! The reference implementation of Agent Skills: what `skills-ref to-prompt` prints.
 
 use super::{Agent, Cap, Entry, Listing, Profile, Reading, Runtime, Skill};
-use crate::runtime::reading::Fate;
+use crate::runtime::reading::LoadResult;
 use crate::text::escape_xml;
 
 pub(super) struct AgentSkills;
@@ -35,7 +35,7 @@ impl Agent for AgentSkills {
         let mut reading = Reading::if_described(skill);
         // The loader's warning has the place and the fix.
         if skill.recovered {
-            reading.fate = Fate::Unlisted("its frontmatter is not valid YAML".to_owned());
+            reading.fate = LoadResult::Unlisted("its frontmatter is not valid YAML".to_owned());
         }
         reading
     }

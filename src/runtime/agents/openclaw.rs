@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::{Agent, Cap, Catalog, Entry, Fixed, Listing, Profile, Runtime, SettingsPatch, Skill};
 use crate::runtime::discover::expand;
 use crate::runtime::listing::{Room, collation_key, largest, on_one_line, utf16_length, xml};
-use crate::runtime::reading::{Fate, MANUAL_KEY, MANUAL_ONLY, Reading};
+use crate::runtime::reading::{LoadResult, MANUAL_KEY, MANUAL_ONLY, Reading};
 use crate::text::{escape_xml, thousands};
 use crate::yaml::Node;
 
@@ -101,7 +101,7 @@ impl Agent for OpenClaw {
     fn read<'a>(&self, skill: &'a Skill) -> Reading<'a> {
         match skill.frontmatter.get(MANUAL_KEY).and_then(Node::text) {
             Some(flag) if flag.eq_ignore_ascii_case("true") => {
-                Reading { fate: Fate::Unlisted(MANUAL_ONLY.to_owned()), ..Reading::as_loaded(skill) }
+                Reading { fate: LoadResult::Unlisted(MANUAL_ONLY.to_owned()), ..Reading::as_loaded(skill) }
             }
             _ => Reading::if_described(skill),
         }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::catalog::{
-    Catalog, Layout, Plugin, PluginRules, Role, Root, SKILL_FOLDERS, plugins_in, roots_in, survey,
+    Catalog, Layout, Plugin, PluginRules, Role, Root, SKILL_FOLDERS, plugins_in, roots_in, scan,
 };
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::runtime::Runtime;
@@ -24,7 +24,7 @@ impl Runtime<'_> {
         let of_project = self.profile.folders.iter().copied().filter(|folder| folder.starts_with('.'));
         let folders: Vec<_> = if self.is_named() { of_project.collect() } else { SKILL_FOLDERS.into() };
         let is_repository = !layout.focused && layout.base == layout.path;
-        let found = if is_repository { survey(&layout.base, &folders) } else { Default::default() };
+        let found = if is_repository { scan(&layout.base, &folders) } else { Default::default() };
         let mut plugins = rules
             .map(|rules| plugins_in(&layout.base, &found.plugins, &rules, diagnostics))
             .unwrap_or_default();

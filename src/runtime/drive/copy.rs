@@ -10,7 +10,7 @@ use crate::catalog::{Catalog, Role, Skill};
 use crate::file::{self, Encoding};
 use crate::runtime::Runtime;
 use crate::runtime::listing::{Entry, loads_later};
-use crate::runtime::reading::Fate;
+use crate::runtime::reading::LoadResult;
 
 const STAND_IN_BODY: &[u8] = b"\nFollow the user's request.\n";
 
@@ -85,7 +85,7 @@ impl Copied<'_> {
         let head_lines = frontmatter_lines(&skill.text);
         let head = bytes.split_inclusive(|byte| *byte == b'\n').take(head_lines).map(<[u8]>::len).sum();
         let (head, body) = bytes.split_at(head);
-        let needs_no_body = matches!(self.entry.fate, Fate::Listed)
+        let needs_no_body = matches!(self.entry.fate, LoadResult::Listed)
             && matches!(skill.encoding, Encoding::Utf8 { .. })
             && skill
                 .frontmatter

@@ -13,7 +13,7 @@ use super::Call;
 use super::fault::Fault;
 use crate::file;
 use crate::service::cache::{self, Key};
-use crate::service::process::group::{Group, Line, Scratch, Shield, Silence};
+use crate::service::process::group::{Group, Line, Scratch, SignalGuard, Silence};
 use crate::service::{Consent, Error, excerpt};
 
 /// Where in the scratch folder the program runs.
@@ -135,7 +135,7 @@ impl Session {
         let program = program.ok_or_else(|| {
             Error::new(format!("`{}` is not on PATH", launch.program), launch.install_remedy)
         })?;
-        let shield = Shield::raise();
+        let shield = SignalGuard::raise();
         let scratch =
             Scratch::new(&shield).and_then(|scratch| lay_out(&launch, scratch.path()).map(|()| scratch));
         let scratch = scratch.map_err(|error| {
@@ -157,7 +157,7 @@ impl Session {
         Ok(session)
     }
 
-    fn start(&self, shield: &Shield, arguments: &[String], input: &str) -> io::Result<Group> {
+    fn start(&self, shield: &SignalGuard, arguments: &[String], input: &str) -> io::Result<Group> {
         let (top, mut command) = (self.scratch.path(), Command::new(&self.program));
         command.args(arguments).current_dir(top.join(PROJECT)).env("PWD", top.join(PROJECT));
         command.envs(["TMPDIR", "TEMP", "TMP"].map(|name| (name, top.join(TEMPORARY))));
@@ -171,7 +171,7 @@ impl Session {
         Group::start(self.consent, shield, command, input)
     }
 
-    fn ask_version(&self, shield: &Shield) -> Result<String, String> {
+    fn ask_version(&self, shield: &SignalGuard) -> Result<String, String> {
         let mut group =
             self.start(shield, &["--version".to_owned()], "").map_err(|error| error.to_string())?;
         let (deadline, mut version, mut said) = (Instant::now() + VERSION_TIMEOUT, None, String::new());
@@ -196,7 +196,12 @@ impl Session {
         }
     }
 
-    pub(super) fn ask(&self, shield: &Shield, call: &Call<'_>, timeout: Duration) -> Result<Answer, Fault> {
+    pub(super) fn ask(
+        &self,
+        shield: &SignalGuard,
+        call: &Call<'_>,
+        timeout: Duration,
+    ) -> Result<Answer, Fault> {
         let (launch, program, started) = (&self.launch, self.launch.program, Instant::now());
         let group = self.start(shield, &launch.arguments, call.intent);
         let mut group =

@@ -28,9 +28,9 @@ fn live() -> MutexGuard<'static, Live> {
 }
 
 /// While one exists, a signal ends the programs but waits for this thread, which can keep what they said.
-pub(in crate::service) struct Shield(());
+pub(in crate::service) struct SignalGuard(());
 
-impl Shield {
+impl SignalGuard {
     pub(in crate::service) fn raise() -> Self {
         #[cfg(unix)]
         watch_signals();
@@ -39,7 +39,7 @@ impl Shield {
     }
 }
 
-impl Drop for Shield {
+impl Drop for SignalGuard {
     fn drop(&mut self) {
         live().shields -= 1;
         SHIELD_DROPPED.notify_all();
@@ -90,7 +90,7 @@ fn kill_group(leader: u32) {
 pub(in crate::service) struct Scratch(PathBuf);
 
 impl Scratch {
-    pub(in crate::service) fn new(_: &Shield) -> io::Result<Self> {
+    pub(in crate::service) fn new(_: &SignalGuard) -> io::Result<Self> {
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
@@ -133,7 +133,7 @@ impl Group {
     /// The program gets `input`, and then the end of its input.
     pub(in crate::service) fn start(
         _: Consent,
-        _: &Shield,
+        _: &SignalGuard,
         mut command: Command,
         input: &str,
     ) -> io::Result<Self> {

@@ -10,7 +10,7 @@ use crate::Error;
 use crate::runtime::Runtime;
 use crate::runtime::drive::{self, Copied, Driver};
 use crate::runtime::host::set;
-use crate::runtime::reading::Fate;
+use crate::runtime::reading::LoadResult;
 use crate::service::agent::{Choice, Launch, Line, Listener, Next, PROJECT, Tokens, Turn};
 
 /// `--setting-sources project` keeps the login, and leaves out the user's skills, plugins, hooks and settings.
@@ -165,7 +165,7 @@ impl Names {
         let bare =
             both.filter_map(|name| name.strip_prefix(entry.skill.plugin.as_deref()?)?.strip_prefix(':'));
         // The tool refuses a skill that is kept from the model.
-        let is_refused = matches!(entry.fate, Fate::Unlisted(_));
+        let is_refused = matches!(entry.fate, LoadResult::Unlisted(_));
         Self {
             listed: entry.name.to_string(),
             others: entry.alias.as_deref().into_iter().chain(bare).map(str::to_owned).collect(),

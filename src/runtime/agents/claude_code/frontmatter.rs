@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use crate::catalog::Skill;
 use crate::runtime::listing::{on_one_line, utf16_length, utf16_prefix};
-use crate::runtime::reading::{Fate, Fault, MANUAL_KEY, MANUAL_ONLY, Reading, as_utf8, is_yes};
+use crate::runtime::reading::{Fault, LoadResult, MANUAL_KEY, MANUAL_ONLY, Reading, as_utf8, is_yes};
 use crate::yaml::{self, Dialect, Node, Scalar, Value};
 
 const DIALECT: Dialect = Dialect::Bun;
@@ -34,23 +34,23 @@ pub(super) fn read(skill: &Skill) -> Reading<'_> {
     let needs_description = skill.plugin.is_some() && written.is_none() && when.is_none();
     let fate = match fault {
         _ if fields.get(MANUAL_KEY).and_then(Node::text).is_some_and(is_yes) => {
-            Fate::Unlisted(MANUAL_ONLY.to_owned())
+            LoadResult::Unlisted(MANUAL_ONLY.to_owned())
         }
         _ if skill.plugin.is_none() && !skill.is_command && waits_for_a_file(&fields) => {
-            Fate::Unlisted("its `paths` make it wait for a matching file".to_owned())
+            LoadResult::Unlisted("its `paths` make it wait for a matching file".to_owned())
         }
         // A command is there to be typed, so it needs no description.
         Some(fault) if skill.is_command && fault.is_omission(skill) => match needs_description {
-            true => Fate::Unlisted("it is a plugin's command with no description".to_owned()),
-            false => Fate::Listed,
+            true => LoadResult::Unlisted("it is a plugin's command with no description".to_owned()),
+            false => LoadResult::Listed,
         },
-        Some(fault) if needs_description => Fate::Dropped(fault),
-        Some(fault) if written.is_none() => Fate::Garbled(Fault {
+        Some(fault) if needs_description => LoadResult::Dropped(fault),
+        Some(fault) if written.is_none() => LoadResult::Garbled(Fault {
             reason: format!("{}, so a line of the file stands in", fault.reason),
             ..fault
         }),
-        Some(fault) => Fate::Garbled(fault),
-        None => Fate::Listed,
+        Some(fault) => LoadResult::Garbled(fault),
+        None => LoadResult::Listed,
     };
     let mut description = written.map_or_else(|| stand_in(skill, body), |text| text.trim().to_owned());
     description.extend(when.map(|when| format!(" - {when}")));

@@ -3,7 +3,7 @@
 use crate::catalog::Skill;
 use crate::file::Encoding;
 use crate::runtime::listing::on_one_line;
-use crate::runtime::reading::{Fate, Fault, Reading};
+use crate::runtime::reading::{Fault, LoadResult, Reading};
 use crate::text;
 use crate::yaml::{self, Dialect, Node, Value};
 
@@ -27,8 +27,8 @@ fn command(skill: &Skill) -> Reading<'_> {
     let words = skill.bare_name().split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let path = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
     let fate = match skill.description.is_empty() {
-        true => Fate::Unlisted("it is a command with no description".to_owned()),
-        false => Fate::Listed,
+        true => LoadResult::Unlisted("it is a command with no description".to_owned()),
+        false => LoadResult::Listed,
     };
     let (name, description) =
         (format!("{COMMAND_PREFIX}{path}").trim_end_matches('-').to_owned(), on_one_line(&skill.description));
@@ -45,7 +45,7 @@ fn skill_file(skill: &Skill) -> Result<Reading<'_>, Fault> {
         return Err(Fault::new(skill.source_of("name").line, reason, "Shorten the name."));
     }
     let description = field("description").ok_or_else(|| Fault::no_description(skill, &fields))?;
-    Ok(Reading { name, alias: None, description: description.into(), fate: Fate::Listed })
+    Ok(Reading { name, alias: None, description: description.into(), fate: LoadResult::Listed })
 }
 
 fn block(skill: &Skill) -> Result<String, Fault> {

@@ -1,7 +1,7 @@
 //! How pi reads a SKILL.md: strict YAML, with nothing repaired.
 
 use crate::catalog::Skill;
-use crate::runtime::reading::{Fate, Fault, MANUAL_KEY, MANUAL_ONLY, Reading, as_utf8};
+use crate::runtime::reading::{Fault, LoadResult, MANUAL_KEY, MANUAL_ONLY, Reading, as_utf8};
 use crate::yaml::{self, Dialect, Node, Scalar, Value};
 
 pub(super) fn read(skill: &Skill) -> Reading<'_> {
@@ -24,7 +24,7 @@ pub(super) fn read(skill: &Skill) -> Reading<'_> {
         name: string("name").filter(|name| !name.is_empty()).map_or_else(unnamed, Into::into),
         alias: None,
         description: description.into(),
-        fate: if is_manual { Fate::Unlisted(MANUAL_ONLY.to_owned()) } else { Fate::Listed },
+        fate: if is_manual { LoadResult::Unlisted(MANUAL_ONLY.to_owned()) } else { LoadResult::Listed },
     }
 }
 

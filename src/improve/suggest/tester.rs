@@ -7,11 +7,11 @@ use rayon::prelude::*;
 use crate::Error;
 use crate::catalog::{Catalog, Origin, SkillId, Trigger};
 use crate::fixture::Case;
+use crate::improve::edit::{Edit, is_hooked};
 use crate::progress::Silent;
 use crate::record::{Outcome, RANKING_LENGTH};
-use crate::repair::edit::{Edit, is_hooked};
+use crate::replay::Judge;
 use crate::router::{Request, Router};
-use crate::run::Judge;
 
 /// Builds one router over a variant of the library.
 pub(crate) type Build<'a> = &'a (dyn Fn(&Catalog) -> Result<Box<dyn Router>, Error> + Sync);

@@ -7,7 +7,7 @@ use super::judge::Answer;
 use super::twins::Twins;
 use super::{Cause, Input, Measure, Options, Unchanged};
 use crate::catalog::{SkillId, Tier};
-use crate::repair::edit::Draft;
+use crate::improve::edit::Draft;
 use crate::runtime::largest;
 use crate::text::count;
 

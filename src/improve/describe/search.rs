@@ -12,7 +12,7 @@ use super::twins::Twins;
 use super::{Cause, Discarded, Edits, Findings, Input, Options, Unchanged, prompt, reply};
 use crate::Error;
 use crate::catalog::SkillId;
-use crate::repair::edit::Draft;
+use crate::improve::edit::Draft;
 use crate::text::{count, thousands};
 
 /// A draft is first judged on at most this many cases of its skill, and half as many of its rivals.

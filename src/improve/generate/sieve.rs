@@ -5,9 +5,9 @@ use serde::Serialize;
 
 use crate::catalog::{Catalog, Skill, SkillId};
 use crate::fixture::Case;
+use crate::replay::echo::Echoes;
 use crate::router::Request;
 use crate::router::lexical::{self, Kind};
-use crate::run::echo::Echoes;
 use crate::text;
 
 const LONGEST_REQUEST: usize = 600;

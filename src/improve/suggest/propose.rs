@@ -10,8 +10,8 @@ use super::narrow::{self, Longer};
 use super::phrases::{Rated, Vocabulary};
 use super::tester::{EditTester, Verdict};
 use crate::catalog::{Catalog, SkillId, Trigger};
-use crate::repair::edit::Edit;
-use crate::repair::holds;
+use crate::improve::edit::Edit;
+use crate::improve::holds;
 use crate::text::{normalize, phrase_key};
 
 /// What a phrase gains, in the units of its quality, each time the number of cases that it fixes doubles.

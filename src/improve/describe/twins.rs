@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use crate::fixture::Case;
 use crate::gate::harm::terms;
-use crate::run::families::Wording;
+use crate::replay::families::Wording;
 use crate::text;
 
 /// The share of two requests' topic words that both hold.

@@ -16,8 +16,8 @@ use crate::diagnostic::Source;
 use crate::fixture::Case;
 use crate::progress::Progress;
 use crate::record::{Outcome, RANKING_LENGTH};
+use crate::replay::{Judge, NamedRouter};
 use crate::router::{Candidate, Request, Router, Routing, registry};
-use crate::run::{Judge, NamedRouter};
 
 /// How many passages are shown for one candidate.
 const PASSAGES: usize = 3;

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::Input;
 use super::subject::Subject;
 use super::twins::Twins;
-use crate::repair::edit::writable;
+use crate::improve::edit::writable;
 use crate::router::writer::Prompt;
 use crate::text::shorten;
 

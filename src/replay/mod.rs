@@ -1,5 +1,6 @@
 //! Replays the cases against routers, in parallel.
 
+pub(crate) mod decisions;
 pub(crate) mod echo;
 pub(crate) mod examples;
 pub(crate) mod families;
@@ -40,7 +41,7 @@ pub(crate) trait Routers:
 
 impl<T: IntoIterator<Item: Borrow<NamedRouter>, IntoIter: ExactSizeIterator>> Routers for T {}
 
-pub(crate) struct Evaluator<'a> {
+pub(crate) struct Replay<'a> {
     pub catalog: &'a Catalog,
     pub always_on: &'a [String],
     /// Whether a case's intent must not leave this process.
@@ -48,7 +49,7 @@ pub(crate) struct Evaluator<'a> {
     pub progress: &'a dyn Progress,
 }
 
-impl Evaluator<'_> {
+impl Replay<'_> {
     /// A record with every outcome, and no metrics or gate yet.
     ///
     /// A router that is passed by value is freed after its turn.

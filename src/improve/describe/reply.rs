@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::repair::edit::writable;
+use crate::improve::edit::writable;
 use crate::router::writer::reply::json;
 use crate::text;
 

@@ -15,7 +15,7 @@ const GENERATED: [&str; 9] =
     ["node_modules", "target", "vendor", "third_party", "dist", "build", "out", "venv", "site-packages"];
 
 #[derive(Default)]
-pub(crate) struct Survey {
+pub(crate) struct RepoScan {
     /// Folders with a `.NAME-plugin` in them.
     pub plugins: Vec<PathBuf>,
     /// Folders outside any plugin that hold `skills` or an agent's dot folder.
@@ -23,8 +23,8 @@ pub(crate) struct Survey {
 }
 
 /// It enters no skills folder, skill, dot folder, symlink or other repository.
-pub(crate) fn survey(top: &Path, agent_folders: &[&str]) -> Survey {
-    let mut survey = Survey::default();
+pub(crate) fn scan(top: &Path, agent_folders: &[&str]) -> RepoScan {
+    let mut scan = RepoScan::default();
     let mut level = vec![(top.to_owned(), false)];
     for depth in 0..=MAX_DEPTH {
         let listings: Vec<_> =
@@ -35,7 +35,7 @@ pub(crate) fn survey(top: &Path, agent_folders: &[&str]) -> Survey {
                 continue;
             }
             if depth > 0 && has(&|name| name.starts_with('.') && name.ends_with("-plugin")) {
-                survey.plugins.push(folder.clone());
+                scan.plugins.push(folder.clone());
                 in_plugin = true;
             }
             if has(&is_skill_file) {
@@ -44,12 +44,12 @@ pub(crate) fn survey(top: &Path, agent_folders: &[&str]) -> Survey {
             let is_agents =
                 |name: &str| agent_folders.iter().any(|folder| folder.split('/').next() == Some(name));
             if depth > 0 && !in_plugin && has(&is_agents) {
-                survey.packages.push(folder);
+                scan.packages.push(folder);
             }
             let is_skipped = |name: &str| name == "skills" || is_aside(name) || GENERATED.contains(&name);
             let inner = listing.into_iter().filter(|entry| entry.kind.is_dir() && !is_skipped(&entry.name));
             level.extend(inner.map(|entry| (entry.path, in_plugin)));
         }
     }
-    survey
+    scan
 }

@@ -18,7 +18,7 @@ const OFFSETS: usize = FORMAT.len() + WORD;
 trait Source: Read + Seek + Send {}
 impl<T: Read + Seek + Send> Source for T {}
 
-pub(crate) struct Shelf {
+pub(crate) struct RecordFile {
     source: Mutex<Box<dyn Source>>,
     length: u64,
     is_damaged: AtomicBool,
@@ -48,7 +48,7 @@ fn checksum(number: usize, record: &[u8]) -> [u8; 4] {
     hasher.finalize().to_le_bytes()
 }
 
-impl Shelf {
+impl RecordFile {
     /// `None` for a file that is missing, cut short or of another format.
     pub(super) fn open(path: &Path) -> Option<Self> {
         // Opening a FIFO would block.
@@ -116,7 +116,7 @@ mod tests {
         let (whole, file) = (pack(records.clone()), tempfile::NamedTempFile::new().unwrap());
         let is_sound = |bytes: &[u8]| {
             std::fs::write(&file, bytes).unwrap();
-            Shelf::open(file.path()).is_some_and(|shelf| {
+            RecordFile::open(file.path()).is_some_and(|shelf| {
                 for (number, record) in records.iter().enumerate() {
                     assert!(shelf.record(number).is_none_or(|read| read == *record));
                 }

@@ -1,8 +1,10 @@
-//! From a misroute to its cause, and to an edit of a trigger or a description that a replay has verified.
+//! Makes a library better: explains a misroute, proposes and verifies edits, and finds new cases.
 
 pub(crate) mod describe;
 pub(crate) mod edit;
 pub(crate) mod explain;
+pub(crate) mod generate;
+pub(crate) mod mine;
 pub(crate) mod suggest;
 mod words;
 

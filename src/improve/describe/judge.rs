@@ -10,8 +10,8 @@ use crate::Error;
 use crate::catalog::SkillId;
 use crate::progress::Progress;
 use crate::record::{Outcome, RANKING_LENGTH};
+use crate::replay::Judge;
 use crate::router::{Request, Router};
-use crate::run::Judge;
 
 /// How often a noisy router is asked about a case whose outcome changed, on each side.
 pub(super) const ASKINGS: usize = 3;

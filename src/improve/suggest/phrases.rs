@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::index::PhraseIndex;
 use crate::catalog::{Catalog, Field, Passage, SkillId};
-use crate::repair::words::{self, Role, Run, is_among, is_determiner};
+use crate::improve::words::{self, Role, Run, is_among, is_determiner};
 use crate::text;
 
 const LONGEST_PHRASE: usize = 4;

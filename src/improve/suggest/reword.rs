@@ -12,8 +12,8 @@ use super::tester::{Build, EditTester, Verdict};
 use super::{CaseRef, Gain, SuggestInput, Suggestion, Unfixed, beyond_wording};
 use crate::catalog::{Field, Skill, SkillId};
 use crate::diagnostic::Source;
-use crate::repair::edit::Draft;
-use crate::repair::words::{self, Role};
+use crate::improve::edit::Draft;
+use crate::improve::words::{self, Role};
 use crate::{Error, text};
 
 const MOST_WORDS: usize = 8;

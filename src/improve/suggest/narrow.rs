@@ -4,8 +4,8 @@ use foldhash::HashMap;
 
 use super::phrases::Vocabulary;
 use crate::catalog::{Field, Skill, SkillId, Trigger};
-use crate::repair::holds;
-use crate::repair::words::{self, Role, Run, is_among, is_determiner};
+use crate::improve::holds;
+use crate::improve::words::{self, Role, Run, is_among, is_determiner};
 use crate::text;
 
 /// Grammar after which a trigger may stop, as "remind me to" does.

@@ -7,7 +7,7 @@ use crate::catalog::{Catalog, Field, SkillId};
 use crate::router::examples::{Example, Others};
 use crate::router::{Evidence, phrases};
 
-pub(super) struct Lesson {
+pub(super) struct Sample {
     /// Empty until its text has been counted.
     pub counted: Vector,
     pub expected: Vec<SkillId>,
@@ -20,20 +20,20 @@ pub(super) struct Lesson {
     pub evidence: Option<Evidence>,
 }
 
-impl Lesson {
+impl Sample {
     pub(super) fn is_example(&self) -> bool {
         self.fold.is_some()
     }
 }
 
 /// Each lesson after its text.
-pub(super) fn of_skills(catalog: &Catalog) -> Vec<(String, Lesson)> {
+pub(super) fn of_skills(catalog: &Catalog) -> Vec<(String, Sample)> {
     let referrals = catalog.referrals();
     let skills: Vec<_> = catalog.skills().filter(|(_, skill)| skill.is_reachable()).collect();
     let lessons = skills.into_par_iter().flat_map_iter(|(id, skill)| {
         let lesson = move |text: String, weight: f32, evidence| {
             let (expected, others) = (vec![id], Others::WrongExcept(Vec::new()));
-            (text, Lesson { counted: Vector::new(), expected, others, weight, fold: None, evidence })
+            (text, Sample { counted: Vector::new(), expected, others, weight, fold: None, evidence })
         };
         let prose = skill.passages().into_iter().filter(|passage| passage.field != Field::Trigger);
         let whole = prose.map(|passage| passage.text).collect::<Vec<_>>().join(". ");
@@ -46,12 +46,12 @@ pub(super) fn of_skills(catalog: &Catalog) -> Vec<(String, Lesson)> {
     lessons.collect()
 }
 
-pub(super) fn of_example(example: Example, fold: u8, catalog: &Catalog) -> (String, Lesson) {
+pub(super) fn of_example(example: Example, fold: u8, catalog: &Catalog) -> (String, Sample) {
     let Example { text, mut expected, others, source, .. } = example;
     expected.retain(|skill| catalog.skill(*skill).is_reachable());
     // Each of several skills explains only a part of the request.
     let weight = 1.0 / expected.len().max(1) as f32;
     // Not its words, which a report would have to mask.
     let evidence = Some(Evidence { text: "a request like it".to_owned(), field: Field::Example, source });
-    (text, Lesson { counted: Vector::new(), expected, others, weight, fold: Some(fold), evidence })
+    (text, Sample { counted: Vector::new(), expected, others, weight, fold: Some(fold), evidence })
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Cause, Contender, Decision, Question, Status};
 use crate::catalog::{Field, Skill, SkillId, Trigger};
-use crate::repair::{holds, words};
+use crate::improve::{holds, words};
 use crate::router::Request;
 use crate::text;
 

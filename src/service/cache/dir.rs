@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::shelf::Shelf;
+use super::record_file::RecordFile;
 use super::{Key, folder, hex};
 use crate::{Error, file};
 
@@ -18,7 +18,7 @@ const MOST_BYTES: u64 = 512 * file::MIB;
 const LONGEST_IDLE: Duration = Duration::from_secs(30 * 24 * 3600);
 
 /// Without a folder for a user who has no home.
-pub(crate) struct Slot(Option<PathBuf>);
+pub(crate) struct CacheDir(Option<PathBuf>);
 
 /// The right to write a slot, until this is dropped.
 pub(crate) struct Held<'a> {
@@ -26,7 +26,7 @@ pub(crate) struct Held<'a> {
     _lock: File,
 }
 
-impl Slot {
+impl CacheDir {
     pub(crate) fn new(cache: &str, key: &Key) -> Self {
         Self(folder(cache).map(|cache| cache.join(hex(&key[..NAME_BYTES]))))
     }
@@ -36,8 +36,8 @@ impl Slot {
         Self(Some(folder))
     }
 
-    pub(crate) fn open(&self, name: &str) -> Option<Shelf> {
-        Shelf::open(&self.0.as_ref()?.join(name))
+    pub(crate) fn open(&self, name: &str) -> Option<RecordFile> {
+        RecordFile::open(&self.0.as_ref()?.join(name))
     }
 
     pub(crate) fn discard(&self, name: &str) {

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use super::{Search, Winner, edited};
 use crate::Error;
 use crate::catalog::SkillId;
-use crate::repair::describe::judge::Effect;
-use crate::repair::describe::screen::Objection;
-use crate::repair::describe::subject::Plan;
-use crate::repair::describe::{Cause, Edits, Findings, Input, Proposal, Tally};
-use crate::repair::edit::Draft;
-use crate::repair::suggest::CaseRef;
+use crate::improve::describe::judge::Effect;
+use crate::improve::describe::screen::Objection;
+use crate::improve::describe::subject::Plan;
+use crate::improve::describe::{Cause, Edits, Findings, Input, Proposal, Tally};
+use crate::improve::edit::Draft;
+use crate::improve::suggest::CaseRef;
 use crate::score::statistics::{ALPHA, binomial_tail};
 use crate::text::count;
 

@@ -7,7 +7,7 @@ use super::propose::{Proposal, Proposer, State};
 use super::tester::{Trial, Verdict};
 use crate::Error;
 use crate::catalog::{Catalog, SkillId};
-use crate::repair::{holds, words};
+use crate::improve::{holds, words};
 
 /// Each round tries other phrases for the cases that the last one left.
 const ROUNDS: usize = 3;

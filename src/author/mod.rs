@@ -1,4 +1,0 @@
-//! Where do new cases come from?
-
-pub(crate) mod generate;
-pub(crate) mod mine;
