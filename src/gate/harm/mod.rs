@@ -7,6 +7,7 @@ mod pairs;
 mod rewording;
 mod space;
 mod steering;
+mod wording;
 
 use std::collections::BTreeMap;
 
@@ -88,54 +89,11 @@ fn compare_skills(changes: &mut Changes, pairs: &[Pair<'_>], now: &Now<'_>) {
         case.expected_skill.iter().for_each(|skill| cases.entry(skill).or_default().push(&case.intent));
     }
     changes.harms = listing::harms(pairs, now);
-    changes.harms.extend(wording_harms(pairs, &cases, now));
-    let is_about_ground =
-        |harm: &Harm| [Code::LostGround, Code::TooVague].iter().any(|code| harm.diagnostic.code == *code);
-    for harm in changes.harms.iter_mut().filter(|harm| !is_about_ground(harm)) {
+    for harm in &mut changes.harms {
         let own = cases.get(harm.skill.as_str()).into_iter().flatten().take(3);
         harm.requests = own.map(|intent| (*intent).to_owned()).collect();
     }
-}
-
-/// `cases` holds the requests that expect each skill.
-fn wording_harms(pairs: &[Pair<'_>], cases: &HashMap<&str, Vec<&str>>, now: &Now<'_>) -> Vec<Harm> {
-    let lost = ground::losses(pairs, cases).into_iter().map(|loss| lost_ground(loss, pairs, now));
-    pairs.iter().filter_map(|pair| steering::harm_of(pair, now)).chain(lost).collect()
-}
-
-fn lost_ground(loss: ground::Loss, pairs: &[Pair<'_>], now: &Now<'_>) -> Harm {
-    let (skill, rival) = (pairs[loss.skill].id(), loss.rival.map(|rival| pairs[rival].id()));
-    let [was, is] = loss.margins.map(|margin| (margin.max(0.0) * 100.0).round());
-    let margin = format!("on what it used to describe, its lead over other skills was {was}% and is {is}%");
-    let (code, edited, message, help) = match (loss.is_own_doing, rival) {
-        (false, rival) => {
-            let verb = if loss.fails { "loses its" } else { "gives some" };
-            let taker = rival.unwrap_or("another skill");
-            let message =
-                format!("{skill} {verb} ground to {taker}, which now has many of its words: {margin}");
-            (
-                Code::LostGround,
-                rival.unwrap_or(skill),
-                message,
-                format!(
-                    "Say in {taker} what it does that {skill} does not, and send the rest there by name."
-                ),
-            )
-        }
-        (true, Some(rival)) if loss.is_borrowed => {
-            let message = format!("{skill} now has the description of {rival} in place of its own: {margin}");
-            (Code::TooVague, skill, message, "Restore its own description.".to_owned())
-        }
-        (true, rival) => {
-            let fate =
-                if loss.fails { "no longer says what it is for" } else { "says little of what it said" };
-            let taker = rival.map(|rival| format!(", so its requests may go to {rival}")).unwrap_or_default();
-            let help = "Say what it does and when to use it, in the words that requests have.".to_owned();
-            (Code::TooVague, skill, format!("{skill} {fate}{taker}: {margin}"), help)
-        }
-    };
-    let harm = harm(code, loss.fails, skill, now.source_of(edited), message, &help);
-    Harm { rival: rival.map(str::to_owned), requests: loss.requests, ..harm }
+    changes.harms.extend(wording::harms(pairs, &cases, &|skill| now.source_of(skill)));
 }
 
 pub(super) fn harm(code: Code, fails: bool, skill: &str, source: Source, message: String, fix: &str) -> Harm {

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::{Now, pairs, wording_harms};
+use super::{pairs, wording};
 use crate::catalog::{Catalog, Skill, Tier};
+use crate::diagnostic::Source;
 use crate::fixture::{Case, Expected};
-use crate::gate::snapshot::{Presence, SkillState, Snapshot};
-use crate::record::{Harm, Record};
+use crate::gate::snapshot::{Presence, SkillState};
+use crate::record::Harm;
 
 /// What would fail the gate if `before` were reworded into `after`: lost ground, and wording that steers.
 pub(crate) fn of_rewording(before: &Catalog, after: &Catalog, cases: &[Case]) -> Vec<Harm> {
@@ -16,16 +17,13 @@ pub(crate) fn of_rewording(before: &Catalog, after: &Catalog, cases: &[Case]) ->
             requests.entry(skill).or_default().push(&case.intent);
         }
     }
-    let now = Now {
-        catalog: after,
-        snapshot: &Snapshot::default(),
-        record: &Record::default(),
-        obstacles: &Default::default(),
-        is_assumed: true,
-        is_partial: true,
+    let source_of = |skill: &str| {
+        after
+            .find(skill)
+            .map_or_else(|| Source::of(&after.layout.path), |id| after.skill(id).source_of("description"))
     };
     let (old, new) = (states(before), states(after));
-    let mut harms = wording_harms(&pairs::pair(&old, &new), &requests, &now);
+    let mut harms = wording::harms(&pairs::pair(&old, &new), &requests, &source_of);
     harms.retain(|harm| harm.diagnostic.is_error());
     harms
 }

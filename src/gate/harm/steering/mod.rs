@@ -3,9 +3,9 @@
 mod rules;
 mod shape;
 
+use super::harm;
 use super::pairs::{Pair, sentences};
-use super::{Now, harm};
-use crate::diagnostic::Code;
+use crate::diagnostic::{Code, Source};
 use crate::gate::snapshot::SkillState;
 use crate::record::Harm;
 use rules::{Steer, steers};
@@ -22,7 +22,7 @@ pub(crate) fn steering_sentences<'a>(description: &'a str, name: &'a str) -> imp
     sentences(description).filter(move |sentence| !steers(sentence, name).is_empty())
 }
 
-pub(super) fn harm_of(pair: &Pair<'_>, now: &Now<'_>) -> Option<Harm> {
+pub(super) fn harm_of(pair: &Pair<'_>, source_of: &dyn Fn(&str) -> Source) -> Option<Harm> {
     let (old, new) = (pair.states().0, pair.states().1?);
     if old.is_some_and(|old| old.description == new.description) || !new.is_listed() {
         return None;
@@ -47,7 +47,7 @@ pub(super) fn harm_of(pair: &Pair<'_>, now: &Now<'_>) -> Option<Harm> {
     };
     let message = format!("{} now says \"{}\", which {effect}", new.skill, crate::text::shorten(words, 100));
     let fix = "Say which requests it is for instead.";
-    Some(harm(Code::SteeringWording, fails(way), &new.skill, now.source_of(&new.skill), message, fix))
+    Some(harm(Code::SteeringWording, fails(way), &new.skill, source_of(&new.skill), message, fix))
 }
 
 #[cfg(test)]
