@@ -1,4 +1,4 @@
-"""The programs that routeval is timed against. `scripts/bench_speed.py` runs them.
+"""The programs that routeval is timed against. `python3 -m scripts.bench.speed` runs them.
 
 Usage: peers.py bm25s|rapidfuzz LIBRARY FIXTURES THREADS
        peers.py onnxruntime LIBRARY FIXTURES THREADS MODEL TOKENIZER

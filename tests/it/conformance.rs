@@ -1,4 +1,4 @@
-//! Listings against what the real agents sent. `scripts/conformance.py --record` stores their answers in
+//! Listings against what the real agents sent. `scripts.conformance.listings --record` stores their answers in
 //! `fixtures/conformance`, whose README gives the format.
 
 use std::fs;
@@ -46,7 +46,8 @@ fn replay(setup: &str, skills_folder: &str) {
         if cfg!(windows) && (case.get("links").is_some() || path.ends_with("frontmatter-names.json")) {
             continue;
         }
-        let recorded = listing["skills"].as_array().expect("run scripts/conformance.py --record");
+        let recorded =
+            listing["skills"].as_array().expect("run python3 -m scripts.conformance.listings --record");
         let mut ours = listed(&written(&case, setup, skills_folder), setup);
         for entry in recorded.iter().map(strings) {
             match ours.iter().position(|our| our[..] == entry[..]) {

@@ -1,4 +1,4 @@
-//! The HTML report as a file. `scripts/check_html.py` tries it in a browser.
+//! The HTML report as a file. `scripts/check/html` tries it in a browser.
 
 use crate::common::{Library, column};
 use base64::Engine;

@@ -1,4 +1,4 @@
-//! `init`, and the source of its CI jobs. scripts/check_install.py runs those jobs.
+//! `init`, and the source of its CI jobs. `scripts/check/install` runs those jobs.
 
 use std::fs;
 

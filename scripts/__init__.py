@@ -1,0 +1,1 @@
+"""The project's tools. README.md lists them."""

@@ -1,0 +1,1 @@
+"""Benchmarks. evals/README.md gives their methods."""

@@ -1,0 +1,1 @@
+"""The checks of each way to install routeval."""

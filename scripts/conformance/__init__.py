@@ -1,0 +1,1 @@
+"""Checks against the real agents, with a scripted model on loopback."""
