@@ -4,9 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::folder::{MAX_GROUPS, files_in, holds_skills, skill_file_in};
 use super::plugin::Plugin;
 use super::reach::Reach;
-use super::walk::{MAX_GROUPS, files_in, skill_file_in};
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::{Error, file};
 
@@ -241,14 +241,10 @@ fn enclosing_library(skill_folder: &Path, real: &Path) -> Option<(PathBuf, bool)
 
 /// The repository of `skills` or `.claude/skills`; any other folder is its own base.
 fn base_of(skills_folder: &Path) -> PathBuf {
-    let real = dunce::canonicalize(skills_folder).unwrap_or_default();
+    let real = file::real(skills_folder);
     match SKILL_FOLDERS.iter().rposition(|usual| real.ends_with(usual)) {
         Some(0) => file::parent(skills_folder),
         Some(_) => file::parent(&file::parent(skills_folder)),
         None => skills_folder.to_owned(),
     }
-}
-
-pub(crate) fn holds_skills(folder: &Path) -> bool {
-    fs::read_dir(folder).into_iter().flatten().flatten().any(|entry| skill_file_in(&entry.path()).is_some())
 }

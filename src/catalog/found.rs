@@ -7,10 +7,11 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::discover::{Layout, Role, Root};
+use super::files::Files;
+use super::folder::is_skill_file;
 use super::manifest::Manifest;
 use super::reach::Miss;
-use super::walk::is_skill_file;
-use super::{Skill, Tier, skill_file};
+use super::{Skill, Tier};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::file;
 
@@ -24,8 +25,13 @@ pub(super) struct Found {
 }
 
 /// The skills, in order of precedence. One that the agent does not load is switched off.
-pub(super) fn load(found: Vec<Found>, layout: &Layout, diagnostics: &mut Vec<Diagnostic>) -> Vec<Skill> {
-    let loaded: Vec<_> = found.par_iter().map(|found| load_one(found, layout)).collect();
+pub(super) fn load(
+    found: Vec<Found>,
+    layout: &Layout,
+    files: &Files,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Vec<Skill> {
+    let loaded: Vec<_> = found.par_iter().map(|found| load_one(found, layout, files)).collect();
     let taken =
         found.iter().filter(|found| found.miss.is_none() && layout.roots[found.root].role != Role::Unread);
     let taken: HashSet<_> = taken.map(|found| &found.real).collect();
@@ -84,9 +90,9 @@ pub(super) fn load(found: Vec<Found>, layout: &Layout, diagnostics: &mut Vec<Dia
     skills
 }
 
-fn load_one(found: &Found, layout: &Layout) -> (Option<Skill>, Vec<Diagnostic>) {
+fn load_one(found: &Found, layout: &Layout, files: &Files) -> (Option<Skill>, Vec<Diagnostic>) {
     let root = &layout.roots[found.root];
-    let (skill, problems) = skill_file::load(found.path.clone(), found.root);
+    let (skill, problems) = files.skill(&found.path, found.root);
     let is_loose = !root.holds_commands && !is_skill_file(&file::name(&found.path));
     let Some(mut skill) = skill else { return (None, if is_loose { Vec::new() } else { problems }) };
     let is_unmeant = skill.description.is_empty() || (found.miss.is_some() && skill.alias.is_none());

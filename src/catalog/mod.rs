@@ -1,7 +1,9 @@
 //! What skills does this library have, and which phrases lead to each?
 
 mod discover;
+mod files;
 mod flow;
+mod folder;
 mod found;
 mod frontmatter;
 mod ignore_files;
@@ -24,8 +26,10 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-pub(crate) use discover::{Layout, Role, Root, SKILL_FOLDERS, distinct_paths, holds_skills, roots_in};
+pub(crate) use discover::{Layout, Role, Root, SKILL_FOLDERS, distinct_paths, roots_in};
+pub(crate) use files::Files;
 pub(crate) use flow::in_order;
+pub(crate) use folder::{files_in, holds_skills, is_fixture_name};
 pub(crate) use manifest::{Manifest, strings};
 pub(crate) use marketplace::Marketplace;
 pub(crate) use name::name_in_label;
@@ -35,7 +39,6 @@ pub(crate) use reach::{LooseFiles, Reach};
 pub(crate) use scan::scan;
 pub(crate) use skill::{Field, Origin, Passage, Tier, Trigger};
 pub use skill::{Skill, SkillId};
-pub(crate) use walk::{files_in, is_fixture_name};
 
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::{Error, file};
@@ -65,18 +68,27 @@ impl Catalog {
         Self::load_from(Layout::detect(path.as_ref())?, Vec::new())
     }
 
-    /// `diagnostics` are those of making the layout.
-    pub(crate) fn load_from(mut layout: Layout, mut diagnostics: Vec<Diagnostic>) -> Result<Self, Error> {
-        let mut found = walk::walk(&layout);
+    /// [`load_with`](Self::load_with), for a library that is loaded only once.
+    pub(crate) fn load_from(layout: Layout, diagnostics: Vec<Diagnostic>) -> Result<Self, Error> {
+        Self::load_with(layout, diagnostics, &Files::uncached())
+    }
+
+    /// `diagnostics` are those of making the layout. Loads that share `files` read each file once.
+    pub(crate) fn load_with(
+        mut layout: Layout,
+        mut diagnostics: Vec<Diagnostic>,
+        files: &Files,
+    ) -> Result<Self, Error> {
+        let mut found = walk::walk(&layout, files);
         if !found.has_skill_file() {
             diagnostics.extend(layout.add_hidden_folders());
-            found = walk::walk(&layout);
+            found = walk::walk(&layout, files);
         }
         // The agent's reason for skipping a folder replaces the general one.
         let explained: foldhash::HashSet<_> = diagnostics.iter().map(|given| given.source.clone()).collect();
         let is_news = |new: &Diagnostic| new.code != Code::NotSearched || !explained.contains(&new.source);
         diagnostics.extend(found.diagnostics.into_iter().filter(is_news));
-        let skills = found::load(found.skills, &layout, &mut diagnostics);
+        let skills = found::load(found.skills, &layout, files, &mut diagnostics);
         if skills.is_empty() {
             let skipped =
                 diagnostics.iter().take(5).map(|d| format!("{}: {}. {}", d.source.file, d.message, d.help));
@@ -150,7 +162,7 @@ impl Catalog {
         };
         let is_below_root = |folder: &&Path| *folder != root.folder && folder.starts_with(&root.folder);
         let mut groups = skill.path.ancestors().skip(2).take_while(is_below_root);
-        groups.any(|group| reach::is_aside(&file::name(group)) || walk::skill_file_in(group).is_some())
+        groups.any(|group| reach::is_aside(&file::name(group)) || folder::skill_file_in(group).is_some())
     }
 
     /// Whether the file that reports show as `shown` belongs to a plugin that is not under test.

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::discover::{Role, Root};
+use super::folder::skill_file_in;
 use super::manifest::{Manifest, path_within, strings};
 use super::marketplace::{Marketplace, Offer};
 use super::reach::Reach;
-use super::walk::skill_file_in;
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::file;
 

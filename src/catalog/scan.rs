@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
+use super::folder::{entries, is_skill_file};
 use super::reach::is_aside;
-use super::walk::{entries, is_skill_file};
 
 /// Deep enough for `apps/web/packages/api`.
 const MAX_DEPTH: usize = 4;

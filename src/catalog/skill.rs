@@ -54,11 +54,11 @@ pub struct Skill {
     pub(crate) patterns: Vec<Pattern>,
     /// The resolver rows whose `(dispatcher for: ...)` names this skill.
     pub(crate) dispatched_from: Vec<Source>,
-    pub(crate) frontmatter: yaml::Node,
+    pub(crate) frontmatter: Arc<yaml::Node>,
     /// Whether the frontmatter was broken, and read line by line.
     pub(crate) recovered: bool,
     /// The whole file, with LF for each CRLF. A lone CR stays, since not every agent ends a line there.
-    pub(crate) text: String,
+    pub(crate) text: Arc<String>,
     pub(crate) body_start: usize,
     pub(crate) tier: Tier,
     /// The settings put it in tier C, or the agent does not load it, whatever triggers it has.
@@ -169,8 +169,8 @@ impl Skill {
 
     /// The name of its folder, unless it is a command or a loose file, which have none of their own.
     pub(crate) fn own_folder_name(&self) -> Option<String> {
-        let has_folder = !self.is_command && super::walk::is_skill_file(&crate::file::name(&self.path));
-        has_folder.then(|| super::skill_file::folder_name(&self.path))
+        let has_folder = !self.is_command && super::folder::is_skill_file(&crate::file::name(&self.path));
+        has_folder.then(|| super::folder::folder_name(&self.path))
     }
 
     /// The first occurrence of each phrase.

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::folder::folder_name;
 use super::{Origin, Skill, Tier, Trigger, frontmatter};
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::yaml::{MAX_NESTING, Node, Value};
@@ -79,9 +80,9 @@ pub(crate) fn parse(mut text: String, path: PathBuf, root: usize) -> (Option<Ski
         patterns: Vec::new(),
         dispatched_from: Vec::new(),
         recovered: frontmatter.broken.is_some(),
-        frontmatter: fields,
+        frontmatter: fields.into(),
         body_start: frontmatter.body_start,
-        text,
+        text: text.into(),
         path,
         source,
         root,
@@ -103,12 +104,6 @@ fn without_crlf(text: &str) -> String {
         None => line.to_owned(),
     };
     text.split_inclusive('\n').map(with_lf).collect()
-}
-
-pub(super) fn folder_name(skill_file: &std::path::Path) -> String {
-    let folder = file::parent(skill_file);
-    let real = folder.file_name().is_none().then(|| dunce::canonicalize(&folder).ok()).flatten();
-    file::name(&real.unwrap_or(folder))
 }
 
 /// Spells the keys that routeval reads one way, and opens a `metadata` that is a string of JSON.

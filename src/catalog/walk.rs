@@ -3,23 +3,23 @@
 mod beside;
 mod commands;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
+use super::discover::{Layout, Role, Root};
+use super::files::Files;
+use super::folder::{
+    Entry, MAX_GROUPS, holds_skills, is_case_file, is_fixture_name, is_skill_file, skill_file_in,
+};
 use super::found::Found;
 use super::ignore_files::IgnoreRules;
 use super::reach::Miss;
-use super::{Layout, Role, Root, holds_skills};
 use crate::diagnostic::Severity::{self, Error, Note, Warning};
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::file;
-
-/// How many group folders may lie between a root and a skill's folder.
-pub(super) const MAX_GROUPS: usize = 6;
 
 /// Below this, folders are not even searched for skills to report.
 const MAX_DEPTH: usize = 32;
@@ -43,18 +43,6 @@ struct Folder {
     ignore: IgnoreRules,
 }
 
-pub(super) struct Entry {
-    pub name: String,
-    pub path: PathBuf,
-    pub kind: fs::FileType,
-}
-
-impl Entry {
-    fn is_searchable(&self) -> bool {
-        self.kind.is_dir() && !self.name.starts_with('.') && self.name != "node_modules"
-    }
-}
-
 #[derive(Default)]
 pub(super) struct Walk {
     /// In order of precedence.
@@ -73,11 +61,11 @@ pub(super) struct Walk {
     spreadsheets: Vec<PathBuf>,
 }
 
-pub(super) fn walk(layout: &Layout) -> Walk {
+pub(super) fn walk(layout: &Layout, files: &Files) -> Walk {
     let mut walk = Walk::default();
     for (index, root) in layout.roots.iter().enumerate() {
         (walk.index, walk.root) = (index, root.clone());
-        if root.holds_commands { walk.commands(&root.folder, 0) } else { walk.search() }
+        if root.holds_commands { walk.commands(&root.folder, 0) } else { walk.search(files) }
     }
     walk.root = Root::default();
     let own = layout.plugins.iter().filter(|plugin| !plugin.is_installed && plugin.folder != layout.base);
@@ -109,12 +97,12 @@ impl Walk {
         self.skills.iter().any(|found| found.miss.is_none() || is_skill_file(&file::name(&found.path)))
     }
 
-    fn search(&mut self) {
+    fn search(&mut self, files: &Files) {
         let path = self.root.folder.clone();
         let Ok(real) = dunce::canonicalize(&path) else { return };
         let mut level = vec![Folder { path, real, depth: 0, excluded: None, ignore: IgnoreRules::default() }];
         while !level.is_empty() {
-            level = self.visit_all(level);
+            level = self.visit_all(level, files);
             if level.is_empty() {
                 level = std::mem::take(&mut self.links);
             }
@@ -138,9 +126,9 @@ impl Walk {
     }
 
     /// Visits one level of folders, and returns the next.
-    fn visit_all(&mut self, mut level: Vec<Folder>) -> Vec<Folder> {
+    fn visit_all(&mut self, mut level: Vec<Folder>, files: &Files) -> Vec<Folder> {
         level.retain(|folder| self.is_first_visit(folder));
-        let listings: Vec<_> = level.par_iter().map(|folder| entries(&folder.path)).collect();
+        let listings: Vec<_> = level.par_iter().map(|folder| files.entries(&folder.path)).collect();
         let mut next = Vec::new();
         for (folder, listing) in level.iter().zip(listings) {
             match listing {
@@ -200,7 +188,7 @@ impl Walk {
             } else if !is_searched && is_fixture_name(&entry.name) {
                 self.misplaced_fixtures(&entry.path);
             } else if is_case_file(&entry.name) {
-                self.case_file(entry);
+                self.case_file(&folder.real, entry);
             } else if entry.name.ends_with(".md") && !hides_children && entry.path.is_file() {
                 self.loose_file(folder, entry, is_skill);
             } else if entry.kind.is_dir() || entry.kind.is_symlink() {
@@ -287,9 +275,8 @@ impl Walk {
         }
     }
 
-    fn case_file(&mut self, entry: Entry) {
-        let folder = dunce::canonicalize(file::parent(&entry.path)).unwrap_or_default();
-        if self.root.role != Role::Rival && self.noted.insert(folder.join(&entry.name)) {
+    fn case_file(&mut self, real_folder: &Path, entry: Entry) {
+        if self.root.role != Role::Rival && self.noted.insert(real_folder.join(&entry.name)) {
             let files =
                 if is_fixture_name(&entry.name) { &mut self.fixtures } else { &mut self.spreadsheets };
             files.push(entry.path);
@@ -371,41 +358,4 @@ impl Walk {
             self.diagnostics.push(Diagnostic::new(severity, code, Source::of(path), message, help));
         }
     }
-}
-
-/// A folder's entries, sorted by name so that results do not depend on the file system.
-pub(super) fn entries(folder: &Path) -> std::io::Result<Vec<Entry>> {
-    let mut entries = Vec::new();
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        let name = entry.file_name().to_string_lossy().into_owned();
-        entries.push(Entry { name, path: entry.path(), kind: entry.file_type()? });
-    }
-    entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
-    Ok(entries)
-}
-
-/// The files in `folder` whose name is `wanted`, in name order.
-pub(crate) fn files_in(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
-    let entries = entries(folder).unwrap_or_default();
-    entries.into_iter().filter(|entry| wanted(&entry.name)).map(|entry| entry.path).collect()
-}
-
-pub(super) fn is_skill_file(name: &str) -> bool {
-    name.eq_ignore_ascii_case("SKILL.md")
-}
-
-pub(super) fn skill_file_in(folder: &Path) -> Option<PathBuf> {
-    files_in(folder, is_skill_file).into_iter().next()
-}
-
-fn is_case_file(name: &str) -> bool {
-    is_fixture_name(name) || ["routing-eval.csv", "routing-eval.tsv"].contains(&name)
-}
-
-/// `routing-eval.jsonl` or `NAME.routing-eval.jsonl`, or the same as `.json`.
-pub(crate) fn is_fixture_name(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    let stem = name.strip_suffix(".jsonl").or_else(|| name.strip_suffix(".json"));
-    stem.is_some_and(|stem| stem == "routing-eval" || stem.ends_with(".routing-eval"))
 }

@@ -14,7 +14,7 @@ use std::path::PathBuf;
 pub(crate) use list::is_row_name;
 
 use super::discover::distinct_paths;
-use super::walk::files_in;
+use super::folder::files_in;
 use super::{Catalog, Origin, Role, Trigger, name_in_label};
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::{file, text};

@@ -2,19 +2,23 @@
 
 use std::path::Path;
 
-use super::{Walk, entries, is_case_file, is_fixture_name, is_skill_file};
+use super::Walk;
+use crate::catalog::folder::{entries, is_case_file, is_fixture_name, is_skill_file};
+use crate::file;
 
 impl Walk {
     pub(super) fn cases_in(&mut self, folder: &Path) {
         let entries = entries(folder).unwrap_or_default().into_iter();
-        entries.filter(|entry| is_case_file(&entry.name)).for_each(|entry| self.case_file(entry));
+        entries
+            .filter(|entry| is_case_file(&entry.name))
+            .for_each(|entry| self.case_file(&file::real(folder), entry));
     }
 
     /// In a repository, takes the fixtures at its top, and names what lies beside its skills folders.
     pub(super) fn beside_roots(&mut self, repository: &Path) {
         for entry in entries(repository).unwrap_or_default() {
             if is_case_file(&entry.name) {
-                self.case_file(entry);
+                self.case_file(&file::real(repository), entry);
             } else if entry.is_searchable() && self.is_unvisited(&entry.path) {
                 self.beside_root(&entry.path);
             } else if entry.name.starts_with('.') && self.is_unvisited(&entry.path.join("skills")) {

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use super::{Found, MAX_DEPTH, Walk, entries, is_case_file, is_skill_file};
+use super::{Found, MAX_DEPTH, Walk};
+use crate::catalog::folder::{entries, is_case_file, is_skill_file};
 
 impl Walk {
     /// `path` is a folder of commands, or one command.
@@ -23,7 +24,7 @@ impl Walk {
         for entry in entries.into_iter().filter(|entry| entry.name != ".git" && entry.name != "node_modules")
         {
             if is_case_file(&entry.name) {
-                self.case_file(entry);
+                self.case_file(&real, entry);
             } else if !is_skill || is_skill_file(&entry.name) {
                 self.commands(&entry.path, depth + 1);
             }

@@ -78,10 +78,10 @@ impl Copied<'_> {
         // The bytes as saved, since agents trip over encodings that routeval reads.
         let is_unedited = || {
             file::read(&skill.path, file::DATA_LIMIT)
-                .is_ok_and(|saved| crate::text::unix_line_ends(&saved.text) == skill.text)
+                .is_ok_and(|saved| crate::text::unix_line_ends(&saved.text) == *skill.text)
         };
         let saved = std::fs::read(&skill.path).ok().filter(|_| is_unedited());
-        let bytes = saved.unwrap_or_else(|| skill.text.clone().into_bytes());
+        let bytes = saved.unwrap_or_else(|| skill.text.as_bytes().to_vec());
         let head_lines = frontmatter_lines(&skill.text);
         let head = bytes.split_inclusive(|byte| *byte == b'\n').take(head_lines).map(<[u8]>::len).sum();
         let (head, body) = bytes.split_at(head);
