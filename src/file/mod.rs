@@ -1,6 +1,7 @@
 //! Reading text as people save it, and writing it back whole or not at all.
 
 mod changes;
+mod diff;
 mod encoding;
 mod path;
 
@@ -9,6 +10,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 pub(crate) use changes::{Changes, write_atomic, write_cached};
+pub(crate) use diff::{Version, unified_diff};
 pub(crate) use encoding::{Decoded, Encoding, decode};
 pub(crate) use path::{display, extension, in_repository, is_same, name, parent, real, repository_of};
 
