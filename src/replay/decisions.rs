@@ -10,7 +10,7 @@ use crate::{Error, file, text};
 
 pub(crate) const FILE_NAME: &str = "routing-decisions.jsonl";
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 const CONFLICT_MARKS: [&str; 4] = ["<<<<<<<", "|||||||", "=======", ">>>>>>>"];
 
@@ -39,14 +39,32 @@ pub(crate) struct Decision {
 /// Short hashes of what an answer rested on. Those of entries are separated by spaces.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Fingerprint {
-    /// What bears on every answer: the router's settings, and any steering wording in the library.
-    pub setup: String,
+    #[serde(flatten)]
+    pub setup: Setup,
     /// The listing entries of the expected skills, those that fired, and the nearest rivals.
     pub entries: String,
     /// The next nearest. They may move up unchanged, as the weights of words shift, and stale nothing.
     pub beyond: String,
     /// Which entries hold each of the request's rarer words. One that gains or loses such a word is near it.
     pub words: String,
+}
+
+/// What bears on every answer. A line keeps the form of version 1 until its own router runs and finds it fresh.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub(crate) enum Setup {
+    Current(SetupHashes),
+    V1 { setup: String },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SetupHashes {
+    /// The router's settings that can change an answer.
+    pub settings: String,
+    /// Every entry of the listing.
+    pub listing: String,
+    /// The blanket instructions in the listing.
+    pub blanket: String,
 }
 
 /// By router and case id. A merge may leave several answers to one case.

@@ -4,6 +4,7 @@ pub(crate) mod decisions;
 pub(crate) mod echo;
 pub(crate) mod examples;
 pub(crate) mod families;
+pub(crate) mod fingerprint;
 mod judge;
 
 use std::borrow::Borrow;

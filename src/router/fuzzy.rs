@@ -13,21 +13,27 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-use super::build::BuildContext;
 use super::kind::{Kind, Reads, factory};
 use super::lexical::{self, Column, Corpus, Language, Match, NAME_BONUS, Saturation, Tally, WordId};
 use super::refusal::NegationFilter;
 use super::{Evidence, Request, Router, RouterFailure, Routing};
-use crate::Error;
-use crate::catalog::{Field, SkillId};
+use crate::catalog::{Catalog, Field, SkillId};
 use cache::Cache;
 use spelling::Spellings;
 
 pub(super) const KIND: Kind = Kind::proxy("fuzzy", Reads::Descriptions, |table| {
-    factory(table, |site, settings| {
-        Ok(NegationFilter::ready(site.context.catalog, Fuzzy::new(site, settings)?))
+    factory(table, |site, settings: Settings| {
+        site.check("threshold", settings.threshold, 0.0..=1.0)?;
+        let corpus = site.context.corpus(false, settings.language);
+        Ok(NegationFilter::ready(site.context.catalog, Fuzzy::new(corpus, settings)))
     })
 });
+
+/// The router as it is with no configuration.
+pub(crate) fn with_defaults(catalog: &Catalog) -> Box<dyn Router> {
+    let corpus = Arc::new(Corpus::new(catalog, false, None));
+    Box::new(NegationFilter::ready(catalog, Fuzzy::new(corpus, Settings::default())))
+}
 
 /// The common words come up first, so they are the ones that are kept for good.
 const KNOWN_BYTES: usize = 96 << 20;
@@ -95,9 +101,7 @@ struct Holding {
 }
 
 impl Fuzzy {
-    fn new(site: BuildContext<'_>, settings: Settings) -> Result<Self, Error> {
-        site.check("threshold", settings.threshold, 0.0..=1.0)?;
-        let corpus = site.context.corpus(false, settings.language);
+    fn new(corpus: Arc<Corpus>, settings: Settings) -> Self {
         let mut postings = vec![Vec::<Posting>::new(); corpus.word_count()];
         let mut lengths = vec![0.0; corpus.skills().len()];
         for skill in corpus.skills() {
@@ -118,7 +122,7 @@ impl Fuzzy {
         }
         postings.iter_mut().for_each(Vec::shrink_to_fit);
         let average = (lengths.iter().copied().map(f64::from).sum::<f64>() / lengths.len() as f64) as f32;
-        Ok(Self {
+        Self {
             settings,
             spellings: Spellings::new(&corpus),
             saturation: Saturation::STANDARD.for_prose(corpus.prose_share()),
@@ -129,7 +133,7 @@ impl Fuzzy {
             lengths: lengths.into_iter().map(|length: f32| length / average).collect(),
             postings,
             corpus,
-        })
+        }
     }
 
     /// The readings of the request's distinct words. Sorting makes even the rounding of a sum

@@ -5,7 +5,7 @@ mod agent;
 mod bm25;
 mod chain;
 mod exec;
-mod fuzzy;
+pub(crate) mod fuzzy;
 pub(crate) mod gbrain;
 mod hybrid;
 pub(crate) mod learned;

@@ -83,7 +83,7 @@ fn asked(per_skill: usize) -> Bench {
 fn an_unchanged_library_costs_no_call_and_leaves_the_file_alone() {
     let bench = asked(6);
     let written = bench.library.read(FILE);
-    assert!(written.starts_with("{\"version\":1}\n") && written.lines().skip(1).is_sorted());
+    assert!(written.starts_with("{\"version\":2}\n") && written.lines().skip(1).is_sorted());
     assert!(written.lines().count() == 19 && !written.contains("harbour"), "{written}");
     let (ran, calls) = bench.run("run --router llm");
     ran.exits(0).says("llm with tiny passes 18 of 18 cases");
@@ -234,7 +234,7 @@ fn a_merge_conflict_needs_no_mending_and_other_damage_is_named() {
     assert_eq!(bench.library.read(FILE), ours);
     for (content, message) in [
         (format!("{ours}{{\"id\""), "routing-decisions.jsonl:8: this line is not a decision"),
-        (ours.replace("\"version\":1", "\"version\":2"), "Upgrade routeval"),
+        (ours.replace("\"version\":2", "\"version\":3"), "Upgrade routeval"),
     ] {
         bench.library.write(FILE, content).run(&["check"]).exits(2).says(message);
     }

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 use serde_json::Value;
 
-use super::freshness::Shown;
+use super::freshness::fingerprints;
 use super::{Judged, judged, path, routing};
 use crate::Error;
 use crate::app::project::Project;
@@ -85,7 +85,7 @@ pub(crate) fn refresh(
     progress: &dyn Progress,
 ) -> Result<(NamedRouter, Asked), Error> {
     let (cases, catalog, path, settings) = (&suite.cases, &project.catalog, path(project), router.settings());
-    let (stored, shown) = (Decisions::read(&path)?, Shown::to(&name, project)?);
+    let (stored, shown) = (Decisions::read(&path)?, fingerprints(&name, project)?);
     let earlier = judged(project, cases, &stored, &name, &shown);
     let repeats = settings["repeats"].as_u64().unwrap_or(1) as usize;
     let is_kept = |judged: &Judged<'_>| {
@@ -173,7 +173,7 @@ pub(crate) fn refresh(
         Decision {
             id: cases[place].id.clone(),
             router: name.to_string(),
-            fingerprint: shown.fingerprint(&cases[place], &votes),
+            fingerprint: shown.of(&cases[place], &votes),
             votes,
             agent_version: text(&settings["agent_version"]),
             model: model.clone(),
@@ -185,7 +185,7 @@ pub(crate) fn refresh(
         untouched.filter_map(|place| Some((*place, earlier[*place].as_ref()?.decision))).collect();
     let lines = untouched
         .iter()
-        .map(|(_, decision)| (*decision).clone())
+        .map(|(_, decision)| shown.migrated(decision))
         .chain(session.answered().map(decision))
         .collect();
     let ids: HashSet<_> = cases.iter().map(|case| case.id.as_str()).collect();

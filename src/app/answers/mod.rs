@@ -19,11 +19,12 @@ use crate::progress::Silent;
 use crate::record::{Agreement, Answers, CaseResult, Record, SkillAnswers, StoredAnswer};
 use crate::replay::Judge;
 use crate::replay::decisions::{self, Decision, Decisions};
+use crate::replay::fingerprint::Fingerprints;
 use crate::router::Routing;
 use crate::router::registry::DEFAULT_ROUTERS;
 use crate::score::{ratio, wilson};
 use crate::{Error, file};
-use freshness::Shown;
+use freshness::fingerprints;
 
 /// The one that exists, or else beside the baseline.
 pub(super) fn path(project: &Project) -> PathBuf {
@@ -63,7 +64,7 @@ fn judged<'a>(
     cases: &[Case],
     stored: &'a Decisions,
     router: &str,
-    shown: &Shown,
+    shown: &Fingerprints,
 ) -> Vec<Option<Judged<'a>>> {
     let (catalog, always_on) = (&project.catalog, project.always_on());
     let judge = |case: &Case| {
@@ -84,7 +85,7 @@ pub(super) fn summaries(
 ) -> Result<Vec<Answers>, Error> {
     let stored = Decisions::read(&path(project))?;
     let summary = |router: &str| {
-        let shown = Shown::to(router, project)?;
+        let shown = fingerprints(router, project)?;
         let judged = judged(project, &suite.cases, &stored, router, &shown);
         let fresh = || {
             let all = judged.iter().enumerate().filter_map(|(place, one)| Some((place, one.as_ref()?)));
@@ -126,7 +127,7 @@ pub(super) fn summaries(
 fn per_skill<'a>(
     results: impl Iterator<Item = (&'a Case, &'a CaseResult)>,
     catalog: &Catalog,
-    shown: &Shown,
+    shown: &Fingerprints,
 ) -> Vec<SkillAnswers> {
     let mut by_skill = BTreeMap::<_, Vec<_>>::new();
     for (case, result) in results {
@@ -165,7 +166,7 @@ fn agreement(
     project: &Project,
     suite: &Suite,
     record: &Record,
-    shown: &Shown,
+    shown: &Fingerprints,
     fresh: &[(usize, &CaseResult)],
 ) -> Result<Vec<Agreement>, Error> {
     let is_offline = |name: &str| project.config.router.kind(name).is_some_and(|kind| kind.is_proxy);
@@ -199,7 +200,7 @@ fn agreement(
 /// The cases that `router` has a fresh answer to, each labelled with that answer.
 pub(super) fn relabelled(project: &Project, suite: Suite, router: &str) -> Result<Suite, Error> {
     let stored = Decisions::read(&path(project))?;
-    let judged = judged(project, &suite.cases, &stored, router, &Shown::to(router, project)?);
+    let judged = judged(project, &suite.cases, &stored, router, &fingerprints(router, project)?);
     let relabel = |(case, judged): (&Case, Option<Judged<'_>>)| {
         let fired = judged.filter(|judged| judged.is_fresh)?.result?.fired;
         let mut case = case.clone();

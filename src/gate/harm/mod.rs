@@ -17,7 +17,6 @@ pub(crate) use coverage::{GATED_ROUTER, changed_settings, fewer_cases};
 
 pub(crate) use rewording::of_rewording;
 pub(crate) use space::terms;
-pub(crate) use steering::steering_sentences;
 
 use super::baseline::Baseline;
 use super::snapshot::Snapshot;

@@ -17,11 +17,6 @@ fn find(state: &SkillState) -> Vec<(Steer, &str)> {
     sentences(&state.description).flat_map(ways).collect()
 }
 
-/// The sentences of a skill's description that steer in any way.
-pub(crate) fn steering_sentences<'a>(description: &'a str, name: &'a str) -> impl Iterator<Item = &'a str> {
-    sentences(description).filter(move |sentence| !steers(sentence, name).is_empty())
-}
-
 pub(super) fn harm_of(pair: &Pair<'_>, source_of: &dyn Fn(&str) -> Source) -> Option<Harm> {
     let (old, new) = (pair.states().0, pair.states().1?);
     if old.is_some_and(|old| old.description == new.description) || !new.is_listed() {
