@@ -1,7 +1,8 @@
 //! What `accept` wrote, or why it wrote nothing.
 
 use super::case;
-use super::terminal::{GREEN, PLAIN, RED, Terminal, YELLOW};
+use super::document::Document;
+use super::terminal::{GREEN, RED, Terminal, YELLOW};
 use crate::app::accept::Accepted;
 use crate::privacy::Masked;
 use crate::text::count;
@@ -9,20 +10,20 @@ use crate::text::count;
 const LISTED: usize = 10;
 
 pub(crate) fn table(accepted: &Masked<Accepted>, terminal: Terminal) -> String {
-    let (mut page, record) = (terminal.page(), &accepted.record);
+    let (mut document, record) = (Document::new(terminal), &accepted.record);
     let Some(written) = &accepted.written else {
-        page.diagnostics(&accepted.faults, 10);
-        page.gap();
+        document.diagnostics(&accepted.faults, 10);
+        document.gap();
         let why = "it would lack the cases that have errors. `routeval run` lists them; fix them first.";
-        page.spans(0, &[(RED, "No baseline written:"), (PLAIN, why)]);
-        return page.finish();
+        document.labelled(RED, "No baseline written:", why);
+        return document.finish();
     };
     let (cases, failures) = (count(written.covered, "case"), count(written.known_failures, "known failure"));
     let summary = match written.covered {
         0 => format!("{}: {}, and no cases.", written.file, count(written.skills, "skill")),
         _ => format!("{}: {cases}, with {failures} under {}.", written.file, record.gate.router),
     };
-    page.spans(0, &[(GREEN, "Wrote"), (PLAIN, &summary)]);
+    document.labelled(GREEN, "Wrote", &summary);
     for taken in &accepted.taken_in {
         let since =
             taken.side.map_or("the last one".to_owned(), |side| format!("\"{side}\" of its merge conflict"));
@@ -41,42 +42,37 @@ pub(crate) fn table(accepted: &Masked<Accepted>, terminal: Terminal) -> String {
             .chain((!taken.harms.is_empty()).then(|| count(taken.harms.len(), "harm")));
         let counts = counts.collect::<Vec<_>>().join(", ");
         if !counts.is_empty() {
-            page.line(0, &format!("Accepted since {since}: {counts}."));
+            document.text(format!("Accepted since {since}: {counts}."));
         }
-        lines.iter().take(LISTED).for_each(|line| page.styled(2, YELLOW, line));
+        lines.iter().take(LISTED).for_each(|line| document.styled(2, YELLOW, line));
         if lines.len() > LISTED {
-            page.line(2, &format!("... and {} more", lines.len() - LISTED));
+            document.item(format!("... and {} more", lines.len() - LISTED));
         }
     }
     if accepted.was_corrupt {
-        page.styled(
-            0,
-            YELLOW,
+        document.warning(
             "The old baseline could not be read, so nothing was compared: any regression is now accepted.",
         );
     }
     if !written.dropped_routers.is_empty() {
         let dropped = written.dropped_routers.join(", ");
         let warning = format!("Dropped the outcomes of {dropped}, with no check for cases that broke there.");
-        page.styled(0, YELLOW, &warning);
+        document.warning(&warning);
     }
     if let Some((before, now)) = &written.gate_moves {
-        page.styled(0, YELLOW, &format!("The gate moves from {before} to {now}."));
+        document.warning(format!("The gate moves from {before} to {now}."));
     }
     if written.kept > 0 {
         let kept = count(written.kept, "other case");
-        page.line(
-            0,
-            &format!("Kept {kept} from outside this run. Accept the whole library to renew those too."),
-        );
+        document
+            .text(format!("Kept {kept} from outside this run. Accept the whole library to renew those too."));
     }
-    page.line(0, "Commit it. `routeval check` now fails on an edit that harms a skill, and `routeval run` on a case that breaks.");
+    document.text("Commit it. `routeval check` now fails on an edit that harms a skill, and `routeval run` on a case that breaks.");
     if accepted.findings > 0 {
         let findings = count(accepted.findings, "privacy finding");
-        page.line(
-            0,
-            &format!("`run` also fails on {findings}, which no baseline lets through: see `routeval scrub`."),
-        );
+        document.text(format!(
+            "`run` also fails on {findings}, which no baseline lets through: see `routeval scrub`."
+        ));
     }
-    page.finish()
+    document.finish()
 }

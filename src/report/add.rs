@@ -1,63 +1,62 @@
 //! The cases that `add` wrote, and how each routes.
 
+use super::document::Document;
 use super::terminal::{BOLD, DIM, GREEN, PLAIN, RED, Terminal, YELLOW};
 use crate::app::add::Report;
 use crate::privacy::Masked;
 use crate::record::Outcome;
 
 pub(crate) fn table(report: &Masked<Report>, terminal: Terminal) -> String {
-    let mut page = terminal.page();
+    let mut document = Document::new(terminal);
     let router = &report.router;
     for case in &report.cases {
-        page.gap();
+        document.gap();
         match (&case.duplicate_of, case.line) {
-            (Some(original), _) => page
+            (Some(original), _) => document
                 .spans(0, &[(RED, "Not added:"), (PLAIN, "a duplicate of"), (BOLD, &original.to_string())]),
             (None, line) => {
                 let verb = if report.dry_run { "Would add" } else { "Added" };
-                page.spans(0, &[(GREEN, verb), (BOLD, &format!("{}:{}", report.file, line.unwrap_or(1)))]);
+                document
+                    .spans(0, &[(GREEN, verb), (BOLD, &format!("{}:{}", report.file, line.unwrap_or(1)))]);
             }
         }
-        page.verbatim(PLAIN, &format!("  {}", case.case.to_line()));
+        document.verbatim(PLAIN, format!("  {}", case.case.to_line()));
         if case.duplicate_of.is_some() {
-            page.styled(2, DIM, "To change what it expects, edit that line.");
+            document.styled(2, DIM, "To change what it expects, edit that line.");
             continue;
         }
         let replaced: Vec<_> =
             case.replaced.iter().map(|one| format!("{} -> {}", one.kind, one.placeholder)).collect();
-        page.line(
-            2,
-            &if replaced.is_empty() {
-                "Found nothing to scrub.".to_owned()
-            } else {
-                format!("Scrubbed: {}.", replaced.join(", "))
-            },
-        );
+        document.item(if replaced.is_empty() {
+            "Found nothing to scrub.".to_owned()
+        } else {
+            format!("Scrubbed: {}.", replaced.join(", "))
+        });
         let fired = if case.fired.is_empty() { "nothing".to_owned() } else { case.fired.join(", ") };
         match (case.outcome_before, case.outcome) {
             (_, Outcome::Error) => {
-                page.styled(2, YELLOW, &format!("Not checked: the {router} router failed on it."))
+                document.styled(2, YELLOW, format!("Not checked: the {router} router failed on it."))
             }
             (Outcome::Pass | Outcome::Error, Outcome::Pass) => {
-                page.styled(2, YELLOW, &format!("It does not misroute: it already passes under {router}, so it guards against a regression."));
+                document.styled(2, YELLOW, format!("It does not misroute: it already passes under {router}, so it guards against a regression."));
             }
             (_, Outcome::Pass) => {
-                page.styled(2, YELLOW, &format!("Once scrubbed it no longer misroutes under {router}: the real name caused that. Keep a public name with --allow."));
+                document.styled(2, YELLOW, format!("Once scrubbed it no longer misroutes under {router}: the real name caused that. Keep a public name with --allow."));
             }
             (Outcome::Pass, after) => {
-                page.styled(2, YELLOW, &format!("It passed under {router} until it was scrubbed, and is now {after}. Keep a public name with --allow."));
+                document.styled(2, YELLOW, format!("It passed under {router} until it was scrubbed, and is now {after}. Keep a public name with --allow."));
             }
             (_, after) => {
-                page.line(2, &format!("It still misroutes under {router}: {after}, {fired} fired."))
+                document.item(format!("It still misroutes under {router}: {after}, {fired} fired."))
             }
         }
     }
     if report.cases.iter().any(|case| case.line.is_some()) {
-        page.gap();
-        page.styled(0, DIM, "Read the text for names that were missed; --entity TEXT replaces one.");
+        document.gap();
+        document.note("Read the text for names that were missed; --entity TEXT replaces one.");
         if !report.dry_run && report.cases.iter().any(|case| case.line.is_some() && !case.outcome.passed()) {
-            page.styled(0, DIM, "`routeval suggest` says what to change.");
+            document.note("`routeval suggest` says what to change.");
         }
     }
-    page.finish()
+    document.finish()
 }

@@ -1,6 +1,6 @@
 //! What a real agent answered, in words that are the same in every format.
 
-use super::terminal::{DIM, Page};
+use super::document::Document;
 use crate::record::{Answers, Reach, Record, SkillAnswers};
 use crate::score::ratio;
 use crate::text::{count, percent, thousands};
@@ -95,16 +95,16 @@ pub(super) fn remarks(answers: &Answers, record: &Record) -> Vec<String> {
     remarks
 }
 
-/// For a terminal, with the skills that miss a case first, and at most `limit` of them.
-pub(super) fn write(page: &mut Page, record: &Record, limit: usize) {
+/// With at most `limit` of the skills that miss a case. Without a limit, every skill has its row.
+pub(super) fn write(document: &mut Document, record: &Record, limit: usize) {
     for answers in &record.answers {
-        page.heading(&headline(answers));
+        document.heading(headline(answers));
         let rows: Vec<_> =
             answers.skills.iter().filter(|skill| limit == usize::MAX || skill.fired < skill.cases).collect();
         if !rows.is_empty() {
-            page.table(&TITLES, 3, rows.iter().take(limit).map(|skill| row(skill)));
-            page.more(0, rows.len(), limit);
+            document.table(&TITLES, 3, rows.iter().take(limit).map(|skill| row(skill)));
+            document.more(0, rows.len(), limit);
         }
-        remarks(answers, record).iter().for_each(|remark| page.styled(0, DIM, remark));
+        remarks(answers, record).iter().for_each(|remark| document.note(remark));
     }
 }

@@ -1,20 +1,20 @@
 //! A run in words, the same in every format.
 
-use super::terminal::shorten;
+use super::cells::{interval, or_dash, row};
 use crate::catalog::Field;
 use crate::fixture::Origin;
 use crate::record::{
-    BaselineChanges, CaseKind, CaseRecord, CaseResult, ChangedCase, Outcome, Reason, Record, RouterRecord,
-    Tally,
+    BaselineChanges, CaseKind, CaseRecord, CaseResult, ChangedCase, Outcome, OutcomeCounts, Reason, Record,
+    RouterRecord, Tally,
 };
-use crate::text::{count, percent, thousands};
+use crate::text::{count, percent, shorten, thousands};
 
 /// How much of an intent a report for people shows.
 const INTENT_CHARS: usize = 240;
 
 /// What must go with the routers' figures, when a proxy is among them.
 pub(super) fn proxy_note(record: &Record) -> Option<&'static str> {
-    crate::score::proxy::note(record, record.routers.iter().map(|router| &*router.name))
+    crate::score::proxy_note(&record.routers)
 }
 
 /// A case that the gated router did not pass.
@@ -42,11 +42,16 @@ pub(super) fn failures(record: &Record) -> Vec<Failure<'_>> {
             Failure { case, result, change, threshold }
         })
         .collect();
-    failures.sort_by_key(|failure| (!failure.case.blocking, failure.change == Some("known")));
+    failures.sort_by_key(Failure::priority);
     failures
 }
 
 impl Failure<'_> {
+    /// Sorts what blocks the gate first, and known failures last.
+    pub(super) fn priority(&self) -> (bool, bool) {
+        (!self.case.blocking, self.change == Some("known"))
+    }
+
     pub(super) fn place(&self) -> String {
         place(self.case)
     }
@@ -157,24 +162,12 @@ pub(super) fn census(record: &Record) -> String {
 pub(super) const RATE_TITLES: [&str; 9] =
     ["router", "accuracy", "95% CI", "echo", "paraphrase", "hit@1", "hit@3", "hit@5", "MRR"];
 
-pub(super) fn rates(router: &RouterRecord) -> Vec<String> {
-    let metrics = &router.metrics;
-    let bound = |bound: f64| percent(Some(bound)).replace('%', "");
-    vec![
-        router.name.to_string(),
-        percent(metrics.accuracy),
-        metrics
-            .accuracy_interval
-            .map_or("-".to_owned(), |[low, high]| format!("{}-{}", bound(low), bound(high))),
-        percent(metrics.echo.accuracy),
-        percent(metrics.paraphrase.accuracy),
-        percent(metrics.hit_at_1),
-        percent(metrics.hit_at_3),
-        percent(metrics.hit_at_5),
-        metrics
-            .mrr
-            .map_or("-".to_owned(), |mrr| format!("{:.3}", if mrr < 1.0 { mrr.min(0.999) } else { mrr })),
-    ]
+pub(super) fn rates(RouterRecord { name, metrics, .. }: &RouterRecord) -> Vec<String> {
+    let mrr = metrics.mrr.map(|mrr| format!("{:.3}", if mrr < 1.0 { mrr.min(0.999) } else { mrr }));
+    let (echo, paraphrase) = (metrics.echo.accuracy, metrics.paraphrase.accuracy);
+    let shares = [echo, paraphrase, metrics.hit_at_1, metrics.hit_at_3, metrics.hit_at_5].map(percent);
+    let accuracy = [percent(metrics.accuracy), interval(metrics.accuracy_interval)];
+    row(name, accuracy.into_iter().chain(shares).chain([or_dash(mrr)]))
 }
 
 /// Each router's accuracy on written, mined and generated cases, unless all are written.
@@ -185,10 +178,8 @@ pub(super) fn origins(record: &Record) -> Option<(Vec<&'static str>, Vec<Vec<Str
         Origin::Mined => "mined",
         Origin::Generated => "generated (model-labelled)",
     };
-    let row = |router: &RouterRecord| {
-        let cell = |tally: &Tally| format!("{} of {}", percent(tally.accuracy), thousands(tally.cases));
-        [router.name.to_string()].into_iter().chain(router.metrics.by_origin.values().map(cell)).collect()
-    };
+    let cell = |tally: &Tally| format!("{} of {}", percent(tally.accuracy), thousands(tally.cases));
+    let row = |router: &RouterRecord| row(&router.name, router.metrics.by_origin.values().map(cell));
     let titles = ["accuracy by origin"].into_iter().chain(present.keys().map(title)).collect();
     (!present.is_empty()).then(|| (titles, record.routers.iter().map(row).collect()))
 }
@@ -197,43 +188,17 @@ pub(super) const COUNT_TITLES: [&str; 8] =
     ["router", "pass", "missed", "misrouted", "ambiguous", "false pos", "error", "null rejected"];
 
 pub(super) fn counts(router: &RouterRecord) -> Vec<String> {
-    let (outcomes, null) = (router.metrics.outcomes, router.metrics.null);
-    let numbers = [
-        outcomes.pass,
-        outcomes.missed,
-        outcomes.misrouted,
-        outcomes.ambiguous,
-        outcomes.false_positive,
-        outcomes.error,
-    ];
-    let rejected = if null.cases == 0 { "-".to_owned() } else { format!("{}/{}", null.passed, null.cases) };
-    [router.name.to_string()].into_iter().chain(numbers.map(thousands)).chain([rejected]).collect()
+    let OutcomeCounts { pass, missed, misrouted, ambiguous, false_positive, error } = router.metrics.outcomes;
+    let (numbers, null) = ([pass, missed, misrouted, ambiguous, false_positive, error], router.metrics.null);
+    let rejected = (null.cases > 0).then(|| format!("{}/{}", null.passed, null.cases));
+    row(&router.name, numbers.map(thousands).into_iter().chain([or_dash(rejected)]))
 }
-
-pub(super) const SKILL_TITLES: [&str; 5] = ["skill", "cases", "recall", "precision", "stole"];
 
 pub(super) fn per_skill(record: &Record) -> impl Iterator<Item = Vec<String>> {
     record.router(&record.gate.router).into_iter().flat_map(|router| &router.metrics.per_skill).map(|skill| {
-        vec![
-            skill.skill.to_string(),
-            thousands(skill.cases),
-            percent(skill.recall),
-            percent(skill.precision),
-            thousands(skill.stolen),
-        ]
+        let [recall, precision] = [skill.recall, skill.precision].map(percent);
+        row(&skill.skill, [thousands(skill.cases), recall, precision, thousands(skill.stolen)])
     })
-}
-
-/// The titles and rows of the token table.
-pub(super) fn tokens(record: &Record) -> ([String; 4], Vec<Vec<String>>) {
-    let cost = &record.cost;
-    let estimate = if cost.estimate { ", estimate" } else { "" };
-    let first = format!("per turn ({}, {}{estimate})", cost.runtime, cost.tokenizer);
-    let rows = cost.strategies.iter().map(|strategy| {
-        let per_skill = strategy.tokens_per_skill.map_or("-".to_owned(), |tokens| format!("{tokens:.1}"));
-        vec![strategy.name.clone(), thousands(strategy.tokens), thousands(strategy.skills_listed), per_skill]
-    });
-    ([first, "tokens".into(), "skills".into(), "per skill".into()], rows.collect())
 }
 
 /// "1 broken, 1 fixed, 0 new, 0 removed, 12 known failures; the agent pays 120 tokens per turn ...".
@@ -245,12 +210,6 @@ pub(super) fn baseline_summary(record: &Record) -> Option<String> {
         Some(_) => cases,
         None => format!("{cases}; {}", super::paid::since(&record.cost, changes.tokens_per_turn_before)),
     })
-}
-
-/// "+20 (100 to 120)".
-pub(super) fn token_change(before: usize, now: usize) -> String {
-    let sign = if now > before { '+' } else { '-' };
-    format!("{sign}{} ({} to {})", thousands(now.abs_diff(before)), thousands(before), thousands(now))
 }
 
 pub(super) fn change_counts(changes: &BaselineChanges) -> String {
@@ -267,18 +226,16 @@ pub(super) fn always_on_note(record: &Record) -> Option<String> {
     })
 }
 
-/// The changes since the baseline that are no failure, and so show nowhere else.
-pub(super) fn quiet_changes(record: &Record) -> [(&'static str, Vec<String>); 3] {
+/// The fixed, new and removed cases since the baseline that are no failure, and so show nowhere else.
+pub(super) fn quiet_changes(record: &Record) -> [Vec<String>; 3] {
     let Some(changes) = &record.baseline else { return Default::default() };
     let new = changes.new.iter().filter(|change| change.outcome.passed());
-    let removed = changes
-        .removed
-        .iter()
-        .map(|case| format!("{} (expected {}; was {})", case.id, case.expected, case.outcome));
+    let removed = (changes.removed.iter())
+        .map(|case| format!("removed {} (expected {}; was {})", case.id, case.expected, case.outcome));
     [
-        ("fixed", changes.fixed.iter().map(|change| changed(record, change)).collect()),
-        ("new", new.map(|change| changed(record, change)).collect()),
-        ("removed", removed.collect()),
+        changes.fixed.iter().map(|change| format!("fixed {}", changed(record, change))).collect(),
+        new.map(|change| format!("new {}", changed(record, change))).collect(),
+        removed.collect(),
     ]
 }
 

@@ -1,54 +1,68 @@
-//! `check`, for a terminal: one screen, from what the agents load to the next step.
+//! The report of `check`: one screen, from what the agents load to the next step.
 
-use super::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, Terminal};
-use super::{Detail, case, survey};
-use crate::diagnostic::Diagnostic;
-use crate::record::{Check, Record};
+use super::cells::row;
+use super::document::{Document, Medium};
+use super::{Detail, MARKDOWN_ROWS, answers, case, sections};
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::record::{AgentView, Check, Evidence, LookAlike, Record};
+use crate::text::{count, thousands};
 
-/// The report fits this many lines, unless `--all` or `--per-skill` asks for more.
+/// A terminal's report fits this many lines, unless `--all` or `--per-skill` asks for more.
 const SCREEN: usize = 60;
 
-pub(super) fn render(record: &Record, check: &Check, detail: Detail, terminal: Terminal) -> String {
-    let with = |findings| page(record, check, detail, findings, terminal);
-    if detail.all {
-        return with(usize::MAX);
-    }
+pub(super) fn render(record: &Record, check: &Check, detail: Detail, medium: Medium) -> String {
+    let with = |limit, few| document(record, check, detail, medium, limit, few);
     let fits = |text: &String| detail.per_skill || text.lines().count() <= SCREEN;
-    (2..=12).rev().map(with).find(fits).unwrap_or_else(|| with(1))
+    match medium {
+        _ if detail.all => with(usize::MAX, usize::MAX),
+        Medium::Markdown => with(MARKDOWN_ROWS, MARKDOWN_ROWS),
+        Medium::Terminal(_) => {
+            (2..=12).rev().map(|limit| with(limit, limit.min(3))).find(fits).unwrap_or_else(|| with(1, 1))
+        }
+    }
 }
 
-/// The report with at most `limit` findings, and fewer entries of each other list.
-fn page(record: &Record, check: &Check, detail: Detail, limit: usize, terminal: Terminal) -> String {
-    let (mut page, few) = (terminal.page(), if detail.all { limit } else { limit.min(3) });
-    page.styled(0, BOLD, &survey::headline(record, check));
-    super::answers::write(&mut page, record, if detail.per_skill { usize::MAX } else { few });
-    page.gap();
-    page.table(&survey::AGENT_TITLES, 1, check.agents.iter().map(survey::agent_row));
-    survey::notices(check).for_each(|notice| page.line(0, &notice));
-
-    survey::changes(record, check).for_each(|line| page.line(0, &line));
+/// The report with at most `limit` findings, and `few` entries of each other list.
+fn document(
+    record: &Record,
+    check: &Check,
+    detail: Detail,
+    medium: Medium,
+    limit: usize,
+    few: usize,
+) -> String {
+    let (mut document, gate) = (Document::new(medium), &record.gate);
+    document.heading(headline(record, check));
+    answers::write(&mut document, record, if detail.per_skill { usize::MAX } else { few });
+    document.gap();
+    document.table(&AGENT_TITLES, 1, check.agents.iter().map(agent_row));
+    coverage(record.library.skills, &check.agents).inspect(|sentence| document.text(sentence));
+    check.agents.iter().flat_map(|agent| &agent.notice).for_each(|notice| document.text(notice));
+    if gate.evidence.iter().any(|evidence| matches!(evidence, Evidence::Tokens)) {
+        sections::tokens(&mut document, record);
+    }
+    sections::changes(&mut document, record);
 
     let findings = in_turns(&record.diagnostics);
     let mut shown: Vec<_> = findings.iter().take(limit).collect();
     shown.sort_by_key(|finding| (finding.severity, &finding.code));
-    page.gap();
-    shown.iter().for_each(|finding| page.diagnostic(finding));
-    page.more(0, findings.len(), limit);
+    document.gap();
+    shown.iter().for_each(|finding| document.diagnostic(finding));
+    document.more(0, findings.len(), limit);
 
     if !check.look_alikes.is_empty() {
-        page.heading("Hard to tell apart");
-        check.look_alikes.iter().take(few).for_each(|pair| page.line(2, &survey::look_alike(pair)));
-        page.more(2, check.look_alikes.len(), few);
+        document.heading("Hard to tell apart");
+        document.list(check.look_alikes.iter().map(look_alike), few);
     }
     if !record.cases.is_empty() {
-        replay(&mut page, record, check, detail, few);
+        document.heading(format!("{}, replayed on {}", count(record.cases.len(), "case"), check.routed_on));
+        replay(&mut document, record, detail, few);
     }
-    page.gap();
-    record.gate.advice.iter().for_each(|advice| page.line(0, advice));
-    page.line(0, &survey::next_step(record));
-    let verdict = if record.gate.passed { (GREEN, "PASS") } else { (RED, "FAIL") };
-    page.spans(0, &[verdict, (PLAIN, &survey::verdict(record))]);
-    page.finish()
+    document.conclusion(gate.passed);
+    gate.advice.iter().for_each(|advice| document.text(advice));
+    document.text(next_step(record));
+    document.verdict(gate.passed, verdict(record));
+    document.finish()
 }
 
 /// The most severe first. Within a severity each kind gets a turn, so that one kind cannot fill the screen.
@@ -62,26 +76,131 @@ fn in_turns(diagnostics: &[Diagnostic]) -> Vec<&Diagnostic> {
     turns.into_iter().map(|(_, found)| found).collect()
 }
 
-fn replay(page: &mut Page, record: &Record, check: &Check, detail: Detail, few: usize) {
-    page.heading(&survey::replay_title(record, check));
-    super::table::rates(page, record);
-    case::proxy_note(record).inspect(|note| page.styled(0, DIM, note));
-    case::always_on_note(record).inspect(|note| page.line(0, note));
-    let confusions = record.router(&record.gate.router).map_or(&[][..], |router| &router.metrics.confusions);
-    for pair in confusions.iter().take(few) {
-        let cases = crate::text::count(pair.cases, "case");
-        page.line(
-            2,
-            &format!("{} loses {cases} to {} under {}", pair.expected, pair.fired, record.gate.router),
-        );
+fn replay(document: &mut Document, record: &Record, detail: Detail, few: usize) {
+    let router = &record.gate.router;
+    sections::rates(document, record);
+    sections::caveats(document, record);
+    for pair in record.router(router).into_iter().flat_map(|router| &router.metrics.confusions).take(few) {
+        let cases = count(pair.cases, "case");
+        document.item(format!("{} loses {cases} to {} under {router}", pair.expected, pair.fired));
     }
-    case::baseline_summary(record).inspect(|summary| page.line(0, &format!("Cases since then: {summary}")));
-    let failures = case::failures(record);
-    let shown: Vec<_> = failures.iter().filter(|failure| detail.all || failure.case.blocking).collect();
-    shown.iter().take(few).for_each(|failure| super::table::misroute(page, failure));
-    page.more(0, shown.len(), few);
+    case::baseline_summary(record).inspect(|summary| document.text(format!("Cases since then: {summary}")));
+    let mut failures = case::failures(record);
+    failures.retain(|failure| detail.all || failure.case.blocking);
+    sections::misroutes(document, &failures, few);
+    sections::errors_of_other_routers(document, record, few);
     if detail.per_skill {
-        page.gap();
-        page.table(&case::SKILL_TITLES, 1, case::per_skill(record));
+        sections::per_skill(document, record);
+    }
+}
+
+/// "31 skills, for claude-code (.claude-plugin)".
+pub(super) fn headline(record: &Record, check: &Check) -> String {
+    let skills = count(record.library.skills, "skill");
+    let known =
+        check.agents.iter().filter_map(|agent| Some(format!("{} ({})", agent.name, agent.because.as_ref()?)));
+    match known.collect::<Vec<_>>().join(" and ") {
+        agents if agents.is_empty() => {
+            format!(
+                "{skills}, for no one agent: shown as if installed in each of these (--runtime names yours)"
+            )
+        }
+        agents => format!("{skills}, for {agents}"),
+    }
+}
+
+pub(super) const AGENT_TITLES: [&str; 6] =
+    ["agent", "listed", "name only", "cut", "tokens/turn", "budget left"];
+
+pub(super) fn agent_row(agent: &AgentView) -> Vec<String> {
+    let left = agent.budget.as_ref().map_or("no limit".to_owned(), |budget| {
+        let sign = if budget.needed > budget.limit { "-" } else { "" };
+        let (left, unit) =
+            (thousands(budget.limit.abs_diff(budget.needed)), budget.unit.replace("characters", "chars"));
+        format!("{sign}{left} of {} {unit}", thousands(budget.limit))
+    });
+    let listed = format!("{}/{}", thousands(agent.listed), thousands(agent.skills));
+    let figures = [agent.without_description, agent.shortened, agent.tokens_per_turn].map(thousands);
+    row(&agent.name, [listed].into_iter().chain(figures).chain([left]))
+}
+
+/// Relates the library's count of skills to each agent's, unless every agent lists just those.
+fn coverage(skills: usize, agents: &[AgentView]) -> Option<String> {
+    let clause = |agent: &AgentView| {
+        let found = match agent.skills.cmp(&skills) {
+            std::cmp::Ordering::Less => format!("{} in the places where it looks", thousands(agent.skills)),
+            std::cmp::Ordering::Equal => "all".to_owned(),
+            std::cmp::Ordering::Greater => {
+                format!("{}, with copies or files that only it loads,", thousands(agent.skills))
+            }
+        };
+        match agent.skills.saturating_sub(agent.listed) {
+            0 => format!("{} finds {found} and lists them", agent.name),
+            left_out => format!("{} finds {found} and leaves out {}", agent.name, thousands(left_out)),
+        }
+    };
+    let differs = agents.iter().any(|agent| agent.skills != skills || agent.listed != skills);
+    let clauses: Vec<_> = agents.iter().map(clause).collect();
+    differs.then(|| format!("The library has {}: {}.", count(skills, "skill"), clauses.join("; ")))
+}
+
+fn look_alike(pair: &LookAlike) -> String {
+    let [first, second] = &pair.skills;
+    match pair.shared.as_slice() {
+        [] => format!("{first} and {second}"),
+        shared => format!("{first} and {second}: both say {}", shared.join(", ")),
+    }
+}
+
+pub(super) fn next_step(record: &Record) -> String {
+    let fails = record.results(&record.gate.router).any(|(_, result)| !result.outcome.passed());
+    let has_errors = record.diagnostics.iter().any(Diagnostic::is_error);
+    let is_limit = |evidence: &Evidence| {
+        !matches!(evidence, Evidence::BrokenCases | Evidence::NewFailures | Evidence::RouterErrors { .. })
+    };
+    let step = match (record.cases.is_empty(), fails) {
+        _ if !has_errors && record.gate.evidence.iter().any(is_limit) => {
+            "meet the limit that failed, or change it under [gate] in routeval.toml."
+        }
+        _ if !record.gate.passed && record.changes.is_some() => {
+            "fix the errors, or take them in with `routeval accept`."
+        }
+        _ if !record.gate.passed => "fix the errors, as each one says.",
+        (true, _) => {
+            "there are no cases yet. `routeval mine` finds them in your transcripts, `routeval generate` has a model \
+             write them, and `routeval add \"REQUEST\" --expect SKILL` takes your own."
+        }
+        (false, true) => "--all lists the misses, and `routeval explain \"REQUEST\"` shows why one happens.",
+        (false, false) => "`routeval init --ci github` runs this on every pull request.",
+    };
+    format!("Next: {step}")
+}
+
+/// What follows PASS or FAIL.
+fn verdict(record: &Record) -> String {
+    let warnings = record.diagnostics.iter().filter(|found| found.severity == Severity::Warning).count();
+    match record.gate.passed {
+        true => format!("no errors, {} ({})", count(warnings, "warning"), record.gate.rules.join("; ")),
+        false => record.gate.reasons.join("; "),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_agents_count_is_related_to_the_librarys() {
+        let cases = [
+            (5, 5, None),
+            (5, 3, Some("finds all and leaves out 2")),
+            (4, 4, Some("finds 4 in the places where it looks and lists them")),
+            (10, 7, Some("finds 10, with copies or files that only it loads, and leaves out 3")),
+        ];
+        for (skills, listed, clause) in cases {
+            let agent = AgentView { name: "codex".to_owned(), skills, listed, ..AgentView::default() };
+            let sentence = clause.map(|clause| format!("The library has 5 skills: codex {clause}."));
+            assert_eq!(coverage(5, &[agent]), sentence);
+        }
     }
 }

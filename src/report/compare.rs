@@ -2,7 +2,9 @@
 
 pub(crate) mod tune;
 
-use super::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, Terminal, YELLOW, shorten};
+use super::cells::{interval, or_dash};
+use super::document::Document;
+use super::terminal::{BOLD, DIM, GREEN, PLAIN, RED, Terminal, YELLOW, shorten};
 use crate::app::compare::Compared;
 use crate::privacy::Masked;
 use crate::record::Outcome;
@@ -21,38 +23,38 @@ pub(super) const PAIR_NOTE: &str = "A win is a case that only the first passes. 
     bootstrap interval; p is McNemar's exact test with Holm's correction. To agree is to fire the same skills.";
 
 pub(crate) fn render(compared: &Masked<Compared>, all: bool, terminal: Terminal) -> String {
-    let (mut page, comparison) = (terminal.page(), &compared.comparison);
-    census(&mut page, comparison);
-    page.gap();
+    let (mut document, comparison) = (Document::new(terminal), &compared.comparison);
+    census(&mut document, comparison);
+    document.gap();
     let titles = ["router", "accuracy", "95% CI", "paraphrase", "p50", "p99", "tokens"];
-    page.table(&titles, 1, comparison.routers.iter().map(router_row));
+    document.table(&titles, 1, comparison.routers.iter().map(router_row));
     for router in comparison.routers.iter().filter(|router| router.errors > 0) {
         let errors = format!(
             "{}, counted against its accuracy but not as wins or losses.",
             count(router.errors, "error")
         );
-        page.spans(0, &[(RED, &format!("{}:", router.name)), (PLAIN, &errors)]);
+        document.labelled(RED, &format!("{}:", router.name), &errors);
     }
     let today = comparison.paid.as_ref().map(|paid| format!(" Today {}.", super::paid::clause(paid)));
-    page.styled(0, DIM, &format!("{TOKENS_NOTE}{}", today.unwrap_or_default()));
-    comparison.proxy_note.inspect(|note| page.styled(0, DIM, note));
-    page.gap();
-    page.table(&PAIR_TITLES, 1, comparison.pairs.iter().flat_map(pair_rows));
-    page.styled(0, DIM, PAIR_NOTE);
-    super::cost::offerings(&mut page, &compared.libraries);
-    differences(&mut page, &comparison.differences, if all { usize::MAX } else { DIFFERENCES_SHOWN });
-    notes(&mut page, &comparison.notes);
-    page.heading("Verdict");
-    comparison.verdict.lines().for_each(|sentence| page.line(0, sentence));
-    page.finish()
+    document.note(format!("{TOKENS_NOTE}{}", today.unwrap_or_default()));
+    comparison.proxy_note.inspect(|note| document.note(note));
+    document.gap();
+    document.table(&PAIR_TITLES, 1, comparison.pairs.iter().flat_map(pair_rows));
+    document.note(PAIR_NOTE);
+    super::cost::offerings(&mut document, &compared.libraries);
+    differences(&mut document, &comparison.differences, if all { usize::MAX } else { DIFFERENCES_SHOWN });
+    notes(&mut document, &comparison.notes);
+    document.heading("Verdict");
+    comparison.verdict.lines().for_each(|sentence| document.text(sentence));
+    document.finish()
 }
 
-fn census(page: &mut Page, comparison: &Comparison) {
+fn census(document: &mut Document, comparison: &Comparison) {
     let cases = count(comparison.cases, "case");
     if comparison.records.is_empty() {
-        return page.heading(&format!("{} on {cases}", count(comparison.routers.len(), "router")));
+        return document.heading(format!("{} on {cases}", count(comparison.routers.len(), "router")));
     }
-    page.heading(&format!("{cases} in both records"));
+    document.heading(format!("{cases} in both records"));
     for record in &comparison.records {
         let unpaired = match record.unpaired {
             0 => String::new(),
@@ -62,16 +64,15 @@ fn census(page: &mut Page, comparison: &Comparison) {
             .tokens_per_turn
             .map(|tokens| format!("; its dearest turn costs {}", count(tokens, "token")));
         let cases = count(record.cases, "case");
-        page.line(0, &format!("{}: {cases}{unpaired}{}", record.name, tokens.unwrap_or_default()));
+        document.text(format!("{}: {cases}{unpaired}{}", record.name, tokens.unwrap_or_default()));
     }
 }
 
 fn router_row(router: &Contender) -> Vec<String> {
-    let bound = |bound: f64| percent(Some(bound)).replace('%', "");
     vec![
         router.name.clone(),
         percent(router.accuracy),
-        or_dash(router.accuracy_interval.map(|[low, high]| format!("{}-{}", bound(low), bound(high)))),
+        interval(router.accuracy_interval),
         percent(router.paraphrase_accuracy),
         duration(router.p50_ms),
         duration(router.p99_ms),
@@ -114,21 +115,17 @@ pub(super) fn duration(milliseconds: Option<f64>) -> String {
     }))
 }
 
-fn or_dash(text: Option<String>) -> String {
-    text.unwrap_or_else(|| "-".to_owned())
-}
-
-fn differences(page: &mut Page, differences: &[Difference], limit: usize) {
+fn differences(document: &mut Document, differences: &[Difference], limit: usize) {
     if differences.is_empty() {
         return;
     }
-    page.heading(&format!("Cases where they differ: {}", thousands(differences.len())));
+    document.heading(format!("Cases where they differ: {}", thousands(differences.len())));
     for case in differences.iter().take(limit) {
-        page.spans(
+        document.spans(
             0,
             &[(BOLD, &format!("{}:{}", case.file, case.line)), (PLAIN, "expected"), (PLAIN, &case.expected)],
         );
-        page.line(2, &format!("\"{}\"", shorten(&case.intent, 240)));
+        document.item(format!("\"{}\"", shorten(&case.intent, 240)));
         for result in &case.results {
             let (style, detail) = match (result.outcome, &result.error) {
                 (Outcome::Error, error) => (RED, error.clone().unwrap_or_default()),
@@ -137,13 +134,13 @@ fn differences(page: &mut Page, differences: &[Difference], limit: usize) {
                 _ => (YELLOW, format!("(fired {})", result.fired.join(", "))),
             };
             let (router, outcome) = (format!("{}:", result.router), result.outcome.to_string());
-            page.spans(2, &[(DIM, &router), (style, &outcome), (PLAIN, &shorten(&detail, 240))]);
+            document.spans(2, &[(DIM, &router), (style, &outcome), (PLAIN, &shorten(&detail, 240))]);
         }
     }
-    page.more(0, differences.len(), limit);
+    document.more(0, differences.len(), limit);
 }
 
-fn notes(page: &mut Page, notes: &[String]) {
-    page.gap();
-    notes.iter().for_each(|note| page.spans(0, &[(YELLOW, "Note:"), (PLAIN, note)]));
+fn notes(document: &mut Document, notes: &[String]) {
+    document.gap();
+    notes.iter().for_each(|note| document.labelled(YELLOW, "Note:", note));
 }

@@ -12,7 +12,8 @@ pub(super) use offer::offerings;
 pub(crate) use plan::plan;
 pub(crate) use statement::statement;
 
-use super::terminal::{BOLD, DIM, Page};
+use super::document::Document;
+use super::terminal::BOLD;
 use crate::cost::Basis;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::text::{count, thousands};
@@ -30,26 +31,23 @@ fn title(basis: &Basis) -> String {
     format!("{} in {path}, on {runtime}, counted with {tokenizer}", count(basis.skills, "skill"))
 }
 
-fn open(page: &mut Page, basis: &Basis) {
-    page.styled(0, BOLD, &title(basis));
+fn open(document: &mut Document, basis: &Basis) {
+    document.styled(0, BOLD, title(basis));
 }
 
 /// The problems in the input, and what the counts can be trusted for.
 fn close<'a>(
-    page: &mut Page,
+    document: &mut Document,
     basis: &Basis,
     diagnostics: impl IntoIterator<Item = &'a Diagnostic>,
     all: bool,
 ) {
     let matters = |found: &&Diagnostic| all || found.severity != Severity::Note;
-    page.diagnostics(diagnostics.into_iter().filter(matters), if all { usize::MAX } else { 2 });
-    page.gap();
+    document.diagnostics(diagnostics.into_iter().filter(matters), if all { usize::MAX } else { 2 });
+    document.gap();
     let checked = format!("The listing follows {}.", basis.profile);
-    page.styled(
-        0,
-        DIM,
-        &format!("For Claude, whose tokenizer is not public, any count is an approximation. {checked}"),
-    );
+    document
+        .note(format!("For Claude, whose tokenizer is not public, any count is an approximation. {checked}"));
 }
 
 /// "a, b, c and 12 more".

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use serde::Serialize;
 
-use super::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, Terminal, shorten};
+use super::document::Document;
+use super::terminal::{BOLD, DIM, GREEN, PLAIN, RED, Terminal, shorten};
 use crate::app::gbrain::{Checked, Failure, Faults};
 use crate::file;
 use crate::gbrain::eval::{self, Evaluation, LintIssue, Outcome};
@@ -83,11 +84,11 @@ pub(crate) fn eval_text(
     faults: &Masked<Faults>,
     terminal: Terminal,
 ) -> String {
-    let mut page = terminal.page();
+    let mut document = Document::new(terminal);
     let report = &evaluation.report;
-    faults.failures.iter().for_each(|failed| failure(&mut page, failed));
-    page.diagnostics(&faults.diagnostics, usize::MAX);
-    page.gap();
+    faults.failures.iter().for_each(|failed| failure(&mut document, failed));
+    document.diagnostics(&faults.diagnostics, usize::MAX);
+    document.gap();
     let mut figures = format!("{} of {} passed", report.passed, count(report.total_cases, "case"));
     if report.total_cases > 0 {
         figures += &format!(" ({})", percent(report.top1_accuracy.as_f64()));
@@ -100,29 +101,29 @@ pub(crate) fn eval_text(
         (evaluation.malformed.len(), count(evaluation.malformed.len(), "malformed line")),
     ];
     figures.extend(problems.iter().filter(|(number, _)| *number > 0).map(|(_, words)| format!(", {words}")));
-    verdict(&mut page, "routing-eval:", evaluation.is_ok(), &figures);
+    verdict(&mut document, "routing-eval:", evaluation.is_ok(), &figures);
     let folder = file::display(&library.folder);
     let remark = match report.total_cases {
         0 => format!("Nothing was tested: there is no case in {folder}/*/routing-eval.jsonl."),
         _ => format!("Matched by substring in {folder}. `routeval run` shows how paraphrases fare."),
     };
-    page.styled(0, DIM, &remark);
-    page.finish()
+    document.note(&remark);
+    document.finish()
 }
 
-fn failure(page: &mut Page, failed: &Failure) {
+fn failure(document: &mut Document, failed: &Failure) {
     let outcome = match failed.outcome {
         Outcome::Pass => return,
         Outcome::Missed => "missed",
         Outcome::Ambiguous => "ambiguous",
         Outcome::FalsePositive => "false_positive",
     };
-    page.gap();
-    page.spans(0, &[(BOLD, &format!("{}:", failed.source)), (RED, outcome)]);
-    page.line(2, &format!("\"{}\"", shorten(&failed.intent, 300)));
-    page.line(2, &format!("expected {}; {}", failed.expected, failed.note));
+    document.gap();
+    document.spans(0, &[(BOLD, &format!("{}:", failed.source)), (RED, outcome)]);
+    document.item(format!("\"{}\"", shorten(&failed.intent, 300)));
+    document.item(format!("expected {}; {}", failed.expected, failed.note));
     for (skill, trigger, source) in failed.intruders.iter().take(TRACED_SKILLS) {
-        page.styled(2, DIM, &format!("{skill} matched by: {} ({source})", shorten(trigger, 60)));
+        document.styled(2, DIM, format!("{skill} matched by: {} ({source})", shorten(trigger, 60)));
     }
 }
 
@@ -132,9 +133,9 @@ pub(crate) fn check_text(
     verbose: bool,
     terminal: Terminal,
 ) -> String {
-    let (mut page, report, ok) = (terminal.page(), &checked.report, checked.ok);
-    page.diagnostics(&checked.diagnostics, if verbose { usize::MAX } else { SHOWN_PER_TYPE });
-    page.gap();
+    let (mut document, report, ok) = (Document::new(terminal), &checked.report, checked.ok);
+    document.diagnostics(&checked.diagnostics, if verbose { usize::MAX } else { SHOWN_PER_TYPE });
+    document.gap();
     let summary = &report.summary;
     let figures = format!(
         "{} of {} reachable, {}, {}",
@@ -143,22 +144,22 @@ pub(crate) fn check_text(
         count(report.errors.len(), "error"),
         count(report.warnings.len(), "warning")
     );
-    verdict(&mut page, "check-resolvable:", ok, &figures);
+    verdict(&mut document, "check-resolvable:", ok, &figures);
     if ok && !report.warnings.is_empty() {
-        page.styled(0, DIM, "Warnings fail only with --strict.");
+        document.note("Warnings fail only with --strict.");
     }
     if verbose {
         let listed_by = if report.has_manifest { "manifest.json" } else { "the folders on disk" };
         let resolver = library.resolver.as_deref().map_or("none".to_owned(), file::display);
-        page.line(0, &format!("Skills folder: {} (skills from {listed_by})", file::display(&library.folder)));
-        page.line(0, &format!("Resolver: {resolver}"));
-        page.line(0, &format!("Overlaps: {}. Gaps: {}.", summary.overlaps, summary.gaps));
+        document.text(format!("Skills folder: {} (skills from {listed_by})", file::display(&library.folder)));
+        document.text(format!("Resolver: {resolver}"));
+        document.text(format!("Overlaps: {}. Gaps: {}.", summary.overlaps, summary.gaps));
     }
-    page.finish()
+    document.finish()
 }
 
-fn verdict(page: &mut Page, command: &str, ok: bool, figures: &str) {
-    page.spans(
+fn verdict(document: &mut Document, command: &str, ok: bool, figures: &str) {
+    document.spans(
         0,
         &[(PLAIN, command), if ok { (GREEN, "OK") } else { (RED, "FAIL") }, (PLAIN, "-"), (PLAIN, figures)],
     );

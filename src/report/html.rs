@@ -6,7 +6,7 @@ use base64::Engine;
 use sha2::{Digest, Sha256};
 
 use super::terminal::Terminal;
-use super::{Detail, table};
+use super::{Detail, for_people};
 use crate::record::Record;
 use crate::text::{escape_xml, unix_line_ends};
 
@@ -57,7 +57,7 @@ pub(super) fn render(record: &Record) -> String {
         ("policy", &policy),
         ("title", &escape_xml(&super::terminal::safe(&title))),
         ("style", &style),
-        ("plain", &escape_xml(&table::render(record, Detail::default(), Terminal::PLAIN))),
+        ("plain", &escape_xml(&for_people(record, Detail::default(), Terminal::PLAIN.into()))),
         ("data", &inert(&data::of(record))),
         ("script", &script),
     ])

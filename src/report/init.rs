@@ -1,21 +1,19 @@
 //! What `init` wrote.
 
-use super::terminal::{DIM, GREEN, PLAIN, Terminal};
+use super::document::Document;
+use super::terminal::{DIM, GREEN, Terminal};
 use crate::app::init::Step;
 use crate::privacy::Masked;
 
 pub(crate) fn table(steps: &Masked<Vec<Step>>, terminal: Terminal) -> String {
-    let mut page = terminal.page();
+    let mut document = Document::new(terminal);
     for step in steps.iter() {
         match step {
-            Step::Wrote(file) => page.spans(0, &[(GREEN, "Wrote"), (PLAIN, file)]),
-            Step::Kept(file) => page.spans(0, &[(DIM, "Kept"), (PLAIN, &format!("{file}, which exists"))]),
-            Step::Advice(advice) => page.line(2, advice),
+            Step::Wrote(file) => document.labelled(GREEN, "Wrote", file),
+            Step::Kept(file) => document.labelled(DIM, "Kept", format!("{file}, which exists")),
+            Step::Advice(advice) => document.item(advice),
         }
     }
-    page.line(
-        0,
-        "Next: `routeval check`, then `routeval mine` or `routeval add TEXT --expect SKILL` for real requests.",
-    );
-    page.finish()
+    document.text("Next: `routeval check`, then `routeval mine` or `routeval add TEXT --expect SKILL` for real requests.");
+    document.finish()
 }

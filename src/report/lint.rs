@@ -1,6 +1,7 @@
 //! Lint's findings, and the explanations of its rules.
 
-use super::terminal::{BOLD, DIM, GREEN, PLAIN, RED, Terminal};
+use super::document::Document;
+use super::terminal::{BOLD, DIM, PLAIN, Terminal};
 use crate::app::lint::Linted;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::lint::Rule;
@@ -37,17 +38,17 @@ fn annotated(linted: &Linted, all: bool) -> Vec<Diagnostic> {
 
 pub(crate) fn table(linted: &Masked<Linted>, all: bool, terminal: Terminal) -> String {
     let (findings, summary) = (&linted.diagnostics, &linted.summary);
-    let mut page = terminal.page();
+    let mut document = Document::new(terminal);
     if all {
         for finding in findings {
-            page.gap();
-            page.diagnostic(&finding.diagnostic);
-            finding.also.iter().for_each(|source| page.styled(2, DIM, &format!("also {source}")));
+            document.gap();
+            document.diagnostic(&finding.diagnostic);
+            finding.also.iter().for_each(|source| document.styled(2, DIM, format!("also {source}")));
         }
     } else {
-        page.diagnostics(findings.iter().map(|finding| &finding.diagnostic), SHOWN_PER_CODE);
+        document.diagnostics(findings.iter().map(|finding| &finding.diagnostic), SHOWN_PER_CODE);
     }
-    page.gap();
+    document.gap();
     let figures = format!(
         "{}, {} and {} in {} and {}",
         count(summary.errors, "error"),
@@ -57,7 +58,7 @@ pub(crate) fn table(linted: &Masked<Linted>, all: bool, terminal: Terminal) -> S
         count(summary.cases, "case"),
     );
     let figures = linted.runtime.map_or(figures.clone(), |name| format!("{figures}, as {name} loads them"));
-    page.spans(0, &[if summary.passed { (GREEN, "PASS") } else { (RED, "FAIL") }, (PLAIN, &figures)]);
+    document.verdict(summary.passed, figures);
     let remarks = [
         (summary.warnings > 0 && summary.passed, "Warnings fail only with --strict."),
         (!all && findings.iter().any(|finding| !finding.also.is_empty()), "--all lists every place."),
@@ -67,35 +68,35 @@ pub(crate) fn table(linted: &Masked<Linted>, all: bool, terminal: Terminal) -> S
     let remarks: Vec<_> =
         remarks.into_iter().filter(|(applies, _)| *applies).map(|(_, remark)| remark).collect();
     if !remarks.is_empty() {
-        page.styled(0, DIM, &remarks.join(" "));
+        document.note(&remarks.join(" "));
     }
-    page.finish()
+    document.finish()
 }
 
 pub(crate) fn explanation(rule: &Rule, terminal: Terminal) -> String {
-    let mut page = terminal.page();
-    page.spans(0, &[(BOLD, rule.code.name()), (DIM, &format!("({})", rule.default_level()))]);
-    page.line(0, rule.summary);
-    page.heading("Why");
-    page.line(2, rule.rationale);
-    page.heading("Example");
-    rule.example.lines().for_each(|line| page.verbatim(PLAIN, &format!("  {line}")));
-    page.heading("Fix");
-    page.line(2, rule.fix);
-    page.heading("To change its level, in routeval.toml");
-    page.verbatim(PLAIN, "  [lint]");
+    let mut document = Document::new(terminal);
+    document.spans(0, &[(BOLD, rule.code.name()), (DIM, &format!("({})", rule.default_level()))]);
+    document.text(rule.summary);
+    document.heading("Why");
+    document.item(rule.rationale);
+    document.heading("Example");
+    rule.example.lines().for_each(|line| document.verbatim(PLAIN, format!("  {line}")));
+    document.heading("Fix");
+    document.item(rule.fix);
+    document.heading("To change its level, in routeval.toml");
+    document.verbatim(PLAIN, "  [lint]");
     let levels = match rule.default_level().as_str() {
         "off" => "\"note\"    # or error, warning, off",
         _ => "\"off\"    # or error, warning, note",
     };
-    page.verbatim(PLAIN, &format!("  {} = {levels}", rule.code));
-    page.finish()
+    document.verbatim(PLAIN, format!("  {} = {levels}", rule.code));
+    document.finish()
 }
 
 pub(crate) fn rules(terminal: Terminal) -> String {
-    let mut page = terminal.page();
+    let mut document = Document::new(terminal);
     let rows =
         Rule::all().map(|rule| vec![rule.code.to_string(), rule.default_level(), rule.summary.to_owned()]);
-    page.table(&["code", "default", "reported when"], 3, rows);
-    page.finish()
+    document.table(&["code", "default", "reported when"], 3, rows);
+    document.finish()
 }

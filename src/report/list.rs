@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use super::terminal::{Terminal, YELLOW, shorten};
+use super::document::Document;
+use super::terminal::{Terminal, shorten};
 use crate::app::list::Inventory;
 use crate::catalog::{Skill, Tier};
 use crate::diagnostic::{Diagnostic, Source};
@@ -95,7 +96,7 @@ fn description(inventory: &Inventory, skill: &Skill) -> String {
 
 pub(crate) fn table(inventory: &Masked<Inventory>, all: bool, terminal: Terminal) -> String {
     let (catalog, skills) = (&inventory.catalog, skills(inventory));
-    let mut page = terminal.page();
+    let mut document = Document::new(terminal);
     let names = catalog.skills.iter().map(|skill| skill.name.chars().count()).max().unwrap_or(0);
     let room = terminal.width.saturating_sub(names.clamp(5, 36) + "  tier  triggers  ".len()).max(20);
     let rows = skills.iter().map(|skill| {
@@ -110,10 +111,10 @@ pub(crate) fn table(inventory: &Masked<Inventory>, all: bool, terminal: Terminal
             shorten(&description, room).into_owned(),
         ]
     });
-    page.table(&["skill", "tier", "triggers", "description"], 4, rows);
-    page.diagnostics(&catalog.diagnostics, if all { usize::MAX } else { 5 });
+    document.table(&["skill", "tier", "triggers", "description"], 4, rows);
+    document.diagnostics(&catalog.diagnostics, if all { usize::MAX } else { 5 });
     let in_tier = |tier| skills.iter().filter(|skill| skill.tier == tier).count();
-    page.heading(&format!(
+    document.heading(format!(
         "{}: {} in the manifest (A), {} behind the resolver (B), {} in neither (C)",
         count(skills.len(), "skill"),
         in_tier(Tier::A),
@@ -121,16 +122,17 @@ pub(crate) fn table(inventory: &Masked<Inventory>, all: bool, terminal: Terminal
         in_tier(Tier::C),
     ));
     if let Some(Room { needed, limit, unit }) = inventory.room {
-        page.line(
-            0,
-            &format!("Uncut, the listing takes {} of {} {unit}.", thousands(needed), thousands(limit)),
-        );
+        document.text(format!(
+            "Uncut, the listing takes {} of {} {unit}.",
+            thousands(needed),
+            thousands(limit)
+        ));
     }
     if let Some(notice) = &inventory.notice {
-        page.styled(0, YELLOW, notice);
+        document.warning(notice);
     }
     for resolver in &catalog.resolvers {
-        page.line(0, &format!("{}: {}", resolver.source.file, count(resolver.rows.len(), "row")));
+        document.text(format!("{}: {}", resolver.source.file, count(resolver.rows.len(), "row")));
     }
-    page.finish()
+    document.finish()
 }

@@ -4,11 +4,13 @@ pub(crate) mod accept;
 pub(crate) mod add;
 mod answers;
 mod case;
+mod cells;
 mod check;
 pub(crate) mod compare;
 pub(crate) mod cost;
 mod csv;
 pub(crate) mod describe;
+mod document;
 pub(crate) mod explain;
 mod findings;
 pub(crate) mod gbrain;
@@ -22,20 +24,23 @@ pub(crate) mod json;
 mod junit;
 pub(crate) mod lint;
 pub(crate) mod list;
-mod markdown;
 pub(crate) mod mine;
 mod paid;
 pub(crate) mod route;
 mod sarif;
 pub(crate) mod scrub;
+mod sections;
 pub(crate) mod suggest;
-mod survey;
 pub(crate) mod table;
 pub(crate) mod terminal;
 
 use crate::privacy::Masked;
 use crate::record::Record;
+use document::Medium;
 use terminal::Terminal;
+
+/// How many rows a list has in Markdown without `--all`. It keeps a summary far below GitHub's 1 MiB.
+const MARKDOWN_ROWS: usize = 50;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Format {
@@ -72,13 +77,20 @@ pub(crate) struct Detail {
 
 pub(crate) fn render(record: &Masked<Record>, format: Format, detail: Detail, terminal: Terminal) -> String {
     match format {
-        Format::Table => table::render(record, detail, terminal),
+        Format::Table => for_people(record, detail, terminal.into()),
         Format::Json => json::render(record),
         Format::Junit => junit::render(record),
-        Format::Markdown => markdown::render(record, detail),
+        Format::Markdown => for_people(record, detail, Medium::Markdown),
         Format::Github => github::render(&findings::of(record)),
         Format::Sarif => sarif::render(&findings::of(record)),
         Format::Csv => csv::render(record),
         Format::Html => html::render(record),
+    }
+}
+
+fn for_people(record: &Record, detail: Detail, medium: Medium) -> String {
+    match &record.check {
+        Some(check) => check::render(record, check, detail, medium),
+        None => table::render(record, detail, medium),
     }
 }

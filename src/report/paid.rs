@@ -1,11 +1,29 @@
 //! Which of a record's token figures the agent pays, in words that are the same in every format.
 
-use super::case::token_change;
+use super::cells::{self, or_dash};
 use crate::record::{Cost, StrategyCost};
 use crate::text::{count, thousands};
 
 /// The manifest's row when no agent is named, so that no budget applies.
 const UNCAPPED: &str = "manifest-uncapped";
+
+/// A strategy's name, its tokens, its skills and the tokens for each.
+pub(super) fn row(strategy: &StrategyCost) -> Vec<String> {
+    cells::row(
+        &strategy.name,
+        [thousands(strategy.tokens), thousands(strategy.skills_listed), per_skill(strategy)],
+    )
+}
+
+pub(super) fn per_skill(strategy: &StrategyCost) -> String {
+    or_dash(strategy.tokens_per_skill.map(|tokens| format!("{tokens:.1}")))
+}
+
+/// "+20 (100 to 120)".
+pub(super) fn token_change(before: usize, now: usize) -> String {
+    let sign = if now > before { '+' } else { '-' };
+    format!("{sign}{} ({} to {})", thousands(now.abs_diff(before)), thousands(before), thousands(now))
+}
 
 /// "the agent pays 2,415 tokens per turn for its manifest".
 pub(super) fn clause(paid: &StrategyCost) -> String {

@@ -1,22 +1,23 @@
 //! The skills that fit a request.
 
+use super::document::Document;
 use super::terminal::{PLAIN, Terminal};
 use crate::app::route::Shortlist;
 use crate::privacy::Masked;
 
 pub(crate) fn table(shortlist: &Masked<Shortlist>, terminal: Terminal) -> String {
-    let mut page = terminal.page();
+    let mut document = Document::new(terminal);
     if shortlist.skills.is_empty() {
-        page.line(0, "No skill fits.");
+        document.text("No skill fits.");
     }
     let width = shortlist.skills.iter().map(|skill| skill.id.chars().count()).max().unwrap_or_default();
     for skill in &shortlist.skills {
         // One line a skill, for `cut` and `awk`.
-        page.verbatim(PLAIN, &format!("{:.2}  {:width$}  {}", skill.score, skill.id, skill.path));
+        document.verbatim(PLAIN, format!("{:.2}  {:width$}  {}", skill.score, skill.id, skill.path));
     }
     if !shortlist.plan.is_empty() {
-        page.gap();
-        super::explain::plan(&mut page, 0, &shortlist.plan);
+        document.gap();
+        super::explain::plan(&mut document, 0, &shortlist.plan);
     }
-    page.finish()
+    document.finish()
 }

@@ -1,6 +1,7 @@
 //! The findings of `scrub`, and what replaced them.
 
-use super::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, Terminal, YELLOW, shorten};
+use super::document::Document;
+use super::terminal::{BOLD, DIM, PLAIN, RED, Terminal, YELLOW, shorten};
 use crate::app::scrub::{Allowed, ChangedOutcome, Report, Shown};
 use crate::privacy::Masked;
 use crate::text::count;
@@ -9,76 +10,69 @@ use crate::text::count;
 const LISTED: usize = 50;
 
 pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> String {
-    let mut page = terminal.page();
+    let mut document = Document::new(terminal);
     match &report.diff {
         Some(diff) => {
-            for line in diff.lines() {
-                let style = match line.as_bytes() {
-                    [b'-', b'-', b'-', b' ', ..] | [b'+', b'+', b'+', b' ', ..] => BOLD,
-                    [b'-', ..] => RED,
-                    [b'+', ..] => GREEN,
-                    _ => DIM,
-                };
-                page.verbatim(style, line);
-            }
+            diff.lines().for_each(|line| document.verbatim(super::document::diff_style(line), line))
         }
-        None => list(&mut page, &report.findings, if all { usize::MAX } else { LISTED }),
+        None => list(&mut document, &report.findings, if all { usize::MAX } else { LISTED }),
     }
     if !report.changed_outcomes.is_empty() {
-        page.heading("Scrubbing changed the outcome of these cases");
+        document.heading("Scrubbing changed the outcome of these cases");
         for ChangedOutcome { file, line, router, before, after } in &report.changed_outcomes {
-            page.line(2, &format!("{file}:{line}: {router} went from {before} to {after}"));
+            document.item(format!("{file}:{line}: {router} went from {before} to {after}"));
         }
-        page.styled(
+        document.styled(
             2,
             DIM,
             "They routed on the real name. Reword them, or allow the name if the skill is about it.",
         );
     }
-    page.diagnostics(&report.diagnostics, usize::MAX);
-    page.gap();
+    document.diagnostics(&report.diagnostics, usize::MAX);
+    document.gap();
 
     let files = count(report.files, "fixture file");
     let found = count(report.findings.len(), "finding");
     let outcomes = if report.changed_outcomes.is_empty() { " No outcome changed." } else { "" };
     if let Some(Allowed { file, findings, .. }) = &report.allowed {
-        page.line(0, &format!("Allowed {} in {file}. Commit that file.", count(*findings, "finding")));
+        document.text(format!("Allowed {} in {file}. Commit that file.", count(*findings, "finding")));
     }
     if report.findings.is_empty() && !report.diagnostics.is_empty() {
-        page.line(0, "The errors above stand in the way of a clean result.");
+        document.text("The errors above stand in the way of a clean result.");
     } else if report.findings.is_empty() && report.allowed.is_some() {
-        page.line(0, &format!("Nothing else found in {files}."));
+        document.text(format!("Nothing else found in {files}."));
     } else if report.findings.is_empty() {
-        page.line(0, &format!("No real entity found in {files}."));
+        document.text(format!("No real entity found in {files}."));
     } else if report.fixed {
-        page.line(0, &format!("Replaced {found} with placeholders.{outcomes}"));
-        page.styled(0, DIM, "Detection misses some names, so read the changed lines. Earlier commits still hold the old text.");
+        document.text(format!("Replaced {found} with placeholders.{outcomes}"));
+        document.note("Detection misses some names, so read the changed lines. Earlier commits still hold the old text.");
     } else if report.diff.is_some() {
-        page.line(0, &format!("`routeval scrub --fix` would replace {found}.{outcomes}"));
+        document.text(format!("`routeval scrub --fix` would replace {found}.{outcomes}"));
     } else {
         let reveal = if !report.is_masked { "" } else { " --reveal shows the text." };
-        page.line(0, &format!("{found} in {files}. `routeval scrub --fix` replaces them.{reveal}"));
+        document.text(format!("{found} in {files}. `routeval scrub --fix` replaces them.{reveal}"));
         let advice = if report.findings.iter().all(|finding| finding.is_guarded) {
             "Credentials and denylisted names are allowed only one line at a time."
         } else {
             "If you have read them and they may stay, `routeval scrub --allow` records that."
         };
-        page.line(0, advice);
+        document.text(advice);
     }
-    page.finish()
+    document.finish()
 }
 
-fn list(page: &mut Page, findings: &[Shown], limit: usize) {
+fn list(document: &mut Document, findings: &[Shown], limit: usize) {
     for (index, finding) in findings.iter().enumerate().take(limit) {
         let place = format!("{}:{}:", finding.source, finding.source.column);
         let kind = finding.kind.to_string();
         let is_masked = finding.text == format!("[{kind}]");
         let text = if is_masked { "".into() } else { shorten(&finding.text, 80) };
         if let Some(placeholder) = &finding.placeholder {
-            page.spans(0, &[(BOLD, &place), (YELLOW, &kind), (PLAIN, &format!("{text} -> {placeholder}"))]);
+            document
+                .spans(0, &[(BOLD, &place), (YELLOW, &kind), (PLAIN, &format!("{text} -> {placeholder}"))]);
             continue;
         }
-        page.spans(0, &[(BOLD, &place), (RED, &kind), (PLAIN, &text)]);
+        document.spans(0, &[(BOLD, &place), (RED, &kind), (PLAIN, &text)]);
         // The findings of one string share what is the same for them all.
         let next = findings.get(index + 1).filter(|next| {
             index + 1 < limit
@@ -86,9 +80,9 @@ fn list(page: &mut Page, findings: &[Shown], limit: usize) {
                 && next.source.file == finding.source.file
         });
         if next.is_none_or(|next| next.context != finding.context || next.allow != finding.allow) {
-            page.line(2, &finding.context);
-            page.styled(2, DIM, &format!("To allow it, {}.", finding.allow));
+            document.item(&finding.context);
+            document.styled(2, DIM, format!("To allow it, {}.", finding.allow));
         }
     }
-    page.more(0, findings.len(), limit);
+    document.more(0, findings.len(), limit);
 }

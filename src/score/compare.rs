@@ -14,7 +14,7 @@ pub(super) use side::distinct;
 pub(crate) use side::{Contender, Side};
 pub(crate) use verdict::{p_value, points};
 
-use super::{Scored, proxy};
+use super::{Scored, proxy_note};
 use crate::diagnostic::Code;
 use crate::record::{Outcome, Record, StrategyCost};
 use crate::text::count;
@@ -83,7 +83,7 @@ impl Comparison {
         let pairs: Vec<_> =
             (0..sides.len()).flat_map(|a| (a + 1..sides.len()).map(move |b| (a, b))).collect();
         let mut comparison = Self::new(&sides, &pairs);
-        comparison.notes.extend(caveats(record, comparison.cases).chain(estimate(record)));
+        comparison.notes.extend(caveats(record, comparison.cases));
         comparison.paid = record.cost.paid().cloned();
         comparison.verdict = verdict::on_leader(&comparison);
         comparison
@@ -99,9 +99,7 @@ impl Comparison {
         let mut comparison = Self::new(&sides, &pairs);
         for ((name, record), side) in records.into_iter().zip(&sides) {
             let cases = side.results.len();
-            comparison
-                .notes
-                .extend(caveats(record, cases).chain(estimate(record)).map(|note| format!("{name}: {note}")));
+            comparison.notes.extend(caveats(record, cases).map(|note| format!("{name}: {note}")));
             comparison.records.push(Compared {
                 name: name.to_owned(),
                 cases,
@@ -136,7 +134,7 @@ impl Comparison {
             pairs: tested,
             differences: differences.into_iter().map(|(_, difference)| difference).collect(),
             notes: Vec::new(),
-            proxy_note: sides.iter().find_map(|side| proxy::note(side.record, [side.router])),
+            proxy_note: proxy_note(sides.iter().filter_map(|side| side.record.router(side.router))),
             paid: None,
             verdict: String::new(),
         }
@@ -199,9 +197,4 @@ pub(super) fn caveats(record: &Record, distinct: usize) -> impl Iterator<Item = 
         )
     });
     repeats.into_iter().chain(faults)
-}
-
-fn estimate(record: &Record) -> Option<String> {
-    let cost = &record.cost;
-    cost.estimate.then(|| format!("Tokens are an estimate: the layout of {} is unverified.", cost.runtime))
 }

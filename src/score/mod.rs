@@ -1,7 +1,6 @@
 //! How well did each router do? Pure functions of a record.
 
 pub(crate) mod compare;
-pub(crate) mod proxy;
 mod skills;
 pub(crate) mod statistics;
 pub(crate) mod tune;
@@ -17,6 +16,12 @@ use crate::record::{
 };
 
 type Scored<'a> = (&'a CaseRecord, &'a CaseResult);
+
+/// What must go with the figures of `routers`, if one of them only stands in for the agent's model.
+pub(crate) fn proxy_note<'a>(routers: impl IntoIterator<Item = &'a RouterRecord>) -> Option<&'static str> {
+    let has_proxy = routers.into_iter().any(|router| router.is_proxy == Some(true));
+    has_proxy.then_some("An offline router is a proxy, and its accuracy is not the agent's.")
+}
 
 /// Fills in every router's metrics.
 pub(crate) fn score(record: &mut Record) {

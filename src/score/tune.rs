@@ -14,7 +14,7 @@ use serde::Serialize;
 pub(crate) use curve::Curve;
 
 use super::compare::{caveats, distinct};
-use super::{Scored, mean, proxy, ratio};
+use super::{Scored, mean, proxy_note, ratio};
 use crate::Error;
 use crate::record::{CaseKind, Outcome, Record, RouterRecord};
 use crate::text::count;
@@ -130,7 +130,7 @@ impl Tuning {
                 "Name one that ranks skills and matches some cases, such as --router bm25.",
             ));
         }
-        let proxy_note = proxy::note(record, routers.iter().map(|router| &*router.name));
+        let proxy_note = proxy_note(routers.iter().filter_map(|tuned| record.router(&tuned.name)));
         Ok(Self { version: VERSION, proxy_note, split, positive_cases, null_cases, routers, skipped, notes })
     }
 }

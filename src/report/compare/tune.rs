@@ -2,7 +2,8 @@
 
 use crate::app::tune::Report;
 use crate::privacy::Masked;
-use crate::report::terminal::{DIM, GREEN, PLAIN, Terminal};
+use crate::report::document::Document;
+use crate::report::terminal::{GREEN, PLAIN, Terminal};
 use crate::score::compare::points;
 use crate::score::tune::{Rates, Tuned};
 use crate::text::{count, percent};
@@ -10,54 +11,47 @@ use crate::text::{count, percent};
 pub(crate) fn render(report: &Masked<Report>, terminal: Terminal) -> String {
     let Report { tuning, fitted_to, config: settings, file, written } = &**report;
     let written = written.is_some();
-    let mut page = terminal.page();
+    let mut document = Document::new(terminal);
     fitted_to.iter().for_each(|router| {
-        page.line(
-            0,
-            &format!("Fitted to what {router} answered, right or wrong: a pass here is agreement with it."),
-        )
+        document.text(format!(
+            "Fitted to what {router} answered, right or wrong: a pass here is agreement with it."
+        ))
     });
-    page.heading(&format!(
+    document.heading(format!(
         "{} and {}, in {} (seed {})",
         count(tuning.positive_cases, "positive case"),
         count(tuning.null_cases, "null case"),
         count(tuning.split.folds, "fold"),
         tuning.split.seed
     ));
-    page.gap();
+    document.gap();
     let titles = ["router", "", "threshold", "mean", "positive", "null", "accuracy"];
-    page.table(&titles, 2, tuning.routers.iter().flat_map(rows));
-    page.styled(
-        0,
-        DIM,
+    document.table(&titles, 2, tuning.routers.iter().flat_map(rows));
+    document.note(
         "The mean is of the pass rates on positive and null cases. Held out, each case is judged by a \
          threshold that was fitted without it.",
     );
-    tuning.proxy_note.inspect(|note| page.styled(0, DIM, note));
-    page.gap();
-    tuning.routers.iter().for_each(|router| page.line(0, &advice(router)));
+    tuning.proxy_note.inspect(|note| document.note(note));
+    document.gap();
+    tuning.routers.iter().for_each(|router| document.text(advice(router)));
     tuning
         .skipped
         .iter()
-        .for_each(|router| page.line(0, &format!("{}: skipped, as {}.", router.name, router.reason)));
-    super::notes(&mut page, &tuning.notes);
-    page.gap();
+        .for_each(|router| document.text(format!("{}: skipped, as {}.", router.name, router.reason)));
+    super::notes(&mut document, &tuning.notes);
+    document.gap();
     if written {
-        page.spans(0, &[(GREEN, "Wrote"), (PLAIN, &format!("to {file}:"))]);
+        document.labelled(GREEN, "Wrote", format!("to {file}:"));
     } else {
-        page.line(0, &format!("Put this in {file}, or pass --write:"));
+        document.text(format!("Put this in {file}, or pass --write:"));
     }
-    page.gap();
-    settings.lines().for_each(|line| page.verbatim(PLAIN, line));
+    document.gap();
+    settings.lines().for_each(|line| document.verbatim(PLAIN, line));
     if written && tuning.routers.iter().any(|router| router.improves) {
-        page.gap();
-        page.styled(
-            0,
-            DIM,
-            "`routeval run` shows the cases that change, and `routeval accept` locks them in.",
-        );
+        document.gap();
+        document.note("`routeval run` shows the cases that change, and `routeval accept` locks them in.");
     }
-    page.finish()
+    document.finish()
 }
 
 fn rows(router: &Tuned) -> [Vec<String>; 2] {

@@ -6,43 +6,36 @@ use crate::cost::Strategy;
 use crate::cost::offer::StrategyPoint;
 use crate::cost::sweep::{Curve, Point, RouterPoint};
 use crate::privacy::Masked;
-use crate::report::terminal::{DIM, Page, RED, Terminal, YELLOW};
+use crate::report::document::Document;
+use crate::report::terminal::Terminal;
 use crate::text::{count, percent, thousands};
 
 pub(crate) fn curve(curve: &Masked<Curve>, terminal: Terminal) -> String {
-    let mut page = terminal.page();
-    open(&mut page, &curve.basis);
-    padding(curve).inspect(|padding| page.line(0, &format!("* {padding}")));
+    let mut document = Document::new(terminal);
+    open(&mut document, &curve.basis);
+    padding(curve).inspect(|padding| document.text(format!("* {padding}")));
     let routers = || curve.points.iter().flat_map(|point| &point.routers);
     if routers().next().is_none() {
-        page.line(0, "There are no fixtures, so there is no accuracy to show.");
+        document.text("There are no fixtures, so there is no accuracy to show.");
     } else {
         let cases = |point: &Point| point.routers.first().map_or(0, |router| router.cases);
-        rates(&mut page, curve, "Accuracy on the cases that expect a sampled skill", |router| {
+        rates(&mut document, curve, "Accuracy on the cases that expect a sampled skill", |router| {
             router.accuracy
         });
         let counts: Vec<_> = curve.points.iter().map(|point| thousands(cases(point))).collect();
-        page.styled(
-            0,
-            DIM,
-            &format!(
-                "Cases by row: {}. Offline routers are proxies: their accuracy is not the agent's.",
-                counts.join("; ")
-            ),
-        );
+        document.note(format!(
+            "Cases by row: {}. Offline routers are proxies: their accuracy is not the agent's.",
+            counts.join("; ")
+        ));
     }
     if routers().any(|router| router.false_positive_rate.is_some()) {
-        rates(&mut page, curve, "False positives on null and not_skills cases", |router| {
+        rates(&mut document, curve, "False positives on null and not_skills cases", |router| {
             router.false_positive_rate
         });
     }
     let errors: usize = routers().map(|router| router.errors).sum();
     if errors > 0 {
-        page.styled(
-            0,
-            RED,
-            &format!("A router failed on {}; `routeval run` says why.", count(errors, "case")),
-        );
+        document.error(format!("A router failed on {}; `routeval run` says why.", count(errors, "case")));
     }
     let figures = |point: &Point| {
         point
@@ -51,13 +44,13 @@ pub(crate) fn curve(curve: &Masked<Curve>, terminal: Terminal) -> String {
             .map(|strategy| (strategy.name.to_owned(), thousands(strategy.tokens)))
             .collect()
     };
-    by_size(&mut page, curve, "Tokens per turn, at the start of a conversation", figures);
-    offers(&mut page, curve);
-    page.gap();
-    page.styled(0, DIM, &method(curve));
-    curve.notice.iter().chain(&curve.load_limit_warning).for_each(|warning| page.styled(0, YELLOW, warning));
-    close(&mut page, &curve.basis, &curve.diagnostics, false);
-    page.finish()
+    by_size(&mut document, curve, "Tokens per turn, at the start of a conversation", figures);
+    offers(&mut document, curve);
+    document.gap();
+    document.note(method(curve));
+    curve.notice.iter().chain(&curve.load_limit_warning).for_each(|warning| document.warning(warning));
+    close(&mut document, &curve.basis, &curve.diagnostics, false);
+    document.finish()
 }
 
 /// What to say of the sizes that the library does not reach.
@@ -70,30 +63,26 @@ pub(super) fn padding(curve: &Curve) -> Option<String> {
     })
 }
 
-fn offers(page: &mut Page, curve: &Curve) {
+fn offers(document: &mut Document, curve: &Curve) {
     let rivals = |point: &Point, figure: fn(&StrategyPoint) -> String| {
         let rivals = Strategy::RIVALS.into_iter().filter_map(|strategy| point.strategy(strategy));
         rivals.map(|strategy| (strategy.name.to_owned(), figure(strategy))).collect()
     };
     let turns = count(curve.turns.into(), "turn");
-    by_size(page, curve, &format!("Tokens per turn, over {turns}"), |point| {
+    by_size(document, curve, &format!("Tokens per turn, over {turns}"), |point| {
         rivals(point, |strategy| thousands(strategy.mean_turn_tokens))
     });
-    page.styled(0, DIM, "A resolver that was read stays, as does each shortlist. No skill is offered twice.");
-    by_size(page, curve, "Requests whose skill was on offer", |point| rivals(point, on_offer));
-    page.styled(0, DIM, ON_OFFER);
+    document.note("A resolver that was read stays, as does each shortlist. No skill is offered twice.");
+    by_size(document, curve, "Requests whose skill was on offer", |point| rivals(point, on_offer));
+    document.note(ON_OFFER);
     if curve.points.iter().flat_map(|point| &point.strategies).any(|strategy| strategy.overflows_window) {
         let window = thousands(curve.context_window);
-        page.styled(
-            0,
-            DIM,
-            &format!(
-                "Of a text that outgrows the window of {window} tokens, only the part that fits counts."
-            ),
-        );
+        document.note(format!(
+            "Of a text that outgrows the window of {window} tokens, only the part that fits counts."
+        ));
     }
     by_size(
-        page,
+        document,
         curve,
         &format!("The hook's own text, by `{}`", curve.shortlist_router),
         |Point { hook, .. }| {
@@ -106,7 +95,7 @@ fn offers(page: &mut Page, curve: &Curve) {
         },
     );
     let assumed = curve.points.last().map(|point| stand_ins(&point.hook));
-    assumed.filter(|text| !text.is_empty()).inspect(|text| page.styled(0, DIM, text));
+    assumed.filter(|text| !text.is_empty()).inspect(|text| document.note(text));
 }
 
 fn method(curve: &Curve) -> String {
@@ -125,16 +114,21 @@ fn method(curve: &Curve) -> String {
     )
 }
 
-fn rates(page: &mut Page, curve: &Curve, title: &str, rate: fn(&RouterPoint) -> Option<f64>) {
+fn rates(document: &mut Document, curve: &Curve, title: &str, rate: fn(&RouterPoint) -> Option<f64>) {
     let names =
         || curve.points.first().into_iter().flat_map(|point| &point.routers).map(|router| &router.name);
-    by_size(page, curve, title, |point| {
+    by_size(document, curve, title, |point| {
         names().map(|name| (name.to_string(), percent(point.router(name).and_then(rate)))).collect()
     });
 }
 
 /// `cells` gives a point's figures, each with its column's title.
-fn by_size(page: &mut Page, curve: &Curve, title: &str, cells: impl Fn(&Point) -> Vec<(String, String)>) {
+fn by_size(
+    document: &mut Document,
+    curve: &Curve,
+    title: &str,
+    cells: impl Fn(&Point) -> Vec<(String, String)>,
+) {
     let titles = curve.points.first().map(&cells).unwrap_or_default();
     let header: Vec<_> =
         ["skills"].into_iter().chain(titles.iter().map(|(title, _)| title.as_str())).collect();
@@ -144,6 +138,6 @@ fn by_size(page: &mut Page, curve: &Curve, title: &str, cells: impl Fn(&Point) -
             .chain(cells(point).into_iter().map(|(_, figure)| figure))
             .collect()
     };
-    page.heading(title);
-    page.table(&header, 0, curve.points.iter().map(row));
+    document.heading(title);
+    document.table(&header, 0, curve.points.iter().map(row));
 }

@@ -3,7 +3,7 @@
 use crate::app::compare::Library;
 use crate::cost::offer::StrategyPoint;
 use crate::cost::shortlist::HookCost;
-use crate::report::terminal::{DIM, Page};
+use crate::report::document::Document;
 use crate::text::{count, percent, thousands};
 
 pub(in crate::report) const ON_OFFER: &str = "A skill is on offer when it is described, in the resolver or on the shortlist; \
@@ -40,7 +40,7 @@ pub(in crate::report) fn stand_ins_for(cases: usize, assumed_share: f64) -> Stri
 }
 
 /// The strategies of each library that is compared.
-pub(in crate::report) fn offerings(page: &mut Page, libraries: &[Library]) {
+pub(in crate::report) fn offerings(document: &mut Document, libraries: &[Library]) {
     let Some(Library { offering: last, .. }) = libraries.last() else { return };
     let rows = libraries.iter().flat_map(|Library { name, offering }| {
         let side = name.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
@@ -49,9 +49,9 @@ pub(in crate::report) fn offerings(page: &mut Page, libraries: &[Library]) {
             vec![format!("{}{side}", strategy.name), on_offer(strategy), first, mean]
         })
     });
-    page.gap();
+    document.gap();
     let mean = format!("mean of {}", count(last.turns.into(), "turn"));
-    page.table(&["strategy", "on offer", "first turn", &mean], 1, rows);
+    document.table(&["strategy", "on offer", "first turn", &mean], 1, rows);
     let (runtime, router) = (last.runtime, &last.shortlist_router);
-    page.styled(0, DIM, &format!("Tokens on {runtime}, under your tiers. The shortlist is by `{router}`, which is charged for it. {ON_OFFER} {}", stand_ins(&last.hook)));
+    document.note(format!("Tokens on {runtime}, under your tiers. The shortlist is by `{router}`, which is charged for it. {ON_OFFER} {}", stand_ins(&last.hook)));
 }

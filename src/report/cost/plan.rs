@@ -3,7 +3,8 @@
 use super::{close, limit, names, open};
 use crate::cost::plan::{Plan, Reason, State};
 use crate::privacy::Masked;
-use crate::report::terminal::{DIM, GREEN, Page, RED, Terminal, YELLOW};
+use crate::report::document::Document;
+use crate::report::terminal::{DIM, GREEN, Terminal, YELLOW};
 use crate::runtime::hook::Hooked;
 use crate::text::{count, percent, thousands};
 
@@ -22,18 +23,17 @@ const REASONS: [(Reason, &str); 11] = [
 ];
 
 pub(crate) fn plan(plan: &Masked<Plan>, all: bool, terminal: Terminal) -> String {
-    let (mut page, few) = (terminal.page(), limit(all));
-    open(&mut page, &plan.basis);
-    page.gap();
-    page.table(&["", "before", "after"], 1, comparison(plan));
+    let (mut document, few) = (Document::new(terminal), limit(all));
+    open(&mut document, &plan.basis);
+    document.table(&["", "before", "after"], 1, comparison(plan));
     let replay = match plan.after.routers.first() {
         Some(router) => {
             format!("Accuracy replays {} on the text that the model would see.", count(router.cases, "case"))
         }
         None => "There are no fixtures, so nothing checks that the skills are still found.".to_owned(),
     };
-    page.styled(0, DIM, &format!("Turns are shared by {}. {replay}", plan.usage));
-    page.gap();
+    document.note(format!("Turns are shared by {}. {replay}", plan.usage));
+    document.gap();
     for (reason, label) in REASONS {
         let mut skills: Vec<_> = plan.plan.iter().filter(|skill| skill.reason == reason).collect();
         if matches!(reason, Reason::Frequent | Reason::FrequentNoRoom) {
@@ -41,28 +41,25 @@ pub(crate) fn plan(plan: &Masked<Plan>, all: bool, terminal: Terminal) -> String
         }
         let skills: Vec<_> = skills.into_iter().map(|skill| &*skill.name).collect();
         if !skills.is_empty() {
-            page.line(0, &format!("Tier {label} ({}): {}", thousands(skills.len()), names(skills, few)));
+            document.text(format!("Tier {label} ({}): {}", thousands(skills.len()), names(skills, few)));
         }
     }
     if plan.names_tier_b && plan.after.tiers.b > 0 {
-        page.styled(0, DIM, "Tier B stays listed by name, or the agent would refuse to load it. The manifest counts those names.");
+        document.note("Tier B stays listed by name, or the agent would refuse to load it. The manifest counts those names.");
     }
     if let Some(unused) = plan.never_fired.as_ref().filter(|unused| !unused.is_empty()) {
-        page.gap();
+        document.gap();
         let which = names(unused.iter().map(|name| &**name), few.saturating_mul(4));
-        page.line(0, &format!("Never fired ({}): {which}", thousands(unused.len())));
-        page.styled(
-            0,
-            DIM,
-            "Nobody needs these, or their descriptions do not attract the requests that they should.",
-        );
+        document.text(format!("Never fired ({}): {which}", thousands(unused.len())));
+        document
+            .note("Nobody needs these, or their descriptions do not attract the requests that they should.");
     }
-    drafts(&mut page, plan, few);
-    lost(&mut page, plan, few);
-    close(&mut page, &plan.basis, &plan.diagnostics, all);
-    page.gap();
-    verdict(&mut page, plan, few);
-    page.finish()
+    drafts(&mut document, plan, few);
+    lost(&mut document, plan, few);
+    close(&mut document, &plan.basis, &plan.diagnostics, all);
+    document.gap();
+    verdict(&mut document, plan, few);
+    document.finish()
 }
 
 fn comparison(plan: &Plan) -> Vec<Vec<String>> {
@@ -97,29 +94,29 @@ fn comparison(plan: &Plan) -> Vec<Vec<String>> {
     rows
 }
 
-fn drafts(page: &mut Page, plan: &Plan, few: usize) {
+fn drafts(document: &mut Document, plan: &Plan, few: usize) {
     let drafted: Vec<_> = plan.plan.iter().filter(|skill| !skill.draft_triggers.is_empty()).collect();
     if drafted.is_empty() {
         return;
     }
-    page.heading(&format!("Draft triggers for {} that had none", count(drafted.len(), "skill")));
+    document.heading(format!("Draft triggers for {} that had none", count(drafted.len(), "skill")));
     for skill in drafted.iter().take(few) {
-        page.line(2, &format!("{}: {}", skill.name, skill.draft_triggers.join(" | ")));
+        document.item(format!("{}: {}", skill.name, skill.draft_triggers.join(" | ")));
     }
-    page.styled(2, DIM, "They are cut from the descriptions. Rewrite them as users would ask.");
+    document.styled(2, DIM, "They are cut from the descriptions. Rewrite them as users would ask.");
 }
 
-fn lost(page: &mut Page, plan: &Plan, few: usize) {
+fn lost(document: &mut Document, plan: &Plan, few: usize) {
     for lost in plan.lost.chunk_by(|a, b| a.router == b.router) {
-        page.heading(&format!("Lost under {}: {}", lost[0].router, count(lost.len(), "case")));
-        for case in lost.iter().take(few) {
-            page.line(2, &format!("{}:{} expects {}", case.file, case.line, case.expected));
-        }
-        page.more(2, lost.len(), few);
+        document.heading(format!("Lost under {}: {}", lost[0].router, count(lost.len(), "case")));
+        document.list(
+            lost.iter().map(|case| format!("{}:{} expects {}", case.file, case.line, case.expected)),
+            few,
+        );
     }
 }
 
-fn verdict(page: &mut Page, plan: &Plan, few: usize) {
+fn verdict(document: &mut Document, plan: &Plan, few: usize) {
     let (used, budget) = (thousands(plan.after.manifest_tokens), thousands(plan.budget));
     if !plan.within_budget {
         let has_plugins = plan.plan.iter().any(|skill| skill.reason == Reason::Plugin);
@@ -128,19 +125,15 @@ fn verdict(page: &mut Page, plan: &Plan, few: usize) {
             if has_plugins { "shorten them with `routeval suggest --shorten`" } else { "pin fewer" };
         let with =
             if plan.names_tier_b && plan.after.tiers.b > 0 { "and the names of tier B" } else { "alone" };
-        page.styled(
-            0,
-            RED,
-            &format!(
-                "The {kinds} skills {with} take {used} tokens, over the budget of {budget}. \
+        document.error(format!(
+            "The {kinds} skills {with} take {used} tokens, over the budget of {budget}. \
              Raise --budget to {}, or {otherwise}.",
-                plan.after.manifest_tokens
-            ),
-        );
+            plan.after.manifest_tokens
+        ));
     }
     if !plan.after.unreachable.is_empty() {
         let which = names(plan.after.unreachable.iter().map(|name| &**name), few);
-        page.styled(0, RED, &format!("Unreachable: {which}. Give each a trigger, or pin fewer skills."));
+        document.error(format!("Unreachable: {which}. Give each a trigger, or pin fewer skills."));
     }
     if !plan.passed() {
         return;
@@ -149,21 +142,21 @@ fn verdict(page: &mut Page, plan: &Plan, few: usize) {
     let summary =
         format!("Tier A takes {used} of the {budget} tokens allowed. A turn goes from {before} to {after}.");
     let is_dearer_in_all = plan.after.conversation_tokens > plan.before.conversation_tokens;
-    page.styled(
+    document.styled(
         0,
         if plan.after.tokens > plan.before.tokens || is_dearer_in_all { YELLOW } else { GREEN },
         &summary,
     );
     if plan.after.tokens > plan.before.tokens {
-        page.line(0, "That is more than today, as the plan cuts no listed skill and keeps every skill reachable. Try a lower --budget.");
+        document.text("That is more than today, as the plan cuts no listed skill and keeps every skill reachable. Try a lower --budget.");
     } else if is_dearer_in_all {
-        page.line(0, &format!(
+        document.text(format!(
             "Over {} it costs more than today, as a resolver stays once it is read. Adopt it only for shorter conversations.",
             count(plan.turns.into(), "turn")
         ));
     }
     if plan.kept_rows > 0 {
-        page.line(0, &format!(
+        document.text(format!(
             "The resolver also keeps {} of listed skills, {} not counted above, as only your RESOLVER.md has those \
              triggers. Move them to frontmatter to save that.",
             count(plan.kept_rows, "row"),
@@ -171,14 +164,14 @@ fn verdict(page: &mut Page, plan: &Plan, few: usize) {
         ));
     }
     let Some((resolver, fragments)) = plan.written.split_first() else {
-        return page.line(0, "--write DIR writes the resolver and the settings.");
+        return document.text("--write DIR writes the resolver and the settings.");
     };
-    page.line(0, &format!("Wrote {resolver}: put it in the skills folder, and tell the agent to read it when no listed skill fits."));
+    document.text(format!("Wrote {resolver}: put it in the skills folder, and tell the agent to read it when no listed skill fits."));
     for (path, fragment) in fragments.iter().zip(&plan.fragments) {
-        page.line(0, &format!("Wrote {path}: merge it into {}.", fragment.merge_into));
+        document.text(format!("Wrote {path}: merge it into {}.", fragment.merge_into));
     }
     if let Ok(agent) = Hooked::named(plan.basis.runtime) {
-        page.line(0, &format!(
+        document.text(format!(
             "In place of the resolver, `routeval hook install {}` offers tier B as requests need it. Merge both fragments for that.",
             agent.name
         ));

@@ -6,43 +6,38 @@ use crate::cost::Strategy;
 use crate::cost::shortlist::HookCost;
 use crate::cost::statement::{CostReport, Row};
 use crate::privacy::Masked;
-use crate::report::terminal::{DIM, Page, Terminal, YELLOW};
+use crate::report::document::Document;
+use crate::report::terminal::{DIM, Terminal, YELLOW};
+use crate::report::{cells, paid};
 use crate::text::{count, percent, thousands};
 
 pub(crate) fn statement(statement: &Masked<CostReport<'_>>, all: bool, terminal: Terminal) -> String {
-    let mut page = terminal.page();
-    open(&mut page, &statement.basis);
+    let mut document = Document::new(terminal);
+    open(&mut document, &statement.basis);
     let tiers = statement.tiers;
     let [a, b, c] = [tiers.a, tiers.b, tiers.c].map(thousands);
     let read = match statement.settings_files.as_slice() {
         [] => String::new(),
         files => format!(" Read {}.", files.join(", ")),
     };
-    page.line(0, &format!("Tier A, listed: {a}. Tier B, behind the resolver: {b}. Tier C, off: {c}.{read}"));
+    document.text(format!("Tier A, listed: {a}. Tier B, behind the resolver: {b}. Tier C, off: {c}.{read}"));
     if let Some(notice) = &statement.notice {
-        page.styled(0, YELLOW, notice);
+        document.warning(notice);
     }
-    per_turn(&mut page, statement, limit(all));
-    conversation(&mut page, statement);
-    cuts(&mut page, statement, limit(all));
-    skills(&mut page, statement, limit(all));
-    close(&mut page, &statement.basis, statement.diagnostics.iter().copied(), all);
-    page.finish()
+    per_turn(&mut document, statement, limit(all));
+    conversation(&mut document, statement);
+    cuts(&mut document, statement, limit(all));
+    skills(&mut document, statement, limit(all));
+    close(&mut document, &statement.basis, statement.diagnostics.iter().copied(), all);
+    document.finish()
 }
 
-fn per_turn(page: &mut Page, statement: &CostReport<'_>, few: usize) {
-    page.gap();
+fn per_turn(document: &mut Document, statement: &CostReport<'_>, few: usize) {
+    document.gap();
     let row = |row: &Row| {
-        vec![
-            row.cost.name.clone(),
-            thousands(row.cost.tokens),
-            thousands(row.cost.skills_listed),
-            row.cost.tokens_per_skill.map_or("-".to_owned(), |tokens| format!("{tokens:.1}")),
-            signed(row.saved_per_turn),
-            percent(Some(row.window_share)),
-        ]
+        [paid::row(&row.cost), vec![signed(row.saved_per_turn), percent(Some(row.window_share))]].concat()
     };
-    page.table(
+    document.table(
         &["per turn", "tokens", "skills", "per skill", "saved", "of window"],
         1,
         statement.strategies.iter().map(row),
@@ -50,13 +45,12 @@ fn per_turn(page: &mut Page, statement: &CostReport<'_>, few: usize) {
     let assumptions = &statement.assumptions;
     let assumed = if assumptions.context_window_assumed { " (assumed; set --context-window)" } else { "" };
     let window = thousands(assumptions.context_window);
-    page.styled(
-        0,
-        DIM,
-        &format!("Saved is against `{}`. The window is {window} tokens{assumed}.", statement.saved_against),
-    );
+    document.note(format!(
+        "Saved is against `{}`. The window is {window} tokens{assumed}.",
+        statement.saved_against
+    ));
     let (share, origin) = (percent(Some(statement.usage.resolver_share)), &statement.usage.origin);
-    page.line(0, &match statement.strategies.iter().find(|row| row.on_demand_tokens > 0) {
+    document.text(match statement.strategies.iter().find(|row| row.on_demand_tokens > 0) {
         Some(tiered) => format!(
             "Tiered is {} tokens on every turn, plus a resolver of {} on the {share} of turns that tier A does not answer, by {origin}.",
             thousands(tiered.every_turn_tokens),
@@ -66,31 +60,24 @@ fn per_turn(page: &mut Page, statement: &CostReport<'_>, few: usize) {
             "Tier A does not answer {share} of turns, by {origin}. No skill is in tier B: `routeval tier --budget TOKENS` plans a split."
         ),
     });
-    shortlist(page, statement);
+    shortlist(document, statement);
     if let Some(body) = &statement.loaded_body {
         let (mean, most) = (thousands(body.mean_tokens), thousands(body.largest_tokens));
-        page.line(
-            0,
-            &format!(
-                "The body of the loaded skill comes on top: {mean} tokens on average, {most} for {}.",
-                body.largest
-            ),
-        );
+        document.text(format!(
+            "The body of the loaded skill comes on top: {mean} tokens on average, {most} for {}.",
+            body.largest
+        ));
     }
     if !statement.without_triggers.is_empty() {
         let skills = count(statement.without_triggers.len(), "skill");
         let which = names(statement.without_triggers.iter().copied(), few);
-        page.styled(
-            0,
-            YELLOW,
-            &format!(
-                "The resolver looks cheaper than it is: it leaves out {skills} with no triggers ({which})."
-            ),
-        );
+        document.warning(format!(
+            "The resolver looks cheaper than it is: it leaves out {skills} with no triggers ({which})."
+        ));
     }
 }
 
-fn shortlist(page: &mut Page, statement: &CostReport<'_>) {
+fn shortlist(document: &mut Document, statement: &CostReport<'_>) {
     let (shortlist, turns) = (&statement.shortlist, count(statement.assumptions.turns.into(), "turn"));
     let parts = |strategy: Strategy, hook: &HookCost| {
         let row = statement.strategies.iter().find(|row| row.cost.name == strategy.name());
@@ -106,18 +93,15 @@ fn shortlist(page: &mut Page, statement: &CostReport<'_>) {
         0 => String::new(),
         cases => format!(", by `{}` on {}", shortlist.router, count(cases, "case")),
     };
-    page.line(
-        0,
-        &format!(
-            "Shortlist is {}{routed}. Shortlist-only puts every skill in tier B: {}. {}",
-            parts(Strategy::Shortlist, &shortlist.hook),
-            parts(Strategy::ShortlistOnly, &shortlist.hook_only),
-            stand_ins(&shortlist.hook),
-        ),
-    );
+    document.text(format!(
+        "Shortlist is {}{routed}. Shortlist-only puts every skill in tier B: {}. {}",
+        parts(Strategy::Shortlist, &shortlist.hook),
+        parts(Strategy::ShortlistOnly, &shortlist.hook_only),
+        stand_ins(&shortlist.hook),
+    ));
 }
 
-fn conversation(page: &mut Page, statement: &CostReport<'_>) {
+fn conversation(document: &mut Document, statement: &CostReport<'_>) {
     let assumptions = &statement.assumptions;
     let turns = count(assumptions.turns.into(), "turn");
     let sent = format!("sent in {turns}");
@@ -128,10 +112,9 @@ fn conversation(page: &mut Page, statement: &CostReport<'_>) {
             [row.conversation_tokens, row.turns_to_50_percent, row.turns_to_70_percent].map(thousands);
         let money =
             row.money_per_1000_turns.into_iter().flat_map(|money| [money.uncached, money.cached].map(amount));
-        [row.cost.name.clone()].into_iter().chain(figures).chain(money).collect()
+        cells::row(&row.cost.name, figures.into_iter().chain(money))
     };
-    page.gap();
-    page.table(&header, 1, statement.strategies.iter().map(row));
+    document.table(&header, 1, statement.strategies.iter().map(row));
     let money = match assumptions.prices {
         None => "--price adds money.".to_owned(),
         Some(prices) => format!(
@@ -143,7 +126,7 @@ fn conversation(page: &mut Page, statement: &CostReport<'_>) {
         ),
     };
     let size = thousands(assumptions.turn_tokens);
-    page.styled(0, DIM, &format!(
+    document.note(format!(
         "Agents start to shed work at 50% to 70% of the window; a turn adds {size} tokens (--turn-tokens). \
          A resolver that was read stays in the conversation, as does each shortlist; no skill is offered twice. {money}"
     ));
@@ -153,9 +136,9 @@ fn amount(money: f64) -> String {
     if money > 0.0 && money < 0.1 { format!("{money:.4}") } else { format!("{money:.2}") }
 }
 
-fn cuts(page: &mut Page, statement: &CostReport<'_>, few: usize) {
+fn cuts(document: &mut Document, statement: &CostReport<'_>, few: usize) {
     let budget = &statement.budget;
-    page.heading(&match budget.limit.as_str() {
+    document.heading(match budget.limit.as_str() {
         "" => "No budget applies to the manifest".to_owned(),
         limit if budget.dropped.is_empty() && budget.shortened.is_empty() => {
             format!("The budget ({limit}) cuts nothing")
@@ -163,49 +146,43 @@ fn cuts(page: &mut Page, statement: &CostReport<'_>, few: usize) {
         limit => format!("The budget ({limit}) cuts the manifest"),
     });
     if let Some(room) = budget.room {
-        page.line(
-            2,
-            &format!(
-                "Uncut, the listing takes {} of {} {}.",
-                thousands(room.needed),
-                thousands(room.limit),
-                room.unit
-            ),
-        );
+        document.item(format!(
+            "Uncut, the listing takes {} of {} {}.",
+            thousands(room.needed),
+            thousands(room.limit),
+            room.unit
+        ));
     }
     if !budget.dropped.is_empty() {
         let which = names(budget.dropped.iter().copied(), few);
-        page.line(2, &format!("{} dropped: {which}.", count(budget.dropped.len(), "skill")));
+        document.item(format!("{} dropped: {which}.", count(budget.dropped.len(), "skill")));
     }
     if !budget.shortened.is_empty() {
         let each: Vec<_> = (budget.shortened.iter())
             .map(|cut| format!("{} ({} to {})", cut.skill, thousands(cut.chars), thousands(cut.chars_shown)))
             .collect();
         let which = names(each.iter().map(String::as_str), few);
-        page.line(2, &format!("{} shortened, in characters: {which}.", count(each.len(), "description")));
+        document.item(format!("{} shortened, in characters: {which}.", count(each.len(), "description")));
     }
     if !budget.dropped.is_empty() || !budget.shortened.is_empty() {
-        page.styled(2, DIM, "`routeval run --as-seen` lists the cases that this loses.");
+        document.styled(2, DIM, "`routeval run --as-seen` lists the cases that this loses.");
     }
     if let Some(warning) = &budget.load_limit_warning {
-        page.styled(2, YELLOW, warning);
+        document.styled(2, YELLOW, warning);
     }
 }
 
-fn skills(page: &mut Page, statement: &CostReport<'_>, few: usize) {
+fn skills(document: &mut Document, statement: &CostReport<'_>, few: usize) {
     if statement.sources.len() > 1 || statement.shows_sources {
         let rows = statement.sources.iter().map(|source| {
-            let figures = [source.skills, source.skills_listed, source.tokens].map(thousands);
-            [source.name.to_owned()].into_iter().chain(figures).collect()
+            cells::row(source.name, [source.skills, source.skills_listed, source.tokens].map(thousands))
         });
-        page.gap();
-        page.table(&["source", "skills", "listed", "tokens uncapped"], 1, rows);
+        document.table(&["source", "skills", "listed", "tokens uncapped"], 1, rows);
     }
     let rows = statement.costliest.iter().take(few).map(|skill| {
         let figures = [skill.manifest_tokens, skill.resolver_tokens, skill.body_tokens].map(thousands);
         let opening = [skill.name.to_owned(), format!("{:?}", skill.tier)];
         opening.into_iter().chain(figures).chain([percent(Some(skill.share_of_turns))]).collect()
     });
-    page.gap();
-    page.table(&["costliest skills", "tier", "manifest", "resolver", "body", "turns"], 2, rows);
+    document.table(&["costliest skills", "tier", "manifest", "resolver", "body", "turns"], 2, rows);
 }

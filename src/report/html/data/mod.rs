@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::diagnostic::Diagnostic;
 use crate::record::{Answers, Check, Record, SkillRecord};
-use crate::report::{answers, case, compare, cost, paid, survey};
+use crate::report::{answers, case, check, compare, cost, paid, sections};
 use crate::score::compare::Comparison;
 
 #[derive(Serialize)]
@@ -98,19 +98,19 @@ fn priced(record: &Record) -> Value {
         "routersNote": compare::TOKENS_NOTE,
         "hookNote": hook.map(|hook| cost::offer::stand_ins_for(hook.cases, hook.assumed_share)),
         "onOfferNote": cost::offer::ON_OFFER,
-        "perSkill": case::tokens(record).1.into_iter().filter_map(|mut row| row.pop()).collect::<Vec<_>>(),
+        "perSkill": record.cost.strategies.iter().map(paid::per_skill).collect::<Vec<_>>(),
     })
 }
 
 fn checked(record: &Record, check: &Check) -> Value {
     json!({
-        "headline": survey::headline(record, check),
+        "headline": check::headline(record, check),
         "agents": check.agents,
-        "table": {"titles": survey::AGENT_TITLES, "rows": check.agents.iter().map(survey::agent_row).collect::<Vec<_>>()},
-        "changes": survey::changes(record, check).collect::<Vec<_>>(),
+        "table": {"titles": check::AGENT_TITLES, "rows": check.agents.iter().map(check::agent_row).collect::<Vec<_>>()},
+        "changes": sections::change_sentences(record),
         "lookAlikes": check.look_alikes,
         "routedOn": check.routed_on,
-        "next": survey::next_step(record),
+        "next": check::next_step(record),
     })
 }
 

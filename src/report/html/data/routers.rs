@@ -5,14 +5,13 @@ use serde_json::{Value, json};
 use crate::record::{Record, RouterRecord};
 use crate::report::{case, compare};
 use crate::score::compare::{Comparison, Contender};
-use crate::score::proxy;
 use crate::score::tune::Curve;
 
 pub(super) fn router(record: &Record, router: &RouterRecord, contender: &Contender) -> Value {
     let rates = case::RATE_TITLES.into_iter().zip(case::rates(router));
     json!({
         "name": router.name,
-        "isProxy": proxy::note(record, [&*router.name]).is_some(),
+        "isProxy": router.is_proxy == Some(true),
         "metrics": router.metrics,
         "rates": rates.collect::<std::collections::BTreeMap<_, _>>(),
         "latency": ([contender.p50_ms, contender.p99_ms].map(compare::duration)),

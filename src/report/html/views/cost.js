@@ -18,13 +18,13 @@ const gateFigure = () =>
   `The gate and the baseline follow the dearest turn on ${cost.record.runtime}, before any budget: ${plural(cost.record.tokens_per_turn, "token")}.`;
 
 function strategiesTable() {
-  const { strategies, runtime, tokenizer, estimate, notes } = cost.record;
+  const { strategies, runtime, tokenizer, notes } = cost.record;
   const row = ({ name, tokens, skills_listed: listed }, index) => {
     const isPaid = name === cost.paid.name;
     return [wayName(name, isPaid), number(tokens), tokenBar(tokens, strategies.map((each) => each.tokens), isPaid), number(listed), cost.perSkill[index]];
   };
   return [
-    html("p", {}, html("strong", {}, plural(cost.paid.tokens, "token")), `, as ${runtime} lists the skills, counted with ${tokenizer}${estimate ? ", as an estimate" : ""}.`),
+    html("p", {}, html("strong", {}, plural(cost.paid.tokens, "token")), `, as ${runtime} lists the skills, counted with ${tokenizer}.`),
     table("Tokens by strategy", { titles: ["strategy", "tokens", "", "skills", "per skill"], rows: strategies.map(row) }),
     note([cost.paidNote, gateFigure(), ...notes].join(" ")),
   ];
