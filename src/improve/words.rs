@@ -1,12 +1,13 @@
 //! Cuts text into the runs of words that a trigger phrase may be taken from.
 
-pub(super) use crate::text::is_among;
 use std::ops::Range;
 
+use foldhash::HashSet;
 use unicode_normalization::char::is_combining_mark;
 
+use crate::catalog::Skill;
 use crate::router::lexical::{self, Kind};
-use crate::text::{self, is_unspaced};
+use crate::text::{self, is_among, is_unspaced};
 
 /// Everyday words that are more than grammar, but turn up in requests about anything.
 const LIGHT_WORDS: &str = "\
@@ -34,6 +35,11 @@ const CONJUNCTIONS: &str = "and or but so because if then while nor unless wheth
 
 const DETERMINERS: &str = "a an the this that these those my our your";
 
+/// Whether a normalised request holds a normalised phrase as whole words.
+pub(super) fn holds(request: &str, phrase: &str) -> bool {
+    !phrase.is_empty() && text::phrase_key(request).contains(&text::phrase_key(phrase))
+}
+
 pub(super) fn is_date(normalized: &str) -> bool {
     normalized.split(' ').any(|word| is_among(word, DATES))
 }
@@ -50,6 +56,34 @@ pub(super) fn topics(normalized: &str) -> impl Iterator<Item = (String, &str)> {
 
 pub(super) fn stems(normalized: &str) -> Vec<String> {
     topics(normalized).map(|(stem, _)| stem).collect()
+}
+
+/// The stems in a skill's name, description and `when_to_use`, those that it turns away included.
+pub(super) fn listed_stems(skill: &Skill) -> HashSet<String> {
+    let whole = format!("{} {} {}", skill.bare_name(), skill.description, skill.when_to_use);
+    stems(&text::normalize(&whole)).into_iter().collect()
+}
+
+/// The words of a request that a description could take up, as they are spelt, each with a stem of it.
+pub(super) fn request_topics(masked: &str, barred: &HashSet<String>) -> Vec<(String, String)> {
+    let is_excluded = |word: &str, _| {
+        let word = text::normalize(word);
+        barred.contains(&word) || is_date(&word)
+    };
+    let mut topics = Vec::new();
+    for run in runs(masked, &is_excluded) {
+        for (index, token) in run.tokens.iter().enumerate() {
+            // Two characters of an unspaced script count as a word.
+            let spelling = match run.tokens.get(index + 1) {
+                Some(next) if token.is_character && next.is_character => run.phrase(index..index + 2),
+                _ if !token.is_character && token.role == Role::Topic => run.word(index),
+                _ => continue,
+            };
+            topics
+                .extend(stems(&text::normalize(&spelling)).into_iter().map(|stem| (stem, spelling.clone())));
+        }
+    }
+    topics
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

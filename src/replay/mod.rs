@@ -6,6 +6,7 @@ pub(crate) mod examples;
 pub(crate) mod families;
 pub(crate) mod fingerprint;
 mod judge;
+mod trial;
 
 use std::borrow::Borrow;
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 
 pub(crate) use judge::Judge;
+pub(crate) use trial::{PreparedCases, Trial, Verdict, Verdicts};
 
 use crate::Error;
 use crate::catalog::{Catalog, SkillId};

@@ -3,7 +3,8 @@
 use super::suggest::coloured;
 use super::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, Terminal, YELLOW, shorten};
 use crate::app::describe::Report;
-use crate::improve::describe::{Cause, Findings, Proposal, Tally, Unchanged};
+use crate::improve::describe::{Cause, Findings, Proposal, Unchanged};
+use crate::improve::verifier::Tally;
 use crate::privacy::Masked;
 use crate::text::{count, listed, thousands};
 

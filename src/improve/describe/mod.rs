@@ -1,11 +1,10 @@
 //! Has a model redraft descriptions, and keeps the drafts that hold on cases which it was never shown.
 //!
 //! `subject` picks the skills and splits their cases, `prompt` and `reply` talk to the model, `screen` discards
-//! drafts for nothing, `judge` asks the chosen router, and `search` runs these in turn.
+//! drafts for nothing, and `search` has the rest verified.
 //!
 //! A skill gets three drafts. A gain is weak when a sign test gives p over 0.05.
 
-mod judge;
 mod prompt;
 mod reply;
 mod screen;
@@ -19,13 +18,14 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::edit::Draft;
-use super::suggest::{Build, CaseRef};
+use super::verifier::{Build, CaseRef, Tally};
 use crate::Error;
 use crate::catalog::{Catalog, Skill, SkillId};
 use crate::cost::Tokenizer;
 use crate::diagnostic::Source;
 use crate::fixture::Case;
 use crate::progress::Progress;
+use crate::replay::PreparedCases;
 use crate::router::writer::Writer;
 use crate::runtime::Room;
 
@@ -162,14 +162,20 @@ pub(crate) struct Discarded {
     pub is_for_an_error: bool,
 }
 
-/// Some cases, before and after. An error is never a pass.
-#[derive(Debug, Clone, Copy, Default, Serialize)]
-pub(crate) struct Tally {
-    pub cases: usize,
-    pub passed_before: usize,
-    pub passed_after: usize,
-    pub fixed: usize,
-    pub broken: usize,
+/// Why a draft is discarded.
+#[derive(Clone)]
+struct Objection {
+    reason: String,
+    /// The skills that it is about, where several drafts could be to blame.
+    skills: Vec<SkillId>,
+    /// It is for want of an answer, and so no fault of the draft.
+    is_for_an_error: bool,
+}
+
+impl Objection {
+    fn new(reason: impl Into<String>) -> Self {
+        Self { reason: reason.into(), skills: Vec::new(), is_for_an_error: false }
+    }
 }
 
 /// New descriptions, in the order that they were made.
@@ -195,17 +201,13 @@ impl Input<'_> {
         self.catalog.skill(id).name()
     }
 
-    fn expected(&self, case: usize) -> impl Iterator<Item = SkillId> {
-        self.cases[case].expected.skills().iter().filter_map(|label| self.catalog.find(label))
-    }
-
-    /// The skill that loses when the case breaks; `None` stands for the requests that want no skill.
-    fn owners(&self, case: usize) -> Vec<Option<SkillId>> {
-        let skills: Vec<_> = self.expected(case).map(Some).collect();
-        if skills.is_empty() { vec![None] } else { skills }
-    }
-
     fn owner_name(&self, owner: Option<SkillId>) -> &str {
         owner.map_or("the requests for no skill", |id| self.name(id))
     }
+}
+
+/// The skills that lose when the case breaks; `None` stands for the requests that want no skill.
+fn owners(cases: &PreparedCases<'_>, case: usize) -> Vec<Option<SkillId>> {
+    let skills: Vec<_> = cases.expected[case].iter().copied().map(Some).collect();
+    if skills.is_empty() { vec![None] } else { skills }
 }

@@ -6,6 +6,7 @@ use super::Input;
 use super::subject::Subject;
 use super::twins::Twins;
 use crate::improve::edit::writable;
+use crate::replay::PreparedCases;
 use crate::router::writer::Prompt;
 use crate::text::shorten;
 
@@ -30,7 +31,12 @@ const LINES_READ: usize = 40;
 const CHARACTERS_PER_WORD: usize = 7;
 
 /// What the model is told of the skill.
-pub(super) fn material(input: &Input<'_>, subject: &Subject, twins: &Twins) -> String {
+pub(super) fn material(
+    input: &Input<'_>,
+    cases: &PreparedCases<'_>,
+    subject: &Subject,
+    twins: &Twins,
+) -> String {
     let skill = input.catalog.skill(subject.skill);
     let mut parts =
         vec![format!("Skill: {}\nCurrent description: {}", skill.name, quoted(&skill.description, 2000))];
@@ -49,11 +55,9 @@ pub(super) fn material(input: &Input<'_>, subject: &Subject, twins: &Twins) -> S
         ("Requests that are not for it, but went to it:", false),
         ("Requests that it should get, but missed:", true),
     ] {
-        let cases = subject
-            .examples
-            .iter()
-            .filter(|case| input.expected(**case).any(|id| id == subject.skill) == is_own);
-        parts.extend(list(title, cases.map(|case| quoted(&input.cases[*case].intent, 300))));
+        let examples =
+            subject.examples.iter().filter(|case| cases.expected[**case].contains(&subject.skill) == is_own);
+        parts.extend(list(title, examples.map(|case| quoted(&cases.cases[*case].intent, 300))));
     }
     parts.join("\n\n")
 }

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::judge::{Answer, ask};
-use super::{Input, Measure};
+use super::{Input, Measure, Objection, owners};
 use crate::Error;
 use crate::catalog::{Catalog, SkillId};
 use crate::gate::harm;
-use crate::progress::Silent;
+use crate::improve::verifier::Verifier;
+use crate::replay::PreparedCases;
 use crate::text::{self, count};
 
 /// One case under a proxy is noise, and so is a small share of many.
@@ -16,21 +16,20 @@ const LEAST_SHARE: usize = 10;
 
 pub(super) struct Screen<'a> {
     input: &'a Input<'a>,
-    /// Each proxy's answers on the library as it is.
-    before: Vec<Vec<Answer>>,
+    cases: &'a PreparedCases<'a>,
+    proxies: Vec<Verifier<'a>>,
     /// `None` when shortening, which only makes room.
     listing: Option<Measure>,
 }
 
-pub(super) struct Objection {
-    pub reason: String,
-    /// The skills that it is about.
-    pub skills: Vec<SkillId>,
-}
-
 impl<'a> Screen<'a> {
-    pub(super) fn new(input: &'a Input<'a>, listing: Option<Measure>) -> Result<Self, Error> {
-        Ok(Self { input, before: replay(input, input.catalog)?, listing })
+    pub(super) fn new(
+        input: &'a Input<'a>,
+        cases: &'a PreparedCases<'a>,
+        listing: Option<Measure>,
+    ) -> Result<Self, Error> {
+        let proxies = input.proxies.iter().map(|build| Verifier::offline(cases, *build));
+        Ok(Self { input, cases, proxies: proxies.collect::<Result<_, _>>()?, listing })
     }
 
     /// What is wrong with the text itself.
@@ -55,58 +54,60 @@ impl<'a> Screen<'a> {
 
     /// Why `variant`, in which `edited` have new descriptions, is not worth asking about.
     pub(super) fn objection(
-        &self,
+        &mut self,
         variant: &Catalog,
         edited: &[SkillId],
     ) -> Result<Option<Objection>, Error> {
         let input = self.input;
         if let Some(cut) = edited.iter().find(|id| !input.audience.shows_whole(variant, **id)) {
-            return Ok(Some(Objection { reason: "the agent would cut it short".into(), skills: vec![*cut] }));
+            return Ok(Some(Objection {
+                skills: vec![*cut],
+                ..Objection::new("the agent would cut it short")
+            }));
         }
         if let Some(harm) = harm::of_rewording(input.catalog, variant, input.cases).into_iter().next() {
             let named = [Some(&harm.skill), harm.rival.as_ref()].into_iter().flatten();
             let skills = named.filter_map(|name| variant.find(name)).collect();
-            return Ok(Some(Objection {
-                reason: format!("it would fail the gate: {}", harm.diagnostic.message),
-                skills,
-            }));
+            let reason = format!("it would fail the gate: {}", harm.diagnostic.message);
+            return Ok(Some(Objection { skills, ..Objection::new(reason) }));
         }
         if let Some(before) = &self.listing
             && let Some(lost) =
                 input.audience.measure(variant).crowded_out.difference(&before.crowded_out).next()
         {
             let reason = format!("the agent's budget would no longer hold the description of {lost}");
-            return Ok(Some(Objection { reason, skills: Vec::new() }));
+            return Ok(Some(Objection::new(reason)));
         }
-        self.theft(variant, edited)
+        self.takeover(variant, edited)
     }
 
     /// A neighbour whose cases go to an edited skill under every proxy.
-    fn theft(&self, variant: &Catalog, edited: &[SkillId]) -> Result<Option<Objection>, Error> {
-        let (input, after) = (self.input, replay(self.input, variant)?);
+    fn takeover(&mut self, variant: &Catalog, edited: &[SkillId]) -> Result<Option<Objection>, Error> {
+        let (mut passing, mut broken) = (self.cases.indices(), Vec::new());
+        passing.retain(|case| self.proxies.iter().all(|proxy| proxy.before(*case).passed()));
+        for proxy in &mut self.proxies {
+            broken.push(proxy.effect(&mut proxy.trial(variant)?, edited, &passing)?.broken);
+        }
         let mut neighbours = BTreeMap::<Option<SkillId>, (usize, Vec<SkillId>)>::new();
-        for case in
-            (0..input.cases.len()).filter(|case| self.before.iter().all(|answers| answers[*case].passed()))
-        {
-            let takes = |id: &&SkillId| after.iter().all(|answers| answers[case].intruders.contains(id));
+        for case in passing {
+            let takes =
+                |id: &&SkillId| broken.iter().all(|by| by.get(&case).is_some_and(|ids| ids.contains(id)));
             let taker = edited.iter().find(takes);
-            for owner in input.owners(case) {
+            for owner in owners(self.cases, case) {
                 let (passed, takers) = neighbours.entry(owner).or_default();
                 *passed += 1;
                 takers.extend(taker);
             }
         }
-        let robbed = neighbours
+        let loser = neighbours
             .into_iter()
             .find(|(_, (passed, takers))| takers.len() >= LEAST_TAKEN.max(passed / LEAST_SHARE));
-        Ok(robbed.map(|(owner, (_, skills))| {
-            let (cases, owner) = (count(skills.len(), "case"), input.owner_name(owner));
-            Objection { reason: format!("under the offline routers it takes {cases} from {owner}"), skills }
+        Ok(loser.map(|(owner, (_, skills))| {
+            let (cases, owner) = (count(skills.len(), "case"), self.input.owner_name(owner));
+            Objection {
+                skills,
+                ..Objection::new(format!("under the offline routers it takes {cases} from {owner}"))
+            }
         }))
     }
-}
-
-fn replay(input: &Input<'_>, catalog: &Catalog) -> Result<Vec<Vec<Answer>>, Error> {
-    let all: Vec<_> = (0..input.cases.len()).map(|case| (case, 0)).collect();
-    input.proxies.iter().map(|build| ask(input, &*build(catalog)?, &all, &Silent)).collect()
 }

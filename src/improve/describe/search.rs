@@ -5,20 +5,26 @@ mod verdict;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::judge::{ASKINGS, Bench, Effect};
+use foldhash::HashMap;
+
 use super::screen::Screen;
 use super::subject::{Plan, Subject};
 use super::twins::Twins;
-use super::{Cause, Discarded, Edits, Findings, Input, Options, Unchanged, prompt, reply};
+use super::{Cause, Discarded, Edits, Findings, Input, Objection, Options, Unchanged, prompt, reply};
 use crate::Error;
 use crate::catalog::SkillId;
 use crate::improve::edit::Draft;
+use crate::improve::verifier::{Effect, Verifier};
+use crate::progress::Progress;
+use crate::replay::{PreparedCases, Verdicts};
 use crate::text::{count, thousands};
 
 /// A draft is first judged on at most this many cases of its skill, and half as many of its rivals.
 const NEAREST: usize = 20;
 /// How often the winners are judged together, each time without those to blame.
 const JOINT_TRIALS: usize = 4;
+/// How often a noisy router is asked about a case whose outcome changed, on each side.
+const NOISY_ROUNDS: usize = 3;
 
 /// A draft, or one for each of a confused pair, that held on its nearest cases.
 struct Winner {
@@ -35,34 +41,67 @@ struct Search<'a> {
     options: &'a Options,
     plan: &'a Plan,
     twins: &'a Twins,
-    bench: Bench<'a>,
+    verifier: Verifier<'a>,
+    /// What the judge has said of each set of drafts, so that a later trial of it costs no second call.
+    verdicts: HashMap<Edits, Verdicts>,
     screen: Screen<'a>,
     discarded: BTreeMap<SkillId, Vec<Discarded>>,
+}
+
+/// The calls were announced at the start, so a router need not announce each batch.
+struct BarOnly<'a>(&'a dyn Progress);
+
+impl Progress for BarOnly<'_> {
+    fn start(&self, label: &str, total: u64) {
+        self.0.start(label, total);
+    }
+
+    fn advance(&self, steps: u64) {
+        self.0.advance(steps);
+    }
 }
 
 impl Input<'_> {
     pub(crate) fn describe(&self, options: &Options) -> Result<Findings, Error> {
         let tasks: &[&str] = if options.shorten { &prompt::TO_SHORTEN } else { &prompt::TO_REPAIR };
         let (listing, twins) = (self.audience.measure(self.catalog), Twins::new(self.cases));
-        let to_shorten = options.shorten.then(|| match listing.excess() {
-            0 => Plan::default(),
-            _ => Plan::to_shorten(self, &listing, options),
-        });
+        let cases = &PreparedCases::new(self.catalog, self.cases, self.always_on, &|_| false);
+        let to_shorten = options.shorten.then(|| Plan::to_shorten(self, cases, &listing, options));
         let most = to_shorten
             .as_ref()
             .map_or(options.most_skills.min(self.catalog.skills.len()), |plan| plan.subjects.len());
         if most == 0 {
-            return Ok(Findings::nothing(self, to_shorten.unwrap_or_default()));
+            let (unchanged, not_tried) =
+                to_shorten.map(|plan| (plan.unchanged, plan.not_tried)).unwrap_or_default();
+            let (proposals, failing, held_out, shown, broken, judge_errors, first_error) = Default::default();
+            let draft = Draft::new(self.catalog);
+            return Ok(Findings {
+                proposals,
+                unchanged,
+                not_tried,
+                failing,
+                held_out,
+                shown,
+                broken,
+                judge_errors,
+                first_error,
+                draft,
+            });
         }
-        self.announce_calls(most, tasks.len());
-        let bench = Bench::new(self)?;
-        let mut plan = to_shorten.unwrap_or_else(|| Plan::to_repair(self, &bench.before, &twins, options));
+        let (bar, rounds) = (BarOnly(self.progress), if self.judge.is_noisy { NOISY_ROUNDS } else { 1 });
+        self.announce_calls(most, tasks.len(), rounds);
+        let verifier = Verifier::new(cases, self.judge.build, rounds, &bar)?;
+        if let Some(first) = verifier.errors.first().filter(|_| verifier.errors.len() == self.cases.len()) {
+            let remedy = format!("Try it with `routeval run --router {}`.", self.judge.name);
+            return Err(Error::router(self.judge.name, format!("it answered no case: {first}"), remedy));
+        }
+        let mut plan = to_shorten.unwrap_or_else(|| Plan::to_repair(self, &verifier, &twins, options));
 
         let mut prompts = Vec::new();
         for subject in &plan.subjects {
-            let material = prompt::material(self, subject, &twins);
+            let material = prompt::material(self, cases, subject, &twins);
             // A description may quote a case too. One that is only to be kept passing is still worth asking.
-            plan.shown.extend(
+            plan.holdout.show(
                 twins.quoted_in(&material).filter(|_| !options.shorten).flat_map(|case| twins.of(case)),
             );
             prompts.extend(tasks.iter().map(|task| prompt::new(self, subject, &material, task)));
@@ -74,13 +113,14 @@ impl Input<'_> {
         }
         let replies = self.writer.write(&prompts, |_, reply| reply::read(reply), self.progress)?;
 
-        let screen = Screen::new(self, (!options.shorten).then_some(listing))?;
+        let screen = Screen::new(self, cases, (!options.shorten).then_some(listing))?;
         let mut search = Search {
             input: self,
             options,
             plan: &plan,
             twins: &twins,
-            bench,
+            verifier,
+            verdicts: HashMap::default(),
             screen,
             discarded: BTreeMap::new(),
         };
@@ -94,12 +134,11 @@ impl Input<'_> {
     }
 
     /// Before the first call, so it cannot know how many skills fail.
-    fn announce_calls(&self, skills: usize, drafts: usize) {
+    fn announce_calls(&self, skills: usize, drafts: usize, rounds: usize) {
         let (cases, each) = (self.cases.len(), self.judge.calls_per_answer);
         let nearest = cases.min(NEAREST + NEAREST / 2);
-        let askings = if self.judge.is_noisy { ASKINGS } else { 1 };
         // A skill may get one more trial, as half of a pair.
-        let worst = askings * (cases * (1 + JOINT_TRIALS) + skills * (drafts + 1) * nearest);
+        let worst = rounds * (cases * (1 + JOINT_TRIALS) + skills * (drafts + 1) * nearest);
         let [first, written, judged, worst] = [
             cases * each,
             skills * drafts,
@@ -153,7 +192,7 @@ impl Search<'_> {
             };
             let draft = fitting.unwrap_or(whole).to_owned();
             match fault {
-                Some(reason) => self.discard(&[(subject.skill, draft)], &reason, false),
+                Some(reason) => self.discard(&[(subject.skill, draft)], &Objection::new(reason)),
                 None if drafts.contains(&draft) => {}
                 None => drafts.push(draft),
             }
@@ -182,7 +221,7 @@ impl Search<'_> {
             let Some(edits) = [place, other].into_iter().map(edit).collect::<Option<Edits>>() else {
                 continue;
             };
-            let is_free = !edited(&winners).any(|(won, _)| edits.iter().any(|(id, _)| id == won));
+            let is_free = !edited(&winners).iter().any(|(won, _)| edits.iter().any(|(id, _)| id == won));
             if is_free
                 && paired.insert([place.min(other), place.max(other)])
                 && !self.is_done(subject, &winners)?
@@ -197,14 +236,28 @@ impl Search<'_> {
     /// Whether `winners` already do what a new description of the subject is for.
     fn is_done(&self, subject: &Subject, winners: &[Winner]) -> Result<bool, Error> {
         if self.options.shorten {
-            let variant = self.input.with(&edited(winners).cloned().collect::<Edits>())?;
+            let variant = self.input.with(&edited(winners))?;
             return Ok(self.input.audience.measure(&variant.catalog).excess() == 0);
         }
         Ok(self.held_out(subject).all(|case| winners.iter().any(|winner| winner.fixes.contains(&case))))
     }
 
     fn held_out<'s>(&'s self, subject: &'s Subject) -> impl Iterator<Item = usize> + 's {
-        subject.failures.iter().copied().filter(|case| !self.plan.shown.contains(case))
+        subject.failures.iter().copied().filter(|case| !self.plan.holdout.is_shown(*case))
+    }
+
+    /// What the judge makes of `edits` on the `chosen` cases, unless the screen objects first.
+    fn effect(&mut self, edits: &Edits, chosen: &[usize]) -> Result<Result<Effect, Objection>, Error> {
+        let (variant, ids) =
+            (self.input.with(edits)?.catalog, Vec::from_iter(edits.iter().map(|(id, _)| *id)));
+        if let Some(objection) = self.screen.objection(&variant, &ids)? {
+            return Ok(Err(objection));
+        }
+        let mut trial = self.verifier.trial(&variant)?;
+        trial.verdicts = self.verdicts.remove(edits).unwrap_or_default();
+        let effect = self.verifier.effect(&mut trial, &ids, chosen)?;
+        self.verdicts.insert(edits.clone(), trial.verdicts);
+        Ok(Ok(effect))
     }
 
     fn best_of(
@@ -216,20 +269,20 @@ impl Search<'_> {
     ) -> Result<Option<Winner>, Error> {
         let (cases, mut held) = (self.nearest(subject), Vec::new());
         for edits in trials {
-            let ids: Vec<_> = edits.iter().map(|(id, _)| *id).collect();
-            if let Some(objection) = self.screen.objection(&self.input.with(&edits)?.catalog, &ids)? {
-                self.discard(&edits, &objection.reason, false);
-                continue;
-            }
-            let effect = self.bench.effect(&edits, &cases)?;
+            let effect = match self.effect(&edits, &cases)? {
+                Ok(effect) => effect,
+                Err(objection) => {
+                    self.discard(&edits, &objection);
+                    continue;
+                }
+            };
             let is_new = |case: &usize| {
                 effect.fixed.contains(case) && !earlier.iter().any(|winner| winner.fixes.contains(case))
             };
             let fixes = self.held_out(subject).filter(is_new).collect();
             let winner = Winner { edits, fixes, judged, runner_up: None };
-            let loss = self.loss(&effect).map(|objection| objection.reason);
-            match loss.or_else(|| self.shortfall(&winner, &effect, &cases)) {
-                Some(reason) => self.discard(&winner.edits, &reason, self.is_unanswered(&winner, &effect)),
+            match self.loss(&effect).or_else(|| self.shortfall(&winner, &effect, &cases)) {
+                Some(objection) => self.discard(&winner.edits, &objection),
                 None => held.push((winner.fixes.len() as isize - effect.broken.len() as isize, winner)),
             }
         }
@@ -243,8 +296,9 @@ impl Search<'_> {
     /// Its held-out failures, then passing cases of its own and of its rivals.
     fn nearest(&self, subject: &Subject) -> Vec<usize> {
         let of = |skills: &[SkillId]| -> Vec<usize> {
-            let is_of = |case: &usize| self.input.expected(*case).any(|id| skills.contains(&id));
-            let is_wanted = |case: &usize| self.bench.before[*case].passed() || self.options.shorten;
+            let is_of =
+                |case: &usize| self.verifier.cases.expected[*case].iter().any(|id| skills.contains(id));
+            let is_wanted = |case: &usize| self.verifier.before(*case).passed() || self.options.shorten;
             (0..self.input.cases.len()).filter(is_wanted).filter(is_of).collect()
         };
         let failures = self.held_out(subject).take(NEAREST * 2 / 3);
@@ -254,35 +308,30 @@ impl Search<'_> {
 
     /// The winners that hold side by side, and what they do to every case.
     fn together(&mut self, mut winners: Vec<Winner>) -> Result<(Vec<Winner>, Effect), Error> {
-        let (all, mut trials): (Vec<_>, _) = ((0..self.input.cases.len()).collect(), 0);
+        let (all, mut trials) = (self.verifier.cases.indices(), 0);
         while !winners.is_empty() {
-            let edits: Edits = edited(&winners).cloned().collect();
-            let ids: Vec<_> = edits.iter().map(|(id, _)| *id).collect();
-            let faults = match self.screen.objection(&self.input.with(&edits)?.catalog, &ids)? {
-                _ if trials == JOINT_TRIALS => {
-                    vec![
-                        Some((format!("no set of drafts held together in {JOINT_TRIALS} trials"), false));
-                        winners.len()
-                    ]
-                }
-                Some(objection) => verdict::blame(&winners, &objection, false),
-                None => {
-                    trials += 1;
-                    let effect = self.bench.effect(&edits, &all)?;
-                    let faults = self.faults(&mut winners, &effect, &all);
-                    if faults.iter().all(Option::is_none) {
-                        return Ok((winners, effect));
+            let objections = if trials == JOINT_TRIALS {
+                let reason = format!("no set of drafts held together in {JOINT_TRIALS} trials");
+                vec![Some(Objection::new(reason)); winners.len()]
+            } else {
+                match self.effect(&edited(&winners), &all)? {
+                    Err(objection) => verdict::blame(&winners, &objection),
+                    Ok(effect) => {
+                        trials += 1;
+                        let objections = self.objections(&mut winners, &effect, &all);
+                        if objections.iter().all(Option::is_none) {
+                            return Ok((winners, effect));
+                        }
+                        objections
                     }
-                    faults
                 }
             };
-            let judged = std::mem::take(&mut winners).into_iter().zip(faults);
-            for (winner, fault) in judged {
-                let Some((reason, is_for_an_error)) = fault else {
+            for (winner, objection) in std::mem::take(&mut winners).into_iter().zip(objections) {
+                let Some(objection) = objection else {
                     winners.push(winner);
                     continue;
                 };
-                self.discard(&winner.edits, &reason, is_for_an_error);
+                self.discard(&winner.edits, &objection);
                 // The last trials are kept for the drafts that have held so far.
                 winners.extend(winner.runner_up.filter(|_| trials < JOINT_TRIALS - 1).map(|next| *next));
             }
@@ -290,11 +339,12 @@ impl Search<'_> {
         Ok(Default::default())
     }
 
-    fn discard(&mut self, edits: &[(SkillId, String)], reason: &str, is_for_an_error: bool) {
+    fn discard(&mut self, edits: &[(SkillId, String)], objection: &Objection) {
         for (skill, draft) in edits {
             let partner = edits.iter().find(|(other, _)| other != skill);
             let partner = partner.map(|(other, _)| format!("with a draft for {}, ", self.input.name(*other)));
-            let reason = partner.unwrap_or_default() + reason;
+            let (reason, is_for_an_error) =
+                (partner.unwrap_or_default() + &objection.reason, objection.is_for_an_error);
             let discarded = Discarded { description: Some(draft.clone()), reason, is_for_an_error };
             self.discarded.entry(*skill).or_default().push(discarded);
         }
@@ -315,15 +365,10 @@ impl Search<'_> {
         } else {
             (Cause::NoDraftHeld, "No draft held.")
         };
-        Ok(Unchanged {
-            skill: self.input.name(subject.skill).into(),
-            cause,
-            reason: reason.to_owned(),
-            drafts,
-        })
+        Ok(Unchanged { skill: self.input.name(subject.skill).into(), cause, reason: reason.into(), drafts })
     }
 }
 
-fn edited(winners: &[Winner]) -> impl Iterator<Item = &(SkillId, String)> {
-    winners.iter().flat_map(|winner| &winner.edits)
+fn edited(winners: &[Winner]) -> Edits {
+    winners.iter().flat_map(|winner| winner.edits.clone()).collect()
 }

@@ -3,11 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::judge::Answer;
 use super::twins::Twins;
 use super::{Cause, Input, Measure, Options, Unchanged};
 use crate::catalog::{SkillId, Tier};
 use crate::improve::edit::Draft;
+use crate::improve::holdout::Holdout;
+use crate::improve::verifier::Verifier;
+use crate::replay::PreparedCases;
 use crate::runtime::largest;
 use crate::text::count;
 
@@ -17,7 +19,6 @@ const LONGEST: usize = 1024;
 const SHORTEST: usize = 60;
 /// A repair is asked to stay within this, or the old length.
 const USUAL: usize = 300;
-const MOST_SHOWN: usize = 8;
 
 /// A skill to redraft.
 pub(super) struct Subject {
@@ -33,24 +34,33 @@ pub(super) struct Subject {
     pub limit: usize,
 }
 
-#[derive(Default)]
 pub(super) struct Plan {
     pub subjects: Vec<Subject>,
-    /// The cases that the model sees, and their near-duplicates. They never count as a gain.
-    pub shown: BTreeSet<usize>,
+    /// The cases that the model sees, and their near-duplicates, never count as a gain.
+    pub holdout: Holdout,
     pub unchanged: Vec<Unchanged>,
     pub not_tried: usize,
 }
 
 impl Plan {
+    fn new(input: &Input<'_>) -> Self {
+        let holdout = Holdout::none_shown(input.cases.len());
+        Self { subjects: Vec::new(), holdout, unchanged: Vec::new(), not_tried: 0 }
+    }
+
     /// The skills that miss most requests come first, and then those that only take others'.
-    pub(super) fn to_repair(input: &Input<'_>, before: &[Answer], twins: &Twins, options: &Options) -> Self {
+    pub(super) fn to_repair(
+        input: &Input<'_>,
+        verifier: &Verifier<'_>,
+        twins: &Twins,
+        options: &Options,
+    ) -> Self {
         let mut faults = BTreeMap::<SkillId, (usize, Vec<usize>, Vec<SkillId>)>::new();
-        for (case, answer) in before.iter().enumerate().filter(|(_, answer)| answer.failed()) {
-            let lacking: Vec<_> = input.expected(case).filter(|id| !answer.fired.contains(id)).collect();
-            for (skills, rivals, misses) in
-                [(&lacking, &answer.intruders, 1), (&answer.intruders, &lacking, 0)]
-            {
+        let cases = verifier.cases;
+        for case in cases.indices().into_iter().filter(|case| verifier.before(*case).failed()) {
+            let verdict = verifier.before(case);
+            let (lacking, intruders) = (cases.lacking(case, verdict), cases.intruders(case, verdict));
+            for (skills, rivals, misses) in [(&lacking, &intruders, 1), (&intruders, &lacking, 0)] {
                 for skill in skills {
                     let fault = faults.entry(*skill).or_default();
                     fault.0 += misses;
@@ -62,12 +72,12 @@ impl Plan {
         let mut faults: Vec<_> = faults.into_iter().collect();
         faults.sort_by_key(|(_, (misses, failures, _))| (*misses == 0, Reverse(failures.len())));
 
-        let (mut plan, mut held) = (Self::default(), BTreeSet::new());
+        let mut plan = Self::new(input);
         let (mut random, listing) =
             (fastrand::Rng::with_seed(options.seed), input.audience.measure(input.catalog));
         for (skill, (_, mut failures, rivals)) in faults {
             random.shuffle(&mut failures);
-            let Some((examples, shown, kept)) = split(&failures, twins, &plan.shown, &held) else {
+            let Some((examples, holdout)) = plan.holdout.split(&failures, |case| twins.of(case)) else {
                 let reason = format!(
                     "{} by it, too few to draft from some and judge on others. Near-duplicates count as one.",
                     count(failures.len(), "case") + if failures.len() == 1 { " fails" } else { " fail" }
@@ -80,27 +90,30 @@ impl Plan {
                     "The agent's budget leaves its description out, so no wording helps. Try --shorten.";
                 plan.leave(input, skill, Cause::NotEditable, reason.to_owned());
             } else if let Some(limit) = plan.admit(input, skill, options) {
-                (plan.shown, held) = (shown, kept);
+                plan.holdout = holdout;
                 let goal = length(input, skill).max(USUAL).min(limit);
-                plan.subjects.push(Subject {
-                    skill,
-                    failures,
-                    examples,
-                    rivals: by_frequency(rivals),
-                    goal,
-                    limit,
-                });
+                let rivals = by_frequency(rivals);
+                plan.subjects.push(Subject { skill, failures, examples, rivals, goal, limit });
             }
         }
         plan
     }
 
     /// The longest descriptions, each to be cut to one length. The model is shown no case.
-    pub(super) fn to_shorten(input: &Input<'_>, listing: &Measure, options: &Options) -> Self {
+    pub(super) fn to_shorten(
+        input: &Input<'_>,
+        cases: &PreparedCases<'_>,
+        listing: &Measure,
+        options: &Options,
+    ) -> Self {
+        let mut plan = Self::new(input);
+        if listing.excess() == 0 {
+            return plan;
+        }
         let listed = input.catalog.skills().filter(|(_, skill)| skill.tier == Tier::A);
         let mut lengths: Vec<_> = listed.map(|(id, _)| (length(input, id), id)).collect();
         lengths.sort_by_key(|(length, _)| Reverse(*length));
-        let has_cases: BTreeSet<_> = (0..input.cases.len()).flat_map(|case| input.expected(case)).collect();
+        let has_cases: BTreeSet<_> = cases.expected.iter().flatten().collect();
         // A token is some four characters. Half as much again is asked for, since some drafts will not hold.
         let is_in_tokens = listing.budget.is_some_and(|room| room.unit == "tokens");
         let wanted = listing.excess() * if is_in_tokens { 6 } else { 1 } + listing.excess() / 2;
@@ -110,7 +123,6 @@ impl Plan {
         };
         let goal = largest(SHORTEST..=LONGEST, saves_enough).unwrap_or(SHORTEST);
 
-        let mut plan = Self::default();
         for (length, skill) in lengths.into_iter().filter(|(length, _)| *length > goal) {
             if !has_cases.contains(&skill) {
                 let reason = "It has no case, so nothing would show what a shorter description loses.";
@@ -153,31 +165,6 @@ impl Plan {
     fn leave(&mut self, input: &Input<'_>, skill: SkillId, cause: Cause, reason: String) {
         self.unchanged.push(Unchanged { skill: input.name(skill).into(), cause, reason, drafts: Vec::new() });
     }
-}
-
-/// About half of `failures` to show, with the two sides as they then are. `None` unless each side gets one.
-///
-/// A case is shown only if none of its near-duplicates is held out, and they all go with it.
-fn split(
-    failures: &[usize],
-    twins: &Twins,
-    shown: &BTreeSet<usize>,
-    held: &BTreeSet<usize>,
-) -> Option<(Vec<usize>, BTreeSet<usize>, BTreeSet<usize>)> {
-    let (mut examples, mut shown, mut held) = (Vec::new(), shown.clone(), held.clone());
-    for case in failures {
-        let kept = failures.iter().filter(|case| held.contains(case)).count();
-        let alike = twins.of(*case);
-        let is_due = shown.contains(case) || kept > examples.len();
-        if is_due && examples.len() < MOST_SHOWN && !alike.iter().any(|twin| held.contains(twin)) {
-            examples.push(*case);
-            shown.extend(alike);
-        } else if !shown.contains(case) {
-            held.insert(*case);
-        }
-    }
-    (!examples.is_empty() && failures.iter().any(|case| held.contains(case)))
-        .then_some((examples, shown, held))
 }
 
 fn length(input: &Input<'_>, skill: SkillId) -> usize {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Cause, Contender, Decision, Question, Status};
 use crate::catalog::{Field, Skill, SkillId, Trigger};
-use crate::improve::{holds, words};
+use crate::improve::words::{self, holds};
 use crate::router::Request;
 use crate::text;
 
@@ -102,9 +102,9 @@ impl FailureContext<'_> {
                 let message = format!(
                     "{} outscored {name}, {theirs} to {ours}{}. {name} ranks {}{}.{ties}",
                     winner.skill,
-                    grounds(winner),
+                    on_evidence(winner),
                     own.rank,
-                    grounds(own)
+                    on_evidence(own)
                 );
                 let reword = if winner.evidence.is_empty() {
                     String::new()
@@ -119,7 +119,7 @@ impl FailureContext<'_> {
                 let message = format!(
                     "{name} ranks {}, but its {score}{} is below the threshold of {bar}.",
                     own.rank,
-                    grounds(own)
+                    on_evidence(own)
                 );
                 let lower = if own.rank == 1 {
                     format!(" Or lower `threshold` under [router.{}].", self.decision.name)
@@ -130,7 +130,7 @@ impl FailureContext<'_> {
             }
             (None, _) => (
                 "passed_over",
-                format!("{name} ranks {}{}, but this router did not fire it.", own.rank, grounds(own)),
+                format!("{name} ranks {}{}, but this router did not fire it.", own.rank, on_evidence(own)),
                 "A ranking router fires one skill. For a request that needs several, try --router chain."
                     .to_owned(),
             ),
@@ -192,7 +192,7 @@ impl FailureContext<'_> {
         let name = skill.name();
         let contender = self.contender(skill);
         let too = if self.expected.iter().any(|id| self.fired.contains(id)) { " too" } else { "" };
-        let message = format!("{name} fired{too}{}.", contender.map(grounds).unwrap_or_default());
+        let message = format!("{name} fired{too}{}.", contender.map(on_evidence).unwrap_or_default());
         let mut help = match (self.held_trigger(skill), self.decision.threshold, contender) {
             (Some(_), None, _) if !self.question.shows_triggers => {
                 format!("{UNSEEN} See whether its description attracts the request, with --as-seen.")
@@ -225,18 +225,11 @@ impl FailureContext<'_> {
         let shows_triggers = self.question.shows_triggers;
         let known = stems(skill, shows_triggers);
         let masked = (self.question.mask)(&self.question.case.intent);
-        let runs = words::runs(&masked, &|_, _| false);
-        let topics = runs.iter().flat_map(|run| {
-            let is_word = |token: &usize| {
-                run.tokens[*token].role == words::Role::Topic && !run.tokens[*token].is_character
-            };
-            (0..run.tokens.len()).filter(is_word).map(|token| run.word(token))
-        });
         let mut new: Vec<String> = Vec::new();
-        for word in topics.take(WORDS_COMPARED) {
-            if !new.contains(&word)
-                && words::topics(&text::normalize(&word)).any(|(stem, _)| !known.contains(&stem))
-            {
+        for (stem, word) in
+            words::request_topics(&masked, &Default::default()).into_iter().take(WORDS_COMPARED)
+        {
+            if !known.contains(&stem) && !new.contains(&word) {
                 new.push(word);
             }
         }
@@ -304,7 +297,7 @@ fn stems(skill: &Skill, with_triggers: bool) -> foldhash::HashSet<String> {
 }
 
 /// ` on "words" (file:line)`, or nothing when the router does not say.
-fn grounds(contender: &Contender) -> String {
+fn on_evidence(contender: &Contender) -> String {
     let cite = |passage: &super::Passage| {
         let what =
             if passage.field == Field::Name { "its name".to_owned() } else { passage.source.to_string() };

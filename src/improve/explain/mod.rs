@@ -16,8 +16,8 @@ use crate::diagnostic::Source;
 use crate::fixture::Case;
 use crate::progress::Progress;
 use crate::record::{Outcome, RANKING_LENGTH};
-use crate::replay::{Judge, NamedRouter};
-use crate::router::{Candidate, Request, Router, Routing, registry};
+use crate::replay::{NamedRouter, PreparedCases};
+use crate::router::{Candidate, registry};
 
 /// How many passages are shown for one candidate.
 const PASSAGES: usize = 3;
@@ -99,12 +99,11 @@ impl Question<'_> {
         NamedRouter { name, router }: &NamedRouter,
         progress: &dyn Progress,
     ) -> Result<Decision, Error> {
-        let request = Request { private: self.private, ..Request::new(&self.case.intent) };
-        let judge = Judge::new(self.case, self.catalog, self.always_on);
-        router.prepare(std::slice::from_ref(&request), progress)?;
-        let depth = RANKING_LENGTH + self.always_on.len() + self.case.ambiguous_with.len();
-        let routing = router.route(&request, depth);
-        let result = judge.result(routing.clone(), |_| Vec::new());
+        let private = self.private;
+        let cases =
+            PreparedCases::new(self.catalog, std::slice::from_ref(self.case), self.always_on, &|_| private);
+        let (result, routing) = cases.route_in_depth(0, router.as_ref(), progress)?;
+        let (request, judge, expected) = (&cases.requests[0], &cases.judges[0], &cases.expected[0]);
         let has_labels =
             self.case.expected != crate::fixture::Expected::Anything || !self.case.not_skills.is_empty();
         let mut decision = Decision {
@@ -119,12 +118,11 @@ impl Question<'_> {
             error: result.error.as_deref().map(self.mask),
             flaky: result.flaky,
         };
-        let (Ok(mut routing), None) = (routing, &decision.error) else { return Ok(decision) };
+        if decision.error.is_some() {
+            return Ok(decision);
+        }
 
         let fired = routing.fired(|skill| judge.is_neutral(skill));
-        let expected: Vec<_> =
-            self.case.expected.skills().iter().filter_map(|label| self.catalog.find(label)).collect();
-        self.deepen(&mut routing, router.as_ref(), &request, &expected, depth);
         for (index, Candidate { skill, score, clears }) in routing.candidates.iter().enumerate() {
             if index >= RANKING_LENGTH && !fired.contains(skill) && !expected.contains(skill) {
                 continue;
@@ -135,7 +133,7 @@ impl Question<'_> {
                 true => Status::RunnerUp,
                 false => Status::BelowThreshold,
             };
-            let evidence = router.evidence(&request, *skill);
+            let evidence = router.evidence(request, *skill);
             if status == Status::Fired && !self.shows_triggers {
                 let trigger = evidence.iter().find(|one| one.field == Field::Trigger);
                 decision.unseen_triggers.extend(trigger.map(|one| one.source.clone()));
@@ -153,46 +151,18 @@ impl Question<'_> {
             });
         }
         if !result.outcome.passed() {
-            let unwanted: Vec<_> = fired
-                .iter()
-                .copied()
-                .filter(|skill| !expected.contains(skill) && !judge.outcome(&[*skill]).passed())
-                .collect();
+            let unwanted: Vec<_> = fired.iter().copied().filter(|skill| cases.rejects(0, *skill)).collect();
             let context = loss::FailureContext {
                 question: self,
-                request: &request,
+                request,
                 decision: &decision,
                 fired: &fired,
-                expected: &expected,
+                expected,
                 matches_phrases: registry::matches_phrases(&router.settings()),
             };
             decision.causes = context.causes(&unwanted);
         }
         decision.plan = plan::of(self.catalog, &fired);
         Ok(decision)
-    }
-
-    /// Extends the ranking to an expected skill that scored below the cut.
-    fn deepen(
-        &self,
-        routing: &mut Routing,
-        router: &dyn Router,
-        request: &Request<'_>,
-        expected: &[SkillId],
-        depth: usize,
-    ) {
-        let is_ranked =
-            |skill: &SkillId| routing.candidates.iter().any(|candidate| candidate.skill == *skill);
-        // A router that reports usage pays for each answer.
-        let is_free = router.threshold().is_some() && router.usage().is_none();
-        if is_free
-            && routing.candidates.len() >= depth
-            && !expected.iter().all(is_ranked)
-            && let Ok(deep) = router.route(request, self.catalog.skills.len())
-        {
-            let lower: Vec<_> =
-                deep.candidates.into_iter().filter(|candidate| !is_ranked(&candidate.skill)).collect();
-            routing.candidates.extend(lower);
-        }
     }
 }

@@ -1,33 +1,32 @@
 //! Proposes the smallest trigger edits that fix failing cases and break none, or else says what to reword.
 
-mod estimate;
 mod index;
 mod narrow;
 mod phrases;
 mod propose;
 mod reword;
 mod search;
-mod tester;
 
 use std::sync::Arc;
 
 use foldhash::HashSet;
+use rayon::prelude::*;
 use serde::Serialize;
 
-pub(crate) use estimate::Estimate;
 pub(crate) use reword::Rewording;
-pub(crate) use tester::Build;
 
 use super::edit::{Draft, is_hooked};
-use super::holds;
+use super::holdout::Holdout;
+use super::verifier::{Build, CaseRef, Effect, Tally, Verifier};
+use super::words::holds;
 use crate::catalog::{Catalog, SkillId};
 use crate::fixture::Case;
 use crate::progress::Progress;
 use crate::record::Outcome;
+use crate::replay::{PreparedCases, Verdict};
 use crate::{Error, score, text};
 use propose::{Proposal, Proposer};
 use search::{Limits, Search};
-use tester::{EditTester, Verdict};
 
 const WRONG_ORDER: &str = "The skills fire in another order. Link them with events_out and events_in.";
 
@@ -86,20 +85,6 @@ pub(crate) struct Suggested {
 }
 
 #[derive(Debug, Serialize)]
-pub(crate) struct CaseRef {
-    pub id: String,
-    pub file: Arc<str>,
-    pub line: u32,
-    pub intent: String,
-}
-
-impl CaseRef {
-    pub(super) fn of(Case { id, source, intent, .. }: &Case) -> Self {
-        Self { id: id.clone(), file: Arc::clone(&source.file), line: source.line, intent: intent.clone() }
-    }
-}
-
-#[derive(Debug, Serialize)]
 pub(crate) struct Unfixed {
     #[serde(flatten)]
     pub case: CaseRef,
@@ -107,6 +92,7 @@ pub(crate) struct Unfixed {
     pub reason: String,
 }
 
+/// A [`Tally`], as this report states it.
 #[derive(Debug, Clone, Copy, Serialize)]
 pub(crate) struct Gain {
     pub cases: usize,
@@ -118,86 +104,101 @@ pub(crate) struct Gain {
     pub accuracy_after: Option<f64>,
 }
 
-impl Gain {
-    fn between(before: &[Verdict], after: &[Verdict]) -> Self {
-        let went = |from: bool, to: bool| {
-            before.iter().zip(after).filter(|(old, new)| (old.passed(), new.passed()) == (from, to)).count()
-        };
-        let (cases, fixed, broken, kept) =
-            (before.len(), went(false, true), went(true, false), went(true, true));
-        Self {
-            cases,
-            failing: cases - kept - broken,
-            fixed,
-            broken,
-            accuracy_before: score::ratio(kept + broken, cases),
-            accuracy_after: score::ratio(kept + fixed, cases),
-        }
+impl From<Tally> for Gain {
+    fn from(Tally { cases, passed_before, passed_after, fixed, broken }: Tally) -> Self {
+        let [accuracy_before, accuracy_after] =
+            [passed_before, passed_after].map(|passed| score::ratio(passed, cases));
+        Self { cases, failing: cases - passed_before, fixed, broken, accuracy_before, accuracy_after }
     }
 }
 
+/// What such edits do for requests that they were not made from.
+#[derive(Debug, Serialize)]
+pub(crate) struct Estimate {
+    pub folds: usize,
+    pub seed: u64,
+    /// Each case counts once, under the edits found without its fold.
+    #[serde(flatten)]
+    pub gain: Gain,
+    /// The 95% interval of the share of failing cases that get fixed.
+    pub fixed_interval: Option<[f64; 2]>,
+}
+
 impl SuggestInput<'_> {
+    fn prepared(&self) -> PreparedCases<'_> {
+        PreparedCases::new(self.catalog, self.cases, self.always_on, &|_| false)
+    }
+
     pub(crate) fn suggest(
         &self,
         build: Build<'_>,
         options: &Options,
         progress: &dyn Progress,
     ) -> Result<Suggestion, Error> {
-        let tester = EditTester::new(self.catalog, self.cases, self.always_on, build);
-        let before = tester.replay(self.catalog)?;
-        let is_chosen = |case: &usize| options.only.as_ref().is_none_or(|only| only.contains(case));
-        let failing: Vec<_> =
-            (0..before.len()).filter(|case| !before[*case].passed()).filter(is_chosen).collect();
-        let goals: Vec<_> = failing.iter().copied().filter(|case| tester.can_pass(*case)).collect();
+        let cases = &self.prepared();
+        let mut verifier = Verifier::offline(cases, build)?;
+        let failing = failing(&verifier, options.only.as_ref());
+        let goals: Vec<_> = failing.iter().copied().filter(|case| can_pass(cases, *case)).collect();
         let barred = self.made_up_words();
-        let proposer = Proposer::new(&tester, self.masked, &barred, &goals);
+        let proposer = Proposer::new(cases, self.masked, &barred, &goals);
         let mut limits =
             Limits { strict: options.strict, first_triggers: options.first_triggers, ..Limits::default() };
-        let seen = vec![true; before.len()];
+        let everything = Holdout::all_shown(cases.cases.len());
 
         progress.start("searching", 0);
-        let (kept, was_capped, draft, files) = loop {
+        let (written, was_capped, draft) = loop {
             let Search { mut kept, was_capped, .. } =
-                Search::run(&proposer, &limits, &before, &goals, &seen)?;
+                Search::run(&proposer, &limits, verifier.clone(), &goals, &everything)?;
             kept.sort_by_key(|kept| kept.edit.skill);
-            let mut draft = Draft::new(self.catalog);
-            let files: Vec<_> = kept.iter().map(|kept| draft.apply(&kept.edit)).collect();
-            if files.iter().all(Option::is_some) {
-                break (kept, was_capped, draft, files);
+            let (mut draft, mut written, wanted) = (Draft::new(cases.catalog), Vec::new(), kept.len());
+            for proposal in kept {
+                match draft.apply(&proposal.edit) {
+                    Some(files) => written.push((proposal, files)),
+                    None => _ = limits.unwritable.insert((proposal.edit.skill, proposal.edit.narrows)),
+                }
             }
-            let unwritten = kept.into_iter().zip(files).filter(|(_, files)| files.is_none());
-            limits.unwritable.extend(unwritten.map(|(kept, _)| (kept.edit.skill, kept.edit.narrows)));
+            if written.len() == wanted {
+                break (written, was_capped, draft);
+            }
         };
-        let after = tester.replay(&draft.catalog)?;
-        let in_sample = Gain::between(&before, &after);
-        if in_sample.broken > 0 {
+        let mut after = verifier.trial(&draft.catalog)?;
+        let effect = verifier.effect(&mut after, &[], &cases.indices())?;
+        if !effect.broken.is_empty() {
+            let broken = text::count(effect.broken.len(), "case");
             return Err(Error::usage(
-                format!(
-                    "a replay of the edited files breaks {}, so nothing is proposed",
-                    text::count(in_sample.broken, "case")
-                ),
+                format!("a replay of the edited files breaks {broken}, so nothing is proposed"),
                 "Run the command again if the files changed meanwhile; otherwise choose a router that always answers alike.",
             ));
         }
-        let cross_validated = match kept.is_empty() {
+        let cross_validated = match written.is_empty() {
             true => None,
-            false => estimate::cross_validate(&proposer, &limits, &before, &goals, options, progress)?,
+            false => cross_validate(&proposer, &limits, &verifier, &goals, options, progress)?,
         };
-        let describe = |(kept, files): (Proposal, Option<Vec<String>>)| {
-            self.describe(kept, files.unwrap_or_default(), &after)
+        let suggested = |(Proposal { edit, targets, weak, .. }, files)| {
+            let skill = cases.catalog.skill(edit.skill);
+            let replaced = skill.triggers.iter().find(|own| Some(&own.normalized) == edit.narrows.as_ref());
+            let fixes = targets.into_iter().filter(|case| effect.fixed.contains(case));
+            Suggested {
+                kind: if replaced.is_some() { "narrow" } else { "add" },
+                skill: Arc::clone(&skill.name),
+                replaces: replaced.map(|trigger| trigger.phrase.clone()),
+                phrases: edit.phrases,
+                files,
+                weak,
+                fixes: fixes.map(|case| verifier.cite(case)).collect(),
+            }
         };
-        let unfixed = failing.into_iter().filter(|case| !after[*case].passed()).map(|case| Unfixed {
-            case: self.case(case),
-            outcome: after[case].outcome,
-            reason: obstacle(&proposer, &limits, &draft.catalog, case, &after[case], was_capped),
+        let unfixed = failing.into_iter().filter(|case| !effect.fixed.contains(case)).map(|case| Unfixed {
+            case: verifier.cite(case),
+            outcome: after.verdict(case).outcome,
+            reason: obstacle(&proposer, &limits, &draft.catalog, case, after.verdict(case), was_capped),
         });
-        let (edits, unfixed) = (kept.into_iter().zip(files).map(describe).collect(), unfixed.collect());
         Ok(Suggestion {
-            edits,
+            edits: written.into_iter().map(suggested).collect(),
             rewordings: Vec::new(),
-            in_sample,
+            in_sample: verifier.tally(&effect, cases.indices()).into(),
             cross_validated,
-            unfixed,
+            unfixed: unfixed.collect(),
             was_capped,
             draft,
         })
@@ -205,47 +206,67 @@ impl SuggestInput<'_> {
 
     /// What the edits do under another router.
     pub(crate) fn gain_under(&self, build: Build<'_>, edited: &Catalog) -> Result<Gain, Error> {
-        let tester = EditTester::new(self.catalog, self.cases, self.always_on, build);
-        Ok(Gain::between(&tester.replay(self.catalog)?, &tester.replay(edited)?))
-    }
-
-    fn describe(
-        &self,
-        Proposal { edit, targets, weak, .. }: Proposal,
-        files: Vec<String>,
-        after: &[Verdict],
-    ) -> Suggested {
-        let skill = self.catalog.skill(edit.skill);
-        let replaced =
-            skill.triggers.iter().find(|trigger| Some(&trigger.normalized) == edit.narrows.as_ref());
-        Suggested {
-            kind: if replaced.is_some() { "narrow" } else { "add" },
-            skill: Arc::clone(&skill.name),
-            replaces: replaced.map(|trigger| trigger.phrase.clone()),
-            phrases: edit.phrases,
-            files,
-            weak,
-            fixes: targets
-                .into_iter()
-                .filter(|case| after[*case].passed())
-                .map(|case| self.case(case))
-                .collect(),
-        }
+        let cases = &self.prepared();
+        let mut verifier = Verifier::offline(cases, build)?;
+        let effect = verifier.effect(&mut verifier.trial(edited)?, &[], &cases.indices())?;
+        Ok(verifier.tally(&effect, cases.indices()).into())
     }
 
     fn made_up_words(&self) -> HashSet<String> {
         let words = self.placeholders.iter().flat_map(|name| name.split_whitespace());
         words.flat_map(|word| [text::normalize(word), text::normalize(&format!("{word}'s"))]).collect()
     }
+}
 
-    fn case(&self, index: usize) -> CaseRef {
-        CaseRef { intent: self.shown[index].clone(), ..CaseRef::of(&self.cases[index]) }
+/// The cases to fix.
+fn failing(verifier: &Verifier<'_>, only: Option<&HashSet<usize>>) -> Vec<usize> {
+    let is_due =
+        |case: &usize| !verifier.before(*case).passed() && only.is_none_or(|only| only.contains(case));
+    verifier.cases.indices().into_iter().filter(is_due).collect()
+}
+
+/// Runs the whole search once a fold. `None` when there are too few cases to hold any out.
+fn cross_validate<'a>(
+    proposer: &'a Proposer<'a>,
+    limits: &'a Limits,
+    verifier: &Verifier<'a>,
+    goals: &[usize],
+    options: &Options,
+    progress: &dyn Progress,
+) -> Result<Option<Estimate>, Error> {
+    let mut order = verifier.cases.indices();
+    fastrand::Rng::with_seed(options.seed).shuffle(&mut order);
+    order.sort_by_key(|case| verifier.before(*case).passed());
+    let folds = Holdout::folds(&order, |case| proposer.intents.key(case), options.folds);
+    if folds.len() < 2 {
+        return Ok(None);
     }
+    progress.start("cross-validating", folds.len() as u64);
+    let effect_on = |fold: &Holdout| {
+        let mut edited = Search::run(proposer, limits, verifier.clone(), goals, fold)?.verifier.into_base();
+        let held_out: Vec<_> = order.iter().copied().filter(|case| !fold.is_shown(*case)).collect();
+        progress.advance(1);
+        verifier.clone().effect(&mut edited, &[], &held_out)
+    };
+    let mut whole = Effect::default();
+    for effect in folds.par_iter().map(effect_on).collect::<Result<Vec<_>, Error>>()? {
+        whole.fixed.extend(effect.fixed);
+        whole.broken.extend(effect.broken);
+    }
+    let gain = Gain::from(verifier.tally(&whole, order));
+    let fixed_interval = score::wilson(gain.fixed, gain.failing);
+    Ok(Some(Estimate { folds: folds.len(), seed: options.seed, gain, fixed_interval }))
+}
+
+/// Whether every skill that the case names is loaded. No edit helps a case that names another.
+fn can_pass(cases: &PreparedCases<'_>, case: usize) -> bool {
+    let labels = &cases.cases[case];
+    labels.unknown_forbidden.is_none() && cases.expected[case].len() == labels.expected.skills().len()
 }
 
 /// Why no wording of any skill can help the case.
-fn beyond_wording(tester: &EditTester<'_>, case: usize, verdict: &Verdict) -> Option<&'static str> {
-    if !tester.can_pass(case) {
+fn beyond_wording(cases: &PreparedCases<'_>, case: usize, verdict: &Verdict) -> Option<&'static str> {
+    if !can_pass(cases, case) {
         return Some("It names a skill that is not loaded. Correct its label.");
     }
     (verdict.outcome == Outcome::Error).then_some("The router failed on it. `routeval run` says why.")
@@ -260,12 +281,12 @@ fn obstacle(
     verdict: &Verdict,
     was_capped: bool,
 ) -> String {
-    let tester = proposer.tester;
+    let cases = proposer.cases;
     let name = |skill: SkillId| catalog.skill(skill).name();
-    if let Some(reason) = beyond_wording(tester, case, verdict) {
+    if let Some(reason) = beyond_wording(cases, case, verdict) {
         return reason.to_owned();
     }
-    let expected = &tester.expected[case];
+    let expected = &cases.expected[case];
     if let Some((skill, trigger)) = proposer.intruding(catalog, case, verdict).first() {
         // A trigger can be a flagged name, which its place does not give away.
         let fact = format!("{} fires on its trigger at {}", name(*skill), trigger.source);
@@ -282,8 +303,8 @@ fn obstacle(
             ),
         };
     }
-    let Some(lacking) = expected.iter().find(|skill| !verdict.fired.contains(skill)) else {
-        return match verdict.fired.iter().find(|skill| tester.rejects(case, **skill)) {
+    let Some(lacking) = cases.lacking(case, verdict).first().copied() else {
+        return match cases.intruders(case, verdict).first() {
             Some(skill) => format!(
                 "{} fires on scattered words, not on a trigger. `routeval explain` shows which to reword.",
                 name(*skill)
@@ -291,9 +312,9 @@ fn obstacle(
             None => WRONG_ORDER.to_owned(),
         };
     };
-    let (skill, request) = (catalog.skill(*lacking), &tester.requests[case].normalized);
+    let (skill, request) = (catalog.skill(lacking), &cases.requests[case].normalized);
     let name = skill.name();
-    let is_unwritable = limits.unwritable.contains(&(*lacking, None));
+    let is_unwritable = limits.unwritable.contains(&(lacking, None));
     if is_unwritable && is_hooked(catalog, skill) {
         format!("A keyword for {name} cannot be written into skill-rules.json safely. Add one by hand.")
     } else if is_unwritable {

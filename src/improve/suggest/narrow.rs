@@ -4,9 +4,8 @@ use foldhash::HashMap;
 
 use super::phrases::Vocabulary;
 use crate::catalog::{Field, Skill, SkillId, Trigger};
-use crate::improve::holds;
-use crate::improve::words::{self, Role, Run, is_among, is_determiner};
-use crate::text;
+use crate::improve::words::{self, Role, Run, holds, is_determiner};
+use crate::text::{self, is_among};
 
 /// Grammar after which a trigger may stop, as "remind me to" does.
 const LINKS: &str = "to for about on in with of from this my";

@@ -10,8 +10,8 @@ use rayon::prelude::*;
 
 use super::index::PhraseIndex;
 use crate::catalog::{Catalog, Field, Passage, SkillId};
-use crate::improve::words::{self, Role, Run, is_among, is_determiner};
-use crate::text;
+use crate::improve::words::{self, Role, Run, is_determiner};
+use crate::text::{self, is_among};
 
 const LONGEST_PHRASE: usize = 4;
 

@@ -8,10 +8,12 @@ use rayon::prelude::*;
 use super::index::PhraseIndex;
 use super::narrow::{self, Longer};
 use super::phrases::{Rated, Vocabulary};
-use super::tester::{EditTester, Verdict};
 use crate::catalog::{Catalog, SkillId, Trigger};
 use crate::improve::edit::Edit;
-use crate::improve::holds;
+use crate::improve::holdout::Holdout;
+use crate::improve::verifier::Verifier;
+use crate::improve::words::holds;
+use crate::replay::{PreparedCases, Verdict};
 use crate::text::{normalize, phrase_key};
 
 /// What a phrase gains, in the units of its quality, each time the number of cases that it fixes doubles.
@@ -47,7 +49,7 @@ struct Offer {
 
 /// All that does not depend on which cases a search may see.
 pub(super) struct Proposer<'a> {
-    pub tester: &'a EditTester<'a>,
+    pub cases: &'a PreparedCases<'a>,
     /// The intents, with flagged text masked.
     masked: &'a [String],
     barred: &'a HashSet<String>,
@@ -60,37 +62,34 @@ pub(super) struct Proposer<'a> {
 pub(super) struct State<'a> {
     /// With the edits so far.
     pub catalog: &'a Catalog,
-    pub verdicts: &'a [Verdict],
-    /// The cases that it may learn from.
-    pub seen: &'a [bool],
-    /// Those of them that it should fix, and that still fail.
+    pub verifier: &'a Verifier<'a>,
+    pub holdout: &'a Holdout,
+    /// The shown cases that it should fix, and that still fail.
     pub failing: &'a [usize],
     pub is_refused: &'a dyn Fn(&Proposal) -> bool,
 }
 
 impl<'a> Proposer<'a> {
     pub(super) fn new(
-        tester: &'a EditTester<'a>,
+        cases: &'a PreparedCases<'a>,
         masked: &'a [String],
         barred: &'a HashSet<String>,
         failing: &[usize],
     ) -> Self {
         let mut proposer = Self {
-            tester,
+            cases,
             masked,
             barred,
-            vocabulary: Vocabulary::new(tester.catalog),
-            intents: PhraseIndex::new(tester.requests.iter().map(|request| request.normalized.as_str())),
+            vocabulary: Vocabulary::new(cases.catalog),
+            intents: PhraseIndex::new(cases.requests.iter().map(|request| request.normalized.as_str())),
             offers: BTreeMap::new(),
         };
         let mut by_skill: BTreeMap<SkillId, Vec<usize>> = BTreeMap::new();
         for case in failing {
-            tester.expected[*case].iter().for_each(|skill| by_skill.entry(*skill).or_default().push(*case));
+            cases.expected[*case].iter().for_each(|skill| by_skill.entry(*skill).or_default().push(*case));
         }
-        proposer.offers = by_skill
-            .into_par_iter()
-            .map(|(skill, cases)| (skill, proposer.offers_for(skill, &cases)))
-            .collect();
+        proposer.offers =
+            by_skill.into_par_iter().map(|(skill, own)| (skill, proposer.offers_for(skill, &own))).collect();
         proposer
     }
 
@@ -107,9 +106,9 @@ impl<'a> Proposer<'a> {
         }
         let with_holders = |mut offer: Offer| {
             for case in self.intents.holding(&offer.rated.normalized) {
-                if self.tester.expected[case].contains(&skill) {
+                if self.cases.expected[case].contains(&skill) {
                     offer.right.push(case);
-                } else if self.tester.rejects(case, skill) {
+                } else if self.cases.rejects(case, skill) {
                     offer.wrong.push(case);
                 }
                 if offer.wrong.len() == HOPELESS {
@@ -133,10 +132,10 @@ impl<'a> Proposer<'a> {
         case: usize,
         verdict: &Verdict,
     ) -> Vec<(SkillId, &'c Trigger)> {
-        let request = &self.tester.requests[case].normalized;
-        let intruders = verdict.fired.iter().filter(|skill| self.tester.rejects(case, **skill));
+        let request = &self.cases.requests[case].normalized;
+        let intruders = self.cases.intruders(case, verdict).into_iter();
         let triggers =
-            intruders.flat_map(|id| catalog.skill(*id).distinct_triggers().map(|trigger| (*id, trigger)));
+            intruders.flat_map(|id| catalog.skill(id).distinct_triggers().map(move |trigger| (id, trigger)));
         triggers.filter(|(_, trigger)| holds(request, &trigger.normalized)).collect()
     }
 
@@ -144,7 +143,7 @@ impl<'a> Proposer<'a> {
     pub(super) fn propose(&self, state: &State<'_>) -> Vec<Proposal> {
         let mut greedy: BTreeMap<(SkillId, &str), Vec<usize>> = BTreeMap::new();
         for case in state.failing {
-            for (skill, trigger) in self.intruding(state.catalog, *case, &state.verdicts[*case]) {
+            for (skill, trigger) in self.intruding(state.catalog, *case, state.verifier.before(*case)) {
                 greedy.entry((skill, &trigger.normalized)).or_default().push(*case);
             }
         }
@@ -159,10 +158,8 @@ impl<'a> Proposer<'a> {
         }
         let mut lacking: BTreeMap<SkillId, BTreeSet<usize>> = BTreeMap::new();
         for case in state.failing {
-            for skill in
-                self.tester.expected[*case].iter().filter(|id| !state.verdicts[*case].fired.contains(id))
-            {
-                lacking.entry(*skill).or_default().insert(*case);
+            for skill in self.cases.lacking(*case, state.verifier.before(*case)) {
+                lacking.entry(skill).or_default().insert(*case);
             }
         }
         for (skill, cases) in lacking {
@@ -182,10 +179,11 @@ impl<'a> Proposer<'a> {
         let triggers = &state.catalog.skill(skill).triggers;
         let mut open = Vec::new();
         for Offer { rated, origins, right, wrong } in self.offers.get(&skill).into_iter().flatten() {
-            let qualities = origins.iter().filter(|(case, _)| state.seen[*case]).map(|(_, quality)| *quality);
+            let qualities =
+                origins.iter().filter(|(case, _)| state.holdout.is_shown(*case)).map(|(_, quality)| *quality);
             let Some(quality) = qualities.reduce(f32::max) else { continue };
-            let seen = right.iter().filter(|case| state.seen[**case]).count();
-            if seen < rated.cases_needed || wrong.iter().any(|case| state.seen[*case]) {
+            let seen = right.iter().filter(|case| state.holdout.is_shown(**case)).count();
+            if seen < rated.cases_needed || wrong.iter().any(|case| state.holdout.is_shown(*case)) {
                 continue;
             }
             let targets: Vec<_> = right.iter().copied().filter(|case| lacking.contains(case)).collect();
@@ -234,22 +232,23 @@ impl<'a> Proposer<'a> {
         trigger: &str,
         targets: &[usize],
     ) -> Option<Proposal> {
-        let (tester, skill) = (self.tester, state.catalog.skill(id));
-        let original = tester.catalog.skill(id).triggers.iter().find(|own| own.normalized == trigger)?;
+        let (cases, skill) = (self.cases, state.catalog.skill(id));
+        let original = cases.catalog.skill(id).triggers.iter().find(|own| own.normalized == trigger)?;
         let mut others: Vec<_> = skill.triggers.iter().map(|own| own.normalized.clone()).collect();
         for Proposal { edit, .. } in planned.iter().filter(|proposal| proposal.edit.skill == id) {
             others.retain(|own| Some(own) != edit.narrows.as_ref());
             others.extend(edit.phrases.iter().map(|phrase| normalize(phrase)));
         }
         others.retain(|own| own != trigger);
-        let request = |case: &usize| tester.requests[*case].normalized.as_str();
-        let holders: Vec<_> = self.intents.holding(trigger).filter(|case| state.seen[*case]).collect();
+        let request = |case: &usize| cases.requests[*case].normalized.as_str();
+        let holders: Vec<_> =
+            self.intents.holding(trigger).filter(|case| state.holdout.is_shown(*case)).collect();
         let own_cases: Vec<_> =
-            holders.iter().copied().filter(|case| tester.expected[*case].contains(&id)).collect();
+            holders.iter().copied().filter(|case| cases.expected[*case].contains(&id)).collect();
         let mut dependants = own_cases.clone();
         // One that fails anyway has nothing to lose, and may get a phrase of its own in the next round.
         dependants.retain(|case| {
-            state.verdicts[*case].passed() && !others.iter().any(|own| holds(request(case), own))
+            state.verifier.before(*case).passed() && !others.iter().any(|own| holds(request(case), own))
         });
 
         let from_case = |case: &usize| {
@@ -257,14 +256,14 @@ impl<'a> Proposer<'a> {
             narrow::extensions(&self.vocabulary, id, trigger, &runs)
         };
         let mut choices: Vec<Longer> = own_cases.iter().flat_map(from_case).collect();
-        let own_text = narrow::from_own_text(&self.vocabulary, id, tester.catalog.skill(id), original);
+        let own_text = narrow::from_own_text(&self.vocabulary, id, cases.catalog.skill(id), original);
         choices.extend(own_text.iter().cloned());
         choices.sort_by(|a, b| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
         choices.retain(|(phrase, _)| {
             let phrase = normalize(phrase);
             !others.contains(&phrase)
                 && !self.is_whole_intent(&phrase, &holders)
-                && !holders.iter().any(|case| tester.rejects(*case, id) && holds(request(case), &phrase))
+                && !holders.iter().any(|case| cases.rejects(*case, id) && holds(request(case), &phrase))
         });
         let mut phrases = Vec::new();
         while phrases.is_empty() || !dependants.is_empty() {

@@ -8,12 +8,12 @@ use foldhash::{HashMap, HashSet};
 use regex::Regex;
 use serde::Serialize;
 
-use super::tester::{Build, EditTester, Verdict};
-use super::{CaseRef, Gain, SuggestInput, Suggestion, Unfixed, beyond_wording};
+use super::{SuggestInput, Suggestion, Unfixed, beyond_wording, failing};
 use crate::catalog::{Field, Skill, SkillId};
 use crate::diagnostic::Source;
 use crate::improve::edit::Draft;
-use crate::improve::words::{self, Role};
+use crate::improve::verifier::{Build, CaseRef, Effect, Verifier};
+use crate::improve::words;
 use crate::{Error, text};
 
 const MOST_WORDS: usize = 8;
@@ -65,25 +65,21 @@ impl SuggestInput<'_> {
         build: Build<'_>,
         only: Option<&HashSet<usize>>,
     ) -> Result<Suggestion, Error> {
-        let tester = EditTester::new(self.catalog, self.cases, self.always_on, build);
-        let verdicts = tester.replay(self.catalog)?;
-        let is_chosen = |case: &usize| only.is_none_or(|only| only.contains(case));
-        let failing = (0..verdicts.len()).filter(|case| !verdicts[*case].passed()).filter(is_chosen);
-
+        let cases = &self.prepared();
+        let verifier = Verifier::offline(cases, build)?;
         let (mut groups, mut unfixed) = (BTreeMap::<Option<SkillId>, Vec<usize>>::new(), Vec::new());
-        for case in failing {
-            let Verdict { outcome, fired } = &verdicts[case];
-            let lacking: Vec<_> = tester.expected[case].iter().filter(|id| !fired.contains(id)).collect();
-            let intruder = fired.iter().find(|skill| tester.rejects(case, **skill));
-            let name = |skill: SkillId| self.catalog.skill(skill).name();
-            let reason = match (beyond_wording(&tester, case, &verdicts[case]), lacking.first(), intruder) {
+        for case in failing(&verifier, only) {
+            let verdict = verifier.before(case);
+            let (lacking, intruders) = (cases.lacking(case, verdict), cases.intruders(case, verdict));
+            let name = |skill: SkillId| cases.catalog.skill(skill).name();
+            let reason = match (beyond_wording(cases, case, verdict), lacking.first(), intruders.first()) {
                 (Some(reason), ..) => reason.to_owned(),
-                (None, Some(skill), _) if !self.catalog.skill(**skill).is_reachable() => {
-                    format!("{} is not listed, so no wording leads to it. List it again.", name(**skill))
+                (None, Some(skill), _) if !cases.catalog.skill(*skill).is_reachable() => {
+                    format!("{} is not listed, so no wording leads to it. List it again.", name(*skill))
                 }
                 (None, Some(skill), _) => {
-                    lacking.iter().for_each(|skill| groups.entry(Some(**skill)).or_default().push(case));
-                    format!("The description of {} does not win it.", name(**skill))
+                    lacking.iter().for_each(|skill| groups.entry(Some(*skill)).or_default().push(case));
+                    format!("The description of {} does not win it.", name(*skill))
                 }
                 (None, None, Some(skill)) => {
                     groups.entry(None).or_default().push(case);
@@ -91,32 +87,34 @@ impl SuggestInput<'_> {
                 }
                 (None, None, None) => super::WRONG_ORDER.to_owned(),
             };
-            unfixed.push(Unfixed { case: self.case(case), outcome: *outcome, reason });
+            unfixed.push(Unfixed { case: verifier.cite(case), outcome: verdict.outcome, reason });
         }
 
         let barred = self.made_up_words();
-        let topics: Vec<_> = self.masked.iter().map(|intent| topics_of(intent, &barred)).collect();
+        // Of two spellings of a stem, the first stays.
+        let topics_of = |intent: &String| words::request_topics(intent, &barred).into_iter().rev().collect();
+        let topics: Vec<Topics> = self.masked.iter().map(topics_of).collect();
         let mut holders = HashMap::<&str, Vec<usize>>::default();
         for (case, stems) in topics.iter().enumerate() {
             stems.keys().for_each(|stem| holders.entry(stem).or_default().push(case));
         }
-        let advise = |(id, cases): (Option<SkillId>, Vec<usize>)| {
-            let skill = id.map(|id| self.catalog.skill(id));
+        let advise = |(id, own): (Option<SkillId>, Vec<usize>)| {
+            let skill = id.map(|id| cases.catalog.skill(id));
             let is_telling = |stem: &str| {
-                let is_own = |case: &&usize| id.is_some_and(|id| tester.expected[**case].contains(&id));
+                let is_own = |case: &&usize| id.is_some_and(|id| cases.expected[**case].contains(&id));
                 holders[stem].iter().filter(is_own).count() * LEAST_OWN >= holders[stem].len()
             };
-            let requests: Vec<_> = cases.iter().map(|case| &topics[*case]).collect();
-            let fired =
-                cases.iter().flat_map(|case| verdicts[*case].fired.iter().map(move |id| (*case, *id)));
-            let unwanted = fired.filter(|(case, id)| tester.rejects(*case, *id));
-            let takers = unwanted.map(|(case, id)| (self.catalog.skill(id), &topics[case]));
+            let requests: Vec<_> = own.iter().map(|case| &topics[*case]).collect();
+            let takers = own.iter().flat_map(|case| {
+                let intruders = cases.intruders(*case, verifier.before(*case)).into_iter();
+                intruders.map(|id| (cases.catalog.skill(id), &topics[*case]))
+            });
             Rewording {
                 skill: skill.map(|skill| Arc::clone(&skill.name)),
                 source: skill.map(|skill| skill.source_of("description")),
                 lacks: skill.map(|skill| lacking(skill, &requests, is_telling)).unwrap_or_default(),
                 rivals: attractions(takers),
-                cases: cases.iter().map(|case| self.case(*case)).collect(),
+                cases: own.iter().map(|case| verifier.cite(*case)).collect(),
             }
         };
         let mut rewordings: Vec<_> = groups.into_iter().map(advise).collect();
@@ -124,42 +122,18 @@ impl SuggestInput<'_> {
         Ok(Suggestion {
             edits: Vec::new(),
             rewordings,
-            in_sample: Gain::between(&verdicts, &verdicts),
+            in_sample: verifier.tally(&Effect::default(), cases.indices()).into(),
             cross_validated: None,
             unfixed,
             was_capped: false,
-            draft: Draft::new(self.catalog),
+            draft: Draft::new(cases.catalog),
         })
     }
 }
 
-fn topics_of(masked: &str, barred: &HashSet<String>) -> Topics {
-    let is_excluded = |word: &str, _| {
-        let word = text::normalize(word);
-        barred.contains(&word) || words::is_date(&word)
-    };
-    let mut topics = Topics::new();
-    for run in words::runs(masked, &is_excluded) {
-        for (index, token) in run.tokens.iter().enumerate() {
-            // Two characters of an unspaced script count as a word.
-            let spelling = match run.tokens.get(index + 1) {
-                Some(next) if token.is_character && next.is_character => run.phrase(index..index + 2),
-                _ if !token.is_character && token.role == Role::Topic => run.word(index),
-                _ => continue,
-            };
-            for stem in words::stems(&text::normalize(&spelling)) {
-                topics.entry(stem).or_insert_with(|| spelling.clone());
-            }
-        }
-    }
-    topics
-}
-
 /// Of several requests, only the words that two or more share: the rest belong to one request, not to its kind.
 fn lacking(skill: &Skill, requests: &[&Topics], is_telling: impl Fn(&str) -> bool) -> Vec<Lacking> {
-    // A word that the description turns away is not one that it lacks.
-    let whole = format!("{} {} {}", skill.bare_name(), skill.description, skill.when_to_use);
-    let known: HashSet<_> = words::stems(&text::normalize(&whole)).into_iter().collect();
+    let known = words::listed_stems(skill);
     let mut found = BTreeMap::<&str, Lacking>::new();
     for (stem, word) in requests.iter().copied().flatten().filter(|(stem, _)| !known.contains(*stem)) {
         found.entry(stem).or_insert_with(|| Lacking { word: word.clone(), requests: 0 }).requests += 1;

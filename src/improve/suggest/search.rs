@@ -1,13 +1,16 @@
 //! Tries proposals in batches, and keeps those that fix a case and break none.
 
+use std::collections::BTreeSet;
+
 use foldhash::{HashMap, HashSet};
-use rayon::prelude::*;
 
 use super::propose::{Proposal, Proposer, State};
-use super::tester::{Trial, Verdict};
 use crate::Error;
-use crate::catalog::{Catalog, SkillId};
-use crate::improve::{holds, words};
+use crate::catalog::{Catalog, Origin, SkillId, Trigger};
+use crate::improve::edit::{Edit, is_hooked};
+use crate::improve::holdout::Holdout;
+use crate::improve::verifier::{Effect, Verifier};
+use crate::improve::words::{self, holds};
 
 /// Each round tries other phrases for the cases that the last one left.
 const ROUNDS: usize = 3;
@@ -31,28 +34,29 @@ pub(super) struct Limits {
 pub(super) struct Search<'a> {
     proposer: &'a Proposer<'a>,
     limits: &'a Limits,
-    /// The search knows nothing of the other cases.
-    seen: &'a [bool],
+    holdout: &'a Holdout,
+    /// A copy of the library, which takes the triggers of each trial.
     scratch: Catalog,
     refused: HashSet<(SkillId, Vec<String>)>,
     pub kept: Vec<Proposal>,
-    /// With the kept edits.
-    pub verdicts: Vec<Verdict>,
+    /// It compares with the kept edits.
+    pub verifier: Verifier<'a>,
     /// Whether the limit on first triggers held an edit back.
     pub was_capped: bool,
 }
 
 impl<'a> Search<'a> {
+    /// Tries to fix the `goals`, and knows nothing of the cases that are held out.
     pub(super) fn run(
         proposer: &'a Proposer<'a>,
         limits: &'a Limits,
-        before: &[Verdict],
+        verifier: Verifier<'a>,
         goals: &[usize],
-        seen: &'a [bool],
+        holdout: &'a Holdout,
     ) -> Result<Self, Error> {
-        let (scratch, verdicts) = (proposer.tester.catalog.clone(), before.to_vec());
-        let (refused, kept) = Default::default();
-        let mut search = Self { proposer, limits, seen, scratch, refused, kept, verdicts, was_capped: false };
+        let (scratch, refused, kept) = (verifier.cases.catalog.clone(), HashSet::default(), Vec::new());
+        let mut search =
+            Self { proposer, limits, holdout, scratch, refused, kept, verifier, was_capped: false };
         for _ in 0..ROUNDS {
             let batch = search.propose(goals);
             if batch.is_empty() {
@@ -65,26 +69,19 @@ impl<'a> Search<'a> {
     }
 
     fn propose(&mut self, goals: &[usize]) -> Vec<Proposal> {
-        let tester = self.proposer.tester;
-        let failing: Vec<_> =
-            goals.iter().copied().filter(|case| self.seen[*case] && !self.verdicts[*case].passed()).collect();
-        tester.stage(&mut self.scratch, self.kept.iter().map(|kept| &kept.edit));
-        let is_refused = |Proposal { edit, signature, weak, .. }: &Proposal| {
+        let (verifier, holdout, original) = (&self.verifier, self.holdout, self.verifier.cases.catalog);
+        let is_open = |case: &usize| holdout.is_shown(*case) && !verifier.before(*case).passed();
+        let failing = &goals.iter().copied().filter(is_open).collect::<Vec<_>>();
+        let catalog = stage(&mut self.scratch, original, &self.kept);
+        let is_refused = &|Proposal { edit, signature, weak, .. }: &Proposal| {
             (self.limits.strict && *weak)
                 || self.limits.unwritable.contains(&(edit.skill, edit.narrows.clone()))
                 || self.refused.contains(&(edit.skill, signature.clone()))
         };
-        let (catalog, verdicts, seen) = (&self.scratch, &self.verdicts[..], self.seen);
-        let mut batch = self.proposer.propose(&State {
-            catalog,
-            verdicts,
-            seen,
-            failing: &failing,
-            is_refused: &is_refused,
-        });
+        let mut batch = self.proposer.propose(&State { catalog, verifier, holdout, failing, is_refused });
 
         let Some(limit) = self.limits.first_triggers else { return batch };
-        let is_bare = |proposal: &&Proposal| tester.catalog.skill(proposal.edit.skill).triggers.is_empty();
+        let is_bare = |proposal: &&Proposal| original.skill(proposal.edit.skill).triggers.is_empty();
         // The skills with edits so far stay; then come those with the most cases to gain.
         let mut claims: HashMap<SkillId, (bool, usize)> = HashMap::default();
         for proposal in batch.iter().filter(is_bare) {
@@ -99,46 +96,32 @@ impl<'a> Search<'a> {
         batch
     }
 
-    fn replay<'p>(
-        scratch: &mut Catalog,
-        proposer: &'a Proposer<'a>,
-        with: impl Iterator<Item = &'p Proposal>,
-    ) -> Result<Trial<'a>, Error> {
-        proposer.tester.stage(scratch, with.map(|proposal| &proposal.edit));
-        proposer.tester.trial(scratch)
-    }
-
-    /// The seen cases that pass with the kept edits, and not in `after`.
-    fn lost(&self, after: &Trial<'_>) -> Vec<usize> {
-        let (seen, before) = (self.seen, &self.verdicts);
-        let is_lost = |case: &usize| seen[*case] && before[*case].passed() && !after.verdict(*case).passed();
-        (0..seen.len()).into_par_iter().with_min_len(256).filter(is_lost).collect()
+    /// The shown cases that pass with the kept edits.
+    fn passing(&self) -> Vec<usize> {
+        let is_passing = |case: &usize| self.holdout.is_shown(*case) && self.verifier.before(*case).passed();
+        self.verifier.cases.indices().into_iter().filter(is_passing).collect()
     }
 
     /// Thins the batch until every edit in it fixes a case and none breaks one, and keeps the rest.
     fn settle(&mut self, mut batch: Vec<Proposal>) -> Result<(), Error> {
-        let mut replays = 0;
+        let (original, passing, mut replays) = (self.verifier.cases.catalog, self.passing(), 0);
         while !batch.is_empty() {
-            let after = Self::replay(&mut self.scratch, self.proposer, self.kept.iter().chain(&batch))?;
+            let mut trial =
+                self.verifier.trial(stage(&mut self.scratch, original, self.kept.iter().chain(&batch)))?;
+            let targets: BTreeSet<_> = batch.iter().flat_map(|one| one.targets.iter().copied()).collect();
+            let chosen: Vec<_> = passing.iter().copied().chain(targets).collect();
+            let Effect { fixed, broken, .. } = self.verifier.effect(&mut trial, &[], &chosen)?;
             replays += 1;
-            let broken = self.lost(&after);
-            // A skill's last edit is its least promising. Each replay that still breaks a case takes more.
-            let suspects = |case: &usize| {
-                self.suspects(&batch, *case, after.verdict(*case)).into_iter().rev().take(replays)
-            };
-            let mut dropped: HashSet<usize> = broken.iter().flat_map(suspects).collect();
             let fixes_nothing =
-                |index: &usize| !batch[*index].targets.iter().any(|case| after.verdict(*case).passed());
-            dropped.extend(
-                (0..batch.len())
-                    .filter(|index| !dropped.contains(index))
-                    .filter(fixes_nothing)
-                    .collect::<Vec<_>>(),
-            );
+                |index: &usize| !batch[*index].targets.iter().any(|case| fixed.contains(case));
+            let mut dropped: HashSet<_> = (0..batch.len()).filter(fixes_nothing).collect();
+            for (case, takers) in &broken {
+                // A skill's last edit is its least promising. Each replay that still breaks a case takes more.
+                dropped.extend(self.suspects(&batch, *case, takers).into_iter().rev().take(replays));
+            }
             if broken.is_empty() && dropped.is_empty() {
                 self.kept.append(&mut batch);
-                self.verdicts = after.into_verdicts();
-                break;
+                return self.verifier.adopt(trial);
             }
             self.refused.extend(
                 dropped.iter().map(|index| (batch[*index].edit.skill, batch[*index].signature.clone())),
@@ -155,13 +138,12 @@ impl<'a> Search<'a> {
     }
 
     /// The edits most likely to have broken a case. Under a ranking router, any edit shifts every score a little.
-    fn suspects(&self, batch: &[Proposal], case: usize, after: &Verdict) -> Vec<usize> {
-        let tester = self.proposer.tester;
-        let request = &tester.requests[case].normalized;
+    fn suspects(&self, batch: &[Proposal], case: usize, takers: &[SkillId]) -> Vec<usize> {
+        let cases = self.verifier.cases;
+        let request = &cases.requests[case].normalized;
         let stems = words::stems(request);
-        let intrudes =
-            |one: &Proposal| after.fired.contains(&one.edit.skill) && tester.rejects(case, one.edit.skill);
-        let is_wanted = |one: &Proposal| tester.expected[case].contains(&one.edit.skill);
+        let intrudes = |one: &Proposal| takers.contains(&one.edit.skill);
+        let is_wanted = |one: &Proposal| cases.expected[case].contains(&one.edit.skill);
         let let_go = |one: &Proposal| {
             is_wanted(one) && one.edit.narrows.as_ref().is_some_and(|old| holds(request, old))
         };
@@ -193,16 +175,18 @@ impl<'a> Search<'a> {
             let mut spare: HashSet<_> = (0..layers.len()).filter(|index| layers[*index] == layer).collect();
             while !spare.is_empty() {
                 let rest = self.kept.iter().enumerate().filter(|(index, _)| !spare.contains(index));
-                let after = Self::replay(&mut self.scratch, self.proposer, rest.map(|(_, kept)| kept))?;
-                let lost: HashSet<_> = self.lost(&after).into_iter().collect();
+                let variant =
+                    stage(&mut self.scratch, self.verifier.cases.catalog, rest.map(|(_, kept)| kept));
+                let (mut trial, passing) = (self.verifier.trial(variant)?, self.passing());
+                let lost = self.verifier.effect(&mut trial, &[], &passing)?.broken;
                 if lost.is_empty() {
                     (self.kept, layers) =
                         (without(std::mem::take(&mut self.kept), &spare), without(layers, &spare));
-                    self.verdicts = after.into_verdicts();
+                    self.verifier.adopt(trial)?;
                     break;
                 }
                 let tried = spare.len();
-                spare.retain(|index| !self.kept[*index].targets.iter().any(|case| lost.contains(case)));
+                spare.retain(|index| !self.kept[*index].targets.iter().any(|case| lost.contains_key(case)));
                 if spare.len() == tried {
                     break;
                 }
@@ -210,6 +194,24 @@ impl<'a> Search<'a> {
         }
         Ok(())
     }
+}
+
+/// Gives `scratch` the triggers that `original` would have after the edits. That is far quicker than to write them.
+fn stage<'s, 'p>(
+    scratch: &'s mut Catalog,
+    original: &Catalog,
+    proposals: impl IntoIterator<Item = &'p Proposal>,
+) -> &'s Catalog {
+    for (copy, skill) in scratch.skills.iter_mut().zip(&original.skills) {
+        copy.triggers.clone_from(&skill.triggers);
+    }
+    for Edit { skill: id, narrows, phrases } in proposals.into_iter().map(|proposal| &proposal.edit) {
+        let (skill, triggers) = (original.skill(*id), &mut scratch.skills[id.index()].triggers);
+        let origin = if is_hooked(original, skill) { Origin::Hook } else { Origin::Frontmatter };
+        triggers.retain(|trigger| Some(&trigger.normalized) != narrows.as_ref());
+        triggers.extend(phrases.iter().map(|phrase| Trigger::new(phrase, origin, skill.source.clone())));
+    }
+    scratch
 }
 
 fn without<T>(items: Vec<T>, dropped: &HashSet<usize>) -> Vec<T> {

@@ -1,0 +1,180 @@
+//! Routes chosen cases on variants of one library, for the commands that explain or repair it.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::Judge;
+use crate::Error;
+use crate::catalog::{Catalog, SkillId};
+use crate::fixture::Case;
+use crate::progress::Progress;
+use crate::record::{CaseResult, Outcome, RANKING_LENGTH};
+use crate::router::{Request, Router, RouterFailure, Routing};
+
+/// Fewer cases than this are not worth another thread.
+const CHUNK: usize = 128;
+
+/// A judged answer, without the ranking and the evidence that a record keeps.
+#[derive(Debug, Clone)]
+pub(crate) struct Verdict {
+    pub outcome: Outcome,
+    pub fired: Vec<SkillId>,
+    /// Why the router gave no answer.
+    pub error: Option<String>,
+}
+
+impl Verdict {
+    pub(crate) fn passed(&self) -> bool {
+        self.outcome.passed()
+    }
+
+    /// An error is neither a pass nor a failure.
+    pub(crate) fn failed(&self) -> bool {
+        !self.passed() && self.outcome != Outcome::Error
+    }
+}
+
+/// Cases with their requests normalised and their labels looked up. A case is named by its index.
+pub(crate) struct PreparedCases<'a> {
+    pub catalog: &'a Catalog,
+    pub cases: &'a [Case],
+    pub requests: Vec<Request<'a>>,
+    /// The expected skills of each case that the library has.
+    pub expected: Vec<Vec<SkillId>>,
+    pub judges: Vec<Judge<'a>>,
+    /// One depth for all, deep enough for any case: a depth per case would hint at its labels.
+    depth: usize,
+}
+
+impl<'a> PreparedCases<'a> {
+    pub(crate) fn new(
+        catalog: &'a Catalog,
+        cases: &'a [Case],
+        always_on: &'a [SkillId],
+        is_private: &(dyn Fn(&Case) -> bool + Sync),
+    ) -> Self {
+        let tolerated = cases.iter().map(|case| case.ambiguous_with.len()).max().unwrap_or(0);
+        let each = || cases.par_iter().with_min_len(CHUNK);
+        let request = |case: &'a Case| Request { private: is_private(case), ..Request::new(&case.intent) };
+        let ids =
+            |case: &Case| case.expected.skills().iter().filter_map(|label| catalog.find(label)).collect();
+        Self {
+            catalog,
+            cases,
+            requests: each().map(request).collect(),
+            expected: each().map(ids).collect(),
+            judges: each().map(|case| Judge::new(case, catalog, always_on)).collect(),
+            depth: RANKING_LENGTH + always_on.len() + tolerated,
+        }
+    }
+
+    pub(crate) fn indices(&self) -> Vec<usize> {
+        (0..self.cases.len()).collect()
+    }
+
+    /// Whether the case fails whenever `skill` fires.
+    pub(crate) fn rejects(&self, case: usize, skill: SkillId) -> bool {
+        let judge = &self.judges[case];
+        !judge.is_neutral(skill) && !self.expected[case].contains(&skill) && !judge.outcome(&[skill]).passed()
+    }
+
+    /// The skills that made the case fail by firing.
+    pub(crate) fn intruders(&self, case: usize, verdict: &Verdict) -> Vec<SkillId> {
+        verdict.fired.iter().copied().filter(|id| verdict.failed() && self.rejects(case, *id)).collect()
+    }
+
+    /// The expected skills that did not fire.
+    pub(crate) fn lacking(&self, case: usize, verdict: &Verdict) -> Vec<SkillId> {
+        self.expected[case].iter().copied().filter(|id| !verdict.fired.contains(id)).collect()
+    }
+
+    /// The result that a run would record, and the routing that it was made from.
+    /// The ranking goes on to each expected skill, unless that would cost a call.
+    pub(crate) fn route_in_depth(
+        &self,
+        case: usize,
+        router: &dyn Router,
+        progress: &dyn Progress,
+    ) -> Result<(CaseResult, Routing), Error> {
+        let request = &self.requests[case];
+        router.prepare(std::slice::from_ref(request), progress)?;
+        let routing = router.route(request, self.depth);
+        let result = self.judges[case].result(routing.clone(), |_| Vec::new());
+        let mut routing = routing.unwrap_or_default();
+        let ranked: Vec<_> = routing.candidates.iter().map(|candidate| candidate.skill).collect();
+        // A router that reports usage pays for each answer.
+        let is_free = router.threshold().is_some() && router.usage().is_none();
+        if is_free
+            && ranked.len() >= self.depth
+            && !self.expected[case].iter().all(|skill| ranked.contains(skill))
+            && let Ok(deep) = router.route(request, self.catalog.skills.len())
+        {
+            let lower = deep.candidates.into_iter().filter(|candidate| !ranked.contains(&candidate.skill));
+            routing.candidates.extend(lower);
+        }
+        Ok((result, routing))
+    }
+
+    fn judge(&self, case: usize, routing: Result<Routing, RouterFailure>) -> Verdict {
+        if routing.as_ref().is_ok_and(|routing| routing.tied.is_empty()) {
+            let (outcome, fired) = self.judges[case].verdict(routing);
+            return Verdict { outcome, fired, error: None };
+        }
+        let CaseResult { outcome, fired, error, .. } = self.judges[case].result(routing, |_| Vec::new());
+        Verdict { outcome, fired: fired.iter().filter_map(|name| self.catalog.find(name)).collect(), error }
+    }
+}
+
+/// The answers that one router has given: each case in the first round, then each in the second, and so on.
+#[derive(Clone, Default)]
+pub(crate) struct Verdicts(Vec<Option<Verdict>>);
+
+/// One router over a library with the same skills as the cases' own. It is asked nothing twice.
+#[derive(Clone)]
+pub(crate) struct Trial<'a> {
+    cases: &'a PreparedCases<'a>,
+    router: Arc<dyn Router>,
+    pub verdicts: Verdicts,
+}
+
+impl<'a> Trial<'a> {
+    pub(crate) fn new(cases: &'a PreparedCases<'a>, router: Box<dyn Router>) -> Self {
+        Self { cases, router: router.into(), verdicts: Verdicts::default() }
+    }
+
+    /// Routes each of `chosen` once a round, and returns the reason for each new answer that the router did not give.
+    pub(crate) fn ask(
+        &mut self,
+        chosen: &[usize],
+        rounds: usize,
+        progress: &dyn Progress,
+    ) -> Result<Vec<String>, Error> {
+        let (cases, total, known) = (self.cases, self.cases.cases.len(), &mut self.verdicts.0);
+        known.resize(known.len().max(rounds * total), None);
+        let slots = chosen.iter().flat_map(|case| (0..rounds).map(move |round| round * total + case));
+        let due: Vec<_> = slots.filter(|slot| known[*slot].is_none()).collect();
+        if due.is_empty() {
+            return Ok(Vec::new());
+        }
+        let request =
+            |slot: &usize| Request { round: (slot / total) as u64, ..cases.requests[slot % total].clone() };
+        let requests: Vec<_> = due.iter().map(request).collect();
+        self.router.prepare(&requests, progress)?;
+        let answer = |(slot, request)| cases.judge(slot % total, self.router.route(request, cases.depth));
+        let verdicts: Vec<_> = due.par_iter().zip(&requests).with_min_len(CHUNK).map(answer).collect();
+        let errors = verdicts.iter().filter_map(|verdict| verdict.error.clone()).collect();
+        due.into_iter().zip(verdicts).for_each(|(slot, verdict)| known[slot] = Some(verdict));
+        Ok(errors)
+    }
+
+    /// The verdict in each round in which the case was asked.
+    pub(crate) fn rounds(&self, case: usize) -> impl Iterator<Item = &Verdict> + Clone {
+        self.verdicts.0.iter().skip(case).step_by(self.cases.cases.len()).flatten()
+    }
+
+    /// The first verdict on a case that was asked.
+    pub(crate) fn verdict(&self, case: usize) -> &Verdict {
+        self.verdicts.0[case].as_ref().expect("the case was asked")
+    }
+}
