@@ -55,27 +55,27 @@ pub(crate) struct Harvest {
 }
 
 /// How far one order has come.
-struct Tally {
+struct Backlog {
     missing: usize,
     labels_left: usize,
     /// One for each of the order's batches.
-    piles: Vec<Pile>,
+    queues: Vec<Queue>,
 }
 
-struct Pile {
+struct Queue {
     requests: VecDeque<String>,
     /// Kept, or being labelled.
     taken: usize,
 }
 
-impl Tally {
+impl Backlog {
     /// The next request to label, from the batch that is furthest behind its share.
     fn take(&mut self, batches: &[Batch]) -> Option<(usize, String)> {
         self.labels_left = self.labels_left.checked_sub(1)?;
-        let piles = self.piles.iter_mut().enumerate().filter(|(_, pile)| !pile.requests.is_empty());
-        let (place, pile) = piles.min_by_key(|(place, pile)| pile.taken * batches[*place].stride)?;
-        pile.taken += 1;
-        Some((place, pile.requests.pop_front()?))
+        let queues = self.queues.iter_mut().enumerate().filter(|(_, queue)| !queue.requests.is_empty());
+        let (place, queue) = queues.min_by_key(|(place, queue)| queue.taken * batches[*place].stride)?;
+        queue.taken += 1;
+        Some((place, queue.requests.pop_front()?))
     }
 }
 
@@ -89,14 +89,14 @@ pub(crate) struct Generator<'a> {
 impl Generator<'_> {
     pub(crate) fn run(&self, suite: &Suite) -> Result<Harvest, Error> {
         let mut harvest = Harvest::default();
-        let mut tallies = self.write(suite, &mut harvest)?;
-        while self.label(&mut tallies, &mut harvest)? {}
+        let mut backlogs = self.write(suite, &mut harvest)?;
+        while self.label(&mut backlogs, &mut harvest)? {}
         // By order, and within one in the order of labelling.
         harvest.kept.sort_by_key(|kept| (kept.skill.is_none(), kept.skill));
         Ok(harvest)
     }
 
-    fn write(&self, suite: &Suite, harvest: &mut Harvest) -> Result<Vec<Tally>, Error> {
+    fn write(&self, suite: &Suite, harvest: &mut Harvest) -> Result<Vec<Backlog>, Error> {
         let (prompts, had_reply) = (self.plan.prompts(), AtomicBool::new(false));
         let is_clean = |request: &String| self.detector.find(request, &[]).is_empty();
         // A real name must not reach the cache, so only its place is kept.
@@ -109,9 +109,9 @@ impl Generator<'_> {
         harvest.had_reply = had_reply.into_inner() || replies.iter().any(Result::is_ok);
 
         let (mut replies, mut sieve) = (replies.into_iter(), Sieve::new(self.plan.catalog, &suite.cases));
-        let mut tallies = Vec::new();
+        let mut backlogs = Vec::new();
         for order in &self.plan.orders {
-            let mut piles = Vec::new();
+            let mut queues = Vec::new();
             for reply in replies.by_ref().take(order.batches.len()) {
                 let written = reply.unwrap_or_else(|reason| {
                     harvest.failures.entry((Step::Write, reason)).or_default().push(order.skill);
@@ -121,34 +121,34 @@ impl Generator<'_> {
                 let sifted = written.into_iter().filter_map(|request| {
                     sieve.pass(request.filter(is_clean), order.skill, &mut harvest.dropped)
                 });
-                piles.push(Pile { requests: sifted.collect(), taken: 0 });
+                queues.push(Queue { requests: sifted.collect(), taken: 0 });
             }
-            tallies.push(Tally { missing: order.missing, labels_left: order.most_labels(), piles });
+            backlogs.push(Backlog { missing: order.missing, labels_left: order.most_labels(), queues });
         }
-        Ok(tallies)
+        Ok(backlogs)
     }
 
     /// Has as many requests labelled as are missing, so that no spare one costs a call. `false` when there were none.
-    fn label(&self, tallies: &mut [Tally], harvest: &mut Harvest) -> Result<bool, Error> {
+    fn label(&self, backlogs: &mut [Backlog], harvest: &mut Harvest) -> Result<bool, Error> {
         let (mut picks, mut prompts, mut choices) = (Vec::new(), Vec::new(), Vec::new());
-        for (at, (order, tally)) in self.plan.orders.iter().zip(&mut *tallies).enumerate() {
-            for (pile, request) in (0..tally.missing).map_while(|_| tally.take(&order.batches)) {
+        for (at, (order, backlog)) in self.plan.orders.iter().zip(&mut *backlogs).enumerate() {
+            for (queue, request) in (0..backlog.missing).map_while(|_| backlog.take(&order.batches)) {
                 let offered = self.plan.choices(&request, order);
                 prompts.push(prompt::label(self.plan.catalog, &offered, &request));
                 choices.push(offered);
-                picks.push((at, pile, request));
+                picks.push((at, queue, request));
             }
         }
         self.count(self.writer.uncached(&prompts), harvest);
         let catalog = self.plan.catalog;
         let read = |place: usize, reply: &str| read::label(reply, catalog, &choices[place]);
         let labels = self.writer.write(&prompts, read, self.progress)?;
-        for ((at, pile, intent), label) in picks.into_iter().zip(labels) {
-            let (order, tally) = (&self.plan.orders[at], &mut tallies[at]);
+        for ((at, queue, intent), label) in picks.into_iter().zip(labels) {
+            let (order, backlog) = (&self.plan.orders[at], &mut backlogs[at]);
             match label {
                 Ok(label) if label.as_deref() == order.skill.map(|id| catalog.skill(id).name()) => {
-                    tally.missing -= 1;
-                    harvest.kept.push(Kept { intent, skill: order.skill, rival: order.batches[pile].rival });
+                    backlog.missing -= 1;
+                    harvest.kept.push(Kept { intent, skill: order.skill, rival: order.batches[queue].rival });
                     continue;
                 }
                 Ok(_) => harvest.dropped.disagreed += 1,
@@ -157,7 +157,7 @@ impl Generator<'_> {
                     harvest.failures.entry((Step::Label, reason)).or_default().push(order.skill);
                 }
             }
-            tally.piles[pile].taken -= 1;
+            backlog.queues[queue].taken -= 1;
         }
         // Past the cap, spare requests would only take the place of those that the next run labels.
         Ok(!prompts.is_empty() && !harvest.is_capped)

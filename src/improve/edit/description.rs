@@ -1,11 +1,11 @@
 //! Writes a new description into a SKILL.md, in the style of the old one, and leaves every other byte alone.
 
-use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::Draft;
+use super::splice::{line_end, quoted, splice};
 use crate::catalog::{Skill, SkillId, Tier, skill_file};
 use crate::runtime;
 use crate::text::{self, Line};
@@ -92,14 +92,9 @@ fn is_same(a: &Node, b: &Node) -> bool {
 
 /// Ways to write it, the smallest change first.
 fn versions(old: &Skill, saved: &str, description: &str) -> Vec<String> {
-    let line_end = match saved.find(['\r', '\n']).map(|at| &saved[at..]) {
-        Some(rest) if rest.starts_with("\r\n") => "\r\n",
-        Some(rest) => &rest[..1],
-        None => "\n",
-    };
+    let line_end = line_end(saved);
     let head_length = text::lines(&old.text[..old.body_start]).count();
     let head: Vec<_> = text::lines(saved).take(head_length).collect();
-    let with = |range: Range<usize>, new: &str| [&saved[..range.start], new, &saved[range.end..]].concat();
     let keys = || head.iter().enumerate().filter_map(|(place, line)| Some((place, line, key_of(line)?)));
     let top = keys().map(|(_, line, _)| indent(line)).min_by_key(|indent| indent.len()).unwrap_or_default();
     let place_of = |name: &str| {
@@ -116,7 +111,7 @@ fn versions(old: &Skill, saved: &str, description: &str) -> Vec<String> {
         let after_name = place_of("name").and_then(|place| head.get(place + 1));
         let starts: Vec<_> = after_name.into_iter().chain([fence]).map(|line| line.start).collect();
         return entries
-            .flat_map(|entry| starts.iter().map(|at| with(*at..*at, &entry)).collect::<Vec<_>>())
+            .flat_map(|entry| starts.iter().map(|at| splice(saved, *at..*at, &entry)).collect::<Vec<_>>())
             .collect();
     };
     let is_next = |line: &&Line<'_>| {
@@ -135,7 +130,7 @@ fn versions(old: &Skill, saved: &str, description: &str) -> Vec<String> {
         let block =
             as_block(value, &entry[1..], top, description, line_end).filter(|_| end >= colon + rest.len());
         let values = block.into_iter().chain(spellings(saved[colon..end].trim_start(), description));
-        versions.extend(values.map(|value| with(colon..end, &format!("{gap}{value}"))));
+        versions.extend(values.map(|value| splice(saved, colon..end, &format!("{gap}{value}"))));
     }
     versions
 }
@@ -168,7 +163,7 @@ fn spellings(old: &str, description: &str) -> Vec<String> {
         && description.contains(' ')
         && !description.contains("...")
         && description.chars().all(|c| c.is_alphanumeric() || " ,.;()/-'\"?+_".contains(c));
-    let (single, double) = (yaml::quoted(description), serde_json::Value::from(description).to_string());
+    let (single, double) = (yaml::quoted(description), quoted(description));
     match old.chars().next() {
         Some('"') => vec![double, single],
         Some('\'') => vec![single, double],

@@ -18,7 +18,7 @@ pub(crate) use description::writable;
 pub(crate) use hook::is_hooked;
 
 use crate::catalog::{Catalog, Origin, Skill, SkillId, Trigger, resolver, skill_file};
-use crate::file::{self, Decoded, Encoding};
+use crate::file::{self, Decoded, Encoding, Version};
 use crate::yaml::{Node, Value};
 use crate::{Error, text};
 
@@ -219,15 +219,12 @@ impl Draft {
                 let inside = homes.iter().find_map(|home| path.strip_prefix(file::real(home)).ok());
                 name = inside.map_or(name, file::display);
             }
-            let header = |side: &str| match format!("{side}/{name}") {
-                odd if odd.contains(char::is_control) => format!("{odd:?}"),
-                spaced if spaced.contains(' ') => spaced + "\t",
-                plain => plain,
-            };
             let mark = if old.encoding == (Encoding::Utf8 { bom: true }) { "\u{feff}" } else { "" };
             let (old, new) = (format!("{mark}{}", old.text), format!("{mark}{new}"));
-            let lines = similar::TextDiff::from_lines(&old, &new);
-            diff += &lines.unified_diff().context_radius(2).header(&header("a"), &header("b")).to_string();
+            let (old_name, new_name) = (format!("a/{name}"), format!("b/{name}"));
+            let (old, new) =
+                (Version { name: &old_name, text: &old }, Version { name: &new_name, text: &new });
+            diff += &file::unified_diff(old, new, 2);
         }
         diff
     }

@@ -158,7 +158,7 @@ fn spellings(phrase: &str) -> Vec<String> {
     spellings
 }
 
-fn quoted(phrase: &str) -> String {
+pub(super) fn quoted(phrase: &str) -> String {
     serde_json::Value::from(phrase).to_string()
 }
 
@@ -167,7 +167,7 @@ fn column_offset(line: Line<'_>, column: u32) -> usize {
     offsets.nth(column.saturating_sub(1) as usize).unwrap_or(line.text.len())
 }
 
-fn line_end(text: &str) -> &'static str {
+pub(super) fn line_end(text: &str) -> &'static str {
     match text.find(['\r', '\n']).map(|at| &text[at..]) {
         Some(rest) if rest.starts_with("\r\n") => "\r\n",
         Some(rest) if rest.starts_with('\r') => "\r",
@@ -175,6 +175,6 @@ fn line_end(text: &str) -> &'static str {
     }
 }
 
-fn splice(text: &str, range: Range<usize>, with: &str) -> String {
+pub(super) fn splice(text: &str, range: Range<usize>, with: &str) -> String {
     [&text[..range.start], with, &text[range.end..]].concat()
 }

@@ -113,7 +113,7 @@ impl<'a> Plan<'a> {
         let (skill, wanted) = (self.catalog.skill(id), wishes.cases + SPARE);
         let parts = wanted.div_ceil(BATCH);
         let paraphrases = (0..parts).map(|part| Batch {
-            prompt: prompt::paraphrases(skill, wanted.div_ceil(parts), (wishes.seed, part)),
+            prompt: prompt::paraphrases(skill, wanted.div_ceil(parts), wishes.seed, part),
             rival: None,
             stride: parts,
         });
@@ -133,11 +133,7 @@ impl<'a> Plan<'a> {
             let mut sample = fastrand::Rng::with_seed(seed ^ (part as u64) << 32)
                 .choose_multiple(all.iter().copied(), CHOICES);
             sample.sort_unstable();
-            Batch {
-                prompt: prompt::nulls(self.catalog, &sample, BATCH, (seed, part)),
-                rival: None,
-                stride: 1,
-            }
+            Batch { prompt: prompt::nulls(self.catalog, &sample, BATCH, seed, part), rival: None, stride: 1 }
         };
         (0..(2 * wanted).div_ceil(BATCH).max(2)).map(batch).collect()
     }

@@ -24,16 +24,13 @@ const LABEL: &str = "You decide which of an assistant's skills handles a user's 
     Reply with the name of the one skill that fits, and nothing else. If no skill fits, reply: none";
 
 /// Each batch gets one, so that several for one skill do not come out alike.
-const MANNERS: [&str; 5] = [
+const STYLES: [&str; 5] = [
     "Mix short and long ones, questions and orders.",
     "Have the user describe a problem or a goal, not the task.",
     "Make them brief and casual, as typed in a hurry.",
     "Have the user give some background before asking.",
     "Write as a beginner who does not know the technical terms.",
 ];
-
-/// The run's seed, and which of several like batches this is.
-type Variant = (u64, usize);
 
 fn entry(skill: &Skill, limit: usize) -> String {
     format!("Skill {}: {}", Value::from(skill.name()), Value::from(material::of(skill, limit)))
@@ -43,10 +40,11 @@ fn entries(catalog: &Catalog, skills: &[SkillId]) -> String {
     skills.iter().map(|id| entry(catalog.skill(*id), LISTED)).collect::<Vec<_>>().join("\n")
 }
 
-fn writing(skills: &str, task: &str, (seed, part): Variant) -> Prompt {
-    let manner = MANNERS[((seed % MANNERS.len() as u64) as usize + part) % MANNERS.len()];
+/// `part` says which of several like batches this is.
+fn writing(skills: &str, task: &str, seed: u64, part: usize) -> Prompt {
+    let style = STYLES[((seed % STYLES.len() as u64) as usize + part) % STYLES.len()];
     // The number gives each batch its own place in the cache.
-    let message = format!("Batch {seed}.{part}\n\n{skills}\n\n{task} {manner}");
+    let message = format!("Batch {seed}.{part}\n\n{skills}\n\n{task} {style}");
     Prompt { instructions: WRITE.to_owned(), message }
 }
 
@@ -55,9 +53,9 @@ fn avoiding_name(skill: &Skill) -> String {
     format!("Do not write {} in any.", Value::from(skill.bare_name().replace(['-', '_'], " ")))
 }
 
-pub(super) fn paraphrases(skill: &Skill, count: usize, variant: Variant) -> Prompt {
+pub(super) fn paraphrases(skill: &Skill, count: usize, seed: u64, part: usize) -> Prompt {
     let task = format!("Write {count} requests from users who need this skill. {}", avoiding_name(skill));
-    writing(&entry(skill, WHOLE), &task, variant)
+    writing(&entry(skill, WHOLE), &task, seed, part)
 }
 
 pub(super) fn near_misses(skill: &Skill, rival: &Skill, count: usize, seed: u64) -> Prompt {
@@ -67,16 +65,16 @@ pub(super) fn near_misses(skill: &Skill, rival: &Skill, count: usize, seed: u64)
          but ask for what only {own} does. {}",
         avoiding_name(skill)
     );
-    writing(&format!("{}\n{}", entry(skill, WHOLE), entry(rival, RIVAL)), &task, (seed, 0))
+    writing(&format!("{}\n{}", entry(skill, WHOLE), entry(rival, RIVAL)), &task, seed, 0)
 }
 
-pub(super) fn nulls(catalog: &Catalog, sample: &[SkillId], count: usize, variant: Variant) -> Prompt {
-    let about = match variant.1 % 2 {
+pub(super) fn nulls(catalog: &Catalog, sample: &[SkillId], count: usize, seed: u64, part: usize) -> Prompt {
+    let about = match part % 2 {
         0 => "Make them small talk, general knowledge and everyday tasks, far from these subjects.",
         _ => "Let each touch on the subject of a skill, but ask for something that it does not do.",
     };
     let task = format!("Write {count} requests that need none of these skills. {about}");
-    writing(&entries(catalog, sample), &task, variant)
+    writing(&entries(catalog, sample), &task, seed, part)
 }
 
 /// One request a call: beside others from its batch, it would give its label away.
