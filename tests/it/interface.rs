@@ -1,17 +1,21 @@
 //! Every command's flags, JSON keys and formats.
 //!
 //! The snapshots show today's, and a change to them is reviewed (`INSTA_UPDATE=always cargo test`).
-//! `fixtures/formats/interface-v1.txt` holds the released ones, which must all still be there.
+//! `fixtures/formats/interface-v1.txt` holds those of release 0.1.0 and `interface-v2.txt` those that 0.2.0
+//! added. They must all still be there.
 
 use std::collections::BTreeSet;
+use std::fs;
 
 use regex::Regex;
 use serde_json::Value;
 
 use crate::common::Library;
+use crate::mine::Step::{Answer, Ask, Invoke, Load};
+use crate::{hook, mine};
 
-/// Between them, these print every JSON key.
-const JSON_COMMANDS: [&str; 20] = [
+/// For `edited_library`.
+const JSON_COMMANDS: &[&str] = &[
     "run --format json",
     "run --as-seen --reveal --fixtures failing.jsonl --format json",
     "report record.json --format json",
@@ -32,7 +36,40 @@ const JSON_COMMANDS: [&str; 20] = [
     "check-resolvable --json",
     "run --format sarif",
     "lint --all --format sarif",
+    "check --format json",
+    "check --format sarif",
 ];
+
+/// For `answered_library`.
+const LATER_JSON_COMMANDS: &[&str] = &[
+    "check --format json",
+    "check --runtime codex --format json",
+    "run --router bm25,learned --format json",
+    "report record.json --format json",
+    "list --runtime claude-code --format json",
+    "cost --runtime claude-code --price 1 --format json",
+    "mine --from transcripts --format json",
+    "tier --budget 400 --from transcripts --format json",
+    "route bicycle,brakes,gears,faults --router bm25 --format json",
+    "suggest --descriptions --router bm25 --format json",
+    "hook install claude-code --format json",
+    "hook install claude-code --write --format json",
+    "hook status claude-code --format json",
+    "hook uninstall claude-code --format json",
+];
+
+/// For `answered_library`, with a model that answers.
+#[cfg(feature = "llm")]
+const MODEL_JSON_COMMANDS: &[&str] = &[
+    "run --router llm --no-baseline --format json",
+    "run --router llm --format json",
+    "suggest --descriptions --router llm --format json",
+    "suggest --shorten --budget 380 --router llm --format json",
+    "generate --router llm --dry-run --format json",
+    "generate --router llm --only pantry --format json",
+];
+
+const SUBCOMMANDS: [&str; 3] = ["hook install", "hook uninstall", "hook status"];
 
 /// The library of `fixtures/formats/v1` after an edit that breaks a case, with a file of faulty cases.
 fn edited_library() -> Library {
@@ -46,6 +83,56 @@ fn edited_library() -> Library {
         "{\"intent\": \"email Priya Raman a gift idea\", \"expected_skill\": \"calendar\"}\n{broken\n",
     );
     library
+}
+
+/// The library of `fixtures/formats/v2` after an edit that harms a skill, with a transcript.
+fn answered_library() -> Library {
+    let library = Library::copy_of("fixtures/formats/v2");
+    library.skill(
+        "larder",
+        "Track what food is in stock, and list what to buy. Covers jars and spices.",
+        &[],
+    );
+    let steps = [
+        Ask("the chain came off"),
+        Load("bike-repair"),
+        Answer,
+        Ask("do we have rice"),
+        Load("notebook"),
+        Answer,
+        Invoke("pantry", "do we have any rice"),
+        Answer,
+    ];
+    library.write("transcripts/day.jsonl", mine::transcript("claude", &steps));
+    library
+}
+
+/// Gives `library` cases that a better description fixes, and a model that can write it.
+#[cfg(feature = "llm")]
+fn add_model(library: &Library) {
+    let intents = [
+        "my saddle wobbles",
+        "raise the saddle a little",
+        "which saddle suits long rides",
+        "torn leather on an old saddle",
+    ];
+    let case = |intent| format!("{{\"intent\": \"{intent}\", \"expected_skill\": \"bike-repair\"}}\n");
+    library.write("saddle.routing-eval.jsonl", intents.map(case).concat());
+    let server = crate::server::Server::start(|request, _| {
+        let [system, user] = [0, 1].map(|at| request.body["messages"][at]["content"].as_str().unwrap());
+        let reply = if system.starts_with("You write test") {
+            "1. is there flour left\n2. count the tins of beans"
+        } else if system.starts_with("You write") {
+            "Diagnose faults in a bicycle: brakes, gears, punctures and the saddle."
+        } else if system.contains("saddle") && user.contains("saddle") {
+            "bike-repair"
+        } else {
+            "pantry"
+        };
+        let choice = serde_json::json!({"message": {"content": reply}, "finish_reason": "stop"});
+        crate::server::response(200, &[], serde_json::json!({"choices": [choice]}).to_string())
+    });
+    library.write("routeval.toml", format!("[router.llm]\nurl = '{}/v1'\nmodel = 'tiny'\n", server.url));
 }
 
 pub fn help(args: &[&str]) -> String {
@@ -62,11 +149,15 @@ pub fn commands() -> Vec<String> {
 
 /// One line for each command, flag and choice of a flag's value.
 pub fn flags() -> BTreeSet<String> {
+    flags_of(commands())
+}
+
+fn flags_of(commands: Vec<String>) -> BTreeSet<String> {
     let flag = Regex::new(r"(?m)^ {2,6}(?:(-\w), )?(--[a-z-]+)( \[?<)?").unwrap();
     let choices = Regex::new(r"\[possible\s+values:\s+([^\]]+)\]|(?m)^ +- ([a-z0-9-]+)(?::|$)").unwrap();
     let mut lines = BTreeSet::new();
-    for command in commands() {
-        let page = help(&[&command]);
+    for command in commands {
+        let page = help(&command.split(' ').collect::<Vec<_>>());
         let found: Vec<_> = flag.captures_iter(&page).collect();
         for (index, one) in found.iter().enumerate() {
             let value = if one.get(3).is_some() { " VALUE" } else { "" };
@@ -96,22 +187,69 @@ fn add_keys(path: &str, value: &Value, keys: &mut BTreeSet<String>) {
 }
 
 /// One line for each path of keys in each command's JSON.
-fn json_keys() -> BTreeSet<String> {
-    let (library, mut keys) = (edited_library(), BTreeSet::new());
-    for command in JSON_COMMANDS {
+fn json_keys(library: &Library, commands: &[&str]) -> BTreeSet<String> {
+    let mut keys = BTreeSet::new();
+    for command in commands {
         let args: Vec<_> = command.split(' ').collect();
+        let name = SUBCOMMANDS.into_iter().find(|name| command.starts_with(name)).unwrap_or(args[0]);
         let format = if command.ends_with("sarif") { "sarif" } else { "json" };
-        add_keys(&format!("{} {format} ", args[0]), &library.run(&args).json(), &mut keys);
+        add_keys(&format!("{name} {format} "), &library.run(&args).json(), &mut keys);
     }
     keys
 }
 
+/// The keys of each agent's reply, and of `hook status` once there are calls to show.
+fn hook_keys() -> BTreeSet<String> {
+    let mut keys = BTreeSet::new();
+    for (agent, folder) in
+        [("claude-code", ".claude/skills"), ("codex", ".agents/skills"), ("pi", ".pi/skills")]
+    {
+        let library = hook::library_in(folder);
+        library.run(&["hook", "install", agent, "--write"]).exits(0);
+        let command = library.command(&[&["hook", agent][..], &hook::NO_HURRY].concat());
+        let reply = hook::finish(hook::start(command, &hook::prompt("one", hook::FLIGHT)));
+        add_keys(&format!("hook {agent} json "), &reply.json(), &mut keys);
+        keys.extend(json_keys(&library, &[&format!("hook status {agent} --format json")]));
+    }
+    keys
+}
+
+/// Every flag and JSON key, one a line.
+fn interface() -> BTreeSet<String> {
+    let library = answered_library();
+    let mut lines = flags();
+    lines.extend(flags_of(SUBCOMMANDS.map(str::to_owned).into()));
+    lines.extend(json_keys(&edited_library(), JSON_COMMANDS));
+    lines.extend(json_keys(&library, LATER_JSON_COMMANDS));
+    lines.extend(hook_keys());
+    #[cfg(feature = "llm")]
+    {
+        add_model(&library);
+        lines.extend(json_keys(&library, MODEL_JSON_COMMANDS));
+    }
+    lines
+}
+
+fn released() -> BTreeSet<String> {
+    let read =
+        |name| fs::read_to_string(format!("{}/fixtures/formats/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    // Many of these keys are printed only once a model has answered.
+    let second = if cfg!(feature = "llm") { read("interface-v2.txt") } else { String::new() };
+    read("interface-v1.txt").lines().chain(second.lines()).map(str::to_owned).collect()
+}
+
 #[test]
 fn every_released_flag_and_json_key_is_still_there() {
-    let (flags, keys) = (flags(), json_keys());
-    let released = include_str!("../../fixtures/formats/interface-v1.txt").lines();
-    let lost: Vec<_> = released.filter(|line| !flags.contains(*line) && !keys.contains(*line)).collect();
+    let today = interface();
+    let lost: Vec<_> = released().into_iter().filter(|line| !today.contains(line)).collect();
     assert!(lost.is_empty(), "released, and now missing: {lost:#?}");
+}
+
+#[test]
+#[ignore = "run at a release, to write its new lines to target/tmp/interface.txt"]
+fn write_what_is_not_yet_released() {
+    let lines: String = interface().difference(&released()).map(|line| format!("{line}\n")).collect();
+    fs::write(concat!(env!("CARGO_TARGET_TMPDIR"), "/interface.txt"), lines).unwrap();
 }
 
 #[test]
