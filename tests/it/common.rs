@@ -86,6 +86,8 @@ impl Library {
         command.args(args).current_dir(self.folder.path()).stdin(Stdio::null());
         command.env("HOME", self.path("home")).env("USERPROFILE", self.path("home"));
         command.env("LOCALAPPDATA", self.path("home/.cache"));
+        // Zeroing huge pages is a tenth of the time of a process as short as these.
+        command.env("MIMALLOC_ALLOW_THP", "0");
         for variable in [
             "GITHUB_ACTIONS",
             "GITHUB_STEP_SUMMARY",
