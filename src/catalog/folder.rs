@@ -67,3 +67,9 @@ pub(super) fn folder_name(skill_file: &Path) -> String {
     let real = folder.file_name().is_none().then(|| dunce::canonicalize(&folder).ok()).flatten();
     file::name(&real.unwrap_or(folder))
 }
+
+/// Keeps the first of the paths that lead to one place.
+pub(crate) fn distinct_paths(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
+    let mut seen = foldhash::HashSet::default();
+    paths.into_iter().filter(|path| seen.insert(file::real(path))).collect()
+}

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use super::discover::{Layout, Role, Root};
+use super::discover::Layout;
 use super::files::Files;
 use super::folder::is_skill_file;
 use super::manifest::Manifest;
 use super::reach::Miss;
+use super::root::{Role, Root};
 use super::{Skill, Tier};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::file;

@@ -15,6 +15,7 @@ mod plugin;
 mod reach;
 mod referral;
 pub(crate) mod resolver;
+mod root;
 mod scan;
 mod skill;
 pub(crate) mod skill_file;
@@ -26,16 +27,17 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-pub(crate) use discover::{Layout, Role, Root, SKILL_FOLDERS, distinct_paths, roots_in};
+pub(crate) use discover::{Layout, SKILL_FOLDERS, roots_in};
 pub(crate) use files::Files;
 pub(crate) use flow::in_order;
-pub(crate) use folder::{files_in, holds_skills, is_fixture_name};
+pub(crate) use folder::{distinct_paths, files_in, holds_skills, is_fixture_name};
 pub(crate) use manifest::{Manifest, strings};
 pub(crate) use marketplace::Marketplace;
 pub(crate) use name::name_in_label;
 pub(crate) use negation::affirmative;
 pub(crate) use plugin::{Plugin, PluginRules, plugins_in};
 pub(crate) use reach::{LooseFiles, Reach};
+pub(crate) use root::{Role, Root};
 pub(crate) use scan::scan;
 pub(crate) use skill::{Field, Origin, Passage, Tier, Trigger};
 pub use skill::{Skill, SkillId};

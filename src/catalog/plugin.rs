@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::discover::{Role, Root};
-use super::folder::skill_file_in;
+use super::folder::{distinct_paths, skill_file_in};
 use super::manifest::{Manifest, path_within, strings};
 use super::marketplace::{Marketplace, Offer};
 use super::reach::Reach;
+use super::root::{Role, Root};
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::file;
 
@@ -80,7 +80,7 @@ pub(crate) fn plugins_in(
     for folder in [top].into_iter().chain(others.iter().map(PathBuf::as_path)) {
         let is_offered = dunce::canonicalize(folder).is_ok_and(|real| offered.contains(&real));
         let Some(manifest) = rules.manifest_in(folder).filter(|_| !is_offered) else { continue };
-        let name = file::name(&dunce::canonicalize(folder).unwrap_or_default());
+        let name = file::name(&file::real(folder));
         let mut plugin = Plugin::read(folder.to_owned(), &name, None, rules, diagnostics);
         if rules.reach.is_some() && !offered.is_empty() && !plugin.roots.is_empty() {
             let message =
@@ -181,7 +181,7 @@ impl Plugin {
         folders.retain(|folder| !all.contains(&file::parent(folder)) || skill_file_in(folder).is_none());
         // A group folder that is declared must be searched before the folder around it, which would skip it.
         folders.sort_by_key(|folder| Reverse(folder.components().count()));
-        for folder in super::distinct_paths(folders) {
+        for folder in distinct_paths(folders) {
             let is_usual = folder == usual;
             let reach =
                 rules.reach.map(|reach| Reach { takes_own_file: reach.takes_own_file || !is_usual, ..reach });

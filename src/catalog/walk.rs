@@ -9,7 +9,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use super::discover::{Layout, Role, Root};
+use super::discover::Layout;
 use super::files::Files;
 use super::folder::{
     Entry, MAX_GROUPS, holds_skills, is_case_file, is_fixture_name, is_skill_file, skill_file_in,
@@ -17,6 +17,7 @@ use super::folder::{
 use super::found::Found;
 use super::ignore_files::IgnoreRules;
 use super::reach::Miss;
+use super::root::{Role, Root};
 use crate::diagnostic::Severity::{self, Error, Note, Warning};
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::file;

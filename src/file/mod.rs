@@ -74,6 +74,18 @@ pub(crate) fn read(path: &Path, limit: u64) -> Result<Decoded, ReadError> {
     decode(read_bytes(path, limit)?)
 }
 
+/// [`read`], for a file that need not exist.
+pub(crate) fn read_if_present(path: &Path, limit: u64) -> Result<Option<Decoded>, ReadError> {
+    match read(path, limit) {
+        Err(ReadError::Io(error))
+            if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) =>
+        {
+            Ok(None)
+        }
+        read => read.map(Some),
+    }
+}
+
 /// [`read`], for a file whose other lines are of use when one has a stray byte.
 pub(crate) fn read_despite_damage(path: &Path, limit: u64) -> Result<Decoded, ReadError> {
     match read(path, limit) {

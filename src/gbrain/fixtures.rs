@@ -6,7 +6,6 @@ use std::path::Path;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::folder::read_if_present;
 use crate::diagnostic::Source;
 use crate::{file, fixture, text};
 
@@ -60,14 +59,14 @@ pub(super) fn read(folder: &Path, names: &[String]) -> (Vec<Fixture>, Vec<Malfor
     let (mut fixtures, mut malformed) = (Vec::new(), Vec::new());
     for name in names {
         let path = folder.join(name).join(fixture::FILE_NAME);
-        let Some(content) = read_if_present(&path, file::DATA_LIMIT).transpose() else { continue };
+        let Some(content) = file::read_if_present(&path, file::DATA_LIMIT).transpose() else { continue };
         let (file, source) = (path.to_string_lossy(), Source::of(&path));
         let faults = Cell::new(0);
         let mut reject = |line, error| {
             faults.set(faults.get() + 1);
             malformed.push(Malformed { file: file.to_string(), line, error, source: source.at(line, 1) });
         };
-        let content = content.unwrap_or_else(|error| {
+        let content = content.map(|decoded| decoded.text).unwrap_or_else(|error| {
             reject(1, format!("cannot read this file: {error}"));
             String::new()
         });

@@ -1,13 +1,12 @@
 //! Finds the skills folder, and reads it one level deep.
 
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::{env, fs, thread};
 
 use super::fixtures::{self, Fixture, Malformed};
 use super::triggers;
 use crate::diagnostic::{Diagnostic, Source};
-use crate::file::{self, ReadError};
+use crate::file;
 
 const RESOLVER_NAMES: [&str; 2] = ["RESOLVER.md", "AGENTS.md"];
 
@@ -134,10 +133,9 @@ impl Library {
     }
 
     fn read_document(&mut self, path: &Path) -> Option<String> {
-        read_if_present(path, file::DOCUMENT_LIMIT).unwrap_or_else(|error| {
-            self.unreadable.push(Diagnostic::unreadable(Source::of(path), &error));
-            None
-        })
+        let read = file::read_if_present(path, file::DOCUMENT_LIMIT)
+            .map_err(|error| self.unreadable.push(Diagnostic::unreadable(Source::of(path), &error)));
+        Some(read.ok()??.text)
     }
 
     /// Fails on a folder with neither a resolver nor a trigger.
@@ -151,17 +149,5 @@ impl Library {
             file::display(&self.folder)
         );
         Err(Unusable { code: "no_resolver", message })
-    }
-}
-
-pub(super) fn read_if_present(path: &Path, limit: u64) -> Result<Option<String>, ReadError> {
-    match file::read(path, limit) {
-        Ok(decoded) => Ok(Some(decoded.text)),
-        Err(ReadError::Io(error))
-            if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
-        {
-            Ok(None)
-        }
-        Err(error) => Err(error),
     }
 }

@@ -6,11 +6,10 @@ use std::sync::LazyLock;
 
 use regex::bytes::{Captures, Regex};
 
-use super::denylist::humps;
 use super::lexicon::{self, Class};
-use super::patterns::{ascii_regex, is_one_of, is_reserved_host, is_spaced_letter, run_length};
-use super::placeholder;
-use super::words::{code_spans, fold_phrase, pieces};
+use super::matching::{ascii_regex, is_one_of, is_spaced_letter, run_length};
+use super::placeholder::{self, is_reserved_host};
+use super::words::{code_spans, fold_phrase, humps, pieces};
 
 pub(super) fn is_nobody(account: &str) -> bool {
     const STOCK: &str = "user users username me you yourname your-name name someone example foo shared public default \

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::scan::{Finding, only_in_cases, scan};
-use super::{Detector, Entity, Known, mask};
+use super::{Detector, Entity, Known, with_kinds};
 use crate::catalog::Catalog;
 use crate::fixture::{Case, Suite, Syntax};
 
@@ -49,7 +49,7 @@ impl Audit {
             for label in labels_of(case).filter(|label| catalog.find(label).is_none()) {
                 let entities = detector.find_with(label, &case.allow_entities, &known);
                 if !entities.is_empty() {
-                    labels.insert(Arc::clone(label), mask(label, &entities).into());
+                    labels.insert(Arc::clone(label), with_kinds(label, &entities).into());
                 }
             }
         }
@@ -68,7 +68,7 @@ impl Audit {
         }
         let entities = detector.find_with(text, allowed, &self.known);
         if !entities.is_empty() {
-            self.labels.insert(text.into(), mask(text, &entities).into());
+            self.labels.insert(text.into(), with_kinds(text, &entities).into());
             self.intents.insert(text.to_owned(), entities);
         }
     }

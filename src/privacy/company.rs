@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::lexicon::{self, Class};
-use super::patterns::is_one_of;
+use super::matching::is_one_of;
 use super::thing;
 use super::words::{Case, Cue, Gap, Word, Words};
 

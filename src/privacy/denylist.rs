@@ -12,7 +12,7 @@ use sha2::Sha256;
 
 use super::contacts::{self, Role};
 use super::lexicon::{self, Class};
-use super::words::{fold_into, fold_phrase, is_invisible, is_unspaced, pieces};
+use super::words::{fold_into, fold_phrase, humps, is_invisible, is_unspaced, pieces};
 use super::{Settings, placeholder};
 use crate::{Error, file};
 
@@ -221,19 +221,6 @@ impl Denylist {
         }
         found
     }
-}
-
-/// The words of one written in CamelCase.
-pub(super) fn humps(text: &str, word: Range<usize>) -> Vec<Range<usize>> {
-    let (mut humps, mut start) = (Vec::new(), word.start);
-    for (offset, _) in text[word.clone()].match_indices(char::is_uppercase) {
-        let at = word.start + offset;
-        if text[start..at].ends_with(char::is_lowercase) {
-            humps.push(std::mem::replace(&mut start, at)..at);
-        }
-    }
-    humps.push(start..word.end);
-    humps
 }
 
 pub(super) fn is_hashed(text: &str) -> bool {

@@ -1,8 +1,8 @@
 //! Names of several words: whether two words make one, and how far it reaches.
 
 use super::lexicon::{self, Class};
-use super::patterns::is_one_of;
-use super::person::names_a_thing;
+use super::matching::is_one_of;
+use super::thing::names_a_thing;
 use super::words::{Case, Cue, Gap, Word, Words, is_unspaced};
 
 /// Longer runs of capitalised words are titles of things.

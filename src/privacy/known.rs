@@ -3,7 +3,7 @@
 use super::lexicon::{self, Class};
 use super::phrases::Phrases;
 use super::words::{fold_phrase, pieces};
-use super::{Entity, Kind, mask, merged};
+use super::{Entity, Kind, merged, with_kinds};
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Known(Phrases<Kind>);
@@ -60,6 +60,6 @@ impl Known {
     }
 
     pub(crate) fn mask(&self, text: &str) -> String {
-        mask(text, &merged(self.find(text).collect()))
+        with_kinds(text, &merged(self.find(text).collect()))
     }
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::audit::Audit;
-use super::{Finding, Kind, Known, Mode, mask};
+use super::{Finding, Kind, Known, Mode, with_kinds};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::record::{Privacy, Record};
 
@@ -131,7 +131,7 @@ impl Masker {
     /// An intent, a label, or any text that may quote one, with every finding replaced by its kind.
     pub(crate) fn text(&self, text: &str) -> String {
         if let Some(entities) = self.audit.intents.get(text) {
-            return mask(text, entities);
+            return with_kinds(text, entities);
         }
         let hidden = self.hidden.get_or_init(|| {
             let mut hidden = self.audit.known.clone();
@@ -149,7 +149,7 @@ impl Masker {
         entities
             .iter()
             .for_each(|entity| words.insert_with_words(&intent[entity.range.clone()], entity.kind));
-        move |text| if text == intent { mask(text, entities) } else { words.mask(text) }
+        move |text| if text == intent { with_kinds(text, entities) } else { words.mask(text) }
     }
 
     /// Masks what diagnostics quote from lines with a finding, such as an unknown key or label.

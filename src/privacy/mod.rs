@@ -14,6 +14,7 @@ mod full_name;
 mod known;
 mod lexicon;
 mod mask;
+mod matching;
 mod numbers;
 mod password;
 mod patterns;
@@ -312,7 +313,7 @@ fn merged(mut found: Vec<Entity>) -> Vec<Entity> {
 }
 
 /// `text` with each entity replaced by its kind, such as "[person]".
-fn mask(text: &str, entities: &[Entity]) -> String {
+fn with_kinds(text: &str, entities: &[Entity]) -> String {
     let mut masked = String::with_capacity(text.len());
     let mut done = 0;
     for entity in entities {

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::bytes::{Captures, Regex};
 
 use super::lexicon::{self, Class};
-use super::patterns::{ascii_regex, is_one_of};
+use super::matching::{ascii_regex, is_one_of};
 use super::words::{fold_phrase, pieces};
 use super::{account, placeholder};
 

@@ -5,21 +5,14 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::bytes::{Regex, RegexBuilder};
+use regex::bytes::Regex;
 
 use super::account::{self, is_nobody};
 use super::lexicon::{self, Class};
+use super::matching::{ascii_regex, is_one_of, is_spaced_letter, run_length, run_start};
+use super::placeholder::is_reserved_host;
 use super::words::{is_invisible, is_unspaced};
 use super::{Entity, Kind, numbers, password, placeholder};
-
-/// Compiles a pattern of this crate, over ASCII: Unicode classes take milliseconds to build.
-pub(super) fn ascii_regex(pattern: &str) -> Regex {
-    RegexBuilder::new(pattern).unicode(false).build().expect("built-in patterns are valid")
-}
-
-pub(super) fn is_one_of(word: &str, list: &str) -> bool {
-    list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word))
-}
 
 /// Everything with a shape, most specific kinds first. Findings may overlap.
 pub(super) fn find(text: &str) -> Vec<Entity> {
@@ -136,28 +129,6 @@ fn secrets(text: &str) -> Vec<Range<usize>> {
         }
     }
     found
-}
-
-/// Domains kept for documentation and tests (RFC 2606), and ones built on a placeholder.
-pub(super) fn is_reserved_host(host: &str) -> bool {
-    let mut labels = host.rsplit('.');
-    let (top, second) = (labels.next().unwrap_or(""), labels.next().unwrap_or(""));
-    is_one_of(top, "example test invalid localhost")
-        || second.eq_ignore_ascii_case("example") && is_one_of(top, "com org net edu")
-        || host.split('.').any(placeholder::is_builtin)
-}
-
-/// Where the run of `allowed` characters that ends `text` starts.
-fn run_start(text: &str, allowed: impl Fn(char) -> bool) -> usize {
-    text.trim_end_matches(allowed).len()
-}
-
-pub(super) fn run_length(text: &str, allowed: impl Fn(char) -> bool) -> usize {
-    text.find(|c| !allowed(c)).unwrap_or(text.len())
-}
-
-pub(super) fn is_spaced_letter(c: char) -> bool {
-    c.is_alphanumeric() && !is_unspaced(c) || matches!(c, '\u{300}'..='\u{36f}')
 }
 
 fn emails(text: &str) -> Vec<Range<usize>> {

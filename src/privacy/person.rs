@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::full_name::{honoured_name_end, is_full_name, name_end, name_start};
 use super::lexicon::{self, Class};
-use super::patterns::is_one_of;
-use super::thing;
+use super::matching::is_one_of;
+use super::thing::{self, names_a_thing};
 use super::words::{Case, Cue, Gap, Words};
 
 pub(super) fn find(words: &mut Words) -> Vec<Range<usize>> {
@@ -343,28 +343,4 @@ fn is_word_used_as_name(words: &Words, at: usize, cue: Cue) -> bool {
 /// Not part of a file name, a host or an identifier.
 fn is_alone(words: &Words, at: usize) -> bool {
     words.list.get(at + 1).is_none_or(|next| !matches!(next.gap, Gap::Hyphen | Gap::Joiner))
-}
-
-/// "Conway's law", "Madison Avenue", "San Diego".
-pub(super) fn names_a_thing(words: &Words, at: usize) -> bool {
-    let word = &words.list[at];
-    let is_eponym = words.precedes(at, Class::EPONYM)
-        && if word.possessive {
-            matches!(words.key(at + 1), "law" | "laws" | "theorem" | "razor" | "paradox" | "five")
-        } else {
-            word.is(Class::FAMOUS) || !word.is(Class::SURE_GIVEN)
-        };
-    // "Lane" and "Lake" are surnames too.
-    let is_located = matches!(words.key_before(at), "in" | "on" | "at" | "near" | "the")
-        || words.key_before(at).starts_with(char::is_numeric);
-    let is_venue = !word.possessive
-        && words.after(at).is_some_and(|next| {
-            next.is(Class::VENUE)
-                && next.case == word.case
-                && (is_located || !next.is(Class::SURNAME))
-                && words.ends_phrase(at + 1)
-        });
-    is_eponym
-        || is_venue
-        || matches!(words.key_before(at), "san" | "santa" | "saint" | "fort" | "lake" | "mount")
 }

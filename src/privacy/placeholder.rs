@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Kind;
-use super::patterns::is_one_of;
+use super::matching::is_one_of;
 
 const SUFFIX: &str = "-example";
 const PEOPLE: &str = "alice bob carol dave erin frank grace heidi ivan judy mallory niaj olivia peggy rupert sybil trent victor walter";
@@ -97,4 +97,13 @@ pub(super) fn stems_in(text: &str) -> Vec<String> {
     }
     stems.extend(text.match_indices("555-01").filter_map(|(at, _)| text.get(at..at + 8)).map(str::to_owned));
     stems
+}
+
+/// Domains kept for documentation and tests (RFC 2606), and ones built on a placeholder.
+pub(super) fn is_reserved_host(host: &str) -> bool {
+    let mut labels = host.rsplit('.');
+    let (top, second) = (labels.next().unwrap_or(""), labels.next().unwrap_or(""));
+    is_one_of(top, "example test invalid localhost")
+        || second.eq_ignore_ascii_case("example") && is_one_of(top, "com org net edu")
+        || host.split('.').any(is_builtin)
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use super::{Detector, Entity, Kind, Known, mask};
+use super::{Detector, Entity, Kind, Known, with_kinds};
 use crate::catalog::Catalog;
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::file::DOCUMENT_LIMIT;
@@ -175,7 +175,7 @@ fn locate(
 /// For each entity, the masked text around it.
 fn contexts(text: &str, entities: &[Entity]) -> Vec<String> {
     const REACH: usize = 120;
-    let masked = mask(text, entities);
+    let masked = with_kinds(text, entities);
     let (mut in_text, mut in_masked) = (0, 0);
     let context = |entity: &Entity| {
         let at = in_masked + entity.range.start - in_text;

@@ -1,6 +1,5 @@
 //! Writes scrubbed text to disk: whole, in the file's own encoding, and losing no concurrent edit.
 
-use std::io;
 use std::path::Path;
 
 use foldhash::HashMap;
@@ -103,13 +102,10 @@ fn key(case: &Case, intent: &str) -> String {
 }
 
 fn read_or_start(path: &Path) -> Result<FixtureFile, Error> {
-    let Decoded { text, encoding } = match file::read(path, file::DATA_LIMIT) {
-        Ok(decoded) => decoded,
-        Err(ReadError::Io(error)) if error.kind() == io::ErrorKind::NotFound => {
-            Decoded { text: String::new(), encoding: Encoding::Utf8 { bom: false } }
-        }
-        Err(source) => return Err(Error::Read { path: path.to_owned(), source }),
-    };
+    let old = file::read_if_present(path, file::DATA_LIMIT)
+        .map_err(|source| Error::Read { path: path.to_owned(), source })?;
+    let Decoded { text, encoding } =
+        old.unwrap_or(Decoded { text: String::new(), encoding: Encoding::Utf8 { bom: false } });
     Ok(FixtureFile { path: path.to_owned(), source: Source::of(path), text, encoding, syntax: Syntax::Json })
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::lexicon::Class;
-use super::patterns::is_one_of;
+use super::matching::is_one_of;
 use super::words::{Case, Cue, Gap, Word, Words};
 
 /// Whose "'s" makes an idea. "Sven's test" and "Ada's model" are belongings.
@@ -211,4 +211,28 @@ pub(super) fn is_tool(words: &Words, name: &Range<usize>) -> bool {
         || is_versioned
         || has_model && words.is_technical
         || (is_moved || is_chosen) && !words.list[last].possessive
+}
+
+/// "Conway's law", "Madison Avenue", "San Diego".
+pub(super) fn names_a_thing(words: &Words, at: usize) -> bool {
+    let word = &words.list[at];
+    let is_eponym = words.precedes(at, Class::EPONYM)
+        && if word.possessive {
+            matches!(words.key(at + 1), "law" | "laws" | "theorem" | "razor" | "paradox" | "five")
+        } else {
+            word.is(Class::FAMOUS) || !word.is(Class::SURE_GIVEN)
+        };
+    // "Lane" and "Lake" are surnames too.
+    let is_located = matches!(words.key_before(at), "in" | "on" | "at" | "near" | "the")
+        || words.key_before(at).starts_with(char::is_numeric);
+    let is_venue = !word.possessive
+        && words.after(at).is_some_and(|next| {
+            next.is(Class::VENUE)
+                && next.case == word.case
+                && (is_located || !next.is(Class::SURNAME))
+                && words.ends_phrase(at + 1)
+        });
+    is_eponym
+        || is_venue
+        || matches!(words.key_before(at), "san" | "santa" | "saint" | "fort" | "lake" | "mount")
 }

@@ -434,3 +434,16 @@ fn case_of(word: &str) -> Case {
         _ => Case::Mixed,
     }
 }
+
+/// The words of one written in CamelCase.
+pub(super) fn humps(text: &str, word: Range<usize>) -> Vec<Range<usize>> {
+    let (mut humps, mut start) = (Vec::new(), word.start);
+    for (offset, _) in text[word.clone()].match_indices(char::is_uppercase) {
+        let at = word.start + offset;
+        if text[start..at].ends_with(char::is_lowercase) {
+            humps.push(std::mem::replace(&mut start, at)..at);
+        }
+    }
+    humps.push(start..word.end);
+    humps
+}

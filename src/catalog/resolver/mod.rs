@@ -13,8 +13,7 @@ use std::path::PathBuf;
 
 pub(crate) use list::is_row_name;
 
-use super::discover::distinct_paths;
-use super::folder::files_in;
+use super::folder::{distinct_paths, files_in};
 use super::{Catalog, Origin, Role, Trigger, name_in_label};
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::{file, text};
