@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::file::ReadError;
+use crate::file::{Encoding, ReadError};
+use crate::text;
 
 /// A place in a file. Lines and columns count from 1, and columns count characters.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -99,6 +100,7 @@ pub(crate) enum Code {
     UnreachableExpectation,
     MalformedFixture,
     UnreadableFile,
+    NotUnicode,
     FrontmatterLimit,
     InvalidFrontmatter,
     MisspeltKey,
@@ -236,6 +238,16 @@ impl Diagnostic {
 
     pub(crate) fn unreadable(source: Source, error: &ReadError) -> Self {
         Self::error(Code::UnreadableFile, source, format!("cannot read this file: {error}"), error.remedy())
+    }
+
+    /// A warning at the first line that is not UTF-8, if the file's encoding had to be guessed.
+    pub(crate) fn guessed_encoding(file: &Source, text: &str, encoding: Encoding) -> Option<Self> {
+        let Encoding::Legacy(codec) = encoding else { return None };
+        let line = text::lines(text).find(|line| str::from_utf8(&codec.encode(line.text).0).is_err());
+        let message = format!("this line is not valid UTF-8, so the whole file was read as {}", codec.name());
+        let help =
+            "That is a guess. Save the file as UTF-8, or retype this line if the others are UTF-8 already.";
+        Some(Self::warning(Code::NotUnicode, file.at(line.map_or(1, |line| line.number), 1), message, help))
     }
 
     pub(crate) fn is_error(&self) -> bool {

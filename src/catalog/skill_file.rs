@@ -16,22 +16,13 @@ const PHRASE_KEYS: [&str; 8] =
 
 /// The skill, unless it cannot be read, and what is wrong with the file.
 pub(super) fn load(path: PathBuf, root: usize) -> (Option<Skill>, Vec<Diagnostic>) {
-    let file::Decoded { text, encoding } = match file::read_in_any_encoding(&path, file::DOCUMENT_LIMIT) {
+    let file::Decoded { text, encoding } = match file::read(&path, file::DOCUMENT_LIMIT) {
         Ok(decoded) => decoded,
         Err(error) => return (None, vec![Diagnostic::unreadable(Source::of(&path), &error)]),
     };
-    let is_damaged = |line: &text::Line<'_>| line.text.contains('\u{fffd}');
-    let damage = (encoding == file::Encoding::Damaged).then(|| text::lines(&text).find(is_damaged)).flatten();
-    let damage = damage.map(|line| {
-        Diagnostic::warning(
-            Code::InvalidFrontmatter,
-            Source::of(&path).at(line.number, 1),
-            "this line is not valid UTF-8; the rest was read, but strict runtimes drop this skill",
-            "Retype the line and save the file as UTF-8.",
-        )
-    });
+    let guess = Diagnostic::guessed_encoding(&Source::of(&path), &text, encoding);
     let (skill, mut diagnostics) = parse(text, path, root);
-    diagnostics.extend(damage);
+    diagnostics.extend(guess);
     (skill.map(|skill| Skill { encoding, ..skill }), diagnostics)
 }
 

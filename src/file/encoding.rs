@@ -1,6 +1,9 @@
 //! Tells which encoding a file has, and converts both ways without loss.
 
+use std::string::FromUtf8Error;
+
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{UTF_8, UTF_16BE};
 
 use super::ReadError;
 use crate::Error;
@@ -11,14 +14,12 @@ pub(crate) enum Encoding {
     Utf8 {
         bom: bool,
     },
+    /// Always with a byte-order mark.
     Utf16 {
         big_endian: bool,
-        bom: bool,
     },
     /// A code page, such as Windows-1250 or GBK.
     Legacy(&'static encoding_rs::Encoding),
-    /// UTF-8 with stray bytes, which were read as U+FFFD. Writing it back would lose them.
-    Damaged,
 }
 
 impl Encoding {
@@ -28,12 +29,11 @@ impl Encoding {
         let marked = |bom: bool| if bom { format!("\u{feff}{text}") } else { text.to_owned() };
         let bytes = match self {
             Self::Utf8 { bom } => marked(bom).into_bytes(),
-            Self::Utf16 { big_endian, bom } => {
+            Self::Utf16 { big_endian } => {
                 let bytes = if big_endian { u16::to_be_bytes } else { u16::to_le_bytes };
-                marked(bom).encode_utf16().flat_map(bytes).collect()
+                marked(true).encode_utf16().flat_map(bytes).collect()
             }
             Self::Legacy(codec) => codec.encode(text).0.into_owned(),
-            Self::Damaged => return None,
         };
         decode(bytes.clone()).is_ok_and(|read| read.text == text).then_some(bytes)
     }
@@ -54,88 +54,54 @@ pub(crate) struct Decoded {
     pub encoding: Encoding,
 }
 
+/// A byte-order mark decides. Without one, bytes that are not UTF-8 are in the code page that `chardetng` guesses.
 pub(crate) fn decode(mut bytes: Vec<u8>) -> Result<Decoded, ReadError> {
-    if let Some(encoding @ Encoding::Utf16 { big_endian, .. }) = sniff_utf16(&bytes) {
-        let codec = if big_endian { encoding_rs::UTF_16BE } else { encoding_rs::UTF_16LE };
-        let (text, malformed) = codec.decode_with_bom_removal(&bytes);
-        if malformed || text.contains('\0') {
-            return Err(ReadError::Binary);
+    let (marked, mark_length) = encoding_rs::Encoding::for_bom(&bytes).unzip();
+    bytes.drain(..mark_length.unwrap_or(0));
+    let decoded = match marked {
+        Some(codec) if codec != UTF_8 => {
+            let text = codec.decode_without_bom_handling_and_without_replacement(&bytes);
+            let encoding = Encoding::Utf16 { big_endian: codec == UTF_16BE };
+            Decoded { text: text.ok_or(ReadError::Binary)?.into_owned(), encoding }
         }
-        return Ok(Decoded { text: text.into_owned(), encoding });
-    }
-    if bytes.contains(&0) {
-        return Err(ReadError::Binary);
-    }
-    let bom = bytes.starts_with("\u{feff}".as_bytes());
-    if bom {
-        bytes.drain(..3);
-    }
-    match String::from_utf8(bytes) {
-        Ok(text) => Ok(Decoded { text, encoding: Encoding::Utf8 { bom } }),
-        Err(error) => decode_legacy(error.as_bytes(), error.utf8_error().valid_up_to(), bom),
-    }
-}
-
-fn decode_legacy(bytes: &[u8], first_invalid: usize, bom: bool) -> Result<Decoded, ReadError> {
-    let controls = bytes.iter().filter(|byte| **byte < 9 || (14..27).contains(*byte)).count();
-    if controls * 50 > bytes.len() {
-        return Err(ReadError::Binary);
-    }
-    // UTF-8 with a stray byte is still Unicode: a code page would garble the rest without a word.
-    let runs = || bytes.split(u8::is_ascii).map(str::from_utf8);
-    let intact: usize = runs().flatten().map(|run| run.chars().count()).sum();
-    let line = bytes[..first_invalid].iter().filter(|byte| **byte == b'\n').count() as u32 + 1;
-    if bom || intact >= runs().filter(Result::is_err).count() {
-        return Err(ReadError::MixedEncoding(line));
-    }
-    let mut codec = encoding_rs::WINDOWS_1252;
-    let may_be_western = !has_foreign_run(bytes);
-    if !may_be_western || !is_western(&codec.decode_without_bom_handling(bytes).0) {
-        let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-        detector.feed(bytes, true);
-        codec = match detector.guess(None, Utf8Detection::Deny) {
-            // The detector mixes these two up, and it is the second that spreadsheets write.
-            guess if guess == encoding_rs::ISO_8859_2 => encoding_rs::WINDOWS_1250,
-            guess if guess == encoding_rs::WINDOWS_1252 && !may_be_western => {
-                return Err(ReadError::UnknownEncoding(line));
+        _ => match String::from_utf8(bytes) {
+            Ok(text) => Decoded { text, encoding: Encoding::Utf8 { bom: marked.is_some() } },
+            Err(error) if marked.is_some() => {
+                return Err(ReadError::MixedEncoding(first_invalid_line(&error)));
             }
-            guess => guess,
-        };
-    }
-    let text = codec.decode_without_bom_handling_and_without_replacement(bytes);
-    let text = text.ok_or(ReadError::UnknownEncoding(line))?.into_owned();
-    Ok(Decoded { text, encoding: Encoding::Legacy(codec) })
-}
-
-/// Western text has few bytes beyond ASCII in a row: at most some accents, a quote and a no-break space.
-fn has_foreign_run(bytes: &[u8]) -> bool {
-    bytes.split(u8::is_ascii).any(|run| {
-        let is_long = run.len() > 4 || (run.len() == 4 && run.iter().all(|byte| *byte > 0xa0));
-        is_long && run.iter().any(|byte| *byte != run[0])
-    })
-}
-
-/// Whether each word is spelled in one Western alphabet. Stored Windows-1252 files must keep their text,
-/// and so their case ids, but with few accents to go by the detector takes "così" for Czech "cosě".
-fn is_western(text: &str) -> bool {
-    const ALPHABETS: &str = "àâæçéèêëîïôûüÿ œé áéíñóúü áâãàçéêíóôõú çïòóü äöüßé åäæéöø áæðéíóöúýþ äõöüšž";
-    const SIGNS: &str = "‘’“”„«»–—…•·´¨€£¥¢©®™°×÷±§¶†‡¦¬¼½¾²µ\u{a0}\u{ad}";
-    text.split(|c: char| c.is_ascii() && !c.is_ascii_alphabetic() || SIGNS.contains(c)).all(|word| {
-        let word = word.trim_start_matches(['¿', '¡']).to_lowercase();
-        let word = word.trim_end_matches(['º', 'ª', '¹', '³', 'ì', 'ù']);
-        let fits = |alphabet: &str| word.chars().all(|c| c.is_ascii() || alphabet.contains(c));
-        word.chars().count() == 1 || ALPHABETS.split(' ').any(fits)
-    })
-}
-
-/// Without a mark, UTF-16 shows as ASCII with a NUL in every other byte.
-fn sniff_utf16(bytes: &[u8]) -> Option<Encoding> {
-    let (big_endian, bom) = match bytes {
-        [0xff, 0xfe, ..] => (false, true),
-        [0xfe, 0xff, ..] => (true, true),
-        [9..=126, 0, 9..=126, 0, ..] => (false, false),
-        [0, 9..=126, 0, 9..=126, ..] => (true, false),
-        _ => return None,
+            Err(error) => decode_legacy(&error)?,
+        },
     };
-    Some(Encoding::Utf16 { big_endian, bom })
+    if decoded.text.contains('\0') { Err(ReadError::Binary) } else { Ok(decoded) }
+}
+
+fn decode_legacy(error: &FromUtf8Error) -> Result<Decoded, ReadError> {
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(error.as_bytes(), true);
+    let codec = detector.guess(None, Utf8Detection::Deny);
+    let text = codec.decode_without_bom_handling_and_without_replacement(error.as_bytes());
+    let text = text.ok_or_else(|| ReadError::UnknownEncoding(first_invalid_line(error)))?;
+    Ok(Decoded { text: text.into_owned(), encoding: Encoding::Legacy(codec) })
+}
+
+fn first_invalid_line(error: &FromUtf8Error) -> u32 {
+    let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+    valid.iter().filter(|byte| **byte == b'\n').count() as u32 + 1
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_is_no_text_is_refused() {
+        for (bytes, refusal) in [
+            (&b"\x89PNG\r\n\x1a\n\0"[..], "it is a binary file, not text"),
+            (b"a\0b\0", "it is a binary file, not text"),
+            (b"\xff\xfea\0b", "it is a binary file, not text"),
+            (b"\xef\xbb\xbfone\ncaf\xe9", "line 2 is not valid UTF-8, though other lines are"),
+        ] {
+            assert_eq!(decode(bytes.to_vec()).unwrap_err().to_string(), refusal);
+        }
+    }
 }

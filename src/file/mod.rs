@@ -47,7 +47,7 @@ pub enum ReadError {
     /// Not text in any encoding that routeval reads.
     #[error("it is a binary file, not text")]
     Binary,
-    /// Mostly UTF-8, but not on this line: no single encoding reads it right.
+    /// Marked as UTF-8, but not valid on this line.
     #[error("line {0} is not valid UTF-8, though other lines are")]
     MixedEncoding(u32),
     /// Not Unicode from this line on, and not valid in the likeliest code page either.
@@ -86,28 +86,8 @@ pub(crate) fn read_if_present(path: &Path, limit: u64) -> Result<Option<Decoded>
     }
 }
 
-/// [`read`], for a file whose other lines are of use when one has a stray byte.
-pub(crate) fn read_despite_damage(path: &Path, limit: u64) -> Result<Decoded, ReadError> {
-    match read(path, limit) {
-        Err(ReadError::MixedEncoding(_)) => read_as_damaged(path, limit),
-        decoded => decoded,
-    }
-}
-
-/// [`read_despite_damage`], for a file that agents take for UTF-8 whatever its encoding.
-pub(crate) fn read_in_any_encoding(path: &Path, limit: u64) -> Result<Decoded, ReadError> {
-    match read_despite_damage(path, limit) {
-        Err(ReadError::UnknownEncoding(_)) => read_as_damaged(path, limit),
-        decoded => decoded,
-    }
-}
-
-fn read_as_damaged(path: &Path, limit: u64) -> Result<Decoded, ReadError> {
-    let text = String::from_utf8_lossy(&read_bytes(path, limit)?).trim_start_matches('\u{feff}').to_owned();
-    Ok(Decoded { text, encoding: Encoding::Damaged })
-}
-
-fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, ReadError> {
+/// The bytes of a regular file, if there are at most `limit`.
+pub(crate) fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, ReadError> {
     let metadata = fs::metadata(path)?;
     if !metadata.is_file() {
         return Err(ReadError::NotAFile);

@@ -162,7 +162,7 @@ pub(super) fn is_yes(flag: &str) -> bool {
 /// The file as a program sees it that takes every file for UTF-8, less a UTF-8 byte-order mark.
 pub(super) fn as_utf8(skill: &Skill) -> Cow<'_, str> {
     let bytes = match skill.encoding {
-        Encoding::Utf8 { .. } | Encoding::Damaged => None,
+        Encoding::Utf8 { .. } => None,
         Encoding::Legacy(codec) => Some(codec.encode(&skill.text).0.into_owned()),
         Encoding::Utf16 { .. } => skill.encoding.encode(&skill.text),
     };

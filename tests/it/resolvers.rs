@@ -168,3 +168,13 @@ fn a_table_of_files_is_no_resolver() {
     let routes = "| Topic | File |\n|-|-|\n| presents | `skills/gift/SKILL.md` |";
     assert_eq!(rows_of(library().write("AGENTS.md", routes)), ["gift: presents"]);
 }
+
+#[test]
+fn a_resolver_in_a_code_page_is_read_with_a_warning() {
+    let resolver =
+        encoding_rs::WINDOWS_1251.encode("# Skills\n- gift: встреча завтра | расписание на неделю\n").0;
+    let library = library();
+    library.write("skills/RESOLVER.md", resolver);
+    library.run(&["list", "--format=json"]).says("встреча завтра");
+    library.run(&["lint"]).says("RESOLVER.md:2").says("read as windows-1251");
+}

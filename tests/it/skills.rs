@@ -143,10 +143,11 @@ fn every_encoding_and_fence_gives_the_same_skill() {
         text.replace("description", "Description").into_bytes(),
         utf16(u16::to_le_bytes),
         utf16(u16::to_be_bytes),
-        encoding_rs::WINDOWS_1252.encode(text).0.into_owned(),
     ] {
         assert_eq!(read(content), ("Café “menus”.".into(), "crème".into(), String::new()));
     }
+    let guessed = read(encoding_rs::WINDOWS_1252.encode(text).0.into_owned());
+    assert_eq!(guessed, ("Café “menus”.".into(), "crème".into(), "not-unicode".into()));
     assert_eq!(read("# No frontmatter\n\n---\ndescription: no\n---\n"), Default::default());
 }
 
@@ -439,7 +440,7 @@ fn a_stray_byte_costs_a_skill_only_the_agents_that_refuse_it() {
     let library = Library::empty();
     let text = ["---\ndescription: Read the café's tide tables.\n---\nIt".as_bytes(), b"\x92s easy.\n"];
     library.write("skills/tides/SKILL.md", text.concat());
-    library.run(&["list"]).exits(0).says("café").says("SKILL.md:4").says("not valid UTF-8");
-    library.run(&["check", "--runtime", "claude-code"]).exits(0).says("0 warnings");
+    library.run(&["list"]).exits(0).says("SKILL.md:4").says("not valid UTF-8");
+    library.run(&["check", "--runtime", "claude-code"]).exits(0);
     library.run(&["check", "--runtime", "codex"]).exits(1).says("not UTF-8");
 }

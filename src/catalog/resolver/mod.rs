@@ -127,6 +127,11 @@ pub(super) fn read_into(catalog: &mut Catalog) {
         let source = Source::of(&path);
         match file::read(&path, file::DOCUMENT_LIMIT) {
             Ok(decoded) => {
+                catalog.diagnostics.extend(Diagnostic::guessed_encoding(
+                    &source,
+                    &decoded.text,
+                    decoded.encoding,
+                ));
                 let rows = parse(&decoded.text, &|label| !catalog.choices(label).is_empty());
                 resolvers.push(Resolver { path, source, text: decoded.text, rows });
             }

@@ -121,6 +121,14 @@ const RULES: &[Rule] = &[
         fix: "Save it as UTF-8 text, and check its permissions.",
     },
     Rule {
+        code: Code::NotUnicode,
+        severity: Warning,
+        summary: "A skill, resolver or fixture file is not Unicode, so its encoding was guessed.",
+        rationale: "A wrong guess garbles every letter outside ASCII, and agents take every file for UTF-8.",
+        example: "routing-eval.csv    was saved as \"CSV\", not as \"CSV UTF-8\"",
+        fix: "Save it as UTF-8.",
+    },
+    Rule {
         code: Code::FrontmatterLimit,
         severity: Error,
         summary: "A frontmatter nests too deeply, or its aliases multiply.",

@@ -48,7 +48,7 @@ pub(crate) fn add(agent: Option<&str>, took: Duration, is_fault: bool, outcome: 
 /// The oldest first.
 pub(crate) fn read() -> Vec<Entry> {
     let Ok(journal) = super::folder("journal") else { return Vec::new() };
-    let read = |name| file::read_despite_damage(&journal.join(name), file::MIB).ok();
-    let text: String = [PREVIOUS, CURRENT].into_iter().filter_map(read).map(|read| read.text).collect();
-    text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
+    let read = |name| file::read_bytes(&journal.join(name), file::MIB).ok();
+    let bytes: Vec<u8> = [PREVIOUS, CURRENT].into_iter().filter_map(read).flatten().collect();
+    bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect()
 }
