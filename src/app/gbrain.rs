@@ -71,7 +71,7 @@ pub(crate) fn faults(
         )
     });
     let diagnostics: Vec<_> = lint.chain(malformed).collect();
-    let masker = masker(library, failing().map(|detail| detail.fixture.intent()), &diagnostics, reveal)?;
+    let masker = masker(library, failing().map(|detail| detail.fixture.intent()), reveal)?;
     Ok(masker.mask(Faults { failures: failures.collect(), diagnostics }))
 }
 
@@ -94,7 +94,7 @@ impl Mask for Checked {
 pub(crate) fn check(library: &Library, strict: bool, reveal: Reveal) -> Result<Masked<Checked>, Error> {
     let report = resolvable::check(library);
     let diagnostics: Vec<_> = report.issues.iter().map(resolvable::Issue::to_diagnostic).collect();
-    Ok(masker(library, std::iter::empty(), &diagnostics, reveal)?.mask(Checked {
+    Ok(masker(library, std::iter::empty(), reveal)?.mask(Checked {
         ok: report.ok && (!strict || report.warnings.is_empty()),
         json: serde_json::to_value(&report).unwrap_or_default(),
         diagnostics,
@@ -102,17 +102,13 @@ pub(crate) fn check(library: &Library, strict: bool, reveal: Reveal) -> Result<M
     }))
 }
 
-/// Covers `intents`, and the unknown labels that `diagnostics` quote. A passing run has neither, and pays for no detector.
+/// Covers `intents`, and the labels that name no skill. A passing run has neither, and pays for no detector.
 fn masker<'a>(
     library: &'a Library,
     intents: impl Iterator<Item = &'a str>,
-    diagnostics: &'a [Diagnostic],
     reveal: Reveal,
 ) -> Result<Masker, Error> {
-    let skills: foldhash::HashSet<_> = library.routes.iter().map(|route| route.skill.as_str()).collect();
-    let in_fixtures = diagnostics.iter().filter(|found| found.source.file.ends_with(".jsonl"));
-    let labels = in_fixtures.flat_map(|found| found.message.split('`').skip(1).step_by(2));
-    let texts: Vec<_> = intents.chain(labels.filter(|label| !skills.contains(label))).collect();
+    let texts: Vec<_> = intents.chain(library.unknown_labels()).collect();
     let mut audit = Audit::default();
     if !texts.is_empty() {
         let triggers = library.routes.iter().map(|route| route.trigger.as_str());

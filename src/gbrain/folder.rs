@@ -138,6 +138,12 @@ impl Library {
         Some(read.ok()??.text)
     }
 
+    /// The expected skills that no route leads to. They are free text, which a finding may quote.
+    pub(crate) fn unknown_labels(&self) -> impl Iterator<Item = &str> {
+        let skills: foldhash::HashSet<_> = self.routes.iter().map(|route| route.skill.as_str()).collect();
+        self.fixtures.iter().filter_map(Fixture::expected_skill).filter(move |label| !skills.contains(label))
+    }
+
     /// Fails on a folder with neither a resolver nor a trigger.
     pub(crate) fn require_routes(&self) -> Result<(), Unusable> {
         if self.resolver.is_some() || !self.routes.is_empty() {

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::scan::{Finding, only_in_cases, scan};
-use super::{Detector, Entity, Known, with_kinds};
+use super::{Detector, Entity, Kind, Known};
 use crate::catalog::Catalog;
 use crate::fixture::{Case, Suite, Syntax};
 
@@ -18,8 +18,8 @@ pub(crate) struct Audit {
     pub(super) known: Known,
     /// The entities of each intent that has any.
     pub(super) intents: HashMap<String, Vec<Entity>>,
-    /// Labels that name no skill are free text. These hold an entity, and this is how they are shown.
-    pub(super) labels: HashMap<Arc<str>, Arc<str>>,
+    /// Labels that name no skill are free text. These are the entities of each that has any.
+    pub(super) labels: HashMap<Arc<str>, Vec<Entity>>,
 }
 
 impl Audit {
@@ -49,7 +49,7 @@ impl Audit {
             for label in labels_of(case).filter(|label| catalog.find(label).is_none()) {
                 let entities = detector.find_with(label, &case.allow_entities, &known);
                 if !entities.is_empty() {
-                    labels.insert(Arc::clone(label), with_kinds(label, &entities).into());
+                    labels.insert(Arc::clone(label), entities);
                 }
             }
         }
@@ -68,7 +68,7 @@ impl Audit {
         }
         let entities = detector.find_with(text, allowed, &self.known);
         if !entities.is_empty() {
-            self.labels.insert(text.into(), with_kinds(text, &entities).into());
+            self.labels.insert(text.into(), entities.clone());
             self.intents.insert(text.to_owned(), entities);
         }
     }
@@ -77,11 +77,9 @@ impl Audit {
     pub(crate) fn flags_label(&self, case: &Case) -> bool {
         let is_name = |label: &str| label.chars().all(|c| c.is_alphanumeric() || "-_:./".contains(c));
         // A skill may be called "priya-notes", but not by a key, a path or a number.
-        let holds_only_names = |shown: &str| {
-            shown.split('[').skip(1).all(|kind| kind.starts_with("person]") || kind.starts_with("company]"))
-        };
+        let is_a_name = |entity: &Entity| matches!(entity.kind, Kind::Person | Kind::Company);
         labels_of(case).any(|label| {
-            self.labels.get(label).is_some_and(|shown| !is_name(label) || !holds_only_names(shown))
+            self.labels.get(label).is_some_and(|entities| !is_name(label) || !entities.iter().all(is_a_name))
         })
     }
 }

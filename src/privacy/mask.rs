@@ -3,14 +3,15 @@
 //! A report can be rendered only from a [`Masked`] value, and only a [`Masker`] makes one.
 
 use std::ops::Deref;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
+use aho_corasick::AhoCorasick;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::audit::Audit;
-use super::{Finding, Kind, Known, Mode, with_kinds};
+use super::{Finding, Kind, Known, Mode, merged, with_kinds};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::record::{Privacy, Record};
 
@@ -73,11 +74,13 @@ pub(crate) struct Masker {
     reveal: Reveal,
     /// The audit's distinctive names, and the text of every finding.
     hidden: OnceLock<Known>,
+    /// Finds the audit's labels in any text.
+    labels: OnceLock<AhoCorasick>,
 }
 
 impl Masker {
     pub(crate) fn new(audit: Audit, reveal: Reveal) -> Self {
-        Self { audit, reveal, hidden: OnceLock::new() }
+        Self { audit, reveal, ..Self::default() }
     }
 
     pub(crate) fn mask<T: Mask>(&self, mut result: T) -> Masked<T> {
@@ -138,7 +141,7 @@ impl Masker {
             self.audit.findings.iter().for_each(|finding| hidden.insert(&finding.text, finding.kind));
             hidden
         });
-        hidden.mask(&self.without_labels(text))
+        self.hide(text, [hidden])
     }
 
     /// Masks text that may repeat `intent`, or single words of it.
@@ -159,17 +162,28 @@ impl Masker {
             by_line.entry((&*source.file, source.line)).or_default().insert(text, *kind);
         }
         for Diagnostic { source, message, help, .. } in diagnostics {
-            *message = self.without_labels(message);
-            for hidden in [&self.audit.known].into_iter().chain(by_line.get(&(&*source.file, source.line))) {
-                (*message, *help) = (hidden.mask(message), hidden.mask(help));
-            }
+            let known = [&self.audit.known].into_iter().chain(by_line.get(&(&*source.file, source.line)));
+            (*message, *help) = (self.hide(message, known.clone()), self.hide(help, known));
         }
     }
 
-    /// Masks the labels that a message quotes.
-    fn without_labels(&self, message: &str) -> String {
-        let shown = |part| self.audit.labels.get(part).map_or(part, |shown| &**shown);
-        message.split('`').map(shown).collect::<Vec<_>>().join("`")
+    /// Masks what `known` finds, and the entities of each flagged label that stands whole in `text`.
+    fn hide<'a>(&self, text: &str, known: impl IntoIterator<Item = &'a Known>) -> String {
+        let labels = self.labels.get_or_init(|| {
+            AhoCorasick::new(self.audit.labels.keys().map(|label| label.as_bytes()))
+                .expect("labels are within the limit of a file")
+        });
+        let whole = labels.find_overlapping_iter(text).filter(|label| {
+            !text[..label.start()].ends_with(char::is_alphanumeric)
+                && !text[label.end()..].starts_with(char::is_alphanumeric)
+        });
+        let in_labels = whole.flat_map(|label| {
+            self.audit.labels[&text[label.range()]].iter().map(move |entity| entity.shifted(label.start()))
+        });
+        with_kinds(
+            text,
+            &merged(known.into_iter().flat_map(|known| known.find(text)).chain(in_labels).collect()),
+        )
     }
 }
 
@@ -186,7 +200,7 @@ impl Mask for Record {
             case.intent = hide(&intent);
             for (_, result) in &mut case.results.0 {
                 result.why.iter_mut().for_each(|reason| reason.text = hide(&reason.text));
-                result.error = result.error.take().map(|error| hide(&masker.without_labels(&error)));
+                result.error = result.error.take().map(|error| hide(&masker.hide(&error, [])));
             }
             let lists = [
                 &mut case.expected_skills,
@@ -195,7 +209,9 @@ impl Mask for Record {
                 &mut case.not_skills,
             ];
             for label in case.expected_skill.iter_mut().chain(lists.into_iter().flatten()) {
-                *label = Arc::clone(labels.get(label).unwrap_or(label));
+                if let Some(entities) = labels.get(label) {
+                    *label = with_kinds(label, entities).into();
+                }
             }
         }
         if !labels.is_empty() {
@@ -238,5 +254,26 @@ fn describe(kind: Kind) -> &'static str {
         Kind::Denylist => "a name from the denylist",
         Kind::Company => "a company's name",
         Kind::Person => "a person's name",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::privacy::Entity;
+
+    #[test]
+    fn a_label_is_masked_however_a_message_quotes_it() {
+        let labels = [("Mark", 0..4), ("ask `Priya`", 5..10)];
+        let person = |range| vec![Entity { kind: Kind::Person, range }];
+        let labels = labels.into_iter().map(|(label, range)| (label.into(), person(range))).collect();
+        let masker = Masker::new(Audit { labels, ..Audit::default() }, Reveal::default());
+        for (message, shown) in [
+            ("expects `Mark`, not Markdown", "expects `[person]`, not Markdown"),
+            ("expects \"Mark\"", "expects \"[person]\""),
+            ("expects `ask `Priya``", "expects `ask `[person]``"),
+        ] {
+            assert_eq!(masker.text(message), shown);
+        }
     }
 }

@@ -109,6 +109,13 @@ pub(crate) struct Entity {
     pub range: Range<usize>,
 }
 
+impl Entity {
+    /// The same entity in a longer text, where its own starts at `offset`.
+    fn shifted(&self, offset: usize) -> Self {
+        Self { kind: self.kind, range: offset + self.range.start..offset + self.range.end }
+    }
+}
+
 /// Finds real entities in text, offline, in time linear in its length.
 pub(crate) struct Detector<'a> {
     denylist: Denylist,
@@ -152,10 +159,7 @@ impl<'a> Detector<'a> {
             let piece = &text[start..text.floor_char_boundary(from + PIECE + OVERLAP)];
             let found = self.find_in_piece(piece, allowed, known).into_iter();
             found
-                .map(move |Entity { kind, range }| Entity {
-                    kind,
-                    range: start + range.start..start + range.end,
-                })
+                .map(move |entity| entity.shifted(start))
                 .filter(move |entity| (from..from + PIECE).contains(&entity.range.start))
         };
         merged((0..text.len()).step_by(PIECE).flat_map(in_piece).collect())
