@@ -1,5 +1,6 @@
 //! The triggers that gbrain sees in a resolver and in a SKILL.md.
 
+use crate::catalog::resolver::is_row_name;
 use crate::text;
 use crate::yaml::{self, Node, Value};
 
@@ -45,10 +46,7 @@ fn list_row(line: &str) -> Option<(&str, &str)> {
     let (label, list) = line.strip_prefix('-')?.strip_prefix([' ', '\t'])?.split_once(':')?;
     let label = label.trim();
     let name = label.strip_prefix("**").and_then(|bold| bold.strip_suffix("**")).unwrap_or(label);
-    let is_name = name.len() > 1
-        && name.starts_with(|c: char| c.is_ascii_lowercase())
-        && name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
-    is_name.then(|| (name, without_path(list).unwrap_or(list)))
+    is_row_name(name).then(|| (name, without_path(list).unwrap_or(list)))
 }
 
 /// `list` without its trailing arrow and backticked path.

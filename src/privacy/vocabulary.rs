@@ -9,6 +9,7 @@ use compact_str::CompactString;
 use foldhash::HashMap;
 
 use super::lexicon::Class;
+use super::matching::is_one_of;
 use super::words::{Case, Word, Words, fold_into, pieces};
 use super::{Kind, patterns, person};
 use crate::catalog::Catalog;
@@ -152,7 +153,7 @@ fn use_at(text: &str, word: &Range<usize>) -> Use {
         let word = &words.list[earlier];
         std::mem::replace(goes_on, word.case != Case::Lower).then(|| words.key(earlier))
     });
-    let is_credited = before.any(|key| patterns::is_one_of(key, CREDITS));
+    let is_credited = before.any(|key| is_one_of(key, CREDITS));
     let is_in_link = line[..start].rsplit(' ').next().is_some_and(|token| token.contains("://"));
     let is_personal = is_credited
         || is_in_link && found.is(Class::GIVEN | Class::SURNAME | Class::RARE_NAME)
