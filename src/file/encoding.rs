@@ -1,5 +1,6 @@
 //! Tells which encoding a file has, and converts both ways without loss.
 
+use std::borrow::Cow;
 use std::string::FromUtf8Error;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
@@ -36,6 +37,16 @@ impl Encoding {
             Self::Legacy(codec) => codec.encode(text).0.into_owned(),
         };
         decode(bytes.clone()).is_ok_and(|read| read.text == text).then_some(bytes)
+    }
+
+    /// A file's `text` as a program sees it that takes every file for UTF-8, less a UTF-8 byte-order mark.
+    pub(crate) fn misread_as_utf8(self, text: &str) -> Cow<'_, str> {
+        let bytes = match self {
+            Self::Utf8 { .. } => None,
+            Self::Legacy(codec) => Some(codec.encode(text).0.into_owned()),
+            Self::Utf16 { .. } => self.encode(text),
+        };
+        bytes.map_or(text.into(), |bytes| String::from_utf8_lossy(&bytes).into_owned().into())
     }
 
     /// [`encode`](Self::encode), for the file at `path`.

@@ -49,12 +49,22 @@ impl Denylist {
             let names = if path.is_dir() {
                 contacts::from_pages(path)?
             } else {
-                let text = file::read_text(path, file::DATA_LIMIT)?;
+                let file::Decoded { text, encoding } = file::read(path, file::DATA_LIMIT)
+                    .map_err(|source| Error::Read { path: path.clone(), source })?;
                 if is_hashed(&text) {
                     list.add_hashes(path, &text, settings)?;
                     continue;
                 }
-                contacts::from_text(path, &text)?
+                let mut names = contacts::from_text(path, &text)?;
+                // The code page is a guess. In UTF-8 with a stray byte, it would garble every other name.
+                if matches!(encoding, file::Encoding::Legacy(_)) {
+                    let intact =
+                        contacts::from_text(path, &encoding.misread_as_utf8(&text)).unwrap_or_default();
+                    names.extend(
+                        intact.into_iter().filter(|(name, _)| !name.contains(char::REPLACEMENT_CHARACTER)),
+                    );
+                }
+                names
             };
             if names.iter().all(|(name, _)| pieces(name).next().is_none()) {
                 return Err(Error::usage(

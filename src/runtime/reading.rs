@@ -159,16 +159,6 @@ pub(super) fn is_yes(flag: &str) -> bool {
     ["true", "yes", "on", "1"].iter().any(|yes| yes.eq_ignore_ascii_case(flag.trim()))
 }
 
-/// The file as a program sees it that takes every file for UTF-8, less a UTF-8 byte-order mark.
-pub(super) fn as_utf8(skill: &Skill) -> Cow<'_, str> {
-    let bytes = match skill.encoding {
-        Encoding::Utf8 { .. } => None,
-        Encoding::Legacy(codec) => Some(codec.encode(&skill.text).0.into_owned()),
-        Encoding::Utf16 { .. } => skill.encoding.encode(&skill.text),
-    };
-    bytes.map_or(skill.text.as_str().into(), |bytes| String::from_utf8_lossy(&bytes).into_owned().into())
-}
-
 /// In an unquoted value ` #` starts a comment. One that is set off as `  # remark` is taken as meant.
 fn cut_at_hash(skill: &Skill, read: &str) -> Option<Fault> {
     let head = skill.text.get(..skill.body_start).filter(|head| head.contains(" #"))?;

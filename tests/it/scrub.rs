@@ -614,3 +614,12 @@ fn a_placeholder_may_mend_a_malformed_line() {
         line("the password is secret-example", "gift-advisor") + &line("my schedule", "calendar")
     );
 }
+
+#[test]
+fn a_stray_byte_in_a_denylist_hides_no_other_name() {
+    let library = Library::small();
+    library.write("names.txt", ["Zörblaxt\n".as_bytes(), b"Qu\xe9zzlon\n"].concat());
+    library.write(CASES, "# zörblaxt\n");
+    library.run(&["scrub"]).exits(0);
+    library.run(&["scrub", "--denylist", "names.txt"]).exits(1);
+}

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use crate::catalog::Skill;
 use crate::runtime::listing::{on_one_line, utf16_length, utf16_prefix};
-use crate::runtime::reading::{Fault, LoadResult, MANUAL_KEY, MANUAL_ONLY, Reading, as_utf8, is_yes};
+use crate::runtime::reading::{Fault, LoadResult, MANUAL_KEY, MANUAL_ONLY, Reading, is_yes};
 use crate::yaml::{self, Dialect, Node, Scalar, Value};
 
 const DIALECT: Dialect = Dialect::Bun;
@@ -17,7 +17,7 @@ pub(super) fn read(skill: &Skill) -> Reading<'_> {
             Fault::new(1, "the file is over 1,000,000 bytes", "Move most of the body to files beside it.");
         return Reading { name: listed_name(skill), ..Reading::dropped(skill, fault) };
     }
-    let text = as_utf8(skill);
+    let text = skill.encoding.misread_as_utf8(&skill.text);
     let (block, body) = split(&text).map_or((None, &*text), |(block, body)| (Some(block), body));
     let parsed = block.ok_or_else(|| Fault::no_frontmatter(skill)).and_then(fields);
     let (fields, unread) =

@@ -1,7 +1,7 @@
 //! How pi reads a SKILL.md: strict YAML, with nothing repaired.
 
 use crate::catalog::Skill;
-use crate::runtime::reading::{Fault, LoadResult, MANUAL_KEY, MANUAL_ONLY, Reading, as_utf8};
+use crate::runtime::reading::{Fault, LoadResult, MANUAL_KEY, MANUAL_ONLY, Reading};
 use crate::yaml::{self, Dialect, Node, Scalar, Value};
 
 pub(super) fn read(skill: &Skill) -> Reading<'_> {
@@ -30,7 +30,7 @@ pub(super) fn read(skill: &Skill) -> Reading<'_> {
 
 /// Any line that starts with `---` is a fence.
 fn fields(skill: &Skill) -> Result<Node, Fault> {
-    let text = as_utf8(skill);
+    let text = skill.encoding.misread_as_utf8(&skill.text);
     let text = crate::text::unix_line_ends(&text);
     let block = text.strip_prefix("---").and_then(|rest| Some(&rest[..rest.find("\n---")?]));
     let mut block = block.ok_or_else(|| Fault::no_frontmatter(skill))?.chars();
