@@ -351,7 +351,7 @@ fn a_code_page_is_read_and_kept() {
     for (encoding, intent) in [
         (encoding_rs::WINDOWS_1250, "znajdź książkę dla żony"),
         (encoding_rs::WINDOWS_1250, "přidej schůzku na příští čtvrtek, děkuji"),
-        (encoding_rs::WINDOWS_1252, "où est le reçu de Noël"),
+        (encoding_rs::WINDOWS_1252, "où est le reçu du café"),
         (encoding_rs::WINDOWS_1251, "идея подарка"),
         (encoding_rs::WINDOWS_1254, "yarın için toplantı oluştur, günaydın"),
         (encoding_rs::GBK, "帮我给妈妈选一个生日礼物"),
