@@ -1,4 +1,7 @@
 //! Cuts a resolver into tables, bullets, headings and other lines, and joins rows that wrap.
+//!
+//! A resolver is written for a model, and need not render. `pulldown-cmark` ends a table at a blank line, finds
+//! none without a header, and splits a wrapped row in two, so it would lose routes that the agent follows.
 
 use super::Phrase;
 use crate::text::{self, Line};
