@@ -198,6 +198,12 @@ pub struct Diagnostic {
     pub help: String,
 }
 
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}[{}]: {}", self.source, self.severity, self.code, self.message)
+    }
+}
+
 impl Diagnostic {
     pub(crate) fn new(
         severity: Severity,

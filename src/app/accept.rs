@@ -1,12 +1,14 @@
 //! Writes today's outcomes as the baseline.
 
-use super::check::{Against, Survey};
-use super::project::Project;
+use super::check;
+use super::inspect::{Inspector, Scope};
 use crate::diagnostic::{Code, Diagnostic};
+use crate::fixture::Suite;
 use crate::gate::baseline::{self, Baseline};
-use crate::gate::snapshot::Snapshot;
+use crate::gate::{self, Inspection, Policy, Reference};
 use crate::privacy::Masked;
 use crate::progress::Progress;
+use crate::project::Project;
 use crate::record::{BaselineChanges, Harm, Record};
 use crate::{Error, file};
 
@@ -42,80 +44,79 @@ pub(crate) struct Written {
     pub gate_moves: Option<(String, String)>,
 }
 
-pub(crate) fn run(mut project: Project, progress: &dyn Progress) -> Result<Masked<Accepted>, Error> {
+pub(crate) fn run(project: &Project, progress: &dyn Progress) -> Result<Masked<Accepted>, Error> {
+    let (suite, names) = (project.suite_if_any()?, project.router_names());
     // Whatever the order of --router, the changes to show are those under the router that `run` gates on.
-    let usual = project.usual_gate().0;
-    project.options.routers.sort_by_key(|name| *name != usual);
-    let is_partial = project.is_partial();
+    let usual = Some(project.usual_gate()).filter(|usual| names.contains(&usual.router.name));
+    let policy = Policy {
+        router: usual.unwrap_or_else(|| project.gated_router()).router,
+        ..check::policy(project, true)
+    };
     // A corrupt baseline is what a whole run replaces, so it is no error then.
-    let before = if is_partial { project.baseline()? } else { project.baseline().unwrap_or(None) };
+    let before = match project.baseline(&suite) {
+        Err(_) if !project.is_partial() => None,
+        before => before?,
+    };
     let mut earlier: Vec<_> = before.iter().map(|before| (None, before.clone())).collect();
     let sides = project.baseline_path().map(|path| Baseline::sides(&path)).unwrap_or_default();
     earlier.extend(sides.into_iter().map(|(side, baseline)| (Some(side), baseline)));
     let was_corrupt = earlier.is_empty() && project.baseline_path().is_some();
-    project.options.cases_optional = true;
-    let (checked, survey) = Survey::of(&project, &[], progress)?;
-    project.evaluate(None, progress)?.zip(checked).try_map(|(mut record, checked)| {
-        // Stored answers are accepted too, with no call.
-        let unasked = checked.answers.iter().filter(|answers| record.router(&answers.router).is_none());
-        record.answers.extend(unasked.cloned().collect::<Vec<_>>());
+
+    let inspector = Inspector { project, suite: &suite, scope: Scope::Library, baseline: None, progress };
+    inspector.inspect_with(|| project.routers(&names, progress))?.try_map(|now| {
         let take_in = |(side, baseline)| {
-            let (against, mut compared) = (Against::of(baseline), checked.clone());
-            against.compare(&mut compared, &project, &survey);
-            let harms = compared.changes.iter().flat_map(|changes| &changes.harms).map(Harm::to_diagnostic);
-            TakenIn {
-                side,
-                cases: against.case_changes(&record, &project),
-                harms: harms.filter(Diagnostic::is_error).collect(),
-            }
+            let verdict = gate::decide(&now, Some(&Reference::from(baseline)), &policy);
+            let harms = verdict.changes.iter().flat_map(|changes| &changes.harms).map(Harm::to_diagnostic);
+            TakenIn { side, harms: harms.filter(Diagnostic::is_error).collect(), cases: verdict.cases }
         };
         let taken_in = earlier.into_iter().map(take_in).collect();
-        let errors = record.diagnostics.iter().filter(|found| found.is_error()).cloned();
-        let (findings, faults): (Vec<_>, Vec<_>) = errors.partition(|found| found.code == Code::Privacy);
+        let (record, unread) = (&now.record, suite.diagnostics.iter().chain(&project.catalog().diagnostics));
+        let unread: Vec<_> = unread.filter(|found| found.is_error()).collect();
+        let errors = || record.diagnostics.iter().filter(|found| found.is_error());
+        let is_unread = |found: &&Diagnostic| {
+            unread.iter().any(|own| (&own.code, &own.source) == (&found.code, &found.source))
+        };
+        let faults: Vec<_> = errors().filter(is_unread).cloned().collect();
+        let findings = errors().filter(|found| found.code == Code::Privacy).count();
         let is_whole =
             faults.is_empty() && record.routers.iter().all(|router| router.metrics.outcomes.error == 0);
-        let written = is_whole
-            .then(|| write(&project, &record, survey.snapshot, before, is_partial, usual))
-            .transpose()?;
-        Ok(Accepted { record, faults, findings: findings.len(), taken_in, was_corrupt, written })
+        let written =
+            is_whole.then(|| write(project, &suite, &now, &policy.router.name, before)).transpose()?;
+        let record = gate::decide(&now, None, &policy).added_to(now.record);
+        Ok(Accepted { record, faults, findings, taken_in, was_corrupt, written })
     })
 }
 
 fn write(
     project: &Project,
-    record: &Record,
-    snapshot: Snapshot,
+    suite: &Suite,
+    now: &Inspection,
+    gated: &str,
     before: Option<Baseline>,
-    is_partial: bool,
-    gated_before: String,
 ) -> Result<Written, Error> {
-    let path =
-        project.baseline_path().unwrap_or_else(|| project.catalog.layout.top().join(baseline::FILE_NAME));
+    let (layout, record) = (&project.library.layout, &now.record);
+    let path = project.baseline_path().unwrap_or_else(|| layout.top().join(baseline::FILE_NAME));
     let changes = file::Changes::begin([&path])?;
     // Another `accept` may have added its part since the baseline was read.
-    let before = if is_partial { project.baseline()? } else { before };
-    let mut baseline = Baseline::of(record, snapshot, path.clone());
+    let before = if now.is_partial { project.baseline(suite)? } else { before };
+    let mut baseline = Baseline::of(record, gated, now.snapshot.clone(), path.clone());
     let dropped = before.as_ref().map(|before| before.routers_not_in(record)).unwrap_or_default();
     let covered = baseline.len();
-    if let Some(before) = before.filter(|_| is_partial) {
-        let (catalog, real) = (&project.catalog, |path: &std::path::Path| dunce::canonicalize(path).ok());
-        let is_in_focus = |id: &str| {
-            catalog.find(id).is_some_and(|id| real(&catalog.skill(id).folder()) == real(&catalog.layout.path))
-        };
-        baseline = before.updated_by(baseline, |id| !catalog.layout.focused || is_in_focus(id))?;
+    if let Some(before) = before.filter(|_| now.is_partial) {
+        let (catalog, focus) = (project.catalog(), file::real(&layout.path));
+        let is_in_focus =
+            |id: &str| catalog.find(id).is_some_and(|id| file::real(&catalog.skill(id).folder()) == focus);
+        baseline = before.updated_by(baseline, |id| !layout.focused || is_in_focus(id))?;
     }
     baseline.write(changes)?;
-    let gated = project.usual_gate().0;
+    let gated_after = project.usual_gate_after(Some(baseline.gated())).router.name;
     Ok(Written {
         file: file::display(&path),
-        known_failures: record
-            .results(&record.gate.router)
-            .filter(|(_, result)| !result.outcome.passed())
-            .count(),
+        known_failures: record.failures(gated).count(),
         covered,
-        skills: project.catalog.skills.len(),
+        skills: project.catalog().skills.len(),
         kept: baseline.len() - covered,
         dropped_routers: dropped,
-        gate_moves: (gated != gated_before).then_some((gated_before, gated)),
+        gate_moves: (gated_after != now.usual_gate).then(|| (now.usual_gate.clone(), gated_after)),
     })
 }

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::keep;
-use super::project::Project;
 use crate::diagnostic::Source;
 use crate::fixture::{Case, Draft, Expected};
 use crate::privacy::rewrite::{Placeholders, Replacement};
 use crate::privacy::store::Placed;
 use crate::privacy::{Known, Mask, Masked, Masker};
 use crate::progress::Progress;
+use crate::project::Project;
 use crate::record::Outcome;
 use crate::{Error, file, text};
 
@@ -67,7 +67,7 @@ pub(crate) fn run(
     let origin = Source::new(if argument == "-" { "standard input" } else { "the request" });
     let suite = project.suite_if_any()?;
     let path = keep::destination(project, &suite, &expected)?;
-    let router = project.gated_router().0;
+    let router = project.gated_router().router.name;
     let mut cases = scrub_and_route(project, options, (&origin, &requests), &expected, &router, progress)?;
     let new: Vec<_> =
         cases.iter().zip(&requests).map(|(addition, (_, raw))| (&addition.case, raw.as_str())).collect();
@@ -88,7 +88,7 @@ pub(crate) fn run(
 }
 
 pub(super) fn expectation(project: &Project, label: &str) -> Result<Expected, Error> {
-    let catalog = &project.catalog;
+    let catalog = project.catalog();
     match catalog.find(label) {
         _ if label.eq_ignore_ascii_case("none") => Ok(Expected::Nothing),
         Some(skill) => Ok(Expected::Skill(Arc::clone(&catalog.skill(skill).name))),
@@ -166,7 +166,7 @@ fn scrub_and_route(
             let allow_entities =
                 options.allow.iter().filter(|name| Known::mentions(intent, name)).cloned().collect();
             let draft = Draft { allow_entities, ..Draft::new(*line, intent, expected.clone()) };
-            draft.resolve(input, &project.catalog).map_err(|fault| {
+            draft.resolve(input, project.catalog()).map_err(|fault| {
                 Error::invalid(Path::new(&*input.file), fault.line, fault.problem, fault.remedy)
             })
         };
@@ -176,7 +176,7 @@ fn scrub_and_route(
         replacements.push(replaced);
     }
 
-    let routers = project.build_routers(&[router.to_owned()], &project.catalog, progress)?;
+    let routers = project.routers(&[router.to_owned()], progress)?;
     let (before, after) = (
         project.route(&routers, &raw, true, progress)?,
         project.route(&routers, &scrubbed, false, progress)?,

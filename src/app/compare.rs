@@ -4,10 +4,10 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::Setup;
 use crate::cost::offer::Offering;
 use crate::privacy::Masked;
 use crate::progress::Progress;
+use crate::project::{Flags, Project};
 use crate::record::Record;
 use crate::score::compare::Comparison;
 use crate::{Error, file, text};
@@ -30,12 +30,12 @@ pub(crate) struct Library {
 }
 
 pub(crate) fn run(
-    setup: &Setup,
+    flags: &Flags,
     path: &Path,
     after: Option<&Path>,
     progress: &dyn Progress,
 ) -> Result<Masked<Compared>, Error> {
-    if !setup.fixtures.is_empty() && is_record(path) && after.is_none_or(is_record) {
+    if !flags.fixtures.is_empty() && is_record(path) && after.is_none_or(is_record) {
         let remedy = "Pass --fixtures to the `routeval run` that writes the record.";
         return Err(Error::usage("--fixtures cannot change the cases of a saved record", remedy));
     }
@@ -43,21 +43,21 @@ pub(crate) fn run(
     let mut libraries = Vec::new();
     let mut load = |side: usize, path: &Path| {
         if is_record(path) {
-            return setup.record(path);
+            return super::saved::record(path, flags.reveal);
         }
-        let project = setup.open(path)?;
+        let project = Project::load(path, flags)?;
         if after.is_none() && project.router_names().len() < 2 {
             return Err(too_few("Name two or more, as in --router bm25,fuzzy."));
         }
-        let record = project.evaluate(None, progress)?;
+        let record = super::run::without_baseline(&project, &project.suite()?, progress)?;
         let name = names.as_ref().map(|names| names[side].clone());
         libraries.push(Library { name, offering: project.offering(progress)? });
         Ok(record)
     };
     let record = load(0, path)?;
     let comparison = match after {
-        Some(after) => record.zip(load(1, after)?).try_map(|records| versions([path, after], records, setup)),
-        None => record.try_map(|record| match chosen(&record, path, setup)?.as_slice() {
+        Some(after) => record.zip(load(1, after)?).try_map(|records| versions([path, after], records, flags)),
+        None => record.try_map(|record| match chosen(&record, path, flags)?.as_slice() {
             [] | [_] => Err(too_few(
                 "Give a record with several routers, or two records: routeval compare A.json B.json",
             )),
@@ -87,9 +87,9 @@ fn too_few(remedy: &str) -> Error {
 fn versions(
     paths: [&Path; 2],
     (before, after): (Record, Record),
-    setup: &Setup,
+    flags: &Flags,
 ) -> Result<Comparison, Error> {
-    let (earlier, later) = (chosen(&before, paths[0], setup)?, chosen(&after, paths[1], setup)?);
+    let (earlier, later) = (chosen(&before, paths[0], flags)?, chosen(&after, paths[1], flags)?);
     let mut routers: Vec<_> =
         later.iter().filter(|name| earlier.contains(name)).map(|name| [*name; 2]).collect();
     if routers.is_empty() {
@@ -120,10 +120,10 @@ fn is_record(path: &Path) -> bool {
 }
 
 /// The routers of `record` that `--router` names, or else all of them.
-fn chosen<'a>(record: &'a Record, path: &Path, setup: &Setup) -> Result<Vec<&'a str>, Error> {
+fn chosen<'a>(record: &'a Record, path: &Path, flags: &Flags) -> Result<Vec<&'a str>, Error> {
     let present: Vec<_> = record.routers.iter().map(|router| &*router.name).collect();
     let mut chosen = Vec::new();
-    for name in &setup.options.routers {
+    for name in &flags.routers {
         let Some(router) = present.iter().find(|router| **router == name) else {
             let hint = text::did_you_mean(name, present.iter().copied());
             let problem = format!("{} has no router named `{name}`", file::display(path));

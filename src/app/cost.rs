@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use super::project::Project;
 use crate::Error;
 use crate::catalog::Catalog;
 use crate::cost::offer::Offering;
@@ -14,9 +13,11 @@ use crate::fixture::{Case, Suite};
 use crate::improve::mine;
 use crate::privacy::{Mask, Masked, Masker};
 use crate::progress::Progress;
+use crate::project::Project;
 use crate::record::Record;
 use crate::router::examples::{Example, ExampleSource};
 use crate::router::registry::{self, Context};
+use crate::serve::route;
 
 /// A library with its cases, if it has any, and its share of turns.
 pub(crate) struct CostInput {
@@ -34,7 +35,7 @@ impl Mask for Usage {
 impl CostInput {
     pub(crate) fn new(project: Project) -> Result<Self, Error> {
         let suite = project.suite_if_any()?;
-        let usage = Usage::find(&project.catalog, &suite.cases, &project.config.cost)?;
+        let usage = Usage::find(project.priced(), &suite.cases, &project.settings.cost)?;
         Self::with(project, suite, usage)
     }
 
@@ -44,7 +45,7 @@ impl CostInput {
         from: &[PathBuf],
         progress: &dyn Progress,
     ) -> Result<Self, Error> {
-        let (suite, mined) = (project.suite_if_any()?, mine::mine(&project.catalog, from, progress)?);
+        let (suite, mined) = (project.suite_if_any()?, mine::mine(project.priced(), from, progress)?);
         mined.reading.notes().iter().for_each(|note| progress.announce(&format!("note: {note}")));
         Self::with(project, suite, Usage::observed(mined.turns, mined.reading.transcripts())?)
     }
@@ -58,7 +59,7 @@ impl CostInput {
     }
 
     pub(crate) fn report(&self, progress: &dyn Progress) -> Result<Masked<CostReport<'_>>, Error> {
-        let (counter, Project { catalog, config, .. }) = (self.counter()?, &self.project);
+        let (counter, catalog, config) = (self.counter()?, self.project.priced(), &self.project.settings);
         let settings = &config.cost;
         if settings.price.is_none() && settings.cached_price.or(settings.cache_write_price).is_some() {
             return Err(Error::usage("a cache price needs the plain price beside it", "Add --price."));
@@ -74,19 +75,23 @@ impl CostInput {
     pub(crate) fn listing(&self, strategy: Strategy, progress: &dyn Progress) -> Result<String, Error> {
         Ok(match strategy.has_hook() {
             true => self.with_hook(progress)?.text(strategy).to_owned(),
-            false => self.counter()?.text(&self.project.catalog, strategy),
+            false => self.counter()?.text(self.project.priced(), strategy),
         })
     }
 
     fn with_hook(&self, progress: &dyn Progress) -> Result<WithHook, Error> {
-        let (counter, turns) = (self.counter()?, self.project.config.cost.turns());
+        let (counter, turns) = (self.counter()?, self.project.settings.cost.turns());
         self.project.shortlisting(progress, |router| {
             WithHook::new(&counter, router, (&self.suite.cases, &self.usage), turns)
         })
     }
 
     pub(super) fn counter(&self) -> Result<TokenCounter<'_>, Error> {
-        TokenCounter::new(&self.project.catalog, &self.project.config.runtime, &self.project.config.cost)
+        TokenCounter::new(
+            self.project.priced(),
+            self.project.library.runtime.settings(),
+            &self.project.settings.cost,
+        )
     }
 
     /// Routes cases over a variant of the library.
@@ -112,7 +117,7 @@ impl CostInput {
 
     /// Whether every skill and case could be read, so that the figures are whole.
     pub(crate) fn is_whole(&self) -> bool {
-        !self.project.catalog.diagnostics.iter().chain(&self.usage.diagnostics).any(Diagnostic::is_error)
+        !self.project.catalog().diagnostics.iter().chain(&self.usage.diagnostics).any(Diagnostic::is_error)
     }
 }
 
@@ -126,10 +131,15 @@ impl ExampleSource for Prepared {
 }
 
 impl Project {
+    /// The skills of the agent that is priced.
+    pub(super) fn priced(&self) -> &Catalog {
+        &self.library.view().catalog
+    }
+
     /// The manifest, the resolver, tiers and the shortlist: what each costs and puts on offer. It fits the router.
     pub(crate) fn offering(&self, progress: &dyn Progress) -> Result<Offering, Error> {
-        let (Self { catalog, config, .. }, suite) = (self, self.suite_if_any()?);
-        let counter = TokenCounter::new(catalog, &config.runtime, &config.cost)?;
+        let (catalog, config, suite) = (self.priced(), &self.settings, self.suite_if_any()?);
+        let counter = TokenCounter::new(catalog, self.library.runtime.settings(), &config.cost)?;
         let usage = Usage::find(catalog, &suite.cases, &config.cost)?;
         let conversation = (config.cost.turns(), cost::window(&config.runtime));
         self.shortlisting(progress, |router| {
@@ -143,9 +153,8 @@ impl Project {
         progress: &dyn Progress,
         price: impl FnOnce(&Shortlister<'_>) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let unnamed = super::project::Options::default();
-        let name = self.config.cost.shortlist_router.as_deref().unwrap_or(super::route::router_of(&unnamed));
-        if self.config.router.kind(name).is_some_and(|kind| kind.leaves_process) {
+        let name = self.settings.cost.shortlist_router.as_deref().unwrap_or(route::USUAL_ROUTER);
+        if self.router_info(name).leaves_process {
             let problem =
                 format!("a shortlist cannot be priced with `{name}`, which asks a program or a model");
             return Err(Error::usage(problem, "Name an offline router, as in --shortlist-router learned."));
@@ -154,7 +163,7 @@ impl Project {
             let context = self.context(catalog, progress);
             registry::build(name, Context { examples: &Prepared(examples), consent: None, ..context })
         };
-        let (library, examples) = (&self.catalog, self.examples(&self.catalog)?);
+        let (library, examples) = (self.priced(), self.examples(self.priced())?);
         price(&Shortlister { name, build: &build, library, examples, progress })
     }
 }

@@ -4,13 +4,13 @@ mod audience;
 
 use serde::Serialize;
 
-use super::project::Project;
-use super::{sight, suggest};
+use super::suggest;
 use crate::catalog::Catalog;
 use crate::fixture::Case;
 use crate::improve::describe::{self, Audience, Cause, Findings, Input, Measure};
 use crate::privacy::{Mask, Masked, Masker};
 use crate::progress::{Progress, Silent};
+use crate::project::Project;
 use crate::router::{Router, writer};
 use crate::text::{count, listed};
 use crate::{Error, runtime};
@@ -73,7 +73,7 @@ impl Mask for Report {
 
 /// The last model that `--router` names. The first router judges, so one can draft for another.
 pub(crate) fn writer_name(project: &Project) -> Option<&String> {
-    project.options.routers.iter().rfind(|name| project.is_noisy(name))
+    project.settings.flags.routers.iter().rfind(|name| project.router_info(name).is_noisy)
 }
 
 pub(crate) fn run(
@@ -82,13 +82,13 @@ pub(crate) fn run(
     progress: &dyn Progress,
 ) -> Result<Masked<Report>, Error> {
     let (judge, writer_name) =
-        project.options.routers.first().zip(writer_name(project)).ok_or_else(|| {
+        project.settings.flags.routers.first().zip(writer_name(project)).ok_or_else(|| {
             Error::usage(
                 "--shorten needs a model to write the descriptions",
                 format!("{} `routeval cost` shows the longest.", writer::REMEDY),
             )
         })?;
-    let (suite, catalog) = (project.suite()?, &project.catalog);
+    let (suite, catalog) = (project.suite()?, project.catalog());
     let masker = project.masker(&suite)?;
     let mut notes = suggest::caveats(project, &suite);
     let cases = usable(&suite.cases, catalog, &masker, &mut notes)?;
@@ -97,7 +97,7 @@ pub(crate) fn run(
     let agents = Agents::new(project, &loaded, options.budget)?;
     if let Some(notice) = agents.notice() {
         if options.shorten
-            || project.config.runtime.name.is_some()
+            || project.settings.runtime.name.is_some()
             || audience::driven(project, judge).is_some()
         {
             return Err(Error::usage(
@@ -119,12 +119,7 @@ pub(crate) fn run(
     }
 
     let build = |name: &str, catalog: &Catalog, progress: &dyn Progress| -> Result<Box<dyn Router>, Error> {
-        let bare =
-            (project.is_proxy(name) && !project.shows_triggers()).then(|| sight::without_triggers(catalog));
-        Ok(project
-            .build_routers(&[name.to_owned()], bare.as_ref().unwrap_or(catalog), progress)?
-            .swap_remove(0)
-            .router)
+        Ok(project.routers_over(&[name.to_owned()], catalog, progress)?.swap_remove(0).router)
     };
     // A judge that also writes need not introduce itself twice.
     let settings = build(judge, catalog, if judge == writer_name { &Silent } else { progress })?.settings();
@@ -136,8 +131,8 @@ pub(crate) fn run(
         judge: describe::Router {
             name: judge,
             build: &|catalog| build(judge, catalog, &Silent),
-            is_noisy: project.is_noisy(judge),
-            calls_per_answer: if project.is_proxy(judge) {
+            is_noisy: project.router_info(judge).is_noisy,
+            calls_per_answer: if project.router_info(judge).is_proxy {
                 0
             } else {
                 stages * settings["repeats"].as_u64().unwrap_or(1) as usize
@@ -146,7 +141,7 @@ pub(crate) fn run(
         writer: &project.writer(writer_name, progress)?,
         proxies: &[&|catalog| build("bm25", catalog, &Silent), &|catalog| build("fuzzy", catalog, &Silent)],
         audience: &agents,
-        tokenizer: project.config.cost.tokenizer,
+        tokenizer: project.settings.cost.tokenizer,
         is_flagged: &|text| masker.text(text) != text,
         progress,
     };
@@ -160,7 +155,7 @@ pub(crate) fn run(
             format!("{} has the name of {}, and is left as it is.", copy.source.file, copy.name)
         }));
     }
-    if project.is_proxy(judge) {
+    if project.router_info(judge).is_proxy {
         notes.push(format!(
             "{judge} only stands in for the agent's model. Put the agent first in --router to have it judge."
         ));

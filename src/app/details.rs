@@ -3,13 +3,13 @@
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use super::project::Project;
-use super::sight::Loaded;
 use crate::Error;
 use crate::catalog::{Catalog, Skill};
 use crate::cost::{self, TokenCounter, Usage};
+use crate::library::AgentView;
 use crate::privacy::{Mask, Masked, Masker};
 use crate::progress::Progress;
+use crate::project::Project;
 use crate::record::{HookOption, Reach, Record, SkillListing, SkillRecord};
 use crate::runtime::{self, Cap};
 
@@ -40,38 +40,36 @@ impl Mask for Vec<SkillRecord> {
     }
 }
 
-/// `agents` are those of a check. Without any, the skills are shown as the run's runtime lists them.
 pub(super) fn add(
     record: Masked<Record>,
     project: &Project,
-    agents: &[Loaded],
+    details: Details,
     progress: &dyn Progress,
 ) -> Result<Masked<Record>, Error> {
-    if project.options.details == Details::None {
+    if details == Details::None {
         return Ok(record);
     }
     let masker = match record.privacy.findings {
         0 => Masker::default(),
         _ => project.masker(&project.suite_if_any()?)?,
     };
-    let skills = masker.mask(skills(project, agents)?);
-    let is_priced = project.options.details == Details::Page
+    let agents = if record.check.is_some() { project.library.agents()? } else { &project.library.views };
+    let skills = masker.mask(skills(project, agents, details)?);
+    let is_priced = details == Details::Page
         && record.library.skills <= MOST_SKILLS_TO_FIT
         && record.cases.len() <= MOST_CASES_TO_FIT;
     // The verdict must not depend on the format that it is shown in.
     let warn = |error: &Error| progress.announce(&format!("warning: the page has no shortlist: {error}"));
-    let hook = is_priced.then(|| hook(project, agents, progress).inspect_err(warn).ok()).flatten();
+    let hook = is_priced.then(|| hook(project, progress).inspect_err(warn).ok()).flatten();
     Ok(record.zip(skills).map(|(mut record, skills)| {
         (record.skills, record.cost.hook) = (skills, hook);
         record
     }))
 }
 
-/// Under the first agent that the library is known to be for.
-fn hook(project: &Project, agents: &[Loaded], progress: &dyn Progress) -> Result<HookOption, Error> {
-    let Project { catalog, config, .. } = project;
-    let known = agents.iter().find(|agent| agent.because.is_some());
-    let runtime = known.map_or(&config.runtime, |agent| &agent.settings);
+fn hook(project: &Project, progress: &dyn Progress) -> Result<HookOption, Error> {
+    let (view, config) = (project.library.view(), &project.settings);
+    let (catalog, runtime) = (&*view.catalog, view.runtime.settings());
     let (suite, counter) = (project.suite_if_any()?, TokenCounter::new(catalog, runtime, &config.cost)?);
     let usage = Usage::find(catalog, &suite.cases, &config.cost)?;
     let conversation = (config.cost.turns(), cost::window(runtime));
@@ -80,10 +78,9 @@ fn hook(project: &Project, agents: &[Loaded], progress: &dyn Progress) -> Result
     })
 }
 
-fn skills(project: &Project, agents: &[Loaded]) -> Result<Vec<SkillRecord>, Error> {
-    let Project { catalog, config, .. } = project;
-    let mut readers: Vec<_> = agents.iter().map(|agent| (&agent.catalog, &agent.settings)).collect();
-    readers.extend(agents.is_empty().then_some((catalog, &config.runtime)));
+fn skills(project: &Project, agents: &[AgentView], details: Details) -> Result<Vec<SkillRecord>, Error> {
+    let (catalog, config) = (project.catalog(), &project.settings);
+    let readers: Vec<_> = agents.iter().map(|agent| (&*agent.catalog, agent.runtime.settings())).collect();
     let listed = |(catalog, settings)| listings(project, catalog, settings);
     let listings = readers.iter().copied().map(listed).collect::<Result<Vec<_>, _>>()?;
     // An agent may load skills that the general search does not.
@@ -93,7 +90,7 @@ fn skills(project: &Project, agents: &[Loaded]) -> Result<Vec<SkillRecord>, Erro
         .flat_map(|catalog| &catalog.skills)
         .filter(|skill| files.insert(&skill.source.file) && names.insert(&skill.name))
         .collect();
-    let (tokenizer, shows_triggers) = (config.cost.tokenizer, project.shows_triggers());
+    let (tokenizer, shows_triggers) = (config.cost.tokenizer, project.library.shows_triggers);
     let describe = |skill: &Skill| {
         let has_row = shows_triggers && skill.is_resolvable() && !skill.switched_off;
         let listing = |(agent, by_file): &(&str, HashMap<&str, SkillListing>)| {
@@ -112,7 +109,7 @@ fn skills(project: &Project, agents: &[Loaded]) -> Result<Vec<SkillRecord>, Erro
             description: skill.prose(),
             triggers: skill.triggers().map(str::to_owned).collect(),
             resolver_tokens: has_row.then(|| tokenizer.count(&runtime::resolver_row(skill, &[]))),
-            body_tokens: (project.options.details == Details::Page).then(|| tokenizer.count(&skill.text)),
+            body_tokens: (details == Details::Page).then(|| tokenizer.count(&skill.text)),
             listings: listings.iter().map(listing).collect(),
         }
     };
@@ -125,7 +122,7 @@ fn listings<'a>(
     catalog: &'a Catalog,
     settings: &runtime::Settings,
 ) -> Result<(&'static str, HashMap<&'a str, SkillListing>), Error> {
-    let counter = TokenCounter::new(catalog, settings, &project.config.cost)?;
+    let counter = TokenCounter::new(catalog, settings, &project.settings.cost)?;
     let (agent, manifest) =
         (counter.runtime.profile.name, counter.runtime.manifest(catalog, counter.runtime.usual_cap()));
     let listed = manifest.entries.par_iter().map(|entry| {

@@ -5,7 +5,6 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::add;
-use super::project::Project;
 use crate::Error;
 use crate::diagnostic::Source;
 use crate::fixture::{Draft, Expected};
@@ -14,6 +13,7 @@ use crate::improve::explain::{Decision, Question};
 use crate::privacy::audit::Audit;
 use crate::privacy::{Mask, Masked, Masker, Mode};
 use crate::progress::Progress;
+use crate::project::Project;
 
 #[derive(Serialize)]
 pub(crate) struct Report {
@@ -67,7 +67,7 @@ pub(crate) fn run(
     expect: Option<&str>,
     progress: &dyn Progress,
 ) -> Result<Masked<Report>, Error> {
-    let (catalog, suite) = (&project.catalog, project.suite_if_any()?);
+    let (catalog, suite) = (project.catalog(), project.suite_if_any()?);
     let expected = expect.map(|label| add::expectation(project, label)).transpose()?;
     // A fixture with this text may tolerate other skills, and `run` would judge by that.
     let fixture = suite.cases.iter().find(|case| {
@@ -81,22 +81,22 @@ pub(crate) fn run(
     };
 
     let mut audit = Audit::default();
-    if project.config.privacy.mode != Mode::Off {
+    if project.settings.privacy.mode != Mode::Off {
         let detector = project.detector()?;
         audit = Audit::new(&detector, &suite, catalog);
         audit.include(&detector, &case.intent, &case.allow_entities);
     }
-    let private = project.config.privacy.mode == Mode::Enforce && audit.flags(&case);
-    let masker = Masker::new(audit, project.options.reveal);
-    let is_budgeted = project.options.as_seen || project.config.runtime.name.is_some();
-    let seen = is_budgeted.then(|| project.seen()).transpose()?;
-    let routed = seen.as_ref().filter(|_| project.options.as_seen).unwrap_or(catalog);
-    let always_on: Vec<_> = project.config.always_on.iter().filter_map(|name| routed.find(name)).collect();
+    let private = project.settings.privacy.mode == Mode::Enforce && audit.flags(&case);
+    let masker = Masker::new(audit, project.settings.flags.reveal);
+    let (library, as_seen) = (&project.library, project.settings.flags.as_seen);
+    let seen = (as_seen || (library.has_known_agent() && library.is_agents_own())).then(|| library.as_seen());
+    let routed = seen.as_ref().filter(|_| as_seen).unwrap_or(library.routed());
+    let always_on = project.always_on();
     let mask = &masker.about(&case.intent);
-    let shows_triggers = project.shows_triggers();
+    let shows_triggers = project.library.shows_triggers;
     let question =
         Question { catalog: routed, case: &case, always_on: &always_on, shows_triggers, private, mask };
-    let routers = project.build_routers(&project.router_names(), routed, progress)?;
+    let routers = project.routers(&project.router_names(), progress)?;
     let decisions: Vec<_> =
         routers.iter().map(|router| question.ask(router, progress)).collect::<Result<_, _>>()?;
     let concerned =
@@ -114,8 +114,8 @@ pub(crate) fn run(
         not_skills: case.not_skills.iter().map(ToString::to_string).collect(),
         fixture: fixture.map(|case| case.source.clone()),
         unloaded: labels.filter(|label| catalog.find(label).is_none()).map(ToString::to_string).collect(),
-        gated: project.gated_router().0,
-        as_seen: project.options.as_seen,
+        gated: project.gated_router().router.name,
+        as_seen: project.settings.flags.as_seen,
         shows_triggers,
         cut,
         routers: decisions,

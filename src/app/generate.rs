@@ -5,7 +5,6 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::keep;
-use super::project::Project;
 use crate::catalog::SkillId;
 use crate::diagnostic::Source;
 use crate::fixture::{Case, Draft, Expected, Origin, Suite};
@@ -15,6 +14,7 @@ use crate::improve::generate::{
 use crate::privacy::store::Placed;
 use crate::privacy::{Mask, Masked, Masker};
 use crate::progress::Progress;
+use crate::project::Project;
 use crate::router::writer::{self, Writer};
 use crate::{Error, file, text};
 
@@ -91,7 +91,7 @@ pub(crate) fn run(
     options: &Options<'_>,
     progress: &dyn Progress,
 ) -> Result<Masked<Report>, Error> {
-    let (catalog, suite) = (&project.catalog, project.suite_if_any()?);
+    let (catalog, suite) = (project.catalog(), project.suite_if_any()?);
     let Options { cases, none, seed, dry_run, .. } = *options;
     if catalog.layout.focused && none > Some(0) {
         let problem = "requests for no skill belong to the whole library, and PATH is one skill";
@@ -155,7 +155,7 @@ pub(crate) fn run(
 }
 
 fn router(project: &Project, dry_run: bool) -> Result<Option<&str>, Error> {
-    match &project.options.routers[..] {
+    match &project.settings.flags.routers[..] {
         [name] => Ok(Some(name)),
         [] if dry_run => Ok(None),
         [] => Err(Error::usage("`generate` needs a model to write the cases", writer::REMEDY)),
@@ -164,7 +164,7 @@ fn router(project: &Project, dry_run: bool) -> Result<Option<&str>, Error> {
 }
 
 fn chosen(project: &Project, name: &str) -> Result<SkillId, Error> {
-    let catalog = &project.catalog;
+    let catalog = project.catalog();
     let id = catalog.find(name).ok_or_else(|| {
         let remedy = format!("{}`routeval list` shows the skills.", catalog.did_you_mean(name));
         Error::usage(format!("there is no skill named `{name}`"), remedy)
@@ -200,11 +200,11 @@ fn answered(router: &str, harvest: Harvest) -> Result<Harvest, Error> {
 }
 
 fn expected(project: &Project, skill: Option<SkillId>) -> Expected {
-    skill.map_or(Expected::Nothing, |id| Expected::Skill(Arc::clone(&project.catalog.skill(id).name)))
+    skill.map_or(Expected::Nothing, |id| Expected::Skill(Arc::clone(&project.catalog().skill(id).name)))
 }
 
 fn store(project: &Project, suite: &Suite, harvest: &mut Harvest) -> Result<Vec<Addition>, Error> {
-    let (catalog, source) = (&project.catalog, Source::new("the model's reply"));
+    let (catalog, source) = (project.catalog(), Source::new("the model's reply"));
     let case = |Kept { intent, skill, rival }| {
         let not_skills = Vec::from_iter(rival.map(|id| Arc::clone(&catalog.skill(id).name)));
         let draft = Draft {

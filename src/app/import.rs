@@ -4,14 +4,15 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 
-use super::Setup;
-use super::project::Project;
 use crate::catalog::{Catalog, distinct_paths};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::fixture::{self, Case, CaseFiles, Suite};
+use crate::library::Library;
 use crate::privacy::rewrite::Placeholders;
 use crate::privacy::store::{self, Placed};
 use crate::privacy::{Known, Mask, Masked, Masker, Mode};
+use crate::project::Flags;
+use crate::project::{Project, Settings};
 use crate::{Error, file};
 
 #[derive(Default)]
@@ -36,22 +37,21 @@ impl Mask for Imported {
 }
 
 pub(crate) fn run(
-    setup: &Setup,
+    flags: &Flags,
     files: &[PathBuf],
     into: &Path,
     write: bool,
 ) -> Result<Masked<Imported>, Error> {
-    let project = match setup.open(into) {
+    let project = match Project::load(into, flags) {
         // Converting needs no skills: the labels then stay as they are written.
-        Err(Error::NoSkills { .. }) if !write => Project {
-            catalog: Catalog::empty(into),
-            config: setup.config(into)?,
-            options: setup.options.clone(),
-        },
+        Err(Error::NoSkills { .. }) if !write => {
+            let settings = Settings::load(into, flags)?;
+            Project::new(Library::of(Catalog::empty(into), &settings.runtime)?, settings)
+        }
         project => project?,
     };
-    let catalog = &project.catalog;
-    let mut imported = Suite::read(catalog, files, setup.options.skill.as_deref())?;
+    let catalog = project.catalog();
+    let mut imported = Suite::read(catalog, files, flags.skill.as_deref())?;
     let masker = project.masker(&imported)?;
     for case in imported.cases.extract_if(.., |case| masker.audit.flags_label(case)) {
         let (problem, remedy) = (
@@ -106,7 +106,7 @@ fn own_cases(catalog: &Catalog, converted: &[PathBuf]) -> Result<Suite, Error> {
 
 /// The cases with placeholders for their entities, and how many were replaced.
 fn scrub(project: &Project, cases: &[Case]) -> Result<(Vec<Case>, usize), Error> {
-    if project.config.privacy.mode == Mode::Off {
+    if project.settings.privacy.mode == Mode::Off {
         return Ok((cases.iter().map(|case| case.with_intent(case.intent.clone())).collect(), 0));
     }
     let detector = project.detector()?;

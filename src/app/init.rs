@@ -3,12 +3,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::project::Project;
+use super::starter;
 use super::starter::job::Job;
-use super::{Setup, config, starter};
 use crate::catalog::{Layout, Root, files_in, is_fixture_name};
 use crate::file::Changes;
+use crate::library::Library;
 use crate::privacy::{Mask, Masked, Masker};
+use crate::project::{Flags, Project, Settings, settings};
 use crate::{Error, file, fixture};
 
 const EXAMPLE_SKILL: &str = "skills/gift-advisor/SKILL.md";
@@ -42,19 +43,19 @@ impl Wanted {
     }
 }
 
-pub(crate) fn run(setup: &Setup, path: &Path, job: Option<&Job>) -> Result<Masked<Vec<Step>>, Error> {
+pub(crate) fn run(flags: &Flags, path: &Path, job: Option<&Job>) -> Result<Masked<Vec<Step>>, Error> {
     let mut files = Vec::new();
-    let (project, example_cases) = match setup.open(path) {
+    let (project, example_cases) = match Project::load(path, flags) {
         Err(Error::NoSkills { skipped, .. }) if skipped.is_empty() => {
             files.push(Wanted::new(path.join(EXAMPLE_SKILL), starter::SKILL));
-            with_example_skill(setup, path).map(|(project, cases)| (project, Some(cases)))?
+            with_example_skill(flags, path).map(|(project, cases)| (project, Some(cases)))?
         }
         project => (project?, None),
     };
-    let layout = &project.catalog.layout;
-    files.push(match &project.config.path {
+    let layout = &project.library.layout;
+    files.push(match &project.settings.path {
         Some(existing) => Wanted::existing(existing),
-        None => Wanted::new(layout.top().join(config::FILE_NAME), starter::CONFIG),
+        None => Wanted::new(layout.top().join(settings::FILE_NAME), starter::CONFIG),
     });
     files.push(match project.suite_if_any()?.files.first() {
         Some(existing) => Wanted::existing(&existing.path),
@@ -69,22 +70,23 @@ pub(crate) fn run(setup: &Setup, path: &Path, job: Option<&Job>) -> Result<Maske
 }
 
 /// The library as it will be, and its cases. Nothing may be written there yet, so the skill is read from a copy.
-fn with_example_skill(setup: &Setup, path: &Path) -> Result<(Project, String), Error> {
+fn with_example_skill(flags: &Flags, path: &Path) -> Result<(Project, String), Error> {
     let cannot_write = |source| Error::Write { path: std::env::temp_dir(), source };
     let copy = tempfile::tempdir().map_err(cannot_write)?;
     let skill = copy.path().join(EXAMPLE_SKILL);
     fs::create_dir_all(file::parent(&skill))
         .and_then(|()| fs::write(&skill, starter::SKILL))
         .map_err(cannot_write)?;
-    let mut project = Project::with(copy.path(), setup.config(path)?, setup.options.clone())?;
+    let settings = Settings::load(path, flags)?;
+    let project = Project::new(Library::load(copy.path(), &settings.runtime)?, settings.clone());
     let cases = starter::fixtures(&project)?;
 
     let roots = vec![Root::new(path.join("skills"), "skills")];
     let layout = Layout { path: path.to_owned(), base: path.to_owned(), roots, ..Layout::default() };
-    project.catalog.fixture_files =
-        layout.homes().iter().flat_map(|home| files_in(home, is_fixture_name)).collect();
-    project.catalog.layout = layout;
-    Ok((project, cases))
+    let mut catalog = project.catalog().clone();
+    catalog.fixture_files = layout.homes().iter().flat_map(|home| files_in(home, is_fixture_name)).collect();
+    catalog.layout = layout;
+    Ok((Project::new(Library::of(catalog, &settings.runtime)?, settings), cases))
 }
 
 /// A CI service looks only at the top of the repository, so the job goes there and names the library.

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
 use std::path::{Path, PathBuf};
 
-use super::project::Project;
 use crate::Error;
 use crate::catalog::is_fixture_name;
 use crate::diagnostic::Source;
 use crate::file::{self, Changes};
 use crate::fixture::{self, Case, Expected, Suite, Syntax};
 use crate::privacy::store::{self, Placed};
+use crate::project::Project;
 
 /// Appends each scrubbed case to its skill's file, all or none. The text beside a case is its intent
 /// before scrubbing, which is only compared. Returns each one's file and place, in their order.
@@ -31,7 +31,7 @@ pub(crate) fn cases(
         by_file.entry(path.clone()).or_default().push(index);
     }
     let mut changes = Changes::begin(by_file.keys().filter(|_| !dry_run))?;
-    let mut appender = store::Appender::new(suite, &project.catalog);
+    let mut appender = store::Appender::new(suite, project.catalog());
     let mut places = BTreeMap::new();
     for (path, indices) in &by_file {
         let cases: Vec<_> = indices.iter().map(|index| new[*index]).collect();
@@ -46,13 +46,13 @@ pub(crate) fn cases(
 
 /// The file that a later run will read the case from.
 pub(crate) fn destination(project: &Project, suite: &Suite, expected: &Expected) -> Result<PathBuf, Error> {
-    let catalog = &project.catalog;
+    let catalog = project.catalog();
     let folder = expected
         .skills()
         .first()
         .and_then(|name| catalog.find(name))
         .map(|skill| catalog.skill(skill).folder());
-    if !project.config.fixtures.is_empty() {
+    if !project.settings.fixtures.is_empty() {
         let real = |path: &Path| dunce::canonicalize(path).ok();
         let mut chosen = suite.files.iter().filter(|file| file.syntax == Syntax::Json);
         let own =

@@ -1,19 +1,12 @@
 //! Applies the lint rules.
 
-use std::path::Path;
-
 use foldhash::HashSet;
 use serde::Serialize;
 
-use super::Setup;
-use super::config::Config;
-use super::project::Project;
-use crate::catalog::{Catalog, Layout, Skill};
-use crate::diagnostic::Code;
 use crate::fixture::Suite;
 use crate::lint::{self, Finding, Rule, Summary};
 use crate::privacy::{Mask, Masked, Masker};
-use crate::runtime::{self, Runtime};
+use crate::project::Project;
 use crate::{Error, text};
 
 #[derive(Serialize)]
@@ -38,72 +31,12 @@ impl Mask for Linted {
     }
 }
 
-/// The library as its agent loads it: the named one, or else a detected one that sees all of it.
-pub(crate) fn open(setup: &Setup, path: &Path) -> Result<Project, Error> {
-    let plain = setup.open(path);
-    let detected = match &plain {
-        Ok(project) if project.config.runtime.name.is_some() => return plain,
-        Ok(project) => runtime::detect(&project.catalog.layout),
-        Err(_) => Layout::detect(path).map(|layout| runtime::detect(&layout)).unwrap_or_default(),
-    };
-    let mut views = detected.iter().filter_map(|agent| {
-        let name = |config: &mut Config, _: &mut _| config.runtime.name = Some(agent.name.to_owned());
-        setup.open_with(path, name).ok()
-    });
-    let mut plain = match plain {
-        Ok(plain) => plain,
-        Err(error) => return views.next().ok_or(error),
-    };
-    let (whole, partial): (Vec<_>, Vec<_>) = views.partition(|view| covers(&view.catalog, &plain.catalog));
-    let skipped = |view: &Project| {
-        view.catalog.diagnostics.iter().filter(|found| found.code == Code::NotSearched).count()
-    };
-    if let Some(view) = whole.into_iter().min_by_key(skipped) {
-        return Ok(view);
-    }
-    defer_to(&partial, &mut plain.catalog);
-    Ok(plain)
-}
-
-/// Where agents each see a part of `whole`, their verdict on a file replaces the general one.
-fn defer_to(views: &[Project], whole: &mut Catalog) {
-    let loaded: HashSet<_> =
-        views.iter().flat_map(|view| view.catalog.with_shadowed()).map(|skill| &skill.source.file).collect();
-    whole
-        .diagnostics
-        .retain(|found| found.code != Code::InvalidFrontmatter || !loaded.contains(&found.source.file));
-    let verdicts =
-        [Code::InvalidFrontmatter, Code::UnloadableSkill, Code::LostDescription, Code::UnloadablePlugin];
-    let mut seen: HashSet<_> =
-        whole.diagnostics.iter().map(|found| (found.code.clone(), found.source.clone())).collect();
-    let added = views.iter().flat_map(|view| &view.catalog.diagnostics).filter(|found| {
-        verdicts.iter().any(|code| found.code == *code)
-            && seen.insert((found.code.clone(), found.source.clone()))
-    });
-    whole.diagnostics.extend(added.cloned());
-}
-
-/// Whether an agent's `view` loads each skill of `whole`, or says what is wrong with its file.
-/// Otherwise some skills are for another agent, and would go unchecked.
-fn covers(view: &Catalog, whole: &Catalog) -> bool {
-    let names: HashSet<_> = view.with_shadowed().map(Skill::bare_name).collect();
-    let files =
-        view.with_shadowed().map(|skill| &skill.source).chain(view.diagnostics.iter().map(|d| &d.source));
-    let files: HashSet<_> = files.map(|source| &source.file).collect();
-    whole.skills.iter().all(|skill| {
-        files.contains(&skill.source.file)
-            || names.contains(skill.bare_name())
-            || lint::is_template(whole, skill)
-    })
-}
-
 pub(crate) fn run(project: &Project, strict: bool) -> Result<Masked<Linted>, Error> {
     let suite = project.suite_if_any()?;
-    let (catalog, config) = (&project.catalog, &project.config);
-    let runtime = Runtime::new(&catalog.layout, &config.runtime)?;
-    let diagnostics = lint::check(catalog, &suite, &runtime, &config.always_on, &config.lint);
-    let runtime = runtime.is_named().then_some(runtime.profile.name);
-    let summary = Summary::of(&diagnostics, &project.catalog, &suite, strict);
+    let library = &project.library;
+    let diagnostics = lint::all(library, &suite, &project.always_on(), &project.settings.lint)?.findings;
+    let runtime = library.has_known_agent().then(|| library.view().name());
+    let summary = Summary::of(&diagnostics, project.catalog(), &suite, strict);
     let quoting = quoting(&diagnostics, project, &suite);
     let masker = if quoting.is_empty() { Masker::default() } else { project.masker(&suite)? };
     Ok(masker.mask(Linted { version: 1, summary, runtime, diagnostics, quoting }))
@@ -113,7 +46,7 @@ pub(crate) fn run(project: &Project, strict: bool) -> Result<Masked<Linted>, Err
 fn quoting(findings: &[Finding], project: &Project, suite: &Suite) -> HashSet<usize> {
     let files: HashSet<_> = suite.files.iter().map(|file| &file.source.file).collect();
     let is_free_text =
-        |quoted| project.catalog.find(quoted).is_none_or(|id| project.catalog.skill(id).name() != quoted);
+        |quoted| project.catalog().find(quoted).is_none_or(|id| project.catalog().skill(id).name() != quoted);
     let quotes = |place: &usize| {
         let Finding { diagnostic, skills, .. } = &findings[*place];
         skills.is_empty()

@@ -1,20 +1,22 @@
 //! The skills as loaded, and as the agent lists them.
 
-use std::path::PathBuf;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::project::Project;
-use crate::Error;
-use crate::catalog::{Catalog, Skill};
+use crate::catalog::{Catalog, Skill, Tier};
+use crate::fixture::Suite;
+use crate::lint;
 use crate::privacy::{Mask, Masked, Masker};
-use crate::runtime::{Room, Runtime};
+use crate::project::Project;
+use crate::runtime::Room;
 
 pub(crate) struct Inventory {
     pub catalog: Catalog,
-    /// By each listed skill's root and path: two plugins may share a file.
-    listed: HashMap<(usize, PathBuf), Shown>,
-    /// Whether the user named the runtime.
+    /// By each listed skill's id and file: two plugins may share a file, and two files an id.
+    listed: HashMap<(Arc<str>, Arc<str>), Shown>,
+    pub runtime: &'static str,
+    /// Whether the agent is named or detected.
     pub is_named: bool,
     pub room: Option<Room>,
     pub notice: Option<String>,
@@ -28,9 +30,13 @@ pub(crate) struct Shown {
     pub unescaped: String,
 }
 
+fn key(skill: &Skill) -> (Arc<str>, Arc<str>) {
+    (skill.name.clone(), skill.source.file.clone())
+}
+
 impl Inventory {
     pub(crate) fn shown(&self, skill: &Skill) -> Option<&Shown> {
-        self.listed.get(&(skill.root, skill.path.clone()))
+        self.listed.get(&key(skill))
     }
 }
 
@@ -39,17 +45,23 @@ impl Mask for Inventory {
     fn mask(&mut self, _: &Masker) {}
 }
 
-pub(crate) fn run(project: Project) -> Result<Masked<Inventory>, Error> {
-    let Project { catalog, config, .. } = project;
-    let runtime = Runtime::new(&catalog.layout, &config.runtime)?;
-    let manifest = runtime.manifest(&catalog, runtime.usual_cap());
-    let listed = manifest.entries.into_iter().map(|entry| {
-        let (name, description) = (runtime.escaped(&entry.name), runtime.escaped(&entry.description));
-        (
-            (entry.skill.root, entry.skill.path.clone()),
-            Shown { name, description, unescaped: entry.description.into_owned() },
-        )
+pub(crate) fn run(project: &Project) -> Masked<Inventory> {
+    let (library, view) = (&project.library, project.library.view());
+    let listed = view.skills().filter(|(_, shown)| shown.visibility.is_listed()).map(|(skill, shown)| {
+        let (name, description) =
+            (view.runtime.escaped(&shown.name), view.runtime.escaped(&shown.description));
+        (key(skill), Shown { name, description, unescaped: shown.description.clone() })
     });
-    let (listed, room, notice) = (listed.collect(), manifest.room, manifest.notice);
-    Ok(Masker::default().mask(Inventory { catalog, listed, is_named: runtime.is_named(), room, notice }))
+    let (listed, mut catalog): (HashMap<_, _>, _) = (listed.collect(), project.catalog().clone());
+    let findings = lint::of_loading(library, &Suite::default(), &project.settings.lint).findings;
+    catalog.diagnostics = findings.into_iter().map(|finding| finding.diagnostic).collect();
+    if !library.is_agents_own() {
+        for skill in catalog.skills.iter_mut().filter(|skill| skill.tier == Tier::A) {
+            if !listed.contains_key(&key(skill)) {
+                skill.tier = if library.shows_triggers && skill.is_resolvable() { Tier::B } else { Tier::C };
+            }
+        }
+    }
+    let (room, notice, is_named) = (view.sent().room, view.sent().notice.clone(), library.has_known_agent());
+    Masker::default().mask(Inventory { catalog, listed, runtime: view.name(), is_named, room, notice })
 }

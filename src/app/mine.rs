@@ -8,7 +8,6 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::keep;
-use super::project::Project;
 use crate::diagnostic::Source;
 use crate::fixture::{Draft, Expected, Origin, Suite};
 use crate::improve::mine::{self, Candidate, Wordings};
@@ -16,6 +15,7 @@ use crate::privacy::rewrite::Placeholders;
 use crate::privacy::store::Placed;
 use crate::privacy::{Known, Mask, Masked, Masker};
 use crate::progress::Progress;
+use crate::project::Project;
 use crate::{Error, file};
 
 #[derive(Serialize)]
@@ -67,7 +67,7 @@ impl Mine {
     /// Reads the transcripts under `from`, or else those in the agents' usual folders.
     pub(crate) fn run(project: Project, from: &[PathBuf], progress: &dyn Progress) -> Result<Self, Error> {
         let suite = project.suite_if_any()?;
-        let mined = mine::mine(&project.catalog, from, progress)?;
+        let mined = mine::mine(project.catalog(), from, progress)?;
         let usage = mined.loads().into_iter().map(|(skill, loads)| Loads { skill, loads }).collect();
         let mut cases = Wordings::default();
         suite.cases.iter().for_each(|case| cases.insert(&case.intent, 0));
@@ -79,7 +79,7 @@ impl Mine {
         let summary = Summary {
             agents: mined.reading.agents,
             requests: mined.requests,
-            skills: project.catalog.skills.len(),
+            skills: project.catalog().skills.len(),
             known: mine::fold([known, known_scrubbed].concat()).len(),
             notes: mined.notes,
         };
@@ -100,7 +100,7 @@ impl Mine {
 
     /// The skill that a user means by `label`, which may be `none` or the start of one name. Otherwise, what to tell them.
     pub(crate) fn label(&self, label: &str) -> Result<Option<Arc<str>>, String> {
-        let (catalog, start) = (&self.project.catalog, label.to_lowercase());
+        let (catalog, start) = (self.project.catalog(), label.to_lowercase());
         let started = catalog.skills().filter(|(_, skill)| skill.bare_name().starts_with(&start));
         let started: Vec<_> = started.map(|(id, _)| id).take(5).collect();
         match (catalog.find(label), &started[..]) {
@@ -112,7 +112,7 @@ impl Mine {
     }
 
     pub(crate) fn keep(&self, choices: &[Choice<'_>]) -> Result<Masked<Kept>, Error> {
-        let (catalog, source) = (&self.project.catalog, Source::new("a transcript"));
+        let (catalog, source) = (self.project.catalog(), Source::new("a transcript"));
         let case = |(candidate, skill): &Choice<'_>| {
             let expected = skill.clone().map_or(Expected::Nothing, Expected::Skill);
             let mut draft = Draft { origin: Origin::Mined, ..Draft::new(1, &candidate.intent, expected) };
@@ -150,7 +150,7 @@ fn scrub(project: &Project, candidates: Vec<Candidate>) -> Result<Vec<Candidate>
     };
     let scrubbed = candidates.into_par_iter().map(|mut candidate| {
         candidate.intent = clean(&candidate.intent)?;
-        for name in candidate.fired.iter_mut().filter(|name| project.catalog.find(name).is_none()) {
+        for name in candidate.fired.iter_mut().filter(|name| project.catalog().find(name).is_none()) {
             *name = clean(name)?.into();
         }
         Ok(candidate)

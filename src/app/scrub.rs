@@ -5,8 +5,6 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::config::{self, Config};
-use super::project::Project;
 use crate::catalog::distinct_paths;
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::fixture::{Case, CaseFiles, Suite};
@@ -16,6 +14,8 @@ use crate::privacy::{
     Detector, Finding, Kind, Mask, Masked, Masker, Mode, Settings, Vocabulary, allowance, store, unchecked,
 };
 use crate::progress::Progress;
+use crate::project::Project;
+use crate::project::settings;
 use crate::record::Outcome;
 use crate::router::registry::DEFAULT_ROUTERS;
 use crate::{Error, file};
@@ -106,15 +106,15 @@ pub(crate) fn run(
 ) -> Result<Masked<Report>, Error> {
     let suite = every_file(project)?;
     let detector = project.detector()?;
-    let mut audit = Audit::new(&detector, &suite, &project.catalog);
+    let mut audit = Audit::new(&detector, &suite, project.catalog());
     let mut allowed = None;
     if let Action::Allow(chosen) = action {
         let entries = allowance::entries(&audit.findings, chosen)?;
         if !entries.is_empty() {
             let (path, before) = (project.settings_path(), audit.findings.len());
-            let settings = Settings { allow: allow(&path, &entries)?, ..project.config.privacy.clone() };
-            let detector = Detector::new(&settings, Vocabulary::of(&project.catalog))?;
-            audit = Audit::new(&detector, &suite, &project.catalog);
+            let settings = Settings { allow: allow(&path, &entries)?, ..project.settings.privacy.clone() };
+            let detector = Detector::new(&settings, Vocabulary::of(project.catalog()))?;
+            audit = Audit::new(&detector, &suite, project.catalog());
             let findings = before.saturating_sub(audit.findings.len());
             allowed = Some(Allowed { file: file::display(&path), findings, entries: entries.len() });
         }
@@ -128,12 +128,17 @@ pub(crate) fn run(
         ..Report::default()
     };
     if matches!(action, Action::Preview | Action::Fix) && !audit.findings.is_empty() {
-        let rewrite =
-            Rewrite::new(&detector, &audit, &suite, &project.catalog, project.options.skill.as_deref())?;
+        let rewrite = Rewrite::new(
+            &detector,
+            &audit,
+            &suite,
+            project.catalog(),
+            project.settings.flags.skill.as_deref(),
+        )?;
         let replaced = rewrite.replacements.iter();
         report.findings = replaced.map(|(finding, placeholder)| shown(finding, Some(placeholder))).collect();
         report.changed_outcomes = changed_outcomes(project, &suite, &rewrite.suite, progress)?;
-        let left = Audit::new(&detector, &rewrite.suite, &project.catalog).findings;
+        let left = Audit::new(&detector, &rewrite.suite, project.catalog()).findings;
         report.left = left.iter().map(|finding| shown(finding, None)).collect();
         if action == Action::Preview {
             report.diff = Some(diff(&suite, suite.files.iter().map(|file| &file.text), &rewrite));
@@ -143,8 +148,8 @@ pub(crate) fn run(
             report.fixed = true;
         }
     }
-    let is_clean = report.fixed || audit.findings.is_empty() || project.config.privacy.mode == Mode::Warn;
-    Ok(Masker::new(audit, project.options.reveal).mask(report).map(|mut report| {
+    let is_clean = report.fixed || audit.findings.is_empty() || project.settings.privacy.mode == Mode::Warn;
+    Ok(Masker::new(audit, project.settings.flags.reveal).mask(report).map(|mut report| {
         report.diagnostics.extend(report.left.drain(..).map(|Shown { source, text, .. }| {
             let message = format!("{text} is split or escaped here, so it cannot be replaced");
             Diagnostic::error(Code::Privacy, source, message, "Replace it by hand.")
@@ -156,9 +161,10 @@ pub(crate) fn run(
 /// Adds entries to the settings' `allow`, and returns that list.
 fn allow(path: &Path, entries: &[String]) -> Result<Vec<String>, Error> {
     let mut changes = file::Changes::begin([path])?;
-    let old = config::text_or_start(path)?;
-    let edited = allowance::with_entries(&old.text, entries)
-        .and_then(|text| Some((toml::from_str::<Config>(&crate::text::unix_line_ends(&text)).ok()?, text)));
+    let old = settings::text_or_start(path)?;
+    let edited = allowance::with_entries(&old.text, entries).and_then(|text| {
+        Some((toml::from_str::<settings::Settings>(&crate::text::unix_line_ends(&text)).ok()?, text))
+    });
     let Some((config, text)) = edited else {
         let problem = format!("cannot add to `allow` in {}, so nothing was changed", file::display(path));
         return Err(Error::usage(
@@ -172,11 +178,11 @@ fn allow(path: &Path, entries: &[String]) -> Result<Vec<String>, Error> {
 
 /// A file that `run` does not read is published all the same. Only `--fixtures` narrows the check.
 fn every_file(project: &Project) -> Result<Suite, Error> {
-    let (catalog, chosen) = (&project.catalog, &project.config.fixtures);
+    let (catalog, chosen) = (project.catalog(), &project.settings.fixtures);
     let mut suite = if chosen.is_empty() { Suite::default() } else { project.suite_if_any()? };
-    if !project.options.selected_fixtures {
+    if !project.settings.flags.select_cases() {
         let paths = distinct_paths(chosen.iter().cloned().chain(CaseFiles::of(catalog).all(catalog)));
-        suite = Suite::read_found(paths, catalog, project.options.skill.as_deref());
+        suite = Suite::read_found(paths, catalog, project.settings.flags.skill.as_deref());
     }
     if suite.files.is_empty() { project.suite() } else { Ok(suite) }
 }
@@ -226,10 +232,10 @@ fn changed_outcomes(
     if old.is_empty() {
         return Ok(Vec::new());
     }
-    let build = |names: &[String]| project.build_routers(names, &project.catalog, progress);
+    let build = |names: &[String]| project.routers(names, progress);
     // A real name must not stay because a model is missing, or a program was not asked for.
     let routers = match build(&project.router_names()) {
-        Err(_) if project.options.routers.is_empty() => {
+        Err(_) if project.settings.flags.routers.is_empty() => {
             progress.announce(
                 "note: a configured router cannot run here, so outcomes are compared under the default routers.",
             );

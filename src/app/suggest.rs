@@ -3,15 +3,15 @@
 
 use serde::Serialize;
 
-use super::project::{self, Project};
-use super::sight;
 use crate::catalog::Catalog;
 use crate::fixture::Suite;
 use crate::improve::edit::Draft;
 use crate::improve::suggest::{self, Gain, SuggestInput, Suggestion};
+use crate::library::{Library, without_triggers};
 use crate::privacy::audit::Audit;
 use crate::privacy::{Mask, Masked, Masker, Mode};
 use crate::progress::{Progress, Silent};
+use crate::project::{Flags, Project, Settings};
 use crate::router::Router;
 use crate::{Error, text};
 
@@ -72,17 +72,17 @@ pub(crate) fn run(
     options: &Options,
     progress: &dyn Progress,
 ) -> Result<Masked<Report>, Error> {
-    let (suite, (gated, _)) = (project.suite()?, project.gated_router());
-    let (shows_triggers, router) = (project.shows_triggers(), router_on_shown_text(project));
+    let (suite, gated) = (project.suite()?, project.gated_router().router.name);
+    let (shows_triggers, router) = (project.library.shows_triggers, router_on_shown_text(project));
     // With no model to ask, the words come from an offline router that reads descriptions.
-    let is_unfit = project.reads_only_triggers(&router) || project.is_noisy(&router);
+    let is_unfit = project.router_info(&router).reads_only_triggers || project.router_info(&router).is_noisy;
     let router = if options.descriptions && is_unfit { "bm25".to_owned() } else { router };
     let edits_triggers = shows_triggers && !options.descriptions;
-    let bare = (!edits_triggers).then(|| sight::without_triggers(&project.catalog));
-    let catalog = bare.as_ref().unwrap_or(&project.catalog);
+    let bare = (!edits_triggers).then(|| without_triggers(project.library.routed().clone()));
+    let catalog = bare.as_ref().unwrap_or(project.catalog());
     // Without --router, nothing starts a program or calls a host, which a search would do many times over.
-    let plain = without_flags(project, &project.catalog);
-    let gated_before = plain.gated_router().0;
+    let plain = Project::new(project.library.clone(), without_flags(project));
+    let gated_before = plain.gated_router().router.name;
     let build = |name: &str, catalog: &Catalog| -> Result<Box<dyn Router>, Error> {
         Ok(plain.build_routers(&[name.to_owned()], catalog, &Silent)?.swap_remove(0).router)
     };
@@ -97,12 +97,12 @@ pub(crate) fn run(
     })?;
 
     // Even with privacy off, a real name makes a poor trigger.
-    let is_off = project.config.privacy.mode == Mode::Off;
+    let is_off = project.settings.privacy.mode == Mode::Off;
     let audit = match project.detector() {
         Err(_) if is_off => Audit::default(),
-        detector => Audit::new(&detector?, &suite, &project.catalog),
+        detector => Audit::new(&detector?, &suite, project.catalog()),
     };
-    let masker = Masker::new(audit, project.options.reveal);
+    let masker = Masker::new(audit, project.settings.flags.reveal);
     let masked: Vec<_> = suite.cases.iter().map(|case| masker.text(&case.intent)).collect();
     let shown: Vec<_> = suite.cases.iter().map(|case| case.intent.clone()).collect();
     let subject = SuggestInput {
@@ -110,7 +110,7 @@ pub(crate) fn run(
         cases: &suite.cases,
         masked: &masked,
         shown: &shown,
-        placeholders: &project.config.privacy.placeholders,
+        placeholders: &project.settings.privacy.placeholders,
         always_on: &project.always_on(),
     };
     let search = suggest::Options {
@@ -128,7 +128,13 @@ pub(crate) fn run(
 
     let (mut notes, mut other_routers) = (Vec::new(), Vec::new());
     if !suggestion.edits.is_empty() {
-        let gated_after = without_flags(project, &draft.catalog).gated_router().0;
+        let gated_after = Project::new(
+            Library::of(draft.catalog.clone(), project.library.loaded_with())?,
+            without_flags(project),
+        )
+        .gated_router()
+        .router
+        .name;
         let mut others = project.router_names();
         others.extend([&gated_before, &gated_after].into_iter().cloned());
         for name in others {
@@ -164,8 +170,8 @@ pub(crate) fn run(
         notes.push(format!(
             "These cases were routed by {router} on descriptions alone, without the triggers."
         ));
-    } else if !project.reads_only_triggers(&router)
-        && project.catalog.short_of_half_with_triggers().is_some()
+    } else if !project.router_info(&router).reads_only_triggers
+        && project.catalog().short_of_half_with_triggers().is_some()
         && suggestion.in_sample.failing > 0
     {
         notes.push(format!(
@@ -195,24 +201,26 @@ pub(crate) fn run(
     Ok(if is_off { Masker::default() } else { masker }.mask(report))
 }
 
-/// The project as a plain `routeval run` would see it, over `catalog`.
-fn without_flags(project: &Project, catalog: &Catalog) -> Project {
-    let options = project::Options { routers: Vec::new(), consent: None, ..project.options.clone() };
-    Project { config: project.config.clone(), catalog: catalog.clone(), options }
+/// The settings of a plain `routeval run`.
+fn without_flags(project: &Project) -> Settings {
+    let flags = Flags { routers: Vec::new(), consent: None, ..project.settings.flags.clone() };
+    Settings { flags, ..project.settings.clone() }
 }
 
 /// The gated router, unless it reads only triggers and those reach no model, or the cases outweigh any edit.
 pub(super) fn router_on_shown_text(project: &Project) -> String {
-    match project.gated_router().0 {
-        gated if project.reads_only_triggers(&gated) && !project.shows_triggers() => "bm25".to_owned(),
-        gated if project.learns(&gated) => "bm25".to_owned(),
+    match project.gated_router().router.name {
+        gated if project.router_info(&gated).reads_only_triggers && !project.library.shows_triggers => {
+            "bm25".to_owned()
+        }
+        gated if project.router_info(&gated).learns => "bm25".to_owned(),
         gated => gated,
     }
 }
 
 /// Why the failures here are not those of `run`.
 fn unseen_triggers(project: &Project, gated: &str, router: &str) -> Option<String> {
-    let has_triggers = project.catalog.skills.iter().any(|skill| !skill.triggers.is_empty());
+    let has_triggers = project.catalog().skills.iter().any(|skill| !skill.triggers.is_empty());
     (has_triggers || gated != router).then(|| {
         format!(
             "No agent lists `triggers:`, and no resolver or hook here reads them, so these cases were routed by \
@@ -224,24 +232,23 @@ fn unseen_triggers(project: &Project, gated: &str, router: &str) -> Option<Strin
 /// How many more skills can have triggers before that moves the gate away from `router`.
 fn room_for_triggers(project: &Project, router: &str) -> Option<usize> {
     project
-        .catalog
+        .catalog()
         .short_of_half_with_triggers()
-        .filter(|_| project.fixed_gate().is_none() && !project.reads_only_triggers(router))
+        .filter(|_| !project.is_gate_fixed() && !project.router_info(router).reads_only_triggers)
 }
 
 /// The cases that are new or broken since the baseline.
 fn new_failures(project: &Project, suite: &Suite, router: &str) -> Result<foldhash::HashSet<usize>, Error> {
-    let baseline = project.baseline()?.ok_or_else(|| {
+    let baseline = project.baseline(suite)?.ok_or_else(|| {
         Error::usage(
             "--new needs a baseline, and there is none",
             "Drop --new, or write one with `routeval accept`.",
         )
     })?;
     baseline.require(router)?;
-    let routers = project.build_routers(&[router.to_owned()], &project.catalog, &Silent)?;
-    let mut record = project.replay(&project.catalog, suite, &Audit::default(), &routers, &Silent)?;
-    router.clone_into(&mut record.gate.router);
-    let changes = baseline.changes(&record, true);
+    let routers = project.routers(&[router.to_owned()], &Silent)?;
+    let record = project.replay(project.catalog(), suite, &Audit::default(), &routers, &Silent)?;
+    let changes = baseline.changes(&record, router, true);
     Ok(changes.broken.iter().chain(&changes.new).map(|changed| changed.case).collect())
 }
 

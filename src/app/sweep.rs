@@ -21,13 +21,10 @@ pub(crate) fn run(
     progress: &dyn Progress,
 ) -> Result<(Masked<Curve>, bool), Error> {
     let (counter, replay) = (&input.counter()?, &input.replayer(progress)?);
-    let (catalog, cases) = (&input.project.catalog, &input.suite.cases);
+    let (catalog, cases) = (input.project.priced(), &input.suite.cases);
     let mut quick = input.project.router_names();
-    quick.retain(|name| {
-        let kind = input.project.config.router.kind(name);
-        kind.is_some_and(|kind| DEFAULT_ROUTERS.contains(&kind.name))
-    });
-    let (replay_padded, config) = (&input.replayer_of(quick, progress)?, &input.project.config);
+    quick.retain(|name| DEFAULT_ROUTERS.contains(&input.project.router_info(name).kind));
+    let (replay_padded, config) = (&input.replayer_of(quick, progress)?, &input.project.settings);
     let (turns, window) = (config.cost.turns(), cost::window(&config.runtime));
     let curve = input.project.shortlisting(progress, |shortlister| {
         input.usage.by_ref().try_map(|usage| {

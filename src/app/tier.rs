@@ -4,7 +4,6 @@ use std::fs;
 use std::path::Path;
 
 use super::cost::CostInput;
-use super::project::Project;
 use crate::cost::plan::{Plan, Planner};
 use crate::privacy::Masked;
 use crate::progress::Progress;
@@ -23,7 +22,7 @@ pub(crate) fn run(
     options: &Options<'_>,
     progress: &dyn Progress,
 ) -> Result<(Masked<Plan>, bool), Error> {
-    let Project { catalog, config, .. } = &input.project;
+    let (catalog, config) = (input.project.priced(), &input.project.settings);
     if let Some(unknown) = options.pin.iter().find(|name| catalog.find(name).is_none()) {
         let remedy = format!("{}`routeval list` shows the skills.", catalog.did_you_mean(unknown));
         return Err(Error::usage(format!("--pin names `{unknown}`, which is not a loaded skill"), remedy));
@@ -38,8 +37,8 @@ pub(crate) fn run(
             usage,
             cases: &input.suite.cases,
             replay: &input.replayer(progress)?,
-            gated_router: &input.project.gated_router().0,
-            always_on: ids(&config.always_on),
+            gated_router: &input.project.gated_router().router.name,
+            always_on: input.project.always_on_in(catalog),
             pinned: [ids(&config.runtime.tiers.pinned), ids(options.pin)].concat(),
             off: ids(&config.runtime.tiers.c),
             budget: options.budget,

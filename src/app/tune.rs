@@ -5,10 +5,10 @@ use std::path::Path;
 use serde::Serialize;
 use toml_edit::{DocumentMut, Item, Table, Value};
 
-use super::config::{self, Config};
-use super::project::Project;
 use crate::privacy::Masked;
 use crate::progress::Progress;
+use crate::project::Project;
+use crate::project::settings;
 use crate::score::tune::{Folds, Tuning};
 use crate::{Error, file, text};
 
@@ -31,24 +31,29 @@ pub(crate) struct Report {
 pub(crate) fn run(
     project: &Project,
     split: Folds,
+    labels_from: Option<String>,
     is_to_write: bool,
     progress: &dyn Progress,
 ) -> Result<Masked<Report>, Error> {
     let path = project.settings_path();
-    project.evaluate(None, progress)?.try_map(|record| {
+    let suite = match &labels_from {
+        Some(router) => project.answers().relabelled(project.suite()?, router)?,
+        None => project.suite()?,
+    };
+    super::run::without_baseline(project, &suite, progress)?.try_map(|record| {
         let (tuning, file) = (Tuning::of(&record, split)?, file::display(&path));
         let config = with_thresholds("", &tuning, &path)?;
         let written = is_to_write.then(|| write(&path, &tuning).map(|()| file.clone())).transpose()?;
-        Ok(Report { tuning, fitted_to: project.options.labels_from.clone(), config, file, written })
+        Ok(Report { tuning, fitted_to: labels_from, config, file, written })
     })
 }
 
 /// Keeps the file's comments, encoding and line ends.
 fn write(path: &Path, tuning: &Tuning) -> Result<(), Error> {
     let mut changes = file::Changes::begin([path])?;
-    let old = config::text_or_start(path)?;
+    let old = settings::text_or_start(path)?;
     let new = with_thresholds(&text::unix_line_ends(&old.text), tuning, path)?;
-    toml::from_str::<Config>(&new).map_err(|error| cannot_edit(path, error.message()))?;
+    toml::from_str::<settings::Settings>(&new).map_err(|error| cannot_edit(path, error.message()))?;
     let new = if old.text.contains("\r\n") { new.replace('\n', "\r\n") } else { new };
     let bytes =
         old.encoding.encode(&new).ok_or_else(|| cannot_edit(path, "its encoding lacks a character"))?;

@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use notify::{Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher};
 
-use super::project::Project;
+use super::details::Details;
 use crate::privacy::Masked;
 use crate::progress::Progress;
+use crate::project::Project;
 use crate::record::Record;
 use crate::{Error, file};
 
@@ -38,6 +39,7 @@ impl Watch {
     pub(crate) fn run(
         &mut self,
         project: &Project,
+        details: Details,
         progress: &dyn Progress,
     ) -> Result<Masked<Record>, Error> {
         let known = self.folders.len();
@@ -45,7 +47,7 @@ impl Watch {
         if self.folders.len() > known {
             self.renew()?;
         }
-        super::run::run(project, progress)
+        super::run::run(project, details, progress)
     }
 
     /// Watches the folders as they now are: the system follows a folder, not its name, and loses one that is replaced.
@@ -101,7 +103,7 @@ fn cannot_watch(error: notify::Error) -> Error {
 /// Each folder to watch, and whether with all that is under it. Editors replace a file to save it,
 /// so a single file is watched through its folder.
 fn folders(project: &Project) -> Vec<(PathBuf, bool)> {
-    let (catalog, config) = (&project.catalog, &project.config);
+    let (catalog, config) = (project.catalog(), &project.settings);
     let roots: Vec<_> =
         catalog.layout.roots.iter().filter_map(|root| dunce::canonicalize(&root.folder).ok()).collect();
     let suite = project.suite_if_any().unwrap_or_default();

@@ -67,12 +67,7 @@ impl Catalog {
     /// Loads the library at `path`: a repository, a skills folder or one skill's folder.
     #[cfg(test)]
     pub(crate) fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Self::load_from(Layout::detect(path.as_ref())?, Vec::new())
-    }
-
-    /// [`load_with`](Self::load_with), for a library that is loaded only once.
-    pub(crate) fn load_from(layout: Layout, diagnostics: Vec<Diagnostic>) -> Result<Self, Error> {
-        Self::load_with(layout, diagnostics, &Files::uncached())
+        Self::load_with(Layout::detect(path.as_ref())?, Vec::new(), &Files::uncached())
     }
 
     /// `diagnostics` are those of making the layout. Loads that share `files` read each file once.

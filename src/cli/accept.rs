@@ -3,7 +3,8 @@
 use super::console::Bar;
 use super::shared::LibraryPath;
 use super::{Exit, console};
-use crate::app::{self, Setup};
+use crate::app;
+use crate::project::{Flags, Project};
 use crate::{Error, report};
 
 /// Write today's state as the baseline, so that only changes can fail
@@ -14,8 +15,8 @@ pub(super) struct Args {
     library: LibraryPath,
 }
 
-pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
-    let accepted = app::accept::run(setup.open(&args.library.path)?, &Bar::new())?;
+pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
+    let accepted = app::accept::run(&Project::load(&args.library.path, flags)?, &Bar::new())?;
     console::print(&report::accept::table(&accepted, console::terminal()))?;
     Ok(Exit::passed_if(accepted.written.is_some()))
 }

@@ -3,7 +3,8 @@
 use super::console::Bar;
 use super::shared::{LibraryPath, TableOrJson};
 use super::{Exit, console};
-use crate::app::{self, Setup};
+use crate::app;
+use crate::project::{Flags, Project};
 use crate::{Error, report};
 
 /// Turn a misrouted request into a scrubbed fixture
@@ -40,8 +41,8 @@ pub(super) struct Args {
     format: TableOrJson,
 }
 
-pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
-    let project = setup.open(&args.library.path)?;
+pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
+    let project = Project::load(&args.library.path, flags)?;
     let options = app::add::Options {
         expect: &args.expect,
         entity: &args.entity,

@@ -5,9 +5,9 @@ use super::console::Bar;
 use super::output::Output;
 use super::shared::LibraryPath;
 use crate::Error;
-use crate::app::check::Against;
-use crate::app::{self, Setup};
-use crate::service::Consent;
+use crate::app;
+use crate::app::check::{Options, Since};
+use crate::project::{Flags, Project};
 
 /// Show what each agent makes of the library, and gate on it; needs no set-up
 #[derive(Debug, clap::Args)]
@@ -35,16 +35,13 @@ pub(super) struct Args {
     output: Output,
 }
 
-pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
+pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
     args.output.check()?;
-    let mut project = setup.open_with(&args.library.path, |_, options| {
-        (options.no_baseline, options.details) = (args.no_baseline, args.output.details());
-    })?;
-    let against = match &args.since {
-        Some(name) => Against::revision(&project, setup, (name, Consent::from_command_line()), &Bar::new())?,
-        None => Against::baseline(&project)?,
-    };
-    let record = app::check::run(&mut project, against.as_ref(), args.require_fresh, &Bar::new())?;
+    let project =
+        Project::load(&args.library.path, &Flags { no_baseline: args.no_baseline, ..flags.clone() })?;
+    let since = args.since.map_or_else(Since::baseline, Since::rev);
+    let options = Options { since, require_fresh: args.require_fresh, details: args.output.details() };
+    let record = app::check::run(&project, &options, &Bar::new())?;
     args.output.write(&record)?;
     args.output.tell_github(&record)?;
     Ok(Exit::passed_if(record.passed()).leaving((project, record)))

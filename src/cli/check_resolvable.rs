@@ -2,7 +2,8 @@
 
 use super::routing_eval::Common;
 use super::{Exit, console};
-use crate::app::{self, Setup};
+use crate::app;
+use crate::project::Flags;
 use crate::{Error, report};
 
 /// Check reachability and overlap exactly as `gbrain check-resolvable` does
@@ -31,7 +32,7 @@ pub(super) struct Args {
     dry_run: bool,
 }
 
-pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
+pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
     if args.fix || args.dry_run {
         console::notice(
             "note: --fix changes nothing here. gbrain's checks of skill bodies (DRY, filing, stubs) and \
@@ -46,7 +47,7 @@ pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
             return Ok(Exit::Findings);
         }
     };
-    let checked = app::gbrain::check(&library, args.strict, setup.options.reveal)?;
+    let checked = app::gbrain::check(&library, args.strict, flags.reveal)?;
     console::print(&match args.common.json {
         true => report::gbrain::check_json(Ok((&library, &checked))),
         false => report::gbrain::check_text(&library, &checked, args.verbose, console::terminal()),

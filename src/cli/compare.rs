@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use super::Exit;
 use super::console::Bar;
 use super::shared::TableOrJson;
-use crate::app::{self, Setup};
+use crate::app;
+use crate::project::Flags;
 use crate::{Error, report};
 
 /// Compare routers, or a library before and after an edit, case by case
@@ -31,8 +32,8 @@ pub(super) struct Args {
     all: bool,
 }
 
-pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
-    let comparison = app::compare::run(setup, &args.path, args.after.as_deref(), &Bar::new())?;
+pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
+    let comparison = app::compare::run(flags, &args.path, args.after.as_deref(), &Bar::new())?;
     args.format.print(&comparison, |result, terminal| report::compare::render(result, args.all, terminal))?;
     Ok(Exit::Passed)
 }

@@ -9,10 +9,10 @@ use clap::builder::PossibleValue;
 use super::console::Bar;
 use super::shared::{LibraryPath, TableOrJson};
 use super::{Exit, console};
-use crate::app::Setup;
-use crate::app::config::Config;
 use crate::app::cost::CostInput;
 use crate::cost::{Price, Strategy, Tokenizer};
+use crate::project::Settings;
+use crate::project::{Flags, Project};
 use crate::{Error, report};
 
 /// Count the tokens that the library costs a turn, and show what the runtime cuts
@@ -89,7 +89,7 @@ pub(super) struct Conversation {
 }
 
 impl Conversation {
-    pub(super) fn apply(&self, config: &mut Config) {
+    pub(super) fn apply(&self, config: &mut Settings) {
         config.cost.turns = self.turns.or(config.cost.turns);
         config.cost.shortlist_router = self.shortlist_router.clone().or(config.cost.shortlist_router.take());
     }
@@ -119,18 +119,18 @@ impl ValueEnum for Tokenizer {
 }
 
 impl Counting {
-    pub(super) fn apply(&self, config: &mut Config) {
+    pub(super) fn apply(&self, config: &mut Settings) {
         config.cost.tokenizer = self.tokenizer.unwrap_or(config.cost.tokenizer);
         config.cost.usage = self.usage.clone().or(config.cost.usage.take());
         config.runtime.context_window = self.context_window.or(config.runtime.context_window);
     }
 }
 
-pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
-    let input = CostInput::new(setup.open_with(&args.library.path, |config, _| {
-        args.counting.apply(config);
-        args.conversation.apply(config);
-        let settings = &mut config.cost;
+pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
+    let input = CostInput::new(Project::load_with(&args.library.path, flags, |settings| {
+        args.counting.apply(settings);
+        args.conversation.apply(settings);
+        let settings = &mut settings.cost;
         settings.turn_tokens = args.turn_tokens.or(settings.turn_tokens);
         settings.price = args.price.or(settings.price);
         settings.cached_price = args.cached_price.or(settings.cached_price);

@@ -3,7 +3,8 @@
 use super::Exit;
 use super::console::Bar;
 use super::shared::{LibraryPath, TableOrJson};
-use crate::app::{self, Setup};
+use crate::app;
+use crate::project::{Flags, Project};
 use crate::{Error, report};
 
 /// Show why each router decides as it does on one request
@@ -30,9 +31,10 @@ pub(super) struct Args {
     format: TableOrJson,
 }
 
-pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
+pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
     app::explain::require_request(&args.text, "explain")?;
-    let project = setup.open_with(&args.library.path, |_, options| options.as_seen = args.as_seen)?;
+    let project =
+        Project::load_with(&args.library.path, flags, |settings| settings.flags.as_seen = args.as_seen)?;
     let explained = app::explain::run(&project, args.text, args.expect.as_deref(), &Bar::new())?;
     args.format.print(&explained, report::explain::table)?;
     // A misroute is what was asked about, not a finding. A router's failure is one.

@@ -5,7 +5,8 @@ use clap::value_parser;
 use super::Exit;
 use super::console::Bar;
 use super::shared::{LibraryPath, TableOrJson};
-use crate::app::{self, Setup};
+use crate::app;
+use crate::project::{Flags, Project};
 use crate::{Error, report};
 
 /// Have a model write cases for the skills that have too few
@@ -48,7 +49,7 @@ pub(super) struct Args {
     format: TableOrJson,
 }
 
-pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
+pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
     let options = app::generate::Options {
         cases: args.cases.into(),
         none: args.none.map(usize::from),
@@ -56,7 +57,7 @@ pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
         seed: args.seed.into(),
         dry_run: args.dry_run,
     };
-    let made = app::generate::run(&setup.open(&args.library.path)?, &options, &Bar::new())?;
+    let made = app::generate::run(&Project::load(&args.library.path, flags)?, &options, &Bar::new())?;
     args.format.print(&made, |made, terminal| report::generate::table(made, args.all, terminal))?;
     Ok(Exit::passed_if(made.is_done()))
 }

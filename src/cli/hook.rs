@@ -12,10 +12,10 @@ pub(super) use call::{give_up, is_call_line, wrong_line};
 
 use super::shared::TableOrJson;
 use super::{Cli, Command, Exit};
-use crate::app::Setup;
-use crate::app::hook::{Hook, install, status};
+use crate::project::Flags;
 use crate::router::shortlist::TOP;
 use crate::runtime::hook::Hooked;
+use crate::serve::hook::{Hook, install, status};
 use crate::{Error, report};
 
 const DEADLINE_MS: u16 = 2000;
@@ -125,15 +125,15 @@ impl Args {
         self.action.is_none()
     }
 
-    fn hook(&self, setup: &Setup) -> Result<Hook, Error> {
+    fn hook(&self, flags: &Flags) -> Result<Hook, Error> {
         let agent = Hooked::named(self.agent.as_deref().unwrap_or_default())?;
-        Ok(Hook::new(agent, setup, self.path.clone(), self.limits.top.map_or(TOP, |top| top.get().into())))
+        Ok(Hook::new(agent, flags, self.path.clone(), self.limits.top.map_or(TOP, |top| top.get().into())))
     }
 }
 
-pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
+pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
     let Some(action) = &args.action else {
-        return Ok(call::answer(args.hook(setup)?, args.limits.deadline()));
+        return Ok(call::answer(args.hook(flags)?, args.limits.deadline()));
     };
     let (Action::Install { target, .. } | Action::Uninstall { target, .. } | Action::Status { target }) =
         action;
@@ -143,15 +143,15 @@ pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
             let (top, deadline_ms) =
                 (limits.top.or(args.limits.top), limits.deadline_ms.or(args.limits.deadline_ms));
             let (options, limits) = (install::Options { agent, path, write }, Limits { top, deadline_ms });
-            let report = install::install(setup, &options, &limits.flags(), limits.deadline())?;
+            let report = install::install(flags, &options, &limits.flags(), limits.deadline())?;
             target.format.print(&report, report::hook::installed)?;
         }
         Action::Uninstall { dry_run, .. } => {
-            let report = install::uninstall(setup, &install::Options { agent, path, write: !dry_run })?;
+            let report = install::uninstall(flags, &install::Options { agent, path, write: !dry_run })?;
             target.format.print(&report, report::hook::uninstalled)?;
         }
         Action::Status { .. } => {
-            let status = status::run(setup, agent, path.unwrap_or(Path::new(".")), &parse)?;
+            let status = status::run(flags, agent, path.unwrap_or(Path::new(".")), &parse)?;
             target.format.print(&status, report::hook::status)?;
             return Ok(Exit::passed_if(
                 !status.hooks.is_empty() && status.hooks.iter().all(|hook| hook.works),
@@ -164,7 +164,7 @@ pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
 /// The hook that a command in an agent's settings stands for.
 fn parse(words: &[String]) -> Result<Hook, Error> {
     match Cli::try_parse_from(words).map_err(|error| call::wrong_line(&error))? {
-        Cli { command: Command::Hook(args), shared } => args.hook(&shared.into_setup()),
+        Cli { command: Command::Hook(args), shared } => args.hook(&shared.into_flags()),
         _ => Err(Error::usage("the command is not `routeval hook`", "Run `routeval hook install` again.")),
     }
 }

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use super::{Exit, console};
-use crate::app::{self, Setup};
+use crate::app;
+use crate::project::Flags;
 use crate::{Error, report};
 
 /// Convert other tools' test cases to fixtures, scrubbed and without duplicates
@@ -24,8 +25,8 @@ pub(super) struct Args {
     write: bool,
 }
 
-pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
-    let imported = app::import::run(setup, &args.files, &args.into, args.write)?;
+pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
+    let imported = app::import::run(flags, &args.files, &args.into, args.write)?;
     console::print(&imported.lines)?;
     console::notice(&report::import::summary(&imported));
     Ok(Exit::passed_if(imported.malformed == 0))

@@ -2,8 +2,9 @@
 
 use super::shared::LibraryPath;
 use super::{Exit, console};
+use crate::app;
 use crate::app::starter::job::{self, Job};
-use crate::app::{self, Setup};
+use crate::project::Flags;
 use crate::{Error, report};
 
 /// Write settings, starter fixtures and, on request, a CI job; overwrites nothing
@@ -42,14 +43,14 @@ enum Service {
     Gitlab,
 }
 
-pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
+pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
     let Args { library, ci, release, sha256, git, rev } = args;
     let service = ci.map(|service| match service {
         Service::Github => &job::GITHUB,
         Service::Gitlab => &job::GITLAB,
     });
     let job = service.map(|service| Job { service, release, sha256, git, rev });
-    let steps = app::init::run(setup, &library.path, job.as_ref())?;
+    let steps = app::init::run(flags, &library.path, job.as_ref())?;
     console::print(&report::init::table(&steps, console::terminal()))?;
     Ok(Exit::Passed)
 }

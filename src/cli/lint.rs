@@ -4,7 +4,8 @@ use clap::ValueEnum;
 
 use super::shared::LibraryPath;
 use super::{Exit, console, output};
-use crate::app::{self, Setup};
+use crate::app;
+use crate::project::{Flags, Project};
 use crate::{Error, report};
 
 /// Check reachability, overlap, fixtures, chains and formats
@@ -41,7 +42,7 @@ enum Format {
     Sarif,
 }
 
-pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
+pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
     if let Some(code) = &args.explain {
         console::print(&match code {
             Some(code) => report::lint::explanation(app::lint::rule(code)?, console::terminal()),
@@ -49,7 +50,7 @@ pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
         })?;
         return Ok(Exit::Passed);
     }
-    let project = app::lint::open(setup, &args.library.path)?;
+    let project = Project::load(&args.library.path, flags)?;
     let linted = app::lint::run(&project, args.strict)?;
     console::print(&match args.format {
         Format::Table => report::lint::table(&linted, args.all, console::terminal()),

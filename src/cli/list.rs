@@ -2,8 +2,9 @@
 
 use super::shared::{LibraryPath, TableOrJson};
 use super::{Exit, console};
-use crate::app::{self, Setup};
+use crate::app;
 use crate::diagnostic::Diagnostic;
+use crate::project::{Flags, Project};
 use crate::{Error, report};
 
 /// Show the skills as loaded, and what was skipped
@@ -22,8 +23,8 @@ pub(super) struct Args {
     all: bool,
 }
 
-pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
-    let inventory = app::list::run(setup.open(&args.library.path)?)?;
+pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
+    let inventory = app::list::run(&Project::load(&args.library.path, flags)?);
     console::print(&match args.format {
         TableOrJson::Table => report::list::table(&inventory, args.all, console::terminal()),
         TableOrJson::Json => report::list::json(&inventory),

@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use super::console::Bar;
 use super::shared::{LibraryPath, TableOrJson};
 use super::{Exit, console};
-use crate::app::Setup;
 use crate::app::mine::Mine;
+use crate::project::{Flags, Project};
 use crate::{Error, report};
 
 /// Propose cases from the transcripts of Claude Code, Codex and pi
@@ -40,8 +40,8 @@ pub(super) struct Args {
     format: TableOrJson,
 }
 
-pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
-    let mine = Mine::run(setup.open(&args.library.path)?, &args.from, &Bar::new())?;
+pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
+    let mine = Mine::run(Project::load(&args.library.path, flags)?, &args.from, &Bar::new())?;
     mine.report.summary.notes.iter().for_each(|note| console::notice(&format!("note: {note}")));
     let is_table = args.format == TableOrJson::Table;
     let is_reviewed = is_table && !args.write && !args.all && !mine.report.candidates.is_empty();

@@ -34,7 +34,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::Error;
-use crate::app::Setup;
+use crate::project::Flags;
 use shared::Shared;
 
 /// Test how an AI agent picks its skills
@@ -121,7 +121,7 @@ pub fn main() -> ExitCode {
     let Cli { command, shared } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     shared::warn_of_ignored(matches.subcommand_name().unwrap_or_default(), &matches);
     let is_hook_call = matches!(&command, Command::Hook(args) if args.is_call());
-    let exit = shared.start_threads().and_then(|()| dispatch(command, &shared.into_setup())).unwrap_or_else(
+    let exit = shared.start_threads().and_then(|()| dispatch(command, &shared.into_flags())).unwrap_or_else(
         |error| {
             if is_hook_call {
                 return hook::give_up(&error);
@@ -133,31 +133,31 @@ pub fn main() -> ExitCode {
     ExitCode::from(exit as u8)
 }
 
-fn dispatch(command: Command, setup: &Setup) -> Result<Exit, Error> {
+fn dispatch(command: Command, flags: &Flags) -> Result<Exit, Error> {
     match command {
-        Command::Check(args) => check::run(args, setup),
-        Command::Run(args) => run::run(args, setup),
-        Command::Accept(args) => accept::run(args, setup),
-        Command::List(args) => list::run(args, setup),
-        Command::Lint(args) => lint::run(args, setup),
-        Command::Explain(args) => explain::run(args, setup),
-        Command::Add(args) => add::run(args, setup),
-        Command::Mine(args) => mine::run(args, setup),
-        Command::Generate(args) => generate::run(args, setup),
-        Command::Suggest(args) => suggest::run(args, setup),
-        Command::Scrub(args) => scrub::run(args, setup),
-        Command::Cost(args) => cost::run(args, setup),
-        Command::Tier(args) => tier::run(args, setup),
-        Command::Route(args) => route::run(args, setup),
-        Command::Hook(args) => hook::run(args, setup),
-        Command::Sweep(args) => sweep::run(args, setup),
-        Command::Compare(args) => compare::run(args, setup),
-        Command::Tune(args) => tune::run(args, setup),
-        Command::Report(args) => report::run(args, setup),
-        Command::Import(args) => import::run(args, setup),
-        Command::Init(args) => init::run(args, setup),
-        Command::RoutingEval(args) => routing_eval::run(args, setup),
-        Command::CheckResolvable(args) => check_resolvable::run(args, setup),
+        Command::Check(args) => check::run(args, flags),
+        Command::Run(args) => run::run(args, flags),
+        Command::Accept(args) => accept::run(args, flags),
+        Command::List(args) => list::run(args, flags),
+        Command::Lint(args) => lint::run(args, flags),
+        Command::Explain(args) => explain::run(args, flags),
+        Command::Add(args) => add::run(args, flags),
+        Command::Mine(args) => mine::run(args, flags),
+        Command::Generate(args) => generate::run(args, flags),
+        Command::Suggest(args) => suggest::run(args, flags),
+        Command::Scrub(args) => scrub::run(args, flags),
+        Command::Cost(args) => cost::run(args, flags),
+        Command::Tier(args) => tier::run(args, flags),
+        Command::Route(args) => route::run(args, flags),
+        Command::Hook(args) => hook::run(args, flags),
+        Command::Sweep(args) => sweep::run(args, flags),
+        Command::Compare(args) => compare::run(args, flags),
+        Command::Tune(args) => tune::run(args, flags),
+        Command::Report(args) => report::run(args, flags),
+        Command::Import(args) => import::run(args, flags),
+        Command::Init(args) => init::run(args, flags),
+        Command::RoutingEval(args) => routing_eval::run(args, flags),
+        Command::CheckResolvable(args) => check_resolvable::run(args, flags),
         Command::Completions(args) => completions::run(args),
         Command::Man(args) => completions::man(args),
     }

@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::console;
-use crate::app::config;
 use crate::app::details::Details;
 use crate::catalog::is_fixture_name;
 use crate::gate::baseline;
 use crate::privacy::Masked;
+use crate::project::settings;
 use crate::record::Record;
 use crate::replay::decisions;
 use crate::report::terminal::{Terminal, without_ci_commands};
@@ -66,7 +66,7 @@ const IS_INPUT: &str = "it is a file that routeval reads";
 fn is_input_by_name(path: &Path) -> bool {
     let name = file::name(path).to_ascii_lowercase();
     let is_read = is_fixture_name(&name)
-        || ["skill.md", "resolver.md", "agents.md", config::FILE_NAME].contains(&&*name);
+        || ["skill.md", "resolver.md", "agents.md", settings::FILE_NAME].contains(&&*name);
     name == baseline::FILE_NAME || name == decisions::FILE_NAME || (is_read && path.exists())
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::Exit;
 use super::output::Output;
 use crate::Error;
-use crate::app::Setup;
+use crate::project::Flags;
 
 /// Render a saved record in another format; exits as the run did
 #[derive(Debug, clap::Args)]
@@ -20,9 +20,9 @@ pub(super) struct Args {
     output: Output,
 }
 
-pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
+pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
     args.output.check()?;
-    let record = setup.record(&args.record)?;
+    let record = crate::app::saved::record(&args.record, flags.reveal)?;
     args.output.write(&record)?;
     Ok(Exit::passed_if(record.passed()))
 }

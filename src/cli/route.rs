@@ -5,8 +5,9 @@ use std::num::NonZeroU16;
 use super::console::Bar;
 use super::shared::{LibraryPath, TableOrJson};
 use super::{Exit, console};
-use crate::app::route::Query;
-use crate::app::{self, Setup};
+use crate::app;
+use crate::project::Flags;
+use crate::serve::route::Query;
 use crate::{Error, report};
 
 /// Print the few skills that fit a request, or none
@@ -29,7 +30,7 @@ pub(super) struct Args {
     format: TableOrJson,
 }
 
-pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
+pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
     app::explain::require_request(&args.text, "route")?;
     let text = if args.text == "-" { console::piped_input()? } else { args.text };
     if text.trim().is_empty() {
@@ -39,7 +40,7 @@ pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
         ));
     }
     let query = Query { text: &text, top: args.top.get().into(), with_plan: true, in_a_hurry: false };
-    let shortlist = app::route::run(setup, &args.library.path, query, &Bar::new())?;
+    let shortlist = crate::serve::route::run(flags, &args.library.path, query, &Bar::new())?;
     args.format.print(&shortlist, report::route::table)?;
     Ok(Exit::Passed)
 }

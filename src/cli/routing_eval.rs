@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use super::{Exit, console};
-use crate::app::{self, Setup};
+use crate::app;
 use crate::gbrain::{self, Library, Unusable, eval};
+use crate::project::Flags;
 use crate::{Error, report};
 
 /// Replay fixtures exactly as `gbrain routing-eval` does
@@ -57,7 +58,7 @@ impl Common {
     }
 }
 
-pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
+pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
     if args.llm {
         console::notice("note: --llm calls no model here, as in gbrain. `routeval run --router llm` does.");
     }
@@ -76,7 +77,7 @@ pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
     if args.common.json {
         console::print(&report::gbrain::eval_json(Some(&library), Ok(&evaluation)))?;
     } else {
-        let faults = app::gbrain::faults(&library, &evaluation, setup.options.reveal)?;
+        let faults = app::gbrain::faults(&library, &evaluation, flags.reveal)?;
         console::print(&report::gbrain::eval_text(&library, &evaluation, &faults, console::terminal()))?;
     }
     Ok(Exit::passed_if(evaluation.is_ok()).leaving(evaluation).leaving(library))

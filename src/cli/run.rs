@@ -4,10 +4,11 @@ use super::Exit;
 use super::console::{self, Bar};
 use super::output::Output;
 use super::shared::LibraryPath;
-use crate::app::project::Project;
+use crate::app;
 use crate::app::watch::Watch;
-use crate::app::{self, Setup};
 use crate::gate::{self, Share};
+use crate::project::Flags;
+use crate::project::Project;
 use crate::{Error, report};
 
 /// Replay the fixtures; report accuracy, misroutes, privacy and token cost; gate
@@ -98,36 +99,41 @@ impl Limits {
 }
 
 impl Args {
-    fn open(&self, setup: &Setup) -> Result<Project, Error> {
-        setup.open_with(&self.library.path, |config, options| {
-            config.gate = self.limits.over(config.gate.clone());
-            (options.fresh, options.details) = (self.fresh, self.output.details());
-            (options.as_seen, options.no_baseline) = (self.as_seen, self.limits.no_baseline);
+    fn open(&self, flags: &Flags) -> Result<Project, Error> {
+        let flags = Flags {
+            fresh: self.fresh,
+            as_seen: self.as_seen,
+            no_baseline: self.limits.no_baseline,
+            ..flags.clone()
+        };
+        Project::load_with(&self.library.path, &flags, |settings| {
+            settings.gate = self.limits.over(settings.gate.clone())
         })
     }
 }
 
-pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
+pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
     args.output.check()?;
     if args.watch {
-        return watch(&args, setup);
+        return watch(&args, flags);
     }
-    let project = args.open(setup)?;
-    let record = app::run::run(&project, &Bar::new())?;
+    let project = args.open(flags)?;
+    let record = app::run::run(&project, args.output.details(), &Bar::new())?;
     args.output.write(&record)?;
     args.output.tell_github(&record)?;
     Ok(Exit::passed_if(record.passed()).leaving((project, record)))
 }
 
-fn watch(args: &Args, setup: &Setup) -> Result<Exit, Error> {
+fn watch(args: &Args, flags: &Flags) -> Result<Exit, Error> {
     let mut watch = Watch::new();
-    let mut last = watch.run(&args.open(setup)?, &Bar::new())?;
+    let mut last = watch.run(&args.open(flags)?, args.output.details(), &Bar::new())?;
     args.output.write(&last)?;
     console::notice("Watching for changes. Ctrl-C stops.");
     loop {
         watch.wait_for_change(|path| args.output.writes_to(path))?;
         // A half-written file is an everyday thing here, so an error ends one round only.
-        let round = args.open(setup).and_then(|project| watch.run(&project, &Bar::new()));
+        let round =
+            args.open(flags).and_then(|project| watch.run(&project, args.output.details(), &Bar::new()));
         match round.and_then(|record| args.output.write_files(&record).map(|()| record)) {
             Ok(record) => {
                 let changes = report::table::changes_since(&last, &record, console::terminal());

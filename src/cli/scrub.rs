@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use super::console::Bar;
 use super::shared::{LibraryPath, TableOrJson};
 use super::{Exit, console};
-use crate::app::{self, Setup};
+use crate::app;
+use crate::project::{Flags, Project};
 use crate::{Error, file, report};
 
 /// Find real names, contact details and secrets in fixtures; --fix replaces them
@@ -44,9 +45,12 @@ pub(super) struct Args {
     all: bool,
 }
 
-pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
+pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
     if let Some(destination) = &args.hash_denylist {
-        app::scrub::hash_denylist(setup.config(&args.library.path)?.privacy, destination)?;
+        app::scrub::hash_denylist(
+            crate::project::Settings::load(&args.library.path, flags)?.privacy,
+            destination,
+        )?;
         console::print(&format!(
             "Wrote {}. Commit it and list it as a denylist; keep the names and the key out of the repository.\n",
             report::terminal::safe(&file::display(destination))
@@ -59,7 +63,7 @@ pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
         (_, _, true) => app::scrub::Action::Fix,
         _ => app::scrub::Action::List,
     };
-    let scrubbed = app::scrub::run(&setup.open(&args.library.path)?, action, &Bar::new())?;
+    let scrubbed = app::scrub::run(&Project::load(&args.library.path, flags)?, action, &Bar::new())?;
     args.format.print(&scrubbed, |result, terminal| report::scrub::table(result, args.all, terminal))?;
     Ok(Exit::passed_if(scrubbed.passed))
 }

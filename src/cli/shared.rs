@@ -8,9 +8,8 @@ use clap::{ArgMatches, ValueEnum};
 use serde::Serialize;
 
 use super::console;
-use crate::app::Setup;
-use crate::app::project::Options;
 use crate::privacy::{Masked, Mode};
+use crate::project::Flags;
 use crate::report::terminal::Terminal;
 use crate::service::Consent;
 use crate::{Error, report, runtime};
@@ -134,22 +133,26 @@ impl Shared {
         })
     }
 
-    pub(super) fn into_setup(self) -> Setup {
-        let options = Options {
-            routers: self.router.iter().map(|name| name.trim().to_owned()).collect(),
+    pub(super) fn into_flags(self) -> Flags {
+        let trimmed = |names: &[String]| names.iter().map(|name| name.trim().to_owned()).collect();
+        Flags {
+            routers: trimmed(&self.router),
             consent: (!self.router.is_empty()).then(Consent::from_command_line),
+            plugins: trimmed(&self.plugin),
+            privacy: self.privacy.map(|privacy| match privacy {
+                Privacy::Enforce => Mode::Enforce,
+                Privacy::Warn => Mode::Warn,
+                Privacy::Off => Mode::Off,
+            }),
+            config_file: self.config,
+            fixtures: self.fixtures,
+            examples: self.examples,
+            denylist: self.denylist,
+            runtime: self.runtime,
+            user: self.user,
             skill: self.skill,
-            selected_fixtures: !self.fixtures.is_empty() || !self.plugin.is_empty(),
             reveal: self.reveal.into(),
-            ..Options::default()
-        };
-        let privacy = self.privacy.map(|privacy| match privacy {
-            Privacy::Enforce => Mode::Enforce,
-            Privacy::Warn => Mode::Warn,
-            Privacy::Off => Mode::Off,
-        });
-        let plugins = self.plugin.iter().map(|name| name.trim().to_owned()).collect();
-        let Self { config: config_file, fixtures, examples, denylist, runtime, user, .. } = self;
-        Setup { config_file, fixtures, examples, privacy, denylist, runtime, user, plugins, options }
+            ..Flags::default()
+        }
     }
 }

@@ -5,8 +5,9 @@ use std::num::NonZeroUsize;
 use super::console::Bar;
 use super::shared::LibraryPath;
 use super::{Exit, console};
-use crate::app::project::Project;
-use crate::app::{self, Setup};
+use crate::app;
+use crate::project::Flags;
+use crate::project::Project;
 use crate::{Error, report};
 
 /// Repair failing cases: redraft descriptions, or propose verified trigger edits
@@ -76,9 +77,9 @@ fn folds(given: &str) -> Result<usize, &'static str> {
     given.parse().ok().filter(|folds| matches!(folds, 0 | 2..=100)).ok_or("give 0, or a number from 2 to 100")
 }
 
-pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
+pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
     let Args { apply, descriptions, new, strict, folds, seed, .. } = args;
-    let project = setup.open(&args.library.path)?;
+    let project = Project::load(&args.library.path, flags)?;
     if args.shorten || (descriptions && app::describe::writer_name(&project).is_some()) {
         return redraft(&args, &project);
     }

@@ -7,8 +7,9 @@ use super::console::Bar;
 use super::cost::{Conversation, Counting};
 use super::shared::LibraryPath;
 use super::{Exit, console};
+use crate::app;
 use crate::app::cost::CostInput;
-use crate::app::{self, Setup};
+use crate::project::{Flags, Project};
 use crate::{Error, file, report};
 
 /// Show how tokens, the skills on offer and accuracy change as the library grows
@@ -63,10 +64,10 @@ enum Format {
     Svg,
 }
 
-pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
-    let input = CostInput::new(setup.open_with(&args.library.path, |config, _| {
-        args.counting.apply(config);
-        args.conversation.apply(config);
+pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
+    let input = CostInput::new(Project::load_with(&args.library.path, flags, |settings| {
+        args.counting.apply(settings);
+        args.conversation.apply(settings);
     })?)?;
     let options = app::sweep::Options {
         sizes: args.sizes.iter().map(|size| size.get()).collect(),

@@ -6,8 +6,9 @@ use super::Exit;
 use super::console::Bar;
 use super::cost::Counting;
 use super::shared::{LibraryPath, TableOrJson};
+use crate::app;
 use crate::app::cost::CostInput;
-use crate::app::{self, Setup};
+use crate::project::{Flags, Project};
 use crate::{Error, report};
 
 /// Plan which skills to list and which to put behind the resolver; replay the plan
@@ -54,8 +55,8 @@ pub(super) struct Args {
     all: bool,
 }
 
-pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
-    let project = setup.open_with(&args.library.path, |config, _| args.counting.apply(config))?;
+pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
+    let project = Project::load_with(&args.library.path, flags, |settings| args.counting.apply(settings))?;
     let input = match args.transcripts || !args.from.is_empty() {
         true => CostInput::observed(project, &args.from, &Bar::new())?,
         false => CostInput::new(project)?,

@@ -3,7 +3,8 @@
 use super::Exit;
 use super::console::Bar;
 use super::shared::{LibraryPath, TableOrJson};
-use crate::app::{self, Setup};
+use crate::app;
+use crate::project::{Flags, Project};
 use crate::score::tune::Folds;
 use crate::{Error, report};
 
@@ -35,10 +36,10 @@ pub(super) struct Args {
     format: TableOrJson,
 }
 
-pub(super) fn run(args: Args, setup: &Setup) -> Result<Exit, Error> {
+pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
     let split = Folds { folds: args.folds.into(), seed: args.seed };
-    let project = setup.open_with(&args.library.path, |_, options| options.labels_from = args.to)?;
-    let tuned = app::tune::run(&project, split, args.write, &Bar::new())?;
+    let project = Project::load(&args.library.path, flags)?;
+    let tuned = app::tune::run(&project, split, args.to, args.write, &Bar::new())?;
     args.format.print(&tuned, report::compare::tune::render)?;
     Ok(Exit::Passed)
 }

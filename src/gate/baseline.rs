@@ -9,8 +9,6 @@ use serde::{Deserialize, Serialize};
 use serde_jsonlines::WriteExt;
 
 use super::snapshot::{Facts, Snapshot};
-use crate::catalog::Catalog;
-use crate::fixture::Case;
 use crate::record::{BaselineChanges, ChangedCase, Outcome, Record, RemovedCase};
 use crate::{Error, file, text};
 
@@ -58,7 +56,7 @@ pub(crate) struct Baseline {
 
 impl Baseline {
     /// The outcomes in `record`, to be kept at `path`.
-    pub(crate) fn of(record: &Record, snapshot: Snapshot, path: PathBuf) -> Self {
+    pub(crate) fn of(record: &Record, gated: &str, snapshot: Snapshot, path: PathBuf) -> Self {
         let mut entries = BTreeMap::new();
         for (place, case) in record.cases.iter().enumerate() {
             let blank =
@@ -82,7 +80,7 @@ impl Baseline {
         let header = Header {
             version: VERSION,
             routers,
-            gated: record.gate.router.clone(),
+            gated: gated.to_owned(),
             runtime: cost.runtime,
             tokenizer: cost.tokenizer,
             tokens_per_turn: cost.tokens_per_turn,
@@ -110,19 +108,6 @@ impl Baseline {
         Ok(self)
     }
 
-    /// This baseline, with each of `cases` that it knows by a former id under its present one.
-    pub(crate) fn following(&self, cases: &[Case], catalog: &Catalog) -> Self {
-        let mut baseline = self.clone();
-        let present: foldhash::HashSet<_> = cases.iter().map(|case| &case.id).collect();
-        for case in cases.iter().filter(|case| !self.entries.contains_key(&case.id)) {
-            let mut former = case.former_ids(catalog).into_iter().filter(|id| !present.contains(id));
-            if let Some(entry) = former.find_map(|id| baseline.entries.remove(&id)) {
-                baseline.entries.insert(case.id.clone(), Entry { id: case.id.clone(), ..entry });
-            }
-        }
-        baseline
-    }
-
     /// The gated router of the baseline at `path`. Whoever needs more of the file reports its faults.
     pub(crate) fn gated_in(path: &Path) -> Option<String> {
         let text = file::read_text(path, file::DATA_LIMIT).ok()?;
@@ -143,6 +128,11 @@ impl Baseline {
 
     pub(crate) fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// The agent that it was priced and routed for.
+    pub(crate) fn agent(&self) -> &str {
+        &self.header.runtime
     }
 
     pub(crate) fn gated(&self) -> &str {
@@ -173,7 +163,8 @@ impl Baseline {
 
     pub(crate) fn write(&self, mut changes: file::Changes) -> Result<(), Error> {
         let mut bytes = Vec::new();
-        let Snapshot { facts, skills } = self.snapshot.clone().unwrap_or_default();
+        let Snapshot { mut facts, skills } = self.snapshot.clone().unwrap_or_default();
+        facts.drop_privacy_errors();
         let written = bytes
             .write_json_lines([FirstLine { header: self.header.clone(), facts }])
             .and_then(|()| bytes.write_json_lines(self.entries.values()))
@@ -200,9 +191,8 @@ impl Baseline {
         ))
     }
 
-    /// How the gated router's outcomes differ. In a `partial` run an absent case is not a removed one.
-    pub(crate) fn changes(&self, record: &Record, partial: bool) -> BaselineChanges {
-        let router = &record.gate.router;
+    /// How the outcomes of `router` differ. In a `partial` run an absent case is not a removed one.
+    pub(crate) fn changes(&self, record: &Record, router: &str, partial: bool) -> BaselineChanges {
         let counted_alike =
             (&self.header.runtime, &self.header.tokenizer) == (&record.cost.runtime, &record.cost.tokenizer);
         let mut changes = BaselineChanges {

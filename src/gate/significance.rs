@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 
 use super::baseline::Baseline;
 use super::harm::harm;
+use super::inspection::Inspection;
+use super::policy::{HarmRule, Policy};
 use crate::catalog::Catalog;
 use crate::diagnostic::{Code, Source};
 use crate::record::{Answers, CaseRecord, Harm, Record, StoredAnswer};
@@ -30,8 +32,25 @@ struct Tally<'a> {
     fixed: usize,
 }
 
-/// Over the cases with an accepted outcome and a fresh answer. `record` has its cases masked.
-pub(crate) fn harms(record: &Record, answers: &Answers, before: &Baseline, catalog: &Catalog) -> Vec<Harm> {
+/// Under each router with stored answers, and under a gated one that is built on a model and so has none.
+pub(super) fn harms(now: &Inspection, before: &Baseline, policy: &Policy) -> Vec<Harm> {
+    let (record, gated) = (&now.record, &policy.router.name);
+    let is_unstored = policy.router.is_noisy && record.answers.iter().all(|answers| answers.router != *gated);
+    let outcomes = record.results(gated).map(|(_, result)| {
+        Some(StoredAnswer { outcome: result.outcome, fired: result.fired.clone(), is_fresh: true })
+    });
+    let unstored = is_unstored.then(|| Answers {
+        router: gated.clone(),
+        outcomes: outcomes.collect(),
+        ..Answers::default()
+    });
+    let all = record.answers.iter().chain(&unstored);
+    let judged = all.filter(|answers| policy.harms == HarmRule::All || answers.router == *gated);
+    judged.flat_map(|answers| of_answers(record, answers, before, &now.catalog)).collect()
+}
+
+/// Over the cases with an accepted outcome and a fresh answer.
+fn of_answers(record: &Record, answers: &Answers, before: &Baseline, catalog: &Catalog) -> Vec<Harm> {
     let mut tallies = BTreeMap::<&str, Tally<'_>>::new();
     for (case, now) in record.cases.iter().zip(&answers.outcomes) {
         let (Some(StoredAnswer { outcome: now, is_fresh: true, .. }), Some(then)) =

@@ -14,6 +14,9 @@ mod triggers;
 
 pub(crate) use folder::{Library, Unusable, find_skills_folder};
 
+/// gbrain's skills that run on every message.
+pub(crate) const ALWAYS_ON: [&str; 3] = ["signal-detector", "brain-ops", "ingest"];
+
 fn is_always_on(skill: &str) -> bool {
-    crate::replay::DEFAULT_ALWAYS_ON.contains(&skill)
+    ALWAYS_ON.contains(&skill)
 }

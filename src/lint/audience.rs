@@ -2,11 +2,12 @@
 
 use crate::catalog::resolver::Resolver;
 use crate::catalog::{Catalog, Origin, Skill};
-use crate::runtime::{self, Runtime};
+use crate::library::Library;
+use crate::runtime::Runtime;
 
 #[derive(Clone, Copy)]
 pub(super) struct Audience<'a> {
-    /// The agent that the catalog was loaded under, if one is named.
+    /// The agent that the catalog was loaded under, if one is known.
     pub agent: Option<&'a Runtime<'a>>,
     has_resolver: bool,
     /// No agent is known, so the Agent Skills specification is all there is to go by.
@@ -22,16 +23,17 @@ pub(super) fn main_resolver(catalog: &Catalog) -> Option<&Resolver> {
 }
 
 impl<'a> Audience<'a> {
-    pub(super) fn of(catalog: &Catalog, runtime: Option<&'a Runtime<'a>>) -> Self {
-        let agent = runtime.filter(|runtime| runtime.is_named());
+    pub(super) fn of(library: &'a Library) -> Self {
+        let runtime = &library.view().runtime;
         Self {
-            agent,
-            has_resolver: catalog.resolvers.iter().any(|file| file.is_dedicated() || !file.rows.is_empty()),
-            follows_specification: match agent {
-                // Every program leaves a mark in a repository. The specification has none.
-                Some(agent) => agent.profile.marks.is_empty(),
-                None => runtime::detect(&catalog.layout).is_empty(),
-            },
+            agent: Some(runtime).filter(|_| library.has_known_agent() && library.is_agents_own()),
+            has_resolver: library
+                .catalog
+                .resolvers
+                .iter()
+                .any(|file| file.is_dedicated() || !file.rows.is_empty()),
+            // Every program leaves a mark in a repository. The specification has none.
+            follows_specification: !library.has_known_agent() || runtime.profile.marks.is_empty(),
         }
     }
 

@@ -3,6 +3,7 @@
 mod audience;
 mod finding;
 mod graph;
+mod loaded;
 mod placeholder;
 mod rules;
 mod settings;
@@ -19,11 +20,11 @@ pub(crate) use settings::Settings;
 pub(crate) use similar::{LookAlike, look_alikes};
 
 use crate::catalog::{Catalog, Skill, SkillId};
-use crate::diagnostic::{Diagnostic, Severity, Source};
-use crate::file;
+use crate::diagnostic::{Code, Diagnostic, Severity, Source};
 use crate::fixture::Suite;
-use crate::runtime::Runtime;
+use crate::library::Library;
 use crate::text::listed;
+use crate::{Error, file};
 use audience::Audience;
 
 /// How many items of a list a message names.
@@ -56,60 +57,97 @@ impl Summary {
     }
 }
 
-/// One finding for each cause: the most severe first, then by code and place. Labels in them are not masked.
-pub(crate) fn check(
-    catalog: &Catalog,
-    suite: &Suite,
-    runtime: &Runtime<'_>,
-    always_on: &[String],
-    settings: &Settings,
-) -> Vec<Finding> {
-    let checks: Vec<_> = rules::TOPICS.iter().map(|topic| topic.check).collect();
-    apply(&checks, catalog, suite, Audience::of(catalog, Some(runtime)), always_on, settings)
+#[derive(Default)]
+pub(crate) struct Findings {
+    /// Labels in them are not masked.
+    pub findings: Vec<Finding>,
+    /// The closest first.
+    pub look_alikes: Vec<LookAlike>,
 }
 
-/// The part of [`check`] that takes no judgement: what the loaders report, and descriptions that are
-/// missing or placeholders.
-pub(crate) fn certain(
-    catalog: &Catalog,
+/// What loading the library and its cases has to say, one finding a place. A rule that is off gives notes.
+pub(crate) fn of_loading(library: &Library, suite: &Suite, settings: &Settings) -> Findings {
+    let mut findings = loaded::findings(library, &library.views, suite);
+    findings.retain_mut(|Finding { diagnostic, is_optional, .. }| {
+        let usual = if *is_optional { Severity::Note } else { diagnostic.severity };
+        settings
+            .severity(&diagnostic.code, Some(usual))
+            .map(|severity| diagnostic.severity = severity)
+            .is_some()
+    });
+    Findings { findings, ..Findings::default() }
+}
+
+/// Every rule that is on. One finding for each cause: the most severe first, then by code and place.
+pub(crate) fn all(
+    library: &Library,
     suite: &Suite,
-    always_on: &[String],
+    always_on: &[SkillId],
     settings: &Settings,
-) -> Vec<Finding> {
-    apply(rules::CERTAIN, catalog, suite, Audience::of(catalog, None), always_on, settings)
+) -> Result<Findings, Error> {
+    apply(library, suite, always_on, settings, rules::is_off)
+}
+
+/// The errors and warnings of [`all`], and a note on each reason why a known agent lists only some of the skills.
+pub(crate) fn worth_a_change(
+    library: &Library,
+    suite: &Suite,
+    always_on: &[SkillId],
+    settings: &Settings,
+) -> Result<Findings, Error> {
+    let explains = |code: &str| {
+        library.has_known_agent()
+            && [Code::UnlistedSkill, Code::NotSearched].iter().any(|own| own.name() == code)
+    };
+    let mut found =
+        apply(library, suite, always_on, settings, |code| rules::is_off(code) && !explains(code))?;
+    found.findings.retain(|Finding { diagnostic, .. }| {
+        diagnostic.severity != Severity::Note || explains(&diagnostic.code)
+    });
+    Ok(found)
+}
+
+/// Whether the rule of this code gives errors, unless the settings lower it.
+pub(crate) fn fails_by_default(code: &str) -> bool {
+    Rule::find(code).is_some_and(|rule| rule.severity == Severity::Error)
 }
 
 fn apply(
-    checks: &[rules::Check],
-    catalog: &Catalog,
+    library: &Library,
     suite: &Suite,
-    audience: Audience<'_>,
-    always_on: &[String],
+    always_on: &[SkillId],
     settings: &Settings,
-) -> Vec<Finding> {
-    let always_on: Vec<_> = always_on.iter().filter_map(|name| catalog.find(name)).collect();
-    let found = checks.par_iter().flat_map_iter(|check| {
-        let mut checker = Checker {
-            catalog,
-            suite,
-            audience,
-            always_on: &always_on,
-            findings: Vec::new(),
-            hints: HashMap::default(),
-        };
+    is_off: impl Fn(&str) -> bool,
+) -> Result<Findings, Error> {
+    let (catalog, audience) = (&*library.catalog, Audience::of(library));
+    let (agents, look_alikes) = rayon::join(|| library.agents(), || look_alikes(catalog));
+    let run = |check: rules::Check, catalog| {
+        let (findings, hints) = Default::default();
+        let mut checker =
+            Checker { catalog, suite, audience, always_on, look_alikes: &look_alikes, findings, hints };
         check(&mut checker);
         checker.findings
-    });
-    let mut findings: Vec<Finding> = found.collect();
+    };
+    let mut findings: Vec<_> =
+        rules::TOPICS.par_iter().flat_map_iter(|topic| run(topic.check, catalog)).collect();
+    // Another agent may load skills that `catalog` lacks.
+    let mut seen: HashSet<_> = catalog.with_shadowed().map(|skill| skill.source.file.clone()).collect();
+    for view in library.views.iter().filter(|view| !std::ptr::eq(&*view.catalog, catalog)) {
+        let found = run(rules::undescribed, &view.catalog).into_iter();
+        findings.extend(found.filter(|found| seen.insert(found.diagnostic.source.file.clone())));
+    }
+    let agents = agents?;
+    findings.extend(loaded::findings(library, agents, suite));
+    findings.extend(agents.iter().filter_map(loaded::over_budget).map(Finding::new));
     if catalog.layout.focused {
         keep_focused(&mut findings, catalog, suite);
     }
     findings.retain_mut(|Finding { diagnostic, is_optional, .. }| {
-        let is_on = !*is_optional && !rules::is_off(&diagnostic.code);
+        let is_on = !*is_optional && !is_off(&diagnostic.code);
         let severity = settings.severity(&diagnostic.code, is_on.then_some(diagnostic.severity));
         severity.map(|severity| diagnostic.severity = severity).is_some()
     });
-    finding::by_cause(findings)
+    Ok(Findings { findings: finding::by_cause(findings), look_alikes })
 }
 
 /// When PATH is one skill's folder, the rest of the library matters only where it touches that skill.
@@ -141,6 +179,7 @@ struct Checker<'a> {
     suite: &'a Suite,
     audience: Audience<'a>,
     always_on: &'a [SkillId],
+    look_alikes: &'a [LookAlike],
     findings: Vec<Finding>,
     hints: HashMap<String, String>,
 }

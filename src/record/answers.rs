@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::Outcome;
+use crate::runtime::Visibility;
 
 /// Every figure covers the fresh answers alone.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -61,6 +62,17 @@ pub(crate) enum Reach {
     Cut,
     NameOnly,
     NotListed,
+}
+
+impl From<Visibility> for Reach {
+    fn from(visibility: Visibility) -> Self {
+        match visibility {
+            Visibility::Described => Self::Whole,
+            Visibility::Cut => Self::Cut,
+            Visibility::NameOnly | Visibility::Squeezed => Self::NameOnly,
+            Visibility::Dropped | Visibility::Absent => Self::NotListed,
+        }
+    }
 }
 
 /// On how many cases an offline router fired just what the agent did.

@@ -139,6 +139,43 @@ pub(crate) struct CaseResult {
     pub flaky: bool,
 }
 
+impl CaseResult {
+    /// With no ranking and no reasons.
+    pub(crate) fn of(outcome: Outcome, fired: Vec<Arc<str>>) -> Self {
+        let (ranking, why) = Default::default();
+        Self { outcome, fired, ranking, rank: None, best: None, why, error: None, flaky: false }
+    }
+}
+
+/// A case that a router did not pass.
+#[derive(Debug, Clone, Copy)]
+pub struct Failure<'a> {
+    pub(super) case: &'a CaseRecord,
+    pub(super) result: &'a CaseResult,
+}
+
+impl<'a> Failure<'a> {
+    /// The request, with any real name masked.
+    pub fn intent(&self) -> &'a str {
+        &self.case.intent
+    }
+
+    /// The skills that should have fired; none for a case that expects no skill or only forbids some.
+    pub fn expected(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.case.expected().iter().map(|skill| &**skill)
+    }
+
+    /// The skills that did fire.
+    pub fn fired(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.result.fired.iter().map(|skill| &**skill)
+    }
+
+    /// Where the case is written.
+    pub fn source(&self) -> crate::diagnostic::Source {
+        crate::diagnostic::Source::new(Arc::clone(&self.case.file)).at(self.case.line, 1)
+    }
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Ranked {
     pub skill: Arc<str>,

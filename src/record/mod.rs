@@ -14,6 +14,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use answers::{Agreement, Answers, Asked, Reach, SkillAnswers, StoredAnswer};
+pub use case::Failure;
 pub(crate) use case::{
     CaseKind, CaseRecord, CaseResult, Outcome, Ranked, Reason, Results, skills_in_expectation,
 };
@@ -68,7 +69,7 @@ pub(crate) struct Library {
     pub always_on: Vec<Arc<str>>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct RouterRecord {
     pub name: Arc<str>,
     #[serde(default)]
@@ -279,6 +280,17 @@ impl Record {
     /// The share of cases that `router` passed; `None` without such a router, or without cases.
     pub fn accuracy(&self, router: &str) -> Option<f64> {
         self.router(router)?.metrics.accuracy
+    }
+
+    /// What is wrong with the library or its cases, and each harm since the baseline or the revision.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+
+    /// The cases that `router` did not pass.
+    pub fn failures<'a>(&'a self, router: &'a str) -> impl Iterator<Item = Failure<'a>> {
+        let failing = self.results(router).filter(|(_, result)| !result.outcome.passed());
+        failing.map(|(case, result)| Failure { case, result })
     }
 
     /// Whether the run passed its gate.

@@ -169,15 +169,5 @@ impl<'a> Judge<'a> {
 }
 
 fn failure(reason: String) -> CaseResult {
-    let (fired, ranking, why) = Default::default();
-    CaseResult {
-        outcome: Outcome::Error,
-        fired,
-        ranking,
-        rank: None,
-        best: None,
-        why,
-        error: Some(reason),
-        flaky: false,
-    }
+    CaseResult { error: Some(reason), ..CaseResult::of(Outcome::Error, Vec::new()) }
 }

@@ -1,5 +1,6 @@
 //! Replays the cases against routers, in parallel.
 
+pub(crate) mod answers;
 pub(crate) mod decisions;
 pub(crate) mod echo;
 pub(crate) mod examples;
@@ -26,9 +27,6 @@ use crate::record::{
 };
 use crate::router::{Request, Router};
 
-/// Skills that run on every message, and so are never a wrong answer.
-pub(crate) const DEFAULT_ALWAYS_ON: [&str; 3] = ["signal-detector", "brain-ops", "ingest"];
-
 /// Cases per step of the progress bar.
 const CHUNK: usize = 32;
 
@@ -46,7 +44,7 @@ impl<T: IntoIterator<Item: Borrow<NamedRouter>, IntoIter: ExactSizeIterator>> Ro
 
 pub(crate) struct Replay<'a> {
     pub catalog: &'a Catalog,
-    pub always_on: &'a [String],
+    pub always_on: &'a [SkillId],
     /// Whether a case's intent must not leave this process.
     pub is_private: &'a (dyn Fn(&Case) -> bool + Sync),
     pub progress: &'a dyn Progress,
@@ -59,7 +57,7 @@ impl Replay<'_> {
     pub(crate) fn run(&self, cases: &[Case], routers: impl Routers) -> Result<Record, Error> {
         let routers = routers.into_iter();
         let router_count = routers.len();
-        let always_on = self.always_on_ids();
+        let always_on = self.always_on;
         let requests: Vec<_> = cases
             .par_iter()
             .with_min_len(CHUNK)
@@ -68,13 +66,13 @@ impl Replay<'_> {
         let judges: Vec<_> = cases
             .par_iter()
             .with_min_len(CHUNK)
-            .map(|case| Judge::new(case, self.catalog, &always_on))
+            .map(|case| Judge::new(case, self.catalog, always_on))
             .collect();
         let echoes = echo::Echoes::new(self.catalog);
         let blank = |(case, request)| blank(case, echoes.kind(case, request), router_count);
         let mut record = Record {
             version: record::VERSION,
-            library: self.library(&always_on),
+            library: self.library(),
             cases: cases.par_iter().zip(&requests).with_min_len(CHUNK).map(blank).collect(),
             ..Record::default()
         };
@@ -112,16 +110,12 @@ impl Replay<'_> {
         Ok(record)
     }
 
-    pub(crate) fn always_on_ids(&self) -> Vec<SkillId> {
-        self.always_on.iter().filter_map(|name| self.catalog.find(name)).collect()
-    }
-
-    fn library(&self, always_on: &[SkillId]) -> Library {
+    fn library(&self) -> Library {
         Library {
             path: crate::file::display(&self.catalog.layout.path),
             skills: self.catalog.skills.len(),
             skills_with_triggers: self.catalog.with_triggers(),
-            always_on: always_on.iter().map(|id| Arc::clone(&self.catalog.skill(*id).name)).collect(),
+            always_on: self.always_on.iter().map(|id| Arc::clone(&self.catalog.skill(*id).name)).collect(),
         }
     }
 }

@@ -3,9 +3,9 @@
 use super::document::Document;
 use super::suggest::coloured;
 use super::terminal::{BOLD, DIM, GREEN, PLAIN, RED, Terminal};
-use crate::app::hook::install::Report;
-use crate::app::hook::status::Status;
 use crate::privacy::Masked;
+use crate::serve::hook::install::Report;
+use crate::serve::hook::status::Status;
 use crate::text::count;
 
 pub(crate) fn installed(report: &Masked<Report>, terminal: Terminal) -> String {

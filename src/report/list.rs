@@ -14,6 +14,7 @@ use crate::text::{count, thousands};
 #[derive(Serialize)]
 struct Listing<'a> {
     version: u32,
+    runtime: &'static str,
     skills: Vec<Listed<'a>>,
     resolvers: Vec<ResolverFile<'a>>,
     diagnostics: &'a [Diagnostic],
@@ -76,6 +77,7 @@ pub(crate) fn json(inventory: &Masked<Inventory>) -> String {
         .map(|resolver| ResolverFile { path: &resolver.source.file, rows: resolver.rows.len() });
     super::json::of(&Listing {
         version: 1,
+        runtime: inventory.runtime,
         skills: skills.collect(),
         resolvers: resolvers.collect(),
         diagnostics: &catalog.diagnostics,

@@ -2,8 +2,8 @@
 
 use super::document::Document;
 use super::terminal::{PLAIN, Terminal};
-use crate::app::route::Shortlist;
 use crate::privacy::Masked;
+use crate::serve::route::Shortlist;
 
 pub(crate) fn table(shortlist: &Masked<Shortlist>, terminal: Terminal) -> String {
     let mut document = Document::new(terminal);

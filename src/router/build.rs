@@ -14,7 +14,7 @@ use crate::service::{self, Consent};
 use crate::{Error, runtime};
 
 /// Every member is built anew, so deep nesting would multiply the work.
-const DEEPEST_NESTING: usize = 5;
+pub(super) const DEEPEST_NESTING: usize = 5;
 
 /// The way back to the registry, so that a router can have members without knowing any other.
 pub(crate) trait Builder: Sync {
@@ -89,16 +89,19 @@ impl<'a> BuildContext<'a> {
         debug_assert!(self.leaves_process, "the router's kind must declare it");
         let outermost = self.within.first().copied();
         if let Some(built_in) = outermost.filter(|name| self.context.definitions.is_built_in(name)) {
-            let problem = format!("it would {action}, which the built-in name `{built_in}` never allows");
+            let problem = format!("it would {action}");
             let remedy = format!(
-                "Rename the table to [router.my-{built_in}], add kind = \"{built_in}\", and pass --router my-{built_in}."
+                "The built-in name `{built_in}` never allows that. Rename the table to [router.my-{built_in}], add kind = \"{built_in}\", and pass --router my-{built_in}."
             );
             return Err(Error::NotRequested { router: self.name.to_owned(), problem, remedy });
         }
         self.context.consent.ok_or_else(|| Error::NotRequested {
             router: self.name.to_owned(),
-            problem: format!("it would {action}, which settings alone never do"),
-            remedy: format!("If you trust these settings, pass --router {}.", outermost.unwrap_or(self.name)),
+            problem: format!("it would {action}"),
+            remedy: format!(
+                "Settings alone never do that. If you trust them, pass --router {}.",
+                outermost.unwrap_or(self.name)
+            ),
         })
     }
 

@@ -14,7 +14,10 @@ use crate::catalog::{Catalog, Skill, SkillId};
 use crate::progress::Progress;
 use crate::{Error, text};
 
-pub(super) const KIND: Kind = Kind::proxy("chain", Reads::LikeItsMember, |table| factory(table, Chain::new));
+pub(super) const KIND: Kind = Kind {
+    members: |table| vec![table.clone().try_into::<Settings>().unwrap_or_default().router],
+    ..Kind::proxy("chain", Reads::LikeItsMember, |table| factory(table, Chain::new))
+};
 
 /// A part's skill must be among this many best for the whole request. That keeps out what a few
 /// words suggest only when they stand alone.

@@ -22,7 +22,13 @@ use crate::Error;
 use crate::catalog::SkillId;
 use crate::progress::Progress;
 
-pub(super) const KIND: Kind = Kind::proxy("hybrid", Reads::Descriptions, |table| factory(table, Hybrid::new));
+pub(super) const KIND: Kind = Kind {
+    members: |table| {
+        let weights = table.clone().try_into::<Settings>().unwrap_or_default().weights;
+        weights.into_iter().filter(|(_, weight)| *weight > 0.0).map(|(name, _)| name).collect()
+    },
+    ..Kind::proxy("hybrid", Reads::Descriptions, |table| factory(table, Hybrid::new))
+};
 
 /// How many candidates each member contributes.
 const POOL: usize = 40;

@@ -23,7 +23,62 @@ pub(crate) struct Kind {
     pub is_noisy: bool,
     /// It is taught by the cases, which outweigh the descriptions, so it cannot judge an edit to one.
     pub learns: bool,
+    /// The routers that it combines, by its table.
+    pub(super) members: fn(&toml::Table) -> Vec<String>,
     pub(super) parse: Parse,
+}
+
+/// One router's properties. A router that is built on others takes them from those.
+#[derive(Debug, Clone)]
+pub(crate) struct RouterInfo {
+    pub name: String,
+    /// Empty for a router that the settings do not know.
+    pub kind: &'static str,
+    pub reads_only_triggers: bool,
+    /// These four are as in [`Kind`].
+    pub is_proxy: bool,
+    pub leaves_process: bool,
+    pub is_noisy: bool,
+    pub learns: bool,
+    /// It is a model itself, so the decisions file holds its answers.
+    pub stores_answers: bool,
+    /// The agent whose program it runs.
+    pub agent: Option<&'static str>,
+}
+
+impl RouterInfo {
+    /// For a router from outside the crate, of which nothing is known.
+    pub(crate) fn foreign(name: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            kind: "",
+            reads_only_triggers: false,
+            is_proxy: false,
+            leaves_process: false,
+            is_noisy: false,
+            learns: false,
+            stores_answers: false,
+            agent: None,
+        }
+    }
+
+    pub(super) fn of(name: &str, kind: Kind, members: &[Self]) -> Self {
+        let any = |has: fn(&Self) -> bool| members.iter().any(has);
+        let has_members = !members.is_empty();
+        let own_agent = crate::runtime::drive::DRIVEN.into_iter().find(|agent| *agent == kind.name);
+        Self {
+            name: name.to_owned(),
+            kind: kind.name,
+            reads_only_triggers: kind.reads == Reads::Triggers
+                || (has_members && !any(|member| !member.reads_only_triggers)),
+            is_proxy: kind.is_proxy && !any(|member| !member.is_proxy),
+            leaves_process: kind.leaves_process || any(|member| member.leaves_process),
+            is_noisy: kind.is_noisy || any(|member| member.is_noisy),
+            learns: kind.learns || any(|member| member.learns),
+            stores_answers: kind.is_noisy,
+            agent: own_agent.or_else(|| members.iter().find_map(|member| member.agent)),
+        }
+    }
 }
 
 /// What of a skill a router decides by.
@@ -57,7 +112,8 @@ pub(super) struct NoSettings {}
 
 impl Kind {
     pub(super) const fn proxy(name: &'static str, reads: Reads, parse: Parse) -> Self {
-        Self { name, reads, is_proxy: true, leaves_process: false, is_noisy: false, learns: false, parse }
+        let (leaves_process, is_noisy, learns) = (false, false, false);
+        Self { name, reads, is_proxy: true, leaves_process, is_noisy, learns, members: |_| Vec::new(), parse }
     }
 
     pub(super) const fn learner(name: &'static str, parse: Parse) -> Self {
@@ -65,7 +121,7 @@ impl Kind {
     }
 
     pub(super) const fn outside(name: &'static str, reads: Reads, parse: Parse) -> Self {
-        Self { name, reads, is_proxy: false, leaves_process: true, is_noisy: false, learns: false, parse }
+        Self { is_proxy: false, leaves_process: true, ..Self::proxy(name, reads, parse) }
     }
 
     pub(super) const fn model(name: &'static str, parse: Parse) -> Self {

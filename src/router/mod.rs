@@ -88,7 +88,8 @@ pub struct Request<'a> {
 }
 
 impl<'a> Request<'a> {
-    pub(crate) fn new(text: &'a str) -> Self {
+    /// A request as a user typed it.
+    pub fn new(text: &'a str) -> Self {
         Self {
             text,
             normalized: text::normalize(&text::without_placeholders(text)),
@@ -168,6 +169,11 @@ pub struct Routing {
 }
 
 impl Routing {
+    /// The skills that the router considered, best first.
+    pub fn candidates(&self) -> &[Candidate] {
+        &self.candidates
+    }
+
     /// The best `depth` of `candidates`, in any order. The best one that clears the bar fires.
     pub fn ranked(mut candidates: Vec<Candidate>, depth: usize) -> Self {
         let best_first =

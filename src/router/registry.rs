@@ -9,8 +9,8 @@ use serde::{Deserialize, Deserializer};
 pub(crate) use super::build::{Context, build};
 
 use super::Router;
-use super::build::{BuildContext, Builder};
-use super::kind::{Factory, Kind, Reads};
+use super::build::{BuildContext, Builder, DEEPEST_NESTING};
+use super::kind::{Factory, Kind, Reads, RouterInfo};
 use super::writer::{self, Writer};
 use crate::{Error, text};
 
@@ -81,7 +81,13 @@ pub(crate) fn matches_phrases(settings: &serde_json::Value) -> bool {
 #[derive(Clone, Default)]
 pub(crate) struct Definitions(BTreeMap<String, Definition>);
 
-type Definition = (Kind, Factory);
+#[derive(Clone)]
+struct Definition {
+    kind: Kind,
+    factory: Factory,
+    /// As it is written.
+    table: toml::Table,
+}
 
 impl fmt::Debug for Definitions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -90,7 +96,8 @@ impl fmt::Debug for Definitions {
 }
 
 /// A table's `kind` defaults to its name.
-fn parse(name: &str, mut table: toml::Table) -> Result<Definition, String> {
+fn parse(name: &str, written: toml::Table) -> Result<Definition, String> {
+    let mut table = written.clone();
     let kind = table.remove("kind");
     let kind = kind.as_ref().map_or(Some(name), toml::Value::as_str).ok_or("`kind` must be text")?;
     if kind != name && built_in(name).is_some() {
@@ -100,7 +107,8 @@ fn parse(name: &str, mut table: toml::Table) -> Result<Definition, String> {
     let kind = built_in(kind)
         .ok_or_else(|| format!("unknown kind `{kind}`, expected one of `{}`", kinds.join("`, `")))?;
     // The whole text ends in the key at fault.
-    Ok((kind, (kind.parse)(table).map_err(|error| error.trim().replace('\n', " "))?))
+    let factory = (kind.parse)(table).map_err(|error| error.trim().replace('\n', " "))?;
+    Ok(Definition { kind, factory, table: written })
 }
 
 impl<'de> Deserialize<'de> for Definitions {
@@ -139,8 +147,27 @@ impl<'de> Deserialize<'de> for Definitions {
 
 impl Definitions {
     /// The kind of a built-in router, or of a `[router.NAME]` table.
-    pub(crate) fn kind(&self, name: &str) -> Option<Kind> {
-        built_in(name).or_else(|| Some(self.0.get(name)?.0))
+    fn kind(&self, name: &str) -> Option<Kind> {
+        built_in(name).or_else(|| Some(self.0.get(name)?.kind))
+    }
+
+    /// The router's table as it is written; empty when it has none.
+    pub(crate) fn table(&self, name: &str) -> toml::Table {
+        self.0.get(name).map(|definition| definition.table.clone()).unwrap_or_default()
+    }
+
+    /// An unknown name, or a cycle, is an error only once the router is built.
+    pub(crate) fn info(&self, name: &str) -> RouterInfo {
+        self.info_within(name, DEEPEST_NESTING)
+    }
+
+    fn info_within(&self, name: &str, depth: usize) -> RouterInfo {
+        let Some(kind) = self.kind(name).filter(|_| depth > 0) else { return RouterInfo::foreign(name) };
+        let mut table = self.table(name);
+        table.remove("kind");
+        let members = (kind.members)(&table);
+        let members: Vec<_> = members.iter().map(|member| self.info_within(member, depth - 1)).collect();
+        RouterInfo::of(name, kind, &members)
     }
 
     fn unknown(&self, name: &str) -> Error {
@@ -153,7 +180,7 @@ impl Definitions {
 
     fn factory(&self, site: &mut BuildContext<'_>) -> Result<Factory, Error> {
         let kind = self.kind(site.name).ok_or_else(|| self.unknown(site.name))?;
-        let configured = self.0.get(site.name).map(|(_, factory)| Ok(factory.clone()));
+        let configured = self.0.get(site.name).map(|definition| Ok(definition.factory.clone()));
         let factory = configured.unwrap_or_else(|| (kind.parse)(toml::Table::new()));
         site.leaves_process = kind.leaves_process;
         factory.map_err(|problem| site.error(problem, format!("Set it under [router.{}].", site.name)))

@@ -3,8 +3,8 @@
 use super::agents::AGENTS;
 use crate::catalog::{Catalog, Layout, Origin, Skill};
 
-/// The agents that most libraries end up in, for one that shows no sign of any.
-pub(crate) const ASSUMED: [&str; 3] = ["claude-code", "codex", "openclaw"];
+/// The agents that most libraries end up in, for one that shows no sign of any. The first is the assumed one.
+pub(crate) const USUAL: [&str; 3] = ["openclaw", "claude-code", "codex"];
 
 /// An agent, and the file or folder that speaks for it.
 #[derive(Debug, Clone)]

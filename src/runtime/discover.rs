@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Runtime, Settings};
 use crate::catalog::{
-    Catalog, Layout, Plugin, PluginRules, Reach, Role, Root, Skill, Tier, files_in, holds_skills,
+    Catalog, Files, Layout, Plugin, PluginRules, Reach, Role, Root, Skill, Tier, files_in, holds_skills,
 };
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::{Error, file};
@@ -74,10 +74,15 @@ impl Search for Usual {}
 
 /// Loads the library as the runtime finds it.
 pub(crate) fn load(path: &Path, settings: &Settings) -> Result<Catalog, Error> {
+    load_with(path, settings, &Files::uncached())
+}
+
+/// The same, sharing what has been read with the other loads that use `files`.
+pub(crate) fn load_with(path: &Path, settings: &Settings, files: &Files) -> Result<Catalog, Error> {
     let mut layout = Layout::detect(path)?;
     let runtime = Runtime::new(&layout, settings)?;
     let diagnostics = runtime.arrange(&mut layout)?;
-    let mut catalog = Catalog::load_from(layout, diagnostics)?;
+    let mut catalog = Catalog::load_with(layout, diagnostics, files)?;
     let mut diagnostics = Vec::new();
     let unloaded: foldhash::HashSet<_> =
         runtime.agent.search().passes_over(&catalog, &mut diagnostics).into_iter().collect();
@@ -138,7 +143,7 @@ impl Runtime<'_> {
 
     /// The folders among `patterns` that exist.
     fn own_folders(&self, patterns: &[&str], base: &Path) -> Vec<Root> {
-        let roots = patterns.iter().flat_map(|pattern| expand(pattern, base, self.settings));
+        let roots = patterns.iter().flat_map(|pattern| expand(pattern, base, &self.settings));
         let existing = roots.filter(|root| root.folder.is_dir());
         existing.map(|root| Root { role: Role::Read, reach: self.reach(&root.label), ..root }).collect()
     }
@@ -239,7 +244,7 @@ impl Runtime<'_> {
         // An absolute path belongs to one machine, as the home folder does.
         let folders = (key.into_iter().flat_map(|key| self.host.strings(key)))
             .filter(|folder| self.settings.user || Path::new(folder).is_relative())
-            .flat_map(|folder| expand(folder, base, self.settings))
+            .flat_map(|folder| expand(folder, base, &self.settings))
             .map(|root| root.folder);
         Ok(folders.chain(self.settings.extra_dirs.clone()).map(|folder| Root::new(folder, EXTRA)).collect())
     }

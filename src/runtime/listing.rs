@@ -72,7 +72,54 @@ pub(crate) struct Room {
     pub unit: &'static str,
 }
 
+/// How much of a skill an agent's model is shown. A baseline stores it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Visibility {
+    Described,
+    /// The budget took the end of its description. A baseline tells that by the text.
+    #[serde(rename(serialize = "described"))]
+    Cut,
+    NameOnly,
+    /// The budget left it only its name.
+    Squeezed,
+    /// The budget left it out.
+    Dropped,
+    #[default]
+    Absent,
+}
+
+impl Visibility {
+    pub(crate) fn is_listed(self) -> bool {
+        !matches!(self, Self::Dropped | Self::Absent)
+    }
+
+    pub(crate) fn is_described(self) -> bool {
+        matches!(self, Self::Described | Self::Cut)
+    }
+
+    /// Whether the budget took the whole description, or the whole entry.
+    pub(crate) fn is_by_budget(self) -> bool {
+        matches!(self, Self::Squeezed | Self::Dropped)
+    }
+
+    /// Whether the model loses the skill's name or its description, against `before`.
+    pub(crate) fn is_below(self, before: Self) -> bool {
+        (self.is_listed(), self.is_described()) < (before.is_listed(), before.is_described())
+    }
+}
+
 impl<'a> Listing<'a> {
+    pub(crate) fn visibility(&self, entry: &Entry<'_>) -> Visibility {
+        // An agent that sends no descriptions has said so, and loses none to its budget.
+        match (entry.description.is_empty(), entry.shortened && self.notice.is_none()) {
+            (false, false) => Visibility::Described,
+            (false, true) => Visibility::Cut,
+            (true, false) => Visibility::NameOnly,
+            (true, true) => Visibility::Squeezed,
+        }
+    }
+
     /// The entries that the model can choose without the resolver.
     pub(crate) fn in_front(&self) -> impl Iterator<Item = &Entry<'a>> {
         self.entries.iter().filter(|entry| !entry.is_behind)

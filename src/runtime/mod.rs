@@ -15,11 +15,13 @@ mod standing;
 pub(crate) mod transcript;
 mod visibility;
 
+use std::borrow::Cow;
+
 use foldhash::HashMap;
 
 pub(crate) use detect::detect;
-pub(crate) use discover::{load, premises};
-pub(crate) use listing::{Cap, Fixed, Listing, Room, largest, utf16_length};
+pub(crate) use discover::{load, load_with, premises};
+pub(crate) use listing::{Cap, Fixed, Listing, Room, Visibility, largest, utf16_length};
 pub(crate) use patch::SettingsPatch;
 pub(crate) use resolver::{resolver_row, resolver_text};
 pub(crate) use settings::Settings;
@@ -37,10 +39,11 @@ pub(crate) fn names() -> Vec<&'static str> {
 }
 
 /// An agent with its settings.
+#[derive(Clone)]
 pub(crate) struct Runtime<'a> {
     agent: &'static dyn Agent,
     pub profile: Profile,
-    settings: &'a Settings,
+    settings: Cow<'a, Settings>,
     pub host: HostSettings,
     copied_roots: Vec<Option<String>>,
 }
@@ -48,6 +51,11 @@ pub(crate) struct Runtime<'a> {
 impl<'a> Runtime<'a> {
     /// Reads the runtime's own settings files for the library in `layout`.
     pub(crate) fn new(layout: &Layout, settings: &'a Settings) -> Result<Self, Error> {
+        Self::owning(layout, settings.clone())
+    }
+
+    pub(crate) fn owning(layout: &Layout, own: Settings) -> Result<Self, Error> {
+        let settings = &own;
         let name = settings.name.as_deref().unwrap_or(AGENTS[0].profile().name);
         let Some(&agent) = AGENTS.iter().find(|agent| agent.profile().name.eq_ignore_ascii_case(name)) else {
             let remedy =
@@ -71,28 +79,26 @@ impl<'a> Runtime<'a> {
                 .collect(),
         };
         let (host, copied_roots) = (HostSettings::read(files, &profile)?, agent.copied_roots(layout));
-        Ok(Self { agent, host, profile, settings, copied_roots })
+        Ok(Self { agent, host, profile, settings: Cow::Owned(own), copied_roots })
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.settings
     }
 
     fn with_setting(&self, key: Option<&str>, value: serde_json::Value) -> Self {
-        let mut host = self.host.clone();
+        let mut runtime = self.clone();
         if let Some(key) = key {
-            host.set(key, value);
+            runtime.host.set(key, value);
         }
-        Self {
-            agent: self.agent,
-            profile: self.agent.profile(),
-            settings: self.settings,
-            host,
-            copied_roots: self.copied_roots.clone(),
-        }
+        runtime
     }
 
     pub(crate) fn is_named(&self) -> bool {
         self.settings.name.is_some()
     }
 
-    /// The cap of `run` and its routers: no budget applies to a user who named no runtime.
+    /// No budget applies where the agent is only assumed.
     pub(crate) fn usual_cap(&self) -> Cap {
         if self.is_named() { Cap::Budgeted } else { Cap::Uncapped }
     }
@@ -127,11 +133,11 @@ impl<'a> Runtime<'a> {
     /// What is left of `catalog` for the model to choose from.
     ///
     /// A listed skill has the description that the listing shows. An unlisted one has only its name
-    /// and triggers, and is gone when no resolver has those.
+    /// and triggers, and is switched off when no resolver has those. Every skill keeps its id.
     pub(crate) fn as_seen(&self, catalog: &Catalog) -> Catalog {
         let manifest = self.manifest(catalog, Cap::Budgeted);
         let shown: HashMap<_, _> = manifest.entries.iter().map(|entry| (&entry.skill.path, entry)).collect();
-        let seen = catalog.skills.iter().filter_map(|skill| {
+        let seen = catalog.skills.iter().map(|skill| {
             let (description, tier, is_cut) = match (shown.get(&skill.path), skill.tier) {
                 (Some(entry), tier) => {
                     let is_cut = entry.shortened || (entry.description.is_empty() && !entry.is_behind);
@@ -140,11 +146,10 @@ impl<'a> Runtime<'a> {
                 (None, Tier::B) => (String::new(), Tier::B, false),
                 // The budget dropped it, and triggers in frontmatter reach no prompt by themselves.
                 (None, Tier::A) if has_resolver_row(skill) => (String::new(), Tier::B, true),
-                (None, _) => return None,
+                (None, _) => (String::new(), Tier::C, false),
             };
-            let mut seen = Skill { description, when_to_use: String::new(), tier, is_cut, ..skill.clone() };
-            seen.body_start = seen.text.len();
-            Some(seen)
+            let switched_off = tier == Tier::C;
+            Skill { description, when_to_use: String::new(), tier, switched_off, is_cut, ..skill.clone() }
         });
         catalog.with_skills(seen.collect())
     }
@@ -153,11 +158,6 @@ impl<'a> Runtime<'a> {
 pub(crate) fn has_resolver_row(skill: &Skill) -> bool {
     !skill.dispatched_from.is_empty()
         || skill.triggers.iter().any(|trigger| trigger.origin != Origin::Frontmatter)
-}
-
-/// The library with only the text that survives the runtime's budget.
-pub(crate) fn as_seen(catalog: &Catalog, settings: &Settings) -> Result<Catalog, Error> {
-    Ok(Runtime::new(&catalog.layout, settings)?.as_seen(catalog))
 }
 
 /// Whether each agent whose reader is modelled reads from `new` the description that routeval does.

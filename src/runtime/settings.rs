@@ -70,6 +70,10 @@ pub(crate) struct Tiers {
 }
 
 impl Settings {
+    pub(crate) fn for_agent(&self, name: &str) -> Self {
+        Self { name: Some(name.to_owned()), ..self.clone() }
+    }
+
     /// Whether a frontmatter's list of systems, if it has one, holds the system that skills are gated on.
     pub(super) fn allows_os(&self, systems: Option<&Node>) -> bool {
         let names: &[&str] = match (self.os, self.user.then_some(std::env::consts::OS)) {

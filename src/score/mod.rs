@@ -1,5 +1,6 @@
 //! How well did each router do? Pure functions of a record.
 
+pub(crate) mod answers;
 pub(crate) mod compare;
 mod skills;
 pub(crate) mod statistics;

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Component, Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::{Consent, Error, excerpt};
+use super::{Error, excerpt};
 
 const SYMLINK: &str = "120000";
 
@@ -17,7 +17,7 @@ pub(crate) struct Revision {
 
 impl Revision {
     /// Where HEAD's history leaves that of `name`, so that others' later work on that branch is no change of ours.
-    pub(crate) fn find(_: Consent, folder: &Path, name: &str) -> Result<Self, Error> {
+    pub(crate) fn find(folder: &Path, name: &str) -> Result<Self, Error> {
         let top = line(folder, &["rev-parse", "--show-toplevel"]).map_err(|reason| {
             Error::new(
                 format!("--since needs git and a repository: {reason}"),

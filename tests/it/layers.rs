@@ -8,14 +8,15 @@ use syn::visit::{self, Visit};
 use syn::{Attribute, Item, UseTree};
 
 /// From the top. A module may use the ones after it, in its own layer too.
-const LAYERS: [&[&str]; 9] = [
+const LAYERS: [&[&str]; 10] = [
     &["cli"],
     &["report"],
     &["app"],
+    &["serve", "project"],
     &["improve", "lint", "gbrain", "cost", "privacy", "gate", "score"],
     &["replay", "record", "fixture"],
     &["router"],
-    &["runtime", "catalog"],
+    &["library", "runtime", "catalog"],
     &["service"],
     SHARED,
 ];

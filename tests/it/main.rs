@@ -3,6 +3,7 @@
 mod add;
 #[cfg(unix)]
 mod agents;
+mod agreement;
 mod allow;
 mod baseline;
 mod chain;

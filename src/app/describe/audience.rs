@@ -3,36 +3,32 @@
 use foldhash::HashMap;
 
 use crate::Error;
-use crate::app::project::Project;
-use crate::app::sight::{self, Loaded};
 use crate::catalog::{Catalog, Skill, SkillId, Tier};
 use crate::improve::describe::{Audience, Measure};
-use crate::runtime::{self, Cap, Listing, Room, Runtime};
+use crate::library::AgentView;
+use crate::project::Project;
+use crate::runtime::{Cap, Listing, Room, Runtime};
 
 /// The agent that the router runs, if it runs one.
 pub(super) fn driven(project: &Project, router: &str) -> Option<&'static str> {
-    project.config.router.kind(router).map(|kind| kind.name).filter(|name| runtime::names().contains(name))
+    project.router_info(router).agent
 }
 
 /// The named agent, or else the one that judges, or else those that the library shows signs of.
-pub(super) fn load(project: &Project, judge: &str) -> Result<Vec<Loaded>, Error> {
-    let settings = &project.config.runtime;
-    let mut agents = sight::agents(project)?;
-    if let Some(name) = driven(project, judge).filter(|_| settings.name.is_none()) {
-        let settings = runtime::Settings { name: Some(name.to_owned()), ..settings.clone() };
-        let catalog = runtime::load(&project.catalog.layout.path, &settings)?;
-        agents = vec![Loaded { because: Some("the router".to_owned()), settings, catalog }];
+pub(super) fn load(project: &Project, judge: &str) -> Result<Vec<AgentView>, Error> {
+    if let Some(name) = driven(project, judge).filter(|_| project.settings.runtime.name.is_none()) {
+        let mut view = project.library.view_of(name)?;
+        view.because = Some("the router".to_owned());
+        return Ok(vec![view]);
     }
-    if agents.is_empty() {
-        agents.push(Loaded { because: None, settings: settings.clone(), catalog: project.catalog.clone() });
-    }
-    Ok(agents)
+    let agents = project.library.agents()?;
+    Ok(if agents.is_empty() { project.library.views.clone() } else { agents.to_vec() })
 }
 
 pub(super) struct Agents<'a> {
     project: &'a Project,
     /// The one that is furthest over its budget comes first, and is the one measured.
-    agents: Vec<(&'a Loaded, Runtime<'a>)>,
+    agents: Vec<(&'a AgentView, Runtime<'a>)>,
     /// The project's own, which set its tiers.
     usual: Runtime<'a>,
     /// In tokens a turn, in place of the agent's.
@@ -42,11 +38,13 @@ pub(super) struct Agents<'a> {
 impl<'a> Agents<'a> {
     pub(super) fn new(
         project: &'a Project,
-        loaded: &'a [Loaded],
+        loaded: &'a [AgentView],
         budget: Option<usize>,
     ) -> Result<Self, Error> {
-        let mut agents =
-            loaded.iter().map(|agent| Ok((agent, agent.runtime()?))).collect::<Result<Vec<_>, Error>>()?;
+        let mut agents = loaded
+            .iter()
+            .map(|agent| Ok((agent, agent.runtime.clone())))
+            .collect::<Result<Vec<_>, Error>>()?;
         agents.sort_by_cached_key(|(agent, runtime)| {
             let Listing { room, notice, .. } = runtime.manifest(&agent.catalog, Cap::Budgeted);
             let overrun = room
@@ -54,12 +52,7 @@ impl<'a> Agents<'a> {
                 .map(|room| room.needed * 100 / room.limit.max(1));
             (notice.is_some(), std::cmp::Reverse(overrun))
         });
-        Ok(Self {
-            project,
-            agents,
-            usual: Runtime::new(&project.catalog.layout, &project.config.runtime)?,
-            budget,
-        })
+        Ok(Self { project, agents, usual: project.library.runtime.clone(), budget })
     }
 
     /// That no agent here sends its model any description, and how to change that.
@@ -75,7 +68,7 @@ impl<'a> Agents<'a> {
 
 impl Audience for Agents<'_> {
     fn obstacle(&self, skill: &Skill) -> Option<String> {
-        let (catalog, tiers) = (&self.project.catalog, &self.project.config.runtime.tiers);
+        let (catalog, tiers) = (self.project.catalog(), &self.project.settings.runtime.tiers);
         if catalog.layout.roots.get(skill.root).is_some_and(|root| root.is_in_home()) {
             return Some("It is in the home folder, and no part of this library.".to_owned());
         }
@@ -88,7 +81,7 @@ impl Audience for Agents<'_> {
     }
 
     fn shows_whole(&self, catalog: &Catalog, skill: SkillId) -> bool {
-        let (old, new) = (self.project.catalog.skill(skill), catalog.skill(skill));
+        let (old, new) = (self.project.catalog().skill(skill), catalog.skill(skill));
         self.agents.iter().all(|(_, runtime)| {
             let alone = runtime.list(catalog, [new], Cap::Budgeted);
             alone.entries.iter().all(|entry| {
@@ -103,10 +96,10 @@ impl Audience for Agents<'_> {
 
     fn measure(&self, variant: &Catalog) -> Measure {
         let (agent, runtime) = &self.agents[0];
-        let pairs = variant.skills.iter().zip(&self.project.catalog.skills);
+        let pairs = variant.skills.iter().zip(&self.project.catalog().skills);
         let edited: HashMap<_, _> =
             pairs.filter(|(new, old)| new.text != old.text).map(|(new, _)| (&new.source.file, new)).collect();
-        let mut catalog = agent.catalog.clone();
+        let mut catalog = Catalog::clone(&agent.catalog);
         for skill in &mut catalog.skills {
             if let Some(new) = edited.get(&skill.source.file) {
                 skill.take_text_of(new);
@@ -114,7 +107,7 @@ impl Audience for Agents<'_> {
         }
         let tokens = |cap| {
             let listing = runtime.manifest(&catalog, cap);
-            self.project.config.cost.tokenizer.count(&listing.text) + listing.fixed.tokens
+            self.project.settings.cost.tokenizer.count(&listing.text) + listing.fixed.tokens
         };
         let listing = runtime.manifest(&catalog, Cap::Budgeted);
         let lost = listing.entries.iter().filter(|entry| entry.lost_all()).map(|entry| entry.skill);

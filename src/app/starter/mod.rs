@@ -5,12 +5,10 @@ pub(crate) mod job;
 use serde_json::Value;
 
 use crate::Error;
-use crate::app::project::Project;
-use crate::app::sight::{self, Sight};
-use crate::app::suggest::router_on_shown_text;
-use crate::catalog::{Catalog, Skill};
+use crate::catalog::Skill;
 use crate::fixture::{Draft, Expected, Suite};
 use crate::progress::Silent;
+use crate::project::Project;
 
 pub(crate) const CONFIG: &str = include_str!("routeval.toml");
 pub(crate) const SKILL: &str = include_str!("SKILL.md");
@@ -18,14 +16,14 @@ pub(crate) const SKILL: &str = include_str!("SKILL.md");
 /// Enough to show the format. More would only pad the accuracy.
 const EXAMPLES: usize = 5;
 
-/// A few cases made of the library's own words: those that name nobody, and pass both `run` and `check`.
+/// A few cases made of the library's own words: those that name nobody, and pass.
 pub(crate) fn fixtures(project: &Project) -> Result<String, Error> {
-    let catalog = &project.catalog;
+    let catalog = project.catalog();
     let echoes = catalog
         .skills
         .iter()
         .take(10 * EXAMPLES)
-        .map(|skill| (echo(skill, project.shows_triggers()), Expected::Skill(skill.name.clone())));
+        .map(|skill| (echo(skill, project.routes_triggers()), Expected::Skill(skill.name.clone())));
     let nulls = ["good morning", "thanks, that is all"].map(|intent| (intent.to_owned(), Expected::Nothing));
     let source = crate::diagnostic::Source::new("");
     let detector = project.detector()?;
@@ -34,16 +32,11 @@ pub(crate) fn fixtures(project: &Project) -> Result<String, Error> {
         .filter_map(|(intent, expected)| Draft::new(1, intent, expected).resolve(&source, catalog).ok());
     let suite = Suite { cases: cases.collect(), ..Suite::default() };
 
-    let passes = |router: String, catalog: &Catalog| -> Result<Vec<bool>, Error> {
-        let routers = project.build_routers(std::slice::from_ref(&router), catalog, &Silent)?;
-        let record = project.replay(catalog, &suite, &Default::default(), &routers, &Silent)?;
-        Ok(record.results(&router).map(|(_, result)| result.outcome.passed()).collect())
-    };
-    let seen = Sight::of(project, &sight::agents(project)?)?.catalog;
-    let (in_run, in_check) =
-        (passes(project.gated_router().0, catalog)?, passes(router_on_shown_text(project), &seen)?);
-    let passing = suite.cases.iter().zip(in_run.into_iter().zip(in_check));
-    let passing = passing.filter(|(_, (in_run, in_check))| *in_run && *in_check);
+    let router = project.offline_gate().router.name;
+    let routers = project.routers(std::slice::from_ref(&router), &Silent)?;
+    let record = project.replay(catalog, &suite, &Default::default(), &routers, &Silent)?;
+    let passing =
+        suite.cases.iter().zip(record.results(&router)).filter(|(_, (_, result))| result.outcome.passed());
     let lines: String = passing.take(EXAMPLES + 2).map(|(case, _)| case.to_line() + "\n").collect();
     let skill = Value::from(catalog.skills.first().map(Skill::name));
     Ok(format!(
@@ -53,12 +46,7 @@ pub(crate) fn fixtures(project: &Project) -> Result<String, Error> {
     ))
 }
 
-/// Where no model sees a trigger, `check` needs the name, while `run` may still need the trigger.
-fn echo(skill: &Skill, shows_triggers: bool) -> String {
+fn echo(skill: &Skill, routes_triggers: bool) -> String {
     let name = skill.bare_name().replace(['-', '_'], " ");
-    match skill.triggers().next() {
-        Some(trigger) if shows_triggers => format!("{trigger}, please"),
-        Some(trigger) => format!("{name}: {trigger}, please"),
-        None => format!("{name}, please"),
-    }
+    format!("{}, please", skill.triggers().next().filter(|_| routes_triggers).unwrap_or(&name))
 }

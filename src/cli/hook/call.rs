@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use clap::CommandFactory;
 
 use crate::Error;
-use crate::app::hook::{Hook, Outcome};
 use crate::cli::{Cli, Exit, console};
 use crate::runtime::hook::Hooked;
+use crate::serve::hook::{Hook, Outcome};
 use crate::service::hook::journal;
 
 /// As much as a main thread has.

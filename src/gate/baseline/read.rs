@@ -6,6 +6,8 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::{Baseline, Entry, FirstLine, VERSION};
+use crate::catalog::Catalog;
+use crate::fixture::Case;
 use crate::gate::snapshot::{SkillState, Snapshot};
 use crate::text::{self, Line};
 use crate::{Error, file};
@@ -13,7 +15,8 @@ use crate::{Error, file};
 const CONFLICT: &str = "<<<<<<<";
 
 impl Baseline {
-    pub(crate) fn read(path: &Path) -> Result<Self, Error> {
+    /// Each of `cases` that it holds is under that case's present id.
+    pub(crate) fn read(path: &Path, cases: &[Case], catalog: &Catalog) -> Result<Self, Error> {
         let text = file::read_text(path, file::DATA_LIMIT)?;
         if let Some(marker) = text::lines(&text).find(|line| line.text.starts_with(CONFLICT)) {
             let remedy = "`routeval accept` compares with both sides, and says what it takes in. Read that before you commit.";
@@ -24,7 +27,26 @@ impl Baseline {
                 remedy,
             ));
         }
-        Self::parse(path, text::lines(&text))
+        let mut baseline = Self::parse(path, text::lines(&text))?;
+        baseline.migrate_ids(cases, catalog);
+        Ok(baseline)
+    }
+
+    /// A case's id holds its skill's id, which a release, a plugin's prefix or a link may have changed.
+    pub(crate) fn migrate_ids(&mut self, cases: &[Case], catalog: &Catalog) {
+        let present: foldhash::HashSet<_> = cases.iter().map(|case| &case.id).collect();
+        if self.entries.keys().all(|id| present.contains(id)) {
+            return;
+        }
+        for case in cases {
+            if self.entries.contains_key(&case.id) {
+                continue;
+            }
+            let mut former = case.former_ids(catalog).into_iter().filter(|id| !present.contains(id));
+            if let Some(entry) = former.find_map(|id| self.entries.remove(&id)) {
+                self.entries.insert(case.id.clone(), Entry { id: case.id.clone(), ..entry });
+            }
+        }
     }
 
     /// The sides that can be read, each with git's word for it. None when there is no conflict.
@@ -71,8 +93,9 @@ impl Baseline {
                 "Upgrade routeval, or write the baseline anew with `routeval accept`.",
             ));
         }
-        let FirstLine { header, facts } = serde_json::from_str(first.text)
+        let FirstLine { header, mut facts } = serde_json::from_str(first.text)
             .map_err(|_| corrupt(first.number, "its first line is not its header"))?;
+        facts.drop_privacy_errors();
         let mut entries = BTreeMap::new();
         let mut skills = BTreeMap::new();
         for line in lines {

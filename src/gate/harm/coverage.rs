@@ -1,13 +1,12 @@
 //! Ways to pass a gate by asking less of it: fewer cases, or other settings.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
 use super::harm;
 use crate::catalog::Catalog;
 use crate::diagnostic::{Code, Source};
-use crate::file;
 use crate::gate::baseline::Baseline;
+use crate::gate::inspection::Inspection;
 use crate::record::{Harm, Record, skills_in_expectation};
 use crate::text::{self, count, listed};
 
@@ -16,7 +15,7 @@ const NO_SKILL: &str = "no skill";
 /// Beyond this many skills, a loss of cases has one cause and is one finding.
 const NAMED_APART: usize = 3;
 
-pub(crate) fn fewer_cases(
+pub(super) fn fewer_cases(
     before: &Baseline,
     record: &Record,
     catalog: &Catalog,
@@ -66,13 +65,8 @@ pub(crate) fn fewer_cases(
 /// The key of the gated router, which a snapshot has only where the settings choose one.
 pub(crate) const GATED_ROUTER: &str = "gate.router";
 
-/// `settings` are today's, as a snapshot has them, and `file` is where they are written.
-pub(crate) fn changed_settings(
-    before: &Baseline,
-    mut settings: BTreeMap<String, String>,
-    gated: &str,
-    file: Option<&Path>,
-) -> Vec<Harm> {
+pub(super) fn changed_settings(before: &Baseline, now: &Inspection) -> Vec<Harm> {
+    let (mut settings, gated) = (now.snapshot.facts.settings.clone(), now.usual_gate.as_str());
     // A baseline of version 1 knows only its gated router.
     let unknown = || settings.clone().into_iter().filter(|(key, _)| key != GATED_ROUTER).collect();
     let mut old = before.snapshot().map_or_else(unknown, |snapshot| snapshot.facts.settings.clone());
@@ -81,12 +75,13 @@ pub(crate) fn changed_settings(
         settings.entry(GATED_ROUTER.into()).or_insert(gated.into());
     }
     let keys: BTreeSet<_> = old.keys().chain(settings.keys()).collect();
-    let written = file.and_then(|file| file::read_text(file, file::DOCUMENT_LIMIT).ok()).unwrap_or_default();
+    let (file, written) =
+        now.settings_file.clone().unwrap_or_else(|| (Source::of(before.path()), String::new()));
     let changed = keys.into_iter().filter(|key| old.get(*key) != settings.get(*key)).map(|key| {
         let [was, is] = [&old, &settings].map(|settings| settings.get(key).map_or("not set", String::as_str));
         let last = key.rsplit('.').next().unwrap_or(key);
         let line = text::lines(&written).find(|line| line.text.trim_start().starts_with(last));
-        let source = Source::of(file.unwrap_or(before.path())).at(line.map_or(1, |line| line.number), 1);
+        let source = file.at(line.map_or(1, |line| line.number), 1);
         let message = format!("`{key}` decides the verdict, and has changed: it was {was}, and is {is}");
         harm(Code::ChangedSetting, true, key, source, message, "Put it back.")
     });

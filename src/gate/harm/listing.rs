@@ -2,24 +2,26 @@
 
 use std::collections::BTreeMap;
 
+use super::harm;
 use super::pairs::Pair;
-use super::{Now, harm};
 use crate::diagnostic::{Code, Source};
-use crate::gate::snapshot::{Presence, SkillState};
+use crate::gate::inspection::Inspection;
+use crate::gate::snapshot::SkillState;
 use crate::record::Harm;
+use crate::runtime::Visibility;
 use crate::text::listed;
 
-pub(super) fn harms(pairs: &[Pair<'_>], now: &Now<'_>) -> Vec<Harm> {
+pub(super) fn harms(pairs: &[Pair<'_>], now: &Inspection) -> Vec<Harm> {
     let (mut harms, mut crowded_out) = (Vec::new(), BTreeMap::<&str, Vec<&str>>::new());
     for pair in pairs {
         match pair.states() {
             (Some(old), None) if !now.is_partial => harms.push(deleted(old, now)),
             (Some(old), Some(new)) => {
-                let fell = |(agent, presence): &(&String, &Presence)| {
-                    old.listed.get(*agent).is_some_and(|was| presence.rank() < was.rank())
+                let fell = |(agent, visibility): &(&String, &Visibility)| {
+                    old.listed.get(*agent).is_some_and(|was| visibility.is_below(*was))
                 };
                 let (by_budget, others): (Vec<_>, Vec<_>) =
-                    new.listed.iter().filter(fell).partition(|(_, presence)| presence.is_by_budget());
+                    new.listed.iter().filter(fell).partition(|(_, visibility)| visibility.is_by_budget());
                 by_budget
                     .iter()
                     .for_each(|(agent, _)| crowded_out.entry(agent).or_default().push(&new.skill));
@@ -32,19 +34,19 @@ pub(super) fn harms(pairs: &[Pair<'_>], now: &Now<'_>) -> Vec<Harm> {
     harms
 }
 
-fn deleted(old: &SkillState, now: &Now<'_>) -> Harm {
+fn deleted(old: &SkillState, now: &Inspection) -> Harm {
     let source = Source::of(&now.catalog.layout.base.join(&old.file));
     let message = format!("{} is gone, and no new skill has its description", old.skill);
     // A skill that no model could pick is no loss to routing.
     harm(Code::DeletedSkill, old.is_listed(), &old.skill, source, message, "Restore it.")
 }
 
-fn unlisted(skill: &str, fallen: &[(&String, &Presence)], now: &Now<'_>) -> Option<Harm> {
-    let (agent, presence) = fallen.first()?;
+fn unlisted(skill: &str, fallen: &[(&String, &Visibility)], now: &Inspection) -> Option<Harm> {
+    let (agent, visibility) = fallen.first()?;
     let agents = listed(fallen.iter().map(|(agent, _)| agent.to_string()), fallen.len());
-    let mut message = match presence.rank() {
-        0 => format!("{skill} leaves the listing of {agents}"),
-        _ => format!("{skill} loses its description in the listing of {agents}"),
+    let mut message = match visibility.is_listed() {
+        false => format!("{skill} leaves the listing of {agents}"),
+        true => format!("{skill} loses its description in the listing of {agents}"),
     };
     let obstacle = now.obstacles.get(&(agent.to_string(), skill.to_owned()));
     message.extend(obstacle.map(|obstacle| format!(" ({})", obstacle.message)));
@@ -56,7 +58,7 @@ fn unlisted(skill: &str, fallen: &[(&String, &Presence)], now: &Now<'_>) -> Opti
 }
 
 /// The edit to blame is the one that added most text.
-fn over_budget(agent: &str, skills: &[&str], pairs: &[Pair<'_>], now: &Now<'_>) -> Harm {
+fn over_budget(agent: &str, skills: &[&str], pairs: &[Pair<'_>], now: &Inspection) -> Harm {
     let growth = |pair: &&Pair<'_>| {
         let length = |state: Option<&SkillState>| state.map_or(0, |state| state.description.len());
         length(pair.states().1).saturating_sub(length(pair.states().0))

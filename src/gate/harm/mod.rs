@@ -9,67 +9,53 @@ mod space;
 mod steering;
 mod wording;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-pub(crate) use coverage::{GATED_ROUTER, changed_settings, fewer_cases};
-
+pub(crate) use coverage::GATED_ROUTER;
 pub(crate) use rewording::of_rewording;
 pub(crate) use space::terms;
 
 use super::baseline::Baseline;
-use super::snapshot::Snapshot;
-use crate::catalog::Catalog;
+use super::inspection::Inspection;
+use super::policy::HarmRule;
 use crate::diagnostic::{Code, Diagnostic, Severity, Source};
-use crate::record::{Changes, Harm, Record};
+use crate::record::{Changes, Harm};
 use pairs::Pair;
 
 const TO_ACCEPT: &str = "If it is meant, run `routeval accept` and commit the baseline with it.";
 
-/// The library as it is now.
-pub(crate) struct Now<'a> {
-    pub catalog: &'a Catalog,
-    pub snapshot: &'a Snapshot,
-    /// With its cases masked.
-    pub record: &'a Record,
-    /// By agent and skill: what keeps the skill or its description out of that listing.
-    pub obstacles: &'a HashMap<(String, String), Diagnostic>,
-    /// The agents are only assumed, so their budgets may not apply.
-    pub is_assumed: bool,
-    /// Some cases or skills are left out on purpose.
-    pub is_partial: bool,
-}
-
-impl Now<'_> {
-    fn source_of(&self, skill: &str) -> Source {
-        match self.catalog.find(skill) {
-            Some(id) => self.catalog.skill(id).source_of("description"),
-            None => Source::of(&self.catalog.layout.path),
-        }
-    }
-}
-
-/// All that differs from `before`, apart from the settings.
-pub(crate) fn assess(before: &Baseline, now: &Now<'_>) -> Changes {
+/// All that differs from `before`.
+pub(super) fn assess(before: &Baseline, now: &Inspection, rule: HarmRule) -> Changes {
     let mut changes = Changes::default();
     if let Some(old) = before.snapshot() {
         changes.tokens_before = old.facts.listing_tokens.clone();
-        if old.skills != now.snapshot.skills {
-            compare_skills(&mut changes, &pairs::pair(&old.skills, &now.snapshot.skills), now);
+        // What another agent cuts from a description is no edit to it.
+        let is_same_agent = before.agent() == now.record.cost.runtime;
+        let [old, new] = [old, &now.snapshot]
+            .map(|side| if is_same_agent { Cow::Borrowed(side) } else { Cow::Owned(side.uncut()) });
+        if old.skills != new.skills {
+            let pairs = pairs::pair(&old.skills, &new.skills);
+            note_edits(&mut changes, &pairs, now);
+            if rule == HarmRule::All {
+                changes.harms = to_skills(&pairs, now);
+            }
         }
     }
     if !now.is_partial {
         let renamed: BTreeMap<_, _> =
             changes.renamed.iter().map(|[old, new]| (old.as_str(), new.as_str())).collect();
-        let mut fewer = fewer_cases(before, now.record, now.catalog, &renamed);
-        fewer.retain(|harm| !changes.deleted.contains(&harm.skill));
+        let mut fewer = coverage::fewer_cases(before, &now.record, &now.catalog, &renamed);
+        fewer.retain(|harm| rule == HarmRule::Coverage || !changes.deleted.contains(&harm.skill));
         changes.harms.extend(fewer);
     }
+    changes.harms.extend(coverage::changed_settings(before, now));
     changes
 }
 
-fn compare_skills(changes: &mut Changes, pairs: &[Pair<'_>], now: &Now<'_>) {
+fn note_edits(changes: &mut Changes, pairs: &[Pair<'_>], now: &Inspection) {
     for pair in pairs {
         match pair.states() {
             (None, Some(new)) => changes.added.push(new.skill.clone()),
@@ -83,16 +69,20 @@ fn compare_skills(changes: &mut Changes, pairs: &[Pair<'_>], now: &Now<'_>) {
             _ => {}
         }
     }
+}
+
+fn to_skills(pairs: &[Pair<'_>], now: &Inspection) -> Vec<Harm> {
     let mut cases: HashMap<&str, Vec<&str>> = HashMap::default();
     for case in &now.record.cases {
         case.expected_skill.iter().for_each(|skill| cases.entry(skill).or_default().push(&case.intent));
     }
-    changes.harms = listing::harms(pairs, now);
-    for harm in &mut changes.harms {
+    let mut harms = listing::harms(pairs, now);
+    for harm in &mut harms {
         let own = cases.get(harm.skill.as_str()).into_iter().flatten().take(3);
         harm.requests = own.map(|intent| (*intent).to_owned()).collect();
     }
-    changes.harms.extend(wording::harms(pairs, &cases, &|skill| now.source_of(skill)));
+    harms.extend(wording::harms(pairs, &cases, &|skill| now.source_of(skill)));
+    harms
 }
 
 pub(super) fn harm(code: Code, fails: bool, skill: &str, source: Source, message: String, fix: &str) -> Harm {

@@ -6,8 +6,9 @@ use super::{pairs, wording};
 use crate::catalog::{Catalog, Skill, Tier};
 use crate::diagnostic::Source;
 use crate::fixture::{Case, Expected};
-use crate::gate::snapshot::{Presence, SkillState};
+use crate::gate::snapshot::SkillState;
 use crate::record::Harm;
+use crate::runtime::Visibility;
 
 /// What would fail the gate if `before` were reworded into `after`: lost ground, and wording that steers.
 pub(crate) fn of_rewording(before: &Catalog, after: &Catalog, cases: &[Case]) -> Vec<Harm> {
@@ -30,13 +31,13 @@ pub(crate) fn of_rewording(before: &Catalog, after: &Catalog, cases: &[Case]) ->
 
 fn states(catalog: &Catalog) -> BTreeMap<String, SkillState> {
     let state = |skill: &Skill| {
-        let presence = if skill.tier == Tier::A { Presence::Described } else { Presence::Absent };
+        let visibility = if skill.tier == Tier::A { Visibility::Described } else { Visibility::Absent };
         let state = SkillState {
             skill: skill.name.to_string(),
             file: skill.source.file.to_string(),
             description: format!("{}\n{}", skill.description, skill.when_to_use).trim().to_owned(),
             shown: None,
-            listed: [(String::new(), presence)].into(),
+            listed: [(String::new(), visibility)].into(),
         };
         (state.skill.clone(), state)
     };

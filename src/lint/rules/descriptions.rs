@@ -9,7 +9,7 @@ use crate::catalog::Skill;
 use crate::diagnostic::Code;
 use crate::diagnostic::Severity::Warning;
 use crate::lint::graph::Graph;
-use crate::lint::{Checker, LookAlike, listed, look_alikes, placeholder, similar};
+use crate::lint::{Checker, LookAlike, listed, placeholder, similar};
 use crate::router::lexical;
 use crate::runtime::Cap;
 use crate::text;
@@ -31,7 +31,7 @@ fn check(lint: &mut Checker<'_>) {
         .map(Skill::name)
         .collect();
     long(lint);
-    let mut pairs = look_alikes(catalog);
+    let mut pairs = Vec::from_iter(lint.look_alikes);
     pairs.retain(|pair| pair.skills.iter().all(|id| !vague.contains(catalog.skill(*id).name())));
     similar(lint, &pairs);
 }
@@ -112,7 +112,7 @@ const SIMILAR: Rule = Rule {
 };
 
 /// One finding for each set of skills that likeness connects.
-fn similar(lint: &mut Checker<'_>, pairs: &[LookAlike]) {
+fn similar(lint: &mut Checker<'_>, pairs: &[&LookAlike]) {
     let skills = &lint.catalog.skills;
     let mut graph = Graph(vec![Vec::new(); skills.len()]);
     for [a, b] in pairs.iter().map(|pair| pair.skills.map(|id| id.index())) {

@@ -1,42 +1,10 @@
 //! What the loaders report. These rules have no check of their own.
 
-use std::path::Path;
-
-use foldhash::HashMap;
-
 use super::{Rule, Topic};
 use crate::diagnostic::Code;
 use crate::diagnostic::Severity::{Error, Note, Warning};
-use crate::file;
-use crate::lint::{Checker, placeholder};
 
-pub(super) const TOPIC: Topic = Topic { rules: RULES, check };
-
-fn check(lint: &mut Checker<'_>) {
-    let catalog = lint.catalog;
-    let skills: HashMap<_, _> =
-        catalog.with_shadowed().map(|skill| (&skill.source.file, &skill.name)).collect();
-    for diagnostic in lint.suite.loading_diagnostics(catalog) {
-        let mut diagnostic = diagnostic.clone();
-        // A run carries on past a wrong name, and so only warns of it.
-        if let Some(rule) = Rule::find(&diagnostic.code) {
-            diagnostic.severity = diagnostic.severity.min(rule.severity);
-        }
-        let path = Path::new(&*diagnostic.source.file);
-        let skill = skills.get(&diagnostic.source.file).map(|name| (*name).clone()).or_else(|| {
-            file::name(path).eq_ignore_ascii_case("SKILL.md").then(|| file::name(&file::parent(path)).into())
-        });
-        let skill = skill.filter(|name| !name.is_empty());
-        // A template is not meant to load.
-        let is_template = placeholder::is_template_folder(skill.as_deref().unwrap_or(&file::name(path)))
-            && [Code::NotSearched, Code::HiddenSkill, Code::UnloadableSkill, Code::InvalidFrontmatter]
-                .iter()
-                .any(|code| diagnostic.code == *code);
-        let is_unread = diagnostic.code == Code::UnreadableTrigger && !lint.audience.reads_routing_keys();
-        let cause = format!("{}\n{}", diagnostic.message, diagnostic.help);
-        lint.add(diagnostic).cause(cause).optional_if(is_template || is_unread).skills.extend(skill);
-    }
-}
+pub(super) const TOPIC: Topic = Topic { rules: RULES, check: |_| {} };
 
 const RULES: &[Rule] = &[
     Rule {

@@ -10,6 +10,8 @@ mod reach;
 mod resolvers;
 mod triggers;
 
+pub(super) use reach::undescribed;
+
 use super::Checker;
 use crate::diagnostic::{Code, Severity};
 
@@ -44,8 +46,6 @@ pub(super) const TOPICS: &[Topic] = &[
     plugin::TOPIC,
     loading::TOPIC,
 ];
-
-pub(super) const CERTAIN: &[Check] = &[loading::TOPIC.check, reach::undescribed];
 
 /// What these find is more often meant than not, so they wait for `[lint]` to give them a level.
 const OFF: [Code; 9] = [

@@ -18,7 +18,7 @@ fn check(lint: &mut Checker<'_>) {
     }
 }
 
-pub(super) fn undescribed(lint: &mut Checker<'_>) {
+pub(in crate::lint) fn undescribed(lint: &mut Checker<'_>) {
     let catalog = lint.catalog;
     for skill in &catalog.skills {
         let is_placeholder = placeholder::describes(skill);

@@ -30,7 +30,7 @@ pub(super) const AGENTS: &[&dyn Agent] = &[
 ];
 
 /// An agent's plain facts. In a path, `~/` marks the home folder and `*` stands for each folder there.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Profile {
     pub name: &'static str,
     /// The release or commit that the profile was checked against.

@@ -196,7 +196,7 @@ fn escapes_its_root(runtime: &Runtime<'_>, catalog: &Catalog, skill: &Skill) -> 
     let allowed = runtime
         .host
         .strings("skills.load.allowSymlinkTargets")
-        .flat_map(|target| expand(target, &catalog.layout.base, runtime.settings));
+        .flat_map(|target| expand(target, &catalog.layout.base, runtime.settings()));
     !allowed
         .chain([root.clone()])
         .any(|root| dunce::canonicalize(root.folder).is_ok_and(|folder| real.starts_with(folder)))

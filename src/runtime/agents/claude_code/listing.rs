@@ -173,7 +173,7 @@ fn fit(runtime: &Runtime<'_>, entries: &mut [Entry<'_>], built_ins: &[(&str, usi
 }
 
 fn limit(runtime: &Runtime<'_>) -> usize {
-    let (settings, host) = (runtime.settings, &runtime.host);
+    let (settings, host) = (runtime.settings(), &runtime.host);
     let model = host.get("env.ANTHROPIC_MODEL").as_str().or(host.get("model").as_str()).unwrap_or_default();
     let is_older = ["-4-6", "-4-5", "-4-1", "-4-0", "claude-3"].iter().any(|version| model.contains(version));
     let is_held_back = is_yes(host.get("env.CLAUDE_CODE_DISABLE_1M_CONTEXT").to_string().trim_matches('"'));

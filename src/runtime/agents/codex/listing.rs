@@ -148,7 +148,7 @@ fn with_aliases(mut lines: Vec<Line<'_>>) -> (Vec<Line<'_>>, String) {
 
 impl Budget {
     fn of(runtime: &Runtime<'_>, cap: Cap) -> Self {
-        let (settings, host) = (runtime.settings, &runtime.host);
+        let (settings, host) = (runtime.settings(), &runtime.host);
         let configured = host.size(TOKENS_KEY).map(|tokens| tokens.min(MAX_CONFIGURED_TOKENS));
         let window = settings.context_window.map(usize::from).or(host.size(WINDOW_KEY));
         let of_window = (window.unwrap_or(USUAL_WINDOW) / 50).max(1);

@@ -9,10 +9,10 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::app::project::Project;
 use crate::catalog::{Reach, distinct_paths};
 use crate::file;
 use crate::fixture::Suite;
+use crate::project::Project;
 
 /// How far a skills folder is followed: through its groups, and on into a skill's own cases.
 const SKILLS_DEPTH: usize = 12;
@@ -44,7 +44,7 @@ pub(super) struct Sources {
 impl Sources {
     /// Of a project and its examples, whose reading `began` then.
     pub(super) fn of(project: &Project, examples: &Suite, began: SystemTime) -> Self {
-        let (catalog, layout) = (&project.catalog, &project.catalog.layout);
+        let (catalog, layout) = (project.catalog(), &project.catalog().layout);
         let mut walk =
             Walk { sources: Self { all: Vec::new(), are_settled: true }, seen: HashSet::default(), began };
         for root in &layout.roots {
@@ -58,7 +58,7 @@ impl Sources {
             CASE_FOLDERS.iter().for_each(|name| walk.tree(&home.join(name), CASES_DEPTH, None));
             walk.tree(&home, 0, None);
         }
-        project.config.privacy.denylist.iter().for_each(|list| walk.tree(list, SKILLS_DEPTH, None));
+        project.settings.privacy.denylist.iter().for_each(|list| walk.tree(list, SKILLS_DEPTH, None));
         let read = (catalog.with_shadowed().map(|skill| &skill.path))
             .chain(catalog.resolvers.iter().map(|resolver| &resolver.path))
             .chain(examples.files.iter().map(|file| &file.path));

@@ -8,27 +8,24 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::Setup;
-use super::project::{Options, Project};
 use crate::Error;
+use crate::catalog::Catalog;
 use crate::catalog::SkillId;
 use crate::improve::explain::plan::{self, Step};
 use crate::privacy::{Mask, Masked, Masker, Reveal};
 use crate::progress::{Progress, Silent};
+use crate::project::Flags;
+use crate::project::Project;
 use crate::router::{Request, Router, RouterFailure, shortlist};
-use crate::runtime::{self, Listed, Runtime, Standing};
+use crate::runtime::{self, Listed, Standing};
 use card::Card;
 use index::IndexCache;
 
-impl Project {
-    /// The router behind `route`, the hook and the price of a shortlist. `routers` in the settings is for testing.
-    pub(crate) fn shortlist_router(&self) -> &str {
-        router_of(&self.options)
-    }
-}
+/// The router behind `route`, the hook and the price of a shortlist. `routers` in the settings is for testing.
+pub(crate) const USUAL_ROUTER: &str = "learned";
 
-pub(super) fn router_of(options: &Options) -> &str {
-    options.routers.first().map_or("learned", String::as_str)
+fn router_of(flags: &Flags) -> &str {
+    flags.routers.first().map_or(USUAL_ROUTER, String::as_str)
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -105,53 +102,54 @@ impl Mask for Shortlist {
 /// ```
 pub fn route(request: &str, path: impl AsRef<Path>, top: usize) -> Result<Shortlist, Error> {
     let query = Query { text: request, top, with_plan: true, in_a_hurry: false };
-    run(&Setup::default(), path.as_ref(), query, &Silent).map(Masked::into_inner)
+    run(&Flags::default(), path.as_ref(), query, &Silent).map(Masked::into_inner)
 }
 
 pub(crate) fn run(
-    setup: &Setup,
+    flags: &Flags,
     path: &Path,
     query: Query<'_>,
     progress: &dyn Progress,
 ) -> Result<Masked<Shortlist>, Error> {
-    let shortlist = match IndexCache::new(setup, path)? {
+    let shortlist = match IndexCache::new(flags, path)? {
         Some(keeper) if query.in_a_hurry => keeper.shortlist_in_a_hurry(query)?,
         Some(keeper) => keeper.shortlist(query, progress)?,
-        None => Surveyed::open(setup, path)?.shortlist(query, progress)?,
+        None => LoadedLibrary::open(flags, path)?.shortlist(query, progress)?,
     };
     Ok(Masker::default().mask(shortlist))
 }
 
 /// Brings the index up to date, unless another process is at it.
-pub(crate) fn refresh(setup: &Setup, path: &Path) -> Result<(), Error> {
-    IndexCache::new(setup, path)?.map_or(Ok(()), |keeper| keeper.refresh(&Silent))
+pub(crate) fn refresh(flags: &Flags, path: &Path) -> Result<(), Error> {
+    IndexCache::new(flags, path)?.map_or(Ok(()), |keeper| keeper.refresh(&Silent))
 }
 
 /// A library as it is now, with what the agent does with each skill.
-struct Surveyed {
+struct LoadedLibrary {
     project: Project,
+    /// The project's, with each skill that may be offered within a router's reach.
+    catalog: Catalog,
     standings: Vec<Standing>,
 }
 
-impl Surveyed {
-    fn open(setup: &Setup, path: &Path) -> Result<Self, Error> {
+impl LoadedLibrary {
+    fn open(flags: &Flags, path: &Path) -> Result<Self, Error> {
         // What is learned is stored, so no flag may put real names into it.
-        let mut project = setup.open_with(path, |_, options| options.reveal = Reveal::default())?;
-        let standings =
-            Runtime::new(&project.catalog.layout, &project.config.runtime)?.standings(&project.catalog);
-        project.catalog = runtime::within_reach(project.catalog, &standings);
-        Ok(Self { project, standings })
+        let project = Project::load_with(path, flags, |settings| settings.flags.reveal = Reveal::default())?;
+        let standings = project.library.runtime.standings(project.catalog());
+        let catalog = runtime::within_reach(project.catalog().clone(), &standings);
+        Ok(Self { project, catalog, standings })
     }
 
     fn card(&self, id: SkillId) -> Option<Card> {
-        Card::of(&self.project.catalog, &self.standings, id)
+        Card::of(&self.catalog, &self.standings, id)
     }
 
     /// With no index.
     fn shortlist(&self, query: Query<'_>, progress: &dyn Progress) -> Result<Shortlist, Error> {
-        let (project, name) = (&self.project, self.project.shortlist_router());
-        let router = project.build_routers(&[name.to_owned()], &project.catalog, progress)?.remove(0).router;
-        shortlist_of(&*router, query, project.catalog.skills.len(), &|id| self.card(id))
+        let (project, name) = (&self.project, router_of(&self.project.settings.flags));
+        let router = project.build_routers(&[name.to_owned()], &self.catalog, progress)?.remove(0).router;
+        shortlist_of(&*router, query, self.catalog.skills.len(), &|id| self.card(id))
             .map_err(|failure| Error::router(name, failure.0, "Try another --router."))
     }
 }
@@ -185,9 +183,9 @@ mod tests {
     #[test]
     fn the_stored_model_ranks_exactly_as_the_one_in_memory() {
         let project = Project::open("fixtures/assistant").unwrap();
-        let in_memory = project.build_routers(&["learned".to_owned()], &project.catalog, &Silent).unwrap();
+        let in_memory = project.build_routers(&["learned".to_owned()], project.catalog(), &Silent).unwrap();
         let course =
-            TrainingSet::new("learned", toml::Table::new(), project.context(&project.catalog, &Silent));
+            TrainingSet::new("learned", toml::Table::new(), project.context(project.catalog(), &Silent));
         let (course, label) = (course.unwrap(), [7; 32]);
         let model = Stored::on(RecordFile::in_memory(course.fit(label)), &label).unwrap();
         let stored = model.router(&course.into_params());

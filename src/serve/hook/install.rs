@@ -10,10 +10,10 @@ use serde::Serialize;
 use super::Hook;
 use super::place::project_around;
 use crate::Error;
-use crate::app::Setup;
 use crate::catalog::Layout;
 use crate::file::{self, Decoded, ReadError};
 use crate::privacy::{Mask, Masked, Masker};
+use crate::project::Flags;
 use crate::runtime::detect;
 use crate::runtime::hook::{Call, Hooked};
 
@@ -52,15 +52,15 @@ struct Edit {
     new: Option<String>,
 }
 
-/// `flags` are the hook's own, to be repeated in its command.
+/// `own_flags` are the hook's own, to be repeated in its command.
 pub(crate) fn install(
-    setup: &Setup,
+    flags: &Flags,
     options: &Options<'_>,
-    flags: &[String],
+    own_flags: &[String],
     deadline: Duration,
 ) -> Result<Masked<Report>, Error> {
     let layout = Layout::detect(options.path.unwrap_or(Path::new(".")))?;
-    let agents = match options.agent.or(setup.runtime.as_deref()) {
+    let agents = match options.agent.or(flags.runtime.as_deref()) {
         Some(name) => vec![Hooked::named(name)?],
         None => detect(&layout).iter().filter_map(|found| Hooked::named(found.name).ok()).collect(),
     };
@@ -74,22 +74,22 @@ pub(crate) fn install(
         let library = options.path.map(|_| file::real(&layout.path));
         // The project's file is shared, and must hold in every clone.
         let in_command = library.as_ref().and_then(|library| match library.strip_prefix(&project) {
-            Ok(below) if !setup.user => (library != &project).then(|| Path::new(".").join(below)),
+            Ok(below) if !flags.user => (library != &project).then(|| Path::new(".").join(below)),
             _ => Some(library.clone()),
         });
-        let program = program(setup.user)?;
+        let program = program(flags.user)?;
         let mut words = vec![text_of(&program)?, "hook".to_owned(), agent.name.to_owned()];
         words.extend(in_command.as_deref().map(text_of).transpose()?);
-        words.extend(flags.iter().cloned().chain(shared_flags(setup)?));
+        words.extend(own_flags.iter().cloned().chain(shared_flags(flags)?));
         let call = Call { words, timeout_seconds: deadline.as_secs_f64().ceil() as u64 + GRACE_SECONDS };
-        let edit = Edit::of(agent, file_of(agent, setup, &project)?, Some(&call))?;
+        let edit = Edit::of(agent, file_of(agent, flags, &project)?, Some(&call))?;
 
-        let library = library.or_else(|| (!setup.user).then(|| project.clone()));
-        let hook = Hook::new(agent, setup, library, 1);
+        let library = library.or_else(|| (!flags.user).then(|| project.clone()));
+        let hook = Hook::new(agent, flags, library, 1);
         let mut notes = vec![
             hook.readiness(&project).unwrap_or_else(|error| format!("It would stay silent here: {error}")),
         ];
-        if program.is_absolute() && !setup.user {
+        if program.is_absolute() && !flags.user {
             notes.push("The command holds this machine's path to routeval. To share the file, put routeval on PATH and install again.".to_owned());
         }
         notes.extend(options.write.then(|| agent.to_activate().to_owned()));
@@ -99,12 +99,12 @@ pub(crate) fn install(
     conclude(&edits, changes, options.write)
 }
 
-pub(crate) fn uninstall(setup: &Setup, options: &Options<'_>) -> Result<Masked<Report>, Error> {
+pub(crate) fn uninstall(flags: &Flags, options: &Options<'_>) -> Result<Masked<Report>, Error> {
     let layout = Layout::detect(options.path.unwrap_or(Path::new(".")))?;
     let (mut edits, mut changes) = (Vec::new(), Vec::new());
-    for agent in named_or_all(options.agent, setup)? {
-        let edit = Edit::of(agent, file_of(agent, setup, &project_of(agent, &layout, options))?, None)?;
-        let users = agent.user_file().filter(|file| !setup.user && *file != edit.path);
+    for agent in named_or_all(options.agent, flags)? {
+        let edit = Edit::of(agent, file_of(agent, flags, &project_of(agent, &layout, options))?, None)?;
+        let users = agent.user_file().filter(|file| !flags.user && *file != edit.path);
         let remaining = users.filter(|file| installed(agent, file).is_ok_and(|words| words.is_some()));
         let note = |file: PathBuf| format!("{} still has one. --user removes that.", file::display(&file));
         changes.push(edit.change(agent, remaining.map(note).into_iter().collect()));
@@ -113,8 +113,8 @@ pub(crate) fn uninstall(setup: &Setup, options: &Options<'_>) -> Result<Masked<R
     conclude(&edits, changes, options.write)
 }
 
-pub(super) fn named_or_all(name: Option<&str>, setup: &Setup) -> Result<Vec<Hooked>, Error> {
-    match name.or(setup.runtime.as_deref()) {
+pub(super) fn named_or_all(name: Option<&str>, flags: &Flags) -> Result<Vec<Hooked>, Error> {
+    match name.or(flags.runtime.as_deref()) {
         Some(name) => Ok(vec![Hooked::named(name)?]),
         None => Ok(Hooked::all().collect()),
     }
@@ -132,8 +132,8 @@ fn project_of(agent: Hooked, layout: &Layout, options: &Options<'_>) -> PathBuf 
     project_around(agent, &base).filter(|_| is_below_it).unwrap_or(base)
 }
 
-fn file_of(agent: Hooked, setup: &Setup, project: &Path) -> Result<PathBuf, Error> {
-    match setup.user {
+fn file_of(agent: Hooked, flags: &Flags, project: &Path) -> Result<PathBuf, Error> {
+    match flags.user {
         true => agent.user_file().ok_or_else(|| Error::usage("there is no home folder", "Set HOME.")),
         false => Ok(agent.project_file(project)),
     }
@@ -160,22 +160,22 @@ fn program(is_users: bool) -> Result<PathBuf, Error> {
 }
 
 /// The shared flags that shape a shortlist.
-fn shared_flags(setup: &Setup) -> Result<Vec<String>, Error> {
+fn shared_flags(flags: &Flags) -> Result<Vec<String>, Error> {
     let lists = [
-        ("config", setup.config_file.as_slice()),
-        ("fixtures", &setup.fixtures),
-        ("examples", &setup.examples),
-        ("denylist", &setup.denylist),
+        ("config", flags.config_file.as_slice()),
+        ("fixtures", &flags.fixtures),
+        ("examples", &flags.examples),
+        ("denylist", &flags.denylist),
     ];
     let files = lists.into_iter().flat_map(|(flag, paths)| paths.iter().map(move |path| (flag, path)));
     let files = files.map(|(flag, path)| Ok((flag, text_of(&file::real(path))?)));
     let mut values = files.collect::<Result<Vec<_>, Error>>()?;
-    values.extend(setup.options.routers.first().map(|name| ("router", name.clone())));
-    values.extend(setup.privacy.map(|mode| ("privacy", format!("{mode:?}").to_lowercase())));
-    values.extend(setup.options.skill.clone().map(|name| ("skill", name)));
-    values.extend(setup.plugins.iter().map(|name| ("plugin", name.clone())));
-    let flags = values.into_iter().flat_map(|(flag, value)| [format!("--{flag}"), value]);
-    Ok(flags.chain(setup.user.then(|| "--user".to_owned())).collect())
+    values.extend(flags.routers.first().map(|name| ("router", name.clone())));
+    values.extend(flags.privacy.map(|mode| ("privacy", format!("{mode:?}").to_lowercase())));
+    values.extend(flags.skill.clone().map(|name| ("skill", name)));
+    values.extend(flags.plugins.iter().map(|name| ("plugin", name.clone())));
+    let words = values.into_iter().flat_map(|(flag, value)| [format!("--{flag}"), value]);
+    Ok(words.chain(flags.user.then(|| "--user".to_owned())).collect())
 }
 
 fn text_of(path: &Path) -> Result<String, Error> {

@@ -10,9 +10,9 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::Setup;
 use super::route::{self, Query, Shortlist};
 use crate::progress::Silent;
+use crate::project::Flags;
 use crate::runtime::Listed;
 use crate::runtime::hook::{self, Event, Hooked, Input};
 use crate::service::hook::{Build, Memory};
@@ -28,7 +28,7 @@ const WAITING_SHARE: f32 = 0.9;
 /// One agent's hook, as its command line sets it up.
 pub(crate) struct Hook {
     pub agent: Hooked,
-    setup: Setup,
+    flags: Flags,
     /// PATH, if it was given.
     path: Option<PathBuf>,
     top: usize,
@@ -80,16 +80,16 @@ impl fmt::Display for Outcome {
 }
 
 impl Hook {
-    pub(crate) fn new(agent: Hooked, setup: &Setup, path: Option<PathBuf>, top: usize) -> Self {
-        let mut setup = Setup { runtime: Some(agent.name.to_owned()), ..setup.clone() };
+    pub(crate) fn new(agent: Hooked, flags: &Flags, path: Option<PathBuf>, top: usize) -> Self {
+        let mut flags = Flags { runtime: Some(agent.name.to_owned()), ..flags.clone() };
         // The command line was written once, and each repository decides what a router's name in it means.
-        setup.options.consent = None;
-        Self { agent, setup, path, top }
+        flags.consent = None;
+        Self { agent, flags, path, top }
     }
 
     /// Builds the index, if this process was started in the background for that.
     pub(crate) fn build_if_asked(&self) -> Option<Result<(), Error>> {
-        Build::asked_for().map(|library| route::refresh(&self.setup, &library))
+        Build::asked_for().map(|library| route::refresh(&self.flags, &library))
     }
 
     pub(crate) fn answer(&self, input: &str, started: Instant, deadline: Duration) -> Result<Outcome, Error> {
@@ -126,12 +126,12 @@ impl Hook {
     }
 
     fn place(&self, start: &Path) -> Result<Place, Error> {
-        Place::find(self.agent, start, self.path.as_deref(), self.setup.user)
+        Place::find(self.agent, start, self.path.as_deref(), self.flags.user)
     }
 
     /// The user's hook runs in every repository, where a SKILL.md that the agent never loads may be anything.
     fn is_stray(&self, file: &Path, place: &Place) -> bool {
-        self.setup.user
+        self.flags.user
             && self.path.is_none()
             && file.starts_with(&place.library)
             && !self.agent.finds(file, &place.project)
@@ -146,7 +146,7 @@ impl Hook {
         deadline: Duration,
     ) -> Result<Shortlist, Error> {
         let query = Query { text, top: self.top, with_plan: false, in_a_hurry: true };
-        let ask = || route::run(&self.setup, library, query, &Silent).map(|found| found.into_inner());
+        let ask = || route::run(&self.flags, library, query, &Silent).map(|found| found.into_inner());
         let start = || {
             Build::start(library).map_err(|error| {
                 Error::usage(
@@ -177,7 +177,7 @@ impl Hook {
             let Some(succeeded) = build.result() else { continue };
             if !succeeded {
                 // It had nowhere to say why.
-                route::refresh(&self.setup, library)?;
+                route::refresh(&self.flags, library)?;
             }
             found = ask()?;
             if !found.needs_rebuild {
@@ -212,7 +212,6 @@ impl Hook {
 fn for_the_hook(error: Error) -> Error {
     match error {
         Error::NotRequested { router, problem, .. } => {
-            let problem = problem.split(", which ").next().unwrap_or_default();
             Error::router(router, problem, "The hook never does that. Install it without --router.")
         }
         other => other,

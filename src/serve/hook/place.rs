@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::app::config;
+use crate::project::settings;
 use crate::runtime::hook::Hooked;
 use crate::{Error, file, service};
 
@@ -45,7 +45,7 @@ pub(super) fn project_around(agent: Hooked, start: &Path) -> Option<PathBuf> {
         top.as_ref().is_none_or(|top| folder.starts_with(top)) && Some(*folder) != home.as_deref()
     };
     let folders = || start.ancestors().take_while(is_inside);
-    let has_library = |folder: &&Path| agent.is_project(folder) || folder.join(config::FILE_NAME).exists();
+    let has_library = |folder: &&Path| agent.is_project(folder) || folder.join(settings::FILE_NAME).exists();
     let with_hook = folders().find(|folder| agent.project_file(folder).exists());
     with_hook.or_else(|| folders().find(has_library)).map(Path::to_owned)
 }

@@ -7,10 +7,10 @@ use serde::Serialize;
 use super::Hook;
 use super::install::{installed, named_or_all};
 use super::place::project_around;
-use crate::app::{Setup, route};
 use crate::privacy::{Mask, Masked, Masker};
-use crate::runtime::Runtime;
+use crate::project::{Flags, Project};
 use crate::runtime::hook::Hooked;
+use crate::serve::route;
 use crate::service::hook::journal::{self, Entry};
 use crate::{Error, file, text};
 
@@ -43,12 +43,12 @@ impl Mask for Status {
 pub(crate) type Parse<'a> = &'a dyn Fn(&[String]) -> Result<Hook, Error>;
 
 pub(crate) fn run(
-    setup: &Setup,
+    flags: &Flags,
     agent: Option<&str>,
     path: &Path,
     parse: Parse<'_>,
 ) -> Result<Masked<Status>, Error> {
-    let (agents, start) = (named_or_all(agent, setup)?, file::real(path));
+    let (agents, start) = (named_or_all(agent, flags)?, file::real(path));
     let mut calls = journal::read();
     calls.retain(|call| call.agent.as_ref().is_none_or(|name| agents.iter().any(|agent| agent.name == name)));
     let mut hooks = Vec::new();
@@ -88,17 +88,17 @@ impl Hook {
     /// Builds the index that a prompt in `start` would use, and says what it holds.
     pub(super) fn readiness(&self, start: &Path) -> Result<String, Error> {
         let place = self.place(start)?;
-        let project = self.setup.open(&place.library)?;
-        let runtime = Runtime::new(&project.catalog.layout, &project.config.runtime)?;
+        let project = Project::load(&place.library, &self.flags)?;
+        let runtime = &project.library.runtime;
         if let Some(key) = runtime.hooks_switched_off() {
             return Err(Error::usage(
                 format!("the agent's settings switch hooks off with `{key}`"),
                 "Remove that key.",
             ));
         }
-        route::refresh(&self.setup, &place.library).map_err(super::for_the_hook)?;
-        let standings = runtime.standings(&project.catalog);
-        let skills = project.catalog.skills.iter().zip(&standings);
+        route::refresh(&self.flags, &place.library).map_err(super::for_the_hook)?;
+        let standings = runtime.standings(project.catalog());
+        let skills = project.catalog().skills.iter().zip(&standings);
         let own: Vec<_> = skills.filter(|(skill, _)| !self.is_stray(&skill.path, &place)).collect();
         let withheld: Vec<_> = own.iter().filter(|(_, standing)| !standing.may_offer).collect();
         let mut said = format!("It chooses among {}.", text::count(own.len() - withheld.len(), "skill"));

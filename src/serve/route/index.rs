@@ -11,16 +11,16 @@ use serde::{Deserialize, Serialize};
 
 use super::card::Card;
 use super::sources::{self, Source, Sources};
-use super::{Query, Shortlist, Surveyed, absolute, shortlist_of};
-use crate::app::Setup;
-use crate::app::config::Config;
+use super::{LoadedLibrary, Query, Shortlist, absolute, shortlist_of};
 use crate::catalog::SkillId;
 use crate::progress::Progress;
+use crate::project::Flags;
+use crate::project::Settings;
 use crate::router::learned::stored::{RouterParams, Stored, TrainingSet};
 use crate::service::cache::dir::{CacheDir, Held};
 use crate::service::cache::record_file::{self, RecordFile};
 use crate::service::cache::{self, Key};
-use crate::{Error, runtime};
+use crate::{Error, library};
 
 const LIBRARY: &str = "library";
 const MODEL: &str = "model";
@@ -51,11 +51,11 @@ pub(super) struct Index {
 
 impl Index {
     /// `None` if the index turns out to be damaged. `now` has the last word on each skill of a stale one.
-    fn shortlist(&self, query: Query<'_>, now: Option<&Surveyed>) -> Option<Shortlist> {
+    fn shortlist(&self, query: Query<'_>, now: Option<&LoadedLibrary>) -> Option<Shortlist> {
         let card = |id: SkillId| {
             let card: Card = self.library.json::<Option<_>>(1 + id.index())??;
             let Some(now) = now else { return Some(card) };
-            now.card(now.project.catalog.find(&card.id)?).filter(|found| found.id == card.id)
+            now.card(now.catalog.find(&card.id)?).filter(|found| found.id == card.id)
         };
         let shortlist =
             shortlist_of(&self.model.router(&self.head.manner), query, self.head.skills, &card).ok();
@@ -81,7 +81,7 @@ impl Index {
 
 /// A library under given flags, and its place in the cache.
 pub(super) struct IndexCache<'a> {
-    setup: &'a Setup,
+    flags: &'a Flags,
     path: PathBuf,
     slot: CacheDir,
     program: u64,
@@ -91,22 +91,23 @@ pub(super) struct IndexCache<'a> {
 
 impl<'a> IndexCache<'a> {
     /// `None` for a router that has no index.
-    pub(super) fn new(setup: &'a Setup, path: &Path) -> Result<Option<Self>, Error> {
+    pub(super) fn new(flags: &'a Flags, path: &Path) -> Result<Option<Self>, Error> {
         // One index, however the path was typed.
         let path = absolute(path);
-        let (config, router) = (setup.config(&path)?, super::router_of(&setup.options));
-        if config.router.kind(router).is_none_or(|kind| kind.name != TrainingSet::KIND) {
+        let (config, router) = (crate::project::Settings::load(&path, flags)?, super::router_of(flags));
+        if config.router.info(router).kind != TrainingSet::KIND {
             return Ok(None);
         }
-        let Setup { config_file, fixtures, examples, privacy, denylist, runtime, user, plugins, options } =
-            setup;
+        let Flags {
+            config_file, fixtures, examples, privacy, denylist, runtime, user, plugins, skill, ..
+        } = flags;
         let files = [config_file.as_slice(), fixtures, examples, denylist]
             .map(|paths| paths.iter().map(|path| absolute(path)).collect::<Vec<_>>());
-        let flags = (files, privacy, runtime, user, plugins, &options.skill, router);
-        let key = cache::digest(&[format!("{:?}", (std::env::current_exe().ok(), &path, flags)).as_bytes()]);
+        let given = (files, privacy, runtime, user, plugins, skill, router);
+        let key = cache::digest(&[format!("{:?}", (std::env::current_exe().ok(), &path, given)).as_bytes()]);
         let premises = premises(&path, &config)?;
         Ok(Some(Self {
-            setup,
+            flags,
             path,
             slot: CacheDir::new("route", &key),
             program: sources::program(),
@@ -139,7 +140,7 @@ impl<'a> IndexCache<'a> {
         };
         let (is_fresh, mut found) = index.answer(query, &self.premises);
         if !is_fresh {
-            found = index.shortlist(query, Some(&Surveyed::open(self.setup, &self.path)?));
+            found = index.shortlist(query, Some(&LoadedLibrary::open(self.flags, &self.path)?));
         }
         if found.is_none() {
             // A refresh reads too little of it to find the damage.
@@ -175,12 +176,11 @@ impl<'a> IndexCache<'a> {
         progress: &dyn Progress,
     ) -> Result<(Index, Result<(), Error>), Error> {
         let began = SystemTime::now();
-        let surveyed = Surveyed::open(self.setup, &self.path)?;
-        let project = &surveyed.project;
-        let name = project.shortlist_router();
-        let table = project.config.written.get("router").and_then(|tables| tables.get(name)?.as_table());
-        let context = project.context(&project.catalog, progress);
-        let course = TrainingSet::new(name, table.cloned().unwrap_or_default(), context)?;
+        let loaded = LoadedLibrary::open(self.flags, &self.path)?;
+        let project = &loaded.project;
+        let name = super::router_of(self.flags);
+        let context = project.context(&loaded.catalog, progress);
+        let course = TrainingSet::new(name, project.settings.router.table(name), context)?;
         let sources = Sources::of(project, &project.example_suite()?, began);
 
         let mut kept = Ok(());
@@ -199,22 +199,22 @@ impl<'a> IndexCache<'a> {
             program: self.program,
             premises: self.premises,
             read: sources.are_settled.then_some(began),
-            skills: project.catalog.skills.len(),
+            skills: project.catalog().skills.len(),
             source_records: sources.all.len().div_ceil(SOURCES_PER_RECORD),
             taught,
             manner: course.into_params(),
         };
         let records = std::iter::once(json(&head))
-            .chain(project.catalog.skills().map(|(id, _)| json(&surveyed.card(id))))
+            .chain(project.catalog().skills().map(|(id, _)| json(&loaded.card(id))))
             .chain(sources.all.chunks(SOURCES_PER_RECORD).map(json));
         let library = keep(LIBRARY, record_file::pack(records.collect()));
         Ok((Index { head, library, model: model.expect("a new model has its course's label") }, kept))
     }
 }
 
-fn premises(path: &Path, config: &Config) -> Result<Key, Error> {
+fn premises(path: &Path, config: &Settings) -> Result<Key, Error> {
     let settings = format!("{:?}", (config.path.as_deref().map(absolute), &config.written));
-    Ok(cache::digest(&[settings.as_bytes(), runtime::premises(path, &config.runtime)?.as_bytes()]))
+    Ok(cache::digest(&[settings.as_bytes(), library::premises(path, &config.runtime)?.as_bytes()]))
 }
 
 fn json(record: &(impl Serialize + ?Sized)) -> Vec<u8> {
@@ -230,8 +230,8 @@ mod tests {
 
     #[test]
     fn in_a_hurry_a_stale_index_offers_only_what_may_still_be_offered() {
-        let (library, cache, setup) =
-            (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap(), Setup::default());
+        let (library, cache, flags) =
+            (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap(), Flags::default());
         let write = |name: &str, more: &str| {
             let folder = library.path().join("skills").join(name);
             fs::create_dir_all(&folder).unwrap();
@@ -240,7 +240,7 @@ mod tests {
         };
         let keeper = || {
             std::thread::sleep(Duration::from_millis(30));
-            let usual = IndexCache::new(&setup, library.path()).unwrap().unwrap();
+            let usual = IndexCache::new(&flags, library.path()).unwrap().unwrap();
             IndexCache { slot: CacheDir::at(cache.path().join("slot")), ..usual }
         };
         let offered = || {

@@ -1,6 +1,6 @@
 //! Which cases teach a router that learns: those of `--examples`, or else the library's own.
 
-use super::project::Project;
+use super::Project;
 use crate::Error;
 use crate::catalog::Catalog;
 use crate::fixture::Suite;
@@ -8,10 +8,11 @@ use crate::router::examples::{Example, ExampleSource};
 
 impl Project {
     pub(crate) fn example_suite(&self) -> Result<Suite, Error> {
-        if self.config.examples.is_empty() {
+        if self.settings.examples.is_empty() {
             return self.suite_if_any();
         }
-        let suite = Suite::select(&self.catalog, &self.config.examples, self.options.skill.as_deref())?;
+        let suite =
+            Suite::select(self.catalog(), &self.settings.examples, self.settings.flags.skill.as_deref())?;
         // No report shows these files' findings, and a line that is left out would go unnoticed.
         match suite.diagnostics.iter().find(|found| found.is_error()) {
             Some(fault) => Err(Error::Invalid {
@@ -29,7 +30,7 @@ impl ExampleSource for Project {
     fn examples(&self, catalog: &Catalog) -> Result<Vec<Example>, Error> {
         let suite = self.example_suite()?;
         let masker = self.masker(&suite)?;
-        let always_on: Vec<_> = self.config.always_on.iter().filter_map(|name| catalog.find(name)).collect();
+        let always_on = self.always_on_in(catalog);
         Ok(crate::replay::examples::of(&suite.cases, catalog, &always_on, &|intent| masker.text(intent)))
     }
 }

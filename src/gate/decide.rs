@@ -1,0 +1,158 @@
+//! The one verdict. It reads no file and asks no router.
+
+use std::collections::BTreeMap;
+
+use super::inspection::Inspection;
+use super::limits;
+use super::policy::{CaseRule, HarmRule, Policy};
+use super::reference::Reference;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::record::{Answers, BaselineChanges, Changes, Evidence, Gate, Harm, Outcome, Record};
+use crate::replay::decisions;
+use crate::text::{count, thousands};
+
+const NOISE: &str = "Under a proxy, a single case is mostly noise. \
+                     `routeval check`, or --gate-rule harm, fails only when a skill is harmed.";
+
+const TRAINED: &str = "The gated router learns from the cases, so it cannot judge an edit to a description. \
+                       `routeval check` does.";
+
+pub(crate) struct Verdict {
+    pub gate: Gate,
+    /// The inspection's, with known errors made warnings, and then the harms.
+    pub diagnostics: Vec<Diagnostic>,
+    pub changes: Option<Changes>,
+    pub cases: Option<BaselineChanges>,
+    /// For each case, whether its failure is among the reasons.
+    pub blocking: Vec<bool>,
+}
+
+pub(crate) fn decide(now: &Inspection, before: Option<&Reference>, policy: &Policy) -> Verdict {
+    let (record, router) = (&now.record, &policy.router.name);
+    let changes = before.map(|before| before.changes(now, policy));
+    let cases = before.and_then(|before| before.case_changes(now, router));
+    let mut diagnostics =
+        before.map_or_else(|| record.diagnostics.clone(), |before| before.forgive_known(now));
+    diagnostics.extend(changes.iter().flat_map(|changes| &changes.harms).map(Harm::to_diagnostic));
+    if policy.requires_fresh {
+        diagnostics.extend(stale_answers(now));
+    }
+
+    let mut gate =
+        Gate { router: router.clone(), chosen_because: policy.because.to_owned(), ..Gate::default() };
+    gate.rules.extend(rule_in_words(policy, before.is_some()).map(str::to_owned));
+    let mut blocking = vec![false; record.cases.len()];
+    if let Some(cases) = cases.as_ref().filter(|_| policy.cases == CaseRule::NoRegression) {
+        regressions(&mut gate, cases).for_each(|place| blocking[place] = true);
+    }
+    let must_all_pass = policy.cases == CaseRule::AllPass && policy.limits.min_accuracy.is_none();
+    if must_all_pass {
+        every_case(&mut gate, record);
+    }
+    let is_below_floor = limits::apply(&mut gate, now, policy) && policy.limited_router == *router;
+    // Only a case that names no skill is an error under a proxy, and that has its own finding.
+    let counts_errors = |is_proxy: bool| !is_proxy || policy.cases != CaseRule::Ignore;
+    faults(&mut gate, record, &diagnostics, counts_errors);
+    for (blocks, (_, result)) in blocking.iter_mut().zip(record.results(router)) {
+        *blocks |= (result.outcome == Outcome::Error && counts_errors(policy.router.is_proxy))
+            || ((must_all_pass || is_below_floor) && !result.outcome.passed());
+    }
+    gate.passed = gate.reasons.is_empty();
+
+    if policy.harms == HarmRule::Coverage {
+        gate.advice.extend(policy.router.learns.then(|| TRAINED.to_owned()));
+        gate.advice.extend((policy.router.is_proxy && blocking.contains(&true)).then(|| NOISE.to_owned()));
+    }
+    gate.advice.extend(
+        before.into_iter().flat_map(|before| before.advice(now, policy, gate.passed)).collect::<Vec<_>>(),
+    );
+    // A strict run is about cases, and speaks of skills only when they are at fault.
+    let changes = changes.filter(|changes| policy.harms == HarmRule::All || !changes.harms.is_empty());
+    Verdict { gate, diagnostics, changes, cases, blocking }
+}
+
+impl Verdict {
+    pub(crate) fn added_to(self, mut record: Record) -> Record {
+        record.cases.iter_mut().zip(self.blocking).for_each(|(case, blocks)| case.blocking = blocks);
+        Record {
+            gate: self.gate,
+            diagnostics: self.diagnostics,
+            changes: self.changes,
+            baseline: self.cases,
+            ..record
+        }
+    }
+}
+
+fn rule_in_words(policy: &Policy, is_compared: bool) -> Option<&'static str> {
+    match (policy.harms, policy.cases) {
+        (HarmRule::All, _) if is_compared => Some("no skill may be harmed, and no new error may appear"),
+        (HarmRule::All, _) => Some("only what is certain fails"),
+        (_, CaseRule::Significant) => Some("no skill may lose more cases than the model's noise explains"),
+        _ => None,
+    }
+}
+
+/// The places of the cases that broke, and of the new ones that fail.
+fn regressions<'a>(gate: &mut Gate, changes: &'a BaselineChanges) -> impl Iterator<Item = usize> + use<'a> {
+    gate.rules.push("no case may break, and no new case may fail".to_owned());
+    let new_failures: Vec<_> = changes.new.iter().filter(|case| !case.outcome.passed()).collect();
+    if !changes.broken.is_empty() {
+        let broken = count(changes.broken.len(), "case");
+        gate.fail(Evidence::BrokenCases, format!("{broken} passed in the baseline and failed now"));
+    }
+    if !new_failures.is_empty() {
+        gate.fail(Evidence::NewFailures, format!("{} failed", count(new_failures.len(), "new case")));
+    }
+    changes.broken.iter().chain(new_failures).map(|change| change.case)
+}
+
+fn every_case(gate: &mut Gate, record: &Record) {
+    gate.rules.push("every case must pass".to_owned());
+    let failed = record.failures(&gate.router).count();
+    if failed > 0 {
+        let reason = format!("{} of {} failed", thousands(failed), count(record.cases.len(), "case"));
+        gate.fail(Evidence::Failures, reason);
+    }
+}
+
+/// What fails the gate whatever its limits.
+fn faults(
+    gate: &mut Gate,
+    record: &Record,
+    diagnostics: &[Diagnostic],
+    counts_errors: impl Fn(bool) -> bool,
+) {
+    for router in record.routers.iter().filter(|router| counts_errors(router.is_proxy == Some(true))) {
+        let errors = router.metrics.outcomes.error;
+        if errors > 0 {
+            let reason = format!("{} ended in an error under {}", count(errors, "case"), router.name);
+            gate.fail(Evidence::RouterErrors { router: router.name.clone() }, reason);
+        }
+    }
+    let mut errors = BTreeMap::<&str, usize>::new();
+    for diagnostic in diagnostics.iter().filter(|diagnostic| diagnostic.is_error()) {
+        *errors.entry(&diagnostic.code).or_default() += 1;
+    }
+    for (code, number) in errors {
+        gate.fail(Evidence::Diagnostics { code: code.to_owned() }, count(number, &format!("{code} error")));
+    }
+}
+
+fn stale_answers(now: &Inspection) -> Vec<Diagnostic> {
+    let error = |message, router: &str| {
+        let help = format!("Run `routeval run --router {router}`, and commit {}.", decisions::FILE_NAME);
+        Diagnostic::error(Code::StaleAnswers, now.decisions_file.clone(), message, help)
+    };
+    if now.record.answers.is_empty() {
+        return vec![error("--require-fresh finds no stored answers".to_owned(), "AGENT")];
+    }
+    let lacking = now.record.answers.iter().filter(|answers| answers.stale + answers.unasked > 0);
+    let describe = |Answers { router, stale, unasked, .. }: &Answers| {
+        error(format!("of the answers of {router}, {stale} are stale and {unasked} not yet asked"), router)
+    };
+    lacking.map(describe).collect()
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,125 @@
+//! One look at a library: all that a verdict is decided from.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+
+use super::snapshot::Snapshot;
+use crate::catalog::Catalog;
+use crate::diagnostic::{Code, Diagnostic, Source};
+use crate::fixture::Suite;
+use crate::library::AgentView;
+use crate::record::Record;
+use crate::service::cache;
+use crate::{file, text};
+
+pub(crate) struct Inspection {
+    /// With its cases masked, and no verdict yet.
+    pub record: Record,
+    pub catalog: Arc<Catalog>,
+    /// Empty when nothing is to be compared or accepted.
+    pub snapshot: Snapshot,
+    /// By agent and skill: what keeps the skill or its description out of that listing.
+    pub obstacles: HashMap<(String, String), Diagnostic>,
+    /// For each error, by its code and place, a key for each place that has its cause.
+    pub error_keys: ErrorKeys,
+    /// What a turn costs under each known agent but the one that is priced.
+    pub other_agents: BTreeMap<String, usize>,
+    /// The agents are only assumed, so their budgets may not apply.
+    pub is_assumed: bool,
+    /// Some cases or skills are left out on purpose.
+    pub is_partial: bool,
+    /// The gated router of a command without `--router`.
+    pub usual_gate: String,
+    /// The settings file and its text.
+    pub settings_file: Option<(Source, String)>,
+    /// Where stored answers are kept.
+    pub decisions_file: Source,
+    /// The places of the cases that pass on the whole text and fail on this agent's.
+    /// They are sought only against a baseline that was routed for another agent.
+    pub lost_to_this_agent: HashSet<usize>,
+}
+
+pub(crate) type ErrorKeys = HashMap<(String, Source), Vec<String>>;
+
+impl Inspection {
+    /// `record` alone, with nothing to compare.
+    pub(crate) fn of(record: Record, catalog: Arc<Catalog>) -> Self {
+        Self {
+            record,
+            catalog,
+            snapshot: Snapshot::default(),
+            obstacles: HashMap::default(),
+            error_keys: HashMap::default(),
+            other_agents: BTreeMap::new(),
+            is_assumed: false,
+            is_partial: false,
+            usual_gate: String::new(),
+            settings_file: None,
+            decisions_file: Source::new(""),
+            lost_to_this_agent: HashSet::default(),
+        }
+    }
+
+    /// Where the skill's description is written.
+    pub(super) fn source_of(&self, skill: &str) -> Source {
+        match self.catalog.find(skill) {
+            Some(id) => self.catalog.skill(id).source_of("description"),
+            None => Source::of(&self.catalog.layout.path),
+        }
+    }
+
+    /// Gives each error a key that stays when its line moves: it goes by its skill, or by the text of its case's line.
+    /// `also` has the other places with an error's cause.
+    pub(crate) fn key_errors(&mut self, suite: &Suite, also: &HashMap<(String, Source), Vec<Source>>) {
+        let errors = || self.record.diagnostics.iter().filter(|found| found.is_error());
+        let places = errors().map(|error| &error.source).chain(also.values().flatten());
+        let files: HashSet<_> = places.map(|place| &place.file).collect();
+        let with_errors = suite.files.iter().filter(|file| files.contains(&file.source.file));
+        let lines: HashMap<_, Vec<_>> =
+            with_errors.map(|file| (&file.source.file, text::lines(&file.text).collect())).collect();
+        let skills: HashMap<_, _> =
+            self.catalog.skills.iter().map(|skill| (&skill.source.file, skill.name())).collect();
+        let subject = |place: &Source| {
+            let line = lines.get(&place.file).and_then(|lines| lines.get(place.line as usize - 1));
+            match (line, skills.get(&place.file)) {
+                (Some(line), _) => cache::hex(&<sha2::Sha256 as sha2::Digest>::digest(line.text.trim())[..8]),
+                (None, Some(skill)) => (*skill).to_owned(),
+                (None, None) => last_two_parts(&place.file),
+            }
+        };
+        for error in errors() {
+            let id = (error.code.clone(), error.source.clone());
+            let places = [&error.source].into_iter().chain(also.get(&id).into_iter().flatten());
+            let keys: Vec<_> = places.map(|place| format!("{} {}", error.code, subject(place))).collect();
+            self.snapshot.facts.errors.extend(keys.iter().cloned());
+            self.error_keys.insert(id, keys);
+        }
+        self.snapshot.facts.errors.sort();
+    }
+}
+
+/// By agent and skill: what keeps the skill or its description out of that listing.
+pub(crate) fn obstacles(agents: &[AgentView]) -> HashMap<(String, String), Diagnostic> {
+    const REASONS: [Code; 3] = [Code::UnloadableSkill, Code::UnlistedSkill, Code::LostDescription];
+    let mut obstacles = HashMap::default();
+    for agent in agents {
+        let skills: HashMap<_, _> =
+            agent.catalog.skills.iter().map(|skill| (&skill.source.file, skill)).collect();
+        for found in
+            agent.catalog.diagnostics.iter().filter(|found| REASONS.iter().any(|code| found.code == *code))
+        {
+            if let Some(skill) = skills.get(&found.source.file) {
+                obstacles.insert((agent.name().to_owned(), skill.name.to_string()), found.clone());
+            }
+        }
+    }
+    obstacles
+}
+
+/// Enough of a path to tell files apart, and the same from any working folder.
+fn last_two_parts(path: &str) -> String {
+    let path = std::path::absolute(path).unwrap_or_default();
+    format!("{}/{}", file::name(&file::parent(&path)), file::name(&path))
+}

@@ -1,0 +1,116 @@
+//! What a library is compared with: its baseline, or itself at a git revision.
+
+use super::baseline::Baseline;
+use super::inspection::Inspection;
+use super::policy::{CaseRule, HarmRule, Policy};
+use super::{harm, significance};
+use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::file;
+use crate::record::{BaselineChanges, Changes, Harm};
+
+pub(crate) struct Reference {
+    /// The baseline's file, or the revision.
+    pub name: String,
+    pub before: Baseline,
+    /// A baseline accepted since the revision. What it already holds was meant.
+    pub accepted: Option<Baseline>,
+    pub is_revision: bool,
+}
+
+impl From<Baseline> for Reference {
+    fn from(before: Baseline) -> Self {
+        Self { name: file::display(before.path()), before, accepted: None, is_revision: false }
+    }
+}
+
+impl Reference {
+    pub(crate) fn newest(&self) -> &Baseline {
+        self.accepted.as_ref().unwrap_or(&self.before)
+    }
+
+    /// What differs, and which of it is a harm.
+    pub(super) fn changes(&self, now: &Inspection, policy: &Policy) -> Changes {
+        let assess = |before: &Baseline| {
+            let mut changes = harm::assess(before, now, policy.harms);
+            if policy.harms == HarmRule::All || policy.cases == CaseRule::Significant {
+                changes.harms.extend(significance::harms(now, before, policy));
+            }
+            changes
+        };
+        let mut changes = Changes { since: self.name.clone(), ..assess(&self.before) };
+        let Some(unaccepted) = self.accepted.as_ref().map(assess) else { return changes };
+        let is_same = |a: &Harm, b: &Harm| {
+            a.diagnostic.code == b.diagnostic.code
+                && (a.skill == b.skill || a.diagnostic.code == Code::FewerCases)
+        };
+        let still_fails = |harm: &Harm| {
+            unaccepted.harms.iter().any(|other| other.diagnostic.is_error() && is_same(harm, other))
+        };
+        for harm in changes.harms.iter_mut().filter(|harm| harm.diagnostic.is_error() && !still_fails(harm)) {
+            harm.diagnostic.severity = Severity::Note;
+            harm.diagnostic.help = "Accepted with this change.".to_owned();
+        }
+        changes
+    }
+
+    /// The inspection's diagnostics, with a warning for each error that was already there.
+    pub(super) fn forgive_known(&self, now: &Inspection) -> Vec<Diagnostic> {
+        let mut known = foldhash::HashMap::<&str, usize>::default();
+        for snapshot in [&self.before].into_iter().chain(&self.accepted).filter_map(Baseline::snapshot) {
+            for same in snapshot.facts.errors.chunk_by(|a, b| a == b) {
+                let times = known.entry(&same[0]).or_default();
+                *times = same.len().max(*times);
+            }
+        }
+        let mut take = |key: &String| {
+            known.get_mut(key.as_str()).filter(|times| **times > 0).map(|times| *times -= 1).is_some()
+        };
+        let mut diagnostics = now.record.diagnostics.clone();
+        for error in diagnostics.iter_mut().filter(|found| found.is_error()) {
+            let keys = now.error_keys.get(&(error.code.clone(), error.source.clone()));
+            if keys.is_some_and(|keys| keys.iter().all(&mut take)) {
+                error.severity = Severity::Warning;
+                error.message += " (a known error)";
+            }
+        }
+        diagnostics
+    }
+
+    /// `None` unless both sides have outcomes of `router`.
+    pub(super) fn case_changes(&self, now: &Inspection, router: &str) -> Option<BaselineChanges> {
+        self.newest().require(router).ok().and(now.record.router(router))?;
+        let mut changes = self.newest().changes(&now.record, router, now.is_partial);
+        let lost =
+            changes.broken.extract_if(.., |broken| now.lost_to_this_agent.contains(&broken.case)).count();
+        changes.known_failures += lost;
+        Some(changes)
+    }
+
+    /// What about the baseline itself may explain the verdict.
+    pub(super) fn advice(&self, now: &Inspection, policy: &Policy, has_passed: bool) -> Vec<String> {
+        let (baseline, agent) = (self.newest(), &now.record.cost.runtime);
+        let mut advice = Vec::new();
+        if baseline.agent() != agent {
+            advice.push(format!(
+                "{} was priced for {}, and this library is for {agent}, so their tokens are not compared.{}",
+                self.name,
+                baseline.agent(),
+                if self.is_revision { "" } else { " `routeval accept` renews it." }
+            ));
+        }
+        if !has_passed && baseline.is_of_another_release() {
+            advice.push(
+                "The baseline is from another release of routeval, so the upgrade may be the cause. \
+                 `routeval accept` on the main branch settles it."
+                    .to_owned(),
+            );
+        } else if baseline.snapshot().is_none() && policy.harms == HarmRule::All {
+            advice.push(
+                "The baseline is of version 1 and holds no descriptions, so edits to them are not checked. \
+                 `routeval accept` on the main branch adds them."
+                    .to_owned(),
+            );
+        }
+        advice
+    }
+}

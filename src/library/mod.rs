@@ -1,0 +1,189 @@
+//! A library and the agents that it is for. It is loaded once, and every command reads this one.
+
+mod text;
+mod view;
+
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use rayon::prelude::*;
+
+pub(crate) use text::{RoutedText, without_triggers};
+pub(crate) use view::AgentView;
+
+use crate::Error;
+use crate::catalog::{Catalog, Files, Layout, distinct_paths};
+use crate::runtime::{self, Runtime, detect};
+
+pub(crate) struct Library {
+    /// The skills under test: the first agent's if it loads all that a general search finds, and else that search's.
+    pub catalog: Arc<Catalog>,
+    /// The named agent, or else those that the repository shows signs of, or else the assumed one.
+    /// The first is the one that is priced and routed for.
+    pub views: Vec<AgentView>,
+    /// Whether triggers reach a model, through a resolver or a hook.
+    pub shows_triggers: bool,
+    /// That of the general search, which says where files about the whole library are kept.
+    pub layout: Layout,
+    /// The first agent, for listing `catalog` or a variant of it.
+    pub runtime: Runtime<'static>,
+    /// The general search's catalog, where `catalog` is an agent's.
+    general: Option<Arc<Catalog>>,
+    /// As the user gave them, with no agent detected.
+    settings: runtime::Settings,
+    /// What the general search read, for the usual agents to load from.
+    files: Files,
+    usual_views: OnceLock<Vec<AgentView>>,
+    routed: OnceLock<Arc<Catalog>>,
+}
+
+impl std::fmt::Debug for Library {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Library").field("catalog", &self.catalog).finish_non_exhaustive()
+    }
+}
+
+impl Library {
+    /// `path` is a repository, a skills folder or one skill's folder.
+    pub(crate) fn load(path: &Path, settings: &runtime::Settings) -> Result<Self, Error> {
+        let detected = detect(&Layout::detect(path)?);
+        if settings.name.is_some() {
+            return Self::of(runtime::load(path, settings)?, settings);
+        }
+        let files = Files::default();
+        let general = runtime::load_with(path, settings, &files);
+        if detected.is_empty() {
+            return Ok(Self { files, ..Self::of(general?, settings)? });
+        }
+        let agents: Vec<_> = detected.iter().map(|agent| (agent.name, Some(agent.mark))).collect();
+        let mut views = load_views(path, settings, &agents, general.as_ref().ok(), &files)?;
+        let general = match general {
+            Err(Error::NoSkills { .. }) if views.iter().any(AgentView::has_skills) => None,
+            general => Some(Arc::new(general?)),
+        };
+        let loads_all = |view: &AgentView| general.as_ref().is_none_or(|all| view.loads_all_of(all));
+        if views.len() > 1 {
+            views.sort_by_cached_key(|view| {
+                (!view.has_skills(), !loads_all(view), !view.sends_descriptions())
+            });
+        }
+        let is_whole = loads_all(&views[0]);
+        if let Some(general) = general.as_ref().filter(|_| is_whole) {
+            // Cases may be kept in a folder that the agent does not read.
+            let own = &mut Arc::make_mut(&mut views[0].catalog).fixture_files;
+            *own = distinct_paths(general.fixture_files.iter().chain(&*own).cloned());
+        }
+        let (catalog, general) = match general {
+            Some(general) if !is_whole => (general, None),
+            general => (Arc::clone(&views[0].catalog), general),
+        };
+        Self::new(catalog, general, views, settings)
+    }
+
+    /// `catalog` alone, which was loaded with `settings`.
+    pub(crate) fn of(catalog: Catalog, settings: &runtime::Settings) -> Result<Self, Error> {
+        let because = settings.name.as_ref().map(|_| "as named".to_owned());
+        let view = AgentView::new(catalog, settings.clone(), because)?;
+        Self::new(Arc::clone(&view.catalog), None, vec![view], settings)
+    }
+
+    fn new(
+        catalog: Arc<Catalog>,
+        general: Option<Arc<Catalog>>,
+        views: Vec<AgentView>,
+        settings: &runtime::Settings,
+    ) -> Result<Self, Error> {
+        Ok(Self {
+            shows_triggers: detect::shows_triggers(&catalog) || !settings.tiers.b.is_empty(),
+            layout: general.as_ref().unwrap_or(&catalog).layout.clone(),
+            runtime: Runtime::owning(&catalog.layout, views[0].runtime.settings().clone())?,
+            settings: settings.clone(),
+            files: Files::uncached(),
+            usual_views: OnceLock::new(),
+            routed: OnceLock::new(),
+            catalog,
+            general,
+            views,
+        })
+    }
+
+    /// The agent that is priced and routed for.
+    pub(crate) fn view(&self) -> &AgentView {
+        &self.views[0]
+    }
+
+    /// Whether the user named an agent, or the repository shows one.
+    pub(crate) fn has_known_agent(&self) -> bool {
+        self.view().because.is_some()
+    }
+
+    /// Whether `catalog` is the first agent's own.
+    pub(crate) fn is_agents_own(&self) -> bool {
+        Arc::ptr_eq(&self.catalog, &self.view().catalog)
+    }
+
+    /// The settings that load `catalog` again.
+    pub(crate) fn loaded_with(&self) -> &runtime::Settings {
+        if self.is_agents_own() { self.view().runtime.settings() } else { &self.settings }
+    }
+
+    /// What a search that knows no agent finds; the named agent's catalog if there is one.
+    pub(crate) fn general(&self) -> &Catalog {
+        self.general.as_ref().unwrap_or(&self.catalog)
+    }
+
+    /// The known agents. With none, the library as each of the usual agents would have it, the assumed one first.
+    pub(crate) fn agents(&self) -> Result<&[AgentView], Error> {
+        if self.has_known_agent() {
+            return Ok(&self.views);
+        }
+        if let Some(views) = self.usual_views.get() {
+            return Ok(views);
+        }
+        let (path, agents) = (&self.layout.path, detect::USUAL.map(|name| (name, None)));
+        let mut views = load_views(path, &self.settings, &agents, Some(&self.catalog), &self.files)?;
+        views.retain(AgentView::has_skills);
+        Ok(self.usual_views.get_or_init(|| views))
+    }
+
+    /// The library as `agent` has it, whether or not the repository is for that one.
+    pub(crate) fn view_of(&self, agent: &str) -> Result<AgentView, Error> {
+        match self.views.iter().find(|view| view.because.is_some() && view.name() == agent) {
+            Some(view) => Ok(view.clone()),
+            None => Ok(load_views(&self.layout.path, &self.settings, &[(agent, None)], None, &self.files)?
+                .swap_remove(0)),
+        }
+    }
+}
+
+/// Each agent comes with the file or folder that speaks for it, if there is one.
+fn load_views(
+    path: &Path,
+    settings: &runtime::Settings,
+    agents: &[(&str, Option<&str>)],
+    general: Option<&Catalog>,
+    files: &Files,
+) -> Result<Vec<AgentView>, Error> {
+    let load = |(name, mark): &(&str, Option<&str>)| {
+        let settings = settings.for_agent(name);
+        let mut catalog = match runtime::load_with(path, &settings, files) {
+            Err(Error::NoSkills { .. }) => Catalog::empty(path),
+            catalog => catalog?,
+        };
+        general.inspect(|general| view::show_links_as_in(general, &mut catalog));
+        AgentView::new(catalog, settings, mark.map(str::to_owned))
+    };
+    // In order, so that the same error is reported every time.
+    agents.par_iter().map(load).collect::<Vec<_>>().into_iter().collect()
+}
+
+/// All that [`Library::load`] goes by before it looks into a skills folder, as text to compare.
+pub(crate) fn premises(path: &Path, settings: &runtime::Settings) -> Result<String, Error> {
+    let mut premises = runtime::premises(path, settings)?;
+    if settings.name.is_none() {
+        for agent in detect(&Layout::detect(path)?) {
+            premises += &runtime::premises(path, &settings.for_agent(agent.name))?;
+        }
+    }
+    Ok(premises)
+}

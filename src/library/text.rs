@@ -1,0 +1,76 @@
+//! The text that a model chooses by, which is what a router that stands in for it may read.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use super::Library;
+use crate::catalog::{Catalog, Tier};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum RoutedText {
+    /// A resolver shows the triggers, or no agent is known that would hide them.
+    DescriptionsAndTriggers,
+    /// What the agent lists, after its budget.
+    Listed,
+    /// The agent sends no descriptions or loads only some of the skills, so its listing cannot stand for them.
+    Descriptions,
+}
+
+impl Library {
+    pub(crate) fn routed_text(&self) -> RoutedText {
+        if self.shows_triggers || !self.has_known_agent() {
+            RoutedText::DescriptionsAndTriggers
+        } else if self.is_agents_own() && self.view().sends_descriptions() {
+            RoutedText::Listed
+        } else {
+            RoutedText::Descriptions
+        }
+    }
+
+    /// The routed text, in words.
+    pub(crate) fn routed_on(&self) -> String {
+        match self.routed_text() {
+            RoutedText::DescriptionsAndTriggers if self.catalog.with_triggers() > 0 => {
+                "descriptions and triggers".to_owned()
+            }
+            RoutedText::Listed => format!("what {} shows its model", self.view().name()),
+            _ => "whole descriptions".to_owned(),
+        }
+    }
+
+    /// The catalog with only the routed text. Every skill keeps its id.
+    pub(crate) fn routed(&self) -> &Catalog {
+        self.routed.get().unwrap_or_else(|| {
+            let routed = match self.routed_variant(&self.catalog) {
+                Cow::Borrowed(_) => Arc::clone(&self.catalog),
+                Cow::Owned(routed) => Arc::new(routed),
+            };
+            self.routed.get_or_init(|| routed)
+        })
+    }
+
+    /// The same of a variant of the catalog, such as one with an edited description.
+    pub(crate) fn routed_variant<'a>(&self, variant: &'a Catalog) -> Cow<'a, Catalog> {
+        match self.routed_text() {
+            RoutedText::DescriptionsAndTriggers => Cow::Borrowed(variant),
+            RoutedText::Listed => Cow::Owned(without_triggers(self.runtime.as_seen(variant))),
+            RoutedText::Descriptions => Cow::Owned(without_triggers(variant.clone())),
+        }
+    }
+
+    /// For `--as-seen`: only what survives the agent's budget, be the agent known or not.
+    pub(crate) fn as_seen(&self) -> Catalog {
+        let mut seen = self.runtime.as_seen(&self.catalog);
+        seen.skills.iter_mut().for_each(|skill| skill.body_start = skill.text.len());
+        if self.shows_triggers { seen } else { without_triggers(seen) }
+    }
+}
+
+/// Without its triggers, nothing leads to a skill that is not listed.
+pub(crate) fn without_triggers(mut catalog: Catalog) -> Catalog {
+    for skill in &mut catalog.skills {
+        skill.triggers.clear();
+        skill.tier = if skill.tier == Tier::A { Tier::A } else { Tier::C };
+    }
+    catalog
+}

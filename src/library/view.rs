@@ -1,0 +1,134 @@
+//! A library as one agent loads and lists it.
+
+use std::sync::{Arc, OnceLock};
+
+use foldhash::HashMap;
+
+use crate::catalog::{Catalog, Skill};
+use crate::diagnostic::Source;
+use crate::runtime::{self, Listing, Room, Runtime, Visibility};
+use crate::{Error, file};
+
+#[derive(Clone)]
+pub(crate) struct AgentView {
+    pub runtime: Runtime<'static>,
+    pub catalog: Arc<Catalog>,
+    /// What shows that the library is for this agent; `None` when that is only assumed.
+    pub because: Option<String>,
+    sent: OnceLock<Arc<Sent>>,
+}
+
+/// The listing that the agent sends on every turn.
+pub(crate) struct Sent {
+    /// Without the agent's fixed instructions, which take `fixed_tokens`.
+    pub text: String,
+    pub fixed_tokens: usize,
+    /// The budget, in words; empty when there is none.
+    pub budget: String,
+    pub room: Option<Room>,
+    /// The skills did not fit together, as opposed to one description being too long.
+    pub overflowed: bool,
+    /// What every user of this agent should hear once, such as that it sends no descriptions.
+    pub notice: Option<String>,
+    /// One for each skill of [`Catalog::with_shadowed`].
+    skills: Vec<Shown>,
+}
+
+/// One skill in a listing. The texts lack the listing's escapes.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Shown {
+    pub visibility: Visibility,
+    pub name: String,
+    pub description: String,
+}
+
+impl AgentView {
+    pub(super) fn new(
+        catalog: Catalog,
+        settings: runtime::Settings,
+        because: Option<String>,
+    ) -> Result<Self, Error> {
+        let runtime = Runtime::owning(&catalog.layout, settings)?;
+        Ok(Self { runtime, catalog: Arc::new(catalog), because, sent: OnceLock::new() })
+    }
+
+    pub(crate) fn name(&self) -> &'static str {
+        self.runtime.profile.name
+    }
+
+    pub(super) fn has_skills(&self) -> bool {
+        !self.catalog.skills.is_empty()
+    }
+
+    /// By the same ids, so that a case has one id whichever of the two it is read with.
+    pub(super) fn loads_all_of(&self, general: &Catalog) -> bool {
+        let has =
+            |skill: &Skill| self.catalog.skills.binary_search_by(|own| own.name.cmp(&skill.name)).is_ok();
+        general.skills.iter().all(has) && self.catalog.resolvers.len() >= general.resolvers.len()
+    }
+
+    pub(crate) fn sends_descriptions(&self) -> bool {
+        self.sent().notice.is_none()
+    }
+
+    /// Renders the listing anew, with its entries. [`sent`](Self::sent) keeps it.
+    pub(crate) fn listing(&self) -> Listing<'_> {
+        self.runtime.manifest(&self.catalog, self.runtime.usual_cap())
+    }
+
+    pub(crate) fn sent(&self) -> &Sent {
+        // Rendering uses the thread pool, which could come back here while a `get_or_init` holds the cell.
+        self.sent.get().unwrap_or_else(|| {
+            let sent = Arc::new(Sent::of(self.listing(), &self.catalog));
+            self.sent.get_or_init(|| sent)
+        })
+    }
+
+    /// Every skill that the agent came upon, shadowed ones too, and how it is listed.
+    pub(crate) fn skills(&self) -> impl Iterator<Item = (&Skill, &Shown)> {
+        self.catalog.with_shadowed().zip(&self.sent().skills)
+    }
+}
+
+impl Sent {
+    fn of(listing: Listing<'_>, catalog: &Catalog) -> Self {
+        let entries = listing.entries.iter().map(|entry| {
+            let (name, description) = (entry.name.to_string(), entry.description.to_string());
+            (entry.skill, Shown { visibility: listing.visibility(entry), name, description })
+        });
+        let dropped = Shown { visibility: Visibility::Dropped, ..Shown::default() };
+        let dropped = listing.dropped.iter().map(|skill| (*skill, dropped.clone()));
+        let mut by_skill: HashMap<_, _> =
+            entries.chain(dropped).map(|(skill, shown)| (std::ptr::from_ref(skill), shown)).collect();
+        let skills = catalog.with_shadowed().map(|skill| by_skill.remove(&std::ptr::from_ref(skill)));
+        let skills = skills.map(Option::unwrap_or_default).collect();
+        let Listing { text, fixed, budget, room, overflowed, notice, .. } = listing;
+        Self { text, fixed_tokens: fixed.tokens, budget, room, overflowed, notice, skills }
+    }
+}
+
+/// Has reports show a file that an agent reaches through a link by the path that `general` has for it.
+/// One file then has one name in every view, and it is the name that a diff has.
+pub(super) fn show_links_as_in(general: &Catalog, catalog: &mut Catalog) {
+    let known: foldhash::HashSet<_> = general.with_shadowed().map(|skill| &skill.source.file).collect();
+    let others: Vec<_> =
+        catalog.with_shadowed().filter(|skill| !known.contains(&skill.source.file)).collect();
+    if others.is_empty() {
+        return;
+    }
+    let by_target: HashMap<_, _> =
+        general.with_shadowed().map(|skill| (file::real(&skill.path), &skill.source.file)).collect();
+    let shown_as =
+        |skill: &Skill| Some((skill.source.file.clone(), *by_target.get(&file::real(&skill.path))?));
+    let renamed: HashMap<_, _> = others.into_iter().filter_map(shown_as).collect();
+    let rename = |source: &mut Source| {
+        if let Some(file) = renamed.get(&source.file) {
+            source.file = Arc::clone(file);
+        }
+    };
+    for skill in catalog.skills.iter_mut().chain(&mut catalog.shadowed) {
+        rename(&mut skill.source);
+        skill.triggers.iter_mut().for_each(|trigger| rename(&mut trigger.source));
+    }
+    catalog.diagnostics.iter_mut().for_each(|found| rename(&mut found.source));
+}

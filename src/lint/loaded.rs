@@ -1,0 +1,153 @@
+//! What loading the library has to say, under each of its agents. Every command takes its severities from here.
+
+use std::path::Path;
+
+use foldhash::{HashMap, HashSet};
+
+use super::audience::Audience;
+use super::{Finding, Rule, placeholder};
+use crate::catalog::{Catalog, Skill};
+use crate::diagnostic::{Code, Diagnostic, Severity, Source};
+use crate::file;
+use crate::fixture::Suite;
+use crate::library::{AgentView, Library};
+use crate::runtime::Visibility;
+use crate::text::{count, listed, thousands};
+
+/// One finding for each place.
+pub(super) fn findings(library: &Library, agents: &[AgentView], suite: &Suite) -> Vec<Finding> {
+    let catalogs = agents.iter().map(|agent| &*agent.catalog).chain([&*library.catalog]);
+    let skills: HashMap<_, _> =
+        catalogs.flat_map(Catalog::with_shadowed).map(|skill| (&skill.source.file, &skill.name)).collect();
+    let reads_routing_keys = Audience::of(library).reads_routing_keys();
+    let finding = |diagnostic: Diagnostic| {
+        let path = Path::new(&*diagnostic.source.file);
+        let skill = skills.get(&diagnostic.source.file).map(|name| (*name).clone()).or_else(|| {
+            file::name(path).eq_ignore_ascii_case("SKILL.md").then(|| file::name(&file::parent(path)).into())
+        });
+        let skill = skill.filter(|name| !name.is_empty());
+        // A template is not meant to load.
+        let is_template = placeholder::is_template_folder(skill.as_deref().unwrap_or(&file::name(path)))
+            && [Code::NotSearched, Code::HiddenSkill, Code::UnloadableSkill, Code::InvalidFrontmatter]
+                .iter()
+                .any(|code| diagnostic.code == *code);
+        let is_unread = diagnostic.code == Code::UnreadableTrigger && !reads_routing_keys;
+        let cause = format!("{}\n{}", diagnostic.message, diagnostic.help);
+        let mut finding = Finding::new(diagnostic);
+        finding.cause(cause).optional_if(is_template || is_unread).skills.extend(skill);
+        finding
+    };
+    let was_read = |found: &Diagnostic| {
+        found.code == Code::UnreadFixtures
+            && suite.files.iter().any(|file| file.source.file == found.source.file)
+    };
+    let of_skills = of_skills(library, agents).into_iter().filter(|found| !was_read(found));
+    let of_cases = suite.diagnostics.iter().map(rated).chain(unseen_triggers(library, suite));
+    of_skills.chain(of_cases).map(finding).collect()
+}
+
+/// A loader carries on past a fault, and so may only warn of what its rule makes an error.
+fn rated(diagnostic: &Diagnostic) -> Diagnostic {
+    let severity = Rule::find(&diagnostic.code).map_or(diagnostic.severity, |rule| rule.severity);
+    Diagnostic { severity: severity.min(diagnostic.severity), ..diagnostic.clone() }
+}
+
+/// In order of place.
+fn of_skills(library: &Library, agents: &[AgentView]) -> Vec<Diagnostic> {
+    let is_known = library.has_known_agent();
+    let is_a_verdict =
+        |found: &Diagnostic| found.code == Code::UnloadableSkill || found.code == Code::LostDescription;
+    let roots = || agents.iter().flat_map(|agent| &agent.catalog.layout.roots);
+    let is_anothers = |found: &Diagnostic| {
+        found.code == Code::NotSearched
+            && agents.len() > 1
+            && roots().any(|root| Source::of(&root.folder) == found.source)
+    };
+    let (mut found, mut places) = (Vec::<Diagnostic>::new(), HashMap::<_, usize>::default());
+    for agent in agents {
+        for own in agent
+            .catalog
+            .diagnostics
+            .iter()
+            .filter(|own| (is_known || is_a_verdict(own)) && !is_anothers(own))
+        {
+            // One fault of a file, worded for each agent that minds it.
+            let wording = if is_a_verdict(own) { &own.help } else { &own.message };
+            let place = *places.entry((&own.code, &own.source, wording)).or_insert(found.len());
+            match found.get_mut(place) {
+                Some(first) if first.message == own.message => {}
+                Some(first) => first.message += &format!("; the same under {}", agent.name()),
+                // An agent that is only assumed may never see this library.
+                None if !is_known => found.push(own.clone()),
+                None => found.push(rated(own)),
+            }
+        }
+    }
+    // Where a known agent has read a file, its verdict replaces the general one.
+    let known = agents.iter().filter(|_| is_known).flat_map(|agent| agent.catalog.with_shadowed());
+    let read: HashSet<_> = known.map(|skill| &skill.source.file).collect();
+    let said: HashSet<_> = places.keys().map(|(code, source, _)| (*code, *source)).collect();
+    let is_moot = |general: &Diagnostic| {
+        read.contains(&general.source.file)
+            || said.contains(&(&general.code, &general.source))
+            || (is_known && library.is_agents_own() && general.severity == Severity::Note)
+    };
+    found.extend(library.general().diagnostics.iter().filter(|general| !is_moot(general)).map(rated));
+    found.sort_by(|a, b| a.source.cmp(&b.source));
+    found
+}
+
+/// Triggers that the cases' skills have, and that no model sees.
+fn unseen_triggers(library: &Library, suite: &Suite) -> Option<Diagnostic> {
+    if library.shows_triggers || !library.has_known_agent() {
+        return None;
+    }
+    let expected: HashSet<_> = suite.cases.iter().flat_map(|case| case.expected.skills()).collect();
+    let mut skills = library.catalog.skills.iter().filter(|skill| expected.contains(&skill.name));
+    let trigger = skills.find_map(|skill| skill.triggers.first())?;
+    let message = format!(
+        "{} never shows `triggers:` to its model, and no resolver does, so the cases are routed without them",
+        library.view().name()
+    );
+    let help = "Work the phrases into the descriptions.";
+    Some(Diagnostic::warning(Code::UnseenTriggers, trigger.source.clone(), message, help))
+}
+
+/// One finding for all that the agent's budget takes.
+pub(super) fn over_budget(agent: &AgentView) -> Option<Diagnostic> {
+    let with = |visibility| -> Vec<&Skill> {
+        agent.skills().filter(|(_, shown)| shown.visibility == visibility).map(|(skill, _)| skill).collect()
+    };
+    let [dropped, bare, cut] = [Visibility::Dropped, Visibility::Squeezed, Visibility::Cut].map(with);
+    let losses = [
+        (dropped.len(), format!("leaves out {}", count(dropped.len(), "skill"))),
+        (bare.len(), format!("lists {} by name alone", count(bare.len(), "skill"))),
+        (cut.len(), format!("cuts {} short", count(cut.len(), "description"))),
+    ];
+    let losses: Vec<_> =
+        losses.into_iter().filter(|(number, _)| *number > 0).map(|(_, words)| words).collect();
+    let (losers, sent) = ([dropped, bare, cut].concat(), agent.sent());
+    let source = losers.first()?.source_of("description");
+    let names = listed(losers.iter().map(|skill| skill.name.to_string()), losers.len());
+    let message = format!("{} {}: {names}", agent.name(), losses.join(" and "));
+    let mut help = match sent.room.filter(|room| room.needed > room.limit) {
+        Some(room) => format!(
+            "Take {} {} out of the listing: `routeval cost` shows the longest, `routeval suggest --shorten` \
+             redrafts them, and `routeval tier` plans a split.",
+            thousands(room.needed - room.limit),
+            room.unit
+        ),
+        None => format!(
+            "Its budget is {}. Shorten the description, and say first when to use the skill.",
+            sent.budget
+        ),
+    };
+    let plugins: HashSet<_> = agent.catalog.skills.iter().filter_map(|skill| skill.plugin.as_ref()).collect();
+    if sent.overflowed && plugins.len() > 1 {
+        help += &format!(
+            " This is with all {} installed; --plugin A,B tests a set.",
+            count(plugins.len(), "plugin")
+        );
+    }
+    Some(Diagnostic::warning(Code::LostDescription, source, message, help))
+}

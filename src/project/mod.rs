@@ -1,0 +1,107 @@
+//! A library with its settings: its cases, routers and stored files, as every command sees them.
+
+mod examples;
+mod flags;
+mod mistakes;
+mod routers;
+pub(crate) mod settings;
+mod stored;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+pub(crate) use flags::Flags;
+pub(crate) use routers::Gated;
+pub(crate) use settings::Settings;
+
+use crate::catalog::{Catalog, SkillId};
+use crate::fixture::Suite;
+use crate::library::Library;
+use crate::privacy::audit::Audit;
+use crate::privacy::{Detector, Masker, Mode, Vocabulary};
+use crate::{Error, gbrain};
+
+/// A skill library and its `routeval.toml`.
+#[derive(Debug)]
+pub struct Project {
+    pub(crate) settings: Settings,
+    pub(crate) library: Arc<Library>,
+    /// The gated router of the baseline.
+    accepted_gate: OnceLock<Option<String>>,
+}
+
+impl Project {
+    /// Loads the library at `path`: a repository, a skills folder or one skill's folder.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::load(path.as_ref(), &Flags::default())
+    }
+
+    pub(crate) fn load(path: &Path, flags: &Flags) -> Result<Self, Error> {
+        Self::load_with(path, flags, |_| {})
+    }
+
+    /// [`load`](Self::load), after `adjust` has applied a command's own options.
+    pub(crate) fn load_with(
+        path: &Path,
+        flags: &Flags,
+        adjust: impl FnOnce(&mut Settings),
+    ) -> Result<Self, Error> {
+        let mut settings = Settings::load(path, flags)?;
+        adjust(&mut settings);
+        Ok(Self::new(Library::load(path, &settings.runtime)?, settings))
+    }
+
+    pub(crate) fn new(library: impl Into<Arc<Library>>, settings: Settings) -> Self {
+        Self { settings, library: library.into(), accepted_gate: OnceLock::new() }
+    }
+
+    /// The skills, which a [`Router`](crate::Router) is built from.
+    pub fn catalog(&self) -> &Catalog {
+        &self.library.catalog
+    }
+
+    /// The skills that are never a wrong answer.
+    pub(crate) fn always_on(&self) -> Vec<SkillId> {
+        self.always_on_in(self.catalog())
+    }
+
+    /// The same in a variant of the library. gbrain's names mean nothing where there is no resolver.
+    pub(crate) fn always_on_in(&self, catalog: &Catalog) -> Vec<SkillId> {
+        let names = match &self.settings.always_on {
+            Some(names) => names.iter().map(String::as_str).collect(),
+            None if self.library.shows_triggers => Vec::from(gbrain::ALWAYS_ON),
+            None => Vec::new(),
+        };
+        names.into_iter().filter_map(|name| catalog.find(name)).collect()
+    }
+
+    /// The cases; an error when there are none.
+    pub(crate) fn suite(&self) -> Result<Suite, Error> {
+        Suite::select(self.catalog(), &self.settings.fixtures, self.settings.flags.skill.as_deref())
+    }
+
+    /// The cases, for a command that also works without any.
+    pub(crate) fn suite_if_any(&self) -> Result<Suite, Error> {
+        Suite::read(self.catalog(), &self.settings.fixtures, self.settings.flags.skill.as_deref())
+    }
+
+    pub(crate) fn detector(&self) -> Result<Detector<'_>, Error> {
+        Detector::new(&self.settings.privacy, Vocabulary::of(self.catalog()))
+    }
+
+    /// Hides the real entities in the fixtures; none when privacy is off.
+    pub(crate) fn masker(&self, suite: &Suite) -> Result<Masker, Error> {
+        let mut audit = match self.settings.privacy.mode {
+            Mode::Off => Audit::default(),
+            _ => Audit::new(&self.detector()?, suite, self.catalog()),
+        };
+        // Another tool's file with no routing case is no fixture. Only `scrub` has a say on it.
+        audit.findings.retain(|finding| !suite.unrelated.contains(&finding.source.file));
+        Ok(Masker::new(audit, self.settings.flags.reveal))
+    }
+
+    /// The settings file, or where a new one belongs.
+    pub(crate) fn settings_path(&self) -> PathBuf {
+        self.settings.path.clone().unwrap_or_else(|| self.library.layout.top().join(settings::FILE_NAME))
+    }
+}

@@ -1,0 +1,85 @@
+//! The files that a project keeps beside its skills: the baseline and the stored answers.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use super::Project;
+use crate::catalog::{Layout, files_in, is_fixture_name};
+use crate::fixture::Suite;
+use crate::gate::baseline::{self, Baseline};
+use crate::gate::harm::GATED_ROUTER;
+use crate::replay::answers::Store;
+use crate::replay::decisions;
+use crate::{Error, file, lint};
+
+impl Project {
+    /// The file of this name in PATH, or else that of the library that PATH is part of.
+    fn stored_file(&self, name: &str) -> Option<PathBuf> {
+        let mut paths = self.library.layout.homes().into_iter().map(|home| home.join(name));
+        paths.find(|path| path.symlink_metadata().is_ok())
+    }
+
+    pub(crate) fn baseline_path(&self) -> Option<PathBuf> {
+        self.stored_file(baseline::FILE_NAME).filter(|_| !self.settings.flags.no_baseline)
+    }
+
+    /// With each case of `suite` that it holds under that case's present id.
+    pub(crate) fn baseline(&self, suite: &Suite) -> Result<Option<Baseline>, Error> {
+        self.baseline_path().map(|path| Baseline::read(&path, &suite.cases, self.catalog())).transpose()
+    }
+
+    /// In the decisions file that exists, or else in one beside the baseline.
+    pub(crate) fn answers(&self) -> Store<'_> {
+        let beside_baseline = self.stored_file(baseline::FILE_NAME).map(|baseline| file::parent(&baseline));
+        let folder = beside_baseline.unwrap_or_else(|| self.library.layout.top().to_owned());
+        Store {
+            path: self.stored_file(decisions::FILE_NAME).unwrap_or_else(|| folder.join(decisions::FILE_NAME)),
+            library: &self.library,
+            definitions: &self.settings.router,
+            always_on: self.always_on(),
+        }
+    }
+
+    /// Whether the library may have cases that this run does not see.
+    pub(crate) fn is_partial(&self) -> bool {
+        let layout = &self.library.layout;
+        // A skills folder as PATH leaves out whatever else the repository around it has.
+        let has_more = || {
+            !files_in(&layout.base, is_fixture_name).is_empty()
+                || Layout::detect(&layout.base).is_ok_and(|whole| whole.roots.len() > 1)
+        };
+        let is_around = |baseline: PathBuf| {
+            layout.base != layout.path && baseline.parent() == Some(&layout.base) && has_more()
+        };
+        layout.focused || self.settings.flags.select_cases() || self.baseline_path().is_some_and(is_around)
+    }
+
+    /// The settings that could hide a harm, by their keys. They come from the file alone: a flag holds for one run.
+    pub(crate) fn deciding_settings(&self) -> BTreeMap<String, String> {
+        let configured = self.configured_gate();
+        let gated = configured.map_or_else(|| self.usual_gate().router.name, str::to_owned);
+        let mut deciding = BTreeMap::new();
+        let mut add = |table: &[&str], decides: &dyn Fn(&str) -> bool| {
+            let written =
+                table.iter().try_fold(&self.settings.written, |outer, key| outer.get(*key)?.as_table());
+            let entries = written.into_iter().flatten().filter(|(key, _)| decides(key));
+            deciding.extend(
+                entries.map(|(key, value)| (format!("{}.{key}", table.join(".")), value.to_string())),
+            );
+        };
+        add(&["gate"], &|key| !["rule", "router"].contains(&key));
+        add(&["router", &gated], &|_| true);
+        add(&["privacy"], &|key| key == "mode");
+        add(&["runtime"], &|key| key == "name");
+        add(&["lint"], &lint::fails_by_default);
+        if self.settings.gate.router.is_some() || !self.settings.routers.is_empty() {
+            deciding.insert(GATED_ROUTER.to_owned(), gated);
+        }
+        let always_on: BTreeSet<_> =
+            self.always_on().into_iter().map(|id| self.catalog().skill(id).name()).collect();
+        if !always_on.is_empty() {
+            deciding.insert("always_on".to_owned(), Vec::from_iter(always_on).join(", "));
+        }
+        deciding
+    }
+}

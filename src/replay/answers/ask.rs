@@ -1,0 +1,227 @@
+//! Brings one router's stored answers up to date, with as few calls as will do.
+
+use foldhash::HashSet;
+use serde_json::Value;
+
+use super::{Judged, Store, Stored, routing};
+use crate::Error;
+use crate::fixture::Case;
+use crate::progress::Progress;
+use crate::record::{Asked, Outcome};
+use crate::replay::decisions::{Decision, Decisions};
+use crate::replay::{NamedRouter, Replay};
+use crate::router::recorded::Recorded;
+use crate::router::{Request, Router, RouterFailure, Routing};
+use crate::service::round::Round;
+use crate::text::{count, thousands};
+
+/// After an edit, this share of the fresh answers is asked again, to see how often the fingerprints miss a change.
+const AUDITED_SHARE: usize = 20;
+const MOST_AUDITED: usize = 20;
+
+type Answer = Result<Routing, RouterFailure>;
+
+/// The cases to bring up to date.
+pub(crate) struct Refresh<'a> {
+    pub cases: &'a [Case],
+    /// The library may have other cases, whose answers were paid for and must stay.
+    pub may_have_more: bool,
+    /// Ask about every case, whatever is stored.
+    pub asks_all: bool,
+    /// A case's outcome in the baseline, by its id and the router. An answer that differs is asked again.
+    pub accepted: &'a dyn Fn(&str, &str) -> Option<Outcome>,
+}
+
+/// One router being asked about some of the cases, which go by their place.
+struct Session<'a> {
+    router: &'a dyn Router,
+    cases: &'a [Case],
+    is_private: &'a (dyn Fn(&Case) -> bool + Sync),
+    progress: &'a dyn Progress,
+    /// With the votes of every round so far.
+    answers: Vec<Option<Answer>>,
+}
+
+impl Session<'_> {
+    /// Each question is a place and a round.
+    fn ask(&mut self, questions: &[(usize, u64)]) -> Result<(), Error> {
+        if questions.is_empty() {
+            return Ok(());
+        }
+        let request = |(place, round): &(usize, u64)| {
+            let case = &self.cases[*place];
+            Request { private: (self.is_private)(case), round: *round, ..Request::new(&case.intent) }
+        };
+        let requests: Vec<_> = questions.iter().map(request).collect();
+        self.router.prepare(&requests, self.progress)?;
+        for ((place, _), request) in questions.iter().zip(&requests) {
+            let earlier = self.answers[*place]
+                .take()
+                .and_then(Result::ok)
+                .map(|routing| routing.votes)
+                .unwrap_or_default();
+            let answer = self.router.route(request, usize::MAX);
+            let with_earlier = |new: Routing| Routing {
+                prepared_in: new.prepared_in,
+                ..Routing::voted(&[earlier, new.votes].concat())
+            };
+            self.answers[*place] = Some(answer.map(with_earlier));
+        }
+        Ok(())
+    }
+
+    fn answered(&self) -> impl Iterator<Item = (usize, &Routing)> {
+        self.answers
+            .iter()
+            .enumerate()
+            .filter_map(|(place, answer)| Some((place, answer.as_ref()?.as_ref().ok()?)))
+    }
+
+    fn reported(&self, key: &str) -> Value {
+        self.router.usage().map(|usage| usage[key].clone()).unwrap_or_default()
+    }
+}
+
+impl Replay<'_> {
+    /// Asks what is stale or new, stores the answers, and returns a router that gives every case's.
+    pub(crate) fn refresh(
+        &self,
+        store: &Store<'_>,
+        NamedRouter { name, router }: NamedRouter,
+        refresh: &Refresh<'_>,
+    ) -> Result<(NamedRouter, Asked), Error> {
+        let (cases, settings) = (refresh.cases, router.settings());
+        let stored = store.judge(&Decisions::read(&store.path)?, &name, cases)?;
+        let (is_private, progress) = (self.is_private, self.progress);
+        let mut session =
+            Session { router: &*router, cases, is_private, progress, answers: vec![None; cases.len()] };
+        let round = Round::resume(&store.path, &name);
+        round.begin();
+        let (kept, asked) = session.bring_up_to_date(store, &stored, refresh, round.number)?;
+
+        let text = |value: &Value| value.as_str().map(str::to_owned);
+        let model = text(&session.reported("model")).or(text(&settings["model"]));
+        let tokens = session.reported("prompt_tokens_per_request").as_f64();
+        let decision = |(place, routing): (usize, &Routing)| {
+            let names =
+                |vote: &Vec<_>| vote.iter().map(|id| self.catalog.skill(*id).name.to_string()).collect();
+            let votes: Vec<Vec<_>> = routing.votes.iter().map(names).collect();
+            Decision {
+                id: cases[place].id.clone(),
+                router: name.to_string(),
+                fingerprint: stored.fingerprints.of(&cases[place], &votes),
+                votes,
+                agent_version: text(&settings["agent_version"]),
+                model: model.clone(),
+                tokens: tokens.map(|tokens| tokens.round() as u64),
+            }
+        };
+        let unanswered = kept.iter().filter(|kept| !matches!(session.answers[kept.place], Some(Ok(_))));
+        let untouched: Vec<_> = unanswered
+            .filter_map(|kept| Some((kept, &stored.answers[kept.place].as_ref()?.decision)))
+            .collect();
+        let old_lines = untouched.iter().map(|(_, decision)| stored.fingerprints.migrated(decision));
+        let lines = old_lines.chain(session.answered().map(decision)).collect();
+        let ids: HashSet<_> = cases.iter().map(|case| case.id.as_str()).collect();
+        Decisions::update(&store.path, &name, lines, |id| refresh.may_have_more || ids.contains(id))?;
+        // After an error the next run goes on with this round, and finds its answers in the cache.
+        if session.answers.iter().flatten().all(Result::is_ok) {
+            round.finish();
+        }
+
+        let mut usage = router.usage();
+        if let Some(usage) = usage.as_mut().filter(|_| tokens.is_none()) {
+            let sizes: Vec<_> = untouched.iter().filter_map(|(_, decision)| decision.tokens).collect();
+            let mean = (!sizes.is_empty()).then(|| sizes.iter().sum::<u64>() as f64 / sizes.len() as f64);
+            usage["prompt_tokens_per_request"] = mean.into();
+        }
+        let mut answers = session.answers;
+        for (kept, decision) in untouched.into_iter().filter(|(kept, _)| !kept.is_of_another_model) {
+            answers[kept.place] = routing(decision, self.catalog).map(Ok);
+        }
+        let answers =
+            cases.iter().zip(answers).filter_map(|(case, answer)| Some((case.intent.clone(), answer?)));
+        let recorded = Recorded { answers: answers.collect(), settings, usage };
+        Ok((NamedRouter { name, router: Box::new(recorded) }, asked))
+    }
+}
+
+/// A case whose stored answer was fresh.
+struct Kept {
+    place: usize,
+    is_of_another_model: bool,
+}
+
+impl Session<'_> {
+    /// Asks about the stale and new cases, a sample of the others, and again about those whose outcome flips.
+    fn bring_up_to_date(
+        &mut self,
+        store: &Store<'_>,
+        Stored { router: name, answers: earlier, .. }: &Stored,
+        refresh: &Refresh<'_>,
+        round: u64,
+    ) -> Result<(Vec<Kept>, Asked), Error> {
+        let (cases, repeats) = (self.cases, self.router.settings()["repeats"].as_u64().unwrap_or(1) as usize);
+        let is_kept =
+            |judged: &Judged| judged.is_fresh && judged.decision.votes.len() >= repeats && !refresh.asks_all;
+        let (kept, due): (Vec<_>, Vec<_>) =
+            (0..cases.len()).partition(|place| earlier[*place].as_ref().is_some_and(is_kept));
+        let was_edited = earlier.iter().flatten().any(|judged| !judged.is_fresh);
+        let audited = if was_edited { sample(&kept, &due) } else { Vec::new() };
+        if !kept.is_empty() {
+            let (fresh, due, audited) =
+                (count(kept.len(), "stored answer"), thousands(due.len()), thousands(audited.len()));
+            self.progress.announce(&format!(
+                "{name}: {fresh} still fresh; {due} stale or new to ask, and {audited} to audit."
+            ));
+        }
+        let in_round =
+            |places: &[usize], round| places.iter().map(|place| (*place, round)).collect::<Vec<_>>();
+        let first = if refresh.asks_all { round } else { 0 };
+        self.ask(&[in_round(&due, first), in_round(&audited, round)].concat())?;
+
+        // An agent's default model is known only once it has answered.
+        let model = self.reported("model");
+        let keep = |place: usize| {
+            let stored = earlier[place].as_ref().and_then(|judged| judged.decision.model.as_deref());
+            let differs = stored.zip(model.as_str()).is_some_and(|(old, new)| old != new);
+            Kept { place, is_of_another_model: differs && self.answers[place].is_none() }
+        };
+        let kept: Vec<_> = kept.into_iter().map(keep).collect();
+        let outdated: Vec<_> =
+            kept.iter().filter(|kept| kept.is_of_another_model).map(|kept| kept.place).collect();
+        if !outdated.is_empty() {
+            self.progress.announce(&format!("{name}: it now runs another model, so every answer is stale."));
+            self.ask(&in_round(&outdated, first))?;
+        }
+
+        let result = |place: usize, routing: &Routing| store.result(&cases[place], routing.clone());
+        let earlier_result = |place: usize| earlier[place].as_ref()?.result.as_ref();
+        let has_flipped = |(place, routing): &(usize, &Routing)| {
+            let accepted = (refresh.accepted)(&cases[*place].id, name);
+            let before = accepted.or(earlier_result(*place).map(|result| result.outcome));
+            before.is_some_and(|before| before.passed() != result(*place, routing).outcome.passed())
+        };
+        let flipped: Vec<_> = self.answered().filter(has_flipped).map(|(place, _)| place).collect();
+        self.ask(&in_round(&flipped, round + 1))?;
+        let split =
+            self.answered().filter(|(place, routing)| !routing.tied.is_empty() && flipped.contains(place));
+        let split: Vec<_> = split.map(|(place, _)| place).collect();
+        self.ask(&in_round(&split, round + 2))?;
+
+        let mut asked = Asked { due: due.len() + outdated.len(), flipped: flipped.len(), ..Asked::default() };
+        for (place, routing) in self.answered().filter(|(place, _)| audited.contains(place)) {
+            let differs = earlier_result(place).is_some_and(|old| old.fired != result(place, routing).fired);
+            asked.audited += 1;
+            asked.audit_disagreed += usize::from(differs);
+        }
+        Ok((kept, asked))
+    }
+}
+
+/// Some of `kept`. It depends on what is `due`, so that each edit draws anew and a resumed run draws the same.
+fn sample(kept: &[usize], due: &[usize]) -> Vec<usize> {
+    let seed = due.iter().fold(0_u64, |seed, place| seed.wrapping_mul(31).wrapping_add(*place as u64));
+    let size = kept.len().div_ceil(AUDITED_SHARE).min(MOST_AUDITED);
+    fastrand::Rng::with_seed(seed).choose_multiple(kept.iter().copied(), size)
+}
