@@ -3,19 +3,35 @@
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::{Catalog, Passage, SkillId};
+use super::{Catalog, Passage, Skill, SkillId};
 use crate::text;
 
+/// The texts that draw requests to one skill. One that is not reachable has none.
+pub(crate) struct Passages {
+    pub own: Vec<Passage>,
+    /// The topics that others send to it, each once. A passage's source is the sender's.
+    pub referred: Vec<Passage>,
+}
+
 impl Catalog {
-    /// For each skill, the topics that others send to it, each once. A passage's source is the sender's.
     pub(crate) fn referrals(&self) -> HashMap<SkillId, Vec<Passage>> {
-        let senders = self.skills.par_iter().with_min_len(16).filter(|skill| skill.is_reachable());
-        let sent: Vec<_> =
-            senders.flat_map_iter(|skill| skill.referrals().map(move |referral| (skill, referral))).collect();
-        let mut referrals = HashMap::<_, Vec<_>>::default();
-        if sent.is_empty() {
-            return referrals;
-        }
+        self.skills().zip(self.passages()).map(|((id, _), passages)| (id, passages.referred)).collect()
+    }
+
+    /// Those of each skill, in order. Each description is parsed once.
+    pub(crate) fn passages(&self) -> Vec<Passages> {
+        let parse = |skill: &Skill| {
+            let (own, sent) =
+                if skill.is_reachable() { skill.passages_and_referrals() } else { Default::default() };
+            (Passages { own, referred: Vec::new() }, sent)
+        };
+        let (mut passages, sent): (Vec<_>, Vec<_>) =
+            self.skills.par_iter().with_min_len(16).map(parse).unzip();
+        let sent = self
+            .skills
+            .iter()
+            .zip(sent)
+            .flat_map(|(skill, all)| all.into_iter().map(move |one| (skill, one)));
         let mut named = HashMap::<_, Vec<_>>::default();
         for (id, skill) in self.skills().filter(|(_, skill)| skill.is_reachable()) {
             named.entry(skill.name()).or_default().push((id, skill));
@@ -32,9 +48,9 @@ impl Catalog {
             };
             if let Some((id, _)) = target.filter(|(id, _)| seen.insert((*id, text::normalize(&passage.text))))
             {
-                referrals.entry(*id).or_default().push(passage);
+                passages[id.index()].referred.push(passage);
             }
         }
-        referrals
+        passages
     }
 }

@@ -225,49 +225,41 @@ impl Skill {
         word != self.name() && word != self.bare_name() && self.library_names.contains(word)
     }
 
-    /// The topics that it sends to other skills, each after the name that it calls the skill by.
-    pub(super) fn referrals(&self) -> impl Iterator<Item = (String, Passage)> {
-        let prose = [
-            (Field::Description, &self.description, "description"),
-            (Field::WhenToUse, &self.when_to_use, "when_to_use"),
-        ];
-        prose.into_iter().flat_map(move |(field, text, key)| {
-            let sent = negation::referrals(text, self.bare_name(), &|word| self.is_rival(word));
-            sent.into_iter().map(move |(name, topic)| {
-                (name, Passage { field, text: topic.to_owned(), source: self.source_of(key) })
-            })
-        })
-    }
-
     /// What a ranking router indexes: the name, the description and `when_to_use` without the
     /// clauses that turn requests away, and each trigger.
     pub(crate) fn passages(&self) -> Vec<Passage> {
+        self.passages_and_referrals().0
+    }
+
+    /// With the topics that it sends to other skills, each after the name that it calls the skill by.
+    pub(super) fn passages_and_referrals(&self) -> (Vec<Passage>, Vec<(String, Passage)>) {
         let mut name = self.bare_name().to_owned();
         if let Some(alias) =
             self.alias.as_ref().filter(|alias| text::normalize(alias) != text::normalize(&name))
         {
             name = format!("{name} {alias}");
         }
-        let affirmative = |text| negation::affirmative(text, self.bare_name(), &|word| self.is_rival(word));
-        let prose = [
-            (Field::Name, name, "name"),
-            (Field::Description, affirmative(&self.description), "description"),
-            (Field::WhenToUse, affirmative(&self.when_to_use), "when_to_use"),
-        ];
+        let passage = |field, text, key| Passage { field, text, source: self.source_of(key) };
+        let (mut passages, mut sent) = (vec![passage(Field::Name, name, "name")], Vec::new());
+        for (field, text, key) in [
+            (Field::Description, &self.description, "description"),
+            (Field::WhenToUse, &self.when_to_use, "when_to_use"),
+        ] {
+            let parted = negation::part(text, self.bare_name(), &|word| self.is_rival(word));
+            passages.push(passage(field, parted.affirmative, key));
+            let topics = parted.referrals.into_iter();
+            sent.extend(topics.map(|(name, topic)| (name, passage(field, topic.to_owned(), key))));
+        }
+        passages.retain(|passage| !passage.text.is_empty());
         // No listing shows a frontmatter's triggers, so they cannot make up for words that the budget cut.
         let shown =
             self.triggers.iter().filter(|trigger| !self.is_cut || trigger.origin != Origin::Frontmatter);
-        let triggers = distinct(shown).map(|trigger| Passage {
+        passages.extend(distinct(shown).map(|trigger| Passage {
             field: Field::Trigger,
             text: trigger.phrase.clone(),
             source: trigger.source.clone(),
-        });
-        prose
-            .into_iter()
-            .filter(|(_, text, _)| !text.is_empty())
-            .map(|(field, text, key)| Passage { field, text, source: self.source_of(key) })
-            .chain(triggers)
-            .collect()
+        }));
+        (passages, sent)
     }
 }
 

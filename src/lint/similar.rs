@@ -2,16 +2,18 @@
 //!
 //! Shared words propose a pair, rare ones counting most. It is dropped when the two say how they differ.
 
+use std::sync::OnceLock;
+
+use compact_str::CompactString;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::placeholder;
 use crate::catalog::{Catalog, Skill, SkillId};
-use crate::router::lexical::{self, Kind};
-use crate::text;
+use crate::text::{self, TermIndex, WordKind, WordList, is_among};
 
 /// The share of their words' weight that two skills must have in common.
-const ALIKE: f32 = 0.45;
+const ALIKE: f32 = 0.46;
 /// The same, when one of them has a proper name that the other lacks.
 const ALIKE_DESPITE_A_NAME: f32 = 0.7;
 /// Below this share, what is left of two descriptions without their common sentences is about two things.
@@ -19,13 +21,8 @@ const UNRELATED: f32 = 0.25;
 /// How many earlier skills with a word a skill is compared with. It keeps the work linear.
 const NEIGHBOURS: usize = 24;
 const SHARED_WORDS: usize = 5;
-
-/// Words that fit any skill.
-const FILLER: &str = "skill skills tool tools helper helpers helps helpful helping useful used uses using utility \
-    utilities various general generic purpose misc miscellaneous stuff thing things task tasks work works \
-    anything everything something whatever whenever needed needs necessary appropriate many lots different \
-    handle handles assist assists assistant agent user users provides simple basic good great description \
-    goes etc asks wants mentions via";
+/// A smaller library is weighed as one of this size, since there a word that two skills share is not yet common.
+const SMALLEST_LIBRARY: usize = 20;
 
 #[derive(Debug)]
 pub(crate) struct LookAlike {
@@ -42,15 +39,31 @@ pub(crate) fn look_alikes(catalog: &Catalog) -> Vec<LookAlike> {
     let competes = |(_, skill): &(SkillId, &Skill)| {
         skill.is_reachable() && !placeholder::is_template(catalog, skill) && !placeholder::describes(skill)
     };
-    let mut terms = Terms::default();
-    let texts: Vec<_> = catalog.skills().filter(competes).map(|(id, skill)| terms.read(id, skill)).collect();
-    let mut holders = vec![Vec::new(); terms.0.len()];
-    for (index, text) in texts.iter().enumerate() {
-        text.terms.iter().for_each(|term| holders[*term].push(index));
-    }
-    // In a tiny library a word that two skills share is not yet a common one.
-    let size = texts.len().max(20) as f32;
-    let weights = Weights(holders.iter().map(|holders| (size / holders.len() as f32).ln_1p()).collect());
+    let skills: Vec<_> = catalog.skills().filter(competes).collect();
+    let stem = |word: &str| text::with_stem(word, |stem| CompactString::new(stem));
+    let stems: Vec<Vec<Vec<_>>> = skills
+        .par_iter()
+        .map(|(_, skill)| sentences(skill).map(|sentence| map_telling(sentence, stem)).collect())
+        .collect();
+    let places = 0..skills.len().max(SMALLEST_LIBRARY);
+    let index = TermIndex::new(places.map(|place| stems.get(place).into_iter().flatten().flatten()));
+    let holders = index.all_holders();
+    let weights = Weights(holders.iter().map(|holders| index.rarity(holders.len())).collect());
+    let read = |((id, skill), stems): (_, Vec<Vec<CompactString>>)| {
+        let numbers = |stems: &Vec<CompactString>| sorted(stems.iter().filter_map(|stem| index.number(stem)));
+        let sentences: Vec<_> = stems.iter().map(numbers).collect();
+        let terms = sorted(sentences.iter().flatten().copied());
+        Text {
+            id,
+            skill,
+            weight: weights.sum(&terms),
+            terms,
+            sentences,
+            index: &index,
+            words: OnceLock::new(),
+        }
+    };
+    let texts: Vec<_> = skills.into_par_iter().zip(stems).map(read).collect();
     let pairs_of = |later: usize| {
         let mut candidates: Vec<_> = (weights.rarest(&texts[later].terms).into_iter())
             .flat_map(|term| {
@@ -70,9 +83,11 @@ pub(crate) fn look_alikes(catalog: &Catalog) -> Vec<LookAlike> {
 
 /// Whether a normalised word says anything about a topic.
 pub(super) fn is_telling(word: &str) -> bool {
-    static EMPTY: std::sync::LazyLock<HashSet<&str>> =
-        std::sync::LazyLock::new(|| FILLER.split(' ').collect());
-    Kind::of(word) == Kind::Topic && !EMPTY.contains(word)
+    WordKind::of(word) == WordKind::Topic && !WordList::Generic.has(word)
+}
+
+fn map_telling<T>(written: &str, each: impl FnMut(&str) -> T) -> Vec<T> {
+    text::words(&text::normalize(written)).into_iter().filter(|word| is_telling(word)).map(each).collect()
 }
 
 /// A skill's description and `when_to_use`, as numbered stems.
@@ -82,38 +97,25 @@ struct Text<'a> {
     /// Sorted, each once. So are those of each sentence.
     terms: Vec<usize>,
     sentences: Vec<Vec<usize>>,
-    /// How it first spells each term.
-    spellings: HashMap<usize, String>,
+    /// The sum of its terms' weights.
+    weight: f32,
+    index: &'a TermIndex,
+    words: OnceLock<Words>,
 }
 
-#[derive(Default)]
-struct Terms(HashMap<String, usize>);
-
-impl Terms {
-    fn read<'a>(&mut self, id: SkillId, skill: &'a Skill) -> Text<'a> {
-        let mut spellings = HashMap::default();
-        let mut terms_of = |sentence| {
-            let normalized = text::normalize(sentence);
-            let words = lexical::split(&normalized).into_iter().filter(|word| is_telling(word));
-            sorted(words.map(|word| {
-                let term = lexical::with_stem(word, |stem| self.number(stem));
-                spellings.entry(term).or_insert_with(|| word.to_owned());
-                term
-            }))
-        };
-        let sentences: Vec<_> = sentences(skill).map(&mut terms_of).collect();
-        Text { id, skill, terms: sorted(sentences.iter().flatten().copied()), sentences, spellings }
-    }
-
-    fn number(&mut self, stem: &str) -> usize {
-        let next = self.0.len();
-        self.0.get(stem).copied().unwrap_or_else(|| *self.0.entry(stem.to_owned()).or_insert(next))
-    }
+/// What tells a skill from one with much the same terms. Most skills never need it.
+struct Words {
+    /// How it first spells each term.
+    spellings: HashMap<usize, String>,
+    /// These are normalised.
+    name: String,
+    description: String,
+    opening: String,
+    proper_names: String,
 }
 
 fn sentences(skill: &Skill) -> impl Iterator<Item = &str> {
-    let texts = [&skill.description, &skill.when_to_use].into_iter();
-    texts.flat_map(|text| text.split(". ")).flat_map(|text| text.split(['\n', '。', '!', '?']))
+    text::sentences(&skill.description).chain(text::sentences(&skill.when_to_use))
 }
 
 fn sorted(terms: impl Iterator<Item = usize>) -> Vec<usize> {
@@ -131,9 +133,14 @@ impl Weights {
         terms.into_iter().map(|term| self.0[*term]).sum()
     }
 
-    fn similarity(&self, a: &[usize], b: &[usize]) -> f32 {
-        let common = self.sum(a.iter().filter(|term| b.binary_search(term).is_ok()));
-        common / (self.sum(a) + self.sum(b) - common).max(f32::EPSILON)
+    /// The weight of the terms that two sorted lists share.
+    fn common(&self, a: &[usize], b: &[usize]) -> f32 {
+        let (mut common, mut left, mut right) = (0.0, 0, 0);
+        while let (Some(one), Some(other)) = (a.get(left), b.get(right)) {
+            common += if one == other { self.0[*one] } else { 0.0 };
+            (left, right) = (left + usize::from(one <= other), right + usize::from(other <= one));
+        }
+        common
     }
 
     fn by_rarity(&self, mut terms: Vec<usize>) -> Vec<usize> {
@@ -154,8 +161,12 @@ impl Weights {
     }
 }
 
+fn share(common: f32, of_both: f32) -> f32 {
+    common / (of_both - common).max(f32::EPSILON)
+}
+
 fn compare(a: &Text<'_>, b: &Text<'_>, weights: &Weights) -> Option<LookAlike> {
-    let similarity = weights.similarity(&a.terms, &b.terms);
+    let similarity = share(weights.common(&a.terms, &b.terms), a.weight + b.weight);
     if similarity < ALIKE || is_one_skill(a.skill, b.skill) {
         return None;
     }
@@ -171,7 +182,7 @@ fn compare(a: &Text<'_>, b: &Text<'_>, weights: &Weights) -> Option<LookAlike> {
     (!is_told_apart).then(|| {
         let shared = weights.by_rarity(a.terms.iter().copied().filter(|term| b.has(*term)).collect());
         let distinctive = shared.iter().take_while(|term| weights.0[**term] * 3.0 > weights.0[shared[0]]);
-        let shared = distinctive.take(SHARED_WORDS).map(|term| a.spellings[term].clone()).collect();
+        let shared = distinctive.take(SHARED_WORDS).map(|term| a.words().spellings[term].clone()).collect();
         LookAlike { skills: [a.id, b.id], similarity: similarity.min(1.0), shared }
     })
 }
@@ -190,7 +201,7 @@ fn share_only_boilerplate(a: &Text<'_>, b: &Text<'_>, weights: &Weights) -> bool
         sorted(text.sentences.iter().filter(|sentence| !common.contains(sentence)).flatten().copied())
     };
     let (a, b) = (rest(a, b), rest(b, a));
-    a.len().min(b.len()) >= 2 && weights.similarity(&a, &b) < UNRELATED
+    a.len().min(b.len()) >= 2 && share(weights.common(&a, &b), weights.sum(&a) + weights.sum(&b)) < UNRELATED
 }
 
 impl Text<'_> {
@@ -198,44 +209,53 @@ impl Text<'_> {
         self.terms.binary_search(&term).is_ok()
     }
 
+    fn words(&self) -> &Words {
+        self.words.get_or_init(|| {
+            let mut spellings = HashMap::default();
+            for word in sentences(self.skill).flat_map(|sentence| map_telling(sentence, str::to_owned)) {
+                if let Some(term) = text::with_stem(&word, |stem| self.index.number(stem)) {
+                    spellings.entry(term).or_insert(word);
+                }
+            }
+            let later = sentences(self.skill).flat_map(|sentence| sentence.split_whitespace().skip(1));
+            let proper = later.filter(|word| word.chars().any(|c| c.is_uppercase() || c.is_ascii_digit()));
+            Words {
+                spellings,
+                name: text::normalize(&self.skill.name),
+                description: text::normalize(&self.skill.description),
+                opening: text::normalize(sentences(self.skill).next().unwrap_or_default()),
+                proper_names: text::normalize(&proper.collect::<Vec<_>>().join(" ")),
+            }
+        })
+    }
+
     /// The words that `other` lacks.
     fn own_words<'s>(&'s self, other: &'s Self) -> impl Iterator<Item = &'s str> {
-        self.spellings.iter().filter(|(term, _)| !other.has(**term)).map(|(_, word)| word.as_str())
+        self.words().spellings.iter().filter(|(term, _)| !other.has(**term)).map(|(_, word)| word.as_str())
     }
 
     /// Whether its name and its description agree on a word that `other` has in neither.
     fn names_its_subject(&self, other: &Self) -> bool {
-        let (name, other_name) = (text::normalize(&self.skill.name), text::normalize(&other.skill.name));
-        let parts: Vec<_> =
-            name.split(' ').filter(|part| !other_name.split(' ').any(|other| other == *part)).collect();
-        let only_in = |own: &str, others: &str| {
-            let (own, others) = (text::normalize(own), text::normalize(others));
-            parts.iter().any(|part| {
-                own.split(' ').any(|word| word == *part) && others.split(' ').all(|word| word != *part)
-            })
-        };
-        // Siblings often mention each other's subjects, but after their own.
-        let opening = |skill| sentences(skill).next().unwrap_or_default();
+        let (own, others) = (self.words(), other.words());
+        let parts: Vec<_> = own.name.split(' ').filter(|part| !is_among(part, &others.name)).collect();
+        let only_in = |a: &str, b: &str| parts.iter().any(|part| is_among(part, a) && !is_among(part, b));
         let is_in_name = |word: &str| {
-            lexical::with_stem(word, |stem| {
-                stem.len() > 2 && parts.iter().any(|part| part.contains(stem)) && !other_name.contains(stem)
+            text::with_stem(word, |stem| {
+                stem.len() > 2 && parts.iter().any(|part| part.contains(stem)) && !others.name.contains(stem)
             })
         };
         // A name in Latin letters cannot repeat a word of another script, so there any difference counts.
         let has_foreign = |a: &Self, b: &Self| a.own_words(b).any(|word| !word.is_ascii());
-        only_in(&self.skill.description, &other.skill.description)
-            || only_in(opening(self.skill), opening(other.skill))
+        only_in(&own.description, &others.description)
+            // Siblings often mention each other's subjects, but after their own.
+            || only_in(&own.opening, &others.opening)
             || self.own_words(other).any(is_in_name)
             || (!parts.is_empty() && has_foreign(self, other) && has_foreign(other, self))
     }
 
     /// Whether it mentions a product, a language or a version that `other` does not.
     fn has_a_proper_name(&self, other: &Self) -> bool {
-        let words = sentences(self.skill).flat_map(|sentence| sentence.split_whitespace().skip(1));
-        let proper = words.filter(|word| word.chars().any(|c| c.is_uppercase() || c.is_ascii_digit()));
-        let proper = text::normalize(&proper.collect::<Vec<_>>().join(" "));
-        let proper: HashSet<_> = proper.split(' ').collect();
-        self.own_words(other).any(|word| proper.contains(word))
+        self.own_words(other).any(|word| is_among(word, &self.words().proper_names))
     }
 
     /// Whether it names `other` as a skill, as in "For drafts, use `review-draft`".

@@ -10,13 +10,13 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 
 use super::decisions::{Decision, Fingerprint, Setup, SetupHashes};
-use crate::catalog::{Catalog, Skill, SkillId, Tier};
+use crate::catalog::{Catalog, Skill, Tier};
 use crate::fixture::Case;
 use crate::record::Reach;
-use crate::router::{Request, Router, fuzzy, lexical};
+use crate::router::{Request, Router, fuzzy};
 use crate::runtime::Listing;
 use crate::service::cache;
-use crate::text;
+use crate::text::{self, TermIndex};
 
 /// How many skills count as near a request, and how many more may drift in among them unchanged.
 const NEAREST: usize = 3;
@@ -33,8 +33,8 @@ pub(crate) struct Fingerprints {
     v1: v1::Setup,
     entries: HashMap<String, Entry>,
     hashes: HashSet<String>,
-    /// The skills that have each term, in order.
-    holders: HashMap<String, Vec<SkillId>>,
+    /// Over the names and descriptions of `catalog`.
+    terms: TermIndex,
     /// `fuzzy` with its defaults, so that `tune` stales nothing.
     nearness: Box<dyn Router>,
 }
@@ -53,10 +53,6 @@ fn hash_in_any_order(parts: impl IntoIterator<Item = String>) -> String {
     let mut parts = Vec::from_iter(parts);
     parts.sort_unstable();
     hash(&parts)
-}
-
-fn terms(text: &str) -> Vec<String> {
-    lexical::topic_stems(&text::normalize(text)).collect()
 }
 
 impl Fingerprints {
@@ -88,12 +84,10 @@ impl Fingerprints {
             listing: hash_in_any_order(hashes.iter().cloned()),
             blanket: hash_in_any_order(blanket),
         };
-        let mut holders = HashMap::<_, Vec<_>>::default();
-        for (id, skill) in seen.skills().filter(|(_, skill)| skill.is_reachable()) {
-            let terms: HashSet<_> =
-                terms(&format!("{} {}", skill.name, skill.description)).into_iter().collect();
-            terms.into_iter().for_each(|term| holders.entry(term).or_default().push(id));
-        }
+        let terms = TermIndex::new(seen.skills.iter().map(|skill| match skill.is_reachable() {
+            true => text::terms(&format!("{} {}", skill.name, skill.description)),
+            false => Vec::new(),
+        }));
         Self {
             nearness: fuzzy::with_defaults(&seen),
             v1: v1::Setup::new(settings, listing),
@@ -101,7 +95,7 @@ impl Fingerprints {
             setup,
             entries,
             hashes,
-            holders,
+            terms,
         }
     }
 
@@ -121,10 +115,10 @@ impl Fingerprints {
     }
 
     fn words(&self, case: &Case) -> String {
-        let terms = terms(&case.intent);
-        let holders = terms.iter().map(|term| self.holders.get(term).filter(|all| all.len() <= RARE));
-        let names = holders
-            .flat_map(|all| all.into_iter().flatten().map(|id| self.catalog.skill(*id).name()).chain([""]));
+        let holders = text::terms(&case.intent).into_iter().map(|term| self.terms.holders(&term));
+        let rare = holders.map(|all| if all.len() <= RARE { all } else { &[] });
+        let names =
+            rare.flat_map(|all| all.iter().map(|place| self.catalog.skills[*place].name()).chain([""]));
         hash(&names.collect::<Vec<_>>())
     }
 

@@ -4,7 +4,6 @@ pub(crate) mod answers;
 pub(crate) mod decisions;
 pub(crate) mod echo;
 pub(crate) mod examples;
-pub(crate) mod families;
 pub(crate) mod fingerprint;
 mod judge;
 mod trial;

@@ -14,6 +14,7 @@ use super::refusal::NegationFilter;
 use super::{Evidence, Request, Router, RouterFailure, Routing};
 use crate::Error;
 use crate::catalog::SkillId;
+use crate::text::{self, WordKind};
 use index::{Index, PAIR_JOINER, Part};
 
 pub(super) const KIND: Kind = Kind::proxy("bm25", Reads::Descriptions, |table| {
@@ -135,12 +136,12 @@ fn pair_boost(corpus: &Corpus, (first, second): (TermId, TermId)) -> f32 {
 struct Query<'a> {
     terms: Vec<TermId>,
     pairs: Vec<(TermId, TermId)>,
-    unknown: Vec<(&'a str, lexical::Kind)>,
+    unknown: Vec<(&'a str, WordKind)>,
 }
 
 impl<'a> Query<'a> {
     fn new(corpus: &Corpus, request: &'a Request<'_>) -> Self {
-        let words = lexical::split(&request.normalized);
+        let words = text::words(&request.normalized);
         let (mut terms, mut pairs) = (Vec::with_capacity(words.len()), Vec::with_capacity(words.len()));
         let (mut unknown, mut previous) = (Vec::new(), None);
         for word in words {

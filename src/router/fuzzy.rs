@@ -18,6 +18,7 @@ use super::lexical::{self, Column, Corpus, Language, Match, NAME_BONUS, Saturati
 use super::refusal::NegationFilter;
 use super::{Evidence, Request, Router, RouterFailure, Routing};
 use crate::catalog::{Catalog, Field, SkillId};
+use crate::text::{self, WordKind};
 use cache::Cache;
 use spelling::Spellings;
 
@@ -70,7 +71,7 @@ struct Fuzzy {
     known_bytes: AtomicUsize,
     others: Cache<Reading>,
     /// Far smaller than a reading and dearer to find, so it outlives one that had to make room.
-    likenesses: Cache<(lexical::Kind, Vec<(WordId, f32)>)>,
+    likenesses: Cache<(WordKind, Vec<(WordId, f32)>)>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -82,7 +83,7 @@ struct Posting {
 
 /// What one word of a request means to the library.
 struct Reading {
-    kind: lexical::Kind,
+    kind: WordKind,
     /// The library's words that it may stand for, each with a likeness of up to 1.
     alike: Vec<(WordId, f32)>,
     idf: f32,
@@ -139,7 +140,7 @@ impl Fuzzy {
     /// The readings of the request's distinct words. Sorting makes even the rounding of a sum
     /// independent of word order.
     fn readings(&self, request: &Request<'_>) -> Vec<Cow<'_, Arc<Reading>>> {
-        let mut words = lexical::split(&request.normalized);
+        let mut words = text::words(&request.normalized);
         words.sort_unstable();
         words.dedup();
         words.into_iter().map(|word| self.reading(word)).collect()

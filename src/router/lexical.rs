@@ -5,7 +5,6 @@ mod corpus;
 mod evidence;
 mod language;
 mod scores;
-mod words;
 
 pub(super) use bar::{DEFAULT_THRESHOLD, Tally};
 pub(crate) use corpus::Corpora;
@@ -13,7 +12,8 @@ pub(super) use corpus::{Corpus, TermId, WordId};
 pub(super) use evidence::Match;
 pub(super) use language::Language;
 pub(super) use scores::{Column, Saturation, idf};
-pub(crate) use words::{Kind, split, topic_stems, with_stem};
+
+pub(crate) use crate::text::{WordKind as Kind, with_stem, words as split};
 
 /// What a word in a skill's name adds, as a share of a plain match.
 pub(super) const NAME_BONUS: f32 = 0.3;

@@ -19,14 +19,8 @@ const LEAD_WEIGHT: f32 = 2.0;
 /// The sentences, and the items, that are taken from one text.
 const MOST_PIECES: usize = 32;
 
-/// Each matches what to cut at, or else something to pass over.
-static SENTENCE_ENDS: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"e\.g\.|i\.e\.| vs\.|[.!?](?<cut>\s+)|[。！？](?<after>)|(?<block>\n\n|\n *[-*•] )";
-    Regex::new(pattern).expect("the pattern is valid")
-});
-static ITEM_ENDS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?<cut>,?\s(?:and|or)\s|[,;:]\s|[，；：、])").expect("the pattern is valid")
-});
+static ITEM_ENDS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r",?\s(?:and|or)\s|[,;:]\s|[，；：、]").expect("the pattern is valid"));
 
 pub(super) struct Phrase {
     /// Its pull on the skill's centre.
@@ -53,11 +47,11 @@ pub(super) fn of(skill: &Skill, referrals: Vec<Passage>) -> Vec<Phrase> {
             Field::Name => add(&text.replace(['-', '_'], " "), 1.0),
             Field::Trigger | Field::Body | Field::Example => add(&text, 1.0),
             Field::Description | Field::WhenToUse => {
-                let sentences = cut(&text, &SENTENCE_ENDS);
+                let sentences = worded(text::sentences(&text).map(without_bullet));
                 for (number, sentence) in sentences.iter().enumerate() {
                     add(sentence, if number == 0 && description == Some(place) { lead } else { 1.0 });
                 }
-                let items = sentences.iter().flat_map(|sentence| cut(sentence, &ITEM_ENDS));
+                let items = sentences.iter().flat_map(|sentence| worded(ITEM_ENDS.split(sentence)));
                 items.take(MOST_PIECES).for_each(|item| add(item, ITEM_WEIGHT));
             }
         }
@@ -65,16 +59,13 @@ pub(super) fn of(skill: &Skill, referrals: Vec<Passage>) -> Vec<Phrase> {
     phrases
 }
 
-/// The pieces that have a word.
-fn cut<'a>(text: &'a str, ends: &Regex) -> Vec<&'a str> {
-    let (mut pieces, mut start) = (Vec::new(), 0);
-    for gap in ends.captures_iter(text).filter_map(|found| found.iter().skip(1).flatten().next()) {
-        pieces.push(&text[start..gap.start()]);
-        start = gap.end();
-    }
-    pieces.push(&text[start..]);
-    let worded = pieces.into_iter().map(str::trim).filter(|piece| piece.contains(char::is_alphanumeric));
-    worded.take(MOST_PIECES).collect()
+fn without_bullet(sentence: &str) -> &str {
+    sentence.strip_prefix(['-', '*', '•']).filter(|rest| rest.starts_with(' ')).unwrap_or(sentence)
+}
+
+/// The first of the pieces that have a word.
+fn worded<'a>(pieces: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    pieces.map(str::trim).filter(|piece| piece.contains(char::is_alphanumeric)).take(MOST_PIECES).collect()
 }
 
 #[cfg(test)]
@@ -82,14 +73,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn cuts_sentences_and_items() {
-        let text = "Draws charts, e.g. bars. Why?\nBecause v1.2 does.\n- lines\n画图。发信。";
-        let sentences =
-            ["Draws charts, e.g. bars.", "Why?", "Because v1.2 does.", "- lines\n画图。", "发信。"];
-        assert_eq!(cut(text, &SENTENCE_ENDS), sentences);
-        assert_eq!(
-            cut("Reads 1,000 files, mail, and chat or news", &ITEM_ENDS),
-            ["Reads 1,000 files", "mail", "chat", "news"]
-        );
+    fn cuts_a_sentence_into_items() {
+        let items = worded(ITEM_ENDS.split(without_bullet("- Reads 1,000 files, mail, and chat or news")));
+        assert_eq!(items, ["Reads 1,000 files", "mail", "chat", "news"]);
     }
 }

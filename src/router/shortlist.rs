@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::chain::MOST_PARTS;
 use super::refusal::parts;
-use super::{Candidate, Request, Router, RouterFailure, Routing, best_of_each, distinct, lexical};
+use super::{Candidate, Request, Router, RouterFailure, Routing, best_of_each, distinct};
 use crate::catalog::SkillId;
 
 /// How many skills are offered at most, unless the user says.
@@ -83,7 +83,7 @@ pub(crate) fn of(
 
 /// The score that the best skill needs.
 fn bar(threshold: f32, request: &Request<'_>) -> f32 {
-    let words = lexical::topic_stems(&request.normalized).count();
+    let words = crate::text::topics(&request.normalized).count();
     threshold * (OF_THRESHOLD + FOR_BREVITY / (1 + words) as f32).min(MOST_OF_THRESHOLD)
 }
 

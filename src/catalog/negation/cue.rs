@@ -1,10 +1,13 @@
 //! Finds the words with which a sentence starts to say what its skill is not for.
 
 use std::ops::Range;
+use std::sync::LazyLock;
+
+use foldhash::HashSet;
 
 use super::CONDITIONS;
 use super::foreign::{WORDINGS, Wording};
-use super::redirect::is_among;
+use crate::text::{is_among, offset_in};
 
 /// After "do not", "never" or "when not to".
 const VERBS: &[&str] = &["use", "trigger", "invoke", "activate", "load"];
@@ -37,6 +40,12 @@ const LABELS: &[&str] =
 /// The same in scripts without word breaks.
 const UNSPACED: &[&str] = &["不适用", "不適用", "不用于", "不用於", "不要用于", "不适合", "请勿用于"];
 
+/// The first words of the labels and the negations of other languages, which rule out nearly every word at once.
+static KEY_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+    let negations = WORDINGS.iter().flat_map(|wording| wording.negations.split(' '));
+    LABELS.iter().filter_map(|label| label.split(' ').next()).chain(negations).collect()
+});
+
 struct Word<'a> {
     /// In lower case. A contraction is two words with one place.
     text: &'a str,
@@ -65,7 +74,7 @@ fn words(lower: &str) -> Vec<Word<'_>> {
     let (mut words, mut end) = (Vec::new(), 0);
     let pieces = lower.split(|c: char| !c.is_alphanumeric() && !matches!(c, '\'' | '’'));
     for text in pieces.map(|piece| piece.trim_matches(['\'', '’'])).filter(|piece| !piece.is_empty()) {
-        let start = crate::text::offset_in(lower, text);
+        let start = offset_in(lower, text);
         let gap = &lower[end..start];
         let is_joined =
             end > 0 && (gap == "-" || gap.chars().all(|c| c.is_whitespace() || "*_`".contains(c)));
@@ -89,11 +98,10 @@ impl Sentence<'_> {
                 index + 1
             }
             "skip" if (next == "this" || CONDITIONS.contains(&next)) && self.opens_clause(index) => index + 1,
-            _ => self.label_at(index).or_else(|| {
-                // Most words are ruled out by their first letter.
-                let may_negate = self.words[index].text.starts_with(['n', 'p', 'j', 'm', 'i', 'e', 'н']);
-                WORDINGS.iter().take_while(|_| may_negate).find_map(|each| self.foreign_at(index, each))
-            })?,
+            word if !KEY_WORDS.contains(word) => return None,
+            _ => self
+                .label_at(index)
+                .or_else(|| WORDINGS.iter().find_map(|each| self.foreign_at(index, each)))?,
         };
         Some((index, last))
     }

@@ -6,6 +6,8 @@ mod redirect;
 
 use std::ops::Range;
 
+use crate::text::{is_heading, is_list_item, sentence_end};
+
 /// Korean, Japanese and Turkish negate at the end, so these void the whole sentence before them. German may too.
 const FINAL_EXCLUSIONS: &[&str] = &[
     "사용하지 않",
@@ -36,11 +38,34 @@ const LONGEST_SENTENCE: usize = 2048;
 /// Tells whether a word names another skill of the library.
 type IsRival<'a> = &'a dyn Fn(&str) -> bool;
 
-/// `description` without its "Not for X", "Do not use when X" and "For X, use other-skill" clauses.
-pub(crate) fn affirmative(description: &str, skill: &str, is_rival: IsRival<'_>) -> String {
+/// A description, parted into what its skill is for and what it sends elsewhere.
+pub(super) struct Parted<'a> {
+    /// Without its "Not for X", "Do not use when X" and "For X, use other-skill" clauses.
+    pub affirmative: String,
+    /// Each other skill that it sends requests to, with the words for those requests.
+    pub referrals: Vec<(String, &'a str)>,
+}
+
+pub(super) fn part<'a>(description: &'a str, skill: &str, is_rival: IsRival<'_>) -> Parted<'a> {
     let lower = lower_case(description);
-    let mut dropped = exclusions(description, &lower, is_rival);
-    dropped.extend(redirects(description, &lower, skill, is_rival).into_iter().map(|found| found.clause));
+    let (mut dropped, mut referrals) = (exclusions(description, &lower, is_rival), Vec::new());
+    for found in redirects(description, &lower, skill, is_rival) {
+        let topic = found.topic.map_or("", |topic| &description[topic]);
+        let topic = topic.trim_matches(|c: char| c.is_whitespace() || ",;:(-—–".contains(c));
+        if topic.contains(char::is_alphanumeric) {
+            referrals.extend(found.skills.into_iter().map(|skill| (skill, topic)));
+        }
+        dropped.push(found.clause);
+    }
+    Parted { affirmative: without(description, dropped), referrals }
+}
+
+/// `description` without the clauses that turn requests away.
+pub(crate) fn affirmative(description: &str, skill: &str, is_rival: IsRival<'_>) -> String {
+    part(description, skill, is_rival).affirmative
+}
+
+fn without(description: &str, mut dropped: Vec<Range<usize>>) -> String {
     dropped.sort_by_key(|clause| clause.start);
     let (mut kept, mut start) = (String::with_capacity(description.len()), 0);
     for clause in dropped {
@@ -53,23 +78,6 @@ pub(crate) fn affirmative(description: &str, skill: &str, is_rival: IsRival<'_>)
     let rest = &description[start..];
     kept.push_str(if start == 0 || rest.contains(char::is_alphanumeric) { rest } else { "" });
     kept.trim().to_owned()
-}
-
-/// Each other skill that `description` sends requests to, with the words for those requests.
-pub(super) fn referrals<'a>(
-    description: &'a str,
-    skill: &str,
-    is_rival: IsRival<'_>,
-) -> Vec<(String, &'a str)> {
-    let mut referrals = Vec::new();
-    for found in redirects(description, &lower_case(description), skill, is_rival) {
-        let topic = found.topic.map_or("", |topic| &description[topic]);
-        let topic = topic.trim_matches(|c: char| c.is_whitespace() || ",;:(-—–".contains(c));
-        if topic.contains(char::is_alphanumeric) {
-            referrals.extend(found.skills.into_iter().map(|skill| (skill, topic)));
-        }
-    }
-    referrals
 }
 
 /// On one line, and of the same length in bytes, so that offsets carry over.
@@ -139,54 +147,6 @@ fn exclusions(description: &str, lower: &str, is_rival: IsRival<'_>) -> Vec<Rang
     found
 }
 
-/// A sentence ends at its stop, a blank line, a heading or a list item; a wrapped line goes on.
-fn sentence_end(text: &str, start: usize) -> usize {
-    let is_title = is_heading(&text[start..]);
-    for (offset, c) in text[start..].char_indices() {
-        let end = start + offset + c.len_utf8();
-        let (before, after) = (&text[..end], &text[end..]);
-        let stops = match c {
-            '。' | '！' | '？' => true,
-            '.' | '!' | '?' => {
-                after.starts_with(char::is_whitespace)
-                    && !["e.g.", "i.e.", " vs.", " incl.", "(incl.", "z. B.", " z.", "z.B.", "p. ej."]
-                        .iter()
-                        .any(|short| before.ends_with(short))
-                    && !(before.ends_with("etc.")
-                        && after.trim_start_matches(' ').starts_with(char::is_lowercase))
-            }
-            '\n' => {
-                is_title
-                    || after.starts_with('\n')
-                    || is_heading(after)
-                    || is_list_item(after)
-                    || starts_with_label(after)
-            }
-            _ => false,
-        };
-        if stops {
-            return end;
-        }
-    }
-    text.len()
-}
-
-fn is_heading(line: &str) -> bool {
-    line.starts_with('#') && line.trim_start_matches('#').starts_with(' ')
-}
-
-fn is_list_item(line: &str) -> bool {
-    let line = line.trim_start_matches([' ', '\t']);
-    let after_number = line.trim_start_matches(|c: char| c.is_ascii_digit());
-    line.starts_with(['-', '*', '•'])
-        || (after_number.len() < line.len() && after_number.starts_with(['.', ')']))
-}
-
-/// A line such as `Triggers: ...` starts anew even when the one before has no full stop.
-fn starts_with_label(line: &str) -> bool {
-    line.starts_with(char::is_uppercase) && line.chars().take(24).take_while(|c| *c != '\n').any(|c| c == ':')
-}
-
 fn find_words(text: &str, words: &str) -> Option<usize> {
     if !text.contains(words) {
         return None;
@@ -245,7 +205,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 
 #[cfg(test)]
 mod tests {
-    use super::{affirmative, referrals};
+    use super::{affirmative, part};
     use crate::text::normalize;
 
     fn is_rival(word: &str) -> bool {
@@ -257,7 +217,7 @@ mod tests {
     }
 
     fn sent(description: &str) -> String {
-        let sent = referrals(description, "slides", &is_rival);
+        let sent = part(description, "slides", &is_rival).referrals;
         sent.iter()
             .map(|(skill, topic)| format!("{}>{skill}", normalize(topic)))
             .collect::<Vec<_>>()
@@ -307,7 +267,7 @@ mod tests {
             let text: String = (0..rng.usize(..14)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
             assert!(kept(&text).matches("xlsx").count() <= text.matches("xlsx").count(), "{text:?}");
             assert!(
-                referrals(&text, "slides", &is_rival).iter().all(|(skill, _)| is_rival(skill)),
+                part(&text, "slides", &is_rival).referrals.iter().all(|(skill, _)| is_rival(skill)),
                 "{text:?}"
             );
         }

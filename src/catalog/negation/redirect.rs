@@ -1,10 +1,9 @@
 //! Finds the clauses of a sentence that send requests to another skill.
 
-pub(super) use crate::text::is_among;
 use std::ops::Range;
 
 use super::{IsRival, cue};
-use crate::text::is_unspaced;
+use crate::text::{is_among, is_unspaced};
 
 const ARROWS: [&str; 9] = ["-->", "->", "=>", "→", "⇒", "⟶", "➜", "➔", "➡"];
 

@@ -6,8 +6,7 @@ use foldhash::HashMap;
 
 use crate::fixture::Case;
 use crate::gate::harm::terms;
-use crate::replay::families::Wording;
-use crate::text;
+use crate::text::{self, Wording};
 
 /// The share of two requests' topic words that both hold.
 const SHARED_WORDS: f64 = 0.6;

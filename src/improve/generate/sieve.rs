@@ -1,5 +1,7 @@
 //! Drops the requests that would prove nothing, before any is paid to be labelled.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashSet;
 use serde::Serialize;
 
@@ -7,8 +9,7 @@ use crate::catalog::{Catalog, Skill, SkillId};
 use crate::fixture::Case;
 use crate::replay::echo::Echoes;
 use crate::router::Request;
-use crate::router::lexical::{self, Kind};
-use crate::text;
+use crate::text::{self, WordKind};
 
 const LONGEST_REQUEST: usize = 600;
 /// So many words in a row are copied, not chanced on: from the description, and from the far longer body.
@@ -33,7 +34,7 @@ pub(crate) struct Dropped {
 pub(super) struct Sieve<'a> {
     catalog: &'a Catalog,
     echoes: Echoes<'a>,
-    seen: HashSet<String>,
+    seen: HashSet<BTreeSet<u64>>,
     /// The last skill asked about, with its description and its body as phrase keys.
     texts: Option<(SkillId, [String; 2])>,
 }
@@ -82,7 +83,8 @@ fn texts(skill: &Skill) -> [String; 2] {
 /// Whether `source` has `length` of the request's words in a row, of which two or more tell a topic.
 fn copies(normalized: &str, source: &str, length: usize) -> bool {
     let words: Vec<_> = normalized.split(' ').collect();
-    let is_telling = |run: &&[&str]| run.iter().filter(|word| Kind::of(word) == Kind::Topic).count() > 1;
+    let is_telling =
+        |run: &&[&str]| run.iter().filter(|word| WordKind::of(word) == WordKind::Topic).count() > 1;
     let spaced = words.windows(length).filter(is_telling).map(|run| text::phrase_key(&run.join(" ")));
     // In a script without spaces, a word is about two characters.
     let characters: Vec<_> = normalized.chars().filter(|c| text::is_unspaced(*c)).collect();
@@ -100,11 +102,6 @@ fn is_malformed(request: &str) -> bool {
 }
 
 /// Equal for requests that differ only in small words, endings, order and punctuation.
-fn gist(request: &str) -> String {
-    let normalized = text::normalize(request);
-    let topics = lexical::split(&normalized).into_iter().filter(|word| Kind::of(word) != Kind::Function);
-    let mut stems: Vec<_> = topics.map(|word| lexical::with_stem(word, str::to_owned)).collect();
-    stems.sort_unstable();
-    stems.dedup();
-    if stems.is_empty() { normalized } else { stems.join(" ") }
+fn gist(request: &str) -> BTreeSet<u64> {
+    text::deciding_stems(request).into_iter().collect()
 }

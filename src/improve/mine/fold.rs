@@ -6,28 +6,10 @@ use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
 use super::{Candidate, Reason};
-use crate::router::lexical::{self, Kind};
-use crate::text::{self, is_among};
-
-/// Grammar that can change which skill is wanted.
-const DECIDING: &str = "no not don on off up down in out before after when where who why";
-const COURTESY: &str = "hey hi hello ok okay thanks thank pls plz kindly";
+use crate::text::{self, deciding_stems};
 
 /// In a shorter request one word more may make another, and a longer one is compared only as a whole.
 const LENGTHS_WITH_A_SPARE_WORD: std::ops::RangeInclusive<usize> = 5..=24;
-
-/// The hashed stems of the words that matter.
-fn stems(request: &str) -> Vec<u64> {
-    let normalized = text::normalize(&text::without_placeholders(request));
-    let words = lexical::split(&normalized);
-    let matters = |word: &str| match Kind::of(word) {
-        Kind::Function => is_among(word, DECIDING),
-        _ => !is_among(word, COURTESY),
-    };
-    let is_all_grammar = !words.iter().any(|word| matters(word));
-    let kept = words.into_iter().filter(|word| is_all_grammar || matters(word));
-    kept.map(|word| lexical::with_stem(word, |stem| FixedState::default().hash_one(stem))).collect()
-}
 
 fn hash<'a>(stems: impl IntoIterator<Item = &'a u64>) -> u64 {
     stems.into_iter().fold(0, |hash, stem| FixedState::default().hash_one((hash, stem)))
@@ -35,7 +17,7 @@ fn hash<'a>(stems: impl IntoIterator<Item = &'a u64>) -> u64 {
 
 /// Equal for requests that differ only in case, punctuation, grammar and courtesy.
 pub(super) fn fingerprint(request: &str) -> u64 {
-    hash(&stems(request))
+    hash(&deciding_stems(request))
 }
 
 /// The hash of the stems without each one in turn.
@@ -53,14 +35,14 @@ pub(crate) struct Wordings {
 
 impl Wordings {
     pub(crate) fn insert(&mut self, request: &str, number: usize) {
-        let stems = stems(request);
+        let stems = deciding_stems(request);
         self.whole.entry(hash(&stems)).or_insert(number);
         abridgements(&stems).for_each(|shorter| _ = self.abridged.entry(shorter).or_insert(number));
     }
 
     /// The same request, or else one that differs by a word and that `may_differ`.
     pub(crate) fn find(&self, request: &str, may_differ: impl Fn(usize) -> bool) -> Option<usize> {
-        let stems = stems(request);
+        let stems = deciding_stems(request);
         let (whole, shorter) =
             (hash(&stems), abridgements(&stems).filter_map(|shorter| self.whole.get(&shorter)));
         let near = || shorter.chain(self.abridged.get(&whole)).find(|number| may_differ(**number));

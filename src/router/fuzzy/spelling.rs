@@ -6,8 +6,8 @@
 use compact_str::CompactString;
 use foldhash::HashMap;
 
-use crate::router::lexical::{Corpus, Kind, WordId};
-use crate::text::is_unspaced;
+use crate::router::lexical::{Corpus, WordId};
+use crate::text::{WordKind, is_unspaced};
 
 /// The likeness of two forms of one word, such as "plan" and "planning".
 const SAME_STEM: f32 = 0.9;
@@ -107,7 +107,7 @@ impl Spellings {
     }
 
     /// The kind of `word`, and the words like it with their likeness, closest first.
-    pub(super) fn alike(&self, corpus: &Corpus, word: &str) -> (Kind, Vec<(WordId, f32)>) {
+    pub(super) fn alike(&self, corpus: &Corpus, word: &str) -> (WordKind, Vec<(WordId, f32)>) {
         let (mut kind, term) = corpus.look_up(word);
         let forms = term.map_or(&[][..], |term| &self.forms[term]);
         let mut alike: Vec<_> = forms
@@ -115,18 +115,18 @@ impl Spellings {
             .map(|&form| (form, if corpus.word(form) == word { 1.0 } else { SAME_STEM }))
             .collect();
         let kind_of = |word| corpus.kind(corpus.term_of(word));
-        if kind == Kind::Topic && has_spelling(word) {
+        if kind == WordKind::Topic && has_spelling(word) {
             let doubt = if term.is_some() { KNOWN_WORD_AS_TYPO } else { 1.0 };
             let typos = self.typos(corpus, word).map(|(id, likeness)| (id, doubt * likeness));
             // Grammar may be mistyped, but it is no part of a longer word's meaning.
-            let kin = self.kin(corpus, word).filter(|id| kind_of(*id) != Kind::Function);
+            let kin = self.kin(corpus, word).filter(|id| kind_of(*id) != WordKind::Function);
             let others = typos.chain(kin.map(|id| (id, as_parts(word, corpus.word(id)))));
             alike
                 .extend(others.filter(|(id, likeness)| *likeness > 0.0 && Some(corpus.term_of(*id)) != term));
             alike.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
             alike.dedup_by_key(|(id, _)| *id);
             // "whcih" is grammar and nothing else, but a tie goes to the topic: "wether" is "weather".
-            let order = |word: WordId| (kind_of(word) == Kind::Function, word);
+            let order = |word: WordId| (kind_of(word) == WordKind::Function, word);
             alike.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then_with(|| order(a.0).cmp(&order(b.0))));
             kind = alike.first().map_or(kind, |(closest, _)| kind_of(*closest));
             alike.retain(|(word, _)| kind_of(*word) == kind);

@@ -4,10 +4,11 @@
 //! such a request would score in such a library by chance. The confidence is `sum / (sum + bar)`.
 //! The constants are in *words*: the score of a word that one skill alone has, once.
 
+use super::Corpus;
 use super::scores::{self, Column, idf};
-use super::{Corpus, Kind};
 use crate::catalog::SkillId;
 use crate::router::{Candidate, Routing};
+use crate::text::WordKind;
 
 /// The confidence of a sum that just reaches the bar.
 pub(crate) const DEFAULT_THRESHOLD: f32 = 0.5;
@@ -38,14 +39,14 @@ impl<'a> Tally<'a> {
     }
 
     /// A word that no skill has weighs as much as the rarest that one does.
-    pub(crate) fn add_word(&mut self, kind: Kind, idf: f32, column: Option<&'a Column>) {
+    pub(crate) fn add_word(&mut self, kind: WordKind, idf: f32, column: Option<&'a Column>) {
         let weight = kind.weight() * (idf / self.unit).min(1.0);
         self.weight += weight;
         // Descriptions are indexed without their grammar, so a skill is not expected to match any.
-        if kind != Kind::Function {
+        if kind != WordKind::Function {
             self.squared_weight += weight * weight;
         }
-        self.columns.extend(column.map(|column| (column, kind != Kind::Function)));
+        self.columns.extend(column.map(|column| (column, kind != WordKind::Function)));
     }
 
     /// Adds to the sums without raising the bar.

@@ -8,17 +8,16 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::language::{self, Language};
-use super::words::{self, FUNCTION_WORDS, Kind};
 use crate::catalog::{Catalog, Field, Passage, Skill, SkillId};
 use crate::diagnostic::Source;
-use crate::text;
+use crate::text::{self, WordKind, WordList};
 
 /// A word as it is spelled.
 pub(crate) type WordId = usize;
 /// A stem, which the forms of one word share.
 pub(crate) type TermId = usize;
 
-/// Skills are normalised this many at a time, so that a large library's text is never held twice.
+/// Bodies are normalised this many at a time, so that a large library's text is never held twice.
 const BATCH: usize = 4096;
 
 /// Keeps a term apart from a stem that is spelled like it. The normaliser leaves none in a word.
@@ -30,7 +29,7 @@ pub(crate) struct Corpus {
     word_ids: HashMap<CompactString, WordId>,
     words: Vec<(CompactString, TermId)>,
     term_ids: HashMap<CompactString, TermId>,
-    terms: Vec<(CompactString, Kind)>,
+    terms: Vec<(CompactString, WordKind)>,
     /// Those of its skills, but for English.
     languages: Vec<Language>,
     /// The words of every passage, end to end.
@@ -81,11 +80,21 @@ impl Corpus {
     pub(crate) fn new(catalog: &Catalog, bodies: bool, language: Option<Language>) -> Self {
         let mut corpus = Self::default();
         // Every request has some, and a known word needs no stemming.
-        for word in FUNCTION_WORDS.split(' ') {
+        for word in WordList::EnglishGrammar.words() {
             corpus.intern(word, Language::English);
         }
-        let languages =
-            language.map_or_else(|| language::detect(&catalog.skills), |set| vec![set; catalog.skills.len()]);
+        let normalized = || {
+            let mut all = catalog.passages();
+            all.par_iter_mut().with_min_len(128).for_each(|passages| {
+                for passage in passages.own.iter_mut().chain(&mut passages.referred) {
+                    passage.text = text::normalize(&passage.text);
+                }
+            });
+            all
+        };
+        let detect = || language::detect(&catalog.skills);
+        let (passages, languages) =
+            rayon::join(normalized, || language.map_or_else(detect, |set| vec![set; catalog.skills.len()]));
         for language in languages.iter().filter(|language| **language != Language::English) {
             if !corpus.languages.contains(language) {
                 corpus.languages.push(*language);
@@ -93,36 +102,33 @@ impl Corpus {
         }
         if !corpus.languages.is_empty() {
             // A word that an English skill has stays English: "die" and "war" are topics there.
-            let skills = catalog.skills.iter().zip(&languages);
-            for (skill, _) in skills.filter(|(_, language)| **language == Language::English) {
-                for passage in normalized_passages(skill, &[], false) {
-                    for word in words::split(&passage.text) {
-                        corpus.intern(word, Language::English);
-                    }
+            let english =
+                passages.iter().zip(&languages).filter(|(_, language)| **language == Language::English);
+            for passage in english.flat_map(|(passages, _)| &passages.own) {
+                for word in text::words(&passage.text) {
+                    corpus.intern(word, Language::English);
                 }
             }
         }
-        let referrals = catalog.referrals();
-        let skills: Vec<_> = catalog.skills().collect();
-        for batch in skills.chunks(BATCH) {
-            let passages = batch.par_iter().with_min_len(128).map(|(id, skill)| {
-                (*id, normalized_passages(skill, referrals.get(id).map_or(&[], Vec::as_slice), bodies))
-            });
-            for (id, passages) in passages.collect::<Vec<_>>() {
-                corpus.add_skill(passages, languages[id.index()]);
+        let mut skills = passages.into_iter().zip(languages);
+        for batch in catalog.skills.chunks(BATCH) {
+            let read = |skill: &Skill| if bodies && skill.is_reachable() { body(skill) } else { Vec::new() };
+            let texts: Vec<_> = batch.par_iter().with_min_len(128).map(read).collect();
+            for (body, (passages, language)) in texts.into_iter().zip(&mut skills) {
+                corpus.add_skill(passages.own.into_iter().chain(passages.referred).chain(body), language);
             }
         }
         corpus.overlap = corpus.measure_overlap();
         corpus
     }
 
-    fn add_skill(&mut self, passages: Vec<Passage>, language: Language) {
+    fn add_skill(&mut self, passages: impl Iterator<Item = Passage>, language: Language) {
         let first = self.spans.len();
         for Passage { field, text, source } in passages {
             let mut span = Span { field, source, words: self.text.len()..0 };
-            for word in words::split(&text) {
+            for word in text::words(&text) {
                 let word = self.intern(word, language);
-                if span.is_phrase() || self.kind(self.term_of(word)) != Kind::Function {
+                if span.is_phrase() || self.kind(self.term_of(word)) != WordKind::Function {
                     self.text.push(word as u32);
                 }
             }
@@ -137,15 +143,16 @@ impl Corpus {
             return known;
         }
         let term = if language == Language::English || !is_inflected(word) {
-            words::with_stem(word, |stem| self.term_for(stem, Kind::of(stem)))
+            text::with_stem(word, |stem| self.term_for(stem, WordKind::of(stem)))
         } else if language.has_function_word(word) {
-            self.term_for(&format!("{word}{APART}"), Kind::Function)
+            self.term_for(&format!("{word}{APART}"), WordKind::Function)
         } else {
             // Any language borrows English words, so their English forms match too.
-            let (own, english) = (foreign_stem(word, language), words::with_stem(word, str::to_owned));
-            let borrowed = self.find_term(&english).filter(|term| self.kind(*term) == Kind::Topic);
-            let term = self.find_term(&own).or(borrowed).unwrap_or_else(|| self.term_for(&own, Kind::Topic));
-            for stem in [own, english].into_iter().filter(|stem| Kind::of(stem) == Kind::Topic) {
+            let (own, english) = (foreign_stem(word, language), text::with_stem(word, str::to_owned));
+            let borrowed = self.find_term(&english).filter(|term| self.kind(*term) == WordKind::Topic);
+            let term =
+                self.find_term(&own).or(borrowed).unwrap_or_else(|| self.term_for(&own, WordKind::Topic));
+            for stem in [own, english].into_iter().filter(|stem| WordKind::of(stem) == WordKind::Topic) {
                 self.term_ids.entry(stem.into()).or_insert(term);
             }
             term
@@ -155,7 +162,7 @@ impl Corpus {
         self.words.len() - 1
     }
 
-    fn term_for(&mut self, stem: &str, kind: Kind) -> TermId {
+    fn term_for(&mut self, stem: &str, kind: WordKind) -> TermId {
         self.find_term(stem).unwrap_or_else(|| {
             self.term_ids.insert(stem.into(), self.terms.len());
             self.terms.push((stem.into(), kind));
@@ -216,7 +223,7 @@ impl Corpus {
         self.words[word].1
     }
 
-    pub(crate) fn kind(&self, term: TermId) -> Kind {
+    pub(crate) fn kind(&self, term: TermId) -> WordKind {
         self.terms[term].1
     }
 
@@ -229,18 +236,19 @@ impl Corpus {
     }
 
     /// The kind of a request's word, and its term if the library has any form of it.
-    pub(crate) fn look_up(&self, word: &str) -> (Kind, Option<TermId>) {
+    pub(crate) fn look_up(&self, word: &str) -> (WordKind, Option<TermId>) {
         let known = |term| (self.kind(term), Some(term));
         if let Some(word) = self.find_word(word) {
             return known(self.term_of(word));
         }
-        let english =
-            words::with_stem(word, |stem| self.find_term(stem).map_or_else(|| (Kind::of(stem), None), known));
+        let english = text::with_stem(word, |stem| {
+            self.find_term(stem).map_or_else(|| (WordKind::of(stem), None), known)
+        });
         if self.languages.is_empty() || !is_inflected(word) {
             return english;
         }
         if self.languages.iter().any(|language| language.has_function_word(word)) {
-            return (Kind::Function, None);
+            return (WordKind::Function, None);
         }
         let mut terms =
             self.languages.iter().filter_map(|language| self.find_term(&foreign_stem(word, *language)));
@@ -250,32 +258,23 @@ impl Corpus {
 
 /// Whether another language's stemmer and stop words have a say on `word`.
 fn is_inflected(word: &str) -> bool {
-    !word.starts_with(text::is_unspaced) && Kind::of(word) == Kind::Topic
+    !word.starts_with(text::is_unspaced) && WordKind::of(word) == WordKind::Topic
 }
 
 fn foreign_stem(word: &str, language: Language) -> String {
     let stem = language.stem(word);
     // The German "Themen" is no form of "them".
-    if Kind::of(&stem) == Kind::Function { format!("{stem}{APART}{APART}") } else { stem }
+    if WordKind::of(&stem) == WordKind::Function { format!("{stem}{APART}{APART}") } else { stem }
 }
 
-fn normalized_passages(skill: &Skill, referrals: &[Passage], with_body: bool) -> Vec<Passage> {
-    if !skill.is_reachable() {
-        return Vec::new();
-    }
-    let mut passages = skill.passages();
-    passages.extend_from_slice(referrals);
-    for passage in &mut passages {
-        passage.text = text::normalize(&passage.text);
-    }
-    if with_body {
-        let body =
-            text::lines(&skill.text).filter(|line| line.start >= skill.body_start && !line.text.is_empty());
-        passages.extend(body.map(|line| Passage {
-            field: Field::Body,
-            text: text::normalize(line.text),
-            source: skill.source.at(line.number, 1),
-        }));
-    }
-    passages
+/// Each line of a skill's body, normalised.
+fn body(skill: &Skill) -> Vec<Passage> {
+    let lines =
+        text::lines(&skill.text).filter(|line| line.start >= skill.body_start && !line.text.is_empty());
+    let passage = |line: text::Line<'_>| Passage {
+        field: Field::Body,
+        text: text::normalize(line.text),
+        source: skill.source.at(line.number, 1),
+    };
+    lines.map(passage).collect()
 }

@@ -1,10 +1,10 @@
 //! Which of a skill's words drew a request, and where they are written.
 
 use super::corpus::Span;
-use super::{Corpus, Kind, WordId};
+use super::{Corpus, WordId};
 use crate::catalog::SkillId;
 use crate::router::Evidence;
-use crate::text::is_unspaced;
+use crate::text::{WordKind, is_unspaced};
 
 /// What a word of a skill did for a request.
 #[derive(Debug, Clone, Copy)]
@@ -40,7 +40,7 @@ impl Corpus {
                 }
             }
         }
-        let is_topical = |found: &Found| self.kind(self.term_of(found.word)) != Kind::Function;
+        let is_topical = |found: &Found| self.kind(self.term_of(found.word)) != WordKind::Function;
         if found.iter().any(is_topical) {
             found.retain(is_topical);
         }

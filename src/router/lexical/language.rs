@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use strum::{EnumCount, VariantArray};
 use tantivy::tokenizer::{self, RawTokenizer, Stemmer, StopWordFilter, TextAnalyzer};
 
-use super::words;
 use crate::catalog::Skill;
+use crate::text::{WordList, is_among};
 
 /// Of two languages that fit a text equally, the earlier is taken.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, EnumCount, VariantArray)]
@@ -136,7 +136,7 @@ impl Language {
         };
         word.len() <= LONGEST_STOP_WORD
             && (self.lists(word)
-                || self.framing_words().split(' ').any(|framing| framing == word)
+                || is_among(word, self.framing_words())
                 || FOLDED.iter().filter(|(plain, _)| word.contains(plain)).any(with_accents))
     }
 }
@@ -183,7 +183,7 @@ fn languages_with(written: &str) -> u32 {
         return 0;
     }
     let word = written.to_lowercase();
-    if words::is_english_function_word(&word) {
+    if WordList::EnglishGrammar.has(&word) {
         // Others have "in", "no" and "was" too, so only the longer words speak for English.
         return u32::from(word.len() > 2 || matches!(word.as_str(), "to" | "of" | "or" | "it" | "by"));
     }

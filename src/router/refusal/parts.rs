@@ -1,11 +1,10 @@
 //! Cuts a compound request into its parts, and tells those that say what not to do.
 
-use crate::text::is_among;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::text;
+use crate::text::{self, is_among};
 
 /// A quotation, which is skipped; a joint, which is dropped; or a word that opens a refusal.
 static BREAKS: LazyLock<Regex> = LazyLock::new(|| {

@@ -1,0 +1,69 @@
+//! Numbers, lists and text as a message shows them.
+
+use std::borrow::Cow;
+
+/// "1 case", "2,000 cases".
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{} {noun}{}", thousands(number), if number == 1 { "" } else { "s" })
+}
+
+/// `text` cut to `limit` characters.
+pub(crate) fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(limit) {
+        Some(_) => {
+            format!("{}...", text.chars().take(limit.saturating_sub(3)).collect::<String>().trim_end()).into()
+        }
+        None => text.into(),
+    }
+}
+
+/// "a, b, c and 2 more", given the first of `total` items.
+pub(crate) fn listed(items: impl Iterator<Item = String>, total: usize) -> String {
+    let mut named: Vec<_> = items.take(3).collect();
+    if total > named.len() {
+        named.push(format!("{} more", thousands(total - named.len())));
+    }
+    let last = named.pop().unwrap_or_default();
+    if named.is_empty() { last } else { format!("{} and {last}", named.join(", ")) }
+}
+
+pub(crate) fn thousands(number: usize) -> String {
+    let digits = number.to_string();
+    let mut grouped = String::new();
+    for (index, digit) in digits.chars().enumerate() {
+        if index > 0 && (digits.len() - index).is_multiple_of(3) {
+            grouped.push(',');
+        }
+        grouped.push(digit);
+    }
+    grouped
+}
+
+/// A ratio as a percentage, or `-` when undefined. Only exactly 0 and 1 show as 0% and 100%.
+pub(crate) fn percent(ratio: Option<f64>) -> String {
+    match ratio {
+        None => "-".to_owned(),
+        Some(ratio) if ratio > 0.0 && ratio < 1.0 => format!("{:.1}%", (ratio * 100.0).clamp(0.1, 99.9)),
+        Some(ratio) => format!("{:.0}%", ratio * 100.0),
+    }
+}
+
+pub(crate) fn escape_xml(text: &str) -> String {
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
+        .replace('\'', "&apos;")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_percentage_never_rounds_to_perfect() {
+        assert_eq!(percent(Some(0.99999)), "99.9%");
+        assert_eq!(percent(Some(1.0)), "100%");
+        assert_eq!(percent(None), "-");
+    }
+}
