@@ -66,7 +66,7 @@ impl Wording {
 /// Requests, which go by their place, indexed to find those that are worded alike.
 pub(crate) struct NearDuplicates {
     pub wordings: Vec<Wording>,
-    index: TermIndex,
+    pub index: TermIndex,
 }
 
 impl NearDuplicates {
