@@ -161,7 +161,10 @@ impl Fingerprints {
 
     /// The answer that counts among those stored for a case, and whether it is fresh.
     pub(crate) fn pick<'d>(&self, case: &Case, stored: &'d [Decision]) -> Option<(&'d Decision, bool)> {
-        let fresh = stored.iter().find(|decision| self.is_fresh(case, &decision.fingerprint));
+        let fresh = stored.iter().filter(|decision| self.is_fresh(case, &decision.fingerprint));
+        // After a merge, an answer to today's very listing goes before one that an edit only left alone.
+        let is_exact = |setup: &Setup| matches!(setup, Setup::Current(then) if *then == self.setup);
+        let fresh = fresh.min_by_key(|decision| !is_exact(&decision.fingerprint.setup));
         fresh.map(|decision| (decision, true)).or(stored.first().map(|decision| (decision, false)))
     }
 
