@@ -14,7 +14,7 @@ use super::{Request, Router, RouterFailure, Routing, best_of_each, distinct, nam
 use crate::catalog::{Catalog, SkillId};
 use crate::progress::Progress;
 use crate::service::process::Process;
-use crate::service::{Consent, PATIENCE, excerpt};
+use crate::service::{Consent, MOST_FAULTS_IN_A_ROW, excerpt};
 use crate::{Error, file};
 
 pub(super) const KIND: Kind = Kind::outside("exec", Reads::Unknown, |table| factory(table, Exec::new));
@@ -149,8 +149,9 @@ impl Exec {
                 // It may be out of step now, so the next request gets a new process.
                 process.kill();
                 conversation.faults_in_a_row += 1;
-                conversation.process = (conversation.faults_in_a_row >= PATIENCE)
-                    .then(|| Err(format!("not asked, after {PATIENCE} faults in a row: {fault}")));
+                conversation.process = (conversation.faults_in_a_row >= MOST_FAULTS_IN_A_ROW).then(|| {
+                    Err(format!("not asked, after {MOST_FAULTS_IN_A_ROW} faults in a row: {fault}"))
+                });
                 Err(RouterFailure(fault))
             }
         }

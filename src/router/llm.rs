@@ -7,20 +7,20 @@ mod offer;
 mod prompt;
 mod settings;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
-use foldhash::HashSet;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::build::BuildContext;
 use super::kind::{Kind, model_factory};
 use super::writer::Writer;
 use super::{Request, Router, RouterFailure, Routing, majority, named_skill, recorded};
 use crate::catalog::{Catalog, SkillId, Tier};
-use crate::progress::{Progress, Silent};
+use crate::progress::Progress;
 use crate::runtime::Runtime;
-use crate::service::llm::{Call, Client, Prompt, Usage};
+use crate::service::client::{Call, Client, Task};
+use crate::service::llm::Endpoint;
 use crate::{Error, runtime};
 use offer::Offer;
 use prompt::Verdict;
@@ -29,19 +29,16 @@ use settings::{Settings, Show};
 pub(super) const KIND: Kind = Kind::model("llm", |table| model_factory(table, Llm::new, Some(writer)));
 
 struct Llm {
-    name: String,
     settings: Settings,
     catalog: Arc<Catalog>,
     runtime: runtime::Settings,
     /// Each is shown only when those before it had no match.
     listings: Vec<Listing>,
     client: Client<Verdict>,
-    /// The calls that open an attempt; any other follows up on one of these.
-    openings: Mutex<HashSet<[u8; 32]>>,
 }
 
 enum Listing {
-    Fixed(Arc<Prompt<'static, Verdict>>),
+    Fixed(Task<'static, Verdict>),
     Shortlist(Box<dyn Router>, usize),
 }
 
@@ -51,48 +48,46 @@ enum Attempt<'a> {
     Needs(Call<'a, Verdict>),
 }
 
-fn connect<T>(site: BuildContext<'_>, settings: &Settings) -> Result<Client<T>, Error>
-where
-    T: Clone + Send + serde::Serialize + serde::de::DeserializeOwned,
-{
-    let address = settings.connection.address().map_err(|error| site.failed(error))?;
+/// Reads the key, and tells the user whom it will ask.
+fn connect(site: BuildContext<'_>, settings: &Settings) -> Result<Endpoint, Error> {
+    let connection = &settings.connection;
+    let address = connection.address().map_err(|error| site.failed(error))?;
     let consent = site.require_consent(&format!("call {address}"))?;
-    let client = Client::new(consent, site.name, settings.connection.clone(), site.context.progress);
-    client.map_err(|error| site.failed(error))
+    let endpoint = Endpoint::new(consent, connection.clone()).map_err(|error| site.failed(error))?;
+    let key =
+        connection.api_key_env.as_ref().map_or("no key".to_owned(), |name| format!("the key in {name}"));
+    let plan = format!("{}: will ask {} at {address}, with {key}", site.name, connection.model);
+    site.context.progress.announce(&plan);
+    Ok(endpoint)
 }
 
 fn writer(site: BuildContext<'_>, settings: Settings) -> Result<Writer, Error> {
-    Ok(Writer::of_endpoint(site.name, connect(site, &settings.complete(site)?)?))
+    let settings = settings.complete(site)?;
+    Ok(Writer(Client::new(site.name, connect(site, &settings)?, settings.connection.limits())))
 }
 
 impl Llm {
     fn new(site: BuildContext<'_>, settings: Settings) -> Result<Self, Error> {
         let settings = settings.complete(site)?;
-        let client = connect(site, &settings)?;
+        let client = Client::new(site.name, connect(site, &settings)?, settings.connection.limits());
         let catalog = Arc::new(site.context.catalog.clone());
         Ok(Self {
-            name: site.name.to_owned(),
             client,
             listings: listings(site, &settings, &catalog)?,
             runtime: site.context.runtime.clone(),
-            openings: Mutex::default(),
             catalog,
             settings,
         })
     }
 
-    fn openings(&self) -> MutexGuard<'_, HashSet<[u8; 32]>> {
-        self.openings.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// `None` when there is nothing to choose from.
-    fn prompt(
+    fn task(
         &self,
         listing: &Listing,
         request: &Request<'_>,
-    ) -> Result<Option<Arc<Prompt<'static, Verdict>>>, RouterFailure> {
+    ) -> Result<Option<Task<'static, Verdict>>, RouterFailure> {
         let (router, size) = match listing {
-            Listing::Fixed(prompt) => return Ok(Some(Arc::clone(prompt))),
+            Listing::Fixed(task) => return Ok(Some(task.clone())),
             Listing::Shortlist(router, size) => (router, *size),
         };
         let mut skills: Vec<_> =
@@ -104,20 +99,19 @@ impl Llm {
         let skills = skills.iter().map(|id| self.catalog.skill(*id));
         let offer =
             Offer::of_manifest(runtime.list(&self.catalog, skills, runtime.usual_cap()), &self.catalog);
-        Ok((!offer.is_empty()).then(|| prompt::new(offer, self.settings.connection.reply, &self.catalog)))
+        Ok((!offer.is_empty()).then(|| prompt::task(offer, self.settings.connection.reply, &self.catalog)))
     }
 
     fn attempt<'a>(&self, request: &Request<'a>, repeat: u32) -> Result<Attempt<'a>, RouterFailure> {
         let intent = request.text_to_send()?;
         let mut took = Duration::ZERO;
         for (stage, listing) in self.listings.iter().enumerate() {
-            let Some(prompt) = self.prompt(listing, request)? else { continue };
-            let call = self.client.call(prompt, intent, repeat, request.round);
-            let Some(answer) = self.client.recall(&call) else { return Ok(Attempt::Needs(call)) };
-            let answer = answer.map_err(RouterFailure)?;
-            self.openings().extend((stage == 0).then_some(call.key));
-            took += Duration::from_micros(answer.microseconds);
-            let Verdict::Skills(names) = answer.verdict.map_err(RouterFailure)?;
+            let Some(task) = self.task(listing, request)? else { continue };
+            let mut call = self.client.call(task, intent, repeat, request.round);
+            call.follows_up = stage > 0;
+            let Some(outcome) = self.client.recall(&call) else { return Ok(Attempt::Needs(call)) };
+            took += Duration::from_micros(outcome.spent.microseconds);
+            let Verdict::Skills(names) = outcome.verdict.map_err(|failure| RouterFailure(failure.reason))?;
             if !names.is_empty() {
                 let skills = names.iter().map(|name| named_skill(&self.catalog, name));
                 return Ok(Attempt::Done(skills.collect::<Result<_, _>>()?, took));
@@ -131,12 +125,10 @@ impl Llm {
         let attempts = requests.iter().flat_map(|request| {
             (0..self.settings.repeats()).map(move |repeat| self.attempt(request, repeat))
         });
-        let mut seen = HashSet::default();
-        let needed = |attempt| match attempt {
-            Ok(Attempt::Needs(call)) if seen.insert(call.key) => Some(call),
+        self.client.pending(attempts.filter_map(|attempt| match attempt {
+            Ok(Attempt::Needs(call)) => Some(call),
             _ => None,
-        };
-        attempts.filter_map(needed).collect()
+        }))
     }
 }
 
@@ -169,7 +161,7 @@ fn listings(
     }
     let fixed = |mut offer: Offer| {
         offer.text.truncate(offer.text.trim_end().len());
-        Listing::Fixed(prompt::new(offer, settings.connection.reply, catalog))
+        Listing::Fixed(prompt::task(offer, settings.connection.reply, catalog))
     };
     Ok(offers.into_iter().map(fixed).collect())
 }
@@ -182,14 +174,10 @@ impl Router for Llm {
             }
             let calls = self.next_calls(requests);
             if stage == 0 || !calls.is_empty() {
-                let purpose = if stage == 0 { " to make" } else { " more with the resolver" };
+                let purpose = if stage == 0 { "to make" } else { "more with the resolver" };
                 progress.announce(&self.client.estimate(&calls, purpose));
             }
-            progress.start(&self.name, calls.len() as u64);
-            self.client.make(&calls, progress);
-            if let Some(error) = self.client.fatal() {
-                return Err(Error::router(&self.name, error.problem, error.remedy));
-            }
+            self.client.make(&calls, progress)?;
         }
         Ok(())
     }
@@ -198,7 +186,7 @@ impl Router for Llm {
         let (mut attempts, mut total) = (Vec::new(), Duration::ZERO);
         while attempts.len() < self.settings.repeats() as usize {
             match self.attempt(request, attempts.len() as u32)? {
-                Attempt::Needs(call) => self.client.make(&[call], &Silent),
+                Attempt::Needs(call) => _ = self.client.outcome(&call),
                 Attempt::Done(skills, took) => {
                     attempts.push(skills);
                     total += took;
@@ -212,21 +200,7 @@ impl Router for Llm {
         recorded(KIND.name, &self.settings.recorded())
     }
 
-    /// Of every answer used, from the cache or not, so that a resumed run has the same record.
     fn usage(&self) -> Option<Value> {
-        let (answers, openings) = (self.client.usage(), self.openings().len());
-        let counted: Vec<_> = answers.iter().flatten().copied().collect();
-        let sum =
-            |part: fn(&Usage) -> u64| (!counted.is_empty()).then(|| counted.iter().map(part).sum::<u64>());
-        let (calls, input) = (answers.len(), sum(|usage| usage.input));
-        let per_request = input.filter(|_| calls == counted.len() && openings > 0);
-        Some(json!({
-            "calls": calls,
-            "calls_without_usage": calls - counted.len(),
-            "prompt_tokens_per_request": per_request.map(|input| input as f64 / openings as f64),
-            "input_tokens": input,
-            "cached_input_tokens": sum(|usage| usage.cached_input),
-            "output_tokens": sum(|usage| usage.output),
-        }))
+        Some(self.client.usage())
     }
 }

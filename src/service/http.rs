@@ -1,11 +1,17 @@
 //! The one way to reach a host.
 
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use ureq::config::ConfigBuilder;
 use ureq::http::{Response, Uri};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::typestate::AgentScope;
+
+/// In seconds: the first and the longest wait that routeval picks, and the longest that a server may ask for.
+const FIRST_BACKOFF: f64 = 0.5;
+const LONGEST_BACKOFF: f64 = 8.0;
+const LONGEST_WAIT: f64 = 120.0;
 
 /// A client for `url` that follows no redirect, and trusts what the system trusts, so that it works
 /// behind a TLS proxy.
@@ -30,4 +36,62 @@ pub(super) fn is_loopback(url: &Uri) -> bool {
 
 pub(super) fn header<'a, T>(response: &'a Response<T>, name: &str) -> Option<&'a str> {
     response.headers().get(name)?.to_str().ok().map(str::trim)
+}
+
+pub(super) struct Retries {
+    made: u32,
+    most: u32,
+}
+
+impl Retries {
+    pub(super) fn up_to(most: u32) -> Self {
+        Self { made: 0, most }
+    }
+
+    /// Whether to try again, after waiting for the seconds that the server `asked` for, or else backing off.
+    pub(super) fn wait(&mut self, asked: Option<f64>) -> bool {
+        let wait = asked.unwrap_or_else(|| backoff(self.made));
+        let again = self.made < self.most && wait <= LONGEST_WAIT;
+        if again {
+            self.made += 1;
+            std::thread::sleep(Duration::from_secs_f64(wait));
+        }
+        again
+    }
+}
+
+/// In seconds.
+fn backoff(retried: u32) -> f64 {
+    (FIRST_BACKOFF * f64::from(1 << retried)).min(LONGEST_BACKOFF) * (1.0 - fastrand::f64() / 4.0)
+}
+
+pub(super) fn asked_wait<T>(response: &Response<T>) -> Option<f64> {
+    let number = |name| header(response, name)?.parse().ok().filter(|wait: &f64| *wait >= 0.0);
+    let until_date = || {
+        let date = httpdate::parse_http_date(header(response, "retry-after")?).ok()?;
+        Some(date.duration_since(SystemTime::now()).unwrap_or_default().as_secs_f64())
+    };
+    number("retry-after-ms").map(|wait| wait / 1e3).or_else(|| number("retry-after")).or_else(until_date)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn waits_as_the_server_asks_or_else_backs_off() {
+        let asked =
+            |name, value: &str| asked_wait(&Response::builder().header(name, value).body(()).unwrap());
+        assert_eq!(asked("retry-after-ms", "250"), Some(0.25));
+        assert_eq!(asked("retry-after", "3"), Some(3.0));
+        assert_eq!(asked("retry-after", "Sun, 06 Nov 1994 08:49:37 GMT"), Some(0.0));
+        let later = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(3600));
+        assert!(asked("retry-after", &later) > Some(LONGEST_WAIT));
+        for nonsense in ["-1", "NaN", "soon"] {
+            assert_eq!(asked("retry-after", nonsense), None);
+        }
+        for (retried, longest) in [(0, 0.5), (1, 1.0), (4, 8.0), (9, 8.0)] {
+            assert!((longest * 0.75..=longest).contains(&backoff(retried)));
+        }
+    }
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod agent;
 pub(crate) mod cache;
+pub(crate) mod client;
 #[cfg(feature = "semantic")]
 pub(crate) mod embed;
 pub(crate) mod git;
@@ -18,7 +19,7 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 
 /// After this many calls in a row to a program or a server fail, the rest are not made.
-pub(crate) const PATIENCE: usize = 10;
+pub(crate) const MOST_FAULTS_IN_A_ROW: usize = 10;
 
 /// The user's leave to start a program or call a host. A file in the repository cannot give it.
 #[derive(Debug, Clone, Copy)]

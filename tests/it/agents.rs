@@ -341,6 +341,11 @@ fn a_crash_or_a_failed_request_is_an_error_and_is_asked_again() {
         let ran = bench.run(agent, &[]);
         ran.exits(1).says("exit status: 3").says("out of memory").says("failed: the server is overloaded");
         assert_eq!(outcomes(&ran.json(), agent), ["error", "error", "pass"]);
+        // Codex does not count the tokens of a failed turn.
+        let (usage, billed) =
+            (router(&ran.json())["usage"].clone(), if agent == "codex" { 100 } else { 200 });
+        assert_eq!([&usage["calls"], &usage["input_tokens"]], [3, billed], "{agent}");
+        assert_eq!(usage["prompt_tokens_per_request"], 100.0);
         bench.run(agent, &[]).says("2 calls to make");
     }
 }

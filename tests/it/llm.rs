@@ -481,30 +481,16 @@ fn a_reply_that_is_no_whole_answer_is_asked_again() {
 }
 
 #[test]
-fn of_the_entries_of_the_first_release_only_whole_answers_count() {
-    use sha2::{Digest, Sha256};
-    let server = Server::start(|_, _| reply("calendar"));
-    let library = library(&server, "", &["lunch"]);
-    run(&library).exits(0);
-    let file = &crate::server::files(&library.path("cache"))[0];
-    let name = file.file_name().unwrap().to_str().unwrap();
-    let key: Vec<_> = (0..32).map(|at| u8::from_str_radix(&name[2 * at..][..2], 16).unwrap()).collect();
-    let skills = json!({"skills": ["calendar"]});
-    for (verdict, output, calls) in [
-        (&skills, 3, "0 calls"),
-        (&skills, 1024, "1 call"),
-        (&json!("cut_off"), 3, "1 call"),
-        (&json!("unreadable"), 3, "1 call"),
-    ] {
-        let usage = json!({"input": 100, "cached_input": 0, "output": output});
-        let line = json!({"verdict": verdict, "usage": usage, "microseconds": 1}).to_string();
-        let hash = Sha256::digest(
-            [&32_u64.to_le_bytes(), &key[..], &(line.len() as u64).to_le_bytes(), line.as_bytes()].concat(),
-        );
-        let check: String = hash[..8].iter().map(|byte| format!("{byte:02x}")).collect();
-        fs::write(file, format!("{line}\n{check}\n")).unwrap();
-        run(&library).exits(0).says(&format!("{calls} to make"));
-    }
+fn failed_calls_are_billed_but_do_not_price_a_request() {
+    let server = Server::start(|request, _| match intent(request) {
+        "late" => response(200, &[], r#"{"error": "sorry", "usage": {"prompt_tokens": 700}}"#),
+        "down" => response(400, &[], ""),
+        _ => reply("calendar"),
+    });
+    let ran = run(&library(&server, "max_calls = 3", &["lunch", "late", "down", "capped"]));
+    let usage = json!({"calls": 3, "calls_without_usage": 1, "prompt_tokens_per_request": 100.0,
+        "input_tokens": 800, "cached_input_tokens": 40, "output_tokens": 3});
+    assert_eq!(ran.says("2 calls took 800 input and 3 output tokens").json()["routers"][0]["usage"], usage);
 }
 
 #[test]

@@ -8,12 +8,13 @@ use serde_json::{Value, json};
 use super::offer::Offer;
 use crate::catalog::{Catalog, SkillId};
 use crate::router::distinct;
-use crate::service::llm::{Completion, Form, Prompt};
+use crate::service::client::{Prompt, Reply, Task};
+use crate::service::llm::Form;
 use crate::text;
 
 /// The system prompt. The request follows as the user's message, as it does for an agent, so every
 /// call starts alike and a server can cache the listing.
-pub(super) fn new(offer: Offer, form: Form, catalog: &Arc<Catalog>) -> Arc<Prompt<'static, Verdict>> {
+pub(super) fn task(offer: Offer, form: Form, catalog: &Arc<Catalog>) -> Task<'static, Verdict> {
     // Some servers enforce a schema without showing it to the model, so the words describe it too.
     let value = "`skill` is the name of the one skill that fits the request, or \"none\" if no skill fits. \
          Only if it needs several skills, give a list of their names in the order they should run.";
@@ -33,7 +34,8 @@ pub(super) fn new(offer: Offer, form: Form, catalog: &Arc<Catalog>) -> Arc<Promp
     );
     let schema = (form != Form::Text).then(|| schema(&offer));
     let catalog = Arc::clone(catalog);
-    Prompt::new(text, schema, Box::new(move |completion| read(completion, &catalog, &offer)))
+    let read = move |reply: &Reply| read(reply, &catalog, &offer);
+    Task { prompt: Arc::new(Prompt::new(text, schema)), read: Arc::new(read) }
 }
 
 /// One name is a string, not a list of one: once in a list, a small model copies out the whole listing.
@@ -53,8 +55,7 @@ fn schema(offer: &Offer) -> Value {
     })
 }
 
-/// A reply without its words, which may repeat the request. An entry of the cache that holds any
-/// other variant was no answer, and is asked again.
+/// A reply without its words, which may repeat the request. It is an enum because the cache stores it so.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Verdict {
@@ -63,25 +64,25 @@ pub(super) enum Verdict {
 }
 
 /// Reads any form, whichever was asked for: a server may ignore a schema or a tool.
-fn read(completion: &Completion, catalog: &Catalog, offer: &Offer) -> Result<Verdict, String> {
-    let reply = completion.text.rsplit("</think>").next().unwrap_or_default();
+fn read(reply: &Reply, catalog: &Catalog, offer: &Offer) -> Result<Verdict, String> {
+    let text = reply.text.rsplit("</think>").next().unwrap_or_default();
     let lines: Vec<_> =
-        reply.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("```")).collect();
-    let skills = if !completion.tool_calls.is_empty() {
-        let calls = completion.tool_calls.iter().map(|arguments| in_object(arguments, catalog, offer));
+        text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("```")).collect();
+    let skills = if !reply.tool_calls.is_empty() {
+        let calls = reply.tool_calls.iter().map(|arguments| in_object(arguments, catalog, offer));
         // A server may close the brackets of a call that was cut off.
-        calls.collect::<Option<Vec<_>>>().filter(|_| !completion.cut_off).map(|calls| calls.concat())
-    } else if lines.first().is_some_and(|first| first.starts_with('{')) && reply.contains("\"skill") {
+        calls.collect::<Option<Vec<_>>>().filter(|_| !reply.cut_off).map(|calls| calls.concat())
+    } else if lines.first().is_some_and(|first| first.starts_with('{')) && text.contains("\"skill") {
         let object = serde_json::Deserializer::from_str(&lines.join("\n")).into_iter::<Value>().next();
         object.and_then(|object| in_object(&object.ok()?, catalog, offer))
     } else {
         // Only a finished line is known to be whole.
-        let whole = &lines[..lines.len().saturating_sub(completion.cut_off.into())];
+        let whole = &lines[..lines.len().saturating_sub(reply.cut_off.into())];
         let list = |lines: &[&str]| in_text(&lines.join(","), catalog, offer);
         // A model may explain itself after its answer.
         whole.first().and_then(|first| list(whole).or_else(|| list(&[first])))
     };
-    let reason = match completion.cut_off {
+    let reason = match reply.cut_off {
         true => "the model reached `max_tokens` before it finished naming skills",
         false => "the model's reply is neither a list of the skills shown nor `none`",
     };

@@ -5,14 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::Launch;
-use crate::service::excerpt;
-
-#[derive(Clone)]
-pub(super) struct Fault {
-    pub problem: String,
-    /// Only a fault that would befall every call has one.
-    pub remedy: Option<String>,
-}
+use crate::service::{Error, excerpt};
 
 /// A status stands apart, as a line number in a stack trace does not.
 fn pattern(statuses: &str, words: &str) -> Regex {
@@ -33,29 +26,19 @@ static MODEL: LazyLock<Regex> = LazyLock::new(|| {
     pattern("404", r"\bmodel\b[ -~]*(?:not[ _]found|not exist|not supported)|unknown model")
 });
 
-impl Fault {
-    pub(super) fn passing(problem: String) -> Self {
-        Self { problem, remedy: None }
-    }
-
-    /// The fault that `complaint` names, if it is one that the user must mend.
-    pub(super) fn lasting(launch: &Launch, complaint: &str) -> Option<Self> {
-        let (what, remedy) = if QUOTA.is_match(complaint) {
-            (
-                "reached a quota or a rate limit",
-                "Wait for it to reset, add credit or lower `concurrency`, then run again.",
-            )
-        } else if LOGIN.is_match(complaint) {
-            ("is not logged in", launch.login_remedy)
-        } else if MODEL.is_match(complaint) {
-            (
-                "cannot find its model",
-                "Correct `model` in routeval.toml, or the agent's own model and provider.",
-            )
-        } else {
-            return None;
-        };
-        let problem = format!("`{}` {what}: {}", launch.program, excerpt(complaint));
-        Some(Self { problem, remedy: Some(remedy.to_owned()) })
-    }
+/// The fault that `complaint` names, if it is one that the user must mend.
+pub(super) fn fatal(launch: &Launch, complaint: &str) -> Option<Error> {
+    let (what, remedy) = if QUOTA.is_match(complaint) {
+        (
+            "reached a quota or a rate limit",
+            "Wait for it to reset, add credit or lower `concurrency`, then run again.",
+        )
+    } else if LOGIN.is_match(complaint) {
+        ("is not logged in", launch.login_remedy)
+    } else if MODEL.is_match(complaint) {
+        ("cannot find its model", "Correct `model` in routeval.toml, or the agent's own model and provider.")
+    } else {
+        return None;
+    };
+    Some(Error::new(format!("`{}` {what}: {}", launch.program, excerpt(complaint)), remedy))
 }

@@ -1,150 +1,63 @@
 //! An agent's program in its scratch folder, and one turn of it.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 use std::{env, fs, io};
 
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::json;
 
-use super::Call;
-use super::fault::Fault;
+use super::{Choice, Launch, Next, PROJECT, Settings, Turn, fault};
 use crate::file;
 use crate::service::cache::{self, Key};
+use crate::service::client::{Backend, Fault, Prompt, Reply, Spent};
 use crate::service::process::group::{Group, Line, Scratch, SignalGuard, Silence};
 use crate::service::{Consent, Error, excerpt};
 
-/// Where in the scratch folder the program runs.
-pub(crate) const PROJECT: &str = "project";
 const TEMPORARY: &str = "tmp";
 
 const VERSION_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// How many of the last lines of standard error may explain a crash.
-const LAST_WORDS: usize = 20;
+const LAST_ERROR_LINES: usize = 20;
 
-/// How to run one agent on one library. Paths are from the top of the scratch folder.
-pub(crate) struct Launch {
-    /// A bare name, to be found on PATH.
-    pub program: &'static str,
-    pub install_remedy: &'static str,
-    pub login_remedy: &'static str,
-    pub arguments: Vec<String>,
-    /// On top of the user's environment. `None` removes one.
-    pub variables: Vec<(&'static str, Option<&'static str>)>,
-    /// Variables that name a folder in the scratch folder.
-    pub folders: Vec<(&'static str, &'static str)>,
-    pub files: BTreeMap<String, Vec<u8>>,
-    /// Files that may hold a key. A new key changes no answer, so they do not count for the cache.
-    pub private_files: BTreeMap<String, Vec<u8>>,
-    /// The user's files that the program must be able to renew, such as its login.
-    pub links: Vec<(String, PathBuf)>,
-    /// What else decides the answers: the listing's settings, and the user's model and provider.
-    pub circumstances: String,
-    pub listener: Box<dyn Fn() -> Box<dyn Listener> + Send + Sync>,
-}
-
-/// Reads what the program prints in one turn.
-pub(crate) trait Listener {
-    fn hear(&mut self, line: &Line, turn: &mut Turn) -> Next;
-}
-
-#[derive(PartialEq, Eq)]
-pub(crate) enum Next {
-    Listen,
-    /// The line is routine, and explains no crash.
-    Forget,
-    /// The program is about to end by itself.
-    LetEnd,
-    Kill,
-}
-
-/// What is known of a turn so far.
-#[derive(Default)]
-pub(crate) struct Turn {
-    pub choice: Option<Choice>,
-    /// The model's last message.
-    pub words: String,
-    /// The latest complaint. A choice outweighs it, since agents try again.
-    pub complaint: Option<String>,
-    pub tokens: Option<Tokens>,
-    pub cost_usd: Option<f64>,
-    pub model: Option<String>,
-}
-
-/// What the model did first. It holds none of the model's words, which could repeat the intent.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Choice {
-    /// One of the launch's `files`.
-    Skill(String),
-    /// A skill that the agent ships with, or that does not exist.
-    OtherSkill,
-    OtherTool,
-    Nothing,
-}
-
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct Tokens {
-    /// The cached ones included.
-    pub input: u64,
-    pub cached_input: u64,
-    pub output: u64,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Answer {
-    pub choice: Choice,
-    pub tokens: Option<Tokens>,
-    pub cost_usd: Option<f64>,
-    pub model: Option<String>,
-    pub microseconds: u64,
-    /// What a reader made of the model's words, or why they are of no use. The words are never kept.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub meaning: Option<Result<Value, String>>,
-}
-
-impl Turn {
-    /// Of the calls in one reply, the first that loads a skill counts.
-    pub(crate) fn choose(&mut self, choice: Choice) {
-        if !self.has_skill() && (self.choice.is_none() || choice != Choice::Nothing) {
-            self.choice = Some(choice);
-        }
-    }
-
-    pub(crate) fn has_skill(&self) -> bool {
-        matches!(self.choice, Some(Choice::Skill(_) | Choice::OtherSkill))
-    }
-}
-
-pub(super) struct Session {
+pub(crate) struct Session {
     consent: Consent,
     launch: Launch,
     program: PathBuf,
     scratch: Scratch,
+    timeout: Duration,
     pub version: String,
     /// A hash of all that decides an answer, but for the request.
-    pub identity: Key,
+    identity: Key,
 }
 
 impl Session {
-    pub(super) fn open(consent: Consent, launch: Launch) -> Result<Self, Error> {
+    /// Finds the program, lays out its scratch folder and asks for its version. No model is called.
+    pub(crate) fn open(consent: Consent, launch: Launch, settings: &Settings) -> Result<Self, Error> {
         let program = which::which(launch.program).ok().and_then(|found| std::path::absolute(found).ok());
         let program = program.ok_or_else(|| {
             Error::new(format!("`{}` is not on PATH", launch.program), launch.install_remedy)
         })?;
-        let shield = SignalGuard::raise();
+        let guard = SignalGuard::raise();
         let scratch =
-            Scratch::new(&shield).and_then(|scratch| lay_out(&launch, scratch.path()).map(|()| scratch));
+            Scratch::new(&guard).and_then(|scratch| lay_out(&launch, scratch.path()).map(|()| scratch));
         let scratch = scratch.map_err(|error| {
             let problem = format!("cannot copy the library to {}: {error}", file::display(&env::temp_dir()));
             Error::new(problem, "Make room there, or set TMPDIR to another folder.")
         })?;
-        let mut session =
-            Self { consent, launch, program, scratch, version: String::new(), identity: Key::default() };
-        session.version = session.ask_version(&shield).map_err(|why| {
+        let timeout = Duration::from_secs_f64(settings.timeout);
+        let mut session = Self {
+            consent,
+            launch,
+            program,
+            scratch,
+            timeout,
+            version: String::new(),
+            identity: Key::default(),
+        };
+        session.version = session.ask_version(&guard).map_err(|why| {
             let problem = format!("`{} --version` gave no version: {why}", file::display(&session.program));
             Error::new(problem, session.launch.install_remedy)
         })?;
@@ -157,7 +70,7 @@ impl Session {
         Ok(session)
     }
 
-    fn start(&self, shield: &SignalGuard, arguments: &[String], input: &str) -> io::Result<Group> {
+    fn start(&self, guard: &SignalGuard, arguments: &[String], input: &str) -> io::Result<Group> {
         let (top, mut command) = (self.scratch.path(), Command::new(&self.program));
         command.args(arguments).current_dir(top.join(PROJECT)).env("PWD", top.join(PROJECT));
         command.envs(["TMPDIR", "TEMP", "TMP"].map(|name| (name, top.join(TEMPORARY))));
@@ -168,12 +81,12 @@ impl Session {
                 None => command.env_remove(name),
             };
         }
-        Group::start(self.consent, shield, command, input)
+        Group::start(self.consent, guard, command, input)
     }
 
-    fn ask_version(&self, shield: &SignalGuard) -> Result<String, String> {
+    fn ask_version(&self, guard: &SignalGuard) -> Result<String, String> {
         let mut group =
-            self.start(shield, &["--version".to_owned()], "").map_err(|error| error.to_string())?;
+            self.start(guard, &["--version".to_owned()], "").map_err(|error| error.to_string())?;
         let (deadline, mut version, mut said) = (Instant::now() + VERSION_TIMEOUT, None, String::new());
         let number = |line: &str| {
             let mut words = line.split_whitespace().map(|word| word.trim_start_matches('v'));
@@ -195,18 +108,30 @@ impl Session {
             None => Err("it did not end".to_owned()),
         }
     }
+}
 
-    pub(super) fn ask(
-        &self,
-        shield: &SignalGuard,
-        call: &Call<'_>,
-        timeout: Duration,
-    ) -> Result<Answer, Fault> {
-        let (launch, program, started) = (&self.launch, self.launch.program, Instant::now());
-        let group = self.start(shield, &launch.arguments, call.intent);
+/// An agent takes one message.
+fn joined(prompt: &Prompt, message: &str) -> String {
+    if prompt.text.is_empty() { message.to_owned() } else { format!("{}\n\n{message}", prompt.text) }
+}
+
+impl Backend for Session {
+    fn cache_name(&self) -> &'static str {
+        "agent-v1"
+    }
+
+    fn key(&self, prompt: &Prompt, message: &str, repeat: u32, round: u64) -> Key {
+        let input = joined(prompt, message);
+        cache::digest(&[&self.identity, input.as_bytes(), &repeat.to_le_bytes(), &round.to_le_bytes()])
+    }
+
+    fn ask(&self, prompt: &Prompt, message: &str, spent: &mut Spent) -> Result<Reply, Fault> {
+        let (launch, program, timeout) = (&self.launch, self.launch.program, self.timeout);
+        let (guard, started) = (SignalGuard::raise(), Instant::now());
+        let group = self.start(&guard, &launch.arguments, &joined(prompt, message));
         let mut group =
-            group.map_err(|error| Fault::passing(format!("cannot start `{program}`: {error}")))?;
-        let (mut listener, mut turn, mut last_words) =
+            group.map_err(|error| Fault::Unavailable(format!("cannot start `{program}`: {error}")))?;
+        let (mut listener, mut turn, mut last_errors) =
             ((launch.listener)(), Turn::default(), VecDeque::new());
         let silence = loop {
             let line = match group.next_line(started + timeout) {
@@ -214,39 +139,37 @@ impl Session {
                 Err(silence) => break Some(silence),
             };
             match (listener.hear(&line, &mut turn), line) {
-                (Next::Listen, Line::Error(line)) => last_words.push_back(line),
+                (Next::Listen, Line::Error(line)) => last_errors.push_back(line),
                 (Next::Listen | Next::Forget, _) => {}
                 (Next::LetEnd, _) => break Some(Silence::Ended),
                 (Next::Kill, _) => break None,
             }
-            if last_words.len() > LAST_WORDS {
-                last_words.pop_front();
+            if last_errors.len() > LAST_ERROR_LINES {
+                last_errors.pop_front();
             }
         };
-        let microseconds = started.elapsed().as_micros() as u64;
+        turn.spent.microseconds = started.elapsed().as_micros() as u64;
         let status = if matches!(silence, Some(Silence::Ended)) { group.wait() } else { None };
         drop(group);
-        let Turn { choice, words, complaint, tokens, cost_usd, model } = turn;
+        let Turn { choice, words, complaint, .. } = turn;
+        *spent = turn.spent;
         if let Some(choice) = choice {
-            let meaning = call.read.as_ref().map(|read| match choice {
-                Choice::Nothing => read(&words),
-                _ => Err("the model called a tool, and wrote no reply".to_owned()),
-            });
-            return Ok(Answer { choice, tokens, cost_usd, model, microseconds, meaning });
+            let tool_calls = Vec::from_iter((choice != Choice::Nothing).then(|| json!(choice)));
+            return Ok(Reply { text: words, tool_calls, cut_off: false, _guard: Some(guard) });
         }
         let has_timed_out = matches!(silence, Some(Silence::TimedOut));
         // A slow program's warnings say nothing of why it is slow.
         let said: Vec<_> = complaint
             .clone()
-            .map_or(if has_timed_out { Vec::new() } else { last_words.into() }, |said| vec![said]);
-        let lasting = said.iter().find_map(|said| Fault::lasting(launch, said));
+            .map_or(if has_timed_out { Vec::new() } else { last_errors.into() }, |said| vec![said]);
+        let fatal = said.iter().find_map(|said| fault::fatal(launch, said));
         let what = match status {
             _ if has_timed_out => format!("gave no answer within timeout = {} s", timeout.as_secs_f64()),
             Some(status) if complaint.is_none() => format!("ended without an answer ({status})"),
             _ => "failed".to_owned(),
         };
         let cause = said.last().map(|said| format!(": {}", excerpt(said))).unwrap_or_default();
-        Err(lasting.unwrap_or_else(|| Fault::passing(format!("`{program}` {what}{cause}"))))
+        Err(fatal.map_or_else(|| Fault::Unavailable(format!("`{program}` {what}{cause}")), Fault::Fatal))
     }
 }
 

@@ -1,20 +1,11 @@
 //! Which model to ask, where, and how much.
 
-use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
-
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use ureq::http::Uri;
 
-use super::form::Form;
+use super::form::{Api, Form};
+use crate::service::client::Limits;
 use crate::service::{Error, check};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Api {
-    OpenAi,
-    Anthropic,
-}
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -24,7 +15,7 @@ pub(crate) struct Connection {
     pub url: String,
     pub model: String,
     /// The environment variable that holds the key. Without it none is sent.
-    pub(super) api_key_env: Option<String>,
+    pub api_key_env: Option<String>,
     pub(super) anthropic_version: String,
     pub reply: Form,
     pub max_tokens: u32,
@@ -35,9 +26,6 @@ pub(crate) struct Connection {
     pub(super) concurrency: usize,
     pub(super) retries: u32,
     pub(super) max_calls: usize,
-    /// The calls so far. Every clone shares it, as `sweep` and `tier` build many clients.
-    #[serde(skip)]
-    pub(super) calls: Arc<AtomicUsize>,
     /// Seconds for one attempt.
     pub(super) timeout: f64,
     pub(super) cache: bool,
@@ -58,7 +46,6 @@ impl Default for Connection {
             concurrency: 4,
             retries: 2,
             max_calls: 1000,
-            calls: Arc::default(),
             timeout: 60.0,
             cache: true,
         }
@@ -66,6 +53,10 @@ impl Default for Connection {
 }
 
 impl Connection {
+    pub(crate) fn limits(&self) -> Limits {
+        Limits { max_calls: self.max_calls, concurrency: self.concurrency, cache: self.cache }
+    }
+
     /// Checks the settings, and gives the URL without its query, which may hold a secret.
     pub(crate) fn address(&self) -> Result<String, Error> {
         check("max_tokens", self.max_tokens, 1..=1_000_000)?;

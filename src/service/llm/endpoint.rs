@@ -1,71 +1,28 @@
 //! One question to an OpenAI-compatible or Anthropic endpoint, with retries.
 
-use std::thread;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use ureq::http::{HeaderValue, Response, Uri};
 
-use super::connection::{Api, Connection};
-use super::form;
+use super::connection::Connection;
+use super::form::{self, Api};
 use crate::file::MIB;
+use crate::service::cache::{self, Key};
+use crate::service::client::{Backend, Fault, Prompt, Reply, Spent, Tokens};
 use crate::service::http::{self, header};
 use crate::service::{Consent, Error, excerpt};
 
-/// The first and the longest wait that routeval picks, and the longest that a server may ask for.
-const BACKOFF: (f64, f64) = (0.5, 8.0);
-const LONGEST_WAIT: f64 = 120.0;
-
-/// Tokens as the server counted them.
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
-pub(crate) struct Usage {
-    /// Includes those that the provider read from its prompt cache.
-    pub input: u64,
-    pub cached_input: u64,
-    pub output: u64,
-}
-
-pub(crate) struct Completion {
-    pub text: String,
-    /// The arguments of each.
-    pub tool_calls: Vec<Value>,
-    /// It ran into `max_tokens`.
-    pub cut_off: bool,
-    /// The provider withheld some or all of it.
-    pub filtered: bool,
-    pub usage: Option<Usage>,
-    /// The attempt that succeeded, without the waits before it.
-    pub took: Duration,
-}
-
-pub(super) enum CallError {
-    /// About this request alone, such as a prompt that is too long.
-    Rejected(String),
-    /// The server is down or overloaded, and the retries are used up.
-    Unavailable(String),
-    /// No other call would fare better.
-    Fatal(Error),
-}
-
-impl CallError {
-    pub(super) fn problem(&self) -> &str {
-        let (Self::Rejected(problem) | Self::Unavailable(problem) | Self::Fatal(Error { problem, .. })) =
-            self;
-        problem
-    }
-}
-
-pub(super) struct Endpoint {
-    pub settings: Connection,
-    pub address: String,
+pub(crate) struct Endpoint {
+    settings: Connection,
+    address: String,
     url: Uri,
     key: Option<String>,
     agent: ureq::Agent,
 }
 
 impl Endpoint {
-    pub(super) fn new(_: Consent, settings: Connection) -> Result<Self, Error> {
+    pub(crate) fn new(_: Consent, settings: Connection) -> Result<Self, Error> {
         let (address, url) = (settings.address()?, settings.full_url()?);
         let config = http::client(&url)
             .timeout_global(Some(Duration::from_secs_f64(settings.timeout)))
@@ -95,7 +52,7 @@ impl Endpoint {
         Ok(())
     }
 
-    pub(super) fn body(&self, system: &str, schema: Option<&Value>, message: &str) -> Value {
+    fn body(&self, system: &str, schema: Option<&Value>, message: &str) -> Value {
         let Connection { api, model, max_tokens, temperature, .. } = &self.settings;
         let limit = if self.settings.send_max_tokens { "max_tokens" } else { "max_completion_tokens" };
         let user = json!({"role": "user", "content": message});
@@ -121,36 +78,6 @@ impl Endpoint {
         body
     }
 
-    pub(super) fn complete(&self, body: &Value) -> Result<Completion, CallError> {
-        let body = body.to_string();
-        let mut retried = 0;
-        loop {
-            let started = Instant::now();
-            let (fault, wait) = match self.post(&body) {
-                Ok(response) if response.status().is_success() && error_in(response.body()).is_none() => {
-                    return self.completion(response.body(), started.elapsed());
-                }
-                Ok(response) => {
-                    let fault = self.fault(&response);
-                    let transient = matches!(fault, CallError::Unavailable(_));
-                    let again =
-                        header(&response, "x-should-retry").map_or(transient, |asked| asked == "true");
-                    (fault, again.then(|| asked_wait(&response).unwrap_or_else(|| backoff(retried))))
-                }
-                Err(error) => {
-                    let problem =
-                        format!("no answer from {}: {}", self.address, self.quote(&error.to_string()));
-                    (CallError::Unavailable(problem), Some(backoff(retried)))
-                }
-            };
-            match wait.filter(|wait| retried < self.settings.retries && *wait <= LONGEST_WAIT) {
-                Some(wait) => thread::sleep(Duration::from_secs_f64(wait)),
-                None => return Err(fault),
-            }
-            retried += 1;
-        }
-    }
-
     fn post(&self, body: &str) -> Result<Response<Value>, ureq::Error> {
         let mut request = self.agent.post(&self.url).content_type("application/json");
         if self.settings.api == Api::Anthropic {
@@ -166,7 +93,7 @@ impl Endpoint {
         Ok(Response::from_parts(head, serde_json::from_slice(&bytes).unwrap_or_default()))
     }
 
-    fn fault(&self, response: &Response<Value>) -> CallError {
+    fn fault(&self, response: &Response<Value>) -> Fault {
         let (status, error) = (response.status().as_u16(), error_in(response.body()).unwrap_or(&Value::Null));
         let bare = format!("{} answered with status {status}", self.address);
         let told = match error["message"].as_str().or(error.as_str()) {
@@ -174,7 +101,7 @@ impl Endpoint {
             None => bare.clone(),
         };
         let is_spent = error["code"] == "insufficient_quota" || error["type"] == "insufficient_quota";
-        let fatal = |problem, remedy| CallError::Fatal(Error::new(problem, remedy));
+        let fatal = |problem, remedy| Fault::Fatal(Error::new(problem, remedy));
         let status = if response.status().is_success() { meant_status(error) } else { status };
         let other_form = self.settings.reply.remedy();
         if let (400 | 404 | 422 | 500 | 501, Some(remedy)) = (status, other_form)
@@ -195,8 +122,8 @@ impl Endpoint {
             }
             404 | 405 => fatal(told, "Check `url`, `api` and `model`."),
             _ if status == 402 || is_spent => fatal(told, "Add credit to the account, then run again."),
-            408 | 409 | 429 | 500.. => CallError::Unavailable(told),
-            _ => CallError::Rejected(told),
+            408 | 409 | 429 | 500.. => Fault::Unavailable(told),
+            _ => Fault::Rejected(told),
         }
     }
 
@@ -205,30 +132,21 @@ impl Endpoint {
         excerpt(&self.key.as_ref().map_or_else(|| message.to_owned(), |key| message.replace(key, "[key]")))
     }
 
-    fn completion(&self, body: &Value, took: Duration) -> Result<Completion, CallError> {
-        let usage = &body["usage"];
-        let count = |count: &Value| count.as_u64().unwrap_or(0).min(u32::MAX.into());
-        let (content, ending, usage) = match self.settings.api {
-            Api::OpenAi => (
-                body["choices"][0].get("message").map(|message| &message["content"]),
-                body["choices"][0]["finish_reason"].as_str(),
-                usage.get("prompt_tokens").map(|input| Usage {
-                    input: count(input),
-                    cached_input: count(&usage["prompt_tokens_details"]["cached_tokens"]),
-                    output: count(&usage["completion_tokens"]),
-                }),
-            ),
-            Api::Anthropic => (
-                body.get("content"),
-                body["stop_reason"].as_str(),
-                usage.get("input_tokens").map(|input| Usage {
-                    input: count(input)
-                        + count(&usage["cache_creation_input_tokens"])
-                        + count(&usage["cache_read_input_tokens"]),
-                    cached_input: count(&usage["cache_read_input_tokens"]),
-                    output: count(&usage["output_tokens"]),
-                }),
-            ),
+    fn tokens(&self, body: &Value) -> Option<Tokens> {
+        let (usage, cached) = (&body["usage"], "/prompt_tokens_details/cached_tokens");
+        match self.settings.api {
+            Api::OpenAi => Tokens::read(usage, &["/prompt_tokens"], cached, "/completion_tokens"),
+            Api::Anthropic => Tokens::of_anthropic(usage),
+        }
+    }
+
+    fn reply(&self, body: &Value) -> Result<Reply, Fault> {
+        let choice = &body["choices"][0];
+        let (content, ending) = match self.settings.api {
+            Api::OpenAi => {
+                (choice.get("message").map(|message| &message["content"]), &choice["finish_reason"])
+            }
+            Api::Anthropic => (body.get("content"), &body["stop_reason"]),
         };
         let text = match content {
             Some(Value::Array(blocks)) => {
@@ -238,13 +156,58 @@ impl Endpoint {
             Some(text) => text.as_str().unwrap_or_default().to_owned(),
             None => {
                 let problem = format!("{} answered in another form than `api` says", self.address);
-                return Err(CallError::Unavailable(problem));
+                return Err(Fault::Unavailable(problem));
             }
         };
-        let cut_off = matches!(ending, Some("length" | "max_tokens" | "model_context_window_exceeded"));
-        let filtered = matches!(ending, Some("content_filter" | "refusal"));
-        let tool_calls = form::tool_calls(self.settings.api, body);
-        Ok(Completion { text, tool_calls, cut_off, filtered, usage, took })
+        if matches!(ending.as_str(), Some("content_filter" | "refusal")) {
+            return Err(Fault::Rejected("the provider's content filter withheld the reply".to_owned()));
+        }
+        let cut_off =
+            matches!(ending.as_str(), Some("length" | "max_tokens" | "model_context_window_exceeded"));
+        Ok(Reply { text, tool_calls: form::tool_calls(self.settings.api, body), cut_off, _guard: None })
+    }
+}
+
+impl Backend for Endpoint {
+    fn cache_name(&self) -> &'static str {
+        "llm-v1"
+    }
+
+    fn key(&self, prompt: &Prompt, message: &str, repeat: u32, round: u64) -> Key {
+        // The prompt's hash stands for its text and schema.
+        let body = self.body("", prompt.schema.as_ref().and(Some(&Value::Null)), message).to_string();
+        let (repeat, later_round) = (repeat.to_le_bytes(), (round != 0).then(|| round.to_le_bytes()));
+        let mut parts = vec![self.address.as_bytes(), body.as_bytes(), &prompt.hash, &repeat];
+        parts.extend(later_round.as_ref().map(|round| &round[..]));
+        cache::digest(&parts)
+    }
+
+    /// The tokens are those of every attempt, and the time is that of the last.
+    fn ask(&self, prompt: &Prompt, message: &str, spent: &mut Spent) -> Result<Reply, Fault> {
+        let body = self.body(&prompt.text, prompt.schema.as_ref(), message).to_string();
+        let mut retries = http::Retries::up_to(self.settings.retries);
+        loop {
+            let started = Instant::now();
+            let response = match self.post(&body) {
+                Ok(response) => response,
+                Err(_) if retries.wait(None) => continue,
+                Err(error) => {
+                    let cause = self.quote(&error.to_string());
+                    return Err(Fault::Unavailable(format!("no answer from {}: {cause}", self.address)));
+                }
+            };
+            spent.microseconds = started.elapsed().as_micros() as u64;
+            spent.add(self.tokens(response.body()), None);
+            if response.status().is_success() && error_in(response.body()).is_none() {
+                return self.reply(response.body());
+            }
+            let fault = self.fault(&response);
+            let is_transient = matches!(fault, Fault::Unavailable(_));
+            let again = header(&response, "x-should-retry").map_or(is_transient, |asked| asked == "true");
+            if !(again && retries.wait(http::asked_wait(&response))) {
+                return Err(fault);
+            }
+        }
     }
 }
 
@@ -271,38 +234,26 @@ fn meant_status(error: &Value) -> u16 {
     }
 }
 
-/// In seconds.
-fn backoff(retried: u32) -> f64 {
-    (BACKOFF.0 * f64::from(1 << retried)).min(BACKOFF.1) * (1.0 - fastrand::f64() / 4.0)
-}
-
-fn asked_wait<T>(response: &Response<T>) -> Option<f64> {
-    let number = |name| header(response, name)?.parse().ok().filter(|wait: &f64| *wait >= 0.0);
-    let until_date = || {
-        let date = httpdate::parse_http_date(header(response, "retry-after")?).ok()?;
-        Some(date.duration_since(SystemTime::now()).unwrap_or_default().as_secs_f64())
-    };
-    number("retry-after-ms").map(|wait| wait / 1e3).or_else(|| number("retry-after")).or_else(until_date)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    /// Users have paid for the answers that are stored under these keys.
     #[test]
-    fn waits_as_the_server_asks_or_else_backs_off() {
-        let asked =
-            |name, value: &str| asked_wait(&Response::builder().header(name, value).body(()).unwrap());
-        assert_eq!(asked("retry-after-ms", "250"), Some(0.25));
-        assert_eq!(asked("retry-after", "3"), Some(3.0));
-        assert_eq!(asked("retry-after", "Sun, 06 Nov 1994 08:49:37 GMT"), Some(0.0));
-        let later = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(3600));
-        assert!(asked("retry-after", &later) > Some(LONGEST_WAIT));
-        for nonsense in ["-1", "NaN", "soon"] {
-            assert_eq!(asked("retry-after", nonsense), None);
-        }
-        for (retried, longest) in [(0, 0.5), (1, 1.0), (4, 8.0), (9, 8.0)] {
-            assert!((longest * 0.75..=longest).contains(&backoff(retried)));
-        }
+    fn the_keys_of_the_cache_never_change() {
+        let settings =
+            Connection { url: "http://localhost:1".into(), model: "m".into(), ..Connection::default() };
+        let endpoint = Endpoint::new(Consent(()), settings).unwrap();
+        let prompt = Prompt::new("p".into(), None);
+        let body = br#"{"model":"m","max_completion_tokens":1024,"messages":[{"role":"system","content":""},{"role":"user","content":"hi"}]}"#;
+        let parts: [&[u8]; 5] = [
+            b"http://localhost:1/v1/chat/completions",
+            body,
+            &cache::digest(&[b"p"]),
+            &[1, 0, 0, 0],
+            &[2, 0, 0, 0, 0, 0, 0, 0],
+        ];
+        assert_eq!(endpoint.key(&prompt, "hi", 1, 0), cache::digest(&parts[..4]));
+        assert_eq!(endpoint.key(&prompt, "hi", 1, 2), cache::digest(&parts));
     }
 }

@@ -11,7 +11,8 @@ use crate::runtime::Runtime;
 use crate::runtime::drive::{self, Copied, Driver};
 use crate::runtime::host::set;
 use crate::runtime::reading::LoadResult;
-use crate::service::agent::{Choice, Launch, Line, Listener, Next, PROJECT, Tokens, Turn};
+use crate::service::agent::{Choice, Launch, Line, Listener, Next, PROJECT, Turn};
+use crate::service::client::Tokens;
 
 /// `--setting-sources project` keeps the login, and leaves out the user's skills, plugins, hooks and settings.
 const ARGUMENTS: &str = "-p --output-format stream-json --verbose --max-turns 1 --tools Skill \
@@ -202,7 +203,7 @@ impl Listener for Stream {
         let event: Value = serde_json::from_str(line).unwrap_or_default();
         match (event["type"].as_str(), event["subtype"].as_str()) {
             (Some("system"), Some("init")) => {
-                turn.model = event["model"].as_str().map(str::to_owned);
+                turn.spent.model = event["model"].as_str().map(str::to_owned);
                 self.loaded = event["skills"].as_array().cloned().unwrap_or_default();
             }
             (Some("system"), Some("api_retry")) => {
@@ -236,15 +237,9 @@ fn complaint(status: &Value, words: &Value) -> String {
 
 /// The exit code and `subtype` do not tell: a choice exits 1, and a failed request is a `success`.
 fn conclude(result: &Value, turn: &mut Turn) {
-    let (usage, reason) = (&result["usage"], &result["terminal_reason"]);
-    let count = |key: &str| usage[key].as_u64().unwrap_or(0);
-    let cached_input = count("cache_read_input_tokens");
-    turn.tokens = usage["input_tokens"].as_u64().map(|input| Tokens {
-        input: input.saturating_add(cached_input).saturating_add(count("cache_creation_input_tokens")),
-        cached_input,
-        output: count("output_tokens"),
-    });
-    turn.cost_usd = result["total_cost_usd"].as_f64();
+    let reason = &result["terminal_reason"];
+    turn.spent.tokens = Tokens::of_anthropic(&result["usage"]);
+    turn.spent.cost_usd = result["total_cost_usd"].as_f64();
     if result["is_error"] != true && (reason.is_null() || reason == "completed") {
         turn.choose(Choice::Nothing);
         if let Some(words) = result["result"].as_str() {

@@ -9,7 +9,8 @@ use super::{DESCRIPTIONS_KEY, TOKENS_KEY, WINDOW_KEY};
 use crate::runtime::Runtime;
 use crate::runtime::drive::{self, Copied, Driver, Files};
 use crate::runtime::host::set;
-use crate::service::agent::{Choice, Launch, Line, Listener, Next, PROJECT, Tokens, Turn};
+use crate::service::agent::{Choice, Launch, Line, Listener, Next, PROJECT, Turn};
+use crate::service::client::Tokens;
 use crate::{Error, yaml};
 
 const HOME: &str = "home";
@@ -196,10 +197,8 @@ impl Stream {
                 item["text"].as_str().unwrap_or_default().clone_into(&mut turn.words);
             }
             Some("turn.completed") => {
-                let count = |key: &str| usage[key].as_u64().unwrap_or(0);
-                let (cached_input, output) = (count("cached_input_tokens"), count("output_tokens"));
-                turn.tokens =
-                    usage["input_tokens"].as_u64().map(|input| Tokens { input, cached_input, output });
+                turn.spent.tokens =
+                    Tokens::read(usage, &["/input_tokens"], "/cached_input_tokens", "/output_tokens");
                 turn.choose(Choice::Nothing);
                 return Next::Kill;
             }
@@ -220,10 +219,10 @@ impl Stream {
         };
         let count = |key| field(key)?.parse::<u64>().ok();
         self.is_logged = true;
-        turn.model = field("model").map(str::to_owned).or(turn.model.take());
+        turn.spent.model = field("model").map(str::to_owned).or(turn.spent.model.take());
         // The request that warms a connection up has no output.
         if let (Some(input), Some(output @ 1..)) = (count("input_token_count"), count("output_token_count")) {
-            turn.tokens =
+            turn.spent.tokens =
                 Some(Tokens { input, cached_input: count("cached_token_count").unwrap_or(0), output });
         }
         match field("event.name").filter(|_| field("tool_source") == Some("direct")) {
@@ -236,7 +235,7 @@ impl Stream {
     fn refusal(&self, call: &str, turn: &mut Turn) {
         let call = serde_json::Deserializer::from_str(call).into_iter::<Value>().next().and_then(Result::ok);
         let call = call.unwrap_or_default();
-        turn.model = call["model"].as_str().map(str::to_owned).or(turn.model.take());
+        turn.spent.model = call["model"].as_str().map(str::to_owned).or(turn.spent.model.take());
         let command = call["tool_input"]["command"].as_str().filter(|_| call["tool_name"] == "Bash");
         turn.choose(command.map_or(Choice::OtherTool, |command| self.skills.read_by(command)));
     }
@@ -254,10 +253,10 @@ impl Listener for Stream {
         }
         // There is no limit on turns: once every call is refused, Codex would ask its model again.
         let is_dealt_with = self.calls > 0 && self.results >= self.calls;
-        if is_dealt_with && turn.tokens.is_some() {
+        if is_dealt_with && turn.spent.tokens.is_some() {
             turn.choose(Choice::OtherTool);
         }
-        let is_reply_in = turn.tokens.is_some() && (turn.has_skill() || is_dealt_with);
+        let is_reply_in = turn.spent.tokens.is_some() && (turn.has_skill() || is_dealt_with);
         if turn.choice.is_some() && (is_reply_in || !self.is_logged) { Next::Kill } else { Next::Forget }
     }
 }

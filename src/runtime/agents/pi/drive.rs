@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use crate::Error;
 use crate::runtime::Runtime;
 use crate::runtime::drive::{self, Copied, Driver, Files};
-use crate::service::agent::{Choice, Launch, Line, Listener, Next, PROJECT, Tokens, Turn};
+use crate::service::agent::{Choice, Launch, Line, Listener, Next, PROJECT, Turn};
+use crate::service::client::Tokens;
 
 /// These leave out project settings and all other skills, extensions, templates and context files.
 const ARGUMENTS: &str =
@@ -80,6 +81,10 @@ impl Listener for Stream {
         if event["type"] != "message_end" || message["role"] != "assistant" {
             return Next::Listen;
         }
+        // It says 0 for tokens that the server did not count, and for a model whose price it does not know.
+        let tokens = Tokens::read(usage, &["/input", "/cacheRead", "/cacheWrite"], "/cacheRead", "/output");
+        let cost = usage["cost"]["total"].as_f64().filter(|cost| *cost > 0.0);
+        turn.spent.add(tokens.filter(|tokens| tokens.input > 0), cost);
         // pi may try again, and exits 0 even if that fails.
         if let Some(reason @ ("error" | "aborted")) = message["stopReason"].as_str() {
             turn.complaint = Some(message["errorMessage"].as_str().unwrap_or(reason).to_owned());
@@ -99,14 +104,8 @@ impl Listener for Stream {
             true => turn.complaint = Some("the reply was cut off".to_owned()),
             false => turn.choose(Choice::Nothing),
         }
-        let count = |key: &str| usage[key].as_u64().unwrap_or(0);
-        let input = count("input").saturating_add(count("cacheRead")).saturating_add(count("cacheWrite"));
-        // It says 0 for tokens that the server did not count, and for a model whose price it does not know.
-        turn.tokens =
-            (input > 0).then(|| Tokens { input, cached_input: count("cacheRead"), output: count("output") });
-        turn.cost_usd = usage["cost"]["total"].as_f64().filter(|cost| *cost > 0.0);
         turn.words = drive::words(message);
-        turn.model = message["model"].as_str().map(str::to_owned);
+        turn.spent.model = message["model"].as_str().map(str::to_owned);
         Next::Kill
     }
 }
