@@ -117,8 +117,8 @@ pub(crate) fn stage(
     let id_of = |copy: &Copied<'_>| {
         let skill = copy.entry.skill;
         // A project may keep one copy of a skill for each agent.
-        let twin = || Some(&*skill.name).filter(|_| !copy.entry.label.starts_with("~/"));
-        let name = by_file.get(&real(&skill.path)).map(|same| &*same.name).or_else(twin)?;
+        let same_name = || Some(&*skill.name).filter(|_| !copy.entry.label.starts_with("~/"));
+        let name = by_file.get(&real(&skill.path)).map(|same| &*same.name).or_else(same_name)?;
         tested.find(name).filter(|id| tested.skill(*id).name() == name)
     };
     let ids: Vec<_> = copies.iter().map(id_of).collect();
@@ -185,9 +185,9 @@ pub(super) fn variables(names: &[&'static str]) -> BTreeMap<&'static str, String
     names.iter().filter_map(|name| Some((*name, std::env::var(name).ok()?))).collect()
 }
 
-pub(super) fn arguments(fixed: &[&str], model: Option<&str>) -> Vec<String> {
+pub(super) fn arguments(fixed: &str, model: Option<&str>) -> Vec<String> {
     let model = model.into_iter().flat_map(|model| ["--model", model]);
-    fixed.iter().copied().chain(model).map(str::to_owned).collect()
+    fixed.split_whitespace().chain(model).map(str::to_owned).collect()
 }
 
 /// The text in a message's blocks, without its thinking.

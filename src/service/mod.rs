@@ -17,6 +17,7 @@ pub(crate) mod round;
 
 use std::fmt::Display;
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 
 /// After this many calls in a row to a program or a server fail, the rest are not made.
 pub(crate) const MOST_FAULTS_IN_A_ROW: usize = 10;
@@ -57,6 +58,12 @@ pub(crate) fn check<T: PartialOrd + Display>(
     } else {
         Err(Error::new(format!("{key} = {value} is out of range"), remedy()))
     }
+}
+
+/// Expands a leading `~`, which no shell has done for a path in a settings file or a quoted variable.
+pub(crate) fn with_home(path: PathBuf) -> PathBuf {
+    let expanded = path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+    expanded.unwrap_or(path)
 }
 
 /// The start of another program's text, on one line.

@@ -22,6 +22,7 @@ echo "$verb $word" >> "$NOTES/asked"
 case $verb in
   You) echo "$@" > "$NOTES/arguments"; find . -name SKILL.md > "$NOTES/skills"; . "$NOTES/writer" ;;
   load) load "$word" ;;
+  run) shell "$word $rest" ;;
   look) rm -rf "$NOTES/seen"; cp -R .. "$NOTES/seen"; echo "$@" > "$NOTES/arguments"; talk ;;
   waver) if mkdir "$NOTES/wavered"; then talk; else load "$word"; fi ;;
   expire) refuse '401 Unauthorized' ;;
@@ -44,7 +45,8 @@ refuse() { echo_result '"is_error":true,"terminal_reason":"api_error","result":"
 
 const CODEX: &str = r#"
 count() { echo 'INFO codex_otel.trace_safe: input_token_count=100 output_token_count=5 cached_token_count=40 model=m1' >&2; }
-load() { count; echo 'ERROR Command blocked by PreToolUse hook: {"tool_name":"Bash","tool_input":{"command":"cat .agents/skills/'"$1"'/SKILL.md"}}' >&2; sleep 600; }
+shell() { count; echo 'ERROR Command blocked by PreToolUse hook: {"tool_name":"Bash","tool_input":{"command":"'"$1"'"}}' >&2; }
+load() { shell "cat .agents/skills/$1/SKILL.md"; sleep 600; }
 talk() { echo '{"type":"turn.completed","usage":{"input_tokens":100,"cached_input_tokens":40,"output_tokens":5}}'; }
 write() { echo '{"type":"item.completed","item":{"type":"agent_message","text":"'"$1"'"}}'; talk; }
 refuse() { echo '{"type":"turn.failed","error":{"message":"'"$1"'"}}'; exit 1; }
@@ -53,6 +55,7 @@ refuse() { echo '{"type":"turn.failed","error":{"message":"'"$1"'"}}'; exit 1; }
 const PI: &str = r#"
 say() { echo '{"type":"message_end","message":{"role":"assistant","model":"m1","usage":{"input":60,"cacheRead":40,"output":5,"cost":{"total":0.25}},'"$1"'}}'; }
 load() { say '"content":[{"type":"toolCall","name":"read","arguments":{"path":".pi/skills/'"$1"'/SKILL.md"}}]'; }
+shell() { say '"content":[{"type":"toolCall","name":"bash","arguments":{"command":"'"$1"'"}}]'; }
 talk() { say '"content":[{"type":"text","text":"Hello."}]'; }
 write() { say '"content":[{"type":"thinking","thinking":"none"},{"type":"text","text":"'"$1"'"}]'; }
 refuse() { say '"stopReason":"error","errorMessage":"'"$1"'"'; }
@@ -168,6 +171,16 @@ fn reports_the_skill_that_is_loaded_and_what_the_agent_counted() {
         assert_eq!(bench.asked(), 4);
         let stored = bench.contents("cache");
         assert!(!stored.contains("good day") && !stored.contains("bundled"), "{stored}");
+    }
+}
+
+#[test]
+fn reading_a_skills_file_is_a_load_and_searching_it_is_not() {
+    let commands = ["run cat calendar/SKILL.md", "run grep x calendar/SKILL.md", "run cat SKILL.md"];
+    // Only Codex can run a command in a folder that it does not report.
+    for (agent, of_a_bare_name) in [("codex", "error"), ("pi", "missed")] {
+        let record = Bench::new(&commands.map(|command| (command, "calendar"))).run(agent, &[]).json();
+        assert_eq!(outcomes(&record, agent), ["pass", "missed", of_a_bare_name]);
     }
 }
 

@@ -1,72 +1,44 @@
-//! Which skill a path or a shell command reads, for agents that load a skill by reading its file.
+//! Which of the copied skills a path leads to, for agents that load a skill by reading its file.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use crate::service::agent::Choice;
 
-const SKILL_FILE: &str = "SKILL.md";
-
 /// The copied skills' files.
 #[derive(Clone)]
 pub(in crate::runtime) struct Files {
-    files: Arc<[String]>,
+    pub files: Arc<[String]>,
     /// The folder in which the agent keeps the skills that it ships with.
-    bundled: Option<&'static str>,
+    pub bundled: Option<&'static str>,
 }
 
 impl Files {
-    pub(in crate::runtime) fn new(
-        files: impl Iterator<Item = String>,
-        bundled: Option<&'static str>,
-    ) -> Self {
-        Self { files: files.collect(), bundled }
-    }
-
-    /// The first skill whose file `command` names. A search for all such files names none.
-    pub(in crate::runtime) fn read_by(&self, command: &str) -> Choice {
-        let command =
-            command.replace("\\ ", " ").replace("\\\"", "").replace(['"', '\''], "").replace('\\', "/");
-        let command = command.replace("//", "/").replace("/./", "/").replace(" ./", " ");
-        let named =
-            command.match_indices(SKILL_FILE).find_map(|(at, _)| match command[..at].strip_suffix('/') {
-                Some(folder) if folder.ends_with(['*', '?', '}']) => None,
-                Some(folder) => Some(self.in_folder(folder).unwrap_or(Choice::OtherSkill)),
-                None => {
-                    let (_, after) = command[..at].rsplit_once("cd ")?;
-                    self.in_folder(after.split(['&', ';', '\n']).next()?.trim_end().trim_end_matches('/'))
-                }
-            });
-        named.unwrap_or(Choice::OtherTool)
-    }
-
-    /// The skill whose folder agrees with the most parts at the end of `text`.
-    fn in_folder(&self, text: &str) -> Option<Choice> {
-        if self.bundled.is_some_and(|bundled| text.rsplit('/').nth(1) == Some(bundled)) {
-            return Some(Choice::OtherSkill);
+    /// What a call that reads these skill files chose: the skill whose path ends most like the first.
+    pub(in crate::runtime) fn choice(&self, read: &[String]) -> Choice {
+        let Some(path) = read.first() else { return Choice::OtherTool };
+        let folders = path.rsplit(['/', '\\']).skip(1).filter(|part| !matches!(*part, "" | "."));
+        if self.bundled.is_some() && folders.clone().nth(1) == self.bundled {
+            return Choice::OtherSkill;
         }
-        let agreement = |file: &String| {
-            let folder = file.strip_suffix(SKILL_FILE)?.strip_suffix('/')?;
-            let ends = folder.rmatch_indices('/').map(|(at, _)| &folder[at + 1..]);
-            let is_whole =
-                |before: &str| !before.ends_with(|c: char| c.is_alphanumeric() || "-_.".contains(c));
-            ends.take_while(|end| text.strip_suffix(end).is_some_and(is_whole)).count().checked_sub(1)
-        };
-        let scored = self.files.iter().filter_map(|file| Some((agreement(file)?, file)));
-        scored
-            .min_by_key(|(parts, file)| (std::cmp::Reverse(*parts), file.len()))
-            .map(|(_, file)| Choice::Skill(file.clone()))
+        let shared =
+            |file: &str| file.rsplit('/').skip(1).zip(folders.clone()).take_while(|(a, b)| a == b).count();
+        let alike = self.files.iter().filter(|file| file.ends_with("/SKILL.md") && shared(file) > 0);
+        let best = alike.min_by_key(|file| (Reverse(shared(file)), file.len()));
+        best.map_or(Choice::OtherSkill, |file| Choice::Skill(file.clone()))
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::runtime::transcript::shell;
 
     #[test]
-    fn a_command_reads_the_first_skill_that_it_names() {
+    fn a_command_reads_the_skill_whose_path_ends_alike() {
         let folders = ["tides", "sea/tides", "high-tides", "my notes"];
         let file = |folder: &str| format!("project/.agents/skills/{folder}/SKILL.md");
-        let files = Files::new(folders.into_iter().map(file), Some(".system"));
+        let files = Files { files: folders.map(file).into(), bundled: Some(".system") };
         let skill = |folder| Choice::Skill(file(folder));
         for (command, choice) in [
             ("cat /tmp/x/project/.agents/skills/tides/SKILL.md", skill("tides")),
@@ -75,13 +47,15 @@ mod tests {
             (r"type C:\x\.agents\skills\tides\SKILL.md", skill("tides")),
             (r"cat .agents/skills/my\ notes/SKILL.md", skill("my notes")),
             ("cd \".agents/skills/tides/\" && cat ./SKILL.md", skill("tides")),
+            ("cat .agents//skills/./{high-tides,tides}/SKILL.md", skill("high-tides")),
             ("cat ~/.codex/skills/.system/tides/SKILL.md", Choice::OtherSkill),
             ("cat .agents/skills/low-tides/SKILL.md", Choice::OtherSkill),
             ("cat .agents/skills/*/SKILL.md", Choice::OtherTool),
+            ("rg description .agents/skills/tides/SKILL.md", Choice::OtherTool),
             ("find . -name SKILL.md", Choice::OtherTool),
             ("ls .agents/skills/tides", Choice::OtherTool),
         ] {
-            assert_eq!(files.read_by(command), choice, "{command}");
+            assert_eq!(files.choice(&shell::touched(command, "").read), choice, "{command}");
         }
     }
 }

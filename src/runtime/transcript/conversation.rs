@@ -66,13 +66,8 @@ fn hash(value: impl Hash) -> u64 {
 }
 
 impl Conversation {
-    /// Starts a turn. `parent` is the id of the record before it, in an agent whose conversations branch.
-    pub(in crate::runtime) fn ask(
-        &mut self,
-        request: String,
-        (id, time): (&str, &str),
-        parent: Option<&str>,
-    ) {
+    /// Starts a turn, which `id` and `time` tell from others. `parent` is the id of the record before it, in an agent whose conversations branch.
+    pub(in crate::runtime) fn ask(&mut self, request: String, id: &str, time: &str, parent: Option<&str>) {
         let previous = self.turn.number;
         let follows = if std::mem::take(&mut self.starts_afresh) { 0 } else { self.turn_of(parent) };
         let identity = (!id.is_empty()).then(|| hash((id, time, &request)));

@@ -1,4 +1,6 @@
 //! Which skill files a shell command reads, and which it changes. To search, list or count one is neither.
+//!
+//! An agent's run and a mined transcript both go by this rule, so that they agree on what a load is.
 
 use crate::text::is_among;
 
@@ -8,19 +10,33 @@ const WRITERS: &str = "tee rm mv cp touch set-content";
 const SHELLS: &str = "sh bash zsh dash fish pwsh powershell powershell.exe pwsh.exe cmd cmd.exe";
 const FILTERS: &str = "grep rg egrep wc diff";
 
+/// What may stand before a program's name, besides the setting of a variable.
+const PREFIXES: &str = "if then else elif do { ! sudo env command exec time";
+
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(in crate::runtime) struct Touched {
     pub read: Vec<String>,
     pub written: Vec<String>,
 }
 
-/// The path of one skill's file, from `folder` if it is relative. A pattern for many is none.
-pub(in crate::runtime) fn skill_file(path: &str, folder: &str) -> Option<String> {
-    let path = path.strip_suffix(SKILL_FILE)?.replace('\\', "/");
-    let own = path.trim_start_matches("./");
-    let own = if own.is_empty() { folder.trim_end_matches('/') } else { own.strip_suffix('/')? };
-    let name = own.rsplit('/').next()?;
-    (!name.is_empty() && !name.contains(['*', '?', '{', '$'])).then(|| format!("{own}/{SKILL_FILE}"))
+/// The skill files that `path` names, from `folder` if it is bare. `{a,b}` names two, and a wildcard none.
+pub(in crate::runtime) fn skill_files(path: &str, folder: &str) -> Vec<String> {
+    let Some(path) = path.strip_suffix(SKILL_FILE).map(|path| path.replace('\\', "/")) else {
+        return Vec::new();
+    };
+    let own = match path.trim_start_matches("./") {
+        "" => folder,
+        own if own.ends_with('/') => own,
+        _ => "",
+    };
+    let own = own.trim_end_matches('/');
+    let (above, last) = own.split_at(own.rfind('/').map_or(0, |slash| slash + 1));
+    let names = match last.strip_prefix('{').and_then(|list| list.strip_suffix('}')) {
+        Some(list) => list.split(',').collect(),
+        None => vec![last],
+    };
+    let is_name = |name: &&str| !name.is_empty() && !name.contains(['*', '?', '{', '$']);
+    names.into_iter().filter(is_name).map(|name| format!("{above}{name}/{SKILL_FILE}")).collect()
 }
 
 /// `folder` is where the command runs, if that is known.
@@ -50,11 +66,11 @@ pub(in crate::runtime) fn touched(command: &str, folder: &str) -> Touched {
             step.is_piped && steps.get(index + 1).is_some_and(|next| is_among(&program_of(next), FILTERS));
         let is_shown = !is_filtered && !words.iter().any(|word| word == ">");
         for pair in words.windows(2) {
-            let Some(file) = skill_file(&pair[1], &folder) else { continue };
+            let files = skill_files(&pair[1], &folder);
             if pair[0] == ">" || is_in_place || is_among(&program, WRITERS) {
-                touched.written.push(file);
+                touched.written.extend(files);
             } else if is_shown && is_among(&program, READERS) {
-                touched.read.push(file);
+                touched.read.extend(files);
             }
         }
     }
@@ -85,7 +101,9 @@ fn steps(command: &str) -> Vec<Step> {
                 word.extend(chars.next_if_eq(&'&'));
             }
             ' ' | '\t' | '\r' | '<' | '>' | '\n' | ';' | '&' | '|' | '(' | ')' => {
-                step.words.extend((!word.is_empty()).then(|| std::mem::take(&mut word)));
+                let word = std::mem::take(&mut word);
+                let is_prefix = step.words.is_empty() && (is_among(&word, PREFIXES) || is_assignment(&word));
+                step.words.extend((!word.is_empty() && !is_prefix).then_some(word));
                 step.words.extend((c == '>').then(|| c.to_string()));
                 if "\n;&|()".contains(c) && !step.words.is_empty() {
                     step.is_piped = c == '|' && chars.next_if_eq(&'|').is_none();
@@ -96,6 +114,10 @@ fn steps(command: &str) -> Vec<Step> {
         }
     }
     steps
+}
+
+fn is_assignment(word: &str) -> bool {
+    word.split_once('=').is_some_and(|(name, _)| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
 }
 
 #[cfg(test)]
@@ -109,6 +131,8 @@ mod tests {
             ("bash -lc \"sed -n '1,200p' s/a/SKILL.md 2>/dev/null | head -50\"", "s/a", ""),
             ("cd 's/a/' && cat ./SKILL.md", "s/a", ""),
             (r"Get-Content C:\s\a\SKILL.md", "C:/s/a", ""),
+            ("cat s/{a,b}/SKILL.md", "s/a s/b", ""),
+            ("if test -f s/a/SKILL.md; then LC_ALL=C cat s/a/SKILL.md; fi", "s/a", ""),
             ("rg tide s/a/SKILL.md; wc -l s/a/SKILL.md; git diff s/a/SKILL.md", "", ""),
             ("cat s/a/SKILL.md | grep name", "", ""),
             ("cat s/*/SKILL.md; find . -name SKILL.md; echo 'cat s/a/SKILL.md'", "", ""),

@@ -11,6 +11,7 @@ use crate::runtime::Runtime;
 use crate::runtime::drive::{self, Copied, Driver};
 use crate::runtime::host::set;
 use crate::runtime::reading::LoadResult;
+use crate::runtime::transcript::items;
 use crate::service::agent::{Choice, Launch, Line, Listener, Next, PROJECT, Turn};
 use crate::service::client::Tokens;
 
@@ -67,7 +68,7 @@ impl Driver for Program {
         skills: &mut [Copied<'_>],
         model: Option<&str>,
     ) -> Result<Launch, Error> {
-        let mut arguments = drive::arguments(&ARGUMENTS.split_whitespace().collect::<Vec<_>>(), model);
+        let mut arguments = drive::arguments(ARGUMENTS, model);
         let (mut files, mut plugins) = (BTreeMap::new(), Vec::new());
         // The order of the plugins decides whose descriptions a tight budget keeps.
         skills.sort_by_key(|copy| copy.entry.skill.root);
@@ -215,10 +216,9 @@ impl Listener for Stream {
             }
             (Some("assistant"), _) => {
                 turn.words += &drive::words(&event["message"]);
-                let blocks = event["message"]["content"].as_array().into_iter().flatten();
-                blocks
-                    .filter(|block| block["type"] == "tool_use")
-                    .for_each(|call| turn.choose(self.choice(call)));
+                for call in items(&event["message"]["content"]).filter(|block| block["type"] == "tool_use") {
+                    turn.choose(self.choice(call));
+                }
             }
             (Some("result"), _) => {
                 conclude(&event, turn);

@@ -98,7 +98,7 @@ fn user(record: &Value, content: &Value, conversation: &mut Conversation) {
     }
     let text = text_of(content);
     let (request, parent) = (without_context(&text), record["parentUuid"].as_str());
-    let identity = (string(&record["uuid"]), string(&record["timestamp"]));
+    let (id, time) = (string(&record["uuid"]), string(&record["timestamp"]));
     // With words around it, the tag is only being quoted.
     if let Some(name) = between(&text, "<command-name>", "</command-name>").filter(|_| request.is_empty()) {
         let name = name.trim().trim_start_matches('/');
@@ -110,13 +110,13 @@ fn user(record: &Value, content: &Value, conversation: &mut Conversation) {
             return;
         }
         let words = between(&text, "<command-args>", "</command-args>").unwrap_or_default();
-        conversation.ask(words.trim().to_owned(), identity, parent);
+        conversation.ask(words.trim().to_owned(), id, time, parent);
         conversation.turn().invoked.push(name.into());
     } else if request.starts_with(INTERRUPTED) {
         conversation.turn().is_answered = false;
     } else if text.is_empty()
         || !request.is_empty() && !NOT_THE_USERS.iter().any(|start| request.starts_with(start))
     {
-        conversation.ask(request, identity, parent);
+        conversation.ask(request, id, time, parent);
     }
 }

@@ -9,14 +9,16 @@ use super::{DESCRIPTIONS_KEY, TOKENS_KEY, WINDOW_KEY};
 use crate::runtime::Runtime;
 use crate::runtime::drive::{self, Copied, Driver, Files};
 use crate::runtime::host::set;
+use crate::runtime::transcript::{shell, string};
 use crate::service::agent::{Choice, Launch, Line, Listener, Next, PROJECT, Turn};
 use crate::service::client::Tokens;
+use crate::service::with_home;
 use crate::{Error, yaml};
 
 const HOME: &str = "home";
 const CODEX_HOME: &str = "home/.codex";
 
-const ARGUMENTS: [&str; 6] = ["exec", "--json", "--ephemeral", "--skip-git-repo-check", "-s", "read-only"];
+const ARGUMENTS: &str = "exec --json --ephemeral --skip-git-repo-check -s read-only";
 
 /// Codex runs a hook only if it is told the hash of that definition, and else skips it silently. Hence the sandbox too.
 const OVERRIDES: [&str; 8] = [
@@ -91,9 +93,7 @@ impl Driver for Program {
             .filter(|key| !profile[key].is_null())
             .for_each(|key| set(&mut settings, key, profile[key].clone()));
         if let Some((home, catalog)) = home.as_ref().zip(settings["model_catalog_json"].as_str()) {
-            let in_home = catalog.strip_prefix("~/").and_then(|path| Some(std::env::home_dir()?.join(path)));
-            settings["model_catalog_json"] =
-                in_home.unwrap_or_else(|| home.join(catalog)).to_string_lossy().into();
+            settings["model_catalog_json"] = home.join(with_home(catalog.into())).to_string_lossy().into();
         }
         drive::carry(&runtime.host, &LISTING_KEYS, &mut settings);
         let config = toml::to_string(&settings).map_err(|error| {
@@ -103,12 +103,13 @@ impl Driver for Program {
         let address = settings["model_providers"][provider]["base_url"].clone();
         settings["model_providers"] = address;
 
-        let mut arguments = drive::arguments(&ARGUMENTS, model);
+        let mut arguments = drive::arguments(ARGUMENTS, model);
         arguments.extend(
             OVERRIDES.into_iter().flat_map(|setting| ["-c", setting]).chain(["-"]).map(str::to_owned),
         );
         let link = |name| Some((format!("{CODEX_HOME}/{name}"), home.as_ref()?.join(name)));
-        let skills = Files::new(skills.iter().map(|copy| copy.file.clone()), Some(".system"));
+        let skills =
+            Files { files: skills.iter().map(|copy| copy.file.clone()).collect(), bundled: Some(".system") };
         Ok(Launch {
             program: "codex",
             install_remedy: "Install Codex: npm install -g @openai/codex",
@@ -190,11 +191,11 @@ impl Stream {
         match event["type"].as_str() {
             // The hook was skipped, and the sandbox alone holds the command.
             Some("item.started" | "item.completed") if item["type"] == "command_execution" => {
-                turn.choose(self.skills.read_by(item["command"].as_str().unwrap_or_default()));
+                self.command(string(&item["command"]), turn);
                 return Next::Kill;
             }
             Some("item.completed") if item["type"] == "agent_message" => {
-                item["text"].as_str().unwrap_or_default().clone_into(&mut turn.words);
+                string(&item["text"]).clone_into(&mut turn.words);
             }
             Some("turn.completed") => {
                 turn.spent.tokens =
@@ -232,12 +233,26 @@ impl Stream {
         }
     }
 
-    fn refusal(&self, call: &str, turn: &mut Turn) {
+    fn refusal(&self, call: &str, turn: &mut Turn) -> Next {
         let call = serde_json::Deserializer::from_str(call).into_iter::<Value>().next().and_then(Result::ok);
         let call = call.unwrap_or_default();
         turn.spent.model = call["model"].as_str().map(str::to_owned).or(turn.spent.model.take());
-        let command = call["tool_input"]["command"].as_str().filter(|_| call["tool_name"] == "Bash");
-        turn.choose(command.map_or(Choice::OtherTool, |command| self.skills.read_by(command)));
+        self.command(
+            if call["tool_name"] == "Bash" { string(&call["tool_input"]["command"]) } else { "" },
+            turn,
+        )
+    }
+
+    /// Codex leaves a call's `workdir` out of what it tells a hook, so a bare SKILL.md could be any skill's.
+    fn command(&self, command: &str, turn: &mut Turn) -> Next {
+        let read = shell::touched(command, ".").read;
+        if read.first().is_some_and(|file| file == "./SKILL.md") && !turn.has_skill() {
+            turn.choice = None;
+            turn.complaint = Some("it read a SKILL.md, and did not say in which folder".to_owned());
+            return Next::Kill;
+        }
+        turn.choose(self.skills.choice(&read));
+        Next::Listen
     }
 }
 
@@ -246,7 +261,8 @@ impl Listener for Stream {
         match line {
             Line::Output(line) => return self.event(&serde_json::from_str(line).unwrap_or_default(), turn),
             Line::Error(line) => match line.split_once(REFUSED) {
-                Some((_, call)) => self.refusal(call, turn),
+                Some((_, call)) if self.refusal(call, turn) == Next::Kill => return Next::Kill,
+                Some(_) => {}
                 None if line.contains(LOG) => self.log(line, turn),
                 None => return Next::Listen,
             },

@@ -55,10 +55,10 @@ fn event(payload: &Value, conversation: &mut Conversation) {
     let item = &payload["item"];
     match (string(&payload["type"]), string(&item["type"])) {
         ("item_completed", "UserMessage") => {
-            ask(&text_of(&item["content"]), (string(&item["id"]), string(&payload["turn_id"])), conversation);
+            ask(&text_of(&item["content"]), string(&item["id"]), string(&payload["turn_id"]), conversation);
         }
         // Before 0.147.
-        ("user_message", _) => ask(string(&payload["message"]), ("", ""), conversation),
+        ("user_message", _) => ask(string(&payload["message"]), "", "", conversation),
         ("item_completed", "CommandExecution") => execution(item, conversation),
         ("exec_command_end", _) => execution(payload, conversation),
         ("item_completed", "AgentMessage") | ("agent_message", _) => conversation.turn().is_answered = true,
@@ -69,13 +69,13 @@ fn event(payload: &Value, conversation: &mut Conversation) {
     }
 }
 
-fn ask(text: &str, identity: (&str, &str), conversation: &mut Conversation) {
+fn ask(text: &str, id: &str, turn_id: &str, conversation: &mut Conversation) {
     let request = without_context(text.split_once(AFTER_CONTEXT).map_or(text, |(_, request)| request));
     let turn = conversation.turn();
     // Some versions write both kinds of event.
     let is_repeated = turn.request == request && !turn.is_answered && turn.loaded.is_empty();
     if text.is_empty() || !request.is_empty() && !is_repeated {
-        conversation.ask(request, identity, None);
+        conversation.ask(request, id, turn_id, None);
     }
 }
 
@@ -91,9 +91,7 @@ fn item(payload: &Value, conversation: &mut Conversation) {
         "function_call" if string(&payload["arguments"]).contains("SKILL.md") => {
             let given: Value = serde_json::from_str(string(&payload["arguments"])).unwrap_or_default();
             let command = given.get("cmd").unwrap_or(&given["command"]);
-            let touched = shell::touched(&script(command), string(&given["workdir"]));
-            touched.read.iter().for_each(|file| conversation.load(mention(file, file), call));
-            touched.written.iter().for_each(|file| conversation.edit(mention(file, file)));
+            note(&shell::touched(&script(command), string(&given["workdir"])), call, conversation);
         }
         "function_call_output" if string(&payload["output"]).contains("SKILL.md: No such file") => {
             conversation.fail(call);
@@ -102,7 +100,7 @@ fn item(payload: &Value, conversation: &mut Conversation) {
             // A patch may stand inside a string of JavaScript.
             let headers = string(&payload["input"]).split(" File: ").skip(1);
             let paths = headers.filter_map(|rest| rest.lines().next()?.split("\\n").next());
-            let files = paths.filter_map(|path| shell::skill_file(path.trim(), ""));
+            let files = paths.flat_map(|path| shell::skill_files(path.trim(), ""));
             files.for_each(|file| conversation.edit(mention(&file, &file)));
         }
         _ => {}
@@ -128,17 +126,21 @@ fn execution(item: &Value, conversation: &mut Conversation) {
         // With a search among its steps, the file was only searched.
         if reads.clone().all(|step| step["type"] != "search") {
             let paths = reads.filter(|step| step["type"] == "read").map(|step| string(&step["path"]));
-            touched.read.extend(paths.filter_map(|path| shell::skill_file(path, folder)));
+            touched.read.extend(paths.flat_map(|path| shell::skill_files(path, folder)));
         }
     }
     let call = item["call_id"].as_str().unwrap_or(string(&item["id"]));
-    touched.written.iter().for_each(|file| conversation.edit(mention(file, file)));
-    touched.read.iter().for_each(|file| conversation.load(mention(file, file), call));
+    note(&touched, call, conversation);
     if item["exit_code"].as_i64().is_some_and(|code| code != 0)
         || is_among(string(&item["status"]), "failed declined")
     {
         conversation.fail(call);
     }
+}
+
+fn note(touched: &shell::Touched, call: &str, conversation: &mut Conversation) {
+    touched.read.iter().for_each(|file| conversation.load(mention(file, file), call));
+    touched.written.iter().for_each(|file| conversation.edit(mention(file, file)));
 }
 
 /// A command is a line of shell, or a list of arguments that mostly ends in one.

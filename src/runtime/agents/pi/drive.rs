@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use foldhash::HashSet;
 use serde_json::{Value, json};
 
+use super::transcript::touched_by;
 use crate::Error;
 use crate::runtime::Runtime;
 use crate::runtime::drive::{self, Copied, Driver, Files};
+use crate::runtime::transcript::items;
 use crate::service::agent::{Choice, Launch, Line, Listener, Next, PROJECT, Turn};
 use crate::service::client::Tokens;
 
@@ -38,7 +40,7 @@ impl Driver for Program {
             let below = Copied::path(folder.split('/').chain(name).chain(["SKILL.md"]));
             copy.place(&format!("{PROJECT}/.pi/skills"), &below, &mut files);
         }
-        let mut arguments = drive::arguments(&ARGUMENTS.split(' ').collect::<Vec<_>>(), model);
+        let mut arguments = drive::arguments(ARGUMENTS, model);
         // Or the user's APPEND_SYSTEM.md would stay.
         arguments.extend(["--append-system-prompt".to_owned(), String::new()]);
         let home = drive::user_folder("PI_CODING_AGENT_DIR", ".pi/agent");
@@ -49,7 +51,7 @@ impl Driver for Program {
         let providers = models.get("providers").as_object().into_iter().flatten();
         let providers: Vec<_> =
             providers.map(|(name, it)| json!([name, it["baseUrl"], it["models"]])).collect();
-        let skills = Files::new(skills.iter().map(|copy| copy.file.clone()), None);
+        let skills = Files { files: skills.iter().map(|copy| copy.file.clone()).collect(), bundled: None };
         Ok(Launch {
             program: "pi",
             install_remedy: "Install pi, which needs Node 22: npm install -g @earendil-works/pi-coding-agent",
@@ -90,15 +92,8 @@ impl Listener for Stream {
             turn.complaint = Some(message["errorMessage"].as_str().unwrap_or(reason).to_owned());
             return Next::Listen;
         }
-        for call in
-            message["content"].as_array().into_iter().flatten().filter(|block| block["type"] == "toolCall")
-        {
-            let read = match call["name"].as_str() {
-                Some("read") => call["arguments"]["path"].as_str(),
-                Some("bash") => call["arguments"]["command"].as_str(),
-                _ => None,
-            };
-            turn.choose(read.map_or(Choice::OtherTool, |read| self.0.read_by(read)));
+        for call in items(&message["content"]).filter(|block| block["type"] == "toolCall") {
+            turn.choose(self.0.choice(&touched_by(call).read));
         }
         match message["stopReason"] == "length" {
             true => turn.complaint = Some("the reply was cut off".to_owned()),

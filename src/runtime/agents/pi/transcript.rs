@@ -8,6 +8,7 @@ use crate::runtime::drive::{user_folder, user_settings};
 use crate::runtime::transcript::{
     Conversation, Format, between, items, shell, string, text_of, without_context,
 };
+use crate::service::with_home;
 use crate::text::is_among;
 
 const BOOKKEEPING: &str = "session session_info model_change thinking_level_change usage compaction context_edit \
@@ -21,9 +22,7 @@ impl Format for Records {
         let moved = std::env::var_os("PI_CODING_AGENT_SESSION_DIR").filter(|folder| !folder.is_empty());
         let configured = || {
             let settings = user_settings(home.as_deref(), "settings.json").ok()?;
-            let folder = settings.get("sessionDir").as_str()?;
-            let in_home = folder.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
-            Some(in_home.unwrap_or_else(|| folder.into()))
+            Some(with_home(settings.get("sessionDir").as_str()?.into()))
         };
         let chosen = moved.map(PathBuf::from).or_else(configured);
         chosen.into_iter().chain(home.map(|home| home.join("sessions"))).collect()
@@ -68,8 +67,8 @@ fn user(record: &Value, conversation: &mut Conversation) {
     };
     let request = without_context(words);
     if invoked.is_some() || !request.is_empty() || text.is_empty() {
-        let identity = (string(&record["id"]), string(&record["timestamp"]));
-        conversation.ask(request, identity, record["parentId"].as_str());
+        let (id, time) = (string(&record["id"]), string(&record["timestamp"]));
+        conversation.ask(request, id, time, record["parentId"].as_str());
         conversation.turn().invoked.extend(invoked.map(Into::into));
     }
 }
@@ -77,15 +76,20 @@ fn user(record: &Value, conversation: &mut Conversation) {
 fn assistant(message: &Value, conversation: &mut Conversation) {
     conversation.turn().is_answered = !is_among(string(&message["stopReason"]), "error aborted");
     for call in items(&message["content"]).filter(|block| block["type"] == "toolCall") {
-        let (given, mut touched) = (&call["arguments"], shell::Touched::default());
-        let file = shell::skill_file(string(&given["path"]), "");
-        match string(&call["name"]) {
-            "read" => touched.read.extend(file),
-            "edit" | "write" => touched.written.extend(file),
-            "bash" => touched = shell::touched(string(&given["command"]), ""),
-            _ => {}
-        }
+        let touched = touched_by(call);
         touched.read.iter().for_each(|file| conversation.load(file.as_str().into(), string(&call["id"])));
         touched.written.iter().for_each(|file| conversation.edit(file.as_str().into()));
+    }
+}
+
+/// The skill files that a tool call reads or changes.
+pub(super) fn touched_by(call: &Value) -> shell::Touched {
+    let (given, none) = (&call["arguments"], shell::Touched::default());
+    let files = shell::skill_files(string(&given["path"]), "");
+    match string(&call["name"]) {
+        "read" => shell::Touched { read: files, ..none },
+        "edit" | "write" => shell::Touched { written: files, ..none },
+        "bash" => shell::touched(string(&given["command"]), ""),
+        _ => none,
     }
 }
