@@ -9,7 +9,7 @@ use super::refusal::NegationFilter;
 use super::semantic;
 use crate::Error;
 use crate::progress::Progress;
-use crate::service::embed::Embedder;
+use crate::service::embed::{DEFAULT_MODEL, Embedder};
 
 pub(super) const KIND: Kind = Kind::learner("learned-semantic", |table| factory(table, new));
 
@@ -20,20 +20,20 @@ struct Settings {
     folds: u8,
     /// As for `semantic`.
     model: String,
-    revision: String,
+    revision: Option<String>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         let learned::Settings { threshold, folds } = learned::Settings::default();
-        Self { threshold, folds, model: semantic::DEFAULT_MODEL.to_owned(), revision: "main".to_owned() }
+        Self { threshold, folds, model: DEFAULT_MODEL.to_owned(), revision: None }
     }
 }
 
 fn new(site: BuildContext<'_>, settings: Settings) -> Result<NegationFilter<Learned>, Error> {
     let Settings { threshold, folds, model, revision } = settings;
     let _turn = semantic::TURN.lock();
-    let embedder = semantic::embedder(site, (&model, &revision), None, None)?;
+    let embedder = semantic::embedder(site, &model, revision.as_deref(), None, None)?;
     let learned =
         Learned::new(site, KIND.name, learned::Settings { threshold, folds }, Some(Box::new(embedder)))?;
     Ok(NegationFilter::new(site.context.catalog, learned))

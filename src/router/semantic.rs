@@ -14,7 +14,9 @@ use super::refusal::NegationFilter;
 use super::{Candidate, Evidence, Request, Router, RouterFailure, Routing, phrases, recorded};
 use crate::catalog::SkillId;
 use crate::progress::{Progress, Silent};
-use crate::service::embed::{self, Embedder, Embedding, Input, Pooling, REMEDY, dot, normalize};
+use crate::service::embed::{
+    self, DEFAULT_MODEL, Embedder, Embedding, Input, Pooling, REMEDY, dot, normalize,
+};
 use crate::{Error, text};
 
 pub(super) const KIND: Kind = Kind::proxy("semantic", Reads::Descriptions, |table| {
@@ -22,8 +24,6 @@ pub(super) const KIND: Kind = Kind::proxy("semantic", Reads::Descriptions, |tabl
         Ok(NegationFilter::new(site.context.catalog, Semantic::new(site, settings)?))
     })
 });
-
-pub(super) const DEFAULT_MODEL: &str = "Xenova/all-MiniLM-L6-v2";
 
 /// The nearest phrase's share of the score.
 const NEAREST_SHARE: f32 = 0.2;
@@ -38,7 +38,7 @@ struct Settings {
     model: String,
     /// The repository's branch, tag or commit.
     #[serde(skip_serializing)]
-    revision: String,
+    revision: Option<String>,
     /// The score from which the best skill fires.
     threshold: f32,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -57,7 +57,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             model: DEFAULT_MODEL.to_owned(),
-            revision: "main".to_owned(),
+            revision: None,
             threshold: 0.4,
             pooling: None,
             max_tokens: None,
@@ -85,7 +85,8 @@ pub(super) static TURN: Mutex<()> = Mutex::new(());
 
 pub(super) fn embedder(
     site: BuildContext<'_>,
-    (model, revision): (&str, &str),
+    model: &str,
+    revision: Option<&str>,
     pooling: Option<Pooling>,
     max_tokens: Option<usize>,
 ) -> Result<Embedder, Error> {
@@ -100,8 +101,13 @@ impl Semantic {
         settings.max_tokens.map_or(Ok(()), |most| site.check("max_tokens", most, 4..=32_768))?;
         let _turn = TURN.lock();
         let Context { catalog, progress, .. } = site.context;
-        let embedder =
-            embedder(site, (&settings.model, &settings.revision), settings.pooling, settings.max_tokens)?;
+        let embedder = embedder(
+            site,
+            &settings.model,
+            settings.revision.as_deref(),
+            settings.pooling,
+            settings.max_tokens,
+        )?;
         let mut referrals = catalog.referrals();
         let phrases =
             catalog.skills().map(|(id, skill)| phrases::of(skill, referrals.remove(&id).unwrap_or_default()));

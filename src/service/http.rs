@@ -29,7 +29,12 @@ pub(super) fn client(url: &Uri) -> ConfigBuilder<AgentScope> {
         .max_redirects(0)
 }
 
-pub(super) fn is_loopback(url: &Uri) -> bool {
+/// Whether a key may be sent there: the way is encrypted, or does not leave this machine.
+pub(super) fn is_confidential(url: &Uri) -> bool {
+    url.scheme_str() == Some("https") || is_loopback(url)
+}
+
+fn is_loopback(url: &Uri) -> bool {
     let host = url.host().unwrap_or_default().trim_matches(['[', ']']);
     host.eq_ignore_ascii_case("localhost") || host.parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
 }

@@ -83,7 +83,14 @@ fn run(library: &Library) -> Ran {
 
 fn download(library: &Library, hub: &Server) -> Ran {
     let mut command = command(library, &["--router", "semantic"]);
-    command.env("HF_HUB_OFFLINE", "0").env("HF_ENDPOINT", &hub.url).output().unwrap().into()
+    command.env("HF_TOKEN", "made-up").env("HOME", library.path("")).env("USERPROFILE", library.path(""));
+    command
+        .env("HF_HOME", "~/hf")
+        .env("HF_HUB_OFFLINE", "0")
+        .env("HF_ENDPOINT", &hub.url)
+        .output()
+        .unwrap()
+        .into()
 }
 
 fn timeless(ran: &Ran) -> Value {
@@ -181,26 +188,31 @@ fn a_bad_model_says_what_is_wrong() {
     }
 }
 
+fn with_repository() -> Library {
+    let library = library();
+    library.write("routeval.toml", "[router.semantic]\nmodel = 'someone/tiny'\n");
+    library
+}
+
 /// Redirects to the weights, as the real one does.
 fn hub(blob: Vec<u8>) -> Server {
     let hash: String = Sha256::digest(weights(TABLE)).iter().map(|byte| format!("{byte:02x}")).collect();
     let redirect = response(302, &["location: /blob", &format!("x-linked-etag: \"{hash}\"")], "");
-    Server::start(move |request, _| {
-        match request.path.trim_start_matches("/Xenova/all-MiniLM-L6-v2/resolve/main") {
-            "/tokenizer.json" => response(200, &["x-repo-commit: abc123"], tokenizer()),
-            "/onnx/model.onnx" => redirect.clone(),
-            "/blob" => blob.clone(),
-            _ => response(404, &[], ""),
-        }
+    Server::start(move |request, _| match request.path.trim_start_matches("/someone/tiny/resolve/main") {
+        "/tokenizer.json" => response(200, &["x-repo-commit: abc123"], tokenizer()),
+        "/onnx/model.onnx" => redirect.clone(),
+        "/blob" => blob.clone(),
+        _ => response(404, &[], ""),
     })
 }
 
 #[test]
-fn downloads_the_model_once_into_the_hugging_face_cache() {
-    let (library, hub) = (library(), hub(response(200, &[], weights(TABLE))));
-    download(&library, &hub).exits(0).says("downloading Xenova/all-MiniLM-L6-v2");
-    let repository = "hf/hub/models--Xenova--all-MiniLM-L6-v2";
-    assert_eq!(library.read(&format!("{repository}/refs/main")), "abc123");
+fn downloads_the_model_once_and_leaves_other_programs_their_snapshot() {
+    let (library, hub) = (with_repository(), hub(response(200, &[], weights(TABLE))));
+    let repository = "hf/hub/models--someone--tiny";
+    library.write(&format!("{repository}/refs/main"), "older");
+    download(&library, &hub).exits(0).says("downloading someone/tiny");
+    assert_eq!(library.read(&format!("{repository}/refs/main")), "older");
     assert!(library.path(&format!("{repository}/snapshots/abc123/onnx/model.onnx")).is_file());
     download(&library, &hub).exits(0).never_says("downloading");
     run(&library).exits(0);
@@ -208,9 +220,35 @@ fn downloads_the_model_once_into_the_hugging_face_cache() {
 }
 
 #[test]
+fn waits_out_a_rate_limit_and_gives_the_token_to_the_hub_alone() {
+    let storage = Server::start(|_, _| response(200, &[], weights(TABLE)));
+    let location = format!("location: {}/blob", storage.url);
+    let hub = Server::start(move |_, earlier| match earlier {
+        0 => response(429, &["retry-after: 0"], ""),
+        1 => response(200, &[], tokenizer()),
+        _ => response(302, &[&location], ""),
+    });
+    download(&with_repository(), &hub).exits(0).never_says("made-up");
+    assert!(hub.received().iter().all(|request| request.headers["authorization"] == "Bearer made-up"));
+    assert!(!storage.received()[0].headers.contains_key("authorization"));
+}
+
+#[test]
+fn the_default_model_must_be_the_pinned_one() {
+    let (library, hub) = (library(), Server::start(|_, _| response(200, &[], tokenizer())));
+    let main = "hf/hub/models--Xenova--all-MiniLM-L6-v2/snapshots/main";
+    library
+        .write(&format!("{main}/tokenizer.json"), tokenizer())
+        .write(&format!("{main}/model.onnx"), weights(TABLE));
+    download(&library, &hub).exits(2).says("tokenizer.json does not have the expected checksum");
+    assert!(hub.received()[0].path.contains("/resolve/751bff37"));
+    run(library.write("routeval.toml", "[router.semantic]\nrevision = 'main'\n")).exits(0);
+}
+
+#[test]
 fn a_failed_download_leaves_no_model_behind() {
     let whole = response(200, &[], weights(TABLE));
-    let library = library();
+    let library = with_repository();
     for (blob, problem) in [
         (whole[..whole.len() - 9].to_vec(), "cannot download"),
         (response(200, &[], weights([[1.0; 3]; 4])), "checksum"),

@@ -1,6 +1,8 @@
 //! Finds a model in a folder or in the Hugging Face cache, and downloads it into that cache.
 //!
-//! The cache has the layout of Hugging Face's own clients, so that they share one copy.
+//! The cache has the layout of Hugging Face's own clients, so that they share one copy. The `hf-hub` crate is
+//! not used: it overwrites the shared `refs/main`, which leaves other programs a snapshot without their files, and it
+//! brings an asynchronous runtime and a second HTTP client for the sake of two requests.
 
 use std::env;
 use std::fs::{self, File};
@@ -13,14 +15,26 @@ use ureq::Body;
 use ureq::http::{Response, Uri};
 
 use crate::file;
-use crate::progress::Progress;
-use crate::service::Error;
+use crate::progress::{Progress, Silent};
 use crate::service::cache::{hex, path_from};
 use crate::service::http::{self, header};
+use crate::service::{Error, with_home};
 
 const DEFAULT_ENDPOINT: &str = "https://huggingface.co";
 const WEIGHTS: &str = "onnx/model.onnx";
 const TOKENIZER: &str = "tokenizer.json";
+
+pub(crate) const DEFAULT_MODEL: &str = "Xenova/all-MiniLM-L6-v2";
+
+/// The default model is pinned, so that every machine gets the same scores.
+const PINNED_COMMIT: &str = "751bff37182d3f1213fa05d7196b954e230abad9";
+const PINNED_SHA256: [(&str, &str); 2] = [
+    (TOKENIZER, "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0"),
+    (WEIGHTS, "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e"),
+];
+
+const RETRIES: u32 = 4;
+const MOST_REDIRECTS: usize = 10;
 
 /// An ONNX file cannot be larger.
 const LARGEST_FILE: u64 = 2048 * file::MIB;
@@ -38,7 +52,7 @@ pub(crate) struct Files {
 pub(crate) fn locate(
     name: &str,
     model: &str,
-    revision: &str,
+    revision: Option<&str>,
     base: &Path,
     progress: &dyn Progress,
 ) -> Result<Files, Error> {
@@ -50,15 +64,14 @@ pub(crate) fn locate(
             Error::new(problem, remedy)
         });
     }
+    let revision = revision.unwrap_or(if model == DEFAULT_MODEL { PINNED_COMMIT } else { "main" });
     if !is_plain(revision) {
-        return Err(Error::new("`revision` is not a branch, tag or commit", "Remove it to use `main`."));
+        return Err(Error::new("`revision` is not a branch, tag or commit", "Correct it, or remove it."));
     }
     let cache = cache().ok_or_else(|| Error::new("there is no home folder for the model", "Set HF_HOME."))?;
     let repository =
         Repository { model, revision, folder: cache.join(format!("models--{}", model.replace('/', "--"))) };
-    // A mirror may not say which commit it serves. Its files go under the revision's own name.
-    let cached = |commit: &str| files_in(&repository.snapshot(commit));
-    if let Some(files) = cached(&repository.commit()).or_else(|| cached(revision)) {
+    if let Some(files) = repository.cached(revision).or_else(|| repository.pinned_from_main()) {
         return Ok(files);
     }
     let offline = env::var("HF_HUB_OFFLINE").unwrap_or_default().to_ascii_lowercase();
@@ -69,7 +82,7 @@ pub(crate) fn locate(
     }
     progress.announce(&format!("{name}: downloading {model} into {}", file::display(&cache)));
     repository.download(progress).map_err(|error| {
-        let remedy = format!("Check `model`, the network, HF_ENDPOINT and HF_HOME, {OR_A_FOLDER}");
+        let remedy = format!("Check `model`, the network, HF_ENDPOINT, HF_TOKEN and HF_HOME, {OR_A_FOLDER}");
         Error::new(format!("cannot download {model}: {error}"), remedy)
     })
 }
@@ -88,7 +101,7 @@ fn is_plain(name: &str) -> bool {
 fn cache() -> Option<PathBuf> {
     let user = || path_from("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
     let home = || path_from("HF_HOME").or_else(|| Some(user()?.join("huggingface")));
-    path_from("HF_HUB_CACHE").or_else(|| Some(home()?.join("hub")))
+    path_from("HF_HUB_CACHE").or_else(|| Some(home()?.join("hub"))).map(with_home)
 }
 
 struct Repository<'a> {
@@ -99,61 +112,85 @@ struct Repository<'a> {
 
 /// A file on its way, and what the hub said about it before any redirect.
 struct Download {
-    response: Response<Body>,
+    body: Body,
     commit: Option<String>,
     sha256: Option<String>,
 }
 
 impl Repository<'_> {
-    fn reference(&self) -> PathBuf {
-        self.folder.join("refs").join(self.revision)
-    }
-
-    /// What the revision stood for when it was last downloaded. It is never refreshed, so that
-    /// results do not change by themselves.
-    fn commit(&self) -> String {
-        let commit = fs::read_to_string(self.reference()).unwrap_or_default();
-        if is_plain(commit.trim()) { commit.trim() } else { self.revision }.to_owned()
+    /// Beside the references of other programs, which must go on leading to the snapshots that hold their files.
+    fn own_reference(&self, revision: &str) -> PathBuf {
+        self.folder.join("refs/routeval").join(revision)
     }
 
     fn snapshot(&self, commit: &str) -> PathBuf {
         self.folder.join("snapshots").join(commit)
     }
 
+    /// What `revision` stood for when it was downloaded. It is never refreshed, so that results do not change by themselves.
+    fn cached(&self, revision: &str) -> Option<Files> {
+        let references = [self.own_reference(revision), self.folder.join("refs").join(revision)];
+        let commits =
+            references.iter().filter_map(|path| Some(fs::read_to_string(path).ok()?.trim().to_owned()));
+        // A mirror may not say which commit it serves. Its files go under the revision's own name.
+        let mut commits = commits.filter(|commit| is_plain(commit)).chain([revision.to_owned()]);
+        commits.find_map(|commit| files_in(&self.snapshot(&commit)))
+    }
+
+    fn pinned_sha256(&self, name: &str) -> Option<&'static str> {
+        let is_pinned = self.model == DEFAULT_MODEL && self.revision == PINNED_COMMIT;
+        PINNED_SHA256.iter().find(|(file, _)| is_pinned && *file == name).map(|(_, sha256)| *sha256)
+    }
+
+    /// Copies the pinned files from a download of `main` that holds them, which a machine without a network may rely on.
+    fn pinned_from_main(&self) -> Option<Files> {
+        let (main, snapshot) = (self.cached("main")?, self.snapshot(self.revision));
+        for (name, source) in [(TOKENIZER, main.tokenizer), (WEIGHTS, main.weights)] {
+            let sha256 = self.pinned_sha256(name)?;
+            save(File::open(source).ok()?, &snapshot.join(name), Some(sha256), &Silent).ok()?;
+        }
+        files_in(&snapshot)
+    }
+
     fn download(&self, progress: &dyn Progress) -> io::Result<Files> {
-        let tokenizer = self.request(TOKENIZER)?;
-        let commit = tokenizer.commit.clone().unwrap_or_else(|| self.revision.to_owned());
-        let snapshot = self.snapshot(&commit);
-        let files = Files { weights: snapshot.join(WEIGHTS), tokenizer: snapshot.join(TOKENIZER) };
-        save(tokenizer, &files.tokenizer, progress)?;
-        let weights = self.request(WEIGHTS)?;
-        if weights.commit.as_ref().is_some_and(|other| *other != commit) {
-            return Err(io::Error::other("the repository changed meanwhile"));
+        let mut first_commit = None;
+        for name in [TOKENIZER, WEIGHTS] {
+            let Download { body, commit: told, sha256 } = self.request(name)?;
+            let commit =
+                first_commit.get_or_insert_with(|| told.as_deref().unwrap_or(self.revision).to_owned());
+            if told.is_some_and(|told| told != *commit) {
+                return Err(io::Error::other("the repository changed meanwhile"));
+            }
+            // One that is there may be another program's link to its own copy.
+            let path = self.snapshot(commit).join(name);
+            if !path.is_file() {
+                progress.start(&file::name(&path), body.content_length().unwrap_or(0));
+                let body = body.into_with_config().limit(LARGEST_FILE).reader();
+                save(body, &path, self.pinned_sha256(name).or(sha256.as_deref()), progress)?;
+            }
         }
-        save(weights, &files.weights, progress)?;
-        if commit != self.revision {
-            fs::create_dir_all(file::parent(&self.reference()))?;
-            file::write_cached(&self.reference(), commit.as_bytes())?;
+        if let Some(commit) = first_commit.filter(|commit| commit != self.revision) {
+            let reference = self.own_reference(self.revision);
+            fs::create_dir_all(file::parent(&reference))?;
+            file::write_cached(&reference, commit.as_bytes())?;
         }
-        Ok(files)
+        self.cached(self.revision).ok_or_else(|| io::ErrorKind::NotFound.into())
     }
 
     fn request(&self, name: &str) -> io::Result<Download> {
         let endpoint = env::var("HF_ENDPOINT").ok().filter(|endpoint| !endpoint.is_empty());
         let endpoint = endpoint.as_deref().unwrap_or(DEFAULT_ENDPOINT).trim_end_matches('/');
         let mut next = format!("{endpoint}/{}/resolve/{}/{name}", self.model, self.revision);
+        let hub: Uri = next.parse().map_err(io::Error::other)?;
         let (mut commit, mut sha256) = (None, None);
-        for _ in 0..10 {
+        for _ in 0..MOST_REDIRECTS {
             let url: Uri = next.parse().map_err(io::Error::other)?;
-            let client = http::client(&url)
-                .timeout_connect(Some(Duration::from_secs(30)))
-                .timeout_per_read(Some(Duration::from_secs(120)));
-            let response = client.build().new_agent().get(&url).call().map_err(ureq::Error::into_io)?;
+            let response = get(&url, &hub)?;
             let told = |name| header(&response, name).map(|value| value.trim_matches('"').to_owned());
             commit = commit.or(told("x-repo-commit").filter(|commit| is_plain(commit)));
             sha256 = sha256.or(told("x-linked-etag").filter(|hash| hash.len() == 64));
             next = match (response.status().as_u16(), header(&response, "location")) {
-                (200, _) => return Ok(Download { response, commit, sha256 }),
+                (200, _) => return Ok(Download { body: response.into_body(), commit, sha256 }),
                 (300..400, Some(path)) if path.starts_with('/') => {
                     let host = url.authority().map_or("", |host| host.as_str());
                     format!("{}://{host}{path}", url.scheme_str().unwrap_or("https"))
@@ -166,15 +203,32 @@ impl Repository<'_> {
     }
 }
 
+/// The user's token goes to the `hub` alone, and not to a host that it redirects to.
+fn get(url: &Uri, hub: &Uri) -> io::Result<Response<Body>> {
+    let client = http::client(url)
+        .timeout_connect(Some(Duration::from_secs(30)))
+        .timeout_per_read(Some(Duration::from_secs(120)));
+    let (client, mut retries) = (client.build().new_agent(), http::Retries::up_to(RETRIES));
+    let may_have_token = url.authority() == hub.authority() && http::is_confidential(url);
+    let token = env::var("HF_TOKEN").ok().filter(|token| may_have_token && !token.trim().is_empty());
+    loop {
+        let mut request = client.get(url);
+        if let Some(token) = &token {
+            request = request.header("authorization", format!("Bearer {}", token.trim()));
+        }
+        let response = request.call().map_err(ureq::Error::into_io)?;
+        if response.status() != 429 || !retries.wait(http::asked_wait(&response)) {
+            return Ok(response);
+        }
+    }
+}
+
 /// The file appears under its name only when it is whole.
-fn save(download: Download, path: &Path, progress: &dyn Progress) -> io::Result<()> {
+fn save(mut body: impl Read, path: &Path, sha256: Option<&str>, progress: &dyn Progress) -> io::Result<()> {
     let (folder, name) = (file::parent(path), file::name(path));
     fs::create_dir_all(&folder)?;
     let mut draft =
         tempfile::Builder::new().prefix(".routeval-").make_in(folder, |path| File::create_new(path))?;
-    let body = download.response.into_body();
-    progress.start(&name, body.content_length().unwrap_or(0));
-    let mut body = body.into_with_config().limit(LARGEST_FILE).reader();
     let (mut hasher, mut buffer, mut first_byte) = (Sha256::new(), vec![0; 1 << 16], None);
     while let length @ 1.. = body.read(&mut buffer)? {
         first_byte = first_byte.or(buffer[..length].trim_ascii_start().first().copied());
@@ -185,8 +239,8 @@ fn save(download: Download, path: &Path, progress: &dyn Progress) -> io::Result<
     if matches!(first_byte, None | Some(b'<')) {
         return Err(io::Error::other(format!("{name} came empty or as a web page, perhaps from a proxy")));
     }
-    if download.sha256.is_some_and(|expected| !expected.eq_ignore_ascii_case(&hex(&hasher.finalize()))) {
-        return Err(io::Error::other(format!("{name} does not have the checksum that the hub gave")));
+    if sha256.is_some_and(|expected| !expected.eq_ignore_ascii_case(&hex(&hasher.finalize()))) {
+        return Err(io::Error::other(format!("{name} does not have the expected checksum")));
     }
     draft.as_file().sync_all()?;
     draft.persist(path)?;

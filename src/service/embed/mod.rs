@@ -12,7 +12,7 @@ use std::time::Instant;
 use foldhash::{HashMap, HashSet};
 use rten::ThreadPool;
 
-pub(crate) use hub::locate;
+pub(crate) use hub::{DEFAULT_MODEL, locate};
 pub(crate) use legibility::{Legibility, Reader};
 pub(crate) use model::{Pooling, REMEDY};
 pub(crate) use store::Embedding;

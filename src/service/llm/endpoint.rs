@@ -39,7 +39,7 @@ impl Endpoint {
             let remedy = "Give a name in capitals, such as OPENAI_API_KEY, and never the key itself.";
             return Err(Error::new("`api_key_env` is not the name of an environment variable", remedy));
         }
-        if self.url.scheme_str() != Some("https") && !http::is_loopback(&self.url) {
+        if !http::is_confidential(&self.url) {
             let problem = format!("the key would travel unencrypted to {}", self.address);
             return Err(Error::new(problem, "Use an https `url`, or remove `api_key_env`."));
         }
