@@ -1,4 +1,4 @@
-//! The labelled requests that a learning router may be taught. It is never asked about one that it saw.
+//! The labelled requests that a learning router may be trained on. It is never asked about one that it saw.
 
 use crate::Error;
 use crate::catalog::{Catalog, SkillId};

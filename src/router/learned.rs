@@ -48,7 +48,7 @@ impl Default for Settings {
 }
 
 /// Turns texts into embeddings. The flag says that one must stay off the disk.
-pub(super) trait Meanings: Send + Sync {
+pub(super) trait Embed: Send + Sync {
     fn of(
         &self,
         texts: &[(&str, bool)],
@@ -61,12 +61,12 @@ pub(super) struct Learned {
     name: String,
     kind: &'static str,
     settings: Settings,
-    meanings: Option<Box<dyn Meanings>>,
+    embedder: Option<Box<dyn Embed>>,
     /// The mean embedding of the skills' texts. Less it, unrelated texts score about 0 under any model.
-    usual_meaning: Vec<f32>,
-    lessons: Vec<Sample>,
+    mean_embedding: Vec<f32>,
+    samples: Vec<Sample>,
     /// Each skill's.
-    lessons_of: Vec<Vec<usize>>,
+    samples_of: Vec<Vec<usize>>,
     fold_of: HashMap<String, u8>,
     /// One without each fold, then the one that saw everything.
     models: Vec<OnceLock<Model>>,
@@ -77,38 +77,38 @@ impl Learned {
         site: BuildContext<'_>,
         kind: &'static str,
         settings: Settings,
-        meanings: Option<Box<dyn Meanings>>,
+        embedder: Option<Box<dyn Embed>>,
     ) -> Result<Self, Error> {
         site.check("threshold", settings.threshold, 0.0..=1.0)?;
         site.check("folds", settings.folds, 2..=20)?;
         let catalog = site.context.catalog;
-        let (mut lessons, mut fold_of) = (samples::of_skills(catalog), HashMap::default());
-        let own = lessons.len();
+        let (mut samples, mut fold_of) = (samples::of_skills(catalog), HashMap::default());
+        let own = samples.len();
         for example in site.context.examples.examples(catalog)? {
             let fold = (example.family % u64::from(settings.folds)) as u8;
             fold_of.insert(example.identity.clone(), fold);
-            lessons.push(samples::of_example(example, fold, catalog));
+            samples.push(samples::of_example(example, fold, catalog));
         }
-        let texts: Vec<_> = lessons.iter().map(|(text, _)| (text.as_str(), false)).collect();
+        let texts: Vec<_> = samples.iter().map(|(text, _)| (text.as_str(), false)).collect();
         let embedded =
-            meanings.as_ref().map(|model| model.of(&texts, "embedding examples", site.context.progress));
+            embedder.as_ref().map(|model| model.of(&texts, "embedding examples", site.context.progress));
         let embedded = embedded.unwrap_or_else(|| Ok(vec![Vec::new(); texts.len()]));
         let embedded = embedded.map_err(|problem| site.error(problem, EMBEDDING_REMEDY))?;
         let mean = |dimension| {
-            embedded[..own].iter().map(|meaning| meaning[dimension]).sum::<f32>() / own.max(1) as f32
+            embedded[..own].iter().map(|embedding| embedding[dimension]).sum::<f32>() / own.max(1) as f32
         };
-        let usual_meaning: Vec<_> = (0..embedded.first().map_or(0, Vec::len)).map(mean).collect();
-        let count = |((text, lesson), meaning): ((String, Sample), Vec<f32>)| Sample {
-            counted: features::counted(&Request::new(&text).normalized, &less(meaning, &usual_meaning)),
-            ..lesson
+        let mean_embedding: Vec<_> = (0..embedded.first().map_or(0, Vec::len)).map(mean).collect();
+        let count = |((text, sample), embedding): ((String, Sample), Vec<f32>)| Sample {
+            counted: features::counted(&Request::new(&text).normalized, &less(embedding, &mean_embedding)),
+            ..sample
         };
-        let lessons: Vec<_> = lessons.into_par_iter().zip(embedded).map(count).collect();
-        let mut lessons_of = vec![Vec::new(); catalog.skills.len()];
-        for (number, lesson) in lessons.iter().enumerate() {
-            lesson.expected.iter().for_each(|skill| lessons_of[skill.index()].push(number));
+        let samples: Vec<_> = samples.into_par_iter().zip(embedded).map(count).collect();
+        let mut samples_of = vec![Vec::new(); catalog.skills.len()];
+        for (number, sample) in samples.iter().enumerate() {
+            sample.expected.iter().for_each(|skill| samples_of[skill.index()].push(number));
         }
         let (name, models) = (site.name.to_owned(), (0..=settings.folds).map(|_| OnceLock::new()).collect());
-        Ok(Self { name, kind, settings, meanings, usual_meaning, lessons, lessons_of, fold_of, models })
+        Ok(Self { name, kind, settings, embedder, mean_embedding, samples, samples_of, fold_of, models })
     }
 
     /// The fold that the request's model must not have seen; one past the last for a new request.
@@ -117,8 +117,8 @@ impl Learned {
     }
 
     fn fit(&self, held_out: u8, least_batch: usize) -> Model {
-        let lessons: Vec<_> = self.lessons.iter().filter(|lesson| lesson.fold != Some(held_out)).collect();
-        fit::fit(&lessons, self.lessons_of.len(), least_batch)
+        let samples: Vec<_> = self.samples.iter().filter(|sample| sample.fold != Some(held_out)).collect();
+        fit::fit(&samples, self.samples_of.len(), least_batch)
     }
 
     fn model(&self, held_out: u8) -> &Model {
@@ -127,27 +127,27 @@ impl Learned {
     }
 
     fn counted(&self, request: &Request<'_>) -> Result<Vector, RouterFailure> {
-        let embed = |meanings: &dyn Meanings| meanings.of(&[(request.text, request.private)], "", &Silent);
-        let meaning = self.meanings.as_deref().map(embed).transpose().map_err(RouterFailure)?;
+        let embed = |embedder: &dyn Embed| embedder.of(&[(request.text, request.private)], "", &Silent);
+        let embedding = self.embedder.as_deref().map(embed).transpose().map_err(RouterFailure)?;
         Ok(features::counted(
             &request.normalized,
-            &less(meaning.unwrap_or_default().concat(), &self.usual_meaning),
+            &less(embedding.unwrap_or_default().concat(), &self.mean_embedding),
         ))
     }
 }
 
-fn less(mut meaning: Vec<f32>, usual: &[f32]) -> Vec<f32> {
-    meaning.iter_mut().zip(usual).for_each(|(value, usual)| *value -= usual);
-    meaning
+fn less(mut embedding: Vec<f32>, usual: &[f32]) -> Vec<f32> {
+    embedding.iter_mut().zip(usual).for_each(|(value, usual)| *value -= usual);
+    embedding
 }
 
 const EMBEDDING_REMEDY: &str = "Check the embedding model, or use --router learned, which needs none.";
 
 impl Router for Learned {
     fn prepare(&self, requests: &[Request<'_>], progress: &dyn Progress) -> Result<(), Error> {
-        if let Some(meanings) = &self.meanings {
+        if let Some(embedder) = &self.embedder {
             let texts: Vec<_> = requests.iter().map(|request| (request.text, request.private)).collect();
-            let embedded = meanings.of(&texts, "embedding requests", progress);
+            let embedded = embedder.of(&texts, "embedding requests", progress);
             embedded.map_err(|problem| Error::router(&self.name, problem, EMBEDDING_REMEDY))?;
         }
         let mut needed: HashSet<_> = requests.iter().map(|request| self.held_out(request)).collect();
@@ -178,15 +178,15 @@ impl Router for Learned {
             .filter_map(|(feature, count)| Some((*feature, count * model.column(*feature)?.0.powi(2))));
         let asked: HashMap<_, _> = weighted.collect();
         let sources =
-            self.lessons_of.get(skill.index()).into_iter().flatten().map(|lesson| &self.lessons[*lesson]);
-        let likeness = |lesson: &Sample| {
+            self.samples_of.get(skill.index()).into_iter().flatten().map(|sample| &self.samples[*sample]);
+        let likeness = |sample: &Sample| {
             let shared =
-                lesson.counted.iter().filter_map(|(feature, count)| Some(count * asked.get(feature)?));
-            shared.sum::<f32>() / (lesson.counted.len() as f32).sqrt()
+                sample.counted.iter().filter_map(|(feature, count)| Some(count * asked.get(feature)?));
+            shared.sum::<f32>() / (sample.counted.len() as f32).sqrt()
         };
-        let seen = sources.filter(|lesson| lesson.fold != Some(held_out));
+        let seen = sources.filter(|sample| sample.fold != Some(held_out));
         let mut alike: Vec<_> =
-            seen.filter_map(|lesson| Some((likeness(lesson), lesson.evidence.as_ref()?))).collect();
+            seen.filter_map(|sample| Some((likeness(sample), sample.evidence.as_ref()?))).collect();
         alike.retain(|(likeness, _)| *likeness > 0.0);
         alike.sort_by(|a, b| b.0.total_cmp(&a.0));
         alike.into_iter().take(3).map(|(_, shown)| shown.clone()).collect()
@@ -198,7 +198,7 @@ impl Router for Learned {
 
     fn settings(&self) -> Value {
         let mut settings = recorded(self.kind, &self.settings);
-        settings["examples"] = self.lessons.iter().filter(|lesson| lesson.is_example()).count().into();
+        settings["examples"] = self.samples.iter().filter(|sample| sample.is_example()).count().into();
         settings
     }
 }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::build::BuildContext;
 use super::kind::{Kind, factory};
-use super::learned::{self, Learned, Meanings};
+use super::learned::{self, Embed, Learned};
 use super::refusal::NegationFilter;
 use super::semantic;
 use crate::Error;
@@ -39,7 +39,7 @@ fn new(site: BuildContext<'_>, settings: Settings) -> Result<NegationFilter<Lear
     Ok(NegationFilter::new(site.context.catalog, learned))
 }
 
-impl Meanings for Embedder {
+impl Embed for Embedder {
     fn of(
         &self,
         texts: &[(&str, bool)],

@@ -12,7 +12,6 @@ use serde_json::Value;
 pub(super) use copy::Copied;
 pub(super) use paths::Files;
 
-use super::agents::{AGENTS, Profile};
 use super::host::{HostSettings, Scope};
 use super::{Cap, Runtime, Settings};
 use crate::Error;
@@ -72,16 +71,18 @@ impl Stage {
     }
 }
 
-/// The agent's driver, `settings` as they apply to that agent, and whether they name it.
-fn driver(name: &str, settings: &Settings) -> Result<(&'static dyn Driver, Settings, bool), Error> {
-    let driver = AGENTS.iter().find(|agent| agent.profile().name == name).and_then(|agent| agent.driver());
-    let driver = driver.ok_or_else(|| {
-        Error::usage(format!("routeval cannot run {name}"), format!("It can run {}.", DRIVEN.join(", ")))
-    })?;
-    let is_named = settings.name.as_deref().is_some_and(|named| named.eq_ignore_ascii_case(name));
-    let config = settings.config.clone().filter(|_| is_named);
-    let own = Settings { name: Some(name.to_owned()), config, ..settings.clone() };
-    Ok((driver, own, is_named))
+fn names_agent(settings: &Settings, name: &str) -> bool {
+    settings.name.as_deref().is_some_and(|named| named.eq_ignore_ascii_case(name))
+}
+
+/// `settings` as they apply to the agent `name`.
+fn settings_for(name: &str, settings: &Settings) -> Settings {
+    let config = settings.config.clone().filter(|_| names_agent(settings, name));
+    Settings { name: Some(name.to_owned()), config, ..settings.clone() }
+}
+
+fn driver(runtime: &Runtime<'_>) -> &'static dyn Driver {
+    runtime.agent.driver().expect("each agent in DRIVEN has a driver")
 }
 
 /// The agent's title, and how to run it with no skills and no tools, to have its model write.
@@ -91,10 +92,10 @@ pub(crate) fn bare(
     settings: &Settings,
     model: Option<&str>,
 ) -> Result<(&'static str, Launch), Error> {
-    let (driver, own, _) = driver(name, settings)?;
+    let own = settings_for(name, settings);
     let runtime = Runtime::new(layout, &own)?;
-    let mut launch = driver.launch(&runtime, &mut [], model)?;
-    driver.take_tools_away(&mut launch);
+    let mut launch = driver(&runtime).launch(&runtime, &mut [], model)?;
+    driver(&runtime).take_tools_away(&mut launch);
     Ok((runtime.profile.title(), launch))
 }
 
@@ -105,13 +106,14 @@ pub(crate) fn stage(
     settings: &Settings,
     model: Option<&str>,
 ) -> Result<(Stage, Launch), Error> {
-    let (driver, own, is_named) = driver(name, settings)?;
+    let own = settings_for(name, settings);
     let on_disk = super::load(&tested.layout.path, settings)?;
-    let loaded = if is_named { on_disk.clone() } else { super::load(&tested.layout.path, &own)? };
+    let loaded =
+        if names_agent(settings, name) { on_disk.clone() } else { super::load(&tested.layout.path, &own)? };
     let catalog = with_changes(loaded, &on_disk, tested);
     let runtime = Runtime::new(&catalog.layout, &own)?;
     let mut copies = copy::of(&runtime, &catalog, runtime.manifest(&catalog, Cap::Uncapped).entries);
-    let launch = driver.launch(&runtime, &mut copies, model)?;
+    let launch = driver(&runtime).launch(&runtime, &mut copies, model)?;
 
     let by_file = by_file(tested);
     let id_of = |copy: &Copied<'_>| {
@@ -125,7 +127,7 @@ pub(crate) fn stage(
     let listed: foldhash::HashSet<_> =
         copies.iter().zip(&ids).filter(|(copy, _)| copy.is_listed).flat_map(|(_, id)| *id).collect();
     let stage = Stage {
-        driver,
+        driver: driver(&runtime),
         title: runtime.profile.title(),
         unlisted: tested.skills().filter(|(id, skill)| skill.tier == Tier::A && !listed.contains(id)).count(),
         names: copies.iter().map(|copy| copy.entry.name.to_string()).collect(),
@@ -170,7 +172,7 @@ pub(super) fn user_folder(variable: &str, usual: &str) -> Option<PathBuf> {
 /// One of the user's own settings files, which holds their model and provider whether or not `--user` is given.
 pub(super) fn user_settings(folder: Option<&Path>, name: &str) -> Result<HostSettings, Error> {
     let file = folder.map(|folder| folder.join(name)).filter(|file| file.is_file());
-    HostSettings::read(file.map(|file| (file, Scope::Home)).into_iter().collect(), &Profile::default())
+    HostSettings::read(file.map(|file| (file, Scope::Home)).into_iter().collect(), &Default::default())
 }
 
 /// Copies those of the dotted `keys` that are set.

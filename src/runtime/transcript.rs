@@ -1,44 +1,31 @@
 //! What users asked their agents, and which skills were then loaded. Transcripts are only read, a line at a time.
 
 mod conversation;
+pub(super) mod format;
 mod lines;
 mod prune;
-mod relay;
 pub(super) mod shell;
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::{io, thread};
 
-use serde_json::Value;
-
-pub(super) use conversation::Conversation;
 pub(crate) use conversation::{Mention, REMEMBERED_TURNS, Turn};
+pub(super) use format::Format;
 
 use super::agents::AGENTS;
 use crate::progress::Progress;
 use crate::{Error, file, text};
+use conversation::Conversation;
 use lines::Lines;
-use relay::Heard;
 
 /// A file whose first lines hold no agent's record is something else.
 const LINES_TO_RECOGNISE: usize = 200;
 
-/// How one agent writes its conversations down.
-pub(super) trait Format: Sync {
-    /// Where it keeps them.
-    fn folders(&self) -> Vec<PathBuf>;
-
-    /// Whether no other agent would write this record.
-    fn recognises(&self, record: &Value) -> bool;
-
-    /// Whether [`Self::read`] looks at fields of this name, at any depth. The others are never built.
-    fn needs(&self, key: &str) -> bool;
-
-    /// Tells `conversation` what the record says. Returns whether its type is a known one.
-    fn read(&self, record: &Value, conversation: &mut Conversation) -> bool;
-}
+/// How many turns the parser may be ahead of the listener.
+const TURNS_AHEAD: usize = 64;
 
 /// Takes the turns of one transcript after another.
 pub(crate) trait Listener {
@@ -110,16 +97,26 @@ pub(crate) fn read(
     let (roots, mut reading) = (if from.is_empty() { &usual } else { from }, Reading::default());
     let files = find(roots, &mut reading);
     progress.start("Reading transcripts", files.len() as u64);
-    let read_all = |hear: &mut dyn FnMut(Heard)| {
-        for path in files {
-            if read_file(&path, hear, &mut reading).is_err() {
-                reading.note(Flaw::Unreadable, &path, None);
+    // The listener works on this thread while another parses. `None` ends a transcript.
+    let (sender, turns) = mpsc::sync_channel(TURNS_AHEAD);
+    thread::scope(|scope| {
+        let reading = &mut reading;
+        scope.spawn(move || {
+            for path in files {
+                if read_file(&path, &|turn| _ = sender.send(Some(turn)), reading).is_err() {
+                    reading.note(Flaw::Unreadable, &path, None);
+                }
+                _ = sender.send(None);
+                progress.advance(1);
             }
-            hear(Heard::End);
-            progress.advance(1);
+        });
+        for turn in turns {
+            match turn {
+                Some(turn) => listener.turn(turn),
+                None => listener.end_of_transcript(),
+            }
         }
-    };
-    relay::alongside(read_all, listener);
+    });
     if reading.agents.is_empty() {
         let searched: Vec<_> = roots.iter().map(|root| file::display(root)).collect();
         let agents: Vec<_> = formats().map(|(title, _)| title).collect();
@@ -169,7 +166,7 @@ fn recognise(path: &Path, reading: &mut Reading) -> io::Result<Option<(&'static 
     Ok(None)
 }
 
-fn read_file(path: &Path, hear: &mut dyn FnMut(Heard), reading: &mut Reading) -> io::Result<()> {
+fn read_file(path: &Path, on_turn: &dyn Fn(Turn), reading: &mut Reading) -> io::Result<()> {
     let Some((agent, format)) = recognise(path, reading)? else { return Ok(()) };
     *reading.agents.entry(agent).or_default() += 1;
     let (mut lines, mut conversation) = (Lines::new(File::open(path)?), Conversation::default());
@@ -182,58 +179,9 @@ fn read_file(path: &Path, hear: &mut dyn FnMut(Heard), reading: &mut Reading) ->
             Err(_) => Some(Flaw::CutOff),
         };
         flaw.into_iter().for_each(|flaw| reading.note(flaw, path, Some(line.number)));
-        conversation.finished().for_each(|turn| hear(Heard::Turn(turn)));
+        conversation.finished().for_each(on_turn);
     }
     conversation.close();
-    conversation.finished().for_each(|turn| hear(Heard::Turn(turn)));
+    conversation.finished().for_each(on_turn);
     Ok(())
-}
-
-/// The items of a list; none of anything else.
-pub(super) fn items(list: &Value) -> impl Iterator<Item = &Value> + Clone {
-    list.as_array().into_iter().flatten()
-}
-
-/// A string; nothing for anything else.
-pub(super) fn string(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-/// A message's content, which is a string or a list of blocks.
-pub(super) fn text_of(content: &Value) -> String {
-    let blocks = items(content).filter_map(|block| block["text"].as_str());
-    content.as_str().into_iter().chain(blocks).collect::<Vec<_>>().join("\n")
-}
-
-/// What stands between the first `open` and the next `close`.
-pub(super) fn between<'a>(text: &'a str, open: &str, close: &str) -> Option<&'a str> {
-    Some(text.split_once(open)?.1.split_once(close)?.0)
-}
-
-/// `text` without the elements that agents, editors and hooks put around a request.
-///
-/// Their names keep changing, but each starts a line and, unlike HTML's, has several words.
-pub(super) fn without_context(text: &str) -> String {
-    let (mut kept, mut rest) = (String::new(), text);
-    // An element that never closes costs a search of all the rest.
-    let mut searches = 0..64;
-    while let Some((before, after)) = rest.split_once('<') {
-        kept.push_str(before);
-        let name =
-            after.split(|c: char| !(c.is_ascii_lowercase() || "-_".contains(c))).next().unwrap_or_default();
-        let starts_line = kept.trim_end_matches(' ').chars().next_back().is_none_or(|c| c == '\n');
-        let is_context =
-            name == "system-reminder" || starts_line && (name.contains(['-', '_']) || name == "file");
-        match is_context
-            .then(|| searches.next().and_then(|_| after.split_once(&format!("</{name}>"))))
-            .flatten()
-        {
-            Some((_, following)) => rest = following,
-            None => {
-                kept.push('<');
-                rest = after;
-            }
-        }
-    }
-    (kept + rest).trim().to_owned()
 }

@@ -42,7 +42,7 @@ impl Process {
         let (input, requests) = mpsc::channel();
         // Unbuffered, so that a program that floods its output is held up rather than stored.
         let (answers, output) = mpsc::sync_channel(0);
-        let (farewell, last_stderr_line) = mpsc::channel();
+        let (stderr_sender, last_stderr_line) = mpsc::channel();
         let process = Self { child, input: Some(input), output, last_stderr_line };
         let (Some(mut stdin), Some(stdout), Some(stderr)) = pipes else {
             return Err(io::ErrorKind::BrokenPipe.into());
@@ -51,7 +51,7 @@ impl Process {
             .spawn(move || requests.iter().try_for_each(|line| stdin.write_all(line.as_bytes())))?;
         Builder::new().spawn(move || lines(stdout).try_for_each(|line| answers.send(line)))?;
         Builder::new().spawn(move || {
-            lines(stderr).last().map(|line| farewell.send(excerpt(&String::from_utf8_lossy(&line))))
+            lines(stderr).last().map(|line| stderr_sender.send(excerpt(&String::from_utf8_lossy(&line))))
         })?;
         Ok(process)
     }

@@ -1,6 +1,6 @@
 //! A text as hashed features: its stems, their pairs, and the runs of letters in its words.
 //!
-//! Hashing needs no vocabulary, so a stored model holds no word of the requests that taught it.
+//! Hashing needs no vocabulary, so a stored model holds no word of the requests that it was trained on.
 
 use crate::router::lexical;
 
@@ -22,7 +22,7 @@ const LETTERS_SHARE: f32 = 0.35;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Sort {
     /// A dimension of an embedding.
-    Meaning,
+    Embedding,
     Word,
     Pair,
     Letters,
@@ -30,7 +30,7 @@ pub(super) enum Sort {
 
 impl Sort {
     pub(super) fn of(feature: Feature) -> Self {
-        [Self::Meaning, Self::Word, Self::Pair, Self::Letters][(feature >> SORT_SHIFT) as usize]
+        [Self::Embedding, Self::Word, Self::Pair, Self::Letters][(feature >> SORT_SHIFT) as usize]
     }
 
     /// FNV-1a, which is the same on every machine and in every release.
@@ -43,9 +43,9 @@ impl Sort {
     }
 }
 
-/// How often each feature occurs in normalised text, damped. `meaning` is its embedding, or empty.
-pub(super) fn counted(normalized: &str, meaning: &[f32]) -> Vector {
-    let mut found: Vector = (0..).zip(meaning.iter().copied()).collect();
+/// How often each feature occurs in normalised text, damped. `embedding` may be empty.
+pub(super) fn counted(normalized: &str, embedding: &[f32]) -> Vector {
+    let mut found: Vector = (0..).zip(embedding.iter().copied()).collect();
     let (mut previous, mut padded, mut starts) = (None::<Feature>, String::new(), Vec::new());
     for word in lexical::split(normalized) {
         let stem = lexical::with_stem(word, |stem| Sort::Word.feature(&[stem.as_bytes()]));
@@ -69,7 +69,7 @@ pub(super) fn counted(normalized: &str, meaning: &[f32]) -> Vector {
 /// Scales weights that rarity has multiplied: the embedding to unit length, and the rest together too.
 pub(super) fn balance(vector: &mut [(Feature, f32)]) {
     let share = |feature| match Sort::of(feature) {
-        Sort::Meaning => 1.0,
+        Sort::Embedding => 1.0,
         Sort::Word | Sort::Pair => 1.0 - LETTERS_SHARE,
         Sort::Letters => LETTERS_SHARE,
     };

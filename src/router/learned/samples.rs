@@ -26,12 +26,12 @@ impl Sample {
     }
 }
 
-/// Each lesson after its text.
+/// Each sample after its text.
 pub(super) fn of_skills(catalog: &Catalog) -> Vec<(String, Sample)> {
     let referrals = catalog.referrals();
     let skills: Vec<_> = catalog.skills().filter(|(_, skill)| skill.is_reachable()).collect();
-    let lessons = skills.into_par_iter().flat_map_iter(|(id, skill)| {
-        let lesson = move |text: String, weight: f32, evidence| {
+    let samples = skills.into_par_iter().flat_map_iter(|(id, skill)| {
+        let sample = move |text: String, weight: f32, evidence| {
             let (expected, others) = (vec![id], Others::WrongExcept(Vec::new()));
             (text, Sample { counted: Vector::new(), expected, others, weight, fold: None, evidence })
         };
@@ -39,11 +39,11 @@ pub(super) fn of_skills(catalog: &Catalog) -> Vec<(String, Sample)> {
         let whole = prose.map(|passage| passage.text).collect::<Vec<_>>().join(". ");
         let pieces = phrases::of(skill, referrals.get(&id).cloned().unwrap_or_default()).into_iter();
         let pieces = pieces.map(move |piece| {
-            lesson(piece.evidence.text.clone(), piece.weight.min(1.0), Some(piece.evidence))
+            sample(piece.evidence.text.clone(), piece.weight.min(1.0), Some(piece.evidence))
         });
-        [lesson(whole, 1.0, None)].into_iter().chain(pieces)
+        [sample(whole, 1.0, None)].into_iter().chain(pieces)
     });
-    lessons.collect()
+    samples.collect()
 }
 
 pub(super) fn of_example(example: Example, fold: u8, catalog: &Catalog) -> (String, Sample) {

@@ -1,4 +1,4 @@
-//! The model that saw every example, on a shelf from which a request reads only its own features.
+//! The model that saw every example, in a record file from which a request reads only its own features.
 //!
 //! Record 0 is a [`Label`]. Each other holds the features that leave one remainder: for each, the
 //! feature, its rarity, its number of weights, and then those. All are four bytes, little-endian.
@@ -38,7 +38,7 @@ pub(crate) struct RouterParams {
 
 #[derive(Serialize, Deserialize)]
 struct Label {
-    taught: Key,
+    digest: Key,
     skills: usize,
     records: usize,
 }
@@ -56,32 +56,32 @@ impl TrainingSet {
         Ok(Self { learned, refusals: Refusals::new(context.catalog) })
     }
 
-    /// Equal for two courses from which `program` fits the same model.
+    /// Equal for two sets from which `program` fits the same model.
     pub(crate) fn digest(&self, program: u64) -> Key {
-        let of_lesson = |lesson: &Sample| {
-            let (is_forbidding, others) = match &lesson.others {
+        let of_sample = |sample: &Sample| {
+            let (is_forbidding, others) = match &sample.others {
                 Others::WrongExcept(skills) => (false, skills),
                 Others::Forbidden(skills) => (true, skills),
             };
-            let sort = u32::from(is_forbidding) << 1 | u32::from(lesson.is_example());
+            let sort = u32::from(is_forbidding) << 1 | u32::from(sample.is_example());
             let ids = |skills: &[SkillId]| bytes_of(skills.iter().map(|skill| skill.0));
             cache::digest(&[
-                &bytes_of(lesson.counted.iter().flat_map(|(feature, count)| [*feature, count.to_bits()])),
-                &ids(&lesson.expected),
+                &bytes_of(sample.counted.iter().flat_map(|(feature, count)| [*feature, count.to_bits()])),
+                &ids(&sample.expected),
                 &ids(others),
-                &bytes_of([sort, lesson.weight.to_bits()]),
+                &bytes_of([sort, sample.weight.to_bits()]),
             ])
         };
-        let lessons: Vec<_> = self.learned.lessons.par_iter().map(of_lesson).collect();
-        let skills = self.learned.lessons_of.len();
-        cache::digest(&[&program.to_le_bytes(), &skills.to_le_bytes(), lessons.as_flattened()])
+        let samples: Vec<_> = self.learned.samples.par_iter().map(of_sample).collect();
+        let skills = self.learned.samples_of.len();
+        cache::digest(&[&program.to_le_bytes(), &skills.to_le_bytes(), samples.as_flattened()])
     }
 
-    /// The model's shelf, labelled with this course's digest.
-    pub(crate) fn fit(&self, taught: Key) -> Vec<u8> {
+    /// The model's record file, labelled with this set's digest.
+    pub(crate) fn fit(&self, digest: Key) -> Vec<u8> {
         let model = self.learned.fit(self.learned.settings.folds, 8);
         let mut records = vec![Vec::new(); model.features.len() / FEATURES_PER_RECORD + 1];
-        let label = Label { taught, skills: model.skills, records: records.len() };
+        let label = Label { digest, skills: model.skills, records: records.len() };
         for (place, (feature, rarity)) in model.features.iter().zip(&model.rarities).enumerate() {
             let weights = model.weights.of(place);
             let words = weights.iter().flat_map(|(skill, weight)| [*skill, weight.to_bits()]);
@@ -102,25 +102,25 @@ fn bytes_of(words: impl IntoIterator<Item = u32>) -> Vec<u8> {
     words.into_iter().flat_map(u32::to_le_bytes).collect()
 }
 
-/// A model on its shelf. Damage shows only as it is read, so ask [`is_damaged`](Self::is_damaged) after routing.
+/// A model in its record file. Damage shows only as it is read, so ask [`is_damaged`](Self::is_damaged) after routing.
 pub(crate) struct Stored {
-    shelf: RecordFile,
+    file: RecordFile,
     label: Label,
 }
 
 impl Stored {
-    /// `None` unless `shelf` holds the model of the course with this digest.
-    pub(crate) fn on(shelf: RecordFile, taught: &Key) -> Option<Self> {
-        let label = shelf.json(0).filter(|label: &Label| label.taught == *taught && label.records > 0)?;
-        Some(Self { shelf, label })
+    /// `None` unless `file` holds the model of the training set with this digest.
+    pub(crate) fn on(file: RecordFile, digest: &Key) -> Option<Self> {
+        let label = file.json(0).filter(|label: &Label| label.digest == *digest && label.records > 0)?;
+        Some(Self { file, label })
     }
 
-    pub(crate) fn router(&self, manner: &RouterParams) -> impl Router + use<'_> {
-        NegationFilter::with(manner.refusals.clone(), Ranking { model: self, threshold: manner.threshold })
+    pub(crate) fn router(&self, params: &RouterParams) -> impl Router + use<'_> {
+        NegationFilter::with(params.refusals.clone(), Ranking { model: self, threshold: params.threshold })
     }
 
     pub(crate) fn is_damaged(&self) -> bool {
-        self.shelf.is_damaged()
+        self.file.is_damaged()
     }
 }
 
@@ -130,7 +130,7 @@ impl Weights for Stored {
     }
 
     fn column(&self, wanted: Feature) -> Option<(f32, Cow<'_, [Weight]>)> {
-        let record = self.shelf.record(1 + wanted as usize % self.label.records)?;
+        let record = self.file.record(1 + wanted as usize % self.label.records)?;
         let mut words: &[[u8; 4]] = record.as_chunks().0;
         loop {
             let ([feature, rarity, count], rest) = words.split_first_chunk()?;

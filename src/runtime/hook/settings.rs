@@ -113,10 +113,10 @@ fn put(groups: &CstArray, agent: &str, matcher: Option<String>, command: &str, t
         set("command", command.into());
         set("timeout", timeout.into());
     }
-    own.for_each(remove_handler);
+    own.for_each(|(group, handler)| remove_handler(group, handler));
 }
 
-fn remove_handler((group, handler): (CstObject, CstObject)) {
+fn remove_handler(group: CstObject, handler: CstObject) {
     handler.remove();
     if group.array_value("hooks").is_some_and(|list| list.elements().is_empty()) {
         group.remove();
@@ -131,7 +131,7 @@ fn remove(top: &CstObject, agent: &str) -> bool {
         let Some(groups) = event.array_value() else { continue };
         let own = own_handlers(&groups, agent);
         let had_own = !own.is_empty();
-        own.into_iter().for_each(remove_handler);
+        own.into_iter().for_each(|(group, handler)| remove_handler(group, handler));
         if had_own && groups.elements().is_empty() {
             event.remove();
         }

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 /// A value takes far more room than its text, so a longer list is read only this far.
@@ -68,35 +69,13 @@ impl<'de> Visitor<'de> for Pruned<'_> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<Value, A::Error> {
         let mut fields = Map::new();
-        while let Some(key) = object.next_key_seed(Key(self.0))? {
-            match key {
-                Some(key) => _ = fields.insert(key, object.next_value_seed(self)?),
-                None => _ = object.next_value::<IgnoredAny>()?,
+        // A raw key is borrowed, and no key that is needed holds an escape.
+        while let Some(key) = object.next_key::<&RawValue>()? {
+            match key.get().trim_matches('"') {
+                key if self.0(key) => _ = fields.insert(key.to_owned(), object.next_value_seed(self)?),
+                _ => _ = object.next_value::<IgnoredAny>()?,
             }
         }
         Ok(fields.into())
-    }
-}
-
-/// A field's name, if it is needed.
-struct Key<'a>(Needs<'a>);
-
-impl<'de> DeserializeSeed<'de> for Key<'_> {
-    type Value = Option<String>;
-
-    fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Result<Self::Value, D::Error> {
-        parser.deserialize_str(self)
-    }
-}
-
-impl Visitor<'_> for Key<'_> {
-    type Value = Option<String>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a field's name")
-    }
-
-    fn visit_str<E>(self, key: &str) -> Result<Self::Value, E> {
-        Ok((self.0)(key).then(|| key.to_owned()))
     }
 }

@@ -1,4 +1,4 @@
-//! A folder of shelves in the cache. Anyone may read it, one process at a time writes it, and old ones go.
+//! A folder of record files in the cache. Anyone may read it, one process at a time writes it, and old ones go.
 
 use std::fs::{self, File, TryLockError};
 use std::io;
@@ -12,15 +12,15 @@ use crate::{Error, file};
 const LOCK: &str = "lock";
 const NAME_BYTES: usize = 12;
 
-/// Of the other slots, the most recently written stay, within all three limits.
-const MOST_SLOTS: usize = 64;
+/// Of the other folders, the most recently written stay, within all three limits.
+const MOST_FOLDERS: usize = 64;
 const MOST_BYTES: u64 = 512 * file::MIB;
 const LONGEST_IDLE: Duration = Duration::from_secs(30 * 24 * 3600);
 
 /// Without a folder for a user who has no home.
 pub(crate) struct CacheDir(Option<PathBuf>);
 
-/// The right to write a slot, until this is dropped.
+/// The right to write a folder, until this is dropped.
 pub(crate) struct Held<'a> {
     folder: &'a Path,
     _lock: File,
@@ -68,25 +68,26 @@ fn unwritable(folder: &Path, error: &io::Error) -> Error {
 }
 
 impl Held<'_> {
-    pub(crate) fn put(&self, name: &str, shelf: &[u8]) -> Result<(), Error> {
-        file::write_cached(&self.folder.join(name), shelf).map_err(|error| unwritable(self.folder, &error))
+    pub(crate) fn put(&self, name: &str, bytes: &[u8]) -> Result<(), Error> {
+        file::write_cached(&self.folder.join(name), bytes).map_err(|error| unwritable(self.folder, &error))
     }
 
-    /// Removes the drafts that a killed writer left here, and the other slots that are past the limits.
+    /// Removes the drafts that a killed writer left here, and the other folders that are past the limits.
     pub(crate) fn tidy(&self) {
         let drafts = children(self.folder).filter(|path| file::name(path).starts_with(".routeval-"));
         drafts.for_each(|draft| _ = fs::remove_file(draft));
-        let is_slot = |path: &PathBuf| {
+        let is_cache_dir = |path: &PathBuf| {
             let name = file::name(path);
             name.len() == 2 * NAME_BYTES && name.bytes().all(|digit| digit.is_ascii_hexdigit())
         };
-        let others = children(&file::parent(self.folder)).filter(|path| is_slot(path) && path != self.folder);
+        let others =
+            children(&file::parent(self.folder)).filter(|path| is_cache_dir(path) && path != self.folder);
         let mut others: Vec<_> = others.filter_map(|path| Some((idle_and_size(&path)?, path))).collect();
         others.sort();
         let mut bytes = 0;
         for (count, ((idle, size), path)) in (2..).zip(others) {
             bytes += size;
-            if count > MOST_SLOTS || bytes > MOST_BYTES || idle > LONGEST_IDLE {
+            if count > MOST_FOLDERS || bytes > MOST_BYTES || idle > LONGEST_IDLE {
                 _ = fs::remove_dir_all(path);
             }
         }
@@ -97,7 +98,7 @@ fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
-fn idle_and_size(slot: &Path) -> Option<(Duration, u64)> {
-    let idle = SystemTime::now().duration_since(slot.metadata().ok()?.modified().ok()?).unwrap_or_default();
-    Some((idle, children(slot).filter_map(|path| Some(path.metadata().ok()?.len())).sum()))
+fn idle_and_size(folder: &Path) -> Option<(Duration, u64)> {
+    let idle = SystemTime::now().duration_since(folder.metadata().ok()?.modified().ok()?).unwrap_or_default();
+    Some((idle, children(folder).filter_map(|path| Some(path.metadata().ok()?.len())).sum()))
 }

@@ -24,7 +24,7 @@ pub(crate) struct RecordFile {
     is_damaged: AtomicBool,
 }
 
-/// The bytes of a shelf.
+/// The bytes of a record file.
 pub(crate) fn pack(records: Vec<Vec<u8>>) -> Vec<u8> {
     let mut bytes = [&FORMAT[..], &(records.len() as u64).to_le_bytes()].concat();
     let mut offset = OFFSETS + (records.len() + 1) * WORD;
@@ -53,10 +53,10 @@ impl RecordFile {
     pub(super) fn open(path: &Path) -> Option<Self> {
         // Opening a FIFO would block.
         let file = File::open(Some(path).filter(|path| path.is_file())?).ok()?;
-        let shelf = Self::over(file.metadata().ok()?.len(), file);
-        let [count] = shelf.words(FORMAT.len() as u64)?;
-        let [end] = shelf.words(count.checked_mul(WORD as u64)?.checked_add(OFFSETS as u64)?)?;
-        (shelf.bytes(0, FORMAT.len() as u64)? == FORMAT && end == shelf.length).then_some(shelf)
+        let opened = Self::over(file.metadata().ok()?.len(), file);
+        let [count] = opened.words(FORMAT.len() as u64)?;
+        let [end] = opened.words(count.checked_mul(WORD as u64)?.checked_add(OFFSETS as u64)?)?;
+        (opened.bytes(0, FORMAT.len() as u64)? == FORMAT && end == opened.length).then_some(opened)
     }
 
     /// Over what [`pack`] gave.
@@ -116,11 +116,11 @@ mod tests {
         let (whole, file) = (pack(records.clone()), tempfile::NamedTempFile::new().unwrap());
         let is_sound = |bytes: &[u8]| {
             std::fs::write(&file, bytes).unwrap();
-            RecordFile::open(file.path()).is_some_and(|shelf| {
+            RecordFile::open(file.path()).is_some_and(|opened| {
                 for (number, record) in records.iter().enumerate() {
-                    assert!(shelf.record(number).is_none_or(|read| read == *record));
+                    assert!(opened.record(number).is_none_or(|read| read == *record));
                 }
-                !shelf.is_damaged()
+                !opened.is_damaged()
             })
         };
         assert!(is_sound(&whole));

@@ -38,7 +38,7 @@ pub(super) fn hash<const N: usize>(content: &[u8]) -> [u8; N] {
 
 #[derive(Clone)]
 pub(crate) struct Embedding {
-    /// Of length 1, or empty for a text without a token.
+    /// A unit vector. That of a text without a token is empty.
     pub vector: Arc<[f32]>,
     /// The model's time, kept in the cache so that a warm run does not flatter the latency.
     pub took: Duration,

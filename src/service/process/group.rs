@@ -15,13 +15,13 @@ use crate::service::Consent;
 struct Live {
     groups: Vec<u32>,
     folders: Vec<PathBuf>,
-    shields: usize,
+    guards: usize,
     is_interrupted: bool,
 }
 
 static LIVE: Mutex<Live> =
-    Mutex::new(Live { groups: Vec::new(), folders: Vec::new(), shields: 0, is_interrupted: false });
-static SHIELD_DROPPED: Condvar = Condvar::new();
+    Mutex::new(Live { groups: Vec::new(), folders: Vec::new(), guards: 0, is_interrupted: false });
+static GUARD_DROPPED: Condvar = Condvar::new();
 
 fn live() -> MutexGuard<'static, Live> {
     LIVE.lock().unwrap_or_else(PoisonError::into_inner)
@@ -34,22 +34,22 @@ impl SignalGuard {
     pub(in crate::service) fn raise() -> Self {
         #[cfg(unix)]
         watch_signals();
-        unless_interrupted().shields += 1;
+        unless_interrupted().guards += 1;
         Self(())
     }
 }
 
 impl Drop for SignalGuard {
     fn drop(&mut self) {
-        live().shields -= 1;
-        SHIELD_DROPPED.notify_all();
+        live().guards -= 1;
+        GUARD_DROPPED.notify_all();
         drop(unless_interrupted());
     }
 }
 
 /// After a signal it never returns, or the run would report the programs' end as their fault.
 fn unless_interrupted() -> MutexGuard<'static, Live> {
-    SHIELD_DROPPED.wait_while(live(), |live| live.is_interrupted).unwrap_or_else(PoisonError::into_inner)
+    GUARD_DROPPED.wait_while(live(), |live| live.is_interrupted).unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A group of its own does not get the terminal's signals. On Windows the console tells every program.
@@ -66,7 +66,7 @@ fn watch_signals() {
             let mut live = live();
             live.is_interrupted = true;
             live.groups.iter().copied().for_each(kill_group);
-            let waited = SHIELD_DROPPED.wait_timeout_while(live, 10 * GRACE, |live| live.shields > 0);
+            let waited = GUARD_DROPPED.wait_timeout_while(live, 10 * GRACE, |live| live.guards > 0);
             let (live, _) = waited.unwrap_or_else(PoisonError::into_inner);
             live.folders.iter().for_each(|folder| _ = std::fs::remove_dir_all(folder));
             _ = signal_hook::low_level::emulate_default_handler(signal);

@@ -11,7 +11,7 @@ use crate::runtime::Runtime;
 use crate::runtime::drive::{self, Copied, Driver};
 use crate::runtime::host::set;
 use crate::runtime::reading::LoadResult;
-use crate::runtime::transcript::items;
+use crate::runtime::transcript::format::items;
 use crate::service::agent::{Choice, Launch, Line, Listener, Next, PROJECT, Turn};
 use crate::service::client::Tokens;
 

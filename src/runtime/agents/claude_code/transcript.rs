@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use crate::runtime::drive::user_folder;
-use crate::runtime::transcript::{Conversation, Format, between, items, string, text_of, without_context};
+use crate::runtime::transcript::format::{
+    Conversation, Format, between, items, string, text_of, without_context,
+};
 use crate::text::is_among;
 
 const BOOKKEEPING: &str = "system summary progress queue-operation last-prompt file-history-snapshot custom-title \

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use crate::runtime::drive::user_folder;
-use crate::runtime::transcript::{
-    Conversation, Format, Mention, between, items, shell, string, text_of, without_context,
+use crate::runtime::transcript::format::{
+    Conversation, Format, Mention, between, items, string, text_of, without_context,
 };
+use crate::runtime::transcript::shell;
 use crate::text::is_among;
 
 const BOOKKEEPING: &str = "turn_context world_state token_usage_record compacted";
@@ -32,7 +33,7 @@ impl Format for Records {
     fn needs(&self, key: &str) -> bool {
         matches!(key,
             "type" | "payload" | "source" | "subagent" | "thread_source" | "item" | "id" | "turn_id" | "message"
-            | "role" | "content" | "text" | "command" | "cwd" | "parsed_cmd" | "path" | "status" | "exit_code"
+            | "role" | "content" | "text" | "command" | "cwd" | "status" | "exit_code"
             | "call_id" | "arguments" | "input" | "output" | "last_agent_message")
     }
 
@@ -91,7 +92,7 @@ fn item(payload: &Value, conversation: &mut Conversation) {
         "function_call" if string(&payload["arguments"]).contains("SKILL.md") => {
             let given: Value = serde_json::from_str(string(&payload["arguments"])).unwrap_or_default();
             let command = given.get("cmd").unwrap_or(&given["command"]);
-            note(&shell::touched(&script(command), string(&given["workdir"])), call, conversation);
+            note(command, &given["workdir"], call, conversation);
         }
         "function_call_output" if string(&payload["output"]).contains("SKILL.md: No such file") => {
             conversation.fail(call);
@@ -119,18 +120,8 @@ fn invocation(text: &str, conversation: &mut Conversation) {
 }
 
 fn execution(item: &Value, conversation: &mut Conversation) {
-    let folder = string(&item["cwd"]);
-    let mut touched = shell::touched(&script(&item["command"]), folder);
-    if touched == shell::Touched::default() {
-        let reads = items(&item["parsed_cmd"]);
-        // With a search among its steps, the file was only searched.
-        if reads.clone().all(|step| step["type"] != "search") {
-            let paths = reads.filter(|step| step["type"] == "read").map(|step| string(&step["path"]));
-            touched.read.extend(paths.flat_map(|path| shell::skill_files(path, folder)));
-        }
-    }
     let call = item["call_id"].as_str().unwrap_or(string(&item["id"]));
-    note(&touched, call, conversation);
+    note(&item["command"], &item["cwd"], call, conversation);
     if item["exit_code"].as_i64().is_some_and(|code| code != 0)
         || is_among(string(&item["status"]), "failed declined")
     {
@@ -138,7 +129,8 @@ fn execution(item: &Value, conversation: &mut Conversation) {
     }
 }
 
-fn note(touched: &shell::Touched, call: &str, conversation: &mut Conversation) {
+fn note(command: &Value, folder: &Value, call: &str, conversation: &mut Conversation) {
+    let touched = shell::touched(&script(command), string(folder));
     touched.read.iter().for_each(|file| conversation.load(mention(file, file), call));
     touched.written.iter().for_each(|file| conversation.edit(mention(file, file)));
 }

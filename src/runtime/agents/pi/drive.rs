@@ -9,7 +9,7 @@ use super::transcript::touched_by;
 use crate::Error;
 use crate::runtime::Runtime;
 use crate::runtime::drive::{self, Copied, Driver, Files};
-use crate::runtime::transcript::items;
+use crate::runtime::transcript::format::items;
 use crate::service::agent::{Choice, Launch, Line, Listener, Next, PROJECT, Turn};
 use crate::service::client::Tokens;
 

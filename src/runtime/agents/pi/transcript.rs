@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use crate::runtime::drive::{user_folder, user_settings};
-use crate::runtime::transcript::{
-    Conversation, Format, between, items, shell, string, text_of, without_context,
+use crate::runtime::transcript::format::{
+    Conversation, Format, between, items, string, text_of, without_context,
 };
+use crate::runtime::transcript::shell;
 use crate::service::with_home;
 use crate::text::is_among;
 
