@@ -1,11 +1,10 @@
 //! gbrain 0.46.28's matcher, flaws included: ASCII only, and a phrase also matches inside a word.
 
-use std::ops::Range;
-
 use foldhash::HashMap;
 
 use super::build::BuildContext;
 use super::kind::{Kind, NoSettings, Reads, factory};
+use super::trigger::finder::Finder;
 use super::{Evidence, Request, Router, RouterFailure, Routing};
 use crate::Error;
 use crate::catalog::resolver::Wording;
@@ -56,14 +55,10 @@ pub(crate) fn phrases(trigger: &str) -> impl Iterator<Item = String> {
 }
 
 /// Finds the triggers that an intent contains. `T` is whatever the caller knows a trigger by.
-///
-/// It searches the sorted phrases as a trie. On a library of ordinary size, building an automaton
-/// would take longer than matching every case.
 pub(crate) struct Matcher<T> {
-    /// Each phrase with its trigger, sorted by phrase.
-    phrases: Vec<(String, T)>,
-    /// The phrases that start with these bytes.
-    by_opening: HashMap<[u8; SHORTEST_PHRASE], Range<usize>>,
+    finder: Finder,
+    /// The triggers that have each of the finder's phrases.
+    triggers: Vec<Vec<T>>,
 }
 
 /// A trigger with a phrase that the intent contains.
@@ -75,44 +70,19 @@ pub(crate) struct Hit<'a, T> {
 
 impl<T: Copy> Matcher<T> {
     pub(crate) fn new<'a>(triggers: impl IntoIterator<Item = (&'a str, T)>) -> Self {
-        let owned = |(trigger, owner)| phrases(trigger).map(move |phrase| (phrase, owner));
-        let mut phrases: Vec<(String, T)> = triggers.into_iter().flat_map(owned).collect();
-        phrases.sort_by(|a, b| a.0.cmp(&b.0));
-        let mut by_opening = HashMap::default();
-        for (index, (phrase, _)) in phrases.iter().enumerate() {
-            if let Some(opening) = phrase.as_bytes().first_chunk() {
-                by_opening.entry(*opening).or_insert(index..index).end += 1;
-            }
+        let mut by_phrase = HashMap::<String, Vec<T>>::default();
+        for (trigger, owner) in triggers {
+            phrases(trigger).for_each(|phrase| by_phrase.entry(phrase).or_default().push(owner));
         }
-        Self { phrases, by_opening }
+        let (phrases, triggers) = by_phrase.into_iter().unzip();
+        Self { finder: Finder::new(phrases), triggers }
     }
 
     /// The hits in `normalized`, in order of mention. A phrase counts once.
     pub(crate) fn hits(&self, normalized: &str) -> Vec<Hit<'_, T>> {
         let (mut hits, mut seen) = (Vec::new(), foldhash::HashSet::default());
-        for start in 0..normalized.len() {
-            let rest = &normalized.as_bytes()[start..];
-            let range = rest.first_chunk().and_then(|opening| self.by_opening.get(opening));
-            // The phrases that share their first `length` bytes with `rest`.
-            let mut open = range.map_or(&[][..], |range| &self.phrases[range.clone()]);
-            let mut length = SHORTEST_PHRASE;
-            while !open.is_empty() {
-                if let [(phrase, trigger)] = open {
-                    if rest.starts_with(phrase.as_bytes()) && seen.insert(phrase) {
-                        hits.push(Hit { trigger, length: phrase.len() });
-                    }
-                    break;
-                }
-                let (whole, longer) =
-                    open.split_at(open.partition_point(|(phrase, _)| phrase.len() == length));
-                if whole.first().is_some_and(|(phrase, _)| seen.insert(phrase)) {
-                    hits.extend(whole.iter().map(|(_, trigger)| Hit { trigger, length }));
-                }
-                let Some(next) = rest.get(length) else { break };
-                let from = &longer[longer.partition_point(|(phrase, _)| phrase.as_bytes()[length] < *next)..];
-                open = &from[..from.partition_point(|(phrase, _)| phrase.as_bytes()[length] == *next)];
-                length += 1;
-            }
+        for (phrase, place) in self.finder.all_in(normalized).filter(|(phrase, _)| seen.insert(*phrase)) {
+            hits.extend(self.triggers[phrase].iter().map(|trigger| Hit { trigger, length: place.len() }));
         }
         hits
     }

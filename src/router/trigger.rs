@@ -1,6 +1,6 @@
 //! Fires every skill with a trigger phrase that the request contains as whole words, or with a hook rule that it meets.
 
-mod finder;
+pub(super) mod finder;
 
 use foldhash::HashMap;
 use regex::Regex;

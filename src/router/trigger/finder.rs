@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-pub(super) struct Finder {
+pub(in crate::router) struct Finder {
     phrases: Vec<String>,
     /// The bytes that some phrase starts with, and ends with. In a spaced script that is the space alone.
     is_first: [bool; 256],
@@ -23,7 +23,7 @@ fn hashes(bytes: &[u8]) -> impl Iterator<Item = (usize, u8, u64)> {
 
 impl Finder {
     /// `phrases` differ from each other.
-    pub(super) fn new(phrases: Vec<String>) -> Self {
+    pub(in crate::router) fn new(phrases: Vec<String>) -> Self {
         let (mut is_first, mut is_last, mut starts) = ([false; 256], [false; 256], HashMap::default());
         for bytes in phrases.iter().map(String::as_bytes).filter(|bytes| !bytes.is_empty()) {
             (is_first[usize::from(bytes[0])], is_last[usize::from(bytes[bytes.len() - 1])]) = (true, true);
@@ -40,7 +40,10 @@ impl Finder {
     }
 
     /// Each phrase's number and place, wherever it stands, overlapping or not.
-    pub(super) fn all_in<'a>(&'a self, text: &'a str) -> impl Iterator<Item = (usize, Range<usize>)> + 'a {
+    pub(in crate::router) fn all_in<'a>(
+        &'a self,
+        text: &'a str,
+    ) -> impl Iterator<Item = (usize, Range<usize>)> + 'a {
         let bytes = text.as_bytes();
         (0..bytes.len()).filter(|start| self.is_first[usize::from(bytes[*start])]).flat_map(move |start| {
             let ends = hashes(&bytes[start..]).filter(|(_, last, _)| self.is_last[usize::from(*last)]);
