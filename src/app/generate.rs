@@ -131,11 +131,11 @@ pub(crate) fn run(
         let added = added.iter().filter(|case| case.expected_skill == skill).count();
         Need { skill, had: order.has, missing: order.missing, added }
     });
-    let notes = harvest.failures.into_iter().map(|((step, reason), mut skills)| {
+    let notes = harvest.failures.into_iter().map(|((step, failure), mut skills)| {
         let calls = skills.len();
         skills.sort_unstable_by_key(|skill| (skill.is_none(), *skill));
         skills.dedup();
-        Note { step, reason, calls, skills: skills.into_iter().map(name).collect() }
+        Note { step, reason: failure.reason, calls, skills: skills.into_iter().map(name).collect() }
     });
     Ok(Masker::default().mask(Report {
         version: 1,
@@ -189,11 +189,11 @@ fn announcement(router: &str, estimate: Estimate, writer: &Writer) -> String {
 
 /// A model that never answered is a fault of the set-up, not of one batch.
 fn answered(router: &str, harvest: Harvest) -> Result<Harvest, Error> {
-    let reasons = harvest.failures.keys().map(|(_, reason)| reason);
-    match reasons.min_by_key(|reason| !writer::was_asked(reason)).filter(|_| !harvest.had_reply) {
-        Some(reason) => {
+    let failures = harvest.failures.keys().map(|(_, failure)| failure);
+    match failures.min_by_key(|failure| failure.is_held_back).filter(|_| !harvest.had_reply) {
+        Some(failure) => {
             let remedy = format!("Check the model and the settings under [router.{router}], then run again.");
-            Err(Error::router(router, format!("no call gave a reply: {reason}"), remedy))
+            Err(Error::router(router, format!("no call gave a reply: {failure}"), remedy))
         }
         None => Ok(harvest),
     }

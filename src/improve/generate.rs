@@ -19,7 +19,7 @@ use crate::catalog::SkillId;
 use crate::fixture::Suite;
 use crate::privacy::Detector;
 use crate::progress::Progress;
-use crate::router::writer::{Writer, Written, was_asked};
+use crate::router::writer::{Failure, Writer, Written};
 use crate::{Error, text};
 use plan::Batch;
 use sieve::Sieve;
@@ -45,7 +45,7 @@ pub(crate) struct Harvest {
     pub kept: Vec<Kept>,
     pub dropped: Dropped,
     /// For each step and reason, the skill of each call that gave nothing.
-    pub failures: BTreeMap<(Step, String), Vec<Option<SkillId>>>,
+    pub failures: BTreeMap<(Step, Failure), Vec<Option<SkillId>>>,
     /// Those made, not counting what the cache answered.
     pub calls: usize,
     /// `max_calls` left some out.
@@ -113,8 +113,8 @@ impl Generator<'_> {
         for order in &self.plan.orders {
             let mut queues = Vec::new();
             for reply in replies.by_ref().take(order.batches.len()) {
-                let written = reply.unwrap_or_else(|reason| {
-                    harvest.failures.entry((Step::Write, reason)).or_default().push(order.skill);
+                let written = reply.unwrap_or_else(|failure| {
+                    harvest.failures.entry((Step::Write, failure)).or_default().push(order.skill);
                     Vec::new()
                 });
                 // The denylist may have grown since the reply was cached.
@@ -152,9 +152,9 @@ impl Generator<'_> {
                     continue;
                 }
                 Ok(_) => harvest.dropped.disagreed += 1,
-                Err(reason) => {
-                    harvest.dropped.unlabelled += usize::from(was_asked(&reason));
-                    harvest.failures.entry((Step::Label, reason)).or_default().push(order.skill);
+                Err(failure) => {
+                    harvest.dropped.unlabelled += usize::from(!failure.is_held_back);
+                    harvest.failures.entry((Step::Label, failure)).or_default().push(order.skill);
                 }
             }
             backlog.queues[queue].taken -= 1;

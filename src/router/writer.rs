@@ -29,11 +29,6 @@ pub(crate) struct Prompt {
 /// What a reply meant, or why there is none. The reason completes "nothing was written: ...".
 pub(crate) type Written<T> = Result<T, String>;
 
-/// Whether the call behind such a reason was made, and not held back by the cap or by earlier faults.
-pub(crate) fn was_asked(reason: &str) -> bool {
-    !reason.starts_with("not asked")
-}
-
 /// Reads the reply to the prompt at this place in the batch.
 type Read<'a> = &'a (dyn Fn(usize, &str) -> Written<Value> + Sync);
 
@@ -55,7 +50,7 @@ impl Writer {
     /// `read` gets the prompt's place and the reply without its thinking. What it returns is cached at once,
     /// never the reply itself; a reply that it refuses is asked for again by the next run. The `Error` is
     /// for a fault that would befall every call, such as a missing login.
-    pub(crate) fn ask<T: Serialize + DeserializeOwned>(
+    pub(crate) fn write<T: Serialize + DeserializeOwned>(
         &self,
         prompts: &[Prompt],
         read: impl Fn(usize, &str) -> Written<T> + Sync,
@@ -73,17 +68,6 @@ impl Writer {
             })
         };
         Ok(self.calls(prompts, &read).iter().map(written).collect())
-    }
-
-    /// [`Self::ask`], with each failure as its reason alone.
-    pub(crate) fn write<T: Serialize + DeserializeOwned>(
-        &self,
-        prompts: &[Prompt],
-        read: impl Fn(usize, &str) -> Written<T> + Sync,
-        progress: &dyn Progress,
-    ) -> Result<Vec<Written<T>>, Error> {
-        let replies = self.ask(prompts, read, progress)?;
-        Ok(replies.into_iter().map(|reply| reply.map_err(|failure| failure.reason)).collect())
     }
 
     fn calls<'a>(&self, prompts: &'a [Prompt], read: Read<'a>) -> Vec<Call<'a, Value>> {

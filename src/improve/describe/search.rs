@@ -17,6 +17,7 @@ use crate::improve::edit::Draft;
 use crate::improve::verifier::{Effect, Verifier};
 use crate::progress::Progress;
 use crate::replay::{PreparedCases, Verdicts};
+use crate::router::writer::Failure;
 use crate::text::{count, thousands};
 
 /// A draft is first judged on at most this many cases of its skill, and half as many of its rivals.
@@ -167,7 +168,7 @@ impl Input<'_> {
 
 impl Search<'_> {
     /// The distinct drafts that can be written, within the subject's limit.
-    fn drafts(&mut self, subject: &Subject, replies: &[Result<String, String>]) -> Vec<String> {
+    fn drafts(&mut self, subject: &Subject, replies: &[Result<String, Failure>]) -> Vec<String> {
         let (mut drafts, mut seen) = (Vec::new(), BTreeSet::new());
         for reply in replies.iter().filter(|reply| seen.insert(*reply)) {
             let whole = match reply {
