@@ -43,7 +43,7 @@ fn a_case_may_be_written_many_ways() {
         format!("\u{feff}// note\r\n{line}\r\n# note\r\n").into_bytes(),
         format!("\r{line}\r").into_bytes(),
         format!("\u{feff}\n{line}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        format!("\u{feff}\r\n{line}").encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        format!("\r\n{line}").encode_utf16().flat_map(u16::to_be_bytes).collect(),
         format!("[\n  {line}\n  // note\n]").into_bytes(),
     ] {
         assert_eq!(read_file("cases.jsonl", content), ["2 café = calendar"]);
@@ -351,7 +351,7 @@ fn a_code_page_is_read_and_kept() {
     for (encoding, intent) in [
         (encoding_rs::WINDOWS_1250, "znajdź książkę dla żony"),
         (encoding_rs::WINDOWS_1250, "přidej schůzku na příští čtvrtek, děkuji"),
-        (encoding_rs::WINDOWS_1252, "où est le reçu du café"),
+        (encoding_rs::WINDOWS_1250, "pociąg do Łodzi"),
         (encoding_rs::WINDOWS_1251, "идея подарка"),
         (encoding_rs::WINDOWS_1254, "yarın için toplantı oluştur, günaydın"),
         (encoding_rs::GBK, "帮我给妈妈选一个生日礼物"),
@@ -368,6 +368,28 @@ fn a_code_page_is_read_and_kept() {
             *encoding.encode(&line(&scrubbed)).0
         );
     }
+}
+
+#[test]
+fn short_western_files_stay_windows_1252() {
+    let sentences = "où est le reçu de Noël|un œuf à côté|¿qué tal mañana?|¡sí, el 2º año!|perché è così lunedì|può più città|\
+        não há reunião amanhã|você põe ações|Größe für März ändern|„schön“ heißt es|blåbær på øya|vår kö är lång|\
+        hyvää yötä|þú átt góða hugmynd|één reëel ideeën|col·lecció d’això|tänane õhtusöök|a naïve résumé|\
+        it’s £5 – or €6…|20°C ±½ in 3 m³|from São Paulo to Zürich|ÉTÉ À ÅRHUS|“Widget™” © 2020 note¹";
+    let sentences: Vec<Vec<_>> = sentences.split('|').map(|sentence| sentence.split(' ').collect()).collect();
+    let (library, mut rng) = (Library::small(), fastrand::Rng::with_seed(7));
+    let mut expected = Vec::new();
+    for number in 0..400 {
+        let words = rng.choice(&sentences).unwrap();
+        let start = rng.usize(..words.len());
+        let intent = format!("case {}", words[start..=rng.usize(start..words.len())].join(" "));
+        let line = format!(r#"{{"intent": "{intent}", "expected_skill": null}}"#);
+        library.write(&format!("{number:03}.routing-eval.jsonl"), encoding_rs::WINDOWS_1252.encode(&line).0);
+        expected.push(format!("1 {intent} = null"));
+    }
+    let mut found = read(&library, &[]);
+    found.retain(|line| *line != guessed(1, encoding_rs::WINDOWS_1252));
+    assert_eq!(found, expected);
 }
 
 #[test]

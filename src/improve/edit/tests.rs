@@ -55,8 +55,11 @@ fn only_grew(old: &[u8], new: &[u8]) -> bool {
 #[test]
 fn an_edit_in_any_style_reads_back_as_intended_and_removes_no_byte() {
     let mut rng = fastrand::Rng::with_seed(1);
-    let encodings =
-        [Encoding::Utf8 { bom: false }, Encoding::Utf8 { bom: true }, Encoding::Utf16 { big_endian: false }];
+    let encodings = [
+        Encoding::Utf8 { bom: false },
+        Encoding::Utf8 { bom: true },
+        Encoding::Utf16 { big_endian: false, bom: true },
+    ];
     let mut narrowed = 0;
     for (frontmatter, row) in
         FRONTMATTERS.into_iter().flat_map(|one| ROWS.map(|other| (one, other))).cycle().take(320)
