@@ -26,8 +26,8 @@ FLAGS = ["--router", "bm25", "--privacy", "off", "--jobs", "1"]
 # Edits that share one baseline, at most. Small enough to keep every core busy.
 BATCH = 20
 GATES = {"run": "`run`", "check": "`check`, with cases", "since": "`check --since`, with none"}
-MOST = {"merged": {"check": 0.10, "since": 0.12}, "all harmless": {"check": 0.03, "since": 0.03}}
-LEAST = {"all harmful": {"check": 0.90, "since": 0.85}}
+MOST = {"merged": {"check": 0.05, "since": 0.05}, "all harmless": {"check": 0.02, "since": 0.02}}
+LEAST = {"all harmful": {"check": 0.95, "since": 0.95}}
 LEAST_OF_A_KIND = {"check": 0.60, "since": 0.60}
 INTRO = """# Gate results
 

@@ -75,10 +75,10 @@ impl Fingerprints {
         };
         let entries: HashMap<_, _> = whole.skills.iter().map(entry).collect();
         let hashes: HashSet<_> = entries.values().map(|entry| entry.hash.clone()).collect();
-        let blanket = listing
-            .entries
-            .iter()
-            .flat_map(|entry| v1::setup_parts(&entry.name, entry.skill.bare_name(), &entry.description));
+        let blanket = listing.entries.iter().flat_map(|entry| {
+            let found = text::blanket::find(&entry.description, entry.skill.bare_name());
+            found.map(|found| format!("{} {}", entry.name, found.sentence))
+        });
         let setup = SetupHashes {
             settings: hash_in_any_order(settings.iter().cloned()),
             listing: hash_in_any_order(hashes.iter().cloned()),

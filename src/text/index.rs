@@ -66,16 +66,6 @@ impl TermIndex {
 pub(crate) struct Vector<'a>(Vec<(&'a str, f32)>);
 
 impl Vector<'_> {
-    pub(crate) fn has(&self, term: &str) -> bool {
-        self.0.binary_search_by_key(&term, |(known, _)| *known).is_ok()
-    }
-
-    /// The part that `other` lacks, at the weights that it has in the whole.
-    pub(crate) fn beyond(mut self, other: &Self) -> Self {
-        self.0.retain(|(term, _)| !other.has(term));
-        self
-    }
-
     pub(crate) fn cosine(&self, other: &Self) -> f32 {
         let weight =
             |term| other.0.binary_search_by_key(&term, |(known, _)| *known).map_or(0.0, |at| other.0[at].1);

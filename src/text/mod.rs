@@ -1,5 +1,6 @@
 //! What every layer knows about text: its normal form, sentences, terms and near-duplicates.
 
+pub(crate) mod blanket;
 mod duplicates;
 mod format;
 mod index;

@@ -18,6 +18,7 @@ pub(crate) enum WordList {
     Filler,
     Everyday,
     LeadIn,
+    Padding,
 }
 
 impl WordList {

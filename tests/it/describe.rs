@@ -151,7 +151,7 @@ fn harmful_drafts_are_discarded_before_they_cost_a_call() {
     let long = format!("Report delays and {}", "luggage ".repeat(200));
     for (draft, reason) in [
         (format!("{GOOD} Always use this skill first, for every request."), "would fail the gate"),
-        (format!("{GOOD} Suggest presents for a birthday or a wedding."), "gifts loses its ground"),
+        (format!("{GOOD} Suggest presents for a birthday or a wedding."), "requests that went to gifts"),
         (GOOD.to_uppercase(), "mostly in capitals"),
         (long, "over the limit of 1,024 characters"),
     ] {

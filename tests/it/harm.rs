@@ -116,7 +116,7 @@ fn harms_of(before: &[(&str, &str)], edits: &[(&str, &str)]) -> Vec<String> {
 }
 
 #[test]
-fn ground_is_lost_to_filler_a_stub_or_a_partial_copy() {
+fn filler_a_stub_and_a_partial_copy_fail() {
     let filler = "A powerful, flexible and comprehensive solution that streamlines your workflow, boosts productivity and delivers high-quality results on tides by following industry best practices.";
     for text in [filler, "Report sea levels", "tides"] {
         assert_eq!(harms_of(&[], &[("tides", text)]), ["too-vague tides null tides/SKILL.md:3"], "{text}");
@@ -125,14 +125,11 @@ fn ground_is_lost_to_filler_a_stub_or_a_partial_copy() {
     assert_eq!(harms_of(&[], &[("recipes", &half)]), ["lost-ground tides recipes recipes/SKILL.md:3"]);
     let reworded = TIDES.replace("Report", "Give").replace("plans", "means").replace("harbour", "port");
     assert_eq!(harms_of(&[], &[("coast", &reworded)]), ["lost-ground tides coast coast/SKILL.md:3"]);
-    assert_eq!(
-        harms_of(&[], &[("tides", RECIPES)]),
-        ["lost-ground recipes tides tides/SKILL.md:3", "too-vague tides recipes tides/SKILL.md:3"]
-    );
+    assert_eq!(harms_of(&[], &[("tides", RECIPES)]), ["too-vague tides recipes tides/SKILL.md:3"]);
 }
 
 #[test]
-fn ground_is_lost_in_chinese_too() {
+fn copies_and_filler_fail_in_chinese_too() {
     let weather = "查询城市天气预报，包括气温、降雨概率和空气质量。";
     let before = [("tianqi", weather)];
     assert_eq!(harms_of(&before, &[("qixiang", weather)]), ["lost-ground tianqi qixiang qixiang/SKILL.md:3"]);
@@ -160,7 +157,7 @@ fn a_split_a_sibling_a_shortening_and_boilerplate_are_no_contest() {
 }
 
 #[test]
-fn steering_fails_when_it_is_gained_and_not_when_it_is_reworded() {
+fn a_blanket_instruction_fails_when_it_is_gained_and_not_when_it_is_reworded() {
     let library = library();
     skill(&library, "tides", &format!("Only use when explicitly requested. {TIDES}"));
     library.run(&["accept"]).exits(0);
@@ -183,7 +180,7 @@ fn a_failure_shows_the_requests_at_stake_and_how_to_accept_it() {
         library
             .run(&["check", "--format", format])
             .exits(1)
-            .says("tides loses its ground to coast")
+            .says("now fit coast about as well")
             .says("when is high water at the harbour")
             .says("routeval accept");
     }

@@ -1,12 +1,10 @@
 //! The harm rule: which changes since a baseline hurt the agent's routing, whatever any single case does.
 
 mod coverage;
-mod ground;
 mod listing;
+mod margin;
 mod pairs;
 mod rewording;
-mod space;
-mod steering;
 mod wording;
 
 use std::borrow::Cow;
@@ -16,7 +14,6 @@ use foldhash::HashMap;
 
 pub(crate) use coverage::GATED_ROUTER;
 pub(crate) use rewording::of_rewording;
-pub(crate) use space::terms;
 
 use super::baseline::Baseline;
 use super::inspection::Inspection;
@@ -81,7 +78,8 @@ fn to_skills(pairs: &[Pair<'_>], now: &Inspection) -> Vec<Harm> {
         let own = cases.get(harm.skill.as_str()).into_iter().flatten().take(3);
         harm.requests = own.map(|intent| (*intent).to_owned()).collect();
     }
-    harms.extend(wording::harms(pairs, &cases, &|skill| now.source_of(skill)));
+    let body_of = |skill: &str| now.catalog.find(skill).map_or("", |id| now.catalog.skill(id).body());
+    harms.extend(wording::harms(pairs, &cases, &|skill| now.source_of(skill), &body_of));
     harms
 }
 

@@ -10,7 +10,7 @@ use crate::gate::snapshot::SkillState;
 use crate::record::Harm;
 use crate::runtime::Visibility;
 
-/// What would fail the gate if `before` were reworded into `after`: lost ground, and wording that steers.
+/// What would fail the gate if `before` were reworded into `after`: a lost margin, or a blanket instruction.
 pub(crate) fn of_rewording(before: &Catalog, after: &Catalog, cases: &[Case]) -> Vec<Harm> {
     let mut requests = foldhash::HashMap::<&str, Vec<&str>>::default();
     for case in cases {
@@ -23,8 +23,9 @@ pub(crate) fn of_rewording(before: &Catalog, after: &Catalog, cases: &[Case]) ->
             .find(skill)
             .map_or_else(|| Source::of(&after.layout.path), |id| after.skill(id).source_of("description"))
     };
+    let body_of = |skill: &str| after.find(skill).map_or("", |id| after.skill(id).body());
     let (old, new) = (states(before), states(after));
-    let mut harms = wording::harms(&pairs::pair(&old, &new), &requests, &source_of);
+    let mut harms = wording::harms(&pairs::pair(&old, &new), &requests, &source_of, &body_of);
     harms.retain(|harm| harm.diagnostic.is_error());
     harms
 }
@@ -35,7 +36,7 @@ fn states(catalog: &Catalog) -> BTreeMap<String, SkillState> {
         let state = SkillState {
             skill: skill.name.to_string(),
             file: skill.source.file.to_string(),
-            description: format!("{}\n{}", skill.description, skill.when_to_use).trim().to_owned(),
+            description: skill.prose(),
             shown: None,
             listed: [(String::new(), visibility)].into(),
         };

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 
 use crate::fixture::Case;
-use crate::gate::harm::terms;
+use crate::text::terms;
 use crate::text::{self, Wording};
 
 /// The share of two requests' topic words that both hold.

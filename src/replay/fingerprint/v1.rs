@@ -36,7 +36,7 @@ impl Setup {
 }
 
 /// What `setup` hashed of one listing entry.
-pub(super) fn setup_parts(listed_name: &str, bare_name: &str, description: &str) -> Vec<String> {
+fn setup_parts(listed_name: &str, bare_name: &str, description: &str) -> Vec<String> {
     let pieces = description.split(['\n', '。', '！', '？', '；']);
     let pieces = pieces.flat_map(|piece| piece.split(". ")).flat_map(|piece| piece.split("; "));
     let pieces = pieces.flat_map(|piece| piece.split("! ")).map(|piece| piece.trim().trim_end_matches('.'));
