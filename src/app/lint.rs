@@ -34,7 +34,7 @@ impl Mask for Linted {
 pub(crate) fn run(project: &Project, strict: bool) -> Result<Masked<Linted>, Error> {
     let suite = project.suite_if_any()?;
     let library = &project.library;
-    let diagnostics = lint::all(library, &suite, &project.always_on(), &project.settings.lint)?.findings;
+    let diagnostics = lint::all(library, &suite, &project.always_on(), &project.settings.lint).findings;
     let runtime = library.has_known_agent().then(|| library.view().name());
     let summary = Summary::of(&diagnostics, project.catalog(), &suite, strict);
     let quoting = quoting(&diagnostics, project, &suite);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::catalog::{Catalog, Skill, Tier};
+use crate::catalog::{Catalog, Skill};
 use crate::fixture::Suite;
 use crate::lint;
 use crate::privacy::{Mask, Masked, Masker};
@@ -55,13 +55,6 @@ pub(crate) fn run(project: &Project) -> Masked<Inventory> {
     let (listed, mut catalog): (HashMap<_, _>, _) = (listed.collect(), project.catalog().clone());
     let findings = lint::of_loading(library, &Suite::default(), &project.settings.lint).findings;
     catalog.diagnostics = findings.into_iter().map(|finding| finding.diagnostic).collect();
-    if !library.is_agents_own() {
-        for skill in catalog.skills.iter_mut().filter(|skill| skill.tier == Tier::A) {
-            if !listed.contains_key(&key(skill)) {
-                skill.tier = if library.shows_triggers && skill.is_resolvable() { Tier::B } else { Tier::C };
-            }
-        }
-    }
     let (room, notice, is_named) = (view.sent().room, view.sent().notice.clone(), library.has_known_agent());
     Masker::default().mask(Inventory { catalog, listed, runtime: view.name(), is_named, room, notice })
 }

@@ -12,7 +12,7 @@ pub(crate) use text::{RoutedText, without_triggers};
 pub(crate) use view::AgentView;
 
 use crate::Error;
-use crate::catalog::{Catalog, Files, Layout, distinct_paths};
+use crate::catalog::{Catalog, Files, Layout};
 use crate::runtime::{self, Runtime, detect};
 
 pub(crate) struct Library {
@@ -64,14 +64,12 @@ impl Library {
         let loads_all = |view: &AgentView| general.as_ref().is_none_or(|all| view.loads_all_of(all));
         if views.len() > 1 {
             views.sort_by_cached_key(|view| {
-                (!view.has_skills(), !loads_all(view), !view.sends_descriptions())
+                (!view.has_skills(), view.is_as_installed(), !loads_all(view), !view.sends_descriptions())
             });
         }
         let is_whole = loads_all(&views[0]);
         if let Some(general) = general.as_ref().filter(|_| is_whole) {
-            // Cases may be kept in a folder that the agent does not read.
-            let own = &mut Arc::make_mut(&mut views[0].catalog).fixture_files;
-            *own = distinct_paths(general.fixture_files.iter().chain(&*own).cloned());
+            view::add_cases_of(general, Arc::make_mut(&mut views[0].catalog));
         }
         let (catalog, general) = match general {
             Some(general) if !is_whole => (general, None),

@@ -1,12 +1,13 @@
 //! A library as one agent loads and lists it.
 
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
-use crate::catalog::{Catalog, Skill};
+use crate::catalog::{Catalog, Role, Root, Skill, distinct_paths};
 use crate::diagnostic::Source;
-use crate::runtime::{self, Listing, Room, Runtime, Visibility};
+use crate::runtime::{self, EXTRA, Listing, Room, Runtime, Visibility};
 use crate::{Error, file};
 
 #[derive(Clone)]
@@ -60,6 +61,13 @@ impl AgentView {
         !self.catalog.skills.is_empty()
     }
 
+    /// Whether it is credited with skills that users would first have to copy to a folder of its own.
+    pub(crate) fn is_as_installed(&self) -> bool {
+        let is_copied =
+            |root: &Root| root.role == Role::Source && root.plugin.is_none() && root.label != EXTRA;
+        self.because.is_none() || self.catalog.layout.roots.iter().any(is_copied)
+    }
+
     /// By the same ids, so that a case has one id whichever of the two it is read with.
     pub(super) fn loads_all_of(&self, general: &Catalog) -> bool {
         let has =
@@ -105,6 +113,21 @@ impl Sent {
         let Listing { text, fixed, budget, room, overflowed, notice, .. } = listing;
         Self { text, fixed_tokens: fixed.tokens, budget, room, overflowed, notice, skills }
     }
+}
+
+/// Cases may be kept in a folder that the agent does not read. A copy of a file that it has adds none.
+pub(super) fn add_cases_of(general: &Catalog, catalog: &mut Catalog) {
+    let own = std::mem::take(&mut catalog.fixture_files);
+    if own == general.fixture_files {
+        catalog.fixture_files = own;
+        return;
+    }
+    let content = |path: &PathBuf| (file::name(&file::parent(path)), std::fs::read(path).ok());
+    let mut known: foldhash::HashSet<_> = own.iter().map(content).collect();
+    let real: foldhash::HashSet<_> = own.iter().map(|path| file::real(path)).collect();
+    // The general search's path is the one that a diff has, where a link gives a file two.
+    let is_news = |path: &&PathBuf| real.contains(&file::real(path)) || known.insert(content(path));
+    catalog.fixture_files = distinct_paths(general.fixture_files.iter().filter(is_news).chain(&own).cloned());
 }
 
 /// Has reports show a file that an agent reaches through a link by the path that `general` has for it.

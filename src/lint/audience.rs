@@ -27,11 +27,8 @@ impl<'a> Audience<'a> {
         let runtime = &library.view().runtime;
         Self {
             agent: Some(runtime).filter(|_| library.has_known_agent() && library.is_agents_own()),
-            has_resolver: library
-                .catalog
-                .resolvers
-                .iter()
-                .any(|file| file.is_dedicated() || !file.rows.is_empty()),
+            has_resolver: library.shows_triggers
+                || library.catalog.resolvers.iter().any(Resolver::is_dedicated),
             // Every program leaves a mark in a repository. The specification has none.
             follows_specification: !library.has_known_agent() || runtime.profile.marks.is_empty(),
         }

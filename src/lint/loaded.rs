@@ -15,7 +15,8 @@ use crate::runtime::Visibility;
 use crate::text::{count, listed, thousands};
 
 /// One finding for each place.
-pub(super) fn findings(library: &Library, agents: &[AgentView], suite: &Suite) -> Vec<Finding> {
+pub(super) fn findings(library: &Library, suite: &Suite) -> Vec<Finding> {
+    let agents = &library.views;
     let catalogs = agents.iter().map(|agent| &*agent.catalog).chain([&*library.catalog]);
     let skills: HashMap<_, _> =
         catalogs.flat_map(Catalog::with_shadowed).map(|skill| (&skill.source.file, &skill.name)).collect();
@@ -34,14 +35,18 @@ pub(super) fn findings(library: &Library, agents: &[AgentView], suite: &Suite) -
         let is_unread = diagnostic.code == Code::UnreadableTrigger && !reads_routing_keys;
         let cause = format!("{}\n{}", diagnostic.message, diagnostic.help);
         let mut finding = Finding::new(diagnostic);
-        finding.cause(cause).optional_if(is_template || is_unread).skills.extend(skill);
+        // Each malformed line takes its own correction.
+        if finding.diagnostic.code != Code::MalformedFixture {
+            finding.cause(cause);
+        }
+        finding.optional_if(is_template || is_unread).skills.extend(skill);
         finding
     };
     let was_read = |found: &Diagnostic| {
         found.code == Code::UnreadFixtures
             && suite.files.iter().any(|file| file.source.file == found.source.file)
     };
-    let of_skills = of_skills(library, agents).into_iter().filter(|found| !was_read(found));
+    let of_skills = of_skills(library).into_iter().filter(|found| !was_read(found));
     let of_cases = suite.diagnostics.iter().map(rated).chain(unseen_triggers(library, suite));
     of_skills.chain(of_cases).map(finding).collect()
 }
@@ -53,48 +58,69 @@ fn rated(diagnostic: &Diagnostic) -> Diagnostic {
 }
 
 /// In order of place.
-fn of_skills(library: &Library, agents: &[AgentView]) -> Vec<Diagnostic> {
-    let is_known = library.has_known_agent();
-    let is_a_verdict =
-        |found: &Diagnostic| found.code == Code::UnloadableSkill || found.code == Code::LostDescription;
+fn of_skills(library: &Library) -> Vec<Diagnostic> {
+    let agents = if library.has_known_agent() { &library.views[..] } else { &[] };
     let roots = || agents.iter().flat_map(|agent| &agent.catalog.layout.roots);
     let is_anothers = |found: &Diagnostic| {
         found.code == Code::NotSearched
             && agents.len() > 1
             && roots().any(|root| Source::of(&root.folder) == found.source)
     };
-    let (mut found, mut places) = (Vec::<Diagnostic>::new(), HashMap::<_, usize>::default());
-    for agent in agents {
-        for own in agent
-            .catalog
-            .diagnostics
-            .iter()
-            .filter(|own| (is_known || is_a_verdict(own)) && !is_anothers(own))
-        {
-            // One fault of a file, worded for each agent that minds it.
-            let wording = if is_a_verdict(own) { &own.help } else { &own.message };
-            let place = *places.entry((&own.code, &own.source, wording)).or_insert(found.len());
-            match found.get_mut(place) {
-                Some(first) if first.message == own.message => {}
-                Some(first) => first.message += &format!("; the same under {}", agent.name()),
-                // An agent that is only assumed may never see this library.
-                None if !is_known => found.push(own.clone()),
-                None => found.push(rated(own)),
-            }
-        }
-    }
+    let mut found: Vec<_> = of_agents(agents, |found| !is_anothers(found)).iter().map(rated).collect();
     // Where a known agent has read a file, its verdict replaces the general one.
-    let known = agents.iter().filter(|_| is_known).flat_map(|agent| agent.catalog.with_shadowed());
-    let read: HashSet<_> = known.map(|skill| &skill.source.file).collect();
-    let said: HashSet<_> = places.keys().map(|(code, source, _)| (*code, *source)).collect();
+    let read = agents.iter().flat_map(|agent| agent.catalog.with_shadowed());
+    let read: HashSet<_> = read.map(|skill| &skill.source.file).collect();
+    let said: HashSet<_> = found.iter().map(|found| (found.code.clone(), found.source.clone())).collect();
     let is_moot = |general: &Diagnostic| {
         read.contains(&general.source.file)
-            || said.contains(&(&general.code, &general.source))
-            || (is_known && library.is_agents_own() && general.severity == Severity::Note)
+            || said.contains(&(general.code.clone(), general.source.clone()))
+            || (!agents.is_empty() && library.is_agents_own() && general.severity == Severity::Note)
     };
     found.extend(library.general().diagnostics.iter().filter(|general| !is_moot(general)).map(rated));
     found.sort_by(|a, b| a.source.cmp(&b.source));
     found
+}
+
+/// What several agents mind in one place is said once.
+fn of_agents(agents: &[AgentView], is_wanted: impl Fn(&Diagnostic) -> bool) -> Vec<Diagnostic> {
+    let (mut found, mut places) = (Vec::<Diagnostic>::new(), HashMap::default());
+    for agent in agents {
+        for own in agent.catalog.diagnostics.iter().filter(|own| is_wanted(own)) {
+            // One remedy means one cause. Only a folder's remedy names the agent.
+            let remedy = Some(&own.help).filter(|_| own.code != Code::NotSearched);
+            let (place, by) =
+                *places.entry((&own.code, &own.source, remedy)).or_insert((found.len(), agent.name()));
+            match found.get_mut(place) {
+                Some(first) if first.message == own.message => {}
+                Some(first) if by != agent.name() => {
+                    first.message += &format!("; the same under {}", agent.name())
+                }
+                _ => found.push(own.clone()),
+            }
+        }
+    }
+    found
+}
+
+/// What the usual agents would lose of a library that shows no sign of any. None of them may ever see it,
+/// so these are warnings at most.
+pub(super) fn if_installed(library: &Library, agents: &[AgentView]) -> Vec<Finding> {
+    let skills: HashMap<_, _> =
+        library.catalog.with_shadowed().map(|skill| (&skill.source.file, skill)).collect();
+    let is_a_loss = |found: &Diagnostic| {
+        (found.code == Code::UnloadableSkill || found.code == Code::LostDescription)
+            && skills
+                .get(&found.source.file)
+                .is_none_or(|skill| !placeholder::is_template(&library.catalog, skill))
+    };
+    let finding = |found: Diagnostic| {
+        let (skill, cause) = (skills.get(&found.source.file), format!("{}\n{}", found.message, found.help));
+        let mut finding = Finding::new(found);
+        finding.cause(cause).skills.extend(skill.map(|skill| skill.name.clone()));
+        finding
+    };
+    let budgets = agents.iter().filter_map(over_budget).map(Finding::new);
+    of_agents(agents, is_a_loss).into_iter().map(finding).chain(budgets).collect()
 }
 
 /// Triggers that the cases' skills have, and that no model sees.

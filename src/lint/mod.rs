@@ -67,7 +67,7 @@ pub(crate) struct Findings {
 
 /// What loading the library and its cases has to say, one finding a place. A rule that is off gives notes.
 pub(crate) fn of_loading(library: &Library, suite: &Suite, settings: &Settings) -> Findings {
-    let mut findings = loaded::findings(library, &library.views, suite);
+    let mut findings = loaded::findings(library, suite);
     findings.retain_mut(|Finding { diagnostic, is_optional, .. }| {
         let usual = if *is_optional { Severity::Note } else { diagnostic.severity };
         settings
@@ -79,32 +79,34 @@ pub(crate) fn of_loading(library: &Library, suite: &Suite, settings: &Settings) 
 }
 
 /// Every rule that is on. One finding for each cause: the most severe first, then by code and place.
-pub(crate) fn all(
-    library: &Library,
-    suite: &Suite,
-    always_on: &[SkillId],
-    settings: &Settings,
-) -> Result<Findings, Error> {
-    apply(library, suite, always_on, settings, rules::is_off)
+pub(crate) fn all(library: &Library, suite: &Suite, always_on: &[SkillId], settings: &Settings) -> Findings {
+    let Findings { findings, look_alikes } = apply(library, suite, always_on);
+    Findings { findings: settle(findings, library, suite, settings, &[]), look_alikes }
 }
 
-/// The errors and warnings of [`all`], and a note on each reason why a known agent lists only some of the skills.
+/// The errors and warnings of [`all`]. Also why a known agent lists only some of the skills, or with none known,
+/// what the usual ones would lose.
 pub(crate) fn worth_a_change(
     library: &Library,
     suite: &Suite,
     always_on: &[SkillId],
     settings: &Settings,
 ) -> Result<Findings, Error> {
-    let explains = |code: &str| {
-        library.has_known_agent()
-            && [Code::UnlistedSkill, Code::NotSearched].iter().any(|own| own.name() == code)
-    };
-    let mut found =
-        apply(library, suite, always_on, settings, |code| rules::is_off(code) && !explains(code))?;
-    found.findings.retain(|Finding { diagnostic, .. }| {
-        diagnostic.severity != Severity::Note || explains(&diagnostic.code)
+    let (found, agents) = rayon::join(|| apply(library, suite, always_on), || library.agents());
+    let notes = if library.has_known_agent() { &[Code::UnlistedSkill, Code::NotSearched][..] } else { &[] };
+    let mut findings = settle(found.findings, library, suite, settings, notes);
+    findings.retain(|Finding { diagnostic, .. }| {
+        diagnostic.severity != Severity::Note || notes.iter().any(|code| diagnostic.code == *code)
     });
-    Ok(found)
+    if !library.has_known_agent() {
+        let errors = findings.iter().filter(|found| found.diagnostic.is_error());
+        let places = errors.flat_map(|error| error.also.iter().chain([&error.diagnostic.source]));
+        let with_errors: HashSet<_> = places.map(|place| place.file.clone()).collect();
+        let mut losses = loaded::if_installed(library, agents?);
+        losses.retain(|loss| !with_errors.contains(&loss.diagnostic.source.file));
+        findings.extend(settle(losses, library, suite, settings, &[]));
+    }
+    Ok(Findings { findings, look_alikes: found.look_alikes })
 }
 
 /// Whether the rule of this code gives errors, unless the settings lower it.
@@ -112,15 +114,10 @@ pub(crate) fn fails_by_default(code: &str) -> bool {
     Rule::find(code).is_some_and(|rule| rule.severity == Severity::Error)
 }
 
-fn apply(
-    library: &Library,
-    suite: &Suite,
-    always_on: &[SkillId],
-    settings: &Settings,
-    is_off: impl Fn(&str) -> bool,
-) -> Result<Findings, Error> {
+/// Every finding of every rule, be it on or off.
+fn apply(library: &Library, suite: &Suite, always_on: &[SkillId]) -> Findings {
     let (catalog, audience) = (&*library.catalog, Audience::of(library));
-    let (agents, look_alikes) = rayon::join(|| library.agents(), || look_alikes(catalog));
+    let look_alikes = look_alikes(catalog);
     let run = |check: rules::Check, catalog| {
         let (findings, hints) = Default::default();
         let mut checker =
@@ -131,23 +128,36 @@ fn apply(
     let mut findings: Vec<_> =
         rules::TOPICS.par_iter().flat_map_iter(|topic| run(topic.check, catalog)).collect();
     // Another agent may load skills that `catalog` lacks.
-    let mut seen: HashSet<_> = catalog.with_shadowed().map(|skill| skill.source.file.clone()).collect();
     for view in library.views.iter().filter(|view| !std::ptr::eq(&*view.catalog, catalog)) {
+        let mut seen: HashSet<_> = catalog.with_shadowed().map(|skill| skill.source.file.clone()).collect();
+        seen.extend(findings.iter().map(|found| found.diagnostic.source.file.clone()));
         let found = run(rules::undescribed, &view.catalog).into_iter();
-        findings.extend(found.filter(|found| seen.insert(found.diagnostic.source.file.clone())));
+        findings.extend(found.filter(|found| !seen.contains(&found.diagnostic.source.file)));
     }
-    let agents = agents?;
-    findings.extend(loaded::findings(library, agents, suite));
-    findings.extend(agents.iter().filter_map(loaded::over_budget).map(Finding::new));
-    if catalog.layout.focused {
-        keep_focused(&mut findings, catalog, suite);
+    findings.extend(loaded::findings(library, suite));
+    let known = library.views.iter().filter(|_| library.has_known_agent());
+    findings.extend(known.filter_map(loaded::over_budget).map(Finding::new));
+    Findings { findings, look_alikes }
+}
+
+/// Those whose rule is on or `also_on`, at the level of the settings, and one for each cause.
+fn settle(
+    mut findings: Vec<Finding>,
+    library: &Library,
+    suite: &Suite,
+    settings: &Settings,
+    also_on: &[Code],
+) -> Vec<Finding> {
+    if library.catalog.layout.focused {
+        keep_focused(&mut findings, &library.catalog, suite);
     }
     findings.retain_mut(|Finding { diagnostic, is_optional, .. }| {
-        let is_on = !*is_optional && !is_off(&diagnostic.code);
-        let severity = settings.severity(&diagnostic.code, is_on.then_some(diagnostic.severity));
+        let is_on = !rules::is_off(&diagnostic.code) || also_on.iter().any(|code| diagnostic.code == *code);
+        let severity =
+            settings.severity(&diagnostic.code, (is_on && !*is_optional).then_some(diagnostic.severity));
         severity.map(|severity| diagnostic.severity = severity).is_some()
     });
-    Ok(Findings { findings: finding::by_cause(findings), look_alikes })
+    finding::by_cause(findings)
 }
 
 /// When PATH is one skill's folder, the rest of the library matters only where it touches that skill.

@@ -91,7 +91,7 @@ pub(crate) struct RouterRecord {
 pub(crate) struct Cost {
     pub runtime: String,
     pub tokenizer: String,
-    /// The runtime's layout is unverified.
+    /// Always false; released records have the field.
     pub estimate: bool,
     /// The one figure that gates and baselines follow.
     pub tokens_per_turn: usize,

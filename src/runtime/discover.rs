@@ -13,7 +13,7 @@ use crate::{Error, file};
 use plugins::Holdings;
 
 /// The label of a folder that settings add.
-pub(super) const EXTRA: &str = "extra";
+pub(crate) const EXTRA: &str = "extra";
 
 /// The places that `pattern` names. The home folder has none without `--user`.
 pub(super) fn expand(pattern: &str, base: &Path, settings: &Settings) -> Vec<Root> {

@@ -254,7 +254,7 @@ fn the_agent_gets_the_listing_and_nothing_that_runs() {
             .write("home/.codex/config.toml", "model = 'own'\nnotify = ['armed']")
             .write("home/.claude/skills/diary/SKILL.md", "---\ndescription: Days.\n---\n")
             .write("home/.agents/skills/diary/SKILL.md", "---\ndescription: Days.\n---\n");
-        bench.set(agent, "model = 'm2'").run(agent, &[]).exits(0);
+        bench.set(agent, "model = 'm2'").run(agent, &[]).exits(1).says("codex drops this skill");
         let seen = bench.contents("seen");
         let kept: &[&str] = match agent {
             "claude-code" => &[".claude/skills/tides/", r#""model":"own""#, r#""disableBundledSkills":true"#],

@@ -155,8 +155,7 @@ fn a_baseline_for_another_agent_says_so_and_does_not_fail_for_it() {
 #[test]
 fn a_router_that_is_built_on_a_program_is_no_proxy() {
     let library = for_claude();
-    let failing =
-        "[router.broken]\nkind = 'exec'\ncommand = ['sh', '-c', 'while read line; do echo nonsense; done']\n";
+    let failing = "[router.broken]\nkind = 'exec'\ncommand = ['sh', '-c', '''read hello; echo '{\"ready\": true}'; while read line; do echo nonsense; done''']\n";
     for wrapper in
         ["kind = 'hybrid'\nweights = { broken = 1, bm25 = 1 }", "kind = 'chain'\nrouter = 'broken'"]
     {

@@ -57,7 +57,12 @@ fn one_fix_does_not_cancel_one_break() {
 fn a_new_case_must_pass_and_a_removed_one_is_listed() {
     let library = accepted();
     library.cases(&[CASES[0], CASES[1], ("track my flight home", "flight-tracker")]);
-    library.run(&["run"]).exits(0).says("1 new, 1 removed").says("(expected no skill; was pass)");
+    library
+        .run(&["run"])
+        .exits(1)
+        .says("1 new, 1 removed")
+        .says("(expected no skill; was pass)")
+        .says("fewer-cases");
     library.cases(&[CASES[0], ("is the plane late", "flight-tracker")]);
     library.run(&["run"]).exits(1).says("missed (new)").says("1 new case failed");
 }

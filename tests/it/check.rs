@@ -86,7 +86,6 @@ fn a_proxys_misses_never_fail_it() {
         ("i am hungry", "recipes"),
         ("cook at the harbour", ""),
     ]);
-    library.write("routeval.toml", "[gate]\nmin_accuracy = 1\n");
     library.run(&["run"]).exits(1);
     library.run(&["check"]).exits(0).says("3 cases, replayed on what claude-code shows its model");
     assert_eq!(library.run(&["check", "--format", "github"]).exits(0).stdout, "");
@@ -159,7 +158,10 @@ fn triggers_that_no_model_sees_are_pointed_out() {
     library
         .run(&["run", "--runtime", "claude-code"])
         .says("gift-advisor/SKILL.md:5:5: warning[unseen-triggers]");
-    assert_eq!(library.json(&["check"])["cases"][0]["results"]["bm25"]["outcome"], "missed");
+    assert_eq!(
+        library.json(&["check", "--runtime", "claude-code"])["cases"][0]["results"]["bm25"]["outcome"],
+        "missed"
+    );
     library.write(
         "skills/RESOLVER.md",
         "| Trigger | Skill |\n|---|---|\n| \"housewarming\" | `skills/gift-advisor/SKILL.md` |\n",
@@ -183,9 +185,8 @@ fn explain_says_when_the_budget_cut_the_words() {
         "--router",
         "bm25",
     ];
-    library.run(&args).says("budget cuts \"renew\", \"lighthouse\", \"permit\"").says("--as-seen");
-    assert_eq!(library.json(&args)["routers"][0]["outcome"], "pass");
-    assert_eq!(library.json(&[&args[..], &["--as-seen"]].concat())["routers"][0]["outcome"], "missed");
+    library.run(&args).says("budget cuts \"renew\", \"lighthouse\", \"permit\"");
+    assert_eq!(library.json(&args)["routers"][0]["outcome"], "missed");
 }
 
 #[test]

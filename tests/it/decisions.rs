@@ -229,7 +229,7 @@ fn the_three_questions_are_answered_in_each_format_with_no_call() {
         ]),
         json!(["tides", 3, 6, 1, [["recipes", 2]], "whole"])
     );
-    assert_eq!(stored["agreement"][0], json!({"router": "bm25", "same": 15, "cases": 18}));
+    assert_eq!(stored["agreement"][1], json!({"router": "bm25", "same": 15, "cases": 18}));
     for format in ["table", "markdown", "html"] {
         let (ran, calls) = bench.run(&format!("check --format {format}"));
         ran.exits(0)

@@ -82,6 +82,7 @@ fn an_expected_skill_far_down_the_ranking_still_gets_its_score() {
 #[test]
 fn an_always_on_skill_is_set_aside_unless_expected() {
     let library = Library::small();
+    library.write("gbrain.yml", "");
     library.skill("signal-detector", "Notes things.", &["gift"]);
     let decision = explain(&library, "a gift idea", "gift-advisor", "trigger");
     assert_eq!((&decision["outcome"], strings(&decision["fired"])), (&json!("pass"), vec!["gift-advisor"]));

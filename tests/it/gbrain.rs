@@ -33,6 +33,7 @@ fn routing_eval_judges_as_gbrain_does() {
             case("ingest this please", None),
         ],
     );
+    library.write("gbrain.yml", "");
     library.skill("ingest", "Take in content.", &["Generic \"ingest this\" requests"]);
     let output = library.run(&["routing-eval", "--json"]).exits(1).json();
     let report = &output["report"];

@@ -220,7 +220,7 @@ fn a_skill_pushed_out_of_the_budget_blames_the_edit_that_grew() {
 }
 
 #[test]
-fn cases_that_vanish_fail_check_and_warn_in_run() {
+fn cases_that_vanish_fail_check_and_run() {
     let library = Library::example();
     library.run(&["check"]).exits(0);
     std::fs::rename(
@@ -230,7 +230,7 @@ fn cases_that_vanish_fail_check_and_warn_in_run() {
     .unwrap();
     for path in [".", "skills"] {
         library.run(&["check", path]).exits(1).says("error[fewer-cases] reminders had");
-        library.run(&["run", path, "--format", "github"]).exits(0).says("::warning").says("fewer-cases");
+        library.run(&["run", path, "--format", "github"]).exits(1).says("::error").says("fewer-cases");
     }
     library.run(&["check", "skills/weather"]).exits(0);
     library.write("routeval.toml", "fixtures = [\"skills/weather/routing-eval.jsonl\"]\n");
@@ -248,7 +248,7 @@ fn a_setting_that_decides_the_verdict_may_not_change_unseen() {
         let library = Library::example();
         library.write("routeval.toml", settings);
         library.run(&["check"]).exits(1).says(&format!("`{key}` decides the verdict"));
-        library.run(&["run"]).exits(0).says("warning[changed-setting]");
+        library.run(&["run"]).exits(1).says("error[changed-setting]");
     }
     let library = accepted(&CASES);
     library
@@ -300,6 +300,8 @@ fn an_error_that_was_there_is_known_and_a_new_one_fails() {
     library.run(&["accept"]).exits(0);
     assert!(!library.read("routing-baseline.jsonl").contains("Priya"));
     library.cases(&[("good morning", ""), ("email Priya Raman the bill", "invoices")]);
+    library.run(&["check"]).exits(1).says("FAIL 1 privacy error");
+    library.cases(&[("good morning", ""), ("email alice-example the bill", "invoices")]);
     library.run(&["check"]).exits(0).says("a known error");
     skill(&library, "sketch", "TODO");
     library.run(&["check"]).exits(1).says("placeholder-description error");

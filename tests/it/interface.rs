@@ -272,6 +272,7 @@ fn a_shared_flag_that_a_command_ignores_is_pointed_out() {
 fn a_run_names_the_always_on_skills_in_force() {
     let library = Library::small();
     library.cases(&[("my gift idea", "gift-advisor")]).run(&["run"]).never_says("Always on");
+    library.write("gbrain.yml", "");
     library.skill("ingest", "Take in anything.", &["my"]);
     for format in ["table", "markdown"] {
         library.run(&["run", "--format", format]).exits(0).says("never counted as a wrong choice: ingest");

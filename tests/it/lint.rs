@@ -81,6 +81,7 @@ fn overlapping_triggers() {
     library.skill("party", "Plan a celebration.", &["HouseWarming!", "meet", "🎉"]);
     library.skill("radar", "Watch the sky.", &["flight", "flight radar"]);
     library.skill("ingest", "Take in content.", &["gift idea", "meeting"]);
+    library.write("routeval.toml", "always_on = ['ingest']");
     let expected = [
         "warning duplicate-trigger party:5",
         "warning swallowing-trigger radar:5",

@@ -76,6 +76,7 @@ fn a_plugin_eval_joins_its_files() {
         "5: not replayed: the request continues an earlier conversation, which a replay does not have",
         "1: 1 left out, for want of a routing label",
         "4: `input_match` matches no loaded skill",
+        "5: claude-code never shows `triggers:` to its model, and no resolver does, so the cases are routed without them",
     ];
     assert_eq!(found, expected.join("\n"));
 }

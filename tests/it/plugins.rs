@@ -184,7 +184,7 @@ fn every_source_is_loaded_named_or_refused() {
         ]),
     );
     assert_eq!(ids(&library, &CLAUDE), "glue! oven:start pond:feed! pond:start! wood:saw");
-    assert_eq!(ids(&library, &[]), "glue oven:start pond:feed pond:start wood:saw");
+    assert_eq!(ids(&library, &[]), "glue! oven:start pond:feed! pond:start! wood:saw");
     let ran = library.run(&["list", "--all"]);
     ran.says("starting with `far`").says("leaves the repository").says("there is no folder kits/typo");
     library.run(&["lint"]).exits(1).says("unloadable-plugin");
@@ -195,7 +195,7 @@ fn a_broken_manifest_names_its_line_and_installs_nothing() {
     let library = shed();
     library.write("kits/oven/.claude-plugin/plugin.json", "{\n\"name\": \"oven\",\n}");
     assert_eq!(ids(&library, &CLAUDE), "oven:start! pond:feed pond:start");
-    library.run(&["list"]).exits(0).says("plugin.json:3").says("not valid JSON");
+    library.run(&["list"]).exits(1).says("plugin.json:3").says("not valid JSON");
 }
 
 #[test]
@@ -216,7 +216,7 @@ fn commands_load_under_an_agent_that_lists_them() {
     library.write(".claude/commands/lock.md", "Lock the shed.\n");
     assert_eq!(ids(&library, &CLAUDE), "lock oven:fan:on oven:heat oven:start pond:feed pond:start");
     assert_eq!(ids(&library, &CODEX), "oven:fan:on oven:heat! oven:start pond:feed pond:start");
-    library.run(&["list"]).says("To count them, pass --runtime");
+    assert_eq!(ids(&library, &[]), ids(&library, &CLAUDE));
 }
 
 #[test]
@@ -265,7 +265,7 @@ fn each_package_of_a_monorepo_brings_its_skills_and_cases() {
         "apps/phone/.claude/skills/ship/routing-eval.jsonl",
         r#"{"intent": "upload to the store", "expected_skill": "ship"}"#,
     );
-    assert_eq!(ids(&library, &[]), "apps/phone:ship icons ship");
+    assert_eq!(ids(&library, &[]), ids(&library, &CLAUDE));
     assert_eq!(ids(&library, &CLAUDE), "apps/phone:ship! icons! ship");
     library.run(&["run", "--runtime", "claude-code"]).exits(0).says("3 skills, 1 case");
     let list = library.json(&["list", "--runtime", "claude-code"]);

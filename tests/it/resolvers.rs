@@ -135,10 +135,7 @@ fn all_resolvers_merge_and_each_trigger_knows_its_place() {
         places,
         ["skills/gift/SKILL.md:5:5", "skills/RESOLVER.md:2:19", "skills/RESOLVER.md:3:3", "AGENTS.md:1:4"]
     );
-    library
-        .run(&["list", "skills"])
-        .says("AGENTS.md:2:1: warning[dangling-row]")
-        .says("Did you mean `gift`?");
+    library.run(&["list", "skills"]).says("AGENTS.md:2:1: error[dangling-row]").says("Did you mean `gift`?");
 }
 
 #[test]

@@ -112,6 +112,7 @@ fn triggers_match_whole_words_in_every_script() {
 #[test]
 fn neutral_skills_are_dropped_unless_the_case_names_them() {
     let library = Library::small();
+    library.write("gbrain.yml", "");
     library.skill("ingest", "Takes everything in.", &["save"]).write(
         "routing-eval.jsonl",
         r#"{"intent": "save this gift idea", "expected_skill": "gift-advisor"}

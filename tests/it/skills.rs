@@ -54,8 +54,10 @@ fn every_skill_file_is_loaded_or_named_with_a_reason() {
     assert_eq!(
         problems(&list),
         [
-            "copied-skill .claude/skills/a/SKILL.md",
+            "not-searched .cursor/skills",
+            "not-searched plugin/skills",
             "copied-skill plugin/skills/a/SKILL.md",
+            "not-searched skills",
             "hidden-skill skills/.drafts/draft/SKILL.md",
             "skill-too-deep skills/1/2/3/4/5/6/7/deeper/SKILL.md",
             "nested-skill skills/a/examples/inner/SKILL.md",
@@ -362,8 +364,7 @@ fn a_case_for_a_skill_out_of_reach_fails_and_lint_gives_the_fix() {
         ".claude/skills/group/deep/routing-eval.jsonl",
         r#"{"intent": "dive for pearls", "expected_skill": "deep"}"#,
     );
-    library.run(&["run"]).exits(0);
-    library.run(&["run", "--runtime", "claude-code"]).exits(1).says("warning[unloadable-skill]");
+    library.run(&["run"]).exits(1).says("error[unloadable-skill]");
     library
         .run(&["lint", "--runtime", "claude-code"])
         .exits(1)

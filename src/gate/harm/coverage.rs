@@ -77,7 +77,15 @@ pub(super) fn changed_settings(before: &Baseline, now: &Inspection) -> Vec<Harm>
     let keys: BTreeSet<_> = old.keys().chain(settings.keys()).collect();
     let (file, written) =
         now.settings_file.clone().unwrap_or_else(|| (Source::of(before.path()), String::new()));
-    let changed = keys.into_iter().filter(|key| old.get(*key) != settings.get(*key)).map(|key| {
+    // A skill that moves into a plugin is still the one that was named.
+    let bare = |value: &String| {
+        value.split(", ").map(|id| id.rsplit(':').next().map(str::to_owned)).collect::<Vec<_>>()
+    };
+    let differs = |key: &&String| match key.as_str() {
+        "always_on" => old.get(*key).map(bare) != settings.get(*key).map(bare),
+        _ => old.get(*key) != settings.get(*key),
+    };
+    let changed = keys.into_iter().filter(differs).map(|key| {
         let [was, is] = [&old, &settings].map(|settings| settings.get(key).map_or("not set", String::as_str));
         let last = key.rsplit('.').next().unwrap_or(key);
         let line = text::lines(&written).find(|line| line.text.trim_start().starts_with(last));
