@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::Library;
-use crate::catalog::{Catalog, Tier};
+use crate::catalog::{Catalog, Skill, Tier};
+use crate::runtime;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum RoutedText {
@@ -51,11 +52,18 @@ impl Library {
 
     /// The same of a variant of the catalog, such as one with an edited description.
     pub(crate) fn routed_variant<'a>(&self, variant: &'a Catalog) -> Cow<'a, Catalog> {
-        match self.routed_text() {
-            RoutedText::DescriptionsAndTriggers => Cow::Borrowed(variant),
-            RoutedText::Listed => Cow::Owned(without_triggers(self.runtime.as_seen(variant))),
-            RoutedText::Descriptions => Cow::Owned(without_triggers(variant.clone())),
+        let mut routed = match self.routed_text() {
+            RoutedText::DescriptionsAndTriggers => return Cow::Borrowed(variant),
+            RoutedText::Listed => without_triggers(self.runtime.as_seen(variant)),
+            RoutedText::Descriptions => without_triggers(variant.clone()),
+        };
+        // A package's skills are listed once work reaches them, as the work of their cases does.
+        for (seen, skill) in routed.skills.iter_mut().zip(&variant.skills) {
+            if skill.tier == Tier::B && runtime::loads_later(variant, skill) {
+                *seen = Skill { tier: Tier::A, triggers: Vec::new(), ..skill.clone() };
+            }
         }
+        Cow::Owned(routed)
     }
 
     /// For `--as-seen`: only what survives the agent's budget, be the agent known or not.

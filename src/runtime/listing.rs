@@ -161,7 +161,7 @@ impl Entry<'_> {
 }
 
 /// The agent reads a package's skills only once work reaches that package.
-pub(super) fn loads_later(catalog: &Catalog, skill: &Skill) -> bool {
+pub(crate) fn loads_later(catalog: &Catalog, skill: &Skill) -> bool {
     catalog.layout.roots.get(skill.root).is_some_and(|root| root.role == Role::Package)
 }
 

@@ -264,7 +264,7 @@ fn the_agent_gets_the_listing_and_nothing_that_runs() {
         assert!(kept.iter().chain(&["Sea levels."]).all(|words| seen.contains(words)), "{seen}");
         assert!(!["armed", "\nhooks:", "!`", "diary"].iter().any(|words| seen.contains(words)), "{seen}");
         assert!(bench.machine.read("arguments").contains("--model m2"));
-        bench.run(agent, &["--user"]).exits(0);
+        bench.run(agent, &["--user"]).exits(1);
         assert!(bench.contents("seen").contains("diary/SKILL.md"));
     }
 }

@@ -23,7 +23,7 @@ pub(crate) fn fixtures(project: &Project) -> Result<String, Error> {
         .skills
         .iter()
         .take(10 * EXAMPLES)
-        .map(|skill| (echo(skill, project.routes_triggers()), Expected::Skill(skill.name.clone())));
+        .map(|skill| (echo(skill, project.library.shows_triggers), Expected::Skill(skill.name.clone())));
     let nulls = ["good morning", "thanks, that is all"].map(|intent| (intent.to_owned(), Expected::Nothing));
     let source = crate::diagnostic::Source::new("");
     let detector = project.detector()?;
@@ -46,7 +46,12 @@ pub(crate) fn fixtures(project: &Project) -> Result<String, Error> {
     ))
 }
 
-fn echo(skill: &Skill, routes_triggers: bool) -> String {
+/// With no resolver, it passes whether or not triggers are routed.
+fn echo(skill: &Skill, shows_triggers: bool) -> String {
     let name = skill.bare_name().replace(['-', '_'], " ");
-    format!("{}, please", skill.triggers().next().filter(|_| routes_triggers).unwrap_or(&name))
+    match skill.triggers().next() {
+        Some(trigger) if shows_triggers => format!("{trigger}, please"),
+        Some(trigger) => format!("{name}: {trigger}, please"),
+        None => format!("{name}, please"),
+    }
 }
