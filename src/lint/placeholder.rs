@@ -3,27 +3,23 @@
 use std::path::Path;
 
 use crate::catalog::{Catalog, Skill};
-use crate::text;
+use crate::text::{self, is_among};
 
 /// A whole description, normalised.
 const STUBS: &str = "todo|to do|tbd|tba|fixme|xxx|wip|placeholder|n a|coming soon|to be written|to be done|\
     to be determined|fill in|fill me in|fill this in|change me|changeme|replace me|lorem ipsum|description|\
     no description|skill description|short description|brief description|placeholder description";
-const MARKS: &str = "TODO|TBD|FIXME";
+const MARKS: &str = "TODO TBD FIXME";
 /// What a template asks its user to do.
-const ORDERS: &str = "write|add|fill|describe|replace|complete|update|explain|insert";
+const ORDERS: &str = "write add fill describe replace complete update explain insert";
 /// After a mark, these show a skill that is about to-dos.
-const TO_DO_WORDS: &str = "todo|todos|task|tasks|list|lists|item|items|comment|comments|checklist|reminders";
+const TO_DO_WORDS: &str = "todo todos task tasks list lists item items comment comments checklist reminders";
 /// All the words with which templates ask for a description.
-const PROMPT_WORDS: &str = "a|an|the|this|your|my|it|of|and|or|to|with|for|in|is|be|here|goes|go|what|when|how|\
-    does|do|use|used|should|skill|s|description|describe|describing|explanation|explain|brief|briefly|short|\
-    clear|concise|complete|informative|one|line|sentence|add|insert|enter|put|write|replace|fill|text|agent|\
-    model|claude|codex|trigger|triggers|invoke";
-const TEMPLATE_FOLDERS: &str = "template|templates|skeleton|boilerplate|scaffold";
-
-fn is_in(list: &str, word: &str) -> bool {
-    list.split('|').any(|listed| listed == word)
-}
+const PROMPT_WORDS: &str = "a an the this your my it of and or to with for in is be here goes go what when how \
+    does do use used should skill s description describe describing explanation explain brief briefly short \
+    clear concise complete informative one line sentence add insert enter put write replace fill text agent \
+    model claude codex trigger triggers invoke";
+const TEMPLATE_FOLDERS: &str = "template templates skeleton boilerplate scaffold";
 
 /// Whether the skill is there to be copied: `template/`, `_skill-template/`, but not `email-template/`.
 pub(crate) fn is_template(catalog: &Catalog, skill: &Skill) -> bool {
@@ -38,8 +34,8 @@ pub(crate) fn is_template(catalog: &Catalog, skill: &Skill) -> bool {
 
 pub(super) fn is_template_folder(name: &str) -> bool {
     let name = text::normalize(name);
-    let mut words = name.split(' ').filter(|word| !is_in("skill|skills|plugin|new", word)).peekable();
-    words.peek().is_some() && words.all(|word| is_in(TEMPLATE_FOLDERS, word))
+    let mut words = name.split(' ').filter(|word| !is_among(word, "skill skills plugin new")).peekable();
+    words.peek().is_some() && words.all(|word| is_among(word, TEMPLATE_FOLDERS))
 }
 
 /// Whether a placeholder stands where the skill's description should.
@@ -58,7 +54,7 @@ fn is_placeholder(description: &str, name: &str) -> bool {
         return description.contains(['.', '…', '?', '-', '_']) && description.chars().count() < 20;
     }
     let name = text::normalize(name).replace(' ', "");
-    (is_in(STUBS, &normalized) && !name.contains(&normalized.replace(' ', "")))
+    (STUBS.split('|').any(|stub| stub == normalized) && !name.contains(&normalized.replace(' ', "")))
         || (normalized.starts_with("lorem ipsum dolor sit") && !name.contains("lorem"))
         || is_marked(description, &normalized, &name)
         || is_prompt(&normalized)
@@ -70,16 +66,16 @@ fn is_marked(description: &str, normalized: &str, name: &str) -> bool {
     let opening = description.trim_start_matches(['[', '<', '(', '#', '*', ' ']);
     let (mark, rest) =
         opening.split_at(opening.find(|c: char| !c.is_alphanumeric()).unwrap_or(opening.len()));
-    if !is_in(MARKS, &mark.to_uppercase()) {
+    if !is_among(&mark.to_uppercase(), MARKS) {
         return false;
     }
     let words: Vec<_> = normalized.split(' ').skip(1).collect();
     let is_set_off = rest.trim_start().starts_with([':', ']', '>', ')', '—', '–'])
         || [" - ", ". ", "("].iter().any(|joint| rest.starts_with(joint));
-    let is_order = rest.starts_with(' ') && words.first().is_some_and(|word| is_in(ORDERS, word));
-    let asks_for_text = words.iter().take(8).any(|word| is_in("description|describe|explanation", word));
+    let is_order = rest.starts_with(' ') && words.first().is_some_and(|word| is_among(word, ORDERS));
+    let asks_for_text = words.iter().take(8).any(|word| is_among(word, "description describe explanation"));
     let is_its_topic =
-        name.contains(&mark.to_lowercase()) || words.iter().any(|word| is_in(TO_DO_WORDS, word));
+        name.contains(&mark.to_lowercase()) || words.iter().any(|word| is_among(word, TO_DO_WORDS));
     let is_shouted = mark == mark.to_uppercase();
     (is_set_off || is_order) && (asks_for_text || (is_shouted && !is_its_topic))
 }
@@ -89,7 +85,7 @@ fn is_prompt(normalized: &str) -> bool {
     let has = |phrases: &str| phrases.split('|').any(|phrase| normalized.contains(phrase));
     let opens = |phrases: &str| phrases.split('|').any(|phrase| normalized.starts_with(phrase));
     opens("replace with description|replace with a description|replace this with a description")
-        || (normalized.split(' ').all(|word| is_in(PROMPT_WORDS, word))
+        || (normalized.split(' ').all(|word| is_among(word, PROMPT_WORDS))
             && (has("this skill does|the skill does|your skill does|what it does|description of the skill")
                 || (has("descri") && has(" here|your skill|this skill"))))
 }
@@ -103,8 +99,10 @@ fn is_blank(description: &str, normalized: &str) -> bool {
     let is_variable = inside("{{", "}}").or(inside("${", "}")).is_some_and(|inner| !inner.contains(' '));
     let is_bracketed =
         inside("[", "]").or(inside("<", ">")).or(inside("{", "}")).or(inside("{{", "}}")).is_some();
-    let asks =
-        normalized.split(' ').take(4).any(|word| is_in("description|describe|what|insert|placeholder", word));
+    let asks = normalized
+        .split(' ')
+        .take(4)
+        .any(|word| is_among(word, "description describe what insert placeholder"));
     is_variable || (is_bracketed && asks)
 }
 

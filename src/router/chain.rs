@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::build::BuildContext;
 use super::kind::{Kind, Reads, factory};
 use super::refusal::{self, Refusals};
-use super::{Evidence, Request, Router, RouterFailure, Routing, distinct, lexical, recorded};
+use super::{Evidence, Request, Router, RouterFailure, Routing, distinct, recorded};
 use crate::catalog::{Catalog, Skill, SkillId};
 use crate::progress::Progress;
 use crate::{Error, text};
@@ -146,7 +146,7 @@ impl Chain {
 
 fn stems(phrase: &str) -> Vec<String> {
     let normalized = text::normalize(phrase);
-    lexical::split(&normalized).into_iter().map(|word| lexical::with_stem(word, str::to_owned)).collect()
+    text::words(&normalized).into_iter().map(|word| text::with_stem(word, str::to_owned)).collect()
 }
 
 fn stems_of(skill: &Skill) -> HashSet<String> {

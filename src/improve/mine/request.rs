@@ -1,7 +1,6 @@
 //! Which of a user's messages are requests, and which part of a long one.
 
-use crate::router::lexical::{self, Kind};
-use crate::text::{self, is_among, is_unspaced};
+use crate::text::{self, WordKind, is_among, is_unspaced};
 
 /// In bytes.
 const LONGEST_REQUEST: usize = 2000;
@@ -37,9 +36,10 @@ pub(super) fn is_reply(message: &str) -> bool {
 pub(super) fn repeats(again: &str, request: &str) -> bool {
     let topics = |message: &str| {
         let normalized = text::normalize(message);
-        let words = lexical::split(&normalized).into_iter();
-        let telling = words.filter(|word| Kind::of(word) != Kind::Function && !is_among(word, REPLY_WORDS));
-        telling.map(|word| lexical::with_stem(word, str::to_owned)).collect::<foldhash::HashSet<_>>()
+        let words = text::words(&normalized).into_iter();
+        let telling =
+            words.filter(|word| WordKind::of(word) != WordKind::Function && !is_among(word, REPLY_WORDS));
+        telling.map(|word| text::with_stem(word, str::to_owned)).collect::<foldhash::HashSet<_>>()
     };
     let (new, old) = (topics(again), topics(request));
     let (shared, all) = (new.intersection(&old).count(), new.union(&old).count());

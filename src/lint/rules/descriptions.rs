@@ -10,7 +10,6 @@ use crate::diagnostic::Code;
 use crate::diagnostic::Severity::Warning;
 use crate::lint::graph::Graph;
 use crate::lint::{Checker, LookAlike, listed, placeholder, similar};
-use crate::router::lexical;
 use crate::runtime::Cap;
 use crate::text;
 
@@ -49,7 +48,7 @@ const VAGUE: Rule = Rule {
 
 fn vague(lint: &mut Checker<'_>, skill: &Skill) -> bool {
     let written = text::normalize(&format!("{} {}", skill.description, skill.when_to_use));
-    let mut telling = lexical::split(&written).into_iter().filter(|word| similar::is_telling(word));
+    let mut telling = text::words(&written).into_iter().filter(|word| similar::is_telling(word));
     let fault = if written == text::normalize(skill.bare_name()) {
         "only repeats its name"
     } else if telling.next().is_some_and(|first| telling.any(|word| word != first)) {

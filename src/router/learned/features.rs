@@ -2,7 +2,7 @@
 //!
 //! Hashing needs no vocabulary, so a stored model holds no word of the requests that it was trained on.
 
-use crate::router::lexical;
+use crate::text;
 
 /// Its top two bits are its [`Sort`].
 pub(crate) type Feature = u32;
@@ -47,8 +47,8 @@ impl Sort {
 pub(super) fn counted(normalized: &str, embedding: &[f32]) -> Vector {
     let mut found: Vector = (0..).zip(embedding.iter().copied()).collect();
     let (mut previous, mut padded, mut starts) = (None::<Feature>, String::new(), Vec::new());
-    for word in lexical::split(normalized) {
-        let stem = lexical::with_stem(word, |stem| Sort::Word.feature(&[stem.as_bytes()]));
+    for word in text::words(normalized) {
+        let stem = text::with_stem(word, |stem| Sort::Word.feature(&[stem.as_bytes()]));
         found.push((stem, 1.0));
         if let Some(previous) = previous.replace(stem) {
             found.push((Sort::Pair.feature(&[&previous.to_le_bytes(), &stem.to_le_bytes()]), PAIR_WEIGHT));
