@@ -1,33 +1,19 @@
 //! `suggest --descriptions` with a model: redrafts descriptions, to fix cases or to fit a budget.
 
-mod audience;
-
 use serde::Serialize;
 
 use super::suggest;
 use crate::catalog::Catalog;
-use crate::fixture::Case;
-use crate::improve::describe::{self, Audience, Cause, Findings, Input, Measure};
+pub(crate) use crate::improve::describe::Options;
+use crate::improve::describe::{self, Cause, Findings, Input, Listings, Measure};
+use crate::improve::edit::Patch;
 use crate::privacy::{Mask, Masked, Masker};
 use crate::progress::{Progress, Silent};
 use crate::project::Project;
+use crate::replay::Replay;
 use crate::router::{Router, writer};
-use crate::text::{count, listed};
+use crate::text::listed;
 use crate::{Error, runtime};
-use audience::Agents;
-
-/// How many failing skills one run redrafts, unless told otherwise.
-const USUAL_SKILLS: usize = 5;
-
-pub(crate) struct Options {
-    pub apply: bool,
-    pub shorten: bool,
-    /// In tokens a turn, in place of the agent's own.
-    pub budget: Option<usize>,
-    pub strict: bool,
-    pub most_skills: Option<usize>,
-    pub seed: u64,
-}
 
 #[derive(Serialize)]
 pub(crate) struct Report {
@@ -36,16 +22,14 @@ pub(crate) struct Report {
     /// The router that judged, and the one whose model drafted.
     pub router: String,
     pub writer: String,
-    pub applied: bool,
     #[serde(flatten)]
     pub findings: Findings,
     /// The agent whose listing is measured.
     pub runtime: &'static str,
     pub listing_before: Measure,
     pub listing_after: Measure,
-    pub notes: Vec<String>,
-    pub files: Vec<String>,
-    pub diff: String,
+    #[serde(flatten)]
+    pub patch: Patch,
 }
 
 impl Report {
@@ -91,26 +75,21 @@ pub(crate) fn run(
     let (suite, catalog) = (project.suite()?, project.catalog());
     let masker = project.masker(&suite)?;
     let mut notes = suggest::caveats(project, &suite);
-    let cases = usable(&suite.cases, catalog, &masker, &mut notes)?;
+    let cases = describe::usable(&suite.cases, catalog, &masker.audit, &mut notes)?;
 
-    let loaded = audience::load(project, judge)?;
-    let agents = Agents::new(project, &loaded, options.budget)?;
-    if let Some(notice) = agents.notice() {
-        if options.shorten
-            || project.settings.runtime.name.is_some()
-            || audience::driven(project, judge).is_some()
-        {
-            return Err(Error::usage(
-                format!("no description would change what {} does", agents.measured()),
-                notice,
-            ));
+    let (info, is_named) = (project.router_info(judge), project.settings.runtime.name.is_some());
+    let (driven, tokenizer) = (info.agent.filter(|_| !is_named), project.settings.cost.tokenizer);
+    let listings = &Listings::new(&project.library, driven, options.budget, tokenizer)?;
+    let (agent, listing_before) = (listings.measured().name(), listings.measure(catalog));
+    if let Some(notice) = listings.measured().sent().notice.clone() {
+        if options.shorten || is_named || driven.is_some() {
+            return Err(Error::usage(format!("no description would change what {agent} does"), notice));
         }
         notes.push(notice);
     }
-    let listing_before = agents.measure(catalog);
     if options.shorten && listing_before.budget.is_none() {
         return Err(Error::usage(
-            format!("{} has no budget to shorten the listing to", agents.measured()),
+            format!("{agent} has no budget to shorten the listing to"),
             format!(
                 "Pass --budget TOKENS, or name another agent with --runtime: {}.",
                 runtime::names().join(", ")
@@ -124,30 +103,24 @@ pub(crate) fn run(
     // A judge that also writes need not introduce itself twice.
     let settings = build(judge, catalog, if judge == writer_name { &Silent } else { progress })?.settings();
     let stages = if settings["show"] == "tiered" { 2 } else { 1 };
+    let calls = stages * settings["repeats"].as_u64().unwrap_or(1) as usize;
+    let replay = Replay { catalog, always_on: &project.always_on(), is_private: &|_| false, progress };
     let input = Input {
         catalog,
-        cases: &cases,
-        always_on: &project.always_on(),
+        cases: &replay.prepare(&cases),
         judge: describe::Router {
             name: judge,
             build: &|catalog| build(judge, catalog, &Silent),
-            is_noisy: project.router_info(judge).is_noisy,
-            calls_per_answer: if project.router_info(judge).is_proxy {
-                0
-            } else {
-                stages * settings["repeats"].as_u64().unwrap_or(1) as usize
-            },
+            is_noisy: info.is_noisy,
+            calls_per_answer: if info.is_proxy { 0 } else { calls },
         },
         writer: &project.writer(writer_name, progress)?,
         proxies: &[&|catalog| build("bm25", catalog, &Silent), &|catalog| build("fuzzy", catalog, &Silent)],
-        audience: &agents,
-        tokenizer: project.settings.cost.tokenizer,
+        listings,
         is_flagged: &|text| masker.text(text) != text,
         progress,
     };
-    let Options { shorten, strict, seed, .. } = *options;
-    let most_skills = options.most_skills.unwrap_or(if shorten { usize::MAX } else { USUAL_SKILLS });
-    let findings = input.describe(&describe::Options { shorten, strict, most_skills, seed })?;
+    let (findings, draft) = input.describe(options)?;
 
     for proposal in &findings.proposals {
         let copies = catalog.shadowed.iter().filter(|copy| copy.name == proposal.skill);
@@ -155,14 +128,12 @@ pub(crate) fn run(
             format!("{} has the name of {}, and is left as it is.", copy.source.file, copy.name)
         }));
     }
-    if project.router_info(judge).is_proxy {
+    if info.is_proxy {
         notes.push(format!(
             "{judge} only stands in for the agent's model. Put the agent first in --router to have it judge."
         ));
     }
-    let draft = &findings.draft;
-    notes.extend(suggest::unpatchable(draft));
-    let listing_after = agents.measure(&draft.catalog);
+    let listing_after = listings.measure(&draft.catalog);
     let unread =
         findings.proposals.iter().filter(|proposal| listing_after.crowded_out.contains(&proposal.skill));
     let unread: Vec<_> = unread.map(|proposal| proposal.skill.to_string()).collect();
@@ -172,49 +143,15 @@ pub(crate) fn run(
             listed(unread.iter().cloned(), unread.len())
         ));
     }
-    let applied = options.apply && !findings.proposals.is_empty();
-    if applied {
-        draft.save()?;
-    }
     Ok(masker.mask(Report {
         version: 1,
-        shorten,
+        shorten: options.shorten,
         router: judge.clone(),
         writer: writer_name.clone(),
-        applied,
-        runtime: agents.measured(),
+        runtime: agent,
         listing_before,
         listing_after,
-        notes,
-        files: draft.changed_files(),
-        diff: draft.diff(),
+        patch: draft.finish(options.apply, notes)?,
         findings,
     }))
-}
-
-/// The cases that may be sent, and that some wording could pass. A flagged one stays here in any mode that flags.
-fn usable(
-    all: &[Case],
-    catalog: &Catalog,
-    masker: &Masker,
-    notes: &mut Vec<String>,
-) -> Result<Vec<Case>, Error> {
-    let (flagged, clean): (Vec<_>, Vec<_>) = all.iter().partition(|case| masker.audit.flags(case));
-    let (usable, mislabelled): (Vec<_>, Vec<_>) = clean.into_iter().partition(|case| {
-        case.unknown_forbidden.is_none()
-            && case.expected.skills().iter().all(|label| catalog.find(label).is_some())
-    });
-    let left_out = [
-        (flagged.len(), "a real name or a credential. `routeval scrub --fix` replaces those"),
-        (mislabelled.len(), "a label that is no loaded skill. `routeval lint` lists those"),
-    ];
-    let left_out = left_out.into_iter().filter(|(cases, _)| *cases > 0);
-    let left_out: Vec<_> = left_out
-        .map(|(cases, why)| format!("Not sent, and so not protected: {} with {why}.", count(cases, "case")))
-        .collect();
-    if usable.is_empty() {
-        return Err(Error::usage("no case is left to judge a description by", left_out.join(" ")));
-    }
-    notes.extend(left_out);
-    Ok(usable.into_iter().cloned().collect())
 }

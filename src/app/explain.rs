@@ -14,6 +14,7 @@ use crate::privacy::audit::Audit;
 use crate::privacy::{Mask, Masked, Masker, Mode};
 use crate::progress::Progress;
 use crate::project::Project;
+use crate::replay::Replay;
 
 #[derive(Serialize)]
 pub(crate) struct Report {
@@ -94,8 +95,8 @@ pub(crate) fn run(
     let always_on = project.always_on();
     let mask = &masker.about(&case.intent);
     let shows_triggers = project.library.shows_triggers;
-    let question =
-        Question { catalog: routed, case: &case, always_on: &always_on, shows_triggers, private, mask };
+    let replay = Replay { catalog: routed, always_on: &always_on, is_private: &|_| private, progress };
+    let question = Question { cases: &replay.prepare(std::slice::from_ref(&case)), shows_triggers, mask };
     let routers = project.routers(&project.router_names(), progress)?;
     let decisions: Vec<_> =
         routers.iter().map(|router| question.ask(router, progress)).collect::<Result<_, _>>()?;

@@ -5,32 +5,22 @@ use serde::Serialize;
 
 use crate::catalog::Catalog;
 use crate::fixture::Suite;
-use crate::improve::edit::Draft;
-use crate::improve::suggest::{self, Gain, SuggestInput, Suggestion};
+use crate::improve::edit::Patch;
+pub(crate) use crate::improve::suggest::Options;
+use crate::improve::suggest::{Gain, SuggestInput, Suggestion};
 use crate::library::{Library, without_triggers};
 use crate::privacy::audit::Audit;
 use crate::privacy::{Mask, Masked, Masker, Mode};
 use crate::progress::{Progress, Silent};
 use crate::project::{Flags, Project, Settings};
+use crate::replay::Replay;
 use crate::router::Router;
 use crate::{Error, text};
-
-pub(crate) struct Options {
-    pub apply: bool,
-    /// Say what to reword, even where triggers reach the model.
-    pub descriptions: bool,
-    /// Fix only the failures that the baseline does not know.
-    pub new: bool,
-    pub strict: bool,
-    pub folds: usize,
-    pub seed: u64,
-}
 
 #[derive(Serialize)]
 pub(crate) struct Report {
     pub version: u32,
     pub router: String,
-    pub applied: bool,
     /// Only failures that the baseline does not know were to be fixed.
     pub only_new: bool,
     /// Without that, there are rewordings and never edits.
@@ -38,9 +28,8 @@ pub(crate) struct Report {
     #[serde(flatten)]
     pub suggestion: Suggestion,
     pub other_routers: Vec<Elsewhere>,
-    pub notes: Vec<String>,
-    pub files: Vec<String>,
-    pub diff: String,
+    #[serde(flatten)]
+    pub patch: Patch,
 }
 
 /// What the edits do under a router that they were not made for.
@@ -72,12 +61,11 @@ pub(crate) fn run(
     options: &Options,
     progress: &dyn Progress,
 ) -> Result<Masked<Report>, Error> {
-    let (suite, gated) = (project.suite()?, project.gated_router().router.name);
-    let (shows_triggers, router) = (project.library.shows_triggers, router_on_shown_text(project));
-    // With no model to ask, the words come from an offline router that reads descriptions.
-    let is_unfit = project.router_info(&router).reads_only_triggers || project.router_info(&router).is_noisy;
-    let router = if options.descriptions && is_unfit { "bm25".to_owned() } else { router };
+    let (suite, gated) = (project.suite()?, project.gated_router().router);
+    let shows_triggers = project.library.shows_triggers;
     let edits_triggers = shows_triggers && !options.descriptions;
+    let router = options.router(&gated, edits_triggers).to_owned();
+    let reads_only_triggers = project.router_info(&router).reads_only_triggers;
     let bare = (!edits_triggers).then(|| without_triggers(project.library.routed().clone()));
     let catalog = bare.as_ref().unwrap_or(project.catalog());
     // Without --router, nothing starts a program or calls a host, which a search would do many times over.
@@ -104,37 +92,26 @@ pub(crate) fn run(
     };
     let masker = Masker::new(audit, project.settings.flags.reveal);
     let masked: Vec<_> = suite.cases.iter().map(|case| masker.text(&case.intent)).collect();
-    let shown: Vec<_> = suite.cases.iter().map(|case| case.intent.clone()).collect();
+    let replay = Replay { catalog, always_on: &project.always_on(), is_private: &|_| false, progress };
+    // How many more skills can have triggers before that moves the gate to `trigger`.
+    let room = project.catalog().short_of_half_with_triggers().filter(|_| !reads_only_triggers);
     let subject = SuggestInput {
-        catalog,
-        cases: &suite.cases,
+        cases: &replay.prepare(&suite.cases),
         masked: &masked,
-        shown: &shown,
         placeholders: &project.settings.privacy.placeholders,
-        always_on: &project.always_on(),
-    };
-    let search = suggest::Options {
-        only: options.new.then(|| new_failures(project, &suite, &gated)).transpose()?,
-        strict: options.strict,
-        first_triggers: room_for_triggers(project, &router),
-        folds: options.folds,
-        seed: options.seed,
+        only: options.new.then(|| new_failures(project, &suite, &gated.name)).transpose()?,
+        first_triggers: room.filter(|_| !project.is_gate_fixed()),
     };
     let suggestion = match edits_triggers {
-        true => subject.suggest(&|catalog| build(&router, catalog), &search, progress)?,
-        false => subject.reword(&|catalog| build(&router, catalog), search.only.as_ref())?,
+        true => subject.suggest(&|catalog| build(&router, catalog), options, progress)?,
+        false => subject.reword(&|catalog| build(&router, catalog))?,
     };
     let draft = &suggestion.draft;
 
     let (mut notes, mut other_routers) = (Vec::new(), Vec::new());
     if !suggestion.edits.is_empty() {
-        let gated_after = Project::new(
-            Library::of(draft.catalog.clone(), project.library.loaded_with())?,
-            without_flags(project),
-        )
-        .gated_router()
-        .router
-        .name;
+        let edited = Library::of(draft.catalog.clone(), project.library.loaded_with())?;
+        let gated_after = Project::new(edited, without_flags(project)).gated_router().router.name;
         let mut others = project.router_names();
         others.extend([&gated_before, &gated_after].into_iter().cloned());
         for name in others {
@@ -164,16 +141,18 @@ pub(crate) fn run(
              to trigger. To lift the limit, set router = \"{router}\" under [gate] in routeval.toml."
         ));
     }
-    if !shows_triggers {
-        notes.extend(unseen_triggers(project, &gated, &router));
-    } else if options.descriptions {
+    let has_triggers = project.catalog().with_triggers() > 0;
+    if !shows_triggers && project.routes_triggers() && (has_triggers || gated.name != router) {
+        notes.push(format!(
+            "No agent lists `triggers:`, and no resolver or hook here reads them, so these cases were routed by \
+             {router} on descriptions alone. `routeval run` counts triggers under {}, and may differ.",
+            gated.name
+        ));
+    } else if shows_triggers && options.descriptions {
         notes.push(format!(
             "These cases were routed by {router} on descriptions alone, without the triggers."
         ));
-    } else if !project.router_info(&router).reads_only_triggers
-        && project.catalog().short_of_half_with_triggers().is_some()
-        && suggestion.in_sample.failing > 0
-    {
+    } else if edits_triggers && room.is_some() && suggestion.in_sample.failing > 0 {
         notes.push(format!(
             "Most skills here have only a description. {router} reads added triggers, but an agent that is shown \
              descriptions alone does not, so work the phrases into them. `routeval suggest --descriptions` \
@@ -181,23 +160,8 @@ pub(crate) fn run(
         ));
     }
     notes.extend(caveats(project, &suite));
-    notes.extend(unpatchable(draft));
-
-    if options.apply && !suggestion.edits.is_empty() {
-        draft.save()?;
-    }
-    let report = Report {
-        version: 1,
-        router,
-        applied: options.apply && !suggestion.edits.is_empty(),
-        only_new: options.new,
-        shows_triggers,
-        files: draft.changed_files(),
-        other_routers,
-        notes,
-        diff: draft.diff(),
-        suggestion,
-    };
+    let (patch, only_new) = (draft.finish(options.apply, notes)?, options.new);
+    let report = Report { version: 1, router, only_new, shows_triggers, suggestion, other_routers, patch };
     Ok(if is_off { Masker::default() } else { masker }.mask(report))
 }
 
@@ -205,36 +169,6 @@ pub(crate) fn run(
 fn without_flags(project: &Project) -> Settings {
     let flags = Flags { routers: Vec::new(), consent: None, ..project.settings.flags.clone() };
     Settings { flags, ..project.settings.clone() }
-}
-
-/// The gated router, unless it reads only triggers and those reach no model, or the cases outweigh any edit.
-pub(super) fn router_on_shown_text(project: &Project) -> String {
-    match project.gated_router().router.name {
-        gated if project.router_info(&gated).reads_only_triggers && !project.library.shows_triggers => {
-            "bm25".to_owned()
-        }
-        gated if project.router_info(&gated).learns => "bm25".to_owned(),
-        gated => gated,
-    }
-}
-
-/// Why the failures here are not those of `run`.
-fn unseen_triggers(project: &Project, gated: &str, router: &str) -> Option<String> {
-    let has_triggers = project.catalog().skills.iter().any(|skill| !skill.triggers.is_empty());
-    (has_triggers || gated != router).then(|| {
-        format!(
-            "No agent lists `triggers:`, and no resolver or hook here reads them, so these cases were routed by \
-             {router} on descriptions alone. `routeval run` counts triggers under {gated}, and may differ."
-        )
-    })
-}
-
-/// How many more skills can have triggers before that moves the gate away from `router`.
-fn room_for_triggers(project: &Project, router: &str) -> Option<usize> {
-    project
-        .catalog()
-        .short_of_half_with_triggers()
-        .filter(|_| !project.is_gate_fixed() && !project.router_info(router).reads_only_triggers)
 }
 
 /// The cases that are new or broken since the baseline.
@@ -250,12 +184,6 @@ fn new_failures(project: &Project, suite: &Suite, router: &str) -> Result<foldha
     let record = project.replay(project.catalog(), suite, &Audit::default(), &routers, &Silent)?;
     let changes = baseline.changes(&record, router, true);
     Ok(changes.broken.iter().chain(&changes.new).map(|changed| changed.case).collect())
-}
-
-pub(super) fn unpatchable(draft: &Draft) -> Option<String> {
-    let files = draft.unpatchable_files();
-    (!files.is_empty())
-        .then(|| format!("Not UTF-8, so use --apply rather than the diff: {}.", files.join(", ")))
 }
 
 /// What the replay did not cover.

@@ -98,7 +98,7 @@ pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
                     "note: there is no patch, as a description takes a model to write: pass --descriptions --router NAME. Drop --format diff to see what to reword.",
                 );
             }
-            report.notes.iter().for_each(|note| console::notice(&format!("note: {note}")));
+            report.patch.notes.iter().for_each(|note| console::notice(&format!("note: {note}")));
             report::suggest::patch(&report, console::terminal())
         }
     })?;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::Judge;
+use super::{Judge, Replay};
 use crate::Error;
 use crate::catalog::{Catalog, SkillId};
 use crate::fixture::Case;
@@ -44,22 +44,18 @@ pub(crate) struct PreparedCases<'a> {
     pub expected: Vec<Vec<SkillId>>,
     pub judges: Vec<Judge<'a>>,
     /// One depth for all, deep enough for any case: a depth per case would hint at its labels.
-    depth: usize,
+    pub(super) depth: usize,
 }
 
-impl<'a> PreparedCases<'a> {
-    pub(crate) fn new(
-        catalog: &'a Catalog,
-        cases: &'a [Case],
-        always_on: &'a [SkillId],
-        is_private: &(dyn Fn(&Case) -> bool + Sync),
-    ) -> Self {
+impl<'a> Replay<'a> {
+    pub(crate) fn prepare(&self, cases: &'a [Case]) -> PreparedCases<'a> {
+        let Self { catalog, always_on, is_private, .. } = *self;
         let tolerated = cases.iter().map(|case| case.ambiguous_with.len()).max().unwrap_or(0);
         let each = || cases.par_iter().with_min_len(CHUNK);
         let request = |case: &'a Case| Request { private: is_private(case), ..Request::new(&case.intent) };
         let ids =
             |case: &Case| case.expected.skills().iter().filter_map(|label| catalog.find(label)).collect();
-        Self {
+        PreparedCases {
             catalog,
             cases,
             requests: each().map(request).collect(),
@@ -68,7 +64,9 @@ impl<'a> PreparedCases<'a> {
             depth: RANKING_LENGTH + always_on.len() + tolerated,
         }
     }
+}
 
+impl PreparedCases<'_> {
     pub(crate) fn indices(&self) -> Vec<usize> {
         (0..self.cases.len()).collect()
     }

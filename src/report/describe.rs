@@ -1,6 +1,6 @@
 //! Redrafted descriptions: each before and after, the evidence for it, and the drafts that did not hold.
 
-use super::suggest::coloured;
+use super::suggest::{around, coloured, list_fixes, notes};
 use super::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, Terminal, YELLOW, shorten};
 use crate::app::describe::Report;
 use crate::improve::describe::{Cause, Findings, Proposal, Unchanged};
@@ -42,14 +42,9 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> S
     if !findings.proposals.is_empty() {
         totals(&mut page, report, limit(CASES_LISTED));
     }
-    for note in remarks(report) {
-        page.gap();
-        page.spans(0, &[(YELLOW, "Note:"), (PLAIN, &note)]);
-    }
-    page.gap();
+    notes(&mut page, &remarks(report));
     conclude(&mut page, report);
-    let gap = if report.diff.is_empty() { "" } else { "\n" };
-    [&head.finish(), &coloured(&report.diff, terminal), gap, &page.finish()].concat()
+    around(head, &report.patch.diff, page, terminal)
 }
 
 /// The diff, and what to say beside it.
@@ -60,12 +55,12 @@ pub(crate) fn patch(report: &Masked<Report>, terminal: Terminal) -> (String, Vec
         weak.map(|proposal| format!("the evidence for {} is weak.", proposal.skill)).collect();
     notes
         .extend(proposals.is_empty().then(|| "there is no patch. Drop --format diff to see why.".to_owned()));
-    (coloured(&report.diff, terminal), [notes, remarks(report)].concat())
+    (coloured(&report.patch.diff, terminal), [notes, remarks(report)].concat())
 }
 
 fn remarks(report: &Report) -> Vec<String> {
     let Findings { not_tried, judge_errors, first_error, .. } = &report.findings;
-    let mut notes = report.notes.clone();
+    let mut notes = report.patch.notes.clone();
     notes.extend(first_error.iter().map(|first| {
         format!(
             "{} gave no answer {}, which never counts as a pass. The first: {first}",
@@ -93,10 +88,7 @@ fn propose(page: &mut Page, proposal: &Proposal, is_shortened: bool, cases_liste
     let Tally { cases, passed_before, passed_after, .. } = held_out;
     page.line(2, &format!("Held-out cases that pass: {passed_before} -> {passed_after} of {cases}{with}."));
     page.line(2, &format!("Tokens: {}.", change(proposal.tokens_before, proposal.tokens_after)));
-    for case in fixes.iter().take(cases_listed) {
-        page.styled(2, DIM, &format!("fixes \"{}\"", shorten(&case.intent, 68)));
-    }
-    page.more(2, fixes.len(), cases_listed);
+    list_fixes(page, fixes, cases_listed);
     if proposal.weak {
         let doubt = match proposal.p_value.filter(|_| !is_shortened) {
             Some(p) => format!("weak: a gain of {} could be chance (p = {p:.2})", count(fixes.len(), "case")),
@@ -169,7 +161,7 @@ fn conclude(page: &mut Page, report: &Report) {
     }
     let size =
         format!("{}, and no skill loses under {router}.", count(findings.proposals.len(), "new description"));
-    if report.applied {
+    if report.patch.applied {
         let next = format!("{size} Read them, then run `routeval run --router {router}`.");
         page.spans(0, &[(GREEN, "Applied"), (PLAIN, &next)]);
     } else if !findings.proposals.is_empty() {

@@ -3,6 +3,7 @@
 use crate::app::suggest::Report;
 use crate::catalog::Field;
 use crate::improve::suggest::{Gain, Rewording, Suggested, Suggestion};
+use crate::improve::verifier::CaseRef;
 use crate::privacy::Masked;
 use crate::report::terminal::{
     BOLD, DIM, GREEN, PLAIN, Page, RED, Terminal, YELLOW, safe, shorten, without_ci_commands,
@@ -47,14 +48,30 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> S
     if !edits.is_empty() {
         gains(&mut page, report);
     }
-    for note in &report.notes {
+    notes(&mut page, &report.patch.notes);
+    conclusion(&mut page, report);
+    around(head, &report.patch.diff, page, terminal)
+}
+
+/// A report with a diff in its middle, which `git apply` can still read.
+pub(super) fn around(head: Page, diff: &str, tail: Page, terminal: Terminal) -> String {
+    let gap = if diff.is_empty() { "" } else { "\n" };
+    [&head.finish(), &coloured(diff, terminal), gap, &tail.finish()].concat()
+}
+
+pub(super) fn notes(page: &mut Page, notes: &[String]) {
+    for note in notes {
         page.gap();
         page.spans(0, &[(YELLOW, "Note:"), (PLAIN, note)]);
     }
     page.gap();
-    conclusion(&mut page, report);
-    let gap = if report.diff.is_empty() { "" } else { "\n" };
-    [&head.finish(), &coloured(&report.diff, terminal), gap, &page.finish()].concat()
+}
+
+pub(super) fn list_fixes(page: &mut Page, fixes: &[CaseRef], most: usize) {
+    for case in fixes.iter().take(most) {
+        page.styled(2, DIM, &format!("fixes \"{}\"", shorten(&case.intent, 68)));
+    }
+    page.more(2, fixes.len(), most);
 }
 
 fn describe(page: &mut Page, edit: &Suggested, fixes_listed: usize) {
@@ -70,10 +87,7 @@ fn describe(page: &mut Page, edit: &Suggested, fixes_listed: usize) {
         ),
     };
     page.spans(0, &[(BOLD, &format!("{}:", edit.skill)), (PLAIN, &change)]);
-    for case in edit.fixes.iter().take(fixes_listed) {
-        page.styled(2, DIM, &format!("fixes \"{}\"", shorten(&case.intent, 68)));
-    }
-    page.more(2, edit.fixes.len(), fixes_listed);
+    list_fixes(page, &edit.fixes, fixes_listed);
     if edit.weak {
         page.styled(2, YELLOW, doubt);
     }
@@ -154,9 +168,9 @@ fn gains(page: &mut Page, report: &Report) {
 fn conclusion(page: &mut Page, report: &Report) {
     let Suggestion { edits, unfixed, in_sample, .. } = &report.suggestion;
     let router = &report.router;
-    let size = format!("{} in {}", count(edits.len(), "edit"), count(report.files.len(), "file"));
+    let size = format!("{} in {}", count(edits.len(), "edit"), count(report.patch.files.len(), "file"));
     let effect = format!("{} fixed and none broken under {router}.", count(in_sample.fixed, "case"));
-    if report.applied {
+    if report.patch.applied {
         page.spans(
             0,
             &[(GREEN, "Applied"), (PLAIN, &format!("{size}: {effect} Check with `routeval run`."))],
@@ -194,7 +208,7 @@ fn conclusion(page: &mut Page, report: &Report) {
 
 /// The diff with its tabs and line ends, which `git apply` needs, and no other control character.
 pub(crate) fn patch(report: &Masked<Report>, terminal: Terminal) -> String {
-    coloured(&report.diff, terminal)
+    coloured(&report.patch.diff, terminal)
 }
 
 pub(super) fn coloured(diff: &str, terminal: Terminal) -> String {

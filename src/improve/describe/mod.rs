@@ -5,6 +5,7 @@
 //!
 //! A skill gets three drafts. A gain is weak when a sign test gives p over 0.05.
 
+mod listings;
 mod prompt;
 mod reply;
 mod screen;
@@ -12,34 +13,36 @@ mod search;
 mod subject;
 mod twins;
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde::Serialize;
 
+pub(crate) use listings::{Listings, Measure};
+
 use super::edit::Draft;
 use super::verifier::{Build, CaseRef, Tally};
 use crate::Error;
-use crate::catalog::{Catalog, Skill, SkillId};
-use crate::cost::Tokenizer;
+use crate::catalog::{Catalog, SkillId};
 use crate::diagnostic::Source;
 use crate::fixture::Case;
+use crate::privacy::audit::Audit;
 use crate::progress::Progress;
 use crate::replay::PreparedCases;
 use crate::router::writer::Writer;
-use crate::runtime::Room;
+use crate::text::count;
+
+/// How many failing skills one run redrafts, unless told otherwise.
+const USUAL_SKILLS: usize = 5;
 
 pub(crate) struct Input<'a> {
     pub catalog: &'a Catalog,
-    /// Only those that may leave the machine, and whose labels name loaded skills.
-    pub cases: &'a [Case],
-    pub always_on: &'a [SkillId],
+    /// The [`usable`] ones.
+    pub cases: &'a PreparedCases<'a>,
     pub judge: Router<'a>,
     pub writer: &'a Writer,
     /// The offline routers.
     pub proxies: &'a [Build<'a>],
-    pub audience: &'a dyn Audience,
-    pub tokenizer: Tokenizer,
+    pub listings: &'a Listings<'a>,
     /// Whether a text holds what the cases have flagged.
     pub is_flagged: &'a dyn Fn(&str) -> bool,
     pub progress: &'a dyn Progress,
@@ -55,44 +58,25 @@ pub(crate) struct Router<'a> {
     pub calls_per_answer: usize,
 }
 
-/// The agents that list the library. `catalog` is the library, or a variant of it.
-pub(crate) trait Audience {
-    /// Why no description of this skill would reach a model.
-    fn obstacle(&self, skill: &Skill) -> Option<String>;
-
-    /// Whether every agent would show the skill's description uncut, room permitting.
-    fn shows_whole(&self, catalog: &Catalog, skill: SkillId) -> bool;
-
-    fn measure(&self, catalog: &Catalog) -> Measure;
-}
-
-/// One agent's listing.
-#[derive(Debug, Clone, Serialize)]
-pub(crate) struct Measure {
-    pub tokens_per_turn: usize,
-    pub budget: Option<Room>,
-    /// The skills whose descriptions the budget leaves out.
-    #[serde(skip)]
-    pub crowded_out: BTreeSet<Arc<str>>,
-}
-
-impl Measure {
-    /// In the budget's unit.
-    pub(crate) fn excess(&self) -> usize {
-        self.budget.map_or(0, |room| room.needed.saturating_sub(room.limit))
-    }
-}
-
 pub(crate) struct Options {
+    pub apply: bool,
+    /// In tokens a turn, in place of the agent's own.
+    pub budget: Option<usize>,
     /// Bring the listing under its budget, rather than fix cases.
     pub shorten: bool,
     /// Leave out the weak proposals.
     pub strict: bool,
-    pub most_skills: usize,
+    pub most_skills: Option<usize>,
     pub seed: u64,
 }
 
-#[derive(Debug, Serialize)]
+impl Options {
+    fn skill_limit(&self) -> usize {
+        self.most_skills.unwrap_or(if self.shorten { usize::MAX } else { USUAL_SKILLS })
+    }
+}
+
+#[derive(Debug, Default, Serialize)]
 pub(crate) struct Findings {
     pub proposals: Vec<Proposal>,
     /// The skills that were to be redrafted, and keep their descriptions.
@@ -109,8 +93,6 @@ pub(crate) struct Findings {
     /// How many answers the judge did not give, and its first reason.
     pub judge_errors: usize,
     pub first_error: Option<String>,
-    #[serde(skip)]
-    pub draft: Draft,
 }
 
 #[derive(Debug, Serialize)]
@@ -210,4 +192,31 @@ impl Input<'_> {
 fn owners(cases: &PreparedCases<'_>, case: usize) -> Vec<Option<SkillId>> {
     let skills: Vec<_> = cases.expected[case].iter().copied().map(Some).collect();
     if skills.is_empty() { vec![None] } else { skills }
+}
+
+/// The cases that may be sent, and that some wording could pass. A flagged one stays here in any mode that flags.
+pub(crate) fn usable(
+    all: &[Case],
+    catalog: &Catalog,
+    audit: &Audit,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Case>, Error> {
+    let (flagged, clean): (Vec<_>, Vec<_>) = all.iter().partition(|case| audit.flags(case));
+    let (usable, mislabelled): (Vec<_>, Vec<_>) = clean.into_iter().partition(|case| {
+        case.unknown_forbidden.is_none()
+            && case.expected.skills().iter().all(|label| catalog.find(label).is_some())
+    });
+    let left_out = [
+        (flagged.len(), "a real name or a credential. `routeval scrub --fix` replaces those"),
+        (mislabelled.len(), "a label that is no loaded skill. `routeval lint` lists those"),
+    ];
+    let left_out = left_out.into_iter().filter(|(cases, _)| *cases > 0);
+    let left_out: Vec<_> = left_out
+        .map(|(cases, why)| format!("Not sent, and so not protected: {} with {why}.", count(cases, "case")))
+        .collect();
+    if usable.is_empty() {
+        return Err(Error::usage("no case is left to judge a description by", left_out.join(" ")));
+    }
+    notes.extend(left_out);
+    Ok(usable.into_iter().cloned().collect())
 }

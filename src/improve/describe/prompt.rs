@@ -6,7 +6,6 @@ use super::Input;
 use super::subject::Subject;
 use super::twins::Twins;
 use crate::improve::edit::writable;
-use crate::replay::PreparedCases;
 use crate::router::writer::Prompt;
 use crate::text::shorten;
 
@@ -31,13 +30,8 @@ const LINES_READ: usize = 40;
 const CHARACTERS_PER_WORD: usize = 7;
 
 /// What the model is told of the skill.
-pub(super) fn material(
-    input: &Input<'_>,
-    cases: &PreparedCases<'_>,
-    subject: &Subject,
-    twins: &Twins,
-) -> String {
-    let skill = input.catalog.skill(subject.skill);
+pub(super) fn material(input: &Input<'_>, subject: &Subject, twins: &Twins) -> String {
+    let (skill, cases) = (input.catalog.skill(subject.skill), input.cases);
     let mut parts =
         vec![format!("Skill: {}\nCurrent description: {}", skill.name, quoted(&skill.description, 2000))];
     if subject.examples.is_empty() {

@@ -7,7 +7,6 @@ use crate::Error;
 use crate::catalog::{Catalog, SkillId};
 use crate::gate::harm;
 use crate::improve::verifier::Verifier;
-use crate::replay::PreparedCases;
 use crate::text::{self, count};
 
 /// One case under a proxy is noise, and so is a small share of many.
@@ -16,20 +15,15 @@ const LEAST_SHARE: usize = 10;
 
 pub(super) struct Screen<'a> {
     input: &'a Input<'a>,
-    cases: &'a PreparedCases<'a>,
     proxies: Vec<Verifier<'a>>,
     /// `None` when shortening, which only makes room.
     listing: Option<Measure>,
 }
 
 impl<'a> Screen<'a> {
-    pub(super) fn new(
-        input: &'a Input<'a>,
-        cases: &'a PreparedCases<'a>,
-        listing: Option<Measure>,
-    ) -> Result<Self, Error> {
-        let proxies = input.proxies.iter().map(|build| Verifier::offline(cases, *build));
-        Ok(Self { input, cases, proxies: proxies.collect::<Result<_, _>>()?, listing })
+    pub(super) fn new(input: &'a Input<'a>, listing: Option<Measure>) -> Result<Self, Error> {
+        let proxies = input.proxies.iter().map(|build| Verifier::offline(input.cases, *build));
+        Ok(Self { input, proxies: proxies.collect::<Result<_, _>>()?, listing })
     }
 
     /// What is wrong with the text itself.
@@ -59,13 +53,13 @@ impl<'a> Screen<'a> {
         edited: &[SkillId],
     ) -> Result<Option<Objection>, Error> {
         let input = self.input;
-        if let Some(cut) = edited.iter().find(|id| !input.audience.shows_whole(variant, **id)) {
+        if let Some(cut) = edited.iter().find(|id| !input.listings.shows_whole(variant, **id)) {
             return Ok(Some(Objection {
                 skills: vec![*cut],
                 ..Objection::new("the agent would cut it short")
             }));
         }
-        if let Some(harm) = harm::of_rewording(input.catalog, variant, input.cases).into_iter().next() {
+        if let Some(harm) = harm::of_rewording(input.catalog, variant, input.cases.cases).into_iter().next() {
             let named = [Some(&harm.skill), harm.rival.as_ref()].into_iter().flatten();
             let skills = named.filter_map(|name| variant.find(name)).collect();
             let reason = format!("it would fail the gate: {}", harm.diagnostic.message);
@@ -73,7 +67,7 @@ impl<'a> Screen<'a> {
         }
         if let Some(before) = &self.listing
             && let Some(lost) =
-                input.audience.measure(variant).crowded_out.difference(&before.crowded_out).next()
+                input.listings.measure(variant).crowded_out.difference(&before.crowded_out).next()
         {
             let reason = format!("the agent's budget would no longer hold the description of {lost}");
             return Ok(Some(Objection::new(reason)));
@@ -83,7 +77,7 @@ impl<'a> Screen<'a> {
 
     /// A neighbour whose cases go to an edited skill under every proxy.
     fn takeover(&mut self, variant: &Catalog, edited: &[SkillId]) -> Result<Option<Objection>, Error> {
-        let (mut passing, mut broken) = (self.cases.indices(), Vec::new());
+        let (mut passing, mut broken) = (self.input.cases.indices(), Vec::new());
         passing.retain(|case| self.proxies.iter().all(|proxy| proxy.before(*case).passed()));
         for proxy in &mut self.proxies {
             broken.push(proxy.effect(&mut proxy.trial(variant)?, edited, &passing)?.broken);
@@ -93,7 +87,7 @@ impl<'a> Screen<'a> {
             let takes =
                 |id: &&SkillId| broken.iter().all(|by| by.get(&case).is_some_and(|ids| ids.contains(id)));
             let taker = edited.iter().find(takes);
-            for owner in owners(self.cases, case) {
+            for owner in owners(self.input.cases, case) {
                 let (passed, takers) = neighbours.entry(owner).or_default();
                 *passed += 1;
                 takers.extend(taker);

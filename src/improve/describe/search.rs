@@ -16,7 +16,7 @@ use crate::catalog::SkillId;
 use crate::improve::edit::Draft;
 use crate::improve::verifier::{Effect, Verifier};
 use crate::progress::Progress;
-use crate::replay::{PreparedCases, Verdicts};
+use crate::replay::Verdicts;
 use crate::router::writer::Failure;
 use crate::text::{count, thousands};
 
@@ -63,36 +63,24 @@ impl Progress for BarOnly<'_> {
 }
 
 impl Input<'_> {
-    pub(crate) fn describe(&self, options: &Options) -> Result<Findings, Error> {
+    pub(crate) fn describe(&self, options: &Options) -> Result<(Findings, Draft), Error> {
         let tasks: &[&str] = if options.shorten { &prompt::TO_SHORTEN } else { &prompt::TO_REPAIR };
-        let (listing, twins) = (self.audience.measure(self.catalog), Twins::new(self.cases));
-        let cases = &PreparedCases::new(self.catalog, self.cases, self.always_on, &|_| false);
-        let to_shorten = options.shorten.then(|| Plan::to_shorten(self, cases, &listing, options));
+        let (listing, twins) = (self.listings.measure(self.catalog), Twins::new(self.cases.cases));
+        let to_shorten = options.shorten.then(|| Plan::to_shorten(self, &listing, options));
         let most = to_shorten
             .as_ref()
-            .map_or(options.most_skills.min(self.catalog.skills.len()), |plan| plan.subjects.len());
+            .map_or(options.skill_limit().min(self.catalog.skills.len()), |plan| plan.subjects.len());
         if most == 0 {
             let (unchanged, not_tried) =
                 to_shorten.map(|plan| (plan.unchanged, plan.not_tried)).unwrap_or_default();
-            let (proposals, failing, held_out, shown, broken, judge_errors, first_error) = Default::default();
-            let draft = Draft::new(self.catalog);
-            return Ok(Findings {
-                proposals,
-                unchanged,
-                not_tried,
-                failing,
-                held_out,
-                shown,
-                broken,
-                judge_errors,
-                first_error,
-                draft,
-            });
+            return Ok((Findings { unchanged, not_tried, ..Findings::default() }, Draft::new(self.catalog)));
         }
         let (bar, rounds) = (BarOnly(self.progress), if self.judge.is_noisy { NOISY_ROUNDS } else { 1 });
         self.announce_calls(most, tasks.len(), rounds);
-        let verifier = Verifier::new(cases, self.judge.build, rounds, &bar)?;
-        if let Some(first) = verifier.errors.first().filter(|_| verifier.errors.len() == self.cases.len()) {
+        let verifier = Verifier::new(self.cases, self.judge.build, rounds, &bar)?;
+        if let Some(first) =
+            verifier.errors.first().filter(|_| verifier.errors.len() == self.cases.cases.len())
+        {
             let remedy = format!("Try it with `routeval run --router {}`.", self.judge.name);
             return Err(Error::router(self.judge.name, format!("it answered no case: {first}"), remedy));
         }
@@ -100,7 +88,7 @@ impl Input<'_> {
 
         let mut prompts = Vec::new();
         for subject in &plan.subjects {
-            let material = prompt::material(self, cases, subject, &twins);
+            let material = prompt::material(self, subject, &twins);
             // A description may quote a case too. One that is only to be kept passing is still worth asking.
             plan.holdout.show(
                 twins.quoted_in(&material).filter(|_| !options.shorten).flat_map(|case| twins.of(case)),
@@ -114,7 +102,7 @@ impl Input<'_> {
         }
         let replies = self.writer.write(&prompts, |_, reply| reply::read(reply), self.progress)?;
 
-        let screen = Screen::new(self, cases, (!options.shorten).then_some(listing))?;
+        let screen = Screen::new(self, (!options.shorten).then_some(listing))?;
         let mut search = Search {
             input: self,
             options,
@@ -131,12 +119,12 @@ impl Input<'_> {
         let (winners, effect) = search.together(winners)?;
         let mut findings = search.findings(&winners, &effect)?;
         findings.unchanged.append(&mut plan.unchanged);
-        Ok(findings)
+        Ok((findings, self.with(&edited(&winners))?))
     }
 
     /// Before the first call, so it cannot know how many skills fail.
     fn announce_calls(&self, skills: usize, drafts: usize, rounds: usize) {
-        let (cases, each) = (self.cases.len(), self.judge.calls_per_answer);
+        let (cases, each) = (self.cases.cases.len(), self.judge.calls_per_answer);
         let nearest = cases.min(NEAREST + NEAREST / 2);
         // A skill may get one more trial, as half of a pair.
         let worst = rounds * (cases * (1 + JOINT_TRIALS) + skills * (drafts + 1) * nearest);
@@ -238,7 +226,7 @@ impl Search<'_> {
     fn is_done(&self, subject: &Subject, winners: &[Winner]) -> Result<bool, Error> {
         if self.options.shorten {
             let variant = self.input.with(&edited(winners))?;
-            return Ok(self.input.audience.measure(&variant.catalog).excess() == 0);
+            return Ok(self.input.listings.measure(&variant.catalog).excess() == 0);
         }
         Ok(self.held_out(subject).all(|case| winners.iter().any(|winner| winner.fixes.contains(&case))))
     }
@@ -300,7 +288,7 @@ impl Search<'_> {
             let is_of =
                 |case: &usize| self.verifier.cases.expected[*case].iter().any(|id| skills.contains(id));
             let is_wanted = |case: &usize| self.verifier.before(*case).passed() || self.options.shorten;
-            (0..self.input.cases.len()).filter(is_wanted).filter(is_of).collect()
+            self.input.cases.indices().into_iter().filter(is_wanted).filter(is_of).collect()
         };
         let failures = self.held_out(subject).take(NEAREST * 2 / 3);
         let own = failures.chain(of(&[subject.skill])).take(NEAREST);

@@ -9,7 +9,6 @@ use crate::catalog::{SkillId, Tier};
 use crate::improve::edit::Draft;
 use crate::improve::holdout::Holdout;
 use crate::improve::verifier::Verifier;
-use crate::replay::PreparedCases;
 use crate::runtime::largest;
 use crate::text::count;
 
@@ -44,7 +43,7 @@ pub(super) struct Plan {
 
 impl Plan {
     fn new(input: &Input<'_>) -> Self {
-        let holdout = Holdout::none_shown(input.cases.len());
+        let holdout = Holdout::none_shown(input.cases.cases.len());
         Self { subjects: Vec::new(), holdout, unchanged: Vec::new(), not_tried: 0 }
     }
 
@@ -74,7 +73,7 @@ impl Plan {
 
         let mut plan = Self::new(input);
         let (mut random, listing) =
-            (fastrand::Rng::with_seed(options.seed), input.audience.measure(input.catalog));
+            (fastrand::Rng::with_seed(options.seed), input.listings.measure(input.catalog));
         for (skill, (_, mut failures, rivals)) in faults {
             random.shuffle(&mut failures);
             let Some((examples, holdout)) = plan.holdout.split(&failures, |case| twins.of(case)) else {
@@ -100,12 +99,7 @@ impl Plan {
     }
 
     /// The longest descriptions, each to be cut to one length. The model is shown no case.
-    pub(super) fn to_shorten(
-        input: &Input<'_>,
-        cases: &PreparedCases<'_>,
-        listing: &Measure,
-        options: &Options,
-    ) -> Self {
+    pub(super) fn to_shorten(input: &Input<'_>, listing: &Measure, options: &Options) -> Self {
         let mut plan = Self::new(input);
         if listing.excess() == 0 {
             return plan;
@@ -113,7 +107,7 @@ impl Plan {
         let listed = input.catalog.skills().filter(|(_, skill)| skill.tier == Tier::A);
         let mut lengths: Vec<_> = listed.map(|(id, _)| (length(input, id), id)).collect();
         lengths.sort_by_key(|(length, _)| Reverse(*length));
-        let has_cases: BTreeSet<_> = cases.expected.iter().flatten().collect();
+        let has_cases: BTreeSet<_> = input.cases.expected.iter().flatten().collect();
         // A token is some four characters. Half as much again is asked for, since some drafts will not hold.
         let is_in_tokens = listing.budget.is_some_and(|room| room.unit == "tokens");
         let wanted = listing.excess() * if is_in_tokens { 6 } else { 1 } + listing.excess() / 2;
@@ -139,17 +133,17 @@ impl Plan {
 
     /// The longest description that the skill can be given, if it is to be redrafted in this run.
     fn admit(&mut self, input: &Input<'_>, skill: SkillId, options: &Options) -> Option<usize> {
-        if let Some(reason) = input.audience.obstacle(input.catalog.skill(skill)) {
+        if let Some(reason) = input.listings.obstacle(input.catalog.skill(skill)) {
             self.leave(input, skill, Cause::NotEditable, reason);
             return None;
         }
-        if self.subjects.len() >= options.most_skills {
+        if self.subjects.len() >= options.skill_limit() {
             self.not_tried += 1;
             return None;
         }
         let fits = |length: usize| {
             let mut draft = Draft::new(input.catalog);
-            draft.describe(skill, &"x".repeat(length)) && input.audience.shows_whole(&draft.catalog, skill)
+            draft.describe(skill, &"x".repeat(length)) && input.listings.shows_whole(&draft.catalog, skill)
         };
         let limit = if fits(LONGEST) { Some(LONGEST) } else { largest(1..=LONGEST, fits) };
         if limit.is_none() {

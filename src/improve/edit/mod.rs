@@ -14,6 +14,8 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use serde::Serialize;
+
 pub(crate) use description::writable;
 pub(crate) use hook::is_hooked;
 
@@ -43,6 +45,15 @@ pub(crate) struct Draft {
     /// As loading the edited files would give it.
     pub catalog: Catalog,
     files: BTreeMap<PathBuf, Change>,
+}
+
+/// A draft as a report gives it.
+#[derive(Serialize)]
+pub(crate) struct Patch {
+    pub applied: bool,
+    pub notes: Vec<String>,
+    pub files: Vec<String>,
+    pub diff: String,
 }
 
 impl Draft {
@@ -199,18 +210,24 @@ impl Draft {
         self.files.iter().filter(|(_, change)| change.old.text != change.new)
     }
 
-    pub(crate) fn changed_files(&self) -> Vec<String> {
-        self.changes().map(|(path, _)| file::display(path)).collect()
-    }
-
-    /// The changed files that are not UTF-8, which no textual diff applies to.
-    pub(crate) fn unpatchable_files(&self) -> Vec<String> {
-        let is_utf8 = |change: &Change| matches!(change.old.encoding, Encoding::Utf8 { .. });
-        self.changes().filter(|(_, change)| !is_utf8(change)).map(|(path, _)| file::display(path)).collect()
+    /// Writes the files if asked to `apply`, and adds to `notes` what a user of the diff must know.
+    pub(crate) fn finish(&self, apply: bool, mut notes: Vec<String>) -> Result<Patch, Error> {
+        let foreign =
+            self.changes().filter(|(_, change)| !matches!(change.old.encoding, Encoding::Utf8 { .. }));
+        let foreign: Vec<_> = foreign.map(|(path, _)| file::display(path)).collect();
+        if !foreign.is_empty() {
+            notes.push(format!("Not UTF-8, so use --apply rather than the diff: {}.", foreign.join(", ")));
+        }
+        let files: Vec<_> = self.changes().map(|(path, _)| file::display(path)).collect();
+        let applied = apply && !files.is_empty();
+        if applied {
+            self.save()?;
+        }
+        Ok(Patch { applied, notes, files, diff: self.diff() })
     }
 
     /// A unified diff. Its paths start at the working folder, or at the library when that lies elsewhere.
-    pub(crate) fn diff(&self) -> String {
+    fn diff(&self) -> String {
         let mut diff = String::new();
         for (path, Change { old, new }) in self.changes() {
             let mut name = file::display(path);
@@ -230,7 +247,7 @@ impl Draft {
     }
 
     /// Replaces all the changed files, or none, as when one has changed since it was read.
-    pub(crate) fn save(&self) -> Result<(), Error> {
+    fn save(&self) -> Result<(), Error> {
         let mut changes = file::Changes::begin(self.changes().map(|(path, _)| path))?;
         self.changes().try_for_each(|(path, Change { old, new })| changes.replace(path, old, new))?;
         changes.commit()

@@ -32,7 +32,7 @@ type Finding = (&'static str, String, String);
 
 impl FailureContext<'_> {
     pub(super) fn causes(&self, unwanted: &[SkillId]) -> Vec<Cause> {
-        let skill = |id: &SkillId| self.question.catalog.skill(*id);
+        let skill = |id: &SkillId| self.question.cases.catalog.skill(*id);
         let lacking = self.expected.iter().filter(|id| !self.fired.contains(id)).map(skill);
         let mut found: Vec<_> = lacking.map(|skill| (skill, self.loss(skill))).collect();
         // To be outscored already says who won, and on what.
@@ -212,7 +212,7 @@ impl FailureContext<'_> {
 
     /// Every loaded skill that is expected fired, and no other.
     fn mismatch(&self) -> Finding {
-        if self.expected.len() < self.question.case.expected.skills().len() {
+        if self.expected.len() < self.question.cases.cases[0].expected.skills().len() {
             let help = "Correct the label; `routeval list` shows the skills.".to_owned();
             return ("unknown_skill", "The case also expects a skill that is not loaded.".to_owned(), help);
         }
@@ -224,7 +224,7 @@ impl FailureContext<'_> {
     fn add_words(&self, skill: &Skill) -> String {
         let shows_triggers = self.question.shows_triggers;
         let known = stems(skill, shows_triggers);
-        let masked = (self.question.mask)(&self.question.case.intent);
+        let masked = (self.question.mask)(&self.question.cases.cases[0].intent);
         let mut new: Vec<String> = Vec::new();
         for (stem, word) in
             words::request_topics(&masked, &Default::default()).into_iter().take(WORDS_COMPARED)

@@ -11,9 +11,9 @@ use serde::Serialize;
 pub(crate) use plan::Step;
 
 use crate::Error;
-use crate::catalog::{Catalog, Field, SkillId};
+use crate::catalog::Field;
 use crate::diagnostic::Source;
-use crate::fixture::Case;
+use crate::fixture::Expected;
 use crate::progress::Progress;
 use crate::record::{Outcome, RANKING_LENGTH};
 use crate::replay::{NamedRouter, PreparedCases};
@@ -24,13 +24,10 @@ const PASSAGES: usize = 3;
 
 /// One request, with what is expected of it.
 pub(crate) struct Question<'a> {
-    pub catalog: &'a Catalog,
-    pub case: &'a Case,
-    pub always_on: &'a [SkillId],
+    /// The one case.
+    pub cases: &'a PreparedCases<'a>,
     /// Whether triggers reach a model. If not, none is advised.
     pub shows_triggers: bool,
-    /// The text must not leave this process.
-    pub private: bool,
     /// Hides flagged words in text that may repeat the request.
     pub mask: &'a dyn Fn(&str) -> String,
 }
@@ -99,13 +96,10 @@ impl Question<'_> {
         NamedRouter { name, router }: &NamedRouter,
         progress: &dyn Progress,
     ) -> Result<Decision, Error> {
-        let private = self.private;
-        let cases =
-            PreparedCases::new(self.catalog, std::slice::from_ref(self.case), self.always_on, &|_| private);
+        let (cases, case) = (self.cases, &self.cases.cases[0]);
         let (result, routing) = cases.route_in_depth(0, router.as_ref(), progress)?;
         let (request, judge, expected) = (&cases.requests[0], &cases.judges[0], &cases.expected[0]);
-        let has_labels =
-            self.case.expected != crate::fixture::Expected::Anything || !self.case.not_skills.is_empty();
+        let has_labels = case.expected != Expected::Anything || !case.not_skills.is_empty();
         let mut decision = Decision {
             name: Arc::clone(name),
             threshold: router.threshold(),
@@ -141,7 +135,7 @@ impl Question<'_> {
             let evidence = evidence.into_iter().take(PASSAGES);
             decision.ranking.push(Contender {
                 rank: index + 1,
-                skill: Arc::clone(&self.catalog.skill(*skill).name),
+                skill: Arc::clone(&cases.catalog.skill(*skill).name),
                 score: *score,
                 status,
                 expected: expected.contains(skill),
@@ -162,7 +156,7 @@ impl Question<'_> {
             };
             decision.causes = context.causes(&unwanted);
         }
-        decision.plan = plan::of(self.catalog, &fired);
+        decision.plan = plan::of(cases.catalog, &fired);
         Ok(decision)
     }
 }

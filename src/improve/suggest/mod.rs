@@ -20,10 +20,10 @@ use super::holdout::Holdout;
 use super::verifier::{Build, CaseRef, Effect, Tally, Verifier};
 use super::words::holds;
 use crate::catalog::{Catalog, SkillId};
-use crate::fixture::Case;
 use crate::progress::Progress;
 use crate::record::Outcome;
 use crate::replay::{PreparedCases, Verdict};
+use crate::router::kind::RouterInfo;
 use crate::{Error, score, text};
 use propose::{Proposal, Proposer};
 use search::{Limits, Search};
@@ -31,26 +31,38 @@ use search::{Limits, Search};
 const WRONG_ORDER: &str = "The skills fire in another order. Link them with events_out and events_in.";
 
 pub(crate) struct SuggestInput<'a> {
-    pub catalog: &'a Catalog,
-    pub cases: &'a [Case],
+    pub cases: &'a PreparedCases<'a>,
     /// Each intent with its real entities masked. Phrases are taken from these.
     pub masked: &'a [String],
-    /// Each intent as a report may show it.
-    pub shown: &'a [String],
     /// The project's own made-up names.
     pub placeholders: &'a [String],
-    pub always_on: &'a [SkillId],
+    /// The cases to fix, when not all. No case may break in any event.
+    pub only: Option<HashSet<usize>>,
+    /// How many skills may get their first trigger.
+    pub first_triggers: Option<usize>,
 }
 
 pub(crate) struct Options {
-    /// The cases to fix, when not all. No case may break in any event.
-    pub only: Option<HashSet<usize>>,
+    pub apply: bool,
+    /// Say what to reword, even where triggers reach the model.
+    pub descriptions: bool,
+    /// Fix only the failures that the baseline does not know.
+    pub new: bool,
     /// Leave out the weak edits.
     pub strict: bool,
-    /// How many skills may get their first trigger.
-    pub first_triggers: Option<usize>,
     pub folds: usize,
     pub seed: u64,
+}
+
+impl Options {
+    /// The router to search under: the gated one, unless no edit of the kind that is due could move it.
+    pub(crate) fn router<'a>(&self, gated: &'a RouterInfo, edits_triggers: bool) -> &'a str {
+        // The cases outweigh any edit under a router that learns, and with no model to write, none is asked.
+        let is_unfit = gated.learns
+            || (gated.reads_only_triggers && !edits_triggers)
+            || (gated.is_noisy && self.descriptions);
+        if is_unfit { "bm25" } else { &gated.name }
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -125,24 +137,20 @@ pub(crate) struct Estimate {
 }
 
 impl SuggestInput<'_> {
-    fn prepared(&self) -> PreparedCases<'_> {
-        PreparedCases::new(self.catalog, self.cases, self.always_on, &|_| false)
-    }
-
     pub(crate) fn suggest(
         &self,
         build: Build<'_>,
         options: &Options,
         progress: &dyn Progress,
     ) -> Result<Suggestion, Error> {
-        let cases = &self.prepared();
+        let cases = self.cases;
         let mut verifier = Verifier::offline(cases, build)?;
-        let failing = failing(&verifier, options.only.as_ref());
+        let failing = failing(&verifier, self.only.as_ref());
         let goals: Vec<_> = failing.iter().copied().filter(|case| can_pass(cases, *case)).collect();
         let barred = self.made_up_words();
         let proposer = Proposer::new(cases, self.masked, &barred, &goals);
         let mut limits =
-            Limits { strict: options.strict, first_triggers: options.first_triggers, ..Limits::default() };
+            Limits { strict: options.strict, first_triggers: self.first_triggers, ..Limits::default() };
         let everything = Holdout::all_shown(cases.cases.len());
 
         progress.start("searching", 0);
@@ -206,7 +214,7 @@ impl SuggestInput<'_> {
 
     /// What the edits do under another router.
     pub(crate) fn gain_under(&self, build: Build<'_>, edited: &Catalog) -> Result<Gain, Error> {
-        let cases = &self.prepared();
+        let cases = self.cases;
         let mut verifier = Verifier::offline(cases, build)?;
         let effect = verifier.effect(&mut verifier.trial(edited)?, &[], &cases.indices())?;
         Ok(verifier.tally(&effect, cases.indices()).into())

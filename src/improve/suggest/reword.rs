@@ -60,15 +60,11 @@ type Topics = BTreeMap<String, String>;
 
 impl SuggestInput<'_> {
     /// Advice and no edit: only its author can say what a description may claim.
-    pub(crate) fn reword(
-        &self,
-        build: Build<'_>,
-        only: Option<&HashSet<usize>>,
-    ) -> Result<Suggestion, Error> {
-        let cases = &self.prepared();
+    pub(crate) fn reword(&self, build: Build<'_>) -> Result<Suggestion, Error> {
+        let cases = self.cases;
         let verifier = Verifier::offline(cases, build)?;
         let (mut groups, mut unfixed) = (BTreeMap::<Option<SkillId>, Vec<usize>>::new(), Vec::new());
-        for case in failing(&verifier, only) {
+        for case in failing(&verifier, self.only.as_ref()) {
             let verdict = verifier.before(case);
             let (lacking, intruders) = (cases.lacking(case, verdict), cases.intruders(case, verdict));
             let name = |skill: SkillId| cases.catalog.skill(skill).name();

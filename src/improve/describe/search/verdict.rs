@@ -141,8 +141,8 @@ impl Search<'_> {
                     source: skill.source_of("description"),
                     before: skill.description.clone(),
                     after: after.clone(),
-                    tokens_before: input.tokenizer.count(&skill.description),
-                    tokens_after: input.tokenizer.count(after),
+                    tokens_before: input.listings.tokenizer.count(&skill.description),
+                    tokens_after: input.listings.tokenizer.count(after),
                     with: partner.map(|(other, _)| input.name(*other).into()),
                     held_out: self.tally(winner, effect, &all),
                     fixes: winner.fixes.iter().map(|case| self.verifier.cite(*case)).collect(),
@@ -170,7 +170,6 @@ impl Search<'_> {
             broken: effect.broken.keys().map(|case| verifier.cite(*case)).collect(),
             judge_errors: verifier.errors.len(),
             first_error: verifier.errors.first().cloned(),
-            draft: input.with(&edits)?,
         })
     }
 }
