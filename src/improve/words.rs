@@ -6,24 +6,8 @@ use foldhash::HashSet;
 use unicode_normalization::char::is_combining_mark;
 
 use crate::catalog::Skill;
-use crate::router::lexical::{self, Kind};
-use crate::text::{self, is_among, is_unspaced};
-
-/// Everyday words that are more than grammar, but turn up in requests about anything.
-const LIGHT_WORDS: &str = "\
-    make makes made making take takes took taking put puts go goes going gone went come comes came keep \
-    look looks looking see saw seen show find check run set try say says said saying ask asks think feel \
-    using used uses gives gets got getting thing things stuff way new old good bad best better great nice \
-    big small little quick next last first back right time day days week weeks month year hour hours \
-    minute minutes morning night user users specific current different";
-
-/// Words that are as good as grammar here, though a ranking router may count them.
-const FILLERS: &str = "\
-    seems sure needs wants wanted trying able gonna wanna something anything everything nothing someone \
-    anyone everyone somewhere one ones two three four five six ten lot bit quickly really actually totally \
-    especially maybe still already yet ever never always often every many much another well even else ago \
-    soon later hey hi hello ok okay thanks yes pls around across near since without within via per won \
-    wasn haven hasn couldn shouldn wouldn";
+pub(super) use crate::text::topics;
+use crate::text::{self, WordKind, WordList, is_among, is_unspaced};
 
 /// A phrase with one of these would fit one day only.
 const DATES: &str = "\
@@ -46,12 +30,6 @@ pub(super) fn is_date(normalized: &str) -> bool {
 
 pub(super) fn is_determiner(word: &str) -> bool {
     is_among(word, DETERMINERS)
-}
-
-/// The stems of the words that carry a topic, each with its spelling.
-pub(super) fn topics(normalized: &str) -> impl Iterator<Item = (String, &str)> {
-    let words = lexical::split(normalized).into_iter().filter(|word| Kind::of(word) == Kind::Topic);
-    words.map(|word| (lexical::with_stem(word, str::to_owned), word))
 }
 
 pub(super) fn stems(normalized: &str) -> Vec<String> {
@@ -208,11 +186,11 @@ fn role(word: &str) -> Role {
     let normalized = text::normalize(word);
     let mut parts = normalized
         .split(' ')
-        .filter(|part| Kind::of(part) != Kind::Function && !is_among(part, FILLERS))
+        .filter(|part| WordKind::of(part) != WordKind::Function && !WordList::Filler.has(part))
         .peekable();
     if parts.peek().is_none() {
         Role::Grammar
-    } else if parts.all(|part| part.len() == 1 || is_among(part, LIGHT_WORDS)) {
+    } else if parts.all(|part| part.len() == 1 || WordList::Everyday.has(part)) {
         Role::Light
     } else {
         Role::Topic

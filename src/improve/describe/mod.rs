@@ -5,13 +5,13 @@
 //!
 //! A skill gets three drafts. A gain is weak when a sign test gives p over 0.05.
 
+mod leaks;
 mod listings;
 mod prompt;
 mod reply;
 mod screen;
 mod search;
 mod subject;
-mod twins;
 
 use std::sync::Arc;
 

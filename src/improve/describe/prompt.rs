@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::Input;
+use super::leaks::Leaks;
 use super::subject::Subject;
-use super::twins::Twins;
 use crate::improve::edit::writable;
 use crate::router::writer::Prompt;
 use crate::text::shorten;
@@ -30,7 +30,7 @@ const LINES_READ: usize = 40;
 const CHARACTERS_PER_WORD: usize = 7;
 
 /// What the model is told of the skill.
-pub(super) fn material(input: &Input<'_>, subject: &Subject, twins: &Twins) -> String {
+pub(super) fn material(input: &Input<'_>, subject: &Subject, leaks: &Leaks) -> String {
     let (skill, cases) = (input.catalog.skill(subject.skill), input.cases);
     let mut parts =
         vec![format!("Skill: {}\nCurrent description: {}", skill.name, quoted(&skill.description, 2000))];
@@ -39,7 +39,7 @@ pub(super) fn material(input: &Input<'_>, subject: &Subject, twins: &Twins) -> S
     }
     // A body may quote the very cases that are to judge the draft.
     let lines = skill.body().lines().filter(|line| !line.trim().is_empty()).take(LINES_READ);
-    let lines = lines.filter(|line| !twins.is_echoed_in(line) && !(input.is_flagged)(line));
+    let lines = lines.filter(|line| !leaks.is_echoed_in(line) && !(input.is_flagged)(line));
     let body = lines.collect::<Vec<_>>().join(" ");
     parts.extend((!body.is_empty()).then(|| format!("Its manual starts: {}", quoted(&body, BODY_SHOWN))));
     let rivals = subject.rivals.iter().take(RIVALS_SHOWN).map(|id| input.catalog.skill(*id));

@@ -25,7 +25,6 @@ static BOUNDARY: LazyLock<Regex> =
 static PREFACE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?i)^(?:(?:sure|certainly|okay|of course)[!,.]\s*)?(?:here(?:'s| is)[^:]*:\s*)?")
 });
-static SENTENCE_END: LazyLock<Regex> = LazyLock::new(|| pattern(r#"[.!?]["')]? |[。！？]"#));
 
 /// One line, fit to be written.
 pub(super) fn read(reply: &str) -> Result<String, String> {
@@ -85,9 +84,8 @@ fn in_prose(reply: &str) -> String {
 
 /// The whole sentences that fit in `limit` characters, if any does. Models count badly.
 pub(super) fn within(description: &str, limit: usize) -> Option<&str> {
-    let is_abbreviation = |text: &&str| ["e.g.", "i.e.", " vs."].iter().any(|short| text.ends_with(short));
-    let starts = SENTENCE_END.find_iter(description).map(|end| description[..end.end()].trim_end());
-    let whole = starts.filter(|text| !is_abbreviation(text)).chain([description]);
+    let end_of = |sentence: &str| text::offset_in(description, sentence) + sentence.len();
+    let whole = text::sentences(description).map(|sentence| &description[..end_of(sentence)]);
     whole.take_while(|text| text.chars().count() <= limit).last()
 }
 

@@ -7,9 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
+use super::leaks::Leaks;
 use super::screen::Screen;
 use super::subject::{Plan, Subject};
-use super::twins::Twins;
 use super::{Cause, Discarded, Edits, Findings, Input, Objection, Options, Unchanged, prompt, reply};
 use crate::Error;
 use crate::catalog::SkillId;
@@ -41,7 +41,7 @@ struct Search<'a> {
     input: &'a Input<'a>,
     options: &'a Options,
     plan: &'a Plan,
-    twins: &'a Twins,
+    leaks: &'a Leaks,
     verifier: Verifier<'a>,
     /// What the judge has said of each set of drafts, so that a later trial of it costs no second call.
     verdicts: HashMap<Edits, Verdicts>,
@@ -65,7 +65,7 @@ impl Progress for BarOnly<'_> {
 impl Input<'_> {
     pub(crate) fn describe(&self, options: &Options) -> Result<(Findings, Draft), Error> {
         let tasks: &[&str] = if options.shorten { &prompt::TO_SHORTEN } else { &prompt::TO_REPAIR };
-        let (listing, twins) = (self.listings.measure(self.catalog), Twins::new(self.cases.cases));
+        let (listing, leaks) = (self.listings.measure(self.catalog), Leaks::new(self.cases.cases));
         let to_shorten = options.shorten.then(|| Plan::to_shorten(self, &listing, options));
         let most = to_shorten
             .as_ref()
@@ -84,14 +84,17 @@ impl Input<'_> {
             let remedy = format!("Try it with `routeval run --router {}`.", self.judge.name);
             return Err(Error::router(self.judge.name, format!("it answered no case: {first}"), remedy));
         }
-        let mut plan = to_shorten.unwrap_or_else(|| Plan::to_repair(self, &verifier, &twins, options));
+        let mut plan = to_shorten.unwrap_or_else(|| Plan::to_repair(self, &verifier, &leaks, options));
 
         let mut prompts = Vec::new();
         for subject in &plan.subjects {
-            let material = prompt::material(self, subject, &twins);
+            let material = prompt::material(self, subject, &leaks);
             // A description may quote a case too. One that is only to be kept passing is still worth asking.
             plan.holdout.show(
-                twins.quoted_in(&material).filter(|_| !options.shorten).flat_map(|case| twins.of(case)),
+                leaks
+                    .quoted_in(&material)
+                    .filter(|_| !options.shorten)
+                    .flat_map(|case| leaks.duplicates(case)),
             );
             prompts.extend(tasks.iter().map(|task| prompt::new(self, subject, &material, task)));
         }
@@ -107,7 +110,7 @@ impl Input<'_> {
             input: self,
             options,
             plan: &plan,
-            twins: &twins,
+            leaks: &leaks,
             verifier,
             verdicts: HashMap::default(),
             screen,

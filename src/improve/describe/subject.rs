@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::twins::Twins;
+use super::leaks::Leaks;
 use super::{Cause, Input, Measure, Options, Unchanged};
 use crate::catalog::{SkillId, Tier};
 use crate::improve::edit::Draft;
@@ -51,7 +51,7 @@ impl Plan {
     pub(super) fn to_repair(
         input: &Input<'_>,
         verifier: &Verifier<'_>,
-        twins: &Twins,
+        leaks: &Leaks,
         options: &Options,
     ) -> Self {
         let mut faults = BTreeMap::<SkillId, (usize, Vec<usize>, Vec<SkillId>)>::new();
@@ -76,7 +76,8 @@ impl Plan {
             (fastrand::Rng::with_seed(options.seed), input.listings.measure(input.catalog));
         for (skill, (_, mut failures, rivals)) in faults {
             random.shuffle(&mut failures);
-            let Some((examples, holdout)) = plan.holdout.split(&failures, |case| twins.of(case)) else {
+            let Some((examples, holdout)) = plan.holdout.split(&failures, |case| leaks.duplicates(case))
+            else {
                 let reason = format!(
                     "{} by it, too few to draft from some and judge on others. Near-duplicates count as one.",
                     count(failures.len(), "case") + if failures.len() == 1 { " fails" } else { " fail" }

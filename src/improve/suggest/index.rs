@@ -1,35 +1,24 @@
 //! Finds the texts that hold a phrase, without reading them all.
 
-use foldhash::HashMap;
+use crate::text::{TermIndex, is_unspaced, phrase_key};
 
-use crate::text::{is_unspaced, phrase_key};
-
-#[derive(Default)]
 pub(super) struct PhraseIndex {
     keys: Vec<String>,
     /// For each word, or character of an unspaced script, the texts that have it.
-    postings: HashMap<String, Vec<usize>>,
+    postings: TermIndex,
 }
 
 impl PhraseIndex {
     /// `texts` are normalised.
     pub(super) fn new<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
-        let mut index = Self::default();
-        for (number, text) in texts.into_iter().enumerate() {
-            index.keys.push(phrase_key(text));
-            for atom in atoms(text) {
-                let texts = index.postings.entry(atom.to_owned()).or_default();
-                if texts.last() != Some(&number) {
-                    texts.push(number);
-                }
-            }
-        }
-        index
+        let texts = Vec::from_iter(texts);
+        let keys = texts.iter().map(|text| phrase_key(text)).collect();
+        Self { keys, postings: TermIndex::new(texts.into_iter().map(atoms)) }
     }
 
     /// The numbers of the texts that hold the normalised phrase, in order.
     pub(super) fn holding(&self, phrase: &str) -> impl Iterator<Item = usize> + use<'_> {
-        let postings = atoms(phrase).map(|atom| self.postings.get(atom).map_or(&[][..], Vec::as_slice));
+        let postings = atoms(phrase).map(|atom| self.postings.holders(atom));
         let (rarest, key) = (postings.min_by_key(|texts| texts.len()), phrase_key(phrase));
         rarest.unwrap_or_default().iter().copied().filter(move |number| self.keys[*number].contains(&key))
     }

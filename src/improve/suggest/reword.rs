@@ -2,10 +2,9 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use regex::Regex;
 use serde::Serialize;
 
 use super::{SuggestInput, Suggestion, Unfixed, beyond_wording, failing};
@@ -20,9 +19,6 @@ const MOST_WORDS: usize = 8;
 
 /// A word is no use to a skill when fewer than one in this many of the requests that hold it are the skill's.
 const LEAST_OWN: usize = 3;
-
-static SENTENCE_END: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"[.!?]\s+|[。！？]|\n\s*\n").expect("the pattern is valid"));
 
 /// What stands between one skill and its requests.
 #[derive(Debug, Serialize)]
@@ -146,9 +142,8 @@ fn attractions<'a>(taken: impl Iterator<Item = (&'a Skill, &'a Topics)>) -> Vec<
     let mut found: Vec<Attraction> = Vec::new();
     for (rival, request) in taken {
         let passages = rival.passages();
-        let sentences = passages
-            .iter()
-            .flat_map(|passage| sentences(&passage.text).into_iter().map(move |one| (passage, one)));
+        let sentences =
+            passages.iter().flat_map(|passage| text::sentences(&passage.text).map(move |one| (passage, one)));
         let shared = |sentence: &str| {
             let stems: HashSet<_> = words::stems(&text::normalize(sentence)).into_iter().collect();
             request.keys().filter(|stem| stems.contains(*stem)).count()
@@ -156,7 +151,8 @@ fn attractions<'a>(taken: impl Iterator<Item = (&'a Skill, &'a Topics)>) -> Vec<
         // A sentence is easier to change than a name. With no word in common, the first says what the skill is.
         let best = sentences
             .min_by_key(|(passage, sentence)| (Reverse(shared(sentence)), passage.field == Field::Name));
-        let Some((passage, text)) = best else { continue };
+        let Some((passage, sentence)) = best else { continue };
+        let text = sentence.split_whitespace().collect::<Vec<_>>().join(" ");
         match found.iter_mut().find(|known| known.skill == rival.name && known.text == text) {
             Some(known) => known.requests += 1,
             None => found.push(Attraction {
@@ -170,12 +166,4 @@ fn attractions<'a>(taken: impl Iterator<Item = (&'a Skill, &'a Topics)>) -> Vec<
     }
     found.sort_by_key(|one| Reverse(one.requests));
     found
-}
-
-fn sentences(text: &str) -> Vec<String> {
-    let mut start = 0;
-    let ends = SENTENCE_END.find_iter(text).map(|end| end.end()).chain([text.len()]);
-    let pieces = ends.map(|end| &text[std::mem::replace(&mut start, end)..end]);
-    let pieces = pieces.map(|piece| piece.split_whitespace().collect::<Vec<_>>().join(" "));
-    pieces.filter(|piece| !piece.is_empty()).collect()
 }

@@ -119,7 +119,7 @@ impl Search<'_> {
         }
         // Near-duplicates rise and fall together, so they are one piece of evidence.
         let is_first = |case: &&usize| {
-            !self.twins.of(**case).iter().any(|twin| twin < *case && winner.fixes.contains(twin))
+            !self.leaks.duplicates(**case).iter().any(|other| other < *case && winner.fixes.contains(other))
         };
         let fixed = winner.fixes.iter().filter(is_first).count();
         let chance = binomial_tail(fixed, fixed + self.broken_by(winner, effect), 0.5);
