@@ -1,7 +1,8 @@
 //! Redrafted descriptions: each before and after, the evidence for it, and the drafts that did not hold.
 
+use super::document::Document;
 use super::suggest::{around, coloured, list_fixes, notes};
-use super::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, Terminal, YELLOW, shorten};
+use super::terminal::{BOLD, DIM, GREEN, PLAIN, RED, Terminal, YELLOW, shorten};
 use crate::app::describe::Report;
 use crate::improve::describe::{Cause, Findings, Proposal, Unchanged};
 use crate::improve::verifier::Tally;
@@ -15,13 +16,13 @@ const UNCHANGED_LISTED: usize = 8;
 pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> String {
     let limit = |few: usize| if all { usize::MAX } else { few };
     let findings = &report.findings;
-    let mut head = terminal.page();
+    let mut head = Document::new(terminal);
     for proposal in &findings.proposals {
         propose(&mut head, proposal, report.shorten, limit(CASES_LISTED));
     }
     head.gap();
 
-    let mut page = terminal.page();
+    let mut page = Document::new(terminal);
     let (untested, tried): (Vec<_>, Vec<_>) =
         findings.unchanged.iter().partition(|one| one.cause == Cause::TooFewCases);
     for one in tried.iter().take(limit(UNCHANGED_LISTED)).chain(untested.iter().filter(|_| all)) {
@@ -37,7 +38,7 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> S
         let advice =
             format!("for {names}: {need}. Get more with `routeval generate --router {}`.", report.writer);
         page.gap();
-        page.spans(0, &[(YELLOW, "Too few cases"), (PLAIN, &advice)]);
+        page.labelled(YELLOW, "Too few cases", advice);
     }
     if !findings.proposals.is_empty() {
         totals(&mut page, report, limit(CASES_LISTED));
@@ -75,10 +76,10 @@ fn remarks(report: &Report) -> Vec<String> {
     notes
 }
 
-fn propose(page: &mut Page, proposal: &Proposal, is_shortened: bool, cases_listed: usize) {
+fn propose(page: &mut Document, proposal: &Proposal, is_shortened: bool, cases_listed: usize) {
     let Proposal { held_out, fixes, .. } = proposal;
     page.gap();
-    page.spans(0, &[(BOLD, &proposal.skill), (PLAIN, &format!("({})", proposal.source))]);
+    page.labelled(BOLD, &proposal.skill, format!("({})", proposal.source));
     page.spans(
         2,
         &[(RED, "Before:"), (PLAIN, if proposal.before.is_empty() { "none" } else { &proposal.before })],
@@ -86,60 +87,57 @@ fn propose(page: &mut Page, proposal: &Proposal, is_shortened: bool, cases_liste
     page.spans(2, &[(GREEN, "After:"), (PLAIN, &proposal.after)]);
     let with = proposal.with.as_ref().map(|other| format!(", together with {other}")).unwrap_or_default();
     let Tally { cases, passed_before, passed_after, .. } = held_out;
-    page.line(2, &format!("Held-out cases that pass: {passed_before} -> {passed_after} of {cases}{with}."));
-    page.line(2, &format!("Tokens: {}.", change(proposal.tokens_before, proposal.tokens_after)));
+    page.item(format!("Held-out cases that pass: {passed_before} -> {passed_after} of {cases}{with}."));
+    page.item(format!("Tokens: {}.", change(proposal.tokens_before, proposal.tokens_after)));
     list_fixes(page, fixes, cases_listed);
     if proposal.weak {
         let doubt = match proposal.p_value.filter(|_| !is_shortened) {
             Some(p) => format!("weak: a gain of {} could be chance (p = {p:.2})", count(fixes.len(), "case")),
             None => format!("weak: it is tested by only {}", count(*passed_after, "passing case")),
         };
-        page.styled(2, YELLOW, &doubt);
+        page.styled(2, YELLOW, doubt);
     }
 }
 
-fn leave(page: &mut Page, one: &Unchanged, all: bool) {
+fn leave(page: &mut Document, one: &Unchanged, all: bool) {
     page.gap();
-    page.spans(0, &[(BOLD, &one.skill), (PLAIN, &format!("stays as it is. {}", one.reason))]);
+    page.labelled(BOLD, &one.skill, format!("stays as it is. {}", one.reason));
     for draft in &one.drafts {
         if let Some(text) = &draft.description {
-            page.styled(2, DIM, &format!("\"{}\"", shorten(text, if all { usize::MAX } else { 74 })));
+            page.styled(2, DIM, format!("\"{}\"", shorten(text, if all { usize::MAX } else { 74 })));
         }
         page.line(4, &draft.reason);
     }
 }
 
-fn totals(page: &mut Page, report: &Report, cases_listed: usize) {
+fn totals(page: &mut Document, report: &Report, cases_listed: usize) {
     let Findings { held_out, shown, broken, .. } = &report.findings;
     let row = |(name, tally): (&str, &Tally)| {
         let figures = [tally.cases, tally.fixed, tally.broken, tally.passed_before, tally.passed_after];
         [report.router.clone(), name.to_owned()].into_iter().chain(figures.map(thousands)).collect()
     };
     let rows = [("held out", held_out), ("shown", shown)].into_iter().filter(|(_, tally)| tally.cases > 0);
-    page.gap();
     page.table(
         &["router", "cases", "all", "fixed", "broken", "before", "after"],
         2,
         rows.map(row).collect::<Vec<Vec<_>>>(),
     );
     if shown.cases > 0 {
-        page.styled(0, DIM, "The drafts were made from the shown cases, so that row flatters.");
+        page.note("The drafts were made from the shown cases, so that row flatters.");
     }
     for case in broken.iter().take(cases_listed) {
-        page.spans(
-            0,
-            &[
-                (RED, "Breaks"),
-                (PLAIN, &format!("\"{}\" ({}:{})", shorten(&case.intent, 68), case.file, case.line)),
-            ],
+        page.labelled(
+            RED,
+            "Breaks",
+            format!("\"{}\" ({}:{})", shorten(&case.intent, 68), case.file, case.line),
         );
     }
     page.more(0, broken.len(), cases_listed);
     let tokens = change(report.listing_before.tokens_per_turn, report.listing_after.tokens_per_turn);
-    page.line(0, &format!("Tokens a turn under {}: {tokens}.", report.runtime));
+    page.text(format!("Tokens a turn under {}: {tokens}.", report.runtime));
 }
 
-fn conclude(page: &mut Page, report: &Report) {
+fn conclude(page: &mut Document, report: &Report) {
     let (findings, router) = (&report.findings, &report.router);
     if let Some((before, after)) =
         report.listing_before.budget.zip(report.listing_after.budget).filter(|_| report.shorten)
@@ -157,24 +155,24 @@ fn conclude(page: &mut Page, report: &Report) {
             ),
         };
         let (agent, limit, unit) = (report.runtime, thousands(after.limit), after.unit);
-        page.line(0, &format!("The listing of {agent} needs {needed} of {limit} {unit}. {standing}"));
+        page.text(format!("The listing of {agent} needs {needed} of {limit} {unit}. {standing}"));
     }
     let size =
         format!("{}, and no skill loses under {router}.", count(findings.proposals.len(), "new description"));
     if report.patch.applied {
         let next = format!("{size} Read them, then run `routeval run --router {router}`.");
-        page.spans(0, &[(GREEN, "Applied"), (PLAIN, &next)]);
+        page.labelled(GREEN, "Applied", next);
     } else if !findings.proposals.is_empty() {
         let next = format!(
             "{size} Check that they are true of the skills. Nothing is written until you add --apply."
         );
-        page.spans(0, &[(GREEN, "Found"), (PLAIN, &next)]);
+        page.labelled(GREEN, "Found", next);
     } else if report.shorten || report.undecided().is_some() {
-        page.line(0, "Nothing to propose.");
+        page.text("Nothing to propose.");
     } else if findings.failing == 0 {
-        page.line(0, &format!("Nothing to propose: no case that {router} answered fails."));
+        page.text(format!("Nothing to propose: no case that {router} answered fails."));
     } else {
-        page.line(0, &format!(
+        page.text(format!(
             "Nothing to propose for {} under {router}. Without --router, this command names the words that the descriptions lack.",
             count(findings.failing, "failing case")
         ));

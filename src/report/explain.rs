@@ -1,19 +1,20 @@
 //! Each router's decision on one request.
 
+use super::document::Document;
 use crate::app::explain::Report;
 use crate::catalog::Field;
 use crate::improve::explain::{Contender, Decision, Status, Step};
 use crate::privacy::Masked;
-use crate::report::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, Terminal, YELLOW, shorten};
+use crate::report::terminal::{BOLD, DIM, GREEN, PLAIN, RED, Terminal, YELLOW, shorten};
 
 /// Below this rank, only an expected or a fired skill is shown. JSON has five.
 const RANKS_SHOWN: usize = 3;
 
 pub(crate) fn table(report: &Masked<Report>, terminal: Terminal) -> String {
-    let mut page = terminal.page();
-    page.styled(0, BOLD, &format!("\"{}\"", shorten(&report.text, 400)));
+    let mut page = Document::new(terminal);
+    page.styled(0, BOLD, format!("\"{}\"", shorten(&report.text, 400)));
     if report.masked {
-        page.styled(0, DIM, "Flagged text is masked here (--reveal shows it), and was routed as typed.");
+        page.note("Flagged text is masked here (--reveal shows it), and was routed as typed.");
     }
     let expectation = match report.expected.as_deref() {
         Some([]) => Some("no skill".to_owned()),
@@ -22,7 +23,7 @@ pub(crate) fn table(report: &Masked<Report>, terminal: Terminal) -> String {
     };
     if let Some(expectation) = &expectation {
         let origin = report.fixture.as_ref().map(|source| format!(", as in {source}")).unwrap_or_default();
-        page.line(0, &format!("Expected {expectation}{origin}"));
+        page.text(format!("Expected {expectation}{origin}"));
     }
     for decision in &report.routers {
         describe(&mut page, decision, *decision.name == report.gated);
@@ -35,27 +36,27 @@ pub(crate) fn table(report: &Masked<Report>, terminal: Terminal) -> String {
             cut.skill,
             cut.source
         );
-        page.styled(0, YELLOW, &lost);
+        page.warning(lost);
         let rest = if report.as_seen {
             ""
         } else {
             " The decisions above read the whole text; --as-seen routes without these words."
         };
-        page.line(2, &format!("Move them to the front of the description, or shorten others.{rest}"));
+        page.item(format!("Move them to the front of the description, or shorten others.{rest}"));
     }
     let fails = |decision: &Decision| *decision.name == report.gated && !decision.causes.is_empty();
     page.gap();
     match (expectation, &report.fixture) {
-        (None, _) => page.styled(0, DIM, "If that is wrong, add --expect SKILL (or none) to see why."),
+        (None, _) => page.note("If that is wrong, add --expect SKILL (or none) to see why."),
         _ if !report.routers.iter().any(fails) => return page.finish().trim_end().to_owned() + "\n",
-        (_, Some(_)) if !report.shows_triggers => page.styled(0, DIM, "`routeval suggest` says what to reword, for all failing cases."),
-        (_, Some(_)) => page.styled(0, DIM, "`routeval suggest` proposes a trigger edit, and verifies it."),
-        (_, None) => page.styled(0, DIM, "`routeval add`, with the same arguments, makes this a fixture; `routeval suggest` then says what to change."),
+        (_, Some(_)) if !report.shows_triggers => page.note("`routeval suggest` says what to reword, for all failing cases."),
+        (_, Some(_)) => page.note("`routeval suggest` proposes a trigger edit, and verifies it."),
+        (_, None) => page.note("`routeval add`, with the same arguments, makes this a fixture; `routeval suggest` then says what to change."),
     }
     page.finish()
 }
 
-fn describe(page: &mut Page, decision: &Decision, is_gated: bool) {
+fn describe(page: &mut Document, decision: &Decision, is_gated: bool) {
     let title = format!("{}{}:", decision.name, if is_gated { " (gated)" } else { "" });
     let outcome = decision.outcome.map(|outcome| format!("{outcome},")).unwrap_or_default();
     let style = if decision.outcome.is_some_and(|outcome| outcome.passed()) { GREEN } else { RED };
@@ -82,7 +83,7 @@ fn describe(page: &mut Page, decision: &Decision, is_gated: bool) {
     for source in &decision.unseen_triggers {
         let unseen =
             format!("This rests on a trigger that no model sees ({source}). --as-seen routes without it.");
-        page.styled(2, YELLOW, &unseen);
+        page.styled(2, YELLOW, unseen);
     }
     for cause in &decision.causes {
         page.spans(2, &[(YELLOW, "Why:"), (PLAIN, &cause.message)]);
@@ -91,7 +92,7 @@ fn describe(page: &mut Page, decision: &Decision, is_gated: bool) {
     plan(page, 2, &decision.plan);
 }
 
-fn contender(page: &mut Page, contender: &Contender) {
+fn contender(page: &mut Document, contender: &Contender) {
     let Contender { rank, skill, score, .. } = contender;
     let status = match contender.status {
         Status::Fired => "fired",
@@ -116,19 +117,19 @@ fn contender(page: &mut Page, contender: &Contender) {
     }
 }
 
-pub(super) fn plan(page: &mut Page, indent: usize, steps: &[Step]) {
+pub(super) fn plan(page: &mut Document, indent: usize, steps: &[Step]) {
     if !steps.is_empty() {
         page.styled(indent, BOLD, "Plan:");
     }
     for stage in steps.chunk_by(|a, b| a.stage == b.stage) {
         let skills: Vec<_> = stage.iter().map(|step| &*step.skill).collect();
         let together = if stage.len() > 1 { ", side by side (no event links them)" } else { "" };
-        page.line(indent + 2, &format!("step {}: {}{together}", stage[0].stage, skills.join(" and ")));
+        page.line(indent + 2, format!("step {}: {}{together}", stage[0].stage, skills.join(" and ")));
         for step in stage {
             for (from, event) in
                 step.waits_for.iter().filter_map(|link| Some((&link.skill, link.event.as_ref()?)))
             {
-                page.styled(indent + 4, DIM, &format!("{} waits for {event} from {from}", step.skill));
+                page.styled(indent + 4, DIM, format!("{} waits for {event} from {from}", step.skill));
             }
             for (hooks, when) in [
                 (&step.post, format!("after {}", step.skill)),
@@ -136,7 +137,7 @@ pub(super) fn plan(page: &mut Page, indent: usize, steps: &[Step]) {
             ] {
                 for hook in hooks {
                     let missing = if hook.loaded { "" } else { ", which is not a skill here" };
-                    page.styled(indent + 4, DIM, &format!("{when}: {}{missing} (hook)", hook.skill));
+                    page.styled(indent + 4, DIM, format!("{when}: {}{missing} (hook)", hook.skill));
                 }
             }
         }

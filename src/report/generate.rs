@@ -1,8 +1,9 @@
 //! The cases that `generate` wrote, and what it dropped.
 
+use super::document::Document;
 use std::sync::Arc;
 
-use super::terminal::{BOLD, DIM, GREEN, PLAIN, Page, Terminal, YELLOW};
+use super::terminal::{BOLD, DIM, GREEN, PLAIN, Terminal, YELLOW};
 use crate::app::generate::{Addition, Report};
 use crate::improve::generate::{Dropped, Step};
 use crate::privacy::Masked;
@@ -12,11 +13,13 @@ use crate::text::{count, listed, thousands};
 const SHOWN: usize = 15;
 
 pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> String {
-    let (mut page, shown) = (terminal.page(), if all { usize::MAX } else { SHOWN });
+    let (mut page, shown) = (Document::new(terminal), if all { usize::MAX } else { SHOWN });
     if report.needs.is_empty() {
         let (skills, cases) =
             (count(report.skills_with_enough, "skill"), count(report.cases_per_skill, "case"));
-        page.line(0, &format!("Nothing to write: {skills} under test, none with fewer than {cases}. --cases N asks for more."));
+        page.text(format!(
+            "Nothing to write: {skills} under test, none with fewer than {cases}. --cases N asks for more."
+        ));
     } else if report.dry_run {
         plan(&mut page, report, shown);
     } else {
@@ -31,7 +34,7 @@ fn name(skill: Option<&Arc<str>>) -> String {
     skill.map_or("(no skill)", |name| name).to_owned()
 }
 
-fn plan(page: &mut Page, report: &Report, shown: usize) {
+fn plan(page: &mut Document, report: &Report, shown: usize) {
     let rows = report.needs.iter().take(shown);
     page.table(
         &["skill", "has", "missing"],
@@ -41,15 +44,15 @@ fn plan(page: &mut Page, report: &Report, shown: usize) {
     page.more(0, report.needs.len(), shown);
     page.gap();
     let missing = count(report.needs.iter().map(|need| need.missing).sum(), "case");
-    page.line(0, &format!("Would write up to {missing}, in {}.", report.estimate));
+    page.text(format!("Would write up to {missing}, in {}.", report.estimate));
     let next = match report.router {
         Some(_) => "No call was made. Leave --dry-run out to write them.",
         None => "To write them, leave --dry-run out and pass --router claude-code, codex, pi or llm.",
     };
-    page.styled(0, DIM, next);
+    page.note(next);
 }
 
-fn cases(page: &mut Page, cases: &[Addition], shown: usize) {
+fn cases(page: &mut Document, cases: &[Addition], shown: usize) {
     for group in cases[..shown.min(cases.len())].chunk_by(|a, b| a.expected_skill == b.expected_skill) {
         let first = &group[0];
         page.spans(
@@ -59,14 +62,14 @@ fn cases(page: &mut Page, cases: &[Addition], shown: usize) {
         for case in group {
             match case.not_skills.first() {
                 Some(rival) => page.spans(2, &[(PLAIN, &case.intent), (DIM, &format!("(not {rival})"))]),
-                None => page.line(2, &case.intent),
+                None => page.item(&case.intent),
             }
         }
     }
     page.more(0, cases.len(), shown);
 }
 
-fn summary(page: &mut Page, report: &Report) {
+fn summary(page: &mut Document, report: &Report) {
     page.gap();
     let (all, calls) = (report.cases.len(), count(report.calls, "call"));
     let near = report.cases.iter().filter(|case| !case.not_skills.is_empty()).count();
@@ -78,7 +81,7 @@ fn summary(page: &mut Page, report: &Report) {
         thousands(null)
     );
     match all {
-        0 => page.styled(0, YELLOW, &format!("Added no case, in {calls}.")),
+        0 => page.warning(format!("Added no case, in {calls}.")),
         _ => page
             .spans(0, &[(GREEN, &format!("Added {}", count(all, "model-labelled case"))), (PLAIN, &kinds)]),
     }
@@ -95,23 +98,17 @@ fn summary(page: &mut Page, report: &Report) {
     let reasons: Vec<_> =
         reasons.map(|(number, reason)| format!("{} {reason}", thousands(*number))).collect();
     if !reasons.is_empty() {
-        page.line(0, &format!("Dropped {}.", reasons.join(", ")));
+        page.text(format!("Dropped {}.", reasons.join(", ")));
     }
     for note in &report.notes {
         let step = if note.step == Step::Write { "write" } else { "label" };
         let skills = listed(note.skills.iter().map(|skill| name(skill.as_ref())), note.skills.len());
         let (calls, reason) = (count(note.calls, "call"), note.reason.trim_end_matches('.'));
-        page.spans(
-            0,
-            &[
-                (YELLOW, "note:"),
-                (PLAIN, &format!("{calls} to {step} gave nothing, for {skills}: {reason}.")),
-            ],
-        );
+        page.labelled(YELLOW, "note:", format!("{calls} to {step} gave nothing, for {skills}: {reason}."));
     }
 }
 
-fn shortfall(page: &mut Page, report: &Report) {
+fn shortfall(page: &mut Document, report: &Report) {
     let short: Vec<_> = report.needs.iter().filter(|need| need.added < need.missing).collect();
     if !short.is_empty() {
         let names = listed(short.iter().map(|need| name(need.skill.as_ref())), short.len());
@@ -120,10 +117,10 @@ fn shortfall(page: &mut Page, report: &Report) {
             true => format!("--seed {} asks for new requests.", report.seed + 1),
             false => "Run again: only the calls that gave nothing are made again.".to_owned(),
         };
-        page.styled(0, YELLOW, &format!("Still {missing} short, for {names}. {next}"));
+        page.warning(format!("Still {missing} short, for {names}. {next}"));
     }
     if let Some(router) = report.router.as_ref().filter(|_| !report.cases.is_empty()) {
         page.gap();
-        page.styled(0, DIM, &format!("Read them, and delete any that is wrong. Then `routeval run --router {router}` tests the descriptions."));
+        page.note(format!("Read them, and delete any that is wrong. Then `routeval run --router {router}` tests the descriptions."));
     }
 }

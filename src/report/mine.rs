@@ -1,5 +1,6 @@
 //! The cases that `mine` proposes, one of them under review, and those that were kept.
 
+use super::document::Document;
 use super::terminal::{BOLD, DIM, GREEN, PLAIN, Terminal, YELLOW, shorten};
 use crate::app::mine::{Kept, Report};
 use crate::improve::mine::{Candidate, Reason};
@@ -11,11 +12,11 @@ const FEW: usize = 10;
 
 /// What was read, and what came of it.
 pub(crate) fn summary(report: &Masked<Report>, terminal: Terminal) -> String {
-    let (mut page, summary) = (terminal.page(), &report.summary);
+    let (mut page, summary) = (Document::new(terminal), &report.summary);
     let agents =
         summary.agents.iter().map(|(agent, files)| format!("{} of {agent}", count(*files, "transcript")));
     let read = format!("{} in {}", count(summary.requests, "request"), listed(agents, summary.agents.len()));
-    page.styled(0, BOLD, &read);
+    page.styled(0, BOLD, read);
     let kinds = report.candidates.chunk_by(|a, b| a.reason == b.reason);
     let kinds: Vec<_> = kinds.map(|kind| format!("{} {}", thousands(kind.len()), kind[0].reason)).collect();
     let found = match report.candidates.len() {
@@ -23,7 +24,7 @@ pub(crate) fn summary(report: &Masked<Report>, terminal: Terminal) -> String {
         all => format!("{}: {}.", count(all, "candidate"), kinds.join(", ")),
     };
     let known = (summary.known > 0).then(|| format!("The library already has {}.", thousands(summary.known)));
-    page.line(0, &format!("{found} {}", known.unwrap_or_default()));
+    page.text(format!("{found} {}", known.unwrap_or_default()));
     let most = report.usage.iter().map(|used| format!("{} ({})", used.skill, thousands(used.loads)));
     let usage = match report.usage.len() {
         0 => "No skill of this library was used. Is it the one that these agents have installed?".to_owned(),
@@ -31,29 +32,29 @@ pub(crate) fn summary(report: &Masked<Report>, terminal: Terminal) -> String {
             format!("Used {} of {}: {}.", thousands(used), count(summary.skills, "skill"), listed(most, used))
         }
     };
-    page.line(0, &usage);
+    page.text(usage);
     page.finish()
 }
 
 /// `is_writing` leaves out the advice to write.
 pub(crate) fn table(report: &Masked<Report>, all: bool, is_writing: bool, terminal: Terminal) -> String {
-    let (mut page, few) = (terminal.page(), if all { usize::MAX } else { FEW });
+    let (mut page, few) = (Document::new(terminal), if all { usize::MAX } else { FEW });
     for kind in report.candidates.chunk_by(|a, b| a.reason == b.reason) {
-        page.heading(&format!("{}: {}", kind[0].reason, meaning(kind[0].reason)));
+        page.heading(format!("{}: {}", kind[0].reason, meaning(kind[0].reason)));
         for candidate in kind.iter().take(few) {
             let intent = candidate.intent.split_whitespace().collect::<Vec<_>>().join(" ");
-            page.line(2, &shorten(&intent, if all { usize::MAX } else { 150 }));
-            page.styled(4, DIM, &route(candidate));
+            page.item(shorten(&intent, if all { usize::MAX } else { 150 }));
+            page.styled(4, DIM, route(candidate));
         }
         page.more(2, kind.len(), few);
     }
     page.gap();
     let misroutes = report.candidates.iter().filter(|candidate| candidate.reason.is_misroute()).count();
     if misroutes > 0 && !is_writing {
-        page.line(0, &format!("Nothing was written. --write keeps {}.", count(misroutes, "likely misroute")));
+        page.text(format!("Nothing was written. --write keeps {}.", count(misroutes, "likely misroute")));
     }
     if misroutes < report.candidates.len() {
-        page.line(0, "`fired` and `none` are what the agent did, not what it should do. To confirm them, run `routeval mine` in a terminal.");
+        page.text("`fired` and `none` are what the agent did, not what it should do. To confirm them, run `routeval mine` in a terminal.");
     }
     let list = page.finish();
     summary(report, terminal) + if list.is_empty() { "" } else { "\n" } + &list
@@ -61,7 +62,7 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, is_writing: bool, termin
 
 /// The candidate at `index`, whole.
 pub(crate) fn card(report: &Masked<Report>, index: usize, terminal: Terminal) -> String {
-    let (mut page, candidate) = (terminal.page(), &report.candidates[index]);
+    let (mut page, candidate) = (Document::new(terminal), &report.candidates[index]);
     let place = format!("{}/{}", thousands(index + 1), thousands(report.candidates.len()));
     let style = if candidate.reason.is_misroute() { YELLOW } else { PLAIN };
     page.spans(
@@ -69,20 +70,18 @@ pub(crate) fn card(report: &Masked<Report>, index: usize, terminal: Terminal) ->
         &[(DIM, &place), (style, &format!("{}:", candidate.reason)), (DIM, meaning(candidate.reason))],
     );
     candidate.intent.lines().for_each(|line| page.styled(2, BOLD, line));
-    page.line(2, &route(candidate));
+    page.item(route(candidate));
     page.finish()
 }
 
 pub(crate) fn kept(kept: &Masked<Kept>, terminal: Terminal) -> String {
-    let mut page = terminal.page();
+    let mut page = Document::new(terminal);
     for (file, cases) in &kept.0 {
         page.spans(0, &[(GREEN, "Added"), (PLAIN, &format!("{} to", count(*cases, "case"))), (BOLD, file)]);
     }
     match kept.0.is_empty() {
-        true => page.line(0, "No case was added."),
-        false => {
-            page.styled(0, DIM, "Read them for names that the scrubber missed. `routeval run` tests them.")
-        }
+        true => page.text("No case was added."),
+        false => page.note("Read them for names that the scrubber missed. `routeval run` tests them."),
     }
     page.finish()
 }

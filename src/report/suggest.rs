@@ -1,12 +1,13 @@
 //! The edits, their diff, and what they gain; or what to reword.
 
+use super::document::{Document, diff_style};
 use crate::app::suggest::Report;
 use crate::catalog::Field;
 use crate::improve::suggest::{Gain, Rewording, Suggested, Suggestion};
 use crate::improve::verifier::CaseRef;
 use crate::privacy::Masked;
 use crate::report::terminal::{
-    BOLD, DIM, GREEN, PLAIN, Page, RED, Terminal, YELLOW, safe, shorten, without_ci_commands,
+    BOLD, DIM, GREEN, PLAIN, RED, Terminal, YELLOW, safe, shorten, without_ci_commands,
 };
 use crate::text::{count, percent, thousands};
 
@@ -19,7 +20,7 @@ const RIVALS_LISTED: usize = 3;
 pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> String {
     let Suggestion { edits, unfixed, .. } = &report.suggestion;
     let limit = |few: usize| if all { usize::MAX } else { few };
-    let mut head = terminal.page();
+    let mut head = Document::new(terminal);
     for edit in edits.iter().take(limit(EDITS_LISTED)) {
         describe(&mut head, edit, limit(FIXES_LISTED));
     }
@@ -34,13 +35,13 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> S
         rewordings.iter().flat_map(|one| &one.cases).map(|case| &case.id).collect();
     let unfixed: Vec<_> = unfixed.iter().filter(|left| !advised.contains(&left.case.id)).collect();
 
-    let mut page = terminal.page();
+    let mut page = Document::new(terminal);
     if !unfixed.is_empty() {
-        page.heading(&format!("Still failing under {}: {}", report.router, thousands(unfixed.len())));
+        page.heading(format!("Still failing under {}: {}", report.router, thousands(unfixed.len())));
         for left in unfixed.iter().take(limit(UNFIXED_LISTED)) {
             let place = format!("{}:{}", left.case.file, left.case.line);
             page.spans(0, &[(BOLD, &place), (RED, &left.outcome.to_string())]);
-            page.line(2, &format!("\"{}\"", shorten(&left.case.intent, 200)));
+            page.item(format!("\"{}\"", shorten(&left.case.intent, 200)));
             page.styled(2, DIM, &left.reason);
         }
         page.more(0, unfixed.len(), limit(UNFIXED_LISTED));
@@ -54,27 +55,27 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> S
 }
 
 /// A report with a diff in its middle, which `git apply` can still read.
-pub(super) fn around(head: Page, diff: &str, tail: Page, terminal: Terminal) -> String {
+pub(super) fn around(head: Document, diff: &str, tail: Document, terminal: Terminal) -> String {
     let gap = if diff.is_empty() { "" } else { "\n" };
     [&head.finish(), &coloured(diff, terminal), gap, &tail.finish()].concat()
 }
 
-pub(super) fn notes(page: &mut Page, notes: &[String]) {
+pub(super) fn notes(page: &mut Document, notes: &[String]) {
     for note in notes {
         page.gap();
-        page.spans(0, &[(YELLOW, "Note:"), (PLAIN, note)]);
+        page.labelled(YELLOW, "Note:", note);
     }
     page.gap();
 }
 
-pub(super) fn list_fixes(page: &mut Page, fixes: &[CaseRef], most: usize) {
+pub(super) fn list_fixes(page: &mut Document, fixes: &[CaseRef], most: usize) {
     for case in fixes.iter().take(most) {
-        page.styled(2, DIM, &format!("fixes \"{}\"", shorten(&case.intent, 68)));
+        page.styled(2, DIM, format!("fixes \"{}\"", shorten(&case.intent, 68)));
     }
     page.more(2, fixes.len(), most);
 }
 
-fn describe(page: &mut Page, edit: &Suggested, fixes_listed: usize) {
+fn describe(page: &mut Document, edit: &Suggested, fixes_listed: usize) {
     let phrases: Vec<_> = edit.phrases.iter().map(|phrase| format!("\"{phrase}\"")).collect();
     let (change, doubt) = match &edit.replaces {
         Some(old) => (
@@ -93,18 +94,18 @@ fn describe(page: &mut Page, edit: &Suggested, fixes_listed: usize) {
     }
 }
 
-fn advise(page: &mut Page, rewording: &Rewording, cases_listed: usize, rivals_listed: usize) {
+fn advise(page: &mut Document, rewording: &Rewording, cases_listed: usize, rivals_listed: usize) {
     let Rewording { skill, source, cases, lacks, rivals } = rewording;
     let requests = count(cases.len(), "request");
     page.gap();
     match skill.as_ref().zip(source.as_ref()) {
         Some((skill, source)) => {
-            page.spans(0, &[(BOLD, skill), (PLAIN, &format!("misses {requests} ({source})"))]);
+            page.labelled(BOLD, skill, format!("misses {requests} ({source})"));
         }
-        None => page.spans(0, &[(BOLD, "Unwanted skills"), (PLAIN, &format!("fire on {requests}"))]),
+        None => page.labelled(BOLD, "Unwanted skills", format!("fire on {requests}")),
     }
     for case in cases.iter().take(cases_listed) {
-        page.styled(2, DIM, &format!("\"{}\"", shorten(&case.intent, 74)));
+        page.styled(2, DIM, format!("\"{}\"", shorten(&case.intent, 74)));
     }
     page.more(2, cases.len(), cases_listed);
     let words = lacks.iter().map(|lacking| match lacking.requests {
@@ -114,7 +115,7 @@ fn advise(page: &mut Page, rewording: &Rewording, cases_listed: usize, rivals_li
     if !lacks.is_empty() {
         page.spans(2, &[(GREEN, "Its description lacks"), (PLAIN, &words.collect::<Vec<_>>().join(", "))]);
     } else if skill.is_some() {
-        page.line(2, "No missing word stands out. `routeval explain` shows each request's scores.");
+        page.item("No missing word stands out. `routeval explain` shows each request's scores.");
     }
     for rival in rivals.iter().take(rivals_listed) {
         let text = match rival.field {
@@ -127,7 +128,7 @@ fn advise(page: &mut Page, rewording: &Rewording, cases_listed: usize, rivals_li
     page.more(2, rivals.len(), rivals_listed);
 }
 
-fn gains(page: &mut Page, report: &Report) {
+fn gains(page: &mut Document, report: &Report) {
     let Suggestion { in_sample, cross_validated, .. } = &report.suggestion;
     let row = |router: &str, cases: &str, gain: &Gain| {
         let fixed = format!("{} of {}", thousands(gain.fixed), thousands(gain.failing));
@@ -143,7 +144,6 @@ fn gains(page: &mut Page, report: &Report) {
     rows.extend(
         report.other_routers.iter().map(|other| row(&other.router, "seen (side effect)", &other.gain)),
     );
-    page.gap();
     page.table(&["router", "cases", "fixed", "broken", "before", "after"], 2, rows);
     let reading = match cross_validated {
         Some(estimate) => {
@@ -157,24 +157,21 @@ fn gains(page: &mut Page, report: &Report) {
         }
         None => "The edits were made from the seen cases, so that row flatters. There is no estimate for unseen ones.".to_owned(),
     };
-    page.styled(0, DIM, &reading);
+    page.note(reading);
     if cross_validated.as_ref().is_some_and(|estimate| estimate.gain.broken > estimate.gain.fixed) {
         let warning =
             "On unseen cases such edits break more than they fix. Take only those whose wording you trust.";
-        page.styled(0, YELLOW, warning);
+        page.warning(warning);
     }
 }
 
-fn conclusion(page: &mut Page, report: &Report) {
+fn conclusion(page: &mut Document, report: &Report) {
     let Suggestion { edits, unfixed, in_sample, .. } = &report.suggestion;
     let router = &report.router;
     let size = format!("{} in {}", count(edits.len(), "edit"), count(report.patch.files.len(), "file"));
     let effect = format!("{} fixed and none broken under {router}.", count(in_sample.fixed, "case"));
     if report.patch.applied {
-        page.spans(
-            0,
-            &[(GREEN, "Applied"), (PLAIN, &format!("{size}: {effect} Check with `routeval run`."))],
-        );
+        page.labelled(GREEN, "Applied", format!("{size}: {effect} Check with `routeval run`."));
     } else if !edits.is_empty() {
         let weak = edits.iter().filter(|edit| edit.weak).count();
         let strict = if weak > 0 {
@@ -182,12 +179,10 @@ fn conclusion(page: &mut Page, report: &Report) {
         } else {
             String::new()
         };
-        page.spans(
-            0,
-            &[
-                (GREEN, "Found"),
-                (PLAIN, &format!("{size}: {effect} Nothing is written until you add --apply.{strict}")),
-            ],
+        page.labelled(
+            GREEN,
+            "Found",
+            format!("{size}: {effect} Nothing is written until you add --apply.{strict}"),
         );
     } else if !report.suggestion.rewordings.is_empty() {
         let advice = format!(
@@ -196,13 +191,13 @@ fn conclusion(page: &mut Page, report: &Report) {
              To have a model draft and test them, run `routeval suggest --descriptions --router NAME`, with \
              claude-code, codex, pi or llm."
         );
-        page.line(0, &advice);
+        page.text(advice);
     } else if !unfixed.is_empty() {
-        page.line(0, &format!("No edit to suggest: none fixes a case under {router} without harm."));
+        page.text(format!("No edit to suggest: none fixes a case under {router} without harm."));
     } else if report.only_new {
-        page.line(0, &format!("Nothing to suggest: no failure under {router} is new since the baseline."));
+        page.text(format!("Nothing to suggest: no failure under {router} is new since the baseline."));
     } else {
-        page.line(0, &format!("Nothing to suggest: every case passes under {router}."));
+        page.text(format!("Nothing to suggest: every case passes under {router}."));
     }
 }
 
@@ -215,13 +210,7 @@ pub(super) fn coloured(diff: &str, terminal: Terminal) -> String {
     let mut text = String::with_capacity(diff.len());
     for line in diff.split_inclusive('\n') {
         let content = line.trim_end_matches(['\r', '\n']);
-        let style = match content.as_bytes() {
-            _ if !terminal.color => PLAIN,
-            [b'-', b'-', b'-', b' ', ..] | [b'+', b'+', b'+', b' ', ..] => BOLD,
-            [b'-', ..] => RED,
-            [b'+', ..] => GREEN,
-            _ => DIM,
-        };
+        let style = if terminal.color { diff_style(content) } else { PLAIN };
         let shown = content.split('\t').map(safe).collect::<Vec<_>>().join("\t");
         text.push_str(&format!("{style}{shown}{style:#}{}", &line[content.len()..]));
     }
