@@ -9,7 +9,7 @@ use crate::catalog::SkillId;
 use crate::diagnostic::Source;
 use crate::fixture::{Case, Draft, Expected, Origin, Suite};
 use crate::improve::generate::{
-    Dropped, Estimate, Generator, Harvest, Kept, Plan, Step, Wishes, takes_cases,
+    Dropped, Estimate, Generated, Generator, Kept, Plan, Step, Targets, takes_cases,
 };
 use crate::privacy::store::Placed;
 use crate::privacy::{Mask, Masked, Masker};
@@ -105,7 +105,7 @@ pub(crate) fn run(
     let plan = Plan::new(
         catalog,
         &suite.cases,
-        &Wishes { cases, none, only, seed },
+        &Targets { cases, none, only, seed },
         &*finders[0].router,
         &always_on,
     );
@@ -114,24 +114,24 @@ pub(crate) fn run(
         keep::destination(project, &suite, &expected(project, order.skill))?;
     }
     let estimate = Estimate::of(&plan, writer.as_ref());
-    let mut harvest = match router.zip(writer).filter(|_| !dry_run && !plan.orders.is_empty()) {
+    let mut generated = match router.zip(writer).filter(|_| !dry_run && !plan.orders.is_empty()) {
         Some((name, writer)) => {
             progress.announce(&announcement(name, estimate, &writer));
-            let harvest =
+            let generated =
                 Generator { plan: &plan, writer: &writer, detector: &project.detector()?, progress }
                     .run(&suite)?;
-            answered(name, harvest)?
+            answered(name, generated)?
         }
-        None => Harvest::default(),
+        None => Generated::default(),
     };
-    let added = store(project, &suite, &mut harvest)?;
+    let added = store(project, &suite, &mut generated)?;
     let name = |skill: Option<SkillId>| skill.map(|id| Arc::clone(&catalog.skill(id).name));
     let needs = plan.orders.iter().map(|order| {
         let skill = name(order.skill);
         let added = added.iter().filter(|case| case.expected_skill == skill).count();
         Need { skill, had: order.has, missing: order.missing, added }
     });
-    let notes = harvest.failures.into_iter().map(|((step, failure), mut skills)| {
+    let notes = generated.failures.into_iter().map(|((step, failure), mut skills)| {
         let calls = skills.len();
         skills.sort_unstable_by_key(|skill| (skill.is_none(), *skill));
         skills.dedup();
@@ -146,10 +146,10 @@ pub(crate) fn run(
         skills_with_enough: plan.enough,
         needs: needs.collect(),
         estimate,
-        calls: harvest.calls,
-        capped: harvest.is_capped,
+        calls: generated.calls,
+        capped: generated.is_capped,
         cases: added,
-        dropped: harvest.dropped,
+        dropped: generated.dropped,
         notes: notes.collect(),
     }))
 }
@@ -188,14 +188,14 @@ fn announcement(router: &str, estimate: Estimate, writer: &Writer) -> String {
 }
 
 /// A model that never answered is a fault of the set-up, not of one batch.
-fn answered(router: &str, harvest: Harvest) -> Result<Harvest, Error> {
-    let failures = harvest.failures.keys().map(|(_, failure)| failure);
-    match failures.min_by_key(|failure| failure.is_held_back).filter(|_| !harvest.had_reply) {
+fn answered(router: &str, generated: Generated) -> Result<Generated, Error> {
+    let failures = generated.failures.keys().map(|(_, failure)| failure);
+    match failures.min_by_key(|failure| failure.is_held_back).filter(|_| !generated.had_reply) {
         Some(failure) => {
             let remedy = format!("Check the model and the settings under [router.{router}], then run again.");
             Err(Error::router(router, format!("no call gave a reply: {failure}"), remedy))
         }
-        None => Ok(harvest),
+        None => Ok(generated),
     }
 }
 
@@ -203,7 +203,7 @@ fn expected(project: &Project, skill: Option<SkillId>) -> Expected {
     skill.map_or(Expected::Nothing, |id| Expected::Skill(Arc::clone(&project.catalog().skill(id).name)))
 }
 
-fn store(project: &Project, suite: &Suite, harvest: &mut Harvest) -> Result<Vec<Addition>, Error> {
+fn store(project: &Project, suite: &Suite, generated: &mut Generated) -> Result<Vec<Addition>, Error> {
     let (catalog, source) = (project.catalog(), Source::new("the model's reply"));
     let case = |Kept { intent, skill, rival }| {
         let not_skills = Vec::from_iter(rival.map(|id| Arc::clone(&catalog.skill(id).name)));
@@ -214,7 +214,7 @@ fn store(project: &Project, suite: &Suite, harvest: &mut Harvest) -> Result<Vec<
         };
         draft.resolve(&source, catalog).map_err(|fault| Error::usage(fault.problem, fault.remedy))
     };
-    let cases: Vec<Case> = harvest.kept.drain(..).map(case).collect::<Result<_, _>>()?;
+    let cases: Vec<Case> = generated.kept.drain(..).map(case).collect::<Result<_, _>>()?;
     let new: Vec<_> = cases.iter().map(|case| (case, case.intent.as_str())).collect();
     let places = if new.is_empty() { Vec::new() } else { keep::cases(project, suite, &new, false)? };
     let mut added = Vec::new();
@@ -227,7 +227,7 @@ fn store(project: &Project, suite: &Suite, harvest: &mut Harvest) -> Result<Vec<
                 file: file::display(&path),
                 line,
             }),
-            Placed::DuplicateOf(_) => harvest.dropped.duplicate += 1,
+            Placed::DuplicateOf(_) => generated.dropped.duplicate += 1,
         }
     }
     Ok(added)

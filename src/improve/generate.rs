@@ -12,7 +12,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use serde::Serialize;
 
-pub(crate) use plan::{Plan, Wishes, takes_cases};
+pub(crate) use plan::{Plan, Targets, takes_cases};
 pub(crate) use sieve::Dropped;
 
 use crate::catalog::SkillId;
@@ -41,7 +41,7 @@ pub(crate) enum Step {
 }
 
 #[derive(Default)]
-pub(crate) struct Harvest {
+pub(crate) struct Generated {
     pub kept: Vec<Kept>,
     pub dropped: Dropped,
     /// For each step and reason, the skill of each call that gave nothing.
@@ -87,16 +87,16 @@ pub(crate) struct Generator<'a> {
 }
 
 impl Generator<'_> {
-    pub(crate) fn run(&self, suite: &Suite) -> Result<Harvest, Error> {
-        let mut harvest = Harvest::default();
-        let mut backlogs = self.write(suite, &mut harvest)?;
-        while self.label(&mut backlogs, &mut harvest)? {}
+    pub(crate) fn run(&self, suite: &Suite) -> Result<Generated, Error> {
+        let mut generated = Generated::default();
+        let mut backlogs = self.write(suite, &mut generated)?;
+        while self.label(&mut backlogs, &mut generated)? {}
         // By order, and within one in the order of labelling.
-        harvest.kept.sort_by_key(|kept| (kept.skill.is_none(), kept.skill));
-        Ok(harvest)
+        generated.kept.sort_by_key(|kept| (kept.skill.is_none(), kept.skill));
+        Ok(generated)
     }
 
-    fn write(&self, suite: &Suite, harvest: &mut Harvest) -> Result<Vec<Backlog>, Error> {
+    fn write(&self, suite: &Suite, generated: &mut Generated) -> Result<Vec<Backlog>, Error> {
         let (prompts, had_reply) = (self.plan.prompts(), AtomicBool::new(false));
         let is_clean = |request: &String| self.detector.find(request, &[]).is_empty();
         // A real name must not reach the cache, so only its place is kept.
@@ -104,9 +104,9 @@ impl Generator<'_> {
             had_reply.store(true, Relaxed);
             Ok(read::requests(reply)?.into_iter().map(|request| Some(request).filter(is_clean)).collect())
         };
-        self.count(self.writer.uncached(&prompts), harvest);
+        self.count(self.writer.uncached(&prompts), generated);
         let replies = self.writer.write(&prompts, read, self.progress)?;
-        harvest.had_reply = had_reply.into_inner() || replies.iter().any(Result::is_ok);
+        generated.had_reply = had_reply.into_inner() || replies.iter().any(Result::is_ok);
 
         let (mut replies, mut sieve) = (replies.into_iter(), Sieve::new(self.plan.catalog, &suite.cases));
         let mut backlogs = Vec::new();
@@ -114,12 +114,12 @@ impl Generator<'_> {
             let mut queues = Vec::new();
             for reply in replies.by_ref().take(order.batches.len()) {
                 let written = reply.unwrap_or_else(|failure| {
-                    harvest.failures.entry((Step::Write, failure)).or_default().push(order.skill);
+                    generated.failures.entry((Step::Write, failure)).or_default().push(order.skill);
                     Vec::new()
                 });
                 // The denylist may have grown since the reply was cached.
                 let sifted = written.into_iter().filter_map(|request| {
-                    sieve.pass(request.filter(is_clean), order.skill, &mut harvest.dropped)
+                    sieve.pass(request.filter(is_clean), order.skill, &mut generated.dropped)
                 });
                 queues.push(Queue { requests: sifted.collect(), taken: 0 });
             }
@@ -129,7 +129,7 @@ impl Generator<'_> {
     }
 
     /// Has as many requests labelled as are missing, so that no spare one costs a call. `false` when there were none.
-    fn label(&self, backlogs: &mut [Backlog], harvest: &mut Harvest) -> Result<bool, Error> {
+    fn label(&self, backlogs: &mut [Backlog], generated: &mut Generated) -> Result<bool, Error> {
         let (mut picks, mut prompts, mut choices) = (Vec::new(), Vec::new(), Vec::new());
         for (at, (order, backlog)) in self.plan.orders.iter().zip(&mut *backlogs).enumerate() {
             for (queue, request) in (0..backlog.missing).map_while(|_| backlog.take(&order.batches)) {
@@ -139,7 +139,7 @@ impl Generator<'_> {
                 picks.push((at, queue, request));
             }
         }
-        self.count(self.writer.uncached(&prompts), harvest);
+        self.count(self.writer.uncached(&prompts), generated);
         let catalog = self.plan.catalog;
         let read = |place: usize, reply: &str| read::label(reply, catalog, &choices[place]);
         let labels = self.writer.write(&prompts, read, self.progress)?;
@@ -148,25 +148,29 @@ impl Generator<'_> {
             match label {
                 Ok(label) if label.as_deref() == order.skill.map(|id| catalog.skill(id).name()) => {
                     backlog.missing -= 1;
-                    harvest.kept.push(Kept { intent, skill: order.skill, rival: order.batches[queue].rival });
+                    generated.kept.push(Kept {
+                        intent,
+                        skill: order.skill,
+                        rival: order.batches[queue].rival,
+                    });
                     continue;
                 }
-                Ok(_) => harvest.dropped.disagreed += 1,
+                Ok(_) => generated.dropped.disagreed += 1,
                 Err(failure) => {
-                    harvest.dropped.unlabelled += usize::from(!failure.is_held_back);
-                    harvest.failures.entry((Step::Label, failure)).or_default().push(order.skill);
+                    generated.dropped.unlabelled += usize::from(!failure.is_held_back);
+                    generated.failures.entry((Step::Label, failure)).or_default().push(order.skill);
                 }
             }
             backlog.queues[queue].taken -= 1;
         }
         // Past the cap, spare requests would only take the place of those that the next run labels.
-        Ok(!prompts.is_empty() && !harvest.is_capped)
+        Ok(!prompts.is_empty() && !generated.is_capped)
     }
 
-    fn count(&self, due: usize, harvest: &mut Harvest) {
+    fn count(&self, due: usize, generated: &mut Generated) {
         let allowed = due.min(self.writer.calls_left());
-        harvest.calls += allowed;
-        harvest.is_capped |= allowed < due;
+        generated.calls += allowed;
+        generated.is_capped |= allowed < due;
     }
 }
 

@@ -21,10 +21,8 @@ use crate::Error;
 use crate::catalog::{Catalog, SkillId};
 use crate::fixture::{Case, Expected};
 use crate::progress::Progress;
-use crate::record::{
-    self, CaseKind, CaseRecord, Latency, Library, RANKING_LENGTH, Record, Results, RouterRecord,
-};
-use crate::router::{Request, Router};
+use crate::record::{self, CaseKind, CaseRecord, Latency, Library, Record, Results, RouterRecord};
+use crate::router::Router;
 
 /// Cases per step of the progress bar.
 const CHUNK: usize = 32;
@@ -56,17 +54,7 @@ impl Replay<'_> {
     pub(crate) fn run(&self, cases: &[Case], routers: impl Routers) -> Result<Record, Error> {
         let routers = routers.into_iter();
         let router_count = routers.len();
-        let always_on = self.always_on;
-        let requests: Vec<_> = cases
-            .par_iter()
-            .with_min_len(CHUNK)
-            .map(|case| Request { private: (self.is_private)(case), ..Request::new(&case.intent) })
-            .collect();
-        let judges: Vec<_> = cases
-            .par_iter()
-            .with_min_len(CHUNK)
-            .map(|case| Judge::new(case, self.catalog, always_on))
-            .collect();
+        let PreparedCases { requests, judges, depth, .. } = self.prepare(cases);
         let echoes = echo::Echoes::new(self.catalog);
         let blank = |(case, request)| blank(case, echoes.kind(case, request), router_count);
         let mut record = Record {
@@ -75,10 +63,6 @@ impl Replay<'_> {
             cases: cases.par_iter().zip(&requests).with_min_len(CHUNK).map(blank).collect(),
             ..Record::default()
         };
-        // One depth for all, deep enough for any case: a depth per case would hint at its labels.
-        let depth = RANKING_LENGTH
-            + always_on.len()
-            + cases.iter().map(|case| case.ambiguous_with.len()).max().unwrap_or(0);
         for named in routers {
             let NamedRouter { name, router } = named.borrow();
             router.prepare(&requests, self.progress)?;

@@ -1,7 +1,8 @@
 //! Has a model redraft descriptions, and keeps the drafts that hold on cases which it was never shown.
 //!
-//! `subject` picks the skills and splits their cases, `prompt` and `reply` talk to the model, `screen` discards
-//! drafts for nothing, and `search` has the rest verified.
+//! `subject` picks the skills and splits their cases, `leaks` tells which of those the model has as good as
+//! seen, `listings` has the agents' limits, `prompt` and `reply` talk to the model,
+//! `screen` discards drafts for nothing, and `search` has the rest verified.
 //!
 //! A skill gets three drafts. A gain is weak when a sign test gives p over 0.05.
 

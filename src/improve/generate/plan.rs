@@ -16,11 +16,11 @@ const SPARE: usize = 3;
 const RIVALS: usize = 2;
 /// How many skills the second labelling chooses from.
 const CHOICES: usize = 10;
-/// Without a wish, there is one request for no skill to this many others.
+/// By default, there is one request for no skill to this many others.
 const CASES_PER_NULL: usize = 6;
 const USUAL_NULLS: (usize, usize) = (3, 50);
 
-pub(crate) struct Wishes {
+pub(crate) struct Targets {
     /// How many cases each skill should have.
     pub cases: usize,
     /// How many that expect no skill the library should have.
@@ -68,7 +68,7 @@ impl<'a> Plan<'a> {
     pub(crate) fn new(
         catalog: &'a Catalog,
         cases: &[Case],
-        wishes: &Wishes,
+        targets: &Targets,
         finder: &'a dyn Router,
         always_on: &'a [SkillId],
     ) -> Self {
@@ -78,28 +78,28 @@ impl<'a> Plan<'a> {
             .iter()
             .flat_map(|case| case.expected.skills())
             .for_each(|name| *counts.entry(name).or_default() += 1);
-        let is_wished = |id| wishes.only.is_empty() || wishes.only.contains(&id);
+        let is_chosen = |id| targets.only.is_empty() || targets.only.contains(&id);
         for (id, skill) in
-            catalog.skills().filter(|(id, skill)| is_wished(*id) && takes_cases(catalog, skill))
+            catalog.skills().filter(|(id, skill)| is_chosen(*id) && takes_cases(catalog, skill))
         {
             let has = counts.get(&skill.name).copied().unwrap_or(0);
-            match wishes.cases.saturating_sub(has) {
+            match targets.cases.saturating_sub(has) {
                 0 => plan.enough += 1,
                 missing => {
                     let rivals = plan.rivals(id);
                     // A rival's turn comes after the first paraphrase, so a small need leaves none for it.
-                    let batches = plan.batches_for(id, &rivals[..rivals.len().min(missing / 2)], wishes);
+                    let batches = plan.batches_for(id, &rivals[..rivals.len().min(missing / 2)], targets);
                     plan.orders.push(Order { skill: Some(id), has, missing, batches, rivals });
                 }
             }
         }
-        let usual = ((plan.enough + plan.orders.len()) * wishes.cases / CASES_PER_NULL)
+        let usual = ((plan.enough + plan.orders.len()) * targets.cases / CASES_PER_NULL)
             .clamp(USUAL_NULLS.0, USUAL_NULLS.1);
-        let is_whole = wishes.only.is_empty() && !catalog.layout.focused;
-        let wanted = wishes.none.unwrap_or(if is_whole { usual } else { 0 });
+        let is_whole = targets.only.is_empty() && !catalog.layout.focused;
+        let wanted = targets.none.unwrap_or(if is_whole { usual } else { 0 });
         let has = cases.iter().filter(|case| case.expected == Expected::Nothing).count();
         if has < wanted {
-            let batches = plan.null_batches(wanted, wishes.seed);
+            let batches = plan.null_batches(wanted, targets.seed);
             plan.orders.push(Order { skill: None, has, missing: wanted - has, batches, rivals: Vec::new() });
         }
         plan
@@ -109,17 +109,17 @@ impl<'a> Plan<'a> {
         self.orders.iter().flat_map(|order| &order.batches).map(|batch| batch.prompt.clone()).collect()
     }
 
-    fn batches_for(&self, id: SkillId, rivals: &[SkillId], wishes: &Wishes) -> Vec<Batch> {
-        let (skill, wanted) = (self.catalog.skill(id), wishes.cases + SPARE);
+    fn batches_for(&self, id: SkillId, rivals: &[SkillId], targets: &Targets) -> Vec<Batch> {
+        let (skill, wanted) = (self.catalog.skill(id), targets.cases + SPARE);
         let parts = wanted.div_ceil(BATCH);
         let paraphrases = (0..parts).map(|part| Batch {
-            prompt: prompt::paraphrases(skill, wanted.div_ceil(parts), wishes.seed, part),
+            prompt: prompt::paraphrases(skill, wanted.div_ceil(parts), targets.seed, part),
             rival: None,
             stride: parts,
         });
-        let count = (wishes.cases / 5 + SPARE).min(BATCH);
+        let count = (targets.cases / 5 + SPARE).min(BATCH);
         let near_misses = rivals.iter().map(|&rival| Batch {
-            prompt: prompt::near_misses(skill, self.catalog.skill(rival), count, wishes.seed),
+            prompt: prompt::near_misses(skill, self.catalog.skill(rival), count, targets.seed),
             rival: Some(rival),
             stride: 3,
         });
