@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use crate::cost::Strategy;
 use crate::cost::offer::Offering;
 use crate::privacy::Masked;
 use crate::progress::Progress;
@@ -51,7 +52,9 @@ pub(crate) fn run(
         }
         let record = super::run::without_baseline(&project, &project.suite()?, progress)?;
         let name = names.as_ref().map(|names| names[side].clone());
-        libraries.push(Library { name, offering: project.offering(progress)? });
+        let offering =
+            project.price_with_hook(progress, |view, hook| Offering::new(view, hook, &Strategy::RIVALS))?;
+        libraries.push(Library { name, offering });
         Ok(record)
     };
     let record = load(0, path)?;
@@ -74,8 +77,9 @@ pub(crate) fn run(
 fn charge_for_the_hook(comparison: &mut Comparison, Library { name, offering }: &Library) {
     let router = &offering.shortlist_router;
     let side = name.as_ref().map_or(router.clone(), |name| format!("{router} ({name})"));
-    if let Some(contender) = comparison.routers.iter_mut().find(|contender| contender.name == side) {
-        let shortlist = offering.shortlist();
+    let contender = comparison.routers.iter_mut().find(|contender| contender.name == side);
+    let shortlist = offering.strategies.iter().find(|point| point.name == Strategy::Shortlist.name());
+    if let Some((contender, shortlist)) = contender.zip(shortlist) {
         (contender.tokens_per_turn, contender.tokens_of) = (Some(shortlist.tokens), Some(shortlist.name));
     }
 }

@@ -4,10 +4,9 @@ use std::path::PathBuf;
 
 use crate::Error;
 use crate::catalog::Catalog;
-use crate::cost::offer::Offering;
 use crate::cost::shortlist::Shortlister;
-use crate::cost::statement::{CostReport, WithHook};
-use crate::cost::{self, Strategy, TokenCounter, Usage};
+use crate::cost::statement::{self, CostReport};
+use crate::cost::{PricedView, Strategy, Usage, measure};
 use crate::diagnostic::Diagnostic;
 use crate::fixture::{Case, Suite};
 use crate::improve::mine;
@@ -58,51 +57,34 @@ impl CostInput {
         Ok(Self { project, suite, usage: masker.mask(usage) })
     }
 
+    /// What `price` makes of the library. Its diagnostics are masked, as the usage's are.
+    pub(super) fn price<'a, T>(
+        &'a self,
+        price: impl FnOnce(PricedView<'a>) -> Result<T, Error>,
+    ) -> Result<Masked<T>, Error> {
+        let (agent, settings) = (self.project.library.view(), &self.project.settings.cost);
+        self.usage.by_ref().try_map(|usage| price(PricedView::new(agent, settings, &self.suite.cases, usage)))
+    }
+
     pub(crate) fn report(&self, progress: &dyn Progress) -> Result<Masked<CostReport<'_>>, Error> {
-        let (counter, catalog, config) = (self.counter()?, self.project.priced(), &self.project.settings);
-        let settings = &config.cost;
+        let settings = &self.project.settings.cost;
         if settings.price.is_none() && settings.cached_price.or(settings.cache_write_price).is_some() {
             return Err(Error::usage("a cache price needs the plain price beside it", "Add --price."));
         }
-        let (window, hooked) = (config.runtime.context_window, self.with_hook(progress)?);
-        Ok(self
-            .usage
-            .by_ref()
-            .map(|usage| CostReport::new(&counter, catalog, usage, hooked, settings, window)))
+        self.price(|view| CostReport::new(view, &self.project.shortlister(progress)?))
     }
 
     /// The exact listing that is counted.
     pub(crate) fn listing(&self, strategy: Strategy, progress: &dyn Progress) -> Result<String, Error> {
-        Ok(match strategy.has_hook() {
-            true => self.with_hook(progress)?.text(strategy).to_owned(),
-            false => self.counter()?.text(self.project.priced(), strategy),
-        })
-    }
-
-    fn with_hook(&self, progress: &dyn Progress) -> Result<WithHook, Error> {
-        let (counter, turns) = (self.counter()?, self.project.settings.cost.turns());
-        self.project.shortlisting(progress, |router| {
-            WithHook::new(&counter, router, (&self.suite.cases, &self.usage), turns)
-        })
-    }
-
-    pub(super) fn counter(&self) -> Result<TokenCounter<'_>, Error> {
-        TokenCounter::new(
-            self.project.priced(),
-            self.project.library.runtime.settings(),
-            &self.project.settings.cost,
-        )
+        let text = self.price(|view| match strategy.has_hook() {
+            true => statement::hook_text(view, &self.project.shortlister(progress)?, strategy),
+            false => Ok(measure(view, strategy).text),
+        });
+        text.map(Masked::into_inner)
     }
 
     /// Routes cases over a variant of the library.
     pub(super) fn replayer(
-        &self,
-        progress: &dyn Progress,
-    ) -> Result<impl Fn(&Catalog, Vec<Case>) -> Result<Record, Error>, Error> {
-        self.replayer_of(self.project.router_names(), progress)
-    }
-
-    pub(super) fn replayer_of(
         &self,
         routers: Vec<String>,
         progress: &dyn Progress,
@@ -136,34 +118,29 @@ impl Project {
         &self.library.view().catalog
     }
 
-    /// The manifest, the resolver, tiers and the shortlist: what each costs and puts on offer. It fits the router.
-    pub(crate) fn offering(&self, progress: &dyn Progress) -> Result<Offering, Error> {
-        let (catalog, config, suite) = (self.priced(), &self.settings, self.suite_if_any()?);
-        let counter = TokenCounter::new(catalog, self.library.runtime.settings(), &config.cost)?;
-        let usage = Usage::find(catalog, &suite.cases, &config.cost)?;
-        let conversation = (config.cost.turns(), cost::window(&config.runtime));
-        self.shortlisting(progress, |router| {
-            Offering::new(&counter, router, (&suite.cases, &usage), conversation)
-        })
-    }
-
-    /// Lends `price` the router behind the hook. `--router` has no say, since it names those under test.
-    pub(super) fn shortlisting<T>(
+    /// What `price` makes of the library and the hook's router, for a command that has no [`CostInput`].
+    pub(super) fn price_with_hook<T>(
         &self,
         progress: &dyn Progress,
-        price: impl FnOnce(&Shortlister<'_>) -> Result<T, Error>,
+        price: impl FnOnce(PricedView<'_>, &Shortlister<'_>) -> Result<T, Error>,
     ) -> Result<T, Error> {
+        let (cases, settings) = (self.suite_if_any()?.cases, &self.settings.cost);
+        let usage = Usage::find(self.priced(), &cases, settings)?;
+        price(PricedView::new(self.library.view(), settings, &cases, &usage), &self.shortlister(progress)?)
+    }
+
+    /// The router behind the hook. `--router` has no say, since it names those under test.
+    pub(super) fn shortlister<'a>(&'a self, progress: &'a dyn Progress) -> Result<Shortlister<'a>, Error> {
         let name = self.settings.cost.shortlist_router.as_deref().unwrap_or(route::USUAL_ROUTER);
         if self.router_info(name).leaves_process {
             let problem =
                 format!("a shortlist cannot be priced with `{name}`, which asks a program or a model");
             return Err(Error::usage(problem, "Name an offline router, as in --shortlist-router learned."));
         }
-        let build = |catalog: &Catalog, examples| {
+        let build = move |catalog: &Catalog, examples| {
             let context = self.context(catalog, progress);
             registry::build(name, Context { examples: &Prepared(examples), consent: None, ..context })
         };
-        let (library, examples) = (self.priced(), self.examples(self.priced())?);
-        price(&Shortlister { name, build: &build, library, examples, progress })
+        Ok(Shortlister { name, build: Box::new(build), examples: self.examples(self.priced())?, progress })
     }
 }

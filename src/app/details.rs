@@ -4,13 +4,14 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use crate::Error;
-use crate::catalog::{Catalog, Skill};
-use crate::cost::{self, TokenCounter, Usage};
+use crate::catalog::Skill;
+use crate::cost::offer::hook_option;
+use crate::cost::{PricedView, Usage};
 use crate::library::AgentView;
 use crate::privacy::{Mask, Masked, Masker};
 use crate::progress::Progress;
 use crate::project::Project;
-use crate::record::{HookOption, Reach, Record, SkillListing, SkillRecord};
+use crate::record::{Reach, Record, SkillListing, SkillRecord};
 use crate::runtime::{self, Cap};
 
 /// Past either, fitting the hook's router takes far longer than the run.
@@ -54,38 +55,26 @@ pub(super) fn add(
         _ => project.masker(&project.suite_if_any()?)?,
     };
     let agents = if record.check.is_some() { project.library.agents()? } else { &project.library.views };
-    let skills = masker.mask(skills(project, agents, details)?);
+    let skills = masker.mask(skills(project, agents, details));
     let is_priced = details == Details::Page
         && record.library.skills <= MOST_SKILLS_TO_FIT
         && record.cases.len() <= MOST_CASES_TO_FIT;
     // The verdict must not depend on the format that it is shown in.
     let warn = |error: &Error| progress.announce(&format!("warning: the page has no shortlist: {error}"));
-    let hook = is_priced.then(|| hook(project, progress).inspect_err(warn).ok()).flatten();
+    let hook =
+        is_priced.then(|| project.price_with_hook(progress, hook_option).inspect_err(warn).ok()).flatten();
     Ok(record.zip(skills).map(|(mut record, skills)| {
         (record.skills, record.cost.hook) = (skills, hook);
         record
     }))
 }
 
-fn hook(project: &Project, progress: &dyn Progress) -> Result<HookOption, Error> {
-    let (view, config) = (project.library.view(), &project.settings);
-    let (catalog, runtime) = (&*view.catalog, view.runtime.settings());
-    let (suite, counter) = (project.suite_if_any()?, TokenCounter::new(catalog, runtime, &config.cost)?);
-    let usage = Usage::find(catalog, &suite.cases, &config.cost)?;
-    let conversation = (config.cost.turns(), cost::window(runtime));
-    project.shortlisting(progress, |router| {
-        cost::hook_option(&counter, router, (&suite.cases, &usage), conversation)
-    })
-}
-
-fn skills(project: &Project, agents: &[AgentView], details: Details) -> Result<Vec<SkillRecord>, Error> {
+fn skills(project: &Project, agents: &[AgentView], details: Details) -> Vec<SkillRecord> {
     let (catalog, config) = (project.catalog(), &project.settings);
-    let readers: Vec<_> = agents.iter().map(|agent| (&*agent.catalog, agent.runtime.settings())).collect();
-    let listed = |(catalog, settings)| listings(project, catalog, settings);
-    let listings = readers.iter().copied().map(listed).collect::<Result<Vec<_>, _>>()?;
+    let listings: Vec<_> = agents.iter().map(|agent| (agent.name(), listings(project, agent))).collect();
     // An agent may load skills that the general search does not.
     let (mut names, mut files) = (HashSet::default(), HashSet::default());
-    let all = [catalog].into_iter().chain(readers.iter().map(|(catalog, _)| *catalog));
+    let all = [catalog].into_iter().chain(agents.iter().map(|agent| &*agent.catalog));
     let all: Vec<_> = all
         .flat_map(|catalog| &catalog.skills)
         .filter(|skill| files.insert(&skill.source.file) && names.insert(&skill.name))
@@ -113,18 +102,16 @@ fn skills(project: &Project, agents: &[AgentView], details: Details) -> Result<V
             listings: listings.iter().map(listing).collect(),
         }
     };
-    Ok(all.into_par_iter().map(describe).collect())
+    all.into_par_iter().map(describe).collect()
 }
 
-/// An agent's name, and by file the skills that it lists or would list but for its budget.
-fn listings<'a>(
-    project: &Project,
-    catalog: &'a Catalog,
-    settings: &runtime::Settings,
-) -> Result<(&'static str, HashMap<&'a str, SkillListing>), Error> {
-    let counter = TokenCounter::new(catalog, settings, &project.settings.cost)?;
-    let (agent, manifest) =
-        (counter.runtime.profile.name, counter.runtime.manifest(catalog, counter.runtime.usual_cap()));
+/// By file, the skills that an agent lists or would list but for its budget.
+fn listings<'a>(project: &Project, agent: &'a AgentView) -> HashMap<&'a str, SkillListing> {
+    let (usage, manifest) = (Usage::default(), agent.listing());
+    let view = PricedView::new(agent, &project.settings.cost, &[], &usage);
+    let listing = |skill: &'a Skill, reach, shown, tokens| {
+        (&*skill.source.file, SkillListing { agent: agent.name().to_owned(), reach, shown, tokens })
+    };
     let listed = manifest.entries.par_iter().map(|entry| {
         let reach = match (entry.description.is_empty(), entry.shortened) {
             (true, _) => Reach::NameOnly,
@@ -132,17 +119,14 @@ fn listings<'a>(
             (false, false) => Reach::Whole,
         };
         let differs = reach != Reach::NameOnly && *entry.description != *entry.skill.prose();
-        let tokens = match entry.is_behind {
-            true => counter.weight_behind(catalog, entry.skill),
-            false => counter.weight(catalog, entry.skill, Cap::Uncapped),
+        let tokens = if entry.is_behind {
+            view.weight_behind(entry.skill)
+        } else {
+            view.weight(entry.skill, Cap::Uncapped)
         };
-        (entry.skill, reach, differs.then(|| entry.description.to_string()), tokens)
+        listing(entry.skill, reach, differs.then(|| entry.description.to_string()), tokens)
     });
     let dropped = (manifest.dropped.par_iter())
-        .map(|skill| (*skill, Reach::NotListed, None, counter.weight(catalog, skill, Cap::Uncapped)));
-    let all: Vec<_> = listed.chain(dropped).collect();
-    let by_file = all.into_iter().map(|(skill, reach, shown, tokens)| {
-        (&*skill.source.file, SkillListing { agent: agent.to_owned(), reach, shown, tokens })
-    });
-    Ok((agent, by_file.collect()))
+        .map(|skill| listing(skill, Reach::NotListed, None, view.weight(skill, Cap::Uncapped)));
+    listed.chain(dropped).collect::<Vec<_>>().into_iter().collect()
 }

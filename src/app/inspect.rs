@@ -132,14 +132,7 @@ impl Inspector<'_> {
             Scope::Library => lint::worth_a_change(library, suite, &self.project.always_on(), &settings.lint),
             _ => Ok(lint::of_loading(library, suite, &settings.lint)),
         };
-        let price = || {
-            cost::headline(
-                &library.view().catalog,
-                &suite.cases,
-                library.view().runtime.settings(),
-                &settings.cost,
-            )
-        };
+        let price = || cost::headline(library.view(), &suite.cases, &settings.cost);
         let list = || {
             let rows: Vec<_> =
                 agents.iter().filter(|_| self.scope == Scope::Library).map(|view| self.row(view)).collect();

@@ -22,27 +22,23 @@ pub(crate) fn run(
     options: &Options<'_>,
     progress: &dyn Progress,
 ) -> Result<(Masked<Plan>, bool), Error> {
-    let (catalog, config) = (input.project.priced(), &input.project.settings);
+    let (project, catalog) = (&input.project, input.project.priced());
     if let Some(unknown) = options.pin.iter().find(|name| catalog.find(name).is_none()) {
         let remedy = format!("{}`routeval list` shows the skills.", catalog.did_you_mean(unknown));
         return Err(Error::usage(format!("--pin names `{unknown}`, which is not a loaded skill"), remedy));
     }
     let ids = |names: &[String]| names.iter().filter_map(|name| catalog.find(name)).collect::<Vec<_>>();
-    let plan = input.usage.by_ref().try_map(|usage| {
-        let today = input.counter()?;
+    let plan = input.price(|today| {
+        let (patched, tiers) = (today.runtime.once_patched(), &today.runtime.settings().tiers);
         let mut plan = Planner {
-            today: &today,
-            counter: &today.once_patched(),
-            catalog,
-            usage,
-            cases: &input.suite.cases,
-            replay: &input.replayer(progress)?,
-            gated_router: &input.project.gated_router().router.name,
-            always_on: input.project.always_on_in(catalog),
-            pinned: [ids(&config.runtime.tiers.pinned), ids(options.pin)].concat(),
-            off: ids(&config.runtime.tiers.c),
+            view: today.under(&patched),
+            today: today.runtime,
+            replay: &input.replayer(project.router_names(), progress)?,
+            gated_router: &project.gated_router().router.name,
+            always_on: project.always_on_in(catalog),
+            pinned: [ids(&tiers.pinned), ids(options.pin)].concat(),
+            off: ids(&tiers.c),
             budget: options.budget,
-            turns: config.cost.turns(),
         }
         .plan()?;
         match options.write {
@@ -50,7 +46,7 @@ pub(crate) fn run(
             Some(_) => progress.announce("Nothing was written, as the plan failed."),
             None => {}
         }
-        Ok::<_, Error>(plan)
+        Ok(plan)
     })?;
     let replayed = plan.before.routers.iter().chain(&plan.after.routers).all(|router| router.errors == 0);
     let passed = plan.passed() && replayed && input.is_whole();

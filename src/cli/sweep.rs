@@ -9,6 +9,7 @@ use super::shared::LibraryPath;
 use super::{Exit, console};
 use crate::app;
 use crate::app::cost::CostInput;
+use crate::cost::sweep::Options;
 use crate::project::{Flags, Project};
 use crate::{Error, file, report};
 
@@ -69,7 +70,7 @@ pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
         args.counting.apply(settings);
         args.conversation.apply(settings);
     })?)?;
-    let options = app::sweep::Options {
+    let options = Options {
         sizes: args.sizes.iter().map(|size| size.get()).collect(),
         samples: args.samples.get().into(),
         seed: args.seed,

@@ -9,13 +9,13 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Basis, Replayer, Strategy, TierCounts, TokenCounter, Usage};
+use super::figures::Measure;
+use super::{Basis, PricedView, Replayer, Strategy, TierCounts, measure};
 use crate::Error;
 use crate::catalog::{Catalog, Skill, SkillId, Tier};
 use crate::diagnostic::Diagnostic;
-use crate::fixture::Case;
 use crate::record::Record;
-use crate::runtime::{self, Cap, SettingsPatch, largest};
+use crate::runtime::{self, Cap, Runtime, SettingsPatch, largest};
 use choose::{Item, Totals};
 use resolver_file::{kept_rows, resolver_file};
 
@@ -132,12 +132,10 @@ pub(crate) struct Lost {
 }
 
 pub(crate) struct Planner<'a> {
-    /// Under today's settings, and under the plan's.
-    pub today: &'a TokenCounter<'a>,
-    pub counter: &'a TokenCounter<'a>,
-    pub catalog: &'a Catalog,
-    pub usage: &'a Usage,
-    pub cases: &'a [Case],
+    /// The library under the plan's settings.
+    pub view: PricedView<'a>,
+    /// The agent under today's settings.
+    pub today: &'a Runtime<'a>,
     pub replay: Replayer<'a>,
     /// Of two skills that need the same room, the one that saves this router's cases gets it.
     pub gated_router: &'a str,
@@ -147,8 +145,6 @@ pub(crate) struct Planner<'a> {
     pub off: Vec<SkillId>,
     /// For tier A's manifest.
     pub budget: usize,
-    /// The length of a conversation.
-    pub turns: u16,
 }
 
 /// How many cases a skill would lose behind the resolver: under the gated router, and under all.
@@ -156,27 +152,25 @@ type Risk = (usize, usize);
 
 impl Planner<'_> {
     pub(crate) fn plan(&self) -> Result<Plan, Error> {
-        let mut with_drafts = self.catalog.with_skills(self.catalog.skills.clone());
+        let (view, catalog) = (self.view, self.view.catalog);
+        let mut with_drafts = catalog.with_skills(catalog.skills.clone());
         let drafted = draft::add_drafts(&mut with_drafts);
         let settled: Vec<_> = with_drafts.skills().map(|(id, skill)| self.settled(id, skill)).collect();
-        let shares = self.usage.shares(self.catalog);
+        let shares = view.usage.shares(catalog);
         let item = |(skill, share): (&Skill, f64)| Item {
-            listed: self
-                .counter
-                .weight(self.catalog, skill, Cap::Budgeted)
-                .saturating_sub(self.counter.weight_behind(self.catalog, skill)) as f64,
-            row: self.counter.tokenizer.count(&runtime::resolver_row(skill, &[])) as f64,
+            listed: view.weight(skill, Cap::Budgeted).saturating_sub(view.weight_behind(skill)) as f64,
+            row: view.count(&runtime::resolver_row(skill, &[])) as f64,
             share,
         };
         let items: Vec<_> = with_drafts.skills.par_iter().zip(shares).map(item).collect();
 
-        let whole = self.replay(self.catalog)?;
+        let whole = self.replay(catalog)?;
         let mut risks = vec![Risk::default(); items.len()];
         let mut rounds = 1..MOST_ROUNDS;
         let (reasons, planned, replayed) = loop {
             let reasons = self.choose(&settled, &items, &risks);
             let planned = self.apply(&with_drafts, &reasons);
-            let replayed = self.replay_as_seen(self.counter, &planned)?;
+            let replayed = self.replay_as_seen(view.runtime, &planned)?;
             let mut grew = false;
             for (index, risk) in self.risks(&whole, &replayed).into_iter().enumerate() {
                 if risk.1 > 0 && reasons[index] == Reason::Cheaper {
@@ -188,12 +182,12 @@ impl Planner<'_> {
             }
         };
 
-        let seen = self.replay_as_seen(self.today, self.catalog)?;
-        let before = self.state(self.today, self.catalog, &seen, &settled);
-        let after = self.state(self.counter, &planned, &replayed, &settled);
+        let seen = self.replay_as_seen(self.today, catalog)?;
+        let before = state(view.under(self.today), &seen, &settled);
+        let after = state(PricedView { catalog: &planned, ..view }, &replayed, &settled);
         let place = |(index, skill): (usize, &Skill)| Placed {
             name: Arc::clone(&skill.name),
-            was: self.catalog.skills[index].tier,
+            was: catalog.skills[index].tier,
             tier: skill.tier,
             reason: reasons[index],
             share_of_turns: items[index].share,
@@ -210,31 +204,31 @@ impl Planner<'_> {
         });
         let kept_rows = kept_rows(&planned);
         Ok(Plan {
-            turns: self.turns,
+            turns: view.settings.turns(),
             kept_rows: kept_rows.lines().count(),
-            kept_row_tokens: self.counter.tokenizer.count(&kept_rows),
-            basis: Basis::of(self.counter, self.catalog),
+            kept_row_tokens: view.count(&kept_rows),
+            basis: Basis::of(view),
             budget: self.budget,
             within_budget: after.manifest_tokens <= self.budget,
-            names_tier_b: self.counter.runtime.profile.names_tier_b,
-            usage: self.usage.origin.clone(),
-            never_fired: self.usage.never_fired(self.catalog),
+            names_tier_b: view.runtime.profile.names_tier_b,
+            usage: view.usage.origin.clone(),
+            never_fired: view.usage.never_fired(catalog),
             before,
             after,
             plan: planned.skills.iter().enumerate().map(place).collect(),
             lost: lost.collect(),
             written: Vec::new(),
-            diagnostics: self.catalog.diagnostics.iter().chain(&self.usage.diagnostics).cloned().collect(),
+            diagnostics: catalog.diagnostics.iter().chain(&view.usage.diagnostics).cloned().collect(),
             resolver: resolver_file(&planned, &drafted, &kept_rows),
-            fragments: self.counter.runtime.fragments(&planned),
+            fragments: view.runtime.fragments(&planned),
         })
     }
 
     /// The reason for a skill whose tier is not the plan's to choose. `with_drafts` is its copy with drafts.
     fn settled(&self, id: SkillId, with_drafts: &Skill) -> Option<Reason> {
-        let skill = self.catalog.skill(id);
-        let runtime = &self.counter.runtime;
-        let is_listable = skill.tier == Tier::A || runtime.is_listable(self.catalog, skill);
+        let skill = self.view.catalog.skill(id);
+        let runtime = self.view.runtime;
+        let is_listable = skill.tier == Tier::A || runtime.is_listable(self.view.catalog, skill);
         let is_accident = !is_listable && runtime.drops(skill);
         let is_fixed = skill.plugin.is_some() && runtime.profile.plugins_are_fixed;
         let is_off = self.off.contains(&id) || (skill.tier == Tier::C && !is_accident);
@@ -252,7 +246,7 @@ impl Planner<'_> {
     }
 
     fn choose(&self, settled: &[Option<Reason>], items: &[Item], risks: &[Risk]) -> Vec<Reason> {
-        let least_frequent = self.usage.least_frequent_share();
+        let least_frequent = self.view.usage.least_frequent_share();
         let behind = |index: usize| match () {
             () if least_frequent.is_some_and(|least| items[index].share >= least) => Reason::FrequentNoRoom,
             () if risks[index].1 > 0 => Reason::NoRoom,
@@ -264,25 +258,26 @@ impl Planner<'_> {
             |tier| (0..items.len()).filter(|index| reasons[*index].tier() == tier).collect::<Vec<_>>();
         let (kept, all_b, budget) = (in_tier(Tier::A), in_tier(Tier::B), self.budget as f64);
         let manifest = |added: &[usize]| {
-            let skills = kept.iter().chain(added).map(|index| &self.catalog.skills[*index]);
+            let skills = kept.iter().chain(added).map(|index| &self.view.catalog.skills[*index]);
             let added: foldhash::HashSet<_> = added.iter().collect();
-            let rest =
-                all_b.iter().filter(|index| !added.contains(index)).map(|index| &self.catalog.skills[*index]);
-            self.counter.runtime.list_tiers(self.catalog, skills, rest, Cap::Budgeted)
+            let rest = all_b
+                .iter()
+                .filter(|index| !added.contains(index))
+                .map(|index| &self.view.catalog.skills[*index]);
+            self.view.runtime.list_tiers(self.view.catalog, skills, rest, Cap::Budgeted)
         };
+        let tokens = |added: &[usize]| Measure::of_listing(self.view, &manifest(added)).tokens() as f64;
         // The first skill also brings the runtime's instructions.
         let opening = match (kept.is_empty(), in_tier(Tier::B).first()) {
-            (true, Some(first)) => {
-                self.counter.listing(&manifest(&[*first])).tokens() as f64 - items[*first].listed
-            }
-            _ => self.counter.listing(&manifest(&[])).tokens() as f64,
+            (true, Some(first)) => tokens(&[*first]) - items[*first].listed,
+            _ => tokens(&[]),
         };
         let mut totals = Totals {
             manifest: opening,
             resolver: in_tier(Tier::B).iter().map(|index| items[*index].row).sum(),
             unanswered: 1.0 - kept.iter().map(|index| items[*index].share).sum::<f64>(),
         };
-        let all_behind = totals.resolver + self.counter.listing(&manifest(&[])).tokens() as f64;
+        let all_behind = totals.resolver + tokens(&[]);
 
         let with_reason =
             |reason| (0..items.len()).filter(|index| reasons[*index] == reason).collect::<Vec<_>>();
@@ -311,7 +306,7 @@ impl Planner<'_> {
         // The weights were estimates. The real listing must fit this budget, and the runtime's own uncut.
         let fits = |count: usize| {
             let listing = manifest(&added[..count]);
-            !listing.overflowed && self.counter.listing(&listing).tokens() <= self.budget
+            !listing.overflowed && Measure::of_listing(self.view, &listing).tokens() <= self.budget
         };
         for index in &added[..largest(1..=added.len(), fits).unwrap_or(0)] {
             reasons[*index] =
@@ -323,74 +318,68 @@ impl Planner<'_> {
     /// Only a skill behind the resolver keeps its drafts.
     fn apply(&self, with_drafts: &Catalog, reasons: &[Reason]) -> Catalog {
         let place = |(index, reason): (usize, &Reason)| {
-            let from = if reason.tier() == Tier::B { with_drafts } else { self.catalog };
+            let from = if reason.tier() == Tier::B { with_drafts } else { self.view.catalog };
             let skill = &from.skills[index];
             // A plan may pin a skill that the settings switched off.
             let switched_off = skill.switched_off && reason.tier() != Tier::A;
             Skill { tier: reason.tier(), switched_off, ..skill.clone() }
         };
-        self.catalog.with_skills(reasons.iter().enumerate().map(place).collect())
+        self.view.catalog.with_skills(reasons.iter().enumerate().map(place).collect())
     }
 
     fn replay(&self, catalog: &Catalog) -> Result<Record, Error> {
-        if self.cases.is_empty() {
+        if self.view.cases.is_empty() {
             Ok(Record::default())
         } else {
-            (self.replay)(catalog, self.cases.to_vec())
+            (self.replay)(catalog, self.view.cases.to_vec())
         }
     }
 
     /// Listed skills are routed with all their triggers. Denying them to today's alone would flatter the plan.
-    fn replay_as_seen(&self, counter: &TokenCounter<'_>, catalog: &Catalog) -> Result<Record, Error> {
-        let mut seen = counter.runtime.as_seen(catalog);
-        seen.skills.iter_mut().for_each(|skill| skill.is_cut = false);
+    fn replay_as_seen(&self, runtime: &Runtime<'_>, catalog: &Catalog) -> Result<Record, Error> {
+        let mut seen = runtime.as_seen(catalog);
+        seen.skills.iter_mut().for_each(|skill| (skill.is_cut, skill.body_start) = (false, skill.text.len()));
         self.replay(&seen)
     }
 
     fn risks(&self, whole: &Record, planned: &Record) -> Vec<Risk> {
-        let mut risks = vec![Risk::default(); self.catalog.skills.len()];
+        let mut risks = vec![Risk::default(); self.view.catalog.skills.len()];
         for (router, index) in regressions(whole, planned) {
-            for id in whole.cases[index].expected().iter().filter_map(|name| self.catalog.find(name)) {
+            for id in whole.cases[index].expected().iter().filter_map(|name| self.view.catalog.find(name)) {
                 risks[id.index()].0 += usize::from(&**router == self.gated_router);
                 risks[id.index()].1 += 1;
             }
         }
         risks
     }
+}
 
-    fn state(
-        &self,
-        counter: &TokenCounter<'_>,
-        catalog: &Catalog,
-        record: &Record,
-        settled: &[Option<Reason>],
-    ) -> State {
-        let [load, uncapped] =
-            [Strategy::Tiered, Strategy::ManifestUncapped].map(|way| counter.load(catalog, way, self.usage));
-        let manifest = counter.runtime.manifest(catalog, Cap::Budgeted);
-        let is_hidden =
-            |id: &SkillId| catalog.skill(*id).tier == Tier::C && settled[id.index()] != Some(Reason::Off);
-        let hidden = catalog.skills().filter(|(id, _)| is_hidden(id)).map(|(_, skill)| skill);
-        let dropped = manifest.dropped.iter().copied().filter(|skill| !runtime::has_resolver_row(skill));
-        let score = |router: &crate::record::RouterRecord| Score {
-            name: Arc::clone(&router.name),
-            cases: router.metrics.cases,
-            passed: router.metrics.passed,
-            errors: router.metrics.outcomes.error,
-            accuracy: router.metrics.accuracy,
-        };
-        State {
-            tiers: TierCounts::of(catalog),
-            tokens: load.tokens(),
-            conversation_tokens: load.conversation(self.turns).round() as usize,
-            manifest_tokens: load.every_turn,
-            manifest_uncapped_tokens: uncapped.tokens(),
-            resolver_tokens: load.on_demand,
-            resolver_share: load.share,
-            descriptions_shortened: manifest.entries.iter().filter(|entry| entry.shortened).count(),
-            routers: record.routers.iter().map(score).collect(),
-            unreachable: hidden.chain(dropped).map(|skill| Arc::clone(&skill.name)).collect(),
-        }
+fn state(view: PricedView<'_>, record: &Record, settled: &[Option<Reason>]) -> State {
+    let [load, uncapped] =
+        [Strategy::Tiered, Strategy::ManifestUncapped].map(|strategy| measure(view, strategy));
+    let (catalog, manifest) = (view.catalog, view.manifest(Cap::Budgeted));
+    let is_hidden =
+        |id: &SkillId| catalog.skill(*id).tier == Tier::C && settled[id.index()] != Some(Reason::Off);
+    let hidden = catalog.skills().filter(|(id, _)| is_hidden(id)).map(|(_, skill)| skill);
+    let dropped = manifest.dropped.iter().copied().filter(|skill| !runtime::has_resolver_row(skill));
+    let score = |router: &crate::record::RouterRecord| Score {
+        name: Arc::clone(&router.name),
+        cases: router.metrics.cases,
+        passed: router.metrics.passed,
+        errors: router.metrics.outcomes.error,
+        accuracy: router.metrics.accuracy,
+    };
+    State {
+        tiers: TierCounts::of(catalog),
+        tokens: load.tokens(),
+        conversation_tokens: load.conversation(view.settings.turns()).round() as usize,
+        manifest_tokens: load.every_turn,
+        manifest_uncapped_tokens: uncapped.tokens(),
+        resolver_tokens: load.on_demand,
+        resolver_share: load.share,
+        descriptions_shortened: manifest.entries.iter().filter(|entry| entry.shortened).count(),
+        routers: record.routers.iter().map(score).collect(),
+        unreachable: hidden.chain(dropped).map(|skill| Arc::clone(&skill.name)).collect(),
     }
 }
 

@@ -1,17 +1,18 @@
 //! Everything that `routeval cost` says of a library.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::shortlist::{HookCost, Priced, Shortlister};
-use super::strategy::{Load, resolver_files, without_triggers};
-use super::{ASSUMED_WINDOW, Basis, Price, Settings, Strategy, TierCounts, TokenCounter, Usage, turns};
-use crate::catalog::{Catalog, Skill, Tier};
+use super::figures::{HookCost, Measure};
+use super::shortlist::Shortlister;
+use super::strategy::{resolver_files, without_triggers};
+use super::{Basis, Price, PricedView, Strategy, TierCounts, measure};
+use crate::catalog::{Skill, Tier};
 use crate::diagnostic::Diagnostic;
-use crate::fixture::Case;
 use crate::record::StrategyCost;
 use crate::runtime::{Cap, Listing, Room, resolver_row};
 use crate::{Error, file};
@@ -57,45 +58,14 @@ pub(crate) struct ShortlistCost {
     pub hook_only: HookCost,
 }
 
-/// The library with the hook: under its own tiers, and with every skill in tier B.
-pub(crate) struct WithHook {
-    router: String,
-    tiered: Priced,
-    only: Priced,
-}
-
-/// The library with tier A moved to tier B.
-pub(super) fn all_behind(catalog: &Catalog) -> Catalog {
-    let mut behind = catalog.clone();
-    let listed = behind.skills.iter_mut().chain(&mut behind.shadowed).filter(|skill| skill.tier == Tier::A);
-    listed.for_each(|skill| skill.tier = Tier::B);
-    behind
-}
-
-impl WithHook {
-    pub(crate) fn new(
-        counter: &TokenCounter<'_>,
-        shortlister: &Shortlister<'_>,
-        (cases, usage): (&[Case], &Usage),
-        length: u16,
-    ) -> Result<Self, Error> {
-        let catalog = shortlister.library;
-        let (library, turns) =
-            ((catalog, shortlister.examples_in(catalog)), turns::of(catalog, cases, usage));
-        let shortlists = shortlister.route(counter, library, turns, ENOUGH_FOR_A_PRICE)?;
-        let behind = all_behind(catalog);
-        let price = |catalog| shortlists.price(counter, catalog, length);
-        Ok(Self { router: shortlister.name.to_owned(), tiered: price(catalog), only: price(&behind) })
-    }
-
-    fn priced(&self, strategy: Strategy) -> &Priced {
-        if strategy == Strategy::ShortlistOnly { &self.only } else { &self.tiered }
-    }
-
-    /// The listing, and the hook's longest text.
-    pub(crate) fn text(&self, strategy: Strategy) -> &str {
-        &self.priced(strategy).text
-    }
+/// The exact text that the statement counts for `strategy`, which has the hook.
+pub(crate) fn hook_text(
+    view: PricedView<'_>,
+    shortlister: &Shortlister<'_>,
+    strategy: Strategy,
+) -> Result<String, Error> {
+    let routed = shortlister.route(view, shortlister.examples.clone(), ENOUGH_FOR_A_PRICE)?;
+    Ok(measure(PricedView { routed: &routed, ..view }, strategy).text)
 }
 
 #[derive(Debug, Serialize)]
@@ -196,10 +166,11 @@ pub(crate) struct SkillCost<'a> {
 }
 
 impl Assumptions {
-    fn new(settings: &Settings, window: Option<NonZeroUsize>) -> Self {
+    fn new(view: PricedView<'_>) -> Self {
+        let settings = view.settings;
         Self {
-            context_window: window.map_or(ASSUMED_WINDOW, NonZeroUsize::get),
-            context_window_assumed: window.is_none(),
+            context_window: view.window(),
+            context_window_assumed: view.runtime.settings().context_window.is_none(),
             turn_tokens: settings.turn_tokens.map_or(TURN_TOKENS, NonZeroUsize::get),
             turns: settings.turns(),
             prices: settings.price.map(|input| Prices {
@@ -213,15 +184,15 @@ impl Assumptions {
 
     /// A resolver that is ever read is taken to be in the window from the start.
     /// The hook is taken to go on adding what it does on the mean turn of a conversation.
-    fn turns_before(&self, percent: u8, load: &Load) -> usize {
+    fn turns_before(&self, percent: u8, load: &Measure) -> usize {
         let held = load.every_turn + if load.share > 0.0 { load.on_demand } else { 0 };
         let room = self.context_window as u128 * u128::from(percent) / 100;
-        let turn = self.turn_tokens as f64 + load.hooked.held / f64::from(self.turns);
+        let turn = self.turn_tokens as f64 + load.hook.accumulated_tokens / f64::from(self.turns);
         ((room as usize).saturating_sub(held) as f64 / turn) as usize
     }
 
     /// With caching, a token is written once in a conversation and read on each later turn.
-    fn money(&self, load: &Load) -> Option<Money> {
+    fn money(&self, load: &Measure) -> Option<Money> {
         let prices = self.prices?;
         let (sent, written) = (load.conversation(self.turns), load.held_after(self.turns));
         let per_1000_turns =
@@ -234,101 +205,75 @@ impl Assumptions {
 }
 
 impl<'a> CostReport<'a> {
-    pub(crate) fn new(
-        counter: &TokenCounter<'_>,
-        catalog: &'a Catalog,
-        usage: &'a Usage,
-        hooked: WithHook,
-        settings: &Settings,
-        window: Option<NonZeroUsize>,
-    ) -> Self {
-        let (tiers, assumptions) = (TierCounts::of(catalog), Assumptions::new(settings, window));
+    pub(crate) fn new(view: PricedView<'a>, shortlister: &Shortlister<'_>) -> Result<Self, Error> {
+        let PricedView { runtime, catalog, usage, .. } = view;
+        let (tiers, assumptions) = (TierCounts::of(catalog), Assumptions::new(view));
+        let routed = shortlister.route(view, shortlister.examples.clone(), ENOUGH_FOR_A_PRICE)?;
         let baseline = if tiers.b > 0 { Strategy::Untiered } else { Strategy::Manifest };
         let applies = |strategy: &Strategy| match strategy {
             Strategy::Untiered | Strategy::UntieredUncapped => tiers.b > 0,
             Strategy::ResolverFiles => resolver_files(catalog).next().is_some(),
             _ => true,
         };
-        let before = counter.load(catalog, baseline, usage).tokens();
-        let row = |strategy: Strategy| {
-            let load = match strategy.has_hook() {
-                true => hooked.priced(strategy).load,
-                false => counter.load(catalog, strategy, usage),
-            };
-            Row {
-                cost: load.summary(strategy),
-                printed_tokens: match strategy {
-                    Strategy::Tiered => counter.tokenizer.count(&counter.text(catalog, strategy)),
-                    _ if strategy.has_hook() => counter.tokenizer.count(hooked.text(strategy)),
-                    _ => load.every_turn - load.fixed,
-                },
-                fixed_tokens: load.fixed,
-                every_turn_tokens: load.every_turn,
-                on_demand_tokens: load.on_demand,
-                saved_per_turn: before as i64 - load.tokens() as i64,
-                window_share: load.tokens() as f64 / assumptions.context_window as f64,
-                turns_to_50_percent: assumptions.turns_before(50, &load),
-                turns_to_70_percent: assumptions.turns_before(70, &load),
-                conversation_tokens: load.conversation(assumptions.turns).round() as usize,
-                money_per_1000_turns: assumptions.money(&load),
-            }
+        let measured: BTreeMap<_, _> = (Strategy::ALL.into_par_iter().filter(applies))
+            .map(|strategy| (strategy, measure(PricedView { routed: &routed, ..view }, strategy)))
+            .collect();
+        let before = measured[&baseline].tokens();
+        let row = |(strategy, load): (&Strategy, &Measure)| Row {
+            cost: load.summary(strategy.name()),
+            printed_tokens: match *strategy == Strategy::Tiered || strategy.has_hook() {
+                true => view.count(&load.text),
+                false => load.every_turn - load.fixed,
+            },
+            fixed_tokens: load.fixed,
+            every_turn_tokens: load.every_turn,
+            on_demand_tokens: load.on_demand,
+            saved_per_turn: before as i64 - load.tokens() as i64,
+            window_share: load.tokens() as f64 / assumptions.context_window as f64,
+            turns_to_50_percent: assumptions.turns_before(50, load),
+            turns_to_70_percent: assumptions.turns_before(70, load),
+            conversation_tokens: load.conversation(assumptions.turns).round() as usize,
+            money_per_1000_turns: assumptions.money(load),
         };
-        let strategies = Strategy::ALL.into_par_iter().filter(applies).map(row).collect();
-        let manifest = counter.runtime.manifest(catalog, Cap::Budgeted);
-        let costliest = skill_costs(counter, catalog, usage);
-        Self {
-            basis: Basis::of(counter, catalog),
-            settings_files: counter.runtime.host.files.iter().map(|path| file::display(path)).collect(),
+        let (manifest, costliest) = (view.manifest(Cap::Budgeted), skill_costs(view));
+        Ok(Self {
+            basis: Basis::of(view),
+            settings_files: runtime.host.files.iter().map(|path| file::display(path)).collect(),
             tiers,
             usage: TurnShare {
                 source: usage.source,
                 origin: usage.origin.clone(),
-                resolver_share: usage.unanswered(catalog, &manifest),
+                resolver_share: measured[&Strategy::Tiered].share,
             },
             saved_against: baseline.name(),
-            strategies,
+            strategies: measured.iter().map(row).collect(),
             shortlist: ShortlistCost {
-                router: hooked.router,
-                hook: hooked.tiered.hook,
-                hook_only: hooked.only.hook,
+                router: shortlister.name.to_owned(),
+                hook: measured[&Strategy::Shortlist].hook,
+                hook_only: measured[&Strategy::ShortlistOnly].hook,
             },
             assumptions,
             loaded_body: loaded_body(&costliest),
             notice: manifest.notice.clone(),
-            budget: cuts(counter, catalog, manifest),
+            budget: cuts(view, manifest),
             without_triggers: without_triggers(catalog).map(Skill::name).collect(),
-            shows_sources: counter.runtime.profile.shows_sources,
+            shows_sources: runtime.profile.shows_sources,
             sources: sources(&costliest),
             costliest,
             diagnostics: catalog.diagnostics.iter().chain(&usage.diagnostics).collect(),
-        }
+        })
     }
 }
 
-impl TokenCounter<'_> {
-    /// What one more skill adds to a listing: the difference between listing it twice and once.
-    pub(crate) fn weight(&self, catalog: &Catalog, skill: &Skill, cap: Cap) -> usize {
-        let listed = |times| self.runtime.list(catalog, std::iter::repeat_n(skill, times), cap).text;
-        self.tokenizer.count(&listed(2)).saturating_sub(self.tokenizer.count(&listed(1)))
-    }
-
-    /// The part of [`weight`](Self::weight) that a skill keeps in tier B.
-    pub(crate) fn weight_behind(&self, catalog: &Catalog, skill: &Skill) -> usize {
-        let listed = |times| {
-            self.runtime.list_tiers(catalog, [], std::iter::repeat_n(skill, times), Cap::Uncapped).text
-        };
-        self.tokenizer.count(&listed(2)).saturating_sub(self.tokenizer.count(&listed(1)))
-    }
-}
-
-fn skill_costs<'a>(counter: &TokenCounter<'_>, catalog: &'a Catalog, usage: &Usage) -> Vec<SkillCost<'a>> {
+fn skill_costs<'a>(view: PricedView<'a>) -> Vec<SkillCost<'a>> {
+    let PricedView { catalog, usage, .. } = view;
     let cost = |(skill, share_of_turns): (&'a Skill, f64)| SkillCost {
         name: skill.name(),
         tier: skill.tier,
-        source: counter.runtime.source_of(catalog, skill),
-        manifest_tokens: counter.weight(catalog, skill, Cap::Uncapped),
-        resolver_tokens: counter.tokenizer.count(&resolver_row(skill, &[])),
-        body_tokens: counter.tokenizer.count(&skill.text),
+        source: view.runtime.source_of(catalog, skill),
+        manifest_tokens: view.weight(skill, Cap::Uncapped),
+        resolver_tokens: view.count(&resolver_row(skill, &[])),
+        body_tokens: view.count(&skill.text),
         share_of_turns,
     };
     let mut costs: Vec<_> = catalog.skills.par_iter().zip(usage.shares(catalog)).map(cost).collect();
@@ -351,8 +296,8 @@ fn loaded_body<'a>(skills: &[SkillCost<'a>]) -> Option<Body<'a>> {
     })
 }
 
-fn cuts<'a>(counter: &TokenCounter<'_>, catalog: &'a Catalog, manifest: Listing<'a>) -> Cuts<'a> {
-    let whole = counter.runtime.manifest(catalog, Cap::Uncapped).entries;
+fn cuts<'a>(view: PricedView<'a>, manifest: Listing<'a>) -> Cuts<'a> {
+    let whole = view.manifest(Cap::Uncapped).entries;
     let lengths: foldhash::HashMap<_, _> =
         whole.iter().map(|entry| (&entry.skill.path, entry.description.chars().count())).collect();
     let shortened = manifest.entries.iter().filter(|entry| entry.shortened).map(|entry| Shortened {
@@ -365,15 +310,15 @@ fn cuts<'a>(counter: &TokenCounter<'_>, catalog: &'a Catalog, manifest: Listing<
     Cuts {
         limit: manifest.budget,
         room: manifest.room,
-        load_limit_warning: counter.runtime.load_limit_warning(catalog),
+        load_limit_warning: view.runtime.load_limit_warning(view.catalog),
         dropped: manifest.dropped.into_iter().map(Skill::name).collect(),
         shortened,
-        load_limit: counter.runtime.load_limit_passed(catalog),
+        load_limit: view.runtime.load_limit_passed(view.catalog),
     }
 }
 
 fn sources<'a>(skills: &[SkillCost<'a>]) -> Vec<SourceCost<'a>> {
-    let mut sources = std::collections::BTreeMap::new();
+    let mut sources = BTreeMap::new();
     for skill in skills {
         let name = skill.source;
         let source =

@@ -1,15 +1,20 @@
-//! The ways to tell a model of its skills, each rendered and counted.
+//! The ways to tell a model of its skills, and [`measure`], which renders and counts each of them.
 
+use foldhash::HashMap;
 use serde_json::json;
 use strum::{IntoStaticStr, VariantArray};
 
-use super::{Settings, Tokenizer, Usage};
-use crate::catalog::{Catalog, Skill, Tier};
-use crate::record::StrategyCost;
-use crate::runtime::{self, Cap, Fixed, Listing, Runtime, utf16_length};
-use crate::{Error, score};
+use super::figures::Measure;
+use super::shortlist;
+use super::turns::Share;
+use super::view::PricedView;
+use crate::catalog::{Catalog, Skill, SkillId, Tier};
+use crate::runtime::{self, Cap, Listing};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr, VariantArray)]
+/// A description that a budget cuts to fewer characters says no more than a name.
+const LEAST_DESCRIPTION: usize = 40;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "kebab-case")]
 pub(crate) enum Strategy {
     FullBody,
@@ -44,179 +49,139 @@ impl Strategy {
     }
 }
 
-/// What a strategy puts in the prompt.
-#[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Load {
-    /// On every turn, `fixed` included.
-    pub every_turn: usize,
-    /// The runtime's own instructions.
-    pub fixed: usize,
-    /// Read on `share` of the turns.
-    pub on_demand: usize,
-    pub share: f64,
-    /// Of the expected turn.
-    pub chars: usize,
-    pub skills: usize,
-    pub hooked: Hooked,
-}
-
-/// The tokens that the hook is expected to add, in a conversation of the length that it was priced for.
-#[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Hooked {
-    pub first: f64,
-    /// In the context at the last turn.
-    pub held: f64,
-    /// Summed over all turns.
-    pub sent: f64,
-}
-
-impl Load {
-    /// Expected on one turn.
-    pub(crate) fn tokens(&self) -> usize {
-        self.every_turn + (self.share * self.on_demand as f64 + self.hooked.first).round() as usize
-    }
-
-    /// Expected in the context at turn `turn`, from 1. What was read once stays.
-    fn read_by(&self, turn: u16) -> f64 {
-        self.every_turn as f64 + self.on_demand as f64 * (1.0 - (1.0 - self.share).powi(turn.into()))
-    }
-
-    /// Expected in the context at the end of a conversation.
-    pub(crate) fn held_after(&self, turns: u16) -> f64 {
-        self.read_by(turns) + self.hooked.held
-    }
-
-    /// Sent in all over a conversation.
-    pub(crate) fn conversation(&self, turns: u16) -> f64 {
-        (1..=turns).map(|turn| self.read_by(turn)).sum::<f64>() + self.hooked.sent
-    }
-
-    pub(crate) fn summary(&self, strategy: Strategy) -> StrategyCost {
-        StrategyCost {
-            name: strategy.name().to_owned(),
-            tokens: self.tokens(),
-            chars: self.chars,
-            skills_listed: self.skills,
-            tokens_per_skill: score::ratio(self.tokens().saturating_sub(self.fixed), self.skills),
+/// What `strategy` costs. Those that are compared by what they put on offer also get their shares.
+pub(crate) fn measure(view: PricedView<'_>, strategy: Strategy) -> Measure {
+    let (runtime, catalog) = (view.runtime, view.catalog);
+    let has_row = |id: SkillId, tiers: &[Tier]| is_in_resolver(catalog.skill(id), tiers);
+    match strategy {
+        Strategy::FullBody => {
+            let files: Vec<_> = catalog.skills.iter().map(|skill| skill.text.as_str()).collect();
+            Measure::of_text(view, files.join("\n"), files.len())
         }
-    }
-}
-
-/// Renders and counts for one runtime and tokenizer.
-pub(crate) struct TokenCounter<'a> {
-    pub runtime: Runtime<'a>,
-    pub tokenizer: Tokenizer,
-}
-
-impl<'a> TokenCounter<'a> {
-    pub(crate) fn new(
-        catalog: &Catalog,
-        runtime: &'a runtime::Settings,
-        settings: &Settings,
-    ) -> Result<Self, Error> {
-        Ok(Self { runtime: Runtime::new(&catalog.layout, runtime)?, tokenizer: settings.tokenizer })
-    }
-
-    /// The counter for a library under a tier plan's settings.
-    pub(crate) fn once_patched(&self) -> Self {
-        Self { runtime: self.runtime.once_patched(), tokenizer: self.tokenizer }
-    }
-
-    /// The text that [`load`](Self::load) counts, without the runtime's fixed instructions.
-    pub(crate) fn text(&self, catalog: &Catalog, strategy: Strategy) -> String {
-        self.render(catalog, strategy).0
-    }
-
-    pub(crate) fn load(&self, catalog: &Catalog, strategy: Strategy, usage: &Usage) -> Load {
-        if strategy == Strategy::Tiered {
-            let manifest = self.runtime.manifest(catalog, Cap::Budgeted);
-            return self.tiered(catalog, self.listing(&manifest), usage.unanswered(catalog, &manifest));
-        }
-        let (text, fixed, skills) = self.render(catalog, strategy);
-        self.count(&text, fixed, skills)
-    }
-
-    pub(super) fn listing(&self, listing: &Listing<'_>) -> Load {
-        self.count(&listing.text, listing.fixed, listing.in_front().count())
-    }
-
-    /// Tier A's `manifest`, and tier B's resolver on `share` of the turns.
-    pub(super) fn tiered(&self, catalog: &Catalog, manifest: Load, share: f64) -> Load {
-        let (text, fixed, skills) = compact_resolver(catalog, &[Tier::B]);
-        let resolver = self.count(&text, fixed, skills);
-        Load {
-            on_demand: resolver.every_turn,
-            share,
-            chars: manifest.chars + (share * resolver.chars as f64).round() as usize,
-            skills: manifest.skills + resolver.skills,
-            ..manifest
-        }
-    }
-
-    fn count(&self, text: &str, fixed: Fixed, skills: usize) -> Load {
-        Load {
-            every_turn: self.tokenizer.count(text) + fixed.tokens,
-            fixed: fixed.tokens,
-            chars: utf16_length(text) + fixed.chars,
-            skills,
-            ..Load::default()
-        }
-    }
-
-    /// The text, what the runtime adds to it, and how many skills it tells of.
-    fn render(&self, catalog: &Catalog, strategy: Strategy) -> (String, Fixed, usize) {
-        let listed = |listing: Listing<'_>| {
-            let skills = listing.in_front().count();
-            (listing.text, listing.fixed, skills)
-        };
-        let untiered = |cap| {
+        Strategy::Untiered | Strategy::UntieredUncapped => {
+            let cap = if strategy == Strategy::Untiered { Cap::Budgeted } else { Cap::Uncapped };
             let listable = |skill: &&Skill| {
-                skill.tier == Tier::A || (skill.tier == Tier::B && self.runtime.is_listable(catalog, skill))
+                skill.tier == Tier::A || (skill.tier == Tier::B && runtime.is_listable(catalog, skill))
             };
-            listed(self.runtime.list(catalog, catalog.with_shadowed().filter(listable), cap))
-        };
-        let enabled = || catalog.skills.iter().filter(|skill| skill.tier != Tier::C);
-        match strategy {
-            Strategy::FullBody => {
-                let files: Vec<_> = catalog.skills.iter().map(|skill| skill.text.as_str()).collect();
-                (files.join("\n"), Fixed::default(), files.len())
-            }
-            Strategy::Untiered => untiered(Cap::Budgeted),
-            Strategy::UntieredUncapped => untiered(Cap::Uncapped),
-            // Without the hook's own text, which `Shortlists::price` adds.
-            Strategy::Manifest | Strategy::Shortlist | Strategy::ShortlistOnly => {
-                listed(self.runtime.manifest(catalog, Cap::Budgeted))
-            }
-            Strategy::ManifestUncapped => listed(self.runtime.manifest(catalog, Cap::Uncapped)),
-            Strategy::Resolver => compact_resolver(catalog, &[Tier::A, Tier::B]),
-            Strategy::ResolverFiles => {
-                let skills = catalog.skills.iter().filter(|skill| runtime::has_resolver_row(skill)).count();
-                (resolver_files(catalog).collect::<Vec<_>>().join("\n"), Fixed::default(), skills)
-            }
-            Strategy::Tiered => {
-                let (manifest, fixed, in_a) = self.render(catalog, Strategy::Manifest);
-                let (resolver, _, in_b) = compact_resolver(catalog, &[Tier::B]);
-                let gap = if manifest.is_empty() || resolver.is_empty() { "" } else { "\n" };
-                (format!("{manifest}{gap}{resolver}"), fixed, in_a + in_b)
-            }
-            Strategy::Menu => {
-                let name = json!({"type": "string", "enum": enabled().map(Skill::name).collect::<Vec<_>>()});
-                let tool = json!({
-                    "name": "load_skill",
-                    "description": "Load one skill's instructions by its name.",
-                    "input_schema": {"type": "object", "properties": {"name": name}, "required": ["name"]},
-                });
-                (tool.to_string(), Fixed::default(), enabled().count())
-            }
+            Measure::of_listing(view, &runtime.list(catalog, catalog.with_shadowed().filter(listable), cap))
+        }
+        Strategy::ManifestUncapped => Measure::of_listing(view, &view.manifest(Cap::Uncapped)),
+        Strategy::Manifest => {
+            let manifest = view.manifest(Cap::Budgeted);
+            with_shares(view, Measure::of_listing(view, &manifest), &manifest, true, |_, _| false)
+        }
+        Strategy::Resolver => {
+            let tiers = [Tier::A, Tier::B];
+            with_shares(view, resolver(view, &tiers), &Listing::default(), true, |_, id| has_row(id, &tiers))
+        }
+        Strategy::ResolverFiles => {
+            let skills = catalog.skills.iter().filter(|skill| runtime::has_resolver_row(skill)).count();
+            Measure::of_text(view, resolver_files(catalog).collect::<Vec<_>>().join("\n"), skills)
+        }
+        Strategy::Tiered => {
+            let manifest = view.manifest(Cap::Budgeted);
+            let tiered = tiered(view, Measure::of_listing(view, &manifest), &manifest);
+            with_shares(view, tiered, &manifest, true, |_, id| has_row(id, &[Tier::B]))
+        }
+        Strategy::Menu => menu(view),
+        Strategy::Shortlist => {
+            let (priced, named) = shortlist::price(view);
+            // A request that only stands in for a case would always find its skill, so it is left out.
+            with_shares(view, priced, &view.manifest(Cap::Budgeted), false, |turn, id| {
+                named[turn].contains(&id)
+            })
+        }
+        Strategy::ShortlistOnly => {
+            measure(PricedView { catalog: &all_behind(catalog), ..view }, Strategy::Shortlist)
         }
     }
 }
 
-fn compact_resolver(catalog: &Catalog, tiers: &[Tier]) -> (String, Fixed, usize) {
-    let resolvable =
-        catalog.skills().filter(|(_, skill)| tiers.contains(&skill.tier) && skill.is_resolvable());
-    let ids: Vec<_> = resolvable.map(|(id, _)| id).collect();
-    (runtime::resolver_text(catalog, &ids), Fixed::default(), ids.len())
+/// `listed`, which is the measure of `manifest`, with tier B's resolver on the turns that it does not answer.
+pub(super) fn tiered(view: PricedView<'_>, listed: Measure, manifest: &Listing<'_>) -> Measure {
+    let (resolver, share) = (resolver(view, &[Tier::B]), view.usage.unanswered(view.catalog, manifest));
+    let gap = if listed.text.is_empty() || resolver.text.is_empty() { "" } else { "\n" };
+    Measure {
+        text: format!("{}{gap}{}", listed.text, resolver.text),
+        on_demand: resolver.every_turn,
+        share,
+        chars: listed.chars + (share * resolver.chars as f64).round() as usize,
+        skills: listed.skills + resolver.skills,
+        ..listed
+    }
+}
+
+fn is_in_resolver(skill: &Skill, tiers: &[Tier]) -> bool {
+    tiers.contains(&skill.tier) && skill.is_resolvable()
+}
+
+fn resolver(view: PricedView<'_>, tiers: &[Tier]) -> Measure {
+    let ids: Vec<_> =
+        view.catalog.skills().filter(|(_, skill)| is_in_resolver(skill, tiers)).map(|(id, _)| id).collect();
+    Measure::of_text(view, runtime::resolver_text(view.catalog, &ids), ids.len())
+}
+
+fn menu(view: PricedView<'_>) -> Measure {
+    let names: Vec<_> =
+        view.catalog.skills.iter().filter(|skill| skill.tier != Tier::C).map(Skill::name).collect();
+    let name = json!({"type": "string", "enum": names});
+    let tool = json!({
+        "name": "load_skill",
+        "description": "Load one skill's instructions by its name.",
+        "input_schema": {"type": "object", "properties": {"name": name}, "required": ["name"]},
+    });
+    Measure::of_text(view, tool.to_string(), names.len())
+}
+
+/// The library with tier A moved to tier B.
+fn all_behind(catalog: &Catalog) -> Catalog {
+    let mut behind = catalog.clone();
+    let listed = behind.skills.iter_mut().chain(&mut behind.shadowed).filter(|skill| skill.tier == Tier::A);
+    listed.for_each(|skill| skill.tier = Tier::B);
+    behind
+}
+
+/// How much the model is told of a skill.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Told {
+    Nothing,
+    Name,
+    /// Its description, its row in the resolver, or the hook's pointer.
+    Enough,
+}
+
+/// Adds how often the needed skills are on offer: in `manifest`, or where `is_offered` says so for a turn.
+///
+/// With `allows_stand_ins`, the turns that have no case count when no case needs a skill.
+fn with_shares(
+    view: PricedView<'_>,
+    measure: Measure,
+    manifest: &Listing<'_>,
+    allows_stand_ins: bool,
+    is_offered: impl Fn(usize, SkillId) -> bool,
+) -> Measure {
+    let entries: HashMap<_, _> = manifest.entries.iter().map(|entry| (&entry.skill.path, entry)).collect();
+    let told = |turn: usize, id: SkillId| match entries.get(&view.catalog.skill(id).path) {
+        _ if is_offered(turn, id) => Told::Enough,
+        None => Told::Nothing,
+        Some(entry) if entry.description.is_empty() => Told::Name,
+        Some(entry) if entry.shortened && entry.description.chars().count() < LEAST_DESCRIPTION => Told::Name,
+        Some(_) => Told::Enough,
+    };
+    let fitting = (view.window() as f64 / (measure.every_turn + measure.on_demand).max(1) as f64).min(1.0);
+    let counts_all =
+        allows_stand_ins && !view.routed.iter().any(|turn| turn.is_case && !turn.needs.is_empty());
+    let least: Vec<_> = (view.routed.iter().enumerate().filter(|(_, turn)| turn.is_case || counts_all))
+        .filter_map(|(index, turn)| Some((turn.needs.iter().map(|id| told(index, *id)).min()?, turn.weight)))
+        .collect();
+    let share =
+        |level| Share::of(least.iter().map(|(told, weight)| (f64::from(*told == level) * fitting, *weight)));
+    Measure {
+        on_offer: share(Told::Enough),
+        name_only: share(Told::Name),
+        overflows: fitting < 1.0,
+        ..measure
+    }
 }
 
 /// The user's own resolvers. An `AGENTS.md` is one only when it leads to a skill.

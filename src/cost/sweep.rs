@@ -1,22 +1,24 @@
 //! The scaling curve: tokens and accuracy on seeded samples of a growing size, and then on padded libraries.
 
+mod padding;
+
 use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::offer::{ENOUGH_FOR_A_SHARE, Gauge, Measure, StrategyPoint};
-use super::padding::{self, Padded};
+use super::figures::{HookCost, Measure, StrategyPoint};
 use super::plan::draft::add_drafts;
-use super::shortlist::{HookCost, Shortlister};
-use super::strategy::Load;
-use super::{Basis, Replayer, Strategy, TokenCounter, Usage, turns};
+use super::shortlist::{ENOUGH_FOR_A_SHARE, Shortlister};
+use super::{Basis, PricedView, Replayer, Strategy, measure};
 use crate::catalog::{Catalog, SkillId, Tier};
 use crate::diagnostic::Diagnostic;
 use crate::fixture::{Case, Expected};
 use crate::record::{CaseKind, Outcome, Record};
+use crate::router::examples::{Example, Others};
 use crate::runtime::Cap;
 use crate::text::thousands;
 use crate::{Error, score};
+use padding::Padded;
 
 const SMALLEST_SIZE: usize = 25;
 
@@ -109,16 +111,15 @@ struct Measured {
 }
 
 pub(crate) struct Sweep<'a> {
-    pub counter: &'a TokenCounter<'a>,
-    pub catalog: &'a Catalog,
-    pub usage: &'a Usage,
-    pub cases: &'a [Case],
+    pub view: PricedView<'a>,
     pub replay: Replayer<'a>,
     /// With only the routers that are quick and free on any library.
     pub replay_padded: Replayer<'a>,
     pub shortlister: &'a Shortlister<'a>,
-    pub turns: u16,
-    pub window: usize,
+    pub options: Options,
+}
+
+pub(crate) struct Options {
     /// Empty for 25, 50, 100 and so on, the whole library, and each power of ten to 10,000.
     pub sizes: Vec<usize>,
     pub samples: usize,
@@ -129,46 +130,53 @@ pub(crate) struct Sweep<'a> {
 
 impl Sweep<'_> {
     pub(crate) fn run(&self) -> Result<Curve, Error> {
-        let mut rng = fastrand::Rng::with_seed(self.seed);
+        let mut rng = fastrand::Rng::with_seed(self.options.seed);
         // A sample is the start of a shuffle, so each size holds the one before and differs only by growth.
         let shuffle = |_| {
-            let mut order: Vec<_> = (0..self.catalog.skills.len()).collect();
+            let mut order: Vec<_> = (0..self.view.catalog.skills.len()).collect();
             order.sort_by_cached_key(|_| rng.u64(..));
             order
         };
-        let orders: Vec<_> = (0..self.samples).map(shuffle).collect();
+        let orders: Vec<_> = (0..self.options.samples).map(shuffle).collect();
         let (mut points, mut load_limit_warning) = (Vec::new(), None);
         for size in self.sizes()? {
-            let samples = if size < self.catalog.skills.len() { &orders[..] } else { &orders[..1] };
+            let samples = if size < self.view.catalog.skills.len() { &orders[..] } else { &orders[..1] };
             let samples: Vec<_> =
                 samples.iter().map(|order| self.measure(size, order)).collect::<Result<_, _>>()?;
             load_limit_warning = samples[0].load_limit_warning.clone();
             points.push(self.point(size, samples));
         }
         Ok(Curve {
-            basis: Basis::of(self.counter, self.catalog),
-            seed: self.seed,
-            tier_a: self.tier_a,
-            usage: self.usage.origin.clone(),
-            drafted: super::strategy::without_triggers(self.catalog).count(),
-            turns: self.turns,
-            context_window: self.window,
-            notice: self.counter.runtime.manifest(self.catalog, Cap::Budgeted).notice,
+            basis: Basis::of(self.view),
+            seed: self.options.seed,
+            tier_a: self.options.tier_a,
+            usage: self.view.usage.origin.clone(),
+            drafted: super::strategy::without_triggers(self.view.catalog).count(),
+            turns: self.view.settings.turns(),
+            context_window: self.view.window(),
+            notice: self.view.manifest(Cap::Budgeted).notice,
             shortlist_router: self.shortlister.name.to_owned(),
             load_limit_warning,
             points,
-            diagnostics: self.catalog.diagnostics.iter().chain(&self.usage.diagnostics).cloned().collect(),
+            diagnostics: self
+                .view
+                .catalog
+                .diagnostics
+                .iter()
+                .chain(&self.view.usage.diagnostics)
+                .cloned()
+                .collect(),
         })
     }
 
     fn sizes(&self) -> Result<Vec<usize>, Error> {
-        let all = self.catalog.skills.len();
+        let all = self.view.catalog.skills.len();
         let most = all.max(LARGEST_PADDED);
-        if let Some(size) = self.sizes.iter().find(|size| **size > most) {
+        if let Some(size) = self.options.sizes.iter().find(|size| **size > most) {
             let problem = format!("cannot pad a library to {} skills", thousands(*size));
             return Err(Error::usage(problem, format!("Pass --sizes of at most {most}.")));
         }
-        let mut sizes = self.sizes.clone();
+        let mut sizes = self.options.sizes.clone();
         if sizes.is_empty() {
             let smallest = if all > SMALLEST_SIZE { SMALLEST_SIZE } else { all.div_ceil(4) };
             sizes.extend(
@@ -185,71 +193,89 @@ impl Sweep<'_> {
 
     /// The first `size` skills of `order`, with generated ones if there are too few.
     fn sample(&self, size: usize, order: &[usize]) -> Padded {
-        let library = self.catalog;
+        let library = self.view.catalog;
         if size <= order.len() {
             let skills = order[..size].iter().map(|index| library.skills[*index].clone()).collect();
             let (is_generated, examples) = (vec![false; size], Vec::new());
             return Padded { catalog: library.with_skills(skills), is_generated, examples };
         }
-        let is_hidden = |id: &SkillId| !self.counter.runtime.is_listable(library, library.skill(*id));
+        let is_hidden = |id: &SkillId| !self.view.runtime.is_listable(library, library.skill(*id));
         let (hidden, shown): (Vec<_>, Vec<_>) = library.skills().map(|(id, _)| id).partition(is_hidden);
         let parents = if shown.is_empty() { hidden } else { shown };
-        padding::pad(library, &parents, &self.shortlister.examples, size, self.seed)
+        padding::pad(library, &parents, &self.shortlister.examples, size, self.options.seed)
     }
 
     fn measure(&self, size: usize, order: &[usize]) -> Result<Measured, Error> {
         let Padded { catalog: mut sample, is_generated, mut examples } = self.sample(size, order);
-        let cases: Vec<_> = self.cases.iter().filter(|case| is_about(case, &sample)).cloned().collect();
-        let usage = self.usage.within(&sample);
-        let turns = turns::of(&sample, &cases, &usage);
+        let cases: Vec<_> = self.view.cases.iter().filter(|case| is_about(case, &sample)).cloned().collect();
+        let usage = self.view.usage.within(&sample);
+        let view = PricedView { cases: &cases, usage: &usage, ..self.view };
         let replay = if size > order.len() { self.replay_padded } else { self.replay };
-        let record = (!self.cases.is_empty()).then(|| replay(&sample, cases)).transpose()?;
+        let record = (!self.view.cases.is_empty()).then(|| replay(&sample, cases.clone())).transpose()?;
 
         // The hook is priced before any triggers are drafted, since it needs none.
-        let by_use = self.by_use(&sample, &usage, &is_generated);
-        retier(&mut sample, &by_use, self.tier_a);
-        examples.extend(self.shortlister.examples_in(&sample));
+        let by_use = self.by_use(&sample, &usage.shares(&sample), &is_generated);
+        retier(&mut sample, &by_use, self.options.tier_a);
+        examples.extend(self.examples_in(&sample));
         let enough = if size > order.len().max(QUICK_TO_FIT) { ENOUGH_WHEN_SLOW } else { ENOUGH_FOR_A_SHARE };
-        let shortlists = self.shortlister.route(self.counter, (&sample, examples), turns, enough)?;
-        let priced = shortlists.price(self.counter, &sample, self.turns);
-        let gauge =
-            Gauge { counter: self.counter, usage: &usage, turns: &shortlists.turns, window: self.window };
+        let routed = self.shortlister.route(PricedView { catalog: &sample, ..view }, examples, enough)?;
+        let view = PricedView { routed: &routed, ..view };
+        let shortlist = measure(PricedView { catalog: &sample, ..view }, Strategy::Shortlist);
 
         add_drafts(&mut sample);
         let measures = STRATEGIES.map(|strategy| {
             let is_tiered = matches!(strategy, Strategy::Tiered | Strategy::Shortlist);
-            retier(&mut sample, &by_use, if is_tiered { self.tier_a } else { size });
+            retier(&mut sample, &by_use, if is_tiered { self.options.tier_a } else { size });
             match strategy {
-                Strategy::Shortlist => gauge.measure_shortlist(&sample, &priced),
+                Strategy::Shortlist => shortlist.clone(),
                 Strategy::FullBody if size > order.len() => self.scaled_bodies(size),
-                _ => gauge.measure(&sample, strategy),
+                _ => measure(PricedView { catalog: &sample, ..view }, strategy),
             }
         });
-        let load_limit_warning = self.counter.runtime.load_limit_warning(&sample);
-        Ok(Measured { record, measures, hook: priced.hook, load_limit_warning })
+        let load_limit_warning = view.runtime.load_limit_warning(&sample);
+        Ok(Measured { record, measures, hook: shortlist.hook, load_limit_warning })
+    }
+
+    /// The examples that `variant` would have, had it never held the other skills.
+    fn examples_in(&self, variant: &Catalog) -> Vec<Example> {
+        let moved = |id: &SkillId| {
+            let name = &self.view.catalog.skill(*id).name;
+            variant.find(name).filter(|found| variant.skill(*found).name == *name)
+        };
+        let kept = self.shortlister.examples.iter().filter_map(|example| {
+            let others = match &example.others {
+                Others::WrongExcept(ids) => Others::WrongExcept(ids.iter().filter_map(moved).collect()),
+                Others::Forbidden(ids) => Others::Forbidden(ids.iter().filter_map(moved).collect()),
+            };
+            Some(Example {
+                expected: example.expected.iter().map(moved).collect::<Option<_>>()?,
+                others,
+                ..example.clone()
+            })
+        });
+        kept.collect()
     }
 
     /// A generated skill has no body, and is taken to weigh what a real one does.
     fn scaled_bodies(&self, size: usize) -> Measure {
-        let real = self.counter.load(self.catalog, Strategy::FullBody, self.usage);
-        let every_turn = real.every_turn * size / self.catalog.skills.len();
-        Measure { load: Load { every_turn, skills: size, ..real }, ..Measure::default() }
+        let real = measure(self.view, Strategy::FullBody);
+        Measure { every_turn: real.every_turn * size / real.skills, skills: size, ..real }
     }
 
     fn point(&self, size: usize, mut samples: Vec<Measured>) -> Point {
         let records: Vec<_> = samples.iter_mut().filter_map(|sample| sample.record.take()).collect();
         let strategy = |(index, strategy): (usize, Strategy)| {
-            let measures: Vec<_> = samples.iter().map(|sample| sample.measures[index]).collect();
-            StrategyPoint::of(strategy, &measures, self.turns)
+            let measures: Vec<_> = samples.iter().map(|sample| &sample.measures[index]).collect();
+            StrategyPoint::of(strategy.name(), &measures, self.view.settings.turns())
         };
         let routers = records.first().into_iter().flat_map(|record| &record.routers);
         Point {
             skills: size,
-            generated: size.saturating_sub(self.catalog.skills.len()),
+            generated: size.saturating_sub(self.view.catalog.skills.len()),
             samples: samples.len(),
             routers: routers.map(|router| router_point(&router.name, &records)).collect(),
             strategies: STRATEGIES.into_iter().enumerate().map(strategy).collect(),
-            hook: HookCost::mean(&samples.iter().map(|sample| &sample.hook).collect::<Vec<_>>()),
+            hook: HookCost::mean(&samples.iter().map(|sample| sample.hook).collect::<Vec<_>>()),
         }
     }
 
@@ -257,13 +283,12 @@ impl Sweep<'_> {
     ///
     /// Only real skills are asked for here, so tier A would hold nothing else and answer as often at any size.
     /// The generated ones are taken to be used as much, and get their share of its places.
-    fn by_use(&self, sample: &Catalog, usage: &Usage, is_generated: &[bool]) -> Vec<usize> {
-        let shares = usage.shares(sample);
-        let is_listable = |index: &usize| self.counter.runtime.is_listable(sample, &sample.skills[*index]);
+    fn by_use(&self, sample: &Catalog, shares: &[f64], is_generated: &[bool]) -> Vec<usize> {
+        let is_listable = |index: &usize| self.view.runtime.is_listable(sample, &sample.skills[*index]);
         let (mut generated, mut real): (Vec<_>, Vec<_>) =
             (0..shares.len()).filter(is_listable).partition(|index| is_generated[*index]);
         real.sort_by(|a, b| shares[*b].total_cmp(&shares[*a]));
-        fastrand::Rng::with_seed(self.seed).shuffle(&mut generated);
+        fastrand::Rng::with_seed(self.options.seed).shuffle(&mut generated);
         let spread = |indices: Vec<usize>| {
             let count = indices.len() as f64;
             indices.into_iter().enumerate().map(move |(place, index)| ((place as f64 + 0.5) / count, index))

@@ -7,13 +7,15 @@ use crate::catalog::{Catalog, SkillId};
 use crate::fixture::{Case, Expected};
 
 #[derive(Debug, Clone)]
-pub(super) struct Turn {
+pub(crate) struct Turn {
     /// `None` for a turn that needs no skill and has no case. It is taken to get no shortlist.
     pub text: Option<String>,
     pub needs: Vec<SkillId>,
     pub weight: f64,
     /// False when the skills' own descriptions stand in for a request. That prices a turn, but tests nothing.
     pub is_case: bool,
+    /// What the hook would offer, best first. It is empty until the turn is routed.
+    pub offered: Vec<SkillId>,
 }
 
 /// The cases, weighted so that each skill has its share of `usage`.
@@ -28,18 +30,14 @@ pub(super) fn of(catalog: &Catalog, cases: &[Case], usage: &Usage) -> Vec<Turn> 
         let Some(needs) = names.iter().map(|name| catalog.find(name)).collect::<Option<Vec<_>>>() else {
             continue;
         };
+        let turn =
+            |text, weight, is_case| Turn { text, needs: needs.clone(), weight, is_case, offered: Vec::new() };
         if let Some(intents) = asking.get(names) {
             let weight = weight / intents.len() as f64;
-            let turn = |intent: &&String| Turn {
-                text: Some((*intent).clone()),
-                needs: needs.clone(),
-                weight,
-                is_case: true,
-            };
-            turns.extend(intents.iter().map(turn));
+            turns.extend(intents.iter().map(|intent| turn(Some((*intent).clone()), weight, true)));
         } else {
             let words = needs.iter().map(|id| catalog.skill(*id).summary()).collect::<Vec<_>>().join(" ");
-            turns.push(Turn { text: (!needs.is_empty()).then_some(words), needs, weight, is_case: false });
+            turns.push(turn((!needs.is_empty()).then_some(words), weight, false));
         }
     }
     turns

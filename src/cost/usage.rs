@@ -20,7 +20,7 @@ const REMEDY: &str = "Write one `skill,count` a line, with `none` for turns that
 /// A skill is in frequent use from this share of the turns that needed any skill.
 const FREQUENT: f64 = 0.02;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Usage {
     /// How many turns needed each set of skills. The empty set needed none.
     turns: BTreeMap<Vec<Arc<str>>, f64>,

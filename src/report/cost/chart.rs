@@ -2,9 +2,8 @@
 
 use std::fmt::Write;
 
-use crate::cost::Strategy;
-use crate::cost::offer::StrategyPoint;
 use crate::cost::sweep::{Curve, Point};
+use crate::cost::{Strategy, StrategyPoint};
 use crate::privacy::Masked;
 use crate::report::terminal::{safe, shorten};
 use crate::text::{count, escape_xml, percent, thousands};

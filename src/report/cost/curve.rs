@@ -2,9 +2,8 @@
 
 use super::offer::{ON_OFFER, on_offer, stand_ins, whole};
 use super::{close, open};
-use crate::cost::Strategy;
-use crate::cost::offer::StrategyPoint;
 use crate::cost::sweep::{Curve, Point, RouterPoint};
+use crate::cost::{Strategy, StrategyPoint};
 use crate::privacy::Masked;
 use crate::report::document::Document;
 use crate::report::terminal::Terminal;

@@ -1,8 +1,7 @@
 //! What `cost`, `sweep` and `compare` say of the shortlist and of what is on offer.
 
 use crate::app::compare::Library;
-use crate::cost::offer::StrategyPoint;
-use crate::cost::shortlist::HookCost;
+use crate::cost::{HookCost, StrategyPoint};
 use crate::report::document::Document;
 use crate::text::{count, percent, thousands};
 

@@ -2,9 +2,8 @@
 
 use super::offer::{stand_ins, whole};
 use super::{close, limit, names, open, signed};
-use crate::cost::Strategy;
-use crate::cost::shortlist::HookCost;
 use crate::cost::statement::{CostReport, Row};
+use crate::cost::{HookCost, Strategy};
 use crate::privacy::Masked;
 use crate::report::document::Document;
 use crate::report::terminal::{DIM, Terminal, YELLOW};

@@ -1,0 +1,65 @@
+//! The figures that a record holds beside accuracy.
+
+use super::figures::Measure;
+use super::{PricedView, Settings, Strategy, Usage, measure, strategy};
+use crate::Error;
+use crate::fixture::Case;
+use crate::library::AgentView;
+use crate::record::Cost;
+use crate::runtime::Cap;
+use crate::text::{count, percent, thousands};
+
+/// Every run pays for this, so each listing is rendered and counted only once.
+pub(crate) fn headline(agent: &AgentView, cases: &[Case], settings: &Settings) -> Result<Cost, Error> {
+    let usage = Usage::find(&agent.catalog, cases, settings)?;
+    let view = PricedView::new(agent, settings, cases, &usage);
+    let whole = view.manifest(Cap::Uncapped);
+    let capped = (view.runtime.usual_cap() == Cap::Budgeted)
+        .then(|| view.manifest(Cap::Budgeted))
+        .filter(|listing| !listing.dropped.is_empty() || listing.entries.iter().any(|entry| entry.shortened));
+    let (uncapped, resolver) =
+        rayon::join(|| Measure::of_listing(view, &whole), || measure(view, Strategy::Resolver));
+    let manifest =
+        capped.as_ref().map_or_else(|| uncapped.clone(), |listing| Measure::of_listing(view, listing));
+    let tiered = strategy::tiered(view, manifest.clone(), capped.as_ref().unwrap_or(&whole));
+    // The most that a turn can hold. No budget hides growth from it, and no fixture moves it.
+    let tokens_per_turn = uncapped.tokens() + tiered.on_demand;
+
+    let mut notes = Vec::from_iter(whole.notice.clone());
+    let rows = match &capped {
+        Some(listing) => {
+            let shortened = listing.entries.iter().filter(|entry| entry.shortened).count();
+            notes.push(format!(
+                "The budget drops {} and shortens {} (--as-seen tests that).",
+                count(listing.dropped.len(), "skill"),
+                count(shortened, "description")
+            ));
+            vec![(Strategy::Manifest, manifest), (Strategy::ManifestUncapped, uncapped)]
+        }
+        None if view.runtime.is_named() => vec![(Strategy::Manifest, manifest)],
+        None => vec![(Strategy::ManifestUncapped, uncapped)],
+    };
+    let missing = strategy::without_triggers(view.catalog).count();
+    if missing > 0 {
+        notes.push(format!("The resolver leaves out {} with no trigger.", count(missing, "skill")));
+    }
+    notes.push(match tiered.on_demand {
+        0 => "No skill is in tier B; `routeval tier` plans a split.".to_owned(),
+        _ => format!(
+            "Tiered reads the resolver on {} of turns, by {}. The gate follows the dearest turn, {}.",
+            percent(Some(tiered.share)),
+            usage.origin,
+            thousands(tokens_per_turn)
+        ),
+    });
+    notes.extend(view.runtime.profile.token_caveat.map(str::to_owned));
+    let rows = rows.into_iter().chain([(Strategy::Resolver, resolver), (Strategy::Tiered, tiered)]);
+    Ok(Cost {
+        runtime: view.runtime.profile.name.to_owned(),
+        tokenizer: settings.tokenizer.to_string(),
+        tokens_per_turn,
+        strategies: rows.map(|(strategy, load)| load.summary(strategy.name())).collect(),
+        notes: vec![notes.join(" ")],
+        ..Cost::default()
+    })
+}

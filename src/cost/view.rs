@@ -1,0 +1,69 @@
+//! One agent's library with the turns that it serves, which is all that a price depends on.
+
+use std::num::NonZeroUsize;
+
+use super::turns::Turn;
+use super::{Settings, Usage};
+use crate::catalog::{Catalog, Skill};
+use crate::fixture::Case;
+use crate::library::AgentView;
+use crate::runtime::{Cap, Listing, Runtime};
+
+const ASSUMED_WINDOW: usize = 200_000;
+
+/// A variant of the library, such as a sample or a tier plan, is the same view with another `catalog`.
+#[derive(Clone, Copy)]
+pub(crate) struct PricedView<'a> {
+    pub runtime: &'a Runtime<'a>,
+    pub catalog: &'a Catalog,
+    pub settings: &'a Settings,
+    pub cases: &'a [Case],
+    pub usage: &'a Usage,
+    /// The turns that went through the hook's router. Without any, the hook is free and no share is known.
+    pub(super) routed: &'a [Turn],
+}
+
+impl<'a> PricedView<'a> {
+    pub(crate) fn new(
+        agent: &'a AgentView,
+        settings: &'a Settings,
+        cases: &'a [Case],
+        usage: &'a Usage,
+    ) -> Self {
+        Self { runtime: &agent.runtime, catalog: &agent.catalog, settings, cases, usage, routed: &[] }
+    }
+
+    /// The same library when the agent has other settings.
+    pub(crate) fn under(self, runtime: &'a Runtime<'a>) -> Self {
+        Self { runtime, ..self }
+    }
+
+    /// The model's context window, in tokens.
+    pub(super) fn window(&self) -> usize {
+        self.runtime.settings().context_window.map_or(ASSUMED_WINDOW, NonZeroUsize::get)
+    }
+
+    pub(super) fn count(&self, text: &str) -> usize {
+        self.settings.tokenizer.count(text)
+    }
+
+    pub(super) fn manifest(&self, cap: Cap) -> Listing<'a> {
+        self.runtime.manifest(self.catalog, cap)
+    }
+
+    /// The tokens that one more skill adds to a listing.
+    pub(crate) fn weight(&self, skill: &Skill, cap: Cap) -> usize {
+        self.growth(|times| self.runtime.list(self.catalog, std::iter::repeat_n(skill, times), cap).text)
+    }
+
+    /// The part of [`weight`](Self::weight) that a skill keeps in tier B.
+    pub(crate) fn weight_behind(&self, skill: &Skill) -> usize {
+        let behind = |times| std::iter::repeat_n(skill, times);
+        self.growth(|times| self.runtime.list_tiers(self.catalog, [], behind(times), Cap::Uncapped).text)
+    }
+
+    /// The difference between listing a skill twice and once, which leaves out the listing's frame.
+    fn growth(&self, listed: impl Fn(usize) -> String) -> usize {
+        self.count(&listed(2)).saturating_sub(self.count(&listed(1)))
+    }
+}
