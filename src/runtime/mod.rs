@@ -38,6 +38,13 @@ pub(crate) fn names() -> Vec<&'static str> {
     AGENTS.iter().map(|agent| agent.profile().name).collect()
 }
 
+fn agent_named(name: &str) -> Result<&'static dyn Agent, Error> {
+    AGENTS.iter().copied().find(|agent| agent.profile().name.eq_ignore_ascii_case(name)).ok_or_else(|| {
+        let remedy = format!("{}The runtimes are {}.", text::did_you_mean(name, names()), names().join(", "));
+        Error::usage(format!("there is no runtime named `{name}`"), remedy)
+    })
+}
+
 /// An agent with its settings.
 #[derive(Clone)]
 pub(crate) struct Runtime<'a> {
@@ -54,14 +61,13 @@ impl<'a> Runtime<'a> {
         Self::owning(layout, settings.clone())
     }
 
-    pub(crate) fn owning(layout: &Layout, own: Settings) -> Result<Self, Error> {
+    pub(crate) fn owning(layout: &Layout, mut own: Settings) -> Result<Self, Error> {
+        let agent = agent_named(own.name.as_deref().unwrap_or(AGENTS[0].profile().name))?;
+        let tiered = own.tiers.runtime.as_deref().map(agent_named).transpose()?;
+        if own.name.is_some() && tiered.is_some_and(|tiered| tiered.profile().name != agent.profile().name) {
+            own.tiers = settings::Tiers { pinned: own.tiers.pinned, ..Default::default() };
+        }
         let settings = &own;
-        let name = settings.name.as_deref().unwrap_or(AGENTS[0].profile().name);
-        let Some(&agent) = AGENTS.iter().find(|agent| agent.profile().name.eq_ignore_ascii_case(name)) else {
-            let remedy =
-                format!("{}The runtimes are {}.", text::did_you_mean(name, names()), names().join(", "));
-            return Err(Error::usage(format!("there is no runtime named `{name}`"), remedy));
-        };
         let profile = agent.profile();
         let places = (profile.settings_files.iter())
             .flat_map(|pattern| discover::expand(pattern, &layout.base, settings))

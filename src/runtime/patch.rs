@@ -32,10 +32,12 @@ impl Runtime<'_> {
     }
 
     /// The runtime's own fragment, if it has settings, and the same tiers for `routeval.toml`.
+    ///
+    /// The tiers name the agent, since its fragment changes no other agent's listing.
     pub(crate) fn fragments(&self, catalog: &Catalog) -> Vec<SettingsPatch> {
         let in_tier = |tier| catalog.skills.iter().filter(move |skill| skill.tier == tier);
         let [b, c] = [Tier::B, Tier::C].map(|tier| in_tier(tier).map(Skill::name).collect::<Value>());
-        let tiers = json!({"runtime": {"tiers": {"b": b, "c": c}}});
+        let tiers = json!({"runtime": {"tiers": {"runtime": self.profile.name, "b": b, "c": c}}});
         let own = SettingsPatch::toml("routeval.fragment.toml", "routeval.toml", &tiers);
         // A switch goes by name, so one that is off would also take a listed namesake with it.
         let mut entries = self.entries(catalog, &catalog.skills);

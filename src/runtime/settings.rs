@@ -56,6 +56,8 @@ pub(crate) struct Budget {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Tiers {
+    /// When given, `a`, `b` and `c` say nothing of any other agent.
+    pub runtime: Option<String>,
     /// When given, only these are listed.
     #[serde(alias = "A")]
     pub a: Option<Vec<String>>,

@@ -42,11 +42,12 @@ impl Runtime<'_> {
                 diagnostics.extend(self.explain(catalog, entry));
             }
             let chosen = only.as_ref().is_none_or(|only| only.contains(&id) || pinned.contains(&id));
-            let listed = chosen
-                && !behind.contains(&id)
+            // With no other way to it, a skill whose name the agent keeps is listed by that name.
+            let is_name_only = self.agent.is_name_only(self, entry);
+            let listed = ((chosen && !behind.contains(&id)) || (is_name_only && !skill.is_resolvable()))
                 && (self.is_named() || !is_shadowed)
                 && entry.fate.obstacle().is_none()
-                && !(self.agent.is_name_only(self, entry) && has_resolver_row(skill))
+                && !(is_name_only && has_resolver_row(skill))
                 && enabled.as_ref().is_none_or(|enabled| enabled.contains(&skill.path));
             // A resolver's row leads to the file itself. The frontmatter's triggers go with the skill.
             let is_lost =

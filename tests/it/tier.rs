@@ -180,3 +180,28 @@ fn a_plan_that_is_dearer_over_a_conversation_says_so() {
     let ran = Library::example().run(&["tier", "--runtime", "hermes", "--budget", "100000"]);
     ran.says("sent in 20 turns").says("Over 20 turns it costs more than today");
 }
+
+#[test]
+fn a_merged_plan_changes_only_what_its_own_agent_lists() {
+    let library = Library::small();
+    for (name, description) in
+        [("tides", "Tell the times of high water."), ("recipes", "Plan a week of meals.")]
+    {
+        for folder in [".claude", ".agents"] {
+            let text = format!("---\nname: {name}\ndescription: {description}\n---\n");
+            library.write(&format!("repo/{folder}/skills/{name}/SKILL.md"), text);
+        }
+    }
+    library.write("usage.csv", "tides,100\n");
+    let tier = "tier repo --budget 800 --runtime claude-code --usage usage.csv --write plan";
+    let plan = library.json(&tier.split(' ').collect::<Vec<_>>());
+    assert_eq!(placed(&plan, "recipes")["tier"], "B");
+    library.write("repo/routeval.toml", library.read("plan/routeval.fragment.toml"));
+    library.write("repo/.claude/settings.json", library.read("plan/settings.fragment.json"));
+    library.run(&["check", "repo"]).exits(0);
+    let agents = &library.json(&["check", "repo"])["check"]["agents"];
+    assert_eq!(column(agents, "name"), ["claude-code", "codex"]);
+    assert_eq!(column(agents, "listed"), [2, 2]);
+    assert_eq!(agents[0]["without_description"], 1);
+    assert_eq!(agents[0]["tokens_per_turn"], plan["after"]["manifest_tokens"]);
+}
