@@ -16,6 +16,7 @@ use crate::record::Record;
 use crate::replay::decisions;
 use crate::report::terminal::{Terminal, without_ci_commands};
 use crate::report::{self, Detail, Format};
+use crate::score::Analysis;
 use crate::{Error, file, text};
 
 #[derive(Debug, Clone, clap::Args)]
@@ -157,7 +158,13 @@ impl Output {
             annotate(&self.render(record, Format::Github, Terminal::PLAIN), self.format == Format::Table)?;
         }
         if let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) {
-            let summary = report::render(record, Format::Markdown, Detail::default(), Terminal::PLAIN);
+            let summary = report::render(
+                record,
+                &Analysis::default(),
+                Format::Markdown,
+                Detail::default(),
+                Terminal::PLAIN,
+            );
             let appended = OpenOptions::new()
                 .create(true)
                 .append(true)
@@ -171,6 +178,13 @@ impl Output {
     }
 
     fn render(&self, record: &Masked<Record>, format: Format, terminal: Terminal) -> String {
-        report::render(record, format, Detail { all: self.all, per_skill: self.per_skill }, terminal)
+        let analysis = if format == Format::Html { Analysis::of(record) } else { Analysis::default() };
+        report::render(
+            record,
+            &analysis,
+            format,
+            Detail { all: self.all, per_skill: self.per_skill },
+            terminal,
+        )
     }
 }

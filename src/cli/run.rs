@@ -136,7 +136,7 @@ fn watch(args: &Args, flags: &Flags) -> Result<Exit, Error> {
             args.open(flags).and_then(|project| watch.run(&project, args.output.details(), &Bar::new()));
         match round.and_then(|record| args.output.write_files(&record).map(|()| record)) {
             Ok(record) => {
-                let changes = report::table::changes_since(&last, &record, console::terminal());
+                let changes = report::run::changes_since(&last, &record, console::terminal());
                 console::print(&format!("\n{changes}"))?;
                 last = record;
             }

@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 use super::terminal::Terminal;
 use super::{Detail, for_people};
 use crate::record::Record;
+use crate::score::Analysis;
 use crate::text::{escape_xml, unix_line_ends};
 
 const TEMPLATE: &str = include_str!("html/page.html");
@@ -42,7 +43,7 @@ const SCRIPT: &str = joined!(
     "script/main.js"
 );
 
-pub(super) fn render(record: &Record) -> String {
+pub(super) fn render(record: &Record, analysis: &Analysis) -> String {
     // A browser hashes the text with LF line ends, whatever a checkout made of them.
     let (style, script) = (unix_line_ends(STYLE), unix_line_ends(SCRIPT));
     let policy = format!(
@@ -58,7 +59,7 @@ pub(super) fn render(record: &Record) -> String {
         ("title", &escape_xml(&super::terminal::safe(&title))),
         ("style", &style),
         ("plain", &escape_xml(&for_people(record, Detail::default(), Terminal::PLAIN.into()))),
-        ("data", &inert(&data::of(record))),
+        ("data", &inert(&data::of(record, analysis))),
         ("script", &script),
     ])
 }

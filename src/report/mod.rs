@@ -27,15 +27,16 @@ pub(crate) mod list;
 pub(crate) mod mine;
 mod paid;
 pub(crate) mod route;
+pub(crate) mod run;
 mod sarif;
 pub(crate) mod scrub;
 mod sections;
 pub(crate) mod suggest;
-pub(crate) mod table;
 pub(crate) mod terminal;
 
 use crate::privacy::Masked;
 use crate::record::Record;
+use crate::score::Analysis;
 use document::Medium;
 use terminal::Terminal;
 
@@ -75,7 +76,14 @@ pub(crate) struct Detail {
     pub per_skill: bool,
 }
 
-pub(crate) fn render(record: &Masked<Record>, format: Format, detail: Detail, terminal: Terminal) -> String {
+/// Only [`Format::Html`] shows the `analysis`.
+pub(crate) fn render(
+    record: &Masked<Record>,
+    analysis: &Analysis,
+    format: Format,
+    detail: Detail,
+    terminal: Terminal,
+) -> String {
     match format {
         Format::Table => for_people(record, detail, terminal.into()),
         Format::Json => json::render(record),
@@ -84,13 +92,13 @@ pub(crate) fn render(record: &Masked<Record>, format: Format, detail: Detail, te
         Format::Github => github::render(&findings::of(record)),
         Format::Sarif => sarif::render(&findings::of(record)),
         Format::Csv => csv::render(record),
-        Format::Html => html::render(record),
+        Format::Html => html::render(record, analysis),
     }
 }
 
 fn for_people(record: &Record, detail: Detail, medium: Medium) -> String {
     match &record.check {
         Some(check) => check::render(record, check, detail, medium),
-        None => table::render(record, detail, medium),
+        None => run::render(record, detail, medium),
     }
 }

@@ -1,5 +1,6 @@
 //! How well did each router do? Pure functions of a record.
 
+mod analysis;
 pub(crate) mod answers;
 pub(crate) mod compare;
 mod skills;
@@ -9,6 +10,8 @@ pub(crate) mod tune;
 use std::sync::Arc;
 
 use rayon::prelude::*;
+
+pub(crate) use analysis::Analysis;
 
 use crate::fixture::Origin;
 use crate::record::{

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::diagnostic::Diagnostic;
 use crate::record::{Answers, Check, Record, SkillRecord};
 use crate::report::{answers, case, check, compare, cost, paid, sections};
-use crate::score::compare::Comparison;
+use crate::score::Analysis;
 
 #[derive(Serialize)]
 struct Data<'a> {
@@ -33,22 +33,16 @@ struct Finding<'a> {
     harm: Option<Value>,
 }
 
-pub(super) fn of(record: &Record) -> String {
-    let names: Vec<_> = record.routers.iter().map(|router| &*router.name).collect();
-    let comparison = (!names.is_empty()).then(|| Comparison::of_routers(record, &names));
+pub(super) fn of(record: &Record, Analysis { comparison, curves }: &Analysis) -> String {
     let contenders = comparison.iter().flat_map(|comparison| &comparison.routers);
+    let figures = record.routers.iter().zip(contenders).zip(curves);
     let data = Data {
         summary: summary(record),
         cost: priced(record),
         check: record.check.as_ref().map(|check| checked(record, check)),
         answers: record.answers.iter().map(|one| answered(record, one)).collect(),
         comparison: comparison.as_ref().map(|comparison| routers::compared(record, comparison)),
-        routers: record
-            .routers
-            .iter()
-            .zip(contenders)
-            .map(|(own, side)| routers::router(record, own, side))
-            .collect(),
+        routers: figures.map(|((own, contender), curve)| routers::router(own, contender, curve)).collect(),
         findings: findings(record),
         skills: &record.skills,
         cases: cases::of(record),

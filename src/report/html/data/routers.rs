@@ -7,7 +7,7 @@ use crate::report::{case, compare};
 use crate::score::compare::{Comparison, Contender};
 use crate::score::tune::Curve;
 
-pub(super) fn router(record: &Record, router: &RouterRecord, contender: &Contender) -> Value {
+pub(super) fn router(router: &RouterRecord, contender: &Contender, curve: &Curve) -> Value {
     let rates = case::RATE_TITLES.into_iter().zip(case::rates(router));
     json!({
         "name": router.name,
@@ -17,7 +17,7 @@ pub(super) fn router(record: &Record, router: &RouterRecord, contender: &Contend
         "latency": ([contender.p50_ms, contender.p99_ms].map(compare::duration)),
         "tokens": contender.tokens_per_turn,
         "tokensOf": contender.tokens_of,
-        "curve": Curve::of(record, router),
+        "curve": curve,
     })
 }
 
