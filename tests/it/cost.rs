@@ -142,3 +142,13 @@ fn the_gated_figure_follows_the_text_but_no_cap_or_fixture() {
         r#"["manifest","manifest-uncapped","resolver","tiered"]"#
     );
 }
+
+#[test]
+fn a_check_that_fails_on_tokens_shows_them_in_both_formats() {
+    let library = Library::small();
+    library.write("routeval.toml", "[gate]\nmax_tokens = 10\n");
+    for format in ["table", "markdown"] {
+        let ran = library.run(&["check", "--format", format]);
+        ran.exits(1).says("per turn (").says("meet the limit that failed").never_says("fix the errors");
+    }
+}
