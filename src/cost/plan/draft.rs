@@ -3,23 +3,14 @@
 use foldhash::HashSet;
 
 use crate::catalog::{Catalog, Field, Origin, Skill, Trigger};
-use crate::text;
+use crate::text::{self, WordList};
 
 const MOST_DRAFTS: usize = 5;
 const MOST_WORDS: usize = 6;
 const MOST_CHARS: usize = 60;
 
-/// Words that start a clause before it gets to the request: "use this skill when the user asks to".
-const LEAD_INS: &str = "a about also an and any are as ask asks by can for help helps if in is it like mentions need needs \
-    of on or says should skill someone such that the they this to tool trigger triggers use used user users \
-    want wants when whenever with you your";
-
 /// Words that start an aside, at which a long clause can be cut.
 const JOINS: &str = "a an and as at based by for from in including into of on or so that the their to using via when where which with your";
-
-fn is_in(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word))
-}
 
 /// Gives drafts to every skill that no resolver could lead to. Returns which skills got any.
 pub(in crate::cost) fn add_drafts(catalog: &mut Catalog) -> Vec<bool> {
@@ -53,7 +44,7 @@ fn phrases(skill: &Skill) -> Vec<String> {
     let prose = prose.map(|passage| passage.text.replace('\n', " ")).collect::<Vec<_>>().join(". ") + " ";
     let quoted = prose.split(['"', '“', '”', '「', '」']).skip(1).step_by(2);
     let quoted = quoted.map(|quote| quote.trim_matches([' ', ',', '.']).to_owned());
-    let sentences = prose.split(". ").flat_map(|sentence| sentence.split(" - "));
+    let sentences = text::sentences(&prose).flat_map(|sentence| sentence.split(" - "));
     let clauses =
         sentences.flat_map(|sentence| sentence.split(|c| ",;:()!?—|\"“”。，、；：（）！？".contains(c)));
     let name = skill.bare_name().replace(['-', '_'], " ");
@@ -67,14 +58,15 @@ fn phrases(skill: &Skill) -> Vec<String> {
 }
 
 fn core_of(clause: &str) -> Option<String> {
+    let (clause, is_join) = (clause.to_lowercase(), |word: &str| text::is_among(word, JOINS));
     let words = clause.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
     let mut words: Vec<_> =
-        words.filter(|word| !word.is_empty()).skip_while(|word| is_in(LEAD_INS, word)).collect();
+        words.filter(|word| !word.is_empty()).skip_while(|word| WordList::LeadIn.has(word)).collect();
     if words.len() > MOST_WORDS {
-        words.truncate((2..=MOST_WORDS).rev().find(|end| is_in(JOINS, words[*end])).unwrap_or(MOST_WORDS));
+        words.truncate((2..=MOST_WORDS).rev().find(|end| is_join(words[*end])).unwrap_or(MOST_WORDS));
     }
-    while words.pop_if(|word| is_in(JOINS, word) || is_in(LEAD_INS, word)).is_some() {}
+    while words.pop_if(|word| is_join(word) || WordList::LeadIn.has(word)).is_some() {}
     // One word alone would fire on too much, unless its script runs words together.
     let is_specific = words.len() > 1 || words.first()?.chars().filter(|c| text::is_unspaced(*c)).count() > 2;
-    is_specific.then(|| words.join(" ").to_lowercase())
+    is_specific.then(|| words.join(" "))
 }
