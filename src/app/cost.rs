@@ -14,9 +14,12 @@ use crate::privacy::{Mask, Masked, Masker};
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::record::Record;
+use crate::replay::NamedRouter;
 use crate::router::examples::{Example, ExampleSource};
 use crate::router::registry::{self, Context};
 use crate::serve::route;
+
+type BuildRouters = fn(&Project, &[String], &Catalog, &dyn Progress) -> Result<Vec<NamedRouter>, Error>;
 
 /// A library with its cases, if it has any, and its share of turns.
 pub(crate) struct CostInput {
@@ -83,15 +86,16 @@ impl CostInput {
         text.map(Masked::into_inner)
     }
 
-    /// Routes cases over a variant of the library.
+    /// Routes cases over a variant of the library, with `routers` as `build` makes them for it.
     pub(super) fn replayer(
         &self,
         routers: Vec<String>,
+        build: BuildRouters,
         progress: &dyn Progress,
     ) -> Result<impl Fn(&Catalog, Vec<Case>) -> Result<Record, Error>, Error> {
         let (project, masker) = (&self.project, self.project.masker(&self.suite)?);
         Ok(move |catalog: &Catalog, cases: Vec<Case>| {
-            let routers = project.build_routers(&routers, catalog, progress)?;
+            let routers = build(project, &routers, catalog, progress)?;
             let suite = Suite { cases, ..Suite::default() };
             Ok(masker.mask(project.replay(catalog, &suite, &masker.audit, &routers, progress)?).into_inner())
         })

@@ -5,6 +5,7 @@ use crate::Error;
 use crate::cost::sweep::{Curve, Options, Sweep};
 use crate::privacy::Masked;
 use crate::progress::Progress;
+use crate::project::Project;
 use crate::router::registry::DEFAULT_ROUTERS;
 
 /// The curve, and whether every case went into it.
@@ -15,8 +16,8 @@ pub(crate) fn run(
 ) -> Result<(Masked<Curve>, bool), Error> {
     let (project, mut quick) = (&input.project, input.project.router_names());
     quick.retain(|name| DEFAULT_ROUTERS.contains(&project.router_info(name).kind));
-    let (replay, replay_padded) =
-        (&input.replayer(project.router_names(), progress)?, &input.replayer(quick, progress)?);
+    let replayer = |routers| input.replayer(routers, Project::routers_over, progress);
+    let (replay, replay_padded) = (&replayer(project.router_names())?, &replayer(quick)?);
     let shortlister = &project.shortlister(progress)?;
     let curve = input.price(|view| Sweep { view, replay, replay_padded, shortlister, options }.run())?;
     let replayed = curve.points.iter().flat_map(|point| &point.routers).all(|router| router.errors == 0);

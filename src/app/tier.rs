@@ -5,8 +5,10 @@ use std::path::Path;
 
 use super::cost::CostInput;
 use crate::cost::plan::{Plan, Planner};
+use crate::library::RoutedText;
 use crate::privacy::Masked;
 use crate::progress::Progress;
+use crate::project::Project;
 use crate::{Error, file};
 
 pub(crate) struct Options<'a> {
@@ -33,7 +35,9 @@ pub(crate) fn run(
         let mut plan = Planner {
             view: today.under(&patched),
             today: today.runtime,
-            replay: &input.replayer(project.router_names(), progress)?,
+            // The planner itself cuts each state down to the text that the model would see.
+            replay: &input.replayer(project.router_names(), Project::build_routers, progress)?,
+            hides_triggers: project.library.routed_text() != RoutedText::DescriptionsAndTriggers,
             gated_router: &project.gated_router().router.name,
             always_on: project.always_on_in(catalog),
             pinned: [ids(&tiers.pinned), ids(options.pin)].concat(),

@@ -137,6 +137,8 @@ pub(crate) struct Planner<'a> {
     /// The agent under today's settings.
     pub today: &'a Runtime<'a>,
     pub replay: Replayer<'a>,
+    /// The agent shows no listed skill's triggers, so only tier B's count, in the plan's resolver.
+    pub hides_triggers: bool,
     /// Of two skills that need the same room, the one that saves this router's cases gets it.
     pub gated_router: &'a str,
     pub always_on: Vec<SkillId>,
@@ -164,7 +166,7 @@ impl Planner<'_> {
         };
         let items: Vec<_> = with_drafts.skills.par_iter().zip(shares).map(item).collect();
 
-        let whole = self.replay(catalog)?;
+        let whole = self.replay(catalog.clone())?;
         let mut risks = vec![Risk::default(); items.len()];
         let mut rounds = 1..MOST_ROUNDS;
         let (reasons, planned, replayed) = loop {
@@ -327,19 +329,20 @@ impl Planner<'_> {
         self.view.catalog.with_skills(reasons.iter().enumerate().map(place).collect())
     }
 
-    fn replay(&self, catalog: &Catalog) -> Result<Record, Error> {
+    fn replay(&self, mut catalog: Catalog) -> Result<Record, Error> {
         if self.view.cases.is_empty() {
-            Ok(Record::default())
-        } else {
-            (self.replay)(catalog, self.view.cases.to_vec())
+            return Ok(Record::default());
         }
+        let listed = catalog.skills.iter_mut().filter(|skill| skill.tier == Tier::A);
+        listed.filter(|_| self.hides_triggers).for_each(|skill| skill.triggers.clear());
+        (self.replay)(&catalog, self.view.cases.to_vec())
     }
 
-    /// Listed skills are routed with all their triggers. Denying them to today's alone would flatter the plan.
+    /// A skill that the budget cuts keeps its triggers. Denying them to today's alone would flatter the plan.
     fn replay_as_seen(&self, runtime: &Runtime<'_>, catalog: &Catalog) -> Result<Record, Error> {
         let mut seen = runtime.as_seen(catalog);
         seen.skills.iter_mut().for_each(|skill| (skill.is_cut, skill.body_start) = (false, skill.text.len()));
-        self.replay(&seen)
+        self.replay(seen)
     }
 
     fn risks(&self, whole: &Record, planned: &Record) -> Vec<Risk> {

@@ -13,7 +13,7 @@ use crate::progress::Progress;
 use crate::router::examples::Example;
 use crate::router::{Request, Router, shortlist};
 use crate::runtime::hook::Offer;
-use crate::runtime::{self, Cap, Listed, Standing, utf16_length};
+use crate::runtime::{self, Cap, Standing, utf16_length};
 
 /// The cases behind a share. With as many, it is known to about three points.
 pub(super) const ENOUGH_FOR_A_SHARE: usize = 1000;
@@ -116,7 +116,7 @@ pub(super) fn price(view: PricedView<'_>) -> (Measure, Vec<Vec<SkillId>>) {
     let added = hook.kept_on_each_turn(&firsts).into_iter().map(|kept| kept * tokens);
     let (held, sent) = added.fold((0.0, 0.0), |(held, sent), added| (held + added, sent + held + added));
     let longest = firsts.iter().max_by_key(|first| first.text.len()).map_or("", |first| &first.text);
-    let unlisted = hook.standings.iter().filter(|it| it.may_offer && it.listed == Listed::Unlisted);
+    let unlisted = hook.standings.iter().filter(|it| it.may_offer && !it.visibility.is_listed());
     let listed = Measure::of_listing(view, &manifest);
     let priced = Measure {
         text: [&*listed.text, longest].join("\n").trim_matches('\n').to_owned(),
@@ -180,16 +180,16 @@ impl Hook<'_> {
 
     fn text(&self, skills: &[SkillId]) -> HookText {
         let standings = || skills.iter().map(|id| &self.standings[id.index()]);
-        let summary = |(id, standing): (&SkillId, &Standing)| match standing.listed {
-            Listed::Described => String::new(),
-            Listed::NameOnly | Listed::Unlisted => self.view.catalog.skill(*id).summary(),
+        let summary = |(id, standing): (&SkillId, &Standing)| match standing.visibility.is_described() {
+            true => String::new(),
+            false => self.view.catalog.skill(*id).summary(),
         };
         let summaries: Vec<_> = skills.iter().zip(standings()).map(summary).collect();
         let offers = standings().zip(&summaries).map(|(standing, summary)| Offer {
             name: &standing.name,
             summary,
             path: &standing.location,
-            is_installed: standing.listed != Listed::Unlisted,
+            is_installed: standing.visibility.is_listed(),
         });
         let written = self.view.runtime.hook_text(&offers.collect::<Vec<_>>(), most_tokens);
         let named = written.named.iter().map(|place| skills[*place]).collect();

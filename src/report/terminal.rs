@@ -4,7 +4,6 @@ use std::borrow::Cow;
 
 use anstyle::{AnsiColor, Style};
 
-pub(super) use super::document::Document as Page;
 pub(crate) use crate::text::shorten;
 
 pub(crate) const PLAIN: Style = Style::new();
@@ -24,10 +23,6 @@ pub(crate) struct Terminal {
 impl Terminal {
     /// A file or a pipe.
     pub(crate) const PLAIN: Self = Self { width: 80, color: false };
-
-    pub(super) fn page(self) -> Page {
-        Page::new(self)
-    }
 }
 
 /// CI runners obey a log line that starts with `::`, or holds `##[` or `##vso[`.

@@ -21,11 +21,11 @@ use foldhash::HashMap;
 
 pub(crate) use detect::detect;
 pub(crate) use discover::{EXTRA, load, load_with, premises};
-pub(crate) use listing::{Cap, Fixed, Listing, Room, Visibility, largest, loads_later, utf16_length};
+pub(crate) use listing::{Cap, Listing, Room, Visibility, largest, loads_later, utf16_length};
 pub(crate) use patch::SettingsPatch;
 pub(crate) use resolver::{resolver_row, resolver_text};
 pub(crate) use settings::Settings;
-pub(crate) use standing::{Listed, Standing, within_reach};
+pub(crate) use standing::{Standing, within_reach};
 
 use crate::catalog::{Catalog, Layout, Origin, Skill, Tier, distinct_paths};
 use crate::{Error, text};

@@ -1,21 +1,11 @@
 //! What the agent does with each skill, and whether a shortlist may offer it.
 
 use foldhash::{HashMap, HashSet};
-use serde::{Deserialize, Serialize};
 
 use super::reading::{LoadResult, MANUAL_KEY, is_yes};
-use super::{AGENTS, Runtime};
+use super::{AGENTS, Runtime, Visibility};
 use crate::catalog::{Catalog, Skill, SkillId, Tier};
 use crate::yaml::Node;
-
-/// How much of a skill the agent's own listing shows.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Listed {
-    Described,
-    NameOnly,
-    Unlisted,
-}
 
 #[derive(Debug, Clone)]
 pub(crate) struct Standing {
@@ -23,7 +13,7 @@ pub(crate) struct Standing {
     pub name: String,
     /// Its file, as a listing would give it: the same on every machine.
     pub location: String,
-    pub listed: Listed,
+    pub visibility: Visibility,
     /// False for one that its author hid from the model, that is switched off, or that cannot work here.
     pub may_offer: bool,
 }
@@ -53,14 +43,13 @@ impl Runtime<'_> {
                 && !matches!(entry.fate, LoadResult::Unlisted(_))
                 && !self.is_hidden(skill)
                 && self.agent.obstacle(self, catalog, skill).is_none();
-            let listed = match shown.get(&skill.path) {
-                Some(shown) if shown.description.is_empty() => Listed::NameOnly,
-                Some(_) => Listed::Described,
+            let visibility = match shown.get(&skill.path) {
+                Some(shown) => manifest.visibility(shown),
                 // With no resolver it counts as tier C, yet the agent keeps its name.
-                None if may_offer && self.agent.is_name_only(self, entry) => Listed::NameOnly,
-                None => Listed::Unlisted,
+                None if may_offer && self.agent.is_name_only(self, entry) => Visibility::NameOnly,
+                None => Visibility::Absent,
             };
-            Standing { name: entry.name.to_string(), location: entry.path(), listed, may_offer }
+            Standing { name: entry.name.to_string(), location: entry.path(), visibility, may_offer }
         };
         (0..).zip(&entries).map(standing).collect()
     }

@@ -13,7 +13,6 @@ use std::time::{Duration, Instant};
 use super::route::{self, Query, Shortlist};
 use crate::progress::Silent;
 use crate::project::Flags;
-use crate::runtime::Listed;
 use crate::runtime::hook::{self, Event, Hooked, Input};
 use crate::service::hook::{Build, Memory};
 use crate::{Error, cost};
@@ -193,9 +192,8 @@ impl Hook {
     fn reply(&self, skills: &[route::Offer], place: &Place, memory: Option<Memory>) -> Option<Reply> {
         let paths: Vec<_> = skills.iter().map(|skill| skill.file.to_string_lossy()).collect();
         let offers = skills.iter().zip(&paths).map(|(skill, path)| {
-            let is_installed =
-                skill.listed != Listed::Unlisted && self.agent.finds(&skill.file, &place.project);
-            let summary = if is_installed && skill.listed == Listed::Described { "" } else { &skill.summary };
+            let is_installed = skill.visibility.is_listed() && self.agent.finds(&skill.file, &place.project);
+            let summary = if is_installed && skill.visibility.is_described() { "" } else { &skill.summary };
             hook::Offer { name: &skill.name, summary, path, is_installed }
         });
         let written = self.agent.text(&offers.collect::<Vec<_>>(), cost::most_tokens);

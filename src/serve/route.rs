@@ -17,7 +17,7 @@ use crate::progress::{Progress, Silent};
 use crate::project::Flags;
 use crate::project::Project;
 use crate::router::{Request, Router, RouterFailure, shortlist};
-use crate::runtime::{self, Listed, Standing};
+use crate::runtime::{self, Standing, Visibility};
 use card::Card;
 use index::IndexCache;
 
@@ -80,7 +80,7 @@ pub struct Offer {
     #[serde(skip)]
     pub(crate) name: String,
     #[serde(skip)]
-    pub(crate) listed: Listed,
+    pub(crate) visibility: Visibility,
     /// `path`, absolute.
     #[serde(skip)]
     pub(crate) file: PathBuf,

@@ -69,6 +69,9 @@ fn every_command_agrees_on_the_agent_the_tokens_and_the_outcomes() {
     let bm25 =
         |routers: &Value| routers.as_array().unwrap().iter().find(|one| one["name"] == "bm25").cloned();
     let compared = bm25(&library.json(&["compare"])["routers"]).unwrap();
+    let scored = [&tier["before"]["routers"], &run["routers"]].map(|routers| bm25(routers).unwrap());
+    assert_eq!(scored[0]["accuracy"], scored[1]["metrics"]["accuracy"]);
+    assert_eq!(bm25(&sweep["points"][0]["routers"]).unwrap()["accuracy"], 2.0 / 3.0);
     assert_eq!((&compared["accuracy"], &compared["tokens_per_turn"]), (&0.5.into(), tokens));
     for (case, outcome) in run["cases"].as_array().unwrap().iter().zip(expected) {
         let (intent, label) =

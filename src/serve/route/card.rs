@@ -6,7 +6,7 @@ use super::{Offer, absolute};
 use crate::catalog::{Catalog, SkillId};
 use crate::file;
 use crate::improve::explain::plan::Flow;
-use crate::runtime::{Listed, Standing};
+use crate::runtime::{Standing, Visibility};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Card {
@@ -14,7 +14,7 @@ pub(super) struct Card {
     name: String,
     file: String,
     summary: String,
-    listed: Listed,
+    visibility: Visibility,
     flow: Flow,
 }
 
@@ -27,7 +27,7 @@ impl Card {
             name: standing.name.clone(),
             file: absolute(&skill.path).to_string_lossy().into_owned(),
             summary: skill.summary(),
-            listed: standing.listed,
+            visibility: standing.visibility,
             flow: Flow::of(catalog, id, &|hooked| standings[hooked.index()].may_offer),
         })
     }
@@ -37,7 +37,7 @@ impl Card {
     }
 
     pub(super) fn offer(self, score: f32) -> Offer {
-        let Self { id, name, file, summary, listed, .. } = self;
-        Offer { id, score, path: file::display(file.as_ref()), summary, name, listed, file: file.into() }
+        let Self { id, name, file, summary, visibility, .. } = self;
+        Offer { id, score, path: file::display(file.as_ref()), summary, name, visibility, file: file.into() }
     }
 }
