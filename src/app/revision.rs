@@ -1,19 +1,18 @@
 //! The library as it was at a git revision, to compare today's with.
 
+use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::inspect::{Inspector, Scope};
+use crate::catalog::{files_in, renames};
 use crate::fixture::Suite;
-use crate::gate::Reference;
 use crate::gate::baseline::Baseline;
+use crate::gate::{Inspection, Reference};
 use crate::progress::Progress;
-use crate::project::{Flags, Project};
-use crate::service::{self, git::Revision};
-use crate::{Error, file};
-
-/// The kinds of file that a library is made of. Names without an ending, such as `.gitignore`, count too.
-const ENDINGS: [&str; 9] = ["md", "json", "jsonl", "yaml", "yml", "toml", "csv", "tsv", "txt"];
+use crate::project::{Flags, Inputs, Project};
+use crate::service::git::{Export, Kind, Revision, State};
+use crate::{Error, file, service};
 
 /// `None` when the revision has no skills there.
 pub(super) fn reference(
@@ -22,65 +21,176 @@ pub(super) fn reference(
     name: &str,
     progress: &dyn Progress,
 ) -> Result<Option<Reference>, Error> {
-    let refused = |error: service::Error| Error::usage(error.problem, error.remedy);
     let layout = &project.library.layout;
-    let revision = Revision::find(&layout.path, name).map_err(refused)?;
-    let inside =
-        |path: &Path| file::real(path).strip_prefix(&revision.top).map(Path::to_owned).unwrap_or_default();
-    let (path, base) = (inside(&layout.path), inside(&layout.base));
+    let revision = Revision::find(&layout.base, name).map_err(refused)?;
     let cannot_write = |source| Error::Write { path: std::env::temp_dir(), source };
     let scratch = tempfile::Builder::new().prefix("routeval-").tempdir().map_err(cannot_write)?;
-    let top = scratch.path().join(file::name(&revision.top));
-    fs::create_dir_all(top.join(".git")).map_err(cannot_write)?;
-    let wanted = |file: &Path, size: u64| {
-        let ending = file.extension().map(|ending| ending.to_string_lossy().to_lowercase());
-        // Beyond the library's folder, only what links may lead to and what applies from above.
-        let is_near = file.starts_with(&base)
-            || matches!(ending.as_deref(), Some("md" | "toml"))
-            || file.iter().any(|part| part.to_string_lossy().starts_with('.'));
-        is_near && size <= file::DATA_LIMIT && ending.is_none_or(|ending| ENDINGS.contains(&ending.as_str()))
-    };
-    revision.export(&top, wanted).map_err(refused)?;
-
-    // No program is run on a copy of half the repository.
-    let flags = Flags { routers: Vec::new(), consent: None, ..project.settings.flags.clone() };
-    // A denylist is often kept out of the repository, so both sides use today's.
-    let opened = Project::load_with(&top.join(&path), &flags, |settings| {
-        settings.privacy.denylist = project.settings.privacy.denylist.clone()
-    });
-    match opened {
-        Ok(old) => of_projects(name, &old, project, suite, progress).map(Some),
-        Err(error) if matches!(error, Error::NoSkills { .. }) || !top.join(&path).is_dir() => {
-            progress
-                .announce(&format!("note: {name} has no skills here, so there is nothing to compare with."));
-            Ok(None)
-        }
-        Err(error) => Err(Error::usage(
-            format!("cannot load the library at {name}: {error}"),
-            "Compare with another revision.",
-        )),
+    let (export, inputs) = (Export::new(&revision, scratch.path()), Inputs::of(project, suite, &revision)?);
+    let path = revision.relative(&layout.path).unwrap_or_default();
+    let mut past = Past { project, revision: &revision, export, inputs, old_path: path.clone(), path };
+    past.export()?;
+    // Git keeps no empty folder, though one can be the sign of an agent.
+    let empty =
+        files_in(&layout.base, |name| name.starts_with('.')).into_iter().filter(|it| holds_no_file(it));
+    for folder in empty.filter_map(|folder| revision.relative(&folder)) {
+        past.export.make_folder(&folder).map_err(cannot_write)?;
     }
+
+    loop {
+        let error = match past.inspect(progress) {
+            Ok((old, inspection)) => return of_projects(name, &old, inspection, project, suite).map(Some),
+            Err(error) => error,
+        };
+        if matches!(error, Error::NoSkills { .. }) || !past.export.top.join(&past.old_path).is_dir() {
+            let Some(former) = past.former_path().filter(|former| *former != past.old_path) else {
+                progress.announce(&format!(
+                    "note: {name} has no skills here, so there is nothing to compare with."
+                ));
+                return Ok(None);
+            };
+            past.old_path = former;
+        } else if !past.mend(&error, name, progress)? {
+            let problem =
+                format!("cannot load the library at {name}: {}", past.without_copy(&error.to_string()));
+            return Err(Error::usage(problem, "Or compare with another revision."));
+        }
+    }
+}
+
+/// A copy of what the library needed at the revision. Its paths start at the top of the repository.
+struct Past<'a> {
+    project: &'a Project,
+    revision: &'a Revision,
+    export: Export<'a>,
+    inputs: Inputs,
+    /// PATH, today and then.
+    path: PathBuf,
+    old_path: PathBuf,
+}
+
+impl Past<'_> {
+    /// Copies the inputs, and all that their links lead to.
+    fn export(&mut self) -> Result<(), Error> {
+        let Self { export, inputs, .. } = self;
+        let mut has_grown = true;
+        while std::mem::take(&mut has_grown) {
+            export.add(&|path, kind, state| inputs.includes(path, kind, state)).map_err(refused)?;
+            for (link, target) in &export.links {
+                has_grown |= inputs.add(target, Kind::Folder);
+                has_grown |= inputs.includes(link, Kind::File, State::Same) && inputs.add(target, Kind::File);
+            }
+        }
+        Ok(())
+    }
+
+    fn inspect(&self, progress: &dyn Progress) -> Result<(Project, Inspection), Error> {
+        let today = &self.project.settings;
+        // No program is run on a copy of half the repository.
+        let mut flags = Flags { routers: Vec::new(), consent: None, ..today.flags.clone() };
+        flags.config_file.iter_mut().for_each(|path| self.redirect(path));
+        let old = Project::load_with(&self.export.top.join(&self.old_path), &flags, |settings| {
+            settings.fixtures.iter_mut().chain(&mut settings.examples).for_each(|path| self.redirect(path));
+            // A denylist is often kept out of the repository, so both sides use today's.
+            settings.privacy.denylist = today.privacy.denylist.clone();
+        })?;
+        let suite = old.suite_if_any()?;
+        let inspector =
+            Inspector { project: &old, suite: &suite, scope: Scope::Library, baseline: None, progress };
+        let mut inspection =
+            inspector.inspect(&Vec::from_iter(replayed_router(&old, self.project)))?.into_inner();
+        inspection.snapshot.skills.values_mut().for_each(|skill| skill.file = self.without_copy(&skill.file));
+        Ok((old, inspection))
+    }
+
+    /// Turns a path in the working tree into the same one in the copy.
+    fn redirect(&self, path: &mut PathBuf) {
+        if let Some(inside) = self.revision.relative(path).filter(|_| !path.starts_with(&self.export.top)) {
+            let moved = inside.strip_prefix(&self.path).map(|rest| self.old_path.join(rest));
+            *path = self.export.top.join(moved.unwrap_or(inside));
+        }
+    }
+
+    /// The folder that most of today's skills have left, if PATH was renamed.
+    fn former_path(&self) -> Option<PathBuf> {
+        let skills = self.project.catalog().skills.iter();
+        let today: foldhash::HashSet<_> =
+            skills.filter_map(|skill| self.revision.relative(&skill.path)).collect();
+        let mut votes = BTreeMap::<&Path, usize>::new();
+        for (gone, _) in self.export.taken.iter().filter(|(_, state)| **state == State::Gone) {
+            let has_moved = |from: &&Path| {
+                gone.strip_prefix(from).is_ok_and(|rest| today.contains(&self.path.join(rest)))
+            };
+            gone.ancestors().filter(has_moved).for_each(|from| *votes.entry(from).or_default() += 1);
+        }
+        votes.into_iter().max_by_key(|(_, count)| *count).map(|(from, _)| from.to_owned())
+    }
+
+    /// Copies the file that `error` misses, or puts today's in place of a broken one, so that a repair can pass.
+    /// Returns whether another try may succeed.
+    fn mend(&mut self, error: &Error, name: &str, progress: &dyn Progress) -> Result<bool, Error> {
+        let culprit = self.file_named_in(&error.to_string());
+        if culprit.as_ref().is_some_and(|path| self.inputs.add(path, Kind::File)) {
+            return self.export().map(|()| true);
+        }
+        let (settings, fixtures) = (self.project.settings_path(), &self.project.settings.flags.fixtures);
+        for path in culprit.into_iter().chain(self.revision.relative(&settings)) {
+            let (today, is_new) = (self.revision.top.join(&path), !self.export.top.join(&path).exists());
+            let had_no_cases = is_new && fixtures.iter().any(|named| file::is_same(named, &today));
+            let content =
+                if had_no_cases { Some(Vec::new()) } else { file::read_bytes(&today, file::DATA_LIMIT).ok() };
+            if self.export.replace(&path, content) {
+                if !is_new {
+                    let path = file::display(&today);
+                    progress.announce(&format!(
+                        "note: {path} is broken at {name}, so its changes are not compared."
+                    ));
+                }
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Errors of every kind name their file, but few have a field for it.
+    fn file_named_in(&self, message: &str) -> Option<PathBuf> {
+        let (_, rest) = message.split_once(&format!("{}/", file::display(&self.export.top)))?;
+        let path = self.export.top.join(rest.split([':', '\n', '`']).next()?);
+        // The folder of a missing file may be missing too.
+        let (real, above) =
+            path.ancestors().skip(1).find_map(|above| Some((dunce::canonicalize(above).ok()?, above)))?;
+        Some(real.strip_prefix(&self.export.top).ok()?.join(path.strip_prefix(above).ok()?))
+    }
+
+    /// `text` with the working tree's paths for the copy's.
+    fn without_copy(&self, text: &str) -> String {
+        text.replace(&file::display(&self.export.top), &file::display(&self.revision.top))
+    }
+}
+
+fn refused(error: service::Error) -> Error {
+    Error::usage(error.problem, error.remedy)
+}
+
+fn holds_no_file(folder: &Path) -> bool {
+    let is_empty =
+        |mut entries: fs::ReadDir| entries.all(|entry| entry.is_ok_and(|entry| holds_no_file(&entry.path())));
+    !folder.is_symlink() && fs::read_dir(folder).is_ok_and(is_empty)
+}
+
+/// The gated router, if the old cases are replayed under it. A proxy's cases decide nothing.
+fn replayed_router(old: &Project, project: &Project) -> Option<String> {
+    let gated = project.offline_gate().router;
+    let then = old.router_info(&gated.name);
+    (!gated.is_proxy && !then.kind.is_empty() && !then.leaves_process).then_some(gated.name)
 }
 
 fn of_projects(
     name: &str,
     old: &Project,
+    inspection: Inspection,
     project: &Project,
     suite: &Suite,
-    progress: &dyn Progress,
 ) -> Result<Reference, Error> {
-    let gated = project.offline_gate().router;
-    // A proxy's cases decide nothing.
-    let then = old.router_info(&gated.name);
-    let is_replayed = !gated.is_proxy && !then.kind.is_empty() && !then.leaves_process;
-    let inspector = Inspector {
-        project: old,
-        suite: &old.suite_if_any()?,
-        scope: Scope::Library,
-        baseline: None,
-        progress,
-    };
-    let inspection = inspector.inspect(&Vec::from_iter(is_replayed.then_some(gated.name)))?.into_inner();
     let place = project.baseline_path().unwrap_or_else(|| project.library.layout.path.clone());
     let mut before = Baseline::of(&inspection.record, &inspection.usual_gate, inspection.snapshot, place);
     before.migrate_ids(&suite.cases, project.catalog());
@@ -92,8 +202,9 @@ fn of_projects(
     let mut accepted = None;
     if stored(old) != stored(project) {
         accepted = project.baseline(suite)?.filter(|baseline| baseline.snapshot().is_some());
-    } else if !is_replayed && !old.usual_gate().router.is_proxy {
+    } else if replayed_router(old, project).is_none() && !old.usual_gate().router.is_proxy {
         before.take_outcomes(project.baseline(suite)?);
     }
-    Ok(Reference { name: name.to_owned(), before, accepted, is_revision: true })
+    let renamed = renames(old.catalog(), project.catalog());
+    Ok(Reference { name: name.to_owned(), before, accepted, is_revision: true, renamed })
 }

@@ -15,11 +15,19 @@ pub(crate) struct Reference {
     /// A baseline accepted since the revision. What it already holds was meant.
     pub accepted: Option<Baseline>,
     pub is_revision: bool,
+    /// The new id of each skill whose file was renamed, by its old one.
+    pub renamed: std::collections::BTreeMap<String, String>,
 }
 
 impl From<Baseline> for Reference {
     fn from(before: Baseline) -> Self {
-        Self { name: file::display(before.path()), before, accepted: None, is_revision: false }
+        Self {
+            name: file::display(before.path()),
+            before,
+            accepted: None,
+            is_revision: false,
+            renamed: Default::default(),
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod examples;
 mod flags;
+mod inputs;
 mod mistakes;
 mod routers;
 pub(crate) mod settings;
@@ -11,6 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use flags::Flags;
+pub(crate) use inputs::Inputs;
 pub(crate) use routers::Gated;
 pub(crate) use settings::Settings;
 
