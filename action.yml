@@ -55,7 +55,7 @@ runs:
         } | git hash-object --stdin)
         printf '%s\n' "version=$version" "release=$RELEASE" "git=$GIT" "digest=$digest" >> "$GITHUB_OUTPUT"
     - id: cache
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         path: ${{ runner.temp }}/routeval/${{ steps.source.outputs.digest }}
         key: routeval-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.digest }}
@@ -70,7 +70,7 @@ runs:
       run: ROUTEVAL_CHECKOUT=$GITHUB_ACTION_PATH bash "$GITHUB_ACTION_PATH/src/app/starter/install.sh"
     # Saved now, because a job that fails the gate saves nothing at its end.
     - if: steps.cache.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
         path: ${{ runner.temp }}/routeval/${{ steps.source.outputs.digest }}
         key: ${{ steps.cache.outputs.cache-primary-key }}

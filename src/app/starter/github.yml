@@ -15,10 +15,10 @@ jobs:
       ROUTEVAL_GIT: '{git}' # built when no archive can be fetched
       ROUTEVAL_REV: '{rev}' # if empty, the version's tag, or else the default branch
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           fetch-depth: 0 # for --since
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v5
         id: cache
         with:
           path: ${{ runner.temp }}/routeval
@@ -31,7 +31,7 @@ jobs:
           echo "$ROUTEVAL_ROOT/bin" >>"$GITHUB_PATH"
           # {install}
       # Saved now, because a job that fails the gate saves nothing at its end.
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v5
         if: steps.cache.outputs.cache-hit != 'true'
         with:
           path: ${{ runner.temp }}/routeval

@@ -23,7 +23,9 @@ routeval:
       (
       # {install}
       )
-    - .routeval/bin/routeval check --output junit=routing.xml ${CI_MERGE_REQUEST_DIFF_BASE_SHA:+--since "$CI_MERGE_REQUEST_DIFF_BASE_SHA"}
+    # A pipeline for merged results holds the tip of the target branch, and only it has the first variable.
+    - base=${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-${CI_MERGE_REQUEST_DIFF_BASE_SHA:-}}
+    - .routeval/bin/routeval check --output junit=routing.xml ${base:+--since "$base"}
   artifacts:
     when: always
     reports:
