@@ -24,8 +24,8 @@ pub(super) fn reference(
     let layout = &project.library.layout;
     let revision = Revision::find(&layout.base, name).map_err(refused)?;
     let cannot_write = |source| Error::Write { path: std::env::temp_dir(), source };
-    let scratch = tempfile::Builder::new().prefix("routeval-").tempdir().map_err(cannot_write)?;
-    let (export, inputs) = (Export::new(&revision, scratch.path()), Inputs::of(project, suite, &revision)?);
+    let export = Export::new(&revision).map_err(cannot_write)?;
+    let inputs = Inputs::of(project, suite, &revision)?;
     let path = revision.relative(&layout.path).unwrap_or_default();
     let mut past = Past { project, revision: &revision, export, inputs, old_path: path.clone(), path };
     past.export()?;

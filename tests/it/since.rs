@@ -305,9 +305,10 @@ fn a_deleted_script_is_a_new_error() {
     let library = library();
     let text = format!("---\nname: garden\ndescription: \"{GARDEN}\"\nrun: python bin/sow.py\n---\n");
     library.write(".claude/skills/garden/SKILL.md", text).write("bin/sow.py", "");
+    library.write("routeval.toml", "[lint]\nmissing-script = \"error\"\n");
     let library = on_a_branch(library);
     git(&library, "rm -q bin/sow.py");
-    check(&library, "--since main").says("missing-script").never_says("a known error");
+    check(&library, "--since main").exits(1).says("missing-script");
 }
 
 #[cfg(unix)]

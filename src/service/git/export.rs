@@ -55,6 +55,7 @@ impl Entry {
 /// Its paths start at the top of the repository.
 pub(crate) struct Export<'a> {
     revision: &'a Revision,
+    _scratch: tempfile::TempDir,
     /// The folder of the copy.
     pub top: PathBuf,
     /// The files and links that were wanted so far.
@@ -66,17 +67,29 @@ pub(crate) struct Export<'a> {
 }
 
 impl<'a> Export<'a> {
-    pub(crate) fn new(revision: &'a Revision, scratch: &Path) -> Self {
-        let top = file::real(scratch).join(file::name(&revision.top));
+    pub(crate) fn new(revision: &'a Revision) -> io::Result<Self> {
+        let mut builder = tempfile::Builder::new();
+        // Ignored settings can hold keys.
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let scratch = builder.prefix("routeval-").tempdir()?;
+        let top = file::real(scratch.path()).join(file::name(&revision.top));
         let has_links =
             !line(&revision.top, &["config", "--bool", "core.symlinks"]).is_ok_and(|it| it == "false");
-        Self { revision, top, taken: BTreeMap::new(), links: BTreeMap::new(), has_links }
+        fs::create_dir_all(top.join(".git"))?;
+        Ok(Self {
+            revision,
+            _scratch: scratch,
+            top,
+            taken: BTreeMap::new(),
+            links: BTreeMap::new(),
+            has_links,
+        })
     }
 
     /// Adds what is `wanted` and not yet taken.
     pub(crate) fn add(&mut self, wanted: Wanted<'_>) -> Result<(), Error> {
         let Revision { top, commit } = self.revision;
-        fs::create_dir_all(self.top.join(".git")).map_err(|error| unreadable(commit, &error))?;
         self.add_repository(top, Path::new(""), commit, wanted)
     }
 
@@ -208,10 +221,14 @@ impl<'a> Export<'a> {
             return Ok(());
         };
         let (shown, id) = (file::display(path), &entry.id);
-        let remedy = match entry.state {
-            State::Gone => "Fetch it once, by `git submodule update --init` on the older commit.".to_owned(),
-            _ => format!("Fetch that commit: `git -C {shown} fetch origin {id}`."),
-        };
+        if entry.state == State::Gone {
+            let problem = format!("cannot read the submodule {shown}, which was removed");
+            return Err(Error::new(
+                problem,
+                "Fetch it once, by `git submodule update --init` on the older commit.",
+            ));
+        }
+        let remedy = format!("If it lacks that commit, run `git -C {shown} fetch origin {id}`.");
         Err(Error::new(format!("in the submodule {shown}, {}", error.problem), remedy))
     }
 
