@@ -138,10 +138,10 @@ pub(crate) enum Code {
     SwallowingTrigger,
     ProseTrigger,
     WordlessTrigger,
+    DeletedSkill,
 
     // What fails a run.
     Privacy,
-    DeletedSkill,
     LeftListing,
     LostGround,
     TooVague,

@@ -1,16 +1,22 @@
 //! Writes today's outcomes as the baseline.
 
-use super::check;
+use foldhash::HashSet;
+
 use super::inspect::{Inspector, Scope};
+use super::{check, revision};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::fixture::Suite;
 use crate::gate::baseline::{self, Baseline};
+use crate::gate::snapshot::SkillState;
 use crate::gate::{self, Inspection, Policy, Reference};
 use crate::privacy::Masked;
-use crate::progress::Progress;
+use crate::progress::{Progress, Silent};
 use crate::project::Project;
 use crate::record::{BaselineChanges, Harm, Record};
 use crate::{Error, file};
+
+/// Where a change is likely to be merged. A pull request is gated against that, and not only against the baseline.
+const MAIN_BRANCHES: [&str; 5] = ["origin/HEAD", "origin/main", "origin/master", "main", "master"];
 
 pub(crate) struct Accepted {
     pub record: Record,
@@ -18,8 +24,12 @@ pub(crate) struct Accepted {
     pub faults: Vec<Diagnostic>,
     /// Privacy findings that still fail a run.
     pub findings: usize,
-    /// What differs from the baseline that was there, or from each side of its conflict.
+    /// What differs from the baseline that was there or from each side of its conflict, and from the main branch.
     pub taken_in: Vec<TakenIn>,
+    /// The errors that no longer fail the gate.
+    pub errors: Vec<Diagnostic>,
+    /// The skills that no listing has, where no earlier baseline said so.
+    pub unlisted: Vec<String>,
     /// That baseline could not be read, so nothing was compared.
     pub was_corrupt: bool,
     /// `None` when errors stood in the way.
@@ -27,7 +37,8 @@ pub(crate) struct Accepted {
 }
 
 pub(crate) struct TakenIn {
-    pub side: Option<&'static str>,
+    /// What it is new since, in words.
+    pub since: String,
     pub cases: Option<BaselineChanges>,
     pub harms: Vec<Diagnostic>,
 }
@@ -57,34 +68,97 @@ pub(crate) fn run(project: &Project, progress: &dyn Progress) -> Result<Masked<A
         Err(_) if !project.is_partial() => None,
         before => before?,
     };
-    let mut earlier: Vec<_> = before.iter().map(|before| (None, before.clone())).collect();
+    let mut earlier: Vec<_> =
+        before.iter().map(|before| ("the last one".to_owned(), before.clone())).collect();
     let sides = project.baseline_path().map(|path| Baseline::sides(&path)).unwrap_or_default();
-    earlier.extend(sides.into_iter().map(|(side, baseline)| (Some(side), baseline)));
+    earlier.extend(
+        sides.into_iter().map(|(side, baseline)| (format!("\"{side}\" of its merge conflict"), baseline)),
+    );
     let was_corrupt = earlier.is_empty() && project.baseline_path().is_some();
 
     let inspector = Inspector { project, suite: &suite, scope: Scope::Library, baseline: None, progress };
     inspector.inspect_with(|| project.routers(&names, progress))?.try_map(|now| {
-        let take_in = |(side, baseline)| {
-            let verdict = gate::decide(&now, Some(&Reference::from(baseline)), &policy);
-            let harms = verdict.changes.iter().flat_map(|changes| &changes.harms).map(Harm::to_diagnostic);
-            TakenIn { side, harms: harms.filter(Diagnostic::is_error).collect(), cases: verdict.cases }
+        let verdict = gate::decide(&now, before.clone().map(Reference::from).as_ref(), &policy);
+        let is_own =
+            |found: &&Diagnostic| now.error_keys.contains_key(&(found.code.clone(), found.source.clone()));
+        let errors = verdict.diagnostics.iter().filter(|found| found.is_error()).filter(is_own).cloned();
+        let (findings, errors): (Vec<_>, Vec<_>) = errors.partition(|found| found.code == Code::Privacy);
+        let unread =
+            suite.diagnostics.iter().chain(&project.catalog().diagnostics).filter(|found| found.is_error());
+        let unread: HashSet<_> = unread.map(|found| (&found.code, &found.source)).collect();
+        let faults = now
+            .record
+            .diagnostics
+            .iter()
+            .filter(|found| found.is_error() && unread.contains(&(&found.code, &found.source)));
+        let faults: Vec<_> = faults.cloned().collect();
+        let is_new = |state: &&SkillState| {
+            before
+                .as_ref()
+                .and_then(Baseline::snapshot)
+                .is_none_or(|old| !old.skills.contains_key(&state.skill))
         };
-        let taken_in = earlier.into_iter().map(take_in).collect();
-        let (record, unread) = (&now.record, suite.diagnostics.iter().chain(&project.catalog().diagnostics));
-        let unread: Vec<_> = unread.filter(|found| found.is_error()).collect();
-        let errors = || record.diagnostics.iter().filter(|found| found.is_error());
-        let is_unread = |found: &&Diagnostic| {
-            unread.iter().any(|own| (&own.code, &own.source) == (&found.code, &found.source))
-        };
-        let faults: Vec<_> = errors().filter(is_unread).cloned().collect();
-        let findings = errors().filter(|found| found.code == Code::Privacy).count();
-        let is_whole =
-            faults.is_empty() && record.routers.iter().all(|router| router.metrics.outcomes.error == 0);
-        let written =
-            is_whole.then(|| write(project, &suite, &now, &policy.router.name, before)).transpose()?;
+        let unlisted =
+            now.snapshot.skills.values().filter(|state| !state.is_listed() && covers(project, &state.skill));
+        let unlisted = unlisted.filter(is_new).map(|state| state.skill.clone()).collect();
+
+        let (mut written, mut taken_in) = (None, Vec::new());
+        if faults.is_empty() && now.record.routers.iter().all(|router| router.metrics.outcomes.error == 0) {
+            let main = MAIN_BRANCHES
+                .iter()
+                .find_map(|name| revision::reference(project, &suite, name, &Silent).ok());
+            let (summary, new) = write(project, &suite, &now, &policy.router.name, before)?;
+            let earlier = earlier.into_iter().map(|(since, baseline)| (since, Reference::from(baseline)));
+            let main = main.flatten().map(|main| (main.name.clone(), main));
+            for (since, reference) in earlier.chain(main) {
+                let mut taken = take_in(since, reference, &new, &now, &policy);
+                let listed: Vec<_> = taken_in.iter().flat_map(|other: &TakenIn| &other.harms).collect();
+                taken.harms.retain(|harm| taken.cases.is_some() || !listed.contains(&harm));
+                taken_in.push(taken);
+            }
+            written = Some(summary);
+        }
         let record = gate::decide(&now, None, &policy).added_to(now.record);
-        Ok(Accepted { record, faults, findings, taken_in, was_corrupt, written })
+        Ok(Accepted {
+            record,
+            faults,
+            findings: findings.len(),
+            taken_in,
+            errors,
+            unlisted,
+            was_corrupt,
+            written,
+        })
     })
+}
+
+/// The harms since `reference` that the `new` baseline lets through.
+fn take_in(
+    since: String,
+    reference: Reference,
+    new: &Baseline,
+    now: &Inspection,
+    policy: &Policy,
+) -> TakenIn {
+    let failing = |verdict: &gate::Verdict| -> Vec<_> {
+        let harms = verdict.changes.iter().flat_map(|changes| &changes.harms);
+        harms.map(Harm::to_diagnostic).filter(Diagnostic::is_error).collect()
+    };
+    let reference = Reference { accepted: None, ..reference };
+    let (is_revision, before) = (reference.is_revision, gate::decide(now, Some(&reference), policy));
+    let left =
+        failing(&gate::decide(now, Some(&Reference { accepted: Some(new.clone()), ..reference }), policy));
+    let harms = failing(&before).into_iter().filter(|harm| !left.contains(harm)).collect();
+    TakenIn { since, harms, cases: before.cases.filter(|_| !is_revision) }
+}
+
+/// Whether the skill is the one that PATH names, or PATH names no single skill.
+fn covers(project: &Project, skill: &str) -> bool {
+    let (catalog, layout) = (project.catalog(), &project.library.layout);
+    !layout.focused
+        || catalog
+            .find(skill)
+            .is_some_and(|id| file::real(&catalog.skill(id).folder()) == file::real(&layout.path))
 }
 
 fn write(
@@ -93,24 +167,23 @@ fn write(
     now: &Inspection,
     gated: &str,
     before: Option<Baseline>,
-) -> Result<Written, Error> {
+) -> Result<(Written, Baseline), Error> {
     let (layout, record) = (&project.library.layout, &now.record);
     let path = project.baseline_path().unwrap_or_else(|| layout.top().join(baseline::FILE_NAME));
     let changes = file::Changes::begin([&path])?;
     // Another `accept` may have added its part since the baseline was read.
     let before = if now.is_partial { project.baseline(suite)? } else { before };
-    let mut baseline = Baseline::of(record, gated, now.snapshot.clone(), path.clone());
+    let mut snapshot = now.snapshot.clone();
+    snapshot.skills.values_mut().for_each(|state| state.is_unreviewed = !covers(project, &state.skill));
+    let mut baseline = Baseline::of(record, gated, snapshot, path.clone());
     let dropped = before.as_ref().map(|before| before.routers_not_in(record)).unwrap_or_default();
     let covered = baseline.len();
-    if let Some(before) = before.filter(|_| now.is_partial) {
-        let (catalog, focus) = (project.catalog(), file::real(&layout.path));
-        let is_in_focus =
-            |id: &str| catalog.find(id).is_some_and(|id| file::real(&catalog.skill(id).folder()) == focus);
-        baseline = before.updated_by(baseline, |id| !layout.focused || is_in_focus(id))?;
+    if let Some(before) = before.filter(|before| now.is_part_of(before)) {
+        baseline = before.updated_by(baseline, |skill| covers(project, skill))?;
     }
     baseline.write(changes)?;
     let gated_after = project.usual_gate_after(Some(baseline.gated())).router.name;
-    Ok(Written {
+    let written = Written {
         file: file::display(&path),
         known_failures: record.failures(gated).count(),
         covered,
@@ -118,5 +191,6 @@ fn write(
         kept: baseline.len() - covered,
         dropped_routers: dropped,
         gate_moves: (gated_after != now.usual_gate).then(|| (now.usual_gate.clone(), gated_after)),
-    })
+    };
+    Ok((written, baseline))
 }

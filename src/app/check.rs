@@ -4,6 +4,7 @@ use super::details::{self, Details};
 use super::inspect::{Inspector, Scope};
 use super::revision;
 use crate::Error;
+use crate::diagnostic::{Code, Severity};
 use crate::gate::{Policy, Reference};
 use crate::privacy::Masked;
 use crate::progress::{Progress, Silent};
@@ -64,5 +65,9 @@ pub(crate) fn run(
 pub(super) fn policy(project: &Project, is_compared: bool) -> Policy {
     let Gated { router, because } = project.offline_gate();
     let policy = Policy::check(router, because, project.settings.gate.clone(), is_compared);
-    Policy { limited_router: project.gated_router().router.name, ..policy }
+    Policy { limited_router: project.gated_router().router.name, deletions: deletions(project), ..policy }
+}
+
+pub(super) fn deletions(project: &Project) -> Option<Severity> {
+    project.settings.lint.severity(Code::DeletedSkill.name(), None)
 }

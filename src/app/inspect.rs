@@ -6,7 +6,7 @@ use std::time::Instant;
 use foldhash::HashMap;
 
 use crate::catalog::Catalog;
-use crate::diagnostic::Source;
+use crate::diagnostic::{Code, Source};
 use crate::fixture::{Case, Suite};
 use crate::gate::baseline::Baseline;
 use crate::gate::snapshot::Snapshot;
@@ -92,7 +92,13 @@ impl Inspector<'_> {
             lost_to_this_agent = self.passing_only_on(project.catalog(), &record, &masker.audit)?;
         }
 
-        let mut also = HashMap::default();
+        let stale = findings.iter().filter(|found| found.diagnostic.code == Code::StalePluginEntry);
+        let stale_entries =
+            stale.filter_map(|found| Some((found.skills.first()?.clone(), found.diagnostic.source.clone())));
+        let (stale_entries, mut also) = (stale_entries.collect(), HashMap::default());
+        if self.scope >= Scope::Skills {
+            gate::inspection::place_cases(&mut record, project.catalog());
+        }
         for Finding { diagnostic, also: places, .. } in findings {
             also.extend(
                 (!places.is_empty()).then(|| ((diagnostic.code.clone(), diagnostic.source.clone()), places)),
@@ -111,6 +117,15 @@ impl Inspector<'_> {
                     .map(|view| (view.name().into(), self.tokens(view)))
                     .collect(),
                 is_assumed: !library.has_known_agent(),
+                is_agent_named: project.settings.runtime.name.is_some(),
+                base: library.layout.base.clone(),
+                agent_settings: library.runtime.host.files.last().map(|path| Source::of(path)),
+                overflows: if self.scope == Scope::Library {
+                    gate::inspection::overflows(agents)
+                } else {
+                    Vec::new()
+                },
+                stale_entries,
                 is_partial: project.is_partial(),
                 usual_gate: project.usual_gate().router.name,
                 settings_file: settings_file.and_then(|path| {
@@ -121,6 +136,8 @@ impl Inspector<'_> {
                 ..Inspection::of(record, Arc::clone(&library.catalog))
             };
             now.key_errors(suite, &also);
+            let stale = now.record.answers.iter().flat_map(|answers| answers.stale_keys.iter().cloned());
+            now.snapshot.facts.stale_answers = stale.collect();
             now
         }))
     }
@@ -139,6 +156,7 @@ impl Inspector<'_> {
             let mut snapshot = Snapshot::default();
             if self.scope >= Scope::Skills {
                 snapshot = Snapshot::of(library, agents);
+                snapshot.facts.selection = self.project.selection();
                 snapshot.facts.settings = self.project.deciding_settings();
                 snapshot.facts.listing_tokens =
                     rows.iter().map(|row| (row.name.clone(), row.tokens_per_turn)).collect();

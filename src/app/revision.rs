@@ -205,6 +205,13 @@ fn of_projects(
     } else if replayed_router(old, project).is_none() && !old.usual_gate().router.is_proxy {
         before.take_outcomes(project.baseline(suite)?);
     }
-    let renamed = renames(old.catalog(), project.catalog());
-    Ok(Reference { name: name.to_owned(), before, accepted, is_revision: true, renamed })
+    let stored_before = accepted.as_ref().and_then(|_| old.baseline(suite).ok()?);
+    Ok(Reference {
+        name: name.to_owned(),
+        accepted,
+        stored_before,
+        renamed: renames(old.catalog(), project.catalog()),
+        is_revision: true,
+        ..Reference::from(before)
+    })
 }

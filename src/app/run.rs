@@ -33,6 +33,7 @@ pub(crate) fn run(
     }
     let before = baseline.map(Reference::from);
     let policy = Policy::run(router, because, project.settings.gate.clone(), before.is_some());
+    let policy = Policy { deletions: super::check::deletions(project), ..policy };
     let scope = match (policy.harms, &before) {
         (HarmRule::All, _) => Scope::Library,
         (HarmRule::Coverage, Some(_)) => Scope::Skills,

@@ -43,6 +43,12 @@ struct Entry {
     id: String,
     expected: String,
     outcomes: BTreeMap<String, Outcome>,
+    /// The skill whose folder holds it, if it expects another or none. It goes with that skill.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    beside: Option<String>,
+    /// Its request is still there, under another label.
+    #[serde(skip)]
+    is_relabelled: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -59,11 +65,18 @@ impl Baseline {
     pub(crate) fn of(record: &Record, gated: &str, snapshot: Snapshot, path: PathBuf) -> Self {
         let mut entries = BTreeMap::new();
         for (place, case) in record.cases.iter().enumerate() {
-            let blank =
-                || Entry { id: case.id.clone(), expected: case.expectation(), outcomes: BTreeMap::new() };
+            let blank = || Entry {
+                id: case.id.clone(),
+                expected: case.expectation(),
+                outcomes: BTreeMap::new(),
+                beside: case.beside.as_deref().map(str::to_owned),
+                is_relabelled: false,
+            };
             let entry = entries.entry(case.id.clone()).or_insert_with(blank);
+            // A stale outcome would be held against whoever refreshes it.
             let stored = record.answers.iter().filter_map(|answers| {
-                Some((answers.router.clone(), answers.outcomes[place].as_ref()?.outcome))
+                let answer = answers.outcomes[place].as_ref().filter(|answer| answer.is_fresh)?;
+                Some((answers.router.clone(), answer.outcome))
             });
             entry.outcomes.extend(stored.filter(|(router, _)| record.router(router).is_none()));
             for (router, result) in &case.results.0 {
@@ -102,7 +115,13 @@ impl Baseline {
         self.entries.extend(part.entries);
         self.header.version = VERSION;
         match (&mut self.snapshot, part.snapshot) {
-            (Some(old), Some(new)) => old.skills.extend(new.skills.into_iter().filter(|(id, _)| covers(id))),
+            (Some(old), Some(new)) => {
+                old.skills.extend(new.skills.into_iter().filter(|(id, _)| covers(id)));
+                old.facts.stale_answers.extend(new.facts.stale_answers);
+                let errors = new.facts.errors.into_iter().filter(|key| !old.facts.errors.contains(key));
+                old.facts.errors.extend(errors.collect::<Vec<_>>());
+                old.facts.errors.sort();
+            }
             (old, new) => *old = new,
         }
         Ok(self)
@@ -152,9 +171,16 @@ impl Baseline {
         self.entries.get(id)?.outcomes.get(router).copied()
     }
 
-    /// What each case expects, in words.
-    pub(crate) fn expectations(&self) -> impl Iterator<Item = &str> {
-        self.entries.values().map(|entry| entry.expected.as_str())
+    /// What each case that was not relabelled since expects, in words, and the other skill that it goes with.
+    pub(crate) fn expectations(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
+        let kept = self.entries.values().filter(|entry| !entry.is_relabelled);
+        kept.map(|entry| (entry.expected.as_str(), entry.beside.as_deref()))
+    }
+
+    /// Whether flags chose its cases, and the same ones as those of `snapshot`.
+    pub(crate) fn has_selection_of(&self, snapshot: &Snapshot) -> bool {
+        let selection = &snapshot.facts.selection;
+        !selection.is_empty() && self.snapshot.as_ref().is_some_and(|own| own.facts.selection == *selection)
     }
 
     pub(crate) fn len(&self) -> usize {

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::inspection::Inspection;
-use super::limits;
 use super::policy::{CaseRule, HarmRule, Policy};
 use super::reference::Reference;
-use crate::diagnostic::{Code, Diagnostic};
+use super::{harm, limits};
+use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::record::{Answers, BaselineChanges, Changes, Evidence, Gate, Harm, Outcome, Record};
 use crate::replay::decisions;
 use crate::text::{count, thousands};
@@ -35,7 +35,12 @@ pub(crate) fn decide(now: &Inspection, before: Option<&Reference>, policy: &Poli
         before.map_or_else(|| record.diagnostics.clone(), |before| before.forgive_known(now));
     diagnostics.extend(changes.iter().flat_map(|changes| &changes.harms).map(Harm::to_diagnostic));
     if policy.requires_fresh {
+        diagnostics.retain(|found| found.code != Code::StaleAnswers);
         diagnostics.extend(stale_answers(now));
+    } else if before.is_none_or(|before| before.newest().snapshot().is_none()) {
+        // With nothing to compare with, no change can be blamed for them.
+        let stale = harm::newly_stale(&Default::default(), now).into_iter();
+        diagnostics.extend(stale.map(|harm| Diagnostic { severity: Severity::Warning, ..harm.diagnostic }));
     }
 
     let mut gate =

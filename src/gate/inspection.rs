@@ -1,12 +1,14 @@
 //! One look at a library: all that a verdict is decided from.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
+use super::baseline::Baseline;
 use super::snapshot::Snapshot;
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Skill};
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::fixture::Suite;
 use crate::library::AgentView;
@@ -28,6 +30,14 @@ pub(crate) struct Inspection {
     pub other_agents: BTreeMap<String, usize>,
     /// The agents are only assumed, so their budgets may not apply.
     pub is_assumed: bool,
+    pub is_agent_named: bool,
+    /// The folder that the snapshot's paths start from.
+    pub base: PathBuf,
+    /// The last of the project's settings files for the priced agent.
+    pub agent_settings: Option<Source>,
+    pub overflows: Vec<Overflow>,
+    /// The names in manifests that are no skill.
+    pub stale_entries: Vec<(Arc<str>, Source)>,
     /// Some cases or skills are left out on purpose.
     pub is_partial: bool,
     /// The gated router of a command without `--router`.
@@ -39,6 +49,14 @@ pub(crate) struct Inspection {
     /// The places of the cases that pass on the whole text and fail on this agent's.
     /// They are sought only against a baseline that was routed for another agent.
     pub lost_to_this_agent: HashSet<usize>,
+}
+
+/// Skills that are installed together, and do not fit an agent's budget.
+pub(crate) struct Overflow {
+    pub agent: &'static str,
+    /// The plugin, where it is installed alone.
+    pub installation: Option<Arc<str>>,
+    pub skills: Vec<Arc<str>>,
 }
 
 pub(crate) type ErrorKeys = HashMap<(String, Source), Vec<String>>;
@@ -54,6 +72,11 @@ impl Inspection {
             error_keys: HashMap::default(),
             other_agents: BTreeMap::new(),
             is_assumed: false,
+            is_agent_named: false,
+            base: PathBuf::new(),
+            agent_settings: None,
+            overflows: Vec::new(),
+            stale_entries: Vec::new(),
             is_partial: false,
             usual_gate: String::new(),
             settings_file: None,
@@ -62,11 +85,18 @@ impl Inspection {
         }
     }
 
+    /// Whether `baseline` may have cases that were not looked at now.
+    pub(crate) fn is_part_of(&self, baseline: &Baseline) -> bool {
+        self.is_partial && !baseline.has_selection_of(&self.snapshot)
+    }
+
     /// Where the skill's description is written.
     pub(super) fn source_of(&self, skill: &str) -> Source {
         match self.catalog.find(skill) {
             Some(id) => self.catalog.skill(id).source_of("description"),
-            None => Source::of(&self.catalog.layout.path),
+            None => {
+                Source::of(&self.base.join(self.snapshot.skills.get(skill).map_or("", |state| &state.file)))
+            }
         }
     }
 
@@ -116,6 +146,35 @@ pub(crate) fn obstacles(agents: &[AgentView]) -> HashMap<(String, String), Diagn
         }
     }
     obstacles
+}
+
+pub(crate) fn overflows(agents: &[AgentView]) -> Vec<Overflow> {
+    let of_agent = |agent: &AgentView| {
+        let mut installations = BTreeMap::<_, Vec<_>>::new();
+        for (skill, shown) in agent.skills().filter(|(_, shown)| shown.is_over_budget) {
+            installations.entry(shown.installation.clone()).or_default().push(skill.name.clone());
+        }
+        let agent = agent.name();
+        installations.into_iter().map(move |(installation, mut skills)| {
+            skills.sort();
+            skills.dedup();
+            Overflow { agent, installation, skills }
+        })
+    };
+    agents.iter().flat_map(of_agent).collect()
+}
+
+/// Tells each case that lies in a skill's folder, and does not expect that skill, whose it is.
+pub(crate) fn place_cases(record: &mut Record, catalog: &Catalog) {
+    let folder = |skill: &'_ Skill| Path::new(&*skill.source.file).parent().map(Path::to_owned);
+    let own = catalog.skills.iter().filter(|skill| !skill.is_command);
+    let owners: HashMap<_, _> = own.filter_map(|skill| Some((folder(skill)?, &skill.name))).collect();
+    for cases in record.cases.chunk_by_mut(|a, b| a.file == b.file) {
+        let owner = Path::new(&*cases[0].file).ancestors().find_map(|above| owners.get(above)).copied();
+        for case in cases {
+            case.beside = owner.filter(|owner| !case.expected().contains(owner)).cloned();
+        }
+    }
 }
 
 /// Enough of a path to tell files apart, and the same from any working folder.

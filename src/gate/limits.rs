@@ -34,9 +34,10 @@ pub(super) fn apply(gate: &mut Gate, now: &Inspection, policy: &Policy) -> bool 
     is_below
 }
 
-/// Over the fresh answers of a router that was not asked this time.
+/// Over the answers of a router that was not asked this time, unless some are stale.
 fn of_stored_answers(record: &Record, router: &str) -> Option<Metrics> {
-    let answers = record.answers.iter().find(|answers| answers.router == router && answers.fresh > 0)?;
+    let answers =
+        record.answers.iter().find(|answers| answers.router == router && answers.accuracy.is_some())?;
     let cases = record.cases.iter().zip(&answers.outcomes).filter_map(|(case, answer)| {
         let answer = answer.as_ref().filter(|answer| answer.is_fresh)?;
         let result = CaseResult::of(answer.outcome, answer.fired.clone());

@@ -10,7 +10,7 @@ mod reference;
 mod significance;
 pub(crate) mod snapshot;
 
-pub(crate) use decide::decide;
+pub(crate) use decide::{Verdict, decide};
 pub(crate) use inspection::Inspection;
 pub(crate) use policy::{HarmRule, Policy, Rule, Settings, Share};
 pub(crate) use reference::Reference;

@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use crate::diagnostic::Severity;
 use crate::router::kind::RouterInfo;
 
 /// The `[gate]` table of the configuration.
@@ -40,6 +41,8 @@ pub(crate) struct Policy {
     pub limited_router: String,
     /// A case with no fresh stored answer fails.
     pub requires_fresh: bool,
+    /// The level of a deleted skill that nothing names any more. Without one, it is only in the summary.
+    pub deletions: Option<Severity>,
 }
 
 /// When the gated router's single cases fail the gate.
@@ -86,6 +89,7 @@ impl Policy {
             harms,
             limits,
             requires_fresh: false,
+            deletions: None,
         }
     }
 

@@ -1,5 +1,7 @@
 //! What a library is compared with: its baseline, or itself at a git revision.
 
+use std::collections::BTreeMap;
+
 use super::baseline::Baseline;
 use super::inspection::Inspection;
 use super::policy::{CaseRule, HarmRule, Policy};
@@ -14,9 +16,11 @@ pub(crate) struct Reference {
     pub before: Baseline,
     /// A baseline accepted since the revision. What it already holds was meant.
     pub accepted: Option<Baseline>,
-    pub is_revision: bool,
+    /// The baseline that the revision itself has.
+    pub stored_before: Option<Baseline>,
     /// The new id of each skill whose file was renamed, by its old one.
-    pub renamed: std::collections::BTreeMap<String, String>,
+    pub renamed: BTreeMap<String, String>,
+    pub is_revision: bool,
 }
 
 impl From<Baseline> for Reference {
@@ -25,8 +29,9 @@ impl From<Baseline> for Reference {
             name: file::display(before.path()),
             before,
             accepted: None,
+            stored_before: None,
+            renamed: BTreeMap::new(),
             is_revision: false,
-            renamed: Default::default(),
         }
     }
 }
@@ -38,27 +43,56 @@ impl Reference {
 
     /// What differs, and which of it is a harm.
     pub(super) fn changes(&self, now: &Inspection, policy: &Policy) -> Changes {
-        let assess = |before: &Baseline| {
-            let mut changes = harm::assess(before, now, policy.harms);
+        let assess = |before: &Baseline, is_partial| {
+            let mut changes = harm::assess(before, now, policy, &self.renamed, is_partial);
             if policy.harms == HarmRule::All || policy.cases == CaseRule::Significant {
                 changes.harms.extend(significance::harms(now, before, policy));
             }
             changes
         };
-        let mut changes = Changes { since: self.name.clone(), ..assess(&self.before) };
-        let Some(unaccepted) = self.accepted.as_ref().map(assess) else { return changes };
-        let is_same = |a: &Harm, b: &Harm| {
-            a.diagnostic.code == b.diagnostic.code
-                && (a.skill == b.skill || a.diagnostic.code == Code::FewerCases)
-        };
+        // A revision is looked at with the same flags and PATH.
+        let is_partial = !self.is_revision && now.is_part_of(&self.before);
+        let mut changes = Changes { since: self.name.clone(), ..assess(&self.before, is_partial) };
+        let Some(accepted) = &self.accepted else { return changes };
+        let unaccepted = assess(accepted, now.is_part_of(accepted));
         let still_fails = |harm: &Harm| {
-            unaccepted.harms.iter().any(|other| other.diagnostic.is_error() && is_same(harm, other))
+            let same_kind =
+                unaccepted.harms.iter().filter(|other| other.diagnostic.code == harm.diagnostic.code);
+            same_kind.filter(|other| other.diagnostic.is_error()).any(|other| {
+                other.diagnostic.code == Code::FewerCases
+                    || other.skills.iter().any(|skill| harm.skills.contains(skill))
+            })
         };
-        for harm in changes.harms.iter_mut().filter(|harm| harm.diagnostic.is_error() && !still_fails(harm)) {
-            harm.diagnostic.severity = Severity::Note;
-            harm.diagnostic.help = "Accepted with this change.".to_owned();
+        for harm in changes.harms.iter_mut().filter(|harm| harm.diagnostic.is_error()) {
+            if !still_fails(harm) && self.was_reviewed(harm, accepted, now) {
+                harm.diagnostic.severity = Severity::Note;
+                harm.diagnostic.help = "Accepted with this change.".to_owned();
+            }
         }
         changes
+    }
+
+    /// Whether `accept` saw the skills of `harm`. A baseline that lacks them, or only has their old lines, shows no
+    /// harm to them and yet excuses none.
+    fn was_reviewed(&self, harm: &Harm, accepted: &Baseline, now: &Inspection) -> bool {
+        let line = |baseline: &Baseline, skill: &String| baseline.snapshot()?.skills.get(skill).cloned();
+        let is_renewed = |skill: &String| {
+            let old = self.stored_before.as_ref().and_then(|before| line(before, skill));
+            line(accepted, skill).is_some_and(|new| !new.is_unreviewed && Some(new) != old)
+        };
+        let is_of_skills = [Code::LeftListing, Code::LostGround, Code::TooVague, Code::SteeringWording]
+            .iter()
+            .any(|code| harm.diagnostic.code == *code);
+        let has_other_agents = accepted.snapshot().is_some_and(|new| {
+            let old = self.stored_before.as_ref().and_then(Baseline::snapshot);
+            old.is_some_and(|old| old.facts.agents != new.facts.agents)
+                && new.facts.agents == now.snapshot.facts.agents
+        });
+        !is_of_skills
+            || (harm.skills.iter().all(|skill| line(accepted, skill).is_some())
+                && (harm.skills.iter().all(is_renewed)
+                    || harm.rival.iter().any(is_renewed)
+                    || has_other_agents))
     }
 
     /// The inspection's diagnostics, with a warning for each error that was already there.
@@ -87,7 +121,8 @@ impl Reference {
     /// `None` unless both sides have outcomes of `router`.
     pub(super) fn case_changes(&self, now: &Inspection, router: &str) -> Option<BaselineChanges> {
         self.newest().require(router).ok().and(now.record.router(router))?;
-        let mut changes = self.newest().changes(&now.record, router, now.is_partial);
+        let mut changes =
+            self.newest().changes(&now.record, router, !self.is_revision && now.is_part_of(self.newest()));
         let lost =
             changes.broken.extract_if(.., |broken| now.lost_to_this_agent.contains(&broken.case)).count();
         changes.known_failures += lost;

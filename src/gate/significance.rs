@@ -11,7 +11,7 @@ use super::inspection::Inspection;
 use super::policy::{HarmRule, Policy};
 use crate::catalog::Catalog;
 use crate::diagnostic::{Code, Source};
-use crate::record::{Answers, CaseRecord, Harm, Record, StoredAnswer};
+use crate::record::{Answers, CaseRecord, Harm, NO_SKILL, Record, StoredAnswer};
 use crate::score::statistics::binomial_tail;
 use crate::score::wilson;
 use crate::text::{count, percent};
@@ -21,7 +21,6 @@ const CHANCE: f64 = 0.01;
 /// The share of unchanged libraries that may fail.
 const FALSE_ALARMS: f64 = 0.01;
 
-const NO_SKILL: &str = "no skill";
 const WHOLE: &str = "the library";
 
 #[derive(Default)]

@@ -1,17 +1,19 @@
 //! What the harm rule needs to know of a library. A baseline stores it, and holds no score.
 
-use std::collections::BTreeMap;
+mod take;
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::catalog::Skill;
 use crate::diagnostic::Code;
-use crate::library::{AgentView, Library};
 use crate::runtime::Visibility;
-use crate::{file, text};
 
-/// Stands among the agents of [`SkillState::listed`].
-const RESOLVER: &str = "the resolver";
+/// These stand among the agents of [`SkillState::listed`], for the other ways in which a model may learn of a skill.
+pub(super) const RESOLVER: &str = "the resolver";
+pub(super) const HOOK: &str = "the prompt hook";
+/// For a skill that no known agent loads where it lies, and that users install elsewhere.
+pub(super) const ONCE_INSTALLED: &str = "any agent that installs it";
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Snapshot {
@@ -32,6 +34,25 @@ pub(crate) struct Facts {
     pub listing_tokens: BTreeMap<String, usize>,
     /// A key for each error of `check`, with no position and no text of a case.
     pub errors: Vec<String>,
+    /// Empty in a baseline that does not say.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub agents: BTreeMap<String, AgentState>,
+    /// A key for each stored answer that is stale.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub stale_answers: BTreeSet<String>,
+    /// The flags that chose the cases, if any did.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub selection: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct AgentState {
+    /// The file or folder that speaks for it; none if it was named or assumed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mark: Option<String>,
+    /// It loads the skills where they lie, and is not just shown them as if they were installed.
+    pub loads_in_place: bool,
 }
 
 impl Facts {
@@ -41,47 +62,27 @@ impl Facts {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct SkillState {
     pub skill: String,
     /// From the library's top folder.
     pub file: String,
     /// With its `when_to_use`.
     pub description: String,
-    /// What the model reads instead, where that is known and differs.
+    /// What a model reads instead, where that is known and differs. The loss to an overfull listing is not in it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shown: Option<String>,
-    /// By agent. A resolver counts as one.
+    /// By agent.
     pub listed: BTreeMap<String, Visibility>,
+    /// The agents under which the listing that holds it is over its budget.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub over_budget: BTreeSet<String>,
+    /// A first `accept` of another skill recorded it, so its line excuses nothing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_unreviewed: bool,
 }
 
 impl Snapshot {
-    /// The skills as `agents` list them. The facts are the caller's to add.
-    pub(crate) fn of(library: &Library, agents: &[AgentView]) -> Self {
-        // An agent may load skills that the general search does not, and the user's own are no part of the library.
-        let catalogs = agents.iter().map(|agent| &*agent.catalog).chain([&*library.catalog]);
-        let own = catalogs.flat_map(|catalog| {
-            let is_at_home =
-                |skill: &Skill| catalog.layout.roots.get(skill.root).is_some_and(|root| root.is_in_home());
-            catalog.skills.iter().filter(move |skill| !is_at_home(skill))
-        });
-        let by_file: BTreeMap<_, _> = own.map(|skill| (&*skill.source.file, skill)).collect();
-        let mut states: BTreeMap<_, _> =
-            by_file.iter().map(|(file, skill)| (*file, SkillState::of(skill, library))).collect();
-        for agent in agents {
-            for state in states.values_mut() {
-                state.listed.insert(agent.name().to_owned(), Visibility::Absent);
-            }
-            for (skill, shown) in agent.skills().filter(|(_, shown)| shown.visibility != Visibility::Absent) {
-                if let Some(state) = states.get_mut(&*skill.source.file) {
-                    state.listed.insert(agent.name().to_owned(), shown.visibility);
-                }
-            }
-        }
-        let skills = states.into_values().map(|state| (state.skill.clone(), state)).collect();
-        Self { facts: Facts { release: env!("CARGO_PKG_VERSION").to_owned(), ..Facts::default() }, skills }
-    }
-
     /// With each skill's whole description as the text that its model reads.
     pub(super) fn uncut(&self) -> Self {
         let mut snapshot = self.clone();
@@ -91,22 +92,6 @@ impl Snapshot {
 }
 
 impl SkillState {
-    fn of(skill: &Skill, library: &Library) -> Self {
-        let (description, routed) = (skill.prose(), library.routed());
-        let shown = routed.find(&skill.name).map(|id| routed.skill(id)).filter(|seen| seen.is_reachable());
-        let is_alike =
-            |shown: &String| *shown == description || text::normalize(shown) == text::normalize(&description);
-        let has_row = skill.is_resolvable() && !skill.switched_off;
-        let row = (RESOLVER.to_owned(), if has_row { Visibility::Described } else { Visibility::Absent });
-        Self {
-            skill: skill.name.to_string(),
-            file: file::display(skill.path.strip_prefix(&library.layout.base).unwrap_or(&skill.path)),
-            shown: shown.map(Skill::prose).filter(|shown| !is_alike(shown)),
-            description,
-            listed: library.shows_triggers.then_some(row).into_iter().collect(),
-        }
-    }
-
     pub(crate) fn text(&self) -> &str {
         self.shown.as_deref().unwrap_or(&self.description)
     }

@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 use rayon::prelude::*;
 
 pub(crate) use text::{RoutedText, without_triggers};
-pub(crate) use view::AgentView;
+pub(crate) use view::{AgentView, Shown};
 
 use crate::Error;
 use crate::catalog::{Catalog, Files, Layout};

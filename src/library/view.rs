@@ -7,6 +7,7 @@ use foldhash::HashMap;
 
 use crate::catalog::{Catalog, Role, Root, Skill, distinct_paths};
 use crate::diagnostic::Source;
+use crate::runtime::hook::Hooked;
 use crate::runtime::{self, EXTRA, Listing, Room, Runtime, Visibility};
 use crate::{Error, file};
 
@@ -41,6 +42,10 @@ pub(crate) struct Shown {
     pub visibility: Visibility,
     pub name: String,
     pub description: String,
+    /// The plugin that is installed alone, and so has a budget of its own; `None` for the project's own skills.
+    pub installation: Option<Arc<str>>,
+    /// The skills of that installation do not fit together.
+    pub is_over_budget: bool,
 }
 
 impl AgentView {
@@ -55,6 +60,20 @@ impl AgentView {
 
     pub(crate) fn name(&self) -> &'static str {
         self.runtime.profile.name
+    }
+
+    /// The file or folder that speaks for it; `None` if it is named or assumed.
+    pub(crate) fn mark(&self) -> Option<&str> {
+        self.because.as_deref().filter(|because| self.runtime.profile.marks.contains(because))
+    }
+
+    /// Whether the project's settings for this agent hold routeval's prompt hook.
+    pub(crate) fn has_hook(&self) -> bool {
+        let Ok(agent) = Hooked::named(self.name()) else { return false };
+        let path = agent.project_file(&self.catalog.layout.base);
+        let text = file::read_text(&path, file::DOCUMENT_LIMIT);
+        text.is_ok_and(|text| agent.installed(&path, &text).is_ok_and(|command| command.is_some()))
+            && self.runtime.hooks_switched_off().is_none()
     }
 
     pub(super) fn has_skills(&self) -> bool {
@@ -100,11 +119,21 @@ impl AgentView {
 
 impl Sent {
     fn of(listing: Listing<'_>, catalog: &Catalog) -> Self {
+        let is_over_budget = listing.overflowed;
         let entries = listing.entries.iter().map(|entry| {
             let (name, description) = (entry.name.to_string(), entry.description.to_string());
-            (entry.skill, Shown { visibility: listing.visibility(entry), name, description })
+            (
+                entry.skill,
+                Shown {
+                    visibility: listing.visibility(entry),
+                    name,
+                    description,
+                    installation: None,
+                    is_over_budget,
+                },
+            )
         });
-        let dropped = Shown { visibility: Visibility::Dropped, ..Shown::default() };
+        let dropped = Shown { visibility: Visibility::Dropped, is_over_budget, ..Shown::default() };
         let dropped = listing.dropped.iter().map(|skill| (*skill, dropped.clone()));
         let mut by_skill: HashMap<_, _> =
             entries.chain(dropped).map(|(skill, shown)| (std::ptr::from_ref(skill), shown)).collect();

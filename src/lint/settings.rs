@@ -39,7 +39,7 @@ impl<'de> Deserialize<'de> for RuleCode {
 
 impl Settings {
     /// The severity of a finding that would have `default`; `None` when its rule is off.
-    pub(super) fn severity(&self, code: &str, default: Option<Severity>) -> Option<Severity> {
+    pub(crate) fn severity(&self, code: &str, default: Option<Severity>) -> Option<Severity> {
         match self.0.iter().find(|(known, _)| known.0 == code).map(|(_, level)| level) {
             None => default,
             Some(Level::Error) => Some(Severity::Error),

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use super::Project;
 use crate::catalog::{Layout, files_in, is_fixture_name};
+use crate::diagnostic::Code;
 use crate::fixture::Suite;
 use crate::gate::baseline::{self, Baseline};
 use crate::gate::harm::GATED_ROUTER;
@@ -54,6 +55,17 @@ impl Project {
         layout.focused || self.settings.flags.select_cases() || self.baseline_path().is_some_and(is_around)
     }
 
+    /// The flags that choose some of the cases, spelt the same from any working folder.
+    pub(crate) fn selection(&self) -> Vec<String> {
+        let (flags, base) = (&self.settings.flags, file::real(&self.library.layout.base));
+        let files = flags.fixtures.iter().map(|path| file::real(path));
+        let files =
+            files.map(|real| real.strip_prefix(&base).map_or_else(|_| file::name(&real), file::display));
+        let plugins = flags.plugins.iter().map(|name| format!("--plugin {name}"));
+        let all = files.map(|path| format!("--fixtures {path}")).chain(plugins);
+        all.filter(|_| !self.library.layout.focused).collect()
+    }
+
     /// The settings that could hide a harm, by their keys. They come from the file alone: a flag holds for one run.
     pub(crate) fn deciding_settings(&self) -> BTreeMap<String, String> {
         let configured = self.configured_gate();
@@ -70,8 +82,9 @@ impl Project {
         add(&["gate"], &|key| !["rule", "router"].contains(&key));
         add(&["router", &gated], &|_| true);
         add(&["privacy"], &|key| key == "mode");
-        add(&["runtime"], &|key| key == "name");
-        add(&["lint"], &lint::fails_by_default);
+        add(&["runtime"], &|key| key == "name" || key == "context_window");
+        add(&["runtime", "budget"], &|_| true);
+        add(&["lint"], &|code| lint::fails_by_default(code) || code == Code::DeletedSkill.name());
         if self.settings.gate.router.is_some() || !self.settings.routers.is_empty() {
             deciding.insert(GATED_ROUTER.to_owned(), gated);
         }

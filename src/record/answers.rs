@@ -19,6 +19,7 @@ pub(crate) struct Answers {
     pub stale: usize,
     pub unasked: usize,
     pub passed: usize,
+    /// `None` while any is stale, since the others would flatter: an edit stales just the answers that it may break.
     pub accuracy: Option<f64>,
     pub accuracy_interval: Option<[f64; 2]>,
     /// The lowest recall first.
@@ -29,6 +30,9 @@ pub(crate) struct Answers {
     pub asked: Option<Asked>,
     /// The ids of the cases whose answers are stale.
     pub stale_cases: Vec<String>,
+    /// A key for each of those answers, which is another once it has been asked again.
+    #[serde(skip)]
+    pub stale_keys: Vec<String>,
     /// For each of the record's cases, the last known answer. Older records have none.
     pub outcomes: Vec<Option<StoredAnswer>>,
 }

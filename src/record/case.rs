@@ -76,6 +76,9 @@ pub(crate) struct CaseRecord {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub blocking: bool,
     pub results: Results,
+    /// The skill whose folder holds it, if it expects another or none.
+    #[serde(skip)]
+    pub beside: Option<Arc<str>>,
 }
 
 impl CaseRecord {
@@ -91,7 +94,7 @@ impl CaseRecord {
     /// The expectation in words: `a`, `a + b`, `a > b`, `no skill` or `not a`.
     pub(crate) fn expectation(&self) -> String {
         match self.kind {
-            CaseKind::Null => "no skill".to_owned(),
+            CaseKind::Null => NO_SKILL.to_owned(),
             CaseKind::NotSkills => format!("not {}", self.not_skills.join(" or ")),
             _ => self.expected().join(if self.expected_chain.is_empty() { " + " } else { " > " }),
         }
@@ -109,6 +112,9 @@ impl CaseRecord {
         })
     }
 }
+
+/// The [`CaseRecord::expectation`] of a null case.
+pub(crate) const NO_SKILL: &str = "no skill";
 
 /// The skills that a [`CaseRecord::expectation`] names, or "no skill".
 pub(crate) fn skills_in_expectation(expectation: &str) -> impl Iterator<Item = &str> {

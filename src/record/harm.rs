@@ -28,6 +28,9 @@ pub(crate) struct Harm {
     pub diagnostic: Diagnostic,
     /// The skill that is harmed, or the setting's key.
     pub skill: String,
+    /// All that are harmed, where one cause harms several.
+    #[serde(default)]
+    pub skills: Vec<String>,
     pub rival: Option<String>,
     /// Up to three that show it: cases, or else sentences of the old description.
     pub requests: Vec<String>,

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use answers::{Agreement, Answers, Asked, Reach, SkillAnswers, StoredAnswer};
 pub use case::Failure;
 pub(crate) use case::{
-    CaseKind, CaseRecord, CaseResult, Outcome, Ranked, Reason, Results, skills_in_expectation,
+    CaseKind, CaseRecord, CaseResult, NO_SKILL, Outcome, Ranked, Reason, Results, skills_in_expectation,
 };
 pub(crate) use check::{AgentView, Budget, Check, LookAlike};
 pub(crate) use harm::{Changes, Harm};

@@ -124,6 +124,7 @@ fn blank(case: &Case, kind: CaseKind, routers: usize) -> CaseRecord {
         ambiguous_with: case.ambiguous_with.clone(),
         not_skills: case.not_skills.clone(),
         blocking: false,
+        beside: None,
         results: Results(Vec::with_capacity(routers)),
     }
 }

@@ -25,8 +25,7 @@ pub(crate) fn table(accepted: &Masked<Accepted>, terminal: Terminal) -> String {
     };
     document.labelled(GREEN, "Wrote", &summary);
     for taken in &accepted.taken_in {
-        let since =
-            taken.side.map_or("the last one".to_owned(), |side| format!("\"{side}\" of its merge conflict"));
+        let since = &taken.since;
         let broken = taken
             .cases
             .iter()
@@ -44,10 +43,22 @@ pub(crate) fn table(accepted: &Masked<Accepted>, terminal: Terminal) -> String {
         if !counts.is_empty() {
             document.text(format!("Accepted since {since}: {counts}."));
         }
-        lines.iter().take(LISTED).for_each(|line| document.styled(2, YELLOW, line));
-        if lines.len() > LISTED {
-            document.item(format!("... and {} more", lines.len() - LISTED));
+        // Each harm is shown, since nothing else will stop it.
+        let shown = taken.harms.len() + LISTED;
+        lines.iter().take(shown).for_each(|line| document.styled(2, YELLOW, line));
+        if lines.len() > shown {
+            document.item(format!("... and {} more", lines.len() - shown));
         }
+    }
+    if !accepted.errors.is_empty() {
+        document
+            .text(format!("Accepted {}, which will now be warnings:", count(accepted.errors.len(), "error")));
+        accepted.errors.iter().for_each(|error| {
+            document.styled(2, YELLOW, &format!("{}: {}: {}", error.source, error.code, error.message))
+        });
+    }
+    if !accepted.unlisted.is_empty() {
+        document.warning(format!("Accepted as hidden from the model: {}.", accepted.unlisted.join(", ")));
     }
     if accepted.was_corrupt {
         document.warning(
@@ -71,7 +82,7 @@ pub(crate) fn table(accepted: &Masked<Accepted>, terminal: Terminal) -> String {
     if accepted.findings > 0 {
         let findings = count(accepted.findings, "privacy finding");
         document.text(format!(
-            "`run` also fails on {findings}, which no baseline lets through: see `routeval scrub`."
+            "The gate still fails on {findings}, which no baseline lets through: see `routeval scrub`."
         ));
     }
     document.finish()

@@ -19,7 +19,13 @@ pub(super) fn headline(answers: &Answers) -> String {
             percent(Some(low)),
             percent(Some(high))
         ),
-        None => format!("{who} has no fresh answer"),
+        None if answers.fresh == 0 => format!("{who} has no fresh answer"),
+        None => format!(
+            "{who} has {}, so its accuracy is not known; it passes {} of the {} fresh ones",
+            count(answers.stale, "stale answer"),
+            thousands(answers.passed),
+            thousands(answers.fresh)
+        ),
     }
 }
 

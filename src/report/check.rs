@@ -3,7 +3,7 @@
 use super::cells::row;
 use super::document::{Document, Medium};
 use super::{Detail, MARKDOWN_ROWS, answers, case, sections};
-use crate::diagnostic::{Diagnostic, Severity};
+use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::record::{AgentView, Check, Evidence, LookAlike, Record};
 use crate::text::{count, thousands};
 
@@ -161,6 +161,9 @@ pub(super) fn next_step(record: &Record) -> String {
     let step = match (record.cases.is_empty(), fails) {
         _ if !has_errors && record.gate.evidence.iter().any(is_limit) => {
             "meet the limit that failed, or change it under [gate] in routeval.toml."
+        }
+        _ if record.diagnostics.iter().any(|found| found.is_error() && found.code == Code::Privacy) => {
+            "replace the real names and secrets with `routeval scrub --fix`. No baseline lets them through."
         }
         _ if !record.gate.passed && record.changes.is_some() => {
             "fix the errors, or take them in with `routeval accept`."

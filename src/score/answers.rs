@@ -10,6 +10,7 @@ use crate::record::{Agreement, Answers, CaseResult, Record, SkillAnswers, Stored
 use crate::replay::answers::{Judged, Stored};
 use crate::replay::decisions::Decision;
 use crate::replay::fingerprint::Fingerprints;
+use crate::service::cache;
 
 /// `proxies` holds the same cases under offline routers, to be compared with.
 pub(crate) fn summary(stored: &Stored, cases: &[Case], catalog: &Catalog, proxies: &Record) -> Answers {
@@ -21,7 +22,12 @@ pub(crate) fn summary(stored: &Stored, cases: &[Case], catalog: &Catalog, proxie
         Vec::from_iter(counted.filter_map(|one| part(&one.decision).clone()).collect::<BTreeSet<_>>())
     };
     let stale = cases.iter().zip(answers).filter(|(_, one)| one.as_ref().is_some_and(|one| !one.is_fresh));
-    let stale_cases: Vec<_> = stale.map(|(case, _)| case.id.clone()).collect();
+    let key = |judged: &Judged| {
+        cache::hex(&cache::digest(&[&serde_json::to_vec(&judged.decision).unwrap_or_default()])[..6])
+    };
+    let (stale_cases, stale_keys): (Vec<_>, Vec<_>) =
+        stale.filter_map(|(case, judged)| Some((case.id.clone(), key(judged.as_ref()?)))).unzip();
+    let measured = if stale_cases.is_empty() { answered } else { 0 };
     let offline = proxies.routers.iter().filter(|router| router.is_proxy == Some(true) && answered > 0);
     let agreement = offline.map(|router| {
         let is_same = |(place, real): &(usize, &CaseResult)| {
@@ -46,12 +52,13 @@ pub(crate) fn summary(stored: &Stored, cases: &[Case], catalog: &Catalog, proxie
         stale: stale_cases.len(),
         unasked: answers.iter().filter(|one| one.is_none()).count(),
         passed,
-        accuracy: ratio(passed, answered),
-        accuracy_interval: wilson(passed, answered),
+        accuracy: ratio(passed, measured),
+        accuracy_interval: wilson(passed, measured),
         skills: per_skill(results, catalog, &stored.fingerprints),
         agreement: agreement.collect(),
         asked: None,
         stale_cases,
+        stale_keys,
         outcomes: answers.iter().map(|one| outcome(one.as_ref()?)).collect(),
     }
 }

@@ -27,6 +27,7 @@ mod generate;
 mod harm;
 mod hook;
 mod hook_install;
+mod history;
 mod howto;
 mod html;
 mod hybrid;

@@ -9,6 +9,7 @@ use super::{Baseline, Entry, FirstLine, VERSION};
 use crate::catalog::Catalog;
 use crate::fixture::Case;
 use crate::gate::snapshot::{SkillState, Snapshot};
+use crate::record::NO_SKILL;
 use crate::text::{self, Line};
 use crate::{Error, file};
 
@@ -45,6 +46,31 @@ impl Baseline {
             let mut former = case.former_ids(catalog).into_iter().filter(|id| !present.contains(id));
             if let Some(entry) = former.find_map(|id| self.entries.remove(&id)) {
                 self.entries.insert(case.id.clone(), Entry { id: case.id.clone(), ..entry });
+            }
+        }
+        self.follow_labels(cases, &present, catalog);
+    }
+
+    /// Finds the cases that are still there under another label. One whose skill was renamed keeps its outcomes.
+    fn follow_labels(&mut self, cases: &[Case], present: &foldhash::HashSet<&String>, catalog: &Catalog) {
+        /// Each new case is tried under each label that lost one.
+        const MOST_TRIES: usize = 1_000_000;
+        let gone = self.entries.values().filter(|entry| !present.contains(&entry.id));
+        let labels: foldhash::HashSet<_> = gone.map(|entry| entry.expected.clone()).collect();
+        let new: Vec<_> = cases.iter().filter(|case| !self.entries.contains_key(&case.id)).collect();
+        for case in new.into_iter().take(MOST_TRIES / labels.len().max(1)) {
+            for label in &labels {
+                let skill = Some(label.as_str()).filter(|label| *label != NO_SKILL);
+                let id = case.id_if_expecting(skill, catalog);
+                let Some(entry) = self.entries.get_mut(&id).filter(|_| !present.contains(&id)) else {
+                    continue;
+                };
+                entry.is_relabelled = true;
+                if skill.is_some_and(|skill| catalog.find(skill).is_none()) {
+                    let entry = self.entries.remove(&id).map(|entry| Entry { id: case.id.clone(), ..entry });
+                    self.entries.extend(entry.map(|entry| (case.id.clone(), entry)));
+                }
+                break;
             }
         }
     }

@@ -3,36 +3,37 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::harm;
-use crate::catalog::Catalog;
 use crate::diagnostic::{Code, Source};
 use crate::gate::baseline::Baseline;
 use crate::gate::inspection::Inspection;
-use crate::record::{Harm, Record, skills_in_expectation};
+use crate::record::{Changes, Harm, NO_SKILL, skills_in_expectation};
 use crate::text::{self, count, listed};
-
-const NO_SKILL: &str = "no skill";
 
 /// Beyond this many skills, a loss of cases has one cause and is one finding.
 const NAMED_APART: usize = 3;
 
-pub(super) fn fewer_cases(
-    before: &Baseline,
-    record: &Record,
-    catalog: &Catalog,
-    renamed: &BTreeMap<&str, &str>,
-) -> Vec<Harm> {
+/// The cases of a deleted skill go with it, and those of a name that is no skill tested nothing.
+pub(super) fn fewer_cases(before: &Baseline, now: &Inspection, changes: &Changes) -> Vec<Harm> {
+    let (record, catalog) = (&now.record, &now.catalog);
+    let renamed: BTreeMap<_, _> =
+        changes.renamed.iter().map(|[old, new]| (old.as_str(), new.as_str())).collect();
+    let id_of = |name: &str| {
+        let name = renamed.get(name).copied().unwrap_or(name);
+        if name == NO_SKILL { Some(NO_SKILL) } else { catalog.find(name).map(|id| catalog.skill(id).name()) }
+    };
+    let is_deleted = |skill: &str| changes.deleted.iter().any(|deleted| deleted == skill);
     let tally = |expectations: &mut dyn Iterator<Item = &str>| {
         let mut tally = BTreeMap::<String, usize>::new();
-        for name in expectations.flat_map(skills_in_expectation) {
-            let name = renamed.get(name).copied().unwrap_or(name);
-            let id =
-                catalog.find(name).filter(|_| name != NO_SKILL).map_or(name, |id| catalog.skill(id).name());
+        for id in expectations.flat_map(skills_in_expectation).filter_map(id_of) {
             *tally.entry(id.to_owned()).or_default() += 1;
         }
         tally
     };
+    let mut kept = before.expectations().filter_map(|(expected, beside)| {
+        (!skills_in_expectation(expected).chain(beside).any(is_deleted)).then_some(expected)
+    });
     let distinct: BTreeMap<_, _> = record.cases.iter().map(|case| (&case.id, case.expectation())).collect();
-    let (had, has) = (tally(&mut before.expectations()), tally(&mut distinct.values().map(String::as_str)));
+    let (had, has) = (tally(&mut kept), tally(&mut distinct.values().map(String::as_str)));
     let counts = had.iter().map(|(skill, had)| (skill, *had, has.get(skill).copied().unwrap_or(0)));
     let fewer: Vec<_> = counts.filter(|(_, had, has)| has < had).collect();
     let fix = "Restore the cases, or see that their file is still named routing-eval.jsonl and read.";

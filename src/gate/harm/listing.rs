@@ -1,80 +1,166 @@
-//! Skills that leave an agent's listing, or lose their description there.
+//! Skills that leave an agent's listing or lose their description there, with one finding for each cause.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
-use super::harm;
+use super::harm_to;
 use super::pairs::Pair;
 use crate::diagnostic::{Code, Source};
+use crate::file;
 use crate::gate::inspection::Inspection;
-use crate::gate::snapshot::SkillState;
+use crate::gate::snapshot::{Facts, HOOK, ONCE_INSTALLED, RESOLVER, SkillState};
 use crate::record::Harm;
 use crate::runtime::Visibility;
-use crate::text::listed;
+use crate::text::{count, listed, shorten};
 
-pub(super) fn harms(pairs: &[Pair<'_>], now: &Inspection) -> Vec<Harm> {
-    let (mut harms, mut crowded_out) = (Vec::new(), BTreeMap::<&str, Vec<&str>>::new());
+/// Why a listing lost a skill.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Cause {
+    source: Source,
+    why: Option<String>,
+    fix: String,
+}
+
+/// The skills that one cause takes from some listings.
+#[derive(Default)]
+struct Losses<'a> {
+    skills: Vec<&'a str>,
+    listings: Vec<&'a str>,
+    /// Some of them lose their name too.
+    is_unlisted: bool,
+}
+
+/// `before` holds the facts of the older side.
+pub(super) fn harms(pairs: &[Pair<'_>], before: &Facts, now: &Inspection) -> Vec<Harm> {
+    let (mut harms, mut by_place) = (Vec::new(), BTreeMap::<Source, (Cause, Losses<'_>)>::new());
     for pair in pairs {
-        match pair.states() {
-            (Some(old), None) if !now.is_partial => harms.push(deleted(old, now)),
-            (Some(old), Some(new)) => {
-                let fell = |(agent, visibility): &(&String, &Visibility)| {
-                    old.listed.get(*agent).is_some_and(|was| visibility.is_below(*was))
-                };
-                let (by_budget, others): (Vec<_>, Vec<_>) =
-                    new.listed.iter().filter(fell).partition(|(_, visibility)| visibility.is_by_budget());
-                by_budget
-                    .iter()
-                    .for_each(|(agent, _)| crowded_out.entry(agent).or_default().push(&new.skill));
-                harms.extend(unlisted(&new.skill, &others, now));
+        let (Some(old), Some(new)) = pair.states() else { continue };
+        let mut has_fallen = false;
+        for (listing, was) in &old.listed {
+            let Some(is) = visibility(new, listing, before, now) else { continue };
+            if !is.is_below(*was) || is.is_by_budget() {
+                continue;
             }
-            _ => {}
+            let cause = cause(old, new, listing, before, now);
+            let (_, losses) = by_place.entry(cause.source.clone()).or_insert((cause, Losses::default()));
+            losses.skills.extend((losses.skills.last() != Some(&&*new.skill)).then_some(&*new.skill));
+            losses.listings.extend((!losses.listings.contains(&&**listing)).then_some(&**listing));
+            (losses.is_unlisted, has_fallen) = (losses.is_unlisted || !is.is_listed(), true);
+        }
+        harms.extend(cut_short(old, new, now).filter(|_| !has_fallen));
+    }
+    let (cuts, falls) =
+        (merged_cuts(harms, now), by_place.into_values().map(|(cause, losses)| fall(cause, &losses)));
+    falls.chain(cuts).collect()
+}
+
+/// How `listing` has the skill now; `None` when that cannot be held against how it was.
+fn visibility(state: &SkillState, listing: &str, before: &Facts, now: &Inspection) -> Option<Visibility> {
+    let today = state.listed.get(listing).copied();
+    match (listing, before.agents.get(listing), now.snapshot.facts.agents.get(listing)) {
+        (RESOLVER, ..) => today.or(Some(Visibility::Absent)),
+        // The hook matters to a skill only while no agent describes it.
+        (HOOK, ..) if state.listed.values().any(|visibility| visibility.is_described()) => None,
+        (HOOK, ..) => Some(Visibility::Absent),
+        // What an agent was only shown as if installed, it never had.
+        (_, Some(was), Some(is)) if was.loads_in_place != is.loads_in_place => {
+            was.loads_in_place.then_some(Visibility::Absent)
+        }
+        (_, Some(was), None) if was.loads_in_place && was.mark.is_some() && !now.is_agent_named => {
+            Some(Visibility::Absent)
+        }
+        _ => today,
+    }
+}
+
+fn cause(old: &SkillState, new: &SkillState, listing: &str, before: &Facts, now: &Inspection) -> Cause {
+    let in_base = |path: &str| Source::of(&now.base.join(path));
+    let because = |source, why: String, fix: &str| Cause { source, why: Some(why), fix: fix.to_owned() };
+    let mark = before.agents.get(listing).and_then(|agent| agent.mark.as_deref());
+    let has_mark = now.snapshot.facts.agents.get(listing).is_some_and(|agent| agent.mark.as_deref() == mark);
+    // The folder that holds the skill's own.
+    let folder = |state: &SkillState| file::display(&file::parent(&file::parent(Path::new(&state.file))));
+    if let Some(obstacle) = now.obstacles.get(&(listing.to_owned(), new.skill.clone())) {
+        let fix = if obstacle.code == Code::UnlistedSkill { "Undo that." } else { &obstacle.help };
+        return because(obstacle.source.clone(), obstacle.message.clone(), fix);
+    }
+    match (listing, mark) {
+        (RESOLVER, _) if !new.listed.contains_key(RESOLVER) => {
+            because(in_base(&folder(new)), "the library no longer has a resolver".into(), "Restore it.")
+        }
+        (RESOLVER, _) => {
+            because(now.source_of(&new.skill), "no row leads there".into(), "Give it a row again.")
+        }
+        (HOOK, _) => {
+            let fix = "Install it again with `routeval hook install`, or list these skills.";
+            because(in_base(&folder(new)), "the hook is gone, and no listing describes them".into(), fix)
+        }
+        (ONCE_INSTALLED, _) => {
+            Cause { source: now.source_of(&new.skill), why: None, fix: "Undo what hides it.".into() }
+        }
+        _ if folder(old) != folder(new) => {
+            let why = format!("{listing} does not look in {}", folder(new));
+            because(
+                in_base(&folder(new)),
+                why,
+                &format!("Move the skills back to {}, or link to them there.", folder(old)),
+            )
+        }
+        (_, Some(mark)) if !has_mark => because(in_base(mark), format!("{mark} is gone"), "Restore it."),
+        _ => {
+            let fix = format!(
+                "Undo what hides it: `routeval list --runtime {listing}` shows what that agent loads."
+            );
+            Cause { source: now.source_of(&new.skill), why: None, fix }
         }
     }
-    harms.extend(crowded_out.iter().map(|(agent, skills)| over_budget(agent, skills, pairs, now)));
-    harms
 }
 
-fn deleted(old: &SkillState, now: &Inspection) -> Harm {
-    let source = Source::of(&now.catalog.layout.base.join(&old.file));
-    let message = format!("{} is gone, and no new skill has its description", old.skill);
-    // A skill that no model could pick is no loss to routing.
-    harm(Code::DeletedSkill, old.is_listed(), &old.skill, source, message, "Restore it.")
-}
-
-fn unlisted(skill: &str, fallen: &[(&String, &Visibility)], now: &Inspection) -> Option<Harm> {
-    let (agent, visibility) = fallen.first()?;
-    let agents = listed(fallen.iter().map(|(agent, _)| agent.to_string()), fallen.len());
-    let mut message = match visibility.is_listed() {
-        false => format!("{skill} leaves the listing of {agents}"),
-        true => format!("{skill} loses its description in the listing of {agents}"),
+fn fall(Cause { source, why, fix }: Cause, losses: &Losses<'_>) -> Harm {
+    let listings = listed(losses.listings.iter().map(|listing| (*listing).to_owned()), losses.listings.len());
+    let mut message = match (&losses.skills[..], losses.is_unlisted) {
+        ([skill], true) => format!("{skill} leaves the listing of {listings}"),
+        ([skill], false) => format!("{skill} loses its description in the listing of {listings}"),
+        (skills, true) => format!("{} leave the listing of {listings}", several(skills)),
+        (skills, false) => {
+            format!("{} lose their descriptions in the listing of {listings}", several(skills))
+        }
     };
-    let obstacle = now.obstacles.get(&(agent.to_string(), skill.to_owned()));
-    message.extend(obstacle.map(|obstacle| format!(" ({})", obstacle.message)));
-    let source = obstacle.map_or_else(|| now.source_of(skill), |obstacle| obstacle.source.clone());
-    let fix = obstacle
-        .filter(|obstacle| obstacle.code != Code::UnlistedSkill)
-        .map_or("Undo what hides it.", |obstacle| &obstacle.help);
-    Some(harm(Code::LeftListing, true, skill, source, message, fix))
+    message.extend(why.map(|why| format!(" ({why})")));
+    harm_to(Code::LeftListing, true, &losses.skills, source, message, &fix)
 }
 
-/// The edit to blame is the one that added most text.
-fn over_budget(agent: &str, skills: &[&str], pairs: &[Pair<'_>], now: &Inspection) -> Harm {
-    let growth = |pair: &&Pair<'_>| {
-        let length = |state: Option<&SkillState>| state.map_or(0, |state| state.description.len());
-        length(pair.states().1).saturating_sub(length(pair.states().0))
-    };
-    let rival = pairs.iter().filter(|pair| growth(pair) > 0).max_by_key(growth).map(Pair::id);
+pub(super) fn several(skills: &[&str]) -> String {
     let names = listed(skills.iter().map(|skill| (*skill).to_owned()), skills.len());
-    let cause = rival.map(|rival| format!(", now that {rival} takes more of it")).unwrap_or_default();
-    let message = format!("the budget of {agent} no longer holds the description of {names}{cause}");
-    let fix = "Shorten descriptions: `routeval cost` shows the longest.";
-    let harm = harm(
-        Code::LeftListing,
-        !now.is_assumed,
-        skills[0],
-        now.source_of(rival.unwrap_or(skills[0])),
-        message,
-        fix,
-    );
-    Harm { rival: rival.map(str::to_owned), ..harm }
+    format!("{} ({names})", count(skills.len(), "skill"))
+}
+
+/// A description that an agent now cuts to less than half of what it showed, and of what is written.
+fn cut_short(old: &SkillState, new: &SkillState, now: &Inspection) -> Option<Harm> {
+    let shown =
+        new.shown.as_ref().filter(|shown| 2 * shown.len() < old.text().len().min(new.description.len()))?;
+    let obstacle = new.listed.keys().find_map(|agent| now.obstacles.get(&(agent.clone(), new.skill.clone())));
+    let mut message =
+        format!("the agent now shows only \"{}\" of the description of {}", shorten(shown, 60), new.skill);
+    message.extend(obstacle.map(|obstacle| format!(" ({})", obstacle.message)));
+    let source = obstacle.map_or_else(|| now.source_of(&new.skill), |obstacle| obstacle.source.clone());
+    let fix = obstacle
+        .map_or("Raise the limit on descriptions in the agent's settings again.", |obstacle| &obstacle.help);
+    Some(harm_to(Code::LeftListing, true, &[&new.skill], source, message, fix))
+}
+
+/// The cuts that no skill's own file explains have one cause, which is a setting.
+fn merged_cuts(cuts: Vec<Harm>, now: &Inspection) -> Vec<Harm> {
+    let is_its_own = |cut: &Harm| now.obstacles.keys().any(|(_, skill)| *skill == cut.skill);
+    let (mut own, by_setting): (Vec<_>, Vec<_>) = cuts.into_iter().partition(is_its_own);
+    if let Some((first, others)) = by_setting.split_first() {
+        let mut all =
+            Harm { skills: by_setting.iter().map(|cut| cut.skill.clone()).collect(), ..first.clone() };
+        if !others.is_empty() {
+            all.diagnostic.message += &format!(", and as little of {}", count(others.len(), "other"));
+        }
+        all.diagnostic.source = now.agent_settings.clone().unwrap_or(all.diagnostic.source);
+        own.push(all);
+    }
+    own
 }

@@ -1,6 +1,9 @@
 //! The harm rule: which changes since a baseline hurt the agent's routing, whatever any single case does.
 
+mod answers;
+mod budget;
 mod coverage;
+mod deletion;
 mod listing;
 mod margin;
 mod pairs;
@@ -12,51 +15,61 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
+pub(super) use answers::newly_stale;
 pub(crate) use coverage::GATED_ROUTER;
 pub(crate) use rewording::of_rewording;
 
 use super::baseline::Baseline;
 use super::inspection::Inspection;
-use super::policy::HarmRule;
+use super::policy::{HarmRule, Policy};
+use super::snapshot::Facts;
 use crate::diagnostic::{Code, Diagnostic, Severity, Source};
 use crate::record::{Changes, Harm};
 use pairs::Pair;
 
 const TO_ACCEPT: &str = "If it is meant, run `routeval accept` and commit the baseline with it.";
 
-/// All that differs from `before`.
-pub(super) fn assess(before: &Baseline, now: &Inspection, rule: HarmRule) -> Changes {
+/// All that differs from `before`. `renamed` has the new ids of skills that are known to be renamed.
+/// `is_partial` says that `before` may have cases and skills which were not looked at now.
+pub(super) fn assess(
+    before: &Baseline,
+    now: &Inspection,
+    policy: &Policy,
+    renamed: &BTreeMap<String, String>,
+    is_partial: bool,
+) -> Changes {
     let mut changes = Changes::default();
     if let Some(old) = before.snapshot() {
         changes.tokens_before = old.facts.listing_tokens.clone();
         // What another agent cuts from a description is no edit to it.
-        let is_same_agent = before.agent() == now.record.cost.runtime;
+        let is_same_agent = before.agent() == now.record.cost.runtime
+            && old.facts.agents.keys().eq(now.snapshot.facts.agents.keys());
         let [old, new] = [old, &now.snapshot]
             .map(|side| if is_same_agent { Cow::Borrowed(side) } else { Cow::Owned(side.uncut()) });
-        if old.skills != new.skills {
-            let pairs = pairs::pair(&old.skills, &new.skills);
-            note_edits(&mut changes, &pairs, now);
-            if rule == HarmRule::All {
-                changes.harms = to_skills(&pairs, now);
+        if old.skills != new.skills || old.facts.agents != new.facts.agents {
+            let mut pairs = pairs::pair(&old.skills, &new.skills, renamed);
+            pairs.retain(|pair| !is_partial || pair.after.is_some());
+            note_edits(&mut changes, &pairs);
+            if policy.harms == HarmRule::All {
+                changes.harms = to_skills(&pairs, &old.facts, now, policy);
             }
         }
+        if policy.harms == HarmRule::All {
+            changes.harms.extend(newly_stale(&old.facts.stale_answers, now));
+        }
     }
-    if !now.is_partial {
-        let renamed: BTreeMap<_, _> =
-            changes.renamed.iter().map(|[old, new]| (old.as_str(), new.as_str())).collect();
-        let mut fewer = coverage::fewer_cases(before, &now.record, &now.catalog, &renamed);
-        fewer.retain(|harm| rule == HarmRule::Coverage || !changes.deleted.contains(&harm.skill));
-        changes.harms.extend(fewer);
+    if !is_partial {
+        changes.harms.extend(coverage::fewer_cases(before, now, &changes));
     }
     changes.harms.extend(coverage::changed_settings(before, now));
     changes
 }
 
-fn note_edits(changes: &mut Changes, pairs: &[Pair<'_>], now: &Inspection) {
+fn note_edits(changes: &mut Changes, pairs: &[Pair<'_>]) {
     for pair in pairs {
         match pair.states() {
             (None, Some(new)) => changes.added.push(new.skill.clone()),
-            (Some(old), None) if !now.is_partial => changes.deleted.push(old.skill.clone()),
+            (Some(old), None) => changes.deleted.push(old.skill.clone()),
             (Some(old), Some(new)) if old.skill != new.skill => {
                 changes.renamed.push([old.skill.clone(), new.skill.clone()])
             }
@@ -68,28 +81,39 @@ fn note_edits(changes: &mut Changes, pairs: &[Pair<'_>], now: &Inspection) {
     }
 }
 
-fn to_skills(pairs: &[Pair<'_>], now: &Inspection) -> Vec<Harm> {
+fn to_skills(pairs: &[Pair<'_>], before: &Facts, now: &Inspection, policy: &Policy) -> Vec<Harm> {
     let mut cases: HashMap<&str, Vec<&str>> = HashMap::default();
     for case in &now.record.cases {
         case.expected_skill.iter().for_each(|skill| cases.entry(skill).or_default().push(&case.intent));
     }
-    let mut harms = listing::harms(pairs, now);
+    let mut harms = listing::harms(pairs, before, now);
+    let body_of = |skill: &str| now.catalog.find(skill).map_or("", |id| now.catalog.skill(id).body());
+    let mut of_wording = wording::harms(pairs, &cases, &|skill| now.source_of(skill), &body_of);
+    // A description that the agent does not show says little, and that is no second fault.
+    of_wording.retain(|harm| !harms.iter().any(|unlisted| unlisted.skills.contains(&harm.skill)));
+    harms.extend(budget::harms(pairs, before, now));
     for harm in &mut harms {
-        let own = cases.get(harm.skill.as_str()).into_iter().flatten().take(3);
+        let own = harm.skills.iter().filter_map(|skill| cases.get(skill.as_str())).flatten().take(3);
         harm.requests = own.map(|intent| (*intent).to_owned()).collect();
     }
-    let body_of = |skill: &str| now.catalog.find(skill).map_or("", |id| now.catalog.skill(id).body());
-    harms.extend(wording::harms(pairs, &cases, &|skill| now.source_of(skill), &body_of));
+    harms.extend(deletion::harms(pairs, policy.deletions, now));
+    harms.extend(of_wording);
     harms
 }
 
 pub(super) fn harm(code: Code, fails: bool, skill: &str, source: Source, message: String, fix: &str) -> Harm {
+    harm_to(code, fails, &[skill], source, message, fix)
+}
+
+/// One cause that harms all of `skills`, of which there is at least one.
+fn harm_to(code: Code, fails: bool, skills: &[&str], source: Source, message: String, fix: &str) -> Harm {
     let (severity, help) = match fails {
         true => (Severity::Error, format!("{fix} {TO_ACCEPT}")),
         false => (Severity::Note, format!("This does not fail the gate. {fix}")),
     };
     let diagnostic = Diagnostic::new(severity, code, source, message, help);
-    Harm { diagnostic, skill: skill.to_owned(), rival: None, requests: Vec::new() }
+    let skills: Vec<_> = skills.iter().map(|skill| (*skill).to_owned()).collect();
+    Harm { diagnostic, skill: skills[0].clone(), skills, rival: None, requests: Vec::new() }
 }
 
 impl Harm {
@@ -102,7 +126,7 @@ impl Harm {
             .collect();
         let mut diagnostic = self.diagnostic.clone();
         if !quoted.is_empty() {
-            diagnostic.message += &format!(". At stake: {}", quoted.join(", "));
+            diagnostic.message += &format!(". Such as: {}", quoted.join(", "));
         }
         diagnostic
     }

@@ -120,13 +120,16 @@ impl<'a> Pair<'a> {
     }
 }
 
-/// In order of id.
+/// In order of id. `renamed` has the new ids of skills that are known to be renamed.
 pub(super) fn pair<'a>(
     before: &'a BTreeMap<String, SkillState>,
     after: &'a BTreeMap<String, SkillState>,
+    renamed: &BTreeMap<String, String>,
 ) -> Vec<Pair<'a>> {
+    let is_free = |id: &&String| !before.contains_key(*id);
+    let id_now = |id: &String| renamed.get(id).filter(is_free).unwrap_or(id).clone();
     let mut old: BTreeMap<_, _> =
-        Version::all(before).into_iter().map(|old| (old.state.skill.as_str(), old)).collect();
+        Version::all(before).into_iter().map(|old| (id_now(&old.state.skill), old)).collect();
     let same_id = |new: Version<'a>| Pair { before: old.remove(new.state.skill.as_str()), after: Some(new) };
     let mut pairs: Vec<_> = Version::all(after).into_iter().map(same_id).collect();
     let gone: Vec<_> = old.into_values().collect();

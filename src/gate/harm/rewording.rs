@@ -25,7 +25,8 @@ pub(crate) fn of_rewording(before: &Catalog, after: &Catalog, cases: &[Case]) ->
     };
     let body_of = |skill: &str| after.find(skill).map_or("", |id| after.skill(id).body());
     let (old, new) = (states(before), states(after));
-    let mut harms = wording::harms(&pairs::pair(&old, &new), &requests, &source_of, &body_of);
+    let mut harms =
+        wording::harms(&pairs::pair(&old, &new, &BTreeMap::new()), &requests, &source_of, &body_of);
     harms.retain(|harm| harm.diagnostic.is_error());
     harms
 }
@@ -37,8 +38,8 @@ fn states(catalog: &Catalog) -> BTreeMap<String, SkillState> {
             skill: skill.name.to_string(),
             file: skill.source.file.to_string(),
             description: skill.prose(),
-            shown: None,
             listed: [(String::new(), visibility)].into(),
+            ..SkillState::default()
         };
         (state.skill.clone(), state)
     };

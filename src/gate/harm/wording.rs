@@ -174,8 +174,8 @@ mod tests {
             skill: (*name).to_owned(),
             file: String::new(),
             description: (*description).to_owned(),
-            shown: None,
             listed: [(String::new(), Visibility::Described)].into(),
+            ..SkillState::default()
         };
         let mut states: BTreeMap<_, _> =
             skills.iter().map(|skill| (skill.0.to_owned(), state(skill))).collect();
@@ -190,7 +190,7 @@ mod tests {
         let source_of = |skill: &str| Source::of(std::path::Path::new(skill));
         let body_of =
             |_: &str| "Look at the moon to predict each ebb and flood, and warn of strong currents.";
-        let mut harms = harms(&pair(&before, &after), &cases, &source_of, &body_of);
+        let mut harms = harms(&pair(&before, &after, &BTreeMap::new()), &cases, &source_of, &body_of);
         harms.retain(|harm| harm.diagnostic.is_error());
         harms
     }
@@ -281,7 +281,7 @@ mod tests {
         ] {
             let (before, after) =
                 (states(&LIBRARY), states(&[&LIBRARY[1..], &[(name, description)]].concat()));
-            assert_eq!(pair(&before, &after).len() == LIBRARY.len(), is_renamed, "{name}");
+            assert_eq!(pair(&before, &after, &BTreeMap::new()).len() == LIBRARY.len(), is_renamed, "{name}");
         }
     }
 }

@@ -8,6 +8,16 @@ pub(super) const TOPIC: Topic = Topic { rules: RULES, check: |_| {} };
 
 const RULES: &[Rule] = &[
     Rule {
+        code: Code::DeletedSkill,
+        severity: Note,
+        summary: "A skill is gone since the baseline or the revision.",
+        rationale: "The diff shows a deletion, so `check` only names it in its summary. Give this rule a level to \
+                    have it reported, or `error` to have each deletion accepted. Whatever the level, a manifest \
+                    that still names the skill fails, and a description that does is a warning.",
+        example: "git rm -r skills/gift-advisor",
+        fix: "Restore the skill, or run `routeval accept`.",
+    },
+    Rule {
         code: Code::UnloadableSkill,
         severity: Error,
         summary: "The agent does not load this skill.",

@@ -48,7 +48,8 @@ pub(super) const TOPICS: &[Topic] = &[
 ];
 
 /// What these find is more often meant than not, so they wait for `[lint]` to give them a level.
-const OFF: [Code; 9] = [
+const OFF: [Code; 10] = [
+    Code::DeletedSkill,
     Code::AbridgedRow,
     Code::NoFixtures,
     Code::UntestedSkill,

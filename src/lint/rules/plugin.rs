@@ -92,7 +92,10 @@ fn check(lint: &mut Checker<'_>) {
     for (label, source) in gone.chain(excluded.iter().filter(|(name, _)| catalog.find(name).is_none())) {
         let name = name_in_label(label);
         let help = lint.hint(name, || catalog.did_you_mean(name)) + STALE.fix;
-        lint.report(&STALE, source, format!("`{label}` is not a skill here")).help(help);
+        lint.report(&STALE, source, format!("`{label}` is not a skill here"))
+            .help(help)
+            .skills
+            .push(name.into());
     }
 }
 

@@ -1,0 +1,28 @@
+//! Stored answers work like a lock file: a change that makes them stale must refresh them.
+
+use std::collections::BTreeSet;
+
+use super::harm;
+use crate::diagnostic::Code;
+use crate::gate::inspection::Inspection;
+use crate::record::{Answers, Harm};
+use crate::replay::decisions;
+use crate::text::count;
+
+/// One for each router with a stale answer whose key is not among the `known`.
+pub(in crate::gate) fn newly_stale(known: &BTreeSet<String>, now: &Inspection) -> Vec<Harm> {
+    let of_router = |Answers { router, stale_keys, stale_cases, .. }: &Answers| {
+        let new = stale_keys.iter().zip(stale_cases).filter(|(key, _)| !known.contains(*key));
+        let new: BTreeSet<_> = new.map(|(_, id)| id).collect();
+        let message = format!("{} of {router} may no longer hold", count(new.len(), "stored answer"));
+        let fix = format!(
+            "Refresh them with `routeval run --router {router}`, and commit {}.",
+            decisions::FILE_NAME
+        );
+        let cases = now.record.cases.iter().filter(|case| new.contains(&case.id));
+        let requests = cases.take(3).map(|case| case.intent.clone()).collect();
+        let harm = harm(Code::StaleAnswers, true, router, now.decisions_file.clone(), message, &fix);
+        (!new.is_empty()).then_some(Harm { requests, ..harm })
+    };
+    now.record.answers.iter().filter_map(of_router).collect()
+}

@@ -1,0 +1,79 @@
+//! Listings that outgrow an agent's budget. The change that takes one over fails, and later ones are warned.
+
+use foldhash::HashMap;
+
+use super::harm_to;
+use super::pairs::Pair;
+use crate::diagnostic::{Code, Severity};
+use crate::gate::inspection::{Inspection, Overflow};
+use crate::gate::snapshot::{Facts, SkillState};
+use crate::record::Harm;
+use crate::runtime::Visibility;
+use crate::text::listed;
+
+pub(super) fn harms(pairs: &[Pair<'_>], before: &Facts, now: &Inspection) -> Vec<Harm> {
+    let by_id: HashMap<_, _> = pairs.iter().map(|pair| (pair.id(), pair)).collect();
+    let harm = |overflow: &Overflow| {
+        let members: Vec<_> = overflow.skills.iter().filter_map(|id| by_id.get(&**id).copied()).collect();
+        harm_of(overflow, &members, before, now)
+    };
+    now.overflows
+        .iter()
+        .filter(|overflow| before.listing_tokens.contains_key(overflow.agent))
+        .filter_map(harm)
+        .collect()
+}
+
+fn harm_of(overflow: &Overflow, members: &[&Pair<'_>], before: &Facts, now: &Inspection) -> Option<Harm> {
+    let agent = overflow.agent;
+    let under = |state: Option<&SkillState>| state?.listed.get(agent).copied();
+    let was_over = members
+        .iter()
+        .filter_map(|pair| pair.states().0)
+        .any(|old| old.over_budget.contains(agent) || under(Some(old)).is_some_and(Visibility::is_by_budget));
+    let losers = |loss: Visibility| -> Vec<&str> {
+        let has_lost = |pair: &&&Pair<'_>| {
+            let (was, is) = (under(pair.states().0), under(pair.states().1));
+            // A snapshot without its agents does not say which descriptions were cut already.
+            let is_news = if loss == Visibility::Cut {
+                !was_over && !before.agents.is_empty()
+            } else {
+                was.is_none_or(|was| loss.is_below(was))
+            };
+            is == Some(loss) && is_news
+        };
+        members.iter().filter(has_lost).map(|pair| pair.id()).collect()
+    };
+    let losses = [
+        ("leaves out", losers(Visibility::Dropped)),
+        ("no longer holds the description of", losers(Visibility::Squeezed)),
+        ("cuts short the description of", losers(Visibility::Cut)),
+    ];
+    let skills: Vec<_> = losses.iter().flat_map(|(_, skills)| skills.iter().copied()).collect();
+    let losses = losses.iter().filter(|(_, skills)| !skills.is_empty()).map(|(what, skills)| {
+        format!("{what} {}", listed(skills.iter().map(|skill| (*skill).to_owned()), skills.len()))
+    });
+    // The edit to blame is the one that added most text.
+    let growth = |pair: &&&Pair<'_>| {
+        let length = |state: Option<&SkillState>| state.map_or(0, |state| state.description.len());
+        length(pair.states().1).saturating_sub(length(pair.states().0))
+    };
+    let rival = members.iter().filter(|pair| growth(pair) > 0).max_by_key(growth).map(|pair| pair.id());
+    let source = match (rival, &now.agent_settings) {
+        (None, Some(settings)) => settings.clone(),
+        _ => now.source_of(rival.unwrap_or(skills.first()?)),
+    };
+    skills.first()?;
+    let plugin =
+        overflow.installation.as_ref().map(|plugin| format!(" for the plugin {plugin}")).unwrap_or_default();
+    let already = if was_over { " was exceeded already, and" } else { "" };
+    let cause = rival.map(|rival| format!(", now that {rival} takes more of it")).unwrap_or_default();
+    let message =
+        format!("the budget of {agent}{plugin}{already} {}{cause}", Vec::from_iter(losses).join(", and "));
+    let fix = "Shorten descriptions: `routeval cost` shows the longest.";
+    let mut harm = harm_to(Code::LeftListing, !was_over && !now.is_assumed, &skills, source, message, fix);
+    if was_over && !now.is_assumed {
+        harm.diagnostic.severity = Severity::Warning;
+    }
+    Some(Harm { rival: rival.map(str::to_owned), ..harm })
+}
