@@ -1,6 +1,7 @@
-//! Holds the order of docs/ARCHITECTURE.md: a module uses only the layers below its own.
+//! Holds the order of docs/ARCHITECTURE.md: a module uses only the layers below its own, and its
+//! files form no cycle.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
@@ -114,11 +115,15 @@ impl Visit<'_> for Paths {
     }
 }
 
+fn module_path(file: &str) -> Vec<&str> {
+    file.trim_end_matches(".rs").trim_end_matches("/mod").split('/').collect()
+}
+
 /// The breaches in `source`, which is the file at `file` under `src/`.
 fn breaches(file: &str, source: &str) -> BTreeSet<String> {
     let order = LAYERS.concat();
     let place = |module: &str| order.iter().position(|known| *known == module);
-    let own_path: Vec<_> = file.trim_end_matches(".rs").trim_end_matches("/mod").split('/').collect();
+    let own_path = module_path(file);
     let own = own_path[0];
     let Some(own_place) = place(own) else { return [format!("{own} is in no layer")].into() };
     let mut paths = Paths::default();
@@ -160,14 +165,61 @@ fn sources(folder: &Path, prefix: &str) -> Vec<(String, String)> {
     files.collect()
 }
 
-#[test]
-fn every_module_uses_only_the_layers_below_it() {
+/// The name and source of each file that belongs to a module.
+fn modules() -> Vec<(String, String)> {
     let mut files = sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), "");
     files.retain(|(name, _)| {
         !["lib.rs", "main.rs", "invariants.rs"].contains(&name.as_str()) && !name.ends_with("/tests.rs")
     });
     assert!(files.len() > 100);
-    let found: BTreeSet<_> = files.iter().flat_map(|(name, source)| breaches(name, source)).collect();
+    files
+}
+
+/// The other files of its top module that `file` names, but for its own ancestors and descendants.
+/// A name that a file re-exports counts as that file's.
+fn files_used<'a>(file: &str, source: &str, by_path: &BTreeMap<Vec<&'a str>, &'a str>) -> BTreeSet<&'a str> {
+    let own = module_path(file);
+    let mut paths = Paths::default();
+    paths.visit_file(&syn::parse_file(source).unwrap());
+    let target = |path: &Vec<String>| {
+        let path: Vec<_> = path.iter().map(String::as_str).collect();
+        let climbs = path.iter().take_while(|part| **part == "super").count();
+        let full = match path.first() {
+            Some(&"crate") => path[1..].to_vec(),
+            Some(&"super") => [&own[..own.len().saturating_sub(climbs)], &path[climbs..]].concat(),
+            _ => return None,
+        };
+        // An ancestor sorts before its descendants, so the last match is the longest.
+        let (used, name) = by_path.iter().rfind(|(module, _)| full.starts_with(module))?;
+        (used[0] == own[0] && !own.starts_with(used) && !used.starts_with(&own)).then_some(*name)
+    };
+    paths.found.iter().filter_map(target).collect()
+}
+
+/// Each group of files that all reach each other.
+fn cycles(files: &[(String, String)]) -> BTreeSet<Vec<&str>> {
+    let by_path: BTreeMap<_, _> = files.iter().map(|(name, _)| (module_path(name), name.as_str())).collect();
+    let uses: BTreeMap<_, _> =
+        files.iter().map(|(name, source)| (name.as_str(), files_used(name, source, &by_path))).collect();
+    let mut reaches = BTreeMap::new();
+    for (file, used) in &uses {
+        let (mut reached, mut waiting) = (BTreeSet::new(), Vec::from_iter(used.iter().copied()));
+        while let Some(next) = waiting.pop() {
+            if reached.insert(next) {
+                waiting.extend(uses[next].iter().copied());
+            }
+        }
+        reaches.insert(*file, reached);
+    }
+    let groups = reaches.iter().map(|(file, reached)| {
+        reached.iter().copied().filter(|other| reaches[other].contains(file)).collect::<Vec<_>>()
+    });
+    groups.filter(|group| !group.is_empty()).collect()
+}
+
+#[test]
+fn every_module_uses_only_the_layers_below_it() {
+    let found: BTreeSet<_> = modules().iter().flat_map(|(name, source)| breaches(name, source)).collect();
     assert_eq!(found, BTreeSet::new());
 }
 
@@ -195,4 +247,33 @@ fn a_breach_is_found_however_it_is_written() {
     let allowed =
         "use crate::{Error, catalog}; use super::Request; #[cfg(test)] mod tests { use crate::cli; }";
     assert_eq!(breaches("router/a.rs", allowed), BTreeSet::new());
+}
+
+#[test]
+fn no_files_of_a_module_form_a_cycle() {
+    let files = modules();
+    let found = cycles(&files);
+    assert!(found.is_empty(), "these files use each other: {found:#?}");
+}
+
+#[test]
+fn a_planted_cycle_is_found() {
+    for (last, expected) in [
+        ("use super::super::a::A;", "gate/a.rs gate/b/mod.rs gate/c/d.rs"),
+        ("fn f() { crate::gate::b::g(); }", "gate/b/mod.rs gate/c/d.rs"),
+        ("use crate::gate::{Verdict, b::{self, B}};", "gate/b/mod.rs gate/c/d.rs"),
+        ("use super::{C, super::Verdict};", ""),
+        ("#[cfg(test)] mod tests { use crate::gate::a::A; }", ""),
+    ] {
+        let files = [
+            ("gate/mod.rs", "use crate::gate::{a::A, c::d::D};"),
+            ("gate/a.rs", "use super::b::B;"),
+            ("gate/b/mod.rs", "use crate::gate::c::d::D;"),
+            ("gate/c/mod.rs", "use crate::gate::c::d::D;"),
+            ("gate/c/d.rs", last),
+        ]
+        .map(|(name, source)| (name.to_owned(), source.to_owned()));
+        let found: Vec<_> = cycles(&files).iter().map(|group| group.join(" ")).collect();
+        assert_eq!(found.join("; "), expected, "{last}");
+    }
 }
