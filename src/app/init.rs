@@ -91,7 +91,7 @@ fn with_example_skill(flags: &Flags, path: &Path) -> Result<(Project, String), E
 
 /// A CI service looks only at the top of the repository, so the job goes there and names the library.
 fn job_file(job: &Job, library: &Path) -> Result<Wanted, Error> {
-    let real = dunce::canonicalize(library).unwrap_or_default();
+    let real = file::real(library);
     let top = file::repository_of(library).filter(|top| *top != real);
     let path = top.as_deref().unwrap_or(library).join(job.service.place);
     if path.symlink_metadata().is_ok() {

@@ -37,21 +37,17 @@ pub(crate) fn run(project: &Project, strict: bool) -> Result<Masked<Linted>, Err
     let diagnostics = lint::all(library, &suite, &project.always_on(), &project.settings.lint).findings;
     let runtime = library.has_known_agent().then(|| library.view().name());
     let summary = Summary::of(&diagnostics, project.catalog(), &suite, strict);
-    let quoting = quoting(&diagnostics, project, &suite);
+    let quoting = quoting(&diagnostics, &suite);
     let masker = if quoting.is_empty() { Masker::default() } else { project.masker(&suite)? };
     Ok(masker.mask(Linted { version: 1, summary, runtime, diagnostics, quoting }))
 }
 
 /// No finding quotes an intent, but one about a fixture may quote a key or label, which is free text too.
-fn quoting(findings: &[Finding], project: &Project, suite: &Suite) -> HashSet<usize> {
+fn quoting(findings: &[Finding], suite: &Suite) -> HashSet<usize> {
     let files: HashSet<_> = suite.files.iter().map(|file| &file.source.file).collect();
-    let is_free_text =
-        |quoted| project.catalog().find(quoted).is_none_or(|id| project.catalog().skill(id).name() != quoted);
     let quotes = |place: &usize| {
         let Finding { diagnostic, skills, .. } = &findings[*place];
-        skills.is_empty()
-            && files.contains(&diagnostic.source.file)
-            && diagnostic.message.split('`').skip(1).step_by(2).any(is_free_text)
+        skills.is_empty() && files.contains(&diagnostic.source.file)
     };
     (0..findings.len()).filter(quotes).collect()
 }

@@ -268,9 +268,8 @@ fn diff<'a>(suite: &Suite, shown: impl Iterator<Item = &'a String>, rewrite: &Re
     let mut diff = String::new();
     for ((old, shown), new) in suite.files.iter().zip(shown).zip(&rewrite.suite.files) {
         if old.text != new.text {
-            let name = &old.source.file;
-            let lines = similar::TextDiff::from_lines(shown, &new.text);
-            diff += &lines.unified_diff().context_radius(0).header(name, name).to_string();
+            let version = |text| file::Version { name: &old.source.file, text };
+            diff += &file::unified_diff(version(shown), version(&new.text), 0);
         }
     }
     diff

@@ -67,6 +67,12 @@ pub(crate) struct SetupHashes {
     pub blanket: String,
 }
 
+impl Decision {
+    pub(super) fn is_of_version_1(&self) -> bool {
+        matches!(self.fingerprint.setup, Setup::V1 { .. })
+    }
+}
+
 /// By router and case id. A merge may leave several answers to one case.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Decisions(BTreeMap<String, BTreeMap<String, Vec<Decision>>>);

@@ -171,7 +171,7 @@ impl Fingerprints {
     /// A fresh answer as it is written back. Only a line of version 1 changes, so that an edit makes a small diff.
     pub(crate) fn migrated(&self, fresh: &Decision) -> Decision {
         let mut decision = fresh.clone();
-        if matches!(decision.fingerprint.setup, Setup::V1 { .. }) {
+        if decision.is_of_version_1() {
             decision.fingerprint.setup = Setup::Current(self.setup.clone());
         }
         decision

@@ -113,7 +113,11 @@ impl Learned {
 
     /// The fold that the request's model must not have seen; one past the last for a new request.
     fn held_out(&self, request: &Request<'_>) -> u8 {
-        self.fold_of.get(request.identity()).copied().unwrap_or(self.settings.folds)
+        request
+            .identity()
+            .and_then(|identity| self.fold_of.get(identity))
+            .copied()
+            .unwrap_or(self.settings.folds)
     }
 
     fn fit(&self, held_out: u8, least_batch: usize) -> Model {

@@ -83,8 +83,17 @@ pub struct Request<'a> {
     pub(crate) private: bool,
     /// A router that remembers its answers asks anew for each round.
     pub(crate) round: u64,
-    /// The normalised request that this one is a part of.
-    pub(crate) part_of: Option<String>,
+    pub(crate) identity: Identity,
+}
+
+/// What a router that learns knows an example by, however the request was cut since.
+#[derive(Debug, Clone)]
+pub(crate) enum Identity {
+    Own,
+    /// A part of this normalised request.
+    PartOf(String),
+    /// To be served, not scored, so it is none of the examples.
+    Live,
 }
 
 impl<'a> Request<'a> {
@@ -95,24 +104,26 @@ impl<'a> Request<'a> {
             normalized: text::normalize(&text::without_placeholders(text)),
             private: false,
             round: 0,
-            part_of: None,
+            identity: Identity::Own,
         }
     }
 
-    /// One that is to be served, not scored. A router that learns takes it for none of its examples, and so uses all.
     pub(crate) fn live(text: &'a str) -> Self {
-        // No normalised text has a line end.
-        Self { part_of: Some("\n".to_owned()), ..Self::new(text) }
+        Self { identity: Identity::Live, ..Self::new(text) }
     }
 
     /// A part of this request, or the same in other words.
     fn part<'b>(&self, text: &'b str) -> Request<'b> {
-        Request { private: self.private, part_of: Some(self.identity().to_owned()), ..Request::new(text) }
+        let identity = self.identity().map_or(Identity::Live, |whole| Identity::PartOf(whole.to_owned()));
+        Request { private: self.private, identity, ..Request::new(text) }
     }
 
-    /// What a router that learns knows an example by, however the request was cut since.
-    fn identity(&self) -> &str {
-        self.part_of.as_deref().unwrap_or(&self.normalized)
+    fn identity(&self) -> Option<&str> {
+        match &self.identity {
+            Identity::Own => Some(&self.normalized),
+            Identity::PartOf(whole) => Some(whole),
+            Identity::Live => None,
+        }
     }
 
     /// The text, for a router that sends it to another program or host.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::agents::Profile;
+use super::profile::Profile;
 use crate::catalog::strings;
 use crate::yaml::{self, MAX_NESTING};
 use crate::{Error, file, text};

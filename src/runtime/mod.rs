@@ -8,6 +8,7 @@ pub(crate) mod hook;
 mod host;
 mod listing;
 mod patch;
+mod profile;
 mod reading;
 mod resolver;
 mod settings;
@@ -29,8 +30,9 @@ pub(crate) use standing::{Standing, within_reach};
 
 use crate::catalog::{Catalog, Layout, Origin, Skill, Tier, distinct_paths};
 use crate::{Error, text};
-use agents::{AGENTS, Agent, Profile};
+use agents::{AGENTS, Agent};
 use host::{HostSettings, Scope};
+use profile::Profile;
 use reading::LoadResult;
 
 /// Every value of `--runtime`, the default first.

@@ -307,3 +307,23 @@ fn tune_fits_a_proxy_to_the_answers() {
         json!(["llm", 12, 6, 0])
     );
 }
+
+#[test]
+fn a_change_that_stales_answers_fails_until_they_are_refreshed_or_accepted() {
+    let bench = asked(2);
+    bench.run("accept").0.exits(0);
+    harm::skill(&bench.library, "tides", &format!("{TIDES} Also slack water."));
+    let (ran, _) = bench.run("check");
+    ran.exits(1).says("error[stale-answers]").says("routeval run --router llm").never_says("cases: 100%");
+    assert_eq!(bench.stored()["accuracy"], Value::Null);
+    bench.run("check --no-baseline").0.exits(0).says("warning[stale-answers]");
+    bench.run("accept").0.exits(0).says("stale-answers");
+    bench.run("check").0.exits(0);
+
+    // Whoever refreshes is not blamed for what was accepted, and the next edit is not excused by it.
+    bench.answers(|_, right| if right == "tides" { "none" } else { right });
+    bench.run("run --router llm --no-baseline");
+    bench.run("check").0.exits(0);
+    harm::skill(&bench.library, "tides", &format!("{TIDES} Also spring tides."));
+    bench.run("check").0.exits(1).says("error[stale-answers]");
+}

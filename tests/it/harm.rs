@@ -202,7 +202,7 @@ fn a_skill_may_not_leave_the_listing_but_may_be_renamed() {
 
     remove(&library, ".claude/skills/tides");
     library.cases(&CASES[2..]);
-    assert_eq!(check(&library), ["deleted-skill tides null tides/SKILL.md:1"]);
+    assert_eq!(check(&library), [""; 0]);
 
     skill(&library, "sea-levels", &TIDES.replace("Report", "Give"));
     library

@@ -25,9 +25,9 @@ mod gbrain;
 #[cfg(feature = "llm")]
 mod generate;
 mod harm;
+mod history;
 mod hook;
 mod hook_install;
-mod history;
 mod howto;
 mod html;
 mod hybrid;

@@ -18,6 +18,7 @@ use crate::library::{Library, without_triggers};
 use crate::record::CaseResult;
 use crate::router::Routing;
 use crate::router::registry::Definitions;
+use crate::runtime::{self, Runtime};
 
 /// Settings that cannot change an answer.
 const IDLE_KEYS: [&str; 8] =
@@ -86,11 +87,31 @@ impl Store<'_> {
     }
 
     fn judge(&self, decisions: &Decisions, router: &str, cases: &[Case]) -> Result<Stored, Error> {
-        let fingerprints = self.fingerprints(router)?;
+        let info = self.definitions.info(router);
+        // An agent has its own view, and `llm` is shown that of the library's agent.
+        let view = info.agent.map(|agent| self.library.view_of(agent)).transpose()?;
+        let fingerprints = match &view {
+            Some(view) => self.fingerprints(router, &view.catalog, &view.runtime),
+            None => self.fingerprints(router, &self.library.catalog, &self.library.runtime),
+        };
+        let stored = || cases.iter().flat_map(|case| decisions.of(router, &case.id));
+        let mut before_detection = None;
+        if view.is_none() && stored().any(Decision::is_of_version_1) {
+            before_detection = self.before_detection(router)?;
+        }
         let judge = |case: &Case| {
-            let (decision, is_fresh) = fingerprints.pick(case, decisions.of(router, &case.id))?;
-            let result = routing(decision, &self.library.catalog).map(|routing| self.result(case, routing));
-            Some(Judged { decision: decision.clone(), is_fresh: is_fresh && result.is_some(), result })
+            let stored = decisions.of(router, &case.id);
+            let (decision, mut is_fresh) = fingerprints.pick(case, stored)?;
+            let mut decision = decision.clone();
+            if let Some((old, true)) =
+                before_detection.as_ref().filter(|_| !is_fresh).and_then(|then| then.pick(case, stored))
+                && old.is_of_version_1()
+            {
+                (decision, is_fresh) =
+                    (Decision { fingerprint: fingerprints.of(case, &old.votes), ..old.clone() }, true);
+            }
+            let result = routing(&decision, &self.library.catalog).map(|routing| self.result(case, routing));
+            Some(Judged { decision, is_fresh: is_fresh && result.is_some(), result })
         };
         let answers = cases.par_iter().map(judge).collect();
         Ok(Stored { router: router.to_owned(), answers, fingerprints })
@@ -100,14 +121,17 @@ impl Store<'_> {
         Judge::new(case, &self.library.catalog, &self.always_on).result(Ok(routing), |_| Vec::new())
     }
 
-    /// Of the library as `router` is shown it: an agent has its own view, and `llm` that of the library's agent.
-    fn fingerprints(&self, router: &str) -> Result<Fingerprints, Error> {
-        let view =
-            self.definitions.info(router).agent.map(|agent| self.library.view_of(agent)).transpose()?;
-        let (whole, runtime) = match &view {
-            Some(view) => (&*view.catalog, &view.runtime),
-            None => (&*self.library.catalog, &self.library.runtime),
-        };
+    /// Lines of version 1 were asked on the assumed agent's listing, with no budget. Where that agent is the one
+    /// that is now detected, they were asked about the right one.
+    fn before_detection(&self, router: &str) -> Result<Option<Fingerprints>, Error> {
+        let (view, general) = (self.library.view(), self.library.general());
+        let unnamed = runtime::Settings { name: None, ..view.runtime.settings().clone() };
+        let assumed = Runtime::new(&general.layout, &unnamed)?;
+        let was_right = view.mark().is_some() && view.name() == assumed.profile.name;
+        Ok(was_right.then(|| self.fingerprints(router, general, &assumed)))
+    }
+
+    fn fingerprints(&self, router: &str, whole: &Catalog, runtime: &Runtime<'_>) -> Fingerprints {
         let mut seen = whole.clone();
         if runtime.is_named() {
             let skills = runtime.as_seen(whole).skills;
@@ -119,7 +143,7 @@ impl Store<'_> {
         }
         let deciding = table.iter().filter(|(key, _)| !IDLE_KEYS.contains(&key.as_str()));
         let deciding = deciding.map(|(key, value)| format!("{key}={value}")).collect();
-        Ok(Fingerprints::new(whole, seen, &runtime.manifest(whole, runtime.usual_cap()), deciding))
+        Fingerprints::new(whole, seen, &runtime.manifest(whole, runtime.usual_cap()), deciding)
     }
 }
 

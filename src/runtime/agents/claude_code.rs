@@ -9,7 +9,7 @@ mod transcript;
 use serde_json::{Map, json};
 
 use super::{Agent, Cap, Catalog, Entry, Listing, Profile, Reading, Runtime, SettingsPatch, Skill, Tier};
-use crate::runtime::hook::{Form, Hookup};
+use crate::runtime::hook::hookup::{Form, Hookup};
 
 const OVERRIDES_KEY: &str = "skillOverrides";
 const DESCRIPTION_KEY: &str = "skillListingMaxDescChars";

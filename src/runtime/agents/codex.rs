@@ -13,7 +13,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::{Agent, Cap, Catalog, Entry, Listing, Profile, Reading, Runtime, SettingsPatch, Skill};
-use crate::runtime::hook::{Form, Hookup};
+use crate::runtime::hook::hookup::{Form, Hookup};
 
 const TOKENS_KEY: &str = "skills.max_context_tokens";
 const WINDOW_KEY: &str = "model_context_window";

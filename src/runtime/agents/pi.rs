@@ -9,7 +9,7 @@ use globset::{GlobBuilder, GlobSet};
 use serde_json::{Value, json};
 
 use super::{Agent, Cap, Catalog, Entry, Fixed, Listing, Profile, Reading, Runtime, SettingsPatch, Skill};
-use crate::runtime::hook::{Form, Hookup};
+use crate::runtime::hook::hookup::{Form, Hookup};
 use crate::runtime::host::Scope;
 use crate::runtime::listing::xml;
 use crate::text::escape_xml;

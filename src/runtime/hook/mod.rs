@@ -9,7 +9,7 @@ mod text;
 use std::path::{Path, PathBuf};
 
 pub(crate) use hookup::Call;
-pub(super) use hookup::{Form, Hookup};
+use hookup::{Form, Hookup};
 pub(crate) use protocol::{Event, Input};
 pub(crate) use text::{HookText, Offer};
 

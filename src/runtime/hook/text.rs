@@ -1,7 +1,7 @@
 //! The text that the hook adds to a request. It is priced and sent from here alone.
 
 use crate::runtime::Runtime;
-use crate::runtime::agents::Profile;
+use crate::runtime::profile::Profile;
 use crate::text::shorten;
 
 /// The most tokens that one turn's text may have.

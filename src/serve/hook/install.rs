@@ -214,10 +214,12 @@ impl Edit {
 
     fn change(&self, agent: Hooked, notes: Vec<String>) -> Change {
         let (file, [old, new]) = (file::display(&self.path), self.texts());
-        let name = |text: Option<&str>| if text.is_some() { file.as_str() } else { "/dev/null" };
-        let lines = similar::TextDiff::from_lines(old.unwrap_or_default(), new.unwrap_or_default());
+        let [old, new] = [old, new].map(|text| file::Version {
+            name: if text.is_some() { &file } else { "/dev/null" },
+            text: text.unwrap_or_default(),
+        });
         // No lines around it: they may hold a key.
-        let diff = lines.unified_diff().context_radius(0).header(name(old), name(new)).to_string();
+        let diff = file::unified_diff(old, new, 0);
         Change { agent: agent.name, file, diff, notes }
     }
 }
