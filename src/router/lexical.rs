@@ -13,7 +13,5 @@ pub(super) use evidence::Match;
 pub(super) use language::Language;
 pub(super) use scores::{Column, Saturation, idf};
 
-pub(crate) use crate::text::{WordKind as Kind, with_stem, words as split};
-
 /// What a word in a skill's name adds, as a share of a plain match.
 pub(super) const NAME_BONUS: f32 = 0.3;
