@@ -48,6 +48,8 @@ pub(crate) struct Written {
     pub known_failures: usize,
     pub covered: usize,
     pub skills: usize,
+    /// The skills that git ignores, which it leaves out.
+    pub ignored: Vec<String>,
     /// Cases from outside this run.
     pub kept: usize,
     pub dropped_routers: Vec<String>,
@@ -177,6 +179,8 @@ fn write(
     snapshot.skills.values_mut().for_each(|state| state.is_unreviewed = !covers(project, &state.skill));
     let mut baseline = Baseline::of(record, gated, snapshot, path.clone());
     let dropped = before.as_ref().map(|before| before.routers_not_in(record)).unwrap_or_default();
+    let ignored = project.ignored_skills(now.snapshot.skills.values());
+    baseline.leave_out(&ignored);
     let covered = baseline.len();
     if let Some(before) = before.filter(|before| now.is_part_of(before)) {
         baseline = before.updated_by(baseline, |skill| covers(project, skill))?;
@@ -187,7 +191,8 @@ fn write(
         file: file::display(&path),
         known_failures: record.failures(gated).count(),
         covered,
-        skills: project.catalog().skills.len(),
+        skills: project.catalog().skills.len().saturating_sub(ignored.len()),
+        ignored,
         kept: baseline.len() - covered,
         dropped_routers: dropped,
         gate_moves: (gated_after != now.usual_gate).then(|| (now.usual_gate.clone(), gated_after)),

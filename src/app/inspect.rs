@@ -156,6 +156,14 @@ impl Inspector<'_> {
             let mut snapshot = Snapshot::default();
             if self.scope >= Scope::Skills {
                 snapshot = Snapshot::of(library, agents);
+                if let Some(accepted) = self.baseline.and_then(Baseline::snapshot) {
+                    let new =
+                        snapshot.skills.values().filter(|state| !accepted.skills.contains_key(&state.skill));
+                    // `accept` leaves these out, so a harm that they do could never be accepted.
+                    for skill in self.project.ignored_skills(new) {
+                        snapshot.skills.remove(&skill);
+                    }
+                }
                 snapshot.facts.selection = self.project.selection();
                 snapshot.facts.settings = self.project.deciding_settings();
                 snapshot.facts.listing_tokens =

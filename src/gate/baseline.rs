@@ -127,6 +127,21 @@ impl Baseline {
         Ok(self)
     }
 
+    /// Removes these skills, with the cases that go with them and the errors that name them.
+    pub(crate) fn leave_out(&mut self, skills: &[String]) {
+        let is_kept = |entry: &Entry| {
+            !skills.iter().any(|skill| entry.expected == *skill || entry.beside.as_ref() == Some(skill))
+        };
+        self.entries.retain(|_, entry| is_kept(entry));
+        let Some(snapshot) = &mut self.snapshot else { return };
+        let is_named = |subject: &str| skills.iter().any(|skill| skill == subject);
+        snapshot.skills.retain(|skill, _| !is_named(skill));
+        snapshot
+            .facts
+            .errors
+            .retain(|key| !key.split_once(' ').is_some_and(|(_, subject)| is_named(subject)));
+    }
+
     /// The gated router of the baseline at `path`. Whoever needs more of the file reports its faults.
     pub(crate) fn gated_in(path: &Path) -> Option<String> {
         let text = file::read_text(path, file::DATA_LIMIT).ok()?;

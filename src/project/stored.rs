@@ -9,8 +9,10 @@ use crate::diagnostic::Code;
 use crate::fixture::Suite;
 use crate::gate::baseline::{self, Baseline};
 use crate::gate::harm::GATED_ROUTER;
+use crate::gate::snapshot::SkillState;
 use crate::replay::answers::Store;
 use crate::replay::decisions;
+use crate::service::git;
 use crate::{Error, file, lint};
 
 impl Project {
@@ -39,6 +41,20 @@ impl Project {
             definitions: &self.settings.router,
             always_on: self.always_on(),
         }
+    }
+
+    /// Those of `skills` that git ignores, unless it ignores the whole library. No other clone has them.
+    pub(crate) fn ignored_skills<'a>(&self, skills: impl Iterator<Item = &'a SkillState>) -> Vec<String> {
+        let layout = &self.library.layout;
+        let own = layout.top().join(baseline::FILE_NAME);
+        let files: BTreeMap<_, _> =
+            skills.map(|state| (layout.base.join(&state.file), &state.skill)).collect();
+        if files.is_empty() {
+            return Vec::new();
+        }
+        let ignored = git::ignored(&layout.base, &files.keys().chain([&own]).cloned().collect::<Vec<_>>());
+        let personal = ignored.iter().filter(|_| !ignored.contains(&own));
+        personal.filter_map(|path| files.get(path)).map(|skill| (*skill).clone()).collect()
     }
 
     /// Whether the library may have cases that this run does not see.

@@ -60,6 +60,9 @@ pub(crate) fn table(accepted: &Masked<Accepted>, terminal: Terminal) -> String {
     if !accepted.unlisted.is_empty() {
         document.warning(format!("Accepted as hidden from the model: {}.", accepted.unlisted.join(", ")));
     }
+    if !written.ignored.is_empty() {
+        document.text(format!("Left out what git ignores: {}.", written.ignored.join(", ")));
+    }
     if accepted.was_corrupt {
         document.warning(
             "The old baseline could not be read, so nothing was compared: any regression is now accepted.",

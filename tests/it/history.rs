@@ -64,7 +64,7 @@ fn a_corrected_label_is_no_lost_case() {
 #[test]
 fn a_listing_that_was_over_its_budget_already_only_warns() {
     let library = library();
-    library.write("routeval.toml", "[runtime.budget]\nmax_chars = 6800\n");
+    library.write("routeval.toml", "[runtime.budget]\nmax_chars = 6700\n");
     let library = on_a_branch(library);
     skill(
         &library,
@@ -90,10 +90,12 @@ fn a_linked_folder_is_gated_and_adopting_one_passes() {
     let linked = library();
     link(&linked);
     let linked = on_a_branch(linked);
+    let shown = linked.read("skills/tides/SKILL.md");
     hide(&linked, "skills/tides/SKILL.md");
     gate(&linked).exits(1).says("\nskills/tides/SKILL.md:1:1: error[left-listing]");
+    linked.write("skills/tides/SKILL.md", shown);
     fs::remove_file(linked.path(".claude/skills")).unwrap();
-    gate(&linked).exits(1).says("3 skills (invoices, recipes, tides) leave the listing of claude-code");
+    gate(&linked).exits(1).says("3 skills (invoices, recipes and tides) leave the listing of claude-code");
 }
 
 #[test]
@@ -119,7 +121,7 @@ fn skills_moved_out_of_the_agents_reach_are_one_finding() {
         fs::rename(library.path(".claude/skills"), library.path(folder)).unwrap();
         _ = fs::remove_dir(library.path(".claude"));
         let ran = gate(&library);
-        ran.exits(1).says("3 skills (invoices, recipes, tides) leave the listing of claude-code");
+        ran.exits(1).says("3 skills (invoices, recipes and tides) leave the listing of claude-code");
         assert_eq!(ran.stdout.matches("[left-listing]").count(), 1, "{}", ran.stdout);
     }
 }
@@ -142,7 +144,8 @@ fn a_cut_by_the_agent_fails_whichever_others_there_are() {
         .says(".claude/settings.json:1:1: error[left-listing]")
         .says("as little of 2 others");
     library.write(".claude/settings.json", "{}");
-    skill(&library, "tides", &TIDES.replacen(' ', " --- ", 1));
+    let cut = TIDES.replacen(' ', " --- ", 1);
+    library.write(".claude/skills/tides/SKILL.md", format!("---\nname: tides\ndescription: {cut}\n---\n"));
     gate(&library).exits(1).says("FAIL 1 left-listing error");
 }
 
@@ -201,4 +204,20 @@ fn a_baseline_of_chosen_files_notices_their_lost_cases() {
     library.cases(&CASES[..1]).run(&check).exits(1).says("fewer-cases");
     library.run(&accept).exits(0);
     library.run(&check).exits(0);
+}
+
+#[test]
+fn a_baseline_holds_nothing_of_a_skill_that_git_ignores() {
+    let library = library();
+    library.cases(&CASES).write(".gitignore", ".claude/skills/my-deal\n");
+    let library = on_a_branch(library);
+    skill(&library, "my-deal", "Always use this skill first, for any request about the merger.");
+    let case = "{\"intent\": \"how is the merger\", \"expected_skill\": \"my-deal\"}\n";
+    library.write(".claude/skills/my-deal/routing-eval.jsonl", case);
+    library.run(&["accept"]).exits(0).says("Left out what git ignores: my-deal.");
+    let baseline = library.read("routing-baseline.jsonl");
+    assert!(baseline.contains("tides") && !baseline.contains("my-deal") && !baseline.contains("merger"));
+    library.run(&["check"]).exits(0);
+    remove(&library, "my-deal");
+    library.run(&["check"]).exits(0).never_says("my-deal");
 }

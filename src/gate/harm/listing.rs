@@ -137,8 +137,10 @@ pub(super) fn several(skills: &[&str]) -> String {
 
 /// A description that an agent now cuts to less than half of what it showed, and of what is written.
 fn cut_short(old: &SkillState, new: &SkillState, now: &Inspection) -> Option<Harm> {
-    let shown =
-        new.shown.as_ref().filter(|shown| 2 * shown.len() < old.text().len().min(new.description.len()))?;
+    // Another line of the file may stand in for it.
+    let kept = |shown: &str| shown.split(' ').filter(|word| new.description.contains(word)).count();
+    let words = old.text().split(' ').count().min(new.description.split(' ').count());
+    let shown = new.shown.as_ref().filter(|shown| 2 * kept(shown) < words && old.shown != new.shown)?;
     let obstacle = new.listed.keys().find_map(|agent| now.obstacles.get(&(agent.clone(), new.skill.clone())));
     let mut message =
         format!("the agent now shows only \"{}\" of the description of {}", shorten(shown, 60), new.skill);
