@@ -66,11 +66,9 @@ fn a_listing_that_was_over_its_budget_already_only_warns() {
     let library = library();
     library.write("routeval.toml", "[runtime.budget]\nmax_chars = 6700\n");
     let library = on_a_branch(library);
-    skill(
-        &library,
-        "charts",
-        "Plot a course on a sea chart, with bearings, distances, hazards and the lights to steer by.",
-    );
+    for (name, what) in [("charts", "Plot a course on a sea chart"), ("knots", "Tie a bowline or a hitch")] {
+        skill(&library, name, &format!("{what}, with each step explained for a beginner on a small boat."));
+    }
     gate(&library).exits(0).says("warning[left-listing]").says("was exceeded already");
     library.write("routeval.toml", "[runtime.budget]\nmax_chars = 9000\n");
     gate(&library).exits(1).says("`runtime.budget.max_chars` decides the verdict");
