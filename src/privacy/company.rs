@@ -44,6 +44,8 @@ pub(super) fn find(text: &str, words: &mut Words) -> Vec<Range<usize>> {
             && !is_personal_name(&words.list[at..end], class)
         {
             words.take(at..end);
+        } else if let Some(end) = end_of_shop(words, at).or_else(|| end_of_initials(words, at)) {
+            found.push(words.take(at..end));
         }
     }
     found
@@ -72,6 +74,55 @@ pub(super) fn find_employers(words: &mut Words, people: &[Range<usize>]) -> Vec<
         }
     }
     found
+}
+
+/// A name that no list has, where only a business can stand: "order from X", "does X deliver", "X customer service".
+fn end_of_shop(words: &Words, at: usize) -> Option<usize> {
+    const SERVICES: &str = "deliver delivers delivery takeaway takeaways takeout orders reservations";
+    let before = words.key_before(at);
+    if words.is_technical || words.is_foreign || !is_one_of(before, "from does if whether to tweet") {
+        return None;
+    }
+    let is_service = |at: usize| is_one_of(words.key(at), SERVICES);
+    let is_part = |next: &usize| {
+        words.after(next - 1).is_some_and(|word| !word.taken && !word.is(Class::FUNCTION | Class::CALENDAR))
+            && !is_service(*next)
+            && !is_one_of(words.key(*next), "take takes accept accepts offer offers customer")
+    };
+    let end = at + (at..at + MOST_WORDS).take_while(is_part).count();
+    let name = &words.list[at..end];
+    let is_placed = words.key(end) == "customer"
+        || match before {
+            "from" => (at.saturating_sub(12)..at)
+                .any(|earlier| is_one_of(words.key(earlier), "order delivery takeaway takeout")),
+            "does" | "if" | "whether" => {
+                is_service(end) || is_service(end + 1) || words.key(end + 2) == "out"
+            }
+            _ => false,
+        };
+    let is_named = |word: &Word| {
+        word.case != Case::Other
+            && !word.is(Class::PLACE)
+            && (!word.is(Class::WORD) || word.is(Class::COMPANY))
+            || word.possessive
+    };
+    let is_shop = name.len() > 1
+        && name[name.len() - 1].is(Class::SHOP)
+        && (before != "from" || !name[0].is(Class::WORD));
+    let is_ours = name.iter().any(|word| word.is(Class::LIBRARY | Class::TOOL));
+    (is_placed && !is_ours && name.len() < MOST_WORDS && (is_shop || name.iter().any(is_named)))
+        .then_some(end)
+}
+
+/// "I.B.M.".
+fn end_of_initials(words: &Words, at: usize) -> Option<usize> {
+    let is_initial = |next: &usize| {
+        words.key(*next).len() == 1
+            && (*next == at || matches!(words.list[*next].gap, Gap::Stop | Gap::Joiner))
+    };
+    let end = at + (at..at + MOST_WORDS).take_while(is_initial).count();
+    let letters = || (at..end).map(|letter| words.key(letter)).collect::<String>();
+    (end >= at + 3 && lexicon::classify(&letters()).has(Class::COMPANY)).then_some(end)
 }
 
 /// Some towns and products bear a name that people have too.
@@ -169,6 +220,12 @@ fn is_company(words: &Words, name: Range<usize>, class: Class) -> bool {
     let (at, first) = (name.start, &words.list[name.start]);
     let is_plain =
         class.has(Class::WORD) && !class.has(Class::COMPANY | Class::TOOL) && first.case == Case::Lower;
+    if !class.has(Class::COMPANY | Class::LIBRARY)
+        && cue(words, &name) >= Cue::Fair
+        && lexicon::is_misspelt_company(words.key(at))
+    {
+        return true;
+    }
     if is_plain || class.has(Class::FUNCTION | Class::CALENDAR) {
         return false;
     }
@@ -228,6 +285,8 @@ fn is_company(words: &Words, name: Range<usize>, class: Class) -> bool {
     }
     let is_seller = class.has(Class::TECH) && words.key_before(at) == "from";
     match first.case {
+        // A ticker.
+        _ if words.key(at).len() <= 3 && words.key(at + 1).starts_with("stock") => first.case != Case::Other,
         _ if words.key(at).len() < 3 => false,
         Case::Title => {
             cue == Cue::Strong || cue == Cue::Fair && (is_seller || !class.has(Class::TECH | Class::SURNAME))
@@ -249,6 +308,9 @@ fn cue(words: &Words, name: &Range<usize>) -> Cue {
     let (at, last) = (name.start, name.end - 1);
     let after = words.after(last).map_or("", |_| words.key(last + 1));
     if words.precedes(last, Class::MARKET)
+        || words.list[last].possessive
+            && words.after(last).is_some()
+            && words.precedes(last + 1, Class::MARKET)
         || after == "customer" && matches!(words.key(last + 2), "service" | "support" | "care")
     {
         return Cue::Strong;
@@ -279,6 +341,9 @@ fn cue(words: &Words, name: &Range<usize>) -> Cue {
         {
             Cue::Fair
         }
+        // A public message is addressed to somebody.
+        "to" | "at" if words.key_before(at - 1) == "tweet" => Cue::Fair,
+        "tweet" if words.list[at].is(Class::COMPANY) || name.len() > 1 => Cue::Fair,
         _ if words.follows(at, Class::COUNTERPARTY) && words.key(at - 1) != "customer" => Cue::Fair,
         _ if words.precedes(last, Class::CORPORATE) && words.list[at].is(Class::COMPANY) => Cue::Fair,
         _ if after == "company" && !words.follows(at, Class::DETERMINER) => Cue::Fair,

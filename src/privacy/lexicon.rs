@@ -107,6 +107,11 @@ bitflags::bitflags! {
         /// X "took": a verb that its ending does not give away.
         const VERB = 1 << 46;
 
+        /// X "Grill".
+        const SHOP = 1 << 48;
+        /// Xs-"laptop".
+        const DEVICE = 1 << 49;
+
         /// Not from the data: the library's own skills use this word as a term.
         const LIBRARY = 1 << 47;
     }
@@ -272,6 +277,17 @@ pub(super) fn is_derived(key: &str) -> bool {
     (5..=24).contains(&key.len())
         && (ENDINGS.split(' ').any(|ending| key.len() > ending.len() + 3 && key.ends_with(ending))
             || (2..key.len()).filter_map(|at| key.split_at_checked(at)).any(is_compound))
+}
+
+/// Whether the word is a known firm's name with one letter too many.
+pub(super) fn is_misspelt_company(key: &str) -> bool {
+    let without = |at: usize| classify(&[&key[..at], &key[at + 1..]].concat());
+    key.is_ascii()
+        && (7..=20).contains(&key.len())
+        && (1..key.len()).any(|at| {
+            without(at).has(Class::HOUSEHOLD_COMPANY)
+                || without(at).has(Class::SURE_COMPANY) && classify(key).is_empty()
+        })
 }
 
 /// Whether the word ends as surnames do in some language, and little else does.

@@ -13,6 +13,9 @@ pub(super) fn find(words: &mut Words) -> Vec<Range<usize>> {
     let mut last_end = None;
     let mut at = 0;
     while at < words.list.len() {
+        if owns_a_device(words, at) {
+            found.push(words.take(at..at + 1));
+        }
         let cue = can_start(words, at).then(|| cue(words, at, last_end));
         let end = match cue {
             Some(cue) => {
@@ -33,6 +36,24 @@ pub(super) fn find(words: &mut Words) -> Vec<Range<usize>> {
         at = end.unwrap_or(at + 1);
     }
     found
+}
+
+/// "priyas-macbook-pro", "Martas iPhone": a host's name has no apostrophe.
+fn owns_a_device(words: &Words, at: usize) -> bool {
+    let Some(device) = words.list.get(at + 1).filter(|next| next.is(Class::DEVICE)) else { return false };
+    let (word, owner) = (&words.list[at], words.key(at).strip_suffix('s').map(lexicon::classify));
+    // "marks-laptop" is Mark's, but "bills desktop" may be about bills.
+    let is_host = matches!(device.gap, Gap::Hyphen | Gap::Joiner);
+    let is_name = |class: Class| match class.has(Class::WORD | Class::TECH) {
+        true => is_host && class.has(Class::POPULAR),
+        false => {
+            class.has(Class::SURE_GIVEN) || class.has(Class::GIVEN) && !word.is(Class::WORD | Class::PLACE)
+        }
+    };
+    !word.taken
+        && !word.is(Class::TECH)
+        && (is_host || device.gap == Gap::Space)
+        && owner.is_some_and(is_name)
 }
 
 fn can_start(words: &Words, at: usize) -> bool {

@@ -24,6 +24,8 @@ fn code_eponyms_and_tools_are_nobody() {
         "compare round-robin with Floyd-Warshall",
         "docker run mysql -p3306:3306, then open /home/settings",
         "connect(password=hashed_value)",
+        "reimage windows-laptop and tests-desktop",
+        "does the pharmacy deliver, or do I order from home",
         "peer with 10.0.0.0/16",
         "pages take 5-6 seconds to load",
         "Take 5 samples, and store them as 24 bit",
@@ -39,7 +41,7 @@ fn code_eponyms_and_tools_are_nobody() {
 }
 
 /// A request, what is found in it, and what a fix leaves there.
-const LEAKS: [(&str, &str, &str); 29] = [
+const LEAKS: [(&str, &str, &str); 37] = [
     ("open ~/.claude/projects/-Users-zzq7-code-app/log", "path -Users-zzq7", "-example-code-app/"),
     ("open ~/.claude/projects/C--Users-zzq7-app/log", "path C--Users-zzq7", "/C--Users-"),
     ("open ~/.claude/projects/-home-erik-lindqvist-app/log", "path -home-erik-lindqvist", "-example-app/"),
@@ -68,6 +70,14 @@ const LEAKS: [(&str, &str, &str); 29] = [
     ("revert the commit Deepak pushed", "person Deepak", "-example pushed"),
     ("did Priya test the endpoint", "person Priya", "-example test"),
     ("the fixture has `name = \"Priya Raman\"`", "person Priya Raman", "-example"),
+    ("ssh into priyas-macbook-pro", "person priyas", "-example-macbook-pro"),
+    ("why is marks-laptop so slow", "person marks", "-example-laptop"),
+    ("the backup of Martas iPhone failed", "person Martas", "-example iPhone"),
+    ("does lotus garden deliver", "company lotus garden", "-example deliver"),
+    ("order two lamps from zorbly", "company zorbly", "from acme-example"),
+    ("send a complaint to verrizon", "company verrizon", "to acme-example"),
+    ("how is I.B.M. doing", "company I.B.M", "-example. doing"),
+    ("tweet at old navy", "company old navy", "at acme-example"),
     ("Okonkwo reviewed the lease", "person Okonkwo", "-example reviewed"),
 ];
 
