@@ -87,10 +87,13 @@ impl Mine {
         Ok(Self { project, suite, report })
     }
 
-    /// The candidates whose label the user gave by invoking a skill.
+    /// The candidates whose label the user gave by invoking a skill, and that are safe to write unread.
     pub(crate) fn misroutes(&self) -> Vec<Choice<'_>> {
         let misroutes = self.report.candidates.iter().filter(|candidate| candidate.reason.is_misroute());
-        misroutes.map(|candidate| (candidate, candidate.proposed.clone())).collect()
+        misroutes
+            .filter(|candidate| !candidate.doubtful)
+            .map(|candidate| (candidate, candidate.proposed.clone()))
+            .collect()
     }
 
     /// Fails if cases cannot be added to this library, before anyone spends time on a review.
@@ -150,6 +153,7 @@ fn scrub(project: &Project, candidates: Vec<Candidate>) -> Result<Vec<Candidate>
     };
     let scrubbed = candidates.into_par_iter().map(|mut candidate| {
         candidate.intent = clean(&candidate.intent)?;
+        candidate.doubtful = detector.has_doubtful_value(&candidate.intent);
         for name in candidate.fired.iter_mut().filter(|name| project.catalog().find(name).is_none()) {
             *name = clean(name)?.into();
         }

@@ -27,7 +27,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "PATH")]
     from: Vec<PathBuf>,
 
-    /// Keep the missed and corrected requests as cases, with no review
+    /// Keep the missed and corrected requests as cases, with no review, unless they may hold a secret
     #[arg(long)]
     write: bool,
 
@@ -60,6 +60,9 @@ pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
         Some(text) if is_table => console::print(&text)?,
         Some(text) => console::notice(text.trim_end()),
         None => {}
+    }
+    if let Some(held) = report::mine::held_back(&mine.report).filter(|_| args.write) {
+        console::notice(&held);
     }
     Ok(Exit::Passed)
 }

@@ -51,6 +51,9 @@ pub(crate) struct Candidate {
     pub fired: Vec<Arc<str>>,
     pub proposed: Option<Arc<str>>,
     pub reason: Reason,
+    /// Once scrubbed, it still has a value that could be a secret, so only a review may keep it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub doubtful: bool,
     /// How many requests it stands for.
     #[serde(skip)]
     pub times: usize,

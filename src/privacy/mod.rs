@@ -1,7 +1,7 @@
 //! Keeps real people, companies and credentials out of fixtures.
 //!
-//! [`Detector`] combines three sources: shapes (`patterns`, `numbers`, `account`, `password`), name data read
-//! in context (`person`, `company`) and the user's own `denylist`. A name is cleared by how it is used (`thing`),
+//! [`Detector`] combines three sources: shapes (`patterns`, `numbers`, `account`, `secret`, `password`), name data
+//! read in context (`person`, `company`) and the user's own `denylist`. A name is cleared by how it is used (`thing`),
 //! by the skills' `vocabulary`, or by an `allowance`.
 
 mod account;
@@ -21,8 +21,10 @@ mod patterns;
 mod person;
 mod phrases;
 mod placeholder;
+mod random;
 pub(crate) mod rewrite;
 mod scan;
+mod secret;
 pub(crate) mod store;
 mod thing;
 mod vocabulary;
@@ -239,6 +241,12 @@ impl<'a> Detector<'a> {
             }
         }
         read(&terms).1
+    }
+
+    /// Whether scrubbed text still has a value that could be a secret, on evidence too weak for a finding.
+    pub(crate) fn has_doubtful_value(&self, text: &str) -> bool {
+        let allowed = Spans::new(self.allowed.spans(text).collect());
+        secret::find(text, secret::Certainty::Doubtful).iter().any(|value| !allowed.cover(value))
     }
 
     fn denies(&self, text: &str) -> bool {

@@ -11,10 +11,25 @@ use super::words::{fold_phrase, pieces};
 use super::{account, placeholder};
 
 /// Every place below holds one of these, in lower case.
-const SIGNS: [&str; 9] = ["pass", "pwd", " -p", " -a ", " -u", "--user", "| sudo", "|sudo", "basic "];
+const SIGNS: [&str; 14] = [
+    "pass",
+    "pwd",
+    " -p",
+    " -a ",
+    " -u",
+    " -w",
+    "--user",
+    "sudo -",
+    "basic ",
+    "identified ",
+    "@",
+    "-----begin",
+    "securestring",
+    "snmp",
+];
 
 /// What follows each is a password.
-const PLACES: [&str; 10] = [
+const PLACES: [&str; 15] = [
     r"\b(?:mysql\w*|mariadb[\w-]*|7z|7za|rar|unrar)\b[^\n|;&]{0,200}? -p",
     r"\b(?:sshpass|(?:docker|podman|az|oc|cf|helm registry) login|mongo(?:sh|dump|restore|export|import)?)\b[^\n|;&]{0,200}? -p ?",
     r"\b(?:sqlcmd|bcp|zip|unzip|mosquitto_\w+|ipmitool)\b[^\n|;&]{0,200}? -P ?",
@@ -25,14 +40,28 @@ const PLACES: [&str; 10] = [
     r"\b(?:[A-Z0-9_]*(?:PASSWORD|PASSWD|PASSPHRASE)|[A-Z0-9_]+_(?:PASS|PWD))=",
     r";\s?(?i:password|pwd)=|\bpassword=",
     r"(?i:authorization:? ?basic) ",
+    r"\bldap\w+\b[^\n|;&]{0,200}? -w ?",
+    r"\bsnmp\w+\b[^\n|;&]{0,200}? -c ?",
+    r"\bhtpasswd -\w*b\w* \S+ \S+ ",
+    r"\b(?:smbclient|rpcclient)\b[^\n|;&]{0,200}? -U ?[^\s%]+%",
+    r"(?i:\bidentified (?:with \w+ )?by|-SecureString) ",
+];
+
+/// The group of each is a password or a private key.
+const FORMS: [&str; 4] = [
+    r"://[^\s/:@]*:([^\s/]+)@",
+    r"\b\w+:([^\s/]+)@(?:tcp|unix)\(|\bsqlplus \w+/(\S+)@",
+    r#"\becho ["']?\w+:([^\s"']+)["']? ?\| ?(?:sudo )?chpasswd"#,
+    r"(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:\s*[A-Za-z0-9+/=]{16,})*(?:[\sA-Za-z0-9+/=]*-----END [A-Z ]*-----)?)",
 ];
 
 pub(super) fn find(text: &str) -> Vec<Range<usize>> {
     static PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
         let value = r#"(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"'`;]+))"#;
-        ascii_regex(&format!(r"(?:{}){value}|\becho {value} ?\| ?sudo -\w*S", PLACES.join("|")))
+        let (places, forms) = (PLACES.join("|"), FORMS.join("|"));
+        ascii_regex(&format!(r"(?:{places}){value}|\becho {value} ?\| ?sudo -\w*S|{forms}"))
     });
-    if !text.contains(['-', '=', ':']) {
+    if !text.contains(['-', '=', ':', '@', '\'', '|']) {
         return Vec::new();
     }
     let lower = text.to_ascii_lowercase();
@@ -58,13 +87,14 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
 /// A variable, a blank to fill in, or a value that every tutorial uses.
 pub(super) fn is_stand_in(value: &str) -> bool {
     const STOCK: &str = "password pass passwd pwd pw secret changeme change me my your yourpassword mypassword here \
-        example test postgres root admin redacted true false yes no none null stdin xxx xxxx db";
+        example test postgres root admin redacted true false yes no none null stdin xxx db string required public private";
     let is_call = value.contains('(') && value.ends_with(['(', ')'])
         || value.starts_with("os.")
         || value.starts_with("process.");
     value.len() < 3
         || value.starts_with(['$', '<', '{', '*', '['])
-        || value.starts_with("--")
+        || value.starts_with("--") && !value.starts_with("-----")
+        || value.to_ascii_lowercase().contains("xxxx")
         || value.starts_with('%') && value.ends_with('%')
         || is_call
         || placeholder::is_builtin(value)

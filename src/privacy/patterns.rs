@@ -11,6 +11,7 @@ use super::account::{self, is_nobody};
 use super::lexicon::{self, Class};
 use super::matching::{ascii_regex, is_one_of, is_spaced_letter, run_length, run_start};
 use super::placeholder::is_reserved_host;
+use super::secret::{self, Certainty};
 use super::words::{is_invisible, is_unspaced};
 use super::{Entity, Kind, numbers, password, placeholder};
 
@@ -51,7 +52,6 @@ fn find_in_plain(text: &str) -> Vec<Entity> {
         found.extend(ranges.into_iter().map(|range| Entity { kind, range }))
     };
     add(Kind::Secret, secrets(text));
-    add(Kind::Secret, password::find(text));
     add(Kind::Email, account::logins(text));
     add(Kind::Email, emails(text));
     add(Kind::Email, spoken_emails(text));
@@ -70,65 +70,8 @@ fn find_in_plain(text: &str) -> Vec<Entity> {
     found
 }
 
-fn secrets(text: &str) -> Vec<Range<usize>> {
-    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-        ascii_regex(concat!(
-            r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:\s*[A-Za-z0-9+/=]{16,})*(?:[\sA-Za-z0-9+/=]*-----END [A-Z ]*-----)?",
-            r"|\b(?:(?:AKIA|ASIA)[A-Z0-9]{16}\b|AIza[\w-]{30,}|gh[pousr]_[A-Za-z0-9]{20,}",
-            r"|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|SG\.[\w-]{16,}\.[\w-]{16,}|ya29\.[\w-]{20,}|\d{8,10}:AA[\w-]{30,}",
-            r"|(?:sk-|[srp]k_(?:live|test)_|whsec_|github_pat_|glpat-|xox[abeprs]-|xapp-|hf_|npm_|pypi-|gsk_|xai-",
-            r"|pplx-|shpat_|dop_v1_|lin_api_|ntn_|secret_|r8_)(?P<body>[\w-]{12,}))",
-        ))
-    });
-    static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
-        ascii_regex(concat!(
-            r#"(?i)(?:password|passwd|secret|token|api[ _-]?key|access[ _-]?key)["']?(?: is:? |\s*[:=]\s*| )["']?([^\s"',;]{6,})"#,
-            r"|\bbearer ([\w.~+/=-]{16,})|://[^\s/:@]+:([^\s/@]+)@|hooks\.slack\.com/services/([\w/]{20,})",
-        ))
-    });
-    let is_random = |value: &[u8]| {
-        let changes = value.windows(2).filter(|pair| {
-            pair[0].is_ascii_digit() != pair[1].is_ascii_digit()
-                || pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase()
-        });
-        let longest_run = value.split(|byte| !byte.is_ascii_alphanumeric()).map(<[u8]>::len).max();
-        let is_filler = value.windows(4).any(|run| run.eq_ignore_ascii_case(b"xxxx"));
-        !is_filler && (longest_run >= Some(16) || longest_run >= Some(8) && changes.count() >= 1)
-    };
-    let mut found = Vec::new();
-    let is_long = |word: &str| {
-        word.len() >= 15
-            && (word.contains("sk-")
-                || word.contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase() || c == '_'))
-    };
-    if text.contains("-----BEGIN") || text.split(' ').any(is_long) {
-        let tokens = TOKEN.captures_iter(text.as_bytes());
-        let real = tokens.filter(|token| token.name("body").is_none_or(|body| is_random(body.as_bytes())));
-        found.extend(real.filter_map(|token| Some(token.get(0)?.range())));
-    }
-    let has_label =
-        ["assw", "ASSW", "ecret", "ECRET", "oken", "OKEN", "key", "Key", "KEY", "earer", "://", "hooks."];
-    let could_hold_one = text.bytes().any(|byte| byte.is_ascii_digit() || byte == b'@');
-    if could_hold_one && has_label.iter().any(|label| text.contains(label)) {
-        for labelled in LABELLED.captures_iter(text.as_bytes()) {
-            let Some((group, value)) = (1..=4).find_map(|group| Some((group, labelled.get(group)?))) else {
-                continue;
-            };
-            let secret = text[value.range()].trim_end_matches(['.', ')', '?']);
-            let is_password = labelled[0][..4].eq_ignore_ascii_case(b"pass");
-            let is_mixed = secret.contains(|c: char| c.is_ascii_digit())
-                && secret.contains(|c: char| c.is_ascii_alphabetic());
-            let looks_real = match group {
-                3 => !secret.is_empty(),
-                _ if is_password => is_mixed && !secret.contains("://"),
-                _ => is_mixed && secret.len() >= 12 && is_random(secret.as_bytes()),
-            };
-            if looks_real && !password::is_stand_in(secret) {
-                found.push(value.start()..value.start() + secret.len());
-            }
-        }
-    }
-    found
+pub(super) fn secrets(text: &str) -> Vec<Range<usize>> {
+    [secret::find(text, Certainty::Sure), password::find(text)].concat()
 }
 
 fn emails(text: &str) -> Vec<Range<usize>> {

@@ -51,13 +51,28 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, is_writing: bool, termin
     page.gap();
     let misroutes = report.candidates.iter().filter(|candidate| candidate.reason.is_misroute()).count();
     if misroutes > 0 && !is_writing {
-        page.text(format!("Nothing was written. --write keeps {}.", count(misroutes, "likely misroute")));
+        let safe = count(misroutes - doubtful_misroutes(report), "likely misroute");
+        page.text(format!("Nothing was written. --write keeps {safe}."));
     }
     if misroutes < report.candidates.len() {
         page.text("`fired` and `none` are what the agent did, not what it should do. To confirm them, run `routeval mine` in a terminal.");
     }
     let list = page.finish();
     summary(report, terminal) + if list.is_empty() { "" } else { "\n" } + &list
+}
+
+fn doubtful_misroutes(report: &Report) -> usize {
+    report.candidates.iter().filter(|candidate| candidate.reason.is_misroute() && candidate.doubtful).count()
+}
+
+/// What `--write` left out, if anything.
+pub(crate) fn held_back(report: &Masked<Report>) -> Option<String> {
+    let held = Some(doubtful_misroutes(report)).filter(|held| *held > 0)?;
+    Some(format!(
+        "Held back {} with a value that could be a secret. Run `routeval mine` in a terminal to keep or skip each, \
+        or reword it for `routeval add`.",
+        count(held, "request")
+    ))
 }
 
 /// The candidate at `index`, whole.
@@ -99,5 +114,6 @@ fn route(candidate: &Candidate) -> String {
     let fired = if candidate.fired.is_empty() { "nothing".to_owned() } else { candidate.fired.join(", ") };
     let times =
         if candidate.times > 1 { format!(" ({})", count(candidate.times, "time")) } else { String::new() };
-    format!("loaded {fired}; expect {}{times}", candidate.proposed.as_deref().unwrap_or("no skill"))
+    let doubt = if candidate.doubtful { "; may hold a secret" } else { "" };
+    format!("loaded {fired}; expect {}{times}{doubt}", candidate.proposed.as_deref().unwrap_or("no skill"))
 }

@@ -50,6 +50,7 @@ mod route;
 mod run;
 mod runtime;
 mod scrub;
+mod secrets;
 #[cfg(feature = "semantic")]
 mod semantic;
 #[cfg(any(feature = "llm", feature = "semantic"))]

@@ -60,7 +60,7 @@ impl Tally {
         } else {
             places.insert(key, self.candidates.len());
             let fired = loaded.into_iter().map(|skill| skill.name).collect();
-            self.candidates.push(Candidate { intent, fired, proposed, reason, times });
+            self.candidates.push(Candidate { intent, fired, proposed, reason, doubtful: false, times });
         }
     }
 
