@@ -85,6 +85,10 @@ class Vector:
     def has_home(self) -> bool:
         return any(name.startswith("~/") for name in self.data.get("files", {}))
 
+    def plugins(self, setup: str, listing: list[Entry]) -> str:
+        """The value of --plugin under which routeval shares one budget between plugins, as the agent does here."""
+        return str(self.data.get("plugin", "")) if AGENTS[runtime_of(setup)].manifests else ""
+
     def write(self, setup: str, workspace: Path, home: Path) -> None:
         def place(name: str) -> Path:
             name = name.replace("$SKILLS", AGENTS[runtime_of(setup)].skills_folder)
@@ -130,6 +134,12 @@ class Folder:
     path: Path
     setups = SETUPS
     has_home = False
+
+    def plugins(self, setup: str, listing: list[Entry]) -> str:
+        agent = AGENTS[runtime_of(setup)]
+        if not any((self.path / name).exists() for name in (*agent.marketplaces, *agent.manifests)):
+            return ""
+        return ",".join(sorted({name.partition(":")[0] for name, _ in listing if ":" in name}))
 
     def write(self, setup: str, workspace: Path, home: Path) -> None:
         agent = AGENTS[runtime_of(setup)]

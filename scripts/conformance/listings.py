@@ -1,6 +1,6 @@
 """Compare routeval's listings with what the real Claude Code, Codex and pi send, and exit 1 on any difference.
 
-A marketplace that an agent refuses to install is reported, is not recorded, and also gives exit 1.
+With --library, a marketplace that an agent refuses to install is reported, and also gives exit 1.
 
 Examples:
   python3 -m scripts.conformance.listings                    run the agents on every case of fixtures/conformance
@@ -38,18 +38,24 @@ def agent_listing(case: Case, setup: str, agents: Path) -> tuple[list[Entry], li
         sandbox = Sandbox(Path(root), agents)
         case.write(setup, sandbox.workspace, sandbox.home)
         agent = AGENTS[runtime_of(setup)](sandbox, model)
-        agent.install_plugins()
+        try:
+            agent.install_plugins()
+        except RefusedMarketplaceError:
+            # A case may be about the refusal. Nothing can be learnt of any other library.
+            if isinstance(case, Folder):
+                raise
         agent.ask("Hello")
         return agent.entries(), agent.refusals
 
 
-def routeval_listing(case: Case, setup: str, binary: Path) -> list[Entry] | str:
+def routeval_listing(case: Case, setup: str, binary: Path, plugins: str) -> list[Entry] | str:
     """What routeval says that the agent lists, or why it does not say."""
     with tempfile.TemporaryDirectory() as root:
         workspace, home = Path(root, "workspace"), Path(root, "home")
         case.write(setup, workspace, home)
         command = [str(binary), "list", "--runtime", runtime_of(setup), "--format", "json"]
         command += ["--user"] if case.has_home else []
+        command += ["--plugin", plugins] if plugins else []
         done = subprocess.run(
             command, cwd=workspace, env={"HOME": str(home)}, check=False, capture_output=True, encoding="utf-8"
         )
@@ -86,7 +92,7 @@ def check(case: Case, setup: str, options: argparse.Namespace) -> tuple[list[Ent
     theirs = [shorten(entry) for entry in theirs]
     if options.record:
         return theirs, [], notes
-    ours = routeval_listing(case, setup, options.binary)
+    ours = routeval_listing(case, setup, options.binary, case.plugins(setup, theirs))
     found = [ours] if isinstance(ours, str) else differences(theirs, [shorten(entry) for entry in ours])
     if isinstance(case, Vector) and stored != sorted(theirs):
         found.append("the stored answer is not the agent's. Run with --record.")

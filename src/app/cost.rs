@@ -53,6 +53,7 @@ impl CostInput {
     }
 
     fn with(project: Project, suite: Suite, mut usage: Usage) -> Result<Self, Error> {
+        project.library.require_priced_skills()?;
         // A case that could not be read is missing from the shares and from every replay.
         let errors: Vec<_> = suite.diagnostics.iter().filter(|found| found.is_error()).cloned().collect();
         let masker = if errors.is_empty() { Masker::default() } else { project.masker(&suite)? };
@@ -128,6 +129,7 @@ impl Project {
         progress: &dyn Progress,
         price: impl FnOnce(PricedView<'_>, &Shortlister<'_>) -> Result<T, Error>,
     ) -> Result<T, Error> {
+        self.library.require_priced_skills()?;
         let (cases, settings) = (self.suite_if_any()?.cases, &self.settings.cost);
         let usage = Usage::find(self.priced(), &cases, settings)?;
         price(PricedView::new(self.library.view(), settings, &cases, &usage), &self.shortlister(progress)?)

@@ -111,7 +111,7 @@ impl Inspector<'_> {
             record.timing.total_ms = started.elapsed().as_micros() as f64 / 1e3;
             let mut now = Inspection {
                 snapshot,
-                obstacles: gate::inspection::obstacles(agents),
+                obstacles: gate::inspection::obstacles(&library.catalog, agents),
                 other_agents: library.views[1..]
                     .iter()
                     .map(|view| (view.name().into(), self.tokens(view)))
@@ -211,6 +211,7 @@ impl Inspector<'_> {
                 unit: room.unit.into(),
             }),
             notice: sent.notice.clone(),
+            remarks: view.remarks(),
         }
     }
 

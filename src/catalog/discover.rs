@@ -14,6 +14,9 @@ use crate::{Error, file};
 pub(crate) const SKILL_FOLDERS: [&str; 5] =
     ["skills", ".claude/skills", ".agents/skills", ".codex/skills", ".cursor/skills"];
 
+/// What a skills folder is called in any agent's dot folder. OpenCode also takes the singular.
+pub(super) const FOLDER_NAMES: [&str; 2] = ["skills", "skill"];
+
 /// The folders that make up a library.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Layout {
@@ -23,6 +26,8 @@ pub(crate) struct Layout {
     pub base: PathBuf,
     /// On a name clash the earlier wins.
     pub roots: Vec<Root>,
+    /// The usual skills folders that the agent never looks in.
+    pub unread: Vec<Root>,
     /// PATH is one skill's folder in a larger library. The others compete, but only its cases run.
     pub focused: bool,
     /// Their folders are among `roots`.
@@ -153,7 +158,9 @@ fn folder_of(path: &Path) -> Result<PathBuf, Error> {
 /// `.github/skills`, `.gemini/skills` and the like.
 fn other_agents_roots(repository: &Path) -> Vec<Root> {
     let hidden = files_in(repository, |name| name.starts_with('.') && name != ".git");
-    roots_in(repository, hidden.iter().map(|folder| format!("{}/skills", file::name(folder))))
+    let labels =
+        hidden.iter().flat_map(|folder| FOLDER_NAMES.map(|name| format!("{}/{name}", file::name(folder))));
+    roots_in(repository, labels)
 }
 
 pub(crate) fn roots_in(repository: &Path, labels: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<Root> {

@@ -82,7 +82,7 @@ mod tests {
         };
         let descriptions = |files: &Files| -> Vec<String> {
             let catalog = Catalog::load_with(Layout::detect(library.path()).unwrap(), Vec::new(), files);
-            catalog.unwrap().skills.into_iter().map(|skill| skill.description).collect()
+            catalog.skills.into_iter().map(|skill| skill.description).collect()
         };
         let (shared, uncached) = (Files::default(), Files::uncached());
         write("tides", "Old");

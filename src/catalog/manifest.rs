@@ -4,6 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use serde_json::Value;
 
+use super::link::link_fault;
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::{file, text};
 
@@ -16,6 +17,9 @@ pub(crate) struct Manifest {
 impl Manifest {
     /// A fault is a warning with this `code`.
     pub(crate) fn read(path: &Path, code: Code) -> Result<Self, Diagnostic> {
+        if let Some(fault) = link_fault(path, code) {
+            return Err(fault);
+        }
         let source = Source::of(path);
         let fault = |source, message: String, help| Diagnostic::warning(code, source, message, help);
         let decoded = file::read(path, file::DOCUMENT_LIMIT).map_err(|error| {
@@ -38,7 +42,7 @@ impl Manifest {
     }
 
     /// The first line that holds `value` as a string; the start of the file if none does.
-    pub(super) fn place_of(&self, value: &str) -> Source {
+    pub(crate) fn place_of(&self, value: &str) -> Source {
         let offset = self.text.find(&Value::from(value).to_string()).unwrap_or(0);
         self.source.at(self.text[..offset].matches('\n').count() as u32 + 1, 1)
     }
@@ -50,7 +54,7 @@ pub(crate) fn strings(value: &Value) -> impl Iterator<Item = &str> {
 }
 
 /// `relative` from `folder`; `None` when it leads out of `fence`, by its own words or through a symlink.
-pub(super) fn path_within(folder: &Path, relative: &str, fence: &Path) -> Option<PathBuf> {
+pub(crate) fn path_within(folder: &Path, relative: &str, fence: &Path) -> Option<PathBuf> {
     let mut path = folder.to_owned();
     for part in Path::new(relative).components() {
         match part {

@@ -7,6 +7,7 @@ mod folder;
 mod found;
 mod frontmatter;
 mod ignore_files;
+mod link;
 mod manifest;
 mod marketplace;
 mod name;
@@ -32,7 +33,8 @@ pub(crate) use discover::{Layout, SKILL_FOLDERS, roots_in};
 pub(crate) use files::Files;
 pub(crate) use flow::in_order;
 pub(crate) use folder::{distinct_paths, files_in, holds_skills, is_fixture_name};
-pub(crate) use manifest::{Manifest, strings};
+pub(crate) use link::{is_present, link_fault};
+pub(crate) use manifest::{Manifest, path_within, strings};
 pub(crate) use marketplace::Marketplace;
 pub(crate) use name::name_in_label;
 pub(crate) use negation::affirmative;
@@ -40,9 +42,10 @@ pub(crate) use plugin::{Plugin, PluginRules, plugins_in};
 pub(crate) use reach::{LooseFiles, Reach};
 pub(crate) use renames::renames;
 pub(crate) use root::{Role, Root};
-pub(crate) use scan::scan;
+pub(crate) use scan::{GENERATED, scan};
 pub(crate) use skill::{Field, Origin, Passage, Tier, Trigger};
 pub use skill::{Skill, SkillId};
+pub(crate) use walk::skill_files;
 
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::{Error, file};
@@ -60,6 +63,8 @@ pub struct Catalog {
     pub(crate) fixture_files: Vec<PathBuf>,
     pub(crate) layout: Layout,
     pub(crate) diagnostics: Vec<Diagnostic>,
+    /// By a skill's path: what outside that file keeps the agent from listing it in full. It need not be loaded.
+    pub(crate) obstacles: HashMap<PathBuf, Arc<Diagnostic>>,
     /// The skills of the plugins that `--plugin` does not name.
     pub(crate) left_out: Option<Arc<Catalog>>,
     spellings: name::Spellings,
@@ -69,15 +74,11 @@ impl Catalog {
     /// Loads the library at `path`: a repository, a skills folder or one skill's folder.
     #[cfg(test)]
     pub(crate) fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Self::load_with(Layout::detect(path.as_ref())?, Vec::new(), &Files::uncached())
+        Self::load_with(Layout::detect(path.as_ref())?, Vec::new(), &Files::uncached()).unless_empty()
     }
 
-    /// `diagnostics` are those of making the layout. Loads that share `files` read each file once.
-    pub(crate) fn load_with(
-        mut layout: Layout,
-        mut diagnostics: Vec<Diagnostic>,
-        files: &Files,
-    ) -> Result<Self, Error> {
+    /// It may be empty. `diagnostics` are those of making the layout. Loads that share `files` read each file once.
+    pub(crate) fn load_with(mut layout: Layout, mut diagnostics: Vec<Diagnostic>, files: &Files) -> Self {
         let mut found = walk::walk(&layout, files);
         if !found.has_skill_file() {
             diagnostics.extend(layout.add_hidden_folders());
@@ -88,14 +89,12 @@ impl Catalog {
         let is_news = |new: &Diagnostic| new.code != Code::NotSearched || !explained.contains(&new.source);
         diagnostics.extend(found.diagnostics.into_iter().filter(is_news));
         let skills = found::load(found.skills, &layout, files, &mut diagnostics);
-        if skills.is_empty() {
-            let skipped =
-                diagnostics.iter().take(5).map(|d| format!("{}: {}. {}", d.source.file, d.message, d.help));
-            return Err(Error::NoSkills { searched: layout.searched(), skipped: skipped.collect() });
-        }
         let (skills, shadowed) = settle_name_clashes(skills, &layout, &mut diagnostics);
         let mut catalog =
             Self { shadowed, fixture_files: found.fixtures, diagnostics, ..Self::of(layout, skills) };
+        if catalog.skills.is_empty() {
+            return catalog;
+        }
         resolver::read_into(&mut catalog);
         skill_rules::read_into(&mut catalog);
         let names =
@@ -103,7 +102,16 @@ impl Catalog {
         let names = Arc::new(names.collect());
         catalog.skills.iter_mut().for_each(|skill| skill.library_names = Arc::clone(&names));
         catalog.diagnostics.sort_by(|a, b| a.source.cmp(&b.source));
-        Ok(catalog)
+        catalog
+    }
+
+    pub(crate) fn unless_empty(self) -> Result<Self, Error> {
+        if !self.skills.is_empty() {
+            return Ok(self);
+        }
+        let skipped =
+            self.diagnostics.iter().take(5).map(|d| format!("{}: {}. {}", d.source.file, d.message, d.help));
+        Err(Error::NoSkills { searched: self.layout.searched(), skipped: skipped.collect() })
     }
 
     /// A library at `path` with nothing in it.
@@ -113,9 +121,19 @@ impl Catalog {
 
     fn of(layout: Layout, mut skills: Vec<Skill>) -> Self {
         skills.sort_by(|a, b| a.name.cmp(&b.name));
-        let (shadowed, resolvers, fixture_files, diagnostics) = Default::default();
+        let (shadowed, resolvers, fixture_files, diagnostics, obstacles) = Default::default();
         let spellings = name::Spellings::of(&skills, &layout);
-        Self { skills, shadowed, resolvers, fixture_files, layout, diagnostics, left_out: None, spellings }
+        Self {
+            skills,
+            shadowed,
+            resolvers,
+            fixture_files,
+            layout,
+            diagnostics,
+            obstacles,
+            left_out: None,
+            spellings,
+        }
     }
 
     /// The same library with other skills, such as a sample of them or edited copies.

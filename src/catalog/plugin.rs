@@ -1,12 +1,14 @@
 //! A plugin: its name, and the folders that hold its skills and commands.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::folder::{distinct_paths, skill_file_in};
+use super::link::{is_present, link_fault};
 use super::manifest::{Manifest, path_within, strings};
 use super::marketplace::{Marketplace, Offer};
 use super::reach::Reach;
@@ -28,6 +30,8 @@ pub(crate) struct PluginRules {
     pub takes_own_folder: bool,
     /// A bare `source` lies under the marketplace's `metadata.pluginRoot`.
     pub reads_plugin_root: bool,
+    /// It refuses a marketplace without an owner, a `local` source, and a `skills` that holds anything but paths.
+    pub is_strict: bool,
     /// `None` when no agent is named: then whatever some agent could load counts.
     pub reach: Option<Reach>,
 }
@@ -40,21 +44,27 @@ impl PluginRules {
         paths_replace: false,
         takes_own_folder: true,
         reads_plugin_root: true,
+        is_strict: false,
         reach: None,
     };
 
     pub(crate) fn manifest_in(&self, folder: &Path) -> Option<PathBuf> {
-        self.manifests.iter().map(|manifest| folder.join(manifest)).find(|path| path.is_file())
+        self.manifests.iter().map(|manifest| folder.join(manifest)).find(|path| is_present(path))
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Plugin {
     pub name: Arc<str>,
     pub folder: PathBuf,
     pub roots: Vec<Root>,
     /// The user installed it, so it is a rival and not under test.
     pub is_installed: bool,
+    /// `plugin@marketplace`, if the repository's marketplace offers it.
+    pub id: Option<String>,
+    pub version: Option<String>,
+    /// Why the agent lists none of its skills.
+    pub obstacle: Option<Arc<Diagnostic>>,
 }
 
 /// The plugins of the repository at `top`: its marketplace's, its own, and those in the folders `others`.
@@ -65,14 +75,28 @@ pub(crate) fn plugins_in(
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Vec<Plugin> {
     let mut plugins = Vec::<Plugin>::new();
-    let files = rules.marketplaces.iter().filter(|relative| top.join(relative).is_file());
+    // The faults of the whole marketplace, and those of the entries that lead to no folder.
+    let (mut refusal, mut lost) = (None, BTreeMap::new());
+    let files = rules.marketplaces.iter().filter(|relative| is_present(&top.join(relative)));
     for relative in files.take(if rules.reach.is_some() { 1 } else { usize::MAX }) {
-        let Ok(marketplace) = Marketplace::read(top, relative).map_err(|fault| diagnostics.push(fault))
-        else {
-            continue;
+        let marketplace = Marketplace::read(top, relative);
+        refusal = match (&marketplace, rules.reach) {
+            (Ok(marketplace), Some(reach)) => {
+                diagnostics.extend(marketplace.reserved_name(reach.agent).filter(|_| rules.is_strict));
+                marketplace.refusal(reach.agent, rules.is_strict)
+            }
+            (marketplace, _) => marketplace.as_ref().err().cloned(),
         };
+        diagnostics.extend(refusal.clone());
+        let Ok(marketplace) = marketplace else { continue };
         for (offer, folder) in marketplace.local(rules.reads_plugin_root, diagnostics) {
-            plugins.push(Plugin::read(folder, offer.name, Some(offer), rules, diagnostics));
+            match folder {
+                Ok(folder) => plugins.push(Plugin::read(folder, offer.name, Some(offer), rules, diagnostics)),
+                Err(fault) => {
+                    lost.insert(offer.name.to_owned(), fault.clone());
+                    diagnostics.push(fault);
+                }
+            }
         }
     }
     let offered: foldhash::HashSet<_> =
@@ -82,14 +106,27 @@ pub(crate) fn plugins_in(
         let Some(manifest) = rules.manifest_in(folder).filter(|_| !is_offered) else { continue };
         let name = file::name(&file::real(folder));
         let mut plugin = Plugin::read(folder.to_owned(), &name, None, rules, diagnostics);
-        if rules.reach.is_some() && !offered.is_empty() && !plugin.roots.is_empty() {
+        if let Some(fault) = lost.remove(&*plugin.name).filter(|_| rules.reach.is_some()) {
+            plugin.switch_off(fault);
+        } else if rules.reach.is_some() && !offered.is_empty() && !plugin.roots.is_empty() {
             let message =
                 format!("the marketplace does not offer `{}`, so no one can install it", plugin.name);
             let help = "Add it to marketplace.json, or pass its folder as PATH to test it alone.";
-            diagnostics.push(Diagnostic::note(Code::UnlistedSkill, Source::of(&manifest), message, help));
-            plugin.switch_off();
+            let note = Diagnostic::note(Code::UnlistedSkill, Source::of(&manifest), message, help);
+            plugin.switch_off(note.clone());
+            diagnostics.push(note);
         }
         plugins.push(plugin);
+    }
+    // An entry that leads nowhere is still the reason why the skills in a folder of its name do not load.
+    plugins.extend(lost.into_iter().filter(|_| rules.reach.is_some()).map(|(name, fault)| Plugin {
+        name: name.into(),
+        folder: top.to_owned(),
+        obstacle: Some(Arc::new(fault)),
+        ..Plugin::default()
+    }));
+    if let Some(refusal) = refusal.filter(|_| rules.reach.is_some()) {
+        plugins.iter_mut().for_each(|plugin| plugin.switch_off(refusal.clone()));
     }
     plugins
 }
@@ -120,14 +157,17 @@ impl Plugin {
         let (manifest, fault) = match read.transpose() {
             Ok(manifest) => {
                 let fault = offer.and_then(|offer| conflict(offer, manifest.as_ref(), rules));
-                let fault = fault.or_else(|| bare_path(manifest.as_ref()?, rules));
+                let fault = fault.or_else(|| bad_paths(manifest.as_ref()?, rules));
                 (manifest, fault)
             }
             Err(fault) => (None, Some(fault)),
         };
         let declared = manifest.as_ref().and_then(|manifest| manifest.json["name"].as_str());
         let name = declared.filter(|name| !name.trim().is_empty()).unwrap_or(name);
-        let mut plugin = Self { name: name.into(), folder, roots: Vec::new(), is_installed: false };
+        let id = offer.and_then(|offer| offer.id());
+        let version =
+            manifest.as_ref().and_then(|manifest| Some(manifest.json["version"].as_str()?.to_owned()));
+        let mut plugin = Self { name: name.into(), folder, id, version, ..Self::default() };
         let own = manifest.as_ref().map(|manifest| (manifest, &manifest.json));
         let entry = offer.map(|offer| (&offer.marketplace.manifest, offer.json));
         let declarations: Vec<_> = match rules.needs_manifest {
@@ -141,8 +181,8 @@ impl Plugin {
         if rules.reach.is_some_and(|reach| reach.plugin_commands_win) {
             plugin.roots.sort_by_key(|root| !root.holds_commands);
         }
-        if fault.is_some() && rules.reach.is_some() {
-            plugin.switch_off();
+        if let Some(fault) = fault.as_ref().filter(|_| rules.reach.is_some()) {
+            plugin.switch_off(fault.clone());
         }
         // A plugin of servers or hooks alone has no skill to lose.
         diagnostics.extend(
@@ -151,7 +191,8 @@ impl Plugin {
         plugin
     }
 
-    fn switch_off(&mut self) {
+    pub(crate) fn switch_off(&mut self, cause: Diagnostic) {
+        self.obstacle = Some(Arc::new(cause));
         self.roots.iter_mut().for_each(|root| root.role = Role::Unread);
     }
 
@@ -170,6 +211,7 @@ impl Plugin {
         let declared = self.declared("skills", declarations, rules, diagnostics);
         let usual = self.folder.join("skills");
         let takes_usual = declared.is_none() || !(rules.paths_replace || is_share);
+        diagnostics.extend(link_fault(&usual, Code::BrokenLink));
         let is_skill = declared.is_none() && rules.takes_own_folder && skill_file_in(&self.folder).is_some();
         let is_skill = is_skill && (rules.reach.is_none() || !usual.is_dir());
         let mut folders = declared.unwrap_or_default();
@@ -232,6 +274,10 @@ impl Plugin {
                         if path == self.folder.join(key) {
                             continue;
                         }
+                        if let Some(fault) = link_fault(&path, Code::UnloadablePlugin) {
+                            diagnostics.push(fault);
+                            continue;
+                        }
                         if path.is_file() { "is a file, not a folder" } else { "does not exist" }
                     }
                 };
@@ -247,14 +293,26 @@ impl Plugin {
     }
 }
 
-/// An agent that does not ignore a path without `./` refuses the whole plugin for it.
-fn bare_path(manifest: &Manifest, rules: &PluginRules) -> Option<Diagnostic> {
-    let agent = rules.reach.filter(|_| !rules.paths_replace)?.agent;
+/// Whether `skills` is there, and is neither a path nor a list of paths.
+fn has_odd_skills(json: &Value) -> bool {
+    json.get("skills").is_some_and(|skills| strings(skills).count() < skills.as_array().map_or(1, Vec::len))
+}
+
+const PATHS_REMEDY: &str = "Write each path as \"./PATH\", from the plugin's folder.";
+
+/// An agent that does not ignore a malformed path refuses the whole plugin for it.
+fn bad_paths(manifest: &Manifest, rules: &PluginRules) -> Option<Diagnostic> {
+    let agent = rules.reach.filter(|_| rules.is_strict)?.agent;
     let mut paths = ["skills", "commands"].into_iter().flat_map(|key| strings(&manifest.json[key]));
-    let bare = paths.find(|path| !path.starts_with("./") && *path != ".")?;
-    let message = format!("{agent} does not load this plugin: the path {bare} does not start with ./");
-    let help = "Write it as \"./PATH\", from the plugin's folder.";
-    Some(Diagnostic::warning(Code::UnloadablePlugin, manifest.place_of(bare), message, help))
+    let (at, problem) = match paths.find(|path| !path.starts_with("./") && *path != ".") {
+        Some(bare) => (bare, format!("the path {bare} does not start with ./")),
+        None if has_odd_skills(&manifest.json) => {
+            ("skills", "`skills` is neither a path nor a list of paths".to_owned())
+        }
+        None => return None,
+    };
+    let message = format!("{agent} does not load this plugin: {problem}");
+    Some(Diagnostic::warning(Code::UnloadablePlugin, manifest.place_of(at), message, PATHS_REMEDY))
 }
 
 /// What keeps the named agent from installing a plugin whose files are each well formed.
@@ -275,7 +333,10 @@ fn conflict(offer: Offer<'_>, manifest: Option<&Manifest>, rules: &PluginRules) 
             "with `\"strict\": false`, its entry may not have `skills` beside a plugin.json",
             "Remove `strict`, or move `skills` to plugin.json.".to_owned(),
         ),
-        _ => return None,
+        _ if rules.is_strict && has_odd_skills(offer.json) => {
+            ("its `skills` is neither a path nor a list of paths", PATHS_REMEDY.to_owned())
+        }
+        _ => offer.source_fault(rules.is_strict, rules.reads_plugin_root)?,
     };
     let message = format!("{agent} does not load the plugin `{}`: {problem}", offer.name);
     Some(Diagnostic::warning(

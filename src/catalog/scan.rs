@@ -11,7 +11,7 @@ use super::reach::is_aside;
 const MAX_DEPTH: usize = 4;
 
 /// Other people's code, and what a build makes.
-const GENERATED: [&str; 9] =
+pub(crate) const GENERATED: [&str; 9] =
     ["node_modules", "target", "vendor", "third_party", "dist", "build", "out", "venv", "site-packages"];
 
 #[derive(Default)]

@@ -231,6 +231,14 @@ impl Skill {
         self.passages_and_referrals().0
     }
 
+    /// Whether it sends some requests to `other`, as in "For drafts, see review".
+    pub(crate) fn refers_to(&self, other: &Self) -> bool {
+        self.passages_and_referrals()
+            .1
+            .iter()
+            .any(|(name, _)| name == other.bare_name() || name == other.name())
+    }
+
     /// With the topics that it sends to other skills, each after the name that it calls the skill by.
     pub(super) fn passages_and_referrals(&self) -> (Vec<Passage>, Vec<(String, Passage)>) {
         let mut name = self.bare_name().to_owned();

@@ -16,7 +16,8 @@ use super::folder::{
 };
 use super::found::Found;
 use super::ignore_files::IgnoreRules;
-use super::reach::Miss;
+use super::link::{link_fault, target_in_text};
+use super::reach::{Miss, is_aside};
 use super::root::{Role, Root};
 use crate::diagnostic::Severity::{self, Error, Note, Warning};
 use crate::diagnostic::{Code, Diagnostic, Source};
@@ -90,6 +91,17 @@ pub(super) fn walk(layout: &Layout, files: &Files) -> Walk {
         }
     }
     walk
+}
+
+/// Each SKILL.md under `roots` that is no template or test data, with its root.
+pub(crate) fn skill_files<'a>(roots: &'a [Root], files: &Files) -> Vec<(&'a Root, PathBuf)> {
+    let layout = Layout { roots: roots.to_vec(), focused: true, ..Layout::default() };
+    let is_meant = |found: &Found| {
+        let mut below = found.path.strip_prefix(&roots[found.root].folder).unwrap_or(&found.path).iter();
+        found.miss.is_none() && !below.any(|part| is_aside(&part.to_string_lossy()))
+    };
+    let found = walk(&layout, files).skills.into_iter().filter(is_meant);
+    found.map(|found| (&roots[found.root], found.path)).collect()
 }
 
 impl Walk {
@@ -194,6 +206,12 @@ impl Walk {
                 self.loose_file(folder, entry, is_skill);
             } else if entry.kind.is_dir() || entry.kind.is_symlink() {
                 self.subfolder(folder, entry, hides_children, next);
+            } else if is_searched && !is_skill && folder.depth <= 1 && self.root.role != Role::Rival {
+                let leads_to_skills =
+                    |target: PathBuf| skill_file_in(&target).is_some() || holds_skills(&target);
+                if target_in_text(&entry.path).is_some_and(leads_to_skills) {
+                    self.diagnostics.extend(link_fault(&entry.path, Code::BrokenLink));
+                }
             }
         }
     }

@@ -131,17 +131,23 @@ impl Inspection {
 }
 
 /// By agent and skill: what keeps the skill or its description out of that listing.
-pub(crate) fn obstacles(agents: &[AgentView]) -> HashMap<(String, String), Diagnostic> {
+/// `library` has the skills that an agent may lack altogether.
+pub(crate) fn obstacles(library: &Catalog, agents: &[AgentView]) -> HashMap<(String, String), Diagnostic> {
     const REASONS: [Code; 3] = [Code::UnloadableSkill, Code::UnlistedSkill, Code::LostDescription];
     let mut obstacles = HashMap::default();
     for agent in agents {
-        let skills: HashMap<_, _> =
-            agent.catalog.skills.iter().map(|skill| (&skill.source.file, skill)).collect();
-        for found in
-            agent.catalog.diagnostics.iter().filter(|found| REASONS.iter().any(|code| found.code == *code))
-        {
-            if let Some(skill) = skills.get(&found.source.file) {
-                obstacles.insert((agent.name().to_owned(), skill.name.to_string()), found.clone());
+        let own = &*agent.catalog;
+        let is_a_reason = |found: &&Diagnostic| REASONS.iter().any(|code| found.code == *code);
+        let mut by_file: HashMap<_, _> =
+            own.diagnostics.iter().filter(is_a_reason).map(|found| (&found.source.file, found)).collect();
+        let skills = || library.with_shadowed().chain(&own.skills);
+        // A cause outside the file is common to many skills, and outlasts any repair of the file.
+        by_file.extend(
+            skills().filter_map(|skill| Some((&skill.source.file, &**own.obstacles.get(&skill.path)?))),
+        );
+        for skill in skills() {
+            if let Some(found) = by_file.get(&skill.source.file) {
+                obstacles.insert((agent.name().to_owned(), skill.name.to_string()), Diagnostic::clone(found));
             }
         }
     }

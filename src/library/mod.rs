@@ -48,15 +48,16 @@ impl Library {
     pub(crate) fn load(path: &Path, settings: &runtime::Settings) -> Result<Self, Error> {
         let detected = detect(&Layout::detect(path)?);
         if settings.name.is_some() {
-            return Self::of(runtime::load(path, settings)?, settings);
+            return Self::for_named(path, settings);
         }
         let files = Files::default();
-        let general = runtime::load_with(path, settings, &files);
+        let general = runtime::load_with(path, settings, &files).and_then(Catalog::unless_empty);
         if detected.is_empty() {
             return Ok(Self { files, ..Self::of(general?, settings)? });
         }
         let agents: Vec<_> = detected.iter().map(|agent| (agent.name, Some(agent.mark))).collect();
         let mut views = load_views(path, settings, &agents, general.as_ref().ok(), &files)?;
+        view::warn_of_unloaded(&mut views);
         let general = match general {
             Err(Error::NoSkills { .. }) if views.iter().any(AgentView::has_skills) => None,
             general => Some(Arc::new(general?)),
@@ -76,6 +77,16 @@ impl Library {
             general => (Arc::clone(&views[0].catalog), general),
         };
         Self::new(catalog, general, views, settings)
+    }
+
+    /// Where the named agent loads nothing, the skills under test are those of the general search.
+    fn for_named(path: &Path, settings: &runtime::Settings) -> Result<Self, Error> {
+        let own = runtime::load_with(path, settings, &Files::uncached())?;
+        let unnamed = runtime::Settings { name: None, config: None, ..settings.clone() };
+        match own.skills.is_empty().then(|| runtime::load(path, &unnamed)) {
+            Some(Ok(general)) => Self::new(Arc::new(general), None, Self::of(own, settings)?.views, &unnamed),
+            _ => Self::of(own.unless_empty()?, settings),
+        }
     }
 
     /// `catalog` alone, which was loaded with `settings`.
@@ -144,13 +155,34 @@ impl Library {
         Ok(self.usual_views.get_or_init(|| views))
     }
 
-    /// The library as `agent` has it, whether or not the repository is for that one.
+    /// The library as `agent` has it when it is run, whether or not the repository is for that one.
     pub(crate) fn view_of(&self, agent: &str) -> Result<AgentView, Error> {
-        match self.views.iter().find(|view| view.because.is_some() && view.name() == agent) {
+        // To run an agent is to name it, which may give it skills that it lacks when it is only detected.
+        let is_same = |view: &&AgentView| {
+            view.because.is_some() && view.name() == agent && view.loads_all_of(self.general())
+        };
+        match self.views.iter().find(is_same) {
             Some(view) => Ok(view.clone()),
-            None => Ok(load_views(&self.layout.path, &self.settings, &[(agent, None)], None, &self.files)?
-                .swap_remove(0)),
+            None => Ok(load_views(
+                &self.layout.path,
+                &self.settings,
+                &[(agent, None)],
+                Some(self.general()),
+                &self.files,
+            )?
+            .swap_remove(0)),
         }
+    }
+
+    /// For a command that would only print zeros if the priced agent had no skill.
+    pub(crate) fn require_priced_skills(&self) -> Result<(), Error> {
+        let view = self.view();
+        if view.has_skills() {
+            return Ok(());
+        }
+        let problem = format!("{} loads none of these skills, so there is no listing to price", view.name());
+        let remedy = "`routeval check` says why. To price them as if installed, pass their folder as PATH.";
+        Err(Error::usage(problem, remedy))
     }
 }
 
@@ -163,11 +195,8 @@ fn load_views(
     files: &Files,
 ) -> Result<Vec<AgentView>, Error> {
     let load = |(name, mark): &(&str, Option<&str>)| {
-        let settings = settings.for_agent(name);
-        let mut catalog = match runtime::load_with(path, &settings, files) {
-            Err(Error::NoSkills { .. }) => Catalog::empty(path),
-            catalog => catalog?,
-        };
+        let settings = if mark.is_some() { settings.for_detected(name) } else { settings.for_agent(name) };
+        let mut catalog = runtime::load_with(path, &settings, files)?;
         general.inspect(|general| view::show_links_as_in(general, &mut catalog));
         AgentView::new(catalog, settings, mark.map(str::to_owned))
     };
@@ -180,7 +209,7 @@ pub(crate) fn premises(path: &Path, settings: &runtime::Settings) -> Result<Stri
     let mut premises = runtime::premises(path, settings)?;
     if settings.name.is_none() {
         for agent in detect(&Layout::detect(path)?) {
-            premises += &runtime::premises(path, &settings.for_agent(agent.name))?;
+            premises += &runtime::premises(path, &settings.for_detected(agent.name))?;
         }
     }
     Ok(premises)

@@ -1,14 +1,15 @@
 //! A library as one agent loads and lists it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
 use crate::catalog::{Catalog, Role, Root, Skill, distinct_paths};
-use crate::diagnostic::Source;
+use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::runtime::hook::Hooked;
-use crate::runtime::{self, EXTRA, Listing, Room, Runtime, Visibility};
+use crate::runtime::{self, Cap, EXTRA, Installation, Listing, Room, Runtime, Visibility};
+use crate::text::{count, thousands};
 use crate::{Error, file};
 
 #[derive(Clone)]
@@ -27,9 +28,9 @@ pub(crate) struct Sent {
     pub fixed_tokens: usize,
     /// The budget, in words; empty when there is none.
     pub budget: String,
+    /// That of the tightest installation.
     pub room: Option<Room>,
-    /// The skills did not fit together, as opposed to one description being too long.
-    pub overflowed: bool,
+    pub installations: Vec<Installation>,
     /// What every user of this agent should hear once, such as that it sends no descriptions.
     pub notice: Option<String>,
     /// One for each skill of [`Catalog::with_shadowed`].
@@ -106,7 +107,7 @@ impl AgentView {
     pub(crate) fn sent(&self) -> &Sent {
         // Rendering uses the thread pool, which could come back here while a `get_or_init` holds the cell.
         self.sent.get().unwrap_or_else(|| {
-            let sent = Arc::new(Sent::of(self.listing(), &self.catalog));
+            let sent = Arc::new(Sent::of(self));
             self.sent.get_or_init(|| sent)
         })
     }
@@ -115,32 +116,84 @@ impl AgentView {
     pub(crate) fn skills(&self) -> impl Iterator<Item = (&Skill, &Shown)> {
         self.catalog.with_shadowed().zip(&self.sent().skills)
     }
+
+    /// What a reader must know in order not to misread the agent's counts and budget.
+    pub(crate) fn remarks(&self) -> Vec<String> {
+        self.listed_twice().into_iter().chain(self.separate_budgets()).collect()
+    }
+
+    fn listed_twice(&self) -> Option<String> {
+        let namesakes = self.skills().skip(self.catalog.skills.len());
+        let mut twice =
+            namesakes.filter(|(_, shown)| shown.visibility.is_listed()).filter_map(|(copy, _)| {
+                let id = self.catalog.find(&copy.name)?;
+                self.sent().skills[id.index()].visibility.is_listed().then(|| [self.catalog.skill(id), copy])
+            });
+        let [first, second] = twice.next()?.map(|skill| self.runtime.source_of(&self.catalog, skill));
+        let places = if first == second { first.to_owned() } else { format!("{first} and {second}") };
+        let (agent, skills) = (self.name(), count(1 + twice.count(), "skill"));
+        Some(format!(
+            "{agent} lists {skills} twice, as it keeps every skill of one name that it finds in {places}."
+        ))
+    }
+
+    fn separate_budgets(&self) -> Option<String> {
+        self.sent().installations.get(1)?;
+        let total = self.runtime.with_all_installed().manifest(&self.catalog, Cap::Budgeted).room;
+        let Room { needed, limit, unit } = total.filter(|room| room.needed > room.limit)?;
+        let (agent, needed, limit) = (self.name(), thousands(needed), thousands(limit));
+        Some(format!(
+            "In {agent}, each plugin has the budget to itself, and the table shows the tightest. All skills together \
+             would take {needed} of {limit} {unit} (--plugin A,B tests a set)."
+        ))
+    }
 }
 
 impl Sent {
-    fn of(listing: Listing<'_>, catalog: &Catalog) -> Self {
-        let is_over_budget = listing.overflowed;
-        let entries = listing.entries.iter().map(|entry| {
-            let (name, description) = (entry.name.to_string(), entry.description.to_string());
-            (
-                entry.skill,
-                Shown {
-                    visibility: listing.visibility(entry),
-                    name,
-                    description,
-                    installation: None,
-                    is_over_budget,
-                },
-            )
-        });
-        let dropped = Shown { visibility: Visibility::Dropped, is_over_budget, ..Shown::default() };
-        let dropped = listing.dropped.iter().map(|skill| (*skill, dropped.clone()));
-        let mut by_skill: HashMap<_, _> =
-            entries.chain(dropped).map(|(skill, shown)| (std::ptr::from_ref(skill), shown)).collect();
+    fn of(agent: &AgentView) -> Self {
+        let (listing, catalog) = (agent.listing(), &agent.catalog);
+        let alone = agent.runtime.installed_alone(&catalog.layout);
+        let over = listing.installations.iter().filter(|part| part.overflowed).map(|part| &part.plugin);
+        let over: foldhash::HashSet<_> = over.collect();
+        let shown = |skill: &Skill, visibility, name: &str, description: &str| {
+            let installation = alone.get(skill.root).cloned().flatten();
+            let (name, description, is_over_budget) =
+                (name.to_owned(), description.to_owned(), over.contains(&installation));
+            (std::ptr::from_ref(skill), Shown { visibility, name, description, installation, is_over_budget })
+        };
+        let entries = listing.entries.iter();
+        let entries = entries
+            .map(|entry| shown(entry.skill, listing.visibility(entry), &entry.name, &entry.description));
+        let dropped = listing.dropped.iter().map(|skill| shown(skill, Visibility::Dropped, "", ""));
+        let mut by_skill: HashMap<_, _> = entries.chain(dropped).collect();
         let skills = catalog.with_shadowed().map(|skill| by_skill.remove(&std::ptr::from_ref(skill)));
         let skills = skills.map(Option::unwrap_or_default).collect();
-        let Listing { text, fixed, budget, room, overflowed, notice, .. } = listing;
-        Self { text, fixed_tokens: fixed.tokens, budget, room, overflowed, notice, skills }
+        let Listing { text, fixed, budget, room, installations, notice, .. } = listing;
+        Self { text, fixed_tokens: fixed.tokens, budget, room, installations, notice, skills }
+    }
+}
+
+/// Makes a warning of the note on a plain folder whose skills none of the detected agents loads.
+/// A dot folder may be for an agent that routeval does not know.
+pub(super) fn warn_of_unloaded(views: &mut [AgentView]) {
+    let skills = views.iter().flat_map(|view| &view.catalog.skills);
+    let loaded: foldhash::HashSet<_> = skills.map(|skill| skill.bare_name().to_owned()).collect();
+    for view in views {
+        let Catalog { obstacles, diagnostics, layout, .. } = Arc::make_mut(&mut view.catalog);
+        let is_lost = |path: &Path| {
+            path.strip_prefix(&layout.base)
+                .is_ok_and(|below| !below.iter().any(|part| part.to_string_lossy().starts_with('.')))
+                && !loaded.contains(&file::name(&file::parent(path)))
+        };
+        let lost = obstacles.iter().filter(|(path, _)| is_lost(path)).map(|(_, cause)| &cause.source);
+        let lost: foldhash::HashSet<_> = lost.collect();
+        for found in diagnostics
+            .iter_mut()
+            .filter(|found| found.code == Code::NotSearched && lost.contains(&found.source))
+        {
+            let Diagnostic { source, message, help, .. } = found.clone();
+            *found = Diagnostic::warning(Code::UnsupportedSkillsFolder, source, message, help);
+        }
     }
 }
 

@@ -5,14 +5,13 @@ use std::path::Path;
 use foldhash::{HashMap, HashSet};
 
 use super::audience::Audience;
+use super::budget::over_budget;
 use super::{Finding, Rule, placeholder};
-use crate::catalog::{Catalog, Skill};
+use crate::catalog::Catalog;
 use crate::diagnostic::{Code, Diagnostic, Severity, Source};
 use crate::file;
 use crate::fixture::Suite;
 use crate::library::{AgentView, Library};
-use crate::runtime::Visibility;
-use crate::text::{count, listed, thousands};
 
 /// One finding for each place.
 pub(super) fn findings(library: &Library, suite: &Suite) -> Vec<Finding> {
@@ -66,7 +65,13 @@ fn of_skills(library: &Library) -> Vec<Diagnostic> {
             && agents.len() > 1
             && roots().any(|root| Source::of(&root.folder) == found.source)
     };
-    let mut found: Vec<_> = of_agents(agents, |found| !is_anothers(found)).iter().map(rated).collect();
+    // A row may lead to a skill that this agent does not list, and reads all the same.
+    let leads_to_a_file = |found: &Diagnostic| {
+        found.code == Code::DanglingRow
+            && library.general().diagnostics.iter().all(|general| general.source != found.source)
+    };
+    let found = of_agents(agents, |found| !is_anothers(found) && !leads_to_a_file(found));
+    let mut found: Vec<_> = found.iter().map(rated).collect();
     // Where a known agent has read a file, its verdict replaces the general one.
     let read = agents.iter().flat_map(|agent| agent.catalog.with_shadowed());
     let read: HashSet<_> = read.map(|skill| &skill.source.file).collect();
@@ -119,7 +124,7 @@ pub(super) fn if_installed(library: &Library, agents: &[AgentView]) -> Vec<Findi
         finding.cause(cause).skills.extend(skill.map(|skill| skill.name.clone()));
         finding
     };
-    let budgets = agents.iter().filter_map(over_budget).map(Finding::new);
+    let budgets = agents.iter().flat_map(over_budget).map(Finding::new);
     of_agents(agents, is_a_loss).into_iter().map(finding).chain(budgets).collect()
 }
 
@@ -137,43 +142,4 @@ fn unseen_triggers(library: &Library, suite: &Suite) -> Option<Diagnostic> {
     );
     let help = "Work the phrases into the descriptions.";
     Some(Diagnostic::warning(Code::UnseenTriggers, trigger.source.clone(), message, help))
-}
-
-/// One finding for all that the agent's budget takes.
-pub(super) fn over_budget(agent: &AgentView) -> Option<Diagnostic> {
-    let with = |visibility| -> Vec<&Skill> {
-        agent.skills().filter(|(_, shown)| shown.visibility == visibility).map(|(skill, _)| skill).collect()
-    };
-    let [dropped, bare, cut] = [Visibility::Dropped, Visibility::Squeezed, Visibility::Cut].map(with);
-    let losses = [
-        (dropped.len(), format!("leaves out {}", count(dropped.len(), "skill"))),
-        (bare.len(), format!("lists {} by name alone", count(bare.len(), "skill"))),
-        (cut.len(), format!("cuts {} short", count(cut.len(), "description"))),
-    ];
-    let losses: Vec<_> =
-        losses.into_iter().filter(|(number, _)| *number > 0).map(|(_, words)| words).collect();
-    let (losers, sent) = ([dropped, bare, cut].concat(), agent.sent());
-    let source = losers.first()?.source_of("description");
-    let names = listed(losers.iter().map(|skill| skill.name.to_string()), losers.len());
-    let message = format!("{} {}: {names}", agent.name(), losses.join(" and "));
-    let mut help = match sent.room.filter(|room| room.needed > room.limit) {
-        Some(room) => format!(
-            "Take {} {} out of the listing: `routeval cost` shows the longest, `routeval suggest --shorten` \
-             redrafts them, and `routeval tier` plans a split.",
-            thousands(room.needed - room.limit),
-            room.unit
-        ),
-        None => format!(
-            "Its budget is {}. Shorten the description, and say first when to use the skill.",
-            sent.budget
-        ),
-    };
-    let plugins: HashSet<_> = agent.catalog.skills.iter().filter_map(|skill| skill.plugin.as_ref()).collect();
-    if sent.overflowed && plugins.len() > 1 {
-        help += &format!(
-            " This is with all {} installed; --plugin A,B tests a set.",
-            count(plugins.len(), "plugin")
-        );
-    }
-    Some(Diagnostic::warning(Code::LostDescription, source, message, help))
 }

@@ -1,6 +1,7 @@
 //! What is wrong with the library, short of routing it?
 
 mod audience;
+mod budget;
 mod finding;
 mod graph;
 mod loaded;
@@ -136,7 +137,7 @@ fn apply(library: &Library, suite: &Suite, always_on: &[SkillId]) -> Findings {
     }
     findings.extend(loaded::findings(library, suite));
     let known = library.views.iter().filter(|_| library.has_known_agent());
-    findings.extend(known.filter_map(loaded::over_budget).map(Finding::new));
+    findings.extend(known.flat_map(budget::over_budget).map(Finding::new));
     Findings { findings, look_alikes }
 }
 

@@ -1,6 +1,7 @@
 //! Which skills are hard to tell apart by name and description?
 //!
 //! Shared words propose a pair, rare ones counting most. It is dropped when the two say how they differ.
+//! A pair that shares fewer words is still worth a look, unless each says what is its own or one sends requests to the other.
 
 use std::sync::OnceLock;
 
@@ -14,7 +15,11 @@ use crate::text::{self, TermIndex, WordKind, WordList, is_among};
 
 /// The share of their words' weight that two skills must have in common.
 const ALIKE: f32 = 0.46;
-/// The same, when one of them has a proper name that the other lacks.
+/// From this share on a pair is close: worth naming, though no fault.
+const CLOSE: f32 = 0.18;
+/// A larger library is not searched for close pairs, which takes several times as long.
+const MOST_SKILLS_FOR_CLOSE: usize = 500;
+/// [`ALIKE`], when one of them has a proper name that the other lacks.
 const ALIKE_DESPITE_A_NAME: f32 = 0.7;
 /// Below this share, what is left of two descriptions without their common sentences is about two things.
 const UNRELATED: f32 = 0.25;
@@ -32,9 +37,11 @@ pub(crate) struct LookAlike {
     pub similarity: f32,
     /// The rarest few of those words.
     pub shared: Vec<String>,
+    /// A model could only choose between them by chance. Otherwise they are only close.
+    pub is_alike: bool,
 }
 
-/// The pairs that a model could only choose between by chance, closest first.
+/// The pairs that are alike or close, the closest first.
 pub(crate) fn look_alikes(catalog: &Catalog) -> Vec<LookAlike> {
     let competes = |(_, skill): &(SkillId, &Skill)| {
         skill.is_reachable() && !placeholder::is_template(catalog, skill) && !placeholder::describes(skill)
@@ -64,8 +71,9 @@ pub(crate) fn look_alikes(catalog: &Catalog) -> Vec<LookAlike> {
         }
     };
     let texts: Vec<_> = skills.into_par_iter().zip(stems).map(read).collect();
+    let least = if texts.len() <= MOST_SKILLS_FOR_CLOSE { CLOSE } else { ALIKE };
     let pairs_of = |later: usize| {
-        let mut candidates: Vec<_> = (weights.rarest(&texts[later].terms).into_iter())
+        let mut candidates: Vec<_> = (weights.rarest(&texts[later].terms, least).into_iter())
             .flat_map(|term| {
                 let earlier = &holders[term][..holders[term].partition_point(|index| *index < later)];
                 earlier.iter().rev().take(NEIGHBOURS)
@@ -74,10 +82,15 @@ pub(crate) fn look_alikes(catalog: &Catalog) -> Vec<LookAlike> {
         candidates.sort_unstable();
         candidates.dedup();
         let (texts, weights) = (&texts, &weights);
-        candidates.into_iter().filter_map(move |earlier| compare(&texts[*earlier], &texts[later], weights))
+        candidates
+            .into_iter()
+            .filter_map(move |earlier| compare(&texts[*earlier], &texts[later], weights, least))
     };
     let mut pairs: Vec<_> = (0..texts.len()).into_par_iter().flat_map_iter(pairs_of).collect();
     pairs.sort_by(|a, b| b.similarity.total_cmp(&a.similarity).then(a.skills.cmp(&b.skills)));
+    // A skill's second closest shares little more than the library's common words.
+    let mut paired = HashSet::default();
+    pairs.retain(|pair| pair.skills.map(|id| paired.insert(id)) == [true; 2] || pair.is_alike);
     pairs
 }
 
@@ -148,12 +161,12 @@ impl Weights {
         terms
     }
 
-    /// So many of the rarest terms that a look-alike must share one.
-    fn rarest(&self, terms: &[usize]) -> Vec<usize> {
+    /// So many of the rarest terms that a text with a share of `least` in common must have one.
+    fn rarest(&self, terms: &[usize], least: f32) -> Vec<usize> {
         let total = self.sum(terms);
         let (mut rarest, mut left) = (self.by_rarity(terms.to_vec()), total);
         rarest.retain(|term| {
-            let is_needed = left >= ALIKE * total;
+            let is_needed = left >= least * total;
             left -= self.0[*term];
             is_needed
         });
@@ -165,26 +178,40 @@ fn share(common: f32, of_both: f32) -> f32 {
     common / (of_both - common).max(f32::EPSILON)
 }
 
-fn compare(a: &Text<'_>, b: &Text<'_>, weights: &Weights) -> Option<LookAlike> {
+fn compare(a: &Text<'_>, b: &Text<'_>, weights: &Weights, least: f32) -> Option<LookAlike> {
     let similarity = share(weights.common(&a.terms, &b.terms), a.weight + b.weight);
-    if similarity < ALIKE || is_one_skill(a.skill, b.skill) {
+    if similarity < least || is_one_skill(a.skill, b.skill) {
         return None;
     }
-    let is_told_apart = (&a.skill.description, &a.skill.when_to_use)
-        != (&b.skill.description, &b.skill.when_to_use)
-        && (a.names_its_subject(b)
-            || b.names_its_subject(a)
-            || match (a.has_a_proper_name(b), b.has_a_proper_name(a)) {
-                (true, true) => true,
-                (true, false) | (false, true) if similarity < ALIKE_DESPITE_A_NAME => true,
-                _ => a.points_to(b) || b.points_to(a) || share_only_boilerplate(a, b, weights),
-            });
-    (!is_told_apart).then(|| {
+    let is_told_apart = || {
+        (&a.skill.description, &a.skill.when_to_use) != (&b.skill.description, &b.skill.when_to_use)
+            && (a.names_its_subject(b)
+                || b.names_its_subject(a)
+                || match (a.has_a_proper_name(b), b.has_a_proper_name(a)) {
+                    (true, true) => true,
+                    (true, false) | (false, true) if similarity < ALIKE_DESPITE_A_NAME => true,
+                    _ => a.points_to(b) || b.points_to(a) || share_only_boilerplate(a, b, weights),
+                })
+    };
+    let is_alike = similarity >= ALIKE && !is_told_apart();
+    (is_alike || (least < ALIKE && !draw_a_line(a, b, weights))).then(|| {
         let shared = weights.by_rarity(a.terms.iter().copied().filter(|term| b.has(*term)).collect());
         let distinctive = shared.iter().take_while(|term| weights.0[**term] * 3.0 > weights.0[shared[0]]);
         let shared = distinctive.take(SHARED_WORDS).map(|term| a.words().spellings[term].clone()).collect();
-        LookAlike { skills: [a.id, b.id], similarity: similarity.min(1.0), shared }
+        LookAlike { skills: [a.id, b.id], similarity: similarity.min(1.0), shared, is_alike }
     })
+}
+
+/// Whether the descriptions settle which of the two takes a request that both could.
+fn draw_a_line(a: &Text<'_>, b: &Text<'_>, weights: &Weights) -> bool {
+    let has_common_sentence = a.sentences.iter().any(|own| !own.is_empty() && b.sentences.contains(own));
+    (a.has_a_proper_name(b) && b.has_a_proper_name(a))
+        || (a.alone_repeats_its_name(b) && b.alone_repeats_its_name(a))
+        || (has_common_sentence && share_only_boilerplate(a, b, weights))
+        || a.points_to(b)
+        || b.points_to(a)
+        || a.skill.refers_to(b.skill)
+        || b.skill.refers_to(a.skill)
 }
 
 /// A plugin's command that starts its skill, or one skill that several plugins ship: either choice is right.
@@ -234,7 +261,14 @@ impl Text<'_> {
         self.words().spellings.iter().filter(|(term, _)| !other.has(**term)).map(|(_, word)| word.as_str())
     }
 
-    /// Whether its name and its description agree on a word that `other` has in neither.
+    /// Whether its description repeats a word of its name that `other` has in neither.
+    fn alone_repeats_its_name(&self, other: &Self) -> bool {
+        let (own, others) = (self.words(), other.words());
+        let is_others = |part: &str| is_among(part, &others.name) || is_among(part, &others.description);
+        own.name.split(' ').any(|part| is_among(part, &own.description) && !is_others(part))
+    }
+
+    /// The same, or nearly: in its opening sentence, or by a word's stem.
     fn names_its_subject(&self, other: &Self) -> bool {
         let (own, others) = (self.words(), other.words());
         let parts: Vec<_> = own.name.split(' ').filter(|part| !is_among(part, &others.name)).collect();
@@ -246,7 +280,7 @@ impl Text<'_> {
         };
         // A name in Latin letters cannot repeat a word of another script, so there any difference counts.
         let has_foreign = |a: &Self, b: &Self| a.own_words(b).any(|word| !word.is_ascii());
-        only_in(&own.description, &others.description)
+        self.alone_repeats_its_name(other)
             // Siblings often mention each other's subjects, but after their own.
             || only_in(&own.opening, &others.opening)
             || self.own_words(other).any(is_in_name)

@@ -56,6 +56,8 @@ impl Settings {
         settings.privacy.denylist.extend(flags.denylist.iter().cloned());
         settings.runtime.name = flags.runtime.clone().or(settings.runtime.name);
         settings.runtime.user = flags.user;
+        let driven = flags.routers.iter().filter_map(|name| settings.router.info(name).agent);
+        settings.runtime.driven = driven.map(str::to_owned).collect();
         settings.runtime.plugins = flags.plugins.clone();
         Ok(Self { flags: flags.clone(), ..settings })
     }

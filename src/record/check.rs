@@ -31,6 +31,9 @@ pub(crate) struct AgentView {
     pub tokens_per_turn: usize,
     pub budget: Option<Budget>,
     pub notice: Option<String>,
+    /// What explains the figures, such as plugins with a budget each.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub remarks: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

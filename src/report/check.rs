@@ -37,7 +37,11 @@ fn document(
     document.gap();
     document.table(&AGENT_TITLES, 1, check.agents.iter().map(agent_row));
     coverage(record.library.skills, &check.agents).inspect(|sentence| document.text(sentence));
-    check.agents.iter().flat_map(|agent| &agent.notice).for_each(|notice| document.text(notice));
+    check
+        .agents
+        .iter()
+        .flat_map(|agent| agent.remarks.iter().chain(&agent.notice))
+        .for_each(|notice| document.text(notice));
     if gate.evidence.iter().any(|evidence| matches!(evidence, Evidence::Tokens)) {
         sections::tokens(&mut document, record);
     }
@@ -56,7 +60,7 @@ fn document(
     }
     if !record.cases.is_empty() {
         document.heading(format!("{}, replayed on {}", count(record.cases.len(), "case"), check.routed_on));
-        replay(&mut document, record, detail, few);
+        replay(&mut document, record, check, detail, few);
     }
     document.conclusion(gate.passed);
     gate.advice.iter().for_each(|advice| document.text(advice));
@@ -76,9 +80,11 @@ fn in_turns(diagnostics: &[Diagnostic]) -> Vec<&Diagnostic> {
     turns.into_iter().map(|(_, found)| found).collect()
 }
 
-fn replay(document: &mut Document, record: &Record, detail: Detail, few: usize) {
+fn replay(document: &mut Document, record: &Record, check: &Check, detail: Detail, few: usize) {
     let router = &record.gate.router;
-    sections::rates(document, record);
+    // With no trigger in the routed text, that router's row would measure nothing.
+    let idle = Some("trigger").filter(|name| *router != **name && !check.routed_on.contains("triggers"));
+    sections::rates(document, record, idle);
     sections::caveats(document, record);
     for pair in record.router(router).into_iter().flat_map(|router| &router.metrics.confusions).take(few) {
         let cases = count(pair.cases, "case");
@@ -113,12 +119,15 @@ pub(super) const AGENT_TITLES: [&str; 6] =
     ["agent", "listed", "name only", "cut", "tokens/turn", "budget left"];
 
 pub(super) fn agent_row(agent: &AgentView) -> Vec<String> {
-    let left = agent.budget.as_ref().map_or("no limit".to_owned(), |budget| {
-        let sign = if budget.needed > budget.limit { "-" } else { "" };
-        let (left, unit) =
-            (thousands(budget.limit.abs_diff(budget.needed)), budget.unit.replace("characters", "chars"));
-        format!("{sign}{left} of {} {unit}", thousands(budget.limit))
-    });
+    let left =
+        agent.budget.as_ref().map_or(if agent.listed == 0 { "-" } else { "no limit" }.to_owned(), |budget| {
+            let (gap, limit) = (thousands(budget.limit.abs_diff(budget.needed)), thousands(budget.limit));
+            let unit = budget.unit.replace("characters", "chars");
+            match budget.needed > budget.limit {
+                true => format!("none: {gap} over {limit} {unit}"),
+                false => format!("{gap} of {limit} {unit}"),
+            }
+        });
     let listed = format!("{}/{}", thousands(agent.listed), thousands(agent.skills));
     let figures = [agent.without_description, agent.shortened, agent.tokens_per_turn].map(thousands);
     row(&agent.name, [listed].into_iter().chain(figures).chain([left]))
@@ -128,6 +137,9 @@ pub(super) fn agent_row(agent: &AgentView) -> Vec<String> {
 fn coverage(skills: usize, agents: &[AgentView]) -> Option<String> {
     let clause = |agent: &AgentView| {
         let found = match agent.skills.cmp(&skills) {
+            _ if agent.skills == 0 => {
+                return format!("{} finds none in the places where it looks", agent.name);
+            }
             std::cmp::Ordering::Less => format!("{} in the places where it looks", thousands(agent.skills)),
             std::cmp::Ordering::Equal => "all".to_owned(),
             std::cmp::Ordering::Greater => {
@@ -196,6 +208,7 @@ mod tests {
     fn each_agents_count_is_related_to_the_librarys() {
         let cases = [
             (5, 5, None),
+            (0, 0, Some("finds none in the places where it looks")),
             (5, 3, Some("finds all and leaves out 2")),
             (4, 4, Some("finds 4 in the places where it looks and lists them")),
             (10, 7, Some("finds 10, with copies or files that only it loads, and leaves out 3")),

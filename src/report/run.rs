@@ -43,7 +43,7 @@ pub(super) fn render(record: &Record, detail: Detail, medium: Medium) -> String 
 }
 
 fn routers(document: &mut Document, record: &Record) {
-    sections::rates(document, record);
+    sections::rates(document, record, None);
     document.table(&case::COUNT_TITLES, 1, record.routers.iter().map(case::counts));
     let first = record.routers.first().map(|router| &router.metrics);
     // With a handful of such cases the figures are noise, and each failure is listed anyway.

@@ -7,10 +7,12 @@ use super::terminal::{RED, YELLOW};
 use crate::record::{CaseRecord, Changes, Record};
 use crate::text::listed;
 
-pub(super) fn rates(document: &mut Document, record: &Record) {
-    document.table(&case::RATE_TITLES, 1, record.routers.iter().map(case::rates));
+/// `without` names a router to leave out.
+pub(super) fn rates(document: &mut Document, record: &Record, without: Option<&str>) {
+    let is_shown = |row: &Vec<String>| Some(&*row[0]) != without;
+    document.table(&case::RATE_TITLES, 1, record.routers.iter().map(case::rates).filter(is_shown));
     if let Some((titles, rows)) = case::origins(record) {
-        document.table(&titles, 1, rows);
+        document.table(&titles, 1, rows.into_iter().filter(is_shown));
     }
 }
 

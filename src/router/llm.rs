@@ -95,7 +95,8 @@ impl Llm {
         // In name order, as in a manifest: the other router's ranking would sway the model.
         skills.sort_unstable();
         let runtime = Runtime::new(&self.catalog.layout, &self.runtime)
-            .map_err(|error| RouterFailure(error.to_string()))?;
+            .map_err(|error| RouterFailure(error.to_string()))?
+            .with_all_installed();
         let skills = skills.iter().map(|id| self.catalog.skill(*id));
         let offer =
             Offer::of_manifest(runtime.list(&self.catalog, skills, runtime.usual_cap()), &self.catalog);
@@ -145,7 +146,7 @@ fn listings(
     };
     let mut offers = Vec::new();
     if settings.show != Show::Resolver {
-        let runtime = Runtime::new(&catalog.layout, site.context.runtime)?;
+        let runtime = Runtime::new(&catalog.layout, site.context.runtime)?.with_all_installed();
         offers.push(Offer::of_manifest(runtime.manifest(catalog, runtime.usual_cap()), catalog));
     }
     match settings.show {

@@ -1,12 +1,14 @@
 //! Which folders a runtime searches for skills.
 
+mod obstacles;
 mod plugins;
 
 use std::path::{Path, PathBuf};
 
-use super::{Runtime, Settings};
+use super::{Runtime, Settings, detect};
 use crate::catalog::{
     Catalog, Files, Layout, Plugin, PluginRules, Reach, Role, Root, Skill, Tier, files_in, holds_skills,
+    link_fault,
 };
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::{Error, file};
@@ -46,6 +48,11 @@ pub(super) trait Search: Sync {
         Vec::new()
     }
 
+    /// The skills folders of the package that the repository is; `None` when it is none of this agent's.
+    fn package_folders(&self, _base: &Path, _: &mut Vec<Diagnostic>) -> Option<Vec<PathBuf>> {
+        None
+    }
+
     /// `None` for an agent without plugins.
     fn plugin_rules(&self) -> Option<PluginRules> {
         None
@@ -74,15 +81,19 @@ impl Search for Usual {}
 
 /// Loads the library as the runtime finds it.
 pub(crate) fn load(path: &Path, settings: &Settings) -> Result<Catalog, Error> {
-    load_with(path, settings, &Files::uncached())
+    load_with(path, settings, &Files::uncached())?.unless_empty()
 }
 
-/// The same, sharing what has been read with the other loads that use `files`.
+/// The same, but it may be empty. It shares what has been read with the other loads that use `files`.
 pub(crate) fn load_with(path: &Path, settings: &Settings, files: &Files) -> Result<Catalog, Error> {
     let mut layout = Layout::detect(path)?;
     let runtime = Runtime::new(&layout, settings)?;
     let diagnostics = runtime.arrange(&mut layout)?;
-    let mut catalog = Catalog::load_with(layout, diagnostics, files)?;
+    let mut catalog = Catalog::load_with(layout, diagnostics, files);
+    runtime.find_obstacles(&mut catalog, files);
+    if catalog.skills.is_empty() {
+        return Ok(catalog);
+    }
     let mut diagnostics = Vec::new();
     let unloaded: foldhash::HashSet<_> =
         runtime.agent.search().passes_over(&catalog, &mut diagnostics).into_iter().collect();
@@ -114,9 +125,9 @@ impl Runtime<'_> {
     /// Replaces the usual folders of `layout` with this runtime's, and adds those of plugins and packages.
     fn arrange(&self, layout: &mut Layout) -> Result<Vec<Diagnostic>, Error> {
         let mut diagnostics = Vec::new();
-        let Holdings { mut plugins, packages } = self.holdings(layout, &mut diagnostics);
-        let has_plugins = plugins.iter().any(|plugin| !plugin.roots.is_empty());
-        diagnostics.extend(self.take_own_folders(layout, has_plugins)?);
+        let Holdings { mut plugins, packages, unread } = self.holdings(layout, &mut diagnostics);
+        self.take_own_folders(layout, &plugins, &mut diagnostics)?;
+        layout.unread.extend(unread);
         diagnostics.extend(packages.iter().filter(|_| self.is_named()).map(|root| self.late_folder(root)));
         let of_plugins = plugins.iter().flat_map(|plugin| plugin.roots.iter().cloned());
         // A plugin must take its skills before a search of the folder around them does.
@@ -148,35 +159,62 @@ impl Runtime<'_> {
         existing.map(|root| Root { role: Role::Read, reach: self.reach(&root.label), ..root }).collect()
     }
 
-    fn take_own_folders(&self, layout: &mut Layout, has_plugins: bool) -> Result<Vec<Diagnostic>, Error> {
+    /// `diagnostics` has what the manifests of `plugins` gave.
+    fn take_own_folders(
+        &self,
+        layout: &mut Layout,
+        plugins: &[Plugin],
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Result<(), Error> {
+        let has_plugins = plugins.iter().any(|plugin| !plugin.roots.is_empty());
         let mut usual = std::mem::take(&mut layout.roots);
         let mut own = self.own_folders(self.profile.folders, &layout.base);
         let mut commands = self.own_folders(self.agent.search().command_folders(), &layout.base);
         commands.iter_mut().for_each(|root| root.holds_commands = true);
         commands.retain(|root| root.is_in_home() || layout.focused || layout.base == layout.path);
+        let is_repository = self.is_named() && !layout.focused && layout.base == layout.path;
+        let mut package = None;
+        if is_repository {
+            let folders = self.profile.folders.iter().filter(|folder| !folder.starts_with("~/"));
+            diagnostics
+                .extend(folders.filter_map(|folder| link_fault(&layout.base.join(folder), Code::BrokenLink)));
+            package = self.agent.search().package_folders(&layout.base, diagnostics);
+        }
+        // A link or a manifest that is broken still shows where the skills were meant to load from.
+        let is_broken = diagnostics.iter().any(obstacles::is_loading_fault);
+        let loads_in_place =
+            has_plugins || package.is_some() || is_broken || !own.iter().all(Root::is_in_home);
+        own.extend(package.into_iter().flatten().map(|folder| {
+            let label = file::display(folder.strip_prefix(&layout.base).unwrap_or(&folder));
+            Root { role: Role::Read, reach: self.reach(EXTRA), ..Root::new(folder, &label) }
+        }));
         let is_read = |root: &Root| own.iter().any(|own| own.folder == root.folder);
-        let is_repository = !layout.focused && layout.base == layout.path;
-        let mut diagnostics = Vec::new();
-        if self.is_named() && is_repository && (has_plugins || !own.iter().all(Root::is_in_home)) {
-            usual.retain(|root| root.folder != layout.path && !is_read(root));
+        if is_repository && loads_in_place {
             // Plugins take their skills from `skills/`. Any that they leave there are shown, switched off.
-            usual.retain(|root| !has_plugins || root.label != "skills");
-            diagnostics.extend(usual.iter().map(|root| self.foreign_folder(root, "not searched")));
             let shared = Root::new(layout.base.join("skills"), "skills");
+            usual.retain(|root| !(is_read(root) || (has_plugins && root.folder == shared.folder)));
+            layout.unread = usual;
             own.extend(
                 (has_plugins && shared.folder.is_dir()).then_some(Root { role: Role::Unread, ..shared }),
             );
         } else {
+            // A plugin that the marketplace fetches from elsewhere may be this very repository.
+            let has_remote = diagnostics.iter().any(|found| found.code == Code::NotSearched);
+            if is_repository && !has_remote && detect::is_set_up(layout, self.profile.marks) {
+                let (kept, unread) = usual
+                    .into_iter()
+                    .partition(|root| self.is_taken_as_installed(root, &layout.path, plugins));
+                (usual, layout.unread) = (kept, unread);
+            }
             if self.is_named() {
                 // Around one skill, the repository's other folders compete only if this runtime reads them.
-                let real = |folder: &Path| dunce::canonicalize(folder).unwrap_or_default();
-                let holds_path = |root: &Root| real(&layout.path).starts_with(real(&root.folder));
+                let holds_path = |root: &Root| file::real(&layout.path).starts_with(file::real(&root.folder));
                 usual.retain(|root| !layout.focused || holds_path(root) || is_read(root));
                 for root in &mut usual {
                     root.label = self.label_of(root);
                     self.set_reach(root, &layout.path, has_plugins);
                     if is_repository && root.label.starts_with('.') && root.folder != layout.path {
-                        diagnostics.push(self.foreign_folder(root, "counted as if it were moved"));
+                        diagnostics.push(self.moved_folder(root));
                     }
                 }
             }
@@ -191,7 +229,17 @@ impl Runtime<'_> {
         own.extend(added.map(|folder| Root { reach: self.reach(EXTRA), ..Root::new(folder, EXTRA) }));
         own.extend(self.extra_roots(&layout.base)?);
         layout.roots = own;
-        Ok(diagnostics)
+        Ok(())
+    }
+
+    /// For a folder that the agent does not read, in a repository that is set up for it. To name the agent asks
+    /// how it would list a plain folder's skills, and a PATH of skills always stands for its own folder.
+    fn is_taken_as_installed(&self, root: &Root, path: &Path, plugins: &[Plugin]) -> bool {
+        let is_asked = !self.settings.is_detected();
+        match root.folder == path {
+            true => plugins.is_empty() && (is_asked || holds_skills(path) || path.join("SKILL.md").exists()),
+            false => is_asked && !root.label.starts_with('.'),
+        }
     }
 
     /// The agent's rules hold in its own folder, and in a PATH of skills, which stands for that folder.
@@ -211,13 +259,13 @@ impl Runtime<'_> {
             Code::UnlistedSkill,
             Source::of(&root.folder),
             format!("{agent} lists these skills only when it works in {package}, so they are in tier B"),
-            "They compete, but are not priced. To test them alone, pass that folder as PATH.",
+            "Requests are routed to them too, but they cost no tokens until then. To test them alone, pass that folder as PATH.",
         )
     }
 
     /// Which of the runtime's folders a PATH is, such as `memory/skills`.
     fn label_of(&self, root: &Root) -> String {
-        let real = dunce::canonicalize(&root.folder).unwrap_or_default();
+        let real = file::real(&root.folder);
         let known = self.profile.folders.iter().filter(|folder| real.ends_with(folder));
         match known.max_by_key(|folder| folder.len()) {
             Some(folder) => (*folder).to_owned(),
@@ -226,11 +274,11 @@ impl Runtime<'_> {
         }
     }
 
-    fn foreign_folder(&self, root: &Root, fate: &str) -> Diagnostic {
+    fn moved_folder(&self, root: &Root) -> Diagnostic {
         Diagnostic::note(
             Code::NotSearched,
             Source::of(&root.folder),
-            format!("{fate}: {} does not look in this folder", self.profile.name),
+            format!("counted as if it were moved: {} does not look in this folder", self.profile.name),
             format!("Move the skills to {}, or pass this folder as PATH.", self.profile.usual_folder),
         )
     }

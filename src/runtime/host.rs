@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::profile::Profile;
 use crate::catalog::strings;
+use crate::diagnostic::Source;
 use crate::yaml::{self, MAX_NESTING};
 use crate::{Error, file, text};
 
@@ -59,6 +60,19 @@ impl HostSettings {
     /// Null when it is not set.
     pub(super) fn get(&self, dotted: &str) -> &Value {
         dotted.split('.').fold(&self.tree, |value, key| &value[key])
+    }
+
+    /// Where the last file that has `word` under the key `dotted` says so.
+    pub(super) fn place_of(&self, dotted: &str, word: &str) -> Option<Source> {
+        let has_it = |tree: &Value| {
+            let value = dotted.split('.').fold(tree, |value, key| &value[key]);
+            !value.is_null() && value.to_string().contains(word)
+        };
+        let path = &self.files[self.apart.iter().rposition(|(_, tree)| has_it(tree))?];
+        let text = file::read_text(path, file::DOCUMENT_LIMIT).ok()?;
+        let key = text.find(dotted.rsplit('.').next()?).unwrap_or(0);
+        let offset = key + text[key..].find(word).unwrap_or(0);
+        Some(Source::of(path).at(text::LineIndex::new(&text).line(offset), 1))
     }
 
     pub(super) fn strings(&self, dotted: &str) -> impl Iterator<Item = &str> {

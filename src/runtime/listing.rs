@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use unicode_normalization::UnicodeNormalization;
@@ -57,9 +58,21 @@ pub(crate) struct Listing<'a> {
     pub overflowed: bool,
     /// The budget, in words; empty when there is none.
     pub budget: String,
+    /// That of the tightest installation.
     pub room: Option<Room>,
+    /// Empty when no budget is applied.
+    pub installations: Vec<Installation>,
     /// What every user of this agent should hear once, such as that it sends no descriptions.
     pub notice: Option<String>,
+}
+
+/// Skills that users have together, and that so share one budget.
+#[derive(Debug, Clone)]
+pub(crate) struct Installation {
+    /// The plugin that is installed alone; `None` for the project's own skills and the plugins that go with them.
+    pub plugin: Option<Arc<str>>,
+    pub room: Option<Room>,
+    pub overflowed: bool,
 }
 
 /// How a listing stands to the agent's budget.
@@ -247,7 +260,10 @@ impl Runtime<'_> {
         if entries.is_empty() && !self.profile.lists_when_empty {
             return Listing::default();
         }
-        self.agent.list(self, entries, cap)
+        match cap {
+            Cap::Budgeted => self.list_by_installation(&catalog.layout, entries),
+            Cap::Uncapped => self.agent.list(self, entries, cap),
+        }
     }
 
     /// `text`, a name or a description, exactly as the listing writes it.

@@ -6,6 +6,7 @@ mod discover;
 pub(crate) mod drive;
 pub(crate) mod hook;
 mod host;
+mod installation;
 mod listing;
 mod patch;
 mod profile;
@@ -22,7 +23,7 @@ use foldhash::HashMap;
 
 pub(crate) use detect::detect;
 pub(crate) use discover::{EXTRA, load, load_with, premises};
-pub(crate) use listing::{Cap, Listing, Room, Visibility, largest, loads_later, utf16_length};
+pub(crate) use listing::{Cap, Installation, Listing, Room, Visibility, largest, loads_later, utf16_length};
 pub(crate) use patch::SettingsPatch;
 pub(crate) use resolver::{resolver_row, resolver_text};
 pub(crate) use settings::Settings;
@@ -55,6 +56,8 @@ pub(crate) struct Runtime<'a> {
     settings: Cow<'a, Settings>,
     pub host: HostSettings,
     copied_roots: Vec<Option<String>>,
+    /// All the repository's plugins share one listing, whatever the settings say.
+    installs_all: bool,
 }
 
 impl<'a> Runtime<'a> {
@@ -87,7 +90,7 @@ impl<'a> Runtime<'a> {
                 .collect(),
         };
         let (host, copied_roots) = (HostSettings::read(files, &profile)?, agent.copied_roots(layout));
-        Ok(Self { agent, host, profile, settings: Cow::Owned(own), copied_roots })
+        Ok(Self { agent, host, profile, settings: Cow::Owned(own), copied_roots, installs_all: false })
     }
 
     pub(crate) fn settings(&self) -> &Settings {

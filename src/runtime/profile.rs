@@ -36,6 +36,8 @@ pub(crate) struct Profile {
     pub home_keys: &'static [&'static str],
     /// The setting that a tier plan's patch replaces, if it shapes the listing.
     pub patched_key: Option<&'static str>,
+    /// The setting that switches plugins on and off, each as `plugin@marketplace`.
+    pub plugins_key: Option<&'static str>,
     /// The setting that names more folders.
     pub folders_key: Option<&'static str>,
     /// The settings that are limits. One that is no number must not pass for the default.

@@ -11,6 +11,12 @@ use crate::yaml::Node;
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Settings {
     pub name: Option<String>,
+    /// The agent that the repository was found to be for. It counts only while `name` is the same.
+    #[serde(skip)]
+    pub detected: Option<String>,
+    /// The agents that `--router` runs, which is to name them.
+    #[serde(skip)]
+    pub driven: Vec<String>,
     /// `--user`: also look in the home folder.
     #[serde(skip)]
     pub user: bool,
@@ -74,6 +80,18 @@ pub(crate) struct Tiers {
 impl Settings {
     pub(crate) fn for_agent(&self, name: &str) -> Self {
         Self { name: Some(name.to_owned()), ..self.clone() }
+    }
+
+    /// The same for an agent that the user did not name, and that is credited only with what it loads in place.
+    pub(crate) fn for_detected(&self, name: &str) -> Self {
+        Self {
+            detected: Some(name.to_owned()).filter(|name| !self.driven.contains(name)),
+            ..self.for_agent(name)
+        }
+    }
+
+    pub(super) fn is_detected(&self) -> bool {
+        self.detected.is_some() && self.detected == self.name
     }
 
     /// Whether a frontmatter's list of systems, if it has one, holds the system that skills are gated on.

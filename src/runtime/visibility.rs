@@ -1,5 +1,8 @@
 //! Which skills a runtime lists, and so each skill's tier.
 
+use std::path::PathBuf;
+use std::sync::Arc;
+
 use foldhash::{HashMap, HashSet};
 
 use super::listing::{Entry, loads_later};
@@ -7,7 +10,8 @@ use super::reading::{Fault, LoadResult};
 use super::{Runtime, has_resolver_row};
 use crate::Error;
 use crate::catalog::{Catalog, Skill, SkillId, Tier};
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, Source};
+use crate::text::count;
 
 impl Runtime<'_> {
     /// Sets every tier, and says why a skill that nobody switched off is not listed.
@@ -31,6 +35,7 @@ impl Runtime<'_> {
             entries.iter().map(|entry| &entry.skill.path).collect::<HashSet<_>>()
         });
         let (mut diagnostics, mut assigned) = (Vec::new(), Vec::new());
+        let (mut disabled, mut name_only) = (Vec::new(), Vec::new());
         for (index, entry) in entries.iter().enumerate() {
             let (skill, is_shadowed) = (entry.skill, index >= catalog.skills.len());
             let id = catalog.find(&skill.name).filter(|id| !off.contains(id));
@@ -41,14 +46,19 @@ impl Runtime<'_> {
             if self.is_named() && (!is_shadowed || self.profile.lists_namesakes) {
                 diagnostics.extend(self.explain(catalog, entry));
             }
+            let is_enabled = enabled.as_ref().is_none_or(|enabled| enabled.contains(&skill.path));
+            let is_name_only = self.agent.is_name_only(self, entry);
+            if entry.fate.obstacle().is_none() && (!is_enabled || is_name_only) {
+                let switched = if is_enabled { &mut name_only } else { &mut disabled };
+                switched.push(skill.path.clone());
+            }
             let chosen = only.as_ref().is_none_or(|only| only.contains(&id) || pinned.contains(&id));
             // With no other way to it, a skill whose name the agent keeps is listed by that name.
-            let is_name_only = self.agent.is_name_only(self, entry);
             let listed = ((chosen && !behind.contains(&id)) || (is_name_only && !skill.is_resolvable()))
                 && (self.is_named() || !is_shadowed)
                 && entry.fate.obstacle().is_none()
                 && !(is_name_only && has_resolver_row(skill))
-                && enabled.as_ref().is_none_or(|enabled| enabled.contains(&skill.path));
+                && is_enabled;
             // A resolver's row leads to the file itself. The frontmatter's triggers go with the skill.
             let is_lost =
                 self.is_named() && matches!(entry.fate, LoadResult::Dropped(_)) && !has_resolver_row(skill);
@@ -64,8 +74,23 @@ impl Runtime<'_> {
         if self.profile.has_own_reader {
             catalog.diagnostics.retain(|found| found.code != Code::InvalidFrontmatter);
         }
+        diagnostics.extend(self.blame_settings(catalog, disabled, "out of").filter(|_| self.is_named()));
+        self.blame_settings(catalog, name_only, "as bare names in");
         catalog.diagnostics.extend(diagnostics);
         Ok(())
+    }
+
+    /// Records the agent's switch as the obstacle of the skills at `paths`, and returns it.
+    fn blame_settings(&self, catalog: &mut Catalog, paths: Vec<PathBuf>, how: &str) -> Option<Diagnostic> {
+        paths.first()?;
+        let (key, word) = self.agent.switch(self);
+        let place = self.host.place_of(key, word).or_else(|| Some(Source::of(self.host.files.last()?)))?;
+        let (skills, agent) = (count(paths.len(), "skill"), self.profile.name);
+        let message = format!("`{key}` keeps {skills} {how} the listing of {agent}");
+        let note = Diagnostic::note(Code::UnlistedSkill, place, message, "Nothing to do if that is meant.");
+        let cause = Arc::new(note.clone());
+        catalog.obstacles.extend(paths.into_iter().map(|path| (path, Arc::clone(&cause))));
+        Some(note)
     }
 
     /// Adds what one file's text cannot tell: the agent's other obstacles, and who has a name first.

@@ -254,7 +254,13 @@ fn the_agent_gets_the_listing_and_nothing_that_runs() {
             .write("home/.codex/config.toml", "model = 'own'\nnotify = ['armed']")
             .write("home/.claude/skills/diary/SKILL.md", "---\ndescription: Days.\n---\n")
             .write("home/.agents/skills/diary/SKILL.md", "---\ndescription: Days.\n---\n");
-        bench.set(agent, "model = 'm2'").run(agent, &[]).exits(1).says("codex drops this skill");
+        // To run an agent is to name it, so it has `skills` as if installed. Codex then drops `bare`.
+        let code = i32::from(agent == "codex");
+        bench
+            .set(agent, "model = 'm2'")
+            .run(agent, &[])
+            .exits(code)
+            .never_says(&format!("{agent} does not look here"));
         let seen = bench.contents("seen");
         let kept: &[&str] = match agent {
             "claude-code" => &[".claude/skills/tides/", r#""model":"own""#, r#""disableBundledSkills":true"#],
@@ -264,7 +270,7 @@ fn the_agent_gets_the_listing_and_nothing_that_runs() {
         assert!(kept.iter().chain(&["Sea levels."]).all(|words| seen.contains(words)), "{seen}");
         assert!(!["armed", "\nhooks:", "!`", "diary"].iter().any(|words| seen.contains(words)), "{seen}");
         assert!(bench.machine.read("arguments").contains("--model m2"));
-        bench.run(agent, &["--user"]).exits(1);
+        bench.run(agent, &["--user"]).exits(code);
         assert!(bench.contents("seen").contains("diary/SKILL.md"));
     }
 }

@@ -200,3 +200,120 @@ fn a_name_in_a_file_with_no_routing_case_is_left_to_scrub() {
     library.write(".claude/skills/letters/routing-eval.jsonl", "# from Priya Raman\n");
     library.run(&["check"]).exits(1).says("error[privacy]");
 }
+
+#[test]
+fn an_agent_is_credited_only_with_the_folders_that_it_reads() {
+    let named = ["--runtime", "claude-code"];
+    let cases: [(&str, &str, &[&str], u64, bool); 8] = [
+        ("skills", ".claude/settings.json", &[], 0, true),
+        ("skills", ".claude/settings.json", &named, 2, false),
+        ("skills", ".claude/settings.json", &["skills"], 2, false),
+        ("skills", "CLAUDE.md", &[], 2, false),
+        (".agents/skills", ".claude/settings.json", &[], 0, true),
+        (".agents/skills", ".claude/settings.json", &named, 0, true),
+        (".agents/skills", "README.md", &named, 2, false),
+        ("src/skills", ".claude-plugin/plugin.json", &[], 0, true),
+    ];
+    for (folder, mark, args, listed, warns) in cases {
+        let library = library(folder);
+        library.write(mark, "{}").write(
+            &format!("{folder}/routing-eval.jsonl"),
+            r#"{"intent": "high water", "expected_skill": "tides"}"#,
+        );
+        let record = library.run(&[&["check", "--format=json"], args].concat()).exits(0).json();
+        let agent =
+            record["check"]["agents"].as_array().unwrap().iter().find(|agent| agent["name"] == "claude-code");
+        let warnings =
+            record["diagnostics"].as_array().unwrap().iter().filter(|found| found["severity"] == "warning");
+        let places: Vec<_> = warnings.map(|found| found["file"].as_str().unwrap()).collect();
+        assert_eq!(agent.unwrap()["listed"], listed, "{folder} {mark} {args:?}");
+        assert_eq!(places, Vec::from_iter(warns.then_some(folder)), "{folder} {mark} {args:?}");
+        assert_eq!(record["cases"][0]["results"]["bm25"]["outcome"], "pass");
+    }
+}
+
+#[test]
+fn an_agent_without_skills_is_not_priced() {
+    let library = library("skills");
+    library.write(".claude/settings.json", "{}").cases(&[("high water", "tides")]);
+    for command in [&["cost"][..], &["tier", "--budget", "100"]] {
+        library.run(command).exits(2).says("claude-code loads none of these skills");
+    }
+    library.run(&["run", "--format", "html"]).exits(0);
+    library.run(&["run"]).exits(0).says("claude-code does not look here");
+}
+
+#[test]
+fn a_link_that_was_checked_out_as_text_is_named() {
+    for (link, target) in [(".claude/skills", "../store"), (".claude/skills/tides", "../../store/tides")] {
+        let library = library("store");
+        library
+            .write(link, target)
+            .write("skills/knots/SKILL.md", "---\ndescription: Tie ropes to cleats.\n---\n");
+        library
+            .run(&["check"])
+            .says(&format!("{link}:1:1: warning[broken-link]"))
+            .says("core.symlinks")
+            .says("finds none");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_folder_with_nothing_new_is_not_mentioned_and_a_double_listing_is() {
+    let library = library("skills");
+    library
+        .write(".claude-plugin/plugin.json", r#"{"name": "sea"}"#)
+        .write(".agents/notes", "")
+        .write(".cursor/skills/README.md", "None yet.");
+    std::os::unix::fs::symlink("../skills", library.path(".agents/skills")).unwrap();
+    let ran = library.run(&["check"]);
+    ran.exits(0)
+        .never_says("not-searched")
+        .says("codex lists 2 skills twice")
+        .says(".agents/skills and plugin sea");
+}
+
+#[test]
+fn opencodes_singular_folder_is_a_skills_folder() {
+    let library = library(".opencode/skill");
+    library.run(&["check"]).exits(0).says("2 skills");
+    skill(&library, "skills", "knots", "Tie ropes to cleats.");
+    library.run(&["list", "--all"]).says(".opencode/skill:1:1: note[not-searched]");
+}
+
+#[test]
+fn a_table_that_describes_skills_is_no_resolver_and_gives_no_trigger_row() {
+    let library = library(".claude/skills");
+    library.cases(&[("when is high water", "tides")]);
+    let table = |header: &str| format!("# Skills\n\n{header}\n|---|---|---|\n| Basic | tides | One file |\n");
+    for (header, routes) in
+        [("| Level | Skill | What it shows |", false), ("| When | Skill | What it shows |", true)]
+    {
+        library.write("AGENTS.md", table(header));
+        let ran = library.run(&["check"]);
+        assert_eq!(
+            ran.stdout.lines().any(|line| line.trim_start().starts_with("trigger ")),
+            routes,
+            "{}",
+            ran.stdout
+        );
+        assert!(library.json(&["check"])["cases"][0]["results"]["trigger"].is_object());
+    }
+}
+
+#[test]
+fn a_close_pair_is_named_without_a_warning_until_one_draws_the_line() {
+    let library = library(".claude/skills");
+    let audit = "Audit the rigging for worn shrouds, cracked fittings and corrosion before a passage.";
+    skill(
+        &library,
+        ".claude/skills",
+        "once-over",
+        "Inspect a boat for worn shrouds, cracked fittings, leaks and loose wiring.",
+    );
+    skill(&library, ".claude/skills", "mast-audit", audit);
+    library.run(&["check"]).says("Hard to tell apart mast-audit and once-over").says("0 warnings");
+    skill(&library, ".claude/skills", "mast-audit", &format!("{audit} For the hull, use once-over."));
+    library.run(&["check"]).never_says("Hard to tell apart");
+}

@@ -48,7 +48,7 @@ fn replay(setup: &str, skills_folder: &str) {
         }
         let recorded =
             listing["skills"].as_array().expect("run python3 -m scripts.conformance.listings --record");
-        let mut ours = listed(&written(&case, setup, skills_folder), setup);
+        let mut ours = listed(&written(&case, setup, skills_folder), setup, case["plugin"].as_str());
         for entry in recorded.iter().map(strings) {
             match ours.iter().position(|our| our[..] == entry[..]) {
                 Some(index) => drop(ours.remove(index)),
@@ -119,10 +119,11 @@ fn content(value: &Value) -> Vec<u8> {
 }
 
 /// Each listed skill's name and description.
-fn listed(library: &Library, setup: &str) -> Vec<[String; 2]> {
+fn listed(library: &Library, setup: &str, plugins: Option<&str>) -> Vec<[String; 2]> {
     let runtime = setup.trim_end_matches("+descriptions");
     let mut command = library.command(&["list", "--runtime", runtime, "--format", "json"]);
     command.current_dir(library.path("workspace")).args(library.path("home").exists().then_some("--user"));
+    command.args(plugins.filter(|_| runtime != "pi").map(|plugins| format!("--plugin={plugins}")));
     let list = Ran::from(command.output().unwrap()).json();
     let entry = |skill: &Value| {
         Some([skill["listed_as"].as_str()?.to_owned(), abridged(skill["shown"].as_str().unwrap())])

@@ -204,7 +204,7 @@ fn each_skill_is_bundled_or_excluded() {
         "openclaw.plugin.json",
         "{\"skills\": [\n\"./skills/calendar/\",\n\"skills/gift-advisor\",\n\"skills/gone\"]}",
     );
-    assert!(findings(&library).is_empty());
+    assert_eq!(findings(&library), ["warning stale-plugin-entry openclaw.plugin.json:4"]);
     library.write("skills/plugin-exclusions.json", "{\"exclusions\": {\n\"calendar\": \"host only\"}}");
     let expected = [
         "error bundled-and-excluded plugin-exclusions.json:2",

@@ -347,3 +347,139 @@ fn a_plugin_that_is_cloned_from_its_own_repository_is_not_called_remote() {
     put(&library, "skills/start", "Preheat the oven for baking bread.");
     library.run(&["list"]).exits(0).says("oven:start").never_says("another repository");
 }
+
+/// Adds `skills` skills to a plugin, each with a description of a thousand characters.
+fn crowd(library: &Library, plugin: &str, skills: usize) {
+    for number in 0..skills {
+        let words: Vec<_> = (0..100).map(|word| format!("{plugin}{number:02}x{word:02}")).collect();
+        put(library, &format!("kits/{plugin}/skills/{plugin}-{number:02}"), &words.join(" "));
+    }
+}
+
+#[test]
+fn each_plugin_has_its_own_budget_until_settings_or_the_flag_join_them() {
+    let library = shed();
+    crowd(&library, "oven", 15);
+    crowd(&library, "pond", 12);
+    let agent = |args: &[&str]| library.json(&[&["check"], args].concat())["check"]["agents"][0].clone();
+    let (apart, together) = (agent(&[]), agent(&["--plugin", "oven,pond"]));
+    assert_eq!((&apart["listed"], &apart["without_description"]), (&json!(30), &json!(0)));
+    assert_eq!(apart["budget"], agent(&["--plugin", "oven"])["budget"]);
+    assert_eq!(library.json(&["list"])["room"], apart["budget"]);
+    assert_eq!(together["without_description"], 4);
+    library
+        .run(&["check"])
+        .exits(0)
+        .says("0 warnings")
+        .says("All skills together would take 34,019 of 30,000");
+    library.write(".claude/settings.json", r#"{"enabledPlugins": {"oven@shed": true, "pond@shed": true}}"#);
+    assert_eq!(agent(&[]), together);
+}
+
+#[test]
+fn a_plugin_over_its_budget_is_told_how_to_fit() {
+    let library = shed();
+    crowd(&library, "oven", 30);
+    let ran = library.run(&["check"]);
+    ran.exits(0)
+        .says("with only the plugin oven installed")
+        .says("Split the plugin into at least 2")
+        .never_says("routeval tier");
+    let help = library.json(&["check"])["diagnostics"][0]["help"].as_str().unwrap().to_owned();
+    let length: usize = help.split_once("30 descriptions to ").unwrap().1[..3].parse().unwrap();
+    for (length, fits) in [(length + 1, false), (length, true)] {
+        (0..30).for_each(|number| {
+            put(&library, &format!("kits/oven/skills/oven-{number:02}"), &"x".repeat(length))
+        });
+        let room = &library.json(&["list"])["room"];
+        assert_eq!(room["needed"].as_u64() <= room["limit"].as_u64(), fits, "{length}");
+    }
+}
+
+#[test]
+fn what_keeps_skills_out_is_one_harm_at_its_cause() {
+    let settings = ".claude/settings.json";
+    let entries =
+        |oven: Value| json!([{"name": "oven", "source": oven}, {"name": "pond", "source": "./kits/pond"}]);
+    let market =
+        |owner: Value, oven: Value| json!({"name": "shed", "owner": owner, "plugins": entries(oven)});
+    let causes = [
+        (settings, json!({"permissions": {"allow": [], "deny": ["Skill"]}}), "\"Skill\""),
+        (settings, json!({"enabledPlugins": {"pond@shed": false}}), "pond@shed"),
+        (settings, json!({"model": "opus", "skillOverrides": {"sweep": "off"}}), "skillOverrides"),
+        (settings, json!({"skillOverrides": {"sweep": "name-only"}}), "skillOverrides"),
+        (MARKETPLACE, market(json!("me"), json!("./kits/oven")), "owner"),
+        (MARKETPLACE, market(json!({"name": "o"}), json!("kits/oven")), "oven"),
+        (MARKETPLACE, market(json!({"name": "o"}), json!("./old/oven")), "./old/oven"),
+        (
+            "kits/pond/.claude-plugin/plugin.json",
+            json!({"name": "pond", "skills": [{"path": "./skills"}]}),
+            "skills",
+        ),
+    ];
+    for (file, content, word) in causes {
+        let library = shed();
+        put(&library, ".claude/skills/sweep", "Sweep the floor.");
+        library.run(&["accept"]).exits(0);
+        let text = format!("{content:#}");
+        library.write(file, &text);
+        let record = library.run(&["check", "--format=json"]).exits(1).json();
+        let harms =
+            record["diagnostics"].as_array().unwrap().iter().filter(|found| found["code"] == "left-listing");
+        let places: Vec<_> = harms.map(|harm| json!([harm["file"], harm["line"]])).collect();
+        let line = text.lines().position(|line| line.contains(word)).unwrap() + 1;
+        assert_eq!(places, [json!([file, line])], "{content}");
+    }
+}
+
+#[test]
+fn the_hook_offers_no_skill_of_a_plugin_that_is_off() {
+    let library = shed();
+    let offers = || {
+        library.run(&["route", "pellets for the goldfish", CLAUDE[0], CLAUDE[1]]).stdout.contains("pond:feed")
+    };
+    assert!(offers());
+    library.write(".claude/settings.json", r#"{"enabledPlugins": {"pond@shed": false}}"#);
+    assert!(!offers());
+    assert_eq!(ids(&library, &["--plugin", "pond"]), "pond:feed pond:start");
+}
+
+#[test]
+fn a_reserved_marketplace_name_is_a_warning() {
+    let library = shed();
+    library.write(MARKETPLACE, library.read(MARKETPLACE).replace("shed", "agent-skills"));
+    library.run(&["check"]).exits(0).says("warning[reserved-prefix]").says("Rename the marketplace");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_marketplace_that_is_a_broken_link_is_the_one_cause() {
+    // A plugin without a manifest is known by the marketplace alone.
+    for has_manifests in [true, false] {
+        let library = shed();
+        put(&library, ".claude/skills/sweep", "Sweep the floor.");
+        for plugin in ["oven", "pond"].into_iter().filter(|_| !has_manifests) {
+            std::fs::remove_dir_all(library.path(&format!("kits/{plugin}/.claude-plugin"))).unwrap();
+        }
+        library.run(&["accept"]).exits(0);
+        std::fs::remove_file(library.path(MARKETPLACE)).unwrap();
+        std::os::unix::fs::symlink("../gone.json", library.path(MARKETPLACE)).unwrap();
+        let record = library.run(&["check", "--format=json"]).exits(1).json();
+        assert_eq!(column(&record["diagnostics"], "file"), [MARKETPLACE; 2], "{}", record["diagnostics"]);
+        assert_eq!(record["check"]["agents"][0]["listed"], 1);
+    }
+}
+
+#[test]
+fn a_path_of_a_pi_package_that_leads_nowhere_is_an_error() {
+    let library = Library::small();
+    for (path, problem) in [("../../skills", "is outside the package"), ("./skils", "does not exist")] {
+        library.write("package.json", json!({"pi": {"skills": [path]}}).to_string());
+        library
+            .run(&["check", "--runtime", "pi"])
+            .exits(1)
+            .says("package.json:1")
+            .says(problem)
+            .says("pi finds none");
+    }
+}

@@ -246,7 +246,10 @@ fn a_redirect_counts_for_the_skill_that_it_names() {
 fn a_bare_name_in_a_redirect_means_the_skill_of_the_same_plugin() {
     let library = Library::empty();
     let plugins = r#"[{"name": "chat", "source": "./chat"}, {"name": "mail", "source": "./mail"}]"#;
-    library.write(".claude-plugin/marketplace.json", format!(r#"{{"name": "m", "plugins": {plugins}}}"#));
+    library.write(
+        ".claude-plugin/marketplace.json",
+        format!(r#"{{"name": "m", "owner": {{"name": "o"}}, "plugins": {plugins}}}"#),
+    );
     for (folder, description) in [
         ("chat/skills/setup", "Joins a workspace."),
         ("mail/skills/setup", "Adds an account."),

@@ -1,6 +1,6 @@
 //! What each runtime finds, hides, lays out and cuts.
 
-use crate::common::{Library, column, strings};
+use crate::common::{Library, Ran, column, strings};
 use serde_json::{Value, json};
 
 const RUNTIMES: [&str; 7] = ["openclaw", "claude-code", "codex", "pi", "typeclaw", "hermes", "agentskills"];
@@ -545,5 +545,16 @@ fn pi_reads_only_an_exclusion_as_a_glob() {
         let list = library.json(&["list", "--runtime", "pi"]);
         let hidden = list["skills"].as_array().unwrap().iter().filter(|skill| skill["tier"] != "A");
         assert_eq!(hidden.map(|skill| &skill["name"]).collect::<Vec<_>>(), expected, "{rules}");
+    }
+}
+
+#[test]
+fn the_shell_chooses_claude_codes_model_only_with_user() {
+    let library = numbered(1, 10);
+    for (args, limit) in [(&[][..], 30_000), (&["--user"], 8000)] {
+        let mut command =
+            library.command(&[&["list", "--runtime", "claude-code", "--format=json"], args].concat());
+        command.env("ANTHROPIC_MODEL", "sonnet").env("ANTHROPIC_DEFAULT_SONNET_MODEL", "claude-sonnet-4-5");
+        assert_eq!(Ran::from(command.output().unwrap()).json()["room"]["limit"], limit);
     }
 }

@@ -57,7 +57,9 @@ fn every_skill_file_is_loaded_or_named_with_a_reason() {
             "not-searched .cursor/skills",
             "not-searched plugin/skills",
             "copied-skill plugin/skills/a/SKILL.md",
-            "not-searched skills",
+            // Once for Claude Code and once for Codex, each with its own remedy.
+            "unsupported-skills-folder skills",
+            "unsupported-skills-folder skills",
             "hidden-skill skills/.drafts/draft/SKILL.md",
             "skill-too-deep skills/1/2/3/4/5/6/7/deeper/SKILL.md",
             "nested-skill skills/a/examples/inner/SKILL.md",

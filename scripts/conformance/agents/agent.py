@@ -1,6 +1,7 @@
 """What the three launchers share."""
 
 import json
+import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -56,10 +57,10 @@ class Agent(ABC):
     def install_plugins(self) -> None:
         """Install the local plugins of the workspace's marketplace, or the plugin that the workspace is."""
         workspace = self.sandbox.workspace
-        if found := [name for name in self.marketplaces if (workspace / name).is_file()]:
-            self.install_marketplace("./", json.loads((workspace / found[0]).read_text("utf-8-sig")))
-        elif found := [name for name in self.manifests if (workspace / name).is_file()]:
-            self.install_workspace(json.loads((workspace / found[0]).read_text("utf-8-sig"))["name"])
+        if found := [workspace / name for name in self.marketplaces if os.path.lexists(workspace / name)]:
+            self.install_marketplace("./", json.loads(found[0].read_text("utf-8-sig")) if found[0].exists() else {})
+        elif found := [workspace / name for name in self.manifests if (workspace / name).is_file()]:
+            self.install_workspace(json.loads(found[0].read_text("utf-8-sig"))["name"])
 
     def install_workspace(self, name: str) -> None:
         raise NotImplementedError
@@ -68,7 +69,8 @@ class Agent(ABC):
         if not self.plugin_command("marketplace", "add", folder):
             raise RefusedMarketplaceError(f"{self.program} refused the marketplace: {self.refusals[-1]}")
         for plugin in marketplace["plugins"]:
-            if isinstance(plugin["source"], str) or plugin["source"].get("source") == "local":
+            source = plugin["source"]
+            if isinstance(source, str) or ("path" in source and not {"url", "repo"} & set(source)):
                 self.plugin_command(self.install_command, f"{plugin['name']}@{marketplace['name']}")
 
     def plugin_command(self, *arguments: str) -> bool:

@@ -36,7 +36,7 @@ struct Columns {
     is_sure: bool,
     negated: Vec<usize>,
     skill: Option<usize>,
-    /// The table tells where things are, and a SKILL.md is only one of them.
+    /// The table tells what files or skills there are, and no column says when to use one.
     lists_files: bool,
 }
 
@@ -102,9 +102,13 @@ impl Columns {
         phrases.retain(|index| Some(*index) != skill);
         let is_sure = phrases.first().is_some_and(|index| sure.contains(index));
         let is_described = titles.iter().any(|title| DESCRIBING_HEADERS.contains(&title.as_str()));
+        let describes =
+            |title: &String| title.split(' ').next().is_some_and(|word| DESCRIBING_HEADERS.contains(&word));
         let lists_files = phrases.is_empty()
-            && titled(&SKILL_HEADERS).is_empty()
-            && (is_described || body.iter().any(|cells| names_another_file(cells, is_skill)));
+            && match titled(&SKILL_HEADERS).first() {
+                Some(skills) => titles[skills + 1..].iter().any(describes),
+                None => is_described || body.iter().any(|cells| names_another_file(cells, is_skill)),
+            };
         Self { has_header: true, phrases, is_sure, negated, skill, lists_files }
     }
 }

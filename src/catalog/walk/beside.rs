@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::Walk;
+use crate::catalog::discover::FOLDER_NAMES;
 use crate::catalog::folder::{entries, is_case_file, is_fixture_name, is_skill_file};
 use crate::file;
 
@@ -21,8 +22,12 @@ impl Walk {
                 self.case_file(&file::real(repository), entry);
             } else if entry.is_searchable() && self.is_unvisited(&entry.path) {
                 self.beside_root(&entry.path);
-            } else if entry.name.starts_with('.') && self.is_unvisited(&entry.path.join("skills")) {
-                self.not_searched(&entry.path.join("skills"));
+            } else if entry.name.starts_with('.') {
+                for folder in FOLDER_NAMES.map(|name| entry.path.join(name)) {
+                    if self.is_unvisited(&folder) {
+                        self.not_searched(&folder);
+                    }
+                }
             }
         }
     }

@@ -141,7 +141,9 @@ fn cut_short(old: &SkillState, new: &SkillState, now: &Inspection) -> Option<Har
     let kept = |shown: &str| shown.split(' ').filter(|word| new.description.contains(word)).count();
     let words = old.text().split(' ').count().min(new.description.split(' ').count());
     let shown = new.shown.as_ref().filter(|shown| 2 * kept(shown) < words && old.shown != new.shown)?;
-    let obstacle = new.listed.keys().find_map(|agent| now.obstacles.get(&(agent.clone(), new.skill.clone())));
+    let mut obstacles =
+        new.listed.keys().filter_map(|agent| now.obstacles.get(&(agent.clone(), new.skill.clone())));
+    let obstacle = obstacles.find(|obstacle| obstacle.code == Code::LostDescription);
     let mut message =
         format!("the agent now shows only \"{}\" of the description of {}", shorten(shown, 60), new.skill);
     message.extend(obstacle.map(|obstacle| format!(" ({})", obstacle.message)));
@@ -153,7 +155,11 @@ fn cut_short(old: &SkillState, new: &SkillState, now: &Inspection) -> Option<Har
 
 /// The cuts that no skill's own file explains have one cause, which is a setting.
 fn merged_cuts(cuts: Vec<Harm>, now: &Inspection) -> Vec<Harm> {
-    let is_its_own = |cut: &Harm| now.obstacles.keys().any(|(_, skill)| *skill == cut.skill);
+    let is_its_own = |cut: &Harm| {
+        now.obstacles
+            .iter()
+            .any(|((_, skill), cause)| *skill == cut.skill && cause.code == Code::LostDescription)
+    };
     let (mut own, by_setting): (Vec<_>, Vec<_>) = cuts.into_iter().partition(is_its_own);
     if let Some((first, others)) = by_setting.split_first() {
         let mut all =

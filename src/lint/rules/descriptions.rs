@@ -31,7 +31,9 @@ fn check(lint: &mut Checker<'_>) {
         .collect();
     long(lint);
     let mut pairs = Vec::from_iter(lint.look_alikes);
-    pairs.retain(|pair| pair.skills.iter().all(|id| !vague.contains(catalog.skill(*id).name())));
+    pairs.retain(|pair| {
+        pair.is_alike && pair.skills.iter().all(|id| !vague.contains(catalog.skill(*id).name()))
+    });
     similar(lint, &pairs);
 }
 

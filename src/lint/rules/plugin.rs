@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use serde_json::value::RawValue;
 
 use super::{Rule, Topic};
-use crate::catalog::name_in_label;
+use crate::catalog::{GENERATED, Manifest, name_in_label, strings};
 use crate::diagnostic::Severity::{Error, Warning};
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::file;
@@ -60,6 +60,12 @@ fn check(lint: &mut Checker<'_>) {
     let catalog = lint.catalog;
     let base = &catalog.layout.base;
     if !base.join(PLUGIN).exists() || !base.join(EXCLUSIONS).exists() {
+        let Ok(plugin) = Manifest::read(&base.join(PLUGIN), Code::InvalidPluginFile) else { return };
+        let is_gone =
+            |path: &&str| !base.join(path).exists() && !path.split('/').any(|part| GENERATED.contains(&part));
+        strings(&plugin.json["skills"])
+            .filter(is_gone)
+            .for_each(|path| stale(lint, path, &plugin.place_of(path)));
         return;
     }
     let bundled = read(lint, &base.join(PLUGIN), "skills", |list| {
@@ -90,13 +96,14 @@ fn check(lint: &mut Checker<'_>) {
     }
     let gone = bundled.iter().filter(|(path, _)| !base.join(path).exists());
     for (label, source) in gone.chain(excluded.iter().filter(|(name, _)| catalog.find(name).is_none())) {
-        let name = name_in_label(label);
-        let help = lint.hint(name, || catalog.did_you_mean(name)) + STALE.fix;
-        lint.report(&STALE, source, format!("`{label}` is not a skill here"))
-            .help(help)
-            .skills
-            .push(name.into());
+        stale(lint, label, source);
     }
+}
+
+fn stale(lint: &mut Checker<'_>, label: &str, source: &Source) {
+    let (catalog, name) = (lint.catalog, name_in_label(label));
+    let help = lint.hint(name, || catalog.did_you_mean(name)) + STALE.fix;
+    lint.report(&STALE, source, format!("`{label}` is not a skill here")).help(help).skills.push(name.into());
 }
 
 type Entries<'a> = Option<Vec<(Cow<'a, str>, &'a RawValue)>>;

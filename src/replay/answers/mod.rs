@@ -132,7 +132,7 @@ impl Store<'_> {
     }
 
     fn fingerprints(&self, router: &str, whole: &Catalog, runtime: &Runtime<'_>) -> Fingerprints {
-        let mut seen = whole.clone();
+        let (runtime, mut seen) = (runtime.with_all_installed(), whole.clone());
         if runtime.is_named() {
             let skills = runtime.as_seen(whole).skills;
             seen = whole.with_skills(skills.into_iter().filter(|skill| !skill.switched_off).collect());

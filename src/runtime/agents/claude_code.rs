@@ -12,6 +12,8 @@ use super::{Agent, Cap, Catalog, Entry, Listing, Profile, Reading, Runtime, Sett
 use crate::runtime::hook::hookup::{Form, Hookup};
 
 const OVERRIDES_KEY: &str = "skillOverrides";
+const DENY_KEY: &str = "permissions.deny";
+const PLUGINS_KEY: &str = "enabledPlugins";
 const DESCRIPTION_KEY: &str = "skillListingMaxDescChars";
 const SHARE_KEY: &str = "skillListingBudgetFraction";
 const CHARS_KEY: &str = "env.SLASH_COMMAND_TOOL_CHAR_BUDGET";
@@ -34,6 +36,7 @@ impl Agent for ClaudeCode {
             ],
             number_keys: &[DESCRIPTION_KEY, SHARE_KEY, CHARS_KEY],
             patched_key: Some(OVERRIDES_KEY),
+            plugins_key: Some(PLUGINS_KEY),
             names_tier_b: true,
             skill_tool: Some("Skill"),
             plugins_are_fixed: true,
@@ -83,7 +86,14 @@ impl Agent for ClaudeCode {
     }
 
     fn keep_enabled(&self, runtime: &Runtime<'_>, entries: &mut Vec<Entry<'_>>) {
-        entries.retain(|entry| !matches!(override_of(runtime, entry), Some("off" | "user-invocable-only")));
+        let has_tool = denial(runtime).is_none();
+        entries.retain(|entry| {
+            has_tool && !matches!(override_of(runtime, entry), Some("off" | "user-invocable-only"))
+        });
+    }
+
+    fn switch(&self, runtime: &Runtime<'_>) -> (&'static str, &'static str) {
+        denial(runtime).map_or((OVERRIDES_KEY, ""), |rule| (DENY_KEY, rule))
     }
 
     fn patch(&self, _: &Runtime<'_>, _: &Catalog, entries: &[Entry<'_>]) -> Option<SettingsPatch> {
@@ -99,6 +109,11 @@ impl Agent for ClaudeCode {
         let settings = json!({OVERRIDES_KEY: states});
         Some(SettingsPatch::json("settings.fragment.json", ".claude/settings.json", &settings))
     }
+}
+
+/// The rule that takes the Skill tool away, and the listing with it. One that denies a single skill hides none.
+fn denial(runtime: &Runtime<'_>) -> Option<&'static str> {
+    ["Skill", "Skill(*)", "*"].into_iter().find(|rule| runtime.host.strings(DENY_KEY).any(|own| own == *rule))
 }
 
 fn override_of<'a>(runtime: &'a Runtime<'_>, entry: &Entry<'_>) -> Option<&'a str> {

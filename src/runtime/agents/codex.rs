@@ -39,6 +39,7 @@ impl Agent for Codex {
             settings_files: &["~/.codex/config.toml", ".codex/config.toml"],
             home_keys: &["skills.config"],
             number_keys: &[TOKENS_KEY, WINDOW_KEY],
+            plugins_key: Some("plugins"),
             lists_namesakes: true,
             ..Profile::default()
         }

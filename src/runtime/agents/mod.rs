@@ -88,6 +88,11 @@ pub(super) trait Agent: Sync {
     /// Removes the entries that the agent's settings switch off.
     fn keep_enabled(&self, _: &Runtime<'_>, _: &mut Vec<Entry<'_>>) {}
 
+    /// The setting by which [`keep_enabled`](Self::keep_enabled) removes entries, and a word that stands there.
+    fn switch(&self, _: &Runtime<'_>) -> (&'static str, &'static str) {
+        ("skills", "")
+    }
+
     /// The settings under which just the entries in tier A are listed.
     fn patch(&self, _: &Runtime<'_>, _: &Catalog, _: &[Entry<'_>]) -> Option<SettingsPatch> {
         None

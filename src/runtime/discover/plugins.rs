@@ -1,13 +1,13 @@
 //! Adds a repository's plugins and packages to its skills folders, and leaves out the plugins not chosen.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::catalog::{
     Catalog, Layout, Plugin, PluginRules, Role, Root, SKILL_FOLDERS, plugins_in, roots_in, scan,
 };
 use crate::diagnostic::{Code, Diagnostic, Source};
+use crate::file::real;
 use crate::runtime::Runtime;
 use crate::{Error, file, text};
 
@@ -16,13 +16,17 @@ use crate::{Error, file, text};
 pub(super) struct Holdings {
     pub plugins: Vec<Plugin>,
     pub packages: Vec<Root>,
+    /// The skills folders of packages that the agent never looks in.
+    pub unread: Vec<Root>,
 }
 
 impl Runtime<'_> {
     pub(super) fn holdings(&self, layout: &Layout, diagnostics: &mut Vec<Diagnostic>) -> Holdings {
         let rules = if self.is_named() { self.agent.search().plugin_rules() } else { Some(PluginRules::ANY) };
         let of_project = self.profile.folders.iter().copied().filter(|folder| folder.starts_with('.'));
-        let folders: Vec<_> = if self.is_named() { of_project.collect() } else { SKILL_FOLDERS.into() };
+        let own: Vec<_> = if self.is_named() { of_project.collect() } else { SKILL_FOLDERS.into() };
+        let mut folders = own.clone();
+        folders.extend(SKILL_FOLDERS.into_iter().filter(|folder| !own.contains(folder)));
         let is_repository = !layout.focused && layout.base == layout.path;
         let found = if is_repository { scan(&layout.base, &folders) } else { Default::default() };
         let mut plugins = rules
@@ -36,24 +40,39 @@ impl Runtime<'_> {
             diagnostics.extend(leave_out_commands(&mut plugins));
         }
         plugins.retain(|plugin| is_repository || !plugin.roots.is_empty());
+        for plugin in &mut plugins {
+            if let Some(note) = self.switched_off(plugin) {
+                plugin.switch_off(note.clone());
+                diagnostics.push(note);
+            }
+        }
         // A search of all PATH finds each plain `skills` folder by itself.
         let searches_all = layout.roots.iter().any(|root| root.folder == layout.path);
-        let folders: Vec<_> =
-            folders.into_iter().filter(|folder| !searches_all || folder.starts_with('.')).collect();
+        folders.retain(|folder| !searches_all || folder.starts_with('.'));
         let is_known = !self.is_named() || self.agent.search().reach("").is_some();
         // The home folder's skills are the user's, wherever it lies.
         let home = std::env::home_dir().map(|home| real(&home));
-        let packages =
-            found.packages.iter().filter(|folder| is_known && Some(real(folder)) != home).flat_map(
-                |folder| {
-                    let package: Arc<str> =
-                        file::display(folder.strip_prefix(&layout.base).unwrap_or(folder)).into();
-                    let role = if self.is_named() { Role::Package } else { Role::Source };
-                    let roots = roots_in(folder, &folders).into_iter();
-                    roots.map(move |root| Root { package: Some(Arc::clone(&package)), role, ..root })
-                },
-            );
-        Holdings { plugins, packages: packages.collect() }
+        let role = if self.is_named() { Role::Package } else { Role::Source };
+        let roots = found.packages.iter().filter(|folder| Some(real(folder)) != home).flat_map(|folder| {
+            let package: Arc<str> = file::display(folder.strip_prefix(&layout.base).unwrap_or(folder)).into();
+            let roots = roots_in(folder, &folders).into_iter();
+            roots.map(move |root| Root { package: Some(Arc::clone(&package)), role, ..root })
+        });
+        let (packages, unread) = roots.partition(|root| is_known && own.contains(&&*root.label));
+        Holdings { plugins, packages, unread }
+    }
+
+    /// The setting that switches `plugin` off, unless `--plugin` asks for it.
+    fn switched_off(&self, plugin: &Plugin) -> Option<Diagnostic> {
+        let is_chosen = self.settings.plugins.iter().any(|name| *name == *plugin.name);
+        let key =
+            self.profile.plugins_key.filter(|_| !is_chosen && self.is_enabled(plugin) == Some(false))?;
+        let place = self.host.place_of(key, plugin.id.as_deref()?)?;
+        let (name, agent) = (&plugin.name, self.profile.name);
+        let message =
+            format!("`{key}` switches the plugin `{name}` off, so {agent} lists none of its skills");
+        let help = format!("Nothing to do if that is meant. `--plugin {name}` tests it all the same.");
+        Some(Diagnostic::note(Code::UnlistedSkill, place, message, help))
     }
 
     /// The user's enabled plugins, but for those that the repository is the source of.
@@ -63,10 +82,6 @@ impl Runtime<'_> {
         installed.retain(|plugin| own.iter().all(|own| own.name != plugin.name));
         installed
     }
-}
-
-fn real(path: &Path) -> PathBuf {
-    dunce::canonicalize(path).unwrap_or_default()
 }
 
 /// Each agent lists commands in its own way, and most not at all.
@@ -111,6 +126,7 @@ pub(super) fn choose(catalog: Catalog, chosen: &[String]) -> Result<Catalog, Err
     }
     let mut smaller = catalog.with_skills(kept);
     smaller.shadowed = catalog.shadowed.iter().filter(|skill| !is_left_out(skill)).cloned().collect();
+    smaller.obstacles = catalog.obstacles.clone();
     smaller.left_out = Some(Arc::new(catalog.with_skills(out)));
     let diagnostics = catalog.diagnostics.iter().filter(|found| !smaller.is_left_out(&found.source.file));
     smaller.diagnostics = diagnostics.cloned().collect();

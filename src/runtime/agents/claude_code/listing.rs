@@ -172,11 +172,29 @@ fn fit(runtime: &Runtime<'_>, entries: &mut [Entry<'_>], built_ins: &[(&str, usi
     Room { needed, limit, unit: "characters" }
 }
 
+/// A variable that the settings give, or else with `--user` the shell.
+fn variable(runtime: &Runtime<'_>, name: &str) -> Option<String> {
+    let value = match &runtime.host.get("env")[name] {
+        Value::Null => std::env::var(name).ok().filter(|_| runtime.settings.user)?,
+        value => value.to_string().trim_matches('"').to_owned(),
+    };
+    Some(value).filter(|value| !value.is_empty())
+}
+
+/// The chosen model, after any variable that pins its alias.
+fn model(runtime: &Runtime<'_>) -> String {
+    let chosen = variable(runtime, "ANTHROPIC_MODEL");
+    let chosen = chosen.as_deref().or(runtime.host.get("model").as_str()).filter(|name| *name != "default");
+    let chosen = chosen.unwrap_or("opus");
+    let alias = chosen.trim_end_matches("[1m]");
+    let pinned = variable(runtime, &format!("ANTHROPIC_DEFAULT_{}_MODEL", alias.to_uppercase()));
+    pinned.map_or_else(|| chosen.to_owned(), |pinned| pinned + &chosen[alias.len()..])
+}
+
 fn limit(runtime: &Runtime<'_>) -> usize {
-    let (settings, host) = (runtime.settings(), &runtime.host);
-    let model = host.get("env.ANTHROPIC_MODEL").as_str().or(host.get("model").as_str()).unwrap_or_default();
+    let (settings, host, model) = (runtime.settings(), &runtime.host, model(runtime));
     let is_older = ["-4-6", "-4-5", "-4-1", "-4-0", "claude-3"].iter().any(|version| model.contains(version));
-    let is_held_back = is_yes(host.get("env.CLAUDE_CODE_DISABLE_1M_CONTEXT").to_string().trim_matches('"'));
+    let is_held_back = variable(runtime, "CLAUDE_CODE_DISABLE_1M_CONTEXT").is_some_and(|flag| is_yes(&flag));
     let is_small = is_held_back || (is_older && !model.ends_with("[1m]"));
     let window = settings.context_window.map_or(if is_small { 200_000 } else { 1_000_000 }, usize::from);
     let chars_per_token: usize = if is_older { 4 } else { 3 };
@@ -184,7 +202,9 @@ fn limit(runtime: &Runtime<'_>) -> usize {
         window as f64 * chars_per_token as f64 * host.number(SHARE_KEY).unwrap_or(SHARE_OF_WINDOW);
     let own = settings.budget;
     let chosen = own.max_chars.or(own.max_tokens.map(|tokens| tokens.saturating_mul(chars_per_token)));
-    chosen.or(host.size(CHARS_KEY).filter(|chars| *chars > 0)).unwrap_or(of_window.round() as usize)
+    let fixed =
+        host.size(CHARS_KEY).or_else(|| variable(runtime, "SLASH_COMMAND_TOOL_CHAR_BUDGET")?.parse().ok());
+    chosen.or(fixed.filter(|chars| *chars > 0)).unwrap_or(of_window.round() as usize)
 }
 
 /// How much this user calls on each skill. A count halves each week, down to a tenth.

@@ -22,6 +22,7 @@ const REACH: Reach = Reach {
 const PLUGINS: PluginRules = PluginRules {
     marketplaces: &[MARKETPLACE],
     manifests: &[".claude-plugin/plugin.json"],
+    is_strict: true,
     reach: Some(REACH),
     ..PluginRules::ANY
 };
@@ -59,7 +60,7 @@ impl Search for Rules {
         };
         let installed = read("installed_plugins.json").unwrap_or_default();
         let markets = read("known_marketplaces.json").unwrap_or_default();
-        let switches = runtime.host.get("enabledPlugins").as_object().into_iter().flatten();
+        let switches = runtime.host.get(super::PLUGINS_KEY).as_object().into_iter().flatten();
         let enabled = switches.filter(|(_, is_on)| **is_on == true).filter_map(|(key, _)| {
             let (name, market) = key.split_once('@')?;
             // An older file has one record where a newer one has a list.

@@ -1,7 +1,5 @@
 //! Where Codex keeps its copy of an installed plugin. The listing gives that path, and pays for it.
 
-use std::path::Path;
-
 use crate::catalog::{Layout, Plugin, Root};
 use crate::file;
 
@@ -12,15 +10,12 @@ pub(super) fn roots(layout: &Layout) -> Vec<Option<String>> {
     if layout.plugins.is_empty() {
         return Vec::new();
     }
-    let marketplaces = [".agents/plugins/marketplace.json", ".claude-plugin/marketplace.json"];
-    let market = text_in(&layout.base, marketplaces, "name").unwrap_or_else(|| "local".to_owned());
+    let ids = layout.plugins.iter().filter_map(|plugin| plugin.id.as_deref()?.rsplit_once('@'));
+    let market = ids.map(|(_, market)| market).next().unwrap_or("local");
     let copy = |plugin: &Plugin| {
-        let manifests = [".codex-plugin/plugin.json", ".claude-plugin/plugin.json"];
         let (market, version) = match plugin.is_installed {
             true => (plugin.folder.ancestors().nth(2).map(file::name)?, file::name(&plugin.folder)),
-            false => {
-                (market.clone(), text_in(&plugin.folder, manifests, "version").unwrap_or("local".into()))
-            }
+            false => (market.to_owned(), plugin.version.clone().unwrap_or("local".into())),
         };
         Some(format!("{CACHE}/{market}/{}/{version}", plugin.name))
     };
@@ -34,12 +29,6 @@ pub(super) fn roots(layout: &Layout) -> Vec<Option<String>> {
         Some(format!("{copy}/{below}"))
     };
     layout.roots.iter().map(listed).collect()
-}
-
-/// The string under `key` in the first of `files` that exists. The loader reports a broken one.
-fn text_in(folder: &Path, files: [&str; 2], key: &str) -> Option<String> {
-    let text = files.iter().find_map(|name| file::read(&folder.join(name), file::DOCUMENT_LIMIT).ok())?.text;
-    Some(serde_json::from_str::<serde_json::Value>(&text).ok()?[key].as_str()?.to_owned())
 }
 
 /// Splits a path in the cache after its marketplace, and gives its plugin.

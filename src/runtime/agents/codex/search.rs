@@ -28,6 +28,7 @@ const PLUGINS: PluginRules = PluginRules {
     paths_replace: true,
     takes_own_folder: false,
     reads_plugin_root: false,
+    is_strict: false,
     reach: Some(Reach { skips_linked_folders: true, ..REACH }),
 };
 

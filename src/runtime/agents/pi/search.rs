@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::catalog::{LooseFiles, Reach};
+use crate::catalog::{GENERATED, LooseFiles, Manifest, Reach, path_within, strings};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::file;
 use crate::runtime::Runtime;
 use crate::runtime::discover::Search;
 
@@ -20,6 +22,40 @@ impl Search for Rules {
             loose_files: if is_shared { LooseFiles::BelowTheTop } else { LooseFiles::AtTheTop },
             ..Reach::of("pi")
         })
+    }
+
+    /// Once `pi` in package.json names anything, only its `skills` load. A glob stands for the folder that it starts in.
+    fn package_folders(&self, base: &Path, diagnostics: &mut Vec<Diagnostic>) -> Option<Vec<PathBuf>> {
+        let manifest = Manifest::read(&base.join("package.json"), Code::UnloadablePlugin).ok()?;
+        let (pi, usual) = (&manifest.json["pi"], base.join("skills"));
+        if ["extensions", "skills", "prompts", "themes"].iter().all(|key| pi[key].is_null()) {
+            let is_package =
+                pi.is_object() || strings(&manifest.json["keywords"]).any(|word| word == "pi-package");
+            return (is_package && usual.is_dir()).then(|| vec![usual]);
+        }
+        let mut folders = Vec::new();
+        for written in strings(&pi["skills"]).filter(|entry| !entry.starts_with(['!', '+', '-'])) {
+            let fixed: Vec<_> = written.split('/').take_while(|part| !part.contains(['*', '?'])).collect();
+            let problem = match path_within(base, &fixed.join("/"), base) {
+                Some(path) if path.exists() => {
+                    folders.push(if path.is_dir() { path } else { file::parent(&path) });
+                    continue;
+                }
+                // A template names the usual folder whether or not there is one, and a build may make another.
+                Some(path) if path == usual || fixed.iter().any(|part| GENERATED.contains(part)) => continue,
+                Some(_) => "does not exist",
+                None => "is outside the package",
+            };
+            let message = format!("`pi.skills` names {written}, which {problem}");
+            let help = "Write it as \"./PATH\", from the folder of package.json, or remove it.";
+            diagnostics.push(Diagnostic::warning(
+                Code::UnloadablePlugin,
+                manifest.place_of(written),
+                message,
+                help,
+            ));
+        }
+        Some(folders)
     }
 
     /// An entry of `skills` that is no pattern.
