@@ -150,7 +150,7 @@ fn every_encoding_and_fence_gives_the_same_skill() {
     ] {
         assert_eq!(read(content), ("Café “menus”.".into(), "crème".into(), String::new()));
     }
-    let guessed = read(encoding_rs::WINDOWS_1252.encode(text).0.into_owned());
+    let guessed = read(&encoding_rs::WINDOWS_1252.encode(text).0);
     assert_eq!(guessed, ("Café “menus”.".into(), "crème".into(), "not-unicode".into()));
     assert_eq!(read("# No frontmatter\n\n---\ndescription: no\n---\n"), Default::default());
 }
