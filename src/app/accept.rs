@@ -185,7 +185,7 @@ fn write(
     if let Some(before) = before.filter(|before| now.is_part_of(before)) {
         baseline = before.updated_by(baseline, |skill| covers(project, skill))?;
     }
-    baseline.write(changes)?;
+    baseline.write(changes, project.redactor())?;
     let gated_after = project.usual_gate_after(Some(baseline.gated())).router.name;
     let written = Written {
         file: file::display(&path),

@@ -10,7 +10,7 @@ use crate::diagnostic::Source;
 use crate::fixture::{Case, Draft, Expected};
 use crate::privacy::rewrite::{Placeholders, Replacement};
 use crate::privacy::store::Placed;
-use crate::privacy::{Known, Mask, Masked, Masker};
+use crate::privacy::{Known, Masked};
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::record::Outcome;
@@ -49,11 +49,6 @@ pub(crate) struct Addition {
     pub case: Case,
 }
 
-impl Mask for Report {
-    /// Its cases are scrubbed.
-    fn mask(&mut self, _: &Masker) {}
-}
-
 /// `argument` is the request, or `-` for each line of `input`.
 pub(crate) fn run(
     project: &Project,
@@ -78,7 +73,7 @@ pub(crate) fn run(
             Placed::DuplicateOf(original) => addition.duplicate_of = Some(original),
         }
     }
-    Ok(Masker::default().mask(Report {
+    Ok(project.masked(Report {
         version: 1,
         file: file::display(&path),
         router,

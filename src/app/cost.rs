@@ -56,7 +56,8 @@ impl CostInput {
         project.library.require_priced_skills()?;
         // A case that could not be read is missing from the shares and from every replay.
         let errors: Vec<_> = suite.diagnostics.iter().filter(|found| found.is_error()).cloned().collect();
-        let masker = if errors.is_empty() { Masker::default() } else { project.masker(&suite)? };
+        let masker =
+            if errors.is_empty() { project.masker_of(Default::default()) } else { project.masker(&suite)? };
         usage.diagnostics.extend(errors);
         Ok(Self { project, suite, usage: masker.mask(usage) })
     }
@@ -84,7 +85,7 @@ impl CostInput {
             true => statement::hook_text(view, &self.project.shortlister(progress)?, strategy),
             false => Ok(measure(view, strategy).text),
         });
-        text.map(Masked::into_inner)
+        text.map(|text| text.redactor().text(&text).into_owned())
     }
 
     /// Routes cases over a variant of the library, with `routers` as `build` makes them for it.

@@ -117,7 +117,7 @@ pub(crate) fn run(
         writer: &project.writer(writer_name, progress)?,
         proxies: &[&|catalog| build("bm25", catalog, &Silent), &|catalog| build("fuzzy", catalog, &Silent)],
         listings,
-        is_flagged: &|text| masker.text(text) != text,
+        is_flagged: &|text| masker.text(text) != text || project.redactor().would_change(text),
         progress,
     };
     let (findings, draft) = input.describe(options)?;
@@ -151,7 +151,7 @@ pub(crate) fn run(
         runtime: agent,
         listing_before,
         listing_after,
-        patch: draft.finish(options.apply, notes)?,
+        patch: draft.finish(options.apply, notes, masker.redactor())?,
         findings,
     }))
 }

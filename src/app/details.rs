@@ -51,7 +51,7 @@ pub(super) fn add(
         return Ok(record);
     }
     let masker = match record.privacy.findings {
-        0 => Masker::default(),
+        0 => project.masker_of(Default::default()),
         _ => project.masker(&project.suite_if_any()?)?,
     };
     let agents = if record.check.is_some() { project.library.agents()? } else { &project.library.views };

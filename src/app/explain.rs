@@ -88,7 +88,7 @@ pub(crate) fn run(
         audit.include(&detector, &case.intent, &case.allow_entities);
     }
     let private = project.settings.privacy.mode == Mode::Enforce && audit.flags(&case);
-    let masker = Masker::new(audit, project.settings.flags.reveal);
+    let masker = project.masker_of(audit);
     let (library, as_seen) = (&project.library, project.settings.flags.as_seen);
     let seen = (as_seen || (library.has_known_agent() && library.is_agents_own())).then(|| library.as_seen());
     let routed = seen.as_ref().filter(|_| as_seen).unwrap_or(library.routed());

@@ -116,5 +116,5 @@ fn masker<'a>(
             Detector::new(&privacy::Settings::default(), privacy::Vocabulary::of_triggers(triggers))?;
         texts.iter().for_each(|text| audit.include(&detector, text, &[]));
     }
-    Ok(Masker::new(audit, reveal))
+    Ok(Masker::new(audit, privacy::redact::of_secrets(), reveal))
 }

@@ -11,8 +11,8 @@ use crate::fixture::{Case, Draft, Expected, Origin, Suite};
 use crate::improve::generate::{
     Dropped, Estimate, Generated, Generator, Kept, Plan, Step, Targets, takes_cases,
 };
+use crate::privacy::Masked;
 use crate::privacy::store::Placed;
-use crate::privacy::{Mask, Masked, Masker};
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::router::writer::{self, Writer};
@@ -74,11 +74,6 @@ pub(crate) struct Note {
     pub skills: Vec<Option<Arc<str>>>,
 }
 
-impl Mask for Report {
-    /// It quotes no fixture, and no request with a real name is kept.
-    fn mask(&mut self, _: &Masker) {}
-}
-
 impl Report {
     /// Not if the cap stopped it, or if failed calls left it with nothing.
     pub(crate) fn is_done(&self) -> bool {
@@ -137,7 +132,7 @@ pub(crate) fn run(
         skills.dedup();
         Note { step, reason: failure.reason, calls, skills: skills.into_iter().map(name).collect() }
     });
-    Ok(Masker::default().mask(Report {
+    Ok(project.masked(Report {
         version: 1,
         router: router.map(str::to_owned),
         dry_run,

@@ -8,7 +8,7 @@ use super::starter::job::Job;
 use crate::catalog::{Layout, Root, files_in, is_fixture_name};
 use crate::file::Changes;
 use crate::library::Library;
-use crate::privacy::{Mask, Masked, Masker};
+use crate::privacy::Masked;
 use crate::project::{Flags, Project, Settings, settings};
 use crate::{Error, file, fixture};
 
@@ -18,11 +18,6 @@ pub(crate) enum Step {
     Wrote(String),
     Kept(String),
     Advice(&'static str),
-}
-
-impl Mask for Vec<Step> {
-    /// They name only files.
-    fn mask(&mut self, _: &Masker) {}
 }
 
 /// A file that the library should have.
@@ -66,7 +61,7 @@ pub(crate) fn run(flags: &Flags, path: &Path, job: Option<&Job>) -> Result<Maske
         }
     });
     files.extend(job.map(|job| job_file(job, &layout.base)).transpose()?);
-    Ok(Masker::default().mask(write(files)?))
+    Ok(project.masked(write(files)?))
 }
 
 /// The library as it will be, and its cases. Nothing may be written there yet, so the skill is read from a copy.

@@ -38,7 +38,8 @@ pub(crate) fn run(project: &Project, strict: bool) -> Result<Masked<Linted>, Err
     let runtime = library.has_known_agent().then(|| library.view().name());
     let summary = Summary::of(&diagnostics, project.catalog(), &suite, strict);
     let quoting = quoting(&diagnostics, &suite);
-    let masker = if quoting.is_empty() { Masker::default() } else { project.masker(&suite)? };
+    let masker =
+        if quoting.is_empty() { project.masker_of(Default::default()) } else { project.masker(&suite)? };
     Ok(masker.mask(Linted { version: 1, summary, runtime, diagnostics, quoting }))
 }
 

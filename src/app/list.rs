@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use crate::catalog::{Catalog, Skill};
 use crate::fixture::Suite;
 use crate::lint;
-use crate::privacy::{Mask, Masked, Masker};
+use crate::privacy::Masked;
 use crate::project::Project;
 use crate::runtime::Room;
 
@@ -40,11 +40,6 @@ impl Inventory {
     }
 }
 
-impl Mask for Inventory {
-    /// Skills are published as they are written.
-    fn mask(&mut self, _: &Masker) {}
-}
-
 pub(crate) fn run(project: &Project) -> Masked<Inventory> {
     let (library, view) = (&project.library, project.library.view());
     let listed = view.skills().filter(|(_, shown)| shown.visibility.is_listed()).map(|(skill, shown)| {
@@ -56,5 +51,5 @@ pub(crate) fn run(project: &Project) -> Masked<Inventory> {
     let findings = lint::of_loading(library, &Suite::default(), &project.settings.lint).findings;
     catalog.diagnostics = findings.into_iter().map(|finding| finding.diagnostic).collect();
     let (room, notice, is_named) = (view.sent().room, view.sent().notice.clone(), library.has_known_agent());
-    Masker::default().mask(Inventory { catalog, listed, runtime: view.name(), is_named, room, notice })
+    project.masked(Inventory { catalog, listed, runtime: view.name(), is_named, room, notice })
 }

@@ -13,7 +13,7 @@ use crate::fixture::{Draft, Expected, Origin, Suite};
 use crate::improve::mine::{self, Candidate, Wordings};
 use crate::privacy::rewrite::Placeholders;
 use crate::privacy::store::Placed;
-use crate::privacy::{Known, Mask, Masked, Masker};
+use crate::privacy::{Known, Masked};
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::{Error, file};
@@ -45,15 +45,6 @@ pub(crate) struct Summary {
 /// How many cases went into each file.
 pub(crate) struct Kept(pub BTreeMap<String, usize>);
 
-impl Mask for Report {
-    /// Its candidates are scrubbed.
-    fn mask(&mut self, _: &Masker) {}
-}
-
-impl Mask for Kept {
-    fn mask(&mut self, _: &Masker) {}
-}
-
 /// A candidate to keep, and the skill that its case expects.
 pub(crate) type Choice<'a> = (&'a Candidate, Option<Arc<str>>);
 
@@ -83,7 +74,7 @@ impl Mine {
             known: mine::fold([known, known_scrubbed].concat()).len(),
             notes: mined.notes,
         };
-        let report = Masker::default().mask(Report { candidates: mine::fold(candidates), usage, summary });
+        let report = project.masked(Report { candidates: mine::fold(candidates), usage, summary });
         Ok(Self { project, suite, report })
     }
 
@@ -135,7 +126,7 @@ impl Mine {
                 *files.entry(file::display(&path)).or_default() += 1;
             }
         }
-        Ok(Masker::default().mask(Kept(files)))
+        Ok(self.project.masked(Kept(files)))
     }
 }
 

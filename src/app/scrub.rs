@@ -149,7 +149,7 @@ pub(crate) fn run(
         }
     }
     let is_clean = report.fixed || audit.findings.is_empty() || project.settings.privacy.mode == Mode::Warn;
-    Ok(Masker::new(audit, project.settings.flags.reveal).mask(report).map(|mut report| {
+    Ok(project.masker_of(audit).mask(report).map(|mut report| {
         report.diagnostics.extend(report.left.drain(..).map(|Shown { source, text, .. }| {
             let message = format!("{text} is split or escaped here, so it cannot be replaced");
             Diagnostic::error(Code::Privacy, source, message, "Replace it by hand.")

@@ -90,7 +90,7 @@ pub(crate) fn run(
         Err(_) if is_off => Audit::default(),
         detector => Audit::new(&detector?, &suite, project.catalog()),
     };
-    let masker = Masker::new(audit, project.settings.flags.reveal);
+    let masker = project.masker_of(audit);
     let masked: Vec<_> = suite.cases.iter().map(|case| masker.text(&case.intent)).collect();
     let replay = Replay { catalog, always_on: &project.always_on(), is_private: &|_| false, progress };
     // How many more skills can have triggers before that moves the gate to `trigger`.
@@ -160,9 +160,9 @@ pub(crate) fn run(
         ));
     }
     notes.extend(caveats(project, &suite));
-    let (patch, only_new) = (draft.finish(options.apply, notes)?, options.new);
+    let (patch, only_new) = (draft.finish(options.apply, notes, masker.redactor())?, options.new);
     let report = Report { version: 1, router, only_new, shows_triggers, suggestion, other_routers, patch };
-    Ok(if is_off { Masker::default() } else { masker }.mask(report))
+    Ok(if is_off { masker.wrap(report) } else { masker.mask(report) })
 }
 
 /// The settings of a plain `routeval run`.

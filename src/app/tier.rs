@@ -37,6 +37,7 @@ pub(crate) fn run(
             today: today.runtime,
             // The planner itself cuts each state down to the text that the model would see.
             replay: &input.replayer(project.router_names(), Project::build_routers, progress)?,
+            redactor: project.redactor(),
             hides_triggers: project.library.routed_text() != RoutedText::DescriptionsAndTriggers,
             gated_router: &project.gated_router().router.name,
             always_on: project.always_on_in(catalog),

@@ -9,6 +9,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::Error;
 use crate::file;
+use crate::privacy::redact;
 use crate::progress::Progress;
 use crate::report::terminal::{RED, Terminal, safe, without_ci_commands};
 
@@ -65,6 +66,7 @@ pub(super) fn error(error: &Error) {
 }
 
 fn harmless(message: &str) -> String {
+    let message = redact::of_secrets().text(message);
     without_ci_commands(message.lines().map(safe).collect::<Vec<_>>().join("\n"))
 }
 

@@ -114,7 +114,7 @@ pub(super) fn warn_of_ignored(command: &str, matches: &ArgMatches) {
         "mine" => vec!["router", "examples", "privacy", "reveal"],
         "import" => vec!["fixtures", "examples", "router"],
         "init" => vec!["reveal"],
-        "list" => vec!["fixtures", "examples", "skill", "router", "privacy", "denylist", "reveal"],
+        "list" => vec!["fixtures", "examples", "skill", "router"],
         "report" | "routing-eval" | "check-resolvable" => OF_A_LIBRARY.into(),
         "completions" | "man" => [&OF_A_LIBRARY[..], &["reveal", "jobs"]].concat(),
         _ => Vec::new(),

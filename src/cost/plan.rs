@@ -137,6 +137,8 @@ pub(crate) struct Planner<'a> {
     /// The agent under today's settings.
     pub today: &'a Runtime<'a>,
     pub replay: Replayer<'a>,
+    /// No trigger is drafted from what it would hide.
+    pub redactor: &'a crate::text::Redactor,
     /// The agent shows no listed skill's triggers, so only tier B's count, in the plan's resolver.
     pub hides_triggers: bool,
     /// Of two skills that need the same room, the one that saves this router's cases gets it.
@@ -156,7 +158,7 @@ impl Planner<'_> {
     pub(crate) fn plan(&self) -> Result<Plan, Error> {
         let (view, catalog) = (self.view, self.view.catalog);
         let mut with_drafts = catalog.with_skills(catalog.skills.clone());
-        let drafted = draft::add_drafts(&mut with_drafts);
+        let drafted = draft::add_drafts(&mut with_drafts, self.redactor);
         let settled: Vec<_> = with_drafts.skills().map(|(id, skill)| self.settled(id, skill)).collect();
         let shares = view.usage.shares(catalog);
         let item = |(skill, share): (&Skill, f64)| Item {

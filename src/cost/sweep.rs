@@ -222,7 +222,7 @@ impl Sweep<'_> {
         let view = PricedView { routed: &routed, ..view };
         let shortlist = measure(PricedView { catalog: &sample, ..view }, Strategy::Shortlist);
 
-        add_drafts(&mut sample);
+        add_drafts(&mut sample, &crate::text::Redactor::OFF);
         let measures = STRATEGIES.map(|strategy| {
             let is_tiered = matches!(strategy, Strategy::Tiered | Strategy::Shortlist);
             retier(&mut sample, &by_use, if is_tiered { self.options.tier_a } else { size });

@@ -202,9 +202,11 @@ impl Baseline {
         self.entries.len()
     }
 
-    pub(crate) fn write(&self, mut changes: file::Changes) -> Result<(), Error> {
+    pub(crate) fn write(&self, mut changes: file::Changes, redactor: &text::Redactor) -> Result<(), Error> {
         let mut bytes = Vec::new();
-        let Snapshot { mut facts, skills } = self.snapshot.clone().unwrap_or_default();
+        let mut snapshot = self.snapshot.clone().unwrap_or_default();
+        snapshot.redact(redactor);
+        let Snapshot { mut facts, skills } = snapshot;
         facts.drop_privacy_errors();
         let written = bytes
             .write_json_lines([FirstLine { header: self.header.clone(), facts }])

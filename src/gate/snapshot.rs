@@ -2,12 +2,14 @@
 
 mod take;
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::Code;
 use crate::runtime::Visibility;
+use crate::text::{self, Redactor};
 
 /// These stand among the agents of [`SkillState::listed`], for the other ways in which a model may learn of a skill.
 pub(super) const RESOLVER: &str = "the resolver";
@@ -83,6 +85,29 @@ pub(crate) struct SkillState {
 }
 
 impl Snapshot {
+    /// Takes secrets and denylisted names out of it, for the baseline's file.
+    pub(super) fn redact(&mut self, redactor: &Redactor) {
+        let skills =
+            self.skills.values_mut().flat_map(|state| state.shown.iter_mut().chain([&mut state.description]));
+        skills.chain(self.facts.settings.values_mut()).for_each(|text| redactor.for_storing(text));
+    }
+
+    /// With what was redacted put back wherever the text is the same `today`, so that it does not read as an edit.
+    pub(super) fn restored(&self, today: &Self) -> Cow<'_, Self> {
+        let mut snapshot = Cow::Borrowed(self);
+        for (id, old) in &self.skills {
+            let states = today.skills.get(id).into_iter().chain(today.skills.values());
+            let texts = || states.clone().flat_map(|state| [&*state.description, state.text()]);
+            let [description, shown] = [&old.description, old.text()].map(|old| text::restored(old, texts()));
+            if description.or(shown).is_some() {
+                let shown = old.shown.as_deref().map(|old| shown.unwrap_or(old).to_owned());
+                let description = description.unwrap_or(&old.description).to_owned();
+                snapshot.to_mut().skills.insert(id.clone(), SkillState { description, shown, ..old.clone() });
+            }
+        }
+        snapshot
+    }
+
     /// With each skill's whole description as the text that its model reads.
     pub(super) fn uncut(&self) -> Self {
         let mut snapshot = self.clone();

@@ -98,7 +98,9 @@ impl Generator<'_> {
 
     fn write(&self, suite: &Suite, generated: &mut Generated) -> Result<Vec<Backlog>, Error> {
         let (prompts, had_reply) = (self.plan.prompts(), AtomicBool::new(false));
-        let is_clean = |request: &String| self.detector.find(request, &[]).is_empty();
+        let is_clean = |request: &String| {
+            self.detector.find(request, &[]).is_empty() && !crate::text::has_redaction_mark(request)
+        };
         // A real name must not reach the cache, so only its place is kept.
         let read = |_, reply: &str| -> Written<Vec<Option<String>>> {
             had_reply.store(true, Relaxed);

@@ -1,6 +1,7 @@
 //! The one way that flagged text is kept out of reports.
 //!
-//! A report can be rendered only from a [`Masked`] value, and only a [`Masker`] makes one.
+//! A report can be rendered only from a [`Masked`] value, and only a [`Masker`] makes one. The value carries a
+//! [`Redactor`], through which the renderers pass every string. A result that quotes cases also implements [`Mask`].
 
 use std::ops::Deref;
 use std::sync::OnceLock;
@@ -11,9 +12,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::audit::Audit;
-use super::{Finding, Kind, Known, Mode, merged, with_kinds};
+use super::{Finding, Kind, Known, Mode, merged, redact, with_kinds};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::record::{Privacy, Record};
+use crate::text::Redactor;
 
 /// `--reveal`. Only a [`Masker`] can read it.
 #[derive(Debug, Clone, Copy, Default)]
@@ -25,7 +27,7 @@ impl From<bool> for Reveal {
     }
 }
 
-/// A result that may quote fixtures.
+/// A result that quotes fixtures, where more is flagged than a [`Redactor`] finds.
 pub(crate) trait Mask {
     /// Passes each part that may through `masker`. It is not called under `--reveal`.
     fn mask(&mut self, masker: &Masker);
@@ -33,29 +35,43 @@ pub(crate) trait Mask {
 
 /// A result that may be shown.
 #[derive(Debug, Serialize)]
-pub(crate) struct Masked<T>(T);
+#[serde(transparent)]
+pub(crate) struct Masked<T> {
+    value: T,
+    #[serde(skip)]
+    redactor: Redactor,
+}
 
 impl<T> Masked<T> {
+    /// A result that holds no case, and was made without a project's settings.
+    pub(crate) fn without_project(value: T) -> Self {
+        Self { value, redactor: redact::of_secrets() }
+    }
+
+    pub(crate) fn redactor(&self) -> &Redactor {
+        &self.redactor
+    }
+
     /// What `derive` makes of this value. It must take fixtures' text from nowhere else.
     pub(crate) fn map<U>(self, derive: impl FnOnce(T) -> U) -> Masked<U> {
-        Masked(derive(self.0))
+        Masked { value: derive(self.value), redactor: self.redactor }
     }
 
     /// [`Self::map`], for a step that can fail.
     pub(crate) fn try_map<U, E>(self, derive: impl FnOnce(T) -> Result<U, E>) -> Result<Masked<U>, E> {
-        derive(self.0).map(Masked)
+        Ok(Masked { value: derive(self.value)?, redactor: self.redactor })
     }
 
     pub(crate) fn zip<U>(self, other: Masked<U>) -> Masked<(T, U)> {
-        Masked((self.0, other.0))
+        self.map(|value| (value, other.value))
     }
 
     pub(crate) fn by_ref(&self) -> Masked<&T> {
-        Masked(&self.0)
+        Masked { value: &self.value, redactor: self.redactor.clone() }
     }
 
     pub(crate) fn into_inner(self) -> T {
-        self.0
+        self.value
     }
 }
 
@@ -63,14 +79,15 @@ impl<T> Deref for Masked<T> {
     type Target = T;
 
     fn deref(&self) -> &T {
-        &self.0
+        &self.value
     }
 }
 
-/// Hides what an audit found. The default one is for a result that no fixture went into.
-#[derive(Debug, Default)]
+/// Hides what an audit found.
+#[derive(Debug)]
 pub(crate) struct Masker {
     pub audit: Audit,
+    redactor: Redactor,
     reveal: Reveal,
     /// The audit's distinctive names, and the text of every finding.
     hidden: OnceLock<Known>,
@@ -79,15 +96,25 @@ pub(crate) struct Masker {
 }
 
 impl Masker {
-    pub(crate) fn new(audit: Audit, reveal: Reveal) -> Self {
-        Self { audit, reveal, ..Self::default() }
+    pub(crate) fn new(audit: Audit, redactor: Redactor, reveal: Reveal) -> Self {
+        let redactor = if reveal.0 { Redactor::OFF } else { redactor };
+        Self { audit, redactor, reveal, hidden: OnceLock::new(), labels: OnceLock::new() }
+    }
+
+    pub(crate) fn redactor(&self) -> &Redactor {
+        &self.redactor
+    }
+
+    /// A result that quotes no fixture, or only requests that were scrubbed.
+    pub(crate) fn wrap<T>(&self, value: T) -> Masked<T> {
+        Masked { value, redactor: self.redactor.clone() }
     }
 
     pub(crate) fn mask<T: Mask>(&self, mut result: T) -> Masked<T> {
         if !self.reveal.0 {
             result.mask(self);
         }
-        Masked(result)
+        self.wrap(result)
     }
 
     /// A run's record, with the findings added to it.
@@ -119,10 +146,10 @@ impl Masker {
 
     /// A record from a file, which may have been saved with `--reveal`.
     pub(crate) fn saved(mut record: Record, reveal: Reveal) -> serde_json::Result<Masked<Record>> {
+        let mut masker = Self::new(Audit::default(), redact::of_secrets(), reveal);
         if reveal.0 || record.privacy.revealed.is_empty() {
-            return Ok(Masked(record));
+            return Ok(masker.wrap(record));
         }
-        let mut masker = Self::default();
         for (kind, text) in std::mem::take(&mut record.privacy.revealed) {
             let kind = Kind::deserialize(Value::from(kind)).unwrap_or(Kind::Secret);
             masker.audit.known.learn(&text, kind);
@@ -267,7 +294,7 @@ mod tests {
         let labels = [("Mark", 0..4), ("ask `Priya`", 5..10)];
         let person = |range| vec![Entity { kind: Kind::Person, range }];
         let labels = labels.into_iter().map(|(label, range)| (label.into(), person(range))).collect();
-        let masker = Masker::new(Audit { labels, ..Audit::default() }, Reveal::default());
+        let masker = Masker::new(Audit { labels, ..Audit::default() }, Redactor::OFF, Reveal::default());
         for (message, shown) in [
             ("expects `Mark`, not Markdown", "expects `[person]`, not Markdown"),
             ("expects \"Mark\"", "expects \"[person]\""),

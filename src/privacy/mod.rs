@@ -22,6 +22,7 @@ mod person;
 mod phrases;
 mod placeholder;
 mod random;
+pub(crate) mod redact;
 pub(crate) mod rewrite;
 mod scan;
 mod secret;

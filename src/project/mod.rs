@@ -20,7 +20,8 @@ use crate::catalog::{Catalog, SkillId};
 use crate::fixture::Suite;
 use crate::library::Library;
 use crate::privacy::audit::Audit;
-use crate::privacy::{Detector, Masker, Mode, Vocabulary};
+use crate::privacy::{Detector, Masked, Masker, Mode, Vocabulary, redact};
+use crate::text::Redactor;
 use crate::{Error, gbrain};
 
 /// A skill library and its `routeval.toml`.
@@ -30,6 +31,7 @@ pub struct Project {
     pub(crate) library: Arc<Library>,
     /// The gated router of the baseline.
     accepted_gate: OnceLock<Option<String>>,
+    redactor: OnceLock<Redactor>,
 }
 
 impl Project {
@@ -54,7 +56,7 @@ impl Project {
     }
 
     pub(crate) fn new(library: impl Into<Arc<Library>>, settings: Settings) -> Self {
-        Self { settings, library: library.into(), accepted_gate: OnceLock::new() }
+        Self { settings, library: library.into(), accepted_gate: OnceLock::new(), redactor: OnceLock::new() }
     }
 
     /// The skills, which a [`Router`](crate::Router) is built from.
@@ -91,6 +93,21 @@ impl Project {
         Detector::new(&self.settings.privacy, Vocabulary::of(self.catalog()))
     }
 
+    /// For what is stored or sent, which `--reveal` has no say on.
+    pub(crate) fn redactor(&self) -> &Redactor {
+        self.redactor.get_or_init(|| redact::of(&self.settings.privacy, Some(self.catalog())))
+    }
+
+    /// Hides what `audit` found. With an empty one, only secrets and denylisted names are hidden.
+    pub(crate) fn masker_of(&self, audit: Audit) -> Masker {
+        Masker::new(audit, self.redactor().clone(), self.settings.flags.reveal)
+    }
+
+    /// A result that quotes no fixture, or only requests that were scrubbed.
+    pub(crate) fn masked<T>(&self, result: T) -> Masked<T> {
+        self.masker_of(Audit::default()).wrap(result)
+    }
+
     /// Hides the real entities in the fixtures; none when privacy is off.
     pub(crate) fn masker(&self, suite: &Suite) -> Result<Masker, Error> {
         let mut audit = match self.settings.privacy.mode {
@@ -99,7 +116,12 @@ impl Project {
         };
         // Another tool's file with no routing case is no fixture. Only `scrub` has a say on it.
         audit.findings.retain(|finding| !suite.unrelated.contains(&finding.source.file));
-        Ok(Masker::new(audit, self.settings.flags.reveal))
+        if suite.cases.iter().all(|case| case.allow_entities.is_empty()) {
+            return Ok(self.masker_of(audit));
+        }
+        let mut privacy = self.settings.privacy.clone();
+        privacy.allow.extend(suite.cases.iter().flat_map(|case| case.allow_entities.clone()));
+        Ok(Masker::new(audit, redact::of(&privacy, Some(self.catalog())), self.settings.flags.reveal))
     }
 
     /// The settings file, or where a new one belongs.

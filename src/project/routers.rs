@@ -132,6 +132,7 @@ impl Project {
             runtime: self.library.runtime.settings(),
             config_folder: self.settings.folder(),
             consent: self.settings.flags.consent,
+            redactor: self.redactor(),
             progress,
         }
     }

@@ -10,7 +10,7 @@ use crate::text::count;
 const LISTED: usize = 10;
 
 pub(crate) fn table(accepted: &Masked<Accepted>, terminal: Terminal) -> String {
-    let (mut document, record) = (Document::new(terminal), &accepted.record);
+    let (mut document, record) = (Document::new(accepted, terminal), &accepted.record);
     let Some(written) = &accepted.written else {
         document.diagnostics(&accepted.faults, 10);
         document.gap();

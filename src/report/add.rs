@@ -7,7 +7,7 @@ use crate::privacy::Masked;
 use crate::record::Outcome;
 
 pub(crate) fn table(report: &Masked<Report>, terminal: Terminal) -> String {
-    let mut document = Document::new(terminal);
+    let mut document = Document::new(report, terminal);
     let router = &report.router;
     for case in &report.cases {
         document.gap();

@@ -4,13 +4,14 @@ use super::cells::row;
 use super::document::{Document, Medium};
 use super::{Detail, MARKDOWN_ROWS, answers, case, sections};
 use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::privacy::Masked;
 use crate::record::{AgentView, Check, Evidence, LookAlike, Record};
 use crate::text::{count, thousands};
 
 /// A terminal's report fits this many lines, unless `--all` or `--per-skill` asks for more.
 const SCREEN: usize = 60;
 
-pub(super) fn render(record: &Record, check: &Check, detail: Detail, medium: Medium) -> String {
+pub(super) fn render(record: &Masked<Record>, check: &Check, detail: Detail, medium: Medium) -> String {
     let with = |limit, few| document(record, check, detail, medium, limit, few);
     let fits = |text: &String| detail.per_skill || text.lines().count() <= SCREEN;
     match medium {
@@ -24,14 +25,14 @@ pub(super) fn render(record: &Record, check: &Check, detail: Detail, medium: Med
 
 /// The report with at most `limit` findings, and `few` entries of each other list.
 fn document(
-    record: &Record,
+    record: &Masked<Record>,
     check: &Check,
     detail: Detail,
     medium: Medium,
     limit: usize,
     few: usize,
 ) -> String {
-    let (mut document, gate) = (Document::new(medium), &record.gate);
+    let (mut document, gate) = (Document::new(record, medium), &record.gate);
     document.heading(headline(record, check));
     answers::write(&mut document, record, if detail.per_skill { usize::MAX } else { few });
     document.gap();

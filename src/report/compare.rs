@@ -23,7 +23,7 @@ pub(super) const PAIR_NOTE: &str = "A win is a case that only the first passes. 
     bootstrap interval; p is McNemar's exact test with Holm's correction. To agree is to fire the same skills.";
 
 pub(crate) fn render(compared: &Masked<Compared>, all: bool, terminal: Terminal) -> String {
-    let (mut document, comparison) = (Document::new(terminal), &compared.comparison);
+    let (mut document, comparison) = (Document::new(compared, terminal), &compared.comparison);
     census(&mut document, comparison);
     document.gap();
     let titles = ["router", "accuracy", "95% CI", "paraphrase", "p50", "p99", "tokens"];

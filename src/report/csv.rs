@@ -1,6 +1,7 @@
 //! CSV: one row for each case and router.
 
 use super::terminal::safe;
+use crate::privacy::Masked;
 use crate::record::Record;
 
 const TITLES: [&str; 14] = [
@@ -8,7 +9,7 @@ const TITLES: [&str; 14] = [
     "score", "blocking", "origin",
 ];
 
-pub(super) fn render(record: &Record) -> String {
+pub(super) fn render(record: &Masked<Record>) -> String {
     let rows = record.cases.iter().flat_map(|case| {
         case.results.0.iter().map(move |(router, result)| {
             let best = result.best.as_ref();
@@ -34,7 +35,8 @@ pub(super) fn render(record: &Record) -> String {
     let findings = record.diagnostics.iter().filter(|_| record.check.is_some()).map(|found| {
         let mut row = <[String; 14]>::default();
         [row[1], row[2]] = [cell(&found.source.file), found.source.line.to_string()];
-        [row[3], row[4], row[7]] = [cell(&found.message), found.severity.to_string(), cell(&found.code)];
+        [row[3], row[4], row[7]] =
+            [cell(&record.redactor().text(&found.message)), found.severity.to_string(), cell(&found.code)];
         row[12] = found.is_error().to_string();
         row
     });

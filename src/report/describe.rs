@@ -16,13 +16,13 @@ const UNCHANGED_LISTED: usize = 8;
 pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> String {
     let limit = |few: usize| if all { usize::MAX } else { few };
     let findings = &report.findings;
-    let mut head = Document::new(terminal);
+    let mut head = Document::new(report, terminal);
     for proposal in &findings.proposals {
         propose(&mut head, proposal, report.shorten, limit(CASES_LISTED));
     }
     head.gap();
 
-    let mut page = Document::new(terminal);
+    let mut page = Document::new(report, terminal);
     let (untested, tried): (Vec<_>, Vec<_>) =
         findings.unchanged.iter().partition(|one| one.cause == Cause::TooFewCases);
     for one in tried.iter().take(limit(UNCHANGED_LISTED)).chain(untested.iter().filter(|_| all)) {

@@ -1,6 +1,6 @@
 //! A report for people, laid out once and written for a terminal or as Markdown.
 //!
-//! Every string in a document is plain text. The writers escape it, so no layout has to.
+//! Every string in a document is plain text. It is redacted and escaped at the end, so no layout has to.
 
 mod markdown;
 mod wrapped;
@@ -9,7 +9,8 @@ use anstyle::Style;
 
 use super::terminal::{BOLD, DIM, GREEN, PLAIN, RED, Terminal, YELLOW};
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::text::thousands;
+use crate::privacy::Masked;
+use crate::text::{Redactor, thousands};
 
 /// What a document is written for.
 #[derive(Debug, Clone, Copy)]
@@ -26,6 +27,7 @@ impl From<Terminal> for Medium {
 
 pub(super) struct Document {
     medium: Medium,
+    redactor: Redactor,
     blocks: Vec<Block>,
 }
 
@@ -43,6 +45,18 @@ enum Block {
     Verbatim(Style, String),
     Table(Table),
     Entry(Entry),
+}
+
+impl Block {
+    fn texts(&mut self) -> Vec<&mut String> {
+        match self {
+            Self::Gap | Self::Conclusion { .. } => Vec::new(),
+            Self::Heading(text) | Self::Verbatim(_, text) => vec![text],
+            Self::Text { spans, .. } => spans.iter_mut().map(|(_, text)| text).collect(),
+            Self::Table(table) => table.rows.iter_mut().flatten().collect(),
+            Self::Entry(entry) => entry.lines.iter_mut().chain(&mut entry.remarks).collect(),
+        }
+    }
 }
 
 struct Table {
@@ -63,11 +77,13 @@ pub(super) struct Entry {
 }
 
 impl Document {
-    pub(super) fn new(medium: impl Into<Medium>) -> Self {
-        Self { medium: medium.into(), blocks: Vec::new() }
+    pub(super) fn new<T>(about: &Masked<T>, medium: impl Into<Medium>) -> Self {
+        Self { medium: medium.into(), redactor: about.redactor().clone(), blocks: Vec::new() }
     }
 
-    pub(super) fn finish(self) -> String {
+    pub(super) fn finish(mut self) -> String {
+        // Before wrapping and escaping, which could split a secret.
+        self.blocks.iter_mut().flat_map(Block::texts).for_each(|text| self.redactor.in_place(text));
         match self.medium {
             Medium::Terminal(terminal) => wrapped::write(&self.blocks, terminal),
             Medium::Markdown => markdown::write(&self.blocks),

@@ -11,7 +11,7 @@ use crate::report::terminal::{BOLD, DIM, GREEN, PLAIN, RED, Terminal, YELLOW, sh
 const RANKS_SHOWN: usize = 3;
 
 pub(crate) fn table(report: &Masked<Report>, terminal: Terminal) -> String {
-    let mut page = Document::new(terminal);
+    let mut page = Document::new(report, terminal);
     page.styled(0, BOLD, format!("\"{}\"", shorten(&report.text, 400)));
     if report.masked {
         page.note("Flagged text is masked here (--reveal shows it), and was routed as typed.");

@@ -11,7 +11,8 @@ use crate::file;
 use crate::gbrain::eval::{self, Evaluation, LintIssue, Outcome};
 use crate::gbrain::fixtures::Malformed;
 use crate::gbrain::{Library, Unusable};
-use crate::privacy::Masked;
+use crate::privacy::{Masked, redact};
+use crate::text::Redactor;
 use crate::text::{count, percent};
 
 /// How many issues of one type `check-resolvable` shows without `--verbose`.
@@ -46,14 +47,14 @@ struct CheckEnvelope<'a> {
 }
 
 /// Indented as gbrain indents it, for scripts that read it by line.
-fn indented(envelope: &impl Serialize) -> String {
+fn indented(envelope: &impl Serialize, redactor: &Redactor) -> String {
     // Writing to memory fails only on a map whose keys are not strings, and no envelope has one.
-    super::json::inert(serde_json::to_string_pretty(envelope).expect("envelopes serialise") + "\n")
+    super::json::inert(serde_json::to_string_pretty(envelope).expect("envelopes serialise") + "\n", redactor)
 }
 
 /// The one report that is not masked: programs written for gbrain read each fixture back from it.
 pub(crate) fn eval_json(library: Option<&Library>, result: Result<&Evaluation<'_>, &Unusable>) -> String {
-    indented(&EvalEnvelope {
+    let envelope = EvalEnvelope {
         ok: result.is_ok_and(Evaluation::is_ok),
         skills_dir: library.map(|library| library.folder.to_string_lossy()),
         resolver_file: library.and_then(|library| Some(library.resolver.as_ref()?.to_string_lossy())),
@@ -62,11 +63,12 @@ pub(crate) fn eval_json(library: Option<&Library>, result: Result<&Evaluation<'_
         malformed_fixtures: result.map_or(&[], |evaluation| evaluation.malformed),
         error: result.err().map(|unusable| unusable.code),
         message: result.err().map(|unusable| unusable.message.as_str()),
-    })
+    };
+    indented(&envelope, &Redactor::OFF)
 }
 
 pub(crate) fn check_json(result: Result<(&Library, &Masked<Checked>), &Unusable>) -> String {
-    indented(&CheckEnvelope {
+    let envelope = CheckEnvelope {
         ok: result.is_ok_and(|(_, checked)| checked.ok),
         skills_dir: result.ok().map(|(library, _)| library.folder.to_string_lossy()),
         report: result.ok().map(|(_, checked)| &checked.json),
@@ -74,7 +76,11 @@ pub(crate) fn check_json(result: Result<(&Library, &Masked<Checked>), &Unusable>
         deferred: [],
         error: result.err().map(|unusable| unusable.code),
         message: result.err().map(|unusable| unusable.message.as_str()),
-    })
+    };
+    indented(
+        &envelope,
+        &result.map_or_else(|_| redact::of_secrets(), |(_, checked)| checked.redactor().clone()),
+    )
 }
 
 /// `evaluation` gives only the counts.
@@ -84,7 +90,7 @@ pub(crate) fn eval_text(
     faults: &Masked<Faults>,
     terminal: Terminal,
 ) -> String {
-    let mut document = Document::new(terminal);
+    let mut document = Document::new(faults, terminal);
     let report = &evaluation.report;
     faults.failures.iter().for_each(|failed| failure(&mut document, failed));
     document.diagnostics(&faults.diagnostics, usize::MAX);
@@ -133,7 +139,7 @@ pub(crate) fn check_text(
     verbose: bool,
     terminal: Terminal,
 ) -> String {
-    let (mut document, report, ok) = (Document::new(terminal), &checked.report, checked.ok);
+    let (mut document, report, ok) = (Document::new(checked, terminal), &checked.report, checked.ok);
     document.diagnostics(&checked.diagnostics, if verbose { usize::MAX } else { SHOWN_PER_TYPE });
     document.gap();
     let summary = &report.summary;

@@ -13,7 +13,7 @@ use crate::text::{count, listed, thousands};
 const SHOWN: usize = 15;
 
 pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> String {
-    let (mut page, shown) = (Document::new(terminal), if all { usize::MAX } else { SHOWN });
+    let (mut page, shown) = (Document::new(report, terminal), if all { usize::MAX } else { SHOWN });
     if report.needs.is_empty() {
         let (skills, cases) =
             (count(report.skills_with_enough, "skill"), count(report.cases_per_skill, "case"));

@@ -3,12 +3,13 @@
 use super::terminal::safe;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::file;
+use crate::text::Redactor;
 
-pub(super) fn render(findings: &[Diagnostic]) -> String {
-    findings.iter().map(annotation).collect()
+pub(super) fn render(findings: &[Diagnostic], redactor: &Redactor) -> String {
+    findings.iter().map(|finding| annotation(finding, redactor)).collect()
 }
 
-fn annotation(finding: &Diagnostic) -> String {
+fn annotation(finding: &Diagnostic, redactor: &Redactor) -> String {
     let level = match finding.severity {
         Severity::Error => "error",
         Severity::Warning => "warning",
@@ -17,7 +18,7 @@ fn annotation(finding: &Diagnostic) -> String {
     let source = &finding.source;
     let (file, title) =
         (property(&file::in_repository(&source.file)), property(&format!("routeval: {}", finding.code)));
-    let message = data(format!("{}\n{}", finding.message, finding.help).trim_end());
+    let message = data(redactor.text(&format!("{}\n{}", finding.message, finding.help)).trim_end());
     format!("::{level} file={file},line={},col={},title={title}::{message}\n", source.line, source.column)
 }
 

@@ -9,7 +9,7 @@ use crate::serve::hook::status::Status;
 use crate::text::count;
 
 pub(crate) fn installed(report: &Masked<Report>, terminal: Terminal) -> String {
-    let (mut text, mut document) = (diffs(report, terminal), Document::new(terminal));
+    let (mut text, mut document) = (diffs(report, terminal), Document::new(report, terminal));
     for change in &report.changes {
         match (change.diff.is_empty(), report.written) {
             (true, _) => document.text(format!("{} already has the hook.", change.file)),
@@ -28,7 +28,7 @@ pub(crate) fn installed(report: &Masked<Report>, terminal: Terminal) -> String {
 }
 
 pub(crate) fn uninstalled(report: &Masked<Report>, terminal: Terminal) -> String {
-    let (text, mut document) = (diffs(report, terminal), Document::new(terminal));
+    let (text, mut document) = (diffs(report, terminal), Document::new(report, terminal));
     for change in &report.changes {
         match (change.diff.is_empty(), report.written) {
             (true, _) if !text.is_empty() => {}
@@ -50,7 +50,7 @@ fn diffs(report: &Report, terminal: Terminal) -> String {
 }
 
 pub(crate) fn status(status: &Masked<Status>, terminal: Terminal) -> String {
-    let mut document = Document::new(terminal);
+    let mut document = Document::new(status, terminal);
     for hook in &status.hooks {
         document.labelled(BOLD, &format!("{}:", hook.agent), &hook.file);
         document.styled(2, DIM, &hook.command.join(" "));

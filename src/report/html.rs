@@ -7,6 +7,7 @@ use sha2::{Digest, Sha256};
 
 use super::terminal::Terminal;
 use super::{Detail, for_people};
+use crate::privacy::Masked;
 use crate::record::Record;
 use crate::score::Analysis;
 use crate::text::{escape_xml, unix_line_ends};
@@ -43,7 +44,7 @@ const SCRIPT: &str = joined!(
     "script/main.js"
 );
 
-pub(super) fn render(record: &Record, analysis: &Analysis) -> String {
+pub(super) fn render(record: &Masked<Record>, analysis: &Analysis) -> String {
     // A browser hashes the text with LF line ends, whatever a checkout made of them.
     let (style, script) = (unix_line_ends(STYLE), unix_line_ends(SCRIPT));
     let policy = format!(
@@ -59,7 +60,7 @@ pub(super) fn render(record: &Record, analysis: &Analysis) -> String {
         ("title", &escape_xml(&super::terminal::safe(&title))),
         ("style", &style),
         ("plain", &escape_xml(&for_people(record, Detail::default(), Terminal::PLAIN.into()))),
-        ("data", &inert(&data::of(record, analysis))),
+        ("data", &inert(&super::json::inert(data::of(record, analysis), record.redactor()))),
         ("script", &script),
     ])
 }

@@ -9,7 +9,7 @@ use crate::text::count;
 
 pub(crate) fn summary(imported: &Masked<Imported>) -> String {
     let Imported { unlabelled, malformed, hidden, .. } = &**imported;
-    let mut document = Document::new(Terminal::PLAIN);
+    let mut document = Document::new(imported, Terminal::PLAIN);
     document.diagnostics(&imported.diagnostics, usize::MAX);
     document.gap();
     let (cases, names) = (count(imported.kept, "case"), count(imported.replaced, "real name"));

@@ -6,7 +6,7 @@ use crate::app::init::Step;
 use crate::privacy::Masked;
 
 pub(crate) fn table(steps: &Masked<Vec<Step>>, terminal: Terminal) -> String {
-    let mut document = Document::new(terminal);
+    let mut document = Document::new(steps, terminal);
     for step in steps.iter() {
         match step {
             Step::Wrote(file) => document.labelled(GREEN, "Wrote", file),

@@ -9,26 +9,27 @@ use serde_json::ser::Formatter;
 use super::terminal::{is_unsafe, respell_ci_commands};
 use crate::privacy::Masked;
 use crate::record::{CaseRecord, Record};
+use crate::text::Redactor;
 
 /// Containers nested deeper than this stay on one line.
 const BROKEN_DEPTH: usize = 2;
 
 pub(crate) fn render(result: &Masked<impl Serialize>) -> String {
-    of(result)
+    of(result, result.redactor())
 }
 
-pub(super) fn of(value: &impl Serialize) -> String {
+pub(super) fn of(value: &impl Serialize, redactor: &Redactor) -> String {
     let mut bytes = Vec::new();
     write(value, 0, &mut bytes);
     bytes.push(b'\n');
-    finished(bytes)
+    finished(bytes, redactor)
 }
 
 /// [`render`] in parts, which are made in parallel and a few at a time: the whole is larger than the record.
 pub(crate) fn in_parts(record: &Masked<Record>) -> impl Iterator<Item = String> {
     const CASES_A_PART: usize = 128;
     const OPENING: &str = "\n  \"cases\": [";
-    let mut head = of(&record.without_cases());
+    let mut head = of(&record.without_cases(), record.redactor());
     let mut tail = head.split_off(head.find(OPENING).map_or(0, |start| start + OPENING.len()));
     tail.insert_str(0, if record.cases.is_empty() { "" } else { "\n  " });
     let part = |cases: &[CaseRecord]| {
@@ -37,7 +38,7 @@ pub(crate) fn in_parts(record: &Masked<Record>) -> impl Iterator<Item = String> 
             bytes.extend(if std::ptr::eq(case, &record.cases[0]) { &b"\n    "[..] } else { b",\n    " });
             write(case, BROKEN_DEPTH, &mut bytes);
         }
-        finished(bytes)
+        finished(bytes, record.redactor())
     };
     let batches = record.cases.chunks(16 * CASES_A_PART);
     let cases = batches.flat_map(move |cases| cases.par_chunks(CASES_A_PART).map(part).collect::<Vec<_>>());
@@ -50,12 +51,17 @@ fn write(value: &impl Serialize, depth: usize, bytes: &mut Vec<u8>) {
     value.serialize(&mut serializer).expect("results serialise");
 }
 
-fn finished(bytes: Vec<u8>) -> String {
-    inert(String::from_utf8(bytes).expect("serde_json writes UTF-8"))
+fn finished(bytes: Vec<u8>, redactor: &Redactor) -> String {
+    inert(String::from_utf8(bytes).expect("serde_json writes UTF-8"), redactor)
 }
 
-/// The same value, with escapes for what a terminal or a CI runner would obey. That can only stand in a string.
-pub(super) fn inert(json: String) -> String {
+/// The same value, redacted and fit to print.
+pub(super) fn inert(json: String, redactor: &Redactor) -> String {
+    with_escapes(redactor.json(json))
+}
+
+/// Escapes what a terminal or a CI runner would obey. That can only stand in a string.
+fn with_escapes(json: String) -> String {
     let needs_escape = |c: char| c >= '\x7f' && is_unsafe(c);
     let is_plain = |block: &[u8]| block.iter().fold(0, |most, byte| most.max(*byte)) < 0x7f;
     let is_harmless = |line: &str| is_plain(line.as_bytes()) || !line.contains(needs_escape);
@@ -69,7 +75,7 @@ pub(super) fn inert(json: String) -> String {
             false => escaped.push(c),
         }
     }
-    inert(escaped)
+    with_escapes(escaped)
 }
 
 struct Shallow {

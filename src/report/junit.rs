@@ -5,6 +5,7 @@ use foldhash::HashMap;
 use super::case;
 use super::terminal::{respell_ci_commands, safe, shorten};
 use crate::diagnostic::Code;
+use crate::privacy::Masked;
 use crate::record::{Outcome, Record};
 
 struct Test {
@@ -23,7 +24,7 @@ struct Problem {
     detail: String,
 }
 
-pub(super) fn render(record: &Record) -> String {
+pub(super) fn render(record: &Masked<Record>) -> String {
     let mut tests = cases(record);
     tests.extend(other_errors(record, &tests));
     let with = |element| {
@@ -64,8 +65,8 @@ pub(super) fn render(record: &Record) -> String {
                 };
                 format!(
                     ">\n      <{element} message=\"{}\"{kind}>{}</{element}>\n    </testcase>\n",
-                    attribute(message),
-                    text(detail)
+                    attribute(&record.redactor().text(message)),
+                    text(&record.redactor().text(detail))
                 )
             }
         };

@@ -12,11 +12,11 @@ use crate::text::count;
 const SHOWN_PER_CODE: usize = 5;
 
 pub(crate) fn github(linted: &Masked<Linted>, all: bool) -> String {
-    super::github::render(&annotated(linted, all))
+    super::github::render(&annotated(linted, all), linted.redactor())
 }
 
 pub(crate) fn sarif(linted: &Masked<Linted>, all: bool) -> String {
-    super::sarif::render(&annotated(linted, all))
+    super::sarif::render(&annotated(linted, all), linted.redactor())
 }
 
 /// On a pull request, notes and repeats would bury the findings that matter.
@@ -38,7 +38,7 @@ fn annotated(linted: &Linted, all: bool) -> Vec<Diagnostic> {
 
 pub(crate) fn table(linted: &Masked<Linted>, all: bool, terminal: Terminal) -> String {
     let (findings, summary) = (&linted.diagnostics, &linted.summary);
-    let mut document = Document::new(terminal);
+    let mut document = Document::new(linted, terminal);
     if all {
         for finding in findings {
             document.gap();
@@ -74,7 +74,7 @@ pub(crate) fn table(linted: &Masked<Linted>, all: bool, terminal: Terminal) -> S
 }
 
 pub(crate) fn explanation(rule: &Rule, terminal: Terminal) -> String {
-    let mut document = Document::new(terminal);
+    let mut document = Document::new(&Masked::without_project(()), terminal);
     document.spans(0, &[(BOLD, rule.code.name()), (DIM, &format!("({})", rule.default_level()))]);
     document.text(rule.summary);
     document.heading("Why");
@@ -94,7 +94,7 @@ pub(crate) fn explanation(rule: &Rule, terminal: Terminal) -> String {
 }
 
 pub(crate) fn rules(terminal: Terminal) -> String {
-    let mut document = Document::new(terminal);
+    let mut document = Document::new(&Masked::without_project(()), terminal);
     let rows =
         Rule::all().map(|rule| vec![rule.code.to_string(), rule.default_level(), rule.summary.to_owned()]);
     document.table(&["code", "default", "reported when"], 3, rows);

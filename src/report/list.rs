@@ -75,7 +75,7 @@ pub(crate) fn json(inventory: &Masked<Inventory>) -> String {
         .resolvers
         .iter()
         .map(|resolver| ResolverFile { path: &resolver.source.file, rows: resolver.rows.len() });
-    super::json::of(&Listing {
+    let listing = Listing {
         version: 1,
         runtime: inventory.runtime,
         skills: skills.collect(),
@@ -83,7 +83,8 @@ pub(crate) fn json(inventory: &Masked<Inventory>) -> String {
         diagnostics: &catalog.diagnostics,
         room: inventory.room,
         notice: inventory.notice.as_deref(),
-    })
+    };
+    super::json::of(&listing, inventory.redactor())
 }
 
 /// Under a named runtime, what its model reads.
@@ -98,12 +99,17 @@ fn description(inventory: &Inventory, skill: &Skill) -> String {
 
 pub(crate) fn table(inventory: &Masked<Inventory>, all: bool, terminal: Terminal) -> String {
     let (catalog, skills) = (&inventory.catalog, skills(inventory));
-    let mut document = Document::new(terminal);
+    let mut document = Document::new(inventory, terminal);
     let names = catalog.skills.iter().map(|skill| skill.name.chars().count()).max().unwrap_or(0);
     let room = terminal.width.saturating_sub(names.clamp(5, 36) + "  tier  triggers  ".len()).max(20);
     let rows = skills.iter().map(|skill| {
-        let description =
-            description(inventory, skill).split_whitespace().take(room).collect::<Vec<_>>().join(" ");
+        let description = inventory
+            .redactor()
+            .text(&description(inventory, skill))
+            .split_whitespace()
+            .take(room)
+            .collect::<Vec<_>>()
+            .join(" ");
         // Wide characters take two columns each.
         let room = if description.contains(crate::text::is_unspaced) { room / 2 } else { room };
         vec![

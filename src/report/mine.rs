@@ -12,7 +12,7 @@ const FEW: usize = 10;
 
 /// What was read, and what came of it.
 pub(crate) fn summary(report: &Masked<Report>, terminal: Terminal) -> String {
-    let (mut page, summary) = (Document::new(terminal), &report.summary);
+    let (mut page, summary) = (Document::new(report, terminal), &report.summary);
     let agents =
         summary.agents.iter().map(|(agent, files)| format!("{} of {agent}", count(*files, "transcript")));
     let read = format!("{} in {}", count(summary.requests, "request"), listed(agents, summary.agents.len()));
@@ -38,7 +38,7 @@ pub(crate) fn summary(report: &Masked<Report>, terminal: Terminal) -> String {
 
 /// `is_writing` leaves out the advice to write.
 pub(crate) fn table(report: &Masked<Report>, all: bool, is_writing: bool, terminal: Terminal) -> String {
-    let (mut page, few) = (Document::new(terminal), if all { usize::MAX } else { FEW });
+    let (mut page, few) = (Document::new(report, terminal), if all { usize::MAX } else { FEW });
     for kind in report.candidates.chunk_by(|a, b| a.reason == b.reason) {
         page.heading(format!("{}: {}", kind[0].reason, meaning(kind[0].reason)));
         for candidate in kind.iter().take(few) {
@@ -77,7 +77,7 @@ pub(crate) fn held_back(report: &Masked<Report>) -> Option<String> {
 
 /// The candidate at `index`, whole.
 pub(crate) fn card(report: &Masked<Report>, index: usize, terminal: Terminal) -> String {
-    let (mut page, candidate) = (Document::new(terminal), &report.candidates[index]);
+    let (mut page, candidate) = (Document::new(report, terminal), &report.candidates[index]);
     let place = format!("{}/{}", thousands(index + 1), thousands(report.candidates.len()));
     let style = if candidate.reason.is_misroute() { YELLOW } else { PLAIN };
     page.spans(
@@ -90,7 +90,7 @@ pub(crate) fn card(report: &Masked<Report>, index: usize, terminal: Terminal) ->
 }
 
 pub(crate) fn kept(kept: &Masked<Kept>, terminal: Terminal) -> String {
-    let mut page = Document::new(terminal);
+    let mut page = Document::new(kept, terminal);
     for (file, cases) in &kept.0 {
         page.spans(0, &[(GREEN, "Added"), (PLAIN, &format!("{} to", count(*cases, "case"))), (BOLD, file)]);
     }

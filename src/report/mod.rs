@@ -89,14 +89,14 @@ pub(crate) fn render(
         Format::Json => json::render(record),
         Format::Junit => junit::render(record),
         Format::Markdown => for_people(record, detail, Medium::Markdown),
-        Format::Github => github::render(&findings::of(record)),
-        Format::Sarif => sarif::render(&findings::of(record)),
+        Format::Github => github::render(&findings::of(record), record.redactor()),
+        Format::Sarif => sarif::render(&findings::of(record), record.redactor()),
         Format::Csv => csv::render(record),
         Format::Html => html::render(record, analysis),
     }
 }
 
-fn for_people(record: &Record, detail: Detail, medium: Medium) -> String {
+fn for_people(record: &Masked<Record>, detail: Detail, medium: Medium) -> String {
     match &record.check {
         Some(check) => check::render(record, check, detail, medium),
         None => run::render(record, detail, medium),

@@ -6,7 +6,7 @@ use crate::privacy::Masked;
 use crate::serve::route::Shortlist;
 
 pub(crate) fn table(shortlist: &Masked<Shortlist>, terminal: Terminal) -> String {
-    let mut document = Document::new(terminal);
+    let mut document = Document::new(shortlist, terminal);
     if shortlist.skills.is_empty() {
         document.text("No skill fits.");
     }

@@ -15,8 +15,8 @@ use crate::text::{count, percent, thousands};
 const FAILURES_SHOWN: usize = 10;
 const OTHERS_SHOWN: usize = 3;
 
-pub(super) fn render(record: &Record, detail: Detail, medium: Medium) -> String {
-    let mut document = Document::new(medium);
+pub(super) fn render(record: &Masked<Record>, detail: Detail, medium: Medium) -> String {
+    let mut document = Document::new(record, medium);
     let few = match medium {
         _ if detail.all => usize::MAX,
         Medium::Terminal(_) => OTHERS_SHOWN,
@@ -154,7 +154,7 @@ fn verdict(document: &mut Document, record: &Record) {
 
 /// For `--watch`: only what got fixed or broke since the run before.
 pub(crate) fn changes_since(before: &Masked<Record>, now: &Masked<Record>, terminal: Terminal) -> String {
-    let (mut document, router) = (Document::new(terminal), &now.gate.router);
+    let (mut document, router) = (Document::new(now, terminal), &now.gate.router);
     let failed: HashSet<_> = case::failures(before).iter().map(|failure| &failure.case.id).collect();
     let had_failed = |case: &CaseRecord| failed.contains(&case.id);
     let fixed: Vec<_> =

@@ -8,16 +8,17 @@ use super::terminal::shorten;
 use crate::diagnostic::Diagnostic;
 use crate::file;
 use crate::lint::Rule;
+use crate::text::Redactor;
 
 /// GitHub rejects a run with more.
 const MAX_RESULTS: usize = 25_000;
 
 /// `findings` has the most severe first, so those are the ones kept.
-pub(super) fn render(findings: &[Diagnostic]) -> String {
+pub(super) fn render(findings: &[Diagnostic], redactor: &Redactor) -> String {
     let kept = &findings[..findings.len().min(MAX_RESULTS)];
     let codes: BTreeSet<_> = kept.iter().map(|finding| &finding.code).collect();
     let rules: Vec<_> = codes.into_iter().map(|code| rule(code)).collect();
-    super::json::of(&json!({
+    let log = json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
@@ -26,7 +27,8 @@ pub(super) fn render(findings: &[Diagnostic]) -> String {
             "results": kept.iter().map(result).collect::<Vec<_>>(),
             "properties": {"resultsOmitted": findings.len() - kept.len()},
         }],
-    }))
+    });
+    super::json::of(&log, redactor)
 }
 
 fn rule(code: &str) -> Value {

@@ -10,7 +10,7 @@ use crate::text::count;
 const LISTED: usize = 50;
 
 pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> String {
-    let mut document = Document::new(terminal);
+    let mut document = Document::new(report, terminal);
     match &report.diff {
         Some(diff) => {
             diff.lines().for_each(|line| document.verbatim(super::document::diff_style(line), line))

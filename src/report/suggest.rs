@@ -20,7 +20,7 @@ const RIVALS_LISTED: usize = 3;
 pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> String {
     let Suggestion { edits, unfixed, .. } = &report.suggestion;
     let limit = |few: usize| if all { usize::MAX } else { few };
-    let mut head = Document::new(terminal);
+    let mut head = Document::new(report, terminal);
     for edit in edits.iter().take(limit(EDITS_LISTED)) {
         describe(&mut head, edit, limit(FIXES_LISTED));
     }
@@ -35,7 +35,7 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> S
         rewordings.iter().flat_map(|one| &one.cases).map(|case| &case.id).collect();
     let unfixed: Vec<_> = unfixed.iter().filter(|left| !advised.contains(&left.case.id)).collect();
 
-    let mut page = Document::new(terminal);
+    let mut page = Document::new(report, terminal);
     if !unfixed.is_empty() {
         page.heading(format!("Still failing under {}: {}", report.router, thousands(unfixed.len())));
         for left in unfixed.iter().take(limit(UNFIXED_LISTED)) {

@@ -41,7 +41,8 @@ fn open(
     title: &str,
     launch: Launch,
 ) -> Result<Session, Error> {
-    let session = Session::open(consent, launch, settings).map_err(|error| site.failed(error))?;
+    let session = Session::open(consent, launch, settings, site.context.redactor)
+        .map_err(|error| site.failed(error))?;
     let model = settings.model.as_deref().unwrap_or("its usual model");
     let plan = format!("{}: will ask {title} {}, with your login and {model}", site.name, session.version);
     site.context.progress.announce(&plan);
@@ -52,7 +53,8 @@ fn writer(kind: &str, site: BuildContext<'_>, settings: Settings) -> Result<Writ
     let (consent, context) = (permit(kind, site, &settings)?, site.context);
     let (title, launch) =
         drive::bare(kind, &context.catalog.layout, context.runtime, settings.model.as_deref())?;
-    Ok(Writer(Client::new(site.name, open(consent, site, &settings, title, launch)?, settings.limits())))
+    let client = Client::new(site.name, open(consent, site, &settings, title, launch)?, settings.limits());
+    Ok(Writer { client, redactor: context.redactor.clone() })
 }
 
 struct Agent {
@@ -70,6 +72,7 @@ impl Agent {
         let (stage, launch) =
             drive::stage(kind, context.catalog, context.runtime, settings.model.as_deref())?;
         let session = open(consent, site, &settings, stage.title, launch)?;
+        site.warn_of_redaction();
         if stage.unlisted > 0 {
             let (title, skills) = (stage.title, text::count(stage.unlisted, "skill"));
             let remedy = format!("`routeval list --runtime {kind}` says why.");

@@ -11,6 +11,7 @@ use super::examples::ExampleSource;
 use crate::catalog::Catalog;
 use crate::progress::Progress;
 use crate::service::{self, Consent};
+use crate::text::{self, Redactor};
 use crate::{Error, runtime};
 
 /// Every member is built anew, so deep nesting would multiply the work.
@@ -35,6 +36,8 @@ pub(crate) struct Context<'a> {
     pub config_folder: &'a std::path::Path,
     /// Whether `--router` asked for it. Configuration alone must not start a program or call a host.
     pub consent: Option<Consent>,
+    /// For all that a model is shown of the skills.
+    pub redactor: &'a Redactor,
     pub progress: &'a dyn Progress,
 }
 
@@ -103,6 +106,16 @@ impl<'a> BuildContext<'a> {
                 outermost.unwrap_or(self.name)
             ),
         })
+    }
+
+    /// Says so if the model will choose by other text than the library's, since that can move a result.
+    pub(super) fn warn_of_redaction(self) {
+        let Context { catalog, redactor, progress, .. } = self.context;
+        let redacted = catalog.skills.iter().filter(|skill| redactor.would_change(&skill.prose())).count();
+        if redacted > 0 {
+            let (name, descriptions) = (self.name, text::count(redacted, "description"));
+            progress.announce(&format!("{name}: a secret or a denylisted name is masked in {descriptions}."));
+        }
     }
 
     pub(super) fn failed(self, error: service::Error) -> Error {

@@ -21,6 +21,7 @@ use crate::progress::Progress;
 use crate::runtime::Runtime;
 use crate::service::client::{Call, Client, Task};
 use crate::service::llm::Endpoint;
+use crate::text::Redactor;
 use crate::{Error, runtime};
 use offer::Offer;
 use prompt::Verdict;
@@ -32,6 +33,7 @@ struct Llm {
     settings: Settings,
     catalog: Arc<Catalog>,
     runtime: runtime::Settings,
+    redactor: Redactor,
     /// Each is shown only when those before it had no match.
     listings: Vec<Listing>,
     client: Client<Verdict>,
@@ -63,18 +65,21 @@ fn connect(site: BuildContext<'_>, settings: &Settings) -> Result<Endpoint, Erro
 
 fn writer(site: BuildContext<'_>, settings: Settings) -> Result<Writer, Error> {
     let settings = settings.complete(site)?;
-    Ok(Writer(Client::new(site.name, connect(site, &settings)?, settings.connection.limits())))
+    let client = Client::new(site.name, connect(site, &settings)?, settings.connection.limits());
+    Ok(Writer { client, redactor: site.context.redactor.clone() })
 }
 
 impl Llm {
     fn new(site: BuildContext<'_>, settings: Settings) -> Result<Self, Error> {
         let settings = settings.complete(site)?;
         let client = Client::new(site.name, connect(site, &settings)?, settings.connection.limits());
+        site.warn_of_redaction();
         let catalog = Arc::new(site.context.catalog.clone());
         Ok(Self {
             client,
             listings: listings(site, &settings, &catalog)?,
             runtime: site.context.runtime.clone(),
+            redactor: site.context.redactor.clone(),
             catalog,
             settings,
         })
@@ -100,7 +105,8 @@ impl Llm {
         let skills = skills.iter().map(|id| self.catalog.skill(*id));
         let offer =
             Offer::of_manifest(runtime.list(&self.catalog, skills, runtime.usual_cap()), &self.catalog);
-        Ok((!offer.is_empty()).then(|| prompt::task(offer, self.settings.connection.reply, &self.catalog)))
+        Ok((!offer.is_empty())
+            .then(|| prompt::task(offer, self.settings.connection.reply, &self.catalog, &self.redactor)))
     }
 
     fn attempt<'a>(&self, request: &Request<'a>, repeat: u32) -> Result<Attempt<'a>, RouterFailure> {
@@ -162,7 +168,7 @@ fn listings(
     }
     let fixed = |mut offer: Offer| {
         offer.text.truncate(offer.text.trim_end().len());
-        Listing::Fixed(prompt::task(offer, settings.connection.reply, catalog))
+        Listing::Fixed(prompt::task(offer, settings.connection.reply, catalog, site.context.redactor))
     };
     Ok(offers.into_iter().map(fixed).collect())
 }

@@ -13,12 +13,13 @@ pub(crate) use crate::service::client::Failure;
 use crate::Error;
 use crate::progress::Progress;
 use crate::service::client::{self, Call, Client, Reply, Task};
+use crate::text::Redactor;
 
 /// What to do when no model is named.
 pub(crate) const REMEDY: &str = "Pass --router claude-code, codex or pi to use an installed agent, which needs no key, \
     or --router llm with `url` and `model` under [router.llm] in routeval.toml.";
 
-/// The caller sees to it that no intent with a real name is in it.
+/// The caller sees to it that no intent with a real name is in it. The writer redacts the rest.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Prompt {
     /// The system prompt. It must start with routeval's own words: an agent takes a leading `/` for a command.
@@ -32,17 +33,20 @@ pub(crate) type Written<T> = Result<T, String>;
 /// Reads the reply to the prompt at this place in the batch.
 type Read<'a> = &'a (dyn Fn(usize, &str) -> Written<Value> + Sync);
 
-pub(crate) struct Writer(pub(super) Client<Value>);
+pub(crate) struct Writer {
+    pub(super) client: Client<Value>,
+    pub(super) redactor: Redactor,
+}
 
 impl Writer {
     /// How many more calls `max_calls` lets through.
     pub(crate) fn calls_left(&self) -> usize {
-        self.0.calls_left()
+        self.client.calls_left()
     }
 
     /// How many calls `prompts` would take: the distinct ones that are not cached. It makes none.
     pub(crate) fn uncached(&self, prompts: &[Prompt]) -> usize {
-        self.0.pending(self.calls(prompts, &|_, _| Ok(Value::Null))).len()
+        self.client.pending(self.calls(prompts, &|_, _| Ok(Value::Null))).len()
     }
 
     /// For each of `prompts`, what `read` made of its reply, or why there is nothing.
@@ -60,9 +64,9 @@ impl Writer {
             serde_json::to_value(read(place, reply::without_thinking(reply))?)
                 .map_err(|error| error.to_string())
         };
-        self.0.make(&self.0.pending(self.calls(prompts, &read)), progress)?;
+        self.client.make(&self.client.pending(self.calls(prompts, &read)), progress)?;
         let written = |call: &Call<'_, Value>| {
-            serde_json::from_value(self.0.outcome(call).verdict?).map_err(|error| Failure {
+            serde_json::from_value(self.client.outcome(call).verdict?).map_err(|error| Failure {
                 is_held_back: false,
                 reason: format!("the cached reply is of another form: {error}"),
             })
@@ -81,8 +85,8 @@ impl Writer {
                 }
                 _ => read(place, &reply.text),
             };
-            let prompt = Arc::new(client::Prompt::new(instructions.clone(), None));
-            self.0.call(Task { prompt, read: Arc::new(read) }, message, 0, 0)
+            let prompt = Arc::new(client::Prompt::new(instructions.clone(), None, &self.redactor));
+            self.client.call(Task { prompt, read: Arc::new(read) }, self.redactor.prompt(message), 0, 0)
         };
         prompts.iter().enumerate().map(call).collect()
     }

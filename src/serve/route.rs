@@ -12,7 +12,7 @@ use crate::Error;
 use crate::catalog::Catalog;
 use crate::catalog::SkillId;
 use crate::improve::explain::plan::{self, Step};
-use crate::privacy::{Mask, Masked, Masker, Reveal};
+use crate::privacy::{Masked, Reveal};
 use crate::progress::{Progress, Silent};
 use crate::project::Flags;
 use crate::project::Project;
@@ -86,11 +86,6 @@ pub struct Offer {
     pub(crate) file: PathBuf,
 }
 
-impl Mask for Shortlist {
-    /// It holds nothing of the request, and skills are published as they are written.
-    fn mask(&mut self, _: &Masker) {}
-}
-
 /// Does what `routeval route` does: at most `top` skills of the library at `path` that fit `request`.
 ///
 /// The first call learns the library and keeps an index in the user's cache. Later ones notice any edit.
@@ -116,7 +111,7 @@ pub(crate) fn run(
         Some(keeper) => keeper.shortlist(query, progress)?,
         None => LoadedLibrary::open(flags, path)?.shortlist(query, progress)?,
     };
-    Ok(Masker::default().mask(shortlist))
+    Ok(Masked::without_project(shortlist))
 }
 
 /// Brings the index up to date, unless another process is at it.
@@ -142,7 +137,7 @@ impl LoadedLibrary {
     }
 
     fn card(&self, id: SkillId) -> Option<Card> {
-        Card::of(&self.catalog, &self.standings, id)
+        Card::of(&self.catalog, &self.standings, id, self.project.redactor())
     }
 
     /// With no index.

@@ -3,6 +3,7 @@
 mod backend;
 mod bill;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
@@ -46,7 +47,7 @@ pub(crate) struct Task<'a, T> {
 pub(crate) struct Call<'a, T> {
     key: Key,
     task: Task<'a, T>,
-    message: &'a str,
+    message: Cow<'a, str>,
     /// It is not the first call for its request.
     pub follows_up: bool,
 }
@@ -136,11 +137,17 @@ impl<T: Clone + Send + Serialize + DeserializeOwned> Client<T> {
     pub(crate) fn call<'a>(
         &self,
         task: Task<'a, T>,
-        message: &'a str,
+        message: impl Into<Cow<'a, str>>,
         repeat: u32,
         round: u64,
     ) -> Call<'a, T> {
-        Call { key: self.backend.key(&task.prompt, message, repeat, round), task, message, follows_up: false }
+        let message = message.into();
+        Call {
+            key: self.backend.key(&task.prompt, &message, repeat, round),
+            task,
+            message,
+            follows_up: false,
+        }
     }
 
     /// `None` for a call that is yet to be made.
@@ -228,7 +235,7 @@ impl<T: Clone + Send + Serialize + DeserializeOwned> Client<T> {
             return self.log().hold_back(call, format!("not asked, because {}", fault.problem()));
         }
         let mut spent = Spent::default();
-        let reply = self.backend.ask(&call.task.prompt, call.message, &mut spent);
+        let reply = self.backend.ask(&call.task.prompt, &call.message, &mut spent);
         self.log().note(reply.as_ref().err());
         let verdict = match &reply {
             Ok(reply) => (call.task.read)(reply),

@@ -7,14 +7,17 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{} {noun}{}", thousands(number), if number == 1 { "" } else { "s" })
 }
 
-/// `text` cut to `limit` characters.
+/// `text` cut to `limit` characters, but not within a long code: half a secret could no longer be told for one.
 pub(crate) fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
-    match text.char_indices().nth(limit) {
-        Some(_) => {
-            format!("{}...", text.chars().take(limit.saturating_sub(3)).collect::<String>().trim_end()).into()
-        }
-        None => text.into(),
+    if text.chars().nth(limit).is_none() {
+        return text.into();
     }
+    let cut = text.char_indices().nth(limit.saturating_sub(3)).map_or(0, |(at, _)| at);
+    let is_in_code = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
+    let start = text[..cut].trim_end_matches(is_in_code).len();
+    let word = text[start..].split(|c| !is_in_code(c)).next().unwrap_or_default();
+    let is_code = word.len() >= 16 && word.contains(|c: char| c.is_ascii_digit());
+    format!("{}...", text[..if is_code { start } else { cut }].trim_end()).into()
 }
 
 /// "a, b, c and 2 more", given the first of `total` items.

@@ -7,6 +7,7 @@ use clap::CommandFactory;
 
 use crate::Error;
 use crate::cli::{Cli, Exit, console};
+use crate::privacy::redact;
 use crate::runtime::hook::Hooked;
 use crate::serve::hook::{Hook, Outcome};
 use crate::service::hook::journal;
@@ -45,7 +46,7 @@ pub(in crate::cli) fn give_up(error: &Error) -> Exit {
 
 fn report(agent: Option<&str>, took: Duration, error: &Error) {
     console::error(error);
-    journal::add(agent, took, true, error.to_string());
+    journal::add(agent, took, true, redact::of_secrets().text(&error.to_string()).into_owned());
 }
 
 /// The result of `work`, unless it panics or is late. Late work ends with the process.

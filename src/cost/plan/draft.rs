@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use crate::catalog::{Catalog, Field, Origin, Skill, Trigger};
-use crate::text::{self, WordList};
+use crate::text::{self, Redactor, WordList};
 
 const MOST_DRAFTS: usize = 5;
 const MOST_WORDS: usize = 6;
@@ -13,7 +13,7 @@ const MOST_CHARS: usize = 60;
 const JOINS: &str = "a an and as at based by for from in including into of on or so that the their to using via when where which with your";
 
 /// Gives drafts to every skill that no resolver could lead to. Returns which skills got any.
-pub(in crate::cost) fn add_drafts(catalog: &mut Catalog) -> Vec<bool> {
+pub(in crate::cost) fn add_drafts(catalog: &mut Catalog, redactor: &Redactor) -> Vec<bool> {
     let written = catalog.skills.iter().flat_map(|skill| &skill.triggers);
     let mut taken: HashSet<_> = written.map(|trigger| trigger.normalized.clone()).collect();
     let draft = |skill: &mut Skill| {
@@ -21,8 +21,9 @@ pub(in crate::cost) fn add_drafts(catalog: &mut Catalog) -> Vec<bool> {
             return false;
         }
         let source = skill.source_of("description");
-        let drafts =
-            phrases(skill).into_iter().map(|phrase| Trigger::new(&phrase, Origin::Resolver, source.clone()));
+        let drafts = phrases(skill, redactor)
+            .into_iter()
+            .map(|phrase| Trigger::new(&phrase, Origin::Resolver, source.clone()));
         let mut drafts = drafts.filter(|draft| !draft.normalized.is_empty()).peekable();
         let first = drafts.peek().cloned();
         skill.triggers =
@@ -37,12 +38,13 @@ pub(in crate::cost) fn add_drafts(catalog: &mut Catalog) -> Vec<bool> {
 }
 
 /// The best first: what the author quotes, the name, and then the start of each clause.
-fn phrases(skill: &Skill) -> Vec<String> {
+fn phrases(skill: &Skill, redactor: &Redactor) -> Vec<String> {
     let passages = skill.passages();
     let prose =
         passages.iter().filter(|passage| matches!(passage.field, Field::Description | Field::WhenToUse));
     let prose = prose.map(|passage| passage.text.replace('\n', " ")).collect::<Vec<_>>().join(". ") + " ";
-    let quoted = prose.split(['"', '“', '”', '「', '」']).skip(1).step_by(2);
+    let (prose, is_public) = (redactor.text(&prose), |part: &&str| !text::has_redaction_mark(part));
+    let quoted = prose.split(['"', '“', '”', '「', '」']).skip(1).step_by(2).filter(is_public);
     let quoted = quoted.map(|quote| quote.trim_matches([' ', ',', '.']).to_owned());
     let sentences = text::sentences(&prose).flat_map(|sentence| sentence.split(" - "));
     let clauses =
@@ -53,7 +55,7 @@ fn phrases(skill: &Skill) -> Vec<String> {
         .filter(is_short)
         .take(MOST_DRAFTS - 1)
         .chain([name])
-        .chain(clauses.filter_map(core_of).filter(is_short))
+        .chain(clauses.filter(is_public).filter_map(core_of).filter(is_short))
         .collect()
 }
 

@@ -71,6 +71,9 @@ pub(super) fn changed_settings(before: &Baseline, now: &Inspection) -> Vec<Harm>
     // A baseline of version 1 knows only its gated router.
     let unknown = || settings.clone().into_iter().filter(|(key, _)| key != GATED_ROUTER).collect();
     let mut old = before.snapshot().map_or_else(unknown, |snapshot| snapshot.facts.settings.clone());
+    for (key, value) in &mut old {
+        *value = text::restored(value, settings.get(key).map(String::as_str)).unwrap_or(value).to_owned();
+    }
     if old.contains_key(GATED_ROUTER) || settings.contains_key(GATED_ROUTER) {
         old.entry(GATED_ROUTER.into()).or_insert(before.gated().into());
         settings.entry(GATED_ROUTER.into()).or_insert(gated.into());

@@ -44,7 +44,8 @@ pub(super) fn assess(
         // What another agent cuts from a description is no edit to it.
         let is_same_agent = before.agent() == now.record.cost.runtime
             && old.facts.agents.keys().eq(now.snapshot.facts.agents.keys());
-        let [old, new] = [old, &now.snapshot]
+        let old = old.restored(&now.snapshot);
+        let [old, new] = [&*old, &now.snapshot]
             .map(|side| if is_same_agent { Cow::Borrowed(side) } else { Cow::Owned(side.uncut()) });
         if old.skills != new.skills || old.facts.agents != new.facts.agents {
             let mut pairs = pairs::pair(&old.skills, &new.skills, renamed);

@@ -39,6 +39,8 @@ impl<'a> Screen<'a> {
             Some("it is mostly in capitals")
         } else if (self.input.is_flagged)(draft) && !(self.input.is_flagged)(old) {
             Some("it holds a flagged name")
+        } else if text::has_redaction_mark(draft) && !text::has_redaction_mark(old) {
+            Some("it holds the mark of a masked name or secret")
         } else if text::placeholders(draft).any(|name| !old.contains(name)) {
             Some("it holds a case's made-up name")
         } else {

@@ -211,7 +211,12 @@ impl Draft {
     }
 
     /// Writes the files if asked to `apply`, and adds to `notes` what a user of the diff must know.
-    pub(crate) fn finish(&self, apply: bool, mut notes: Vec<String>) -> Result<Patch, Error> {
+    pub(crate) fn finish(
+        &self,
+        apply: bool,
+        mut notes: Vec<String>,
+        redactor: &text::Redactor,
+    ) -> Result<Patch, Error> {
         let foreign =
             self.changes().filter(|(_, change)| !matches!(change.old.encoding, Encoding::Utf8 { .. }));
         let foreign: Vec<_> = foreign.map(|(path, _)| file::display(path)).collect();
@@ -223,27 +228,29 @@ impl Draft {
         if applied {
             self.save()?;
         }
-        Ok(Patch { applied, notes, files, diff: self.diff() })
+        // A diff with a mark in it would not apply, or would write the mark into the file.
+        let diffs = self.changes().map(|(path, change)| (path, self.diff(path, change)));
+        let (private, shown): (Vec<_>, Vec<_>) = diffs.partition(|(_, diff)| redactor.would_change(diff));
+        notes.extend(private.iter().map(|(path, _)| {
+            let why = "a secret or a denylisted name stands near the edit. Use --apply, or --reveal";
+            format!("The diff leaves out {}: {why}.", file::display(path))
+        }));
+        Ok(Patch { applied, notes, files, diff: shown.into_iter().map(|(_, diff)| diff).collect() })
     }
 
     /// A unified diff. Its paths start at the working folder, or at the library when that lies elsewhere.
-    fn diff(&self) -> String {
-        let mut diff = String::new();
-        for (path, Change { old, new }) in self.changes() {
-            let mut name = file::display(path);
-            if Path::new(&name).is_absolute() || name.split('/').any(|part| part == "..") {
-                let (path, homes) = (file::real(path), [Path::new("."), &self.catalog.layout.base]);
-                let inside = homes.iter().find_map(|home| path.strip_prefix(file::real(home)).ok());
-                name = inside.map_or(name, file::display);
-            }
-            let mark = if old.encoding == (Encoding::Utf8 { bom: true }) { "\u{feff}" } else { "" };
-            let (old, new) = (format!("{mark}{}", old.text), format!("{mark}{new}"));
-            let (old_name, new_name) = (format!("a/{name}"), format!("b/{name}"));
-            let (old, new) =
-                (Version { name: &old_name, text: &old }, Version { name: &new_name, text: &new });
-            diff += &file::unified_diff(old, new, 2);
+    fn diff(&self, path: &Path, Change { old, new }: &Change) -> String {
+        let mut name = file::display(path);
+        if Path::new(&name).is_absolute() || name.split('/').any(|part| part == "..") {
+            let (path, homes) = (file::real(path), [Path::new("."), &self.catalog.layout.base]);
+            let inside = homes.iter().find_map(|home| path.strip_prefix(file::real(home)).ok());
+            name = inside.map_or(name, file::display);
         }
-        diff
+        let mark = if old.encoding == (Encoding::Utf8 { bom: true }) { "\u{feff}" } else { "" };
+        let (old, new) = (format!("{mark}{}", old.text), format!("{mark}{new}"));
+        let (old_name, new_name) = (format!("a/{name}"), format!("b/{name}"));
+        let (old, new) = (Version { name: &old_name, text: &old }, Version { name: &new_name, text: &new });
+        file::unified_diff(old, new, 2)
     }
 
     /// Replaces all the changed files, or none, as when one has changed since it was read.

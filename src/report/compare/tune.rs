@@ -11,7 +11,7 @@ use crate::text::{count, percent};
 pub(crate) fn render(report: &Masked<Report>, terminal: Terminal) -> String {
     let Report { tuning, fitted_to, config: settings, file, written } = &**report;
     let written = written.is_some();
-    let mut document = Document::new(terminal);
+    let mut document = Document::new(report, terminal);
     fitted_to.iter().for_each(|router| {
         document.text(format!(
             "Fitted to what {router} answered, right or wrong: a pass here is agreement with it."

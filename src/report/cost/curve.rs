@@ -10,7 +10,7 @@ use crate::report::terminal::Terminal;
 use crate::text::{count, percent, thousands};
 
 pub(crate) fn curve(curve: &Masked<Curve>, terminal: Terminal) -> String {
-    let mut document = Document::new(terminal);
+    let mut document = Document::new(curve, terminal);
     open(&mut document, &curve.basis);
     padding(curve).inspect(|padding| document.text(format!("* {padding}")));
     let routers = || curve.points.iter().flat_map(|point| &point.routers);

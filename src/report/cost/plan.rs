@@ -23,7 +23,7 @@ const REASONS: [(Reason, &str); 11] = [
 ];
 
 pub(crate) fn plan(plan: &Masked<Plan>, all: bool, terminal: Terminal) -> String {
-    let (mut document, few) = (Document::new(terminal), limit(all));
+    let (mut document, few) = (Document::new(plan, terminal), limit(all));
     open(&mut document, &plan.basis);
     document.table(&["", "before", "after"], 1, comparison(plan));
     let replay = match plan.after.routers.first() {

@@ -11,7 +11,7 @@ use crate::report::{cells, paid};
 use crate::text::{count, percent, thousands};
 
 pub(crate) fn statement(statement: &Masked<CostReport<'_>>, all: bool, terminal: Terminal) -> String {
-    let mut document = Document::new(terminal);
+    let mut document = Document::new(statement, terminal);
     open(&mut document, &statement.basis);
     let tiers = statement.tiers;
     let [a, b, c] = [tiers.a, tiers.b, tiers.c].map(thousands);

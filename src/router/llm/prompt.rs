@@ -14,7 +14,12 @@ use crate::text;
 
 /// The system prompt. The request follows as the user's message, as it does for an agent, so every
 /// call starts alike and a server can cache the listing.
-pub(super) fn task(offer: Offer, form: Form, catalog: &Arc<Catalog>) -> Task<'static, Verdict> {
+pub(super) fn task(
+    offer: Offer,
+    form: Form,
+    catalog: &Arc<Catalog>,
+    redactor: &text::Redactor,
+) -> Task<'static, Verdict> {
     // Some servers enforce a schema without showing it to the model, so the words describe it too.
     let value = "`skill` is the name of the one skill that fits the request, or \"none\" if no skill fits. \
          Only if it needs several skills, give a list of their names in the order they should run.";
@@ -35,7 +40,7 @@ pub(super) fn task(offer: Offer, form: Form, catalog: &Arc<Catalog>) -> Task<'st
     let schema = (form != Form::Text).then(|| schema(&offer));
     let catalog = Arc::clone(catalog);
     let read = move |reply: &Reply| read(reply, &catalog, &offer);
-    Task { prompt: Arc::new(Prompt::new(text, schema)), read: Arc::new(read) }
+    Task { prompt: Arc::new(Prompt::new(text, schema, redactor)), read: Arc::new(read) }
 }
 
 /// One name is a string, not a list of one: once in a list, a small model copies out the whole listing.

@@ -12,7 +12,7 @@ use super::place::project_around;
 use crate::Error;
 use crate::catalog::Layout;
 use crate::file::{self, Decoded, ReadError};
-use crate::privacy::{Mask, Masked, Masker};
+use crate::privacy::Masked;
 use crate::project::Flags;
 use crate::runtime::detect;
 use crate::runtime::hook::{Call, Hooked};
@@ -33,11 +33,6 @@ pub(crate) struct Change {
     /// Empty when the file is already as it should be.
     pub diff: String,
     pub notes: Vec<String>,
-}
-
-impl Mask for Report {
-    /// No fixture went into it.
-    fn mask(&mut self, _: &Masker) {}
 }
 
 pub(crate) struct Options<'a> {
@@ -248,5 +243,5 @@ fn conclude(edits: &[Edit], changes: Vec<Change>, write: bool) -> Result<Masked<
             }
         }
     }
-    Ok(Masker::default().mask(Report { changes, written: !edits.is_empty() }))
+    Ok(Masked::without_project(Report { changes, written: !edits.is_empty() }))
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::Hook;
 use super::install::{installed, named_or_all};
 use super::place::project_around;
-use crate::privacy::{Mask, Masked, Masker};
+use crate::privacy::Masked;
 use crate::project::{Flags, Project};
 use crate::runtime::hook::Hooked;
 use crate::serve::route;
@@ -32,11 +32,6 @@ pub(crate) struct Installed {
     pub command: Vec<String>,
     pub works: bool,
     pub notes: Vec<String>,
-}
-
-impl Mask for Status {
-    /// No fixture went into it.
-    fn mask(&mut self, _: &Masker) {}
 }
 
 /// Reads a hook's command as the command line would.
@@ -74,7 +69,7 @@ pub(crate) fn run(
         }
     }
     calls.drain(..calls.len().saturating_sub(CALLS_SHOWN));
-    Ok(Masker::default().mask(Status { hooks, calls, time: journal::now() }))
+    Ok(Masked::without_project(Status { hooks, calls, time: journal::now() }))
 }
 
 fn files_of(agent: Hooked, start: &Path) -> impl Iterator<Item = PathBuf> {

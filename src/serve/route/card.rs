@@ -7,6 +7,7 @@ use crate::catalog::{Catalog, SkillId};
 use crate::file;
 use crate::improve::explain::plan::Flow;
 use crate::runtime::{Standing, Visibility};
+use crate::text::Redactor;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Card {
@@ -20,13 +21,18 @@ pub(super) struct Card {
 
 impl Card {
     /// `None` for a skill that may not be offered.
-    pub(super) fn of(catalog: &Catalog, standings: &[Standing], id: SkillId) -> Option<Self> {
+    pub(super) fn of(
+        catalog: &Catalog,
+        standings: &[Standing],
+        id: SkillId,
+        redactor: &Redactor,
+    ) -> Option<Self> {
         let (skill, standing) = (catalog.skill(id), &standings[id.index()]);
         standing.may_offer.then(|| Self {
             id: skill.name().to_owned(),
             name: standing.name.clone(),
             file: absolute(&skill.path).to_string_lossy().into_owned(),
-            summary: skill.summary(),
+            summary: redactor.text(&skill.summary()).into_owned(),
             visibility: standing.visibility,
             flow: Flow::of(catalog, id, &|hooked| standings[hooked.index()].may_offer),
         })

@@ -14,6 +14,7 @@ use crate::service::cache::{self, Key};
 use crate::service::client::{Backend, Fault, Prompt, Reply, Spent};
 use crate::service::process::group::{Group, Line, Scratch, SignalGuard, Silence};
 use crate::service::{Consent, Error, excerpt};
+use crate::text::Redactor;
 
 const TEMPORARY: &str = "tmp";
 
@@ -35,7 +36,17 @@ pub(crate) struct Session {
 
 impl Session {
     /// Finds the program, lays out its scratch folder and asks for its version. No model is called.
-    pub(crate) fn open(consent: Consent, launch: Launch, settings: &Settings) -> Result<Self, Error> {
+    pub(crate) fn open(
+        consent: Consent,
+        mut launch: Launch,
+        settings: &Settings,
+        redactor: &Redactor,
+    ) -> Result<Self, Error> {
+        for (_, skill) in launch.files.iter_mut().filter(|(path, _)| path.ends_with(".md")) {
+            if let Some(redacted) = redactor.yaml(&String::from_utf8_lossy(skill)) {
+                *skill = redacted.into_bytes();
+            }
+        }
         let program = which::which(launch.program).ok().and_then(|found| std::path::absolute(found).ok());
         let program = program.ok_or_else(|| {
             Error::new(format!("`{}` is not on PATH", launch.program), launch.install_remedy)

@@ -6,6 +6,7 @@ use super::bill::Spent;
 use crate::service::Error;
 use crate::service::cache::{self, Key};
 use crate::service::process::group::SignalGuard;
+use crate::text::Redactor;
 
 pub(crate) trait Backend: Send + Sync {
     /// The name of its folder in the cache.
@@ -34,7 +35,8 @@ pub(crate) struct Prompt {
 const MOST_CHARACTERS_PER_TOKEN: usize = 8;
 
 impl Prompt {
-    pub(crate) fn new(text: String, schema: Option<Value>) -> Self {
+    pub(crate) fn new(mut text: String, schema: Option<Value>, redactor: &Redactor) -> Self {
+        redactor.in_place(&mut text);
         let fewest_tokens = text.chars().filter(|c| !c.is_whitespace()).count() / MOST_CHARACTERS_PER_TOKEN;
         let written = schema.as_ref().map(Value::to_string);
         let parts: Vec<_> = [&text].into_iter().chain(&written).map(String::as_bytes).collect();

@@ -244,7 +244,7 @@ mod tests {
         let settings =
             Connection { url: "http://localhost:1".into(), model: "m".into(), ..Connection::default() };
         let endpoint = Endpoint::new(Consent(()), settings).unwrap();
-        let prompt = Prompt::new("p".into(), None);
+        let prompt = Prompt::new("p".into(), None, &crate::text::Redactor::OFF);
         let body = br#"{"model":"m","max_completion_tokens":1024,"messages":[{"role":"system","content":""},{"role":"user","content":"hi"}]}"#;
         let parts: [&[u8]; 5] = [
             b"http://localhost:1/v1/chat/completions",

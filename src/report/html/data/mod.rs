@@ -48,7 +48,7 @@ pub(super) fn of(record: &Record, Analysis { comparison, curves }: &Analysis) ->
         cases: cases::of(record),
     };
     // Writing to memory fails only on a map whose keys are not strings, and the data has none.
-    crate::report::json::inert(serde_json::to_string(&data).expect("the page's data serialises"))
+    serde_json::to_string(&data).expect("the page's data serialises")
 }
 
 fn summary(record: &Record) -> Value {

@@ -1,0 +1,60 @@
+//! What is private wherever it stands, in a skill or in settings too: a secret, or a name from the denylist.
+//!
+//! Other names are guessed at, and only in cases. A skill's author publishes those on purpose.
+
+use std::ops::Range;
+use std::path::Path;
+
+use super::denylist::Denylist;
+use super::phrases::Phrases;
+use super::{Entity, Kind, Mode, Settings, Spans, allowance, merged, patterns, with_kinds};
+use crate::catalog::Catalog;
+use crate::text::Redactor;
+
+/// For text that belongs to no project, and so has no denylist.
+pub(crate) fn of_secrets() -> Redactor {
+    of(&Settings::default(), None)
+}
+
+/// The names of `catalog`'s skills stay, since models and programs answer with them.
+pub(crate) fn of(settings: &Settings, catalog: Option<&Catalog>) -> Redactor {
+    if settings.mode == Mode::Off {
+        return Redactor::OFF;
+    }
+    // A command that checks cases or asks a model has already failed on a list that cannot be read.
+    let denylist = Denylist::load(settings).unwrap_or_default();
+    let allow = settings.allow.clone();
+    let mut allowed = Phrases::of(&[&allow[..], &settings.placeholders].concat());
+    for skill in catalog.filter(|_| !settings.denylist.is_empty()).iter().flat_map(|all| &all.skills) {
+        let names = [Some(skill.bare_name()), skill.plugin.as_deref(), skill.alias.as_deref()];
+        names.into_iter().flatten().for_each(|name| allowed.insert(name, ()));
+    }
+    Redactor::new(move |text| {
+        let secrets = patterns::secrets(text).into_iter().map(|range| Entity { kind: Kind::Secret, range });
+        let names = denylist.find(text).into_iter().map(|range| Entity { kind: Kind::Denylist, range });
+        let mut found = merged(secrets.chain(names).collect());
+        if !found.is_empty() {
+            let allowed = Spans::new(allowed.spans(text).collect());
+            found.retain(|Entity { range, .. }| {
+                !allowed.cover(range)
+                    && !allow.contains(&allowance::digest(&text[range.clone()]))
+                    && !is_in_real_path(text, range)
+            });
+        }
+        (!found.is_empty()).then(|| with_kinds(text, &found))
+    })
+}
+
+/// A path to something that exists stays, or nobody could open it.
+fn is_in_real_path(text: &str, range: &Range<usize>) -> bool {
+    const LONGEST_PATH: usize = 4096;
+    let ends_path = |c: char| c.is_whitespace() || "\"'`<>(),;".contains(c);
+    let before = &text[text.floor_char_boundary(range.start.saturating_sub(LONGEST_PATH))..range.start];
+    let start = range.start - before.rsplit(ends_path).next().map_or(0, str::len);
+    let rest = &text[range.end..text.floor_char_boundary(range.end + LONGEST_PATH)];
+    let length = rest.find(|c| ends_path(c) || "/:".contains(c)).unwrap_or(rest.len());
+    let path = text[start..range.end + length].trim_end_matches('.');
+    // On Windows, a look at `//host/share` would call that host.
+    let is_local = !path.replace('\\', "/").starts_with("//");
+    is_local && (path.contains('/') || rest[length..].starts_with('/')) && Path::new(path).exists()
+}
