@@ -71,7 +71,8 @@ pub(crate) struct Launch {
     pub files: BTreeMap<String, Vec<u8>>,
     /// Files that may hold a key. A new key changes no answer, so they do not count for the cache.
     pub private_files: BTreeMap<String, Vec<u8>>,
-    /// The user's files that the program must be able to renew, such as its login.
+    /// The user's files that the program should be able to renew, such as its login. Where no symbolic link can
+    /// be made, the one of `private_files` at the same path stands in.
     pub links: Vec<(String, PathBuf)>,
     /// What else decides the answers: the listing's settings, and the user's model and provider.
     pub circumstances: String,

@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -25,6 +25,7 @@ case $verb in
   run) shell "$word $rest" ;;
   look) rm -rf "$NOTES/seen"; cp -R .. "$NOTES/seen"; echo "$@" > "$NOTES/arguments"; talk ;;
   waver) if mkdir "$NOTES/wavered"; then talk; else load "$word"; fi ;;
+  renew) login=$(sed s/first/second/ "$CODEX_HOME/auth.json"); echo "$login" > "$(readlink "$CODEX_HOME/auth.json")"; talk ;;
   expire) refuse '401 Unauthorized' ;;
   spend) if [ -e "$NOTES/paid" ]; then talk; else refuse 'You have hit your usage limit'; fi ;;
   overload) refuse 'the server is overloaded' ;;
@@ -104,6 +105,13 @@ impl Bench {
             .output()
             .unwrap()
             .into()
+    }
+
+    /// Starts `command`, and waits until its agent hangs.
+    fn hanging(&self, mut command: Command) -> Child {
+        let child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        wait_until(|| self.machine.path("pids").exists());
+        child
     }
 
     fn asked(&self) -> usize {
@@ -378,17 +386,72 @@ fn a_time_out_is_an_error_and_ends_the_programs_children() {
 }
 
 #[test]
-fn ctrl_c_leaves_no_process_and_loses_no_answer() {
-    let bench = Bench::new(&[("load calendar", "calendar"), ("hang on", "")]);
-    let mut command = bench.command(&["run", "--router", "claude-code"]);
-    let child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-    wait_until(|| bench.machine.path("pids").exists());
-    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
-    let output = child.wait_with_output().unwrap();
-    assert_eq!((output.status.signal(), output.stdout.len()), (Some(Signal::INT.as_raw()), 0));
-    bench.assert_nothing_is_left();
+fn a_signal_leaves_no_process_and_loses_no_answer() {
+    for signal in [Signal::INT, Signal::HUP] {
+        let bench = Bench::new(&[("load calendar", "calendar"), ("hang on", "")]);
+        let child = bench.hanging(bench.command(&["run", "--router", "claude-code"]));
+        kill_process(Pid::from_child(&child), signal).unwrap();
+        // Under `nohup` the tests' children ignore SIGHUP too. If not, it ends the run before this can.
+        kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
+        let output = child.wait_with_output().unwrap();
+        assert!(output.status.signal().is_some() && output.stdout.is_empty());
+        bench.assert_nothing_is_left();
+        bench.library.cases(&[("load calendar", "calendar")]);
+        bench.run("claude-code", &[]).exits(0).says("0 calls to make");
+    }
+}
+
+#[test]
+fn nohup_is_obeyed() {
+    let bench = Bench::new(&[("hang on", "")]);
+    let plain = bench.set("pi", "timeout = 2").command(&["run", "--router", "pi"]);
+    let mut command = Command::new("nohup");
+    command.arg(plain.get_program()).args(plain.get_args()).current_dir(bench.library.path("")).env_clear();
+    command.envs(plain.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    let child = bench.hanging(command);
+    kill_process(Pid::from_child(&child), Signal::HUP).unwrap();
+    Ran::from(child.wait_with_output().unwrap()).exits(1).says("no answer within timeout");
+}
+
+#[test]
+fn the_next_run_removes_the_folder_of_a_killed_one_and_no_other() {
+    let bench = Bench::new(&[("hang on", "")]);
+    let mut child = bench.hanging(bench.command(&["run", "--router", "claude-code"]));
+    bench.machine.write("tmp/routeval-notes/mine", "");
     bench.library.cases(&[("load calendar", "calendar")]);
-    bench.run("claude-code", &[]).exits(0).says("0 calls to make");
+    let left_after_a_run = || {
+        bench.run("pi", &[]).exits(0);
+        fs::read_dir(bench.machine.path("tmp")).unwrap().count()
+    };
+    assert_eq!(left_after_a_run(), 2);
+    child.kill().and_then(|()| child.wait()).unwrap();
+    for pid in bench.machine.read("pids").split_whitespace() {
+        _ = kill_process(Pid::from_raw(pid.parse().unwrap()).unwrap(), Signal::KILL);
+    }
+    assert_eq!(left_after_a_run(), 1);
+    assert!(bench.machine.path("tmp/routeval-notes/mine").exists());
+}
+
+#[test]
+fn codex_renews_the_users_own_login() {
+    let bench = Bench::new(&[("renew now", "")]);
+    bench.machine.write("home/.codex/auth.json", r#"{"tokens": {"refresh_token": "first"}}"#);
+    bench.run("codex", &[]).exits(0);
+    assert_eq!(
+        bench.machine.read("home/.codex/auth.json").trim(),
+        r#"{"tokens": {"refresh_token": "second"}}"#
+    );
+}
+
+#[test]
+fn an_agent_is_shown_no_secret_and_no_denylisted_name() {
+    let (bench, secret) = (Bench::new(&[("look around", "")]), crate::masking::secret());
+    let text = format!("---\ndescription: Zorblat plans meetings with {secret}\n---\n");
+    bench.library.write("skills/calendar/SKILL.md", text).write("names.txt", "Zorblat");
+    for agent in AGENTS {
+        bench.run(agent, &["--denylist", "names.txt"]).exits(0).says("masked in 1 description");
+        assert!(bench.contents("seen").contains("description: denylist plans meetings with secret\n"));
+    }
 }
 
 #[test]

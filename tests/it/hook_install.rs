@@ -152,3 +152,34 @@ fn status_says_why_a_hook_is_silent() {
     library.write(SETTINGS, library.read(SETTINGS).replace(" || ", " --gone || "));
     status().exits(1).says("unexpected argument '--gone'");
 }
+
+#[test]
+fn what_the_user_added_to_the_hook_is_never_lost() {
+    let joined =
+        r#"{"hooks": {"UserPromptSubmit": [{"hooks": [{"command": "routeval hook AGENT && ./audit.sh"}]}]}}"#;
+    for (agent, file) in
+        [("claude-code", SETTINGS), ("codex", ".codex/hooks.json"), ("pi", ".pi/extensions/routeval.js")]
+    {
+        let library = library_in("skills");
+        library.run(&["hook", "install", agent, "--write"]).exits(0);
+        let theirs =
+            if agent == "pi" { library.read(file) + "audit();\n" } else { joined.replace("AGENT", agent) };
+        library.write(file, &theirs);
+        library.run(&["hook", "install", agent, "--write"]).exits(2).says("Nothing was changed");
+        library.run(&["hook", "uninstall", agent]).exits(2).says("Nothing was changed");
+        assert_eq!(library.read(file), theirs);
+    }
+}
+
+#[test]
+fn the_diff_shows_no_value_of_the_users() {
+    let library = library_in("skills");
+    library.write(SETTINGS, "{\n  \"env\": {\"PIN\": \"plain words\"}\n}\n");
+    library
+        .run(&["hook", "install", "claude-code", "--write"])
+        .exits(0)
+        .says("PIN")
+        .never_says("plain words");
+    library.run(&["hook", "uninstall"]).exits(0).says("hook claude-code").never_says("plain words");
+    assert!(library.read(SETTINGS).contains("plain words"));
+}

@@ -1,5 +1,6 @@
 //! The prompt hook: how each agent is given one, what it sends, and what its model is told.
 
+mod command;
 mod extension;
 pub(super) mod hookup;
 mod protocol;
@@ -108,6 +109,14 @@ impl Hooked {
         match self.hookup.form {
             Form::Settings => settings::edited(path, old, self.name, call),
             Form::Extension => extension::edited(path, old, call),
+        }
+    }
+
+    /// The text of that file as a diff may show it.
+    pub(crate) fn to_show(self, text: &str) -> String {
+        match self.hookup.form {
+            Form::Settings => settings::to_show(text, self.name),
+            Form::Extension => text.to_owned(),
         }
     }
 

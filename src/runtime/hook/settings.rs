@@ -7,11 +7,9 @@ use jsonc_parser::{ParseOptions, json};
 use serde_json::Value;
 
 use super::Call;
+use super::command::{self, NEVER_FAILING};
 use super::protocol::{FORGETFUL_STARTS, ON_PROMPT, ON_START};
-use crate::{Error, file};
-
-/// Exit 2 makes the agent drop the request, and a routeval from before `hook` gives just that.
-const NEVER_FAILING: &str = " || exit 0";
+use crate::{Error, file, text};
 
 pub(super) fn edited(
     path: &Path,
@@ -20,7 +18,21 @@ pub(super) fn edited(
     call: Option<&Call>,
 ) -> Result<Option<String>, Error> {
     let text = old.filter(|old| !old.trim().is_empty()).unwrap_or("{}\n");
-    parse(path, text)?;
+    let tree = parse(path, text)?;
+    let events = tree["hooks"].as_object().into_iter().flatten();
+    let events =
+        events.filter(|(event, _)| call.is_none() || [ON_PROMPT, ON_START].contains(&event.as_str()));
+    for (event, groups) in events {
+        if commands(groups).any(|line| command::find(line, agent).is_some_and(|found| !found.is_alone)) {
+            return Err(Error::usage(
+                format!(
+                    "{}: a command under `hooks.{event}` joins routeval's hook with something of yours",
+                    file::display(path)
+                ),
+                "Nothing was changed. Give your part a handler of its own and try again, or edit that command by hand.",
+            ));
+        }
+    }
     let root = CstRootNode::parse(text, &ParseOptions::default())
         .map_err(|error| not_json(path, error.line_display(), &error.kind().to_string()))?;
     let misshapen = |what: &str| {
@@ -53,9 +65,28 @@ pub(super) fn edited(
 
 pub(super) fn installed(path: &Path, text: &str, agent: &str) -> Result<Option<Vec<String>>, Error> {
     let tree = if text.trim().is_empty() { Value::Null } else { parse(path, text)? };
-    let groups = tree["hooks"][ON_PROMPT].as_array().into_iter().flatten();
-    let mut handlers = groups.filter_map(|group| group["hooks"].as_array()).flatten();
-    Ok(handlers.find_map(|handler| own_words(handler["command"].as_str()?, agent)))
+    Ok(commands(&tree["hooks"][ON_PROMPT]).find_map(|line| Some(command::find(line, agent)?.words)))
+}
+
+/// Without the user's values: a line that changes may hold their keys too, whatever those look like.
+pub(super) fn to_show(text: &str, agent: &str) -> String {
+    text::replace_json_strings(text.to_owned(), |key, value| {
+        let is_own = match key {
+            "type" => value == "command",
+            "matcher" => value == FORGETFUL_STARTS.join("|"),
+            _ => is_own_command(value, agent),
+        };
+        (!is_own).then(|| "...".to_owned())
+    })
+}
+
+fn commands(groups: &Value) -> impl Iterator<Item = &str> {
+    let handlers = groups.as_array().into_iter().flatten().filter_map(|group| group["hooks"].as_array());
+    handlers.flatten().filter_map(|handler| handler["command"].as_str())
+}
+
+fn is_own_command(line: &str, agent: &str) -> bool {
+    command::find(line, agent).is_some_and(|found| found.is_alone)
 }
 
 fn parse(path: &Path, text: &str) -> Result<Value, Error> {
@@ -68,20 +99,11 @@ fn not_json(path: &Path, line: usize, reason: &str) -> Error {
     Error::invalid(path, line as u32, format!("this is not JSON: {reason}"), remedy)
 }
 
-/// The words of `command`, if it starts routeval's hook for `agent`.
-fn own_words(command: &str, agent: &str) -> Option<Vec<String>> {
-    let words = shlex::split(command.trim_end_matches(NEVER_FAILING))?;
-    let program = file::name(Path::new(words.first()?));
-    let is_routeval =
-        program.contains("routeval") || std::env::current_exe().is_ok_and(|own| file::name(&own) == program);
-    (is_routeval && words.windows(2).any(|pair| pair == ["hook", agent])).then_some(words)
-}
-
 /// routeval's handlers among an event's groups, each with its group.
 fn own_handlers(groups: &CstArray, agent: &str) -> Vec<(CstObject, CstObject)> {
     let objects = |list: &CstArray| list.elements().iter().filter_map(CstNode::as_object).collect::<Vec<_>>();
     let is_own = |handler: &CstObject| {
-        value_of(handler, "command").as_str().is_some_and(|command| own_words(command, agent).is_some())
+        value_of(handler, "command").as_str().is_some_and(|line| is_own_command(line, agent))
     };
     let of_group = |group: CstObject| {
         let handlers = group.array_value("hooks").map(|list| objects(&list)).unwrap_or_default();

@@ -11,7 +11,7 @@ use super::Hook;
 use super::place::project_around;
 use crate::Error;
 use crate::catalog::Layout;
-use crate::file::{self, Decoded, ReadError};
+use crate::file::{self, Decoded, ReadError, Version};
 use crate::privacy::Masked;
 use crate::project::Flags;
 use crate::runtime::detect;
@@ -91,7 +91,7 @@ pub(crate) fn install(
         changes.push(edit.change(agent, notes));
         edits.push(edit);
     }
-    conclude(&edits, changes, options.write)
+    conclude(&edits, changes, options.write, flags.user)
 }
 
 pub(crate) fn uninstall(flags: &Flags, options: &Options<'_>) -> Result<Masked<Report>, Error> {
@@ -105,7 +105,7 @@ pub(crate) fn uninstall(flags: &Flags, options: &Options<'_>) -> Result<Masked<R
         changes.push(edit.change(agent, remaining.map(note).into_iter().collect()));
         edits.push(edit);
     }
-    conclude(&edits, changes, options.write)
+    conclude(&edits, changes, options.write, flags.user)
 }
 
 pub(super) fn named_or_all(name: Option<&str>, flags: &Flags) -> Result<Vec<Hooked>, Error> {
@@ -209,35 +209,38 @@ impl Edit {
 
     fn change(&self, agent: Hooked, notes: Vec<String>) -> Change {
         let (file, [old, new]) = (file::display(&self.path), self.texts());
-        let [old, new] = [old, new].map(|text| file::Version {
-            name: if text.is_some() { &file } else { "/dev/null" },
-            text: text.unwrap_or_default(),
-        });
-        // No lines around it: they may hold a key.
-        let diff = file::unified_diff(old, new, 0);
+        let [old_name, new_name] = [old, new].map(|text| if text.is_some() { &*file } else { "/dev/null" });
+        let [old, new] = [old, new].map(|text| agent.to_show(text.unwrap_or_default()));
+        let diff = file::unified_diff(
+            Version { name: old_name, text: &old },
+            Version { name: new_name, text: &new },
+            0,
+        );
         Change { agent: agent.name, file, diff, notes }
     }
 }
 
-fn conclude(edits: &[Edit], changes: Vec<Change>, write: bool) -> Result<Masked<Report>, Error> {
+fn conclude(
+    edits: &[Edit],
+    changes: Vec<Change>,
+    write: bool,
+    is_users: bool,
+) -> Result<Masked<Report>, Error> {
     let edits: Vec<_> = edits.iter().filter(|edit| write && edit.texts()[0] != edit.texts()[1]).collect();
     let failed = |path: &Path, source| Error::Write { path: path.to_owned(), source };
     let mut files = file::Changes::begin(edits.iter().map(|edit| &edit.path))?;
     for Edit { path, old, new } in &edits {
         match (old, new) {
             (Some(old), Some(new)) => files.replace(path, old, new)?,
-            (None, Some(new)) => {
-                fs::create_dir_all(file::parent(path)).map_err(|source| failed(path, source))?;
-                files.put(path, new.as_bytes());
-            }
+            (None, Some(new)) => files.create(path, new.as_bytes())?,
             (_, None) => {}
         }
     }
     files.commit()?;
     for Edit { path, .. } in edits.iter().filter(|edit| edit.new.is_none()) {
         fs::remove_file(path).map_err(|source| failed(path, source))?;
-        // An empty `.codex` would still say that the project is meant for Codex.
-        for folder in path.ancestors().skip(1) {
+        // An empty `.codex` would still say that the project is meant for Codex. The user's folders stay.
+        for folder in path.ancestors().skip(1).filter(|_| !is_users) {
             if fs::remove_dir(folder).is_err() || file::name(folder).starts_with('.') {
                 break;
             }

@@ -52,8 +52,7 @@ impl Session {
             Error::new(format!("`{}` is not on PATH", launch.program), launch.install_remedy)
         })?;
         let guard = SignalGuard::raise();
-        let scratch =
-            Scratch::new(&guard).and_then(|scratch| lay_out(&launch, scratch.path()).map(|()| scratch));
+        let scratch = Scratch::new().and_then(|scratch| lay_out(&launch, scratch.path()).map(|()| scratch));
         let scratch = scratch.map_err(|error| {
             let problem = format!("cannot copy the library to {}: {error}", file::display(&env::temp_dir()));
             Error::new(problem, "Make room there, or set TMPDIR to another folder.")
@@ -191,17 +190,20 @@ fn lay_out(launch: &Launch, top: &Path) -> io::Result<()> {
         launch.folders.iter().map(|(_, folder)| *folder).chain(repository.iter().map(String::as_str));
     folders.chain([TEMPORARY]).try_for_each(|folder| fs::create_dir_all(top.join(folder)))?;
     fs::write(top.join(PROJECT).join(".git/HEAD"), "ref: refs/heads/main\n")?;
+    #[cfg(unix)]
+    use std::os::unix::fs::symlink;
+    #[cfg(windows)]
+    use std::os::windows::fs::symlink_file as symlink;
+    // Never a hard link: Codex spends its refresh token, and then refuses to save the next one to such a file.
+    for (path, original) in launch.links.iter().filter(|(_, original)| original.is_file()) {
+        _ = symlink(std::path::absolute(original)?, top.join(path));
+    }
     for (path, content) in launch.files.iter().chain(&launch.private_files) {
         let path = top.join(path);
-        fs::create_dir_all(file::parent(&path))?;
-        fs::write(path, content)?;
-    }
-    for (path, original) in launch.links.iter().filter(|(_, original)| original.is_file()) {
-        #[cfg(unix)]
-        std::os::unix::fs::symlink(std::path::absolute(original)?, top.join(path))?;
-        // On Windows a symbolic link takes a privilege.
-        #[cfg(not(unix))]
-        fs::hard_link(original, top.join(path))?;
+        if !path.is_symlink() {
+            fs::create_dir_all(file::parent(&path))?;
+            fs::write(path, content)?;
+        }
     }
     Ok(())
 }

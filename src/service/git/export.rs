@@ -10,6 +10,7 @@ use std::path::{Component, Path, PathBuf};
 
 use super::{Error, Revision, each_ignored, each_record, git, is_plain, line, path_of};
 use crate::file;
+use crate::service::process::group::Scratch;
 
 /// The most bytes of a link's target, or of the pointer that stands for a file in Git LFS.
 const LONGEST_POINTER: u64 = 4096;
@@ -55,7 +56,7 @@ impl Entry {
 /// Its paths start at the top of the repository.
 pub(crate) struct Export<'a> {
     revision: &'a Revision,
-    _scratch: tempfile::TempDir,
+    _scratch: Scratch,
     /// The folder of the copy.
     pub top: PathBuf,
     /// The files and links that were wanted so far.
@@ -68,11 +69,7 @@ pub(crate) struct Export<'a> {
 
 impl<'a> Export<'a> {
     pub(crate) fn new(revision: &'a Revision) -> io::Result<Self> {
-        let mut builder = tempfile::Builder::new();
-        // Ignored settings can hold keys.
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let scratch = builder.prefix("routeval-").tempdir()?;
+        let scratch = Scratch::new()?;
         let top = file::real(scratch.path()).join(file::name(&revision.top));
         let has_links =
             !line(&revision.top, &["config", "--bool", "core.symlinks"]).is_ok_and(|it| it == "false");

@@ -1,5 +1,6 @@
-//! A program that is ended together with all that it started, and the clearing up after Ctrl-C.
+//! A program that is ended together with all that it started, and the clearing up after a signal.
 
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -55,12 +56,12 @@ fn unless_interrupted() -> MutexGuard<'static, Live> {
 /// A group of its own does not get the terminal's signals. On Windows the console tells every program.
 #[cfg(unix)]
 fn watch_signals() {
-    use signal_hook::consts::{SIGINT, SIGQUIT, SIGTERM};
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
     static WATCHING: std::sync::Once = std::sync::Once::new();
     WATCHING.call_once(|| {
-        // Not SIGHUP: a handler would undo `nohup`.
-        let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGQUIT, SIGTERM]) else { return };
+        let watched = [SIGINT, SIGQUIT, SIGTERM].into_iter().chain((!ignores_hangup()).then_some(SIGHUP));
+        let Ok(mut signals) = signal_hook::iterator::Signals::new(watched) else { return };
         std::thread::spawn(move || {
             let Some(signal) = signals.forever().next() else { return };
             let mut live = live();
@@ -68,10 +69,16 @@ fn watch_signals() {
             live.groups.iter().copied().for_each(kill_group);
             let waited = GUARD_DROPPED.wait_timeout_while(live, 10 * GRACE, |live| live.guards > 0);
             let (live, _) = waited.unwrap_or_else(PoisonError::into_inner);
-            live.folders.iter().for_each(|folder| _ = std::fs::remove_dir_all(folder));
+            live.folders.iter().for_each(|folder| _ = fs::remove_dir_all(folder));
             _ = signal_hook::low_level::emulate_default_handler(signal);
         });
     });
+}
+
+/// As under `nohup`, which a handler would undo. Safe Rust cannot ask, but a child inherits the choice.
+#[cfg(unix)]
+fn ignores_hangup() -> bool {
+    Command::new("/bin/sh").args(["-c", "kill -HUP $$"]).output().is_ok_and(|ended| ended.status.success())
 }
 
 #[cfg(unix)]
@@ -87,28 +94,53 @@ fn kill_group(leader: u32) {
 }
 
 /// A temporary folder that only this user can read, and that a signal removes too.
-pub(in crate::service) struct Scratch(PathBuf);
+pub(in crate::service) struct Scratch {
+    folder: PathBuf,
+    /// Tells other runs that the folder is in use.
+    _lock: File,
+}
+
+const SCRATCH_PREFIX: &str = "routeval-";
+const SCRATCH_LOCK: &str = ".routeval-lock";
+
+/// Those of runs that could not clear up: one that was killed, or whose console Windows closed.
+fn remove_abandoned_folders() {
+    for entry in fs::read_dir(std::env::temp_dir()).into_iter().flatten().flatten() {
+        let is_scratch = entry.file_name().to_string_lossy().starts_with(SCRATCH_PREFIX)
+            && entry.file_type().is_ok_and(|kind| kind.is_dir());
+        let lock = entry.path().join(SCRATCH_LOCK);
+        if is_scratch && lock.is_file() && File::open(lock).is_ok_and(|lock| lock.try_lock().is_ok()) {
+            _ = fs::remove_dir_all(entry.path());
+        }
+    }
+}
 
 impl Scratch {
-    pub(in crate::service) fn new(_: &SignalGuard) -> io::Result<Self> {
+    pub(in crate::service) fn new() -> io::Result<Self> {
+        remove_abandoned_folders();
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let folder = builder.prefix("routeval-").tempdir()?.keep();
+        let folder = builder.prefix(SCRATCH_PREFIX).tempdir()?;
+        // It gets its name only once it is held, and never on a file system without locks.
+        let unnamed = folder.path().join(".routeval-new");
+        let lock = File::create_new(&unnamed)?;
+        _ = lock.lock().and_then(|()| fs::rename(unnamed, folder.path().join(SCRATCH_LOCK)));
+        let folder = folder.keep();
         live().folders.push(folder.clone());
-        Ok(Self(folder))
+        Ok(Self { folder, _lock: lock })
     }
 
     pub(in crate::service) fn path(&self) -> &Path {
-        &self.0
+        &self.folder
     }
 }
 
 impl Drop for Scratch {
     fn drop(&mut self) {
         let mut live = live();
-        live.folders.retain(|folder| *folder != self.0);
-        _ = std::fs::remove_dir_all(&self.0);
+        live.folders.retain(|folder| *folder != self.folder);
+        _ = fs::remove_dir_all(&self.folder);
     }
 }
 

@@ -109,12 +109,16 @@ impl Driver for Program {
             OVERRIDES.into_iter().flat_map(|setting| ["-c", setting]).chain(["-"]).map(str::to_owned),
         );
         let link = |name| Some((format!("{CODEX_HOME}/{name}"), home.as_ref()?.join(name)));
+        let links: Vec<_> = ["auth.json", ".env"].into_iter().filter_map(link).collect();
+        let copies = links.iter().filter_map(|(path, original)| {
+            Some((path.clone(), without_refresh_token(std::fs::read(original).ok()?)))
+        });
         let skills =
             Files { files: skills.iter().map(|copy| copy.file.clone()).collect(), bundled: Some(".system") };
         Ok(Launch {
             program: "codex",
             install_remedy: "Install Codex: npm install -g @openai/codex",
-            login_remedy: "Run `codex login`, or set your provider's key. A login in the system's keyring is out of \
+            login_remedy: "Start `codex` once to renew its login, run `codex login`, or set your provider's key. A login in the system's keyring is out of \
                 reach: set cli_auth_credentials_store = \"file\" in ~/.codex/config.toml first.",
             arguments,
             variables: vec![
@@ -124,8 +128,10 @@ impl Driver for Program {
             ],
             folders: vec![("HOME", HOME), ("USERPROFILE", HOME), ("CODEX_HOME", CODEX_HOME)],
             files,
-            private_files: [(format!("{CODEX_HOME}/config.toml"), config.into_bytes())].into(),
-            links: ["auth.json", ".env"].into_iter().filter_map(link).collect(),
+            private_files: copies
+                .chain([(format!("{CODEX_HOME}/config.toml"), config.into_bytes())])
+                .collect(),
+            links,
             circumstances: json!([settings, drive::variables(&["OPENAI_BASE_URL"])]).to_string(),
             listener: Box::new(move || {
                 Box::new(Stream { skills: skills.clone(), is_logged: false, calls: 0, results: 0 })
@@ -148,6 +154,15 @@ impl Driver for Program {
         let mut words = intent.split('$').skip(1).filter_map(|rest| rest.split(|c| !is_in_name(c)).next());
         words.any(|word| is_skill(word) || is_skill(word.trim_end_matches(':')))
     }
+}
+
+/// A refresh token works once, so a copy of the login that renewed itself would end the user's own.
+fn without_refresh_token(file: Vec<u8>) -> Vec<u8> {
+    let Ok(mut login) = serde_json::from_slice::<Value>(&file) else { return file };
+    if let Some(token) = login.pointer_mut("/tokens/refresh_token") {
+        *token = json!("");
+    }
+    login.to_string().into_bytes()
 }
 
 /// A manifest above a skill gives it the plugin's prefix, so nothing needs installing.
@@ -275,5 +290,16 @@ impl Listener for Stream {
         }
         let is_reply_in = turn.spent.tokens.is_some() && (turn.has_skill() || is_dealt_with);
         if turn.choice.is_some() && (is_reply_in || !self.is_logged) { Next::Kill } else { Next::Forget }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_copy_of_the_login_cannot_renew_itself() {
+        let copy = |text: &str| String::from_utf8(super::without_refresh_token(text.into())).unwrap();
+        let login = r#"{"tokens":{"access_token":"a","refresh_token":"r"}}"#;
+        assert_eq!(copy(login), login.replace(r#""r""#, r#""""#));
+        assert_eq!(copy("KEY=1\n"), "KEY=1\n");
     }
 }
