@@ -8,7 +8,7 @@ use std::path::Path;
 use super::denylist::Denylist;
 use super::phrases::Phrases;
 use super::{Entity, Kind, Mode, Settings, Spans, allowance, merged, patterns, with_kinds};
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Skill};
 use crate::text::Redactor;
 
 /// For text that belongs to no project, and so has no denylist.
@@ -29,8 +29,10 @@ pub(crate) fn of(settings: &Settings, catalog: Option<&Catalog>) -> Redactor {
         let names = [Some(skill.bare_name()), skill.plugin.as_deref(), skill.alias.as_deref()];
         names.into_iter().flatten().for_each(|name| allowed.insert(name, ()));
     }
+    let words = catalog.map(|catalog| words_of_secrets(catalog, &allow)).unwrap_or_default();
     Redactor::new(move |text| {
-        let secrets = patterns::secrets(text).into_iter().map(|range| Entity { kind: Kind::Secret, range });
+        let secrets = patterns::secrets(text).into_iter().chain(words.spans(text));
+        let secrets = secrets.map(|range| Entity { kind: Kind::Secret, range });
         let names = denylist.find(text).into_iter().map(|range| Entity { kind: Kind::Denylist, range });
         let mut found = merged(secrets.chain(names).collect());
         if !found.is_empty() {
@@ -43,6 +45,20 @@ pub(crate) fn of(settings: &Settings, catalog: Option<&Catalog>) -> Redactor {
         }
         (!found.is_empty()).then(|| with_kinds(text, &found))
     })
+}
+
+/// Reports quote single words of a description, in lower case and without the "key" that gave them away.
+fn words_of_secrets(catalog: &Catalog, allow: &[String]) -> Phrases<()> {
+    const SHORTEST: usize = 8;
+    let of_skill = |skill: &Skill| {
+        let prose = skill.prose();
+        let secrets = patterns::secrets(&prose).into_iter().map(|range| &prose[range]);
+        let secrets = secrets.filter(|secret| !allow.contains(&allowance::digest(secret)));
+        let words = secrets.flat_map(|secret| secret.split(|c: char| !c.is_alphanumeric()));
+        let is_telling = |word: &&str| word.len() >= SHORTEST && word.contains(|c: char| c.is_ascii_digit());
+        words.filter(is_telling).map(str::to_owned).collect::<Vec<_>>()
+    };
+    Phrases::of(&catalog.skills.iter().flat_map(of_skill).collect::<Vec<_>>())
 }
 
 /// A path to something that exists stays, or nobody could open it.

@@ -44,6 +44,8 @@ mod mine;
 mod other_tools;
 mod plugins;
 mod ranking;
+#[cfg(feature = "llm")]
+mod redaction;
 mod replay;
 mod resolvers;
 mod route;
