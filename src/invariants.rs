@@ -112,22 +112,10 @@ mod tests {
     }
 
     #[test]
-    fn of_frontmatter() {
+    fn hold_on_the_seeds_and_their_mutations() {
         holds("frontmatter", frontmatter);
-    }
-
-    #[test]
-    fn of_resolvers() {
         holds("resolver", resolver);
-    }
-
-    #[test]
-    fn of_fixtures() {
         holds("fixtures", fixtures);
-    }
-
-    #[test]
-    fn of_the_scrubber() {
         holds("scrubber", scrubber);
     }
 }

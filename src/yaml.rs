@@ -66,6 +66,15 @@ impl Node {
         }
     }
 
+    pub(crate) fn text_of(&self, key: &str) -> Option<&str> {
+        self.get(key)?.text()
+    }
+
+    /// The [`items`](Self::items) under `key`, or none.
+    pub(crate) fn items_of(&self, key: &str) -> &[Node] {
+        self.get(key).map_or(&[], Self::items)
+    }
+
     /// Each key that an earlier one equals, with its value's line.
     pub(crate) fn repeated_keys(&self) -> impl Iterator<Item = (&str, u32)> {
         let mut seen = foldhash::HashSet::default();
@@ -109,12 +118,12 @@ impl Node {
         }
     }
 
-    /// Moves whatever stands on the sorted `lines` one column left.
-    fn unindent(&mut self, lines: &[u32]) {
-        self.column -= u32::from(self.column > 1 && lines.binary_search(&self.line).is_ok());
+    /// Changes this node and all under it.
+    fn edit_all(&mut self, edit: &impl Fn(&mut Self)) {
+        edit(self);
         match &mut self.value {
-            Value::List(items) => items.iter_mut().for_each(|item| item.unindent(lines)),
-            Value::Map(entries) => entries.iter_mut().for_each(|(_, node)| node.unindent(lines)),
+            Value::List(items) => items.iter_mut().for_each(|item| item.edit_all(edit)),
+            Value::Map(entries) => entries.iter_mut().for_each(|(_, node)| node.edit_all(edit)),
             _ => {}
         }
     }
@@ -172,13 +181,12 @@ fn parse_leniently(text: &str, first_line: u32, most: usize) -> Result<Vec<Node>
         }
         indented.push_str(line);
     }
-    match parse_strictly(&indented, first_line, most, true) {
-        Ok(mut documents) => {
-            documents.iter_mut().for_each(|root| root.unindent(&moved));
-            Ok(documents)
-        }
-        Err(_) => strict,
-    }
+    let Ok(mut documents) = parse_strictly(&indented, first_line, most, true) else { return strict };
+    let unindent = |node: &mut Node| {
+        node.column -= u32::from(node.column > 1 && moved.binary_search(&node.line).is_ok());
+    };
+    documents.iter_mut().for_each(|root| root.edit_all(&unindent));
+    Ok(documents)
 }
 
 fn parse_strictly(text: &str, first_line: u32, most: usize, merges: bool) -> Result<Vec<Node>, YamlError> {

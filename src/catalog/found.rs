@@ -13,7 +13,7 @@ use super::manifest::Manifest;
 use super::reach::Miss;
 use super::root::{Role, Root};
 use super::{Skill, Tier};
-use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::diagnostic::{Code, Diagnostic};
 use crate::file;
 
 pub(super) struct Found {
@@ -79,7 +79,7 @@ pub(super) fn load(
         let Some(reach) = &root.reach else {
             let help = format!("If it is a skill, move it to {}/SKILL.md.", skill.bare_name());
             let message = "not loaded: a skill is a folder with a SKILL.md";
-            diagnostics.push(Diagnostic::new(Severity::Note, Code::NotSearched, skill.source, message, help));
+            diagnostics.push(Diagnostic::note(Code::NotSearched, skill.source, message, help));
             continue;
         };
         if root.role != Role::Rival {

@@ -7,12 +7,11 @@ use clap::ValueEnum;
 use clap::builder::PossibleValue;
 
 use super::console::Bar;
-use super::shared::{LibraryPath, TableOrJson};
+use super::shared::{LibraryPath, TableOrJson, one_of};
 use super::{Exit, console};
 use crate::app::cost::CostInput;
 use crate::cost::{Price, Strategy, Tokenizer};
-use crate::project::Settings;
-use crate::project::{Flags, Project};
+use crate::project::{Flags, Project, Settings};
 use crate::{Error, report};
 
 /// Count the tokens that the library costs a turn, and show what the runtime cuts
@@ -27,7 +26,7 @@ pub(super) struct Args {
     counting: Counting,
 
     /// Print the exact listing that was counted, without the runtime's fixed instructions
-    #[arg(long, value_enum, value_name = "STRATEGY", conflicts_with = "format")]
+    #[arg(long, value_parser = one_of::<Strategy>(), value_name = "STRATEGY", conflicts_with = "format")]
     print: Option<Strategy>,
 
     /// What one turn adds to the conversation [default: 2000]
@@ -92,16 +91,6 @@ impl Conversation {
     pub(super) fn apply(&self, config: &mut Settings) {
         config.cost.turns = self.turns.or(config.cost.turns);
         config.cost.shortlist_router = self.shortlist_router.clone().or(config.cost.shortlist_router.take());
-    }
-}
-
-impl ValueEnum for Strategy {
-    fn value_variants<'a>() -> &'a [Self] {
-        &Self::ALL
-    }
-
-    fn to_possible_value(&self) -> Option<PossibleValue> {
-        Some(PossibleValue::new(self.name()))
     }
 }
 

@@ -4,9 +4,10 @@ use std::fs::OpenOptions;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use strum::VariantNames;
 
 use super::console;
+use super::shared::one_of;
 use crate::app::details::Details;
 use crate::catalog::is_fixture_name;
 use crate::gate::baseline;
@@ -23,7 +24,7 @@ use crate::{Error, file, text};
 #[command(about = None, long_about = None)]
 pub(super) struct Output {
     /// What to print
-    #[arg(long, default_value = "table", value_parser = PossibleValuesParser::new(names()).try_map(|name| format(&name)))]
+    #[arg(long, default_value = "table", value_parser = one_of::<Format>())]
     pub format: Format,
 
     /// Also write a report to a file, such as junit=routing.xml; repeatable
@@ -39,27 +40,16 @@ pub(super) struct Output {
     per_skill: bool,
 }
 
-fn names() -> [&'static str; Format::NAMED.len()] {
-    Format::NAMED.map(|(name, _)| name)
-}
-
-fn format(name: &str) -> Result<Format, String> {
-    let found = Format::NAMED.into_iter().find(|(known, _)| *known == name).map(|(_, format)| format);
-    found.ok_or_else(|| {
-        format!(
-            "there is no format `{name}`. {}The formats are {}.",
-            text::did_you_mean(name, names()),
-            names().join(", ")
-        )
-    })
-}
-
 fn destination(argument: &str) -> Result<(Format, PathBuf), String> {
     let (name, path) = argument
         .split_once('=')
         .filter(|(_, path)| !path.is_empty())
         .ok_or("write FORMAT=FILE, such as junit=routing.xml")?;
-    Ok((format(name)?, path.into()))
+    let format = name.parse().map_err(|_| {
+        let hint = text::did_you_mean(name, Format::VARIANTS.iter().copied());
+        format!("there is no format `{name}`. {hint}The formats are {}.", Format::VARIANTS.join(", "))
+    })?;
+    Ok((format, path.into()))
 }
 
 const IS_INPUT: &str = "it is a file that routeval reads";
@@ -158,13 +148,7 @@ impl Output {
             annotate(&self.render(record, Format::Github, Terminal::PLAIN), self.format == Format::Table)?;
         }
         if let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) {
-            let summary = report::render(
-                record,
-                &Analysis::default(),
-                Format::Markdown,
-                Detail::default(),
-                Terminal::PLAIN,
-            );
+            let summary = render(record, Format::Markdown, Detail::default(), Terminal::PLAIN);
             let appended = OpenOptions::new()
                 .create(true)
                 .append(true)
@@ -178,13 +162,11 @@ impl Output {
     }
 
     fn render(&self, record: &Masked<Record>, format: Format, terminal: Terminal) -> String {
-        let analysis = if format == Format::Html { Analysis::of(record) } else { Analysis::default() };
-        report::render(
-            record,
-            &analysis,
-            format,
-            Detail { all: self.all, per_skill: self.per_skill },
-            terminal,
-        )
+        render(record, format, Detail { all: self.all, per_skill: self.per_skill }, terminal)
     }
+}
+
+fn render(record: &Masked<Record>, format: Format, detail: Detail, terminal: Terminal) -> String {
+    let analysis = if format == Format::Html { Analysis::of(record) } else { Analysis::default() };
+    report::render(record, &analysis, format, detail, terminal)
 }

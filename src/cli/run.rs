@@ -3,12 +3,11 @@
 use super::Exit;
 use super::console::{self, Bar};
 use super::output::Output;
-use super::shared::LibraryPath;
+use super::shared::{LibraryPath, one_of};
 use crate::app;
 use crate::app::watch::Watch;
-use crate::gate::{self, Share};
-use crate::project::Flags;
-use crate::project::Project;
+use crate::gate::{self, Rule, Share};
+use crate::project::{Flags, Project};
 use crate::{Error, report};
 
 /// Replay the fixtures; report accuracy, misroutes, privacy and token cost; gate
@@ -44,7 +43,7 @@ pub(super) struct Args {
 #[command(next_help_heading = "Gate", about = None, long_about = None)]
 struct Limits {
     /// strict: no case may break. harm: no skill may be harmed, as in `check` [default: strict]
-    #[arg(long, value_name = "RULE")]
+    #[arg(long, value_name = "RULE", value_parser = one_of::<Rule>())]
     gate_rule: Option<Rule>,
 
     /// Pass from this accuracy up, instead of requiring every case
@@ -72,22 +71,10 @@ struct Limits {
     no_baseline: bool,
 }
 
-#[derive(Debug, Clone, Copy, clap::ValueEnum)]
-enum Rule {
-    Strict,
-    Harm,
-}
-
 impl Limits {
     fn over(&self, settings: gate::Settings) -> gate::Settings {
         gate::Settings {
-            rule: self
-                .gate_rule
-                .map(|rule| match rule {
-                    Rule::Strict => gate::Rule::Strict,
-                    Rule::Harm => gate::Rule::Harm,
-                })
-                .or(settings.rule),
+            rule: self.gate_rule.or(settings.rule),
             min_accuracy: self.min_accuracy.or(settings.min_accuracy),
             min_paraphrase_accuracy: self.min_paraphrase_accuracy.or(settings.min_paraphrase_accuracy),
             min_recall: self.min_recall.or(settings.min_recall),

@@ -2,10 +2,13 @@
 
 use std::num::NonZeroU16;
 use std::path::PathBuf;
+use std::str::FromStr;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::parser::ValueSource;
 use clap::{ArgMatches, ValueEnum};
 use serde::Serialize;
+use strum::VariantNames;
 
 use super::console;
 use crate::privacy::{Masked, Mode};
@@ -34,8 +37,8 @@ pub(super) struct Shared {
     router: Vec<String>,
 
     /// What a real name in a fixture does [default: enforce]
-    #[arg(long, global = true, value_name = "MODE")]
-    privacy: Option<Privacy>,
+    #[arg(long, global = true, value_name = "MODE", value_parser = one_of::<Mode>())]
+    privacy: Option<Mode>,
 
     /// Names that must not appear in fixtures; repeatable
     #[arg(long, global = true, value_name = "FILE")]
@@ -65,11 +68,12 @@ pub(super) struct Shared {
     jobs: Option<NonZeroU16>,
 }
 
-#[derive(Debug, Clone, Copy, ValueEnum)]
-enum Privacy {
-    Enforce,
-    Warn,
-    Off,
+/// A flag that takes the name of one of an enum's variants.
+pub(super) fn one_of<T>() -> impl TypedValueParser<Value = T>
+where
+    T: VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse::<T>())
 }
 
 /// The positional PATH of most commands.
@@ -139,11 +143,7 @@ impl Shared {
             routers: trimmed(&self.router),
             consent: (!self.router.is_empty()).then(Consent::from_command_line),
             plugins: trimmed(&self.plugin),
-            privacy: self.privacy.map(|privacy| match privacy {
-                Privacy::Enforce => Mode::Enforce,
-                Privacy::Warn => Mode::Warn,
-                Privacy::Off => Mode::Off,
-            }),
+            privacy: self.privacy,
             config_file: self.config,
             fixtures: self.fixtures,
             examples: self.examples,

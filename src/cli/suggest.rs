@@ -6,8 +6,7 @@ use super::console::Bar;
 use super::shared::LibraryPath;
 use super::{Exit, console};
 use crate::app;
-use crate::project::Flags;
-use crate::project::Project;
+use crate::project::{Flags, Project};
 use crate::{Error, report};
 
 /// Repair failing cases: redraft descriptions, or propose verified trigger edits

@@ -14,7 +14,19 @@ use crate::runtime::{self, Cap, Listing};
 /// A description that a budget cuts to fewer characters says no more than a name.
 const LEAST_DESCRIPTION: usize = 40;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr, VariantArray)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    IntoStaticStr,
+    VariantArray,
+    strum::EnumString,
+    strum::VariantNames,
+)]
 #[strum(serialize_all = "kebab-case")]
 pub(crate) enum Strategy {
     FullBody,

@@ -19,8 +19,9 @@ pub(crate) struct Settings {
 }
 
 /// What `run` holds a change to.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, strum::EnumString, strum::VariantNames)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub(crate) enum Rule {
     /// No case may break.
     Strict,

@@ -43,7 +43,8 @@ use terminal::Terminal;
 /// How many rows a list has in Markdown without `--all`. It keeps a summary far below GitHub's 1 MiB.
 const MARKDOWN_ROWS: usize = 50;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "lowercase")]
 pub(crate) enum Format {
     Table,
     Json,
@@ -53,19 +54,6 @@ pub(crate) enum Format {
     Sarif,
     Csv,
     Html,
-}
-
-impl Format {
-    pub(crate) const NAMED: [(&str, Self); 8] = [
-        ("table", Self::Table),
-        ("json", Self::Json),
-        ("junit", Self::Junit),
-        ("markdown", Self::Markdown),
-        ("github", Self::Github),
-        ("sarif", Self::Sarif),
-        ("csv", Self::Csv),
-        ("html", Self::Html),
-    ];
 }
 
 /// How much the formats for people show.

@@ -32,14 +32,11 @@ impl Node {
             text => number(text).map_or(Scalar::Text(text), Scalar::Number),
         })
     }
+}
 
-    fn restore_boms(&mut self) {
-        match &mut self.value {
-            Value::Null => {}
-            Value::Text(text) => *text = text.replace(HIDDEN_BOM, "\u{feff}"),
-            Value::List(items) => items.iter_mut().for_each(Self::restore_boms),
-            Value::Map(entries) => entries.iter_mut().for_each(|(_, node)| node.restore_boms()),
-        }
+fn restore_bom(node: &mut Node) {
+    if let Value::Text(text) = &mut node.value {
+        *text = text.replace(HIDDEN_BOM, "\u{feff}");
     }
 }
 
@@ -65,7 +62,7 @@ pub(crate) fn parse_as(text: &str, first_line: u32, dialect: Dialect) -> Result<
     let parse = |text: &str| parse_strictly(text, first_line, 2, dialect == Dialect::Bun);
     let retry = |error| {
         let mut documents = parse(&in_our_terms(text, dialect)).map_err(|_| error)?;
-        documents.iter_mut().for_each(Node::restore_boms);
+        documents.iter_mut().for_each(|root| root.edit_all(&restore_bom));
         Ok(documents)
     };
     let mut documents = parse(text).or_else(retry)?.into_iter();
