@@ -41,8 +41,8 @@ impl Layout {
         let path = folder_of(path)?;
         let real = file::real(&path);
         let is_skill = skill_file_in(&path).is_some();
-        if is_skill && let Some(library) = enclosing_library(&path, &real) {
-            return Ok(Self::around(path, library));
+        if is_skill && let Some((library, hides_the_skill)) = enclosing_library(&path, &real) {
+            return Ok(Self::around(path, library, hides_the_skill));
         }
         if file::name(&real) == "skills" && !path.join("skills").is_dir() {
             let roots = vec![Root::new(&path, "skills")];
@@ -60,7 +60,7 @@ impl Layout {
     }
 
     /// One skill's folder, with all its rivals: those of its skills folder, then the repository's others.
-    fn around(path: PathBuf, (library, hides_the_skill): (PathBuf, bool)) -> Self {
+    fn around(path: PathBuf, library: PathBuf, hides_the_skill: bool) -> Self {
         let base = base_of(&library);
         let own = hides_the_skill.then_some(&path).into_iter().chain([&library]);
         let mut roots: Vec<_> = own.map(|folder| Root::new(folder, "skills")).collect();
