@@ -63,7 +63,7 @@ pub(crate) fn run(
     let suite = project.suite_if_any()?;
     let path = keep::destination(project, &suite, &expected)?;
     let router = project.gated_router().router.name;
-    let mut cases = scrub_and_route(project, options, (&origin, &requests), &expected, &router, progress)?;
+    let mut cases = scrub_and_route(project, options, &origin, &requests, &expected, &router, progress)?;
     let new: Vec<_> =
         cases.iter().zip(&requests).map(|(addition, (_, raw))| (&addition.case, raw.as_str())).collect();
     let places = keep::cases(project, &suite, &new, options.dry_run)?;
@@ -131,7 +131,8 @@ fn requests(
 fn scrub_and_route(
     project: &Project,
     options: &Options<'_>,
-    (input, requests): (&Source, &[(u32, String)]),
+    input: &Source,
+    requests: &[(u32, String)],
     expected: &Expected,
     router: &str,
     progress: &dyn Progress,

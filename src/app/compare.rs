@@ -59,7 +59,9 @@ pub(crate) fn run(
     };
     let record = load(0, path)?;
     let comparison = match after {
-        Some(after) => record.zip(load(1, after)?).try_map(|records| versions([path, after], records, flags)),
+        Some(after) => {
+            record.zip(load(1, after)?).try_map(|(old, new)| versions([path, after], old, new, flags))
+        }
         None => record.try_map(|record| match chosen(&record, path, flags)?.as_slice() {
             [] | [_] => Err(too_few(
                 "Give a record with several routers, or two records: routeval compare A.json B.json",
@@ -88,11 +90,7 @@ fn too_few(remedy: &str) -> Error {
     Error::usage("there is only one router, and nothing to compare it with", remedy)
 }
 
-fn versions(
-    paths: [&Path; 2],
-    (before, after): (Record, Record),
-    flags: &Flags,
-) -> Result<Comparison, Error> {
+fn versions(paths: [&Path; 2], before: Record, after: Record, flags: &Flags) -> Result<Comparison, Error> {
     let (earlier, later) = (chosen(&before, paths[0], flags)?, chosen(&after, paths[1], flags)?);
     let mut routers: Vec<_> =
         later.iter().filter(|name| earlier.contains(name)).map(|name| [*name; 2]).collect();

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::discover::Layout;
 use super::files::Files;
 use super::folder::is_skill_file;
-use super::manifest::Manifest;
+use super::manifest::{Manifest, name_in};
 use super::reach::Miss;
 use super::root::{Role, Root};
 use super::{Skill, Tier};
@@ -150,10 +150,7 @@ fn enclosing_plugin(
     let mut manifests = layout.prefixing_manifests.iter().map(|manifest| folder.join(manifest));
     let manifest = manifests.find(|path| path.is_file());
     let name = match manifest.and_then(|path| Manifest::read(&path, Code::UnloadablePlugin).ok()) {
-        Some(manifest) => {
-            let declared = manifest.json["name"].as_str().filter(|name| !name.trim().is_empty());
-            Some(declared.map_or_else(|| file::name(folder).into(), Arc::from))
-        }
+        Some(manifest) => Some(name_in(&manifest.json).map_or_else(|| file::name(folder).into(), Arc::from)),
         None if folder.join(".git").exists() => None,
         None => folder.parent().and_then(|above| enclosing_plugin(above, layout, known)),
     };

@@ -41,11 +41,25 @@ impl Manifest {
         }
     }
 
+    /// A warning that a plugin cannot be loaded, at the string `at`.
+    pub(super) fn unloadable(&self, at: &str, message: String, help: impl Into<String>) -> Diagnostic {
+        Diagnostic::warning(Code::UnloadablePlugin, self.place_of(at), message, help)
+    }
+
+    /// A note that what the string `at` names is passed over.
+    pub(super) fn passed_over(&self, at: &str, message: String, help: impl Into<String>) -> Diagnostic {
+        Diagnostic::note(Code::NotSearched, self.place_of(at), message, help)
+    }
+
     /// The first line that holds `value` as a string; the start of the file if none does.
     pub(crate) fn place_of(&self, value: &str) -> Source {
         let offset = self.text.find(&Value::from(value).to_string()).unwrap_or(0);
         self.source.at(self.text[..offset].matches('\n').count() as u32 + 1, 1)
     }
+}
+
+pub(super) fn name_in(json: &Value) -> Option<&str> {
+    json["name"].as_str().filter(|name| !name.trim().is_empty())
 }
 
 /// The strings of a list; one string counts as a list.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::manifest::{Manifest, path_within};
+use super::manifest::{Manifest, name_in, path_within};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::{file, text};
 
@@ -133,19 +133,10 @@ impl Marketplace {
                 text::count(remote.len(), "plugin")
             );
             let help = "To test one, check it out and pass it as PATH.";
-            diagnostics.push(Diagnostic::note(
-                Code::NotSearched,
-                self.manifest.place_of(first),
-                message,
-                help,
-            ));
+            diagnostics.push(self.manifest.passed_over(first, message, help));
         }
         local
     }
-}
-
-fn name_in(entry: &Value) -> Option<&str> {
-    entry["name"].as_str().filter(|name| !name.trim().is_empty())
 }
 
 impl Offer<'_> {
@@ -182,7 +173,7 @@ impl Offer<'_> {
         let Marketplace { manifest, top } = self.marketplace;
         let fault = |at: &str, problem: String, help: &str| {
             let message = format!("the plugin `{}` cannot be installed: {problem}", self.name);
-            Diagnostic::warning(Code::UnloadablePlugin, manifest.place_of(at), message, help)
+            manifest.unloadable(at, message, help)
         };
         let (source, remedy) = (&self.json["source"], SOURCE_REMEDY);
         let is_fetched = source["path"].is_null() || !source["url"].is_null() || !source["repo"].is_null();

@@ -52,7 +52,7 @@ use crate::{Error, file};
 use resolver::Resolver;
 
 /// A skill library, loaded.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Catalog {
     /// Sorted by name; no two share one.
     pub(crate) skills: Vec<Skill>,
@@ -121,19 +121,7 @@ impl Catalog {
 
     fn of(layout: Layout, mut skills: Vec<Skill>) -> Self {
         skills.sort_by(|a, b| a.name.cmp(&b.name));
-        let (shadowed, resolvers, fixture_files, diagnostics, obstacles) = Default::default();
-        let spellings = name::Spellings::of(&skills, &layout);
-        Self {
-            skills,
-            shadowed,
-            resolvers,
-            fixture_files,
-            layout,
-            diagnostics,
-            obstacles,
-            left_out: None,
-            spellings,
-        }
+        Self { spellings: name::Spellings::of(&skills, &layout), skills, layout, ..Self::default() }
     }
 
     /// The same library with other skills, such as a sample of them or edited copies.

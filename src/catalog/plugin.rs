@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::folder::{distinct_paths, skill_file_in};
 use super::link::{is_present, link_fault};
-use super::manifest::{Manifest, path_within, strings};
+use super::manifest::{Manifest, name_in, path_within, strings};
 use super::marketplace::{Marketplace, Offer};
 use super::reach::Reach;
 use super::root::{Role, Root};
@@ -162,8 +162,7 @@ impl Plugin {
             }
             Err(fault) => (None, Some(fault)),
         };
-        let declared = manifest.as_ref().and_then(|manifest| manifest.json["name"].as_str());
-        let name = declared.filter(|name| !name.trim().is_empty()).unwrap_or(name);
+        let name = manifest.as_ref().and_then(|manifest| name_in(&manifest.json)).unwrap_or(name);
         let id = offer.and_then(|offer| offer.id());
         let version =
             manifest.as_ref().and_then(|manifest| Some(manifest.json["version"].as_str()?.to_owned()));
@@ -281,9 +280,8 @@ impl Plugin {
                         if path.is_file() { "is a file, not a folder" } else { "does not exist" }
                     }
                 };
-                diagnostics.push(Diagnostic::warning(
-                    Code::UnloadablePlugin,
-                    manifest.place_of(written),
+                diagnostics.push(manifest.unloadable(
+                    written,
                     format!("`{key}` of the plugin `{}` names {written}, which {problem}", self.name),
                     "Write it as \"./PATH\", from the plugin's folder, or remove it.",
                 ));
@@ -312,7 +310,7 @@ fn bad_paths(manifest: &Manifest, rules: &PluginRules) -> Option<Diagnostic> {
         None => return None,
     };
     let message = format!("{agent} does not load this plugin: {problem}");
-    Some(Diagnostic::warning(Code::UnloadablePlugin, manifest.place_of(at), message, PATHS_REMEDY))
+    Some(manifest.unloadable(at, message, PATHS_REMEDY))
 }
 
 /// What keeps the named agent from installing a plugin whose files are each well formed.
@@ -339,10 +337,5 @@ fn conflict(offer: Offer<'_>, manifest: Option<&Manifest>, rules: &PluginRules) 
         _ => offer.source_fault(rules.is_strict, rules.reads_plugin_root)?,
     };
     let message = format!("{agent} does not load the plugin `{}`: {problem}", offer.name);
-    Some(Diagnostic::warning(
-        Code::UnloadablePlugin,
-        offer.marketplace.manifest.place_of(offer.name),
-        message,
-        help,
-    ))
+    Some(offer.marketplace.manifest.unloadable(offer.name, message, help))
 }

@@ -101,8 +101,9 @@ impl Trigger {
 }
 
 /// The part of a skill that a text comes from.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub(crate) enum Field {
     Name,
     Description,
@@ -114,10 +115,11 @@ pub(crate) enum Field {
 }
 
 /// A text that should attract requests to its skill.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize)]
 pub(crate) struct Passage {
-    pub field: Field,
     pub text: String,
+    pub field: Field,
+    #[serde(flatten)]
     pub source: Source,
 }
 

@@ -35,12 +35,7 @@ fn merge(catalog: &mut Catalog, rules: &Manifest) {
             // Such files also name agents, and skills that are installed elsewhere.
             let message = format!("not read: the rule for `{label}`, which is not a skill here");
             let help = format!("{}Nothing to do if it is installed elsewhere.", catalog.did_you_mean(label));
-            catalog.diagnostics.push(Diagnostic::note(
-                Code::NotSearched,
-                rules.place_of(label),
-                message,
-                help,
-            ));
+            catalog.diagnostics.push(rules.passed_over(label, message, help));
             continue;
         };
         let (skill, triggers) = (&mut catalog.skills[id.index()], &rule["promptTriggers"]);

@@ -8,8 +8,9 @@ use super::folder::{Library, Route};
 use super::is_always_on;
 use crate::router::gbrain::{Hit, Matcher, normalize};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub(crate) enum Outcome {
     Pass,
     Missed,

@@ -71,7 +71,7 @@ pub(crate) fn table(accepted: &Masked<Accepted>, terminal: Terminal) -> String {
     if !written.dropped_routers.is_empty() {
         let dropped = written.dropped_routers.join(", ");
         let warning = format!("Dropped the outcomes of {dropped}, with no check for cases that broke there.");
-        document.warning(&warning);
+        document.warning(warning);
     }
     if let Some((before, now)) = &written.gate_moves {
         document.warning(format!("The gate moves from {before} to {now}."));

@@ -1,7 +1,7 @@
 //! A run in words, the same in every format.
 
 use super::cells::{interval, or_dash, row};
-use crate::catalog::Field;
+
 use crate::fixture::Origin;
 use crate::record::{
     BaselineChanges, CaseKind, CaseRecord, CaseResult, ChangedCase, Outcome, OutcomeCounts, Reason, Record,
@@ -11,11 +11,6 @@ use crate::text::{count, percent, shorten, thousands};
 
 /// How much of an intent a report for people shows.
 const INTENT_CHARS: usize = 240;
-
-/// What must go with the routers' figures, when a proxy is among them.
-pub(super) fn proxy_note(record: &Record) -> Option<&'static str> {
-    crate::score::proxy_note(&record.routers)
-}
 
 /// A case that the gated router did not pass.
 pub(super) struct Failure<'a> {
@@ -50,10 +45,6 @@ impl Failure<'_> {
     /// Sorts what blocks the gate first, and known failures last.
     pub(super) fn priority(&self) -> (bool, bool) {
         (!self.case.blocking, self.change == Some("known"))
-    }
-
-    pub(super) fn place(&self) -> String {
-        place(self.case)
     }
 
     /// `misrouted`, `misrouted (broken)` or `misrouted (new, generated)`.
@@ -117,22 +108,8 @@ pub(super) fn quoted_intent(case: &CaseRecord) -> String {
     format!("\"{}\"", shorten(&case.intent, INTENT_CHARS))
 }
 
-pub(super) fn reason(reason: &Reason) -> String {
-    let field = match reason.field {
-        Field::Name => "name",
-        Field::Description => "description",
-        Field::WhenToUse => "when_to_use",
-        Field::Trigger => "trigger",
-        Field::Body => "body",
-        Field::Example => "example",
-    };
-    format!(
-        "{}: \"{}\" in its {field}, {}:{}",
-        reason.skill,
-        shorten(&reason.text, 80),
-        reason.file,
-        reason.line
-    )
+fn reason(Reason { skill, text, field, file, line }: &Reason) -> String {
+    format!("{skill}: \"{}\" in its {field}, {file}:{line}", shorten(text, 80))
 }
 
 /// `file:line "intent"`.

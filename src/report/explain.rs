@@ -2,7 +2,7 @@
 
 use super::document::Document;
 use crate::app::explain::Report;
-use crate::catalog::Field;
+use crate::catalog::Passage;
 use crate::improve::explain::{Contender, Decision, Status, Step};
 use crate::privacy::Masked;
 use crate::report::terminal::{BOLD, DIM, GREEN, PLAIN, RED, Terminal, YELLOW, shorten};
@@ -103,17 +103,9 @@ fn contender(page: &mut Document, contender: &Contender) {
     let score = if score.fract() == 0.0 { format!("{score}") } else { format!("{score:.3}") };
     let status = format!("({status}{})", if contender.expected { "; expected" } else { "" });
     page.spans(2, &[(PLAIN, &format!("{rank}.")), (BOLD, skill), (PLAIN, &score), (DIM, &status)]);
-    for passage in &contender.evidence {
-        let field = match passage.field {
-            Field::Name => "name",
-            Field::Description => "description",
-            Field::WhenToUse => "when_to_use",
-            Field::Trigger => "trigger",
-            Field::Body => "body",
-            Field::Example => "example",
-        };
-        let quoted = format!("\"{}\"", shorten(&passage.text, 120));
-        page.spans(5, &[(PLAIN, &quoted), (DIM, &format!("in its {field}, {}", passage.source))]);
+    for Passage { text, field, source } in &contender.evidence {
+        let quoted = format!("\"{}\"", shorten(text, 120));
+        page.spans(5, &[(PLAIN, &quoted), (DIM, &format!("in its {field}, {source}"))]);
     }
 }
 

@@ -8,7 +8,7 @@ use super::document::Document;
 use super::terminal::{BOLD, DIM, GREEN, PLAIN, RED, Terminal, shorten};
 use crate::app::gbrain::{Checked, Failure, Faults};
 use crate::file;
-use crate::gbrain::eval::{self, Evaluation, LintIssue, Outcome};
+use crate::gbrain::eval::{self, Evaluation, LintIssue};
 use crate::gbrain::fixtures::Malformed;
 use crate::gbrain::{Library, Unusable};
 use crate::privacy::{Masked, redact};
@@ -118,14 +118,8 @@ pub(crate) fn eval_text(
 }
 
 fn failure(document: &mut Document, failed: &Failure) {
-    let outcome = match failed.outcome {
-        Outcome::Pass => return,
-        Outcome::Missed => "missed",
-        Outcome::Ambiguous => "ambiguous",
-        Outcome::FalsePositive => "false_positive",
-    };
     document.gap();
-    document.spans(0, &[(BOLD, &format!("{}:", failed.source)), (RED, outcome)]);
+    document.spans(0, &[(BOLD, &format!("{}:", failed.source)), (RED, failed.outcome.into())]);
     document.item(format!("\"{}\"", shorten(&failed.intent, 300)));
     document.item(format!("expected {}; {}", failed.expected, failed.note));
     for (skill, trigger, source) in failed.intruders.iter().take(TRACED_SKILLS) {

@@ -91,7 +91,7 @@ fn cases(record: &Record) -> Vec<Test> {
             },
             kind: failure.result.outcome.to_string(),
             message: format!("{}: {}", failure.label(), failure.verdict()),
-            detail: format!("{}\n{}", failure.place(), failure.story()),
+            detail: format!("{}\n{}", case::place(failure.case), failure.story()),
         }),
     });
     tests.collect()

@@ -7,9 +7,10 @@ use super::terminal::{Terminal, shorten};
 use crate::app::list::Inventory;
 use crate::catalog::{Skill, Tier};
 use crate::diagnostic::{Diagnostic, Source};
+use crate::library::Shown;
 use crate::privacy::Masked;
 use crate::runtime::Room;
-use crate::text::{count, thousands};
+use crate::text::count;
 
 #[derive(Serialize)]
 struct Listing<'a> {
@@ -28,8 +29,9 @@ struct Listing<'a> {
 struct Listed<'a> {
     name: &'a str,
     id: &'a str,
-    listed_as: Option<&'a str>,
-    shown: &'a str,
+    /// These two are exactly as sent, with escapes.
+    listed_as: Option<String>,
+    shown: String,
     path: &'a str,
     description: &'a str,
     triggers: Vec<&'a str>,
@@ -48,21 +50,25 @@ struct ResolverFile<'a> {
     rows: usize,
 }
 
-/// Every skill, and each shadowed one that the agent lists too.
-fn skills(inventory: &Inventory) -> Vec<&Skill> {
-    let namesakes = inventory.catalog.shadowed.iter().filter(|skill| skill.tier == Tier::A);
-    let mut skills: Vec<_> = inventory.catalog.skills.iter().chain(namesakes).collect();
+/// Every skill, and each shadowed one that the agent lists too, with its entry in the listing.
+fn skills(Inventory { catalog, view, .. }: &Inventory) -> Vec<(&Skill, Option<&Shown>)> {
+    let listed = view.skills().filter(|(_, shown)| shown.visibility.is_listed());
+    // Two plugins may share a file, and two files an id.
+    let listed: foldhash::HashMap<_, _> =
+        listed.map(|(skill, shown)| ((&skill.name, &skill.source.file), shown)).collect();
+    let namesakes = catalog.shadowed.iter().filter(|skill| skill.tier == Tier::A);
+    let mut skills: Vec<_> = catalog.skills.iter().chain(namesakes).collect();
     skills.sort_by_key(|skill| skill.name());
-    skills
+    skills.into_iter().map(|skill| (skill, listed.get(&(&skill.name, &skill.source.file)).copied())).collect()
 }
 
 pub(crate) fn json(inventory: &Masked<Inventory>) -> String {
-    let (catalog, shown) = (&inventory.catalog, |skill: &Skill| inventory.shown(skill));
-    let skills = skills(inventory).into_iter().map(|skill| Listed {
+    let Inventory { catalog, view, .. } = &**inventory;
+    let skills = skills(inventory).into_iter().map(|(skill, shown)| Listed {
         name: skill.bare_name(),
         id: skill.name(),
-        listed_as: shown(skill).map(|shown| &*shown.name),
-        shown: shown(skill).map_or("", |shown| &shown.description),
+        listed_as: shown.map(|shown| view.runtime.escaped(&shown.name)),
+        shown: shown.map(|shown| view.runtime.escaped(&shown.description)).unwrap_or_default(),
         path: &skill.source.file,
         description: &skill.description,
         triggers: skill.triggers().collect(),
@@ -77,23 +83,23 @@ pub(crate) fn json(inventory: &Masked<Inventory>) -> String {
         .map(|resolver| ResolverFile { path: &resolver.source.file, rows: resolver.rows.len() });
     let listing = Listing {
         version: 1,
-        runtime: inventory.runtime,
+        runtime: view.name(),
         skills: skills.collect(),
         resolvers: resolvers.collect(),
         diagnostics: &catalog.diagnostics,
-        room: inventory.room,
-        notice: inventory.notice.as_deref(),
+        room: view.sent().room,
+        notice: view.sent().notice.as_deref(),
     };
     super::json::of(&listing, inventory.redactor())
 }
 
 /// Under a named runtime, what its model reads.
-fn description(inventory: &Inventory, skill: &Skill) -> String {
-    match inventory.shown(skill) {
+fn description(inventory: &Inventory, skill: &Skill, shown: Option<&Shown>) -> String {
+    match shown {
         _ if !inventory.is_named => skill.description.clone(),
         None => format!("(not listed) {}", skill.description),
-        Some(shown) if shown.unescaped.is_empty() => format!("(name only) {}", skill.description),
-        Some(shown) => shown.unescaped.clone(),
+        Some(shown) if shown.description.is_empty() => format!("(name only) {}", skill.description),
+        Some(shown) => shown.description.clone(),
     }
 }
 
@@ -102,14 +108,10 @@ pub(crate) fn table(inventory: &Masked<Inventory>, all: bool, terminal: Terminal
     let mut document = Document::new(inventory, terminal);
     let names = catalog.skills.iter().map(|skill| skill.name.chars().count()).max().unwrap_or(0);
     let room = terminal.width.saturating_sub(names.clamp(5, 36) + "  tier  triggers  ".len()).max(20);
-    let rows = skills.iter().map(|skill| {
-        let description = inventory
-            .redactor()
-            .text(&description(inventory, skill))
-            .split_whitespace()
-            .take(room)
-            .collect::<Vec<_>>()
-            .join(" ");
+    let rows = skills.iter().map(|(skill, shown)| {
+        let whole = description(inventory, skill, *shown);
+        let description =
+            inventory.redactor().text(&whole).split_whitespace().take(room).collect::<Vec<_>>().join(" ");
         // Wide characters take two columns each.
         let room = if description.contains(crate::text::is_unspaced) { room / 2 } else { room };
         vec![
@@ -121,7 +123,7 @@ pub(crate) fn table(inventory: &Masked<Inventory>, all: bool, terminal: Terminal
     });
     document.table(&["skill", "tier", "triggers", "description"], 4, rows);
     document.diagnostics(&catalog.diagnostics, if all { usize::MAX } else { 5 });
-    let in_tier = |tier| skills.iter().filter(|skill| skill.tier == tier).count();
+    let in_tier = |tier| skills.iter().filter(|(skill, _)| skill.tier == tier).count();
     document.heading(format!(
         "{}: {} in the manifest (A), {} behind the resolver (B), {} in neither (C)",
         count(skills.len(), "skill"),
@@ -129,16 +131,9 @@ pub(crate) fn table(inventory: &Masked<Inventory>, all: bool, terminal: Terminal
         in_tier(Tier::B),
         in_tier(Tier::C),
     ));
-    if let Some(Room { needed, limit, unit }) = inventory.room {
-        document.text(format!(
-            "Uncut, the listing takes {} of {} {unit}.",
-            thousands(needed),
-            thousands(limit)
-        ));
-    }
-    if let Some(notice) = &inventory.notice {
-        document.warning(notice);
-    }
+    let sent = inventory.view.sent();
+    sent.room.inspect(|room| document.text(super::paid::uncut(*room)));
+    sent.notice.iter().for_each(|notice| document.warning(notice));
     for resolver in &catalog.resolvers {
         document.text(format!("{}: {}", resolver.source.file, count(resolver.rows.len(), "row")));
     }

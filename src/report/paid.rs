@@ -2,6 +2,7 @@
 
 use super::cells::{self, or_dash};
 use crate::record::{Cost, StrategyCost};
+use crate::runtime::Room;
 use crate::text::{count, thousands};
 
 /// The manifest's row when no agent is named, so that no budget applies.
@@ -17,6 +18,10 @@ pub(super) fn row(strategy: &StrategyCost) -> Vec<String> {
 
 pub(super) fn per_skill(strategy: &StrategyCost) -> String {
     or_dash(strategy.tokens_per_skill.map(|tokens| format!("{tokens:.1}")))
+}
+
+pub(super) fn uncut(Room { needed, limit, unit }: Room) -> String {
+    format!("Uncut, the listing takes {} of {} {unit}.", thousands(needed), thousands(limit))
 }
 
 /// "+20 (100 to 120)".

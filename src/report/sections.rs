@@ -5,6 +5,7 @@ use super::document::{Document, Entry};
 use super::paid;
 use super::terminal::{RED, YELLOW};
 use crate::record::{CaseRecord, Changes, Record};
+use crate::score::proxy_note;
 use crate::text::listed;
 
 /// `without` names a router to leave out.
@@ -18,7 +19,7 @@ pub(super) fn rates(document: &mut Document, record: &Record, without: Option<&s
 
 /// What a reader must know in order not to misread the routers' figures.
 pub(super) fn caveats(document: &mut Document, record: &Record) {
-    case::proxy_note(record).inspect(|note| document.note(note));
+    proxy_note(&record.routers).inspect(|note| document.note(note));
     case::always_on_note(record).inspect(|note| document.text(note));
 }
 
@@ -33,7 +34,7 @@ pub(super) fn misroutes(document: &mut Document, failures: &[Failure<'_>], limit
     for failure in failures.iter().take(limit) {
         document.entry(Entry {
             titles: &["case", "outcome", "intent", "what happened", "why"],
-            place: failure.place(),
+            place: case::place(failure.case),
             style: if failure.case.blocking { RED } else { YELLOW },
             label: failure.label(),
             lines: vec![case::quoted_intent(failure.case), failure.verdict()],

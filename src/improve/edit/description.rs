@@ -62,7 +62,7 @@ fn rewritten(old: &Skill, saved: &str, description: &str) -> Option<String> {
     };
     let is_right = |text: &String| {
         read(text).is_some_and(|new| {
-            new.frontmatter.get(KEY).and_then(Node::text) == Some(description)
+            new.frontmatter.text_of(KEY) == Some(description)
                 && new.body() == old.body()
                 && (old.recovered || !new.recovered)
                 && others(&new).map(|(key, _)| key).eq(others(old).map(|(key, _)| key))

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::catalog::{Origin, Skill, Trigger};
 use crate::text::{self, Line};
+use crate::yaml;
 
 pub(super) const KEYS: [&str; 2] = ["triggers", "trigger"];
 
@@ -71,7 +72,7 @@ fn as_list_item(text: &str, anchor: &Trigger, phrase: &str) -> Option<String> {
         && !phrase.contains(['#', ':'])
         && !["true", "false", "null"].contains(&phrase);
     let written = match value.chars().next() {
-        Some('\'') => format!("'{}'", phrase.replace('\'', "''")),
+        Some('\'') => yaml::quoted(phrase),
         Some(first) if first != '"' && is_plain => phrase.to_owned(),
         _ => quoted(phrase),
     };

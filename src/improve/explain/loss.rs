@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Cause, Contender, Decision, Question, Status};
-use crate::catalog::{Field, Skill, SkillId, Trigger};
+use crate::catalog::{Field, Passage, Skill, SkillId, Trigger};
 use crate::improve::words::{self, holds};
 use crate::router::Request;
 use crate::text;
@@ -298,7 +298,7 @@ fn stems(skill: &Skill, with_triggers: bool) -> foldhash::HashSet<String> {
 
 /// ` on "words" (file:line)`, or nothing when the router does not say.
 fn on_evidence(contender: &Contender) -> String {
-    let cite = |passage: &super::Passage| {
+    let cite = |passage: &Passage| {
         let what =
             if passage.field == Field::Name { "its name".to_owned() } else { passage.source.to_string() };
         format!("\"{}\" ({what})", passage.text)

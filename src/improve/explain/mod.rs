@@ -11,7 +11,7 @@ use serde::Serialize;
 pub(crate) use plan::Step;
 
 use crate::Error;
-use crate::catalog::Field;
+use crate::catalog::{Field, Passage};
 use crate::diagnostic::Source;
 use crate::fixture::Expected;
 use crate::progress::Progress;
@@ -70,15 +70,6 @@ pub(crate) enum Status {
     /// Good enough to fire, but another skill did.
     RunnerUp,
     BelowThreshold,
-}
-
-/// A phrase or some words of a skill that counted.
-#[derive(Debug, Serialize)]
-pub(crate) struct Passage {
-    pub text: String,
-    pub field: Field,
-    #[serde(flatten)]
-    pub source: Source,
 }
 
 #[derive(Debug, Serialize)]

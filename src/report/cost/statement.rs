@@ -144,14 +144,7 @@ fn cuts(document: &mut Document, statement: &CostReport<'_>, few: usize) {
         }
         limit => format!("The budget ({limit}) cuts the manifest"),
     });
-    if let Some(room) = budget.room {
-        document.item(format!(
-            "Uncut, the listing takes {} of {} {}.",
-            thousands(room.needed),
-            thousands(room.limit),
-            room.unit
-        ));
-    }
+    budget.room.inspect(|room| document.item(paid::uncut(*room)));
     if !budget.dropped.is_empty() {
         let which = names(budget.dropped.iter().copied(), few);
         document.item(format!("{} dropped: {which}.", count(budget.dropped.len(), "skill")));

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::diagnostic::Diagnostic;
 use crate::record::{Answers, Check, Record, SkillRecord};
 use crate::report::{answers, case, check, compare, cost, paid, sections};
-use crate::score::Analysis;
+use crate::score::{Analysis, proxy_note};
 
 #[derive(Serialize)]
 struct Data<'a> {
@@ -78,7 +78,7 @@ fn summary(record: &Record) -> Value {
         "baseline": baseline,
         "changes": changes,
         "asSeen": record.lost_to_truncation.is_some(),
-        "proxyNote": case::proxy_note(record),
+        "proxyNote": proxy_note(&record.routers),
         "alwaysOnNote": case::always_on_note(record),
     })
 }
