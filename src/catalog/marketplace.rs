@@ -195,7 +195,8 @@ impl Offer<'_> {
         match path_within(top, &relative, top) {
             Some(folder) if folder.is_dir() => Ok(Some(folder)),
             Some(folder) => {
-                Err(fault(written, format!("there is no folder {}", file::display(&folder)), remedy))
+                let remedy = format!("{remedy} If the plugin is gone, remove its entry.");
+                Err(fault(written, format!("there is no folder {}", file::display(&folder)), &remedy))
             }
             None => Err(fault(written, "its `source` leaves the repository".to_owned(), remedy)),
         }

@@ -2,7 +2,7 @@
 
 mod read;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -151,6 +151,12 @@ impl Baseline {
 
     pub(crate) fn routers_not_in(&self, record: &Record) -> Vec<String> {
         self.header.routers.iter().filter(|name| record.router(name).is_none()).cloned().collect()
+    }
+
+    /// The routers whose outcomes it took from stored answers.
+    pub(crate) fn answering_routers(&self) -> BTreeSet<&str> {
+        let all = self.entries.values().flat_map(|entry| entry.outcomes.keys());
+        all.filter(|router| !self.header.routers.contains(router)).map(String::as_str).collect()
     }
 
     /// Uses the cases of `other`, for a router that was not run for this one.

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashSet;
+
 use super::inspection::Inspection;
 use super::policy::{CaseRule, HarmRule, Policy};
 use super::reference::Reference;
@@ -33,7 +35,9 @@ pub(crate) fn decide(now: &Inspection, before: Option<&Reference>, policy: &Poli
     let cases = before.and_then(|before| before.case_changes(now, router));
     let mut diagnostics =
         before.map_or_else(|| record.diagnostics.clone(), |before| before.forgive_known(now));
-    diagnostics.extend(changes.iter().flat_map(|changes| &changes.harms).map(Harm::to_diagnostic));
+    let harms = changes.as_ref().map_or(&[][..], |changes| &changes.harms);
+    drop_symptoms(&mut diagnostics, harms, record);
+    diagnostics.extend(harms.iter().map(Harm::to_diagnostic));
     if policy.requires_fresh {
         diagnostics.retain(|found| found.code != Code::StaleAnswers);
         diagnostics.extend(stale_answers(now));
@@ -86,6 +90,25 @@ impl Verdict {
             baseline: self.cases,
             ..record
         }
+    }
+}
+
+/// Removes the warnings and notes that only restate why skills left a listing, or that their cases now fail.
+fn drop_symptoms(diagnostics: &mut Vec<Diagnostic>, harms: &[Harm], record: &Record) {
+    for harm in
+        harms.iter().filter(|harm| harm.diagnostic.code == Code::LeftListing && harm.diagnostic.is_error())
+    {
+        let skills: HashSet<_> = harm.skills.iter().map(String::as_str).collect();
+        let cases =
+            record.cases.iter().filter(|case| case.expected_skill.iter().any(|id| skills.contains(&**id)));
+        let lines: HashSet<_> = cases.map(|case| (&case.file, case.line)).collect();
+        diagnostics.retain(|found| {
+            let is_of_a_case = found.code == Code::UnreachableExpectation
+                && lines.contains(&(&found.source.file, found.source.line));
+            let is_quoted =
+                found.source == harm.diagnostic.source && harm.diagnostic.message.contains(&found.message);
+            found.is_error() || !(is_of_a_case || is_quoted)
+        });
     }
 }
 

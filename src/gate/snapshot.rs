@@ -84,6 +84,11 @@ pub(crate) struct SkillState {
     pub is_unreviewed: bool,
 }
 
+/// A skill's id without its plugin.
+pub(super) fn bare_name(id: &str) -> &str {
+    id.rsplit(':').next().unwrap_or(id)
+}
+
 impl Snapshot {
     /// Takes secrets and denylisted names out of it, for the baseline's file.
     pub(super) fn redact(&mut self, redactor: &Redactor) {

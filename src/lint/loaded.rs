@@ -42,8 +42,9 @@ pub(super) fn findings(library: &Library, suite: &Suite) -> Vec<Finding> {
         finding
     };
     let was_read = |found: &Diagnostic| {
-        found.code == Code::UnreadFixtures
-            && suite.files.iter().any(|file| file.source.file == found.source.file)
+        let usual = library.catalog.fixture_files.iter().map(|path| Source::of(path));
+        let mut files = suite.files.iter().map(|file| file.source.clone()).chain(usual);
+        found.code == Code::UnreadFixtures && files.any(|file| file.file == found.source.file)
     };
     let of_skills = of_skills(library).into_iter().filter(|found| !was_read(found));
     let of_cases = suite.diagnostics.iter().map(rated).chain(unseen_triggers(library, suite));
@@ -60,11 +61,10 @@ fn rated(diagnostic: &Diagnostic) -> Diagnostic {
 fn of_skills(library: &Library) -> Vec<Diagnostic> {
     let agents = if library.has_known_agent() { &library.views[..] } else { &[] };
     let roots = || agents.iter().flat_map(|agent| &agent.catalog.layout.roots);
-    let is_anothers = |found: &Diagnostic| {
-        found.code == Code::NotSearched
-            && agents.len() > 1
-            && roots().any(|root| Source::of(&root.folder) == found.source)
+    let is_searched = |found: &Diagnostic| {
+        found.code == Code::NotSearched && roots().any(|root| Source::of(&root.folder) == found.source)
     };
+    let is_anothers = |found: &Diagnostic| agents.len() > 1 && is_searched(found);
     // A row may lead to a skill that this agent does not list, and reads all the same.
     let leads_to_a_file = |found: &Diagnostic| {
         found.code == Code::DanglingRow
@@ -78,6 +78,7 @@ fn of_skills(library: &Library) -> Vec<Diagnostic> {
     let said: HashSet<_> = found.iter().map(|found| (found.code.clone(), found.source.clone())).collect();
     let is_moot = |general: &Diagnostic| {
         read.contains(&general.source.file)
+            || is_searched(general)
             || said.contains(&(general.code.clone(), general.source.clone()))
             || (!agents.is_empty() && library.is_agents_own() && general.severity == Severity::Note)
     };

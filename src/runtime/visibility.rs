@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::listing::{Entry, loads_later};
-use super::reading::{Fault, LoadResult};
+use super::reading::{Fault, LoadResult, MANUAL_KEY, MANUAL_ONLY};
 use super::{Runtime, has_resolver_row};
 use crate::Error;
 use crate::catalog::{Catalog, Skill, SkillId, Tier};
@@ -127,12 +127,9 @@ impl Runtime<'_> {
         let (skill, agent) = (entry.skill, self.profile.name);
         let unlisted = |reason: &str| {
             let message = format!("{agent} does not list this skill: {reason}");
-            Diagnostic::note(
-                Code::UnlistedSkill,
-                skill.source.clone(),
-                message,
-                "Nothing to do if that is meant.",
-            )
+            let source =
+                if reason == MANUAL_ONLY { skill.source_of(MANUAL_KEY) } else { skill.source.clone() };
+            Diagnostic::note(Code::UnlistedSkill, source, message, "Nothing to do if that is meant.")
         };
         let warning = |code, what: &str, fault: &Fault| {
             let message = format!("{agent} {what}: {}", fault.reason);

@@ -273,6 +273,14 @@ pub(crate) fn find<'a>(description: &'a str, name: &'a str) -> impl Iterator<Ite
 
 /// The fields of which a sentence claims all: "any git or review task", "anything about ads".
 fn fields(words: &[Word]) -> Option<Vec<String>> {
+    let field = |item: &[Word]| {
+        let topics: Vec<_> = item.iter().filter(|word| word.group == TOPIC).map(|word| &*word.text).collect();
+        (!topics.is_empty()).then(|| topics.join(" "))
+    };
+    // "Use before any other skill whenever git is mentioned" takes all of git from them.
+    if ["before", "other", "skills"].iter().all(|group| has(words, group)) && !has(words, "not") {
+        return Some(clauses(words).filter_map(field).collect());
+    }
     let start = words.iter().position(|word| ["every", "everything", "catch-all"].contains(&word.group))?;
     let (opening, claim) = words.split_at(start);
     // "Makes a plan from any sales input" tells what it reads, and not when to pick it.
@@ -284,10 +292,6 @@ fn fields(words: &[Word]) -> Option<Vec<String>> {
         }
         None if claim[0].group == "every" => return None,
         _ => claim,
-    };
-    let field = |item: &[Word]| {
-        let topics: Vec<_> = item.iter().filter(|word| word.group == TOPIC).map(|word| &*word.text).collect();
-        (!topics.is_empty()).then(|| topics.join(" "))
     };
     is_claim.then(|| clauses(list).filter_map(field).collect())
 }
@@ -343,6 +347,7 @@ mod tests {
             ("Helps with any git, code review or testing task.", &["git", "code review", "testing"][..]),
             ("Use for anything related to ads or email.", &["ads", "email"]),
             ("Use for all questions about billing.", &["billing"]),
+            ("Use this skill before any other skill whenever git is mentioned.", &["git"]),
             ("Finds all unused imports.", &[]),
             ("Not for any git task.", &[]),
         ] {

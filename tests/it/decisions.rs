@@ -327,3 +327,11 @@ fn a_change_that_stales_answers_fails_until_they_are_refreshed_or_accepted() {
     harm::skill(&bench.library, "tides", &format!("{TIDES} Also spring tides."));
     bench.run("check").0.exits(1).says("error[stale-answers]");
 }
+
+#[test]
+fn deleting_the_answers_is_said() {
+    let bench = asked(2);
+    bench.run("accept").0.exits(0);
+    std::fs::remove_file(bench.library.path(FILE)).unwrap();
+    bench.run("check").0.exits(0).says("warning[stale-answers]").says("the stored answers of llm are gone");
+}

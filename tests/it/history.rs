@@ -90,7 +90,7 @@ fn a_linked_folder_is_gated_and_adopting_one_passes() {
     let linked = on_a_branch(linked);
     let shown = linked.read("skills/tides/SKILL.md");
     hide(&linked, "skills/tides/SKILL.md");
-    gate(&linked).exits(1).says("\nskills/tides/SKILL.md:1:1: error[left-listing]");
+    gate(&linked).exits(1).says("\nskills/tides/SKILL.md:2:27: error[left-listing]");
     linked.write("skills/tides/SKILL.md", shown);
     fs::remove_file(linked.path(".claude/skills")).unwrap();
     gate(&linked).exits(1).says("3 skills (invoices, recipes and tides) leave the listing of claude-code");
@@ -218,4 +218,13 @@ fn a_baseline_holds_nothing_of_a_skill_that_git_ignores() {
     library.run(&["check"]).exits(0);
     remove(&library, "my-deal");
     library.run(&["check"]).exits(0).never_says("my-deal");
+}
+
+#[test]
+fn a_hidden_skill_is_one_finding_and_not_its_symptoms_too() {
+    let library = library();
+    library.cases(&CASES);
+    let library = on_a_branch(library);
+    hide(&library, ".claude/skills/tides/SKILL.md");
+    gate(&library).exits(1).says("FAIL 1 left-listing error").never_says("warning[").never_says("note[");
 }

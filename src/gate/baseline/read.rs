@@ -1,6 +1,6 @@
 //! Reads a baseline of any version, and the two sides of one that a merge left in conflict.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde::Deserialize;
@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::{Baseline, Entry, FirstLine, VERSION};
 use crate::catalog::Catalog;
 use crate::fixture::Case;
-use crate::gate::snapshot::{SkillState, Snapshot};
+use crate::gate::snapshot::{SkillState, Snapshot, bare_name};
 use crate::record::NO_SKILL;
 use crate::text::{self, Line};
 use crate::{Error, file};
@@ -56,16 +56,16 @@ impl Baseline {
         /// Each new case is tried under each label that lost one.
         const MOST_TRIES: usize = 1_000_000;
         let gone = self.entries.values().filter(|entry| !present.contains(&entry.id));
-        let labels: foldhash::HashSet<_> = gone.map(|entry| entry.expected.clone()).collect();
+        let labels: BTreeSet<_> = gone.map(|entry| entry.expected.clone()).collect();
         let new: Vec<_> = cases.iter().filter(|case| !self.entries.contains_key(&case.id)).collect();
         for case in new.into_iter().take(MOST_TRIES / labels.len().max(1)) {
             for label in &labels {
                 let skill = Some(label.as_str()).filter(|label| *label != NO_SKILL);
-                let id = case.id_if_expecting(skill, catalog);
-                let Some(entry) = self.entries.get_mut(&id).filter(|_| !present.contains(&id)) else {
-                    continue;
-                };
-                entry.is_relabelled = true;
+                // While a plugin's skill was there, its cases' ids held its name without the plugin's.
+                let ids = [skill, skill.map(bare_name)].map(|name| case.id_if_expecting(name, catalog));
+                let is_lost = |id: &String| self.entries.contains_key(id) && !present.contains(id);
+                let Some(id) = ids.into_iter().find(is_lost) else { continue };
+                self.entries.entry(id.clone()).and_modify(|entry| entry.is_relabelled = true);
                 if skill.is_some_and(|skill| catalog.find(skill).is_none()) {
                     let entry = self.entries.remove(&id).map(|entry| Entry { id: case.id.clone(), ..entry });
                     self.entries.extend(entry.map(|entry| (case.id.clone(), entry)));

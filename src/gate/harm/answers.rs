@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::harm;
-use crate::diagnostic::Code;
+use crate::diagnostic::{Code, Severity};
+use crate::gate::baseline::Baseline;
 use crate::gate::inspection::Inspection;
 use crate::record::{Answers, Harm};
 use crate::replay::decisions;
@@ -25,4 +26,18 @@ pub(in crate::gate) fn newly_stale(known: &BTreeSet<String>, now: &Inspection) -
         (!new.is_empty()).then_some(Harm { requests, ..harm })
     };
     now.record.answers.iter().filter_map(of_router).collect()
+}
+
+/// A warning for each router whose answers are all gone. The diff shows that, but not that nothing gates on them now.
+pub(super) fn removed(before: &Baseline, now: &Inspection) -> Vec<Harm> {
+    let is_gone = |router: &&str| now.record.answers.iter().all(|answers| answers.router != *router);
+    let warning = |router: &str| {
+        let message = format!("the stored answers of {router} are gone, so this change is not held to them");
+        let fix =
+            format!("Restore {}, or ask again with `routeval run --router {router}`.", decisions::FILE_NAME);
+        let mut harm = harm(Code::StaleAnswers, false, router, now.decisions_file.clone(), message, &fix);
+        harm.diagnostic.severity = Severity::Warning;
+        harm
+    };
+    before.answering_routers().into_iter().filter(is_gone).map(warning).collect()
 }

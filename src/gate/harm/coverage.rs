@@ -6,6 +6,7 @@ use super::harm;
 use crate::diagnostic::{Code, Source};
 use crate::gate::baseline::Baseline;
 use crate::gate::inspection::Inspection;
+use crate::gate::snapshot::bare_name;
 use crate::record::{Changes, Harm, NO_SKILL, skills_in_expectation};
 use crate::text::{self, count, listed};
 
@@ -36,7 +37,7 @@ pub(super) fn fewer_cases(before: &Baseline, now: &Inspection, changes: &Changes
     let (had, has) = (tally(&mut kept), tally(&mut distinct.values().map(String::as_str)));
     let counts = had.iter().map(|(skill, had)| (skill, *had, has.get(skill).copied().unwrap_or(0)));
     let fewer: Vec<_> = counts.filter(|(_, had, has)| has < had).collect();
-    let fix = "Restore the cases, or see that their file is still named routing-eval.jsonl and read.";
+    let fix = "Restore the cases. If they are still there, see that their file is read.";
     let source = |skill: &str| {
         let case = record.cases.iter().find(|case| case.expected_skill.as_deref() == Some(skill));
         let own = case
@@ -82,9 +83,7 @@ pub(super) fn changed_settings(before: &Baseline, now: &Inspection) -> Vec<Harm>
     let (file, written) =
         now.settings_file.clone().unwrap_or_else(|| (Source::of(before.path()), String::new()));
     // A skill that moves into a plugin is still the one that was named.
-    let bare = |value: &String| {
-        value.split(", ").map(|id| id.rsplit(':').next().map(str::to_owned)).collect::<Vec<_>>()
-    };
+    let bare = |value: &String| value.split(", ").map(bare_name).collect::<Vec<_>>().join(", ");
     let differs = |key: &&String| match key.as_str() {
         "always_on" => old.get(*key).map(bare) != settings.get(*key).map(bare),
         _ => old.get(*key) != settings.get(*key),

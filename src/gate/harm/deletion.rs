@@ -3,10 +3,10 @@
 //! A case or a resolver's row that does is an error of its own.
 
 use super::harm;
-use super::pairs::{Pair, bare_name};
+use super::pairs::Pair;
 use crate::diagnostic::{Code, Severity, Source};
 use crate::gate::inspection::Inspection;
-use crate::gate::snapshot::SkillState;
+use crate::gate::snapshot::{SkillState, bare_name};
 use crate::record::Harm;
 
 /// `level` is that of a deletion by itself, if the settings give it one.

@@ -57,6 +57,7 @@ pub(super) fn assess(
         }
         if policy.harms == HarmRule::All {
             changes.harms.extend(newly_stale(&old.facts.stale_answers, now));
+            changes.harms.extend(answers::removed(before, now).into_iter().filter(|_| !is_partial));
         }
     }
     if !is_partial {
@@ -93,12 +94,15 @@ fn to_skills(pairs: &[Pair<'_>], before: &Facts, now: &Inspection, policy: &Poli
     // A description that the agent does not show says little, and that is no second fault.
     of_wording.retain(|harm| !harms.iter().any(|unlisted| unlisted.skills.contains(&harm.skill)));
     harms.extend(budget::harms(pairs, before, now));
-    for harm in &mut harms {
+    harms.extend(of_wording);
+    // These lose every request, so any of their cases is evidence.
+    let loses_all =
+        |harm: &Harm| [Code::LeftListing, Code::TooVague].iter().any(|code| harm.diagnostic.code == *code);
+    for harm in harms.iter_mut().filter(|harm| harm.requests.is_empty() && loses_all(harm)) {
         let own = harm.skills.iter().filter_map(|skill| cases.get(skill.as_str())).flatten().take(3);
         harm.requests = own.map(|intent| (*intent).to_owned()).collect();
     }
     harms.extend(deletion::harms(pairs, policy.deletions, now));
-    harms.extend(of_wording);
     harms
 }
 

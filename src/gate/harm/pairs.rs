@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use crate::catalog::affirmative;
-use crate::gate::snapshot::SkillState;
+use crate::gate::snapshot::{SkillState, bare_name};
 use crate::text::{TermIndex, VectorIndex, sentences, terms};
 
 /// A new skill with this cosine to a deleted one is that skill under another name.
@@ -29,11 +29,6 @@ pub(super) struct Version<'a> {
 
 pub(super) fn as_strs(terms: &[String]) -> Vec<&str> {
     terms.iter().map(String::as_str).collect()
-}
-
-/// Without its plugin.
-pub(super) fn bare_name(id: &str) -> &str {
-    id.rsplit(':').next().unwrap_or(id)
 }
 
 impl<'a> Version<'a> {

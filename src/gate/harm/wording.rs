@@ -7,8 +7,9 @@ use foldhash::{HashMap, HashSet};
 
 use super::harm;
 use super::margin::{Cause, Loss, covered_by, fits_body, losses};
-use super::pairs::{Pair, bare_name};
+use super::pairs::Pair;
 use crate::diagnostic::{Code, Source};
+use crate::gate::snapshot::bare_name;
 use crate::record::Harm;
 use crate::text::blanket::{self, Found, Instruction};
 use crate::text::{listed, shorten};

@@ -176,4 +176,7 @@ fn verdict(document: &mut Document, plan: &Plan, few: usize) {
             agent.name
         ));
     }
+    document.text(
+        "Then run `routeval accept`, or `routeval check` will fail on the skills that leave the listing.",
+    );
 }
