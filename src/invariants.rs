@@ -12,7 +12,7 @@ use crate::fixture::{FixtureFile, Suite, Syntax};
 use crate::privacy::audit::Audit;
 use crate::privacy::rewrite::Rewrite;
 use crate::privacy::{Detector, Settings, Vocabulary};
-use crate::{file, text};
+use crate::{file, text, yaml};
 
 static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
     let skill = |name: &str| skill_file::parse(String::new(), Path::new(name).join("SKILL.md"), 0).0;
@@ -29,7 +29,7 @@ fn suite(bytes: &[u8], syntax: Syntax) -> Option<Suite> {
     Some(file.into_suite(&CATALOG, Some("gift")))
 }
 
-/// A skill loads or says why not, and every position is in its file.
+/// A skill loads or says why not, every position is in its file, and an agent gets the fields that it would parse.
 pub fn frontmatter(bytes: &[u8]) {
     let Ok(decoded) = file::decode(bytes.to_vec()) else { return };
     let lines = text::lines(&decoded.text).count().max(1) as u32;
@@ -37,6 +37,14 @@ pub fn frontmatter(bytes: &[u8]) {
     assert!(skill.is_some() || diagnostics.iter().any(|diagnostic| diagnostic.is_error()));
     for passage in skill.iter().flat_map(|skill| skill.passages()) {
         assert!((1..=lines).contains(&passage.source.line), "{passage:?}");
+    }
+    let Some(skill) = skill else { return };
+    let Some((block, _)) = skill.text.strip_prefix("---\n").and_then(|rest| rest.split_once("---")) else {
+        return;
+    };
+    for dialect in [yaml::Dialect::Bun, yaml::Dialect::Libyaml] {
+        let (reused, parsed) = (skill.parse_as(block, dialect).ok(), yaml::parse_as(block, 2, dialect).ok());
+        assert_eq!(reused.as_deref(), parsed.as_ref());
     }
 }
 

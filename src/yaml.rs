@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use saphyr_parser::{Event, Parser, ScalarStyle, Span};
 
-pub(crate) use dialect::{Dialect, Scalar, parse_as, quoted};
+pub(crate) use dialect::{Dialect, Scalar, is_common_to_all, parse_as, quoted};
 
 pub(crate) const MAX_NESTING: usize = 64;
 

@@ -57,6 +57,8 @@ pub struct Skill {
     pub(crate) frontmatter: Arc<yaml::Node>,
     /// Whether the frontmatter was broken, and read line by line.
     pub(crate) recovered: bool,
+    /// Whether `frontmatter` spells a key or a value otherwise than the file does.
+    pub(crate) was_tidied: bool,
     /// The whole file, with LF for each CRLF. A lone CR stays, since not every agent ends a line there.
     pub(crate) text: Arc<String>,
     pub(crate) body_start: usize,
@@ -221,6 +223,20 @@ impl Skill {
             Some(node) => self.source.at(node.line, node.column),
             None => self.source.clone(),
         }
+    }
+
+    /// `block` as `dialect` reads it, from the second line of the file. Most frontmatters need no second parse for that.
+    pub(crate) fn parse_as(
+        &self,
+        block: &str,
+        dialect: yaml::Dialect,
+    ) -> Result<Arc<yaml::Node>, yaml::YamlError> {
+        let own =
+            self.text[..self.body_start].strip_prefix("---\n").and_then(|rest| rest.strip_suffix("---\n"));
+        if !self.recovered && !self.was_tidied && own == Some(block) && yaml::is_common_to_all(block) {
+            return Ok(Arc::clone(&self.frontmatter));
+        }
+        yaml::parse_as(block, 2, dialect).map(Arc::new)
     }
 
     fn is_rival(&self, word: &str) -> bool {

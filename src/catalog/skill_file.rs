@@ -52,7 +52,8 @@ pub(crate) fn parse(mut text: String, path: PathBuf, root: usize) -> (Option<Ski
             "Start the file with `---`, write each key once, quote a value that holds `: ` or starts with a symbol, and indent with spaces.",
         ));
     }
-    let fields = tidy(frontmatter.fields);
+    let mut fields = frontmatter.fields;
+    let was_tidied = tidy(&mut fields);
     diagnostics.extend(misspelt_keys(&fields, &source));
     let prose = |key| fields.get(key).map(flatten).unwrap_or_default().trim().to_owned();
     let mut triggers = Triggers { source: &source, found: Vec::new(), diagnostics };
@@ -71,6 +72,7 @@ pub(crate) fn parse(mut text: String, path: PathBuf, root: usize) -> (Option<Ski
         patterns: Vec::new(),
         dispatched_from: Vec::new(),
         recovered: frontmatter.broken.is_some(),
+        was_tidied,
         frontmatter: fields.into(),
         body_start: frontmatter.body_start,
         text: text.into(),
@@ -98,14 +100,17 @@ fn without_crlf(text: &str) -> String {
 }
 
 /// Spells the keys that routeval reads one way, and opens a `metadata` that is a string of JSON.
-fn tidy(mut fields: Node) -> Node {
-    let Value::Map(entries) = &mut fields.value else { return fields };
+/// Returns whether that changed anything.
+fn tidy(fields: &mut Node) -> bool {
+    let Value::Map(entries) = &mut fields.value else { return false };
+    let mut has_changed = false;
     for (key, node) in entries {
         let folded = key.to_ascii_lowercase().replace('-', "_");
         if matches!(
             folded.as_str(),
             "name" | "description" | "when_to_use" | "triggers" | "trigger" | "metadata"
         ) {
+            has_changed |= *key != folded;
             *key = folded;
         }
         if key == "metadata"
@@ -113,9 +118,10 @@ fn tidy(mut fields: Node) -> Node {
             && let Ok(json) = json5::from_str::<serde_json::Value>(json)
         {
             *node = Node::from_json(&json, node.line, node.column);
+            has_changed = true;
         }
     }
-    fields
+    has_changed
 }
 
 /// A slip in one of these keys would silently cost the skill its routing.

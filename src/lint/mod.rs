@@ -81,7 +81,7 @@ pub(crate) fn of_loading(library: &Library, suite: &Suite, settings: &Settings) 
 
 /// Every rule that is on. One finding for each cause: the most severe first, then by code and place.
 pub(crate) fn all(library: &Library, suite: &Suite, always_on: &[SkillId], settings: &Settings) -> Findings {
-    let Findings { findings, look_alikes } = apply(library, suite, always_on);
+    let Findings { findings, look_alikes } = apply(library, suite, always_on, settings);
     Findings { findings: settle(findings, library, suite, settings, &[]), look_alikes }
 }
 
@@ -93,7 +93,7 @@ pub(crate) fn worth_a_change(
     always_on: &[SkillId],
     settings: &Settings,
 ) -> Result<Findings, Error> {
-    let (found, agents) = rayon::join(|| apply(library, suite, always_on), || library.agents());
+    let (found, agents) = rayon::join(|| apply(library, suite, always_on, settings), || library.agents());
     let notes = if library.has_known_agent() { &[Code::UnlistedSkill, Code::NotSearched][..] } else { &[] };
     let mut findings = settle(found.findings, library, suite, settings, notes);
     findings.retain(|Finding { diagnostic, .. }| {
@@ -116,13 +116,21 @@ pub(crate) fn fails_by_default(code: &str) -> bool {
 }
 
 /// Every finding of every rule, be it on or off.
-fn apply(library: &Library, suite: &Suite, always_on: &[SkillId]) -> Findings {
+fn apply(library: &Library, suite: &Suite, always_on: &[SkillId], settings: &Settings) -> Findings {
     let (catalog, audience) = (&*library.catalog, Audience::of(library));
     let look_alikes = look_alikes(catalog);
     let run = |check: rules::Check, catalog| {
         let (findings, hints) = Default::default();
-        let mut checker =
-            Checker { catalog, suite, audience, always_on, look_alikes: &look_alikes, findings, hints };
+        let mut checker = Checker {
+            catalog,
+            suite,
+            settings,
+            audience,
+            always_on,
+            look_alikes: &look_alikes,
+            findings,
+            hints,
+        };
         check(&mut checker);
         checker.findings
     };
@@ -188,6 +196,7 @@ fn keep_focused(findings: &mut Vec<Finding>, catalog: &Catalog, suite: &Suite) {
 struct Checker<'a> {
     catalog: &'a Catalog,
     suite: &'a Suite,
+    settings: &'a Settings,
     audience: Audience<'a>,
     always_on: &'a [SkillId],
     look_alikes: &'a [LookAlike],

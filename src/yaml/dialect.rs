@@ -56,6 +56,12 @@ pub(crate) fn quoted(line: &str) -> String {
     format!("'{}'", line.replace('\'', "''"))
 }
 
+/// Whether every dialect reads `text` as [`parse`](super::parse) does, if that can read it: each line is a key or is indented.
+pub(crate) fn is_common_to_all(text: &str) -> bool {
+    let is_key = |line: &str| line.starts_with(char::is_alphabetic) && opens_a_value(line).is_some();
+    !text.contains("<<") && text.lines().all(|line| line.is_empty() || line.starts_with(' ') || is_key(line))
+}
+
 /// Parses the one document of `text` as another library would, refusing what that refuses.
 pub(crate) fn parse_as(text: &str, first_line: u32, dialect: Dialect) -> Result<Node, YamlError> {
     let refused = |line, reason: &str| Err(YamlError::Syntax { line, reason: reason.to_owned() });

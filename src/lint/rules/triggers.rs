@@ -95,9 +95,12 @@ struct Overlaps<'a> {
 }
 
 fn swallowed(lint: &mut Checker<'_>, phrases: &[Phrase<'_>]) {
-    let mut builder = AhoCorasick::builder();
-    let matcher =
-        builder.kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(phrases.iter().map(|phrase| &phrase.key));
+    // Looking for the phrases of several words takes most of the time, and only the settings ask for those.
+    let is_asked_for = lint.settings.severity(SWALLOWED.code.name(), None).is_some();
+    let is_sought = |place: &usize| is_asked_for || !phrases[*place].owners[0].1.normalized.contains(' ');
+    let sought: Vec<_> = (0..phrases.len()).filter(is_sought).collect();
+    let keys = sought.iter().map(|place| &phrases[*place].key);
+    let matcher = AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(keys);
     let matcher = match matcher {
         Ok(matcher) => matcher,
         Err(error) => {
@@ -115,7 +118,8 @@ fn swallowed(lint: &mut Checker<'_>, phrases: &[Phrase<'_>]) {
     }
     let mut overlaps = HashMap::<usize, Overlaps<'_>>::default();
     for (place, longer) in phrases.iter().enumerate() {
-        let inside = matcher.find_overlapping_iter(&longer.key).map(|found| found.pattern().as_usize());
+        let inside =
+            matcher.find_overlapping_iter(&longer.key).map(|found| sought[found.pattern().as_usize()]);
         for shorter in inside.filter(|shorter| *shorter != place).collect::<HashSet<_>>() {
             // Further owners of either phrase are already reported as duplicates.
             let taker = phrases[shorter].owners[0].0;
@@ -148,7 +152,7 @@ fn swallowed(lint: &mut Checker<'_>, phrases: &[Phrase<'_>]) {
         for (victim, _) in &overlaps.named {
             finding.about(victim);
         }
-        finding.optional_if(overlaps.unaccepted == 0 || trigger.normalized.contains(' '));
+        finding.optional_if(overlaps.unaccepted == 0);
         if overlaps.unaccepted == 0 {
             finding.diagnostic.severity = Note;
         }

@@ -1,6 +1,7 @@
 //! How Claude Code reads a skill or a command. It repairs bad YAML once, or else ignores every key.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use crate::catalog::Skill;
 use crate::runtime::listing::{on_one_line, utf16_length, utf16_prefix};
@@ -19,9 +20,8 @@ pub(super) fn read(skill: &Skill) -> Reading<'_> {
     }
     let text = skill.encoding.misread_as_utf8(&skill.text);
     let (block, body) = split(&text).map_or((None, &*text), |(block, body)| (Some(block), body));
-    let parsed = block.ok_or_else(|| Fault::no_frontmatter(skill)).and_then(fields);
-    let (fields, unread) =
-        parsed.map_or_else(|fault| (Node::default(), Some(fault)), |fields| (fields, None));
+    let parsed = block.ok_or_else(|| Fault::no_frontmatter(skill)).and_then(|block| fields(skill, block));
+    let (fields, unread) = parsed.map_or_else(|fault| (Arc::default(), Some(fault)), |fields| (fields, None));
     let field = |key| fields.get(key).map(as_string).filter(|text| !text.trim().is_empty());
     let written = field("description").filter(|_| fields.get("description").and_then(Node::text).is_some());
     let when = field("when_to_use");
@@ -81,10 +81,10 @@ fn early_end(skill: &Skill, block: &str) -> Option<Fault> {
     is_early.then(|| Fault::new(line, "`---` inside a line ends its frontmatter", fix))
 }
 
-fn fields(block: &str) -> Result<Node, Fault> {
-    yaml::parse_as(block, 2, DIALECT).or_else(|error| {
+fn fields(skill: &Skill, block: &str) -> Result<Arc<Node>, Fault> {
+    skill.parse_as(block, DIALECT).or_else(|error| {
         let repaired: String = block.lines().map(|line| repaired(line) + "\n").collect();
-        yaml::parse_as(&repaired, 2, DIALECT).map_err(|_| Fault::invalid_yaml(&error, block))
+        skill.parse_as(&repaired, DIALECT).map_err(|_| Fault::invalid_yaml(&error, block))
     })
 }
 

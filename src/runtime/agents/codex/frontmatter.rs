@@ -1,5 +1,7 @@
 //! How Codex reads a SKILL.md: three typed fields, and one attempt to repair prose.
 
+use std::sync::Arc;
+
 use crate::catalog::Skill;
 use crate::file::Encoding;
 use crate::runtime::listing::on_one_line;
@@ -37,7 +39,8 @@ fn command(skill: &Skill) -> Reading<'_> {
 
 fn skill_file(skill: &Skill) -> Result<Reading<'_>, Fault> {
     let block = block(skill)?;
-    let fields = fields(&block).or_else(|fault| fields(&with_prose_quoted(&block)).map_err(|_| fault))?;
+    let fields = fields(skill, &block)
+        .or_else(|fault| fields(skill, &with_prose_quoted(&block)).map_err(|_| fault))?;
     let field = |key| fields.get(key)?.text().map(on_one_line).filter(|text| !text.is_empty());
     let name = field("name").map_or(skill.bare_name().into(), std::borrow::Cow::from);
     if name.chars().count() > MAX_NAME {
@@ -70,14 +73,14 @@ fn block(skill: &Skill) -> Result<String, Fault> {
 }
 
 /// A key that Codex reads must stand once and have the right shape. It ignores the others.
-fn fields(block: &str) -> Result<Node, Fault> {
-    let fields = yaml::parse_as(block, 2, DIALECT).map_err(|error| Fault::invalid_yaml(&error, block))?;
+fn fields(skill: &Skill, block: &str) -> Result<Arc<Node>, Fault> {
+    let fields = skill.parse_as(block, DIALECT).map_err(|error| Fault::invalid_yaml(&error, block))?;
     let metadata = fields.get("metadata");
     if let Some(node) = metadata.filter(|node| matches!(node.value, Value::Text(_) | Value::List(_))) {
         let fix = "Write `metadata` as indented `key: value` lines, or remove it.";
         return Err(Fault::new(node.line, "its `metadata` is not a map", fix));
     }
-    let top = (&fields, &["name", "description", "metadata"][..]);
+    let top = (&*fields, &["name", "description", "metadata"][..]);
     for (map, keys) in [top].into_iter().chain(metadata.map(|map| (map, &["short-description"][..]))) {
         if let Some((key, line)) = map.repeated_keys().find(|(key, _)| keys.contains(key)) {
             return Err(Fault::repeated(key, line));
