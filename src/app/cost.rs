@@ -109,15 +109,6 @@ impl CostInput {
     }
 }
 
-/// Examples that are already numbered as in the library that is asked about.
-struct Prepared(Vec<Example>);
-
-impl ExampleSource for Prepared {
-    fn examples(&self, _: &Catalog) -> Result<Vec<Example>, Error> {
-        Ok(self.0.clone())
-    }
-}
-
 impl Project {
     /// The skills of the agent that is priced.
     pub(super) fn priced(&self) -> &Catalog {
@@ -144,9 +135,9 @@ impl Project {
                 format!("a shortlist cannot be priced with `{name}`, which asks a program or a model");
             return Err(Error::usage(problem, "Name an offline router, as in --shortlist-router learned."));
         }
-        let build = move |catalog: &Catalog, examples| {
+        let build = move |catalog: &Catalog, examples: Vec<Example>| {
             let context = self.context(catalog, progress);
-            registry::build(name, Context { examples: &Prepared(examples), consent: None, ..context })
+            registry::build(name, Context { examples: &examples, consent: None, ..context })
         };
         Ok(Shortlister { name, build: Box::new(build), examples: self.examples(self.priced())?, progress })
     }

@@ -113,11 +113,7 @@ fn listings<'a>(project: &Project, agent: &'a AgentView) -> HashMap<&'a str, Ski
         (&*skill.source.file, SkillListing { agent: agent.name().to_owned(), reach, shown, tokens })
     };
     let listed = manifest.entries.par_iter().map(|entry| {
-        let reach = match (entry.description.is_empty(), entry.shortened) {
-            (true, _) => Reach::NameOnly,
-            (false, true) => Reach::Cut,
-            (false, false) => Reach::Whole,
-        };
+        let reach = Reach::of(entry);
         let differs = reach != Reach::NameOnly && *entry.description != *entry.skill.prose();
         let tokens = if entry.is_behind {
             view.weight_behind(entry.skill)

@@ -222,7 +222,7 @@ impl Planner<'_> {
             plan: planned.skills.iter().enumerate().map(place).collect(),
             lost: lost.collect(),
             written: Vec::new(),
-            diagnostics: catalog.diagnostics.iter().chain(&view.usage.diagnostics).cloned().collect(),
+            diagnostics: view.diagnostics(),
             resolver: resolver_file(&planned, &drafted, &kept_rows),
             fragments: view.runtime.fragments(&planned),
         })

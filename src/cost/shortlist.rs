@@ -56,10 +56,9 @@ impl Shortlister<'_> {
         router.prepare(&requests.iter().flatten().cloned().collect::<Vec<_>>(), self.progress)?;
         let offer = |request: &Option<Request<'_>>| {
             let Some(request) = request else { return Ok(Vec::new()) };
-            shortlist::of(&*router, request, (shortlist::TOP, standings.len()), &|id| {
-                standings[id.index()].may_offer
-            })
-            .map(|found| found.skills.iter().map(|candidate| candidate.skill).collect())
+            let may_offer = |id: SkillId| standings[id.index()].may_offer;
+            shortlist::of(&*router, request, shortlist::TOP, standings.len(), &may_offer)
+                .map(|found| found.skills.iter().map(|candidate| candidate.skill).collect())
         };
         // In order, so that the same error is reported every time.
         let offered: Result<Vec<Vec<SkillId>>, _> =
@@ -75,7 +74,7 @@ impl Shortlister<'_> {
 /// The turns that need the same skills keep their joint weight, so a rare skill counts no less for it.
 fn thinned(turns: Vec<Turn>, examples: &[Example], enough: usize) -> Vec<Turn> {
     let clusters: HashMap<_, _> =
-        examples.iter().map(|example| (&*example.identity, example.family)).collect();
+        examples.iter().map(|example| (&*example.identity, example.cluster)).collect();
     let fold = |turn: &Turn| {
         let text = turn.text.as_deref().filter(|_| turn.is_case)?;
         clusters.get(Request::new(text).normalized()).map(|cluster| cluster % FOLDS)

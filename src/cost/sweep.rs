@@ -158,14 +158,7 @@ impl Sweep<'_> {
             shortlist_router: self.shortlister.name.to_owned(),
             load_limit_warning,
             points,
-            diagnostics: self
-                .view
-                .catalog
-                .diagnostics
-                .iter()
-                .chain(&self.view.usage.diagnostics)
-                .cloned()
-                .collect(),
+            diagnostics: self.view.diagnostics(),
         })
     }
 

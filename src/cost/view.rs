@@ -5,6 +5,7 @@ use std::num::NonZeroUsize;
 use super::turns::Turn;
 use super::{Settings, Usage};
 use crate::catalog::{Catalog, Skill};
+use crate::diagnostic::Diagnostic;
 use crate::fixture::Case;
 use crate::library::AgentView;
 use crate::runtime::{Cap, Listing, Runtime};
@@ -36,6 +37,11 @@ impl<'a> PricedView<'a> {
     /// The same library when the agent has other settings.
     pub(crate) fn under(self, runtime: &'a Runtime<'a>) -> Self {
         Self { runtime, ..self }
+    }
+
+    /// What is wrong with the library, its cases or its usage.
+    pub(super) fn diagnostics(&self) -> Vec<Diagnostic> {
+        self.catalog.diagnostics.iter().chain(&self.usage.diagnostics).cloned().collect()
     }
 
     /// The model's context window, in tokens.

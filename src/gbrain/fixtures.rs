@@ -70,25 +70,21 @@ pub(super) fn read(folder: &Path, names: &[String]) -> (Vec<Fixture>, Vec<Malfor
             reject(1, format!("cannot read this file: {error}"));
             String::new()
         });
-        for line in text::lines(&content) {
-            let json = line.text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
-            if json.is_empty() || json.starts_with("//") || json.starts_with('#') {
-                continue;
-            }
+        for (line, json) in text::json_lines(&content) {
             if faults.get() == fixture::MOST_FAULTS {
                 let most = text::thousands(fixture::MOST_FAULTS);
-                reject(line.number, format!("not read from here on, after {most} malformed lines"));
+                reject(line, format!("not read from here on, after {most} malformed lines"));
                 break;
             }
             match serde_json::from_str(json) {
                 Ok(Value::Object(mut fields)) if fields.get("intent").is_some_and(Value::is_string) => {
                     fields.insert("source".to_owned(), file.as_ref().into());
-                    fixtures.push(Fixture { fields, source: source.at(line.number, 1) });
+                    fixtures.push(Fixture { fields, source: source.at(line, 1) });
                 }
-                Ok(_) => reject(line.number, "not an object with a string under `intent`".to_owned()),
+                Ok(_) => reject(line, "not an object with a string under `intent`".to_owned()),
                 Err(error) => {
                     let reason = error.to_string().replace(" at line 1 column", " at column");
-                    reject(line.number, format!("not valid JSON: {reason}"));
+                    reject(line, format!("not valid JSON: {reason}"));
                 }
             }
         }

@@ -121,13 +121,11 @@ impl Library {
     fn add_resolver(&mut self, path: PathBuf) {
         let Some(text) = self.read_document(&path) else { return };
         let source = Source::of(&path);
-        self.routes.extend(triggers::in_resolver(&text).into_iter().filter_map(|row| {
-            Some(Route {
-                trigger: row.trigger.to_owned(),
-                skill: row.skill?.to_owned(),
-                source: source.at(row.line, 1),
-                in_frontmatter: false,
-            })
+        self.routes.extend(triggers::in_resolver(&text).into_iter().map(|row| Route {
+            trigger: row.trigger.to_owned(),
+            skill: row.skill.to_owned(),
+            source: source.at(row.line, 1),
+            in_frontmatter: false,
         }));
         self.resolver.get_or_insert(path);
     }

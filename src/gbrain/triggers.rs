@@ -11,8 +11,8 @@ const OUTSIDE: [&str; 3] = ["GStack:", "Check ", "Read "];
 pub(super) struct Written<'a> {
     pub line: u32,
     pub trigger: &'a str,
-    /// The part between `skills/` and `/SKILL.md`. `None` points outside the library.
-    pub skill: Option<&'a str>,
+    /// The part between `skills/` and `/SKILL.md`.
+    pub skill: &'a str,
 }
 
 /// Reads each line alone, so rows in code fences and comments count, and wrapped rows do not.
@@ -24,22 +24,22 @@ pub(super) fn in_resolver(text: &str) -> Vec<Written<'_>> {
             found.push(written(trigger, skill));
         } else if let Some((skill, list)) = list_row(line.text) {
             let pieces = list.split('|').map(str::trim).filter(|piece| !matches!(*piece, "" | "..."));
-            found.extend(pieces.map(|trigger| written(trigger, Some(skill))));
+            found.extend(pieces.map(|trigger| written(trigger, skill)));
         }
     }
     found
 }
 
-fn table_row(line: &str) -> Option<(&str, Option<&str>)> {
+fn table_row(line: &str) -> Option<(&str, &str)> {
     let mut cells = line.strip_prefix('|')?.split('|').map(str::trim).filter(|cell| !cell.is_empty());
     let (trigger, target) = (cells.next()?, cells.next()?);
     if OUTSIDE.iter().any(|opening| target.starts_with(opening)) {
-        return Some((trigger, None));
+        return None;
     }
     let skill = target.split("`skills/").skip(1).find_map(|rest| {
         rest.split_once('`')?.0.strip_suffix("/SKILL.md").filter(|skill| !skill.is_empty())
     })?;
-    Some((trigger, Some(skill)))
+    Some((trigger, skill))
 }
 
 fn list_row(line: &str) -> Option<(&str, &str)> {
@@ -125,10 +125,9 @@ mod tests {
             - **Note**: k\n- **two:** l\n* two: m\n  - two: n\n- x: o\n";
         let found: Vec<_> =
             in_resolver(resolver).iter().map(|row| (row.line, row.trigger, row.skill)).collect();
-        let (one, two) = (Some("one"), Some("two"));
         assert_eq!(
             found,
-            [(3, "\"a\", \"b\"", one), (4, "c", None), (7, "f, g", two), (7, "h", two), (8, "i -> j", two)]
+            [(3, "\"a\", \"b\"", "one"), (7, "f, g", "two"), (7, "h", "two"), (8, "i -> j", "two")]
         );
     }
 

@@ -1,5 +1,6 @@
 //! Which routers run, which of them is gated, and on what text.
 
+use std::borrow::Borrow;
 use std::sync::Arc;
 
 use super::Project;
@@ -11,7 +12,7 @@ use crate::privacy::Mode;
 use crate::privacy::audit::Audit;
 use crate::progress::Progress;
 use crate::record::Record;
-use crate::replay::{NamedRouter, Replay, Routers};
+use crate::replay::{NamedRouter, Replay};
 use crate::router::kind::RouterInfo;
 use crate::router::lexical::Corpora;
 use crate::router::registry::{self, Context, DEFAULT_ROUTERS};
@@ -209,7 +210,7 @@ impl Project {
         catalog: &Catalog,
         suite: &Suite,
         audit: &Audit,
-        routers: impl Routers,
+        routers: impl IntoIterator<Item: Borrow<NamedRouter>>,
         progress: &dyn Progress,
     ) -> Result<Record, Error> {
         let (always_on, is_private) =

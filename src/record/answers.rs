@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::Outcome;
-use crate::runtime::Visibility;
+use crate::runtime::Entry;
 
 /// Every figure covers the fresh answers alone.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -68,13 +68,12 @@ pub(crate) enum Reach {
     NotListed,
 }
 
-impl From<Visibility> for Reach {
-    fn from(visibility: Visibility) -> Self {
-        match visibility {
-            Visibility::Described => Self::Whole,
-            Visibility::Cut => Self::Cut,
-            Visibility::NameOnly | Visibility::Squeezed => Self::NameOnly,
-            Visibility::Dropped | Visibility::Absent => Self::NotListed,
+impl Reach {
+    pub(crate) fn of(entry: &Entry<'_>) -> Self {
+        match (entry.description.is_empty(), entry.shortened) {
+            (true, _) => Self::NameOnly,
+            (false, true) => Self::Cut,
+            (false, false) => Self::Whole,
         }
     }
 }

@@ -73,7 +73,7 @@ pub(crate) struct MultiSkill {
     pub order: Option<f64>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct SkillMetrics {
     pub skill: Arc<str>,
     /// The cases that expect it.

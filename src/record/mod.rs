@@ -346,12 +346,8 @@ impl Record {
                 }
                 _ => error.to_string(),
             };
-            Error::invalid(
-                path,
-                error.line().max(1) as u32,
-                format!("this is not a record of `routeval run`: {reason}"),
-                remedy,
-            )
+            let problem = format!("this is not a record of `routeval run`: {reason}");
+            Error::invalid(path, error.line().max(1) as u32, problem, remedy)
         };
         let Header { version } = serde_json::from_str(&text).map_err(invalid)?;
         if version > VERSION {
@@ -366,12 +362,8 @@ impl Record {
         let is_whole =
             |case: &CaseRecord| record.routers.iter().all(|router| case.results.get(&router.name).is_some());
         let Some(first) = record.routers.first().filter(|_| record.cases.iter().all(is_whole)) else {
-            return Err(Error::invalid(
-                path,
-                1,
-                "this record lacks its routers or some of their results",
-                remedy,
-            ));
+            let problem = "this record lacks its routers or some of their results";
+            return Err(Error::invalid(path, 1, problem, remedy));
         };
         if record.router(&record.gate.router).is_none() {
             record.gate.router = first.name.to_string();

@@ -90,38 +90,32 @@ impl Decisions {
         };
         let mut has_header = false;
         for line in text::lines(&text).filter(is_content) {
-            match (serde_json::from_str::<Decision>(line.text), has_header) {
-                (Ok(decision), true) if !decision.votes.is_empty() => {
-                    decisions
-                        .0
-                        .entry(decision.router.clone())
-                        .or_default()
-                        .entry(decision.id.clone())
-                        .or_default()
-                        .push(decision);
+            let decision = serde_json::from_str::<Decision>(line.text).ok();
+            if let Some(decision) = decision.filter(|decision| has_header && !decision.votes.is_empty()) {
+                let cases = decisions.0.entry(decision.router.clone()).or_default();
+                cases.entry(decision.id.clone()).or_default().push(decision);
+                continue;
+            }
+            let invalid =
+                |problem: &str, remedy: &str| Err(Error::invalid(path, line.number, problem, remedy));
+            match serde_json::from_str(line.text) {
+                Ok(Header { version: ..=VERSION }) => has_header = true,
+                Ok(Header { version }) => {
+                    let problem = format!(
+                        "the decisions have version {version}, and this routeval reads up to {VERSION}"
+                    );
+                    return invalid(&problem, "Upgrade routeval.");
                 }
-                _ => match serde_json::from_str(line.text) {
-                    Ok(Header { version: ..=VERSION }) => has_header = true,
-                    Ok(Header { version }) => {
-                        let problem = format!(
-                            "the decisions have version {version}, and this routeval reads up to {VERSION}"
-                        );
-                        return Err(Error::invalid(path, line.number, problem, "Upgrade routeval."));
-                    }
-                    Err(_) if has_header => {
-                        let remedy = "Restore it from version control, or delete the line: its case is then asked again.";
-                        return Err(Error::invalid(path, line.number, "this line is not a decision", remedy));
-                    }
-                    Err(_) => {
-                        let remedy = "Restore it from version control. A log for the `replay` router needs another name.";
-                        return Err(Error::invalid(
-                            path,
-                            line.number,
-                            "the decisions do not start with their version",
-                            remedy,
-                        ));
-                    }
-                },
+                Err(_) if has_header => {
+                    let remedy =
+                        "Restore it from version control, or delete the line: its case is then asked again.";
+                    return invalid("this line is not a decision", remedy);
+                }
+                Err(_) => {
+                    let remedy =
+                        "Restore it from version control. A log for the `replay` router needs another name.";
+                    return invalid("the decisions do not start with their version", remedy);
+                }
             }
         }
         Ok(decisions)
@@ -142,7 +136,7 @@ impl Decisions {
         router: &str,
         new: Vec<Decision>,
         keeps: impl Fn(&str) -> bool,
-    ) -> Result<Self, Error> {
+    ) -> Result<(), Error> {
         let mut changes = file::Changes::begin([path])?;
         let mut decisions = Self::read(path)?;
         let own = decisions.0.entry(router.to_owned()).or_default();
@@ -160,6 +154,6 @@ impl Decisions {
             changes.put(path, bytes);
             changes.commit()?;
         }
-        Ok(decisions)
+        Ok(())
     }
 }

@@ -30,7 +30,7 @@ pub(crate) fn of(
         };
         Example {
             text: without_names(&case.intent),
-            family: cluster,
+            cluster,
             identity,
             expected: ids(case.expected.skills()),
             others,

@@ -62,12 +62,7 @@ impl Fingerprints {
         let listed: HashMap<_, _> = listing.entries.iter().map(|entry| (entry.skill.name(), entry)).collect();
         let entry = |skill: &Skill| {
             let (entry, seen) = (listed.get(skill.name()), seen.find(&skill.name).map(|id| seen.skill(id)));
-            let reach = match entry {
-                None => Reach::NotListed,
-                Some(entry) if entry.description.is_empty() => Reach::NameOnly,
-                Some(entry) if entry.shortened => Reach::Cut,
-                Some(_) => Reach::Whole,
-            };
+            let reach = entry.map_or(Reach::NotListed, |entry| Reach::of(entry));
             let mut parts = vec![skill.name()];
             parts.extend(entry.iter().flat_map(|entry| [&*entry.name, &*entry.description]));
             parts.extend(seen.filter(|seen| seen.tier != Tier::C).into_iter().flat_map(Skill::triggers));

@@ -11,6 +11,26 @@ use crate::router::{Candidate, Evidence, RouterFailure, Routing};
 const EXPLAINED_SKILLS: usize = 3;
 const REASONS_PER_SKILL: usize = 2;
 
+/// A judged answer, without the ranking and the evidence that a record keeps.
+#[derive(Debug, Clone)]
+pub(crate) struct Verdict {
+    pub outcome: Outcome,
+    pub fired: Vec<SkillId>,
+    /// Why the router gave no answer.
+    pub error: Option<String>,
+}
+
+impl Verdict {
+    pub(crate) fn passed(&self) -> bool {
+        self.outcome.passed()
+    }
+
+    /// An error is neither a pass nor a failure.
+    pub(crate) fn failed(&self) -> bool {
+        !self.passed() && self.outcome != Outcome::Error
+    }
+}
+
 /// One case, with its labels looked up.
 pub(crate) struct Judge<'a> {
     pub case: &'a Case,
@@ -29,17 +49,14 @@ impl<'a> Judge<'a> {
         let ids = |labels: &[Arc<str>]| labels.iter().filter_map(|label| catalog.find(label)).collect();
         let tolerated =
             if case.expected == Expected::Nothing { Vec::new() } else { ids(&case.ambiguous_with) };
+        let expects_one = matches!(case.expected, Expected::Skill(_));
         Self {
             case,
             catalog,
             expected: ids(case.expected.skills()),
             forbidden: ids(&case.not_skills),
             tolerated,
-            stand_ins: if matches!(case.expected, Expected::Skill(_)) {
-                ids(&case.leeway.instead)
-            } else {
-                Vec::new()
-            },
+            stand_ins: if expects_one { ids(&case.leeway.instead) } else { Vec::new() },
             always_on,
         }
     }
@@ -76,19 +93,17 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// The outcome of [`result`](Self::result) and what fired, without the rest.
-    pub(crate) fn verdict(&self, routing: Result<Routing, RouterFailure>) -> (Outcome, Vec<SkillId>) {
-        let fired = |routing: &Routing| routing.fired(|skill| self.is_neutral(skill));
-        match routing {
-            Ok(routing) if routing.tied.is_empty() && self.fault(&routing).is_none() => {
-                let fired = fired(&routing);
-                (self.outcome(&fired), fired)
+    /// The part of [`result`](Self::result) that is quick to make.
+    pub(super) fn verdict(&self, routing: Result<Routing, RouterFailure>) -> Verdict {
+        let routing = match routing {
+            Ok(routing) => routing,
+            Err(failure) => {
+                return Verdict { outcome: Outcome::Error, fired: Vec::new(), error: Some(failure.0) };
             }
-            _ => {
-                let fired = routing.as_ref().map(fired).unwrap_or_default();
-                (self.result(routing, |_| Vec::new()).outcome, fired)
-            }
-        }
+        };
+        let is_judged = self.fault(&routing).is_none();
+        let fired = self.worst_of(routing).fired(|skill| self.is_neutral(skill));
+        Verdict { outcome: if is_judged { self.outcome(&fired) } else { Outcome::Error }, fired, error: None }
     }
 
     pub(crate) fn result(
@@ -96,14 +111,12 @@ impl<'a> Judge<'a> {
         routing: Result<Routing, RouterFailure>,
         evidence: impl Fn(SkillId) -> Vec<Evidence>,
     ) -> CaseResult {
-        let routing = match routing {
-            Ok(routing) => routing,
-            Err(RouterFailure(reason)) => return failure(reason),
+        let routing = match routing.map(|routing| (self.fault(&routing), routing)) {
+            Ok((None, routing)) => self.worst_of(routing),
+            Ok((Some(reason), _)) | Err(RouterFailure(reason)) => {
+                return CaseResult { error: Some(reason), ..CaseResult::of(Outcome::Error, Vec::new()) };
+            }
         };
-        if let Some(fault) = self.fault(&routing) {
-            return failure(fault);
-        }
-        let routing = self.worst_of(routing);
         let name = |skill: SkillId| Arc::clone(&self.catalog.skill(skill).name);
         let ranked = |candidate: &Candidate| Ranked { skill: name(candidate.skill), score: candidate.score };
         let contenders = || routing.candidates.iter().filter(|candidate| !self.is_neutral(candidate.skill));
@@ -148,7 +161,9 @@ impl<'a> Judge<'a> {
 
     /// Why an answer cannot be judged.
     fn fault(&self, routing: &Routing) -> Option<String> {
-        if !self.is_of_this_catalog(routing) {
+        let planned = routing.plan.iter().flatten().copied();
+        let mut skills = routing.candidates.iter().map(|candidate| candidate.skill).chain(planned);
+        if skills.any(|skill| skill.index() >= self.catalog.skills.len()) {
             return Some("the router named a skill of another catalog".to_owned());
         }
         let unknown = self.case.unknown_forbidden.as_ref()?;
@@ -160,14 +175,4 @@ impl<'a> Judge<'a> {
         let fails = |other: &Routing| !self.outcome(&other.fired(|skill| self.is_neutral(skill))).passed();
         std::mem::take(&mut routing.tied).into_iter().find(fails).unwrap_or(routing)
     }
-
-    fn is_of_this_catalog(&self, routing: &Routing) -> bool {
-        let planned = routing.plan.iter().flatten().copied();
-        let mut skills = routing.candidates.iter().map(|candidate| candidate.skill).chain(planned);
-        skills.all(|skill| skill.index() < self.catalog.skills.len())
-    }
-}
-
-fn failure(reason: String) -> CaseResult {
-    CaseResult { error: Some(reason), ..CaseResult::of(Outcome::Error, Vec::new()) }
 }

@@ -14,8 +14,8 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
-pub(crate) use judge::Judge;
-pub(crate) use trial::{PreparedCases, Trial, Verdict, Verdicts};
+pub(crate) use judge::{Judge, Verdict};
+pub(crate) use trial::{PreparedCases, Trial, Verdicts};
 
 use crate::Error;
 use crate::catalog::{Catalog, SkillId};
@@ -32,13 +32,6 @@ pub(crate) struct NamedRouter {
     pub router: Box<dyn Router>,
 }
 
-pub(crate) trait Routers:
-    IntoIterator<Item: Borrow<NamedRouter>, IntoIter: ExactSizeIterator>
-{
-}
-
-impl<T: IntoIterator<Item: Borrow<NamedRouter>, IntoIter: ExactSizeIterator>> Routers for T {}
-
 pub(crate) struct Replay<'a> {
     pub catalog: &'a Catalog,
     pub always_on: &'a [SkillId],
@@ -51,9 +44,13 @@ impl Replay<'_> {
     /// A record with every outcome, and no metrics or gate yet.
     ///
     /// A router that is passed by value is freed after its turn.
-    pub(crate) fn run(&self, cases: &[Case], routers: impl Routers) -> Result<Record, Error> {
+    pub(crate) fn run(
+        &self,
+        cases: &[Case],
+        routers: impl IntoIterator<Item: Borrow<NamedRouter>>,
+    ) -> Result<Record, Error> {
         let routers = routers.into_iter();
-        let router_count = routers.len();
+        let router_count = routers.size_hint().0;
         let PreparedCases { requests, judges, depth, .. } = self.prepare(cases);
         let echoes = echo::Echoes::new(self.catalog);
         let blank = |(case, request)| blank(case, echoes.kind(case, request), router_count);

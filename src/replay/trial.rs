@@ -4,36 +4,16 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Judge, Replay};
+use super::{Judge, Replay, Verdict};
 use crate::Error;
 use crate::catalog::{Catalog, SkillId};
 use crate::fixture::Case;
 use crate::progress::Progress;
-use crate::record::{CaseResult, Outcome, RANKING_LENGTH};
-use crate::router::{Request, Router, RouterFailure, Routing};
+use crate::record::{CaseResult, RANKING_LENGTH};
+use crate::router::{Request, Router, Routing};
 
 /// Fewer cases than this are not worth another thread.
 const CHUNK: usize = 128;
-
-/// A judged answer, without the ranking and the evidence that a record keeps.
-#[derive(Debug, Clone)]
-pub(crate) struct Verdict {
-    pub outcome: Outcome,
-    pub fired: Vec<SkillId>,
-    /// Why the router gave no answer.
-    pub error: Option<String>,
-}
-
-impl Verdict {
-    pub(crate) fn passed(&self) -> bool {
-        self.outcome.passed()
-    }
-
-    /// An error is neither a pass nor a failure.
-    pub(crate) fn failed(&self) -> bool {
-        !self.passed() && self.outcome != Outcome::Error
-    }
-}
 
 /// Cases with their requests normalised and their labels looked up. A case is named by its index.
 pub(crate) struct PreparedCases<'a> {
@@ -113,15 +93,6 @@ impl PreparedCases<'_> {
         }
         Ok((result, routing))
     }
-
-    fn judge(&self, case: usize, routing: Result<Routing, RouterFailure>) -> Verdict {
-        if routing.as_ref().is_ok_and(|routing| routing.tied.is_empty()) {
-            let (outcome, fired) = self.judges[case].verdict(routing);
-            return Verdict { outcome, fired, error: None };
-        }
-        let CaseResult { outcome, fired, error, .. } = self.judges[case].result(routing, |_| Vec::new());
-        Verdict { outcome, fired: fired.iter().filter_map(|name| self.catalog.find(name)).collect(), error }
-    }
 }
 
 /// The answers that one router has given: each case in the first round, then each in the second, and so on.
@@ -159,7 +130,9 @@ impl<'a> Trial<'a> {
             |slot: &usize| Request { round: (slot / total) as u64, ..cases.requests[slot % total].clone() };
         let requests: Vec<_> = due.iter().map(request).collect();
         self.router.prepare(&requests, progress)?;
-        let answer = |(slot, request)| cases.judge(slot % total, self.router.route(request, cases.depth));
+        let answer = |(slot, request): (&usize, _)| {
+            cases.judges[slot % total].verdict(self.router.route(request, cases.depth))
+        };
         let verdicts: Vec<_> = due.par_iter().zip(&requests).with_min_len(CHUNK).map(answer).collect();
         let errors = verdicts.iter().filter_map(|verdict| verdict.error.clone()).collect();
         due.into_iter().zip(verdicts).for_each(|(slot, verdict)| known[slot] = Some(verdict));

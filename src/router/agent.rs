@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::build::BuildContext;
-use super::kind::{Kind, model_factory};
+use super::kind::{Kind, factory};
 use super::writer::Writer;
 use super::{Request, Router, RouterFailure, Routing, majority, recorded};
 use crate::catalog::SkillId;
@@ -20,13 +20,11 @@ use crate::{Error, text};
 
 /// The router of the runtime at this place in [`DRIVEN`].
 pub(super) const fn kind<const PLACE: usize>() -> Kind {
-    Kind::model(DRIVEN[PLACE], |table| {
-        model_factory(
-            table,
-            |site, settings| Agent::new(DRIVEN[PLACE], site, settings),
-            Some(|site, settings| writer(DRIVEN[PLACE], site, settings)),
-        )
-    })
+    Kind::model(
+        DRIVEN[PLACE],
+        |table| factory(table, |site, settings| Agent::new(DRIVEN[PLACE], site, settings)),
+        |site, table| writer(DRIVEN[PLACE], site, site.settings(table)?),
+    )
 }
 
 fn permit(kind: &str, site: BuildContext<'_>, settings: &Settings) -> Result<Consent, Error> {

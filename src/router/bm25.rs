@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::build::BuildContext;
-use super::kind::{Kind, Reads, factory};
+use super::kind::{Kind, factory};
 use super::lexical::{self, Column, Corpus, Language, Match, NAME_BONUS, Saturation, Tally, TermId};
 use super::refusal::NegationFilter;
 use super::{Evidence, Request, Router, RouterFailure, Routing};
@@ -17,7 +17,7 @@ use crate::catalog::SkillId;
 use crate::text::{self, WordKind};
 use index::{Index, PAIR_JOINER, Part};
 
-pub(super) const KIND: Kind = Kind::proxy("bm25", Reads::Descriptions, |table| {
+pub(super) const KIND: Kind = Kind::proxy("bm25", |table| {
     factory(table, |site, settings| {
         Ok(NegationFilter::ready(site.context.catalog, Bm25::new(site, settings)?))
     })

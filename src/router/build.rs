@@ -1,13 +1,14 @@
 //! What a router may draw on while it is built: the library, other routers and the user's consent.
 
-use std::sync::Arc;
-
-use super::lexical::{Corpora, Corpus, Language};
 use std::fmt::Display;
 use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
 
 use super::Router;
 use super::examples::ExampleSource;
+use super::lexical::{Corpora, Corpus, Language};
 use crate::catalog::Catalog;
 use crate::progress::Progress;
 use crate::service::{self, Consent};
@@ -116,6 +117,15 @@ impl<'a> BuildContext<'a> {
             let (name, descriptions) = (self.name, text::count(redacted, "description"));
             progress.announce(&format!("{name}: a secret or a denylisted name is masked in {descriptions}."));
         }
+    }
+
+    pub(super) fn settings<S: DeserializeOwned>(self, table: toml::Table) -> Result<S, Error> {
+        table.try_into().map_err(|error| self.unfit(error.to_string()))
+    }
+
+    /// The error for a table that is not the settings of its kind.
+    pub(super) fn unfit(self, problem: String) -> Error {
+        self.error(problem, format!("Set it under [router.{}].", self.name))
     }
 
     pub(super) fn failed(self, error: service::Error) -> Error {

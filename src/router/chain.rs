@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::build::BuildContext;
-use super::kind::{Kind, Reads, factory};
+use super::kind::{Kind, factory};
 use super::refusal::{self, Refusals};
 use super::{Evidence, Request, Router, RouterFailure, Routing, distinct, recorded};
 use crate::catalog::{Catalog, Skill, SkillId};
@@ -15,8 +15,8 @@ use crate::progress::Progress;
 use crate::{Error, text};
 
 pub(super) const KIND: Kind = Kind {
-    members: |table| vec![table.clone().try_into::<Settings>().unwrap_or_default().router],
-    ..Kind::proxy("chain", Reads::LikeItsMember, |table| factory(table, Chain::new))
+    members: |table| vec![table.try_into::<Settings>().unwrap_or_default().router],
+    ..Kind::proxy("chain", |table| factory(table, Chain::new))
 };
 
 /// A part's skill must be among this many best for the whole request. That keeps out what a few
@@ -66,11 +66,7 @@ impl Reading<'_> {
     /// The whole, then each part.
     fn requests(&self) -> impl Iterator<Item = Request<'_>> {
         let texts = self.whole.as_deref().into_iter().chain(self.parts.iter().copied());
-        texts.map(|text| self.request(text))
-    }
-
-    fn request<'a>(&self, text: &'a str) -> Request<'a> {
-        self.of.part(text)
+        texts.map(|text| self.of.part(text))
     }
 }
 
@@ -163,7 +159,7 @@ impl Router for Chain {
             Some((reading, self.remainder(reading, &whole, &steps)?))
         });
         let remainders: Vec<_> = remainders.collect();
-        let requests: Vec<_> = remainders.iter().map(|(reading, text)| reading.request(text)).collect();
+        let requests: Vec<_> = remainders.iter().map(|(reading, text)| reading.of.part(text)).collect();
         if requests.is_empty() { Ok(()) } else { self.inner.prepare(&requests, progress) }
     }
 
@@ -171,7 +167,7 @@ impl Router for Chain {
         let reading = self.read(request);
         let (mut whole, mut steps) = self.steps(&reading, depth)?;
         if let Some(remainder) = self.remainder(&reading, &whole, &steps) {
-            let rest = self.inner.route(&reading.request(&remainder), 1)?;
+            let rest = self.inner.route(&reading.of.part(&remainder), 1)?;
             steps.extend(self.picks(&rest));
             whole.prepared_in += rest.prepared_in;
         }

@@ -11,7 +11,7 @@ pub(crate) struct Example {
     /// The request as [`Request::normalized`](super::Request::normalized) gives it, to know it again.
     pub identity: String,
     /// The same for near-duplicates, and otherwise as good as random. It decides the fold.
-    pub family: u64,
+    pub cluster: u64,
     pub expected: Vec<SkillId>,
     pub others: Others,
     pub source: Source,
@@ -40,9 +40,9 @@ pub(crate) trait ExampleSource: Sync {
     fn examples(&self, catalog: &Catalog) -> Result<Vec<Example>, Error>;
 }
 
-/// No examples.
-impl ExampleSource for () {
+/// Examples that are already numbered as in the library that is asked about.
+impl ExampleSource for Vec<Example> {
     fn examples(&self, _: &Catalog) -> Result<Vec<Example>, Error> {
-        Ok(Vec::new())
+        Ok(self.clone())
     }
 }

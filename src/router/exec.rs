@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::build::BuildContext;
-use super::kind::{Kind, Reads, factory};
+use super::kind::{Kind, factory};
 use super::{Request, Router, RouterFailure, Routing, best_of_each, distinct, named_skill, recorded};
 use crate::catalog::{Catalog, SkillId};
 use crate::progress::Progress;
@@ -17,7 +17,7 @@ use crate::service::process::Process;
 use crate::service::{Consent, MOST_FAULTS_IN_A_ROW, excerpt};
 use crate::{Error, file};
 
-pub(super) const KIND: Kind = Kind::outside("exec", Reads::Unknown, |table| factory(table, Exec::new));
+pub(super) const KIND: Kind = Kind::outside("exec", |table| factory(table, Exec::new));
 
 const PROTOCOL_VERSION: u32 = 1;
 

@@ -13,7 +13,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-use super::kind::{Kind, Reads, factory};
+use super::kind::{Kind, factory};
 use super::lexical::{self, Column, Corpus, Language, Match, NAME_BONUS, Saturation, Tally, WordId};
 use super::refusal::NegationFilter;
 use super::{Evidence, Request, Router, RouterFailure, Routing};
@@ -22,7 +22,7 @@ use crate::text::{self, WordKind};
 use cache::Cache;
 use spelling::Spellings;
 
-pub(super) const KIND: Kind = Kind::proxy("fuzzy", Reads::Descriptions, |table| {
+pub(super) const KIND: Kind = Kind::proxy("fuzzy", |table| {
     factory(table, |site, settings: Settings| {
         site.check("threshold", settings.threshold, 0.0..=1.0)?;
         let corpus = site.context.corpus(false, settings.language);

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::build::BuildContext;
-use super::kind::{Kind, NoSettings, Reads, factory};
+use super::kind::{Kind, NoSettings, factory};
 use super::trigger::finder::Finder;
 use super::{Evidence, Request, Router, RouterFailure, Routing};
 use crate::Error;
@@ -11,7 +11,7 @@ use crate::catalog::resolver::Wording;
 use crate::catalog::{Field, SkillId};
 
 pub(super) const KIND: Kind =
-    Kind::proxy("gbrain", Reads::Triggers, |table| factory(table, GbrainRouter::new));
+    Kind { reads_only_triggers: true, ..Kind::proxy("gbrain", |table| factory(table, GbrainRouter::new)) };
 
 const SHORTEST_PHRASE: usize = 3;
 

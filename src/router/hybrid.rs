@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::build::BuildContext;
-use super::kind::{Kind, Reads, factory};
+use super::kind::{Kind, factory};
 use super::{Candidate, Evidence, Request, Router, RouterFailure, Routing, lexical, recorded};
 use crate::Error;
 use crate::catalog::SkillId;
@@ -24,10 +24,10 @@ use crate::progress::Progress;
 
 pub(super) const KIND: Kind = Kind {
     members: |table| {
-        let weights = table.clone().try_into::<Settings>().unwrap_or_default().weights;
+        let weights = table.try_into::<Settings>().unwrap_or_default().weights;
         weights.into_iter().filter(|(_, weight)| *weight > 0.0).map(|(name, _)| name).collect()
     },
-    ..Kind::proxy("hybrid", Reads::Descriptions, |table| factory(table, Hybrid::new))
+    ..Kind::proxy("hybrid", |table| factory(table, Hybrid::new))
 };
 
 /// How many candidates each member contributes.

@@ -47,21 +47,15 @@ impl Default for Settings {
     }
 }
 
-/// Turns texts into embeddings. The flag says that one must stay off the disk.
-pub(super) trait Embed: Send + Sync {
-    fn of(
-        &self,
-        texts: &[(&str, bool)],
-        label: &str,
-        progress: &dyn Progress,
-    ) -> Result<Vec<Vec<f32>>, String>;
-}
+/// Turns texts into embeddings, under a label for the progress bar. The flag says that a text must stay off the disk.
+pub(super) type Embed =
+    Box<dyn Fn(&[(&str, bool)], &str, &dyn Progress) -> Result<Vec<Vec<f32>>, String> + Send + Sync>;
 
 pub(super) struct Learned {
     name: String,
     kind: &'static str,
     settings: Settings,
-    embedder: Option<Box<dyn Embed>>,
+    embedder: Option<Embed>,
     /// The mean embedding of the skills' texts. Less it, unrelated texts score about 0 under any model.
     mean_embedding: Vec<f32>,
     samples: Vec<Sample>,
@@ -77,7 +71,7 @@ impl Learned {
         site: BuildContext<'_>,
         kind: &'static str,
         settings: Settings,
-        embedder: Option<Box<dyn Embed>>,
+        embedder: Option<Embed>,
     ) -> Result<Self, Error> {
         site.check("threshold", settings.threshold, 0.0..=1.0)?;
         site.check("folds", settings.folds, 2..=20)?;
@@ -85,13 +79,13 @@ impl Learned {
         let (mut samples, mut fold_of) = (samples::of_skills(catalog), HashMap::default());
         let own = samples.len();
         for example in site.context.examples.examples(catalog)? {
-            let fold = (example.family % u64::from(settings.folds)) as u8;
+            let fold = (example.cluster % u64::from(settings.folds)) as u8;
             fold_of.insert(example.identity.clone(), fold);
             samples.push(samples::of_example(example, fold, catalog));
         }
         let texts: Vec<_> = samples.iter().map(|(text, _)| (text.as_str(), false)).collect();
         let embedded =
-            embedder.as_ref().map(|model| model.of(&texts, "embedding examples", site.context.progress));
+            embedder.as_ref().map(|embed| embed(&texts, "embedding examples", site.context.progress));
         let embedded = embedded.unwrap_or_else(|| Ok(vec![Vec::new(); texts.len()]));
         let embedded = embedded.map_err(|problem| site.error(problem, EMBEDDING_REMEDY))?;
         let mean = |dimension| {
@@ -131,8 +125,8 @@ impl Learned {
     }
 
     fn counted(&self, request: &Request<'_>) -> Result<Vector, RouterFailure> {
-        let embed = |embedder: &dyn Embed| embedder.of(&[(request.text, request.private)], "", &Silent);
-        let embedding = self.embedder.as_deref().map(embed).transpose().map_err(RouterFailure)?;
+        let embed = |embed: &Embed| embed(&[(request.text, request.private)], "", &Silent);
+        let embedding = self.embedder.as_ref().map(embed).transpose().map_err(RouterFailure)?;
         Ok(features::counted(
             &request.normalized,
             &less(embedding.unwrap_or_default().concat(), &self.mean_embedding),
@@ -151,7 +145,7 @@ impl Router for Learned {
     fn prepare(&self, requests: &[Request<'_>], progress: &dyn Progress) -> Result<(), Error> {
         if let Some(embedder) = &self.embedder {
             let texts: Vec<_> = requests.iter().map(|request| (request.text, request.private)).collect();
-            let embedded = embedder.of(&texts, "embedding requests", progress);
+            let embedded = embedder(&texts, "embedding requests", progress);
             embedded.map_err(|problem| Error::router(&self.name, problem, EMBEDDING_REMEDY))?;
         }
         let mut needed: HashSet<_> = requests.iter().map(|request| self.held_out(request)).collect();

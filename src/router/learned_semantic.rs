@@ -8,8 +8,7 @@ use super::learned::{self, Embed, Learned};
 use super::refusal::NegationFilter;
 use super::semantic;
 use crate::Error;
-use crate::progress::Progress;
-use crate::service::embed::{DEFAULT_MODEL, Embedder};
+use crate::service::embed::DEFAULT_MODEL;
 
 pub(super) const KIND: Kind = Kind::learner("learned-semantic", |table| factory(table, new));
 
@@ -34,24 +33,12 @@ fn new(site: BuildContext<'_>, settings: Settings) -> Result<NegationFilter<Lear
     let Settings { threshold, folds, model, revision } = settings;
     let _turn = semantic::TURN.lock();
     let embedder = semantic::embedder(site, &model, revision.as_deref(), None, None)?;
-    let learned =
-        Learned::new(site, KIND.name, learned::Settings { threshold, folds }, Some(Box::new(embedder)))?;
-    Ok(NegationFilter::new(site.context.catalog, learned))
-}
-
-impl Embed for Embedder {
-    fn of(
-        &self,
-        texts: &[(&str, bool)],
-        label: &str,
-        progress: &dyn Progress,
-    ) -> Result<Vec<Vec<f32>>, String> {
+    let embed: Embed = Box::new(move |texts, label, progress| {
         let inputs: Vec<_> =
             texts.iter().map(|(text, private)| semantic::input("", text, *private)).collect();
-        Ok(self
-            .embed(&inputs, label, progress)?
-            .into_iter()
-            .map(|embedding| embedding.vector.to_vec())
-            .collect())
-    }
+        let embedded = embedder.embed(&inputs, label, progress)?;
+        Ok(embedded.iter().map(|embedding| embedding.vector.to_vec()).collect())
+    });
+    let learned = Learned::new(site, KIND.name, learned::Settings { threshold, folds }, Some(embed))?;
+    Ok(NegationFilter::new(site.context.catalog, learned))
 }

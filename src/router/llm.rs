@@ -13,7 +13,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::build::BuildContext;
-use super::kind::{Kind, model_factory};
+use super::kind::{Kind, factory};
 use super::writer::Writer;
 use super::{Request, Router, RouterFailure, Routing, majority, named_skill, recorded};
 use crate::catalog::{Catalog, SkillId, Tier};
@@ -27,7 +27,7 @@ use offer::Offer;
 use prompt::Verdict;
 use settings::{Settings, Show};
 
-pub(super) const KIND: Kind = Kind::model("llm", |table| model_factory(table, Llm::new, Some(writer)));
+pub(super) const KIND: Kind = Kind::model("llm", |table| factory(table, Llm::new), writer);
 
 struct Llm {
     settings: Settings,
@@ -63,8 +63,8 @@ fn connect(site: BuildContext<'_>, settings: &Settings) -> Result<Endpoint, Erro
     Ok(endpoint)
 }
 
-fn writer(site: BuildContext<'_>, settings: Settings) -> Result<Writer, Error> {
-    let settings = settings.complete(site)?;
+fn writer(site: BuildContext<'_>, table: toml::Table) -> Result<Writer, Error> {
+    let settings = site.settings::<Settings>(table)?.complete(site)?;
     let client = Client::new(site.name, connect(site, &settings)?, settings.connection.limits());
     Ok(Writer { client, redactor: site.context.redactor.clone() })
 }

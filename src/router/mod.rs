@@ -20,7 +20,6 @@ mod trigger;
 
 // What they share.
 mod build;
-mod decisions;
 pub(crate) mod examples;
 pub(crate) mod kind;
 pub(crate) mod lexical;
@@ -262,7 +261,7 @@ fn best_of_each(
 
 /// The answer that most attempts gave, in any order of its skills.
 /// It is flaky unless all gave it.
-fn majority(attempts: &[Vec<SkillId>], depth: usize) -> Routing {
+pub(crate) fn majority(attempts: &[Vec<SkillId>], depth: usize) -> Routing {
     let sets: Vec<BTreeSet<_>> = attempts.iter().map(|skills| skills.iter().collect()).collect();
     let mut votes = BTreeMap::<_, usize>::new();
     sets.iter().for_each(|set| *votes.entry(set).or_default() += 1);

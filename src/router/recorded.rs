@@ -4,19 +4,12 @@ use foldhash::HashMap;
 use serde_json::Value;
 
 use super::{Request, Router, RouterFailure, Routing, majority};
-use crate::catalog::SkillId;
 
 pub(crate) struct Recorded {
     /// By intent. A routing has its votes, and the time that they took if they were given in this run.
     pub answers: HashMap<String, Result<Routing, RouterFailure>>,
     pub settings: Value,
     pub usage: Option<Value>,
-}
-
-impl Routing {
-    pub(crate) fn voted(votes: &[Vec<SkillId>]) -> Self {
-        majority(votes, usize::MAX)
-    }
 }
 
 impl Router for Recorded {

@@ -10,8 +10,8 @@ pub(crate) use super::build::{Context, build};
 
 use super::Router;
 use super::build::{BuildContext, Builder, DEEPEST_NESTING};
-use super::kind::{Factory, Kind, Reads, RouterInfo};
-use super::writer::{self, Writer};
+use super::kind::{Kind, RouterInfo};
+use super::writer::Writer;
 use crate::{Error, text};
 
 /// The routers of a run that names none. They work offline.
@@ -25,20 +25,20 @@ const KINDS: &[Kind] = &[
     #[cfg(feature = "semantic")]
     super::semantic::KIND,
     #[cfg(not(feature = "semantic"))]
-    Kind::proxy("semantic", Reads::Descriptions, |_| Ok(left_out("semantic"))),
+    Kind::proxy("semantic", |_| Ok(Box::new(|site| left_out(site, "semantic")))),
     super::hybrid::KIND,
     super::learned::KIND,
     #[cfg(feature = "semantic")]
     super::learned_semantic::KIND,
     #[cfg(not(feature = "semantic"))]
-    Kind::learner("learned-semantic", |_| Ok(left_out("semantic"))),
+    Kind::learner("learned-semantic", |_| Ok(Box::new(|site| left_out(site, "semantic")))),
     super::chain::KIND,
     super::replay::KIND,
     super::exec::KIND,
     #[cfg(feature = "llm")]
     super::llm::KIND,
     #[cfg(not(feature = "llm"))]
-    Kind::model("llm", |_| Ok(left_out("llm"))),
+    Kind::model("llm", |_| Ok(Box::new(|site| left_out(site, "llm"))), |site, _| left_out(site, "llm")),
     super::agent::kind::<0>(),
     super::agent::kind::<1>(),
     super::agent::kind::<2>(),
@@ -46,17 +46,9 @@ const KINDS: &[Kind] = &[
 
 /// The table of a kind that this build lacks is no error until it is asked for.
 #[cfg(not(all(feature = "llm", feature = "semantic")))]
-fn left_out(feature: &'static str) -> Factory {
-    use std::sync::Arc;
-
-    let error = move |site: BuildContext<'_>| {
-        let remedy = format!("Install it with its default features, or with `--features {feature}`.");
-        site.error(format!("this routeval was built without `{feature}`"), remedy)
-    };
-    Factory {
-        router: Arc::new(move |site| Err(error(site))),
-        writer: Some(Arc::new(move |site| Err(error(site)))),
-    }
+fn left_out<T>(site: BuildContext<'_>, feature: &str) -> Result<T, Error> {
+    let remedy = format!("Install it with its default features, or with `--features {feature}`.");
+    Err(site.error(format!("this routeval was built without `{feature}`"), remedy))
 }
 
 fn built_in(name: &str) -> Option<Kind> {
@@ -71,44 +63,31 @@ pub(crate) fn recorded_kind(name: &str, settings: &serde_json::Value) -> Option<
 
 /// Whether a router looks for triggers word for word, itself or through the router that it wraps.
 pub(crate) fn matches_phrases(settings: &serde_json::Value) -> bool {
-    match settings["kind"].as_str().and_then(built_in).map(|kind| kind.reads) {
-        Some(Reads::LikeItsMember) => matches_phrases(&settings["router_settings"]),
-        reads => reads == Some(Reads::Triggers),
-    }
+    settings["kind"].as_str().and_then(built_in).is_some_and(|kind| {
+        kind.reads_only_triggers || settings.get("router_settings").is_some_and(matches_phrases)
+    })
 }
 
-/// The `[router.NAME]` tables of the configuration.
-#[derive(Clone, Default)]
-pub(crate) struct Definitions(BTreeMap<String, Definition>);
+/// The `[router.NAME]` tables of the configuration, as they are written. Each has passed [`check`].
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Definitions(BTreeMap<String, toml::Table>);
 
-#[derive(Clone)]
-struct Definition {
-    kind: Kind,
-    factory: Factory,
-    /// As it is written.
-    table: toml::Table,
-}
-
-impl fmt::Debug for Definitions {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_set().entries(self.0.keys()).finish()
-    }
-}
-
-/// A table's `kind` defaults to its name.
-fn parse(name: &str, written: toml::Table) -> Result<Definition, String> {
-    let mut table = written.clone();
+/// A table's kind, which defaults to its name, and the rest of it.
+fn split(name: &str, mut table: toml::Table) -> Result<(Kind, toml::Table), String> {
     let kind = table.remove("kind");
     let kind = kind.as_ref().map_or(Some(name), toml::Value::as_str).ok_or("`kind` must be text")?;
     if kind != name && built_in(name).is_some() {
         return Err(format!("a built-in router keeps its kind, so give this {kind} router another name"));
     }
     let kinds: Vec<_> = KINDS.iter().map(|kind| kind.name).collect();
-    let kind = built_in(kind)
-        .ok_or_else(|| format!("unknown kind `{kind}`, expected one of `{}`", kinds.join("`, `")))?;
+    let unknown = || format!("unknown kind `{kind}`, expected one of `{}`", kinds.join("`, `"));
+    Ok((built_in(kind).ok_or_else(unknown)?, table))
+}
+
+fn check(name: &str, table: toml::Table) -> Result<toml::Table, String> {
+    let (kind, settings) = split(name, table.clone())?;
     // The whole text ends in the key at fault.
-    let factory = (kind.parse)(table).map_err(|error| error.trim().replace('\n', " "))?;
-    Ok(Definition { kind, factory, table: written })
+    (kind.parse)(settings).map(|_| table).map_err(|error| error.trim().replace('\n', " "))
 }
 
 impl<'de> Deserialize<'de> for Definitions {
@@ -116,10 +95,10 @@ impl<'de> Deserialize<'de> for Definitions {
         /// Fails inside its own table, so that the error gets that table's line.
         struct Named<'a>(&'a str);
         impl<'de> DeserializeSeed<'de> for Named<'_> {
-            type Value = Definition;
+            type Value = toml::Table;
 
-            fn deserialize<D: Deserializer<'de>>(self, table: D) -> Result<Definition, D::Error> {
-                parse(self.0, toml::Table::deserialize(table)?)
+            fn deserialize<D: Deserializer<'de>>(self, table: D) -> Result<toml::Table, D::Error> {
+                check(self.0, toml::Table::deserialize(table)?)
                     .map_err(|problem| D::Error::custom(format!("[router.{}]: {problem}", self.0)))
             }
         }
@@ -146,14 +125,9 @@ impl<'de> Deserialize<'de> for Definitions {
 }
 
 impl Definitions {
-    /// The kind of a built-in router, or of a `[router.NAME]` table.
-    fn kind(&self, name: &str) -> Option<Kind> {
-        built_in(name).or_else(|| Some(self.0.get(name)?.kind))
-    }
-
     /// The router's table as it is written; empty when it has none.
     pub(crate) fn table(&self, name: &str) -> toml::Table {
-        self.0.get(name).map(|definition| definition.table.clone()).unwrap_or_default()
+        self.0.get(name).cloned().unwrap_or_default()
     }
 
     /// An unknown name, or a cycle, is an error only once the router is built.
@@ -162,10 +136,10 @@ impl Definitions {
     }
 
     fn info_within(&self, name: &str, depth: usize) -> RouterInfo {
-        let Some(kind) = self.kind(name).filter(|_| depth > 0) else { return RouterInfo::foreign(name) };
-        let mut table = self.table(name);
-        table.remove("kind");
-        let members = (kind.members)(&table);
+        let (Ok((kind, table)), 1..) = (split(name, self.table(name)), depth) else {
+            return RouterInfo::foreign(name);
+        };
+        let members = (kind.members)(table);
         let members: Vec<_> = members.iter().map(|member| self.info_within(member, depth - 1)).collect();
         RouterInfo::of(name, kind, &members)
     }
@@ -178,26 +152,25 @@ impl Definitions {
         Error::usage(format!("there is no router named `{name}`"), remedy)
     }
 
-    fn factory(&self, site: &mut BuildContext<'_>) -> Result<Factory, Error> {
-        let kind = self.kind(site.name).ok_or_else(|| self.unknown(site.name))?;
-        let configured = self.0.get(site.name).map(|definition| Ok(definition.factory.clone()));
-        let factory = configured.unwrap_or_else(|| (kind.parse)(toml::Table::new()));
+    /// The kind and the settings of the router that `site` names.
+    fn resolve(&self, site: &mut BuildContext<'_>) -> Result<(Kind, toml::Table), Error> {
+        let (kind, table) = split(site.name, self.table(site.name)).map_err(|_| self.unknown(site.name))?;
         site.leaves_process = kind.leaves_process;
-        factory.map_err(|problem| site.error(problem, format!("Set it under [router.{}].", site.name)))
+        Ok((kind, table))
     }
 
     /// The model behind the router `name`.
     pub(crate) fn writer(&self, name: &str, context: Context<'_>) -> Result<Writer, Error> {
         let mut site = BuildContext::outermost(name, context);
-        let kind = self.kind(name).ok_or_else(|| self.unknown(name))?;
-        let new = if kind.is_noisy { self.factory(&mut site)?.writer } else { None };
-        new.ok_or_else(|| site.error("it is no model, so it cannot write text", writer::REMEDY))?(site)
+        let (kind, table) = self.resolve(&mut site)?;
+        (kind.writer)(site, table)
     }
 }
 
 impl Builder for Definitions {
     fn build(&self, mut site: BuildContext<'_>) -> Result<Box<dyn Router>, Error> {
-        (self.factory(&mut site)?.router)(site)
+        let (kind, table) = self.resolve(&mut site)?;
+        (kind.parse)(table).map_err(|problem| site.unfit(problem))?(site)
     }
 
     fn is_built_in(&self, name: &str) -> bool {

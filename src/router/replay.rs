@@ -6,14 +6,13 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::build::BuildContext;
-use super::decisions::{self, Decision};
-use super::kind::{Kind, Reads, factory};
+use super::kind::{Kind, factory};
 use super::{Request, Router, RouterFailure, Routing, majority, named_skill, recorded};
 use crate::catalog::SkillId;
 use crate::{Error, file, text};
 
 pub(super) const KIND: Kind =
-    Kind { is_proxy: false, ..Kind::proxy("replay", Reads::Unknown, |table| factory(table, Replay::new)) };
+    Kind { is_proxy: false, ..Kind::proxy("replay", |table| factory(table, Replay::new)) };
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -22,6 +21,16 @@ struct Settings {
     file: Option<PathBuf>,
 }
 
+/// One line of the log. Its other keys are the logger's business.
+#[derive(Deserialize)]
+struct Decision {
+    intent: String,
+    skills: Vec<String>,
+}
+
+const FORM: &str = r#"Write one decision a line, such as {"intent": "...", "skills": ["calendar"]}. Use [] when none fired."#;
+
+#[derive(Default)]
 struct Replay {
     settings: Settings,
     decisions: Vec<Result<Vec<SkillId>, RouterFailure>>,
@@ -34,9 +43,11 @@ impl Replay {
     fn new(site: BuildContext<'_>, settings: Settings) -> Result<Self, Error> {
         let log = settings.file.as_ref().ok_or_else(|| site.missing("file", "\"decisions.jsonl\""))?;
         let path = site.context.config_folder.join(log);
-        let (decisions, exact, loose) = Default::default();
-        let mut replay = Self { settings, decisions, exact, loose };
-        for (line, Decision { intent, skills }) in decisions::read(&path)? {
+        let mut replay = Self { settings, ..Self::default() };
+        for (line, json) in text::json_lines(&file::read_text(&path, file::DATA_LIMIT)?) {
+            let Decision { intent, skills } = parse(json).map_err(|problem| {
+                Error::invalid(&path, line, problem, text::pasting_remedy(json).unwrap_or(FORM))
+            })?;
             let skills = skills.iter().map(|label| named_skill(site.context.catalog, label));
             let place = replay.decisions.len();
             replay.decisions.push(skills.collect::<Result<_, _>>().map_err(|RouterFailure(reason)| {
@@ -45,9 +56,21 @@ impl Replay {
             replay.loose.entry(text::normalize(&intent)).or_default().push(place);
             replay.exact.entry(intent).or_default().push(place);
         }
+        if replay.decisions.is_empty() {
+            return Err(Error::invalid(&path, 1, "this log holds no decision", FORM));
+        }
         // Intents without a word, such as two different emoji, are not the same.
         replay.loose.remove("");
         Ok(replay)
+    }
+}
+
+/// An error never quotes the line: logs hold real requests.
+fn parse(json: &str) -> Result<Decision, &'static str> {
+    match serde_json::from_str(json) {
+        Ok(decision) if json.starts_with('{') => Ok(decision),
+        Err(error) if !error.is_data() => Err("this line is not valid JSON"),
+        _ => Err("a decision needs `intent` as text and `skills` as a list of names"),
     }
 }
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::build::{BuildContext, Context};
-use super::kind::{Kind, Reads, factory};
+use super::kind::{Kind, factory};
 use super::refusal::NegationFilter;
 use super::{Candidate, Evidence, Request, Router, RouterFailure, Routing, phrases, recorded};
 use crate::catalog::SkillId;
@@ -19,7 +19,7 @@ use crate::service::embed::{
 };
 use crate::{Error, text};
 
-pub(super) const KIND: Kind = Kind::proxy("semantic", Reads::Descriptions, |table| {
+pub(super) const KIND: Kind = Kind::proxy("semantic", |table| {
     factory(table, |site, settings| {
         Ok(NegationFilter::new(site.context.catalog, Semantic::new(site, settings)?))
     })

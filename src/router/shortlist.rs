@@ -45,7 +45,8 @@ pub(crate) struct Fitting {
 pub(crate) fn of(
     router: &dyn Router,
     request: &Request<'_>,
-    (top, skills): (usize, usize),
+    top: usize,
+    skills: usize,
     may_offer: &dyn Fn(SkillId) -> bool,
 ) -> Result<Fitting, RouterFailure> {
     let largeness = ((skills as f32).log10() / 2.0 - 1.0).clamp(0.0, 1.0);
@@ -200,7 +201,7 @@ mod tests {
 
     fn offered(text: &str, scores: &[f32], top: usize, hidden: u32) -> Vec<u32> {
         let found =
-            of(&Fixed(scores), &Request::new(text), (top, scores.len()), &|skill| skill.0 >= hidden).unwrap();
+            of(&Fixed(scores), &Request::new(text), top, scores.len(), &|skill| skill.0 >= hidden).unwrap();
         found.skills.iter().map(|kept| kept.skill.0).collect()
     }
 

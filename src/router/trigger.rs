@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use regex::Regex;
 
 use super::build::BuildContext;
-use super::kind::{Kind, NoSettings, Reads, factory};
+use super::kind::{Kind, NoSettings, factory};
 use super::refusal::Refusals;
 use super::{Evidence, Request, Router, RouterFailure, Routing};
 use crate::catalog::{Field, Origin, SkillId};
@@ -15,7 +15,7 @@ use crate::{Error, text};
 use finder::Finder;
 
 pub(super) const KIND: Kind =
-    Kind::proxy("trigger", Reads::Triggers, |table| factory(table, TriggerRouter::new));
+    Kind { reads_only_triggers: true, ..Kind::proxy("trigger", |table| factory(table, TriggerRouter::new)) };
 
 struct TriggerRouter {
     finder: Finder,
@@ -38,31 +38,30 @@ struct Owner {
     evidence: Evidence,
 }
 
+impl Owner {
+    fn new(skill: SkillId, length: usize, text: &str, source: &Source) -> Self {
+        let evidence = Evidence { text: text.to_owned(), field: Field::Trigger, source: source.clone() };
+        Self { skill, length: length as f32, evidence }
+    }
+}
+
 impl TriggerRouter {
     fn new(site: BuildContext<'_>, _: NoSettings) -> Result<Self, Error> {
         let catalog = site.context.catalog;
         let (mut patterns, mut owners) = (Vec::new(), Vec::<Vec<Owner>>::new());
         let (mut known, mut hooks) = (HashMap::default(), Vec::new());
         for (id, skill) in catalog.skills().filter(|(_, skill)| skill.is_reachable()) {
-            let hook = |rule, text: &str, source: &Source| {
-                let evidence =
-                    Evidence { text: text.to_owned(), field: Field::Trigger, source: source.clone() };
-                let length = text.chars().filter(|c| c.is_alphanumeric() || *c == ' ').count().max(1) as f32;
-                (rule, Owner { skill: id, length, evidence })
+            let owner = |text: &str, source: &Source| {
+                let length = text.chars().filter(|c| c.is_alphanumeric() || *c == ' ').count().max(1);
+                Owner::new(id, length, text, source)
             };
             for keyword in skill.triggers.iter().filter(|trigger| trigger.origin == Origin::Hook) {
-                hooks.push(hook(
-                    HookRule::Keyword(keyword.phrase.to_lowercase()),
-                    &keyword.phrase,
-                    &keyword.source,
-                ));
+                let rule = HookRule::Keyword(keyword.phrase.to_lowercase());
+                hooks.push((rule, owner(&keyword.phrase, &keyword.source)));
             }
             for pattern in &skill.patterns {
-                hooks.push(hook(
-                    HookRule::Pattern(pattern.regex.clone()),
-                    pattern.regex.as_str(),
-                    &pattern.source,
-                ));
+                let rule = HookRule::Pattern(pattern.regex.clone());
+                hooks.push((rule, owner(pattern.regex.as_str(), &pattern.source)));
             }
             let phrases = skill.distinct_triggers().filter(|trigger| trigger.origin != Origin::Hook);
             for trigger in phrases.filter(|trigger| !trigger.normalized.is_empty()) {
@@ -71,15 +70,8 @@ impl TriggerRouter {
                     owners.push(Vec::with_capacity(1));
                     owners.len() - 1
                 });
-                owners[pattern].push(Owner {
-                    skill: id,
-                    length: trigger.normalized.chars().count() as f32,
-                    evidence: Evidence {
-                        text: trigger.phrase.clone(),
-                        field: Field::Trigger,
-                        source: trigger.source.clone(),
-                    },
-                });
+                let length = trigger.normalized.chars().count();
+                owners[pattern].push(Owner::new(id, length, &trigger.phrase, &trigger.source));
             }
         }
         Ok(Self { finder: Finder::new(patterns), owners, hooks, refusals: Refusals::new(catalog) })

@@ -23,7 +23,9 @@ use foldhash::HashMap;
 
 pub(crate) use detect::detect;
 pub(crate) use discover::{EXTRA, load, load_with, premises};
-pub(crate) use listing::{Cap, Installation, Listing, Room, Visibility, largest, loads_later, utf16_length};
+pub(crate) use listing::{
+    Cap, Entry, Installation, Listing, Room, Visibility, largest, loads_later, utf16_length,
+};
 pub(crate) use patch::SettingsPatch;
 pub(crate) use resolver::{resolver_row, resolver_text};
 pub(crate) use settings::Settings;

@@ -34,7 +34,7 @@ pub(crate) fn score(record: &mut Record) {
     record.routers.iter_mut().zip(all).for_each(|(router, metrics)| router.metrics = metrics);
 }
 
-pub(crate) fn metrics(results: &[Scored<'_>]) -> Metrics {
+fn metrics(results: &[Scored<'_>]) -> Metrics {
     let tally = |wanted: &dyn Fn(&CaseRecord) -> bool| {
         let cases = results.iter().filter(|(case, _)| wanted(case));
         let (cases, passed) =

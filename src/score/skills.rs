@@ -9,13 +9,7 @@ use super::{Scored, ratio};
 use crate::record::{Confusion, SkillMetrics, WrongSkill};
 
 pub(super) fn per_skill(results: &[Scored<'_>]) -> Vec<SkillMetrics> {
-    #[derive(Default)]
-    struct Counts {
-        cases: usize,
-        correct: usize,
-        stolen: usize,
-    }
-    let mut counts: HashMap<&Arc<str>, Counts> = HashMap::default();
+    let mut counts: HashMap<&Arc<str>, SkillMetrics> = HashMap::default();
     for (case, result) in results {
         for skill in case.expected() {
             let counts = counts.entry(skill).or_default();
@@ -26,17 +20,13 @@ pub(super) fn per_skill(results: &[Scored<'_>]) -> Vec<SkillMetrics> {
             counts.entry(skill).or_default().stolen += 1;
         }
     }
-    let mut skills: Vec<_> = counts
-        .into_iter()
-        .map(|(skill, Counts { cases, correct, stolen })| SkillMetrics {
-            skill: Arc::clone(skill),
-            cases,
-            correct,
-            stolen,
-            precision: ratio(correct, correct + stolen),
-            recall: ratio(correct, cases),
-        })
-        .collect();
+    let complete = |(skill, counts): (_, SkillMetrics)| SkillMetrics {
+        skill: Arc::clone(skill),
+        precision: ratio(counts.correct, counts.correct + counts.stolen),
+        recall: ratio(counts.correct, counts.cases),
+        ..counts
+    };
+    let mut skills: Vec<_> = counts.into_iter().map(complete).collect();
     skills.sort_unstable_by(|a, b| a.skill.cmp(&b.skill));
     skills
 }

@@ -162,7 +162,7 @@ impl Folds {
         // By id first, so that moving a case in its file does not move it to another fold.
         results.sort_by_key(|(case, _)| &case.id);
         fastrand::Rng::with_seed(self.seed).shuffle(&mut results);
-        let mut samples = samples(&results);
+        let mut samples: Vec<_> = results.into_iter().filter_map(Sample::of).collect();
         let nulls = samples.iter().filter(|sample| sample.is_null).count();
         self.require(samples.len() - nulls, nulls)
             .map_err(|_| "too few of its cases are without an error")?;
@@ -190,10 +190,6 @@ impl Folds {
             fold_thresholds,
         })
     }
-}
-
-fn samples(results: &[Scored<'_>]) -> Vec<Sample> {
-    results.iter().copied().filter_map(Sample::of).collect()
 }
 
 /// The router's threshold, if the record shows what any other would have done.

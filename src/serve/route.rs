@@ -9,13 +9,11 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use crate::Error;
-use crate::catalog::Catalog;
-use crate::catalog::SkillId;
+use crate::catalog::{Catalog, SkillId};
 use crate::improve::explain::plan::{self, Step};
 use crate::privacy::{Masked, Reveal};
 use crate::progress::{Progress, Silent};
-use crate::project::Flags;
-use crate::project::Project;
+use crate::project::{Flags, Project};
 use crate::router::{Request, Router, RouterFailure, shortlist};
 use crate::runtime::{self, Standing, Visibility};
 use card::Card;
@@ -107,8 +105,8 @@ pub(crate) fn run(
     progress: &dyn Progress,
 ) -> Result<Masked<Shortlist>, Error> {
     let shortlist = match IndexCache::new(flags, path)? {
-        Some(keeper) if query.in_a_hurry => keeper.shortlist_in_a_hurry(query)?,
-        Some(keeper) => keeper.shortlist(query, progress)?,
+        Some(cache) if query.in_a_hurry => cache.shortlist_in_a_hurry(query)?,
+        Some(cache) => cache.shortlist(query, progress)?,
         None => LoadedLibrary::open(flags, path)?.shortlist(query, progress)?,
     };
     Ok(Masked::without_project(shortlist))
@@ -116,7 +114,7 @@ pub(crate) fn run(
 
 /// Brings the index up to date, unless another process is at it.
 pub(crate) fn refresh(flags: &Flags, path: &Path) -> Result<(), Error> {
-    IndexCache::new(flags, path)?.map_or(Ok(()), |keeper| keeper.refresh(&Silent))
+    IndexCache::new(flags, path)?.map_or(Ok(()), |cache| cache.refresh())
 }
 
 /// A library as it is now, with what the agent does with each skill.
@@ -156,11 +154,10 @@ fn shortlist_of(
     card: &dyn Fn(SkillId) -> Option<Card>,
 ) -> Result<Shortlist, RouterFailure> {
     let text = shortlist::clip(query.text);
-    let fitting =
-        shortlist::of(router, &Request::live(&text), (query.top, skills), &|id| card(id).is_some())?;
+    let fitting = shortlist::of(router, &Request::live(&text), query.top, skills, &|id| card(id).is_some())?;
     let skills = fitting.skills.iter().filter_map(|found| Some(card(found.skill)?.offer(found.score)));
     let steps = fitting.steps.iter().filter(|_| query.with_plan).filter_map(|id| card(*id));
-    let plan = plan::in_stages(steps.map(Card::into_flow).collect());
+    let plan = plan::in_stages(steps.map(|card| card.flow).collect());
     Ok(Shortlist { skills: skills.collect(), plan, ..Shortlist::default() })
 }
 
@@ -179,11 +176,11 @@ mod tests {
     fn the_stored_model_ranks_exactly_as_the_one_in_memory() {
         let project = Project::open("fixtures/assistant").unwrap();
         let in_memory = project.build_routers(&["learned".to_owned()], project.catalog(), &Silent).unwrap();
-        let course =
+        let training =
             TrainingSet::new("learned", toml::Table::new(), project.context(project.catalog(), &Silent));
-        let (course, label) = (course.unwrap(), [7; 32]);
-        let model = Stored::on(RecordFile::in_memory(course.fit(label)), &label).unwrap();
-        let stored = model.router(&course.into_params());
+        let (training, label) = (training.unwrap(), [7; 32]);
+        let model = Stored::on(RecordFile::in_memory(training.fit(label)), &label).unwrap();
+        let stored = model.router(&training.into_params());
         let cases = project.suite().unwrap().cases;
         let mut ranked = 0;
         for pair in cases.windows(2) {

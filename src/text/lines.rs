@@ -29,6 +29,13 @@ pub(crate) fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
     })
 }
 
+/// The number and trimmed text of each line of a JSON Lines file that is neither blank nor a comment.
+pub(crate) fn json_lines(text: &str) -> impl Iterator<Item = (u32, &str)> {
+    let is_padding = |c: char| c.is_whitespace() || c == '\u{feff}';
+    let trimmed = lines(text).map(move |line| (line.number, line.text.trim_matches(is_padding)));
+    trimmed.filter(|(_, json)| !(json.is_empty() || json.starts_with('#') || json.starts_with("//")))
+}
+
 /// Turns byte offsets into line numbers.
 pub(crate) struct LineIndex(Vec<usize>);
 

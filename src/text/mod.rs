@@ -16,7 +16,7 @@ mod word_list;
 pub(crate) use duplicates::{NearDuplicates, Wording, deciding_stems};
 pub(crate) use format::{count, escape_xml, listed, percent, shorten, thousands};
 pub(crate) use index::{TermIndex, Vector, VectorIndex};
-pub(crate) use lines::{Line, LineIndex, lines, offset_in, unix_line_ends};
+pub(crate) use lines::{Line, LineIndex, json_lines, lines, offset_in, unix_line_ends};
 pub(crate) use normalize::{is_unspaced, normalize, phrase_key};
 pub(crate) use placeholder::{FIXED_PLACEHOLDERS, placeholders, without_placeholders};
 pub(crate) use redact::{Redactor, has_redaction_mark, replace_json_strings, restored};

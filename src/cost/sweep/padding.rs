@@ -51,7 +51,7 @@ pub(super) fn pad(
     }
     let mut parents = parents.to_vec();
     rng.shuffle(&mut parents);
-    let (mut skills, mut taken, mut taught) = (library.skills.clone(), HashSet::default(), Vec::new());
+    let (mut skills, mut taken, mut generated) = (library.skills.clone(), HashSet::default(), Vec::new());
     for (number, id) in parents.iter().cycle().take(size - skills.len()).enumerate() {
         let parent = library.skill(*id);
         let mut swap =
@@ -62,7 +62,7 @@ pub(super) fn pad(
         }
         let Some(skill) = sibling(library, parent, &name, &mut swap) else { continue };
         for example in rng.choose_multiple(&examples_of[id.index()], MOST_EXAMPLES) {
-            taught.push((Arc::clone(&skill.name), swap.reworded(&example.text), *example));
+            generated.push((Arc::clone(&skill.name), swap.reworded(&example.text), *example));
         }
         skills.push(skill);
     }
@@ -72,14 +72,14 @@ pub(super) fn pad(
         identity: format!("{name}: {text}"),
         text,
         // It leaves the model together with the request that it was made from.
-        family: source.family,
+        cluster: source.cluster,
         expected: catalog.find(&name).into_iter().collect(),
         others: Others::WrongExcept(Vec::new()),
         source: source.source.clone(),
     };
     Padded {
         is_generated: catalog.skills.iter().map(|skill| !is_real(skill)).collect(),
-        examples: taught.into_iter().map(example).collect(),
+        examples: generated.into_iter().map(example).collect(),
         catalog,
     }
 }

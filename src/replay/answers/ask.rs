@@ -11,7 +11,7 @@ use crate::record::{Asked, Outcome};
 use crate::replay::decisions::{Decision, Decisions};
 use crate::replay::{NamedRouter, Replay};
 use crate::router::recorded::Recorded;
-use crate::router::{Request, Router, RouterFailure, Routing};
+use crate::router::{Request, Router, RouterFailure, Routing, majority};
 use crate::service::round::Round;
 use crate::text::{count, thousands};
 
@@ -63,7 +63,7 @@ impl Session<'_> {
             let answer = self.router.route(request, usize::MAX);
             let with_earlier = |new: Routing| Routing {
                 prepared_in: new.prepared_in,
-                ..Routing::voted(&[earlier, new.votes].concat())
+                ..majority(&[earlier, new.votes].concat(), usize::MAX)
             };
             self.answers[*place] = Some(answer.map(with_earlier));
         }

@@ -16,8 +16,8 @@ use crate::catalog::{Catalog, SkillId};
 use crate::fixture::{Case, Expected, Suite};
 use crate::library::{Library, without_triggers};
 use crate::record::CaseResult;
-use crate::router::Routing;
 use crate::router::registry::Definitions;
+use crate::router::{Routing, majority};
 use crate::runtime::{self, Runtime};
 
 /// Settings that cannot change an answer.
@@ -151,5 +151,5 @@ impl Store<'_> {
 fn routing(decision: &Decision, catalog: &Catalog) -> Option<Routing> {
     let vote =
         |skills: &Vec<String>| skills.iter().map(|skill| catalog.find(skill)).collect::<Option<Vec<_>>>();
-    Some(Routing::voted(&decision.votes.iter().map(vote).collect::<Option<Vec<_>>>()?))
+    Some(majority(&decision.votes.iter().map(vote).collect::<Option<Vec<_>>>()?, usize::MAX))
 }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::features::{self, Feature};
 use super::model::{self, Weight, Weights};
 use super::samples::Sample;
-use super::{KIND, Learned, Settings};
+use super::{KIND, Learned};
 use crate::Error;
 use crate::catalog::SkillId;
 use crate::router::build::{BuildContext, Context};
@@ -50,9 +50,7 @@ impl TrainingSet {
     pub(crate) fn new(name: &str, mut table: toml::Table, context: Context<'_>) -> Result<Self, Error> {
         let site = BuildContext::outermost(name, context);
         table.remove("kind");
-        let settings: Settings =
-            table.try_into().map_err(|error| site.error(error.message(), "Correct its table."))?;
-        let learned = Learned::new(site, KIND.name, settings, None)?;
+        let learned = Learned::new(site, KIND.name, site.settings(table)?, None)?;
         Ok(Self { learned, refusals: Refusals::new(context.catalog) })
     }
 

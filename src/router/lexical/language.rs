@@ -73,28 +73,9 @@ impl Language {
         MADE.with_borrow_mut(|made| then(made[self as usize].get_or_insert_with(make)))
     }
 
+    /// tantivy's enum has the same names. Detection asks for every language, so any test would show one missing.
     fn in_tantivy(self) -> tokenizer::Language {
-        use tokenizer::Language as Theirs;
-        match self {
-            Self::English => Theirs::English,
-            Self::Spanish => Theirs::Spanish,
-            Self::German => Theirs::German,
-            Self::French => Theirs::French,
-            Self::Portuguese => Theirs::Portuguese,
-            Self::Italian => Theirs::Italian,
-            Self::Russian => Theirs::Russian,
-            Self::Dutch => Theirs::Dutch,
-            Self::Swedish => Theirs::Swedish,
-            Self::Danish => Theirs::Danish,
-            Self::Norwegian => Theirs::Norwegian,
-            Self::Finnish => Theirs::Finnish,
-            Self::Hungarian => Theirs::Hungarian,
-            Self::Arabic => Theirs::Arabic,
-            Self::Greek => Theirs::Greek,
-            Self::Romanian => Theirs::Romanian,
-            Self::Tamil => Theirs::Tamil,
-            Self::Turkish => Theirs::Turkish,
-        }
+        serde_json::from_value(format!("{self:?}").into()).expect("tantivy has this language")
     }
 
     /// What frames any request, as "please", "help" and "need" do, and is no stop word of tantivy's. Normalised.
@@ -155,11 +136,9 @@ impl Votes {
             let languages = *known.entry(word).or_insert_with(|| languages_with(word));
             if languages != 0 && !seen.contains(&word) {
                 seen.push(word);
-                votes
-                    .0
-                    .iter_mut()
-                    .enumerate()
-                    .for_each(|(bit, count)| *count += (languages >> bit & 1) as usize);
+                for (bit, count) in votes.0.iter_mut().enumerate() {
+                    *count += (languages >> bit & 1) as usize;
+                }
             }
         }
         votes

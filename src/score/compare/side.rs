@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use serde::Serialize;
 
 use crate::record::{CaseKind, Outcome, Record, RouterRecord};
-use crate::router::kind::{Kind, Reads};
+use crate::router::kind::Kind;
 use crate::router::registry::recorded_kind;
 use crate::score::{Scored, ratio, wilson};
 
@@ -94,7 +94,7 @@ fn tokens(record: &Record, router: &RouterRecord) -> Option<(usize, &'static str
     }
     match recorded_kind(&router.name, &router.settings) {
         Some(Kind { is_proxy: false, .. }) => None,
-        Some(Kind { reads: Reads::Triggers, .. }) => Some((strategy("resolver")?.tokens, "resolver")),
+        Some(Kind { reads_only_triggers: true, .. }) => Some((strategy("resolver")?.tokens, "resolver")),
         _ => Some((library_tokens(record)?, "manifest")),
     }
 }

@@ -35,7 +35,7 @@ struct Point {
 
 impl Point {
     /// With `case` counted in or, by `step`, out.
-    fn count(&mut self, case: &CaseRecord, (fires, passes): (bool, bool), step: fn(usize, usize) -> usize) {
+    fn count(&mut self, case: &CaseRecord, fires: bool, passes: bool, step: fn(usize, usize) -> usize) {
         let counts = [
             (&mut self.passed, passes),
             (&mut self.answered, fires),
@@ -52,8 +52,8 @@ impl Curve {
         let results: Vec<_> = record.results(&router.name).collect();
         let (mut now, mut point) = (Point::default(), Point::default());
         for (case, result) in &results {
-            now.count(case, (!result.fired.is_empty(), result.outcome.passed()), usize::saturating_add);
-            point.count(case, (false, passes_in_silence(case, result)), usize::saturating_add);
+            now.count(case, !result.fired.is_empty(), result.outcome.passed(), usize::saturating_add);
+            point.count(case, false, passes_in_silence(case, result), usize::saturating_add);
         }
         let Ok(threshold) = movable_threshold(router, &results) else {
             return Self { points: vec![now], current: 0 };
@@ -67,8 +67,8 @@ impl Curve {
         let (mut all, mut equals) = (Vec::new(), scored.chunk_by(|a, b| a.0 == b.0).peekable());
         while let Some(equal) = equals.next() {
             for (_, case, result) in equal {
-                point.count(case, (false, passes_in_silence(case, result)), usize::saturating_sub);
-                point.count(case, (true, passes_on_firing(case, result)), usize::saturating_add);
+                point.count(case, false, passes_in_silence(case, result), usize::saturating_sub);
+                point.count(case, true, passes_on_firing(case, result), usize::saturating_add);
             }
             // The built-in routers take no threshold below 0.
             let fires = equal[0].0;

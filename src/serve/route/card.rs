@@ -16,7 +16,7 @@ pub(super) struct Card {
     file: String,
     summary: String,
     visibility: Visibility,
-    flow: Flow,
+    pub flow: Flow,
 }
 
 impl Card {
@@ -36,10 +36,6 @@ impl Card {
             visibility: standing.visibility,
             flow: Flow::of(catalog, id, &|hooked| standings[hooked.index()].may_offer),
         })
-    }
-
-    pub(super) fn into_flow(self) -> Flow {
-        self.flow
     }
 
     pub(super) fn offer(self, score: f32) -> Offer {

@@ -1,7 +1,7 @@
 //! What `route` keeps in the cache for one library, and when it is made anew.
 //!
-//! Two shelves. `library` holds a [`Head`], a [`Card`] for each skill, and the [`Source`]s. `model` takes far longer
-//! to make, so it stays until what it was taught changes.
+//! Two files. `library` holds a [`Head`], a [`Card`] for each skill, and the [`Source`]s. `model` takes far longer
+//! to make, so it stays until its training set changes.
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -13,9 +13,8 @@ use super::card::Card;
 use super::sources::{self, Source, Sources};
 use super::{LoadedLibrary, Query, Shortlist, absolute, shortlist_of};
 use crate::catalog::SkillId;
-use crate::progress::Progress;
-use crate::project::Flags;
-use crate::project::Settings;
+use crate::progress::{Progress, Silent};
+use crate::project::{Flags, Settings};
 use crate::router::learned::stored::{RouterParams, Stored, TrainingSet};
 use crate::service::cache::dir::{CacheDir, Held};
 use crate::service::cache::record_file::{self, RecordFile};
@@ -39,8 +38,9 @@ struct Head {
     read: Option<SystemTime>,
     skills: usize,
     source_records: usize,
-    taught: Key,
-    manner: RouterParams,
+    /// Of the model's training set.
+    digest: Key,
+    params: RouterParams,
 }
 
 pub(super) struct Index {
@@ -58,7 +58,7 @@ impl Index {
             now.card(now.catalog.find(&card.id)?).filter(|found| found.id == card.id)
         };
         let shortlist =
-            shortlist_of(&self.model.router(&self.head.manner), query, self.head.skills, &card).ok();
+            shortlist_of(&self.model.router(&self.head.params), query, self.head.skills, &card).ok();
         shortlist.filter(|_| !self.library.is_damaged() && !self.model.is_damaged())
     }
 
@@ -83,7 +83,7 @@ impl Index {
 pub(super) struct IndexCache<'a> {
     flags: &'a Flags,
     path: PathBuf,
-    slot: CacheDir,
+    dir: CacheDir,
     program: u64,
     /// The settings, ours and the agent's, and the folders that they lead to. Cheap enough to work out on each call.
     premises: Key,
@@ -94,7 +94,7 @@ impl<'a> IndexCache<'a> {
     pub(super) fn new(flags: &'a Flags, path: &Path) -> Result<Option<Self>, Error> {
         // One index, however the path was typed.
         let path = absolute(path);
-        let (config, router) = (crate::project::Settings::load(&path, flags)?, super::router_of(flags));
+        let (config, router) = (Settings::load(&path, flags)?, super::router_of(flags));
         if config.router.info(router).kind != TrainingSet::KIND {
             return Ok(None);
         }
@@ -109,7 +109,7 @@ impl<'a> IndexCache<'a> {
         Ok(Some(Self {
             flags,
             path,
-            slot: CacheDir::new("route", &key),
+            dir: CacheDir::new("route", &key),
             program: sources::program(),
             premises,
         }))
@@ -120,7 +120,7 @@ impl<'a> IndexCache<'a> {
             return Ok(shortlist);
         }
         let warn = |error: Error| progress.announce(&format!("warning: the index is not kept: {error}"));
-        let held = self.slot.hold(true).map_err(warn).ok().flatten();
+        let held = self.dir.hold(true).map_err(warn).ok().flatten();
         // Another process may have built it while this one waited.
         let mut found = self.fresh().and_then(|index| index.shortlist(query, None));
         for reuses_model in [true, false] {
@@ -144,24 +144,24 @@ impl<'a> IndexCache<'a> {
         }
         if found.is_none() {
             // A refresh reads too little of it to find the damage.
-            self.slot.discard(if index.model.is_damaged() { MODEL } else { LIBRARY });
+            self.dir.discard(if index.model.is_damaged() { MODEL } else { LIBRARY });
         }
         let lacks_index = found.is_none();
         Ok(Shortlist { needs_rebuild: !is_fresh || lacks_index, lacks_index, ..found.unwrap_or_default() })
     }
 
-    pub(super) fn refresh(&self, progress: &dyn Progress) -> Result<(), Error> {
-        match self.slot.hold(false)? {
-            Some(held) if self.fresh().is_none() => self.build(Some(&held), true, progress)?.1,
+    pub(super) fn refresh(&self) -> Result<(), Error> {
+        match self.dir.hold(false)? {
+            Some(held) if self.fresh().is_none() => self.build(Some(&held), true, &Silent)?.1,
             _ => Ok(()),
         }
     }
 
     fn open(&self) -> Option<Index> {
-        let library = self.slot.open(LIBRARY)?;
+        let library = self.dir.open(LIBRARY)?;
         let head =
             library.json(0).filter(|head: &Head| (head.version, head.program) == (VERSION, self.program))?;
-        Some(Index { model: Stored::on(self.slot.open(MODEL)?, &head.taught)?, head, library })
+        Some(Index { model: Stored::on(self.dir.open(MODEL)?, &head.digest)?, head, library })
     }
 
     fn fresh(&self) -> Option<Index> {
@@ -180,7 +180,7 @@ impl<'a> IndexCache<'a> {
         let project = &loaded.project;
         let name = super::router_of(self.flags);
         let context = project.context(&loaded.catalog, progress);
-        let course = TrainingSet::new(name, project.settings.router.table(name), context)?;
+        let training = TrainingSet::new(name, project.settings.router.table(name), context)?;
         let sources = Sources::of(project, &project.example_suite()?, began);
 
         let mut kept = Ok(());
@@ -191,9 +191,9 @@ impl<'a> IndexCache<'a> {
             RecordFile::in_memory(bytes)
         };
         held.inspect(|held| held.tidy());
-        let taught = course.digest(self.program);
-        let old = self.slot.open(MODEL).filter(|_| reuses_model).and_then(|shelf| Stored::on(shelf, &taught));
-        let model = old.or_else(|| Stored::on(keep(MODEL, course.fit(taught)), &taught));
+        let digest = training.digest(self.program);
+        let old = self.dir.open(MODEL).filter(|_| reuses_model).and_then(|file| Stored::on(file, &digest));
+        let model = old.or_else(|| Stored::on(keep(MODEL, training.fit(digest)), &digest));
         let head = Head {
             version: VERSION,
             program: self.program,
@@ -201,14 +201,14 @@ impl<'a> IndexCache<'a> {
             read: sources.are_settled.then_some(began),
             skills: project.catalog().skills.len(),
             source_records: sources.all.len().div_ceil(SOURCES_PER_RECORD),
-            taught,
-            manner: course.into_params(),
+            digest,
+            params: training.into_params(),
         };
         let records = std::iter::once(json(&head))
             .chain(project.catalog().skills().map(|(id, _)| json(&loaded.card(id))))
             .chain(sources.all.chunks(SOURCES_PER_RECORD).map(json));
         let library = keep(LIBRARY, record_file::pack(records.collect()));
-        Ok((Index { head, library, model: model.expect("a new model has its course's label") }, kept))
+        Ok((Index { head, library, model: model.expect("a new model has its training set's digest") }, kept))
     }
 }
 
@@ -226,7 +226,6 @@ mod tests {
     use std::fs;
 
     use super::*;
-    use crate::progress::Silent;
 
     #[test]
     fn in_a_hurry_a_stale_index_offers_only_what_may_still_be_offered() {
@@ -238,25 +237,25 @@ mod tests {
             fs::write(folder.join("SKILL.md"), format!("---\ndescription: Tell the tides.\n{more}\n---\n"))
                 .unwrap();
         };
-        let keeper = || {
+        let index_cache = || {
             std::thread::sleep(Duration::from_millis(30));
             let usual = IndexCache::new(&flags, library.path()).unwrap().unwrap();
-            IndexCache { slot: CacheDir::at(cache.path().join("slot")), ..usual }
+            IndexCache { dir: CacheDir::at(cache.path().join("dir")), ..usual }
         };
         let offered = || {
             let query = Query { text: "tell the tides", top: 5, with_plan: false, in_a_hurry: true };
-            let found = keeper().shortlist_in_a_hurry(query).unwrap();
+            let found = index_cache().shortlist_in_a_hurry(query).unwrap();
             let mut ids: Vec<_> = found.skills.into_iter().map(|skill| skill.id).collect();
             ids.sort();
             (ids.concat(), found.needs_rebuild)
         };
         ["b", "c", "d", "e"].iter().for_each(|name| write(name, ""));
-        let other = keeper();
-        let held = other.slot.hold(false).unwrap();
-        keeper().refresh(&Silent).unwrap();
+        let other = index_cache();
+        let held = other.dir.hold(false).unwrap();
+        index_cache().refresh().unwrap();
         assert_eq!(offered(), (String::new(), true));
         drop(held);
-        keeper().refresh(&Silent).unwrap();
+        index_cache().refresh().unwrap();
         assert_eq!(offered(), ("bcde".to_owned(), false));
 
         // The new skill shifts every number.
@@ -265,17 +264,17 @@ mod tests {
         fs::remove_dir_all(library.path().join("skills/c")).unwrap();
         fs::write(library.path().join("routeval.toml"), "[runtime.tiers]\nc = ['d']").unwrap();
         assert_eq!(offered(), ("e".to_owned(), true));
-        keeper().refresh(&Silent).unwrap();
+        index_cache().refresh().unwrap();
         assert_eq!(offered(), ("ae".to_owned(), false));
 
         // Damage that only a request finds is mended too.
-        let model = cache.path().join("slot").join(MODEL);
+        let model = cache.path().join("dir").join(MODEL);
         let mut bytes = fs::read(&model).unwrap();
         let middle = bytes.len() / 2;
         bytes[middle..].fill(0);
         fs::write(&model, bytes).unwrap();
         assert_eq!(offered(), (String::new(), true));
-        keeper().refresh(&Silent).unwrap();
+        index_cache().refresh().unwrap();
         assert_eq!(offered(), ("ae".to_owned(), false));
     }
 }
