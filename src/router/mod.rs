@@ -114,7 +114,7 @@ impl<'a> Request<'a> {
     /// A part of this request, or the same in other words.
     fn part<'b>(&self, text: &'b str) -> Request<'b> {
         let identity = self.identity().map_or(Identity::Live, |whole| Identity::PartOf(whole.to_owned()));
-        Request { private: self.private, identity, ..Request::new(text) }
+        Request { private: self.private, round: self.round, identity, ..Request::new(text) }
     }
 
     fn identity(&self) -> Option<&str> {
@@ -294,3 +294,14 @@ pub struct Evidence {
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("{0}")]
 pub struct RouterFailure(pub String);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_part_keeps_the_privacy_round_and_identity_of_its_request() {
+        let part = Request { private: true, round: 2, ..Request::new("Plot it and mail it") }.part("mail it");
+        assert_eq!((part.private, part.round, part.identity()), (true, 2, Some("plot it and mail it")));
+    }
+}
