@@ -3,7 +3,7 @@
 Usage: eval_privacy.py DATA_DIR ROUTEVAL [SPLITS_DIR]
 
 DATA_DIR holds names/slurp.jsonl and the public libraries. SPLITS_DIR holds dev/ and test/, each a
-folder of libraries, and wikigold.txt; evals/privacy.md says where they come from.
+folder of libraries, wikigold.txt and slurp-test.jsonl; evals/privacy.md says where they come from.
 Exits 1 when a figure misses its target.
 """
 
@@ -100,14 +100,26 @@ def slurp(path: Path) -> list[Sentence]:
     return sentences
 
 
+def slurp_original(path: Path) -> list[Sentence]:
+    """A split as SLURP publishes it, with `[person : ada]` in each annotation."""
+    kinds = {"person": "person", "business_name": "company"}
+
+    def relabel(label: re.Match[str]) -> str:
+        return f"[{kinds[label[1]]}:{label[2]}]" if label[1] in kinds else label[2]
+
+    rows = map(json.loads, path.read_text(encoding="utf-8").splitlines())
+    return [marked(re.sub(r"\[(\w+) : (.*?)\]", relabel, row["sentence_annotation"].lower())) for row in rows]
+
+
+def marked(line: str) -> Sentence:
+    starts = [(label, len(LABEL.sub(r"\2", line[: label.start()]))) for label in LABEL.finditer(line)]
+    labels = [(label[1], range(start, start + len(label[2]))) for label, start in starts]
+    return Sentence(LABEL.sub(r"\2", line), labels)
+
+
 def own_sentences(name: str) -> list[Sentence]:
-    sentences = []
-    for line in (EVALS / name).read_text(encoding="utf-8").splitlines():
-        if not line.startswith("#"):
-            starts = [(label, len(LABEL.sub(r"\2", line[: label.start()]))) for label in LABEL.finditer(line)]
-            labels = [(label[1], range(start, start + len(label[2]))) for label, start in starts]
-            sentences.append(Sentence(LABEL.sub(r"\2", line), labels))
-    return sentences
+    lines = (EVALS / name).read_text(encoding="utf-8").splitlines()
+    return [marked(line) for line in lines if not line.startswith("#")]
 
 
 def wikigold(path: Path, half: int) -> list[Sentence]:
@@ -145,6 +157,12 @@ def flagged_requests(binary: str, name: str, libraries: list[Path], at_most: flo
     ]
 
 
+def flagged_for_secrets(binary: str, folder: Path) -> Figure:
+    lines = [line for path in sorted(folder.glob("*.jsonl")) for line in path.read_text(encoding="utf-8").splitlines()]
+    flagged = {finding["line"] for finding in scrub_alone(binary, lines) if finding["kind"] == "secret"}
+    return Figure(f"{folder.name}: flagged for a secret", len(flagged), len(lines), at_most=0.005)
+
+
 def measure(data: Path, binary: str, splits: Path | None) -> list[Figure]:
     spoken, own = slurp(data / "names/slurp.jsonl"), own_sentences("privacy-sentences.txt")
     in_spoken, in_own = detect(binary, spoken), detect(binary, own)
@@ -158,7 +176,16 @@ def measure(data: Path, binary: str, splits: Path | None) -> list[Figure]:
         Figure("own sentences: people found", *found(own, in_own, "person"), at_least=0.9),
         Figure("own sentences: emails, cards, IBANs", *found(own, in_own, "email", "card", "iban"), at_least=1),
         Figure("own sentences: clean lines flagged", *unlabelled_flagged(own, in_own), at_most=0.05),
+        *(flagged_for_secrets(binary, data / name) for name in ("traffic", "uipath", "marketing")),
     ]
+    if splits:
+        held_out = slurp_original(splits / "slurp-test.jsonl")
+        in_held_out = detect(binary, held_out)
+        figures += [
+            Figure("SLURP, test: people found", *found(held_out, in_held_out, "person"), at_least=0.9),
+            Figure("SLURP, test: companies found", *found(held_out, in_held_out, "company"), at_least=0.64),
+            Figure("SLURP, test: unlabelled lines flagged", *unlabelled_flagged(held_out, in_held_out), at_most=0.05),
+        ]
     for half, split in enumerate(("dev", "test")):
         formal = own_sentences(f"privacy-formal-{split}.txt")
         in_formal = detect(binary, formal)

@@ -78,23 +78,30 @@ pub(super) fn find_employers(words: &mut Words, people: &[Range<usize>]) -> Vec<
 
 /// A name that no list has, where only a business can stand: "order from X", "does X deliver", "X customer service".
 fn end_of_shop(words: &Words, at: usize) -> Option<usize> {
-    const SERVICES: &str = "deliver delivers delivery takeaway takeaways takeout orders reservations";
     let before = words.key_before(at);
-    if words.is_technical || words.is_foreign || !is_one_of(before, "from does if whether to tweet") {
+    if words.is_technical
+        || words.is_foreign
+        || !matches!(before, "from" | "does" | "if" | "whether" | "to" | "tweet")
+    {
         return None;
     }
-    let is_service = |at: usize| is_one_of(words.key(at), SERVICES);
+    let is_service = |at: usize| {
+        matches!(
+            words.key(at),
+            "deliver" | "delivers" | "delivery" | "takeaway" | "takeout" | "orders" | "reservations"
+        )
+    };
     let is_part = |next: &usize| {
         words.after(next - 1).is_some_and(|word| !word.taken && !word.is(Class::FUNCTION | Class::CALENDAR))
             && !is_service(*next)
-            && !is_one_of(words.key(*next), "take takes accept accepts offer offers customer")
+            && !matches!(words.key(*next).trim_end_matches('s'), "take" | "accept" | "offer" | "customer")
     };
     let end = at + (at..at + MOST_WORDS).take_while(is_part).count();
     let name = &words.list[at..end];
     let is_placed = words.key(end) == "customer"
         || match before {
             "from" => (at.saturating_sub(12)..at)
-                .any(|earlier| is_one_of(words.key(earlier), "order delivery takeaway takeout")),
+                .any(|earlier| matches!(words.key(earlier), "order" | "delivery" | "takeaway" | "takeout")),
             "does" | "if" | "whether" => {
                 is_service(end) || is_service(end + 1) || words.key(end + 2) == "out"
             }
@@ -220,7 +227,9 @@ fn is_company(words: &Words, name: Range<usize>, class: Class) -> bool {
     let (at, first) = (name.start, &words.list[name.start]);
     let is_plain =
         class.has(Class::WORD) && !class.has(Class::COMPANY | Class::TOOL) && first.case == Case::Lower;
-    if !class.has(Class::COMPANY | Class::LIBRARY)
+    if words.key(at).len() >= 7
+        && words.follows(at, Class::FUNCTION)
+        && !class.has(Class::COMPANY | Class::LIBRARY)
         && cue(words, &name) >= Cue::Fair
         && lexicon::is_misspelt_company(words.key(at))
     {

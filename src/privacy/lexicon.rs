@@ -283,7 +283,7 @@ pub(super) fn is_derived(key: &str) -> bool {
 pub(super) fn is_misspelt_company(key: &str) -> bool {
     let without = |at: usize| classify(&[&key[..at], &key[at + 1..]].concat());
     key.is_ascii()
-        && (7..=20).contains(&key.len())
+        && key.len() <= 20
         && (1..key.len()).any(|at| {
             without(at).has(Class::HOUSEHOLD_COMPANY)
                 || without(at).has(Class::SURE_COMPANY) && classify(key).is_empty()

@@ -10,7 +10,7 @@ use super::matching::{ascii_regex, is_one_of};
 use super::words::{fold_phrase, pieces};
 use super::{account, placeholder};
 
-/// Every place below holds one of these, in lower case.
+/// Every place and form below holds one of these, in lower case, or a login and its host.
 const SIGNS: [&str; 14] = [
     "pass",
     "pwd",
@@ -22,16 +22,16 @@ const SIGNS: [&str; 14] = [
     "sudo -",
     "basic ",
     "identified ",
-    "@",
     "-----begin",
     "securestring",
     "snmp",
+    "_auth=",
 ];
 
 /// What follows each is a password.
 const PLACES: [&str; 15] = [
     r"\b(?:mysql\w*|mariadb[\w-]*|7z|7za|rar|unrar)\b[^\n|;&]{0,200}? -p",
-    r"\b(?:sshpass|(?:docker|podman|az|oc|cf|helm registry) login|mongo(?:sh|dump|restore|export|import)?)\b[^\n|;&]{0,200}? -p ?",
+    r"\b(?:sshpass|\w+-keychain|(?:docker|podman|az|oc|cf|helm registry) login|mongo(?:sh|dump|restore|export|import)?)\b[^\n|;&]{0,200}? -p ?",
     r"\b(?:sqlcmd|bcp|zip|unzip|mosquitto_\w+|ipmitool)\b[^\n|;&]{0,200}? -P ?",
     r"\bredis-cli\b[^\n|;&]{0,200}? -a ",
     r#"\b(?:curl|http|wget)\b[^\n|;&]{0,400}? (?:-u ?|--user[ =])["']?[^\s:"']+:"#,
@@ -48,9 +48,10 @@ const PLACES: [&str; 15] = [
 ];
 
 /// The group of each is a password or a private key.
-const FORMS: [&str; 4] = [
+const FORMS: [&str; 5] = [
+    r"_AUTH=\w+[/:]([^\s/]+)",
     r"://[^\s/:@]*:([^\s/]+)@",
-    r"\b\w+:([^\s/]+)@(?:tcp|unix)\(|\bsqlplus \w+/(\S+)@",
+    r"\b\w+:([^\s/]+)@(?:tcp|unix)\(|\b(?:sqlplus|expdp|impdp|sqlldr) (?:-\w+ )*\w+/(\S+)@",
     r#"\becho ["']?\w+:([^\s"']+)["']? ?\| ?(?:sudo )?chpasswd"#,
     r"(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:\s*[A-Za-z0-9+/=]{16,})*(?:[\sA-Za-z0-9+/=]*-----END [A-Z ]*-----)?)",
 ];
@@ -61,11 +62,12 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
         let (places, forms) = (PLACES.join("|"), FORMS.join("|"));
         ascii_regex(&format!(r"(?:{places}){value}|\becho {value} ?\| ?sudo -\w*S|{forms}"))
     });
-    if !text.contains(['-', '=', ':', '@', '\'', '|']) {
+    if !text.contains(['-', '=', ':', '@', '|']) && !text.contains(" '") {
         return Vec::new();
     }
     let lower = text.to_ascii_lowercase();
-    if !SIGNS.iter().any(|sign| lower.contains(sign)) {
+    let has_login = text.contains('@') && text.contains([':', '/']);
+    if !has_login && !SIGNS.iter().any(|sign| lower.contains(sign)) {
         return Vec::new();
     }
     let password = |found: Captures| {
@@ -87,7 +89,7 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
 /// A variable, a blank to fill in, or a value that every tutorial uses.
 pub(super) fn is_stand_in(value: &str) -> bool {
     const STOCK: &str = "password pass passwd pwd pw secret changeme change me my your yourpassword mypassword here \
-        example test postgres root admin redacted true false yes no none null stdin xxx db string required public private";
+        example test postgres root admin redacted true false yes no none null stdin xxx db string required public private user new old strong";
     let is_call = value.contains('(') && value.ends_with(['(', ')'])
         || value.starts_with("os.")
         || value.starts_with("process.");

@@ -34,23 +34,38 @@ pub(super) fn find(text: &str, least: Certainty) -> Vec<Range<usize>> {
     static LABEL: LazyLock<Regex> = LazyLock::new(|| {
         ascii_regex(concat!(
             r"(?i)(pass ?phrase|(?:seed|recovery) phrase|(?-i:MNEMONIC))",
-            r"|(pass(?:word|wort|wd|code)|pwd?|psk|t?otp|mot de passe|senha|(?-i:PIN)|(?u-i:contraseña|пароль|密码|パスワード|비밀번호)",
+            r"|(pass(?:word|wort|wd|code)|pwd?|psk|t?otp|mot de passe|senha|kennwort|wachtwoord|(?-i:PIN)|(?u-i:contraseña|пароль|密码|パスワード|비밀번호)",
             r"|(?:2fa|mfa|verification|recovery|backup|security|access) code)",
             r"|(secret|token|(?:api|access|auth|app)?key|bearer|credential\b|hmac|(?-i:PAT)|(?u-i:密钥|ключ))",
-            r"|(pass|pin|cred(?:ential)?s)|((?:log|sign)(?:ged|ed)?[ -]?in|unlock|unzip|decrypt|authenticate)",
+            r"|(pass|pin|cred(?:ential)?s)|((?:log|sign)(?:ged|ed)?[ -]?in|unlock|unzip|decrypt|authenticate|sudo|ssh|wi-?fi|user(?:name)?|account|get into)",
             r"|(auth(?:orization)?|cookie|sess(?:ion)?_?(?:id)?|sid|sig(?:nature)?|salt)",
         ))
     });
     let tokens = text.split(|c: char| !c.is_ascii_alphanumeric() && !"_-+/.%~".contains(c));
+    let shortest = if least == Certainty::Sure { 16 } else { 10 };
     let mut found: Vec<_> =
-        tokens.filter(|token| token.len() >= 10).filter_map(|token| unlabelled(text, token)).collect();
+        tokens.filter(|token| token.len() >= shortest).filter_map(|token| unlabelled(text, token)).collect();
     // To look costs less than to capture.
     if LABEL.is_match(text.as_bytes()) {
         found.extend(LABEL.captures_iter(text.as_bytes()).filter_map(|label| labelled(text, &label)));
     }
-    let shaped =
-        text.split_whitespace().filter(|word| least == Certainty::Doubtful && is_password_shaped(word));
-    found.extend(shaped.map(|word| (word, Certainty::Doubtful)));
+    if least == Certainty::Doubtful {
+        // Nothing but its sense tells "orchid2019" the password from "orchid2019" the project.
+        let words = text
+            .split(|c: char| c.is_whitespace() || "\"'`,;:()/=".contains(c))
+            .map(|word| word.trim_end_matches(['.', '?']));
+        let could_be_chosen = |word: &&str| {
+            word.len() >= 8
+                && is_mixed(word)
+                && !is_hex(word)
+                && !is_location(word)
+                && hash_length(word) == 0
+                && (runs(word).any(|run| run.len() >= 6 && has_digit_and_letter(run))
+                    || word.starts_with(char::is_uppercase) && word.ends_with(char::is_numeric))
+                || is_password_shaped(word)
+        };
+        found.extend(words.filter(could_be_chosen).map(|word| (word, Certainty::Doubtful)));
+    }
     found.retain(|(value, certainty)| *certainty >= least && !is_stand_in(value.trim_start_matches('-')));
     found.iter().map(|(value, _)| offset_in(text, value)..offset_in(text, value) + value.len()).collect()
 }
@@ -171,6 +186,7 @@ fn labelled<'a>(text: &'a str, found: &Captures) -> Option<(&'a str, Certainty)>
     if runs_on(name, rest)
         || runs_on(before, name) && name.len() < 5
         || is_masked
+        || label == Label::Field && rest.starts_with(char::is_numeric)
         || label == Label::Key && ends_with_one_of(before, 1, OPEN_KEYS)
     {
         return None;
@@ -178,8 +194,15 @@ fn labelled<'a>(text: &'a str, found: &Captures) -> Option<(&'a str, Certainty)>
     let mut rest = &rest[..rest.floor_char_boundary(600)];
     let (mut doubtful, mut between) = (None, Vec::new());
     while let Some((gap, value)) = next_value(rest, label).filter(|_| between.len() < 8) {
+        if !between.is_empty() && gap.contains(". ") {
+            break;
+        }
         let (tie, from_value) = (tie(label, &between, gap), &rest[gap.len()..]);
-        if let Some(phrase) = phrase(from_value, label, tie).filter(|_| between.last() != Some(&"to")) {
+        // Prose follows "a password to" and "password screens:".
+        let is_prose = between.last().is_some_and(|word| {
+            *word == "to" || label == Label::Password && *word != "is" && gap.starts_with(':')
+        });
+        if let Some(phrase) = phrase(from_value, label, tie).filter(|_| !is_prose) {
             return Some((phrase, Certainty::Sure));
         }
         match weigh(value, label, tie, gap) {
@@ -195,19 +218,23 @@ fn labelled<'a>(text: &'a str, found: &Captures) -> Option<(&'a str, Certainty)>
     let earlier = before[before.floor_char_boundary(before.len().saturating_sub(200))..].rsplit(' ');
     let named = earlier.take(7).skip_while(|word| !is_one_of(word, "is as")).nth(1);
     let named = named.map(|value| value.trim_matches(['"', '\'', '`'])).filter(|value| {
-        label <= Label::Key && weigh(value, Label::Key, Tie::Described, "") == Some(Certainty::Sure)
+        label <= Label::Key && weigh(value, Label::Key, Tie::Described, " ") == Some(Certainty::Sure)
     });
     named.map(|value| (value, Certainty::Sure)).or(doubtful)
 }
 
 /// `gap` is the signs before the value, and `between` the words since the label.
 fn tie(label: Label, between: &[&str], gap: &str) -> Tie {
-    let is_copula = |word: &&str| is_one_of(word, "is are was s to now be as set ist est es");
+    let is_copula = |word: &&str| is_one_of(word, "is are was s to now be as set ist lautet est es");
     let has_sign = gap.contains(['=', ':', '>', '是', 'は']);
     let is_set = has_sign || between.last().is_some_and(is_copula);
     let is_next = between.iter().all(is_copula) && !gap.contains([',', '.', ';']);
     // Not "the key change is X".
-    let is_about = |word: &&str| word.starts_with('_') || classify(&word.to_lowercase()).has(Class::FUNCTION);
+    let is_about = |word: &&str| {
+        word.starts_with('_')
+            || classify(&word.to_lowercase()).has(Class::FUNCTION) && !is_one_of(word, "and or but")
+            || is_one_of(word, "de del du pour para von")
+    };
     match label {
         Label::Field if is_next && has_sign || between.len() <= 2 && gap == "=" => Tie::Described,
         Label::Pass if is_next && (has_sign || matches!(between, ["is" | "are"])) => Tie::Described,
@@ -223,19 +250,18 @@ fn tie(label: Label, between: &[&str], gap: &str) -> Tie {
 
 /// The closer the tie, the less a value needs to look like a secret.
 fn weigh(value: &str, label: Label, tie: Tie, gap: &str) -> Option<Certainty> {
-    if is_stand_in(value) || is_location(value) {
+    let is_plain = value.len() < 10 && value.bytes().all(|byte| byte.is_ascii_alphabetic());
+    // Any long value has a "pw" or a "key" somewhere inside.
+    let is_inside = gap.is_empty() && !value.starts_with('_');
+    if is_plain && tie == Tie::Near || is_inside || is_stand_in(value) || is_location(value) {
         return None;
     }
-    let is_jargon = |run: &str| {
-        classify(&run.trim_end_matches(char::is_numeric).to_lowercase()).has(Class::TECH | Class::CODE)
-    };
-    let is_mixed = value.len() >= 6
-        && has_digit_and_letter(value)
-        && !runs(value).filter(|run| has_digit_and_letter(run)).any(is_jargon);
-    let is_random = |fewest| runs(value).any(|run| run.len() >= 10 && !is_hex(run) && is_noise(run, fewest));
+    let is_mixed = is_mixed(value);
+    let is_random = runs(value).any(|run| run.len() >= 10 && !is_hex(run) && is_noise(run, 7));
     let is_sure = match (tie, label.is_chosen()) {
-        (Tie::Near, true) => is_password_shaped(value) || is_random(7),
-        (Tie::Near, false) => label == Label::Key && (is_random(7) || hash_length(value) == 64),
+        (Tie::Near, _) => {
+            is_password_shaped(value) || is_random || label == Label::Key && hash_length(value) == 64
+        }
         (_, true) => {
             let is_quoted = gap.ends_with(['"', '\'']) && !classify(value).has(Class::CODE);
             is_mixed
@@ -249,7 +275,11 @@ fn weigh(value: &str, label: Label, tie: Tie, gap: &str) -> Option<Certainty> {
             value.len() >= 10 && is_noise(value, 5)
                 || hash_length(value) >= 10
                 || is_password_shaped(value)
-                || tie == Tie::Set && is_mixed && value.len() >= 12 && runs(value).any(|run| run.len() >= 8)
+                || tie == Tie::Set
+                    && is_mixed
+                    && value.len() >= 12
+                    && runs(value).any(|run| run.len() >= 8)
+                    && value.matches(char::is_numeric).count() > 1
         }
     };
     let is_doubtful = match tie {
@@ -284,7 +314,9 @@ fn next_value(text: &str, label: Label) -> Option<(&str, &str)> {
 
 /// The three or more words of a passphrase that start `text`.
 fn phrase(text: &str, label: Label, tie: Tie) -> Option<&str> {
-    if !(label == Label::Phrase && tie != Tie::Near || label == Label::Password && tie == Tie::Set) {
+    if !(label == Label::Phrase && tie != Tie::Near
+        || label == Label::Password && matches!(tie, Tie::Set | Tie::Described))
+    {
         return None;
     }
     let line = &text[..run_length(text, |c| c.is_ascii_alphanumeric() || " -".contains(c))];
@@ -302,10 +334,23 @@ fn phrase(text: &str, label: Label, tie: Tie) -> Option<&str> {
     joined.or((!is_prose && (label == Label::Phrase || words.len() >= 4)).then_some(phrase))
 }
 
+/// Has letters and digits, but not as "base64" and "oauth2" do.
+fn is_mixed(value: &str) -> bool {
+    let is_jargon = |run: &str| {
+        classify(&run.trim_end_matches(char::is_numeric).to_lowercase()).has(Class::TECH | Class::CODE)
+    };
+    value.len() >= 6
+        && has_digit_and_letter(value)
+        && !runs(value).filter(|run| has_digit_and_letter(run)).any(is_jargon)
+}
+
 /// "Winter2024!", "p@ssw0rd": a word with the digits and signs that password rules ask for.
 fn is_password_shaped(value: &str) -> bool {
-    let has_sign =
-        value.contains(['!', '#', '$', '%', '^', '&', '*', '@']) && !value.contains(['.', '=', '(']);
+    // "react@18" and "cargo#123" are no passwords.
+    let has_sign = !value.contains(['.', '=', '(', ')'])
+        && !value.contains("**")
+        && (value.contains(['!', '$', '%', '^', '&', '*'])
+            || value.contains(['#', '@']) && value.starts_with(char::is_uppercase));
     let is_numbered = value.starts_with(char::is_uppercase)
         && value.contains(char::is_lowercase)
         && value.len() - value.trim_end_matches(|c: char| c.is_ascii_digit()).len() >= 4;
@@ -328,13 +373,14 @@ fn is_coined(value: &str) -> bool {
                 && !is_typo(&word))
 }
 
-/// A link, a file, an address or a member of an object: where a secret is kept, not the secret.
+/// A link, a file, an address, a variable or a member of an object: where a secret is kept, not the secret.
 fn is_location(value: &str) -> bool {
     let has_ending = value
         .rsplit_once('.')
         .is_some_and(|(_, end)| end.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_'));
+    let is_variable = value.contains('_') && !value.contains(char::is_lowercase);
     value.contains("://")
         || value.starts_with("arn:")
-        || (has_ending || value.starts_with(['/', '~']) || value.matches('/').count() > 1)
+        || (has_ending || is_variable || value.starts_with(['/', '~']) || value.matches('/').count() > 1)
             && !is_noise(value, 7)
 }

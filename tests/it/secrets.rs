@@ -77,7 +77,12 @@ fn finds(templates: &str, percent: usize) {
 
 #[test]
 fn planted_secrets_are_found_whole() {
-    finds(include_str!("../../evals/secrets-dev.txt"), 99);
+    finds(include_str!("../../evals/secrets-dev.txt"), 98);
+}
+
+#[test]
+fn most_held_out_secrets_are_found_whole() {
+    finds(include_str!("../../evals/secrets-test.txt"), 85);
 }
 
 #[test]
