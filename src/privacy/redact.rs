@@ -8,7 +8,7 @@ use std::path::Path;
 use super::denylist::Denylist;
 use super::phrases::Phrases;
 use super::{Entity, Kind, Mode, Settings, Spans, allowance, merged, patterns, with_kinds};
-use crate::catalog::{Catalog, Skill};
+use crate::catalog::Catalog;
 use crate::text::Redactor;
 
 /// For text that belongs to no project, and so has no denylist.
@@ -49,16 +49,20 @@ pub(crate) fn of(settings: &Settings, catalog: Option<&Catalog>) -> Redactor {
 
 /// Reports quote single words of a description, in lower case and without the "key" that gave them away.
 fn words_of_secrets(catalog: &Catalog, allow: &[String]) -> Phrases<()> {
-    const SHORTEST: usize = 8;
-    let of_skill = |skill: &Skill| {
-        let prose = skill.prose();
-        let secrets = patterns::secrets(&prose).into_iter().map(|range| &prose[range]);
+    fn telling_words(text: &str) -> impl Iterator<Item = &str> {
+        const SHORTEST: usize = 8;
+        let words = text.split(|c: char| !c.is_ascii_alphanumeric());
+        words.filter(|word| word.len() >= SHORTEST && word.contains(|c: char| c.is_ascii_digit()))
+    }
+    let mut words = Phrases::default();
+    let prose = catalog.skills.iter().flat_map(|skill| [&skill.description, &skill.when_to_use]);
+    // Few descriptions have such a word, and the rest need no search.
+    for text in prose.filter(|text| telling_words(text).next().is_some()) {
+        let secrets = patterns::secrets(text).into_iter().map(|range| &text[range]);
         let secrets = secrets.filter(|secret| !allow.contains(&allowance::digest(secret)));
-        let words = secrets.flat_map(|secret| secret.split(|c: char| !c.is_alphanumeric()));
-        let is_telling = |word: &&str| word.len() >= SHORTEST && word.contains(|c: char| c.is_ascii_digit());
-        words.filter(is_telling).map(str::to_owned).collect::<Vec<_>>()
-    };
-    Phrases::of(&catalog.skills.iter().flat_map(of_skill).collect::<Vec<_>>())
+        secrets.flat_map(telling_words).for_each(|word| words.insert(word, ()));
+    }
+    words
 }
 
 /// A path to something that exists stays, or nobody could open it.
