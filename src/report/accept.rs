@@ -54,7 +54,7 @@ pub(crate) fn table(accepted: &Masked<Accepted>, terminal: Terminal) -> String {
         document
             .text(format!("Accepted {}, which will now be warnings:", count(accepted.errors.len(), "error")));
         accepted.errors.iter().for_each(|error| {
-            document.styled(2, YELLOW, &format!("{}: {}: {}", error.source, error.code, error.message))
+            document.styled(2, YELLOW, format!("{}: {}: {}", error.source, error.code, error.message))
         });
     }
     if !accepted.unlisted.is_empty() {

@@ -53,7 +53,7 @@ pub(crate) fn status(status: &Masked<Status>, terminal: Terminal) -> String {
     let mut document = Document::new(status, terminal);
     for hook in &status.hooks {
         document.labelled(BOLD, &format!("{}:", hook.agent), &hook.file);
-        document.styled(2, DIM, &hook.command.join(" "));
+        document.styled(2, DIM, hook.command.join(" "));
         let style = if hook.works { PLAIN } else { RED };
         hook.notes.iter().flat_map(|note| note.lines()).for_each(|line| document.styled(2, style, line));
     }

@@ -68,7 +68,7 @@ pub(crate) fn table(linted: &Masked<Linted>, all: bool, terminal: Terminal) -> S
     let remarks: Vec<_> =
         remarks.into_iter().filter(|(applies, _)| *applies).map(|(_, remark)| remark).collect();
     if !remarks.is_empty() {
-        document.note(&remarks.join(" "));
+        document.note(remarks.join(" "));
     }
     document.finish()
 }
