@@ -6,9 +6,6 @@ use crate::catalog::{Catalog, Layout, Origin, Skill, is_present};
 /// The agents that most libraries end up in, for one that shows no sign of any. The first is the assumed one.
 pub(crate) const USUAL: [&str; 3] = ["openclaw", "claude-code", "codex"];
 
-/// These show who a repository is for, but not that its skills lie where that agent looks.
-const HINTS: [&str; 2] = ["CLAUDE.md", "openclaw.plugin.json"];
-
 /// An agent, and the file or folder that speaks for it.
 #[derive(Debug, Clone)]
 pub(crate) struct Detected {
@@ -22,11 +19,6 @@ pub(crate) fn detect(layout: &Layout) -> Vec<Detected> {
         Some(Detected { name: profile.name, mark })
     });
     marked.collect()
-}
-
-/// Whether the repository has a folder or a manifest among an agent's `marks`, and so is set up for it.
-pub(super) fn is_set_up(layout: &Layout, marks: &[&str]) -> bool {
-    marks.iter().any(|mark| !HINTS.contains(mark) && is_present(&layout.base.join(mark)))
 }
 
 /// Whether triggers reach a model. No agent's listing has them, so it takes a resolver, a hook or gbrain.

@@ -5,7 +5,7 @@ mod plugins;
 
 use std::path::{Path, PathBuf};
 
-use super::{Runtime, Settings, detect};
+use super::{Runtime, Settings};
 use crate::catalog::{
     Catalog, Files, Layout, Plugin, PluginRules, Reach, Role, Root, Skill, Tier, files_in, holds_skills,
     link_fault,
@@ -200,7 +200,7 @@ impl Runtime<'_> {
         } else {
             // A plugin that the marketplace fetches from elsewhere may be this very repository.
             let has_remote = diagnostics.iter().any(|found| found.code == Code::NotSearched);
-            if is_repository && !has_remote && detect::is_set_up(layout, self.profile.marks) {
+            if is_repository && !has_remote && self.profile.is_set_up_in(layout) {
                 let (kept, unread) = usual
                     .into_iter()
                     .partition(|root| self.is_taken_as_installed(root, &layout.path, plugins));

@@ -1,5 +1,7 @@
 //! What is known of an agent as plain data.
 
+use crate::catalog::{Layout, is_present};
+
 /// An agent's plain facts. In a path, `~/` marks the home folder and `*` stands for each folder there.
 #[derive(Clone, Default)]
 pub(crate) struct Profile {
@@ -47,6 +49,13 @@ pub(crate) struct Profile {
 }
 
 impl Profile {
+    /// Whether the repository has a folder or a manifest of this agent's, and so is set up for it.
+    pub(super) fn is_set_up_in(&self, layout: &Layout) -> bool {
+        // These show who a repository is for, but not that its skills lie where that agent looks.
+        const HINTS: [&str; 2] = ["CLAUDE.md", "openclaw.plugin.json"];
+        self.marks.iter().any(|mark| !HINTS.contains(mark) && is_present(&layout.base.join(mark)))
+    }
+
     /// Its name in a sentence: `describes`, less the version.
     pub(crate) fn title(&self) -> &'static str {
         let release = self.describes.split(" at ").next().unwrap_or_default();

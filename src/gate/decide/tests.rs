@@ -1,5 +1,4 @@
-use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use super::*;
 use crate::catalog::Catalog;
@@ -7,6 +6,9 @@ use crate::gate::baseline::Baseline;
 use crate::gate::{Rule, Settings, Share};
 use crate::record::{CaseRecord, CaseResult, Results, RouterRecord};
 use crate::router::kind::RouterInfo;
+
+static CATALOG: LazyLock<Arc<Catalog>> =
+    LazyLock::new(|| Catalog::load("fixtures/assistant").unwrap().into());
 
 /// One case of one skill for each letter: `p` passes, `m` is missed, `e` is an error, and `-` is no case.
 fn inspection(outcomes: &str, router: &RouterInfo) -> Inspection {
@@ -18,7 +20,7 @@ fn inspection(outcomes: &str, router: &RouterInfo) -> Inspection {
             _ => return None,
         };
         let fields = serde_json::json!({
-            "id": place.to_string(), "file": "cases", "line": 1, "intent": "", "expected_skill": "tides", "results": {},
+            "id": place.to_string(), "file": "cases", "line": 1, "intent": "", "expected_skill": "flight-tracker", "results": {},
         });
         let results = Results(vec![("r".into(), CaseResult::of(outcome, Vec::new()))]);
         Some(CaseRecord { results, ..serde_json::from_value(fields).unwrap() })
@@ -33,7 +35,7 @@ fn inspection(outcomes: &str, router: &RouterInfo) -> Inspection {
         ..Record::default()
     };
     crate::score::score(&mut record);
-    Inspection::of(record, Arc::new(Catalog::empty(Path::new("."))))
+    Inspection::of(record, Arc::clone(&CATALOG))
 }
 
 #[test]
