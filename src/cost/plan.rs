@@ -135,7 +135,7 @@ pub(crate) struct Planner<'a> {
     /// The library under the plan's settings.
     pub view: PricedView<'a>,
     /// The agent under today's settings.
-    pub today: &'a Runtime<'a>,
+    pub today: &'a Runtime,
     pub replay: Replayer<'a>,
     /// No trigger is drafted from what it would hide.
     pub redactor: &'a crate::text::Redactor,
@@ -341,7 +341,7 @@ impl Planner<'_> {
     }
 
     /// A skill that the budget cuts keeps its triggers. Denying them to today's alone would flatter the plan.
-    fn replay_as_seen(&self, runtime: &Runtime<'_>, catalog: &Catalog) -> Result<Record, Error> {
+    fn replay_as_seen(&self, runtime: &Runtime, catalog: &Catalog) -> Result<Record, Error> {
         let mut seen = runtime.as_seen(catalog);
         seen.skills.iter_mut().for_each(|skill| (skill.is_cut, skill.body_start) = (false, skill.text.len()));
         self.replay(seen)

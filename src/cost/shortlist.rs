@@ -13,7 +13,7 @@ use crate::progress::Progress;
 use crate::router::examples::Example;
 use crate::router::{Request, Router, shortlist};
 use crate::runtime::hook::Offer;
-use crate::runtime::{self, Cap, Standing, utf16_length};
+use crate::runtime::{self, Availability, Cap, utf16_length};
 
 /// The cases behind a share. With as many, it is known to about three points.
 pub(super) const ENOUGH_FOR_A_SHARE: usize = 1000;
@@ -47,8 +47,8 @@ impl Shortlister<'_> {
     ) -> Result<Vec<Turn>, Error> {
         let catalog = view.catalog;
         let turns = thinned(turns::of(catalog, view.cases, view.usage), &examples, enough);
-        let standings = view.runtime.standings(catalog);
-        let router = (self.build)(&runtime::within_reach(catalog.clone(), &standings), examples)?;
+        let availabilities = view.runtime.availabilities(catalog);
+        let router = (self.build)(&runtime::within_reach(catalog.clone(), &availabilities), examples)?;
         let texts: Vec<_> = turns.iter().map(|turn| turn.text.as_deref().map(shortlist::clip)).collect();
         // No router that sends anything is priced, and none should store a request either.
         let request = |text| Request { private: true, ..Request::new(text) };
@@ -56,8 +56,8 @@ impl Shortlister<'_> {
         router.prepare(&requests.iter().flatten().cloned().collect::<Vec<_>>(), self.progress)?;
         let offer = |request: &Option<Request<'_>>| {
             let Some(request) = request else { return Ok(Vec::new()) };
-            let may_offer = |id: SkillId| standings[id.index()].may_offer;
-            shortlist::of(&*router, request, shortlist::TOP, standings.len(), &may_offer)
+            let may_offer = |id: SkillId| availabilities[id.index()].may_offer;
+            shortlist::of(&*router, request, shortlist::TOP, availabilities.len(), &may_offer)
                 .map(|found| found.skills.iter().map(|candidate| candidate.skill).collect())
         };
         // In order, so that the same error is reported every time.
@@ -100,10 +100,10 @@ fn thinned(turns: Vec<Turn>, examples: &[Example], enough: usize) -> Vec<Turn> {
 /// The listing with the hook beside it, and for each routed turn the skills that the hook's text names.
 pub(super) fn price(view: PricedView<'_>) -> (Measure, Vec<Vec<SkillId>>) {
     // A skill that only the hook leads to is in tier B all the same, where some agents keep its name.
-    let catalog = &runtime::within_reach(view.catalog.clone(), &view.runtime.standings(view.catalog));
+    let catalog = &runtime::within_reach(view.catalog.clone(), &view.runtime.availabilities(view.catalog));
     let view = PricedView { catalog, ..view };
     let manifest = view.manifest(Cap::Budgeted);
-    let hook = Hook { view, standings: view.runtime.standings_under(catalog, &manifest) };
+    let hook = Hook { view, availabilities: view.runtime.availabilities_under(catalog, &manifest) };
     let firsts: Vec<_> = view.routed.par_iter().map(|turn| hook.text(&turn.offered)).collect();
     let mean = |figure: &dyn Fn(&HookText, &Turn) -> usize| {
         let each =
@@ -115,7 +115,7 @@ pub(super) fn price(view: PricedView<'_>) -> (Measure, Vec<Vec<SkillId>>) {
     let added = hook.kept_on_each_turn(&firsts).into_iter().map(|kept| kept * tokens);
     let (held, sent) = added.fold((0.0, 0.0), |(held, sent), added| (held + added, sent + held + added));
     let longest = firsts.iter().max_by_key(|first| first.text.len()).map_or("", |first| &first.text);
-    let unlisted = hook.standings.iter().filter(|it| it.may_offer && !it.visibility.is_listed());
+    let unlisted = hook.availabilities.iter().filter(|it| it.may_offer && !it.visibility.is_listed());
     let listed = Measure::of_listing(view, &manifest);
     let priced = Measure {
         text: [&*listed.text, longest].join("\n").trim_matches('\n').to_owned(),
@@ -137,7 +137,7 @@ pub(super) fn price(view: PricedView<'_>) -> (Measure, Vec<Vec<SkillId>>) {
 
 struct Hook<'a> {
     view: PricedView<'a>,
-    standings: Vec<Standing>,
+    availabilities: Vec<Availability>,
 }
 
 struct HookText {
@@ -178,17 +178,18 @@ impl Hook<'_> {
     }
 
     fn text(&self, skills: &[SkillId]) -> HookText {
-        let standings = || skills.iter().map(|id| &self.standings[id.index()]);
-        let summary = |(id, standing): (&SkillId, &Standing)| match standing.visibility.is_described() {
-            true => String::new(),
-            false => self.view.catalog.skill(*id).summary(),
-        };
-        let summaries: Vec<_> = skills.iter().zip(standings()).map(summary).collect();
-        let offers = standings().zip(&summaries).map(|(standing, summary)| Offer {
-            name: &standing.name,
+        let availabilities = || skills.iter().map(|id| &self.availabilities[id.index()]);
+        let summary =
+            |(id, availability): (&SkillId, &Availability)| match availability.visibility.is_described() {
+                true => String::new(),
+                false => self.view.catalog.skill(*id).summary(),
+            };
+        let summaries: Vec<_> = skills.iter().zip(availabilities()).map(summary).collect();
+        let offers = availabilities().zip(&summaries).map(|(availability, summary)| Offer {
+            name: &availability.name,
             summary,
-            path: &standing.location,
-            is_installed: standing.visibility.is_listed(),
+            path: &availability.location,
+            is_installed: availability.visibility.is_listed(),
         });
         let written = self.view.runtime.hook_text(&offers.collect::<Vec<_>>(), most_tokens);
         let named = written.named.iter().map(|place| skills[*place]).collect();

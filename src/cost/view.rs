@@ -15,7 +15,7 @@ const ASSUMED_WINDOW: usize = 200_000;
 /// A variant of the library, such as a sample or a tier plan, is the same view with another `catalog`.
 #[derive(Clone, Copy)]
 pub(crate) struct PricedView<'a> {
-    pub runtime: &'a Runtime<'a>,
+    pub runtime: &'a Runtime,
     pub catalog: &'a Catalog,
     pub settings: &'a Settings,
     pub cases: &'a [Case],
@@ -35,7 +35,7 @@ impl<'a> PricedView<'a> {
     }
 
     /// The same library when the agent has other settings.
-    pub(crate) fn under(self, runtime: &'a Runtime<'a>) -> Self {
+    pub(crate) fn under(self, runtime: &'a Runtime) -> Self {
         Self { runtime, ..self }
     }
 

@@ -26,7 +26,7 @@ pub(crate) struct Library {
     /// That of the general search, which says where files about the whole library are kept.
     pub layout: Layout,
     /// The first agent, for listing `catalog` or a variant of it.
-    pub runtime: Runtime<'static>,
+    pub runtime: Runtime,
     /// The general search's catalog, where `catalog` is an agent's.
     general: Option<Arc<Catalog>>,
     /// As the user gave them, with no agent detected.
@@ -105,7 +105,7 @@ impl Library {
         Ok(Self {
             shows_triggers: detect::shows_triggers(&catalog) || !settings.tiers.b.is_empty(),
             layout: general.as_ref().unwrap_or(&catalog).layout.clone(),
-            runtime: Runtime::owning(&catalog.layout, views[0].runtime.settings().clone())?,
+            runtime: Runtime::new(&catalog.layout, views[0].runtime.settings())?,
             settings: settings.clone(),
             files: Files::uncached(),
             usual_views: OnceLock::new(),

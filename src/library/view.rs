@@ -14,7 +14,7 @@ use crate::{Error, file};
 
 #[derive(Clone)]
 pub(crate) struct AgentView {
-    pub runtime: Runtime<'static>,
+    pub runtime: Runtime,
     pub catalog: Arc<Catalog>,
     /// What shows that the library is for this agent; `None` when that is only assumed.
     pub because: Option<String>,
@@ -55,7 +55,7 @@ impl AgentView {
         settings: runtime::Settings,
         because: Option<String>,
     ) -> Result<Self, Error> {
-        let runtime = Runtime::owning(&catalog.layout, settings)?;
+        let runtime = Runtime::new(&catalog.layout, &settings)?;
         Ok(Self { runtime, catalog: Arc::new(catalog), because, sent: OnceLock::new() })
     }
 

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use foldhash::{HashMap, HashSet};
 
-use super::audience::Audience;
 use super::budget::over_budget;
+use super::rule_scope::RuleScope;
 use super::{Finding, Rule, placeholder};
 use crate::catalog::Catalog;
 use crate::diagnostic::{Code, Diagnostic, Severity, Source};
@@ -19,7 +19,7 @@ pub(super) fn findings(library: &Library, suite: &Suite) -> Vec<Finding> {
     let catalogs = agents.iter().map(|agent| &*agent.catalog).chain([&*library.catalog]);
     let skills: HashMap<_, _> =
         catalogs.flat_map(Catalog::with_shadowed).map(|skill| (&skill.source.file, &skill.name)).collect();
-    let reads_routing_keys = Audience::of(library).reads_routing_keys();
+    let reads_routing_keys = RuleScope::of(library).reads_routing_keys();
     let finding = |diagnostic: Diagnostic| {
         let path = Path::new(&*diagnostic.source.file);
         let skill = skills.get(&diagnostic.source.file).map(|name| (*name).clone()).or_else(|| {

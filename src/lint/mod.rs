@@ -1,11 +1,11 @@
 //! What is wrong with the library, short of routing it?
 
-mod audience;
 mod budget;
 mod finding;
 mod graph;
 mod loaded;
 mod placeholder;
+mod rule_scope;
 mod rules;
 mod settings;
 mod similar;
@@ -26,7 +26,7 @@ use crate::fixture::Suite;
 use crate::library::Library;
 use crate::text::listed;
 use crate::{Error, file};
-use audience::Audience;
+use rule_scope::RuleScope;
 
 /// How many items of a list a message names.
 const NAMED: usize = 3;
@@ -117,7 +117,7 @@ pub(crate) fn fails_by_default(code: &str) -> bool {
 
 /// Every finding of every rule, be it on or off.
 fn apply(library: &Library, suite: &Suite, always_on: &[SkillId], settings: &Settings) -> Findings {
-    let (catalog, audience) = (&*library.catalog, Audience::of(library));
+    let (catalog, scope) = (&*library.catalog, RuleScope::of(library));
     let look_alikes = look_alikes(catalog);
     let run = |check: rules::Check, catalog| {
         let (findings, hints) = Default::default();
@@ -125,7 +125,7 @@ fn apply(library: &Library, suite: &Suite, always_on: &[SkillId], settings: &Set
             catalog,
             suite,
             settings,
-            audience,
+            scope,
             always_on,
             look_alikes: &look_alikes,
             findings,
@@ -197,7 +197,7 @@ struct Checker<'a> {
     catalog: &'a Catalog,
     suite: &'a Suite,
     settings: &'a Settings,
-    audience: Audience<'a>,
+    scope: RuleScope<'a>,
     always_on: &'a [SkillId],
     look_alikes: &'a [LookAlike],
     findings: Vec<Finding>,

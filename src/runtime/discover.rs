@@ -44,7 +44,7 @@ pub(super) trait Search: Sync {
     }
 
     /// The skills folders that its settings add.
-    fn added_folders(&self, _: &Runtime<'_>, _base: &Path) -> Vec<PathBuf> {
+    fn added_folders(&self, _: &Runtime, _base: &Path) -> Vec<PathBuf> {
         Vec::new()
     }
 
@@ -64,7 +64,7 @@ pub(super) trait Search: Sync {
     }
 
     /// The plugins that the user has installed and enabled.
-    fn installed(&self, _: &Runtime<'_>, _home: &Path, _: &mut Vec<Diagnostic>) -> Vec<Plugin> {
+    fn installed(&self, _: &Runtime, _home: &Path, _: &mut Vec<Diagnostic>) -> Vec<Plugin> {
         Vec::new()
     }
 
@@ -121,7 +121,7 @@ pub(crate) fn premises(path: &Path, settings: &Settings) -> Result<String, Error
     Ok(format!("{layout:?} {:?}", runtime.host))
 }
 
-impl Runtime<'_> {
+impl Runtime {
     /// Replaces the usual folders of `layout` with this runtime's, and adds those of plugins and packages.
     fn arrange(&self, layout: &mut Layout) -> Result<Vec<Diagnostic>, Error> {
         let mut diagnostics = Vec::new();

@@ -30,7 +30,7 @@ pub(super) trait Driver: Sync {
     /// `model` is a plain name, and the only thing in the arguments that a settings file gives.
     fn launch(
         &self,
-        runtime: &Runtime<'_>,
+        runtime: &Runtime,
         skills: &mut [Copied<'_>],
         model: Option<&str>,
     ) -> Result<Launch, Error>;
@@ -81,7 +81,7 @@ fn settings_for(name: &str, settings: &Settings) -> Settings {
     Settings { name: Some(name.to_owned()), config, ..settings.clone() }
 }
 
-fn driver(runtime: &Runtime<'_>) -> &'static dyn Driver {
+fn driver(runtime: &Runtime) -> &'static dyn Driver {
     runtime.agent.driver().expect("each agent in DRIVEN has a driver")
 }
 

@@ -9,7 +9,7 @@ use super::Runtime;
 use super::listing::{Cap, Entry, Installation, Listing};
 use crate::catalog::{Layout, Plugin, Role, Root, Skill};
 
-impl Runtime<'_> {
+impl Runtime {
     /// The agent with every plugin installed, as a model has them when it is asked.
     pub(crate) fn with_all_installed(&self) -> Self {
         Self { installs_all: true, ..self.clone() }

@@ -33,7 +33,7 @@ pub(crate) struct Entry<'a> {
     pub skill: &'a Skill,
     pub name: Cow<'a, str>,
     pub(super) alias: Option<String>,
-    pub(super) fate: LoadResult,
+    pub(super) load_result: LoadResult,
     /// A skill of tier B, which this agent names all the same.
     pub is_behind: bool,
     /// As the model sees it, less the listing's escapes.
@@ -227,7 +227,7 @@ pub(super) fn xml(entries: &[Entry<'_>]) -> String {
     format!("<available_skills>\n{blocks}</available_skills>")
 }
 
-impl Runtime<'_> {
+impl Runtime {
     /// The listing of `skills`, which come from `catalog`, whatever their tier.
     pub(crate) fn list<'a>(
         &self,
@@ -250,7 +250,7 @@ impl Runtime<'_> {
         if self.profile.names_tier_b {
             let mut named = self.entries(catalog, behind);
             named.retain(|entry| {
-                entry.fate.obstacle().is_none()
+                entry.load_result.obstacle().is_none()
                     && !entry.skill.switched_off
                     && !loads_later(catalog, entry.skill)
             });
@@ -281,7 +281,7 @@ impl Runtime<'_> {
     }
 
     fn entry<'a>(&self, catalog: &'a Catalog, skill: &'a Skill) -> Entry<'a> {
-        let Reading { name, alias, description, fate } = self.agent.read(skill).checked(skill);
+        let Reading { name, alias, description, load_result } = self.agent.read(skill).checked(skill);
         let (label, mut folder) = (catalog.root_label(skill), catalog.relative_folder(skill));
         let copy = self.copied_roots.get(skill.root).cloned().flatten();
         // A manifest may name the skill's own folder.
@@ -294,7 +294,7 @@ impl Runtime<'_> {
             skill,
             name,
             alias,
-            fate,
+            load_result,
             is_behind: false,
             description,
             shortened: false,

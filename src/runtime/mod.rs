@@ -1,6 +1,7 @@
 //! What does each agent runtime show its model?
 
 mod agents;
+mod availability;
 pub(crate) mod detect;
 mod discover;
 pub(crate) mod drive;
@@ -13,14 +14,12 @@ mod profile;
 mod reading;
 mod resolver;
 mod settings;
-mod standing;
+mod tiers;
 pub(crate) mod transcript;
-mod visibility;
-
-use std::borrow::Cow;
 
 use foldhash::HashMap;
 
+pub(crate) use availability::{Availability, within_reach};
 pub(crate) use detect::detect;
 pub(crate) use discover::{EXTRA, load, load_with, premises};
 pub(crate) use listing::{
@@ -29,7 +28,6 @@ pub(crate) use listing::{
 pub(crate) use patch::SettingsPatch;
 pub(crate) use resolver::{resolver_row, resolver_text};
 pub(crate) use settings::Settings;
-pub(crate) use standing::{Standing, within_reach};
 
 use crate::catalog::{Catalog, Layout, Origin, Skill, Tier, distinct_paths};
 use crate::{Error, text};
@@ -52,23 +50,20 @@ fn agent_named(name: &str) -> Result<&'static dyn Agent, Error> {
 
 /// An agent with its settings.
 #[derive(Clone)]
-pub(crate) struct Runtime<'a> {
+pub(crate) struct Runtime {
     agent: &'static dyn Agent,
     pub profile: Profile,
-    settings: Cow<'a, Settings>,
+    settings: Settings,
     pub host: HostSettings,
     copied_roots: Vec<Option<String>>,
     /// All the repository's plugins share one listing, whatever the settings say.
     installs_all: bool,
 }
 
-impl<'a> Runtime<'a> {
+impl Runtime {
     /// Reads the runtime's own settings files for the library in `layout`.
-    pub(crate) fn new(layout: &Layout, settings: &'a Settings) -> Result<Self, Error> {
-        Self::owning(layout, settings.clone())
-    }
-
-    pub(crate) fn owning(layout: &Layout, mut own: Settings) -> Result<Self, Error> {
+    pub(crate) fn new(layout: &Layout, settings: &Settings) -> Result<Self, Error> {
+        let mut own = settings.clone();
         let agent = agent_named(own.name.as_deref().unwrap_or(AGENTS[0].profile().name))?;
         let tiered = own.tiers.runtime.as_deref().map(agent_named).transpose()?;
         if own.name.is_some() && tiered.is_some_and(|tiered| tiered.profile().name != agent.profile().name) {
@@ -92,7 +87,7 @@ impl<'a> Runtime<'a> {
                 .collect(),
         };
         let (host, copied_roots) = (HostSettings::read(files, &profile)?, agent.copied_roots(layout));
-        Ok(Self { agent, host, profile, settings: Cow::Owned(own), copied_roots, installs_all: false })
+        Ok(Self { agent, host, profile, settings: own, copied_roots, installs_all: false })
     }
 
     pub(crate) fn settings(&self) -> &Settings {
@@ -177,13 +172,14 @@ pub(crate) fn has_resolver_row(skill: &Skill) -> bool {
 ///
 /// One that cannot read `old` either, as for a byte-order mark, is excused.
 pub(crate) fn all_read_description(old: &Skill, new: &Skill) -> bool {
-    let is_faulty = |fate: &LoadResult| matches!(fate, LoadResult::Dropped(_) | LoadResult::Garbled(_));
+    let is_faulty =
+        |load_result: &LoadResult| matches!(load_result, LoadResult::Dropped(_) | LoadResult::Garbled(_));
     AGENTS.iter().filter(|agent| agent.profile().has_own_reader).all(|agent| {
         let reading = agent.read(new).checked(new);
         // An agent may add `when_to_use`.
         let rest = reading.description.strip_prefix(&new.description);
-        match is_faulty(&reading.fate) {
-            true => is_faulty(&agent.read(old).checked(old).fate),
+        match is_faulty(&reading.load_result) {
+            true => is_faulty(&agent.read(old).checked(old).load_result),
             false => rest.is_some_and(|rest| rest.is_empty() || !new.when_to_use.is_empty()),
         }
     })

@@ -25,7 +25,7 @@ impl SettingsPatch {
     }
 }
 
-impl Runtime<'_> {
+impl Runtime {
     /// The runtime once a plan's fragment has replaced today's switches.
     pub(crate) fn once_patched(&self) -> Self {
         self.with_setting(self.profile.patched_key, Value::Null)

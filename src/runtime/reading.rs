@@ -18,7 +18,7 @@ pub(super) struct Reading<'a> {
     pub name: Cow<'a, str>,
     pub alias: Option<String>,
     pub description: Cow<'a, str>,
-    pub fate: LoadResult,
+    pub load_result: LoadResult,
 }
 
 #[derive(Debug, Clone)]
@@ -44,11 +44,11 @@ impl<'a> Reading<'a> {
     /// For an agent whose own reader is not modelled.
     pub(super) fn as_loaded(skill: &'a Skill) -> Self {
         let name = skill.alias.as_deref().unwrap_or(skill.name()).into();
-        Self { name, alias: None, description: skill.description().into(), fate: LoadResult::Listed }
+        Self { name, alias: None, description: skill.description().into(), load_result: LoadResult::Listed }
     }
 
     pub(super) fn dropped(skill: &'a Skill, fault: Fault) -> Self {
-        Self { fate: LoadResult::Dropped(fault), ..Self::as_loaded(skill) }
+        Self { load_result: LoadResult::Dropped(fault), ..Self::as_loaded(skill) }
     }
 
     /// [`as_loaded`](Self::as_loaded), for an agent that needs a description.
@@ -61,12 +61,12 @@ impl<'a> Reading<'a> {
 
     /// Adds the losses that befall every reader of YAML.
     pub(super) fn checked(mut self, skill: &Skill) -> Self {
-        if matches!(self.fate, LoadResult::Listed) {
+        if matches!(self.load_result, LoadResult::Listed) {
             let is_garbled =
                 !matches!(skill.encoding, Encoding::Utf8 { .. }) && self.description.contains('\u{fffd}');
             let garbled = is_garbled.then(|| Fault::encoding(skill.source_of("description").line));
             let fault = garbled.or_else(|| cut_at_hash(skill, &self.description));
-            self.fate = fault.map_or(LoadResult::Listed, LoadResult::Garbled);
+            self.load_result = fault.map_or(LoadResult::Listed, LoadResult::Garbled);
         }
         self
     }

@@ -15,7 +15,7 @@ use crate::privacy::{Masked, Reveal};
 use crate::progress::{Progress, Silent};
 use crate::project::{Flags, Project};
 use crate::router::{Request, Router, RouterFailure, shortlist};
-use crate::runtime::{self, Standing, Visibility};
+use crate::runtime::{self, Availability, Visibility};
 use card::Card;
 use index::IndexCache;
 
@@ -122,20 +122,20 @@ struct LoadedLibrary {
     project: Project,
     /// The project's, with each skill that may be offered within a router's reach.
     catalog: Catalog,
-    standings: Vec<Standing>,
+    availabilities: Vec<Availability>,
 }
 
 impl LoadedLibrary {
     fn open(flags: &Flags, path: &Path) -> Result<Self, Error> {
         // What is learned is stored, so no flag may put real names into it.
         let project = Project::load_with(path, flags, |settings| settings.flags.reveal = Reveal::default())?;
-        let standings = project.library.runtime.standings(project.catalog());
-        let catalog = runtime::within_reach(project.catalog().clone(), &standings);
-        Ok(Self { project, catalog, standings })
+        let availabilities = project.library.runtime.availabilities(project.catalog());
+        let catalog = runtime::within_reach(project.catalog().clone(), &availabilities);
+        Ok(Self { project, catalog, availabilities })
     }
 
     fn card(&self, id: SkillId) -> Option<Card> {
-        Card::of(&self.catalog, &self.standings, id, self.project.redactor())
+        Card::of(&self.catalog, &self.availabilities, id, self.project.redactor())
     }
 
     /// With no index.

@@ -24,9 +24,9 @@ pub(super) fn harms(pairs: &[Pair<'_>], level: Option<Severity>, now: &Inspectio
         if present().any(|state| bare_name(&state.skill) == name) {
             continue;
         }
-        let fate = new.map_or("is gone".to_owned(), |new| format!("is now {}", new.skill));
+        let what_happened = new.map_or("is gone".to_owned(), |new| format!("is now {}", new.skill));
         for (_, source) in now.stale_entries.iter().filter(|(entry, _)| **entry == *name) {
-            let message = format!("this manifest still names {name}, which {fate}");
+            let message = format!("this manifest still names {name}, which {what_happened}");
             harms.push(harm(
                 Code::DeletedSkill,
                 true,
@@ -37,7 +37,8 @@ pub(super) fn harms(pairs: &[Pair<'_>], level: Option<Severity>, now: &Inspectio
             ));
         }
         for sender in present().filter(|state| names(&state.description, name)) {
-            let message = format!("the description of {} still points to {name}, which {fate}", sender.skill);
+            let message =
+                format!("the description of {} still points to {name}, which {what_happened}", sender.skill);
             let source = now.source_of(&sender.skill);
             let mut redirect =
                 harm(Code::DeletedSkill, false, &old.skill, source, message, "Correct or remove that part.");

@@ -54,7 +54,7 @@ fn check(lint: &mut Checker<'_>) {
     let components = graph.components();
     cycles(lint, &graph, &components);
     long_chains(lint, &graph, &components);
-    lint.optional_if(!lint.audience.reads_routing_keys());
+    lint.optional_if(!lint.scope.reads_routing_keys());
 }
 
 const UNKNOWN_HOOK: Rule = Rule {

@@ -77,11 +77,11 @@ const LONG: Rule = Rule {
 const LONGEST: usize = 1024;
 
 fn long(lint: &mut Checker<'_>) {
-    let (catalog, audience) = (lint.catalog, lint.audience);
+    let (catalog, scope) = (lint.catalog, lint.scope);
     let length = |skill: &Skill| skill.description.chars().count();
     let long: Vec<_> = catalog.skills.iter().filter(|skill| length(skill) > LONGEST).collect();
     let listing =
-        audience.agent.filter(|_| !long.is_empty()).map(|agent| agent.manifest(catalog, Cap::Budgeted));
+        scope.agent.filter(|_| !long.is_empty()).map(|agent| agent.manifest(catalog, Cap::Budgeted));
     // Listings collapse white space, so only the other characters show a cut.
     let letters = |text: &str| text.chars().filter(|c| !c.is_whitespace()).count();
     let cut: HashSet<_> = (listing.iter().flat_map(|listing| &listing.entries))
@@ -92,7 +92,7 @@ fn long(lint: &mut Checker<'_>) {
         let (length, limit) = (text::thousands(length(skill)), text::thousands(LONGEST));
         let message =
             format!("the description of `{}` has {length} characters, over the limit of {limit}", skill.name);
-        let applies = audience.follows_specification || cut.contains(skill.name());
+        let applies = scope.follows_specification || cut.contains(skill.name());
         lint.report(&LONG, &skill.source_of("description"), message)
             .about(skill)
             .merged()

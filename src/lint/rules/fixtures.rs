@@ -163,7 +163,7 @@ fn copies(lint: &mut Checker<'_>, intents: &[String]) {
             case.expected.skills().iter().find_map(|skill| triggers.get(&(&**skill, intent.as_str())));
         if let Some((skill, source)) = copied {
             let message = format!("the intent only repeats a trigger of `{}` ({source})", skill.name);
-            let applies = lint.audience.matches_triggers(lint.catalog);
+            let applies = lint.scope.matches_triggers(lint.catalog);
             lint.report(&COPY, &case.source, message).about(skill).merged().optional_if(!applies);
         }
     }

@@ -64,8 +64,8 @@ fn declared(skill: &Skill) -> &str {
 
 fn duplicate(lint: &mut Checker<'_>, owner: &Skill, others: &[&Skill]) {
     let all = || others.iter().copied().chain([owner]);
-    let applies = lint.audience.follows_specification
-        || lint.audience.agent.is_none_or(|agent| {
+    let applies = lint.scope.follows_specification
+        || lint.scope.agent.is_none_or(|agent| {
             all().any(|skill| skill.tier != Tier::A && agent.obstacle(lint.catalog, skill).is_none())
         });
     let names = listed(others.iter().map(|skill| format!("`{}`", skill.name)), others.len());
@@ -100,7 +100,7 @@ fn misnamed(lint: &mut Checker<'_>, skill: &Skill) {
             false => (&INVALID, format!("{} is not a valid skill name", quoted(name)), help),
         }
     };
-    let applies = lint.audience.follows_specification && skill.plugin.is_none();
+    let applies = lint.scope.follows_specification && skill.plugin.is_none();
     lint.report(rule, &skill.source_of("name"), message)
         .cause(&help)
         .help(help)

@@ -4,7 +4,7 @@ use super::{Rule, Topic};
 use crate::catalog::{Skill, Tier};
 use crate::diagnostic::Code;
 use crate::diagnostic::Severity::{Error, Note, Warning};
-use crate::lint::{Checker, audience, placeholder, quoted};
+use crate::lint::{Checker, placeholder, quoted, rule_scope};
 
 pub(super) const TOPIC: Topic = Topic { rules: &[UNREACHABLE, UNROUTED, MISSING, PLACEHOLDER], check };
 
@@ -12,7 +12,7 @@ const MANUAL_KEY: &str = "disable-model-invocation";
 
 fn check(lint: &mut Checker<'_>) {
     undescribed(lint);
-    let has_resolver = audience::main_resolver(lint.catalog).is_some();
+    let has_resolver = rule_scope::main_resolver(lint.catalog).is_some();
     for skill in lint.catalog.skills.iter().filter(|skill| !skill.description.is_empty()) {
         unrouted(lint, skill, has_resolver);
     }

@@ -7,7 +7,7 @@ use crate::catalog::resolver::Resolver;
 use crate::catalog::{Catalog, Origin, Skill, Trigger};
 use crate::diagnostic::Code;
 use crate::diagnostic::Severity::{Note, Warning};
-use crate::lint::{Checker, audience, listed, quoted};
+use crate::lint::{Checker, listed, quoted, rule_scope};
 use crate::text;
 
 pub(super) const TOPIC: Topic = Topic { rules: &[EMPTY, DISPATCH, MISSING_ROW, DRIFT, UNLISTED], check };
@@ -18,7 +18,7 @@ fn check(lint: &mut Checker<'_>) {
         empty(lint, resolver);
         dangling_dispatches(lint, resolver);
     }
-    let main = audience::main_resolver(catalog);
+    let main = rule_scope::main_resolver(catalog);
     for (id, skill) in catalog.skills() {
         let (own, in_rows): (Vec<_>, Vec<_>) =
             skill.triggers.iter().partition(|trigger| trigger.origin == Origin::Frontmatter);
@@ -51,7 +51,7 @@ fn empty(lint: &mut Checker<'_>, resolver: &Resolver) {
     if let Some(line) = routing_section(resolver, lint.catalog).or(resolver.is_dedicated().then_some(1)) {
         let message = "this looks like a resolver, but it has no row that leads from a phrase to a skill";
         // An agent's model reads prose about skills well enough. Only a matcher needs rows.
-        let applies = lint.audience.matches_triggers(lint.catalog);
+        let applies = lint.scope.matches_triggers(lint.catalog);
         lint.report(&EMPTY, &resolver.source.at(line, 1), message).optional_if(!applies);
     }
 }

@@ -41,7 +41,7 @@ fn check(lint: &mut Checker<'_>) {
     drop(places);
     phrases.iter().for_each(|phrase| duplicate(lint, phrase));
     swallowed(lint, &phrases);
-    lint.optional_if(!lint.audience.matches_triggers(lint.catalog));
+    lint.optional_if(!lint.scope.matches_triggers(lint.catalog));
 }
 
 const DUPLICATE: Rule = Rule {

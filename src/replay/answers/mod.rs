@@ -131,7 +131,7 @@ impl Store<'_> {
         Ok(was_right.then(|| self.fingerprints(router, general, &assumed)))
     }
 
-    fn fingerprints(&self, router: &str, whole: &Catalog, runtime: &Runtime<'_>) -> Fingerprints {
+    fn fingerprints(&self, router: &str, whole: &Catalog, runtime: &Runtime) -> Fingerprints {
         let (runtime, mut seen) = (runtime.with_all_installed(), whole.clone());
         if runtime.is_named() {
             let skills = runtime.as_seen(whole).skills;

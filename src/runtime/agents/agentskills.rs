@@ -18,7 +18,7 @@ impl Agent for AgentSkills {
         }
     }
 
-    fn list<'a>(&self, _: &Runtime<'_>, entries: Vec<Entry<'a>>, _: Cap) -> Listing<'a> {
+    fn list<'a>(&self, _: &Runtime, entries: Vec<Entry<'a>>, _: Cap) -> Listing<'a> {
         let escape = |text: &str| self.escape(text);
         let mut text = "<available_skills>\n".to_owned();
         for entry in &entries {
@@ -35,7 +35,7 @@ impl Agent for AgentSkills {
         let mut reading = Reading::if_described(skill);
         // The loader's warning has the place and the fix.
         if skill.recovered {
-            reading.fate = LoadResult::Unlisted("its frontmatter is not valid YAML".to_owned());
+            reading.load_result = LoadResult::Unlisted("its frontmatter is not valid YAML".to_owned());
         }
         reading
     }

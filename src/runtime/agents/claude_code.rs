@@ -69,7 +69,7 @@ impl Agent for ClaudeCode {
         })
     }
 
-    fn list<'a>(&self, runtime: &Runtime<'_>, entries: Vec<Entry<'a>>, cap: Cap) -> Listing<'a> {
+    fn list<'a>(&self, runtime: &Runtime, entries: Vec<Entry<'a>>, cap: Cap) -> Listing<'a> {
         listing::list(runtime, entries, cap)
     }
 
@@ -81,22 +81,22 @@ impl Agent for ClaudeCode {
         escape(text)
     }
 
-    fn is_name_only(&self, runtime: &Runtime<'_>, entry: &Entry<'_>) -> bool {
+    fn is_name_only(&self, runtime: &Runtime, entry: &Entry<'_>) -> bool {
         override_of(runtime, entry) == Some("name-only")
     }
 
-    fn keep_enabled(&self, runtime: &Runtime<'_>, entries: &mut Vec<Entry<'_>>) {
+    fn keep_enabled(&self, runtime: &Runtime, entries: &mut Vec<Entry<'_>>) {
         let has_tool = denial(runtime).is_none();
         entries.retain(|entry| {
             has_tool && !matches!(override_of(runtime, entry), Some("off" | "user-invocable-only"))
         });
     }
 
-    fn switch(&self, runtime: &Runtime<'_>) -> (&'static str, &'static str) {
+    fn switch(&self, runtime: &Runtime) -> (&'static str, &'static str) {
         denial(runtime).map_or((OVERRIDES_KEY, ""), |rule| (DENY_KEY, rule))
     }
 
-    fn patch(&self, _: &Runtime<'_>, _: &Catalog, entries: &[Entry<'_>]) -> Option<SettingsPatch> {
+    fn patch(&self, _: &Runtime, _: &Catalog, entries: &[Entry<'_>]) -> Option<SettingsPatch> {
         let state = |entry: &Entry<'_>| match entry.skill.tier {
             Tier::A => "on",
             // Under `user-invocable-only` the Skill tool would refuse what the resolver names.
@@ -112,11 +112,11 @@ impl Agent for ClaudeCode {
 }
 
 /// The rule that takes the Skill tool away, and the listing with it. One that denies a single skill hides none.
-fn denial(runtime: &Runtime<'_>) -> Option<&'static str> {
+fn denial(runtime: &Runtime) -> Option<&'static str> {
     ["Skill", "Skill(*)", "*"].into_iter().find(|rule| runtime.host.strings(DENY_KEY).any(|own| own == *rule))
 }
 
-fn override_of<'a>(runtime: &'a Runtime<'_>, entry: &Entry<'_>) -> Option<&'a str> {
+fn override_of<'a>(runtime: &'a Runtime, entry: &Entry<'_>) -> Option<&'a str> {
     runtime.host.get(OVERRIDES_KEY)[&*entry.name].as_str().filter(|_| entry.skill.plugin.is_none())
 }
 

@@ -69,7 +69,7 @@ impl Agent for Codex {
         })
     }
 
-    fn list<'a>(&self, runtime: &Runtime<'_>, entries: Vec<Entry<'a>>, cap: Cap) -> Listing<'a> {
+    fn list<'a>(&self, runtime: &Runtime, entries: Vec<Entry<'a>>, cap: Cap) -> Listing<'a> {
         listing::list(runtime, entries, cap)
     }
 
@@ -81,7 +81,7 @@ impl Agent for Codex {
         frontmatter::read(skill)
     }
 
-    fn obstacle(&self, _: &Runtime<'_>, _: &Catalog, skill: &Skill) -> Option<String> {
+    fn obstacle(&self, _: &Runtime, _: &Catalog, skill: &Skill) -> Option<String> {
         policy::obstacle(skill)
     }
 
@@ -89,7 +89,7 @@ impl Agent for Codex {
         policy::obstacle(skill).is_some()
     }
 
-    fn keep_enabled(&self, runtime: &Runtime<'_>, entries: &mut Vec<Entry<'_>>) {
+    fn keep_enabled(&self, runtime: &Runtime, entries: &mut Vec<Entry<'_>>) {
         let skills = runtime.host.get("skills");
         entries.retain(|entry| {
             let file = entry.settings_path().trim_start_matches(['~', '/']).to_owned() + "/SKILL.md";
@@ -103,7 +103,7 @@ impl Agent for Codex {
         });
     }
 
-    fn patch(&self, _: &Runtime<'_>, _: &Catalog, entries: &[Entry<'_>]) -> Option<SettingsPatch> {
+    fn patch(&self, _: &Runtime, _: &Catalog, entries: &[Entry<'_>]) -> Option<SettingsPatch> {
         let rule = |entry: &Entry<'_>| json!({"name": entry.name, "enabled": entry.is_listed()});
         let settings = json!({"skills": {"config": entries.iter().map(rule).collect::<Value>()}});
         Some(SettingsPatch::toml("config.fragment.toml", "~/.codex/config.toml", &settings))

@@ -26,7 +26,7 @@ impl Agent for Hermes {
         }
     }
 
-    fn list<'a>(&self, runtime: &Runtime<'_>, mut entries: Vec<Entry<'a>>, cap: Cap) -> Listing<'a> {
+    fn list<'a>(&self, runtime: &Runtime, mut entries: Vec<Entry<'a>>, cap: Cap) -> Listing<'a> {
         for entry in &mut entries {
             entry.description = entry.skill.description.trim_matches(['"', '\'']).into();
         }
@@ -47,17 +47,17 @@ impl Agent for Hermes {
         Listing { text: text + "</available_skills>", entries, ..listing }
     }
 
-    fn obstacle(&self, runtime: &Runtime<'_>, _: &Catalog, skill: &Skill) -> Option<String> {
+    fn obstacle(&self, runtime: &Runtime, _: &Catalog, skill: &Skill) -> Option<String> {
         let is_elsewhere = !runtime.settings.allows_os(skill.frontmatter.get("platforms"));
         is_elsewhere.then(|| "its `platforms` are other systems".to_owned())
     }
 
-    fn keep_enabled(&self, runtime: &Runtime<'_>, entries: &mut Vec<Entry<'_>>) {
+    fn keep_enabled(&self, runtime: &Runtime, entries: &mut Vec<Entry<'_>>) {
         let disabled: Vec<_> = runtime.host.strings("skills.disabled").collect();
         entries.retain(|entry| !disabled.contains(&&*entry.name) && !disabled.contains(&entry.skill.name()));
     }
 
-    fn patch(&self, _: &Runtime<'_>, _: &Catalog, entries: &[Entry<'_>]) -> Option<SettingsPatch> {
+    fn patch(&self, _: &Runtime, _: &Catalog, entries: &[Entry<'_>]) -> Option<SettingsPatch> {
         // A JSON list is YAML too, and its quoting keeps any name a string.
         let names: Value =
             entries.iter().filter(|entry| !entry.is_listed()).map(|entry| &*entry.name).collect();

@@ -54,7 +54,7 @@ pub(super) trait Agent: Sync {
     }
 
     /// The listing of `entries`: their order, descriptions and text, within the budget unless uncapped.
-    fn list<'a>(&self, runtime: &Runtime<'_>, entries: Vec<Entry<'a>>, cap: Cap) -> Listing<'a>;
+    fn list<'a>(&self, runtime: &Runtime, entries: Vec<Entry<'a>>, cap: Cap) -> Listing<'a>;
 
     /// Where it lists each of the layout's roots, if it works on a copy of that one.
     fn copied_roots(&self, _: &crate::catalog::Layout) -> Vec<Option<String>> {
@@ -71,7 +71,7 @@ pub(super) trait Agent: Sync {
     }
 
     /// What else in the skill's own files keeps it out of the listing, as its author meant.
-    fn obstacle(&self, _: &Runtime<'_>, _: &Catalog, _: &Skill) -> Option<String> {
+    fn obstacle(&self, _: &Runtime, _: &Catalog, _: &Skill) -> Option<String> {
         None
     }
 
@@ -81,20 +81,20 @@ pub(super) trait Agent: Sync {
     }
 
     /// Whether its settings leave the entry only its name.
-    fn is_name_only(&self, _: &Runtime<'_>, _: &Entry<'_>) -> bool {
+    fn is_name_only(&self, _: &Runtime, _: &Entry<'_>) -> bool {
         false
     }
 
     /// Removes the entries that the agent's settings switch off.
-    fn keep_enabled(&self, _: &Runtime<'_>, _: &mut Vec<Entry<'_>>) {}
+    fn keep_enabled(&self, _: &Runtime, _: &mut Vec<Entry<'_>>) {}
 
     /// The setting by which [`keep_enabled`](Self::keep_enabled) removes entries, and a word that stands there.
-    fn switch(&self, _: &Runtime<'_>) -> (&'static str, &'static str) {
+    fn switch(&self, _: &Runtime) -> (&'static str, &'static str) {
         ("skills", "")
     }
 
     /// The settings under which just the entries in tier A are listed.
-    fn patch(&self, _: &Runtime<'_>, _: &Catalog, _: &[Entry<'_>]) -> Option<SettingsPatch> {
+    fn patch(&self, _: &Runtime, _: &Catalog, _: &[Entry<'_>]) -> Option<SettingsPatch> {
         None
     }
 

@@ -48,7 +48,7 @@ impl Agent for OpenClaw {
         }
     }
 
-    fn list<'a>(&self, runtime: &Runtime<'_>, mut entries: Vec<Entry<'a>>, cap: Cap) -> Listing<'a> {
+    fn list<'a>(&self, runtime: &Runtime, mut entries: Vec<Entry<'a>>, cap: Cap) -> Listing<'a> {
         entries.par_sort_by_cached_key(|entry| collation_key(&entry.name));
         let total = entries.len();
         if cap == Cap::Uncapped {
@@ -100,9 +100,10 @@ impl Agent for OpenClaw {
 
     fn read<'a>(&self, skill: &'a Skill) -> Reading<'a> {
         match skill.frontmatter.get(MANUAL_KEY).and_then(Node::text) {
-            Some(flag) if flag.eq_ignore_ascii_case("true") => {
-                Reading { fate: LoadResult::Unlisted(MANUAL_ONLY.to_owned()), ..Reading::as_loaded(skill) }
-            }
+            Some(flag) if flag.eq_ignore_ascii_case("true") => Reading {
+                load_result: LoadResult::Unlisted(MANUAL_ONLY.to_owned()),
+                ..Reading::as_loaded(skill)
+            },
             _ => Reading::if_described(skill),
         }
     }
@@ -111,11 +112,11 @@ impl Agent for OpenClaw {
         escape_xml(text)
     }
 
-    fn obstacle(&self, runtime: &Runtime<'_>, catalog: &Catalog, skill: &Skill) -> Option<String> {
+    fn obstacle(&self, runtime: &Runtime, catalog: &Catalog, skill: &Skill) -> Option<String> {
         runtime.is_named().then(|| gate(runtime, catalog, skill)).flatten()
     }
 
-    fn keep_enabled(&self, runtime: &Runtime<'_>, entries: &mut Vec<Entry<'_>>) {
+    fn keep_enabled(&self, runtime: &Runtime, entries: &mut Vec<Entry<'_>>) {
         let (agents, agent) =
             (runtime.host.get("agents"), runtime.settings.agent.as_deref().unwrap_or("main"));
         let allowlist =
@@ -126,7 +127,7 @@ impl Agent for OpenClaw {
         });
     }
 
-    fn patch(&self, runtime: &Runtime<'_>, catalog: &Catalog, all: &[Entry<'_>]) -> Option<SettingsPatch> {
+    fn patch(&self, runtime: &Runtime, catalog: &Catalog, all: &[Entry<'_>]) -> Option<SettingsPatch> {
         let switch = |entry: &Entry<'_>| (key(entry.skill).to_owned(), json!({"enabled": entry.is_listed()}));
         let mut settings = json!({"skills": {"entries": all.iter().map(switch).collect::<Map<_, _>>()}});
         if runtime.load_limit_passed(catalog).is_some() {
@@ -150,7 +151,7 @@ fn key(skill: &Skill) -> &str {
         .unwrap_or(skill.alias.as_deref().unwrap_or(skill.name()))
 }
 
-fn gate(runtime: &Runtime<'_>, catalog: &Catalog, skill: &Skill) -> Option<String> {
+fn gate(runtime: &Runtime, catalog: &Catalog, skill: &Skill) -> Option<String> {
     let limit = runtime.host.limit(MAX_FILE_BYTES);
     if skill.text.len() > limit {
         return Some(format!("its file is over {limit} bytes"));
@@ -186,7 +187,7 @@ fn gate(runtime: &Runtime<'_>, catalog: &Catalog, skill: &Skill) -> Option<Strin
     missing.map(|name| format!("it requires `{name}`, which this machine lacks"))
 }
 
-fn escapes_its_root(runtime: &Runtime<'_>, catalog: &Catalog, skill: &Skill) -> bool {
+fn escapes_its_root(runtime: &Runtime, catalog: &Catalog, skill: &Skill) -> bool {
     let Some(root) = catalog.layout.roots.get(skill.root) else { return false };
     let mut steps = skill.path.ancestors().take_while(|step| *step != root.folder);
     if root.is_in_home() || !steps.any(Path::is_symlink) {

@@ -54,7 +54,7 @@ impl Agent for Pi {
         })
     }
 
-    fn list<'a>(&self, _: &Runtime<'_>, mut entries: Vec<Entry<'a>>, _: Cap) -> Listing<'a> {
+    fn list<'a>(&self, _: &Runtime, mut entries: Vec<Entry<'a>>, _: Cap) -> Listing<'a> {
         entries.sort_by(|a, b| (a.skill.root, &a.skill.path).cmp(&(b.skill.root, &b.skill.path)));
         let text = format!("<skills>\n{}\n</skills>", xml(&entries));
         Listing { text, fixed: Fixed { chars: 264, tokens: 49 }, entries, ..Listing::default() }
@@ -70,7 +70,7 @@ impl Agent for Pi {
 
     /// In `skills`, `!glob` excludes, `+path` brings back, and `-path` overrules both.
     /// The project's rules hold for its own skills, and the user's for theirs.
-    fn keep_enabled(&self, runtime: &Runtime<'_>, entries: &mut Vec<Entry<'_>>) {
+    fn keep_enabled(&self, runtime: &Runtime, entries: &mut Vec<Entry<'_>>) {
         let [home, project] = [Scope::Home, Scope::Project]
             .map(|scope| ['!', '+', '-'].map(|sign| rules(runtime, scope, sign)));
         entries.retain(|entry| {
@@ -80,7 +80,7 @@ impl Agent for Pi {
         });
     }
 
-    fn patch(&self, _: &Runtime<'_>, _: &Catalog, entries: &[Entry<'_>]) -> Option<SettingsPatch> {
+    fn patch(&self, _: &Runtime, _: &Catalog, entries: &[Entry<'_>]) -> Option<SettingsPatch> {
         let unlisted = entries.iter().filter(|entry| !entry.is_listed());
         let rules: Value = unlisted.map(|entry| format!("-skills/{}", entry.folder)).collect();
         Some(SettingsPatch::json("settings.fragment.json", ".pi/settings.json", &json!({"skills": rules})))
@@ -88,7 +88,7 @@ impl Agent for Pi {
 }
 
 /// The rules with this sign. Each matches the end of a skill's folder.
-fn rules(runtime: &Runtime<'_>, scope: Scope, sign: char) -> GlobSet {
+fn rules(runtime: &Runtime, scope: Scope, sign: char) -> GlobSet {
     let glob = |path: &str| GlobBuilder::new(&format!("**/{path}")).literal_separator(true).build().ok();
     let paths = runtime.host.strings_in(scope, "skills").filter_map(|rule| rule.strip_prefix(sign));
     let globs = paths

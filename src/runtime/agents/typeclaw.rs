@@ -36,7 +36,7 @@ impl Agent for TypeClaw {
         }
     }
 
-    fn list<'a>(&self, runtime: &Runtime<'_>, entries: Vec<Entry<'a>>, cap: Cap) -> Listing<'a> {
+    fn list<'a>(&self, runtime: &Runtime, entries: Vec<Entry<'a>>, cap: Cap) -> Listing<'a> {
         Pi.list(runtime, entries, cap)
     }
 
@@ -48,11 +48,11 @@ impl Agent for TypeClaw {
         Pi.escape(text)
     }
 
-    fn keep_enabled(&self, runtime: &Runtime<'_>, entries: &mut Vec<Entry<'_>>) {
+    fn keep_enabled(&self, runtime: &Runtime, entries: &mut Vec<Entry<'_>>) {
         Pi.keep_enabled(runtime, entries);
     }
 
-    fn patch(&self, runtime: &Runtime<'_>, catalog: &Catalog, all: &[Entry<'_>]) -> Option<SettingsPatch> {
+    fn patch(&self, runtime: &Runtime, catalog: &Catalog, all: &[Entry<'_>]) -> Option<SettingsPatch> {
         Pi.patch(runtime, catalog, all)
     }
 

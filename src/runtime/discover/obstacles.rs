@@ -16,7 +16,7 @@ pub(super) fn is_loading_fault(found: &Diagnostic) -> bool {
     found.code == Code::BrokenLink || found.code == Code::UnloadablePlugin
 }
 
-impl Runtime<'_> {
+impl Runtime {
     /// Fills in the catalog's `obstacles`, and reports each folder with skills that the agent never reads.
     pub(super) fn find_obstacles(&self, catalog: &mut Catalog, files: &Files) {
         let Catalog { skills, layout, obstacles, .. } = &mut *catalog;

@@ -20,7 +20,7 @@ pub(super) struct Holdings {
     pub unread: Vec<Root>,
 }
 
-impl Runtime<'_> {
+impl Runtime {
     pub(super) fn holdings(&self, layout: &Layout, diagnostics: &mut Vec<Diagnostic>) -> Holdings {
         let rules = if self.is_named() { self.agent.search().plugin_rules() } else { Some(PluginRules::ANY) };
         let of_project = self.profile.folders.iter().copied().filter(|folder| folder.starts_with('.'));

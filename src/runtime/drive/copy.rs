@@ -23,7 +23,7 @@ pub(in crate::runtime) struct Copied<'a> {
 }
 
 /// The skills of `listed`, and those that only their own text keeps out of it.
-pub(super) fn of<'a>(runtime: &Runtime<'_>, catalog: &'a Catalog, listed: Vec<Entry<'a>>) -> Vec<Copied<'a>> {
+pub(super) fn of<'a>(runtime: &Runtime, catalog: &'a Catalog, listed: Vec<Entry<'a>>) -> Vec<Copied<'a>> {
     let taken: HashSet<_> = listed.iter().map(|entry| entry.name.to_string()).collect();
     let is_in_reach = |skill: &&Skill| {
         catalog.layout.roots[skill.root].role != Role::Unread
@@ -33,7 +33,7 @@ pub(super) fn of<'a>(runtime: &Runtime<'_>, catalog: &'a Catalog, listed: Vec<En
             && runtime.agent.obstacle(runtime, catalog, skill).is_none()
     };
     let mut unlisted = runtime.entries(catalog, catalog.skills.iter().filter(is_in_reach));
-    unlisted.retain(|entry| entry.fate.obstacle().is_some() && !taken.contains(&*entry.name));
+    unlisted.retain(|entry| entry.load_result.obstacle().is_some() && !taken.contains(&*entry.name));
     runtime.agent.keep_enabled(runtime, &mut unlisted);
     let copy = |is_listed| move |entry| Copied { entry, is_listed, file: String::new() };
     listed.into_iter().map(copy(true)).chain(unlisted.into_iter().map(copy(false))).collect()
@@ -85,7 +85,7 @@ impl Copied<'_> {
         let head_lines = frontmatter_lines(&skill.text);
         let head = bytes.split_inclusive(|byte| *byte == b'\n').take(head_lines).map(<[u8]>::len).sum();
         let (head, body) = bytes.split_at(head);
-        let needs_no_body = matches!(self.entry.fate, LoadResult::Listed)
+        let needs_no_body = matches!(self.entry.load_result, LoadResult::Listed)
             && matches!(skill.encoding, Encoding::Utf8 { .. })
             && skill
                 .frontmatter

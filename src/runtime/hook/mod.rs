@@ -129,7 +129,7 @@ impl Hooked {
     }
 }
 
-impl super::Runtime<'_> {
+impl super::Runtime {
     /// The setting under which the agent runs no hook, if it is in force.
     pub(crate) fn hooks_switched_off(&self) -> Option<&'static str> {
         let (key, off) = self.agent.hookup()?.off_switch?;

@@ -34,7 +34,7 @@ pub(crate) struct HookText {
     pub named: Vec<usize>,
 }
 
-impl Runtime<'_> {
+impl Runtime {
     /// The hook's text for `offers`, best first. `tokens` is `cost::most_tokens`, which lies in a higher layer.
     pub(crate) fn hook_text(&self, offers: &[Offer<'_>], tokens: fn(&str) -> usize) -> HookText {
         render(&self.profile, offers, tokens)

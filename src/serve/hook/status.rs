@@ -92,13 +92,13 @@ impl Hook {
             ));
         }
         route::refresh(&self.flags, &place.library).map_err(super::for_the_hook)?;
-        let standings = runtime.standings(project.catalog());
-        let skills = project.catalog().skills.iter().zip(&standings);
+        let availabilities = runtime.availabilities(project.catalog());
+        let skills = project.catalog().skills.iter().zip(&availabilities);
         let own: Vec<_> = skills.filter(|(skill, _)| !self.is_stray(&skill.path, &place)).collect();
-        let withheld: Vec<_> = own.iter().filter(|(_, standing)| !standing.may_offer).collect();
+        let withheld: Vec<_> = own.iter().filter(|(_, availability)| !availability.may_offer).collect();
         let mut said = format!("It chooses among {}.", text::count(own.len() - withheld.len(), "skill"));
         if !withheld.is_empty() {
-            let names = withheld.iter().map(|(_, standing)| standing.name.clone());
+            let names = withheld.iter().map(|(_, availability)| availability.name.clone());
             said += &format!(
                 " Hidden or switched off, and never offered: {}.",
                 text::listed(names, withheld.len())

@@ -6,7 +6,7 @@ use super::{Offer, absolute};
 use crate::catalog::{Catalog, SkillId};
 use crate::file;
 use crate::improve::explain::plan::Flow;
-use crate::runtime::{Standing, Visibility};
+use crate::runtime::{Availability, Visibility};
 use crate::text::Redactor;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -23,18 +23,18 @@ impl Card {
     /// `None` for a skill that may not be offered.
     pub(super) fn of(
         catalog: &Catalog,
-        standings: &[Standing],
+        availabilities: &[Availability],
         id: SkillId,
         redactor: &Redactor,
     ) -> Option<Self> {
-        let (skill, standing) = (catalog.skill(id), &standings[id.index()]);
-        standing.may_offer.then(|| Self {
+        let (skill, availability) = (catalog.skill(id), &availabilities[id.index()]);
+        availability.may_offer.then(|| Self {
             id: skill.name().to_owned(),
-            name: standing.name.clone(),
+            name: availability.name.clone(),
             file: absolute(&skill.path).to_string_lossy().into_owned(),
             summary: redactor.text(&skill.summary()).into_owned(),
-            visibility: standing.visibility,
-            flow: Flow::of(catalog, id, &|hooked| standings[hooked.index()].may_offer),
+            visibility: availability.visibility,
+            flow: Flow::of(catalog, id, &|hooked| availabilities[hooked.index()].may_offer),
         })
     }
 

@@ -64,7 +64,7 @@ pub(super) struct Program;
 impl Driver for Program {
     fn launch(
         &self,
-        runtime: &Runtime<'_>,
+        runtime: &Runtime,
         skills: &mut [Copied<'_>],
         model: Option<&str>,
     ) -> Result<Launch, Error> {
@@ -126,7 +126,7 @@ impl Driver for Program {
 }
 
 /// The settings of the run, and the part of them that decides its answers.
-fn settings(runtime: &Runtime<'_>, skills: &[Copied<'_>]) -> Result<(Value, Value), Error> {
+fn settings(runtime: &Runtime, skills: &[Copied<'_>]) -> Result<(Value, Value), Error> {
     let user =
         drive::user_settings(drive::user_folder("CLAUDE_CONFIG_DIR", ".claude").as_deref(), "settings.json")?;
     let mut settings = json!({
@@ -167,7 +167,7 @@ impl Names {
         let bare =
             both.filter_map(|name| name.strip_prefix(entry.skill.plugin.as_deref()?)?.strip_prefix(':'));
         // The tool refuses a skill that is kept from the model.
-        let is_refused = matches!(entry.fate, LoadResult::Unlisted(_));
+        let is_refused = matches!(entry.load_result, LoadResult::Unlisted(_));
         Self {
             listed: entry.name.to_string(),
             others: entry.alias.as_deref().into_iter().chain(bare).map(str::to_owned).collect(),

@@ -32,7 +32,7 @@ pub(super) fn read(skill: &Skill) -> Reading<'_> {
         None => early_end.or(unread).or_else(|| Some(Fault::no_description(skill, &fields))),
     };
     let needs_description = skill.plugin.is_some() && written.is_none() && when.is_none();
-    let fate = match fault {
+    let load_result = match fault {
         _ if fields.get(MANUAL_KEY).and_then(Node::text).is_some_and(is_yes) => {
             LoadResult::Unlisted(MANUAL_ONLY.to_owned())
         }
@@ -55,7 +55,7 @@ pub(super) fn read(skill: &Skill) -> Reading<'_> {
     let mut description = written.map_or_else(|| stand_in(skill, body), |text| text.trim().to_owned());
     description.extend(when.map(|when| format!(" - {when}")));
     let alias = field("name").and_then(|name| alias(skill, name));
-    Reading { name: listed_name(skill), alias, description: description.into(), fate }
+    Reading { name: listed_name(skill), alias, description: description.into(), load_result }
 }
 
 /// A plugin's skill keeps only the letters, digits, `_` and `-` of its folder's name.

@@ -39,7 +39,7 @@ const BUILT_INS: [(&str, usize); 13] = [
 const UNRESERVED: [&str; 2] = ["init", "security-review"];
 const NEVER_DISABLED: &str = "plugin-authoring";
 
-pub(super) fn list<'a>(runtime: &Runtime<'_>, mut entries: Vec<Entry<'a>>, cap: Cap) -> Listing<'a> {
+pub(super) fn list<'a>(runtime: &Runtime, mut entries: Vec<Entry<'a>>, cap: Cap) -> Listing<'a> {
     entries.sort_by_cached_key(|entry| {
         let skill = entry.skill;
         let group = match skill.plugin {
@@ -76,7 +76,7 @@ pub(super) fn list<'a>(runtime: &Runtime<'_>, mut entries: Vec<Entry<'a>>, cap: 
 }
 
 /// Those that neither a setting nor a skill of the same name removes.
-fn built_ins(runtime: &Runtime<'_>, entries: &[Entry<'_>]) -> Vec<(&'static str, usize)> {
+fn built_ins(runtime: &Runtime, entries: &[Entry<'_>]) -> Vec<(&'static str, usize)> {
     let disabled = runtime.host.get("disableBundledSkills") == true;
     let listed = BUILT_INS.into_iter().filter_map(|(name, width)| {
         let is_gone = (disabled && name != NEVER_DISABLED) || entries.iter().any(|entry| entry.name == name);
@@ -144,7 +144,7 @@ fn tail(entry: &Entry<'_>) -> String {
 }
 
 /// Removes the descriptions that do not fit. All is measured in a terminal's columns.
-fn fit(runtime: &Runtime<'_>, entries: &mut [Entry<'_>], built_ins: &[(&str, usize)]) -> Room {
+fn fit(runtime: &Runtime, entries: &mut [Entry<'_>], built_ins: &[(&str, usize)]) -> Room {
     let (mut reserved, mut waiting) = (0, 0);
     for (name, width) in built_ins {
         reserved += "- \n".len() + name.len();
@@ -173,7 +173,7 @@ fn fit(runtime: &Runtime<'_>, entries: &mut [Entry<'_>], built_ins: &[(&str, usi
 }
 
 /// A variable that the settings give, or else with `--user` the shell.
-fn variable(runtime: &Runtime<'_>, name: &str) -> Option<String> {
+fn variable(runtime: &Runtime, name: &str) -> Option<String> {
     let value = match &runtime.host.get("env")[name] {
         Value::Null => std::env::var(name).ok().filter(|_| runtime.settings.user)?,
         value => value.to_string().trim_matches('"').to_owned(),
@@ -182,7 +182,7 @@ fn variable(runtime: &Runtime<'_>, name: &str) -> Option<String> {
 }
 
 /// The chosen model, after any variable that pins its alias.
-fn model(runtime: &Runtime<'_>) -> String {
+fn model(runtime: &Runtime) -> String {
     let chosen = variable(runtime, "ANTHROPIC_MODEL");
     let chosen = chosen.as_deref().or(runtime.host.get("model").as_str()).filter(|name| *name != "default");
     let chosen = chosen.unwrap_or("opus");
@@ -191,7 +191,7 @@ fn model(runtime: &Runtime<'_>) -> String {
     pinned.map_or_else(|| chosen.to_owned(), |pinned| pinned + &chosen[alias.len()..])
 }
 
-fn limit(runtime: &Runtime<'_>) -> usize {
+fn limit(runtime: &Runtime) -> usize {
     let (settings, host, model) = (runtime.settings(), &runtime.host, model(runtime));
     let is_older = ["-4-6", "-4-5", "-4-1", "-4-0", "claude-3"].iter().any(|version| model.contains(version));
     let is_held_back = variable(runtime, "CLAUDE_CODE_DISABLE_1M_CONTEXT").is_some_and(|flag| is_yes(&flag));

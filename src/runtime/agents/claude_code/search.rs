@@ -42,12 +42,7 @@ impl Search for Rules {
         Some(PLUGINS)
     }
 
-    fn installed(
-        &self,
-        runtime: &Runtime<'_>,
-        home: &Path,
-        diagnostics: &mut Vec<Diagnostic>,
-    ) -> Vec<Plugin> {
+    fn installed(&self, runtime: &Runtime, home: &Path, diagnostics: &mut Vec<Diagnostic>) -> Vec<Plugin> {
         let store = home.join(".claude/plugins");
         let mut read = |name: &str| {
             let path = Some(store.join(name)).filter(|path| path.is_file())?;

@@ -74,7 +74,7 @@ pub(super) struct Program;
 impl Driver for Program {
     fn launch(
         &self,
-        runtime: &Runtime<'_>,
+        runtime: &Runtime,
         skills: &mut [Copied<'_>],
         model: Option<&str>,
     ) -> Result<Launch, Error> {

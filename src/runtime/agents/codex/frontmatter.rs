@@ -28,13 +28,13 @@ pub(super) fn read(skill: &Skill) -> Reading<'_> {
 fn command(skill: &Skill) -> Reading<'_> {
     let words = skill.bare_name().split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let path = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
-    let fate = match skill.description.is_empty() {
+    let load_result = match skill.description.is_empty() {
         true => LoadResult::Unlisted("it is a command with no description".to_owned()),
         false => LoadResult::Listed,
     };
     let (name, description) =
         (format!("{COMMAND_PREFIX}{path}").trim_end_matches('-').to_owned(), on_one_line(&skill.description));
-    Reading { name: name.into(), alias: None, description: description.into(), fate }
+    Reading { name: name.into(), alias: None, description: description.into(), load_result }
 }
 
 fn skill_file(skill: &Skill) -> Result<Reading<'_>, Fault> {
@@ -48,7 +48,7 @@ fn skill_file(skill: &Skill) -> Result<Reading<'_>, Fault> {
         return Err(Fault::new(skill.source_of("name").line, reason, "Shorten the name."));
     }
     let description = field("description").ok_or_else(|| Fault::no_description(skill, &fields))?;
-    Ok(Reading { name, alias: None, description: description.into(), fate: LoadResult::Listed })
+    Ok(Reading { name, alias: None, description: description.into(), load_result: LoadResult::Listed })
 }
 
 fn block(skill: &Skill) -> Result<String, Fault> {

@@ -52,7 +52,7 @@ struct Form<'a> {
     needed: usize,
 }
 
-pub(super) fn list<'a>(runtime: &Runtime<'_>, mut entries: Vec<Entry<'a>>, cap: Cap) -> Listing<'a> {
+pub(super) fn list<'a>(runtime: &Runtime, mut entries: Vec<Entry<'a>>, cap: Cap) -> Listing<'a> {
     let omits = runtime.host.get(DESCRIPTIONS_KEY) != false;
     let longest = runtime.settings.budget.max_description_chars.unwrap_or(MAX_DESCRIPTION);
     for entry in &mut entries {
@@ -147,7 +147,7 @@ fn with_aliases(mut lines: Vec<Line<'_>>) -> (Vec<Line<'_>>, String) {
 }
 
 impl Budget {
-    fn of(runtime: &Runtime<'_>, cap: Cap) -> Self {
+    fn of(runtime: &Runtime, cap: Cap) -> Self {
         let (settings, host) = (runtime.settings(), &runtime.host);
         let configured = host.size(TOKENS_KEY).map(|tokens| tokens.min(MAX_CONFIGURED_TOKENS));
         let window = settings.context_window.map(usize::from).or(host.size(WINDOW_KEY));

@@ -53,7 +53,7 @@ impl Search for Rules {
         &[".codex-plugin/plugin.json", ".claude-plugin/plugin.json", ".cursor-plugin/plugin.json"]
     }
 
-    fn installed(&self, runtime: &Runtime<'_>, home: &Path, _: &mut Vec<Diagnostic>) -> Vec<Plugin> {
+    fn installed(&self, runtime: &Runtime, home: &Path, _: &mut Vec<Diagnostic>) -> Vec<Plugin> {
         let tables = runtime.host.get("plugins").as_object().into_iter().flatten();
         let enabled = tables.filter(|(_, table)| table["enabled"] != false).filter_map(|(key, _)| {
             let (name, market) = key.split_once('@')?;

@@ -22,12 +22,7 @@ const STOP: &str = "export default (pi) => pi.on(\"tool_call\", () => ({ block: 
 pub(super) struct Program;
 
 impl Driver for Program {
-    fn launch(
-        &self,
-        _: &Runtime<'_>,
-        skills: &mut [Copied<'_>],
-        model: Option<&str>,
-    ) -> Result<Launch, Error> {
+    fn launch(&self, _: &Runtime, skills: &mut [Copied<'_>], model: Option<&str>) -> Result<Launch, Error> {
         let mut files = BTreeMap::from([("stop.js".to_owned(), STOP.into())]);
         let folders: Vec<_> = skills.iter().map(Copied::folder).collect();
         let groups: HashSet<_> = folders

@@ -24,7 +24,11 @@ pub(super) fn read(skill: &Skill) -> Reading<'_> {
         name: string("name").filter(|name| !name.is_empty()).map_or_else(unnamed, Into::into),
         alias: None,
         description: description.into(),
-        fate: if is_manual { LoadResult::Unlisted(MANUAL_ONLY.to_owned()) } else { LoadResult::Listed },
+        load_result: if is_manual {
+            LoadResult::Unlisted(MANUAL_ONLY.to_owned())
+        } else {
+            LoadResult::Listed
+        },
     }
 }
 

@@ -59,7 +59,7 @@ impl Search for Rules {
     }
 
     /// An entry of `skills` that is no pattern.
-    fn added_folders(&self, runtime: &Runtime<'_>, base: &Path) -> Vec<PathBuf> {
+    fn added_folders(&self, runtime: &Runtime, base: &Path) -> Vec<PathBuf> {
         let is_plain = |entry: &&str| !entry.starts_with(['!', '+', '-']) && !entry.contains(['*', '?']);
         let entries = runtime.host.strings("skills").filter(is_plain);
         // An absolute path belongs to one machine, as the home folder does.

@@ -8,7 +8,7 @@ use crate::catalog::{Catalog, Skill, SkillId, Tier};
 use crate::yaml::Node;
 
 #[derive(Debug, Clone)]
-pub(crate) struct Standing {
+pub(crate) struct Availability {
     /// What the agent calls it.
     pub name: String,
     /// Its file, as a listing would give it: the same on every machine.
@@ -18,14 +18,18 @@ pub(crate) struct Standing {
     pub may_offer: bool,
 }
 
-impl Runtime<'_> {
+impl Runtime {
     /// One for each skill, in order.
-    pub(crate) fn standings(&self, catalog: &Catalog) -> Vec<Standing> {
-        self.standings_under(catalog, &self.manifest(catalog, self.usual_cap()))
+    pub(crate) fn availabilities(&self, catalog: &Catalog) -> Vec<Availability> {
+        self.availabilities_under(catalog, &self.manifest(catalog, self.usual_cap()))
     }
 
     /// The same, when the agent sends `manifest`.
-    pub(crate) fn standings_under(&self, catalog: &Catalog, manifest: &super::Listing<'_>) -> Vec<Standing> {
+    pub(crate) fn availabilities_under(
+        &self,
+        catalog: &Catalog,
+        manifest: &super::Listing<'_>,
+    ) -> Vec<Availability> {
         let shown: HashMap<_, _> = manifest.entries.iter().map(|entry| (&entry.skill.path, entry)).collect();
         let entries = self.entries(catalog, &catalog.skills);
         let mut enabled = entries.clone();
@@ -33,14 +37,14 @@ impl Runtime<'_> {
         let enabled: HashSet<_> = enabled.iter().map(|entry| &entry.skill.path).collect();
         let tiers = &self.settings.tiers;
         let behind: HashSet<_> = tiers.b.iter().filter_map(|name| catalog.find(name)).collect();
-        let standing = |(id, entry): (u32, &super::listing::Entry<'_>)| {
+        let availability = |(id, entry): (u32, &super::listing::Entry<'_>)| {
             let skill = entry.skill;
             let is_put_behind = tiers.a.is_some() || behind.contains(&SkillId(id));
             // Most agents can only unlist a skill by disabling it. One that can keep its name means it.
             let is_disabled = self.profile.names_tier_b && !enabled.contains(&skill.path);
             let may_offer = (skill.is_reachable() || (is_put_behind && !skill.switched_off))
                 && !is_disabled
-                && !matches!(entry.fate, LoadResult::Unlisted(_))
+                && !matches!(entry.load_result, LoadResult::Unlisted(_))
                 && !self.is_hidden(skill)
                 && self.agent.obstacle(self, catalog, skill).is_none();
             let visibility = match shown.get(&skill.path) {
@@ -49,9 +53,9 @@ impl Runtime<'_> {
                 None if may_offer && self.agent.is_name_only(self, entry) => Visibility::NameOnly,
                 None => Visibility::Absent,
             };
-            Standing { name: entry.name.to_string(), location: entry.path(), visibility, may_offer }
+            Availability { name: entry.name.to_string(), location: entry.path(), visibility, may_offer }
         };
-        (0..).zip(&entries).map(standing).collect()
+        (0..).zip(&entries).map(availability).collect()
     }
 
     /// Whether its author wants it started only by hand. That holds even for an agent that ignores the key.
@@ -63,9 +67,9 @@ impl Runtime<'_> {
 
 /// The library under a shortlist, which also leads to a skill that neither the manifest nor a resolver does.
 /// Every skill keeps its id.
-pub(crate) fn within_reach(mut catalog: Catalog, standings: &[Standing]) -> Catalog {
-    for (skill, standing) in catalog.skills.iter_mut().zip(standings) {
-        if standing.may_offer && skill.tier == Tier::C {
+pub(crate) fn within_reach(mut catalog: Catalog, availabilities: &[Availability]) -> Catalog {
+    for (skill, availability) in catalog.skills.iter_mut().zip(availabilities) {
+        if availability.may_offer && skill.tier == Tier::C {
             skill.tier = Tier::B;
         }
     }

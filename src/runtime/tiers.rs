@@ -13,7 +13,7 @@ use crate::catalog::{Catalog, Skill, SkillId, Tier};
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::text::count;
 
-impl Runtime<'_> {
+impl Runtime {
     /// Sets every tier, and says why a skill that nobody switched off is not listed.
     pub(super) fn assign_tiers(&self, catalog: &mut Catalog) -> Result<(), Error> {
         let tiers = &self.settings.tiers;
@@ -28,7 +28,7 @@ impl Runtime<'_> {
             return Err(Error::usage(problem, "Keep it in one list under [runtime.tiers]."));
         }
         let mut entries = self.entries(catalog, catalog.with_shadowed());
-        self.settle_fates(catalog, &mut entries);
+        self.settle_load_results(catalog, &mut entries);
         let enabled = (!self.host.files.is_empty()).then(|| {
             let mut entries = entries.clone();
             self.agent.keep_enabled(self, &mut entries);
@@ -48,7 +48,7 @@ impl Runtime<'_> {
             }
             let is_enabled = enabled.as_ref().is_none_or(|enabled| enabled.contains(&skill.path));
             let is_name_only = self.agent.is_name_only(self, entry);
-            if entry.fate.obstacle().is_none() && (!is_enabled || is_name_only) {
+            if entry.load_result.obstacle().is_none() && (!is_enabled || is_name_only) {
                 let switched = if is_enabled { &mut name_only } else { &mut disabled };
                 switched.push(skill.path.clone());
             }
@@ -56,20 +56,21 @@ impl Runtime<'_> {
             // With no other way to it, a skill whose name the agent keeps is listed by that name.
             let listed = ((chosen && !behind.contains(&id)) || (is_name_only && !skill.is_resolvable()))
                 && (self.is_named() || !is_shadowed)
-                && entry.fate.obstacle().is_none()
+                && entry.load_result.obstacle().is_none()
                 && !(is_name_only && has_resolver_row(skill))
                 && is_enabled;
             // A resolver's row leads to the file itself. The frontmatter's triggers go with the skill.
-            let is_lost =
-                self.is_named() && matches!(entry.fate, LoadResult::Dropped(_)) && !has_resolver_row(skill);
+            let is_lost = self.is_named()
+                && matches!(entry.load_result, LoadResult::Dropped(_))
+                && !has_resolver_row(skill);
             assigned.push(match (listed, skill.is_resolvable() && !is_shadowed && !is_lost) {
                 (true, _) => (Tier::A, false),
                 (false, true) => (Tier::B, false),
                 (false, false) => (Tier::C, is_lost),
             });
         }
-        for (skill, fate) in catalog.skills.iter_mut().chain(&mut catalog.shadowed).zip(assigned) {
-            (skill.tier, skill.switched_off) = fate;
+        for (skill, load_result) in catalog.skills.iter_mut().chain(&mut catalog.shadowed).zip(assigned) {
+            (skill.tier, skill.switched_off) = load_result;
         }
         if self.profile.has_own_reader {
             catalog.diagnostics.retain(|found| found.code != Code::InvalidFrontmatter);
@@ -94,24 +95,24 @@ impl Runtime<'_> {
     }
 
     /// Adds what one file's text cannot tell: the agent's other obstacles, and who has a name first.
-    fn settle_fates(&self, catalog: &Catalog, entries: &mut [Entry<'_>]) {
+    fn settle_load_results(&self, catalog: &Catalog, entries: &mut [Entry<'_>]) {
         let mut found: Vec<_> = entries.iter_mut().filter(|entry| !entry.skill.switched_off).collect();
         found.sort_by_key(|entry| (entry.skill.root, &entry.skill.path));
         let mut taken = HashMap::default();
         for entry in found {
-            let (skill, is_loaded) = (entry.skill, !matches!(entry.fate, LoadResult::Dropped(_)));
+            let (skill, is_loaded) = (entry.skill, !matches!(entry.load_result, LoadResult::Dropped(_)));
             if let Some(reason) = self.agent.obstacle(self, catalog, skill) {
-                entry.fate = LoadResult::Unlisted(reason);
+                entry.load_result = LoadResult::Unlisted(reason);
             }
             if !is_loaded || !self.is_named() || self.profile.lists_namesakes {
                 continue;
             }
             // The catalog tells skills apart by folder, and most runtimes by their frontmatter name.
             let first: &Skill = taken.entry(entry.name.clone()).or_insert(skill);
-            if !std::ptr::eq(first, skill) && entry.fate.obstacle().is_none() {
+            if !std::ptr::eq(first, skill) && entry.load_result.obstacle().is_none() {
                 let reason = format!("{} has the same `name`", first.source.file);
                 // To override another folder's skill, or to keep a copy, is no accident.
-                entry.fate = match first.root != skill.root || first.text == skill.text {
+                entry.load_result = match first.root != skill.root || first.text == skill.text {
                     true => LoadResult::Unlisted(reason),
                     false => LoadResult::Dropped(Fault::new(
                         skill.source_of("name").line,
@@ -135,7 +136,7 @@ impl Runtime<'_> {
             let message = format!("{agent} {what}: {}", fault.reason);
             Diagnostic::warning(code, skill.source.at(fault.line, 1), message, fault.fix)
         };
-        Some(match &entry.fate {
+        Some(match &entry.load_result {
             LoadResult::Listed => return None,
             LoadResult::Unlisted(reason) => unlisted(reason),
             // A skill behind a resolver may do without a description on purpose.
@@ -155,7 +156,7 @@ impl Runtime<'_> {
 
     /// What in the skill's own files keeps it out of the listing, whatever the settings say.
     pub(crate) fn obstacle(&self, catalog: &Catalog, skill: &Skill) -> Option<String> {
-        let of_text = self.agent.read(skill).fate.obstacle().map(str::to_owned);
+        let of_text = self.agent.read(skill).load_result.obstacle().map(str::to_owned);
         of_text.or_else(|| self.agent.obstacle(self, catalog, skill))
     }
 
@@ -170,7 +171,7 @@ impl Runtime<'_> {
 
     /// Whether a slip in its file keeps the skill out of the listing.
     pub(crate) fn drops(&self, skill: &Skill) -> bool {
-        match self.agent.read(skill).fate {
+        match self.agent.read(skill).load_result {
             LoadResult::Dropped(_) => true,
             LoadResult::Unlisted(_) => skill.recovered && !self.profile.has_own_reader,
             LoadResult::Listed | LoadResult::Garbled(_) => false,

@@ -6,9 +6,9 @@ use crate::library::Library;
 use crate::runtime::Runtime;
 
 #[derive(Clone, Copy)]
-pub(super) struct Audience<'a> {
+pub(super) struct RuleScope<'a> {
     /// The agent that the catalog was loaded under, if one is known.
-    pub agent: Option<&'a Runtime<'a>>,
+    pub agent: Option<&'a Runtime>,
     has_resolver: bool,
     /// No agent is known, so the Agent Skills specification is all there is to go by.
     pub follows_specification: bool,
@@ -22,7 +22,7 @@ pub(super) fn main_resolver(catalog: &Catalog) -> Option<&Resolver> {
     catalog.resolvers.iter().filter(whole).max_by_key(|resolver| resolver.rows.len())
 }
 
-impl<'a> Audience<'a> {
+impl<'a> RuleScope<'a> {
     pub(super) fn of(library: &'a Library) -> Self {
         let runtime = &library.view().runtime;
         Self {
