@@ -285,12 +285,16 @@ fn fields(words: &[Word]) -> Option<Vec<String>> {
     let (opening, claim) = words.split_at(start);
     // "Makes a plan from any sales input" tells what it reads, and not when to pick it.
     let is_claim =
-        !has(opening, "not") && !is_condition(opening) && (has(opening, "use") || start <= LONGEST_OPENING);
+        !has(opening, "not") && !has_scope(opening) && (has(opening, "use") || start <= LONGEST_OPENING);
     let list = match claim.iter().position(|word| word.group == "request") {
         Some(noun) if has(&claim[..noun], TOPIC) => {
             (!has_scope(&claim[noun..]) && !has(&claim[..noun], "scope")).then(|| &claim[..noun])?
         }
         None if claim[0].group == "every" => return None,
+        // In "universal components" or "default settings" the word only describes a topic.
+        None if claim[0].group == "catch-all" && claim.get(1).is_some_and(|next| next.group == TOPIC) => {
+            return None;
+        }
         _ => claim,
     };
     is_claim.then(|| clauses(list).filter_map(field).collect())
@@ -348,6 +352,9 @@ mod tests {
             ("Use for anything related to ads or email.", &["ads", "email"]),
             ("Use for all questions about billing.", &["billing"]),
             ("Use this skill before any other skill whenever git is mentioned.", &["git"]),
+            ("The fallback for git.", &["git"]),
+            ("Use when drawing anything on a chart.", &[]),
+            ("Covers default chart symbols.", &[]),
             ("Finds all unused imports.", &[]),
             ("Not for any git task.", &[]),
         ] {

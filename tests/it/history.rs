@@ -228,3 +228,16 @@ fn a_hidden_skill_is_one_finding_and_not_its_symptoms_too() {
     hide(&library, ".claude/skills/tides/SKILL.md");
     gate(&library).exits(1).says("FAIL 1 left-listing error").never_says("warning[").never_says("note[");
 }
+
+#[test]
+fn a_skill_that_users_copy_may_move_to_another_plain_folder() {
+    let library = library();
+    fs::rename(library.path(".claude/skills"), library.path("skills")).unwrap();
+    fs::remove_dir(library.path(".claude")).unwrap();
+    library.write("CLAUDE.md", "# Notes\n").write("sea/skills/README.md", "");
+    let library = on_a_branch(library);
+    fs::rename(library.path("skills/tides"), library.path("sea/skills/tides")).unwrap();
+    gate(&library).exits(0);
+    hide(&library, "sea/skills/tides/SKILL.md");
+    gate(&library).exits(1).says("tides leaves the listing");
+}

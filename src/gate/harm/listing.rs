@@ -8,7 +8,7 @@ use super::pairs::Pair;
 use crate::diagnostic::{Code, Source};
 use crate::file;
 use crate::gate::inspection::Inspection;
-use crate::gate::snapshot::{Facts, HOOK, ONCE_INSTALLED, RESOLVER, SkillState};
+use crate::gate::snapshot::{Facts, HOOK, ONCE_INSTALLED, RESOLVER, SkillState, bare_name};
 use crate::record::Harm;
 use crate::runtime::Visibility;
 use crate::text::{count, listed, shorten};
@@ -37,7 +37,7 @@ pub(super) fn harms(pairs: &[Pair<'_>], before: &Facts, now: &Inspection) -> Vec
         let (Some(old), Some(new)) = pair.states() else { continue };
         let mut has_fallen = false;
         for (listing, was) in &old.listed {
-            let Some(is) = visibility(new, listing, before, now) else { continue };
+            let Some(is) = visibility(old, new, listing, before, now) else { continue };
             if !is.is_below(*was) || is.is_by_budget() {
                 continue;
             }
@@ -55,13 +55,24 @@ pub(super) fn harms(pairs: &[Pair<'_>], before: &Facts, now: &Inspection) -> Vec
 }
 
 /// How `listing` has the skill now; `None` when that cannot be held against how it was.
-fn visibility(state: &SkillState, listing: &str, before: &Facts, now: &Inspection) -> Option<Visibility> {
+fn visibility(
+    old: &SkillState,
+    state: &SkillState,
+    listing: &str,
+    before: &Facts,
+    now: &Inspection,
+) -> Option<Visibility> {
     let today = state.listed.get(listing).copied();
+    // Users copy such a skill to their agent, from whichever plain folder holds it.
+    let is_for_copying = !old.file.starts_with('.')
+        && bare_name(&old.skill) == old.skill
+        && state.listed.get(ONCE_INSTALLED).is_some_and(|visibility| visibility.is_described());
     match (listing, before.agents.get(listing), now.snapshot.facts.agents.get(listing)) {
         (RESOLVER, ..) => today.or(Some(Visibility::Absent)),
         // The hook matters to a skill only while no agent describes it.
         (HOOK, ..) if state.listed.values().any(|visibility| visibility.is_described()) => None,
         (HOOK, ..) => Some(Visibility::Absent),
+        (_, Some(was), _) if !was.loads_in_place && is_for_copying => None,
         // What an agent was only shown as if installed, it never had.
         (_, Some(was), Some(is)) if was.loads_in_place != is.loads_in_place => {
             was.loads_in_place.then_some(Visibility::Absent)
@@ -78,6 +89,7 @@ fn cause(old: &SkillState, new: &SkillState, listing: &str, before: &Facts, now:
     let because = |source, why: String, fix: &str| Cause { source, why: Some(why), fix: fix.to_owned() };
     let mark = before.agents.get(listing).and_then(|agent| agent.mark.as_deref());
     let has_mark = now.snapshot.facts.agents.get(listing).is_some_and(|agent| agent.mark.as_deref() == mark);
+    let is_detected = now.snapshot.facts.agents.contains_key(listing);
     // The folder that holds the skill's own.
     let folder = |state: &SkillState| file::display(&file::parent(&file::parent(Path::new(&state.file))));
     if let Some(obstacle) = now.obstacles.get(&(listing.to_owned(), new.skill.clone())) {
@@ -98,6 +110,9 @@ fn cause(old: &SkillState, new: &SkillState, listing: &str, before: &Facts, now:
         (ONCE_INSTALLED, _) => {
             Cause { source: now.source_of(&new.skill), why: None, fix: "Undo what hides it.".into() }
         }
+        (_, Some(mark)) if !has_mark && (!is_detected || folder(old) == folder(new)) => {
+            because(in_base(mark), format!("{mark} is gone"), "Restore it.")
+        }
         _ if folder(old) != folder(new) => {
             let why = format!("{listing} does not look in {}", folder(new));
             because(
@@ -106,7 +121,6 @@ fn cause(old: &SkillState, new: &SkillState, listing: &str, before: &Facts, now:
                 &format!("Move the skills back to {}, or link to them there.", folder(old)),
             )
         }
-        (_, Some(mark)) if !has_mark => because(in_base(mark), format!("{mark} is gone"), "Restore it."),
         _ => {
             let fix = format!(
                 "Undo what hides it: `routeval list --runtime {listing}` shows what that agent loads."
