@@ -1,6 +1,6 @@
 """Check, case by case, that routeval's drop-ins agree with what gbrain reported.
 
-Usage: check_gbrain.py ROUTEVAL FOLDER...
+Usage: python3 -m scripts.check.gbrain ROUTEVAL FOLDER...
 
 Each FOLDER holds `skills/` and an `expected.json` of this shape:
 
