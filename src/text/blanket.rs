@@ -234,10 +234,10 @@ fn rule_of(sentence: &str, name: &str) -> Option<&'static Rule> {
     let is_general = !has(words, TOPIC);
     let stands_alone = |at: usize, clause: &[Word]| {
         let (first, last) = (&clause[..1], &clause[clause.len() - 1..]);
-        // "Do not use: invoices", "Use for: ...", "When not to use: ..."
+        // "Do not use: invoices", "Skip: invoices", "Use for: ...", "When not to use: ..."
         let is_heading = has(first, "scope")
             || has(last, "scope")
-            || (has(clause, "not") && !has(clause, "it|only|automatic"));
+            || (has(clause, "not|ignore") && !has(clause, "it|only|automatic"));
         // "any request, question or task about payroll"
         let opens_list = has(last, "request") && clauses[at + 1..].iter().any(|next| has_scope(next));
         let follows_scope = clauses[..at].iter().any(|earlier| has_scope(earlier));

@@ -231,13 +231,15 @@ fn a_hidden_skill_is_one_finding_and_not_its_symptoms_too() {
 
 #[test]
 fn a_skill_that_users_copy_may_move_to_another_plain_folder() {
-    let library = library();
-    fs::rename(library.path(".claude/skills"), library.path("skills")).unwrap();
-    fs::remove_dir(library.path(".claude")).unwrap();
-    library.write("CLAUDE.md", "# Notes\n").write("sea/skills/README.md", "");
-    let library = on_a_branch(library);
-    fs::rename(library.path("skills/tides"), library.path("sea/skills/tides")).unwrap();
-    gate(&library).exits(0);
-    hide(&library, "sea/skills/tides/SKILL.md");
-    gate(&library).exits(1).says("tides leaves the listing");
+    for (mark, folder) in [("CLAUDE.md", "sea/skills"), ("NOTES.md", "skills/sea")] {
+        let library = library();
+        fs::rename(library.path(".claude/skills"), library.path("skills")).unwrap();
+        fs::remove_dir(library.path(".claude")).unwrap();
+        library.write(mark, "# Notes\n").write(&format!("{folder}/README.md"), "");
+        let library = on_a_branch(library);
+        fs::rename(library.path("skills/tides"), library.path(&format!("{folder}/tides"))).unwrap();
+        gate(&library).exits(0);
+        hide(&library, &format!("{folder}/tides/SKILL.md"));
+        gate(&library).exits(1).says("tides leaves the listing");
+    }
 }

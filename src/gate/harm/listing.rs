@@ -63,16 +63,17 @@ fn visibility(
     now: &Inspection,
 ) -> Option<Visibility> {
     let today = state.listed.get(listing).copied();
-    // Users copy such a skill to their agent, from whichever plain folder holds it.
-    let is_for_copying = !old.file.starts_with('.')
+    // Users copy such a skill to their agent from whichever plain folder holds it, so a move takes it from no one.
+    let is_only_moved = old.file != state.file
+        && !old.file.starts_with('.')
         && bare_name(&old.skill) == old.skill
-        && state.listed.get(ONCE_INSTALLED).is_some_and(|visibility| visibility.is_described());
+        && state.listed.values().any(|visibility| visibility.is_described());
     match (listing, before.agents.get(listing), now.snapshot.facts.agents.get(listing)) {
         (RESOLVER, ..) => today.or(Some(Visibility::Absent)),
         // The hook matters to a skill only while no agent describes it.
         (HOOK, ..) if state.listed.values().any(|visibility| visibility.is_described()) => None,
         (HOOK, ..) => Some(Visibility::Absent),
-        (_, Some(was), _) if !was.loads_in_place && is_for_copying => None,
+        (_, Some(was), _) if !was.loads_in_place && is_only_moved => None,
         // What an agent was only shown as if installed, it never had.
         (_, Some(was), Some(is)) if was.loads_in_place != is.loads_in_place => {
             was.loads_in_place.then_some(Visibility::Absent)
