@@ -333,7 +333,7 @@ mod layouts {
             2 => "skills/coast",
             3 => "plugins/sea/skills",
             4..=7 => "skills",
-            _ => "shared/all",
+            _ => "common/all",
         });
         if layout == 11 {
             write_skills(outside, "module");
@@ -357,10 +357,10 @@ mod layouts {
                 library.write(&at(".gitignore"), ".claude/\n");
             }
             8 => link(library, &at(".claude/skills"), library.path(&folder)),
-            9 => link(library, &at(".claude/skills/tides"), "../../shared/all/tides"),
+            9 => link(library, &at(".claude/skills/tides"), "../../common/all/tides"),
             10 => {
-                link(library, &at(".claude/skills/tides/SKILL.md"), "../../../shared/current.md");
-                link(library, &at("shared/current.md"), "all/tides/SKILL.md");
+                link(library, &at(".claude/skills/tides/SKILL.md"), "../../../common/current.md");
+                link(library, &at("common/current.md"), "all/tides/SKILL.md");
             }
             _ => {}
         }
