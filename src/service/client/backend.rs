@@ -23,8 +23,10 @@ pub(crate) trait Backend: Send + Sync {
 #[derive(Default)]
 pub(crate) struct Prompt {
     pub text: String,
+    #[cfg_attr(not(feature = "llm"), expect(dead_code, reason = "only an endpoint has it"))]
     pub schema: Option<Value>,
     /// Of the text and the schema, which are long and shared by many calls.
+    #[cfg_attr(not(feature = "llm"), expect(dead_code, reason = "only an endpoint has it"))]
     pub hash: Key,
     pub(super) bytes: usize,
     /// A server that counts fewer has lost part of the prompt.
@@ -60,6 +62,7 @@ pub(crate) struct Reply {
 #[derive(Clone)]
 pub(crate) enum Fault {
     /// About this request alone, such as a prompt that is too long.
+    #[cfg_attr(not(feature = "llm"), expect(dead_code, reason = "only an endpoint has it"))]
     Rejected(String),
     /// The model is out of reach for now. Many in a row end the calls.
     Unavailable(String),
