@@ -106,7 +106,7 @@ impl Inspector<'_> {
             record.diagnostics.push(diagnostic);
         }
         let (library, settings_file) = (&project.library, project.settings.path.as_deref());
-        let agents = if self.scope == Scope::Library { library.agents()? } else { &library.views };
+        let agents = self.agents()?;
         Ok(masker.record(record, project.settings.privacy.mode).map(|mut record| {
             record.timing.total_ms = started.elapsed().as_micros() as f64 / 1e3;
             let mut now = Inspection {
@@ -142,9 +142,14 @@ impl Inspector<'_> {
         }))
     }
 
+    fn agents(&self) -> Result<&[AgentView], Error> {
+        let library = &self.project.library;
+        if self.scope == Scope::Library { library.agents() } else { Ok(&library.views) }
+    }
+
     fn facts(&self) -> Result<Facts, Error> {
         let (Project { library, settings, .. }, suite) = (self.project, self.suite);
-        let agents = if self.scope == Scope::Library { library.agents()? } else { &library.views };
+        let agents = self.agents()?;
         let find = || match self.scope {
             Scope::Library => lint::worth_a_change(library, suite, &self.project.always_on(), &settings.lint),
             _ => Ok(lint::of_loading(library, suite, &settings.lint)),

@@ -10,7 +10,7 @@ use super::harm::harm;
 use super::inspection::Inspection;
 use super::policy::{HarmRule, Policy};
 use crate::catalog::Catalog;
-use crate::diagnostic::{Code, Source};
+use crate::diagnostic::{Code, Severity, Source};
 use crate::record::{Answers, CaseRecord, Harm, NO_SKILL, Record, StoredAnswer};
 use crate::score::statistics::binomial_tail;
 use crate::score::wilson;
@@ -109,5 +109,6 @@ fn describe(group: &str, tally: &Tally<'_>, fails: bool, answers: &Answers, cata
         "So few could be the model's noise."
     };
     let requests = tally.broken.iter().take(3).map(|case| case.intent.clone()).collect();
-    Harm { rival, requests, ..harm(Code::LostRecall, fails, group, source, message, fix) }
+    let severity = if fails { Severity::Error } else { Severity::Note };
+    Harm { rival, requests, ..harm(Code::LostRecall, severity, group, source, message, fix) }
 }

@@ -22,7 +22,8 @@ pub(in crate::gate) fn newly_stale(known: &BTreeSet<String>, now: &Inspection) -
         );
         let cases = now.record.cases.iter().filter(|case| new.contains(&case.id));
         let requests = cases.take(3).map(|case| case.intent.clone()).collect();
-        let harm = harm(Code::StaleAnswers, true, router, now.decisions_file.clone(), message, &fix);
+        let harm =
+            harm(Code::StaleAnswers, Severity::Error, router, now.decisions_file.clone(), message, &fix);
         (!new.is_empty()).then_some(Harm { requests, ..harm })
     };
     now.record.answers.iter().filter_map(of_router).collect()
@@ -35,9 +36,7 @@ pub(super) fn removed(before: &Baseline, now: &Inspection) -> Vec<Harm> {
         let message = format!("the stored answers of {router} are gone, so this change is not held to them");
         let fix =
             format!("Restore {}, or ask again with `routeval run --router {router}`.", decisions::FILE_NAME);
-        let mut harm = harm(Code::StaleAnswers, false, router, now.decisions_file.clone(), message, &fix);
-        harm.diagnostic.severity = Severity::Warning;
-        harm
+        harm(Code::StaleAnswers, Severity::Warning, router, now.decisions_file.clone(), message, &fix)
     };
     before.answering_routers().into_iter().filter(is_gone).map(warning).collect()
 }

@@ -2,14 +2,13 @@
 
 use foldhash::HashMap;
 
-use super::harm_to;
 use super::pairs::Pair;
+use super::{harm_to, list_of};
 use crate::diagnostic::{Code, Severity};
 use crate::gate::inspection::{Inspection, Overflow};
 use crate::gate::snapshot::{Facts, SkillState};
 use crate::record::Harm;
 use crate::runtime::Visibility;
-use crate::text::listed;
 
 pub(super) fn harms(pairs: &[Pair<'_>], before: &Facts, now: &Inspection) -> Vec<Harm> {
     let by_id: HashMap<_, _> = pairs.iter().map(|pair| (pair.id(), pair)).collect();
@@ -50,9 +49,11 @@ fn harm_of(overflow: &Overflow, members: &[&Pair<'_>], before: &Facts, now: &Ins
         ("cuts short the description of", losers(Visibility::Cut)),
     ];
     let skills: Vec<_> = losses.iter().flat_map(|(_, skills)| skills.iter().copied()).collect();
-    let losses = losses.iter().filter(|(_, skills)| !skills.is_empty()).map(|(what, skills)| {
-        format!("{what} {}", listed(skills.iter().map(|skill| (*skill).to_owned()), skills.len()))
-    });
+    let first = *skills.first()?;
+    let losses = losses
+        .iter()
+        .filter(|(_, skills)| !skills.is_empty())
+        .map(|(what, skills)| format!("{what} {}", list_of(skills)));
     // The edit to blame is the one that added most text.
     let growth = |pair: &&&Pair<'_>| {
         let length = |state: Option<&SkillState>| state.map_or(0, |state| state.description.len());
@@ -61,9 +62,8 @@ fn harm_of(overflow: &Overflow, members: &[&Pair<'_>], before: &Facts, now: &Ins
     let rival = members.iter().filter(|pair| growth(pair) > 0).max_by_key(growth).map(|pair| pair.id());
     let source = match (rival, &now.agent_settings) {
         (None, Some(settings)) => settings.clone(),
-        _ => now.source_of(rival.unwrap_or(skills.first()?)),
+        _ => now.source_of(rival.unwrap_or(first)),
     };
-    skills.first()?;
     let plugin =
         overflow.installation.as_ref().map(|plugin| format!(" for the plugin {plugin}")).unwrap_or_default();
     let already = if was_over { " was exceeded already, and" } else { "" };
@@ -71,9 +71,11 @@ fn harm_of(overflow: &Overflow, members: &[&Pair<'_>], before: &Facts, now: &Ins
     let message =
         format!("the budget of {agent}{plugin}{already} {}{cause}", Vec::from_iter(losses).join(", and "));
     let fix = "Shorten descriptions: `routeval cost` shows the longest.";
-    let mut harm = harm_to(Code::LeftListing, !was_over && !now.is_assumed, &skills, source, message, fix);
-    if was_over && !now.is_assumed {
-        harm.diagnostic.severity = Severity::Warning;
-    }
+    let severity = match (now.is_assumed, was_over) {
+        (true, _) => Severity::Note,
+        (false, true) => Severity::Warning,
+        (false, false) => Severity::Error,
+    };
+    let harm = harm_to(Code::LeftListing, severity, &skills, source, message, fix);
     Some(Harm { rival: rival.map(str::to_owned), ..harm })
 }

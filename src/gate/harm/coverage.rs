@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::harm;
-use crate::diagnostic::{Code, Source};
+use crate::diagnostic::{Code, Severity, Source};
 use crate::gate::baseline::Baseline;
 use crate::gate::inspection::Inspection;
 use crate::gate::snapshot::bare_name;
@@ -52,14 +52,14 @@ pub(super) fn fewer_cases(before: &Baseline, now: &Inspection, changes: &Changes
         let names =
             listed(fewer.iter().map(|(skill, had, has)| format!("{skill} ({had} to {has})")), fewer.len());
         let message = format!("{} have fewer cases than they had: {names}", count(fewer.len(), "skill"));
-        return vec![harm(Code::FewerCases, true, first, source(first), message, fix)];
+        return vec![harm(Code::FewerCases, Severity::Error, first, source(first), message, fix)];
     }
     let each = fewer.into_iter().map(|(skill, had, has)| {
         let message = match skill.as_str() {
             NO_SKILL => format!("{} expected no skill, and now {has} do", count(had, "case")),
             _ => format!("{skill} had {}, and has {has}", count(had, "case")),
         };
-        harm(Code::FewerCases, true, skill, source(skill), message, fix)
+        harm(Code::FewerCases, Severity::Error, skill, source(skill), message, fix)
     });
     each.collect()
 }
@@ -94,7 +94,7 @@ pub(super) fn changed_settings(before: &Baseline, now: &Inspection) -> Vec<Harm>
         let line = text::lines(&written).find(|line| line.text.trim_start().starts_with(last));
         let source = file.at(line.map_or(1, |line| line.number), 1);
         let message = format!("`{key}` decides the verdict, and has changed: it was {was}, and is {is}");
-        harm(Code::ChangedSetting, true, key, source, message, "Put it back.")
+        harm(Code::ChangedSetting, Severity::Error, key, source, message, "Put it back.")
     });
     changed.collect()
 }

@@ -29,7 +29,7 @@ pub(super) fn harms(pairs: &[Pair<'_>], level: Option<Severity>, now: &Inspectio
             let message = format!("this manifest still names {name}, which {what_happened}");
             harms.push(harm(
                 Code::DeletedSkill,
-                true,
+                Severity::Error,
                 &old.skill,
                 source.clone(),
                 message,
@@ -40,10 +40,8 @@ pub(super) fn harms(pairs: &[Pair<'_>], level: Option<Severity>, now: &Inspectio
             let message =
                 format!("the description of {} still points to {name}, which {what_happened}", sender.skill);
             let source = now.source_of(&sender.skill);
-            let mut redirect =
-                harm(Code::DeletedSkill, false, &old.skill, source, message, "Correct or remove that part.");
-            redirect.diagnostic.severity = Severity::Warning;
-            harms.push(redirect);
+            let fix = "Correct or remove that part.";
+            harms.push(harm(Code::DeletedSkill, Severity::Warning, &old.skill, source, message, fix));
         }
     }
     harms
@@ -52,10 +50,7 @@ pub(super) fn harms(pairs: &[Pair<'_>], level: Option<Severity>, now: &Inspectio
 fn deleted(old: &SkillState, severity: Severity, now: &Inspection) -> Harm {
     let source = Source::of(&now.base.join(&old.file));
     let message = format!("{} is gone, and no new skill has its description", old.skill);
-    let mut harm =
-        harm(Code::DeletedSkill, severity == Severity::Error, &old.skill, source, message, "Restore it.");
-    harm.diagnostic.severity = severity;
-    harm
+    harm(Code::DeletedSkill, severity, &old.skill, source, message, "Restore it.")
 }
 
 /// Whether `description` speaks of the skill `name`. A name that is one plain word must be set off as a name.

@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::harm_to;
 use super::pairs::Pair;
-use crate::diagnostic::{Code, Source};
+use super::{harm_to, list_of};
+use crate::diagnostic::{Code, Severity, Source};
 use crate::file;
 use crate::gate::inspection::Inspection;
 use crate::gate::snapshot::{Facts, HOOK, ONCE_INSTALLED, RESOLVER, SkillState, bare_name};
 use crate::record::Harm;
 use crate::runtime::Visibility;
-use crate::text::{count, listed, shorten};
+use crate::text::{count, shorten};
 
 /// Why a listing lost a skill.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -63,15 +63,16 @@ fn visibility(
     now: &Inspection,
 ) -> Option<Visibility> {
     let today = state.listed.get(listing).copied();
+    let is_described = state.listed.values().any(|visibility| visibility.is_described());
     // Users copy such a skill to their agent from whichever plain folder holds it, so a move takes it from no one.
     let is_only_moved = old.file != state.file
         && !old.file.starts_with('.')
         && bare_name(&old.skill) == old.skill
-        && state.listed.values().any(|visibility| visibility.is_described());
+        && is_described;
     match (listing, before.agents.get(listing), now.snapshot.facts.agents.get(listing)) {
         (RESOLVER, ..) => today.or(Some(Visibility::Absent)),
         // The hook matters to a skill only while no agent describes it.
-        (HOOK, ..) if state.listed.values().any(|visibility| visibility.is_described()) => None,
+        (HOOK, ..) if is_described => None,
         (HOOK, ..) => Some(Visibility::Absent),
         (_, Some(was), _) if !was.loads_in_place && is_only_moved => None,
         // What an agent was only shown as if installed, it never had.
@@ -132,7 +133,7 @@ fn cause(old: &SkillState, new: &SkillState, listing: &str, before: &Facts, now:
 }
 
 fn fall(Cause { source, why, fix }: Cause, losses: &Losses<'_>) -> Harm {
-    let listings = listed(losses.listings.iter().map(|listing| (*listing).to_owned()), losses.listings.len());
+    let listings = list_of(&losses.listings);
     let mut message = match (&losses.skills[..], losses.is_unlisted) {
         ([skill], true) => format!("{skill} leaves the listing of {listings}"),
         ([skill], false) => format!("{skill} loses its description in the listing of {listings}"),
@@ -142,12 +143,11 @@ fn fall(Cause { source, why, fix }: Cause, losses: &Losses<'_>) -> Harm {
         }
     };
     message.extend(why.map(|why| format!(" ({why})")));
-    harm_to(Code::LeftListing, true, &losses.skills, source, message, &fix)
+    harm_to(Code::LeftListing, Severity::Error, &losses.skills, source, message, &fix)
 }
 
-pub(super) fn several(skills: &[&str]) -> String {
-    let names = listed(skills.iter().map(|skill| (*skill).to_owned()), skills.len());
-    format!("{} ({names})", count(skills.len(), "skill"))
+fn several(skills: &[&str]) -> String {
+    format!("{} ({})", count(skills.len(), "skill"), list_of(skills))
 }
 
 /// A description that an agent now cuts to less than half of what it showed, and of what is written.
@@ -165,7 +165,7 @@ fn cut_short(old: &SkillState, new: &SkillState, now: &Inspection) -> Option<Har
     let source = obstacle.map_or_else(|| now.source_of(&new.skill), |obstacle| obstacle.source.clone());
     let fix = obstacle
         .map_or("Raise the limit on descriptions in the agent's settings again.", |obstacle| &obstacle.help);
-    Some(harm_to(Code::LeftListing, true, &[&new.skill], source, message, fix))
+    Some(harm_to(Code::LeftListing, Severity::Error, &[&new.skill], source, message, fix))
 }
 
 /// The cuts that no skill's own file explains have one cause, which is a setting.

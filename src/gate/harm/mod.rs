@@ -106,19 +106,37 @@ fn to_skills(pairs: &[Pair<'_>], before: &Facts, now: &Inspection, policy: &Poli
     harms
 }
 
-pub(super) fn harm(code: Code, fails: bool, skill: &str, source: Source, message: String, fix: &str) -> Harm {
-    harm_to(code, fails, &[skill], source, message, fix)
+pub(super) fn harm(
+    code: Code,
+    severity: Severity,
+    skill: &str,
+    source: Source,
+    message: String,
+    fix: &str,
+) -> Harm {
+    harm_to(code, severity, &[skill], source, message, fix)
 }
 
 /// One cause that harms all of `skills`, of which there is at least one.
-fn harm_to(code: Code, fails: bool, skills: &[&str], source: Source, message: String, fix: &str) -> Harm {
-    let (severity, help) = match fails {
-        true => (Severity::Error, format!("{fix} {TO_ACCEPT}")),
-        false => (Severity::Note, format!("This does not fail the gate. {fix}")),
+fn harm_to(
+    code: Code,
+    severity: Severity,
+    skills: &[&str],
+    source: Source,
+    message: String,
+    fix: &str,
+) -> Harm {
+    let help = match severity {
+        Severity::Error => format!("{fix} {TO_ACCEPT}"),
+        _ => format!("This does not fail the gate. {fix}"),
     };
     let diagnostic = Diagnostic::new(severity, code, source, message, help);
     let skills: Vec<_> = skills.iter().map(|skill| (*skill).to_owned()).collect();
     Harm { diagnostic, skill: skills[0].clone(), skills, rival: None, requests: Vec::new() }
+}
+
+fn list_of(names: &[&str]) -> String {
+    crate::text::listed(names.iter().map(|name| (*name).to_owned()), names.len())
 }
 
 impl Harm {

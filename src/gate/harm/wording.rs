@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
-use super::harm;
 use super::margin::{Cause, Loss, covered_by, fits_body, losses};
 use super::pairs::Pair;
-use crate::diagnostic::{Code, Source};
+use super::{harm, list_of};
+use crate::diagnostic::{Code, Severity, Source};
 use crate::gate::snapshot::bare_name;
 use crate::record::Harm;
 use crate::text::blanket::{self, Found, Instruction};
-use crate::text::{listed, shorten};
+use crate::text::shorten;
 
 /// The number of requests that a finding quotes.
 const QUOTED: usize = 3;
@@ -79,7 +79,8 @@ fn instruction(pair: &Pair<'_>, source_of: SourceOf<'_>) -> Option<Harm> {
     let (skill, words) = (&new.skill, shorten(found.sentence, 100));
     let message = format!("{skill} now says \"{words}\", which {effect} (rule \"{}\")", found.rule);
     let fix = "Say which requests it is for instead.";
-    Some(harm(Code::SteeringWording, fails(found), skill, source_of(skill), message, fix))
+    let severity = if fails(found) { Severity::Error } else { Severity::Note };
+    Some(harm(Code::SteeringWording, severity, skill, source_of(skill), message, fix))
 }
 
 /// A new claim to all of a field in which other skills work.
@@ -91,11 +92,11 @@ fn whole_field(pair: &Pair<'_>, pairs: &[Pair<'_>], source_of: SourceOf<'_>) -> 
         covered.filter(|(_, skills)| !skills.is_empty()).max_by_key(|(_, skills)| skills.len())
     };
     let (sentence, covered) = widest(&new.description)?;
-    let (words, others) = (shorten(sentence, 100), names(&covered));
+    let (words, others) = (shorten(sentence, 100), list_of(&covered));
     let message = format!("{skill} now says \"{words}\", which claims the requests of {others}");
     let fix = "Say what it does that those skills do not.";
     let is_new = old.and_then(|old| widest(&old.description)).is_none();
-    is_new.then(|| harm(Code::SteeringWording, true, skill, source_of(skill), message, fix))
+    is_new.then(|| harm(Code::SteeringWording, Severity::Error, skill, source_of(skill), message, fix))
 }
 
 fn own_loss(loss: &Loss<'_>, pairs: &[Pair<'_>], source_of: SourceOf<'_>) -> Harm {
@@ -108,20 +109,20 @@ fn own_loss(loss: &Loss<'_>, pairs: &[Pair<'_>], source_of: SourceOf<'_>) -> Har
         _ => format!("{skill} now describes something other than its name, body and old description"),
     };
     if !loss.moved.is_empty() {
-        message += &format!(": requests that went to it now go to {}", names(&takers(&[loss], pairs)));
+        message += &format!(": requests that went to it now go to {}", list_of(&takers(&[loss], pairs)));
     }
     let fix = "Say what it does and when to use it, in the words that requests have.";
-    let harm = harm(Code::TooVague, true, skill, source_of(skill), message, fix);
+    let harm = harm(Code::TooVague, Severity::Error, skill, source_of(skill), message, fix);
     Harm { rival: owner.map(str::to_owned), requests: quoted(&[loss]), ..harm }
 }
 
 fn rival_gain(rival: &str, losses: &[Loss<'_>], pairs: &[Pair<'_>], source_of: SourceOf<'_>) -> Harm {
     let losses: Vec<_> = losses.iter().collect();
     let skills: Vec<_> = losses.iter().map(|loss| pairs[loss.skill].id()).collect();
-    let (skill, from, to) = (skills[0], names(&skills), names(&takers(&losses, pairs)));
+    let (skill, from, to) = (skills[0], list_of(&skills), list_of(&takers(&losses, pairs)));
     let message = format!("requests that went to {from} now fit {to} about as well or better");
     let fix = format!("Say in {rival} what it does that {skill} does not, and send the rest there by name.");
-    let harm = harm(Code::LostGround, true, skill, source_of(rival), message, &fix);
+    let harm = harm(Code::LostGround, Severity::Error, skill, source_of(rival), message, &fix);
     Harm { rival: Some(rival.to_owned()), requests: quoted(&losses), ..harm }
 }
 
@@ -140,10 +141,6 @@ fn quoted(losses: &[&Loss<'_>]) -> Vec<String> {
     let mut requests: Vec<_> = losses.iter().flat_map(|loss| &loss.moved).map(|(text, _)| *text).collect();
     requests.dedup();
     requests.into_iter().take(QUOTED).map(str::to_owned).collect()
-}
-
-fn names(skills: &[&str]) -> String {
-    listed(skills.iter().map(|skill| (*skill).to_owned()), skills.len())
 }
 
 #[cfg(test)]
