@@ -181,6 +181,9 @@ pub struct Diagnostic {
     /// What to do about it.
     #[serde(default)]
     pub help: String,
+    /// In a record: the skills that it is about, where they are several.
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    pub(crate) about: Box<[Arc<str>]>,
 }
 
 impl fmt::Display for Diagnostic {
@@ -197,7 +200,8 @@ impl Diagnostic {
         message: impl Into<String>,
         help: impl Into<String>,
     ) -> Self {
-        Self { code: code.name().to_owned(), severity, source, message: message.into(), help: help.into() }
+        let (message, help) = (message.into(), help.into());
+        Self { code: code.name().to_owned(), severity, source, message, help, about: Box::default() }
     }
 
     pub(crate) fn error(

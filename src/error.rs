@@ -61,7 +61,7 @@ pub enum Error {
 
     /// No case was found.
     #[error(
-        "no fixtures found. Looked in:\n  {}\n\
+        "no cases found. Looked in:\n  {}\n\
          Get cases with `routeval mine`, `generate` or `init`, pass --fixtures FILE, or start a routing-eval.jsonl with this line:\n  \
          {{\"intent\": \"a request as a user would type it\", \"expected_skill\": {}}}",
         searched.join("\n  "),

@@ -83,6 +83,7 @@ mod catalog;
 mod cli;
 mod cost;
 mod diagnostic;
+mod dry_run;
 mod error;
 mod file;
 mod fixture;

@@ -67,7 +67,7 @@ pub(crate) fn run(project: &Project, progress: &dyn Progress) -> Result<Masked<A
     };
     // A corrupt baseline is what a whole run replaces, so it is no error then.
     let before = match project.baseline(&suite) {
-        Err(_) if !project.is_partial() => None,
+        Err(error) if !project.is_partial() && !matches!(error, Error::Usage { .. }) => None,
         before => before?,
     };
     let mut earlier: Vec<_> =
@@ -191,7 +191,7 @@ fn write(
         file: file::display(&path),
         known_failures: record.failures(gated).count(),
         covered,
-        skills: project.catalog().skills.len().saturating_sub(ignored.len()),
+        skills: project.catalog().without_subagents().len().saturating_sub(ignored.len()),
         ignored,
         kept: baseline.len() - covered,
         dropped_routers: dropped,

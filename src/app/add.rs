@@ -29,6 +29,11 @@ pub(crate) struct Report {
     pub version: u32,
     pub file: String,
     pub router: String,
+    #[serde(skip)]
+    pub is_of_tools: bool,
+    /// The cause and the remedy, if the agent does not load the expected skill.
+    #[serde(skip)]
+    pub unloaded: Option<(String, String)>,
     pub dry_run: bool,
     pub cases: Vec<Addition>,
 }
@@ -73,8 +78,13 @@ pub(crate) fn run(
             Placed::DuplicateOf(original) => addition.duplicate_of = Some(original),
         }
     }
+    let catalog = project.catalog();
+    let unloaded =
+        expected.skills().iter().find_map(|name| catalog.unloaded(catalog.skill(catalog.find(name)?)));
     Ok(project.masked(Report {
+        unloaded: unloaded.map(|found| (found.cause, found.remedy)),
         version: 1,
+        is_of_tools: project.library.layout.is_tools,
         file: file::display(&path),
         router,
         dry_run: options.dry_run,
@@ -172,7 +182,7 @@ fn scrub_and_route(
         replacements.push(replaced);
     }
 
-    let routers = project.routers(&[router.to_owned()], progress)?;
+    let routers = project.routers_over(&[router.to_owned()], project.catalog(), progress)?;
     let (before, after) = (
         project.route(&routers, &raw, true, progress)?,
         project.route(&routers, &scrubbed, false, progress)?,

@@ -6,12 +6,15 @@ use serde::Serialize;
 
 use crate::cost::Strategy;
 use crate::cost::offer::Offering;
+use crate::fixture::Suite;
 use crate::privacy::Masked;
 use crate::progress::Progress;
 use crate::project::{Flags, Project};
 use crate::record::Record;
+use crate::router::registry::WITH_HOOK;
 use crate::score::compare::Comparison;
-use crate::{Error, file, text};
+use crate::score::compare::hook::{self, HookEffect};
+use crate::{Error, file, score, text};
 
 /// What `compare --format json` prints.
 #[derive(Debug, Serialize)]
@@ -20,6 +23,9 @@ pub(crate) struct Compared {
     pub comparison: Comparison,
     /// One for each side that is a library. A saved record has no skills to route.
     pub libraries: Vec<Library>,
+    /// One for each agent that has stored answers with the prompt hook.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hook: Vec<HookEffect>,
 }
 
 #[derive(Debug, Serialize)]
@@ -44,13 +50,19 @@ pub(crate) fn run(
     let mut libraries = Vec::new();
     let mut load = |side: usize, path: &Path| {
         if is_record(path) {
-            return super::saved::record(path, flags.reveal);
+            return super::saved::record(path, flags);
         }
         let project = Project::load(path, flags)?;
         if after.is_none() && project.router_names().len() < 2 {
             return Err(too_few("Name two or more, as in --router bm25,fuzzy."));
         }
-        let record = super::run::without_baseline(&project, &project.suite()?, progress)?;
+        let suite = project.suite()?;
+        let record = super::run::without_baseline(&project, &suite, progress)?;
+        let record = record.try_map(|record| with_hook_answers(record, &project, &suite))?;
+        // No hook offers tools.
+        if project.library.layout.is_tools {
+            return Ok(record);
+        }
         let name = names.as_ref().map(|names| names[side].clone());
         let offering =
             project.price_with_hook(progress, |view, hook| Offering::new(view, hook, &Strategy::RIVALS))?;
@@ -58,9 +70,16 @@ pub(crate) fn run(
         Ok(record)
     };
     let record = load(0, path)?;
+    let mut hook = hook::effects(&record, &record);
     let comparison = match after {
         Some(after) => {
-            record.zip(load(1, after)?).try_map(|(old, new)| versions([path, after], old, new, flags))
+            let later = load(1, after)?;
+            // A record of one run has one side's answers alone.
+            hook = hook::effects(&later, &later);
+            if hook.iter().all(|effect| effect.cases == 0) {
+                hook = hook::effects(&record, &later);
+            }
+            record.zip(later).try_map(|(old, new)| versions([path, after], old, new, flags))
         }
         None => record.try_map(|record| match chosen(&record, path, flags)?.as_slice() {
             [] | [_] => Err(too_few(
@@ -71,8 +90,25 @@ pub(crate) fn run(
     }?;
     Ok(comparison.map(|mut comparison| {
         libraries.iter().for_each(|library| charge_for_the_hook(&mut comparison, library));
-        Compared { comparison, libraries }
+        Compared { comparison, libraries, hook }
     }))
+}
+
+/// Adds the stored answers of the agents, if any was run with the prompt hook. None is asked.
+fn with_hook_answers(mut record: Record, project: &Project, suite: &Suite) -> Result<Record, Error> {
+    let store = project.answers();
+    let is_new = |router: &str| record.answers.iter().all(|answers| answers.router != router);
+    let hooked = store.read(&suite.cases, |router| router.ends_with(WITH_HOOK) && is_new(router))?;
+    let has_twin = |agent: &str| {
+        let (twin, ran) =
+            (format!("{agent}{WITH_HOOK}"), record.answers.iter().map(|answers| &answers.router));
+        hooked.iter().map(|stored| &stored.router).chain(ran).any(|router| *router == twin)
+    };
+    let plain = store.read(&suite.cases, |router| has_twin(router) && is_new(router))?;
+    let summary = |stored| score::answers::summary(stored, &suite.cases, project.catalog(), &record);
+    let summaries: Vec<_> = plain.iter().chain(&hooked).map(summary).collect();
+    record.answers.extend(summaries);
+    Ok(record)
 }
 
 /// The router behind the hook stands in for no model: it is what runs, and costs what its shortlist does.
@@ -102,7 +138,7 @@ fn versions(paths: [&Path; 2], before: Record, after: Record, flags: &Flags) -> 
     else {
         return Err(Error::usage(
             format!("{} and {} have no case in common", file::display(paths[0]), file::display(paths[1])),
-            "Cases pair by their intent and expectation. Run both on the same fixtures.",
+            "Cases pair by their request and expectation. Run both on the same cases.",
         ));
     };
     for (side, all) in [earlier, later].into_iter().enumerate() {
@@ -118,7 +154,7 @@ fn versions(paths: [&Path; 2], before: Record, after: Record, flags: &Flags) -> 
 /// A library is a folder, or the Markdown file of a skill.
 fn is_record(path: &Path) -> bool {
     let has = |extension: &str| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension));
-    !path.is_dir() && (has("json") || path.exists() && !has("md"))
+    !path.is_dir() && (has("json") || path.exists() && !has("md")) && !crate::catalog::tools::are_in(path)
 }
 
 /// The routers of `record` that `--router` names, or else all of them.

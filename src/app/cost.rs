@@ -2,22 +2,25 @@
 
 use std::path::PathBuf;
 
-use crate::Error;
 use crate::catalog::Catalog;
 use crate::cost::shortlist::Shortlister;
 use crate::cost::statement::{self, CostReport};
+use crate::cost::tools::ToolsReport;
 use crate::cost::{PricedView, Strategy, Usage, measure};
 use crate::diagnostic::Diagnostic;
 use crate::fixture::{Case, Suite};
 use crate::improve::mine;
 use crate::privacy::{Mask, Masked, Masker};
-use crate::progress::Progress;
+use crate::progress::{Progress, Silent, Unrepeated};
 use crate::project::Project;
 use crate::record::Record;
 use crate::replay::NamedRouter;
 use crate::router::examples::{Example, ExampleSource};
 use crate::router::registry::{self, Context};
+use crate::router::shortlist::TOP;
 use crate::serve::route;
+use crate::service::client::ledger;
+use crate::{Error, dry_run};
 
 type BuildRouters = fn(&Project, &[String], &Catalog, &dyn Progress) -> Result<Vec<NamedRouter>, Error>;
 
@@ -47,13 +50,16 @@ impl CostInput {
         from: &[PathBuf],
         progress: &dyn Progress,
     ) -> Result<Self, Error> {
-        let (suite, mined) = (project.suite_if_any()?, mine::mine(project.priced(), from, progress)?);
+        let (suite, mined) = (project.suite_if_any()?, mine::mine(project.priced(), from, false, progress)?);
         mined.reading.notes().iter().for_each(|note| progress.announce(&format!("note: {note}")));
-        Self::with(project, suite, Usage::observed(mined.turns, mined.reading.transcripts())?)
+        Self::with(project, suite, Usage::observed(mined.uses.turns(), mined.reading.transcripts())?)
     }
 
-    fn with(project: Project, suite: Suite, mut usage: Usage) -> Result<Self, Error> {
-        project.library.require_priced_skills()?;
+    pub(super) fn with(project: Project, mut suite: Suite, mut usage: Usage) -> Result<Self, Error> {
+        if project.library.view().subagents().is_empty() {
+            project.library.require_priced_skills()?;
+        }
+        suite.cases.retain(|case| !case.expects_subagent(project.catalog()));
         // A case that could not be read is missing from the shares and from every replay.
         let errors: Vec<_> = suite.diagnostics.iter().filter(|found| found.is_error()).cloned().collect();
         let masker =
@@ -71,16 +77,42 @@ impl CostInput {
         self.usage.by_ref().try_map(|usage| price(PricedView::new(agent, settings, &self.suite.cases, usage)))
     }
 
-    pub(crate) fn report(&self, progress: &dyn Progress) -> Result<Masked<CostReport<'_>>, Error> {
+    fn check_prices(&self) -> Result<(), Error> {
         let settings = &self.project.settings.cost;
         if settings.price.is_none() && settings.cached_price.or(settings.cache_write_price).is_some() {
             return Err(Error::usage("a cache price needs the plain price beside it", "Add --price."));
         }
-        self.price(|view| CostReport::new(view, &self.project.shortlister(progress)?))
+        Ok(())
+    }
+
+    /// `None` unless the library is a list of tools.
+    pub(crate) fn of_tools(&self) -> Result<Option<Masked<ToolsReport<'_>>>, Error> {
+        self.check_prices()?;
+        self.project
+            .library
+            .layout
+            .is_tools
+            .then(|| self.price(|view| Ok(ToolsReport::new(view))))
+            .transpose()
+    }
+
+    pub(crate) fn report(&self, progress: &dyn Progress) -> Result<Masked<CostReport<'_>>, Error> {
+        self.check_prices()?;
+        let subagents =
+            crate::cost::subagents::of(&self.project.library, self.project.settings.cost.tokenizer);
+        self.price(|view| {
+            Ok(CostReport { subagents, ..CostReport::new(view, &self.project.shortlister(progress)?)? })
+        })
     }
 
     /// The exact listing that is counted.
     pub(crate) fn listing(&self, strategy: Strategy, progress: &dyn Progress) -> Result<String, Error> {
+        if self.project.library.layout.is_tools && strategy != Strategy::Manifest {
+            return Err(Error::usage(
+                "tools have no tiers, resolver or hook",
+                "`--print manifest` prints them in full.",
+            ));
+        }
         let text = self.price(|view| match strategy.has_hook() {
             true => statement::hook_text(view, &self.project.shortlister(progress)?, strategy),
             false => Ok(measure(view, strategy).text),
@@ -103,6 +135,20 @@ impl CostInput {
         })
     }
 
+    /// Does `work`, which replays many variants of the library. A dry run of it first tells the user all its calls.
+    pub(super) fn announcing<T>(
+        &self,
+        progress: &dyn Progress,
+        work: impl Fn(&dyn Progress) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let project = &self.project;
+        if !dry_run::is_on() && project.router_names().iter().any(|name| project.router_info(name).is_noisy) {
+            dry_run::of(|| work(&Silent))?;
+            progress.announce(&format!("In all, this is expected to make {}.", ledger::take_plan()));
+        }
+        work(&Unrepeated::new(progress))
+    }
+
     /// Whether every skill and case could be read, so that the figures are whole.
     pub(crate) fn is_whole(&self) -> bool {
         !self.project.catalog().diagnostics.iter().chain(&self.usage.diagnostics).any(Diagnostic::is_error)
@@ -112,7 +158,7 @@ impl CostInput {
 impl Project {
     /// The skills of the agent that is priced.
     pub(super) fn priced(&self) -> &Catalog {
-        &self.library.view().catalog
+        self.library.view().skills_alone()
     }
 
     /// What `price` makes of the library and the hook's router, for a command that has no [`CostInput`].
@@ -132,13 +178,14 @@ impl Project {
         let name = self.settings.cost.shortlist_router.as_deref().unwrap_or(route::USUAL_ROUTER);
         if self.router_info(name).leaves_process {
             let problem =
-                format!("a shortlist cannot be priced with `{name}`, which asks a program or a model");
-            return Err(Error::usage(problem, "Name an offline router, as in --shortlist-router learned."));
+                format!("the hook cannot be measured with `{name}`, which asks a program or a model");
+            return Err(Error::usage(problem, "Name an offline router, such as `learned`."));
         }
         let build = move |catalog: &Catalog, examples: Vec<Example>| {
             let context = self.context(catalog, progress);
             registry::build(name, Context { examples: &examples, consent: None, ..context })
         };
-        Ok(Shortlister { name, build: Box::new(build), examples: self.examples(self.priced())?, progress })
+        let examples = self.examples(self.priced())?;
+        Ok(Shortlister { name, build: Box::new(build), top: TOP, examples, progress })
     }
 }

@@ -1,24 +1,32 @@
 //! `suggest --descriptions` with a model: redrafts descriptions, to fix cases or to fit a budget.
 
+mod proposal;
+
 use serde::Serialize;
 
+use self::proposal::{Paid, Proposal};
 use super::suggest;
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Skill, skill_file};
+use crate::fixture::{Case, Suite};
+use crate::gate::baseline::Baseline;
 pub(crate) use crate::improve::describe::Options;
 use crate::improve::describe::{self, Cause, Findings, Input, Listings, Measure};
-use crate::improve::edit::Patch;
+use crate::improve::edit::{Draft, Patch};
 use crate::privacy::{Mask, Masked, Masker};
 use crate::progress::{Progress, Silent};
 use crate::project::Project;
 use crate::replay::Replay;
+use crate::replay::answers::Stored;
 use crate::router::{Router, writer};
-use crate::text::listed;
+use crate::service::git;
+use crate::text::{has_redaction_mark, listed};
 use crate::{Error, runtime};
 
 #[derive(Serialize)]
 pub(crate) struct Report {
     pub version: u32,
     pub shorten: bool,
+    pub strict: bool,
     /// The router that judged, and the one whose model drafted.
     pub router: String,
     pub writer: String,
@@ -43,15 +51,8 @@ impl Report {
 
 impl Mask for Report {
     fn mask(&mut self, masker: &Masker) {
-        let Findings { proposals, unchanged, broken, first_error, .. } = &mut self.findings;
-        let cases = proposals.iter_mut().flat_map(|proposal| &mut proposal.fixes).chain(broken);
-        let drafts = unchanged.iter_mut().flat_map(|one| &mut one.drafts);
-        let drafts = drafts.flat_map(|draft| draft.description.iter_mut().chain([&mut draft.reason]));
-        cases
-            .map(|case| &mut case.intent)
-            .chain(drafts)
-            .chain(first_error)
-            .for_each(|text| *text = masker.text(text));
+        self.findings.cases_mut().for_each(|case| case.intent = masker.text(&case.intent));
+        self.findings.remarks_mut().for_each(|text| *text = masker.text(text));
     }
 }
 
@@ -89,7 +90,7 @@ pub(crate) fn run(
     }
     if options.shorten && listing_before.budget.is_none() {
         return Err(Error::usage(
-            format!("{agent} has no budget to shorten the listing to"),
+            format!("{agent} has no budget to shorten the manifest to"),
             format!(
                 "Pass --budget TOKENS, or name another agent with --runtime: {}.",
                 runtime::names().join(", ")
@@ -97,30 +98,26 @@ pub(crate) fn run(
         ));
     }
 
-    let build = |name: &str, catalog: &Catalog, progress: &dyn Progress| -> Result<Box<dyn Router>, Error> {
-        Ok(project.routers_over(&[name.to_owned()], catalog, progress)?.swap_remove(0).router)
+    let slot = proposal::slot(project, options);
+    let kept = if options.apply { Proposal::recall(&slot, project, &cases)? } else { None };
+    let (proposal, draft) = match kept {
+        Some(kept) => kept,
+        None => {
+            let search =
+                Search { project, suite: &suite, cases: &cases, masker: &masker, listings, progress };
+            search.run(judge, writer_name, options)?
+        }
     };
-    // A judge that also writes need not introduce itself twice.
-    let settings = build(judge, catalog, if judge == writer_name { &Silent } else { progress })?.settings();
-    let stages = if settings["show"] == "tiered" { 2 } else { 1 };
-    let calls = stages * settings["repeats"].as_u64().unwrap_or(1) as usize;
-    let replay = Replay { catalog, always_on: &project.always_on(), is_private: &|_| false, progress };
-    let input = Input {
-        catalog,
-        cases: &replay.prepare(&cases),
-        judge: describe::Router {
-            name: judge,
-            build: &|catalog| build(judge, catalog, &Silent),
-            is_noisy: info.is_noisy,
-            calls_per_answer: if info.is_proxy { 0 } else { calls },
-        },
-        writer: &project.writer(writer_name, progress)?,
-        proxies: &[&|catalog| build("bm25", catalog, &Silent), &|catalog| build("fuzzy", catalog, &Silent)],
-        listings,
-        is_flagged: &|text| masker.text(text) != text || project.redactor().would_change(text),
-        progress,
-    };
-    let (findings, draft) = input.describe(options)?;
+    if !options.apply {
+        slot.clear();
+        if !proposal.findings.proposals.is_empty() && !proposal.keep(&slot, project) {
+            notes.push(
+                "The proposal cannot be kept, so --apply would search anew. Set ROUTEVAL_CACHE_DIR."
+                    .to_owned(),
+            );
+        }
+    }
+    let Proposal { findings, paid, .. } = proposal;
 
     for proposal in &findings.proposals {
         let copies = catalog.shadowed.iter().filter(|copy| copy.name == proposal.skill);
@@ -143,15 +140,95 @@ pub(crate) fn run(
             listed(unread.iter().cloned(), unread.len())
         ));
     }
+    let mut patch = draft.finish(options.apply, notes, masker.redactor())?;
+    if patch.applied {
+        slot.clear();
+        let unstored = |error| Some(format!("The answers of {judge} were not stored: {error}"));
+        patch.notes.extend(paid.store(project, &cases, judge).unwrap_or_else(unstored));
+    }
     Ok(masker.mask(Report {
         version: 1,
         shorten: options.shorten,
+        strict: options.strict,
         router: judge.clone(),
         writer: writer_name.clone(),
         runtime: agent,
         listing_before,
         listing_after,
-        patch: draft.finish(options.apply, notes, masker.redactor())?,
+        patch,
         findings,
     }))
+}
+
+struct Search<'a> {
+    project: &'a Project,
+    suite: &'a Suite,
+    /// The usable ones.
+    cases: &'a [Case],
+    masker: &'a Masker,
+    listings: &'a Listings<'a>,
+    progress: &'a dyn Progress,
+}
+
+impl Search<'_> {
+    fn run(&self, judge: &str, writer: &str, options: &Options) -> Result<(Proposal, Draft), Error> {
+        let Self { project, cases, masker, listings, progress, .. } = *self;
+        let (catalog, info) = (project.catalog(), project.router_info(judge));
+        let build =
+            |name: &str, catalog: &Catalog, progress: &dyn Progress| -> Result<Box<dyn Router>, Error> {
+                Ok(project.routers_over(&[name.to_owned()], catalog, progress)?.swap_remove(0).router)
+            };
+        // A judge that also writes need not introduce itself twice.
+        let settings = build(judge, catalog, if judge == writer { &Silent } else { progress })?.settings();
+        let stages = if settings["show"] == "tiered" { 2 } else { 1 };
+        let calls = stages * settings["repeats"].as_u64().unwrap_or(1) as usize;
+        let stored = info.stores_answers.then(|| project.answers().of(judge, cases)).transpose()?;
+        let fresh = |stored: &Stored| {
+            Vec::from_iter(
+                (0..cases.len()).filter_map(|place| Some((place, stored.routing(place, catalog)?))),
+            )
+        };
+        // The baseline only helps the drafts, so one that cannot be read is left to `run`.
+        let baseline = project.baseline(self.suite).ok().flatten();
+        let replay = Replay { catalog, always_on: &project.always_on(), is_private: &|_| false, progress };
+        let input = Input {
+            catalog,
+            cases: &replay.prepare(cases),
+            judge: describe::Router {
+                name: judge,
+                build: &|catalog| build(judge, catalog, &Silent),
+                is_noisy: info.is_noisy,
+                calls_per_answer: if info.is_proxy { 0 } else { calls },
+                stored: &stored.as_ref().map(fresh).unwrap_or_default(),
+            },
+            writer: &project.writer(writer, progress)?,
+            proxies: &[&|catalog| build("bm25", catalog, &Silent), &|catalog| {
+                build("fuzzy", catalog, &Silent)
+            }],
+            listings,
+            earlier: &|skill| earlier_description(catalog.skill(skill), baseline.as_ref()),
+            is_flagged: &|text| masker.text(text) != text || project.redactor().would_change(text),
+            progress,
+        };
+        let mut paid = Paid::default();
+        let (findings, draft) = input.describe(options, &mut |answers| {
+            paid =
+                stored.as_ref().map(|stored| Paid::of(project, cases, stored, &answers)).unwrap_or_default();
+        })?;
+        Ok((Proposal::new(project, cases, findings, paid), draft))
+    }
+}
+
+/// The description that the baseline accepted or, if that is today's, the last other one in git.
+fn earlier_description(skill: &Skill, baseline: Option<&Baseline>) -> Option<String> {
+    let accepted = baseline.and_then(|baseline| baseline.snapshot()?.skills.get(skill.name()));
+    // The baseline has the description and `when_to_use` as one text.
+    let accepted =
+        accepted.map(|state| state.description.trim_end_matches(&*skill.when_to_use).trim().to_owned());
+    let read = |text| Some(skill_file::parse(text, skill.path.clone(), skill.root).0?.description);
+    let committed =
+        std::iter::once(&skill.path).flat_map(|path| git::earlier_versions(path)).filter_map(read);
+    let is_another =
+        |text: &String| !text.is_empty() && text != skill.description.trim() && !has_redaction_mark(text);
+    accepted.into_iter().chain(committed).find(is_another)
 }

@@ -57,7 +57,7 @@ pub(super) fn add(
     let agents = if record.check.is_some() { project.library.agents()? } else { &project.library.views };
     let skills = masker.mask(skills(project, agents, details));
     let is_priced = details == Details::Page
-        && record.library.skills <= MOST_SKILLS_TO_FIT
+        && (1..=MOST_SKILLS_TO_FIT).contains(&record.library.skills)
         && record.cases.len() <= MOST_CASES_TO_FIT;
     // The verdict must not depend on the format that it is shown in.
     let warn = |error: &Error| progress.announce(&format!("warning: the page has no shortlist: {error}"));
@@ -94,6 +94,7 @@ fn skills(project: &Project, agents: &[AgentView], details: Details) -> Vec<Skil
         SkillRecord {
             name: skill.name.clone(),
             file: skill.source.file.clone(),
+            kind: skill.kind,
             tier: skill.tier,
             description: skill.prose(),
             triggers: skill.triggers().map(str::to_owned).collect(),
@@ -124,5 +125,10 @@ fn listings<'a>(project: &Project, agent: &'a AgentView) -> HashMap<&'a str, Ski
     });
     let dropped = (manifest.dropped.par_iter())
         .map(|skill| listing(skill, Reach::NotListed, None, view.weight(skill, Cap::Uncapped)));
-    listed.chain(dropped).collect::<Vec<_>>().into_iter().collect()
+    let subagents = agent.runtime.list_subagents(&agent.catalog, agent.subagents());
+    let subagents = subagents.entries.iter().map(|entry| {
+        let tokens = crate::cost::subagents::tokens(agent, entry.skill, project.settings.cost.tokenizer);
+        listing(entry.skill, Reach::of(entry), None, tokens)
+    });
+    listed.chain(dropped).collect::<Vec<_>>().into_iter().chain(subagents).collect()
 }

@@ -15,11 +15,14 @@ use crate::privacy::{Mask, Masked, Masker, Mode};
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::replay::Replay;
+use crate::text::Turn;
 
 #[derive(Serialize)]
 pub(crate) struct Report {
     pub version: u32,
     pub text: String,
+    /// The case's earlier turns.
+    pub before: Vec<Turn>,
     pub masked: bool,
     /// Empty when no skill may fire; null when any may.
     pub expected: Option<Vec<String>>,
@@ -33,9 +36,19 @@ pub(crate) struct Report {
     pub as_seen: bool,
     /// Whether triggers reach a model.
     pub shows_triggers: bool,
+    /// What says that the agent sends no descriptions.
+    #[serde(skip)]
+    pub notice: Option<String>,
+    #[serde(skip)]
+    pub kind: crate::catalog::Kind,
     /// Words of the request that the budget took from a skill which is expected, or fired.
     pub cut: Vec<Cut>,
     pub routers: Vec<Decision>,
+    /// The routers whose stored answer to the request is stale, and that were not asked.
+    pub stale: Vec<String>,
+    /// The first agent or model that failed on it.
+    #[serde(skip)]
+    pub failing_model: Option<String>,
 }
 
 impl Mask for Report {
@@ -47,19 +60,25 @@ impl Mask for Report {
         let shown = hide(&text);
         self.masked = shown != self.text;
         self.text = shown;
+        self.before.iter_mut().for_each(|turn| turn.text = masker.text(&turn.text));
         let labels = self.expected.iter_mut().flatten().chain(&mut self.not_skills);
         labels.filter(|label| self.unloaded.contains(label)).for_each(|label| *label = "(not loaded)".into());
     }
 }
 
 pub(crate) fn require_request(text: &str, command: &str) -> Result<(), Error> {
-    if text.trim().is_empty() || (text == "." || text.contains('/')) && Path::new(&text).is_dir() {
+    if text.trim().is_empty() || is_folder(text) {
         return Err(Error::usage(
             "the first argument is not a request",
             format!("Write `routeval {command} \"what the user typed\" PATH`."),
         ));
     }
     Ok(())
+}
+
+/// A bare word may be a request, even if a folder has that name.
+pub(crate) fn is_folder(text: &str) -> bool {
+    (matches!(text, "." | "..") || text.contains(std::path::is_separator)) && Path::new(text).is_dir()
 }
 
 pub(crate) fn run(
@@ -71,9 +90,10 @@ pub(crate) fn run(
     let (catalog, suite) = (project.catalog(), project.suite_if_any()?);
     let expected = expect.map(|label| add::expectation(project, label)).transpose()?;
     // A fixture with this text may tolerate other skills, and `run` would judge by that.
-    let fixture = suite.cases.iter().find(|case| {
+    let alike = suite.cases.iter().filter(|case| {
         case.intent == text && expected.as_ref().is_none_or(|expected| *expected == case.expected)
     });
+    let fixture = alike.min_by_key(|case| !case.before.is_empty());
     let case = match fixture {
         Some(case) => case.clone(),
         None => Draft::new(1, text, expected.unwrap_or(Expected::Anything))
@@ -96,10 +116,38 @@ pub(crate) fn run(
     let mask = &masker.about(&case.intent);
     let shows_triggers = project.library.shows_triggers;
     let replay = Replay { catalog: routed, always_on: &always_on, is_private: &|_| private, progress };
-    let question = Question { cases: &replay.prepare(std::slice::from_ref(&case)), shows_triggers, mask };
-    let routers = project.routers(&project.router_names(), progress)?;
-    let decisions: Vec<_> =
-        routers.iter().map(|router| question.ask(router, progress)).collect::<Result<_, _>>()?;
+    let names_only =
+        (library.has_known_agent() && !library.view().sends_descriptions()).then(|| library.view().name());
+    let question =
+        Question { cases: &replay.prepare(std::slice::from_ref(&case)), shows_triggers, names_only, mask };
+    // Without --router, every stored answer is shown. One that was given under another label is as good.
+    let (names, shows_all) = (project.router_names(), project.settings.flags.routers.is_empty());
+    let twin =
+        fixture.or_else(|| suite.cases.iter().find(|one| one.intent == case.intent && one.before.is_empty()));
+    let is_wanted = |name: &str| {
+        project.router_info(name).stores_answers && (shows_all || names.iter().any(|it| it == name))
+    };
+    let (mut decisions, mut stale) = (Vec::new(), Vec::new());
+    for stored in project.answers().read(twin.map_or(&[], std::slice::from_ref), is_wanted)? {
+        match stored.routing(0, routed) {
+            Some(answer) => decisions.push(question.recall(&stored.router, answer)?),
+            None if stored.answers[0].is_some() && !names.contains(&stored.router) => {
+                stale.push(stored.router)
+            }
+            None => {}
+        }
+    }
+    let mut to_ask = names.clone();
+    to_ask.retain(|name| decisions.iter().all(|decision| *decision.name != **name));
+    for router in project.routers(&to_ask, progress)? {
+        decisions.push(question.ask(&router, progress)?);
+    }
+    decisions.sort_by_key(|decision| {
+        names.iter().position(|name| **name == *decision.name).unwrap_or(names.len())
+    });
+    let mut failing = decisions.iter().filter(|decision| !decision.causes.is_empty());
+    let failing_model =
+        failing.find(|it| project.router_info(&it.name).is_noisy).map(|it| it.name.to_string());
     let concerned =
         case.expected.skills().iter().chain(decisions.iter().flat_map(|decision| &decision.fired));
     let cut =
@@ -109,6 +157,7 @@ pub(crate) fn run(
     Ok(masker.mask(Report {
         version: 1,
         text: case.intent.clone(),
+        before: case.before.clone(),
         masked: false,
         expected: (case.expected != Expected::Anything)
             .then(|| case.expected.skills().iter().map(ToString::to_string).collect()),
@@ -118,7 +167,11 @@ pub(crate) fn run(
         gated: project.gated_router().router.name,
         as_seen: project.settings.flags.as_seen,
         shows_triggers,
+        notice: names_only.and(library.view().sent().notice.clone()),
+        kind: catalog.kind(),
         cut,
         routers: decisions,
+        stale,
+        failing_model,
     }))
 }

@@ -1,5 +1,6 @@
 //! Has a model write the cases that a library lacks.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -9,7 +10,7 @@ use crate::catalog::SkillId;
 use crate::diagnostic::Source;
 use crate::fixture::{Case, Draft, Expected, Origin, Suite};
 use crate::improve::generate::{
-    Dropped, Estimate, Generated, Generator, Kept, Plan, Step, Targets, takes_cases,
+    Dropped, Estimate, Generated, Generator, Kept, Plan, Reason, Step, Targets, takes_cases,
 };
 use crate::privacy::Masked;
 use crate::privacy::store::Placed;
@@ -42,7 +43,10 @@ pub(crate) struct Report {
     /// `max_calls` left some out.
     pub capped: bool,
     pub cases: Vec<Addition>,
-    pub dropped: Dropped,
+    /// The spare requests, which only teach the learned routers.
+    pub examples: Vec<Addition>,
+    pub dropped: BTreeMap<Reason, usize>,
+    pub dropped_requests: Vec<DroppedRequest>,
     pub notes: Vec<Note>,
 }
 
@@ -63,6 +67,16 @@ pub(crate) struct Addition {
     pub not_skills: Vec<Arc<str>>,
     pub file: String,
     pub line: u32,
+}
+
+#[derive(Serialize)]
+pub(crate) struct DroppedRequest {
+    /// Null where it holds a real name.
+    pub intent: Option<String>,
+    pub written_for: Option<Arc<str>>,
+    pub reason: Reason,
+    /// With `disagreed`, the skill that was named in its place. Null for none.
+    pub second_label: Option<String>,
 }
 
 /// Calls that gave nothing, for one reason.
@@ -87,6 +101,7 @@ pub(crate) fn run(
     progress: &dyn Progress,
 ) -> Result<Masked<Report>, Error> {
     let (catalog, suite) = (project.catalog(), project.suite_if_any()?);
+    catalog.require_skills()?;
     let Options { cases, none, seed, dry_run, .. } = *options;
     if catalog.layout.focused && none > Some(0) {
         let problem = "requests for no skill belong to the whole library, and PATH is one skill";
@@ -108,18 +123,24 @@ pub(crate) fn run(
     if let Some(order) = plan.orders.first() {
         keep::destination(project, &suite, &expected(project, order.skill))?;
     }
+    let stored = project.stored_examples()?;
+    let known: Vec<_> = suite.cases.iter().chain(&stored.cases).map(|case| case.intent.as_str()).collect();
     let estimate = Estimate::of(&plan, writer.as_ref());
-    let mut generated = match router.zip(writer).filter(|_| !dry_run && !plan.orders.is_empty()) {
+    let mut generated = match router.zip(writer).filter(|_| !plan.orders.is_empty()) {
+        Some((name, writer)) if dry_run => {
+            estimate.rehearse(&plan, name, &writer, progress)?;
+            Generated::default()
+        }
         Some((name, writer)) => {
             progress.announce(&announcement(name, estimate, &writer));
             let generated =
                 Generator { plan: &plan, writer: &writer, detector: &project.detector()?, progress }
-                    .run(&suite)?;
+                    .run(&known)?;
             answered(name, generated)?
         }
         None => Generated::default(),
     };
-    let added = store(project, &suite, &mut generated)?;
+    let [added, examples] = store(project, &suite, &mut generated)?;
     let name = |skill: Option<SkillId>| skill.map(|id| Arc::clone(&catalog.skill(id).name));
     let needs = plan.orders.iter().map(|order| {
         let skill = name(order.skill);
@@ -132,6 +153,17 @@ pub(crate) fn run(
         skills.dedup();
         Note { step, reason: failure.reason, calls, skills: skills.into_iter().map(name).collect() }
     });
+    generated.dropped.sort_by_key(|dropped| dropped.reason);
+    let count =
+        |reason| (reason, generated.dropped.iter().filter(|dropped| dropped.reason == reason).count());
+    let dropped = Reason::ALL.map(count).into();
+    let dropped_requests =
+        generated.dropped.into_iter().map(|Dropped { intent, skill, reason, second_label }| DroppedRequest {
+            intent,
+            written_for: name(skill),
+            reason,
+            second_label,
+        });
     Ok(project.masked(Report {
         version: 1,
         router: router.map(str::to_owned),
@@ -144,7 +176,9 @@ pub(crate) fn run(
         calls: generated.calls,
         capped: generated.is_capped,
         cases: added,
-        dropped: generated.dropped,
+        examples,
+        dropped,
+        dropped_requests: dropped_requests.collect(),
         notes: notes.collect(),
     }))
 }
@@ -198,7 +232,8 @@ fn expected(project: &Project, skill: Option<SkillId>) -> Expected {
     skill.map_or(Expected::Nothing, |id| Expected::Skill(Arc::clone(&project.catalog().skill(id).name)))
 }
 
-fn store(project: &Project, suite: &Suite, generated: &mut Generated) -> Result<Vec<Addition>, Error> {
+/// Returns the cases and the examples that were added.
+fn store(project: &Project, suite: &Suite, generated: &mut Generated) -> Result<[Vec<Addition>; 2], Error> {
     let (catalog, source) = (project.catalog(), Source::new("the model's reply"));
     let case = |Kept { intent, skill, rival }| {
         let not_skills = Vec::from_iter(rival.map(|id| Arc::clone(&catalog.skill(id).name)));
@@ -209,20 +244,28 @@ fn store(project: &Project, suite: &Suite, generated: &mut Generated) -> Result<
         };
         draft.resolve(&source, catalog).map_err(|fault| Error::usage(fault.problem, fault.remedy))
     };
-    let cases: Vec<Case> = generated.kept.drain(..).map(case).collect::<Result<_, _>>()?;
-    let new: Vec<_> = cases.iter().map(|case| (case, case.intent.as_str())).collect();
-    let places = if new.is_empty() { Vec::new() } else { keep::cases(project, suite, &new, false)? };
-    let mut added = Vec::new();
-    for (case, (path, place)) in cases.into_iter().zip(places) {
+    let count = generated.kept.len();
+    let all = generated.kept.drain(..).chain(generated.spares.drain(..));
+    let all: Vec<Case> = all.map(case).collect::<Result<_, _>>()?;
+    let new: Vec<_> = all.iter().map(|case| (case, case.intent.as_str())).collect();
+    let places = match new.split_at(count) {
+        ([], _) => Vec::new(),
+        (cases, examples) => keep::with_examples(project, suite, cases, examples, false)?,
+    };
+    let mut added = [Vec::new(), Vec::new()];
+    for (index, (case, (path, place))) in all.into_iter().zip(places).enumerate() {
         match place {
-            Placed::At(line) => added.push(Addition {
+            Placed::At(line) => added[usize::from(index >= count)].push(Addition {
                 expected_skill: case.expected.skills().first().cloned(),
                 intent: case.intent,
                 not_skills: case.not_skills,
                 file: file::display(&path),
                 line,
             }),
-            Placed::DuplicateOf(_) => generated.dropped.duplicate += 1,
+            Placed::DuplicateOf(_) => {
+                let skill = case.expected.skills().first().and_then(|name| catalog.find(name));
+                generated.dropped.push(Dropped::new(Some(case.intent), skill, Reason::Duplicate));
+            }
         }
     }
     Ok(added)

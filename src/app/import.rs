@@ -79,9 +79,9 @@ pub(crate) fn run(
         result.kept = places.iter().filter(|place| matches!(place, Placed::At(_))).count();
         result.file = Some(file::display(&path));
         if result.kept > 0 && catalog.fixture_files.is_empty() {
-            let CaseFiles { foreign, later, .. } = CaseFiles::of(catalog);
+            let CaseFiles { foreign, later, last, .. } = CaseFiles::of(catalog);
             let converted: Vec<_> = imported.files.iter().map(|file| file.path.clone()).collect();
-            result.hidden = except([foreign, later].concat(), &converted);
+            result.hidden = except([foreign, later, last].concat(), &converted);
         }
     } else {
         result.lines = new.iter().map(|(case, _)| case.to_line() + "\n").collect();
@@ -107,21 +107,24 @@ fn own_cases(catalog: &Catalog, converted: &[PathBuf]) -> Result<Suite, Error> {
 /// The cases with placeholders for their entities, and how many were replaced.
 fn scrub(project: &Project, cases: &[Case]) -> Result<(Vec<Case>, usize), Error> {
     if project.settings.privacy.mode == Mode::Off {
-        return Ok((cases.iter().map(|case| case.with_intent(case.intent.clone())).collect(), 0));
+        let kept = cases.iter().map(|case| case.reworded(|text| Ok(text.to_owned())));
+        return Ok((kept.collect::<Result<_, Error>>()?, 0));
     }
     let detector = project.detector()?;
     let mut known = Known::default();
-    for case in cases {
-        for entity in detector.find(&case.intent, &case.allow_entities) {
-            known.learn(&case.intent[entity.range], entity.kind);
+    for (case, text) in cases.iter().flat_map(|case| case.texts().map(move |text| (case, text))) {
+        for entity in detector.find(text, &case.allow_entities) {
+            known.learn(&text[entity.range], entity.kind);
         }
     }
-    let mut placeholders = Placeholders::new(&detector, cases.iter().map(|case| case.intent.as_str()));
+    let mut placeholders = Placeholders::new(&detector, cases.iter().flat_map(Case::texts));
     let mut replaced = 0;
     let scrubbed = cases.iter().map(|case| {
-        let (intent, replacements) = placeholders.scrub(&case.intent, &case.allow_entities, &known)?;
-        replaced += replacements.len();
-        Ok(case.with_intent(intent))
+        case.reworded(|text| {
+            let (text, replacements) = placeholders.scrub(text, &case.allow_entities, &known)?;
+            replaced += replacements.len();
+            Ok(text)
+        })
     });
     Ok((scrubbed.collect::<Result<_, Error>>()?, replaced))
 }

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use foldhash::HashMap;
 
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, tools};
 use crate::diagnostic::{Code, Source};
 use crate::fixture::{Case, Suite};
 use crate::gate::baseline::Baseline;
@@ -79,6 +79,13 @@ impl Inspector<'_> {
         let (masker, Facts { findings, check, cost, snapshot }) = (masker?, facts?);
         let mut record = Record { check, cost, ..self.replay(routers?, &masker.audit)? };
         record.library.skills_with_triggers = project.catalog().with_triggers();
+        let view = project.library.view();
+        record.library.routed_on = match project.settings.flags.as_seen {
+            true => format!("what {} shows its model", view.name()),
+            false => project.library.routed_on(),
+        };
+        record.library.not_loaded_by =
+            (record.library.skills > 0 && !view.has_skills()).then(|| view.name().to_owned());
 
         let mut lost_to_this_agent = Vec::new();
         if project.settings.flags.as_seen {
@@ -99,7 +106,10 @@ impl Inspector<'_> {
         if self.scope >= Scope::Skills {
             gate::inspection::place_cases(&mut record, project.catalog());
         }
-        for Finding { diagnostic, also: places, .. } in findings {
+        for Finding { mut diagnostic, skills, also: places, .. } in findings {
+            if skills.len() > 1 {
+                diagnostic.about = skills.into();
+            }
             also.extend(
                 (!places.is_empty()).then(|| ((diagnostic.code.clone(), diagnostic.source.clone()), places)),
             );
@@ -116,6 +126,7 @@ impl Inspector<'_> {
                     .iter()
                     .map(|view| (view.name().into(), self.tokens(view)))
                     .collect(),
+                guests: gate::inspection::Guest::all_of(library),
                 is_assumed: !library.has_known_agent(),
                 is_agent_named: project.settings.runtime.name.is_some(),
                 base: library.layout.base.clone(),
@@ -183,13 +194,17 @@ impl Inspector<'_> {
             similarity: pair.similarity,
             shared: pair.shared,
         });
+        let would_drop = if self.scope == Scope::Library { library.would_drop()? } else { Vec::new() };
         let check = (self.scope == Scope::Library).then(|| Check {
             agents,
             routed_on: library.routed_on(),
             is_proxy: self.project.offline_gate().router.is_proxy,
             look_alikes: look_alikes.collect(),
+            would_drop: would_drop.into_iter().map(|(agent, skills)| (agent.to_owned(), skills)).collect(),
+            uncounted: tools::uncounted(&library.catalog.layout),
         });
-        Ok(Facts { findings, check, cost: cost?, snapshot })
+        let subagents = cost::subagents::of(library, settings.cost.tokenizer);
+        Ok(Facts { findings, check, cost: record::Cost { subagents, ..cost? }, snapshot })
     }
 
     fn tokens(&self, view: &AgentView) -> usize {
@@ -197,15 +212,20 @@ impl Inspector<'_> {
     }
 
     fn row(&self, view: &AgentView) -> record::AgentView {
-        let with =
-            |is: fn(Visibility) -> bool| view.skills().filter(|(_, shown)| is(shown.visibility)).count();
+        let with = |is: fn(Visibility) -> bool| {
+            view.skills().filter(|(skill, shown)| !skill.is_subagent() && is(shown.visibility)).count()
+        };
         let (listed, sent) = (with(Visibility::is_listed), view.sent());
         record::AgentView {
             name: view.name().to_owned(),
             describes: view.runtime.profile.describes.to_owned(),
             because: view.because.clone(),
             // Some agents list each copy of a skill.
-            skills: view.catalog.skills.len().max(with(|visibility| visibility != Visibility::Absent)),
+            skills: view
+                .catalog
+                .without_subagents()
+                .len()
+                .max(with(|visibility| visibility != Visibility::Absent)),
             listed,
             without_description: listed - with(Visibility::is_described),
             shortened: with(|visibility| visibility == Visibility::Cut),

@@ -20,15 +20,30 @@ pub(crate) fn cases(
     new: &[(&Case, &str)],
     dry_run: bool,
 ) -> Result<Vec<(PathBuf, Placed)>, Error> {
+    with_examples(project, suite, new, &[], dry_run)
+}
+
+/// [`cases`], and in the same change `examples` to the library's file of them. Their places come last.
+pub(crate) fn with_examples(
+    project: &Project,
+    suite: &Suite,
+    cases: &[(&Case, &str)],
+    examples: &[(&Case, &str)],
+    dry_run: bool,
+) -> Result<Vec<(PathBuf, Placed)>, Error> {
     let mut by_file: BTreeMap<PathBuf, Vec<usize>> = BTreeMap::new();
     let mut known = foldhash::HashMap::default();
-    for (index, (case, _)) in new.iter().enumerate() {
+    for (index, (case, _)) in cases.iter().enumerate() {
         let skill = case.expected.skills().first();
         let path = match known.entry(skill) {
             Entry::Occupied(path) => path.into_mut(),
             Entry::Vacant(place) => place.insert(destination(project, suite, &case.expected)?),
         };
         by_file.entry(path.clone()).or_default().push(index);
+    }
+    let new = [cases, examples].concat();
+    if !examples.is_empty() {
+        by_file.entry(project.examples_path()).or_default().extend(cases.len()..new.len());
     }
     let mut changes = Changes::begin(by_file.keys().filter(|_| !dry_run))?;
     let mut appender = store::Appender::new(suite, project.catalog());
@@ -60,7 +75,7 @@ pub(crate) fn destination(project: &Project, suite: &Suite, expected: &Expected)
         let remedy = "Name a JSON Lines file with --fixtures, or convert the cases with `routeval import`.";
         let file = own
             .or(chosen.next())
-            .ok_or_else(|| Error::usage("none of the chosen fixture files is JSON Lines", remedy))?;
+            .ok_or_else(|| Error::usage("none of the chosen fixtures is JSON Lines", remedy))?;
         return Ok(file.path.clone());
     }
     if let Some(foreign) = suite.cases.iter().find(|case| !is_own_fixture(&case.source)) {

@@ -56,20 +56,27 @@ pub(crate) struct Mine {
 
 impl Mine {
     /// Reads the transcripts under `from`, or else those in the agents' usual folders.
-    pub(crate) fn run(project: Project, from: &[PathBuf], progress: &dyn Progress) -> Result<Self, Error> {
+    pub(crate) fn run(
+        project: Project,
+        from: &[PathBuf],
+        with_history: bool,
+        progress: &dyn Progress,
+    ) -> Result<Self, Error> {
         let suite = project.suite_if_any()?;
-        let mined = mine::mine(project.catalog(), from, progress)?;
-        let usage = mined.loads().into_iter().map(|(skill, loads)| Loads { skill, loads }).collect();
+        let mined = mine::mine(project.catalog(), from, with_history, progress)?;
+        let skills = mined.uses.skills().into_iter();
+        let mut usage: Vec<_> = skills.map(|(skill, used)| Loads { skill, loads: used.loads }).collect();
+        usage.sort_by_key(|used| std::cmp::Reverse(used.loads));
         let mut cases = Wordings::default();
-        suite.cases.iter().for_each(|case| cases.insert(&case.intent, 0));
-        let is_new = |candidate: &Candidate| cases.find(&candidate.intent, |_| true).is_none();
+        suite.cases.iter().for_each(|case| cases.insert(&case.conversation(), 0));
+        let is_new = |candidate: &Candidate| cases.find(&candidate.conversation(), |_| true).is_none();
         // A case may hold a name that it allows, or the placeholder for one.
         let (new, known): (Vec<_>, Vec<_>) = mined.candidates.into_iter().partition(is_new);
         let (candidates, known_scrubbed): (Vec<_>, Vec<_>) =
             scrub(&project, new)?.into_iter().partition(is_new);
         let summary = Summary {
             agents: mined.reading.agents,
-            requests: mined.requests,
+            requests: mined.uses.requests(),
             skills: project.catalog().skills.len(),
             known: mine::fold([known, known_scrubbed].concat()).len(),
             notes: mined.notes,
@@ -110,6 +117,7 @@ impl Mine {
         let case = |(candidate, skill): &Choice<'_>| {
             let expected = skill.clone().map_or(Expected::Nothing, Expected::Skill);
             let mut draft = Draft { origin: Origin::Mined, ..Draft::new(1, &candidate.intent, expected) };
+            draft.before.clone_from(&candidate.before);
             // To confirm one of several loads is not to reject the others.
             if *skill == candidate.proposed && !candidate.reason.is_misroute() {
                 let is_other =
@@ -133,18 +141,20 @@ impl Mine {
 /// Whatever the privacy mode: it governs what a library may hold, and nobody chose to put this text there.
 fn scrub(project: &Project, candidates: Vec<Candidate>) -> Result<Vec<Candidate>, Error> {
     let (detector, mut known) = (project.detector()?, Known::default());
-    let found: Vec<_> =
-        candidates.par_iter().map(|candidate| detector.find(&candidate.intent, &[])).collect();
-    for (candidate, entities) in candidates.iter().zip(found) {
-        entities.into_iter().for_each(|entity| known.learn(&candidate.intent[entity.range], entity.kind));
+    let turns = candidates.iter().flat_map(|candidate| &candidate.before).map(|turn| &turn.text);
+    let texts: Vec<_> = candidates.iter().map(|candidate| &candidate.intent).chain(turns).collect();
+    let found: Vec<_> = texts.par_iter().map(|text| detector.find(text, &[])).collect();
+    for (text, entities) in texts.into_iter().zip(found) {
+        entities.into_iter().for_each(|entity| known.learn(&text[entity.range], entity.kind));
     }
-    // Each text has placeholders of its own, so that it reads the same whatever else is mined with it.
-    let clean = |text: &str| {
-        Placeholders::new(&detector, [text].into_iter()).scrub(text, &[], &known).map(|(text, _)| text)
-    };
+    // Each candidate has placeholders of its own, so that it reads the same whatever else is mined with it.
     let scrubbed = candidates.into_par_iter().map(|mut candidate| {
-        candidate.intent = clean(&candidate.intent)?;
-        candidate.doubtful = detector.has_doubtful_value(&candidate.intent);
+        let mut placeholders = Placeholders::new(&detector, [candidate.conversation().as_str()].into_iter());
+        let mut clean = |text: &str| placeholders.scrub(text, &[], &known).map(|(text, _)| text);
+        for text in candidate.before.iter_mut().map(|turn| &mut turn.text).chain([&mut candidate.intent]) {
+            *text = clean(text)?;
+            candidate.doubtful |= detector.has_doubtful_value(text);
+        }
         for name in candidate.fired.iter_mut().filter(|name| project.catalog().find(name).is_none()) {
             *name = clean(name)?.into();
         }

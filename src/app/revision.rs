@@ -41,10 +41,11 @@ pub(super) fn reference(
             Ok((old, inspection)) => return of_projects(name, &old, inspection, project, suite).map(Some),
             Err(error) => error,
         };
-        if matches!(error, Error::NoSkills { .. }) || !past.export.top.join(&past.old_path).is_dir() {
+        if matches!(error, Error::NoSkills { .. }) || !past.export.top.join(&past.old_path).exists() {
             let Some(former) = past.former_path().filter(|former| *former != past.old_path) else {
                 progress.announce(&format!(
-                    "note: {name} has no skills here, so there is nothing to compare with."
+                    "note: {name} has no {}s here, so there is nothing to compare with.",
+                    project.catalog().kind()
                 ));
                 return Ok(None);
             };

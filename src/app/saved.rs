@@ -2,12 +2,22 @@
 
 use std::path::Path;
 
-use crate::Error;
-use crate::privacy::{Masked, Masker, Reveal};
+use crate::privacy::{Masked, Masker, Mode, redact};
+use crate::project::{Flags, Settings};
 use crate::record::Record;
+use crate::{Error, file};
 
-pub(crate) fn record(path: &Path, reveal: Reveal) -> Result<Masked<Record>, Error> {
-    Masker::saved(Record::read(path)?, reveal).map_err(|_| {
+/// A record names no settings, so those of the working folder and of its own folder give the denylists.
+pub(crate) fn record(path: &Path, flags: &Flags) -> Result<Masked<Record>, Error> {
+    let mut privacy = Settings::load(Path::new("."), flags)?.privacy;
+    if privacy.denylist.is_empty() {
+        privacy = Settings::load(&file::parent(path), flags)?.privacy;
+    }
+    let record = Record::read(path)?;
+    privacy.allow.extend(record.skills.iter().map(|skill| skill.name.to_string()));
+    let has_names = privacy.mode != Mode::Off && !privacy.denylist.is_empty();
+    let redactor = if has_names { redact::of(&privacy, None) } else { redact::of_secrets() };
+    Masker::saved(record, redactor, flags.reveal).map_err(|_| {
         let problem = "this record holds flagged text that cannot be masked";
         Error::invalid(path, 1, problem, "Pass --reveal, or run again without it.")
     })

@@ -227,7 +227,7 @@ fn changed_outcomes(
     after: &Suite,
     progress: &dyn Progress,
 ) -> Result<Vec<ChangedOutcome>, Error> {
-    let pairs = before.cases.iter().zip(&after.cases).filter(|(old, new)| old.intent != new.intent);
+    let pairs = before.cases.iter().zip(&after.cases).filter(|(old, new)| old.texts().ne(new.texts()));
     let (old, new): (Vec<Case>, Vec<Case>) = pairs.map(|(old, new)| (old.clone(), new.clone())).unzip();
     if old.is_empty() {
         return Ok(Vec::new());

@@ -61,7 +61,9 @@ pub(crate) fn run(
     options: &Options,
     progress: &dyn Progress,
 ) -> Result<Masked<Report>, Error> {
-    let (suite, gated) = (project.suite()?, project.gated_router().router);
+    let (mut suite, gated) = (project.suite()?, project.gated_router().router);
+    // A trigger made of "yes, do that" would fire on every such reply.
+    suite.cases.retain(|case| case.before.is_empty());
     let shows_triggers = project.library.shows_triggers;
     let edits_triggers = shows_triggers && !options.descriptions;
     let router = options.router(&gated, edits_triggers).to_owned();
@@ -159,7 +161,20 @@ pub(crate) fn run(
              works on those."
         ));
     }
+    for stored in project.answers().read(&suite.cases, |name| project.router_info(name).stores_answers)? {
+        let (name, failing) =
+            (&stored.router, stored.fresh().filter(|(_, result)| !result.outcome.passed()).count());
+        notes.extend((failing > 0).then(|| {
+            format!(
+                "By its stored answers {name} fails {}, which need not be those of {router}. \
+                 `routeval suggest --descriptions --router {name}` works on them.",
+                text::count(failing, "case")
+            )
+        }));
+    }
     notes.extend(caveats(project, &suite));
+    let agent = project.library.view();
+    notes.extend(agent.because.as_ref().and(agent.sent().notice.clone()));
     let (patch, only_new) = (draft.finish(options.apply, notes, masker.redactor())?, options.new);
     let report = Report { version: 1, router, only_new, shows_triggers, suggestion, other_routers, patch };
     Ok(if is_off { masker.wrap(report) } else { masker.mask(report) })

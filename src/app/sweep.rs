@@ -15,11 +15,14 @@ pub(crate) fn run(
     progress: &dyn Progress,
 ) -> Result<(Masked<Curve>, bool), Error> {
     let (project, mut quick) = (&input.project, input.project.router_names());
+    project.library.require_priced_skills()?;
     quick.retain(|name| DEFAULT_ROUTERS.contains(&project.router_info(name).kind));
-    let replayer = |routers| input.replayer(routers, Project::routers_over, progress);
-    let (replay, replay_padded) = (&replayer(project.router_names())?, &replayer(quick)?);
     let shortlister = &project.shortlister(progress)?;
-    let curve = input.price(|view| Sweep { view, replay, replay_padded, shortlister, options }.run())?;
+    let curve = input.announcing(progress, |progress| {
+        let replayer = |routers| input.replayer(routers, Project::routers_over, progress);
+        let (replay, replay_padded) = (&replayer(project.router_names())?, &replayer(quick.clone())?);
+        input.price(|view| Sweep { view, replay, replay_padded, shortlister, options: options.clone() }.run())
+    })?;
     let replayed = curve.points.iter().flat_map(|point| &point.routers).all(|router| router.errors == 0);
     Ok((curve, replayed && input.is_whole()))
 }

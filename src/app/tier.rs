@@ -9,7 +9,7 @@ use crate::library::RoutedText;
 use crate::privacy::Masked;
 use crate::progress::Progress;
 use crate::project::Project;
-use crate::{Error, file};
+use crate::{Error, dry_run, file};
 
 pub(crate) struct Options<'a> {
     pub budget: usize,
@@ -25,33 +25,36 @@ pub(crate) fn run(
     progress: &dyn Progress,
 ) -> Result<(Masked<Plan>, bool), Error> {
     let (project, catalog) = (&input.project, input.project.priced());
+    project.library.require_priced_skills()?;
     if let Some(unknown) = options.pin.iter().find(|name| catalog.find(name).is_none()) {
         let remedy = format!("{}`routeval list` shows the skills.", catalog.did_you_mean(unknown));
         return Err(Error::usage(format!("--pin names `{unknown}`, which is not a loaded skill"), remedy));
     }
     let ids = |names: &[String]| names.iter().filter_map(|name| catalog.find(name)).collect::<Vec<_>>();
-    let plan = input.price(|today| {
-        let (patched, tiers) = (today.runtime.once_patched(), &today.runtime.settings().tiers);
-        let mut plan = Planner {
-            view: today.under(&patched),
-            today: today.runtime,
-            // The planner itself cuts each state down to the text that the model would see.
-            replay: &input.replayer(project.router_names(), Project::build_routers, progress)?,
-            redactor: project.redactor(),
-            hides_triggers: project.library.routed_text() != RoutedText::DescriptionsAndTriggers,
-            gated_router: &project.gated_router().router.name,
-            always_on: project.always_on_in(catalog),
-            pinned: [ids(&tiers.pinned), ids(options.pin)].concat(),
-            off: ids(&tiers.c),
-            budget: options.budget,
-        }
-        .plan()?;
-        match options.write {
-            Some(folder) if plan.passed() => plan.written = write(&plan, folder, options.force)?,
-            Some(_) => progress.announce("Nothing was written, as the plan failed."),
-            None => {}
-        }
-        Ok(plan)
+    let plan = input.announcing(progress, |progress| {
+        input.price(|today| {
+            let (patched, tiers) = (today.runtime.once_patched(), &today.runtime.settings().tiers);
+            let mut plan = Planner {
+                view: today.under(&patched),
+                today: today.runtime,
+                // The planner itself cuts each state down to the text that the model would see.
+                replay: &input.replayer(project.router_names(), Project::build_routers, progress)?,
+                redactor: project.redactor(),
+                hides_triggers: project.library.routed_text() != RoutedText::DescriptionsAndTriggers,
+                gated_router: &project.gated_router().router.name,
+                always_on: project.always_on_in(catalog),
+                pinned: [ids(&tiers.pinned), ids(options.pin)].concat(),
+                off: ids(&tiers.c),
+                budget: options.budget,
+            }
+            .plan()?;
+            match options.write.filter(|_| !dry_run::is_on()) {
+                Some(folder) if plan.passed() => plan.written = write(&plan, folder, options.force)?,
+                Some(_) => progress.announce("Nothing was written, as the plan failed."),
+                None => {}
+            }
+            Ok(plan)
+        })
     })?;
     let replayed = plan.before.routers.iter().chain(&plan.after.routers).all(|router| router.errors == 0);
     let passed = plan.passed() && replayed && input.is_whole();

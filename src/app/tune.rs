@@ -10,7 +10,7 @@ use crate::progress::Progress;
 use crate::project::Project;
 use crate::project::settings;
 use crate::score::tune::{Folds, Tuning};
-use crate::{Error, file, text};
+use crate::{Error, dry_run, file, text};
 
 #[derive(Serialize)]
 pub(crate) struct Report {
@@ -28,24 +28,30 @@ pub(crate) struct Report {
     pub written: Option<String>,
 }
 
+/// `None` for a dry run, which lacks the answers to fit to.
 pub(crate) fn run(
     project: &Project,
     split: Folds,
     labels_from: Option<String>,
     is_to_write: bool,
     progress: &dyn Progress,
-) -> Result<Masked<Report>, Error> {
+) -> Result<Option<Masked<Report>>, Error> {
     let path = project.settings_path();
     let suite = match &labels_from {
         Some(router) => project.answers().relabelled(project.suite()?, router)?,
         None => project.suite()?,
     };
-    super::run::without_baseline(project, &suite, progress)?.try_map(|record| {
+    let record = super::run::without_baseline(project, &suite, progress)?;
+    if dry_run::is_on() {
+        return Ok(None);
+    }
+    let report = record.try_map(|record| {
         let (tuning, file) = (Tuning::of(&record, split)?, file::display(&path));
         let config = with_thresholds("", &tuning, &path)?;
         let written = is_to_write.then(|| write(&path, &tuning).map(|()| file.clone())).transpose()?;
         Ok(Report { tuning, fitted_to: labels_from, config, file, written })
-    })
+    });
+    report.map(Some)
 }
 
 /// Keeps the file's comments, encoding and line ends.

@@ -30,6 +30,8 @@ pub(crate) struct Layout {
     pub unread: Vec<Root>,
     /// PATH is one skill's folder in a larger library. The others compete, but only its cases run.
     pub focused: bool,
+    /// PATH is a file that lists the tools of an MCP server, and `base` is its folder.
+    pub is_tools: bool,
     /// Their folders are among `roots`.
     pub plugins: Vec<Plugin>,
     /// One of these in a skill's folder or above it gives the skill that plugin's prefix.
@@ -38,6 +40,14 @@ pub(crate) struct Layout {
 
 impl Layout {
     pub(crate) fn detect(path: &Path) -> Result<Self, Error> {
+        if Self::takes_for_tools(path) {
+            return Ok(Self {
+                path: path.to_owned(),
+                base: file::parent(path),
+                is_tools: true,
+                ..Self::default()
+            });
+        }
         let path = folder_of(path)?;
         let real = file::real(&path);
         let is_skill = skill_file_in(&path).is_some();
@@ -57,6 +67,10 @@ impl Layout {
             roots.push(Root::new(&path, "skills"));
         }
         Ok(Self { base: path.clone(), path, roots, ..Self::default() })
+    }
+
+    pub(crate) fn takes_for_tools(path: &Path) -> bool {
+        file::extension(path) == "json" && path.is_file()
     }
 
     /// One skill's folder, with all its rivals: those of its skills folder, then the repository's others.
@@ -115,21 +129,26 @@ impl Layout {
         folders
     }
 
+    /// PATH, or the folder of a list of tools.
+    pub(crate) fn folder(&self) -> &Path {
+        if self.is_tools { &self.base } else { &self.path }
+    }
+
     /// PATH, each skills folder and the base: where files about the whole library may be.
     pub(crate) fn homes(&self) -> Vec<PathBuf> {
         let roots = self.roots.iter().filter(|root| root.is_shared()).map(|root| &root.folder);
-        distinct_paths([&self.path].into_iter().chain(roots).chain([&self.base]).cloned())
+        distinct_paths([self.folder().to_owned()].into_iter().chain(roots.chain([&self.base]).cloned()))
     }
 
     /// Where a new baseline or settings file goes: PATH, unless that is one skill of a library.
     pub(crate) fn top(&self) -> &Path {
-        if self.focused { &self.base } else { &self.path }
+        if self.focused { &self.base } else { self.folder() }
     }
 
     /// The first skills folder.
     pub(crate) fn skills_folder(&self) -> &Path {
         let mut folders = self.roots.iter().filter(|root| root.is_shared()).map(|root| &root.folder);
-        folders.find(|folder| !self.focused || **folder != self.path).unwrap_or(&self.path)
+        folders.find(|folder| !self.focused || **folder != self.path).map_or(self.folder(), PathBuf::as_path)
     }
 
     /// The whole library's file of this name: the one that exists, or else a new one in the skills folder.
@@ -143,7 +162,7 @@ impl Layout {
 }
 
 fn folder_of(path: &Path) -> Result<PathBuf, Error> {
-    let remedy = "PATH is a repository, a skills folder or one skill's folder.";
+    let remedy = "PATH is a repository, a skills folder, one skill's folder or a .json file of MCP tools.";
     match fs::metadata(path) {
         Ok(metadata) if metadata.is_dir() => Ok(path.components().collect()),
         Ok(_) if file::name(path).eq_ignore_ascii_case("SKILL.md") => Ok(file::parent(path)),

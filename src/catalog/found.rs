@@ -12,8 +12,8 @@ use super::folder::is_skill_file;
 use super::manifest::{Manifest, name_in};
 use super::reach::Miss;
 use super::root::{Role, Root};
-use super::{Skill, Tier};
-use crate::diagnostic::{Code, Diagnostic};
+use super::{Kind, Skill, Tier};
+use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::file;
 
 pub(super) struct Found {
@@ -38,6 +38,7 @@ pub(super) fn load(
     let taken: HashSet<_> = taken.map(|found| &found.real).collect();
     let (mut skills, mut missed) = (Vec::with_capacity(loaded.len()), Vec::new());
     let (mut prefixes, mut seen) = (HashMap::default(), HashSet::default());
+    let mut leftovers = Vec::new();
     for (found, (skill, problems)) in found.iter().zip(loaded) {
         let root = &layout.roots[found.root];
         // A symlink, or a plugin's list of paths, may bring a file within reach.
@@ -52,17 +53,11 @@ pub(super) fn load(
             .extend(problems.into_iter().filter(|problem| root.role != Role::Rival || problem.is_error()));
         let Some(mut skill) = skill else { continue };
         let enclosing = || enclosing_plugin(&file::parent(&found.real), layout, &mut prefixes);
-        if let Some(plugin) = root.plugin.clone().or_else(enclosing) {
+        if let Some(plugin) = root.plugin.clone().or_else(enclosing).filter(|_| !skill.is_subagent()) {
             skill.put_under(plugin);
         }
         if is_leftover && found.miss.is_none() {
-            let help = "To have it installed, add its folder to a plugin's `skills`.";
-            diagnostics.push(Diagnostic::note(
-                Code::UnlistedSkill,
-                skill.source.clone(),
-                "no plugin has this skill",
-                help,
-            ));
+            leftovers.push(skills.len());
         }
         if found.miss.is_some() || root.role == Role::Unread {
             (skill.tier, skill.switched_off) = (Tier::C, true);
@@ -72,6 +67,7 @@ pub(super) fn load(
             None => skills.push(skill),
         }
     }
+    diagnostics.extend(in_no_plugin(&leftovers, &skills, layout));
     tell_packages_apart(&mut skills, layout);
     let names: HashSet<_> = skills.iter().map(|skill| Arc::clone(&skill.name)).collect();
     for (skill, miss) in missed {
@@ -91,14 +87,48 @@ pub(super) fn load(
     skills
 }
 
+/// A note on each of `leftovers`. To install one that a plugin has a copy of would list it twice.
+fn in_no_plugin(leftovers: &[usize], skills: &[Skill], layout: &Layout) -> Vec<Diagnostic> {
+    let in_plugins =
+        skills.iter().filter(|skill| layout.roots[skill.root].plugin.is_some() && skill.is_skill());
+    let copies: HashSet<_> = in_plugins.map(Skill::bare_name).collect();
+    let note = |skill: &Skill| {
+        let (message, help) = if copies.contains(skill.bare_name()) {
+            let path = file::shell_word(&layout.roots[skill.root].folder);
+            (
+                "the agent loads a plugin's skill of the same name, and not this one",
+                format!("If the plugins are built from this folder, `routeval check {path}` judges it."),
+            )
+        } else {
+            (
+                "no plugin has this skill",
+                "To have it installed, add its folder to a plugin's `skills`.".to_owned(),
+            )
+        };
+        Diagnostic::note(Code::UnlistedSkill, skill.source.clone(), message, help)
+    };
+    leftovers.iter().map(|index| note(&skills[*index])).collect()
+}
+
 fn load_one(found: &Found, layout: &Layout, files: &Files) -> (Option<Skill>, Vec<Diagnostic>) {
     let root = &layout.roots[found.root];
     let (skill, problems) = files.skill(&found.path, found.root);
+    if root.holds_subagents {
+        return match skill.map(|file| super::subagents::of(file, root)) {
+            Some(None) if file::name(&found.path).eq_ignore_ascii_case("README.md") => (None, Vec::new()),
+            Some(None) => {
+                let message = "not loaded as a subagent: it has no `name` and no `description`";
+                let help = "If it is one, start the file with both, between two lines of `---`.";
+                (None, vec![Diagnostic::note(Code::UnlistedSkill, Source::of(&found.path), message, help)])
+            }
+            subagent => (subagent.flatten(), problems),
+        };
+    }
     let is_loose = !root.holds_commands && !is_skill_file(&file::name(&found.path));
     let Some(mut skill) = skill else { return (None, if is_loose { Vec::new() } else { problems }) };
     let is_unmeant = skill.description.is_empty() || (found.miss.is_some() && skill.alias.is_none());
     if root.holds_commands {
-        (skill.name, skill.is_command, skill.alias) = (command_name(&found.path, root).into(), true, None);
+        (skill.name, skill.kind, skill.alias) = (command_name(&found.path, root).into(), Kind::Command, None);
     } else if is_loose && is_unmeant {
         return (None, Vec::new());
     } else if is_loose && found.miss.is_some() {

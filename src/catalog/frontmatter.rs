@@ -49,7 +49,7 @@ pub(super) fn parse(text: &str) -> Result<Frontmatter, YamlError> {
 }
 
 fn repeated_key(fields: &Node) -> Option<(u32, String)> {
-    fields.repeated_keys().next().map(|(key, line)| (line, format!("the key `{key}` stands twice")))
+    fields.repeated_keys().next().map(|(key, line)| (line, format!("the key `{key}` appears twice")))
 }
 
 /// The length of the HTML comments that open `text`, such as a licence header.

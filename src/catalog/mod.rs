@@ -1,5 +1,6 @@
 //! What skills does this library have, and which phrases lead to each?
 
+mod citation;
 mod discover;
 mod files;
 mod flow;
@@ -22,6 +23,9 @@ mod scan;
 mod skill;
 pub(crate) mod skill_file;
 mod skill_rules;
+mod subagents;
+pub(crate) mod tools;
+mod unloaded;
 mod walk;
 
 use std::path::{Path, PathBuf};
@@ -29,6 +33,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+pub(crate) use citation::Citation;
 pub(crate) use discover::{Layout, SKILL_FOLDERS, roots_in};
 pub(crate) use files::Files;
 pub(crate) use flow::in_order;
@@ -43,7 +48,7 @@ pub(crate) use reach::{LooseFiles, Reach};
 pub(crate) use renames::renames;
 pub(crate) use root::{Role, Root};
 pub(crate) use scan::{GENERATED, scan};
-pub(crate) use skill::{Field, Origin, Passage, Tier, Trigger};
+pub(crate) use skill::{Field, Kind, Origin, Passage, Tier, Trigger};
 pub use skill::{Skill, SkillId};
 pub(crate) use walk::skill_files;
 
@@ -54,7 +59,7 @@ use resolver::Resolver;
 /// A skill library, loaded.
 #[derive(Debug, Clone, Default)]
 pub struct Catalog {
-    /// Sorted by name; no two share one.
+    /// Sorted by name, with the subagents last; no two share one.
     pub(crate) skills: Vec<Skill>,
     /// Skills that lost their name to one of `skills`.
     pub(crate) shadowed: Vec<Skill>,
@@ -80,7 +85,7 @@ impl Catalog {
     /// It may be empty. `diagnostics` are those of making the layout. Loads that share `files` read each file once.
     pub(crate) fn load_with(mut layout: Layout, mut diagnostics: Vec<Diagnostic>, files: &Files) -> Self {
         let mut found = walk::walk(&layout, files);
-        if !found.has_skill_file() {
+        if !found.has_skill_file(&layout) {
             diagnostics.extend(layout.add_hidden_folders());
             found = walk::walk(&layout, files);
         }
@@ -97,10 +102,11 @@ impl Catalog {
         }
         resolver::read_into(&mut catalog);
         skill_rules::read_into(&mut catalog);
-        let names =
-            catalog.skills.iter().flat_map(|skill| [Arc::clone(&skill.name), skill.bare_name().into()]);
-        let names = Arc::new(names.collect());
-        catalog.skills.iter_mut().for_each(|skill| skill.library_names = Arc::clone(&names));
+        for rivals in catalog.skills.chunk_by_mut(|a, b| a.is_subagent() == b.is_subagent()) {
+            let names = rivals.iter().flat_map(|skill| [Arc::clone(&skill.name), skill.bare_name().into()]);
+            let names = Arc::new(names.collect());
+            rivals.iter_mut().for_each(|skill| skill.library_names = Arc::clone(&names));
+        }
         catalog.diagnostics.sort_by(|a, b| a.source.cmp(&b.source));
         catalog
     }
@@ -111,7 +117,15 @@ impl Catalog {
         }
         let skipped =
             self.diagnostics.iter().take(5).map(|d| format!("{}: {}. {}", d.source.file, d.message, d.help));
-        Err(Error::NoSkills { searched: self.layout.searched(), skipped: skipped.collect() })
+        let servers = tools::uncounted(&self.layout).map(|advice| format!("the MCP servers. {advice}"));
+        let saved = self.layout.base.join(tools::FILE_NAME);
+        let saved = saved
+            .is_file()
+            .then(|| format!("{}: to test these tools, pass that file as PATH.", file::display(&saved)));
+        Err(Error::NoSkills {
+            searched: self.layout.searched(),
+            skipped: skipped.chain(saved.or(servers)).collect(),
+        })
     }
 
     /// A library at `path` with nothing in it.
@@ -120,7 +134,7 @@ impl Catalog {
     }
 
     fn of(layout: Layout, mut skills: Vec<Skill>) -> Self {
-        skills.sort_by(|a, b| a.name.cmp(&b.name));
+        skills.sort_by(|a, b| (a.is_subagent(), &a.name).cmp(&(b.is_subagent(), &b.name)));
         Self { spellings: name::Spellings::of(&skills, &layout), skills, layout, ..Self::default() }
     }
 
@@ -135,7 +149,12 @@ impl Catalog {
         }
     }
 
-    /// Every skill with its id, in name order.
+    /// What messages call its entries.
+    pub(crate) fn kind(&self) -> Kind {
+        if self.layout.is_tools { Kind::Tool } else { Kind::Skill }
+    }
+
+    /// Every skill with its id, in name order, and then every subagent.
     pub fn skills(&self) -> impl ExactSizeIterator<Item = (SkillId, &Skill)> {
         self.skills.iter().enumerate().map(|(index, skill)| (SkillId(index as u32), skill))
     }
@@ -161,7 +180,7 @@ impl Catalog {
     /// Whether an agent's search came upon it in another skill's folder or among test data.
     pub(crate) fn is_sample(&self, skill: &Skill) -> bool {
         let Some(root) =
-            self.layout.roots.get(skill.root).filter(|root| root.reach.is_some() && !skill.is_command)
+            self.layout.roots.get(skill.root).filter(|root| root.reach.is_some() && skill.is_skill())
         else {
             return false;
         };
@@ -199,7 +218,7 @@ impl Catalog {
 
     /// How many more skills can get triggers before most have some; `None` when most do.
     pub(crate) fn short_of_half_with_triggers(&self) -> Option<usize> {
-        (self.skills.len() / 2).checked_sub(self.with_triggers())
+        (self.without_subagents().len() / 2).checked_sub(self.with_triggers())
     }
 
     pub(crate) fn skill(&self, id: SkillId) -> &Skill {
@@ -216,7 +235,7 @@ fn settle_name_clashes(
     skills.sort_by_key(|skill| {
         let root = &layout.roots[skill.root];
         let commands_win = root.plugin.is_some() && root.reach.is_some_and(|reach| reach.plugin_commands_win);
-        (skill.switched_off, skill.is_command != (commands_win && !skill.switched_off))
+        (skill.switched_off, skill.is_command() != (commands_win && !skill.switched_off))
     });
     let (mut winners, mut shadowed) = (Vec::<Skill>::with_capacity(skills.len()), Vec::new());
     let mut namesakes = HashMap::<String, Vec<usize>>::default();
@@ -242,7 +261,7 @@ fn settle_name_clashes(
         // An agent that lists both loses neither, and one that installs neither has no clash.
         let reach = layout.roots[skill.root].reach;
         let lists_both = reach.is_some_and(|reach| reach.lists_shared_files_twice)
-            && winner.is_command != skill.is_command;
+            && winner.is_command() != skill.is_command();
         let is_harmless = lists_both || winner.switched_off;
         let clash = if winner.text == skill.text {
             let message = format!("not loaded: a copy of {first}, which shadows it");

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use foldhash::{HashMap, HashMapExt};
 
+use super::skill::SUBAGENT_PREFIX;
 use super::{Catalog, Layout, Role, Skill, SkillId};
 use crate::{file, text};
 
@@ -42,17 +43,19 @@ impl Spellings {
     pub(super) fn of(skills: &[Skill], layout: &Layout) -> Self {
         let mut claims = HashMap::<_, (Claim, Vec<SkillId>)>::with_capacity(skills.len());
         for (index, skill) in skills.iter().enumerate() {
-            let (id, is_command) = (SkillId(index as u32), skill.is_command);
+            let (id, is_command) = (SkillId(index as u32), skill.is_command());
             let is_installed = layout.roots.get(skill.root).is_some_and(|root| root.role == Role::Rival);
             let is_switched_off = skill.switched_off && skill.plugin.is_some();
             let mut claim = |spelling: &str, is_alias, lacks_prefix| {
                 let claim = Claim { is_installed, is_alias, lacks_prefix, is_switched_off, is_command };
-                let (best, ids) = claims.entry(text::normalize(spelling)).or_insert((claim, Vec::new()));
+                let (best, ids) =
+                    claims.entry(key(spelling, skill.is_subagent())).or_insert((claim, Vec::new()));
                 if claim < *best {
                     (*best, *ids) = (claim, Vec::new());
                 }
                 let is_other_plugins = |other: &SkillId| skills[other.index()].plugin != skill.plugin;
-                if claim == *best && (ids.is_empty() || (lacks_prefix && ids.iter().all(is_other_plugins))) {
+                let is_rival = skill.kind.is_tool() || (lacks_prefix && ids.iter().all(is_other_plugins));
+                if claim == *best && (ids.is_empty() || is_rival) {
                     ids.push(id);
                 }
             };
@@ -68,16 +71,24 @@ impl Spellings {
         let is_plugins = |skill: &Skill| {
             let root = layout.roots.get(skill.root);
             skill.plugin.is_some()
+                && !skill.is_subagent()
                 && root.is_none_or(|root| root.package.is_none() && root.role != Role::Rival)
         };
         Self { claims, has_plugins: skills.iter().any(is_plugins) }
     }
 }
 
+/// A normalised text has no colon, so a subagent never takes a spelling from a skill.
+fn key(spelling: &str, is_subagent: bool) -> String {
+    let normalized = text::normalize(spelling);
+    if is_subagent { format!("{SUBAGENT_PREFIX}{normalized}") } else { normalized }
+}
+
 impl Catalog {
     /// The skill that `label` means: its name or alias in any case, `name.md`, or a path to it.
     /// A plugin's skill is `plugin:name`, and just `name` while no other plugin has one.
     /// In a library without plugins, `plugin:name` means a skill of just that name, or else `name`.
+    /// A subagent is always written after `agent:`.
     pub fn find(&self, label: &str) -> Option<SkillId> {
         self.with_id(label).or_else(|| match self.choices(label)[..] {
             [only] => Some(only),
@@ -104,8 +115,17 @@ impl Catalog {
         own().or_else(|| self.find(label)).or_else(beside)
     }
 
-    fn with_id(&self, id: &str) -> Option<SkillId> {
-        self.skills.binary_search_by(|skill| (*skill.name).cmp(id)).ok().map(|index| SkillId(index as u32))
+    pub(crate) fn with_id(&self, id: &str) -> Option<SkillId> {
+        let among = |is_subagent| {
+            self.skills
+                .binary_search_by(|skill| (skill.is_subagent(), skill.name()).cmp(&(is_subagent, id)))
+                .ok()
+        };
+        among(false).or_else(|| among(true)).map(|index| SkillId(index as u32))
+    }
+
+    fn subagents_spelt(&self, name: &str) -> Vec<SkillId> {
+        self.spellings.claims.get(&key(name, true)).map(|(_, ids)| ids.clone()).unwrap_or_default()
     }
 
     fn spelt(&self, name: &str) -> Vec<SkillId> {
@@ -115,6 +135,13 @@ impl Catalog {
 
     /// Every skill that `label` could mean.
     pub(crate) fn choices(&self, label: &str) -> Vec<SkillId> {
+        // A slash or a dot is part of a tool's name, and no path.
+        if self.layout.is_tools {
+            return Some(self.spelt(label)).filter(|ids| ids.len() == 1).unwrap_or_default();
+        }
+        if let Some(name) = label.strip_prefix(SUBAGENT_PREFIX) {
+            return self.with_id(label).map_or_else(|| self.subagents_spelt(name), |id| vec![id]);
+        }
         let mut choices = self.spelt(label);
         let SkillName { plugin, name } = SkillName::in_label(label);
         if let Some(plugin) = plugin.filter(|_| choices.is_empty()) {
@@ -138,7 +165,10 @@ impl Catalog {
 
     /// A skill with the name in `label`, whatever its prefix.
     pub(crate) fn namesake(&self, label: &str) -> Option<&Skill> {
-        self.spelt(name_in_label(label)).first().map(|id| self.skill(*id))
+        self.spelt(name_in_label(label))
+            .first()
+            .filter(|_| !self.means_subagent(label))
+            .map(|id| self.skill(*id))
     }
 
     /// "Did you mean `x`? " for a label that [`find`](Self::find) does not know.
@@ -146,11 +176,14 @@ impl Catalog {
         // In a huge library only the names that sort nearby are compared, or many slips would cost the square.
         const NEARBY: usize = 1000;
         let name = name_in_label(label);
-        let mut meant = self.spelt(name);
+        let spelt = |name: &str| [self.spelt(name), self.subagents_spelt(name)].concat();
+        let mut meant = spelt(name);
         if meant.is_empty() {
-            let place = self.skills.partition_point(|skill| skill.name() < name);
-            let nearby = self.skills.iter().skip(place.saturating_sub(NEARBY)).take(2 * NEARBY);
-            meant = text::nearest(name, nearby.map(Skill::bare_name)).map_or(meant, |near| self.spelt(near));
+            let skills = self.without_subagents();
+            let place = skills.partition_point(|skill| skill.name() < name);
+            let nearby = skills.iter().skip(place.saturating_sub(NEARBY)).take(2 * NEARBY);
+            let nearby = nearby.chain(self.subagents().iter().take(NEARBY));
+            meant = text::nearest(name, nearby.map(Skill::bare_name)).map_or(meant, spelt);
         }
         if meant.is_empty() { String::new() } else { format!("Did you mean {}? ", self.either_of(&meant)) }
     }

@@ -1,4 +1,4 @@
-//! A plugin: its name, and the folders that hold its skills and commands.
+//! A plugin: its name, and the folders that hold its skills, commands and subagents.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -32,6 +32,9 @@ pub(crate) struct PluginRules {
     pub reads_plugin_root: bool,
     /// It refuses a marketplace without an owner, a `local` source, and a `skills` that holds anything but paths.
     pub is_strict: bool,
+    pub loads_subagents: bool,
+    /// A path need not start with `./`, and of a marketplace's entry only the `source` counts.
+    pub is_lenient: bool,
     /// `None` when no agent is named: then whatever some agent could load counts.
     pub reach: Option<Reach>,
 }
@@ -45,6 +48,8 @@ impl PluginRules {
         takes_own_folder: true,
         reads_plugin_root: true,
         is_strict: false,
+        is_lenient: false,
+        loads_subagents: false,
         reach: None,
     };
 
@@ -154,6 +159,7 @@ impl Plugin {
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Self {
         let read = rules.manifest_in(&folder).map(|path| Manifest::read(&path, Code::UnloadablePlugin));
+        let (id, offer) = (offer.and_then(|offer| offer.id()), offer.filter(|_| !rules.is_lenient));
         let (manifest, fault) = match read.transpose() {
             Ok(manifest) => {
                 let fault = offer.and_then(|offer| conflict(offer, manifest.as_ref(), rules));
@@ -163,7 +169,6 @@ impl Plugin {
             Err(fault) => (None, Some(fault)),
         };
         let name = manifest.as_ref().and_then(|manifest| name_in(&manifest.json)).unwrap_or(name);
-        let id = offer.and_then(|offer| offer.id());
         let version =
             manifest.as_ref().and_then(|manifest| Some(manifest.json["version"].as_str()?.to_owned()));
         let mut plugin = Self { name: name.into(), folder, id, version, ..Self::default() };
@@ -176,7 +181,17 @@ impl Plugin {
         // Plugins that share the repository's top would otherwise each have all its skills.
         let is_share = offer.is_some_and(|offer| offer.is_at_top() && !offer.json["skills"].is_null());
         plugin.add_skills(&declarations, is_share, rules, diagnostics);
-        plugin.add_commands(&declarations, rules, diagnostics);
+        let commands = plugin.files("commands", &declarations, rules, diagnostics).into_iter();
+        plugin.roots.extend(commands.map(|root| Root { holds_commands: true, ..root }));
+        if rules.loads_subagents {
+            // The agent passes over a path that leads nowhere, and loads the rest.
+            let mut faults = Vec::new();
+            let subagents = plugin.files("agents", &declarations, rules, &mut faults).into_iter();
+            plugin.roots.extend(subagents.map(|root| Root { holds_subagents: true, ..root }));
+            diagnostics.extend(faults.into_iter().map(|Diagnostic { source, message, help, .. }| {
+                Diagnostic::warning(Code::StalePluginEntry, source, message, help)
+            }));
+        }
         if rules.reach.is_some_and(|reach| reach.plugin_commands_win) {
             plugin.roots.sort_by_key(|root| !root.holds_commands);
         }
@@ -232,20 +247,21 @@ impl Plugin {
         }
     }
 
-    fn add_commands(
-        &mut self,
+    /// Where its `commands` or its `agents` are, each of which is one file.
+    fn files(
+        &self,
+        key: &str,
         declarations: &[(&Manifest, &Value)],
         rules: &PluginRules,
         diagnostics: &mut Vec<Diagnostic>,
-    ) {
-        let declared = self.declared("commands", declarations, rules, diagnostics);
-        let is_manifests = |(manifest, _): &(&Manifest, &Value)| !manifest.json["commands"].is_null();
+    ) -> Vec<Root> {
+        let declared = self.declared(key, declarations, rules, diagnostics);
+        let is_manifests = |(manifest, _): &(&Manifest, &Value)| !manifest.json[key].is_null();
         let is_replaced =
             declared.is_some() && (rules.paths_replace || declarations.iter().any(is_manifests));
-        let usual = Some(self.folder.join("commands")).filter(|folder| !is_replaced && folder.is_dir());
-        for path in usual.into_iter().chain(declared.into_iter().flatten()) {
-            self.roots.push(Root { holds_commands: true, role: Role::Read, ..self.root(path, rules.reach) });
-        }
+        let usual = Some(self.folder.join(key)).filter(|folder| !is_replaced && folder.is_dir());
+        let paths = usual.into_iter().chain(declared.into_iter().flatten());
+        paths.map(|path| Root { role: Role::Read, ..self.root(path, rules.reach) }).collect()
     }
 
     /// The paths under `key` that exist; `None` when there is no such key.
@@ -262,10 +278,12 @@ impl Plugin {
             for written in strings(&json[key]).chain(named.filter_map(|item| item["source"].as_str())) {
                 let problem = match path_within(&self.folder, written, &self.folder) {
                     None => "is outside the plugin's folder",
-                    Some(_) if rules.paths_replace && !written.starts_with("./") => "does not start with ./",
+                    Some(_) if rules.paths_replace && !rules.is_lenient && !written.starts_with("./") => {
+                        "does not start with ./"
+                    }
                     Some(path) => {
                         let paths = paths.get_or_insert_default();
-                        if path.is_dir() || (key == "commands" && path.is_file()) {
+                        if path.is_dir() || (key != "skills" && path.is_file()) {
                             paths.push(path);
                             continue;
                         }
@@ -301,13 +319,19 @@ const PATHS_REMEDY: &str = "Write each path as \"./PATH\", from the plugin's fol
 /// An agent that does not ignore a malformed path refuses the whole plugin for it.
 fn bad_paths(manifest: &Manifest, rules: &PluginRules) -> Option<Diagnostic> {
     let agent = rules.reach.filter(|_| rules.is_strict)?.agent;
-    let mut paths = ["skills", "commands"].into_iter().flat_map(|key| strings(&manifest.json[key]));
+    let mut paths = ["skills", "commands", "agents"].into_iter().flat_map(|key| strings(&manifest.json[key]));
     let (at, problem) = match paths.find(|path| !path.starts_with("./") && *path != ".") {
         Some(bare) => (bare, format!("the path {bare} does not start with ./")),
         None if has_odd_skills(&manifest.json) => {
             ("skills", "`skills` is neither a path nor a list of paths".to_owned())
         }
-        None => return None,
+        None => {
+            let folder = strings(&manifest.json["agents"]).find(|path| !path.ends_with(".md"))?;
+            let message =
+                format!("{agent} does not load this plugin: `agents` names {folder}, which is no .md file");
+            let help = "Name each subagent's file, or remove `agents` and keep them in the folder `agents`.";
+            return Some(manifest.unloadable(folder, message, help));
+        }
     };
     let message = format!("{agent} does not load this plugin: {problem}");
     Some(manifest.unloadable(at, message, PATHS_REMEDY))

@@ -39,6 +39,8 @@ pub(crate) struct Reach {
     pub depth: usize,
     /// A SKILL.md in the skills folder itself is a skill.
     pub takes_own_file: bool,
+    /// Such a file does not hide the folders beside it.
+    pub looks_beside_own_file: bool,
     pub enters_dot_folders: bool,
     /// It goes on below a SKILL.md.
     pub enters_skills: bool,
@@ -75,6 +77,7 @@ impl Reach {
             agent,
             depth: 1,
             takes_own_file: false,
+            looks_beside_own_file: false,
             enters_dot_folders: false,
             enters_skills: false,
             enters_node_modules: false,

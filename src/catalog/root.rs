@@ -19,6 +19,8 @@ pub(crate) struct Root {
     pub package: Option<Arc<str>>,
     /// Each Markdown file is a command. `folder` may then be one file.
     pub holds_commands: bool,
+    /// The same for subagents.
+    pub holds_subagents: bool,
 }
 
 /// What a folder is to the agent.
@@ -48,6 +50,6 @@ impl Root {
 
     /// Whether files about the whole library may be kept here.
     pub(super) fn is_shared(&self) -> bool {
-        self.plugin.is_none() && self.package.is_none() && !self.holds_commands
+        self.plugin.is_none() && self.package.is_none() && !self.holds_commands && !self.holds_subagents
     }
 }

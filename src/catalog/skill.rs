@@ -9,6 +9,9 @@ use super::negation;
 use crate::diagnostic::Source;
 use crate::{text, yaml};
 
+/// What a subagent's id starts with.
+pub(super) const SUBAGENT_PREFIX: &str = "agent:";
+
 /// A skill's place in its [`Catalog`](super::Catalog). Skills are sorted by name, so ids are too.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SkillId(pub(crate) u32);
@@ -30,14 +33,45 @@ pub(crate) enum Tier {
     C,
 }
 
+/// What an entry of the library is to the agent.
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum Kind {
+    #[default]
+    Skill,
+    /// A file under `commands/`, whose name is its path there: `a:b` for `a/b.md`.
+    Command,
+    /// A file under `agents/`, to which the agent can hand a task.
+    Subagent,
+    /// A tool of an MCP server.
+    Tool,
+}
+
+impl Kind {
+    pub(crate) fn is_tool(self) -> bool {
+        self == Self::Tool
+    }
+
+    /// One of routeval's own sentences on skills, for entries of this kind. It is static, so no user's text is reworded.
+    pub(crate) fn say(self, sentence: &'static str) -> String {
+        match self {
+            Self::Tool => sentence.replace("skill", "tool").replace("Skill", "Tool"),
+            Self::Subagent => sentence.replace("skill", "subagent").replace("Skill", "Subagent"),
+            _ => sentence.to_owned(),
+        }
+    }
+}
+
 /// A `SKILL.md`, with the triggers that resolvers give it.
 #[derive(Debug, Clone)]
 pub struct Skill {
     /// Its id: the folder's name, or `plugin:name`.
     pub(crate) name: Arc<str>,
     pub(crate) plugin: Option<Arc<str>>,
-    /// A file under `commands/`, whose name is its path there: `a:b` for `a/b.md`.
-    pub(crate) is_command: bool,
+    pub(crate) kind: Kind,
     pub(crate) encoding: crate::file::Encoding,
     /// The frontmatter's `name`, when there is one.
     pub(crate) alias: Option<String>,
@@ -126,7 +160,7 @@ pub(crate) struct Passage {
 }
 
 impl Skill {
-    /// Its id: the name of its folder, after `plugin:` if it is a plugin's.
+    /// Its id: the name of its folder, after `plugin:` if it is a plugin's. A subagent's starts with `agent:`.
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -146,6 +180,23 @@ impl Skill {
         self.text.get(self.body_start..).unwrap_or_default()
     }
 
+    /// Tells it from every other entry of its catalog. Tools share a file, and a shadowed skill shares a name.
+    pub(crate) fn key(&self) -> (&std::path::Path, &str) {
+        (&self.path, &self.name)
+    }
+
+    pub(crate) fn is_skill(&self) -> bool {
+        self.kind == Kind::Skill
+    }
+
+    pub(crate) fn is_command(&self) -> bool {
+        self.kind == Kind::Command
+    }
+
+    pub(crate) fn is_subagent(&self) -> bool {
+        self.kind == Kind::Subagent
+    }
+
     /// Its description, then its `when_to_use`.
     pub(crate) fn prose(&self) -> String {
         format!("{}\n{}", self.description, self.when_to_use).trim().to_owned()
@@ -160,11 +211,15 @@ impl Skill {
         text::shorten(&words.collect::<Vec<_>>().join(" "), CHARACTERS).into_owned()
     }
 
+    /// Its id without a subagent's `agent:`.
+    pub(crate) fn full_name(&self) -> &str {
+        self.name.strip_prefix(SUBAGENT_PREFIX).filter(|_| self.is_subagent()).unwrap_or(&self.name)
+    }
+
     /// The name without its plugin's.
     pub(crate) fn bare_name(&self) -> &str {
-        let bare =
-            self.plugin.as_deref().and_then(|plugin| self.name.strip_prefix(plugin)?.strip_prefix(':'));
-        bare.unwrap_or(&self.name)
+        let name = self.full_name();
+        self.plugin.as_deref().and_then(|plugin| name.strip_prefix(plugin)?.strip_prefix(':')).unwrap_or(name)
     }
 
     pub(super) fn put_under(&mut self, plugin: Arc<str>) {
@@ -173,7 +228,7 @@ impl Skill {
 
     /// The name of its folder, unless it is a command or a loose file, which have none of their own.
     pub(crate) fn own_folder_name(&self) -> Option<String> {
-        let has_folder = !self.is_command && super::folder::is_skill_file(&crate::file::name(&self.path));
+        let has_folder = self.is_skill() && super::folder::is_skill_file(&crate::file::name(&self.path));
         has_folder.then(|| super::folder::folder_name(&self.path))
     }
 
@@ -196,9 +251,8 @@ impl Skill {
     pub(crate) fn replaced_by(&self, edited: Self) -> Self {
         let (name, library_names) = (Arc::clone(&self.name), Arc::clone(&self.library_names));
         let (plugin, patterns) = (self.plugin.clone(), self.patterns.clone());
-        let Self { tier, switched_off, is_command, .. } = *self;
-        let mut skill =
-            Self { name, plugin, patterns, library_names, tier, switched_off, is_command, ..edited };
+        let Self { tier, switched_off, kind, .. } = *self;
+        let mut skill = Self { name, plugin, patterns, library_names, tier, switched_off, kind, ..edited };
         skill.triggers.extend(self.triggers.iter().filter(|trigger| trigger.origin == Origin::Hook).cloned());
         skill
     }
@@ -239,7 +293,7 @@ impl Skill {
         yaml::parse_as(block, 2, dialect).map(Arc::new)
     }
 
-    fn is_rival(&self, word: &str) -> bool {
+    pub(crate) fn is_rival(&self, word: &str) -> bool {
         word != self.name() && word != self.bare_name() && self.library_names.contains(word)
     }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::folder::folder_name;
-use super::{Origin, Skill, Tier, Trigger, frontmatter};
+use super::{Kind, Origin, Skill, Tier, Trigger, frontmatter};
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::yaml::{MAX_NESTING, Node, Value};
 use crate::{file, text};
@@ -48,7 +48,7 @@ pub(crate) fn parse(mut text: String, path: PathBuf, root: usize) -> (Option<Ski
         diagnostics.push(Diagnostic::warning(
             Code::InvalidFrontmatter,
             source.at(*line, 1),
-            format!("the frontmatter is not valid YAML ({reason}); it was read line by line, but strict runtimes drop this skill"),
+            format!("the frontmatter is not valid YAML ({reason}); it was read line by line, but strict agents drop this skill"),
             "Start the file with `---`, write each key once, quote a value that holds `: ` or starts with a symbol, and indent with spaces.",
         ));
     }
@@ -62,29 +62,49 @@ pub(crate) fn parse(mut text: String, path: PathBuf, root: usize) -> (Option<Ski
     triggers.shrink_to_fit();
     let skill = Skill {
         name: folder_name(&path).into(),
-        plugin: None,
-        is_command: false,
-        encoding: file::Encoding::Utf8 { bom: false },
+
         alias: Some(prose("name")).filter(|name| !name.is_empty()),
         description: prose("description"),
         when_to_use: prose("when_to_use"),
         triggers,
-        patterns: Vec::new(),
-        dispatched_from: Vec::new(),
+
         recovered: frontmatter.broken.is_some(),
         was_tidied,
         frontmatter: fields.into(),
         body_start: frontmatter.body_start,
         text: text.into(),
+        root,
+        ..blank(path, source)
+    };
+    (Some(skill), diagnostics)
+}
+
+/// A listed skill with no name and no text yet.
+pub(super) fn blank(path: PathBuf, source: Source) -> Skill {
+    Skill {
+        name: "".into(),
+        plugin: None,
+        kind: Kind::Skill,
+        encoding: file::Encoding::Utf8 { bom: false },
+        alias: None,
+        description: String::new(),
+        when_to_use: String::new(),
+        triggers: Vec::new(),
+        patterns: Vec::new(),
+        dispatched_from: Vec::new(),
+        recovered: false,
+        was_tidied: false,
+        frontmatter: Default::default(),
+        body_start: 0,
+        text: Default::default(),
         path,
         source,
-        root,
+        root: 0,
         tier: Tier::A,
         switched_off: false,
         is_cut: false,
         library_names: Default::default(),
-    };
-    (Some(skill), diagnostics)
+    }
 }
 
 /// Each CR that stands before an LF ends one line, so the numbers of lines stay.

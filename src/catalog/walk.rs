@@ -2,6 +2,7 @@
 
 mod beside;
 mod commands;
+mod subagents;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -67,7 +68,11 @@ pub(super) fn walk(layout: &Layout, files: &Files) -> Walk {
     let mut walk = Walk::default();
     for (index, root) in layout.roots.iter().enumerate() {
         (walk.index, walk.root) = (index, root.clone());
-        if root.holds_commands { walk.commands(&root.folder, 0) } else { walk.search(files) }
+        match root {
+            Root { holds_commands: true, .. } => walk.commands(&root.folder, 0),
+            Root { holds_subagents: true, .. } => walk.subagents(&root.folder, &mut HashSet::default()),
+            _ => walk.search(files),
+        }
     }
     walk.root = Root::default();
     let own = layout.plugins.iter().filter(|plugin| !plugin.is_installed && plugin.folder != layout.base);
@@ -106,8 +111,9 @@ pub(crate) fn skill_files<'a>(roots: &'a [Root], files: &Files) -> Vec<(&'a Root
 
 impl Walk {
     /// Any other Markdown file may turn out to be no skill.
-    pub(super) fn has_skill_file(&self) -> bool {
-        self.skills.iter().any(|found| found.miss.is_none() || is_skill_file(&file::name(&found.path)))
+    pub(super) fn has_skill_file(&self, layout: &Layout) -> bool {
+        let mut found = self.skills.iter().filter(|found| !layout.roots[found.root].holds_subagents);
+        found.any(|found| found.miss.is_none() || is_skill_file(&file::name(&found.path)))
     }
 
     fn search(&mut self, files: &Files) {
@@ -188,7 +194,7 @@ impl Walk {
             Some(reach) => {
                 let is_taken = |entry: &Entry| entry.name == "SKILL.md" && !self.is_ignored(folder, entry);
                 !reach.enters_skills
-                    && (folder.depth > 0 || reach.takes_own_file)
+                    && (folder.depth > 0 || (reach.takes_own_file && !reach.looks_beside_own_file))
                     && entries.iter().any(is_taken)
             }
         };

@@ -7,7 +7,7 @@ use crate::app;
 use crate::project::{Flags, Project};
 use crate::{Error, report};
 
-/// Write today's state as the baseline, so that only changes can fail
+/// Save today's results as the baseline, so only changes fail
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  routeval accept && git add routing-baseline.jsonl")]
 pub(super) struct Args {

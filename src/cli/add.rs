@@ -7,7 +7,7 @@ use crate::app;
 use crate::project::{Flags, Project};
 use crate::{Error, report};
 
-/// Turn a misrouted request into a scrubbed fixture
+/// Save a request as a case, with real names replaced
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  routeval add \"is Priya's plane late\" --expect flight-tracker\n  \
                         routeval add \"good morning\" --expect none --dry-run\n  \
@@ -32,7 +32,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "TEXT")]
     allow: Vec<String>,
 
-    /// Show the case, and write nothing
+    /// Show the case; ask no model, and write nothing
     #[arg(long)]
     dry_run: bool,
 

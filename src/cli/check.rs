@@ -9,7 +9,7 @@ use crate::app;
 use crate::app::check::{Options, Since};
 use crate::project::{Flags, Project};
 
-/// Show what each agent makes of the library, and gate on it; needs no set-up
+/// Show what each agent makes of your skills; needs no set-up
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Examples:\n  routeval check\n  routeval check --since origin/main\n  routeval check --runtime codex --all\n  \

@@ -6,7 +6,7 @@ use crate::app;
 use crate::project::Flags;
 use crate::{Error, report};
 
-/// Check reachability and overlap exactly as `gbrain check-resolvable` does
+/// Check skills exactly as `gbrain check-resolvable` does
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Examples:\n  routeval check-resolvable\n  routeval check-resolvable --skills-dir skills --strict --json"

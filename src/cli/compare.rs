@@ -9,7 +9,7 @@ use crate::app;
 use crate::project::Flags;
 use crate::{Error, report};
 
-/// Compare routers, or a library before and after an edit, case by case
+/// Compare routers, or a library before and after an edit
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Examples:\n  routeval compare --router bm25,hybrid\n  routeval compare record.json\n  \

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::CommandFactory;
 
-use super::{Cli, Exit, console};
+use super::{Cli, Exit, console, help};
 use crate::Error;
 
 /// Print a shell's completion script
@@ -36,12 +36,12 @@ pub(super) fn run(args: Args) -> Result<Exit, Error> {
 }
 
 pub(super) fn man(args: ManArgs) -> Result<Exit, Error> {
-    let mut page = Vec::new();
+    let (mut page, pages) = (Vec::new(), help::pages(Cli::command(), false));
     let written = match &args.write {
         Some(folder) => {
-            std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(Cli::command(), folder))
+            std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(pages, folder))
         }
-        None => clap_mangen::Man::new(Cli::command()).render(&mut page),
+        None => clap_mangen::Man::new(pages).render(&mut page),
     };
     written.map_err(|source| Error::Write { path: args.write.unwrap_or_default(), source })?;
     console::print(&String::from_utf8_lossy(&page))?;

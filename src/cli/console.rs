@@ -12,6 +12,7 @@ use crate::file;
 use crate::privacy::redact;
 use crate::progress::Progress;
 use crate::report::terminal::{RED, Terminal, safe, without_ci_commands};
+use crate::service::client::ledger;
 
 /// Work that is over sooner shows no progress bar.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -27,8 +28,18 @@ pub(super) fn terminal() -> Terminal {
     Terminal { width: width.clamp(40, 120), color }
 }
 
+static DROPS_RESULTS: AtomicBool = AtomicBool::new(false);
+
+/// From now on, [`print`] writes nothing.
+pub(super) fn drop_results() {
+    DROPS_RESULTS.store(true, Ordering::Relaxed);
+}
+
 /// Writes a result. A reader that has closed the pipe is no error.
 pub(super) fn print(text: &str) -> Result<(), Error> {
+    if DROPS_RESULTS.load(Ordering::Relaxed) {
+        return Ok(());
+    }
     let mut stdout = io::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Error::usage(
@@ -61,12 +72,17 @@ pub(super) fn notice(message: &str) {
     let _ = writeln!(io::stderr(), "{}", harmless(message));
 }
 
+/// What the calls to a model have taken, if there is a model to ask.
+pub(super) fn bill() {
+    ledger::take_bill().iter().for_each(|bill| notice(bill));
+}
+
 pub(super) fn error(error: &Error) {
     let _ = writeln!(anstream::stderr(), "{RED}error:{RED:#} {}", harmless(&error.to_string()));
 }
 
 fn harmless(message: &str) -> String {
-    let message = redact::of_secrets().text(message);
+    let message = redact::message(message);
     without_ci_commands(message.lines().map(safe).collect::<Vec<_>>().join("\n"))
 }
 

@@ -14,10 +14,10 @@ use crate::cost::{Price, Strategy, Tokenizer};
 use crate::project::{Flags, Project, Settings};
 use crate::{Error, report};
 
-/// Count the tokens that the library costs a turn, and show what the runtime cuts
+/// Count the tokens that your skills cost on each turn
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  routeval cost\n  \
-    routeval cost --runtime codex --context-window 272000 --price 1.25\n  routeval cost --print resolver")]
+    routeval cost --runtime codex --price 1.25\n  routeval cost --print resolver")]
 pub(super) struct Args {
     #[command(flatten)]
     library: LibraryPath,
@@ -25,7 +25,7 @@ pub(super) struct Args {
     #[command(flatten)]
     counting: Counting,
 
-    /// Print the exact listing that was counted, without the runtime's fixed instructions
+    /// Print the exact text that was counted, without the agent's fixed instructions
     #[arg(long, value_parser = one_of::<Strategy>(), value_name = "STRATEGY", conflicts_with = "format")]
     print: Option<Strategy>,
 
@@ -36,7 +36,7 @@ pub(super) struct Args {
     #[command(flatten)]
     conversation: Conversation,
 
-    /// The price of a million input tokens, in any currency
+    /// The price of a million input tokens
     #[arg(long, value_name = "PRICE")]
     price: Option<Price>,
 
@@ -52,7 +52,7 @@ pub(super) struct Args {
     #[arg(long, value_enum, default_value_t)]
     format: TableOrJson,
 
-    /// List every skill and diagnostic, not only the first few
+    /// Show every strategy, skill and diagnostic
     #[arg(long)]
     all: bool,
 }
@@ -65,7 +65,7 @@ pub(super) struct Counting {
     #[arg(long, value_enum, value_name = "NAME")]
     tokenizer: Option<Tokenizer>,
 
-    /// Lines of `skill,count`, or the JSON of `mine`: how often each skill answered [default: from the fixtures]
+    /// Lines of `skill,count`, or the JSON of `mine`: how often each skill answered [default: from the cases]
     #[arg(long, value_name = "FILE")]
     usage: Option<PathBuf>,
 
@@ -127,6 +127,10 @@ pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
     })?)?;
     if let Some(strategy) = args.print {
         return console::print_exactly(&input.listing(strategy, &Bar::new())?).map(|()| Exit::Passed);
+    }
+    if let Some(tools) = input.of_tools()? {
+        args.format.print(&tools, |result, terminal| report::cost::tools(result, args.all, terminal))?;
+        return Ok(Exit::passed_if(input.is_whole()));
     }
     let report = input.report(&Bar::new())?;
     args.format.print(&report, |result, terminal| report::cost::statement(result, args.all, terminal))?;

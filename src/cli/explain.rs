@@ -2,12 +2,12 @@
 
 use super::Exit;
 use super::console::Bar;
-use super::shared::{LibraryPath, TableOrJson};
+use super::shared::{LibraryPath, TableOrJson, point_to_router};
 use crate::app;
 use crate::project::{Flags, Project};
 use crate::{Error, report};
 
-/// Show why each router decides as it does on one request
+/// Show why a request goes to the skill that it does
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  routeval explain \"has my plane landed\" --expect flight-tracker\n  \
                         routeval explain \"good morning\" skills --expect none --router bm25")]
@@ -18,11 +18,11 @@ pub(super) struct Args {
     #[command(flatten)]
     library: LibraryPath,
 
-    /// The skill that should fire, or none [default: as a fixture with this text expects]
+    /// The skill that should fire, or none [default: as a case with this text expects]
     #[arg(long, value_name = "SKILL|none")]
     expect: Option<String>,
 
-    /// Route on the text that survives the runtime's budget
+    /// Route on the text that survives the agent's budget
     #[arg(long)]
     as_seen: bool,
 
@@ -35,6 +35,9 @@ pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
     app::explain::require_request(&args.text, "explain")?;
     let project =
         Project::load_with(&args.library.path, flags, |settings| settings.flags.as_seen = args.as_seen)?;
+    if args.format == TableOrJson::Table {
+        point_to_router(&project, flags);
+    }
     let explained = app::explain::run(&project, args.text, args.expect.as_deref(), &Bar::new())?;
     args.format.print(&explained, report::explain::table)?;
     // A misroute is what was asked about, not a finding. A router's failure is one.

@@ -12,8 +12,7 @@ use crate::{Error, report};
 /// Have a model write cases for the skills that have too few
 #[derive(Debug, clap::Args)]
 #[command(
-    after_help = "--router names the model: claude-code, codex, pi, llm, or a router of these kinds.\n\n\
-                        Examples:\n  routeval generate --dry-run\n  routeval generate --router claude-code\n  \
+    after_help = "Examples:\n  routeval generate --dry-run\n  routeval generate --router claude-code\n  \
                         routeval generate --router llm --only calendar --cases 20"
 )]
 pub(super) struct Args {
@@ -24,7 +23,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = value_parser!(u16).range(..=100))]
     cases: u16,
 
-    /// How many should expect no skill [default: one to six others, from 3 to 50]
+    /// How many should expect no skill [default: one for every six other cases, from 3 to 50]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(..=1000))]
     none: Option<u16>,
 

@@ -20,7 +20,7 @@ use crate::{Error, report};
 
 const DEADLINE_MS: u16 = 2000;
 
-/// Add the skills that fit to each of an agent's prompts
+/// Have an agent add the skills that fit to each request
 #[derive(Debug, clap::Args)]
 #[command(
     subcommand_negates_reqs = true,
@@ -34,7 +34,7 @@ pub(super) struct Args {
     #[command(subcommand)]
     action: Option<Action>,
 
-    #[arg(required = true, help = format!("The agent whose prompt is on standard input: {}", Hooked::names()))]
+    #[arg(required = true, help = format!("The agent whose request is on standard input: {}", Hooked::names()))]
     agent: Option<String>,
 
     /// A repository or a skills folder [default: the agent's project]

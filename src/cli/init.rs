@@ -7,7 +7,7 @@ use crate::app::starter::job::{self, Job};
 use crate::project::Flags;
 use crate::{Error, report};
 
-/// Write settings, starter fixtures and, on request, a CI job; overwrites nothing
+/// Write settings, starter cases and, if asked, a CI job
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Examples:\n  routeval init\n  routeval init --ci github --git URL\n  routeval init --ci gitlab --release URL --sha256 HEX"

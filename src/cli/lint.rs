@@ -8,7 +8,7 @@ use crate::app;
 use crate::project::{Flags, Project};
 use crate::{Error, report};
 
-/// Check reachability, overlap, fixtures, chains and formats
+/// Find broken, unreachable and overlapping skills
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  routeval lint\n  routeval lint skills --strict --format sarif\n  \
                         routeval lint --explain swallowing-trigger")]

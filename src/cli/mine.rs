@@ -11,7 +11,7 @@ use crate::app::mine::Mine;
 use crate::project::{Flags, Project};
 use crate::{Error, report};
 
-/// Propose cases from the transcripts of Claude Code, Codex and pi
+/// Propose cases from your agents' transcripts
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "In a terminal you review each one: keep, relabel or skip. Transcripts are only read,\n\
@@ -31,6 +31,10 @@ pub(super) struct Args {
     #[arg(long)]
     write: bool,
 
+    /// Propose a follow-up that led to a load, such as "yes, do that", with the turn before it
+    #[arg(long)]
+    with_history: bool,
+
     /// List every candidate in full, with no review
     #[arg(long)]
     all: bool,
@@ -41,7 +45,8 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
-    let mine = Mine::run(Project::load(&args.library.path, flags)?, &args.from, &Bar::new())?;
+    let mine =
+        Mine::run(Project::load(&args.library.path, flags)?, &args.from, args.with_history, &Bar::new())?;
     mine.report.summary.notes.iter().for_each(|note| console::notice(&format!("note: {note}")));
     let is_table = args.format == TableOrJson::Table;
     let is_reviewed = is_table && !args.write && !args.all && !mine.report.candidates.is_empty();

@@ -28,13 +28,16 @@ mod suggest;
 mod sweep;
 mod tier;
 mod tune;
+mod usage;
 
 use std::process::ExitCode;
 
+use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::Error;
 use crate::project::Flags;
+use crate::service::client::ledger;
+use crate::{Error, dry_run};
 use shared::Shared;
 
 /// Test how an AI agent picks its skills
@@ -46,7 +49,7 @@ use shared::Shared;
     max_term_width = 100,
     after_help = "Examples:\n  routeval check          Report on the library in this folder\n  \
                   routeval mine           Find cases in your agent's transcripts\n  \
-                  routeval init           Start a library's fixtures and settings\n\n\
+                  routeval init           Start a library's cases and settings\n\n\
                   Exit codes: 0 passed, 1 findings, 2 could not run."
 )]
 struct Cli {
@@ -58,23 +61,35 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    #[command(arg = shared::dry_run())]
     Check(check::Args),
+    #[command(arg = shared::dry_run())]
     Run(run::Args),
+    #[command(arg = shared::dry_run())]
     Accept(accept::Args),
     List(list::Args),
     Lint(lint::Args),
+    #[command(arg = shared::dry_run())]
     Explain(explain::Args),
     Add(add::Args),
     Mine(mine::Args),
     Generate(generate::Args),
+    #[command(arg = shared::dry_run())]
     Suggest(suggest::Args),
+    #[command(arg = shared::dry_run())]
     Scrub(scrub::Args),
+    Usage(usage::Args),
     Cost(cost::Args),
+    #[command(arg = shared::dry_run())]
     Tier(tier::Args),
+    #[command(arg = shared::dry_run())]
     Route(route::Args),
     Hook(hook::Args),
+    #[command(arg = shared::dry_run())]
     Sweep(sweep::Args),
+    #[command(arg = shared::dry_run())]
     Compare(compare::Args),
+    #[command(arg = shared::dry_run())]
     Tune(tune::Args),
     Report(report::Args),
     Import(import::Args),
@@ -111,26 +126,68 @@ pub fn main() -> ExitCode {
     // With a handler, a write past `ulimit -f` is an error to report, not the end of the process.
     #[cfg(unix)]
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default());
-    let matches = match help::grouped(Cli::command()).try_get_matches() {
+    let matches = match Cli::command().try_get_matches() {
         Ok(matches) => matches,
         Err(error) if error.use_stderr() && hook::is_call_line() => {
             return ExitCode::from(hook::give_up(&hook::wrong_line(&error)) as u8);
         }
-        Err(error) => error.exit(),
+        Err(error) => with_help_page(error).exit(),
     };
     let Cli { command, shared } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    shared::warn_of_ignored(matches.subcommand_name().unwrap_or_default(), &matches);
+    let name = matches.subcommand_name().unwrap_or_default();
+    shared::warn_of_ignored(name, &matches, &shared);
+    shared::keep_path(&matches);
     let is_hook_call = matches!(&command, Command::Hook(args) if args.is_call());
-    let exit = shared.start_threads().and_then(|()| dispatch(command, &shared.into_flags())).unwrap_or_else(
-        |error| {
+    let is_dry = matches
+        .subcommand()
+        .is_some_and(|(_, own)| matches!(own.try_get_one(shared::DRY_RUN), Ok(Some(true))));
+    let run = if is_dry { rehearse } else { dispatch };
+    let exit = shared::refuse_tools(&matches)
+        .and_then(|()| shared.refuse_router_as_agent(name))
+        .and_then(|()| shared.start_threads())
+        .and_then(|()| run(command, &shared.into_flags()))
+        .unwrap_or_else(|error| {
             if is_hook_call {
                 return hook::give_up(&error);
             }
             console::error(&error);
             Exit::CouldNotRun
-        },
-    );
+        });
+    if !is_dry && !is_hook_call {
+        console::bill();
+    }
     ExitCode::from(exit as u8)
+}
+
+/// Where `error` is a page of help, the page that fits the way it was asked for.
+fn with_help_page(error: clap::Error) -> clap::Error {
+    let is_brief = match error.kind() {
+        ErrorKind::DisplayHelp => std::env::args_os().any(|word| word == "-h"),
+        ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => true,
+        _ => return error,
+    };
+    help::pages(Cli::command(), is_brief).try_get_matches().err().unwrap_or(error)
+}
+
+/// Runs a command under `--dry-run`, and says which calls it would make.
+fn rehearse(command: Command, flags: &Flags) -> Result<Exit, Error> {
+    // Any other result would rest on answers that were not asked for, or name files that were not written.
+    let shows_result = match command {
+        Command::CheckResolvable(_) => return dispatch(command, flags),
+        Command::Add(_) | Command::Generate(_) => true,
+        _ => false,
+    };
+    if !shows_result {
+        console::drop_results();
+    }
+    let exit = dry_run::of(|| dispatch(command, flags))?;
+    if !shows_result || !flags.routers.is_empty() {
+        console::notice(&format!(
+            "Dry run: would make {}. Nothing was asked or written.",
+            ledger::take_plan()
+        ));
+    }
+    Ok(if shows_result { exit } else { Exit::Passed })
 }
 
 fn dispatch(command: Command, flags: &Flags) -> Result<Exit, Error> {
@@ -146,6 +203,7 @@ fn dispatch(command: Command, flags: &Flags) -> Result<Exit, Error> {
         Command::Generate(args) => generate::run(args, flags),
         Command::Suggest(args) => suggest::run(args, flags),
         Command::Scrub(args) => scrub::run(args, flags),
+        Command::Usage(args) => usage::run(args, flags),
         Command::Cost(args) => cost::run(args, flags),
         Command::Tier(args) => tier::run(args, flags),
         Command::Route(args) => route::run(args, flags),

@@ -10,6 +10,7 @@ use super::console;
 use super::shared::one_of;
 use crate::app::details::Details;
 use crate::catalog::is_fixture_name;
+use crate::fixture::EXAMPLES_FILE_NAME;
 use crate::gate::baseline;
 use crate::privacy::Masked;
 use crate::project::settings;
@@ -31,7 +32,7 @@ pub(super) struct Output {
     #[arg(long = "output", value_name = "FORMAT=FILE", value_parser = destination)]
     files: Vec<(Format, PathBuf)>,
 
-    /// List every misroute and diagnostic, not only the first few
+    /// List every misroute and diagnostic
     #[arg(long)]
     all: bool,
 
@@ -57,7 +58,8 @@ const IS_INPUT: &str = "it is a file that routeval reads";
 fn is_input_by_name(path: &Path) -> bool {
     let name = file::name(path).to_ascii_lowercase();
     let is_read = is_fixture_name(&name)
-        || ["skill.md", "resolver.md", "agents.md", settings::FILE_NAME].contains(&&*name);
+        || ["skill.md", "resolver.md", "agents.md", settings::FILE_NAME, EXAMPLES_FILE_NAME]
+            .contains(&&*name);
     name == baseline::FILE_NAME || name == decisions::FILE_NAME || (is_read && path.exists())
 }
 
@@ -141,7 +143,7 @@ impl Output {
 
     /// Under GitHub Actions, adds annotations and the step summary.
     pub(super) fn tell_github(&self, record: &Masked<Record>) -> Result<(), Error> {
-        if !under_github_actions() {
+        if !under_github_actions() || crate::dry_run::is_on() {
             return Ok(());
         }
         if self.format != Format::Github {

@@ -7,7 +7,7 @@ use super::output::Output;
 use crate::Error;
 use crate::project::Flags;
 
-/// Render a saved record in another format; exits as the run did
+/// Print a saved run in another format; exits as the run did
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Example:\n  routeval run --output json=record.json\n  routeval report record.json --format html > routing.html"
@@ -22,7 +22,7 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
     args.output.check()?;
-    let record = crate::app::saved::record(&args.record, flags.reveal)?;
+    let record = crate::app::saved::record(&args.record, flags)?;
     args.output.write(&record)?;
     Ok(Exit::passed_if(record.passed()))
 }

@@ -1,6 +1,7 @@
 //! `routeval route`
 
 use std::num::NonZeroU16;
+use std::path::Path;
 
 use super::console::Bar;
 use super::shared::{LibraryPath, TableOrJson};
@@ -10,13 +11,15 @@ use crate::project::Flags;
 use crate::serve::route::Query;
 use crate::{Error, report};
 
-/// Print the few skills that fit a request, or none
+/// Print the few skills that fit a request, or test the hook
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  routeval route \"has my plane landed\"\n  \
-                        routeval route - skills --top 3 --format json < request.txt")]
+                        routeval route - skills --top 3 --format json < request.txt\n  \
+                        routeval route --fixtures everyday.jsonl ./skills")]
 pub(super) struct Args {
-    /// The request as it was typed, or - to read it from standard input
-    text: String,
+    /// The request as it was typed, or - to read it from standard input. Without one, measure how often the
+    /// cases get an offer
+    text: Option<String>,
 
     #[command(flatten)]
     library: LibraryPath,
@@ -31,8 +34,17 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
-    app::explain::require_request(&args.text, "route")?;
-    let text = if args.text == "-" { console::piped_input()? } else { args.text };
+    let Some(text) = args.text.clone() else { return measure(&args, flags, &args.library.path) };
+    if !flags.fixtures.is_empty() && args.library.path == Path::new(".") && Path::new(&text).is_dir() {
+        if app::explain::is_folder(&text) {
+            return measure(&args, flags, Path::new(&text));
+        }
+        console::notice(&format!(
+            "note: `{text}` is read as a request. To measure that folder, write ./{text}"
+        ));
+    }
+    app::explain::require_request(&text, "route")?;
+    let text = if text == "-" { console::piped_input()? } else { text };
     if text.trim().is_empty() {
         return Err(Error::usage(
             "standard input holds no request",
@@ -43,4 +55,10 @@ pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
     let shortlist = crate::serve::route::run(flags, &args.library.path, query, &Bar::new())?;
     args.format.print(&shortlist, report::route::table)?;
     Ok(Exit::Passed)
+}
+
+fn measure(args: &Args, flags: &Flags, library: &Path) -> Result<Exit, Error> {
+    let (offers, is_whole) = app::offers::run(flags, library, args.top.get().into(), &Bar::new())?;
+    args.format.print(&offers, report::route::offers)?;
+    Ok(Exit::passed_if(is_whole))
 }

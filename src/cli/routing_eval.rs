@@ -8,7 +8,7 @@ use crate::gbrain::{self, Library, Unusable, eval};
 use crate::project::Flags;
 use crate::{Error, report};
 
-/// Replay fixtures exactly as `gbrain routing-eval` does
+/// Replay cases exactly as `gbrain routing-eval` does
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Examples:\n  routeval routing-eval\n  routeval routing-eval --skills-dir skills --json"

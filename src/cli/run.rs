@@ -3,14 +3,14 @@
 use super::Exit;
 use super::console::{self, Bar};
 use super::output::Output;
-use super::shared::{LibraryPath, one_of};
+use super::shared::{LibraryPath, one_of, point_to_router};
 use crate::app;
 use crate::app::watch::Watch;
 use crate::gate::{self, Rule, Share};
 use crate::project::{Flags, Project};
 use crate::{Error, report};
 
-/// Replay the fixtures; report accuracy, misroutes, privacy and token cost; gate
+/// Replay your cases; report accuracy, privacy and tokens
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Examples:\n  routeval run\n  routeval run skills --router bm25 --min-accuracy 0.8\n  \
@@ -23,7 +23,7 @@ pub(super) struct Args {
     #[command(flatten)]
     output: Output,
 
-    /// Route on the text that survives the runtime's budget, and list the cases that this loses
+    /// Route on the text that survives the agent's budget, and list the cases that this loses
     #[arg(long)]
     as_seen: bool,
 
@@ -31,8 +31,12 @@ pub(super) struct Args {
     #[arg(long, conflicts_with = "watch")]
     fresh: bool,
 
-    /// Run again on every change, and show what got fixed or broke
-    #[arg(long, conflicts_with = "format")]
+    /// Run the agent with routeval's prompt hook, and store its answers apart, for `compare`
+    #[arg(long)]
+    with_hook: bool,
+
+    /// Run again on every change
+    #[arg(long, conflicts_with_all = ["format", "dry_run"])]
     watch: bool,
 
     #[command(flatten)]
@@ -46,7 +50,7 @@ struct Limits {
     #[arg(long, value_name = "RULE", value_parser = one_of::<Rule>())]
     gate_rule: Option<Rule>,
 
-    /// Pass from this accuracy up, instead of requiring every case
+    /// Pass from this accuracy up, not only at 100%
     #[arg(long, value_name = "0..1")]
     min_accuracy: Option<Share>,
 
@@ -93,9 +97,13 @@ impl Args {
             no_baseline: self.limits.no_baseline,
             ..flags.clone()
         };
-        Project::load_with(&self.library.path, &flags, |settings| {
+        let mut project = Project::load_with(&self.library.path, &flags, |settings| {
             settings.gate = self.limits.over(settings.gate.clone())
-        })
+        })?;
+        if self.with_hook {
+            project.add_hook_to_agents()?;
+        }
+        Ok(project)
     }
 }
 
@@ -105,6 +113,9 @@ pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
         return watch(&args, flags);
     }
     let project = args.open(flags)?;
+    if args.output.format == report::Format::Table {
+        point_to_router(&project, flags);
+    }
     let record = app::run::run(&project, args.output.details(), &Bar::new())?;
     args.output.write(&record)?;
     args.output.tell_github(&record)?;
@@ -117,6 +128,7 @@ fn watch(args: &Args, flags: &Flags) -> Result<Exit, Error> {
     args.output.write(&last)?;
     console::notice("Watching for changes. Ctrl-C stops.");
     loop {
+        console::bill();
         watch.wait_for_change(|path| args.output.writes_to(path))?;
         // A half-written file is an everyday thing here, so an error ends one round only.
         let round =

@@ -9,7 +9,7 @@ use crate::app;
 use crate::project::{Flags, Project};
 use crate::{Error, file, report};
 
-/// Find real names, contact details and secrets in fixtures; --fix replaces them
+/// Find and replace real names and secrets in cases
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Examples:\n  routeval scrub --reveal\n  routeval scrub --diff\n  routeval scrub --allow\n  \

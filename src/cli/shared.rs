@@ -6,25 +6,27 @@ use std::str::FromStr;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::parser::ValueSource;
-use clap::{ArgMatches, ValueEnum};
+use clap::{Arg, ArgAction, ArgMatches, ValueEnum};
 use serde::Serialize;
 use strum::VariantNames;
 
 use super::console;
+use crate::catalog::Layout;
 use crate::privacy::{Masked, Mode};
-use crate::project::Flags;
+use crate::project::{Flags, Project};
 use crate::report::terminal::Terminal;
+use crate::router::registry;
 use crate::service::Consent;
-use crate::{Error, report, runtime};
+use crate::{Error, file, report, runtime};
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Shared options", about = None, long_about = None)]
 pub(super) struct Shared {
-    /// Read these cases instead of searching for them; repeatable
+    /// Read only this file of cases; repeatable
     #[arg(long, global = true, value_name = "FILE")]
     fixtures: Vec<PathBuf>,
 
-    /// Teach the learned routers these cases [default: the fixtures, cross-validated]; repeatable
+    /// Teach the learned routers these cases [default: your cases, cross-validated]; repeatable
     #[arg(long, global = true, value_name = "FILE")]
     examples: Vec<PathBuf>,
 
@@ -32,15 +34,16 @@ pub(super) struct Shared {
     #[arg(long, global = true, value_name = "NAME")]
     skill: Option<String>,
 
-    /// The routers to use; the first is gated [default: trigger,bm25,fuzzy; learned for a shortlist]
+    /// What picks the skills: offline routers, llm, or a real agent such as claude-code. The first decides pass or
+    /// fail [default: trigger,bm25,fuzzy]
     #[arg(long, global = true, value_name = "A,B", value_delimiter = ',')]
     router: Vec<String>,
 
-    /// What a real name in a fixture does [default: enforce]
+    /// Whether a real name in a case fails the run [default: enforce]
     #[arg(long, global = true, value_name = "MODE", value_parser = one_of::<Mode>())]
     privacy: Option<Mode>,
 
-    /// Names that must not appear in fixtures; repeatable
+    /// Names that must not appear in cases; repeatable
     #[arg(long, global = true, value_name = "FILE")]
     denylist: Vec<PathBuf>,
 
@@ -48,14 +51,14 @@ pub(super) struct Shared {
     #[arg(long, global = true)]
     reveal: bool,
 
-    #[arg(long, global = true, value_name = "NAME", help = format!("The agent: {}", runtime::names().join(", ")))]
+    #[arg(long, global = true, value_name = "NAME", help = format!("Load and list skills as this agent does, without running it: {}", runtime::names().join(", ")))]
     runtime: Option<String>,
 
     /// Load only these of the repository's plugins, as if installed together
     #[arg(long, global = true, value_name = "A,B", value_delimiter = ',')]
     plugin: Vec<String>,
 
-    /// Also load the runtime's skills, plugins and settings from the home folder
+    /// Also load the agent's skills, plugins and settings from the home folder
     #[arg(long, global = true)]
     user: bool,
 
@@ -76,11 +79,26 @@ where
     PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse::<T>())
 }
 
+/// The id of `--dry-run`, also where a command declares the flag itself.
+pub(super) const DRY_RUN: &str = "dry_run";
+
+/// For each command that can ask a model.
+pub(super) fn dry_run() -> Arg {
+    let help = "Say how many calls to a model it would make; make none, and write nothing";
+    // After the command's own options, and under their heading.
+    Arg::new(DRY_RUN)
+        .long("dry-run")
+        .action(ArgAction::SetTrue)
+        .help(help)
+        .help_heading(None)
+        .display_order(100)
+}
+
 /// The positional PATH of most commands.
 #[derive(Debug, Clone, clap::Args)]
 #[command(about = None, long_about = None)]
 pub(super) struct LibraryPath {
-    /// A repository, a skills folder or one skill's folder
+    /// A repository, a skills folder, one skill, or MCP tools
     #[arg(default_value = ".")]
     pub path: PathBuf,
 }
@@ -106,29 +124,89 @@ impl TableOrJson {
     }
 }
 
-/// Every command accepts every shared flag, so one that does nothing there is pointed out.
-pub(super) fn warn_of_ignored(command: &str, matches: &ArgMatches) {
+/// The shared flags that do nothing for `command`, which accepts them all the same.
+pub(super) fn ignored_by(command: &str) -> Vec<&'static str> {
     const OF_A_LIBRARY: [&str; 10] = [
         "fixtures", "examples", "skill", "router", "privacy", "denylist", "runtime", "plugin", "user",
         "config",
     ];
-    let ignored = match command {
+    match command {
         "lint" => vec!["router", "examples"],
         "cost" => vec!["router"],
         "mine" => vec!["router", "examples", "privacy", "reveal"],
         "import" => vec!["fixtures", "examples", "router"],
         "init" => vec!["reveal"],
-        "list" => vec!["fixtures", "examples", "skill", "router"],
+        "list" | "usage" => vec!["fixtures", "examples", "skill", "router"],
         "report" | "routing-eval" | "check-resolvable" => OF_A_LIBRARY.into(),
         "completions" | "man" => [&OF_A_LIBRARY[..], &["reveal", "jobs"]].concat(),
         _ => Vec::new(),
-    };
-    for flag in ignored.iter().filter(|flag| matches.value_source(flag) == Some(ValueSource::CommandLine)) {
-        console::notice(&format!("warning: --{flag} has no effect on `routeval {command}`. Leave it out."));
     }
 }
 
+pub(super) fn warn_of_ignored(command: &str, matches: &ArgMatches, shared: &Shared) {
+    let ignored = ignored_by(command);
+    let agent = shared.router.iter().find(|name| runtime::is_name(name));
+    let agent = agent.filter(|_| shared.runtime.is_none() && !ignored.contains(&"runtime"));
+    for flag in ignored.iter().filter(|flag| matches.value_source(flag) == Some(ValueSource::CommandLine)) {
+        let remedy = match agent.filter(|_| *flag == "router") {
+            Some(agent) => format!("To load the skills as {agent} does, pass --runtime {agent}."),
+            None => "Leave it out.".to_owned(),
+        };
+        console::notice(&format!("warning: --{flag} has no effect on `routeval {command}`. {remedy}"));
+    }
+}
+
+/// Says that `--runtime` runs no agent, where one could be asked and none is.
+pub(super) fn point_to_router(project: &Project, flags: &Flags) {
+    let Some(agent) = flags.runtime.as_deref().filter(|name| registry::is_built_in(name)) else { return };
+    if flags.routers.is_empty()
+        && !project.router_names().iter().any(|name| project.router_info(name).is_noisy)
+    {
+        console::notice(&format!("note: --runtime does not run {agent}. To ask it, pass --router {agent}."));
+    }
+}
+
+/// The commands that edit, move or offer skills, or look for their loads.
+pub(super) const OF_SKILLS: [&str; 8] =
+    ["suggest", "tier", "sweep", "hook", "route", "mine", "usage", "init"];
+
+/// Has the report's hints name the library that was asked about.
+pub(super) fn keep_path(matches: &ArgMatches) {
+    // The files that these take may be records.
+    let own = matches.subcommand().filter(|(name, _)| !["compare", "report"].contains(name));
+    if let Some(path) = own.and_then(|(_, own)| own.try_get_one::<PathBuf>("path").ok().flatten()) {
+        report::hint::keep_path(path);
+    }
+}
+
+/// Refuses a list of tools as the PATH of a command that works on skills alone.
+pub(super) fn refuse_tools(matches: &ArgMatches) -> Result<(), Error> {
+    let Some((command, own)) = matches.subcommand().filter(|(name, _)| OF_SKILLS.contains(name)) else {
+        return Ok(());
+    };
+    let own = own.subcommand().map_or(own, |(_, inner)| inner);
+    let path = own.try_get_one::<PathBuf>("path").ok().flatten();
+    let Some(path) = path.filter(|path| Layout::takes_for_tools(path)) else { return Ok(()) };
+    Err(Error::usage(
+        format!("`routeval {command}` works on skills, and {} lists MCP tools", file::display(path)),
+        "`check`, `run`, `explain` and `cost` work on tools. Change a tool in its server, then run `routeval import --mcp` again.",
+    ))
+}
+
 impl Shared {
+    /// Refuses a router's name as the agent of a command that loads a library.
+    pub(super) fn refuse_router_as_agent(&self, command: &str) -> Result<(), Error> {
+        let ignored = ignored_by(command);
+        let name =
+            self.runtime.as_deref().filter(|name| registry::is_built_in(name) && !runtime::is_name(name));
+        let Some(name) = name.filter(|_| !ignored.contains(&"runtime")) else { return Ok(()) };
+        let on = if ignored.contains(&"router") { " to `routeval run`" } else { "" };
+        Err(Error::usage(
+            format!("`{name}` is a router, and --runtime takes an agent"),
+            format!("Pass --router {name}{on}. The agents are {}.", runtime::names().join(", ")),
+        ))
+    }
+
     pub(super) fn start_threads(&self) -> Result<(), Error> {
         let Some(jobs) = self.jobs else { return Ok(()) };
         let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.get().into()).build_global();

@@ -7,13 +7,13 @@ use super::shared::LibraryPath;
 use super::{Exit, console};
 use crate::app;
 use crate::project::{Flags, Project};
-use crate::{Error, report};
+use crate::{Error, dry_run, report};
 
-/// Repair failing cases: redraft descriptions, or propose verified trigger edits
+/// Propose descriptions or triggers that repair failing cases
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  routeval suggest\n  routeval suggest --new --apply\n  \
                         routeval suggest --strict --format diff > triggers.patch\n  \
-                        routeval suggest --descriptions --router claude-code --apply\n  \
+                        routeval suggest --descriptions --router claude-code\n  \
                         routeval suggest --shorten --router claude-code")]
 pub(super) struct Args {
     #[command(flatten)]
@@ -23,7 +23,7 @@ pub(super) struct Args {
     #[arg(long, conflicts_with_all = ["new", "folds"])]
     descriptions: bool,
 
-    /// Redraft descriptions until the listing fits the agent's budget
+    /// Redraft descriptions until the manifest fits the agent's budget
     #[arg(long, conflicts_with_all = ["new", "folds"])]
     shorten: bool,
 
@@ -35,7 +35,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "N")]
     max_skills: Option<NonZeroUsize>,
 
-    /// Write the edits
+    /// Write the edits; for descriptions, those that the same command last proposed
     #[arg(long)]
     apply: bool,
 
@@ -118,7 +118,7 @@ fn redraft(args: &Args, project: &Project) -> Result<Exit, Error> {
             patch
         }
     })?;
-    match report.undecided() {
+    match report.undecided().filter(|_| !dry_run::is_on()) {
         Some(reason) => Err(Error::router(
             &report.router,
             format!("errors left nothing to propose: {reason}"),

@@ -13,7 +13,7 @@ use crate::cost::sweep::Options;
 use crate::project::{Flags, Project};
 use crate::{Error, file, report};
 
-/// Show how tokens, the skills on offer and accuracy change as the library grows
+/// Show how tokens and accuracy change as the library grows
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Examples:\n  routeval sweep\n  routeval sweep --sizes 50,100,150 --tier-a 35 --svg curve.svg"

@@ -11,7 +11,7 @@ use crate::app::cost::CostInput;
 use crate::project::{Flags, Project};
 use crate::{Error, report};
 
-/// Plan which skills to list and which to put behind the resolver; replay the plan
+/// Plan which skills to list, to fit a budget of tokens
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  routeval tier --budget 2000 --transcripts\n  \
     routeval tier --budget 4000 --usage usage.csv --pin calendar --write plan")]
@@ -19,15 +19,15 @@ pub(super) struct Args {
     #[command(flatten)]
     library: LibraryPath,
 
-    /// The most that tier A's manifest, which every turn pays for, may cost
+    /// The most that the manifest may cost on each turn
     #[arg(long, value_name = "TOKENS")]
     budget: usize,
 
-    /// Keep these skills in tier A, beside the always-on ones; repeatable
+    /// Keep these skills in the manifest; repeatable
     #[arg(long, value_name = "SKILL", value_delimiter = ',')]
     pin: Vec<String>,
 
-    /// Take the usage from the transcripts in each agent's own folder, as `mine` reads them
+    /// Learn which skills are used from your agents' transcripts
     #[arg(long, conflicts_with = "usage")]
     transcripts: bool,
 

@@ -8,7 +8,7 @@ use crate::project::{Flags, Project};
 use crate::score::tune::Folds;
 use crate::{Error, report};
 
-/// Fit each router's threshold to this library, by cross-validation
+/// Fit the score at which each router picks a skill
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  routeval tune\n  routeval tune --router hybrid --write")]
 pub(super) struct Args {
@@ -39,7 +39,8 @@ pub(super) struct Args {
 pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
     let split = Folds { folds: args.folds.into(), seed: args.seed };
     let project = Project::load(&args.library.path, flags)?;
-    let tuned = app::tune::run(&project, split, args.to, args.write, &Bar::new())?;
-    args.format.print(&tuned, report::compare::tune::render)?;
+    if let Some(tuned) = app::tune::run(&project, split, args.to, args.write, &Bar::new())? {
+        args.format.print(&tuned, report::compare::tune::render)?;
+    }
     Ok(Exit::Passed)
 }

@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use super::turns::Share;
+use super::turns::{self, Share};
 use super::view::PricedView;
-use crate::record::StrategyCost;
+use crate::record::{Offers, Rate, StrategyCost};
 use crate::runtime::{Listing, utf16_length};
 use crate::score;
 
@@ -95,11 +95,16 @@ pub(crate) struct HookCost {
     pub cases: usize,
     /// The share of turns that have no case, for which a description stands in.
     pub assumed_share: f64,
+    /// The share of turns that are taken to need a skill.
+    pub skill_share: f64,
+    pub offers: Offers,
 }
 
 impl HookCost {
     pub(super) fn mean(samples: &[Self]) -> Self {
         let mean = |figure: fn(&Self) -> f64| samples.iter().map(figure).sum::<f64>() / samples.len() as f64;
+        let pooled =
+            |rate: fn(&Self) -> Rate| turns::rate(samples.iter().map(rate).map(|it| (it.count, it.of)));
         Self {
             tokens: mean(|hook| hook.tokens),
             most_tokens: samples.iter().map(|hook| hook.most_tokens).max().unwrap_or(0),
@@ -108,6 +113,12 @@ impl HookCost {
             skills_offered: mean(|hook| hook.skills_offered),
             cases: samples.iter().map(|hook| hook.cases).sum(),
             assumed_share: mean(|hook| hook.assumed_share),
+            skill_share: mean(|hook| hook.skill_share),
+            offers: Offers {
+                on_offer: pooled(|hook| hook.offers.on_offer),
+                everyday: pooled(|hook| hook.offers.everyday),
+                skills_per_offer: pooled(|hook| hook.offers.skills_per_offer),
+            },
         }
     }
 }

@@ -11,8 +11,11 @@ use crate::text::{count, percent, thousands};
 
 /// Every run pays for this, so each listing is rendered and counted only once.
 pub(crate) fn headline(agent: &AgentView, cases: &[Case], settings: &Settings) -> Result<Cost, Error> {
-    let usage = Usage::find(&agent.catalog, cases, settings)?;
+    let usage = Usage::find(agent.skills_alone(), cases, settings)?;
     let view = PricedView::new(agent, settings, cases, &usage);
+    if view.catalog.layout.is_tools {
+        return Ok(super::tools::headline(view));
+    }
     let whole = view.manifest(Cap::Uncapped);
     let capped = (view.runtime.usual_cap() == Cap::Budgeted)
         .then(|| view.manifest(Cap::Budgeted))
@@ -41,17 +44,17 @@ pub(crate) fn headline(agent: &AgentView, cases: &[Case], settings: &Settings) -
     };
     let missing = strategy::without_triggers(view.catalog).count();
     if missing > 0 {
-        notes.push(format!("The resolver leaves out {} with no trigger.", count(missing, "skill")));
+        notes.push(format!("A resolver would leave out {} with no trigger.", count(missing, "skill")));
     }
-    notes.push(match tiered.on_demand {
-        0 => "No skill is in tier B; `routeval tier` plans a split.".to_owned(),
-        _ => format!(
-            "Tiered reads the resolver on {} of turns, by {}. The gate follows the dearest turn, {}.",
+    if tiered.on_demand > 0 {
+        notes.push(format!(
+            "The model reads the resolver on {} of turns, judging by {}. Such a turn costs up to {} tokens, \
+             which is the figure that --max-tokens limits.",
             percent(Some(tiered.share)),
             usage.origin,
             thousands(tokens_per_turn)
-        ),
-    });
+        ));
+    }
     notes.extend(view.runtime.profile.token_caveat.map(str::to_owned));
     let rows = rows.into_iter().chain([(Strategy::Resolver, resolver), (Strategy::Tiered, tiered)]);
     Ok(Cost {
@@ -59,7 +62,7 @@ pub(crate) fn headline(agent: &AgentView, cases: &[Case], settings: &Settings) -
         tokenizer: settings.tokenizer.to_string(),
         tokens_per_turn,
         strategies: rows.map(|(strategy, load)| load.summary(strategy.name())).collect(),
-        notes: vec![notes.join(" ")],
+        notes,
         ..Cost::default()
     })
 }

@@ -4,9 +4,10 @@ use serde::Serialize;
 
 use super::figures::{HookCost, StrategyPoint};
 use super::shortlist::{ENOUGH_FOR_A_SHARE, Shortlister};
-use super::{PricedView, Strategy, TierCounts, measure};
+use super::{PricedView, Strategy, TierCounts, measure, turns};
 use crate::Error;
-use crate::record::{HookOption, Way};
+use crate::diagnostic::Diagnostic;
+use crate::record::{HookOption, Offers, Way};
 
 /// Several ways to tell a model of one library, under its own tiers.
 #[derive(Debug, Serialize)]
@@ -42,6 +43,36 @@ impl Offering {
     }
 }
 
+/// What `route` says when it is given cases and no request.
+#[derive(Debug, Serialize)]
+pub(crate) struct OfferReport {
+    version: u32,
+    pub skills: usize,
+    pub router: String,
+    /// How many cases the router may learn from.
+    pub examples: usize,
+    #[serde(flatten)]
+    pub offers: Offers,
+    /// The cases that only forbid skills, or expect one that the agent does not load.
+    pub left_out: usize,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl OfferReport {
+    pub(crate) fn new(view: PricedView<'_>, shortlister: &Shortlister<'_>) -> Result<Self, Error> {
+        let offers = turns::offers(&shortlister.route(view, shortlister.examples.clone(), usize::MAX)?);
+        Ok(Self {
+            version: 1,
+            skills: view.catalog.skills.len(),
+            router: shortlister.name.to_owned(),
+            examples: shortlister.examples.len(),
+            offers,
+            left_out: view.cases.len() - offers.on_offer.of - offers.everyday.of,
+            diagnostics: view.diagnostics(),
+        })
+    }
+}
+
 /// For a record: the library as it is, with the hook beside its listing, and with the hook in place of it.
 pub(crate) fn hook_option(view: PricedView<'_>, shortlister: &Shortlister<'_>) -> Result<HookOption, Error> {
     let today = if TierCounts::of(view.catalog).b > 0 { Strategy::Tiered } else { Strategy::Manifest };
@@ -59,6 +90,8 @@ pub(crate) fn hook_option(view: PricedView<'_>, shortlister: &Shortlister<'_>) -
         turns: offering.turns,
         cases: offering.hook.cases,
         assumed_share: offering.hook.assumed_share,
+        skill_share: Some(offering.hook.skill_share),
+        offers: offering.hook.offers,
         ways: offering.strategies.into_iter().map(way).collect(),
     })
 }

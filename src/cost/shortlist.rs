@@ -32,6 +32,8 @@ pub(crate) type RouterBuilder<'a> =
 pub(crate) struct Shortlister<'a> {
     pub name: &'a str,
     pub build: RouterBuilder<'a>,
+    /// The most skills in an offer.
+    pub top: usize,
     /// They number their skills as the whole library does.
     pub examples: Vec<Example>,
     pub progress: &'a dyn Progress,
@@ -45,26 +47,26 @@ impl Shortlister<'_> {
         examples: Vec<Example>,
         enough: usize,
     ) -> Result<Vec<Turn>, Error> {
-        let catalog = view.catalog;
+        let (catalog, top) = (view.catalog, self.top);
         let turns = thinned(turns::of(catalog, view.cases, view.usage), &examples, enough);
         let availabilities = view.runtime.availabilities(catalog);
         let router = (self.build)(&runtime::within_reach(catalog.clone(), &availabilities), examples)?;
-        let texts: Vec<_> = turns.iter().map(|turn| turn.text.as_deref().map(shortlist::clip)).collect();
         // No router that sends anything is priced, and none should store a request either.
         let request = |text| Request { private: true, ..Request::new(text) };
-        let requests: Vec<_> = texts.iter().map(|text| text.as_deref().map(request)).collect();
+        // The texts stay whole: a clipped one would not be known for the example that it is.
+        let requests: Vec<_> = turns.iter().map(|turn| turn.text.as_deref().map(request)).collect();
         router.prepare(&requests.iter().flatten().cloned().collect::<Vec<_>>(), self.progress)?;
         let offer = |request: &Option<Request<'_>>| {
             let Some(request) = request else { return Ok(Vec::new()) };
             let may_offer = |id: SkillId| availabilities[id.index()].may_offer;
-            shortlist::of(&*router, request, shortlist::TOP, availabilities.len(), &may_offer)
+            shortlist::of(&*router, request, top, availabilities.len(), &may_offer)
                 .map(|found| found.skills.iter().map(|candidate| candidate.skill).collect())
         };
         // In order, so that the same error is reported every time.
         let offered: Result<Vec<Vec<SkillId>>, _> =
             requests.par_iter().map(offer).collect::<Vec<_>>().into_iter().collect();
-        let offered = offered
-            .map_err(|failure| Error::router(self.name, failure.0, "Try another --shortlist-router."))?;
+        let offered =
+            offered.map_err(|failure| Error::router(self.name, failure.0, "Try another router."))?;
         Ok(turns.iter().zip(offered).map(|(turn, offered)| Turn { offered, ..turn.clone() }).collect())
     }
 }
@@ -129,6 +131,8 @@ pub(super) fn price(view: PricedView<'_>) -> (Measure, Vec<Vec<SkillId>>) {
             skills_offered: mean(&|first, _| first.named.len()),
             cases: view.routed.iter().filter(|turn| turn.is_case).count(),
             assumed_share: mean(&|_, turn| usize::from(!turn.is_case)),
+            skill_share: mean(&|_, turn| usize::from(!turn.needs.is_empty())),
+            offers: turns::offers(view.routed),
         },
         ..listed
     };

@@ -13,7 +13,7 @@ use super::strategy::{resolver_files, without_triggers};
 use super::{Basis, Price, PricedView, Strategy, TierCounts, measure};
 use crate::catalog::{Skill, Tier};
 use crate::diagnostic::Diagnostic;
-use crate::record::StrategyCost;
+use crate::record::{StrategyCost, Subagents};
 use crate::runtime::{Cap, Listing, Room, resolver_row};
 use crate::{Error, file};
 
@@ -46,6 +46,8 @@ pub(crate) struct CostReport<'a> {
     pub shows_sources: bool,
     /// Every skill, the costliest first.
     pub costliest: Vec<SkillCost<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subagents: Option<Subagents>,
     pub diagnostics: Vec<&'a Diagnostic>,
 }
 
@@ -166,7 +168,7 @@ pub(crate) struct SkillCost<'a> {
 }
 
 impl Assumptions {
-    fn new(view: PricedView<'_>) -> Self {
+    pub(super) fn new(view: PricedView<'_>) -> Self {
         let settings = view.settings;
         Self {
             context_window: view.window(),
@@ -192,7 +194,7 @@ impl Assumptions {
     }
 
     /// With caching, a token is written once in a conversation and read on each later turn.
-    fn money(&self, load: &Measure) -> Option<Money> {
+    pub(super) fn money(&self, load: &Measure) -> Option<Money> {
         let prices = self.prices?;
         let (sent, written) = (load.conversation(self.turns), load.held_after(self.turns));
         let per_1000_turns =
@@ -260,6 +262,7 @@ impl<'a> CostReport<'a> {
             shows_sources: runtime.profile.shows_sources,
             sources: sources(&costliest),
             costliest,
+            subagents: None,
             diagnostics: catalog.diagnostics.iter().chain(&usage.diagnostics).collect(),
         })
     }

@@ -17,7 +17,7 @@ use crate::record::{CaseKind, Outcome, Record};
 use crate::router::examples::{Example, Others};
 use crate::runtime::Cap;
 use crate::text::thousands;
-use crate::{Error, score};
+use crate::{Error, dry_run, score};
 use padding::Padded;
 
 const SMALLEST_SIZE: usize = 25;
@@ -119,6 +119,7 @@ pub(crate) struct Sweep<'a> {
     pub options: Options,
 }
 
+#[derive(Clone)]
 pub(crate) struct Options {
     /// Empty for 25, 50, 100 and so on, the whole library, and each power of ten to 10,000.
     pub sizes: Vec<usize>,
@@ -181,6 +182,8 @@ impl Sweep<'_> {
         }
         sizes.sort_unstable();
         sizes.dedup();
+        // A dry run only counts calls to a model, and a padded library asks none.
+        sizes.retain(|size| *size <= all || !dry_run::is_on());
         Ok(sizes)
     }
 
@@ -211,7 +214,10 @@ impl Sweep<'_> {
         retier(&mut sample, &by_use, self.options.tier_a);
         examples.extend(self.examples_in(&sample));
         let enough = if size > order.len().max(QUICK_TO_FIT) { ENOUGH_WHEN_SLOW } else { ENOUGH_FOR_A_SHARE };
-        let routed = self.shortlister.route(PricedView { catalog: &sample, ..view }, examples, enough)?;
+        let routed = match dry_run::is_on() {
+            true => Vec::new(),
+            false => self.shortlister.route(PricedView { catalog: &sample, ..view }, examples, enough)?,
+        };
         let view = PricedView { routed: &routed, ..view };
         let shortlist = measure(PricedView { catalog: &sample, ..view }, Strategy::Shortlist);
 

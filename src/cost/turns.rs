@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use super::Usage;
 use crate::catalog::{Catalog, SkillId};
 use crate::fixture::{Case, Expected};
+use crate::record::{Offers, Rate};
+use crate::score;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Turn {
@@ -25,7 +27,9 @@ pub(super) fn of(catalog: &Catalog, cases: &[Case], usage: &Usage) -> Vec<Turn> 
         asking.entry(case.expected.skills()).or_default().push(&case.intent);
     }
     let mut turns = Vec::new();
-    for (names, weight) in usage.turns() {
+    // Null cases give the hook's rate on everyday prompts, so they are routed even if they weigh nothing.
+    let lacks_nulls = asking.contains_key(&[][..]) && usage.turns().all(|(names, _)| !names.is_empty());
+    for (names, weight) in lacks_nulls.then_some((&[][..], 0.0)).into_iter().chain(usage.turns()) {
         // A skill that the library lacks is reported elsewhere, and no strategy could offer it.
         let Some(needs) = names.iter().map(|name| catalog.find(name)).collect::<Option<Vec<_>>>() else {
             continue;
@@ -41,6 +45,26 @@ pub(super) fn of(catalog: &Catalog, cases: &[Case], usage: &Usage) -> Vec<Turn> 
         }
     }
     turns
+}
+
+/// What the routed turns were offered. One that only stands in for a case tests nothing, and is left out.
+pub(super) fn offers(turns: &[Turn]) -> Offers {
+    let cases = || turns.iter().filter(|turn| turn.is_case);
+    let has_its_skills = |turn: &Turn| turn.needs.iter().all(|skill| turn.offered.contains(skill));
+    let (nulls, requests): (Vec<&Turn>, Vec<&Turn>) = cases().partition(|turn| turn.needs.is_empty());
+    Offers {
+        on_offer: rate(requests.iter().map(|turn| (usize::from(has_its_skills(turn)), 1))),
+        everyday: rate(nulls.iter().map(|turn| (usize::from(!turn.offered.is_empty()), 1))),
+        skills_per_offer: rate(
+            cases().map(|turn| (turn.offered.len(), usize::from(!turn.offered.is_empty()))),
+        ),
+    }
+}
+
+/// The sum of some counts, each with what it is out of.
+pub(super) fn rate(parts: impl Iterator<Item = (usize, usize)>) -> Rate {
+    let (count, of) = parts.fold((0, 0), |sum, part| (sum.0 + part.0, sum.1 + part.1));
+    Rate { count, of, rate: score::ratio(count, of) }
 }
 
 /// A part of some whole, in weights that can be pooled over samples.

@@ -38,14 +38,20 @@ impl Usage {
             return Self::read(path, catalog);
         }
         // A case that only forbids skills does not say what the turn needed.
-        let needs = cases.iter().filter(|case| case.expected != Expected::Anything);
+        let needs = cases
+            .iter()
+            .filter(|case| case.expected != Expected::Anything && !case.expects_subagent(catalog));
         let from_cases =
             Self::new("fixtures", "the fixtures", needs.map(|case| (case.expected.skills().to_vec(), 1.0)));
         if !from_cases.turns.is_empty() {
-            return Ok(from_cases);
+            return Ok(from_cases.stating_its_share());
         }
         let each = catalog.skills.iter().map(|skill| (vec![Arc::clone(&skill.name)], 1.0));
-        Ok(Self::new("even", "assuming equal use of all skills (no fixtures, no --usage)", each))
+        Ok(Self::new(
+            "even",
+            "assuming equal use of all skills, one on every turn (no fixtures, no --usage)",
+            each,
+        ))
     }
 
     fn new(
@@ -60,6 +66,12 @@ impl Usage {
         Self { turns, source, origin: origin.to_owned(), diagnostics: Vec::new() }
     }
 
+    /// Most real turns need no skill and most cases need one, so every figure says which mix it rests on.
+    fn stating_its_share(self) -> Self {
+        let share = text::percent(Some(self.share_of(|skills| !skills.is_empty())));
+        Self { origin: format!("{}, where {share} of turns need a skill", self.origin), ..self }
+    }
+
     /// From how many turns of `transcripts` needed each set of skills.
     pub(crate) fn observed(turns: BTreeMap<Vec<Arc<str>>, usize>, transcripts: usize) -> Result<Self, Error> {
         let transcripts = text::count(transcripts, "transcript");
@@ -70,7 +82,8 @@ impl Usage {
             ));
         }
         let origin = format!("{} in {transcripts}", text::count(turns.values().sum(), "request"));
-        Ok(Self::new("usage", &origin, turns.into_iter().map(|(skills, count)| (skills, count as f64))))
+        let turns = turns.into_iter().map(|(skills, count)| (skills, count as f64));
+        Ok(Self::new("usage", &origin, turns).stating_its_share())
     }
 
     /// Each set of skills, and how many turns needed it.
@@ -125,7 +138,7 @@ impl Usage {
         if usage.turns.is_empty() {
             return Err(Error::invalid(path, 1, "this usage file counts no turn", REMEDY));
         }
-        Ok(Self { diagnostics, ..usage })
+        Ok(Self { diagnostics, ..if gap.is_empty() { usage.stating_its_share() } else { usage } })
     }
 
     /// The turns of a smaller library. Those that need no skill keep their share.
@@ -171,7 +184,7 @@ struct Row {
     line: u32,
     label: String,
     count: f64,
-    /// It is from the JSON of `routeval mine`.
+    /// It is from the JSON of `routeval mine` or `routeval usage`.
     is_of_loads: bool,
 }
 
@@ -265,6 +278,7 @@ fn json_rows(value: &Value, line: u32) -> Result<Vec<Row>, Fault> {
             Ok(vec![Row { is_of_loads: value["count"].is_null() && value["skill"].is_string(), ..row }])
         }
         Value::Object(_) if value["usage"].is_array() => json_rows(&value["usage"], line),
+        Value::Object(_) if value["skills"].is_array() => json_rows(&value["skills"], line),
         Value::Object(counts) => {
             counts.iter().map(|(label, count)| Row::new(line, label, count.as_f64())).collect()
         }

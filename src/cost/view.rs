@@ -1,6 +1,8 @@
 //! One agent's library with the turns that it serves, which is all that a price depends on.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
+use std::path::Path;
 
 use super::turns::Turn;
 use super::{Settings, Usage};
@@ -31,7 +33,7 @@ impl<'a> PricedView<'a> {
         cases: &'a [Case],
         usage: &'a Usage,
     ) -> Self {
-        Self { runtime: &agent.runtime, catalog: &agent.catalog, settings, cases, usage, routed: &[] }
+        Self { runtime: &agent.runtime, catalog: agent.skills_alone(), settings, cases, usage, routed: &[] }
     }
 
     /// The same library when the agent has other settings.
@@ -60,6 +62,22 @@ impl<'a> PricedView<'a> {
     /// The tokens that one more skill adds to a listing.
     pub(crate) fn weight(&self, skill: &Skill, cap: Cap) -> usize {
         self.growth(|times| self.runtime.list(self.catalog, std::iter::repeat_n(skill, times), cap).text)
+    }
+
+    /// The tokens of the listing that the agent sends, and those of each skill in it, by its file.
+    pub(crate) fn as_sent(&self) -> (usize, BTreeMap<&'a Path, usize>) {
+        let (sent, whole) = (self.manifest(self.runtime.usual_cap()), self.manifest(Cap::Uncapped));
+        let whole: BTreeMap<_, _> = whole.entries.iter().map(|entry| (&entry.skill.path, entry)).collect();
+        let each = sent.entries.iter().map(|entry| {
+            let skill: &'a Skill = entry.skill;
+            let cut = whole.get(&skill.path).filter(|_| entry.shortened).map_or(0, |whole| {
+                self.count(&whole.description).saturating_sub(self.count(&entry.description))
+            });
+            let weight =
+                if entry.is_behind { self.weight_behind(skill) } else { self.weight(skill, Cap::Uncapped) };
+            (skill.path.as_path(), weight.saturating_sub(cut))
+        });
+        (self.count(&sent.text) + sent.fixed.tokens, each.collect())
     }
 
     /// The part of [`weight`](Self::weight) that a skill keeps in tier B.

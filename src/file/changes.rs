@@ -70,8 +70,11 @@ impl Changes {
         Ok(())
     }
 
-    /// Writes every file beside its place, and only then moves them in.
+    /// Writes every file beside its place, and only then moves them in. A dry run writes none.
     pub(crate) fn commit(self) -> Result<(), Error> {
+        if crate::dry_run::is_on() {
+            return Ok(());
+        }
         let failed = |path: &Path, source| Error::Write { path: path.to_owned(), source };
         let drafts =
             self.writes.iter().map(|(path, bytes)| draft(path, bytes).map_err(|why| failed(path, why)));

@@ -127,3 +127,9 @@ pub(crate) fn read_text(path: &Path, limit: u64) -> Result<String, Error> {
         Err(source) => Err(Error::Read { path: path.to_owned(), source }),
     }
 }
+
+/// A path as one word of a command that a message suggests.
+pub(crate) fn shell_word(path: &std::path::Path) -> String {
+    let shown = display(path);
+    shlex::try_quote(&shown).map_or_else(|_| shown.clone(), |word| word.into_owned())
+}

@@ -13,8 +13,7 @@ use crate::record::{Answers, BaselineChanges, Changes, Evidence, Gate, Harm, Out
 use crate::replay::decisions;
 use crate::text::{count, thousands};
 
-const NOISE: &str = "Under a proxy, a single case is mostly noise. \
-                     `routeval check`, or --gate-rule harm, fails only when a skill is harmed.";
+const NOISE: &str = "This router is not your agent, so one failing case may mean little. To fail only when a whole skill gets worse, pass --gate-rule harm.";
 
 const TRAINED: &str = "The gated router learns from the cases, so it cannot judge an edit to a description. \
                        `routeval check` does.";
@@ -38,6 +37,9 @@ pub(crate) fn decide(now: &Inspection, before: Option<&Reference>, policy: &Poli
     let harms = changes.as_ref().map_or(&[][..], |changes| &changes.harms);
     drop_symptoms(&mut diagnostics, harms, record);
     diagnostics.extend(harms.iter().map(Harm::to_diagnostic));
+    if let Some(changes) = changes.as_ref().filter(|_| before.is_some_and(|before| before.is_revision)) {
+        diagnostics.extend(unjudged(changes, now));
+    }
     if policy.requires_fresh {
         diagnostics.retain(|found| found.code != Code::StaleAnswers);
         diagnostics.extend(stale_answers(now));
@@ -49,7 +51,7 @@ pub(crate) fn decide(now: &Inspection, before: Option<&Reference>, policy: &Poli
 
     let mut gate =
         Gate { router: router.clone(), chosen_because: policy.because.to_owned(), ..Gate::default() };
-    gate.rules.extend(rule_in_words(policy, before.is_some()).map(str::to_owned));
+    gate.rules.extend(rule_in_words(policy, before.is_some()).map(|rule| now.catalog.kind().say(rule)));
     let mut blocking = vec![false; record.cases.len()];
     if let Some(cases) = cases.as_ref().filter(|_| policy.cases == CaseRule::NoRegression) {
         regressions(&mut gate, cases).for_each(|place| blocking[place] = true);
@@ -58,7 +60,8 @@ pub(crate) fn decide(now: &Inspection, before: Option<&Reference>, policy: &Poli
     if must_all_pass {
         every_case(&mut gate, record);
     }
-    let is_below_floor = limits::apply(&mut gate, now, policy) && policy.limited_router == *router;
+    let exempt = before.map_or_else(Vec::new, |before| before.new_guests(now));
+    let is_below_floor = limits::apply(&mut gate, now, policy, &exempt) && policy.limited_router == *router;
     // Only a case that names no skill is an error under a proxy, and that has its own finding.
     let counts_errors = |is_proxy: bool| !is_proxy || policy.cases != CaseRule::Ignore;
     faults(&mut gate, record, &diagnostics, counts_errors);
@@ -67,6 +70,8 @@ pub(crate) fn decide(now: &Inspection, before: Option<&Reference>, policy: &Poli
             || ((must_all_pass || is_below_floor) && !result.outcome.passed());
     }
     gate.passed = gate.reasons.is_empty();
+    gate.nothing_gated =
+        gate.passed && policy.cases == CaseRule::LimitsAlone && !policy.limits.limit_accuracy();
 
     if policy.harms == HarmRule::Coverage {
         gate.advice.extend(policy.router.learns.then(|| TRAINED.to_owned()));
@@ -93,7 +98,32 @@ impl Verdict {
     }
 }
 
-/// Removes the warnings and notes that only restate why skills left a listing, or that their cases now fail.
+/// A warning on the changed skills that no agent loads, since no harm to them or by them can show.
+fn unjudged(changes: &Changes, now: &Inspection) -> Option<Diagnostic> {
+    let changed =
+        changes.added.iter().chain(&changes.edited).chain(changes.renamed.iter().map(|[_, new]| new));
+    let is_listed = |name: &str| {
+        now.snapshot.skills.get(name).is_some_and(|state| state.listed.values().any(|seen| seen.is_listed()))
+    };
+    let skills: Vec<_> = changed
+        .filter(|name| !is_listed(name))
+        .filter_map(|name| Some((name, now.catalog.unloaded(now.catalog.skill(now.catalog.find(name)?))?)))
+        .collect();
+    let (first, unloaded) = skills.first()?;
+    let names = crate::text::listed(skills.iter().map(|(name, _)| (*name).clone()), skills.len());
+    let since = shlex::try_quote(&changes.since).unwrap_or_default();
+    Some(Diagnostic::warning(
+        Code::UnlistedSkill,
+        now.source_of(first),
+        format!(
+            "the changes to {} were not judged, because no agent loads {names}",
+            count(skills.len(), "skill")
+        ),
+        format!("`routeval check {} --since {since}` judges them.", unloaded.path),
+    ))
+}
+
+/// Removes the findings that only restate why skills left a manifest, or that their cases now fail.
 fn drop_symptoms(diagnostics: &mut Vec<Diagnostic>, harms: &[Harm], record: &Record) {
     for harm in
         harms.iter().filter(|harm| harm.diagnostic.code == Code::LeftListing && harm.diagnostic.is_error())
@@ -107,7 +137,7 @@ fn drop_symptoms(diagnostics: &mut Vec<Diagnostic>, harms: &[Harm], record: &Rec
                 && lines.contains(&(&found.source.file, found.source.line));
             let is_quoted =
                 found.source == harm.diagnostic.source && harm.diagnostic.message.contains(&found.message);
-            found.is_error() || !(is_of_a_case || is_quoted)
+            !is_quoted && (found.is_error() || !is_of_a_case)
         });
     }
 }
@@ -115,8 +145,9 @@ fn drop_symptoms(diagnostics: &mut Vec<Diagnostic>, harms: &[Harm], record: &Rec
 fn rule_in_words(policy: &Policy, is_compared: bool) -> Option<&'static str> {
     match (policy.harms, policy.cases) {
         (HarmRule::All, _) if is_compared => Some("no skill may be harmed, and no new error may appear"),
-        (HarmRule::All, _) => Some("only what is certain fails"),
+        (HarmRule::All, _) => Some("there is no baseline, so only errors fail"),
         (_, CaseRule::Significant) => Some("no skill may lose more cases than the model's noise explains"),
+        (_, CaseRule::LimitsAlone) if !policy.limits.limit_accuracy() => Some("only errors fail"),
         _ => None,
     }
 }

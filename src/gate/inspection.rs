@@ -11,7 +11,7 @@ use super::snapshot::Snapshot;
 use crate::catalog::{Catalog, Skill};
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::fixture::Suite;
-use crate::library::AgentView;
+use crate::library::{AgentView, Library};
 use crate::record::Record;
 use crate::service::cache;
 use crate::{file, text};
@@ -28,6 +28,7 @@ pub(crate) struct Inspection {
     pub error_keys: ErrorKeys,
     /// What a turn costs under each known agent but the one that is priced.
     pub other_agents: BTreeMap<String, usize>,
+    pub guests: Vec<Guest>,
     /// The agents are only assumed, so their budgets may not apply.
     pub is_assumed: bool,
     pub is_agent_named: bool,
@@ -51,6 +52,41 @@ pub(crate) struct Inspection {
     pub lost_to_this_agent: HashSet<usize>,
 }
 
+/// A detected agent that a baseline may be older than, and what only it and its like bring to light.
+pub(crate) struct Guest {
+    pub agent: &'static str,
+    /// Each file with the code of a fault, or with none if nothing else reads that file.
+    own: HashSet<(Arc<str>, Option<String>)>,
+}
+
+impl Guest {
+    pub(crate) fn all_of(library: &Library) -> Vec<Self> {
+        let is_guest = |view: &&AgentView| view.runtime.profile.is_guest && view.mark().is_some();
+        let (guests, hosts): (Vec<_>, Vec<_>) = library.views.iter().partition(is_guest);
+        if guests.is_empty() {
+            return Vec::new();
+        }
+        let seen = |catalog: &Catalog| -> Vec<_> {
+            let faults =
+                catalog.diagnostics.iter().map(|found| (found.source.file.clone(), Some(found.code.clone())));
+            catalog.with_shadowed().map(|skill| (skill.source.file.clone(), None)).chain(faults).collect()
+        };
+        let others = hosts.iter().map(|view| &*view.catalog).chain([library.general()]);
+        let known: HashSet<_> = others.flat_map(seen).collect();
+        let guest = |view: &AgentView| Self {
+            agent: view.name(),
+            own: seen(&view.catalog).into_iter().filter(|key| !known.contains(key)).collect(),
+        };
+        guests.into_iter().map(guest).collect()
+    }
+
+    /// No baseline excuses a real name or a secret.
+    pub(super) fn brings(&self, error: &Diagnostic) -> bool {
+        let has = |code| self.own.contains(&(error.source.file.clone(), code));
+        error.code != Code::Privacy && (has(None) || has(Some(error.code.clone())))
+    }
+}
+
 /// Skills that are installed together, and do not fit an agent's budget.
 pub(crate) struct Overflow {
     pub agent: &'static str,
@@ -70,6 +106,7 @@ impl Inspection {
             snapshot: Snapshot::default(),
             obstacles: HashMap::default(),
             error_keys: HashMap::default(),
+            guests: Vec::new(),
             other_agents: BTreeMap::new(),
             is_assumed: false,
             is_agent_named: false,
@@ -111,11 +148,20 @@ impl Inspection {
             with_errors.map(|file| (&file.source.file, text::lines(&file.text).collect())).collect();
         let skills: HashMap<_, _> =
             self.catalog.skills.iter().map(|skill| (&skill.source.file, skill.name())).collect();
+        // Tools share a file, in which each runs up to the next.
+        let tool_at = |place: &Source| {
+            let tools = self
+                .catalog
+                .skills
+                .iter()
+                .filter(|tool| tool.kind.is_tool() && tool.source.file == place.file);
+            tools.filter(|tool| tool.source <= *place).max_by_key(|tool| &tool.source).map(|tool| tool.name())
+        };
         let subject = |place: &Source| {
             let line = lines.get(&place.file).and_then(|lines| lines.get(place.line as usize - 1));
             match (line, skills.get(&place.file)) {
                 (Some(line), _) => cache::hex(&<sha2::Sha256 as sha2::Digest>::digest(line.text.trim())[..8]),
-                (None, Some(skill)) => (*skill).to_owned(),
+                (None, Some(skill)) => tool_at(place).unwrap_or(*skill).to_owned(),
                 (None, None) => last_two_parts(&place.file),
             }
         };
@@ -173,7 +219,7 @@ pub(crate) fn overflows(agents: &[AgentView]) -> Vec<Overflow> {
 /// Tells each case that lies in a skill's folder, and does not expect that skill, whose it is.
 pub(crate) fn place_cases(record: &mut Record, catalog: &Catalog) {
     let folder = |skill: &'_ Skill| Path::new(&*skill.source.file).parent().map(Path::to_owned);
-    let own = catalog.skills.iter().filter(|skill| !skill.is_command);
+    let own = catalog.skills.iter().filter(|skill| skill.is_skill());
     let owners: HashMap<_, _> = own.filter_map(|skill| Some((folder(skill)?, &skill.name))).collect();
     for cases in record.cases.chunk_by_mut(|a, b| a.file == b.file) {
         let owner = Path::new(&*cases[0].file).ancestors().find_map(|above| owners.get(above)).copied();

@@ -1,12 +1,12 @@
 //! The limits under `[gate]`.
 
-use super::inspection::Inspection;
+use super::inspection::{Guest, Inspection};
 use super::policy::{Policy, Settings, Share};
 use crate::record::{CaseRecord, CaseResult, Evidence, Gate, Metrics, Record, Results, RouterRecord};
 use crate::text::{count, percent, thousands};
 
 /// Applies them all, and says whether accuracy is below its floor.
-pub(super) fn apply(gate: &mut Gate, now: &Inspection, policy: &Policy) -> bool {
+pub(super) fn apply(gate: &mut Gate, now: &Inspection, policy: &Policy, exempt: &[&Guest]) -> bool {
     let (limits, router) = (&policy.limits, &policy.limited_router);
     let metrics = match now.record.router(router) {
         Some(replayed) => Some(replayed.metrics.clone()),
@@ -18,19 +18,13 @@ pub(super) fn apply(gate: &mut Gate, now: &Inspection, policy: &Policy) -> bool 
         let (what, floor) = (("accuracy", Evidence::Failures), limits.min_accuracy);
         is_below = floor.is_some_and(|floor| !at_least(gate, what, metrics.passed, metrics.cases, floor));
         further_limits(gate, &metrics, limits);
-    } else if limits
-        .min_accuracy
-        .or(limits.min_paraphrase_accuracy)
-        .or(limits.min_recall)
-        .or(limits.max_false_positive_rate)
-        .is_some()
-    {
+    } else if limits.limit_accuracy() {
         gate.advice.push(format!(
             "The limits on accuracy under [gate] were not checked: they are for `{router}`, which was not run. \
              Add --router {router}."
         ));
     }
-    limits.max_tokens.inspect(|ceiling| at_most_tokens(gate, now, *ceiling));
+    limits.max_tokens.inspect(|ceiling| at_most_tokens(gate, now, *ceiling, exempt));
     is_below
 }
 
@@ -49,15 +43,17 @@ fn of_stored_answers(record: &Record, router: &str) -> Option<Metrics> {
     answered.routers.pop().map(|router| router.metrics)
 }
 
-/// The limit holds for each agent that the library is known to be for.
-fn at_most_tokens(gate: &mut Gate, now: &Inspection, ceiling: usize) {
+/// The limit holds for each agent that the library is known to be for, unless that is `exempt`.
+fn at_most_tokens(gate: &mut Gate, now: &Inspection, ceiling: usize, exempt: &[&Guest]) {
     let cost = &now.record.cost;
     let is_sent_whole = cost.strategies.first().is_none_or(|sent| sent.tokens == cost.tokens_per_turn);
     let dearest = if is_sent_whole { "" } else { " at most, with nothing cut and any resolver read" };
-    let others = now.other_agents.iter().map(|(agent, tokens)| (*tokens, format!(" under {agent}")));
+    let others = now.other_agents.iter().map(|(agent, tokens)| (agent, *tokens, format!(" under {agent}")));
     gate.rules.push(format!("at most {} per turn", count(ceiling, "token")));
-    for (tokens, which) in [(cost.tokens_per_turn, dearest.to_owned())].into_iter().chain(others) {
-        if tokens > ceiling {
+    for (agent, tokens, which) in
+        [(&cost.runtime, cost.tokens_per_turn, dearest.to_owned())].into_iter().chain(others)
+    {
+        if tokens > ceiling && exempt.iter().all(|guest| guest.agent != agent.as_str()) {
             let reason =
                 format!("a turn costs {}{which}, above {}", count(tokens, "token"), thousands(ceiling));
             gate.fail(Evidence::Tokens, reason);

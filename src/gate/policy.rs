@@ -18,6 +18,16 @@ pub(crate) struct Settings {
     pub max_tokens: Option<usize>,
 }
 
+impl Settings {
+    pub(super) fn limit_accuracy(&self) -> bool {
+        self.min_accuracy
+            .or(self.min_paraphrase_accuracy)
+            .or(self.min_recall)
+            .or(self.max_false_positive_rate)
+            .is_some()
+    }
+}
+
 /// What `run` holds a change to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, strum::EnumString, strum::VariantNames)]
 #[serde(rename_all = "lowercase")]
@@ -50,6 +60,8 @@ pub(crate) struct Policy {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum CaseRule {
     Ignore,
+    /// A model misses some cases of any library, so with nothing to compare with, only a limit can judge it.
+    LimitsAlone,
     /// `min_accuracy` takes its place.
     AllPass,
     /// None may break, and no new one may fail.
@@ -79,6 +91,7 @@ impl Policy {
         let cases = match (limits.rule, is_compared) {
             (Some(Rule::Harm), _) if router.is_proxy => CaseRule::Ignore,
             (Some(Rule::Harm), _) | (None, true) if router.is_noisy => CaseRule::Significant,
+            (None, false) if router.is_noisy => CaseRule::LimitsAlone,
             (_, true) => CaseRule::NoRegression,
             (_, false) => CaseRule::AllPass,
         };

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::baseline::Baseline;
-use super::inspection::Inspection;
+use super::inspection::{Guest, Inspection};
 use super::policy::{CaseRule, HarmRule, Policy};
 use super::{harm, significance};
 use crate::diagnostic::{Code, Diagnostic, Severity};
@@ -95,6 +95,13 @@ impl Reference {
                     || has_other_agents))
     }
 
+    /// The agents that were not detected when the baseline was taken. A revision is looked at by this release.
+    pub(super) fn new_guests<'a>(&self, now: &'a Inspection) -> Vec<&'a Guest> {
+        let snapshot = self.before.snapshot();
+        let is_known = |agent: &str| snapshot.is_some_and(|old| old.facts.listing_tokens.contains_key(agent));
+        now.guests.iter().filter(|guest| !self.is_revision && !is_known(guest.agent)).collect()
+    }
+
     /// The inspection's diagnostics, with a warning for each error that was already there.
     pub(super) fn forgive_known(&self, now: &Inspection) -> Vec<Diagnostic> {
         let mut known = foldhash::HashMap::<&str, usize>::default();
@@ -107,12 +114,25 @@ impl Reference {
         let mut take = |key: &String| {
             known.get_mut(key.as_str()).filter(|times| **times > 0).map(|times| *times -= 1).is_some()
         };
-        let mut diagnostics = now.record.diagnostics.clone();
+        // A baseline that never looked for subagents cannot tell which of their errors are new.
+        let is_blind = self.before.snapshot().is_none_or(|snapshot| !snapshot.facts.knows_subagents);
+        let unjudged: foldhash::HashSet<_> = now
+            .catalog
+            .subagents()
+            .iter()
+            .filter(|_| is_blind)
+            .map(|subagent| &subagent.source.file)
+            .collect();
+        let (mut diagnostics, guests) = (now.record.diagnostics.clone(), self.new_guests(now));
         for error in diagnostics.iter_mut().filter(|found| found.is_error()) {
             let keys = now.error_keys.get(&(error.code.clone(), error.source.clone()));
-            if keys.is_some_and(|keys| keys.iter().all(&mut take)) {
+            let is_unjudged = unjudged.contains(&error.source.file) && error.code != Code::Privacy;
+            if is_unjudged || keys.is_some_and(|keys| keys.iter().all(&mut take)) {
                 error.severity = Severity::Warning;
                 error.message += " (a known error)";
+            } else if let Some(guest) = guests.iter().find(|guest| guest.brings(error)) {
+                error.severity = Severity::Warning;
+                error.message += &format!(" (the baseline does not know {})", guest.agent);
             }
         }
         diagnostics
@@ -139,6 +159,13 @@ impl Reference {
                 self.name,
                 baseline.agent(),
                 if self.is_revision { "" } else { " `routeval accept` renews it." }
+            ));
+        }
+        let guests: Vec<_> = self.new_guests(now).iter().map(|guest| guest.agent).collect();
+        if !guests.is_empty() {
+            advice.push(format!(
+                "Nothing fails for {} until `routeval accept` has renewed the baseline.",
+                guests.join(" or ")
             ));
         }
         if !has_passed && baseline.is_of_another_release() {

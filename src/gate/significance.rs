@@ -2,6 +2,7 @@
 //!
 //! A case that flips is asked again, and still breaks by chance now and then. A skill fails when more of its
 //! cases broke than chance explains, with every skill's test counted against one allowance.
+//! A skill with too few cases for that fails when all of them broke, each time that they were asked.
 
 use std::collections::BTreeMap;
 
@@ -28,6 +29,8 @@ struct Tally<'a> {
     cases: usize,
     passed_before: usize,
     broken: Vec<&'a CaseRecord>,
+    /// Those of a skill's broken cases that failed at each of several askings.
+    confirmed: usize,
     fixed: usize,
 }
 
@@ -35,9 +38,7 @@ struct Tally<'a> {
 pub(super) fn harms(now: &Inspection, before: &Baseline, policy: &Policy) -> Vec<Harm> {
     let (record, gated) = (&now.record, &policy.router.name);
     let is_unstored = policy.router.is_noisy && record.answers.iter().all(|answers| answers.router != *gated);
-    let outcomes = record.results(gated).map(|(_, result)| {
-        Some(StoredAnswer { outcome: result.outcome, fired: result.fired.clone(), is_fresh: true })
-    });
+    let outcomes = record.results(gated).map(|(_, result)| Some(StoredAnswer::of(result)));
     let unstored = is_unstored.then(|| Answers {
         router: gated.clone(),
         outcomes: outcomes.collect(),
@@ -52,7 +53,7 @@ pub(super) fn harms(now: &Inspection, before: &Baseline, policy: &Policy) -> Vec
 fn of_answers(record: &Record, answers: &Answers, before: &Baseline, catalog: &Catalog) -> Vec<Harm> {
     let mut tallies = BTreeMap::<&str, Tally<'_>>::new();
     for (case, now) in record.cases.iter().zip(&answers.outcomes) {
-        let (Some(StoredAnswer { outcome: now, is_fresh: true, .. }), Some(then)) =
+        let (Some(StoredAnswer { outcome: now, is_fresh: true, always_fails, .. }), Some(then)) =
             (now, before.outcome(&case.id, &answers.router))
         else {
             continue;
@@ -63,13 +64,15 @@ fn of_answers(record: &Record, answers: &Answers, before: &Baseline, catalog: &C
             tally.cases += 1;
             tally.passed_before += usize::from(then.passed());
             tally.broken.extend((then.passed() && !now.passed()).then_some(case));
+            tally.confirmed +=
+                usize::from(then.passed() && *always_fails && ![NO_SKILL, WHOLE].contains(&group));
             tally.fixed += usize::from(!then.passed() && now.passed());
         }
     }
     let allowance = FALSE_ALARMS / tallies.len().max(1) as f64;
     let fails = |tally: &Tally<'_>| {
-        tally.broken.len() > 2 * tally.fixed
-            && binomial_tail(tally.broken.len(), tally.passed_before, CHANCE) <= allowance
+        let is_beyond_chance = binomial_tail(tally.broken.len(), tally.passed_before, CHANCE) <= allowance;
+        tally.confirmed == tally.cases || (tally.broken.len() > 2 * tally.fixed && is_beyond_chance)
     };
     // Small losses all over are worth a word only when no one skill explains them.
     if tallies.iter().any(|(group, tally)| *group != WHOLE && fails(tally))

@@ -30,6 +30,8 @@ pub(crate) struct Snapshot {
 pub(crate) struct Facts {
     /// The release of routeval that took the snapshot.
     pub release: String,
+    /// Earlier releases did not look for subagents, so none in their snapshots is no news.
+    pub knows_subagents: bool,
     /// The settings that decide a verdict, by their keys in routeval.toml.
     pub settings: BTreeMap<String, String>,
     /// What a turn costs under each agent.
@@ -67,6 +69,8 @@ impl Facts {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct SkillState {
     pub skill: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_subagent: bool,
     /// From the library's top folder.
     pub file: String,
     /// With its `when_to_use`.
@@ -82,6 +86,15 @@ pub(crate) struct SkillState {
     /// A first `accept` of another skill recorded it, so its line excuses nothing.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_unreviewed: bool,
+}
+
+/// The subagents among `states`, or else the rest. Each has rivals only of its own kind.
+pub(super) fn of_kind(
+    states: &BTreeMap<String, SkillState>,
+    subagents: bool,
+) -> BTreeMap<String, SkillState> {
+    let own = states.iter().filter(|(_, state)| state.is_subagent == subagents);
+    own.map(|(id, state)| (id.clone(), state.clone())).collect()
 }
 
 /// A skill's id without its plugin.

@@ -1,25 +1,29 @@
 //! Pairs each request in the transcripts with the skills that were loaded for it, and with what the user did next.
 //!
 //! Tool results, injected context, built-in commands and subagents' turns are no requests. What loads after a bare
-//! reply belongs to the request before it. A damaged, huge or unknown record costs only a note.
+//! reply belongs to the request before it, unless earlier turns are kept. A damaged, huge or unknown record costs only a note.
 
 mod fold;
 mod request;
 mod tally;
+mod uses;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use foldhash::HashSet;
 use serde::Serialize;
+use time::OffsetDateTime;
 
 pub(crate) use fold::{Wordings, fold};
+pub(crate) use uses::{Use, Uses};
 
 use crate::Error;
-use crate::catalog::{Catalog, name_in_label};
+use crate::catalog::{Catalog, Kind, name_in_label};
 use crate::progress::Progress;
 use crate::runtime::transcript::{self, Listener, Mention, REMEMBERED_TURNS, Reading, Turn};
+use crate::text::{self, Role};
 use tally::Tally;
 
 /// A model that opens more skills for one request is looking through the library.
@@ -48,6 +52,8 @@ impl Reason {
 #[derive(Debug, Clone, Serialize)]
 pub(crate) struct Candidate {
     pub intent: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub before: Vec<text::Turn>,
     pub fired: Vec<Arc<str>>,
     pub proposed: Option<Arc<str>>,
     pub reason: Reason,
@@ -59,33 +65,37 @@ pub(crate) struct Candidate {
     pub times: usize,
 }
 
+impl Candidate {
+    /// Each earlier turn, and then the intent.
+    pub(crate) fn conversation(&self) -> String {
+        self.before.iter().map(|turn| format!("{}\n", turn.text)).chain([self.intent.clone()]).collect()
+    }
+}
+
 /// What one pass over the transcripts gave. Its text is raw.
 pub(crate) struct Mined {
     pub candidates: Vec<Candidate>,
-    /// How many requests used each set of the library's skills, loaded or invoked. The empty set needed none.
-    pub turns: BTreeMap<Vec<Arc<str>>, usize>,
-    pub requests: usize,
+    pub uses: Uses,
     pub reading: Reading,
     pub notes: Vec<String>,
 }
 
-impl Mined {
-    /// Each skill that was used, with the number of requests, the most used first.
-    pub(crate) fn loads(&self) -> Vec<(Arc<str>, usize)> {
-        let mut loads = BTreeMap::new();
-        for (skills, times) in &self.turns {
-            skills.iter().for_each(|skill| *loads.entry(Arc::clone(skill)).or_default() += times);
-        }
-        let mut loads: Vec<_> = loads.into_iter().collect();
-        loads.sort_by_key(|(_, times)| std::cmp::Reverse(*times));
-        loads
-    }
-}
-
 /// Reads the transcripts under `from`, or else those in the agents' usual folders.
-pub(crate) fn mine(catalog: &Catalog, from: &[PathBuf], progress: &dyn Progress) -> Result<Mined, Error> {
-    let mut miner =
-        Miner { catalog, recent: VecDeque::new(), copies: Copies::default(), tally: Tally::default() };
+/// `with_history` makes a follow-up that led to a load a request of its own, with the turn before it.
+pub(crate) fn mine(
+    catalog: &Catalog,
+    from: &[PathBuf],
+    with_history: bool,
+    progress: &dyn Progress,
+) -> Result<Mined, Error> {
+    let mut miner = Miner {
+        catalog,
+        with_history,
+        recent: VecDeque::new(),
+        copies: Copies::default(),
+        edited: Vec::new(),
+        tally: Tally::default(),
+    };
     let reading = transcript::read(from, &mut miner, progress)?;
     Ok(miner.tally.finish(reading))
 }
@@ -100,10 +110,20 @@ struct Used {
 struct Exchange {
     /// The numbers of its turns.
     turns: Vec<usize>,
+    /// The same in each file that has a copy of it.
+    identity: Option<u64>,
+    time: Option<OffsetDateTime>,
+    is_unasked: bool,
     /// `None` if it is too long.
     request: Option<String>,
+    /// The exchange before it, if the request needs that.
+    before: Vec<text::Turn>,
+    /// The end of the model's last words in it.
+    answer: String,
     /// By the model.
     loaded: Vec<Used>,
+    /// Those of `loaded` that it asked for by name.
+    called: Vec<Used>,
     edited: Vec<Used>,
     /// By the user, in it or to challenge it.
     invoked: Vec<Used>,
@@ -111,7 +131,9 @@ struct Exchange {
     is_manual: bool,
     /// What the model did says nothing: it was stopped, a load failed, or it was at work on the skills themselves.
     is_inconclusive: bool,
-    /// Another file has it too, and it was counted there.
+    /// The model used tools for it, and was not stopped.
+    is_carried_out: bool,
+    /// Another file has it too, and its candidate was counted there.
     is_copy: bool,
 }
 
@@ -124,8 +146,11 @@ struct Copies {
 
 struct Miner<'a> {
     catalog: &'a Catalog,
+    with_history: bool,
     recent: VecDeque<Exchange>,
     copies: Copies,
+    /// The skills that this transcript has changed so far.
+    edited: Vec<Used>,
     tally: Tally,
 }
 
@@ -133,7 +158,13 @@ impl Miner<'_> {
     fn resolve<'m>(&self, mentions: impl IntoIterator<Item = &'m Mention>) -> Vec<Used> {
         let mut skills = Vec::new();
         for Mention { label, is_bundled } in mentions {
-            let own = self.catalog.find(label).filter(|_| !is_bundled).map(|id| &self.catalog.skill(id).name);
+            let is_delegation = label.starts_with("agent:");
+            let own = self.catalog.find(label).filter(|_| !is_bundled).map(|id| self.catalog.skill(id));
+            let own = own.filter(|own| (own.kind == Kind::Subagent) == is_delegation).map(|own| &own.name);
+            // The agent's own subagents, such as the one that explores, are tools like any other.
+            if is_delegation && own.is_none() {
+                continue;
+            }
             let foreign = || if label.contains('/') { name_in_label(label) } else { label }.into();
             add(
                 &mut skills,
@@ -144,21 +175,36 @@ impl Miner<'_> {
     }
 
     fn exchange(&mut self, turn: &Turn) -> Exchange {
-        let (edited, mut loaded) =
-            (self.resolve(&turn.edited), self.resolve(turn.loaded.iter().map(|load| &load.0)));
-        loaded.retain(|skill| !edited.contains(skill));
-        let is_survey = loaded.len() > MOST_LOADS;
-        loaded.retain(|_| !is_survey);
+        let mentions = || turn.loaded.iter().map(|load| &load.0);
+        let (edited, mut loaded) = (self.resolve(&turn.edited), self.resolve(mentions()));
+        let (called, all) = (self.resolve(mentions().filter(|mention| !mention.is_file())), loaded.len());
+        edited.iter().for_each(|skill| add(&mut self.edited, skill.clone()));
+        let is_at_work_on_skills = !edited.is_empty() || all - called.len() > MOST_LOADS;
+        loaded
+            .retain(|skill| called.contains(skill) || !is_at_work_on_skills && !self.edited.contains(skill));
         self.copies.current.extend(turn.identity);
+        let (request, mut invoked) = (request::gist(&turn.request), self.resolve(&turn.invoked));
+        let ordered = called.iter().filter(|skill| request::orders(&turn.request, &skill.name));
+        ordered.for_each(|skill| add(&mut invoked, skill.clone()));
         Exchange {
             turns: vec![turn.number],
-            request: request::gist(&turn.request),
+            identity: turn.identity,
+            time: turn.time,
+            is_unasked: turn.is_unasked,
+            is_manual: turn.is_unasked
+                || !turn.invoked.is_empty()
+                || !invoked.is_empty()
+                || request.as_deref() == Some(""),
+            request: if turn.is_unasked { None } else { request },
+            before: Vec::new(),
+            answer: turn.answer.clone(),
             is_inconclusive: loaded.is_empty()
-                && (!turn.is_answered || turn.has_failed_load || is_survey || !edited.is_empty()),
+                && (!turn.is_answered || turn.has_failed_load || is_at_work_on_skills || all > 0),
+            is_carried_out: turn.is_answered && turn.calls > all,
             loaded,
+            called,
             edited,
-            invoked: self.resolve(&turn.invoked),
-            is_manual: !turn.invoked.is_empty() || turn.request.is_empty(),
+            invoked,
             is_copy: turn.identity.is_some_and(|identity| self.copies.earlier.contains(&identity)),
         }
     }
@@ -166,14 +212,21 @@ impl Miner<'_> {
     /// The exchange that the invocation in `new` challenges. `before` is the one that it follows.
     fn challenged(&self, new: &Exchange, before: Option<usize>) -> Option<usize> {
         let words = new.request.as_deref()?;
-        let is_open = |index: &usize| self.recent[*index].invoked.is_empty();
+        let is_open =
+            |index: &usize| self.recent[*index].invoked.is_empty() && !self.recent[*index].is_manual;
         if request::is_reply(words) {
-            // A skill that no model may load, or a command of some other kind, is the user's next step.
-            let could_fire = |skill: &Used| {
+            let index = before.filter(is_open)?;
+            let Exchange { request, is_carried_out, .. } = &self.recent[index];
+            // A skill that no model may load is the user's next step. Once the work is done, so is one that the request does not name.
+            let was_wanted = |skill: &Used| {
                 let id = self.catalog.find(&skill.name).filter(|_| skill.is_in_library);
-                id.is_some_and(|id| self.catalog.skill(id).is_reachable())
+                id.map(|id| self.catalog.skill(id)).is_some_and(|skill| {
+                    let is_named =
+                        || request::names(request.as_deref().unwrap_or_default(), skill.bare_name());
+                    skill.is_reachable() && (!is_carried_out || is_named())
+                })
             };
-            return before.filter(is_open).filter(|_| new.invoked.iter().any(could_fire));
+            return new.invoked.iter().any(was_wanted).then_some(index);
         }
         // To go back and ask again leaves the first attempt on another branch, just before in the file.
         let attempts = before.into_iter().chain(self.recent.len().checked_sub(1));
@@ -187,30 +240,49 @@ impl Listener for Miner<'_> {
     fn turn(&mut self, turn: Turn) {
         let mut new = self.exchange(&turn);
         let before = self.recent.iter().rposition(|exchange| exchange.turns.contains(&turn.follows));
-        let is_command =
-            new.is_manual && !turn.is_answered && new.invoked.iter().all(|skill| !skill.is_in_library);
-        let is_reply = !new.is_manual && new.request.as_deref().is_some_and(request::is_reply);
+        let is_command = new.is_manual
+            && !turn.is_answered
+            && new.loaded.is_empty()
+            && new.invoked.iter().all(|skill| !skill.is_in_library);
+        let mut is_reply = !new.is_manual && new.request.as_deref().is_some_and(request::is_reply);
+        let is_follow_up =
+            self.with_history && !new.is_manual && new.request.as_deref().is_some_and(request::is_follow_up);
+        if let Some(earlier) = before.filter(|_| is_follow_up).map(|index| &mut self.recent[index])
+            && new.loaded.iter().any(|skill| !earlier.loaded.contains(skill))
+        {
+            let said = [
+                (Role::User, earlier.request.clone().unwrap_or_default()),
+                (Role::Assistant, earlier.answer.clone()),
+            ];
+            let said = said.into_iter().filter(|(_, text)| !text.is_empty());
+            new.before = said.map(|(role, text)| text::Turn { role, text }).collect();
+            // The model may only have asked first, which is no sign that the request needs no skill.
+            earlier.is_inconclusive |= is_reply;
+            is_reply &= new.before.is_empty();
+        }
         if let Some(earlier) = before.filter(|_| is_reply || is_command).map(|index| &mut self.recent[index])
         {
             earlier.turns.truncate(REMEMBERED_TURNS);
             earlier.turns.push(turn.number);
-            earlier.loaded.retain(|skill| !new.edited.contains(skill));
+            if is_reply {
+                (earlier.answer, earlier.is_carried_out) = (new.answer, new.is_carried_out);
+            }
+            earlier.called.extend(new.called);
+            earlier.loaded.retain(|skill| new.edited.is_empty() || earlier.called.contains(skill));
             earlier.is_inconclusive |= !new.edited.is_empty();
             return new.loaded.into_iter().for_each(|skill| add(&mut earlier.loaded, skill));
         }
         if is_command || is_reply && new.loaded.is_empty() {
             return;
         }
-        if let Some(index) = new.is_manual.then(|| self.challenged(&new, before)).flatten() {
+        if let Some(index) = (!new.invoked.is_empty()).then(|| self.challenged(&new, before)).flatten() {
             let earlier = &mut self.recent[index];
             earlier.invoked.clone_from(&new.invoked);
-            // The invocation is counted with its request, unless another file has counted the request alone.
-            if !earlier.is_copy || new.is_copy {
-                new.loaded.retain(|skill| !earlier.invoked.contains(skill));
-                new.invoked.clear();
-                if new.loaded.is_empty() {
-                    return;
-                }
+            // The invocation is counted with its request.
+            new.loaded.retain(|skill| !earlier.invoked.contains(skill));
+            new.invoked.clear();
+            if new.loaded.is_empty() {
+                return;
             }
         }
         new.is_manual |= is_reply;
@@ -224,6 +296,7 @@ impl Listener for Miner<'_> {
 
     fn end_of_transcript(&mut self) {
         self.recent.drain(..).for_each(|exchange| self.tally.add(exchange));
+        self.edited.clear();
         self.copies.earlier.extend(self.copies.current.drain(..));
     }
 }

@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::catalog::{Catalog, SkillId};
 use crate::fixture::Case;
 use crate::progress::{Progress, Silent};
 use crate::replay::{PreparedCases, Trial, Verdict};
-use crate::router::Router;
+use crate::router::{Router, Routing};
 
 /// Builds one router over a variant of the library.
 pub(crate) type Build<'a> = &'a (dyn Fn(&Catalog) -> Result<Box<dyn Router>, Error> + Sync);
@@ -28,7 +28,7 @@ pub(super) struct Effect {
 }
 
 /// Some cases, before and after. An error is never a pass.
-#[derive(Debug, Clone, Copy, Default, Serialize)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct Tally {
     pub cases: usize,
     pub passed_before: usize,
@@ -38,7 +38,7 @@ pub(crate) struct Tally {
 }
 
 /// A case as a report cites it.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct CaseRef {
     pub id: String,
     pub file: Arc<str>,
@@ -60,21 +60,23 @@ pub(super) struct Verifier<'a> {
 }
 
 impl<'a> Verifier<'a> {
-    /// Routes every case on the library as it is.
+    /// Routes every case that has no `stored` answer, on the library as it is.
     pub(super) fn new(
         cases: &'a PreparedCases<'a>,
         build: Build<'a>,
         rounds: usize,
+        stored: &[(usize, Routing)],
         progress: &'a dyn Progress,
     ) -> Result<Self, Error> {
         let mut base = Trial::new(cases, build(cases.catalog)?);
+        stored.iter().for_each(|(case, routing)| base.know(*case, routing, rounds));
         let errors = base.ask(&cases.indices(), 1, progress)?;
         Ok(Self { cases, build, rounds, progress, base, errors })
     }
 
     /// For a router that always answers alike, and at once.
     pub(super) fn offline(cases: &'a PreparedCases<'a>, build: Build<'a>) -> Result<Self, Error> {
-        Self::new(cases, build, 1, &Silent)
+        Self::new(cases, build, 1, &[], &Silent)
     }
 
     pub(super) fn before(&self, case: usize) -> &Verdict {
@@ -105,6 +107,17 @@ impl<'a> Verifier<'a> {
         edited: &[SkillId],
         chosen: &[usize],
     ) -> Result<Effect, Error> {
+        self.effect_trusting(trial, edited, chosen, &|_| false)
+    }
+
+    /// The same, but one answer is enough to fix a case that `is_trusted`.
+    pub(super) fn effect_trusting(
+        &mut self,
+        trial: &mut Trial<'a>,
+        edited: &[SkillId],
+        chosen: &[usize],
+        is_trusted: &dyn Fn(usize) -> bool,
+    ) -> Result<Effect, Error> {
         self.errors.extend(trial.ask(chosen, 1, self.progress)?);
         let (mut effect, mut changed) = (Effect::default(), Vec::new());
         for &case in chosen {
@@ -114,7 +127,11 @@ impl<'a> Verifier<'a> {
                 Some(_) => self.cases.intruders(case, after).iter().any(|id| edited.contains(id)),
                 None => before.passed() != after.passed(),
             };
-            changed.extend(differs.then_some(case));
+            if before.failed() && is_trusted(case) && after.passed() {
+                effect.fixed.insert(case);
+            } else if differs {
+                changed.push(case);
+            }
         }
         self.errors.extend(self.base.ask(&changed, self.rounds, self.progress)?);
         self.errors.extend(trial.ask(&changed, self.rounds, self.progress)?);

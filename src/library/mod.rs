@@ -46,35 +46,60 @@ impl std::fmt::Debug for Library {
 impl Library {
     /// `path` is a repository, a skills folder or one skill's folder.
     pub(crate) fn load(path: &Path, settings: &runtime::Settings) -> Result<Self, Error> {
-        let detected = detect(&Layout::detect(path)?);
+        if Layout::takes_for_tools(path) {
+            // The other settings are about skills, of which the same repository may have some.
+            let (name, context_window) = (Some("claude-code".to_owned()), settings.context_window);
+            let own = runtime::Settings { name, context_window, ..Default::default() };
+            return Ok(Self { shows_triggers: false, ..Self::of(runtime::load(path, &own)?, &own)? });
+        }
+        let mut detected = detect(&Layout::detect(path)?);
         if settings.name.is_some() {
             return Self::for_named(path, settings);
         }
         let files = Files::default();
         let general = runtime::load_with(path, settings, &files).and_then(Catalog::unless_empty);
+        if detected.is_empty() && general.is_err() && runtime::may_hold_subagents(path) {
+            detected.push(detect::Detected { name: "claude-code", mark: "agents" });
+        }
         if detected.is_empty() {
             return Ok(Self { files, ..Self::of(general?, settings)? });
         }
         let agents: Vec<_> = detected.iter().map(|agent| (agent.name, Some(agent.mark))).collect();
         let mut views = load_views(path, settings, &agents, general.as_ref().ok(), &files)?;
         view::warn_of_unloaded(&mut views);
+        let is_empty = |view: &AgentView| view.catalog.skills.is_empty();
         let general = match general {
-            Err(Error::NoSkills { .. }) if views.iter().any(AgentView::has_skills) => None,
+            Err(Error::NoSkills { .. }) if !views.iter().all(is_empty) => None,
             general => Some(Arc::new(general?)),
         };
         let loads_all = |view: &AgentView| general.as_ref().is_none_or(|all| view.loads_all_of(all));
         if views.len() > 1 {
             views.sort_by_cached_key(|view| {
-                (!view.has_skills(), view.is_as_installed(), !loads_all(view), !view.sends_descriptions())
+                (
+                    !view.has_skills(),
+                    general.is_none() && is_empty(view),
+                    view.is_as_installed(),
+                    view.runtime.profile.is_guest,
+                    !loads_all(view),
+                    !view.sends_descriptions(),
+                )
             });
         }
         let is_whole = loads_all(&views[0]);
         if let Some(general) = general.as_ref().filter(|_| is_whole) {
             view::add_cases_of(general, Arc::make_mut(&mut views[0].catalog));
         }
+        let delegating = views.iter().find(|view| !view.subagents().is_empty());
+        let delegating = delegating.map(|view| Arc::clone(&view.catalog));
+        let with_subagents = |catalog: &mut Arc<Catalog>| {
+            if let Some(other) = delegating.as_ref().filter(|_| catalog.subagents().is_empty()) {
+                Arc::make_mut(catalog).add_subagents_of(other);
+            }
+            Arc::clone(catalog)
+        };
         let (catalog, general) = match general {
-            Some(general) if !is_whole => (general, None),
-            general => (Arc::clone(&views[0].catalog), general),
+            Some(mut general) if !is_whole => (with_subagents(&mut general), None),
+            general => (with_subagents(&mut views[0].catalog), general),
         };
         Self::new(catalog, general, views, settings)
     }
@@ -83,8 +108,11 @@ impl Library {
     fn for_named(path: &Path, settings: &runtime::Settings) -> Result<Self, Error> {
         let own = runtime::load_with(path, settings, &Files::uncached())?;
         let unnamed = runtime::Settings { name: None, config: None, ..settings.clone() };
-        match own.skills.is_empty().then(|| runtime::load(path, &unnamed)) {
-            Some(Ok(general)) => Self::new(Arc::new(general), None, Self::of(own, settings)?.views, &unnamed),
+        match own.without_subagents().is_empty().then(|| runtime::load(path, &unnamed)) {
+            Some(Ok(mut general)) => {
+                general.add_subagents_of(&own);
+                Self::new(Arc::new(general), None, Self::of(own, settings)?.views, &unnamed)
+            }
             _ => Self::of(own.unless_empty()?, settings),
         }
     }
@@ -155,6 +183,19 @@ impl Library {
         Ok(self.usual_views.get_or_init(|| views))
     }
 
+    /// How many skills each agent would drop, of those that [`agents`](Self::agents) do not show it with.
+    /// To name an agent is to ask about that one alone.
+    pub(crate) fn would_drop(&self) -> Result<Vec<(&'static str, usize)>, Error> {
+        if self.settings.name.is_some() {
+            return Ok(Vec::new());
+        }
+        let mut shown = foldhash::HashSet::default();
+        for view in self.agents()? {
+            shown.extend(view.catalog.with_shadowed().map(|skill| (view.name(), &*skill.source.file)));
+        }
+        Ok(detect::would_drop(&self.catalog, |agent, skill| shown.contains(&(agent, &*skill.source.file))))
+    }
+
     /// The library as `agent` has it when it is run, whether or not the repository is for that one.
     pub(crate) fn view_of(&self, agent: &str) -> Result<AgentView, Error> {
         // To run an agent is to name it, which may give it skills that it lacks when it is only detected.
@@ -180,7 +221,8 @@ impl Library {
         if view.has_skills() {
             return Ok(());
         }
-        let problem = format!("{} loads none of these skills, so there is no listing to price", view.name());
+        self.catalog.require_skills()?;
+        let problem = format!("{} loads none of these skills, so there is no manifest to price", view.name());
         let remedy = "`routeval check` says why. To price them as if installed, pass their folder as PATH.";
         Err(Error::usage(problem, remedy))
     }

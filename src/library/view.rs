@@ -19,6 +19,7 @@ pub(crate) struct AgentView {
     /// What shows that the library is for this agent; `None` when that is only assumed.
     pub because: Option<String>,
     sent: OnceLock<Arc<Sent>>,
+    skills_alone: OnceLock<Arc<Catalog>>,
 }
 
 /// The listing that the agent sends on every turn.
@@ -56,7 +57,13 @@ impl AgentView {
         because: Option<String>,
     ) -> Result<Self, Error> {
         let runtime = Runtime::new(&catalog.layout, &settings)?;
-        Ok(Self { runtime, catalog: Arc::new(catalog), because, sent: OnceLock::new() })
+        Ok(Self {
+            runtime,
+            catalog: Arc::new(catalog),
+            because,
+            sent: OnceLock::new(),
+            skills_alone: OnceLock::new(),
+        })
     }
 
     pub(crate) fn name(&self) -> &'static str {
@@ -77,8 +84,21 @@ impl AgentView {
             && self.runtime.hooks_switched_off().is_none()
     }
 
-    pub(super) fn has_skills(&self) -> bool {
-        !self.catalog.skills.is_empty()
+    pub(crate) fn has_skills(&self) -> bool {
+        !self.catalog.without_subagents().is_empty()
+    }
+
+    /// The catalog without its subagents, which are outside the listing that is priced and planned.
+    pub(crate) fn skills_alone(&self) -> &Catalog {
+        match self.catalog.subagents() {
+            [] => &self.catalog,
+            _ => self.skills_alone.get_or_init(|| Arc::new(self.catalog.skills_alone())),
+        }
+    }
+
+    /// Those that its model is told of, whichever others the catalog has taken in.
+    pub(crate) fn subagents(&self) -> &[Skill] {
+        if self.runtime.has_subagents() { self.catalog.subagents() } else { &[] }
     }
 
     /// Whether it is credited with skills that users would first have to copy to a folder of its own.
@@ -90,9 +110,8 @@ impl AgentView {
 
     /// By the same ids, so that a case has one id whichever of the two it is read with.
     pub(super) fn loads_all_of(&self, general: &Catalog) -> bool {
-        let has =
-            |skill: &Skill| self.catalog.skills.binary_search_by(|own| own.name.cmp(&skill.name)).is_ok();
-        general.skills.iter().all(has) && self.catalog.resolvers.len() >= general.resolvers.len()
+        let has = |skill: &Skill| self.catalog.with_id(&skill.name).is_some();
+        general.without_subagents().iter().all(has) && self.catalog.resolvers.len() >= general.resolvers.len()
     }
 
     pub(crate) fn sends_descriptions(&self) -> bool {
@@ -119,7 +138,9 @@ impl AgentView {
 
     /// What a reader must know in order not to misread the agent's counts and budget.
     pub(crate) fn remarks(&self) -> Vec<String> {
-        self.listed_twice().into_iter().chain(self.separate_budgets()).collect()
+        let profile = &self.runtime.profile;
+        let unchecked = profile.token_caveat.filter(|_| profile.is_unchecked).map(str::to_owned);
+        self.listed_twice().into_iter().chain(self.separate_budgets()).chain(unchecked).collect()
     }
 
     fn listed_twice(&self) -> Option<String> {
@@ -157,11 +178,15 @@ impl Sent {
         let over: foldhash::HashSet<_> = over.collect();
         let shown = |skill: &Skill, visibility, name: &str, description: &str| {
             let installation = alone.get(skill.root).cloned().flatten();
-            let (name, description, is_over_budget) =
-                (name.to_owned(), description.to_owned(), over.contains(&installation));
+            let (name, description, is_over_budget) = (
+                name.to_owned(),
+                description.to_owned(),
+                !skill.is_subagent() && over.contains(&installation),
+            );
             (std::ptr::from_ref(skill), Shown { visibility, name, description, installation, is_over_budget })
         };
-        let entries = listing.entries.iter();
+        let subagents = agent.runtime.list_subagents(catalog, agent.subagents());
+        let entries = listing.entries.iter().chain(&subagents.entries);
         let entries = entries
             .map(|entry| shown(entry.skill, listing.visibility(entry), &entry.name, &entry.description));
         let dropped = listing.dropped.iter().map(|skill| shown(skill, Visibility::Dropped, "", ""));
@@ -176,7 +201,7 @@ impl Sent {
 /// Makes a warning of the note on a plain folder whose skills none of the detected agents loads.
 /// A dot folder may be for an agent that routeval does not know.
 pub(super) fn warn_of_unloaded(views: &mut [AgentView]) {
-    let skills = views.iter().flat_map(|view| &view.catalog.skills);
+    let skills = views.iter().flat_map(|view| view.catalog.without_subagents());
     let loaded: foldhash::HashSet<_> = skills.map(|skill| skill.bare_name().to_owned()).collect();
     for view in views {
         let Catalog { obstacles, diagnostics, layout, .. } = Arc::make_mut(&mut view.catalog);

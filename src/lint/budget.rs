@@ -51,17 +51,18 @@ fn finding(
     let help = match overflow.and_then(|part| part.room).filter(|room| room.needed > room.limit) {
         Some(room) if plugin.is_some() => for_a_plugin(agent, skills.iter().map(|(skill, _)| *skill), room),
         Some(room) => format!(
-            "Take {} {} out of the listing: `routeval cost` shows the longest, `routeval suggest --shorten` \
+            "Take {} {} out of the manifest: `routeval cost` shows the longest, `routeval suggest --shorten` \
              redrafts them, and `routeval tier` plans a split.",
             thousands(room.needed - room.limit),
             room.unit
         ),
         None => format!(
-            "Its budget is {}. Shorten the description, and say first when to use the skill.",
+            "Its budget is {}. Shorten the description, and say first when to use it.",
             agent.sent().budget
         ),
     };
-    Some(Diagnostic::warning(Code::LostDescription, source, message, help))
+    let about = losers.iter().filter(|_| losers.len() > 1).map(|skill| skill.name.clone()).collect();
+    Some(Diagnostic { about, ..Diagnostic::warning(Code::LostDescription, source, message, help) })
 }
 
 /// A plugin cannot ship the settings that put skills in tiers, so it has to be split or shortened.

@@ -26,14 +26,31 @@ pub(crate) struct Finding {
     /// Reported only when `[lint]` names its rule.
     #[serde(skip)]
     pub(super) is_optional: bool,
+    #[serde(skip)]
+    is_of_tools: bool,
+    /// Its rule's fix, while that is its help.
+    #[serde(skip)]
+    pub(super) fix: Option<&'static str>,
 }
 
 impl Finding {
     pub(super) fn new(diagnostic: Diagnostic) -> Self {
-        Self { diagnostic, skills: Vec::new(), also: Vec::new(), cause: None, is_optional: false }
+        Self {
+            diagnostic,
+            skills: Vec::new(),
+            also: Vec::new(),
+            cause: None,
+            is_optional: false,
+            is_of_tools: false,
+            fix: None,
+        }
     }
 
     pub(super) fn about(&mut self, skill: &Skill) -> &mut Self {
+        self.is_of_tools = skill.kind.is_tool();
+        if let Some(fix) = self.fix.take() {
+            self.diagnostic.help = skill.kind.say(fix);
+        }
         if !self.skills.contains(&skill.name) {
             self.skills.push(Arc::clone(&skill.name));
         }
@@ -41,7 +58,7 @@ impl Finding {
     }
 
     pub(super) fn help(&mut self, help: impl Into<String>) -> &mut Self {
-        self.diagnostic.help = help.into();
+        (self.diagnostic.help, self.fix) = (help.into(), None);
         self
     }
 
@@ -71,9 +88,16 @@ impl Finding {
         }
         let (noun, named) = match &self.skills[own..] {
             _ if count == 0 => return,
-            skills if skills.len() == count => {
-                ("more skill", listed(skills.iter().map(|name| format!("`{name}`")), count))
-            }
+            skills if skills.len() == count => (
+                if self.is_of_tools {
+                    "more tool"
+                } else if skills[0].starts_with("agent:") {
+                    "more subagent"
+                } else {
+                    "more skill"
+                },
+                listed(skills.iter().map(|name| format!("`{name}`")), count),
+            ),
             _ => ("more place", listed(places.iter().map(ToString::to_string), count)),
         };
         self.diagnostic.message += &format!("; likewise {}: {named}", text::count(count, noun));

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::budget::over_budget;
 use super::rule_scope::RuleScope;
 use super::{Finding, Rule, placeholder};
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Root};
 use crate::diagnostic::{Code, Diagnostic, Severity, Source};
 use crate::file;
 use crate::fixture::Suite;
@@ -17,8 +17,11 @@ use crate::library::{AgentView, Library};
 pub(super) fn findings(library: &Library, suite: &Suite) -> Vec<Finding> {
     let agents = &library.views;
     let catalogs = agents.iter().map(|agent| &*agent.catalog).chain([&*library.catalog]);
-    let skills: HashMap<_, _> =
-        catalogs.flat_map(Catalog::with_shadowed).map(|skill| (&skill.source.file, &skill.name)).collect();
+    let skills: HashMap<_, _> = catalogs
+        .filter(|catalog| !catalog.layout.is_tools)
+        .flat_map(Catalog::with_shadowed)
+        .map(|skill| (&skill.source.file, &skill.name))
+        .collect();
     let reads_routing_keys = RuleScope::of(library).reads_routing_keys();
     let finding = |diagnostic: Diagnostic| {
         let path = Path::new(&*diagnostic.source.file);
@@ -60,10 +63,12 @@ fn rated(diagnostic: &Diagnostic) -> Diagnostic {
 /// In order of place.
 fn of_skills(library: &Library) -> Vec<Diagnostic> {
     let agents = if library.has_known_agent() { &library.views[..] } else { &[] };
-    let roots = || agents.iter().flat_map(|agent| &agent.catalog.layout.roots);
-    let is_searched = |found: &Diagnostic| {
-        found.code == Code::NotSearched && roots().any(|root| Source::of(&root.folder) == found.source)
+    let searches = |catalog: &Catalog, found: &Diagnostic| {
+        let is_there = |root: &Root| Source::of(&root.folder) == found.source;
+        found.code == Code::NotSearched && catalog.layout.roots.iter().any(is_there)
     };
+    let searcher = |found: &Diagnostic| agents.iter().find(|agent| searches(&agent.catalog, found));
+    let is_searched = |found: &Diagnostic| searcher(found).is_some();
     let is_anothers = |found: &Diagnostic| agents.len() > 1 && is_searched(found);
     // A row may lead to a skill that this agent does not list, and reads all the same.
     let leads_to_a_file = |found: &Diagnostic| {
@@ -83,6 +88,15 @@ fn of_skills(library: &Library) -> Vec<Diagnostic> {
             || (!agents.is_empty() && library.is_agents_own() && general.severity == Severity::Note)
     };
     found.extend(library.general().diagnostics.iter().filter(|general| !is_moot(general)).map(rated));
+    // An agent that loads a folder is priced for it, but only the skills under test are listed and routed.
+    let untested =
+        library.general().diagnostics.iter().filter(|general| !searches(&library.catalog, general));
+    found.extend(untested.filter_map(|general| {
+        let agent = searcher(general)?.name();
+        let message = format!("{agent} loads the skills here, but they are not among those under test");
+        let help = format!("To list and route them, pass --runtime {agent}.");
+        Some(Diagnostic::note(Code::NotSearched, general.source.clone(), message, help))
+    }));
     found.sort_by(|a, b| a.source.cmp(&b.source));
     found
 }

@@ -20,7 +20,7 @@ pub(crate) use rules::Rule;
 pub(crate) use settings::Settings;
 pub(crate) use similar::{LookAlike, look_alikes};
 
-use crate::catalog::{Catalog, Skill, SkillId};
+use crate::catalog::{Catalog, Kind, Skill, SkillId};
 use crate::diagnostic::{Code, Diagnostic, Severity, Source};
 use crate::fixture::Suite;
 use crate::library::Library;
@@ -34,7 +34,10 @@ const NAMED: usize = 3;
 #[derive(Debug, Serialize)]
 pub(crate) struct Summary {
     pub passed: bool,
+    #[serde(skip)]
+    pub kind: Kind,
     pub skills: usize,
+    pub subagents: usize,
     pub cases: usize,
     pub errors: usize,
     pub warnings: usize,
@@ -49,7 +52,9 @@ impl Summary {
         let (errors, warnings) = (count(Severity::Error), count(Severity::Warning));
         Self {
             passed: errors == 0 && !(strict && warnings > 0),
-            skills: catalog.skills.len(),
+            kind: catalog.kind(),
+            skills: catalog.without_subagents().len(),
+            subagents: catalog.subagents().len(),
             cases: suite.cases.len(),
             errors,
             warnings,
@@ -134,8 +139,8 @@ fn apply(library: &Library, suite: &Suite, always_on: &[SkillId], settings: &Set
         check(&mut checker);
         checker.findings
     };
-    let mut findings: Vec<_> =
-        rules::TOPICS.par_iter().flat_map_iter(|topic| run(topic.check, catalog)).collect();
+    let topics = if catalog.layout.is_tools { rules::TOPICS_OF_TOOLS } else { rules::TOPICS };
+    let mut findings: Vec<_> = topics.par_iter().flat_map_iter(|topic| run(topic.check, catalog)).collect();
     // Another agent may load skills that `catalog` lacks.
     for view in library.views.iter().filter(|view| !std::ptr::eq(&*view.catalog, catalog)) {
         let mut seen: HashSet<_> = catalog.with_shadowed().map(|skill| skill.source.file.clone()).collect();
@@ -144,7 +149,8 @@ fn apply(library: &Library, suite: &Suite, always_on: &[SkillId], settings: &Set
         findings.extend(found.filter(|found| !seen.contains(&found.diagnostic.source.file)));
     }
     findings.extend(loaded::findings(library, suite));
-    let known = library.views.iter().filter(|_| library.has_known_agent());
+    // Tools have no budget, and `long-description` tells of one that is cut.
+    let known = library.views.iter().filter(|_| library.has_known_agent() && !catalog.layout.is_tools);
     findings.extend(known.flat_map(budget::over_budget).map(Finding::new));
     Findings { findings, look_alikes }
 }
@@ -207,7 +213,10 @@ struct Checker<'a> {
 impl Checker<'_> {
     /// The finding's help is the rule's fix, unless [`Finding::help`] gives another.
     fn report(&mut self, rule: &Rule, source: &Source, message: impl Into<String>) -> &mut Finding {
-        self.add(Diagnostic::new(rule.severity, rule.code, source.clone(), message, rule.fix))
+        let help = self.catalog.kind().say(rule.fix);
+        let finding = self.add(Diagnostic::new(rule.severity, rule.code, source.clone(), message, help));
+        finding.fix = Some(rule.fix);
+        finding
     }
 
     fn add(&mut self, diagnostic: Diagnostic) -> &mut Finding {

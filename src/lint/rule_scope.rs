@@ -17,7 +17,7 @@ pub(super) struct RuleScope<'a> {
 /// The resolver that claims to lead to every skill. An AGENTS.md with a row or two does not.
 pub(super) fn main_resolver(catalog: &Catalog) -> Option<&Resolver> {
     let in_rows = |skill: &&Skill| skill.triggers.iter().any(|trigger| trigger.origin != Origin::Frontmatter);
-    let covers_most = catalog.skills.iter().filter(in_rows).count() * 2 > catalog.skills.len();
+    let covers_most = catalog.skills.iter().filter(in_rows).count() * 2 > catalog.without_subagents().len();
     let whole = |resolver: &&Resolver| !resolver.rows.is_empty() && (covers_most || resolver.is_dedicated());
     catalog.resolvers.iter().filter(whole).max_by_key(|resolver| resolver.rows.len())
 }

@@ -41,10 +41,17 @@ pub(crate) struct LookAlike {
     pub is_alike: bool,
 }
 
-/// The pairs that are alike or close, the closest first.
+/// The pairs that are alike or close, the closest first: those of skills, then those of subagents.
 pub(crate) fn look_alikes(catalog: &Catalog) -> Vec<LookAlike> {
+    [false, true].into_iter().flat_map(|of_subagents| among(catalog, of_subagents)).collect()
+}
+
+fn among(catalog: &Catalog, of_subagents: bool) -> Vec<LookAlike> {
     let competes = |(_, skill): &(SkillId, &Skill)| {
-        skill.is_reachable() && !placeholder::is_template(catalog, skill) && !placeholder::describes(skill)
+        skill.is_subagent() == of_subagents
+            && skill.is_reachable()
+            && !placeholder::is_template(catalog, skill)
+            && !placeholder::describes(skill)
     };
     let skills: Vec<_> = catalog.skills().filter(competes).collect();
     let stem = |word: &str| text::with_stem(word, |stem| CompactString::new(stem));
@@ -217,8 +224,11 @@ fn draw_a_line(a: &Text<'_>, b: &Text<'_>, weights: &Weights) -> bool {
 /// A plugin's command that starts its skill, or one skill that several plugins ship: either choice is right.
 fn is_one_skill(a: &Skill, b: &Skill) -> bool {
     match a.plugin == b.plugin {
-        true => a.is_command != b.is_command,
-        false => a.bare_name() == b.bare_name(),
+        true => a.is_command() != b.is_command(),
+        // Each plugin's copy of a subagent may have a `name` of its own.
+        false => {
+            a.bare_name() == b.bare_name() || (a.is_subagent() && a.path.file_name() == b.path.file_name())
+        }
     }
 }
 

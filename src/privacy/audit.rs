@@ -16,7 +16,7 @@ pub(crate) struct Audit {
     pub findings: Vec<Finding>,
     /// The distinctive names among the findings, which are hidden wherever else they stand.
     pub(super) known: Known,
-    /// The entities of each intent that has any.
+    /// The entities of each intent or earlier turn that has any.
     pub(super) intents: HashMap<String, Vec<Entity>>,
     /// Labels that name no skill are free text. These are the entities of each that has any.
     pub(super) labels: HashMap<Arc<str>, Vec<Entity>>,
@@ -33,10 +33,12 @@ impl Audit {
         let mut known = Known::default();
         findings.iter().for_each(|finding| known.learn(&finding.text, finding.kind));
         let entities_of = |case: &Case| {
-            let entities = detector.find_with(&case.intent, &case.allow_entities, &known);
-            (!entities.is_empty()).then(|| (case.intent.clone(), entities))
+            let found =
+                case.texts().map(|text| (text, detector.find_with(text, &case.allow_entities, &known)));
+            let flagged = found.filter(|(_, entities)| !entities.is_empty());
+            flagged.map(|(text, entities)| (text.to_owned(), entities)).collect::<Vec<_>>()
         };
-        let flagged: Vec<_> = suite.cases.par_iter().with_min_len(256).filter_map(entities_of).collect();
+        let flagged: Vec<_> = suite.cases.par_iter().with_min_len(256).flat_map_iter(entities_of).collect();
         let mut intents: HashMap<String, Vec<Entity>> = HashMap::default();
         for (intent, entities) in flagged {
             // Two cases with one intent may allow different things.
@@ -56,9 +58,9 @@ impl Audit {
         Self { findings, known, intents, labels }
     }
 
-    /// Whether the case's intent holds a real entity.
+    /// Whether the case's intent or an earlier turn holds a real entity.
     pub(crate) fn flags(&self, case: &Case) -> bool {
-        self.intents.contains_key(&case.intent)
+        case.texts().any(|text| self.intents.contains_key(text))
     }
 
     /// Also covers `text`, which is in no fixture file.

@@ -145,8 +145,12 @@ impl Masker {
     }
 
     /// A record from a file, which may have been saved with `--reveal`.
-    pub(crate) fn saved(mut record: Record, reveal: Reveal) -> serde_json::Result<Masked<Record>> {
-        let mut masker = Self::new(Audit::default(), redact::of_secrets(), reveal);
+    pub(crate) fn saved(
+        mut record: Record,
+        redactor: Redactor,
+        reveal: Reveal,
+    ) -> serde_json::Result<Masked<Record>> {
+        let mut masker = Self::new(Audit::default(), redactor, reveal);
         if reveal.0 || record.privacy.revealed.is_empty() {
             return Ok(masker.wrap(record));
         }
@@ -225,6 +229,10 @@ impl Mask for Record {
             let intent = std::mem::take(&mut case.intent);
             let hide = masker.about(&intent);
             case.intent = hide(&intent);
+            for turn in &mut case.before {
+                let masked = masker.about(&turn.text)(&turn.text);
+                turn.text = masked;
+            }
             for (_, result) in &mut case.results.0 {
                 result.why.iter_mut().for_each(|reason| reason.text = hide(&reason.text));
                 result.error = result.error.take().map(|error| hide(&masker.hide(&error, [])));
@@ -249,8 +257,8 @@ impl Mask for Record {
 }
 
 /// Fields that quote no fixture, and must stay as they are even when a finding has their words.
-const OWN_FIELDS: [&str; 9] =
-    ["id", "file", "code", "severity", "kind", "outcome", "field", "router", "name"];
+const OWN_FIELDS: [&str; 10] =
+    ["id", "file", "code", "severity", "kind", "outcome", "field", "router", "name", "role"];
 
 impl Mask for Value {
     fn mask(&mut self, masker: &Masker) {

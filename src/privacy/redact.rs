@@ -2,14 +2,37 @@
 //!
 //! Other names are guessed at, and only in cases. A skill's author publishes those on purpose.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::denylist::Denylist;
 use super::phrases::Phrases;
 use super::{Entity, Kind, Mode, Settings, Spans, allowance, merged, patterns, with_kinds};
 use crate::catalog::Catalog;
 use crate::text::Redactor;
+
+/// The settings that named each set of denylists. Their redactor is made when a message first needs it.
+type Configured = BTreeMap<Vec<PathBuf>, (Settings, OnceLock<Redactor>)>;
+static CONFIGURED: Mutex<Configured> = Mutex::new(BTreeMap::new());
+
+/// Makes [`message`] hide the names on the denylists of `settings`. An error outlives its project, and may come before it.
+pub(crate) fn remember(settings: &Settings) {
+    if !settings.denylist.is_empty() {
+        let mut configured = CONFIGURED.lock().unwrap_or_else(PoisonError::into_inner);
+        configured.insert(settings.denylist.clone(), (settings.clone(), OnceLock::new()));
+    }
+}
+
+/// An error or a notice, without secrets and without the names on any denylist that was configured.
+pub(crate) fn message(text: &str) -> String {
+    let mut text = of_secrets().text(text).into_owned();
+    for (settings, redactor) in CONFIGURED.lock().unwrap_or_else(PoisonError::into_inner).values() {
+        redactor.get_or_init(|| of(settings, None)).in_place(&mut text);
+    }
+    text
+}
 
 /// For text that belongs to no project, and so has no denylist.
 pub(crate) fn of_secrets() -> Redactor {

@@ -76,7 +76,9 @@ pub(super) fn scan(detector: &Detector, known: &Known, suite: &Suite, catalog: &
                 }
                 // Rewriting a label would break its case.
                 TextKind::Value => {
-                    text.key != Some("intent") && text.text.len() < 100 && catalog.find(&text.text).is_some()
+                    !matches!(text.key, Some("intent" | "text"))
+                        && text.text.len() < 100
+                        && catalog.find(&text.text).is_some()
                 }
                 TextKind::Plain => false,
             };
@@ -121,7 +123,7 @@ fn owner<'a>(cases: &[&'a Case], file: &FixtureFile, text: &FileText) -> Option<
         // A minified array has all its cases on one line.
         let on_line = started.iter().rev().take_while(|case| case.source.line == text.line).take(4096);
         let mut holders = on_line.filter(|case| {
-            case.intent == text.text
+            case.texts().any(|said| said == text.text)
                 || text.key == Some("allow_entities")
                     && case.allow_entities.iter().any(|allowed| *allowed == text.text)
         });
@@ -134,7 +136,8 @@ fn owner<'a>(cases: &[&'a Case], file: &FixtureFile, text: &FileText) -> Option<
         .filter(|byte| !byte.is_ascii_whitespace())
         .last();
     // A line that opens an object of its own, and is no case, is a malformed one.
-    (!is_comment && line_start != Some(&b'{')).then_some(latest)
+    let is_turn = latest.before.iter().any(|turn| turn.text == text.text);
+    (!is_comment && (line_start != Some(&b'{') || is_turn)).then_some(latest)
 }
 
 fn locate(

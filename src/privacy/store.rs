@@ -9,7 +9,7 @@ use super::denylist::{self, Denylist};
 use crate::catalog::Catalog;
 use crate::diagnostic::Source;
 use crate::file::{self, Changes, Decoded, Encoding, ReadError};
-use crate::fixture::{Case, Expected, FixtureFile, Suite, Syntax};
+use crate::fixture::{Case, EXAMPLES_FILE_NAME, Expected, FORMAT_VERSION, FixtureFile, Suite, Syntax};
 use crate::{Error, text};
 
 /// Writes each of `new` that differs from its counterpart in `old`.
@@ -59,6 +59,10 @@ impl<'a> Appender<'a> {
             file.text.push_str(line_end);
         }
         let lines = text::lines(&file.text).count();
+        let opening = match path.ends_with(EXAMPLES_FILE_NAME) {
+            true => format!("{{\"format_version\": {FORMAT_VERSION}, "),
+            false => "{".to_owned(),
+        };
         let (mut places, mut added) = (Vec::new(), 0);
         for (case, raw) in new {
             let scrubbed = key(case, &case.intent);
@@ -70,7 +74,7 @@ impl<'a> Appender<'a> {
             let line = (lines + added) as u32;
             places.push(Placed::At(line));
             seen.insert(scrubbed, file.source.at(line, 1));
-            file.text.extend([&case.to_line(), line_end]);
+            file.text.extend([&case.to_line().replacen('{', &opening, 1), line_end]);
         }
         if file.text.trim_start().starts_with('[') || read(&file).len() != current.len() + added {
             let problem =
@@ -98,7 +102,7 @@ fn key(case: &Case, intent: &str) -> String {
     // A request has one right answer, but may be forbidden to any number of skills.
     let forbidden =
         if case.expected == Expected::Anything { case.not_skills.join(" ") } else { String::new() };
-    format!("{words}\n{forbidden}")
+    format!("{words}\n{forbidden}\n{:?}", case.before)
 }
 
 fn read_or_start(path: &Path) -> Result<FixtureFile, Error> {

@@ -14,6 +14,8 @@ pub(crate) struct Flags {
     pub denylist: Vec<PathBuf>,
     pub runtime: Option<String>,
     pub user: bool,
+    /// The agent's folder in the home folder, whose settings then count without `user`.
+    pub agent_home: Option<PathBuf>,
     pub plugins: Vec<String>,
     /// The first is gated.
     pub routers: Vec<String>,

@@ -6,25 +6,27 @@ use foldhash::HashSet;
 
 use super::{Project, settings};
 use crate::catalog::{Catalog, is_fixture_name};
-use crate::fixture::{CaseFiles, Suite};
+use crate::fixture::{CaseFiles, EXAMPLES_FILE_NAME, Suite};
 use crate::gate::baseline;
 use crate::replay::decisions;
 use crate::service::git::{Kind, Revision, State};
 use crate::{Error, file};
 
 /// Files that count wherever they lie, in lower case.
-const NAMES: [&str; 11] = [
+const NAMES: [&str; 13] = [
     "skill.md",
     "resolver.md",
     "description.md",
     "openai.yaml",
     "plugin.json",
     "marketplace.json",
+    "gemini-extension.json",
     "skill-rules.json",
     "plugin-exclusions.json",
     settings::FILE_NAME,
     baseline::FILE_NAME,
     decisions::FILE_NAME,
+    EXAMPLES_FILE_NAME,
 ];
 
 /// Files that count only beside the library or in a dot folder, by their name up to its first inner dot.
@@ -109,7 +111,8 @@ impl Inputs {
             self.files.contains(path)
                 || NAMES.contains(&&*name)
                 || is_fixture_name(&name)
-                || (ending == "md" && (is_beside || lies_in(&["commands"]) || parent.ends_with("skills")))
+                || (ending == "md"
+                    && (is_beside || lies_in(&["commands", "agents"]) || parent.ends_with("skills")))
                 || ((is_beside || state == State::Gone) && stem.is_some_and(|stem| STEMS.contains(&stem)))
                 || (state == State::Gone && (ending == "md" || may_hold_cases))
         };

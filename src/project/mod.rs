@@ -7,16 +7,17 @@ mod mistakes;
 mod routers;
 pub(crate) mod settings;
 mod stored;
+mod stored_first;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 pub(crate) use flags::Flags;
 pub(crate) use inputs::Inputs;
 pub(crate) use routers::Gated;
 pub(crate) use settings::Settings;
 
-use crate::catalog::{Catalog, SkillId};
+use crate::catalog::{Catalog, Layout, SkillId};
 use crate::fixture::Suite;
 use crate::library::Library;
 use crate::privacy::audit::Audit;
@@ -52,6 +53,12 @@ impl Project {
     ) -> Result<Self, Error> {
         let mut settings = Settings::load(path, flags)?;
         adjust(&mut settings);
+        if let Some(name) =
+            flags.runtime.as_ref().filter(|name| *name != "claude-code" && Layout::takes_for_tools(path))
+        {
+            let problem = format!("routeval knows how Claude Code lists MCP tools, and not how {name} does");
+            return Err(Error::usage(problem, "Leave out --runtime."));
+        }
         Ok(Self::new(Library::load(path, &settings.runtime)?, settings))
     }
 
@@ -69,14 +76,20 @@ impl Project {
         self.always_on_in(self.catalog())
     }
 
-    /// The same in a variant of the library. gbrain's names mean nothing where there is no resolver.
+    /// The same in a variant of the library.
     pub(crate) fn always_on_in(&self, catalog: &Catalog) -> Vec<SkillId> {
-        let names = match &self.settings.always_on {
-            Some(names) => names.iter().map(String::as_str).collect(),
-            None if self.library.shows_triggers => Vec::from(gbrain::ALWAYS_ON),
-            None => Vec::new(),
-        };
-        names.into_iter().filter_map(|name| catalog.find(name)).collect()
+        self.always_on_names().iter().filter_map(|name| catalog.find(name)).collect()
+    }
+
+    /// gbrain's names mean nothing where there is no resolver.
+    fn always_on_names(&self) -> &[String] {
+        static OF_GBRAIN: LazyLock<Vec<String>> =
+            LazyLock::new(|| gbrain::ALWAYS_ON.iter().map(|name| (*name).to_owned()).collect());
+        match &self.settings.always_on {
+            Some(names) => names,
+            None if self.library.shows_triggers => &OF_GBRAIN,
+            None => &[],
+        }
     }
 
     /// The cases; an error when there are none.

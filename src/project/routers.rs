@@ -4,18 +4,22 @@ use std::borrow::Borrow;
 use std::sync::Arc;
 
 use super::Project;
+use super::stored_first::StoredFirst;
 use crate::catalog::Catalog;
 use crate::fixture::{Case, Suite};
 use crate::gate::baseline::Baseline;
 use crate::library::RoutedText;
 use crate::privacy::Mode;
 use crate::privacy::audit::Audit;
-use crate::progress::Progress;
+use crate::progress::{Progress, Silent};
 use crate::record::Record;
+use crate::replay::answers::Hook;
 use crate::replay::{NamedRouter, Replay};
+use crate::router::Request;
+use crate::router::hook::hook_offers;
 use crate::router::kind::RouterInfo;
 use crate::router::lexical::Corpora;
-use crate::router::registry::{self, Context, DEFAULT_ROUTERS};
+use crate::router::registry::{self, Context, DEFAULT_ROUTERS, WITH_HOOK, without_hook};
 use crate::router::writer::Writer;
 use crate::{Error, score};
 
@@ -27,6 +31,15 @@ const STAND_IN: &str = "bm25";
 pub(crate) struct Gated {
     pub router: RouterInfo,
     pub because: &'static str,
+}
+
+impl Hook for Project {
+    fn offers(&self, agent: &str, cases: &[Case]) -> Result<Vec<String>, Error> {
+        let requests: Vec<_> = cases.iter().map(|case| Request::of(&case.intent, &case.before)).collect();
+        let context =
+            Context { runtime: self.library.loaded_with(), ..self.context(self.catalog(), &Silent) };
+        hook_offers(agent, context, &requests)
+    }
 }
 
 impl Project {
@@ -42,10 +55,26 @@ impl Project {
         let named = [&self.settings.flags.routers, &self.settings.routers];
         let named = named.into_iter().find(|names| !names.is_empty());
         let mut names = named.cloned().unwrap_or_else(|| DEFAULT_ROUTERS.map(str::to_owned).into());
+        if named.is_none() && self.library.layout.is_tools {
+            names.retain(|name| !self.router_info(name).reads_only_triggers);
+        }
         names.push(self.gated_router().router.name);
         let mut seen = foldhash::HashSet::default();
         names.retain(|name| seen.insert(name.clone()));
         names
+    }
+
+    /// Has each agent that `--router` names run with the prompt hook.
+    pub(crate) fn add_hook_to_agents(&mut self) -> Result<(), Error> {
+        let mut has_agent = false;
+        for name in &mut self.settings.flags.routers {
+            let info = self.settings.router.info(name);
+            if info.agent.is_some() && info.stores_answers {
+                (*name, has_agent) = (format!("{}{WITH_HOOK}", without_hook(name)), true);
+            }
+        }
+        let remedy = "Add --router claude-code, codex, pi or copilot.";
+        has_agent.then_some(()).ok_or_else(|| Error::usage("--with-hook needs an agent to run", remedy))
     }
 
     pub(crate) fn gated_router(&self) -> Gated {
@@ -64,6 +93,7 @@ impl Project {
     /// a case could also move it to a router that passes.
     pub(crate) fn usual_gate_after(&self, accepted: Option<&str>) -> Gated {
         let by_library = match self.catalog().short_of_half_with_triggers() {
+            _ if self.library.layout.is_tools => self.gated(STAND_IN, "tools have no triggers"),
             None => self.gated("trigger", "most skills have triggers"),
             Some(_) => self.gated(STAND_IN, "most skills have no triggers"),
         };
@@ -75,7 +105,7 @@ impl Project {
             (None, None) => by_library,
         };
         match gated.router.reads_only_triggers && !self.routes_triggers() {
-            true => self.gated(STAND_IN, "no listing shows triggers"),
+            true => self.gated(STAND_IN, "no manifest shows triggers"),
             false => gated,
         }
     }
@@ -131,9 +161,11 @@ impl Project {
             definitions: &self.settings.router,
             examples: self,
             runtime: self.library.runtime.settings(),
+            always_on: self.always_on_names(),
             config_folder: self.settings.folder(),
             consent: self.settings.flags.consent,
             redactor: self.redactor(),
+            most_tokens: crate::cost::most_tokens,
             progress,
         }
     }
@@ -143,7 +175,8 @@ impl Project {
         self.settings.router.writer(name, self.context(self.catalog(), progress))
     }
 
-    /// Routers over the library, each on the text that it may read.
+    /// Routers over the library, each on the text that it may read. A model among `names` is asked every request,
+    /// for a caller that keeps its stored answers. Elsewhere a model gives those first.
     pub(crate) fn routers(
         &self,
         names: &[String],
@@ -151,7 +184,7 @@ impl Project {
     ) -> Result<Vec<NamedRouter>, Error> {
         match self.settings.flags.as_seen {
             true => self.build_routers(names, &self.library.as_seen(), progress),
-            false => self.build_each(names, self.catalog(), self.library.routed(), progress),
+            false => self.build_each(names, self.catalog(), self.library.routed(), true, progress),
         }
     }
 
@@ -162,7 +195,7 @@ impl Project {
         variant: &Catalog,
         progress: &dyn Progress,
     ) -> Result<Vec<NamedRouter>, Error> {
-        self.build_each(names, variant, &self.library.routed_variant(variant), progress)
+        self.build_each(names, variant, &self.library.routed_variant(variant), false, progress)
     }
 
     /// Routers that read all of `catalog`, whatever the agent would show of it.
@@ -172,7 +205,7 @@ impl Project {
         catalog: &Catalog,
         progress: &dyn Progress,
     ) -> Result<Vec<NamedRouter>, Error> {
-        self.build_each(names, catalog, catalog, progress)
+        self.build_each(names, catalog, catalog, false, progress)
     }
 
     /// A router that stands in for the agent's model reads `routed`. Any other is a program in its own right.
@@ -181,13 +214,20 @@ impl Project {
         names: &[String],
         whole: &Catalog,
         routed: &Catalog,
+        is_bare: bool,
         progress: &dyn Progress,
     ) -> Result<Vec<NamedRouter>, Error> {
         let corpora = Corpora::default();
         let build = |name: &String| {
             let info = self.router_info(name);
+            if info.agent.is_some() && whole.layout.is_tools {
+                let problem =
+                    "an agent would need the server itself, and routeval has only a list of its tools";
+                return Err(Error::router(name.as_str(), problem, "To ask a model, use --router llm."));
+            }
             let catalog = if info.is_proxy && !info.learns { routed } else { whole };
-            let mut context = self.context(catalog, progress);
+            let definitions = &StoredFirst { project: self, except: is_bare.then_some(name.as_str()) };
+            let mut context = Context { definitions, ..self.context(catalog, progress) };
             context.corpora = std::ptr::eq(catalog, routed).then_some(&corpora);
             if info.agent.is_some() {
                 // An agent's run loads the library again, to tell what was edited.
@@ -217,7 +257,8 @@ impl Project {
             (&self.always_on_in(catalog), &|case: &Case| self.is_private(audit, case));
         let mut record = Replay { catalog, always_on, is_private, progress }.run(&suite.cases, routers)?;
         for router in &mut record.routers {
-            router.is_proxy = Some(self.router_info(&router.name).is_proxy);
+            let info = self.router_info(&router.name);
+            (router.is_proxy, router.learns) = (Some(info.is_proxy), info.learns);
         }
         score::score(&mut record);
         Ok(record)

@@ -45,17 +45,22 @@ pub(crate) struct Settings {
 impl Settings {
     /// For the library at `path`.
     pub(crate) fn load(path: &Path, flags: &Flags) -> Result<Self, Error> {
-        let mut settings = flags.config_file.as_deref().map_or_else(|| Self::find(path), Self::read)?;
+        let read = flags.config_file.as_deref().map_or_else(|| Self::find(path), Self::read);
+        // The denylists of the flags also hold for an error in the file.
+        let mut privacy = read.as_ref().map(|settings| settings.privacy.clone()).unwrap_or_default();
+        privacy.mode = flags.privacy.unwrap_or(privacy.mode);
+        privacy.denylist.extend(flags.denylist.iter().cloned());
+        privacy::redact::remember(&privacy);
+        let mut settings = Self { privacy, ..read? };
         if !flags.fixtures.is_empty() {
             settings.fixtures = flags.fixtures.clone();
         }
         if !flags.examples.is_empty() {
             settings.examples = flags.examples.clone();
         }
-        settings.privacy.mode = flags.privacy.unwrap_or(settings.privacy.mode);
-        settings.privacy.denylist.extend(flags.denylist.iter().cloned());
         settings.runtime.name = flags.runtime.clone().or(settings.runtime.name);
         settings.runtime.user = flags.user;
+        settings.runtime.agent_home = flags.agent_home.clone();
         let driven = flags.routers.iter().filter_map(|name| settings.router.info(name).agent);
         settings.runtime.driven = driven.map(str::to_owned).collect();
         settings.runtime.plugins = flags.plugins.clone();

@@ -28,7 +28,27 @@ impl Project {
 
     /// With each case of `suite` that it holds under that case's present id.
     pub(crate) fn baseline(&self, suite: &Suite) -> Result<Option<Baseline>, Error> {
-        self.baseline_path().map(|path| Baseline::read(&path, &suite.cases, self.catalog())).transpose()
+        let Some(path) = self.baseline_path() else { return Ok(None) };
+        let (baseline, layout) = (Baseline::read(&path, &suite.cases, self.catalog())?, &self.library.layout);
+        // A list of tools can share its folder with skills or another list, whose baseline `accept` must not replace.
+        let states = baseline.snapshot().into_iter().flat_map(|snapshot| snapshot.skills.values());
+        let is_anothers = |owner: &PathBuf| {
+            (Layout::takes_for_tools(owner) || (layout.is_tools && owner.is_file()))
+                && !file::is_same(owner, &layout.path)
+        };
+        let mut files: Vec<_> = states.map(|state| layout.base.join(&state.file)).collect();
+        files.dedup();
+        match files.into_iter().find(is_anothers) {
+            Some(owner) => Err(Error::usage(
+                format!(
+                    "{} is the baseline of another library, that of {}",
+                    file::display(&path),
+                    file::display(&owner)
+                ),
+                "Give each list of tools a folder of its own.",
+            )),
+            None => Ok(Some(baseline)),
+        }
     }
 
     /// In the decisions file that exists, or else in one beside the baseline.
@@ -40,6 +60,7 @@ impl Project {
             library: &self.library,
             definitions: &self.settings.router,
             always_on: self.always_on(),
+            hook: self,
         }
     }
 
@@ -66,7 +87,10 @@ impl Project {
                 || Layout::detect(&layout.base).is_ok_and(|whole| whole.roots.len() > 1)
         };
         let is_around = |baseline: PathBuf| {
-            layout.base != layout.path && baseline.parent() == Some(&layout.base) && has_more()
+            !layout.is_tools
+                && layout.base != layout.path
+                && baseline.parent() == Some(&layout.base)
+                && has_more()
         };
         layout.focused || self.settings.flags.select_cases() || self.baseline_path().is_some_and(is_around)
     }

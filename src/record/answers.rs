@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Outcome;
+use super::{CaseResult, Outcome};
+use crate::router::Ending;
 use crate::runtime::Entry;
 
 /// Every figure covers the fresh answers alone.
@@ -42,6 +43,18 @@ pub(crate) struct StoredAnswer {
     pub outcome: Outcome,
     pub fired: Vec<Arc<str>>,
     pub is_fresh: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ending: Option<Ending>,
+    /// It was asked more than once, and failed each time.
+    #[serde(skip)]
+    pub always_fails: bool,
+}
+
+impl StoredAnswer {
+    /// A fresh one.
+    pub(crate) fn of(CaseResult { outcome, fired, ending, .. }: &CaseResult) -> Self {
+        Self { outcome: *outcome, fired: fired.clone(), is_fresh: true, ending: *ending, always_fails: false }
+    }
 }
 
 /// The cases that expect one skill.

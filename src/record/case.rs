@@ -7,6 +7,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::catalog::Field;
 use crate::fixture::Origin;
+use crate::router::Ending;
+use crate::text::Turn;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -47,6 +49,8 @@ pub(crate) struct CaseRecord {
     pub file: Arc<str>,
     pub line: u32,
     pub intent: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub before: Vec<Turn>,
     #[serde(default)]
     pub kind: CaseKind,
     #[serde(default, skip_serializing_if = "Origin::is_written")]
@@ -132,13 +136,16 @@ pub(crate) struct CaseResult {
     /// Repeated attempts disagreed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub flaky: bool,
+    /// How an agent's turn ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ending: Option<Ending>,
 }
 
 impl CaseResult {
     /// With no ranking and no reasons.
     pub(crate) fn of(outcome: Outcome, fired: Vec<Arc<str>>) -> Self {
         let (ranking, why) = Default::default();
-        Self { outcome, fired, ranking, rank: None, best: None, why, error: None, flaky: false }
+        Self { outcome, fired, ranking, rank: None, best: None, why, error: None, flaky: false, ending: None }
     }
 }
 
@@ -185,6 +192,9 @@ pub(crate) struct Reason {
     pub field: Field,
     pub file: Arc<str>,
     pub line: u32,
+    /// The other skill whose field and file these are, since it sends such requests to `skill`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub redirect_from: Option<Arc<str>>,
 }
 
 /// Results by router name: a JSON object in the routers' order.

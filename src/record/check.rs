@@ -14,6 +14,12 @@ pub(crate) struct Check {
     pub is_proxy: bool,
     /// The closest first.
     pub look_alikes: Vec<LookAlike>,
+    /// By agent: how many skills it would drop, of those that it does not load today.
+    #[serde(skip_serializing_if = "std::collections::BTreeMap::is_empty")]
+    pub would_drop: std::collections::BTreeMap<String, usize>,
+    /// What says that the tools of the repository's MCP servers are left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uncounted: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -43,6 +49,22 @@ pub(crate) struct Budget {
     pub needed: usize,
     pub limit: usize,
     pub unit: String,
+}
+
+/// The listing of subagents, with every plugin installed.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Subagents {
+    pub agent: String,
+    pub found: usize,
+    pub tokens_per_turn: usize,
+    /// The costliest first.
+    pub listed: Vec<SubagentCost>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct SubagentCost {
+    pub name: String,
+    pub tokens: usize,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

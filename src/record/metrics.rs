@@ -24,13 +24,14 @@ pub(crate) struct Metrics {
     pub by_origin: BTreeMap<Origin, Tally>,
     /// Over null cases and those that only forbid skills.
     pub false_positive_rate: Option<f64>,
-    /// The cases with one expected skill, which hit@k and MRR cover.
+    /// The cases with one expected skill, which hit@k, MRR and nDCG cover.
     pub ranked_cases: usize,
     pub hit_at_1: Option<f64>,
     pub hit_at_3: Option<f64>,
     pub hit_at_5: Option<f64>,
     /// A rank below the fifth counts as 0.
     pub mrr: Option<f64>,
+    pub ndcg_at_5: Option<f64>,
     pub outcomes: OutcomeCounts,
     pub flaky: usize,
     pub multi_skill: MultiSkill,
@@ -48,6 +49,26 @@ pub(crate) struct Tally {
     pub cases: usize,
     pub passed: usize,
     pub accuracy: Option<f64>,
+}
+
+/// What the hook offers on some cases. Each case counts once, however much its skill is used.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Offers {
+    /// Of the cases that expect skills, those with all of them on offer.
+    pub on_offer: Rate,
+    /// Of the null cases, those that get an offer.
+    pub everyday: Rate,
+    /// The skills in all offers, over the offers.
+    pub skills_per_offer: Rate,
+}
+
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Rate {
+    pub count: usize,
+    pub of: usize,
+    pub rate: Option<f64>,
 }
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]

@@ -18,17 +18,20 @@ pub use case::Failure;
 pub(crate) use case::{
     CaseKind, CaseRecord, CaseResult, NO_SKILL, Outcome, Ranked, Reason, Results, skills_in_expectation,
 };
-pub(crate) use check::{AgentView, Budget, Check, LookAlike};
+pub(crate) use check::{AgentView, Budget, Check, LookAlike, SubagentCost, Subagents};
 pub(crate) use harm::{Changes, Harm};
-pub(crate) use metrics::{Confusion, Metrics, MultiSkill, OutcomeCounts, SkillMetrics, Tally, WrongSkill};
+pub(crate) use metrics::{
+    Confusion, Metrics, MultiSkill, Offers, OutcomeCounts, Rate, SkillMetrics, Tally, WrongSkill,
+};
 pub(crate) use skill::{SkillListing, SkillRecord};
 
+use crate::catalog::Kind;
 use crate::diagnostic::Diagnostic;
 use crate::{Error, file};
 
 pub(crate) const VERSION: u32 = 1;
 
-/// How many candidates a result keeps, and so how far down hit@k and MRR look.
+/// How many candidates a result keeps, and so how far down hit@k, MRR and nDCG look.
 pub(crate) const RANKING_LENGTH: usize = 5;
 
 /// The outcome of every case under every router. It serialises to what `run --format json` prints.
@@ -63,11 +66,27 @@ pub struct Record {
 #[serde(default)]
 pub(crate) struct Library {
     pub path: String,
+    /// `tool` for a list of tools, and else absent.
+    #[serde(skip_serializing_if = "is_of_skills")]
+    pub kind: Kind,
     pub skills: usize,
     pub skills_with_triggers: usize,
     /// The always-on skills that the library has.
     pub always_on: Vec<Arc<str>>,
+    /// The text that the cases were routed on, in words. Older records do not say.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub routed_on: String,
+    /// The agent that the library is for, if it loads none of the skills.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not_loaded_by: Option<String>,
 }
+
+fn is_of_skills(kind: &Kind) -> bool {
+    !kind.is_tool()
+}
+
+/// The strategy that lists every tool with its description and input schema.
+pub(crate) const IN_FULL: &str = "in-full";
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct RouterRecord {
@@ -81,6 +100,9 @@ pub(crate) struct RouterRecord {
     /// It only stands in for the agent's model, so its figures are not the agent's. Older records do not say.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub is_proxy: Option<bool>,
+    /// It is trained on cases and examples.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub learns: bool,
     #[serde(default)]
     pub metrics: Metrics,
 }
@@ -101,6 +123,9 @@ pub(crate) struct Cost {
     /// Only from a run that wrote a page, since it takes a fitted model.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hook: Option<HookOption>,
+    /// They are in none of the figures above.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subagents: Option<Subagents>,
 }
 
 impl Cost {
@@ -125,6 +150,9 @@ pub(crate) struct HookOption {
     pub cases: usize,
     /// The share of turns that have no case, for which a description stands in.
     pub assumed_share: f64,
+    /// The share of turns that are taken to need a skill.
+    pub skill_share: Option<f64>,
+    pub offers: Offers,
     /// Today's way first.
     pub ways: Vec<Way>,
 }
@@ -229,6 +257,9 @@ pub(crate) struct Latency {
 #[serde(default)]
 pub(crate) struct Gate {
     pub passed: bool,
+    /// It passed only because there was no baseline or limit to hold a model's answers to.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub nothing_gated: bool,
     /// Why it failed.
     pub reasons: Vec<String>,
     /// What shows each of `reasons`, in their order. Older records do not say.

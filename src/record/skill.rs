@@ -5,12 +5,14 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::Reach;
-use crate::catalog::Tier;
+use crate::catalog::{Kind, Tier};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct SkillRecord {
     pub name: Arc<str>,
     pub file: Arc<str>,
+    #[serde(default)]
+    pub kind: Kind,
     pub tier: Tier,
     /// With its `when_to_use`.
     pub description: String,

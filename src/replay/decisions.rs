@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_jsonlines::WriteExt;
 
+use crate::router::Ending;
 use crate::{Error, file, text};
 
 pub(crate) const FILE_NAME: &str = "routing-decisions.jsonl";
@@ -26,6 +27,12 @@ pub(crate) struct Decision {
     pub router: String,
     /// The skills that each attempt loaded.
     pub votes: Vec<Vec<String>>,
+    /// One for each vote of an agent. A line with none is from when the turn ended at the first reply.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub endings: Vec<Ending>,
+    /// For an agent with the prompt hook: a short hash of what the hook offered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub offer: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agent_version: Option<String>,
     pub model: Option<String>,

@@ -37,6 +37,8 @@ pub(crate) struct Fingerprints {
     terms: TermIndex,
     /// `fuzzy` with its defaults, so that `tune` stales nothing.
     nearness: Box<dyn Router>,
+    /// These leave the subagents out. This has them too, for an answer or a case that names one.
+    pub with_subagents: Option<Box<Self>>,
 }
 
 /// What the listing has of one skill.
@@ -45,7 +47,7 @@ struct Entry {
     reach: Reach,
 }
 
-fn hash<T: AsRef<str>>(parts: &[T]) -> String {
+pub(super) fn hash<T: AsRef<str>>(parts: &[T]) -> String {
     cache::hex(&cache::digest(&parts.iter().map(|part| part.as_ref().as_bytes()).collect::<Vec<_>>())[..4])
 }
 
@@ -91,12 +93,25 @@ impl Fingerprints {
             entries,
             hashes,
             terms,
+            with_subagents: None,
         }
+    }
+
+    /// Those with the subagents, if they can have a say in this answer.
+    fn wider(&self, case: &Case, votes: &[Vec<String>]) -> Option<&Self> {
+        let labels = case.expected.skills().iter().chain(&case.not_skills).map(|label| &**label);
+        let mut named = labels.chain(votes.iter().flatten().map(String::as_str));
+        self.with_subagents.as_deref().filter(|_| named.any(|name| self.catalog.means_subagent(name)))
     }
 
     /// How much of a skill's description the listing has.
     pub(crate) fn reach(&self, skill: &str) -> Reach {
-        self.entries.get(skill).map_or(Reach::NotListed, |entry| entry.reach)
+        self.with_subagents
+            .as_deref()
+            .unwrap_or(self)
+            .entries
+            .get(skill)
+            .map_or(Reach::NotListed, |entry| entry.reach)
     }
 
     fn hash_of(&self, skill: &str) -> Option<&str> {
@@ -105,12 +120,13 @@ impl Fingerprints {
 
     /// The hashes of the skills nearest the request, the nearest first.
     fn near(&self, case: &Case, depth: usize) -> Vec<&str> {
-        let ranking = self.nearness.route(&Request::new(&case.intent), depth).unwrap_or_default().candidates;
+        let said = case.conversation();
+        let ranking = self.nearness.route(&Request::new(&said), depth).unwrap_or_default().candidates;
         ranking.iter().filter_map(|near| self.hash_of(self.catalog.skill(near.skill).name())).collect()
     }
 
     fn words(&self, case: &Case) -> String {
-        let holders = text::terms(&case.intent).into_iter().map(|term| self.terms.holders(&term));
+        let holders = text::terms(&case.conversation()).into_iter().map(|term| self.terms.holders(&term));
         let rare = holders.map(|all| if all.len() <= RARE { all } else { &[] });
         let names =
             rare.flat_map(|all| all.iter().map(|place| self.catalog.skills[*place].name()).chain([""]));
@@ -123,6 +139,9 @@ impl Fingerprints {
 
     /// The fingerprint of an answer that was given just now.
     pub(crate) fn of(&self, case: &Case, votes: &[Vec<String>]) -> Fingerprint {
+        if let Some(wider) = self.wider(case, votes) {
+            return wider.of(case, votes);
+        }
         let near = self.near(case, NEAREST + BEYOND);
         let (nearest, next) = near.split_at(near.len().min(NEAREST));
         let fired = votes.iter().flatten().filter_map(|skill| self.hash_of(skill));
@@ -156,7 +175,9 @@ impl Fingerprints {
 
     /// The answer that counts among those stored for a case, and whether it is fresh.
     pub(crate) fn pick<'d>(&self, case: &Case, stored: &'d [Decision]) -> Option<(&'d Decision, bool)> {
-        let fresh = stored.iter().filter(|decision| self.is_fresh(case, &decision.fingerprint));
+        let fresh = stored.iter().filter(|decision| {
+            self.wider(case, &decision.votes).unwrap_or(self).is_fresh(case, &decision.fingerprint)
+        });
         // After a merge, an answer to today's very listing goes before one that an edit only left alone.
         let is_exact = |setup: &Setup| matches!(setup, Setup::Current(then) if *then == self.setup);
         let fresh = fresh.min_by_key(|decision| !is_exact(&decision.fingerprint.setup));

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::catalog::{Catalog, SkillId};
+use crate::catalog::{Catalog, Citation, SkillId};
 use crate::fixture::{Case, Expected};
 use crate::record::{CaseResult, Outcome, RANKING_LENGTH, Ranked, Reason};
 use crate::router::{Candidate, Evidence, RouterFailure, Routing};
@@ -18,6 +18,8 @@ pub(crate) struct Verdict {
     pub fired: Vec<SkillId>,
     /// Why the router gave no answer.
     pub error: Option<String>,
+    /// The answer itself, where it is one that can be stored.
+    pub paid: Option<Box<Routing>>,
 }
 
 impl Verdict {
@@ -68,6 +70,45 @@ impl<'a> Judge<'a> {
             && !self.forbidden.contains(&skill)
     }
 
+    /// Whether `id` is forbidden, or of a kind that the case expects. A null case is about skills, if there are any.
+    fn counts(&self, id: SkillId) -> bool {
+        let is_subagent = |id: &SkillId| self.catalog.skill(*id).is_subagent();
+        let is_of_its_kind = match &self.expected[..] {
+            [] => !is_subagent(&id) || self.catalog.without_subagents().is_empty(),
+            expected => {
+                expected.iter().chain(&self.stand_ins).any(|own| is_subagent(own) == is_subagent(&id))
+            }
+        };
+        is_of_its_kind || self.forbidden.contains(&id)
+    }
+
+    /// Of a router's two rankings, those of the kinds that the case names.
+    pub(super) fn concerned(&self, mut routing: Routing) -> Routing {
+        let Some(other) = routing.among_subagents.take() else { return routing };
+        let named = || self.expected.iter().chain(&self.stand_ins).chain(&self.forbidden);
+        let subagents = named().filter(|id| self.catalog.skill(**id).is_subagent()).count();
+        if subagents == 0 {
+            return routing;
+        }
+        if subagents == named().count() && self.case.expected != Expected::Nothing {
+            return *other;
+        }
+        let fired = [&routing, &*other].map(|each| each.fired(|skill| self.is_neutral(skill))).concat();
+        routing.candidates.extend(other.candidates);
+        routing.firing(fired)
+    }
+
+    /// What fired and counts. Where a model chose the other kind in place of the expected one, that choice does.
+    pub(crate) fn fired(&self, routing: &Routing) -> Vec<SkillId> {
+        let mut fired = routing.fired(|skill| self.is_neutral(skill));
+        let is_known = |id: &SkillId| id.index() < self.catalog.skills.len();
+        let counts = |id: &SkillId| !is_known(id) || self.counts(*id);
+        if routing.votes.is_empty() || self.expected.is_empty() || fired.iter().any(counts) {
+            fired.retain(counts);
+        }
+        fired
+    }
+
     fn is_right(&self, skill: SkillId) -> bool {
         self.expected.contains(&skill) || self.stand_ins.contains(&skill)
     }
@@ -96,14 +137,25 @@ impl<'a> Judge<'a> {
     /// The part of [`result`](Self::result) that is quick to make.
     pub(super) fn verdict(&self, routing: Result<Routing, RouterFailure>) -> Verdict {
         let routing = match routing {
-            Ok(routing) => routing,
+            Ok(routing) => self.concerned(routing),
             Err(failure) => {
-                return Verdict { outcome: Outcome::Error, fired: Vec::new(), error: Some(failure.0) };
+                return Verdict {
+                    outcome: Outcome::Error,
+                    fired: Vec::new(),
+                    error: Some(failure.0),
+                    paid: None,
+                };
             }
         };
         let is_judged = self.fault(&routing).is_none();
-        let fired = self.worst_of(routing).fired(|skill| self.is_neutral(skill));
-        Verdict { outcome: if is_judged { self.outcome(&fired) } else { Outcome::Error }, fired, error: None }
+        let paid = (!routing.votes.is_empty()).then(|| Box::new(routing.clone()));
+        let fired = self.fired(&self.worst_of(routing));
+        Verdict {
+            outcome: if is_judged { self.outcome(&fired) } else { Outcome::Error },
+            fired,
+            error: None,
+            paid,
+        }
     }
 
     pub(crate) fn result(
@@ -111,6 +163,7 @@ impl<'a> Judge<'a> {
         routing: Result<Routing, RouterFailure>,
         evidence: impl Fn(SkillId) -> Vec<Evidence>,
     ) -> CaseResult {
+        let routing = routing.map(|routing| self.concerned(routing));
         let routing = match routing.map(|routing| (self.fault(&routing), routing)) {
             Ok((None, routing)) => self.worst_of(routing),
             Ok((Some(reason), _)) | Err(RouterFailure(reason)) => {
@@ -120,7 +173,7 @@ impl<'a> Judge<'a> {
         let name = |skill: SkillId| Arc::clone(&self.catalog.skill(skill).name);
         let ranked = |candidate: &Candidate| Ranked { skill: name(candidate.skill), score: candidate.score };
         let contenders = || routing.candidates.iter().filter(|candidate| !self.is_neutral(candidate.skill));
-        let fired = routing.fired(|skill| self.is_neutral(skill));
+        let fired = self.fired(&routing);
         let outcome = self.outcome(&fired);
         let rank = match self.case.expected {
             Expected::Skill(_) => {
@@ -136,15 +189,15 @@ impl<'a> Judge<'a> {
             }
         };
         let why = to_explain.into_iter().flat_map(|skill| {
-            evidence(skill).into_iter().take(REASONS_PER_SKILL).map(
-                move |Evidence { text, field, source }| Reason {
-                    skill: name(skill),
-                    text,
-                    field,
-                    file: source.file,
-                    line: source.line,
-                },
-            )
+            let cited = evidence(skill).into_iter().flat_map(move |found| found.cited(self.catalog, skill));
+            cited.take(REASONS_PER_SKILL).map(move |Citation { text, field, source, redirect_from }| Reason {
+                redirect_from,
+                skill: name(skill),
+                text,
+                field,
+                file: source.file,
+                line: source.line,
+            })
         });
         CaseResult {
             outcome,
@@ -156,6 +209,7 @@ impl<'a> Judge<'a> {
             fired: fired.into_iter().map(name).collect(),
             error: None,
             flaky: routing.flaky,
+            ending: routing.plan.as_ref().and_then(|skills| routing.ending_with(skills)),
         }
     }
 
@@ -172,7 +226,23 @@ impl<'a> Judge<'a> {
 
     /// A tie must not pass by the order in which its answers came.
     fn worst_of(&self, mut routing: Routing) -> Routing {
-        let fails = |other: &Routing| !self.outcome(&other.fired(|skill| self.is_neutral(skill))).passed();
-        std::mem::take(&mut routing.tied).into_iter().find(fails).unwrap_or(routing)
+        let fails = |other: &Routing| !self.outcome(&self.fired(other)).passed();
+        match std::mem::take(&mut routing.tied).into_iter().find(fails) {
+            Some(worse) => Routing { votes: routing.votes, endings: routing.endings, ..worse },
+            None => routing,
+        }
+    }
+
+    /// Whether there were several attempts, and none passed.
+    pub(crate) fn always_fails(&self, routing: &Routing) -> bool {
+        let fails = |vote: &Vec<SkillId>| {
+            let fired: Vec<_> = vote
+                .iter()
+                .copied()
+                .filter(|skill| !self.is_neutral(*skill) && self.counts(*skill))
+                .collect();
+            !self.outcome(&fired).passed()
+        };
+        routing.votes.len() > 1 && routing.votes.iter().all(fails)
     }
 }

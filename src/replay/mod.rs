@@ -84,6 +84,7 @@ impl Replay<'_> {
                 threshold: router.threshold(),
                 usage: router.usage(),
                 is_proxy: None,
+                learns: false,
                 metrics: record::Metrics::default(),
             });
         }
@@ -93,9 +94,11 @@ impl Replay<'_> {
     fn library(&self) -> Library {
         Library {
             path: crate::file::display(&self.catalog.layout.path),
-            skills: self.catalog.skills.len(),
+            kind: self.catalog.kind(),
+            skills: self.catalog.without_subagents().len(),
             skills_with_triggers: self.catalog.with_triggers(),
             always_on: self.always_on.iter().map(|id| Arc::clone(&self.catalog.skill(*id).name)).collect(),
+            ..Library::default()
         }
     }
 }
@@ -113,6 +116,7 @@ fn blank(case: &Case, kind: CaseKind, routers: usize) -> CaseRecord {
         file: Arc::clone(&case.source.file),
         line: case.source.line,
         intent: case.intent.clone(),
+        before: case.before.clone(),
         kind,
         origin: case.origin,
         expected_skill,

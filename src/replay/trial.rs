@@ -32,7 +32,8 @@ impl<'a> Replay<'a> {
         let Self { catalog, always_on, is_private, .. } = *self;
         let tolerated = cases.iter().map(|case| case.ambiguous_with.len()).max().unwrap_or(0);
         let each = || cases.par_iter().with_min_len(CHUNK);
-        let request = |case: &'a Case| Request { private: is_private(case), ..Request::new(&case.intent) };
+        let request =
+            |case: &'a Case| Request { private: is_private(case), ..Request::of(&case.intent, &case.before) };
         let ids =
             |case: &Case| case.expected.skills().iter().filter_map(|label| catalog.find(label)).collect();
         PreparedCases {
@@ -79,7 +80,7 @@ impl PreparedCases<'_> {
         router.prepare(std::slice::from_ref(request), progress)?;
         let routing = router.route(request, self.depth);
         let result = self.judges[case].result(routing.clone(), |_| Vec::new());
-        let mut routing = routing.unwrap_or_default();
+        let mut routing = self.judges[case].concerned(routing.unwrap_or_default());
         let ranked: Vec<_> = routing.candidates.iter().map(|candidate| candidate.skill).collect();
         // A router that reports usage pays for each answer.
         let is_free = router.threshold().is_some() && router.usage().is_none();
@@ -88,6 +89,7 @@ impl PreparedCases<'_> {
             && !self.expected[case].iter().all(|skill| ranked.contains(skill))
             && let Ok(deep) = router.route(request, self.catalog.skills.len())
         {
+            let deep = self.judges[case].concerned(deep);
             let lower = deep.candidates.into_iter().filter(|candidate| !ranked.contains(&candidate.skill));
             routing.candidates.extend(lower);
         }
@@ -110,6 +112,31 @@ pub(crate) struct Trial<'a> {
 impl<'a> Trial<'a> {
     pub(crate) fn new(cases: &'a PreparedCases<'a>, router: Box<dyn Router>) -> Self {
         Self { cases, router: router.into(), verdicts: Verdicts::default() }
+    }
+
+    pub(crate) fn router(&self) -> &dyn Router {
+        &*self.router
+    }
+
+    /// Takes a stored answer for the first round. Votes that all agree stand for up to `rounds`.
+    pub(crate) fn know(&mut self, case: usize, stored: &Routing, rounds: usize) {
+        let (total, known) = (self.cases.cases.len(), &mut self.verdicts.0);
+        known.resize(known.len().max(rounds * total), None);
+        let verdict = Verdict { paid: None, ..self.cases.judges[case].verdict(Ok(stored.clone())) };
+        let rounds = if stored.flaky { 1 } else { stored.votes.len().min(rounds) };
+        (0..rounds).for_each(|round| known[round * total + case] = Some(verdict.clone()));
+    }
+
+    /// The answer to a case with the votes of every round, if the router was paid for the first.
+    pub(crate) fn paid(&self, case: usize) -> Option<Routing> {
+        let first = self.verdicts.0.get(case)?.as_ref()?.paid.as_deref()?;
+        let rounds = self.rounds(case).filter_map(|verdict| verdict.paid.as_deref());
+        let endings = rounds.clone().flat_map(|round| round.endings.clone()).collect();
+        Some(Routing {
+            votes: rounds.flat_map(|round| round.votes.clone()).collect(),
+            endings,
+            ..first.clone()
+        })
     }
 
     /// Routes each of `chosen` once a round, and returns the reason for each new answer that the router did not give.

@@ -12,18 +12,25 @@ const LISTED: usize = 10;
 pub(crate) fn table(accepted: &Masked<Accepted>, terminal: Terminal) -> String {
     let (mut document, record) = (Document::new(accepted, terminal), &accepted.record);
     let Some(written) = &accepted.written else {
+        document.labelled(RED, "No baseline written:", "it would lack the cases that have errors.");
         document.diagnostics(&accepted.faults, 10);
         document.gap();
-        let why = "it would lack the cases that have errors. `routeval run` lists them; fix them first.";
-        document.labelled(RED, "No baseline written:", why);
+        document.next("fix them first; `routeval run` lists them all.");
         return document.finish();
     };
     let (cases, failures) = (count(written.covered, "case"), count(written.known_failures, "known failure"));
+    let subagents = record.cost.subagents.as_ref().map_or(0, |subagents| subagents.found);
+    let entries = super::cells::entries(record.library.kind, written.skills, subagents);
     let summary = match written.covered {
-        0 => format!("{}: {}, and no cases.", written.file, count(written.skills, "skill")),
+        0 => format!("{}: {}, and no cases.", written.file, entries),
         _ => format!("{}: {cases}, with {failures} under {}.", written.file, record.gate.router),
     };
     document.labelled(GREEN, "Wrote", &summary);
+    for answers in record.answers.iter().filter(|answers| answers.fresh > 0) {
+        let (fresh, failures) =
+            (count(answers.fresh, "stored answer"), count(answers.fresh - answers.passed, "known failure"));
+        document.text(format!("It has {fresh} of {} too, with {failures}.", answers.router));
+    }
     for taken in &accepted.taken_in {
         let since = &taken.since;
         let broken = taken
@@ -81,12 +88,15 @@ pub(crate) fn table(accepted: &Masked<Accepted>, terminal: Terminal) -> String {
         document
             .text(format!("Kept {kept} from outside this run. Accept the whole library to renew those too."));
     }
-    document.text("Commit it. `routeval check` now fails on an edit that harms a skill, and `routeval run` on a case that breaks.");
-    if accepted.findings > 0 {
-        let findings = count(accepted.findings, "privacy finding");
-        document.text(format!(
-            "The gate still fails on {findings}, which no baseline lets through: see `routeval scrub`."
-        ));
-    }
+    document.note(record.library.kind.say(
+        "`routeval check` now fails on an edit that harms a skill, and `routeval run` on a case that breaks.",
+    ));
+    document.next(match accepted.findings {
+        0 => format!("commit {}.", written.file),
+        findings => format!(
+            "run `routeval scrub`. The gate still fails on {}, which no baseline lets through.",
+            count(findings, "privacy finding")
+        ),
+    });
     document.finish()
 }

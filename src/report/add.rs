@@ -54,9 +54,19 @@ pub(crate) fn table(report: &Masked<Report>, terminal: Terminal) -> String {
     if report.cases.iter().any(|case| case.line.is_some()) {
         document.gap();
         document.note("Read the text for names that were missed; --entity TEXT replaces one.");
-        if !report.dry_run && report.cases.iter().any(|case| case.line.is_some() && !case.outcome.passed()) {
-            document.note("`routeval suggest` says what to change.");
+        if let Some((cause, remedy)) = &report.unloaded {
+            document.warning(format!("{cause} {remedy}"));
         }
+        let fails = report.cases.iter().any(|case| case.line.is_some() && !case.outcome.passed());
+        document.next(match (fails, report.is_of_tools) {
+            _ if report.dry_run => "leave out --dry-run to write it.",
+            _ if report.unloaded.is_some() => {
+                "run the cases with that PATH, or change what this one expects."
+            }
+            (true, true) => "`routeval explain` says what to change.",
+            (true, false) => "`routeval suggest` says what to change.",
+            (false, _) => "`routeval run` replays it with the other cases.",
+        });
     }
     document.finish()
 }

@@ -1,7 +1,10 @@
 //! What a real agent answered, in words that are the same in every format.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::document::Document;
-use crate::record::{Answers, Reach, Record, SkillAnswers};
+use crate::record::{Answers, CaseRecord, Reach, Record, SkillAnswers, StoredAnswer};
+use crate::router::Ending;
 use crate::score::ratio;
 use crate::text::{count, percent, thousands};
 
@@ -55,9 +58,47 @@ pub(super) fn row(skill: &SkillAnswers) -> Vec<String> {
     ]
 }
 
-/// How current the answers are, what they cost, and how well the proxies know them.
+/// How an agent's turns ended.
+fn endings(answers: &[(&CaseRecord, &StoredAnswer)]) -> Option<String> {
+    let with = |is: fn(Ending) -> bool| answers.iter().filter(|(_, one)| one.ending.is_some_and(is)).count();
+    let out_of_replies = with(|ending| ending == Ending::OutOfReplies);
+    let parts = [
+        (with(|ending| ending == Ending::Loaded { after: 0 }), "loaded a skill at once"),
+        (with(|ending| matches!(ending, Ending::Loaded { after: 1.. })), "loaded one after other calls"),
+        (with(|ending| ending == Ending::Answered), "answered without a skill"),
+        (out_of_replies, "looked around and ran out of replies"),
+        (with(|ending| ending == Ending::OtherSkill), "loaded one from outside the library"),
+    ];
+    let parts = parts.into_iter().filter(|(turns, _)| *turns > 0);
+    let parts: Vec<_> = parts.map(|(turns, what)| format!("{} {what}", thousands(turns))).collect();
+    let remedy = if out_of_replies > 0 { " A higher `max_replies` lets a turn go on." } else { "" };
+    (!parts.is_empty()).then(|| format!("Of its turns, {}.{remedy}", parts.join(", ")))
+}
+
+/// The skill that loads for most requests, whichever they are about. Only its author knows if it is meant to.
+fn general_skill(answers: &[(&CaseRecord, &StoredAnswer)]) -> Option<String> {
+    let mut uninvited = BTreeMap::<_, Vec<_>>::new();
+    for (case, answer) in answers.iter().filter(|(_, answer)| !answer.outcome.passed()) {
+        case.intruders_among(&answer.fired)
+            .for_each(|skill| uninvited.entry(skill).or_default().push(case.expected()));
+    }
+    let (skill, cases) = uninvited.into_iter().max_by_key(|(_, cases)| cases.len())?;
+    (2 * cases.len() > answers.len() && BTreeSet::from_iter(&cases).len() > 1).then(|| {
+        format!(
+            "{skill} loaded on {} that do not expect it. If it is meant for every request, name it under \
+             `always_on` in routeval.toml: it is then no wrong choice, and an agent's turn goes on after it.",
+            count(cases.len(), "case")
+        )
+    })
+}
+
+/// How current the answers are, what was asked, and how well the proxies know them.
 pub(super) fn remarks(answers: &Answers, record: &Record) -> Vec<String> {
-    let mut remarks = Vec::new();
+    let outcomes = record.cases.iter().zip(&answers.outcomes);
+    let fresh =
+        outcomes.filter_map(|(case, answer)| Some((case, answer.as_ref().filter(|one| one.is_fresh)?)));
+    let fresh: Vec<_> = fresh.collect();
+    let mut remarks: Vec<_> = endings(&fresh).into_iter().chain(general_skill(&fresh)).collect();
     if answers.stale + answers.unasked > 0 {
         let (stale, unasked, router) =
             (thousands(answers.stale), thousands(answers.unasked), &answers.router);
@@ -75,18 +116,6 @@ pub(super) fn remarks(answers: &Answers, record: &Record) -> Vec<String> {
                 asked.audit_disagreed
             );
         }
-        let usage = record.router(&answers.router).and_then(|router| router.usage.as_ref());
-        let tokens = |key: &str| Some(thousands(usage?[key].as_u64().filter(|tokens| *tokens > 0)? as usize));
-        sentence.extend(
-            tokens("input_tokens")
-                .zip(tokens("output_tokens"))
-                .map(|(read, written)| format!("; {read} tokens in and {written} out")),
-        );
-        sentence.extend(
-            usage
-                .and_then(|usage| usage["cost_usd"].as_f64())
-                .map(|cost| format!(", ${cost:.2} by its own account")),
-        );
         remarks.push(sentence + ".");
     }
     let shares: Vec<_> = answers

@@ -1,16 +1,23 @@
 //! A run in words, the same in every format.
 
-use super::cells::{interval, or_dash, row};
+use std::sync::Arc;
+
+use super::cells::{interval, or_dash, rank_score, row};
 
 use crate::fixture::Origin;
 use crate::record::{
     BaselineChanges, CaseKind, CaseRecord, CaseResult, ChangedCase, Outcome, OutcomeCounts, Reason, Record,
     RouterRecord, Tally,
 };
+use crate::router::Ending;
 use crate::text::{count, percent, shorten, thousands};
 
 /// How much of an intent a report for people shows.
 const INTENT_CHARS: usize = 240;
+
+/// Stands in the place of PASS. It fits one line of a terminal.
+pub(super) const NOTHING_GATED: &str =
+    "Nothing was gated. To gate, run `routeval accept` or pass --min-accuracy.";
 
 /// A case that the gated router did not pass.
 pub(super) struct Failure<'a> {
@@ -18,7 +25,7 @@ pub(super) struct Failure<'a> {
     pub result: &'a CaseResult,
     /// `broken`, `new` or `known`, when there is a baseline.
     pub change: Option<&'static str>,
-    pub threshold: Option<f32>,
+    pub router: Option<&'a RouterRecord>,
 }
 
 /// The gated router's failures: those that block the gate, then the rest, each in file order.
@@ -28,13 +35,13 @@ pub(super) fn failures(record: &Record) -> Vec<Failure<'_>> {
         changes.extend(baseline.broken.iter().map(|change| (change.case, "broken")));
         changes.extend(baseline.new.iter().map(|change| (change.case, "new")));
     }
-    let threshold = record.router(&record.gate.router).and_then(|router| router.threshold);
+    let router = record.router(&record.gate.router);
     let failing =
         record.results(&record.gate.router).enumerate().filter(|(_, (_, result))| !result.outcome.passed());
     let mut failures: Vec<_> = failing
         .map(|(index, (case, result))| {
             let change = record.baseline.as_ref().map(|_| changes.get(&index).copied().unwrap_or("known"));
-            Failure { case, result, change, threshold }
+            Failure { case, result, change, router }
         })
         .collect();
     failures.sort_by_key(Failure::priority);
@@ -60,10 +67,13 @@ impl Failure<'_> {
     /// What was expected, and what happened.
     pub(super) fn verdict(&self) -> String {
         let (case, result) = (self.case, self.result);
-        let happened = match (&result.best, self.threshold) {
+        let is_model =
+            self.router.is_some_and(|router| router.is_proxy == Some(false) && router.usage.is_some());
+        let happened = match (&result.best, self.router.and_then(|router| router.threshold)) {
             _ if result.outcome == Outcome::Error => {
                 format!("error: {}", result.error.as_deref().unwrap_or("unknown"))
             }
+            _ if result.ending.is_some() => what_it_did(&result.fired, result.ending),
             _ if !result.fired.is_empty() => {
                 format!("fired {}", shorten(&result.fired.join(", "), INTENT_CHARS))
             }
@@ -76,6 +86,11 @@ impl Failure<'_> {
                 )
             }
             (Some(best), None) => format!("nothing fired; best was {} at {:.3}", best.skill, best.score),
+            (None, _) if is_model => {
+                let ending =
+                    if result.ranking.is_empty() { Ending::Answered } else { Ending::Loaded { after: 0 } };
+                what_it_did(&[], Some(ending))
+            }
             (None, _) => "nothing matched".to_owned(),
         };
         let mut expected = case.expectation();
@@ -100,16 +115,38 @@ impl Failure<'_> {
     }
 }
 
+/// An agent's or a model's answer. `fired` has no neutral skill.
+pub(super) fn what_it_did(fired: &[Arc<str>], ending: Option<Ending>) -> String {
+    let loaded = format!("loaded {}", shorten(&fired.join(", "), INTENT_CHARS));
+    match (fired, ending) {
+        ([], Some(Ending::Answered)) => "answered without a skill".to_owned(),
+        ([], Some(Ending::OutOfReplies)) => "looked around and ran out of replies".to_owned(),
+        ([], Some(Ending::OtherSkill)) => "loaded a skill from outside the library".to_owned(),
+        ([], Some(Ending::Loaded { .. })) => "loaded only a skill that may fire as well".to_owned(),
+        ([], None) => "loaded no skill".to_owned(),
+        (_, Some(Ending::Loaded { after: after @ 1.. })) => {
+            format!("{loaded} after {}", count(after as usize, "other call"))
+        }
+        _ => loaded,
+    }
+}
+
 pub(super) fn place(case: &CaseRecord) -> String {
     format!("{}:{}", case.file, case.line)
 }
 
 pub(super) fn quoted_intent(case: &CaseRecord) -> String {
-    format!("\"{}\"", shorten(&case.intent, INTENT_CHARS))
+    format!("\"{}\"{}", shorten(&case.intent, INTENT_CHARS), following(case))
 }
 
-fn reason(Reason { skill, text, field, file, line }: &Reason) -> String {
-    format!("{skill}: \"{}\" in its {field}, {file}:{line}", shorten(text, 80))
+/// What tells two cases with one intent apart: ` after "Shall I book it?"`, or nothing.
+pub(super) fn following(case: &CaseRecord) -> String {
+    case.before.last().map(|turn| format!(" after \"{}\"", shorten(&turn.text, 80))).unwrap_or_default()
+}
+
+fn reason(Reason { skill, text, field, file, line, redirect_from }: &Reason) -> String {
+    let field = field.in_words(redirect_from.as_deref());
+    format!("{skill}: \"{}\" in {field}, {file}:{line}", shorten(text, 80))
 }
 
 /// `file:line "intent"`.
@@ -121,7 +158,7 @@ pub(super) fn changed(record: &Record, change: &ChangedCase) -> String {
 /// "30 skills, 200 cases: 61 echo, 109 paraphrase, 24 null".
 pub(super) fn census(record: &Record) -> String {
     if record.cases.is_empty() {
-        return format!("{}, no cases", count(record.library.skills, "skill"));
+        return format!("{}, no cases", super::cells::entries_of(record));
     }
     let kinds = [CaseKind::Echo, CaseKind::Paraphrase, CaseKind::Null, CaseKind::NotSkills].map(|kind| {
         let cases = record.cases.iter().filter(|case| case.kind == kind).count();
@@ -130,21 +167,20 @@ pub(super) fn census(record: &Record) -> String {
     let kinds: Vec<_> = kinds.into_iter().flatten().collect();
     format!(
         "{}, {}: {}",
-        count(record.library.skills, "skill"),
+        super::cells::entries_of(record),
         count(record.cases.len(), "case"),
         kinds.join(", ")
     )
 }
 
 pub(super) const RATE_TITLES: [&str; 9] =
-    ["router", "accuracy", "95% CI", "echo", "paraphrase", "hit@1", "hit@3", "hit@5", "MRR"];
+    ["router", "accuracy", "95% CI", "echo", "paraphrase", "hit@1", "hit@5", "MRR", "nDCG@5"];
 
 pub(super) fn rates(RouterRecord { name, metrics, .. }: &RouterRecord) -> Vec<String> {
-    let mrr = metrics.mrr.map(|mrr| format!("{:.3}", if mrr < 1.0 { mrr.min(0.999) } else { mrr }));
     let (echo, paraphrase) = (metrics.echo.accuracy, metrics.paraphrase.accuracy);
-    let shares = [echo, paraphrase, metrics.hit_at_1, metrics.hit_at_3, metrics.hit_at_5].map(percent);
+    let shares = [echo, paraphrase, metrics.hit_at_1, metrics.hit_at_5].map(percent);
     let accuracy = [percent(metrics.accuracy), interval(metrics.accuracy_interval)];
-    row(name, accuracy.into_iter().chain(shares).chain([or_dash(mrr)]))
+    row(name, accuracy.into_iter().chain(shares).chain([metrics.mrr, metrics.ndcg_at_5].map(rank_score)))
 }
 
 /// Each router's accuracy on written, mined and generated cases, unless all are written.
@@ -162,7 +198,7 @@ pub(super) fn origins(record: &Record) -> Option<(Vec<&'static str>, Vec<Vec<Str
 }
 
 pub(super) const COUNT_TITLES: [&str; 8] =
-    ["router", "pass", "missed", "misrouted", "ambiguous", "false pos", "error", "null rejected"];
+    ["router", "pass", "missed", "misrouted", "ambiguous", "false positive", "error", "null passed"];
 
 pub(super) fn counts(router: &RouterRecord) -> Vec<String> {
     let OutcomeCounts { pass, missed, misrouted, ambiguous, false_positive, error } = router.metrics.outcomes;
@@ -178,15 +214,10 @@ pub(super) fn per_skill(record: &Record) -> impl Iterator<Item = Vec<String>> {
     })
 }
 
-/// "1 broken, 1 fixed, 0 new, 0 removed, 12 known failures; the agent pays 120 tokens per turn ...".
+/// "1 broken, 1 fixed, 0 new, 0 removed, 12 known failures".
 pub(super) fn baseline_summary(record: &Record) -> Option<String> {
     let changes = record.baseline.as_ref()?;
-    let cases = format!("{}, {}", change_counts(changes), count(changes.known_failures, "known failure"));
-    // A check prices each of its agents, and the record's one runtime may be none of them.
-    Some(match record.check {
-        Some(_) => cases,
-        None => format!("{cases}; {}", super::paid::since(&record.cost, changes.tokens_per_turn_before)),
-    })
+    Some(format!("{}, {}", change_counts(changes), count(changes.known_failures, "known failure")))
 }
 
 pub(super) fn change_counts(changes: &BaselineChanges) -> String {
@@ -198,17 +229,20 @@ pub(super) fn change_counts(changes: &BaselineChanges) -> String {
 /// A skill that is never wrong must not be so unseen.
 pub(super) fn always_on_note(record: &Record) -> Option<String> {
     let names = record.library.always_on.join(", ");
-    (!names.is_empty()).then(|| {
-        format!("Always on, so never counted as a wrong choice: {names} (`always_on` in routeval.toml).")
-    })
+    (!names.is_empty())
+        .then(|| format!("Always on, so never a wrong choice: {names} (the `always_on` setting)."))
 }
 
 /// The fixed, new and removed cases since the baseline that are no failure, and so show nowhere else.
 pub(super) fn quiet_changes(record: &Record) -> [Vec<String>; 3] {
     let Some(changes) = &record.baseline else { return Default::default() };
     let new = changes.new.iter().filter(|change| change.outcome.passed());
-    let removed = (changes.removed.iter())
-        .map(|case| format!("removed {} (expected {}; was {})", case.id, case.expected, case.outcome));
+    // A baseline keeps no request, so what a case expected is all that can be said of it.
+    let mut removed = std::collections::BTreeMap::<&str, usize>::new();
+    changes.removed.iter().for_each(|case| *removed.entry(&case.expected).or_default() += 1);
+    let removed = removed
+        .into_iter()
+        .map(|(expected, cases)| format!("removed {} that expected {expected}", count(cases, "case")));
     [
         changes.fixed.iter().map(|change| format!("fixed {}", changed(record, change))).collect(),
         new.map(|change| format!("new {}", changed(record, change))).collect(),
@@ -219,7 +253,16 @@ pub(super) fn quiet_changes(record: &Record) -> [Vec<String>; 3] {
 /// "trigger (most skills have triggers): every case must pass".
 pub(super) fn gate_terms(record: &Record) -> String {
     if record.routers.is_empty() {
-        return format!("the skills alone: {}", record.gate.rules.join("; "));
+        return format!("the {}s alone: {}", record.library.kind, record.gate.rules.join("; "));
     }
     format!("{} ({}): {}", record.gate.router, record.gate.chosen_because, record.gate.rules.join("; "))
+}
+
+/// The command that works on the gated router's failures.
+pub(super) fn repair_command(record: &Record) -> String {
+    let router = &record.gate.router;
+    match record.answers.iter().any(|answers| answers.router == *router) {
+        true => format!("routeval suggest --descriptions --router {router}"),
+        false => "routeval suggest".to_owned(),
+    }
 }

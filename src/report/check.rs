@@ -33,17 +33,28 @@ fn document(
     few: usize,
 ) -> String {
     let (mut document, gate) = (Document::new(record, medium), &record.gate);
-    document.heading(headline(record, check));
+    document.heading(format!("{} {}", answer(record), headline(record, check)));
     answers::write(&mut document, record, if detail.per_skill { usize::MAX } else { few });
     document.gap();
-    document.table(&AGENT_TITLES, 1, check.agents.iter().map(agent_row));
+    if record.library.skills > 0 || record.cost.subagents.is_none() {
+        document.table(&AGENT_TITLES, 1, check.agents.iter().map(agent_row));
+        let has_budget =
+            !record.library.kind.is_tool() && check.agents.iter().any(|agent| agent.budget.is_some());
+        let built_in = if has_budget { " Built-in skills use the budget too." } else { "" };
+        document.note(format!("listed: in the manifest, sent on every turn.{built_in}"));
+    }
     coverage(record.library.skills, &check.agents).inspect(|sentence| document.text(sentence));
     check
         .agents
         .iter()
         .flat_map(|agent| agent.remarks.iter().chain(&agent.notice))
         .for_each(|notice| document.text(notice));
-    if gate.evidence.iter().any(|evidence| matches!(evidence, Evidence::Tokens)) {
+    record.cost.subagents.iter().for_each(|subagents| document.text(super::paid::subagents(subagents)));
+    would_drop(check).inspect(|sentence| document.text(sentence));
+    check.uncounted.iter().for_each(|sentence| document.text(sentence));
+    if record.library.kind.is_tool()
+        || gate.evidence.iter().any(|evidence| matches!(evidence, Evidence::Tokens))
+    {
         sections::tokens(&mut document, record);
     }
     sections::changes(&mut document, record);
@@ -64,9 +75,16 @@ fn document(
         replay(&mut document, record, check, detail, few);
     }
     document.conclusion(gate.passed);
-    gate.advice.iter().for_each(|advice| document.text(advice));
-    document.text(next_step(record));
     document.verdict(gate.passed, verdict(record));
+    gate.advice.iter().for_each(|advice| document.note(advice));
+    let is_unjudged = |found: &&Diagnostic| {
+        gate.passed
+            && record.changes.is_some()
+            && found.code == Code::UnlistedSkill
+            && found.severity == Severity::Warning
+    };
+    document
+        .next(record.diagnostics.iter().rfind(is_unjudged).map_or(step(record), |found| found.help.as_str()));
     document.finish()
 }
 
@@ -101,41 +119,51 @@ fn replay(document: &mut Document, record: &Record, check: &Check, detail: Detai
     }
 }
 
+/// What was found, up to the skills that it was found in.
+fn answer(record: &Record) -> String {
+    let [errors, warnings] = [Severity::Error, Severity::Warning]
+        .map(|severity| record.diagnostics.iter().filter(|found| found.severity == severity).count());
+    match (errors, warnings) {
+        (0, _) if !record.gate.passed => "The gate fails on".to_owned(),
+        (0, 0) => "No errors in".to_owned(),
+        (0, _) => format!("{} in", count(warnings, "warning")),
+        (_, 0) => format!("{} in", count(errors, "error")),
+        _ => format!("{} and {} in", count(errors, "error"), count(warnings, "warning")),
+    }
+}
+
 /// "31 skills, for claude-code (.claude-plugin)".
 pub(super) fn headline(record: &Record, check: &Check) -> String {
-    let skills = count(record.library.skills, "skill");
+    let skills = super::cells::entries_of(record);
+    if record.library.kind.is_tool() {
+        return format!("{skills} in {}", record.library.path);
+    }
     let known =
         check.agents.iter().filter_map(|agent| Some(format!("{} ({})", agent.name, agent.because.as_ref()?)));
-    match known.collect::<Vec<_>>().join(" and ") {
-        agents if agents.is_empty() => {
-            format!(
-                "{skills}, for no one agent: shown as if installed in each of these (--runtime names yours)"
-            )
-        }
-        agents => format!("{skills}, for {agents}"),
+    match known.collect::<Vec<_>>().as_slice() {
+        [] => format!("{skills}, as if installed in each agent (--runtime names yours)"),
+        [only] => format!("{skills}, for {only}"),
+        [others @ .., last] => format!("{skills}, for {} and {last}", others.join(", ")),
     }
 }
 
 pub(super) const AGENT_TITLES: [&str; 6] =
-    ["agent", "listed", "name only", "cut", "tokens/turn", "budget left"];
+    ["agent", "listed", "name only", "shortened", "tokens/turn", "budget used"];
 
 pub(super) fn agent_row(agent: &AgentView) -> Vec<String> {
-    let left =
+    let used =
         agent.budget.as_ref().map_or(if agent.listed == 0 { "-" } else { "no limit" }.to_owned(), |budget| {
-            let (gap, limit) = (thousands(budget.limit.abs_diff(budget.needed)), thousands(budget.limit));
-            let unit = budget.unit.replace("characters", "chars");
-            match budget.needed > budget.limit {
-                true => format!("none: {gap} over {limit} {unit}"),
-                false => format!("{gap} of {limit} {unit}"),
-            }
+            // Rounded up, so that a manifest over its budget never shows as 100%.
+            let share = thousands((100 * budget.needed).div_ceil(budget.limit.max(1)));
+            format!("{share}% of {} {}", thousands(budget.limit), budget.unit.replace("characters", "chars"))
         });
     let listed = format!("{}/{}", thousands(agent.listed), thousands(agent.skills));
     let figures = [agent.without_description, agent.shortened, agent.tokens_per_turn].map(thousands);
-    row(&agent.name, [listed].into_iter().chain(figures).chain([left]))
+    row(&agent.name, [listed].into_iter().chain(figures).chain([used]))
 }
 
 /// Relates the library's count of skills to each agent's, unless every agent lists just those.
-fn coverage(skills: usize, agents: &[AgentView]) -> Option<String> {
+pub(super) fn coverage(skills: usize, agents: &[AgentView]) -> Option<String> {
     let clause = |agent: &AgentView| {
         let found = match agent.skills.cmp(&skills) {
             _ if agent.skills == 0 => {
@@ -149,12 +177,30 @@ fn coverage(skills: usize, agents: &[AgentView]) -> Option<String> {
         };
         match agent.skills.saturating_sub(agent.listed) {
             0 => format!("{} finds {found} and lists them", agent.name),
+            left_out if agent.skills == skills => {
+                format!(
+                    "{} lists {} and leaves out {}",
+                    agent.name,
+                    thousands(agent.listed),
+                    thousands(left_out)
+                )
+            }
             left_out => format!("{} finds {found} and leaves out {}", agent.name, thousands(left_out)),
         }
     };
     let differs = agents.iter().any(|agent| agent.skills != skills || agent.listed != skills);
     let clauses: Vec<_> = agents.iter().map(clause).collect();
     differs.then(|| format!("The library has {}: {}.", count(skills, "skill"), clauses.join("; ")))
+}
+
+pub(super) fn would_drop(check: &Check) -> Option<String> {
+    let first = check.would_drop.keys().next()?;
+    let each: Vec<_> =
+        check.would_drop.iter().map(|(agent, skills)| format!("{agent} {}", thousands(*skills))).collect();
+    Some(format!(
+        "Skills that would be dropped if installed: {} (`routeval check FOLDER --runtime {first}` says why).",
+        each.join(", ")
+    ))
 }
 
 fn look_alike(pair: &LookAlike) -> String {
@@ -166,12 +212,16 @@ fn look_alike(pair: &LookAlike) -> String {
 }
 
 pub(super) fn next_step(record: &Record) -> String {
+    format!("Next: {}", step(record))
+}
+
+pub(super) fn step(record: &Record) -> &'static str {
     let fails = record.results(&record.gate.router).any(|(_, result)| !result.outcome.passed());
     let has_errors = record.diagnostics.iter().any(Diagnostic::is_error);
     let is_limit = |evidence: &Evidence| {
         !matches!(evidence, Evidence::BrokenCases | Evidence::NewFailures | Evidence::RouterErrors { .. })
     };
-    let step = match (record.cases.is_empty(), fails) {
+    match (record.cases.is_empty(), fails) {
         _ if !has_errors && record.gate.evidence.iter().any(is_limit) => {
             "meet the limit that failed, or change it under [gate] in routeval.toml."
         }
@@ -179,17 +229,25 @@ pub(super) fn next_step(record: &Record) -> String {
             "replace the real names and secrets with `routeval scrub --fix`. No baseline lets them through."
         }
         _ if !record.gate.passed && record.changes.is_some() => {
-            "fix the errors, or take them in with `routeval accept`."
+            "fix the errors, or accept them with `routeval accept`."
         }
         _ if !record.gate.passed => "fix the errors, as each one says.",
-        (true, _) => {
-            "there are no cases yet. `routeval mine` finds them in your transcripts, `routeval generate` has a model \
-             write them, and `routeval add \"REQUEST\" --expect SKILL` takes your own."
+        _ if record.diagnostics.iter().any(|found| found.severity == Severity::Warning) => {
+            "fix the warnings, as each one says."
         }
-        (false, true) => "--all lists the misses, and `routeval explain \"REQUEST\"` shows why one happens.",
+        (true, _) if record.library.skills == 0 => {
+            "write a first case with `routeval add \"REQUEST\" --expect agent:NAME`."
+        }
+        (true, _) if record.library.kind.is_tool() => {
+            "write a first case with `routeval add \"REQUEST\" PATH --expect TOOL`."
+        }
+        (false, false) if record.library.kind.is_tool() => {
+            "`routeval check PATH --since origin/main` tests a pull request."
+        }
+        (true, _) => "write a case with `routeval add`, or find some with `routeval mine`.",
+        (false, true) => "run this again with --all to list every failing case.",
         (false, false) => "`routeval init --ci github` runs this on every pull request.",
-    };
-    format!("Next: {step}")
+    }
 }
 
 /// What follows PASS or FAIL.
@@ -210,7 +268,7 @@ mod tests {
         let cases = [
             (5, 5, None),
             (0, 0, Some("finds none in the places where it looks")),
-            (5, 3, Some("finds all and leaves out 2")),
+            (5, 3, Some("lists 3 and leaves out 2")),
             (4, 4, Some("finds 4 in the places where it looks and lists them")),
             (10, 7, Some("finds 10, with copies or files that only it loads, and leaves out 3")),
         ];

@@ -1,32 +1,39 @@
-//! A comparison, for a terminal. The verdict comes last.
+//! A comparison, for a terminal. The verdict comes first.
 
 pub(crate) mod tune;
 
-use super::cells::{interval, or_dash};
+use super::cells::{interval, or_dash, rank_score};
 use super::document::Document;
 use super::terminal::{BOLD, DIM, GREEN, PLAIN, RED, Terminal, YELLOW, shorten};
 use crate::app::compare::Compared;
 use crate::privacy::Masked;
 use crate::record::Outcome;
+use crate::score::compare::hook::{HookEffect, Loads};
 use crate::score::compare::{Comparison, Contender, Difference, Pair, p_value, points};
 use crate::text::{count, percent, thousands};
 
 /// How many differing cases show without `--all`.
 const DIFFERENCES_SHOWN: usize = 5;
 
-pub(super) const TOKENS_NOTE: &str = "A router's tokens are what a turn would cost if the agent routed that way. An \
-    offline router is charged what the agent's model would read in its place: the resolver or the manifest.";
+const COLUMNS_NOTE: &str = "An echo is a request that holds the name or a trigger it expects; any other is a \
+    paraphrase. CI is the likely range. nDCG@5 is 1 when the right answer always ranks first. The two times are the \
+    median and the 99th percentile.";
+
+pub(super) const TOKENS_NOTE: &str = "Tokens are what a turn would cost if the agent routed that way: for an \
+    offline router, the resolver or the manifest that a model would read in its place.";
 
 pub(super) const PAIR_TITLES: [&str; 8] = ["pair", "wins", "ties", "losses", "gap", "95% CI", "p", "agree"];
 
-pub(super) const PAIR_NOTE: &str = "A win is a case that only the first passes. The gap is in points of accuracy, with a paired \
-    bootstrap interval; p is McNemar's exact test with Holm's correction. To agree is to fire the same skills.";
+pub(super) const PAIR_NOTE: &str = "A win is a case that only the first passes. The gap is in points of accuracy, \
+    with a paired bootstrap interval. A p of 0.05 or more could be chance (McNemar's exact test, Holm's correction). \
+    Agree is how often both give the same answer.";
 
 pub(crate) fn render(compared: &Masked<Compared>, all: bool, terminal: Terminal) -> String {
     let (mut document, comparison) = (Document::new(compared, terminal), &compared.comparison);
     census(&mut document, comparison);
+    comparison.verdict.lines().for_each(|sentence| document.text(sentence));
     document.gap();
-    let titles = ["router", "accuracy", "95% CI", "paraphrase", "p50", "p99", "tokens"];
+    let titles = ["router", "accuracy", "95% CI", "paraphrase", "nDCG@5", "p50", "p99", "tokens"];
     document.table(&titles, 1, comparison.routers.iter().map(router_row));
     for router in comparison.routers.iter().filter(|router| router.errors > 0) {
         let errors = format!(
@@ -36,16 +43,20 @@ pub(crate) fn render(compared: &Masked<Compared>, all: bool, terminal: Terminal)
         document.labelled(RED, &format!("{}:", router.name), &errors);
     }
     let today = comparison.paid.as_ref().map(|paid| format!(" Today {}.", super::paid::clause(paid)));
-    document.note(format!("{TOKENS_NOTE}{}", today.unwrap_or_default()));
+    document.note(format!("{COLUMNS_NOTE} {TOKENS_NOTE}{}", today.unwrap_or_default()));
     comparison.proxy_note.inspect(|note| document.note(note));
     document.gap();
     document.table(&PAIR_TITLES, 1, comparison.pairs.iter().flat_map(pair_rows));
     document.note(PAIR_NOTE);
     super::cost::offerings(&mut document, &compared.libraries);
     differences(&mut document, &comparison.differences, if all { usize::MAX } else { DIFFERENCES_SHOWN });
+    compared.hook.iter().for_each(|effect| hook(&mut document, effect));
     notes(&mut document, &comparison.notes);
-    document.heading("Verdict");
-    comparison.verdict.lines().for_each(|sentence| document.text(sentence));
+    document.gap();
+    document.next(match comparison.differences.is_empty() {
+        true => "add harder cases with `routeval add` or `routeval mine`, and compare again.",
+        false => "`routeval explain \"REQUEST\"` shows why each router decides as it does.",
+    });
     document.finish()
 }
 
@@ -60,9 +71,8 @@ fn census(document: &mut Document, comparison: &Comparison) {
             0 => String::new(),
             unpaired => format!(", {} only here and left out", thousands(unpaired)),
         };
-        let tokens = record
-            .tokens_per_turn
-            .map(|tokens| format!("; its dearest turn costs {}", count(tokens, "token")));
+        let tokens =
+            record.tokens_per_turn.map(|tokens| format!("; a turn costs up to {}", count(tokens, "token")));
         let cases = count(record.cases, "case");
         document.text(format!("{}: {cases}{unpaired}{}", record.name, tokens.unwrap_or_default()));
     }
@@ -74,6 +84,7 @@ fn router_row(router: &Contender) -> Vec<String> {
         percent(router.accuracy),
         interval(router.accuracy_interval),
         percent(router.paraphrase_accuracy),
+        rank_score(router.ndcg_at_5),
         duration(router.p50_ms),
         duration(router.p99_ms),
         or_dash(router.tokens_per_turn.map(thousands)),
@@ -138,6 +149,26 @@ fn differences(document: &mut Document, differences: &[Difference], limit: usize
         }
     }
     document.more(0, differences.len(), limit);
+}
+
+fn hook(document: &mut Document, HookEffect { agent, cases, right, wrong, needless }: &HookEffect) {
+    document.heading(format!("What the hook does under {agent}, on {}", count(*cases, "case")));
+    if *cases == 0 {
+        return document.text(format!(
+            "No case has a fresh answer both ways. Run `routeval run --router {agent}`, and again with --with-hook."
+        ));
+    }
+    let row = |(name, loads): (&str, &Loads)| {
+        let Loads { cases, without_hook, with_hook, gained, lost, p_value: p } = *loads;
+        let numbers = [cases, without_hook, with_hook, gained, lost].map(thousands);
+        super::cells::row(name, numbers.into_iter().chain([or_dash((cases > 0).then(|| p_value(p)))]))
+    };
+    let rows = [("right", right), ("wrong", wrong), ("needless", needless)].map(row);
+    document.table(&["loads", "cases", "without", "with hook", "gained", "lost", "p"], 1, rows);
+    document.note(
+        "From the stored answers that are fresh both ways. A needless load is one on a case that needs no skill. \
+         Where p is 0.05 or more, the change could be the model's noise.",
+    );
 }
 
 fn notes(document: &mut Document, notes: &[String]) {

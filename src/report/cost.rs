@@ -5,16 +5,17 @@ mod curve;
 pub(super) mod offer;
 mod plan;
 mod statement;
+mod tools;
 
 pub(crate) use chart::chart;
 pub(crate) use curve::curve;
 pub(super) use offer::offerings;
 pub(crate) use plan::plan;
 pub(crate) use statement::statement;
+pub(crate) use tools::tools;
 
 use super::document::Document;
-use super::terminal::BOLD;
-use crate::cost::Basis;
+use crate::cost::{Basis, Strategy};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::text::{count, thousands};
 
@@ -31,10 +32,6 @@ fn title(basis: &Basis) -> String {
     format!("{} in {path}, on {runtime}, counted with {tokenizer}", count(basis.skills, "skill"))
 }
 
-fn open(document: &mut Document, basis: &Basis) {
-    document.styled(0, BOLD, title(basis));
-}
-
 /// The problems in the input, and what the counts can be trusted for.
 fn close<'a>(
     document: &mut Document,
@@ -45,9 +42,40 @@ fn close<'a>(
     let matters = |found: &&Diagnostic| all || found.severity != Severity::Note;
     document.diagnostics(diagnostics.into_iter().filter(matters), if all { usize::MAX } else { 2 });
     document.gap();
-    let checked = format!("The listing follows {}.", basis.profile);
-    document
-        .note(format!("For Claude, whose tokenizer is not public, any count is an approximation. {checked}"));
+    document.note(format!(
+        "Counted for {} with {}, an approximation for Claude.",
+        basis.profile, basis.tokenizer
+    ));
+}
+
+/// "`routeval usage skills`": a command on the same library.
+fn command(basis: &Basis, name: &str, flags: &str) -> String {
+    let path = shlex::try_quote(&basis.path).ok().filter(|path| path != ".").unwrap_or_default();
+    let words: Vec<_> = [name, &path, flags].into_iter().filter(|word| !word.is_empty()).collect();
+    format!("`routeval {}`", words.join(" "))
+}
+
+/// What the model reads under a strategy.
+fn meaning(strategy: Strategy) -> &'static str {
+    match strategy {
+        Strategy::FullBody => "every SKILL.md, whole",
+        Strategy::Untiered => "the manifest, with tier B in it",
+        Strategy::UntieredUncapped => "untiered, with no budget",
+        Strategy::Manifest => "names and descriptions that fit",
+        Strategy::ManifestUncapped => "all names and descriptions, uncut",
+        Strategy::Resolver => "only a table of triggers",
+        Strategy::ResolverFiles => "your own resolver files",
+        Strategy::Tiered => "the manifest, a resolver if needed",
+        Strategy::Menu => "only the skills' names",
+        Strategy::Shortlist => "the manifest, and the hook's picks",
+        Strategy::ShortlistOnly => "the hook's picks, few skills listed",
+    }
+}
+
+/// A sentence that explains the strategies that are `named`.
+fn legend<'a>(named: impl IntoIterator<Item = &'a str>) -> String {
+    let each = named.into_iter().filter_map(|name| Some(format!("{name}: {}", meaning(name.parse().ok()?))));
+    format!("What the model reads under {}.", each.collect::<Vec<_>>().join("; "))
 }
 
 /// "a, b, c and 12 more".

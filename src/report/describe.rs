@@ -4,7 +4,7 @@ use super::document::Document;
 use super::suggest::{around, coloured, list_fixes, notes};
 use super::terminal::{BOLD, DIM, GREEN, PLAIN, RED, Terminal, YELLOW, shorten};
 use crate::app::describe::Report;
-use crate::improve::describe::{Cause, Findings, Proposal, Unchanged};
+use crate::improve::describe::{Cause, Findings, Proposal, Unchanged, fixes_needed};
 use crate::improve::verifier::Tally;
 use crate::privacy::Masked;
 use crate::text::{count, listed, thousands};
@@ -18,7 +18,7 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> S
     let findings = &report.findings;
     let mut head = Document::new(report, terminal);
     for proposal in &findings.proposals {
-        propose(&mut head, proposal, report.shorten, limit(CASES_LISTED));
+        propose(&mut head, proposal, report, limit(CASES_LISTED));
     }
     head.gap();
 
@@ -31,9 +31,13 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> S
     page.more(0, tried.len(), limit(UNCHANGED_LISTED));
     if !untested.is_empty() {
         let names = listed(untested.iter().map(|one| one.skill.to_string()), untested.len());
-        let need = match report.shorten {
-            true => "a shorter description needs a case to test it",
-            false => "a repair needs one failure to draft from, and a different one to judge by",
+        let need = match (report.shorten, report.strict) {
+            (true, _) => "a shorter description needs a case to test it".to_owned(),
+            (_, true) => format!(
+                "under --strict a repair needs {} failing cases, half of them to judge by",
+                2 * fixes_needed() - 1
+            ),
+            _ => "a repair needs one failure to draft from, and a different one to judge by".to_owned(),
         };
         let advice =
             format!("for {names}: {need}. Get more with `routeval generate --router {}`.", report.writer);
@@ -54,6 +58,9 @@ pub(crate) fn patch(report: &Masked<Report>, terminal: Terminal) -> (String, Vec
     let weak = proposals.iter().filter(|proposal| proposal.weak);
     let mut notes: Vec<_> =
         weak.map(|proposal| format!("the evidence for {} is weak.", proposal.skill)).collect();
+    notes.extend(
+        proposals.iter().filter_map(|proposal| Some(format!("{}: {}", proposal.skill, dropped(proposal)?))),
+    );
     notes
         .extend(proposals.is_empty().then(|| "there is no patch. Drop --format diff to see why.".to_owned()));
     (coloured(&report.patch.diff, terminal), [notes, remarks(report)].concat())
@@ -76,7 +83,11 @@ fn remarks(report: &Report) -> Vec<String> {
     notes
 }
 
-fn propose(page: &mut Document, proposal: &Proposal, is_shortened: bool, cases_listed: usize) {
+fn dropped(Proposal { dropped_redirects: skills, .. }: &Proposal) -> Option<String> {
+    (!skills.is_empty()).then(|| format!("It no longer sends requests to {}.", skills.join(", ")))
+}
+
+fn propose(page: &mut Document, proposal: &Proposal, report: &Report, cases_listed: usize) {
     let Proposal { held_out, fixes, .. } = proposal;
     page.gap();
     page.labelled(BOLD, &proposal.skill, format!("({})", proposal.source));
@@ -85,23 +96,32 @@ fn propose(page: &mut Document, proposal: &Proposal, is_shortened: bool, cases_l
         &[(RED, "Before:"), (PLAIN, if proposal.before.is_empty() { "none" } else { &proposal.before })],
     );
     page.spans(2, &[(GREEN, "After:"), (PLAIN, &proposal.after)]);
+    dropped(proposal).into_iter().for_each(|dropped| page.styled(2, YELLOW, dropped));
     let with = proposal.with.as_ref().map(|other| format!(", together with {other}")).unwrap_or_default();
     let Tally { cases, passed_before, passed_after, .. } = held_out;
     page.item(format!("Held-out cases that pass: {passed_before} -> {passed_after} of {cases}{with}."));
     page.item(format!("Tokens: {}.", change(proposal.tokens_before, proposal.tokens_after)));
     list_fixes(page, fixes, cases_listed);
     if proposal.weak {
-        let doubt = match proposal.p_value.filter(|_| !is_shortened) {
+        let doubt = match proposal.p_value.filter(|_| !report.shorten) {
             Some(p) => format!("weak: a gain of {} could be chance (p = {p:.2})", count(fixes.len(), "case")),
             None => format!("weak: it is tested by only {}", count(*passed_after, "passing case")),
         };
         page.styled(2, YELLOW, doubt);
+        let enough = match report.shorten {
+            true => String::new(),
+            false => format!("It takes {} held-out fixes to rule that out. ", fixes_needed()),
+        };
+        page.item(format!(
+            "{enough}Apply it if it reads true, or first get more cases with `routeval generate --router {}`.",
+            report.writer
+        ));
     }
 }
 
 fn leave(page: &mut Document, one: &Unchanged, all: bool) {
     page.gap();
-    page.labelled(BOLD, &one.skill, format!("stays as it is. {}", one.reason));
+    page.labelled(BOLD, &one.skill, format!("keeps its description. {}", one.reason));
     for draft in &one.drafts {
         if let Some(text) = &draft.description {
             page.styled(2, DIM, format!("\"{}\"", shorten(text, if all { usize::MAX } else { 74 })));
@@ -111,7 +131,7 @@ fn leave(page: &mut Document, one: &Unchanged, all: bool) {
 }
 
 fn totals(page: &mut Document, report: &Report, cases_listed: usize) {
-    let Findings { held_out, shown, broken, .. } = &report.findings;
+    let Findings { held_out, shown, broken, not_asked, .. } = &report.findings;
     let row = |(name, tally): (&str, &Tally)| {
         let figures = [tally.cases, tally.fixed, tally.broken, tally.passed_before, tally.passed_after];
         [report.router.clone(), name.to_owned()].into_iter().chain(figures.map(thousands)).collect()
@@ -124,6 +144,9 @@ fn totals(page: &mut Document, report: &Report, cases_listed: usize) {
     );
     if shown.cases > 0 {
         page.note("The drafts were made from the shown cases, so that row flatters.");
+    }
+    if *not_asked > 0 {
+        page.note(format!("Not asked again, as furthest from the edits: {}.", count(*not_asked, "case")));
     }
     for case in broken.iter().take(cases_listed) {
         page.labelled(
@@ -155,16 +178,18 @@ fn conclude(page: &mut Document, report: &Report) {
             ),
         };
         let (agent, limit, unit) = (report.runtime, thousands(after.limit), after.unit);
-        page.text(format!("The listing of {agent} needs {needed} of {limit} {unit}. {standing}"));
+        page.text(format!("The manifest of {agent} needs {needed} of {limit} {unit}. {standing}"));
     }
-    let size =
-        format!("{}, and no skill loses under {router}.", count(findings.proposals.len(), "new description"));
+    let size = format!(
+        "{}, and no skill loses under {router} on the cases asked.",
+        count(findings.proposals.len(), "new description")
+    );
     if report.patch.applied {
         let next = format!("{size} Read them, then run `routeval run --router {router}`.");
         page.labelled(GREEN, "Applied", next);
     } else if !findings.proposals.is_empty() {
         let next = format!(
-            "{size} Check that they are true of the skills. Nothing is written until you add --apply."
+            "{size} Check that they are true of the skills. Add --apply to write this diff, with no further call."
         );
         page.labelled(GREEN, "Found", next);
     } else if report.shorten || report.undecided().is_some() {

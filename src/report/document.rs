@@ -35,7 +35,7 @@ enum Block {
     Gap,
     /// The blocks from here on give the verdict.
     Conclusion {
-        passed: bool,
+        word: &'static str,
     },
     Heading(String),
     Text {
@@ -101,12 +101,30 @@ impl Document {
 
     /// Starts the part that gives the verdict. It ends a terminal's report, and opens one in Markdown.
     pub(super) fn conclusion(&mut self, passed: bool) {
-        self.blocks.push(Block::Conclusion { passed });
+        self.blocks.push(Block::Conclusion { word: if passed { "passed" } else { "failed" } });
+    }
+
+    /// The same, for a run that neither passed nor failed.
+    pub(super) fn conclusion_without_gate(&mut self) {
+        self.blocks.push(Block::Conclusion { word: "not gated" });
     }
 
     /// PASS or FAIL, and what that is about.
     pub(super) fn verdict(&mut self, passed: bool, text: impl AsRef<str>) {
         self.spans(0, &[if passed { (GREEN, "PASS") } else { (RED, "FAIL") }, (PLAIN, text.as_ref())]);
+    }
+
+    /// The one thing to do next, which ends a report.
+    pub(super) fn next(&mut self, step: impl AsRef<str>) {
+        self.labelled(BOLD, "Next:", self.hint(step.as_ref()));
+    }
+
+    /// Markdown is read away from the folder in which the command ran, so its hints stay general.
+    fn hint(&self, text: &str) -> String {
+        match self.medium {
+            Medium::Terminal(_) => super::hint::with_path(text),
+            Medium::Markdown => text.to_owned(),
+        }
     }
 
     pub(super) fn text(&mut self, text: impl AsRef<str>) {
@@ -120,7 +138,7 @@ impl Document {
 
     /// Dim text, on how to read what stands above it.
     pub(super) fn note(&mut self, text: impl AsRef<str>) {
-        self.styled(0, DIM, text);
+        self.styled(0, DIM, self.hint(text.as_ref()));
     }
 
     pub(super) fn warning(&mut self, text: impl AsRef<str>) {
@@ -219,7 +237,7 @@ impl Document {
             },
             label: format!("{severity}[{code}]"),
             lines: vec![message.clone()],
-            remarks: vec![help.clone()],
+            remarks: vec![self.hint(help)],
         });
     }
 }

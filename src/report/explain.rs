@@ -1,8 +1,9 @@
 //! Each router's decision on one request.
 
+use super::case::what_it_did;
 use super::document::Document;
 use crate::app::explain::Report;
-use crate::catalog::Passage;
+use crate::catalog::Citation;
 use crate::improve::explain::{Contender, Decision, Status, Step};
 use crate::privacy::Masked;
 use crate::report::terminal::{BOLD, DIM, GREEN, PLAIN, RED, Terminal, YELLOW, shorten};
@@ -12,12 +13,18 @@ const RANKS_SHOWN: usize = 3;
 
 pub(crate) fn table(report: &Masked<Report>, terminal: Terminal) -> String {
     let mut page = Document::new(report, terminal);
-    page.styled(0, BOLD, format!("\"{}\"", shorten(&report.text, 400)));
+    let gated = report.routers.iter().find(|decision| *decision.name == report.gated);
+    gated.or(report.routers.first()).inspect(|decision| page.heading(answer(decision)));
+    page.text(format!("\"{}\"", shorten(&report.text, 400)));
+    if let Some(turn) = report.before.last() {
+        let turn = shorten(&turn.text, 200);
+        page.note(format!("Its case has it after \"{turn}\". Offline routers do not read earlier turns."));
+    }
     if report.masked {
         page.note("Flagged text is masked here (--reveal shows it), and was routed as typed.");
     }
     let expectation = match report.expected.as_deref() {
-        Some([]) => Some("no skill".to_owned()),
+        Some([]) => Some(report.kind.say("no skill")),
         Some(skills) => Some(skills.join(", ")),
         None => (!report.not_skills.is_empty()).then(|| format!("not {}", report.not_skills.join(" or "))),
     };
@@ -46,38 +53,68 @@ pub(crate) fn table(report: &Masked<Report>, terminal: Terminal) -> String {
     }
     let fails = |decision: &Decision| *decision.name == report.gated && !decision.causes.is_empty();
     page.gap();
-    match (expectation, &report.fixture) {
-        (None, _) => page.note("If that is wrong, add --expect SKILL (or none) to see why."),
-        _ if !report.routers.iter().any(fails) => return page.finish().trim_end().to_owned() + "\n",
-        (_, Some(_)) if !report.shows_triggers => page.note("`routeval suggest` says what to reword, for all failing cases."),
-        (_, Some(_)) => page.note("`routeval suggest` proposes a trigger edit, and verifies it."),
-        (_, None) => page.note("`routeval add`, with the same arguments, makes this a fixture; `routeval suggest` then says what to change."),
+    report.notice.iter().for_each(|notice| page.warning(notice));
+    for router in &report.stale {
+        page.note(format!(
+            "The stored answer of {router} is stale. `routeval run --router {router}` renews it."
+        ));
     }
+    let reads_descriptions = report.notice.is_none();
+    let mut causes = report.routers.iter().flat_map(|decision| &decision.causes);
+    let is_unreachable = causes.any(|cause| cause.code == "unreachable");
+    page.next(match (expectation, &report.fixture, &report.failing_model) {
+        _ if is_unreachable => "do as the fix says; no wording helps a skill that the model cannot reach.".to_owned(),
+        (_, Some(_), Some(router)) if !report.kind.is_tool() && reads_descriptions => {
+            format!("`routeval suggest --descriptions --router {router}` redrafts the descriptions that it fails on.")
+        }
+        (None, ..) => format!("if that is wrong, add --expect {} (or none) to see why.", report.kind.to_string().to_uppercase()),
+        (_, None, _) => "`routeval add`, with the same arguments, keeps this as a case.".to_owned(),
+        _ if !report.routers.iter().any(fails) => "`routeval run` replays all the cases.".to_owned(),
+        _ if report.kind.is_tool() => "reword it in the server, then save the tools with `routeval import --mcp COMMAND`.".to_owned(),
+        _ if report.shows_triggers => "`routeval suggest` proposes a trigger edit, and verifies it.".to_owned(),
+        _ if reads_descriptions => "`routeval suggest` says what to reword, for all failing cases.".to_owned(),
+        _ => "set that in .codex/config.toml, so that descriptions reach the model.".to_owned(),
+    });
     page.finish()
 }
 
+fn answer(decision: &Decision) -> String {
+    let judgement = match decision.outcome.map(|outcome| outcome.passed()) {
+        _ if decision.error.is_some() => return format!("The {} router ended in an error", decision.name),
+        Some(true) => ", which is right",
+        Some(false) => ", which is wrong",
+        None => "",
+    };
+    format!("The {} router {}{judgement}", decision.name, fired(decision))
+}
+
+fn fired(decision: &Decision) -> String {
+    match (&decision.fired[..], decision.ending) {
+        (fired, ending @ Some(_)) => what_it_did(fired, ending),
+        ([], None) => "fired nothing".to_owned(),
+        (fired, None) => format!("fired {}", fired.join(", ")),
+    }
+}
+
 fn describe(page: &mut Document, decision: &Decision, is_gated: bool) {
-    let title = format!("{}{}:", decision.name, if is_gated { " (gated)" } else { "" });
+    let marks = match (is_gated, decision.stored) {
+        (true, true) => " (gated, stored answer)",
+        (true, false) => " (gated)",
+        (false, true) => " (stored answer)",
+        (false, false) => "",
+    };
+    let title = format!("{}{marks}:", decision.name);
     let outcome = decision.outcome.map(|outcome| format!("{outcome},")).unwrap_or_default();
     let style = if decision.outcome.is_some_and(|outcome| outcome.passed()) { GREEN } else { RED };
     page.gap();
     if let Some(error) = &decision.error {
         return page.spans(0, &[(BOLD, &title), (RED, &outcome), (PLAIN, error)]);
     }
-    let fired = if decision.fired.is_empty() { "nothing".to_owned() } else { decision.fired.join(", ") };
+    let fired = fired(decision);
     let threshold =
         decision.threshold.map(|threshold| format!("(threshold {threshold})")).unwrap_or_default();
     let flaky = if decision.flaky { "Repeated attempts disagreed." } else { "" };
-    page.spans(
-        0,
-        &[
-            (BOLD, &title),
-            (style, &outcome),
-            (PLAIN, &format!("fired {fired}")),
-            (DIM, &threshold),
-            (YELLOW, flaky),
-        ],
-    );
+    page.spans(0, &[(BOLD, &title), (style, &outcome), (PLAIN, &fired), (DIM, &threshold), (YELLOW, flaky)]);
     let is_shown = |one: &&Contender| one.rank <= RANKS_SHOWN || one.expected || one.status == Status::Fired;
     decision.ranking.iter().filter(is_shown).for_each(|one| contender(page, one));
     for source in &decision.unseen_triggers {
@@ -96,16 +133,17 @@ fn contender(page: &mut Document, contender: &Contender) {
     let Contender { rank, skill, score, .. } = contender;
     let status = match contender.status {
         Status::Fired => "fired",
-        Status::Neutral => "neutral, so set aside",
+        Status::Neutral => "allowed to fire too, so not counted",
         Status::RunnerUp => "runner-up",
         Status::BelowThreshold => "below the threshold",
     };
     let score = if score.fract() == 0.0 { format!("{score}") } else { format!("{score:.3}") };
     let status = format!("({status}{})", if contender.expected { "; expected" } else { "" });
     page.spans(2, &[(PLAIN, &format!("{rank}.")), (BOLD, skill), (PLAIN, &score), (DIM, &status)]);
-    for Passage { text, field, source } in &contender.evidence {
+    for Citation { text, field, source, redirect_from } in &contender.evidence {
+        let field = field.in_words(redirect_from.as_deref());
         let quoted = format!("\"{}\"", shorten(text, 120));
-        page.spans(5, &[(PLAIN, &quoted), (DIM, &format!("in its {field}, {source}"))]);
+        page.spans(5, &[(PLAIN, &quoted), (DIM, &format!("in {field}, {source}"))]);
     }
 }
 

@@ -28,14 +28,19 @@ pub(crate) fn of(record: &Record) -> Vec<Diagnostic> {
                 code,
                 source,
                 failure.story(),
-                "`routeval explain` shows why, and `routeval suggest` proposes a fix.",
+                format!(
+                    "`routeval explain` shows why, and `{}` proposes a fix.",
+                    case::repair_command(record)
+                ),
             )
         })
         .chain(record.diagnostics.iter().filter(|diagnostic| diagnostic.severity != Severity::Note).cloned())
         .collect();
-    if !record.gate.passed && !findings.iter().any(Diagnostic::is_error) {
-        let source =
-            Source::new(record.cases.first().map_or(record.library.path.as_str(), |case| &case.file));
+    let source = Source::new(record.cases.first().map_or(record.library.path.as_str(), |case| &case.file));
+    if record.gate.nothing_gated {
+        let why = format!("There is no baseline and no limit for {}.", record.gate.router);
+        findings.insert(0, Diagnostic::warning(Code::Gate, source, why, case::NOTHING_GATED));
+    } else if !record.gate.passed && !findings.iter().any(Diagnostic::is_error) {
         findings.push(Diagnostic::error(
             Code::Gate,
             source,

@@ -5,51 +5,61 @@ use std::sync::Arc;
 
 use super::terminal::{BOLD, DIM, GREEN, PLAIN, Terminal, YELLOW};
 use crate::app::generate::{Addition, Report};
-use crate::improve::generate::{Dropped, Step};
+use crate::improve::generate::{Reason, Step};
 use crate::privacy::Masked;
-use crate::text::{count, listed, thousands};
+use crate::text::{count, listed, shorten, thousands};
+
+const NO_SKILL: &str = "(no skill)";
 
 /// Without `--all`.
 const SHOWN: usize = 15;
+const SHOWN_FOR_A_REASON: usize = 3;
+/// In characters, of a dropped request.
+const LONGEST_SHOWN: usize = 200;
 
 pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> String {
     let (mut page, shown) = (Document::new(report, terminal), if all { usize::MAX } else { SHOWN });
     if report.needs.is_empty() {
         let (skills, cases) =
             (count(report.skills_with_enough, "skill"), count(report.cases_per_skill, "case"));
-        page.text(format!(
-            "Nothing to write: {skills} under test, none with fewer than {cases}. --cases N asks for more."
-        ));
+        page.text(format!("Nothing to write: {skills} under test, none with fewer than {cases}."));
+        page.next("raise --cases to ask for more.");
     } else if report.dry_run {
         plan(&mut page, report, shown);
     } else {
-        cases(&mut page, &report.cases, shown);
         summary(&mut page, report);
+        page.gap();
+        cases(&mut page, &report.cases, shown);
+        dropped(&mut page, report, if all { usize::MAX } else { SHOWN_FOR_A_REASON });
         shortfall(&mut page, report);
     }
     page.finish()
 }
 
 fn name(skill: Option<&Arc<str>>) -> String {
-    skill.map_or("(no skill)", |name| name).to_owned()
+    skill.map_or(NO_SKILL, |name| name).to_owned()
 }
 
 fn plan(page: &mut Document, report: &Report, shown: usize) {
+    let missing = count(report.needs.iter().map(|need| need.missing).sum(), "case");
+    // With a router, the dry run's closing line has the calls.
+    let (calls, model) = match report.router {
+        Some(_) => (String::new(), ""),
+        None => (
+            format!(", in {}", report.estimate),
+            ", and name a model: --router claude-code, another agent, or llm",
+        ),
+    };
+    page.styled(0, BOLD, format!("Would write up to {missing}{calls}."));
     let rows = report.needs.iter().take(shown);
     page.table(
-        &["skill", "has", "missing"],
+        &["skill", "cases", "missing"],
         1,
         rows.map(|need| vec![name(need.skill.as_ref()), thousands(need.had), thousands(need.missing)]),
     );
     page.more(0, report.needs.len(), shown);
     page.gap();
-    let missing = count(report.needs.iter().map(|need| need.missing).sum(), "case");
-    page.text(format!("Would write up to {missing}, in {}.", report.estimate));
-    let next = match report.router {
-        Some(_) => "No call was made. Leave --dry-run out to write them.",
-        None => "To write them, leave --dry-run out and pass --router claude-code, codex, pi or llm.",
-    };
-    page.note(next);
+    page.next(format!("to write them, leave --dry-run out{model}."));
 }
 
 fn cases(page: &mut Document, cases: &[Addition], shown: usize) {
@@ -69,36 +79,48 @@ fn cases(page: &mut Document, cases: &[Addition], shown: usize) {
     page.more(0, cases.len(), shown);
 }
 
+fn dropped(page: &mut Document, report: &Report, shown: usize) {
+    for group in report.dropped_requests.chunk_by(|a, b| a.reason == b.reason) {
+        let why = match group[0].reason {
+            Reason::Disagreed => "being labelled otherwise on a second reading",
+            Reason::Giveaway => "giving the answer away",
+            Reason::Echo => "repeating the skill's own words",
+            Reason::Malformed => "being no request",
+            Reason::RealName => "a real name",
+            Reason::Unlabelled => "a doubtful label that was not checked",
+            Reason::Duplicate => "repeating a request",
+        };
+        page.heading(format!("Dropped {} for {why}", thousands(group.len())));
+        for request in group.iter().take(shown) {
+            let mut label = name(request.written_for.as_ref());
+            if request.reason == Reason::Disagreed {
+                label = format!("{label}, then {}", request.second_label.as_deref().unwrap_or(NO_SKILL));
+            }
+            let intent = shorten(request.intent.as_deref().unwrap_or("(not shown)"), LONGEST_SHOWN);
+            page.spans(2, &[(DIM, &format!("{label}:")), (PLAIN, &intent)]);
+        }
+        page.more(2, group.len(), shown);
+    }
+}
+
 fn summary(page: &mut Document, report: &Report) {
-    page.gap();
-    let (all, calls) = (report.cases.len(), count(report.calls, "call"));
+    let all = report.cases.len();
     let near = report.cases.iter().filter(|case| !case.not_skills.is_empty()).count();
     let null = report.cases.iter().filter(|case| case.expected_skill.is_none()).count();
     let kinds = format!(
-        "in {calls}: {}, {} near a rival, {} for no skill.",
+        "{}, {} near a rival, {} for no skill.",
         count(all - near - null, "paraphrase"),
         thousands(near),
         thousands(null)
     );
     match all {
-        0 => page.warning(format!("Added no case, in {calls}.")),
+        0 => page.warning("Added no case."),
         _ => page
-            .spans(0, &[(GREEN, &format!("Added {}", count(all, "model-labelled case"))), (PLAIN, &kinds)]),
+            .spans(0, &[(GREEN, &format!("Added {}:", count(all, "model-labelled case"))), (PLAIN, &kinds)]),
     }
-    let Dropped { echo, duplicate, real_name, malformed, disagreed, unlabelled } = report.dropped;
-    let reasons = [
-        (echo, "for echoing the skill"),
-        (duplicate, "for repeating a request"),
-        (real_name, "for a real name"),
-        (malformed, "for being no request"),
-        (disagreed, "for getting another label the second time"),
-        (unlabelled, "for getting no second label"),
-    ];
-    let reasons = reasons.iter().filter(|(number, _)| *number > 0);
-    let reasons: Vec<_> =
-        reasons.map(|(number, reason)| format!("{} {reason}", thousands(*number))).collect();
-    if !reasons.is_empty() {
-        page.text(format!("Dropped {}.", reasons.join(", ")));
+    if let Some(first) = report.examples.first() {
+        let spares = count(report.examples.len(), "spare request");
+        page.text(format!("Kept {spares} in {}, to teach `learned`. They are not tested.", first.file));
     }
     for note in &report.notes {
         let step = if note.step == Step::Write { "write" } else { "label" };
@@ -109,6 +131,7 @@ fn summary(page: &mut Document, report: &Report) {
 }
 
 fn shortfall(page: &mut Document, report: &Report) {
+    page.gap();
     let short: Vec<_> = report.needs.iter().filter(|need| need.added < need.missing).collect();
     if !short.is_empty() {
         let names = listed(short.iter().map(|need| name(need.skill.as_ref())), short.len());
@@ -121,6 +144,6 @@ fn shortfall(page: &mut Document, report: &Report) {
     }
     if let Some(router) = report.router.as_ref().filter(|_| !report.cases.is_empty()) {
         page.gap();
-        page.note(format!("Read them, and delete any that is wrong. Then `routeval run --router {router}` tests the descriptions."));
+        page.next(format!("read them and delete any that is wrong; then `routeval run --router {router}` tests the descriptions."));
     }
 }

@@ -18,10 +18,14 @@ pub(crate) fn installed(report: &Masked<Report>, terminal: Terminal) -> String {
         }
         change.notes.iter().flat_map(|note| note.lines()).for_each(|line| document.item(line));
     }
-    match !report.written && !text.is_empty() {
-        true => document.warning("Nothing was changed. Add --write to make the change."),
-        false => document.text("The hook only adds text. To save tokens, take the rarely used skills out of the manifest: \
-            `routeval tier --budget 2000 --write plan`, then merge the two fragments. `routeval hook status` shows what the hook did."),
+    if !report.written && !text.is_empty() {
+        document.warning("Nothing was changed.");
+        document.next("add --write to make the change.");
+    } else {
+        document.note(
+            "The hook only adds text. To save tokens, `routeval tier` takes skills out of the manifest.",
+        );
+        document.next("ask your agent something; `routeval hook status` then shows what the hook did.");
     }
     text += &document.finish();
     text
@@ -39,7 +43,7 @@ pub(crate) fn uninstalled(report: &Masked<Report>, terminal: Terminal) -> String
         change.notes.iter().for_each(|note| document.text(note));
     }
     if report.written {
-        document.text("If you merged a plan of `routeval tier`, its tier B now needs the resolver.");
+        document.text("If you merged a plan of `routeval tier`, the skills that it took out of the manifest now need its resolver.");
     }
     text + &document.finish()
 }
@@ -58,7 +62,7 @@ pub(crate) fn status(status: &Masked<Status>, terminal: Terminal) -> String {
         hook.notes.iter().flat_map(|note| note.lines()).for_each(|line| document.styled(2, style, line));
     }
     if status.hooks.is_empty() {
-        document.warning("No hook is installed here or for you. Run `routeval hook install AGENT`.");
+        document.warning("No hook is installed, in this project or in your own settings.");
     }
     if !status.calls.is_empty() {
         document.heading("Latest calls");
@@ -75,6 +79,11 @@ pub(crate) fn status(status: &Masked<Status>, terminal: Terminal) -> String {
             );
             lines.for_each(|line| document.line(4, line));
         }
+    }
+    if status.hooks.is_empty() {
+        document.next("`routeval hook install AGENT` shows the change that installs one.");
+    } else if status.hooks.iter().all(|hook| hook.works) {
+        document.next("`routeval route \"REQUEST\"` shows what the hook would offer.");
     }
     document.finish()
 }

@@ -53,8 +53,7 @@ pub(super) fn render(record: &Masked<Record>, analysis: &Analysis) -> String {
         hash(&style),
         hash(&script)
     );
-    let title =
-        format!("routeval: {} {}", if record.passed() { "PASS" } else { "FAIL" }, record.library.path);
+    let title = format!("routeval: {} {}", data::verdict(record).0, record.library.path);
     fill(&[
         ("policy", &policy),
         ("title", &escape_xml(&super::terminal::safe(&title))),

@@ -14,6 +14,6 @@ pub(crate) fn table(steps: &Masked<Vec<Step>>, terminal: Terminal) -> String {
             Step::Advice(advice) => document.item(advice),
         }
     }
-    document.text("Next: `routeval check`, then `routeval mine` or `routeval add TEXT --expect SKILL` for real requests.");
+    document.next("`routeval check` shows what each agent makes of the library.");
     document.finish()
 }

@@ -97,7 +97,7 @@ fn cases(record: &Record) -> Vec<Test> {
     tests.collect()
 }
 
-/// Malformed lines, privacy findings and limits fail the gate without being cases.
+/// Malformed lines, privacy findings and limits fail the gate without being cases. A gate that held nothing is skipped.
 fn other_errors(record: &Record, cases: &[Test]) -> Vec<Test> {
     let findings = super::findings::of(record);
     let case_failed =
@@ -110,7 +110,7 @@ fn other_errors(record: &Record, cases: &[Test]) -> Vec<Test> {
         file: error.source.file.to_string(),
         line: error.source.line,
         problem: Some(Problem {
-            element: "failure",
+            element: if error.is_error() { "failure" } else { "skipped" },
             kind: error.code.clone(),
             message: error.message.clone(),
             detail: format!("{}\n{}\n{}", error.source, error.message, error.help),

@@ -39,6 +39,9 @@ fn annotated(linted: &Linted, all: bool) -> Vec<Diagnostic> {
 pub(crate) fn table(linted: &Masked<Linted>, all: bool, terminal: Terminal) -> String {
     let (findings, summary) = (&linted.diagnostics, &linted.summary);
     let mut document = Document::new(linted, terminal);
+    if !findings.is_empty() {
+        document.heading(format!("The library has {}", count(findings.len(), "finding")));
+    }
     if all {
         for finding in findings {
             document.gap();
@@ -50,11 +53,11 @@ pub(crate) fn table(linted: &Masked<Linted>, all: bool, terminal: Terminal) -> S
     }
     document.gap();
     let figures = format!(
-        "{}, {} and {} in {} and {}",
+        "{}, {} and {} in {}, with {}",
         count(summary.errors, "error"),
         count(summary.warnings, "warning"),
         count(summary.notes, "note"),
-        count(summary.skills, "skill"),
+        super::cells::entries(summary.kind, summary.skills, summary.subagents),
         count(summary.cases, "case"),
     );
     let figures = linted.runtime.map_or(figures.clone(), |name| format!("{figures}, as {name} loads them"));
@@ -62,14 +65,21 @@ pub(crate) fn table(linted: &Masked<Linted>, all: bool, terminal: Terminal) -> S
     let remarks = [
         (summary.warnings > 0 && summary.passed, "Warnings fail only with --strict."),
         (!all && findings.iter().any(|finding| !finding.also.is_empty()), "--all lists every place."),
-        (!findings.is_empty(), "--explain CODE describes a rule."),
-        (summary.cases == 0, "Only cases test routing: `routeval mine` and `routeval generate` get them."),
     ];
     let remarks: Vec<_> =
         remarks.into_iter().filter(|(applies, _)| *applies).map(|(_, remark)| remark).collect();
     if !remarks.is_empty() {
         document.note(remarks.join(" "));
     }
+    let worst = findings.iter().map(|finding| &finding.diagnostic).min_by_key(|found| found.severity);
+    document.next(match worst.filter(|found| found.severity != Severity::Note) {
+        Some(found) => {
+            format!("fix them as each says; `routeval lint --explain {}` gives the reason.", found.code)
+        }
+        None if summary.cases > 0 => "`routeval run` replays the cases.".to_owned(),
+        None if summary.kind.is_tool() => "only cases test routing; `routeval add` takes one.".to_owned(),
+        None => "only cases test routing; `routeval mine` finds some in your transcripts.".to_owned(),
+    });
     document.finish()
 }
 

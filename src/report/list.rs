@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::document::Document;
 use super::terminal::{Terminal, shorten};
 use crate::app::list::Inventory;
-use crate::catalog::{Skill, Tier};
+use crate::catalog::{Kind, Skill, Tier};
 use crate::diagnostic::{Diagnostic, Source};
 use crate::library::Shown;
 use crate::privacy::Masked;
@@ -29,6 +29,7 @@ struct Listing<'a> {
 struct Listed<'a> {
     name: &'a str,
     id: &'a str,
+    kind: Kind,
     /// These two are exactly as sent, with escapes.
     listed_as: Option<String>,
     shown: String,
@@ -50,7 +51,7 @@ struct ResolverFile<'a> {
     rows: usize,
 }
 
-/// Every skill, and each shadowed one that the agent lists too, with its entry in the listing.
+/// Every skill, and each shadowed one that the agent lists too, with its entry in the manifest.
 fn skills(Inventory { catalog, view, .. }: &Inventory) -> Vec<(&Skill, Option<&Shown>)> {
     let listed = view.skills().filter(|(_, shown)| shown.visibility.is_listed());
     // Two plugins may share a file, and two files an id.
@@ -58,7 +59,7 @@ fn skills(Inventory { catalog, view, .. }: &Inventory) -> Vec<(&Skill, Option<&S
         listed.map(|(skill, shown)| ((&skill.name, &skill.source.file), shown)).collect();
     let namesakes = catalog.shadowed.iter().filter(|skill| skill.tier == Tier::A);
     let mut skills: Vec<_> = catalog.skills.iter().chain(namesakes).collect();
-    skills.sort_by_key(|skill| skill.name());
+    skills.sort_by_key(|skill| (skill.is_subagent(), skill.name()));
     skills.into_iter().map(|skill| (skill, listed.get(&(&skill.name, &skill.source.file)).copied())).collect()
 }
 
@@ -67,14 +68,15 @@ pub(crate) fn json(inventory: &Masked<Inventory>) -> String {
     let skills = skills(inventory).into_iter().map(|(skill, shown)| Listed {
         name: skill.bare_name(),
         id: skill.name(),
-        listed_as: shown.map(|shown| view.runtime.escaped(&shown.name)),
-        shown: shown.map(|shown| view.runtime.escaped(&shown.description)).unwrap_or_default(),
+        kind: skill.kind,
+        listed_as: shown.map(|shown| view.runtime.escaped_for(skill, &shown.name)),
+        shown: shown.map(|shown| view.runtime.escaped_for(skill, &shown.description)).unwrap_or_default(),
         path: &skill.source.file,
         description: &skill.description,
         triggers: skill.triggers().collect(),
         tier: skill.tier,
         trigger_sources: skill.distinct_triggers().map(|trigger| &trigger.source).collect(),
-        alias: skill.alias.as_deref().filter(|alias| *alias != skill.bare_name()),
+        alias: skill.alias.as_deref().filter(|alias| *alias != skill.bare_name() && !skill.kind.is_tool()),
         dispatched_from: &skill.dispatched_from,
     });
     let resolvers = catalog
@@ -107,7 +109,8 @@ pub(crate) fn table(inventory: &Masked<Inventory>, all: bool, terminal: Terminal
     let (catalog, skills) = (&inventory.catalog, skills(inventory));
     let mut document = Document::new(inventory, terminal);
     let names = catalog.skills.iter().map(|skill| skill.name.chars().count()).max().unwrap_or(0);
-    let room = terminal.width.saturating_sub(names.clamp(5, 36) + "  tier  triggers  ".len()).max(20);
+    let between = if catalog.layout.is_tools { "  " } else { "  tier  triggers  " };
+    let room = terminal.width.saturating_sub(names.clamp(5, 36) + between.len()).max(20);
     let rows = skills.iter().map(|(skill, shown)| {
         let whole = description(inventory, skill, *shown);
         let description =
@@ -121,12 +124,22 @@ pub(crate) fn table(inventory: &Masked<Inventory>, all: bool, terminal: Terminal
             shorten(&description, room).into_owned(),
         ]
     });
-    document.table(&["skill", "tier", "triggers", "description"], 4, rows);
-    document.diagnostics(&catalog.diagnostics, if all { usize::MAX } else { 5 });
+    let per_code = if all { usize::MAX } else { 5 };
+    if catalog.layout.is_tools {
+        document.heading(count(skills.len(), "tool"));
+        document.table(&["tool", "description"], 2, rows.map(|row| vec![row[0].clone(), row[3].clone()]));
+        document.diagnostics(&catalog.diagnostics, per_code);
+        document.next("`routeval check` finds the faults in these.");
+        return document.finish();
+    }
     let in_tier = |tier| skills.iter().filter(|(skill, _)| skill.tier == tier).count();
     document.heading(format!(
-        "{}: {} in the manifest (A), {} behind the resolver (B), {} in neither (C)",
-        count(skills.len(), "skill"),
+        "{}: {} in the manifest (tier A), {} behind the resolver (B), {} in neither (C)",
+        super::cells::entries(
+            catalog.kind(),
+            skills.len() - catalog.subagents().len(),
+            catalog.subagents().len()
+        ),
         in_tier(Tier::A),
         in_tier(Tier::B),
         in_tier(Tier::C),
@@ -134,8 +147,13 @@ pub(crate) fn table(inventory: &Masked<Inventory>, all: bool, terminal: Terminal
     let sent = inventory.view.sent();
     sent.room.inspect(|room| document.text(super::paid::uncut(*room)));
     sent.notice.iter().for_each(|notice| document.warning(notice));
-    for resolver in &catalog.resolvers {
-        document.text(format!("{}: {}", resolver.source.file, count(resolver.rows.len(), "row")));
+    for resolver in catalog.resolvers.iter().filter(|file| file.is_dedicated() || !file.rows.is_empty()) {
+        document.text(format!("Resolver {}: {}", resolver.source.file, count(resolver.rows.len(), "row")));
     }
+    document.gap();
+    document.table(&["skill", "tier", "triggers", "description"], 4, rows);
+    document.diagnostics(&catalog.diagnostics, per_code);
+    document.gap();
+    document.next("`routeval check` finds the faults in these.");
     document.finish()
 }

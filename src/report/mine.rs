@@ -16,7 +16,6 @@ pub(crate) fn summary(report: &Masked<Report>, terminal: Terminal) -> String {
     let agents =
         summary.agents.iter().map(|(agent, files)| format!("{} of {agent}", count(*files, "transcript")));
     let read = format!("{} in {}", count(summary.requests, "request"), listed(agents, summary.agents.len()));
-    page.styled(0, BOLD, read);
     let kinds = report.candidates.chunk_by(|a, b| a.reason == b.reason);
     let kinds: Vec<_> = kinds.map(|kind| format!("{} {}", thousands(kind.len()), kind[0].reason)).collect();
     let found = match report.candidates.len() {
@@ -24,7 +23,8 @@ pub(crate) fn summary(report: &Masked<Report>, terminal: Terminal) -> String {
         all => format!("{}: {}.", count(all, "candidate"), kinds.join(", ")),
     };
     let known = (summary.known > 0).then(|| format!("The library already has {}.", thousands(summary.known)));
-    page.text(format!("{found} {}", known.unwrap_or_default()));
+    page.styled(0, BOLD, format!("{found} {}", known.unwrap_or_default()));
+    page.text(format!("Read {read}."));
     let most = report.usage.iter().map(|used| format!("{} ({})", used.skill, thousands(used.loads)));
     let usage = match report.usage.len() {
         0 => "No skill of this library was used. Is it the one that these agents have installed?".to_owned(),
@@ -42,20 +42,32 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, is_writing: bool, termin
     for kind in report.candidates.chunk_by(|a, b| a.reason == b.reason) {
         page.heading(format!("{}: {}", kind[0].reason, meaning(kind[0].reason)));
         for candidate in kind.iter().take(few) {
-            let intent = candidate.intent.split_whitespace().collect::<Vec<_>>().join(" ");
-            page.item(shorten(&intent, if all { usize::MAX } else { 150 }));
+            let line = |text: &str| {
+                shorten(
+                    &text.split_whitespace().collect::<Vec<_>>().join(" "),
+                    if all { usize::MAX } else { 150 },
+                )
+                .into_owned()
+            };
+            page.item(line(&candidate.intent));
+            for turn in &candidate.before {
+                page.styled(4, DIM, format!("before, {}: {}", turn.role.name(), line(&turn.text)));
+            }
             page.styled(4, DIM, route(candidate));
         }
         page.more(2, kind.len(), few);
     }
     page.gap();
     let misroutes = report.candidates.iter().filter(|candidate| candidate.reason.is_misroute()).count();
+    if misroutes < report.candidates.len() {
+        page.text("`fired` and `none` are what the agent did, which may not be what it should do.");
+    }
     if misroutes > 0 && !is_writing {
         let safe = count(misroutes - doubtful_misroutes(report), "likely misroute");
         page.text(format!("Nothing was written. --write keeps {safe}."));
     }
-    if misroutes < report.candidates.len() {
-        page.text("`fired` and `none` are what the agent did, not what it should do. To confirm them, run `routeval mine` in a terminal.");
+    if !is_writing && !report.candidates.is_empty() {
+        page.next("run `routeval mine` in a terminal, to keep, relabel or skip each one.");
     }
     let list = page.finish();
     summary(report, terminal) + if list.is_empty() { "" } else { "\n" } + &list
@@ -84,6 +96,10 @@ pub(crate) fn card(report: &Masked<Report>, index: usize, terminal: Terminal) ->
         0,
         &[(DIM, &place), (style, &format!("{}:", candidate.reason)), (DIM, meaning(candidate.reason))],
     );
+    for turn in &candidate.before {
+        let said = format!("{}: {}", turn.role.name(), turn.text);
+        said.lines().for_each(|line| page.styled(2, DIM, line));
+    }
     candidate.intent.lines().for_each(|line| page.styled(2, BOLD, line));
     page.item(route(candidate));
     page.finish()
@@ -96,7 +112,7 @@ pub(crate) fn kept(kept: &Masked<Kept>, terminal: Terminal) -> String {
     }
     match kept.0.is_empty() {
         true => page.text("No case was added."),
-        false => page.note("Read them for names that the scrubber missed. `routeval run` tests them."),
+        false => page.next("read them for real names that were missed; then `routeval run` tests them."),
     }
     page.finish()
 }
@@ -105,8 +121,8 @@ fn meaning(reason: Reason) -> &'static str {
     match reason {
         Reason::Missed => "nothing loaded, and you then invoked a skill",
         Reason::Corrected => "a skill loaded, and you then invoked another",
-        Reason::Fired => "a skill loaded, unchallenged",
-        Reason::None => "nothing loaded, unchallenged",
+        Reason::Fired => "a skill loaded, and you did not correct it",
+        Reason::None => "nothing loaded, and you did not correct that",
     }
 }
 

@@ -16,6 +16,7 @@ mod findings;
 pub(crate) mod gbrain;
 pub(crate) mod generate;
 mod github;
+pub(crate) mod hint;
 pub(crate) mod hook;
 mod html;
 pub(crate) mod import;
@@ -33,6 +34,7 @@ pub(crate) mod scrub;
 mod sections;
 pub(crate) mod suggest;
 pub(crate) mod terminal;
+pub(crate) mod usage;
 
 use crate::privacy::Masked;
 use crate::record::Record;

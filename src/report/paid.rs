@@ -1,7 +1,7 @@
 //! Which of a record's token figures the agent pays, in words that are the same in every format.
 
 use super::cells::{self, or_dash};
-use crate::record::{Cost, StrategyCost};
+use crate::record::{Cost, IN_FULL, StrategyCost, Subagents};
 use crate::runtime::Room;
 use crate::text::{count, thousands};
 
@@ -21,7 +21,7 @@ pub(super) fn per_skill(strategy: &StrategyCost) -> String {
 }
 
 pub(super) fn uncut(Room { needed, limit, unit }: Room) -> String {
-    format!("Uncut, the listing takes {} of {} {unit}.", thousands(needed), thousands(limit))
+    format!("Uncut, the manifest takes {} of {} {unit}.", thousands(needed), thousands(limit))
 }
 
 /// "+20 (100 to 120)".
@@ -35,16 +35,55 @@ pub(super) fn clause(paid: &StrategyCost) -> String {
     let what = match paid.name.as_str() {
         "tiered" => "its manifest and tier B's resolver",
         UNCAPPED => "its manifest before any budget",
+        IN_FULL => "its tools when it lists them in full",
         _ => "its manifest",
     };
     format!("the agent pays {} per turn for {what}", count(paid.tokens, "token"))
 }
 
+/// What the model reads under a strategy of a record.
+pub(super) fn meaning(strategy: &str) -> &'static str {
+    match strategy {
+        UNCAPPED => "all names and descriptions, with no budget",
+        IN_FULL => "every description and input schema",
+        "resolver" => "only a table of triggers",
+        "tiered" => "a short manifest, then a resolver if needed",
+        "manifest" => "the names and descriptions that fit",
+        _ => "only names, until it asks for more",
+    }
+}
+
 /// What goes under a table of strategies.
 pub(super) fn note(cost: &Cost) -> Option<String> {
-    let paid = cost.paid()?;
-    let unless = if paid.name == UNCAPPED { ", or less under a budget (--runtime applies one)" } else { "" };
-    Some(format!("The agent pays the {} row{unless}. The others are what it would pay that way.", paid.name))
+    let paid = &cost.paid().filter(|paid| paid.name != IN_FULL)?.name;
+    let unless =
+        if paid == UNCAPPED { " An agent's budget may lower that (--runtime names the agent)." } else { "" };
+    Some(format!(
+        "Today's strategy is {paid}: the model reads {}.{unless} Each other row is what a turn would cost instead.",
+        meaning(paid)
+    ))
+}
+
+/// A row for each strategy that is a choice for this library, with today's marked.
+pub(super) fn choices(cost: &Cost) -> Vec<Vec<String>> {
+    let is_paid = |strategy: &StrategyCost| cost.paid().is_some_and(|paid| paid.name == strategy.name);
+    let is_a_choice = |strategy: &&StrategyCost| {
+        is_paid(strategy) || (strategy.name != "tiered" && strategy.skills_listed > 0)
+    };
+    let is_capped = cost.strategies.iter().any(|strategy| strategy.name == "manifest");
+    let row = |strategy: &StrategyCost| {
+        let name = if strategy.name == UNCAPPED && !is_capped { "manifest" } else { &strategy.name };
+        // The gate follows tools in full, but Claude Code sends only their names by default.
+        let mark = if strategy.name == IN_FULL { " (gated)" } else { " (today)" };
+        let name = format!("{name}{}", if is_paid(strategy) { mark } else { "" });
+        vec![
+            name,
+            meaning(&strategy.name).to_owned(),
+            thousands(strategy.tokens),
+            thousands(strategy.skills_listed),
+        ]
+    };
+    cost.strategies.iter().filter(is_a_choice).map(row).collect()
 }
 
 /// How the figure that the gate follows has moved. It exceeds what is paid when a budget or a tier holds text back.
@@ -59,12 +98,22 @@ pub(super) fn since(cost: &Cost, before: Option<usize>) -> String {
         Some(paid) if paid.tokens == now => format!("{}, {change}", clause(paid)),
         Some(paid) if before == Some(now) => {
             format!(
-                "{}; the dearest turn, before any budget, is unchanged at {}",
+                "{}; the costliest turn, before any budget, is unchanged at {}",
                 clause(paid),
                 thousands(now)
             )
         }
-        Some(paid) => format!("{}; the dearest turn, before any budget, is {change}", clause(paid)),
+        Some(paid) => format!("{}; the costliest turn, before any budget, is {change}", clause(paid)),
         None => format!("tokens per turn {change}"),
     }
+}
+
+pub(super) fn subagents(subagents: &Subagents) -> String {
+    format!(
+        "{} lists {} of {}, for {} a turn. The skills' figures and budget leave subagents out.",
+        subagents.agent,
+        thousands(subagents.listed.len()),
+        count(subagents.found, "subagent"),
+        count(subagents.tokens_per_turn, "token"),
+    )
 }

@@ -1,14 +1,13 @@
-//! The report of `run`. The verdict comes last, where the eye is when the command ends.
+//! The report of `run`. It opens with the accuracy, and ends with the verdict and the next step.
 
 use foldhash::HashSet;
 
-use super::cells::row;
 use super::document::{Document, Medium};
-use super::terminal::{BOLD, DIM, GREEN, PLAIN, Terminal};
-use super::{Detail, MARKDOWN_ROWS, answers, case, sections};
-use crate::diagnostic::Severity;
+use super::terminal::{BOLD, DIM, GREEN, PLAIN, Terminal, YELLOW};
+use super::{Detail, MARKDOWN_ROWS, answers, case, cells, paid, sections};
+use crate::diagnostic::{Code, Severity};
 use crate::privacy::Masked;
-use crate::record::{CaseRecord, Harm, Outcome, Record};
+use crate::record::{CaseRecord, Harm, Outcome, Record, RouterRecord};
 use crate::text::{count, percent, thousands};
 
 /// How many entries a terminal's list shows without `--all`.
@@ -23,48 +22,89 @@ pub(super) fn render(record: &Masked<Record>, detail: Detail, medium: Medium) ->
         Medium::Markdown => MARKDOWN_ROWS,
     };
     let many = few.max(FAILURES_SHOWN);
-    document.heading(case::census(record));
-    document.gap();
-    routers(&mut document, record);
+    // A terminal has the second tables only on request.
+    let is_full = few > OTHERS_SHOWN;
+    headline(&mut document, record);
+    routers(&mut document, record, is_full);
     answers::write(&mut document, record, if detail.per_skill { usize::MAX } else { many });
-    sections::tokens(&mut document, record);
     misroutes(&mut document, record, few);
-    confusion(&mut document, record, few.max(5));
+    confusion(&mut document, record, few, is_full);
     if detail.per_skill {
         sections::per_skill(&mut document, record);
     }
     sections::errors_of_other_routers(&mut document, record, few);
+    sections::tokens(&mut document, record);
     truncation(&mut document, record, many);
     sections::changes(&mut document, record);
     diagnostics(&mut document, record, few);
-    baseline(&mut document, record, many);
-    verdict(&mut document, record);
+    verdict(&mut document, record, many);
     document.finish()
 }
 
-fn routers(document: &mut Document, record: &Record) {
+/// The gated router's result and the highest count, and what they were measured on. A lead may be chance, so
+/// no router is called best here.
+fn headline(document: &mut Document, record: &Record) {
+    let Some(gated) = record.router(&record.gate.router) else {
+        return document.heading(case::census(record));
+    };
+    let passed = |router: &RouterRecord| router.metrics.outcomes.pass;
+    let better = record.routers.iter().rev().filter(|router| passed(router) > passed(gated));
+    let highest = better.max_by_key(|router| passed(router));
+    document.heading(format!(
+        "The {} router passes {} of {}{}",
+        gated.name,
+        thousands(passed(gated)),
+        count(record.cases.len(), "case"),
+        highest
+            .map(|router| format!("; {} passes {}", router.name, thousands(passed(router))))
+            .unwrap_or_default()
+    ));
+    let (entries, library) = (cells::entries_of(record), &record.library);
+    // An agent or a program that is asked for itself chooses what it reads.
+    let reads_that_text = |router: &RouterRecord| router.is_proxy == Some(true) || router.usage.is_none();
+    document.text(match library.routed_on.is_empty() || !record.routers.iter().any(reads_that_text) {
+        true => format!("Routers chose among {entries}."),
+        false => format!("Routers chose among {entries}, reading {}.", library.routed_on),
+    });
+    if let Some(agent) = &library.not_loaded_by {
+        document.warning(format!("{agent} loads none of these skills, so these figures do not hold for it."));
+    }
+}
+
+fn routers(document: &mut Document, record: &Record, is_full: bool) {
     sections::rates(document, record, None);
-    document.table(&case::COUNT_TITLES, 1, record.routers.iter().map(case::counts));
+    if is_full {
+        document.table(&case::COUNT_TITLES, 1, record.routers.iter().map(case::counts));
+        document.note(record.library.kind.say(
+            "missed: an expected skill did not fire. misrouted: another fired instead. ambiguous: another fired too. \
+             false positive: one fired that must not. null: a case that expects no skill.",
+        ));
+        document.note(case::census(record));
+    }
     let first = record.routers.first().map(|router| &router.metrics);
     // With a handful of such cases the figures are noise, and each failure is listed anyway.
     let multi_skill = first.map_or(0, |metrics| metrics.multi_skill.cases);
     if multi_skill >= 10 || multi_skill * 2 > record.cases.len() {
         let rows = record.routers.iter().map(|router| {
             let multi = router.metrics.multi_skill;
-            row(&router.name, [multi.exact_match, multi.set_f1, multi.order].map(percent))
+            cells::row(&router.name, [multi.exact_match, multi.set_f1, multi.order].map(percent))
         });
         document.table(&[&count(multi_skill, "multi-skill case"), "exact", "set F1", "order"], 1, rows);
+        document.note(
+            "exact: just the expected skills fired. set F1: how nearly. order: a chain's order was right.",
+        );
+    }
+    if record.library.skills_with_triggers == 0 && record.router("trigger").is_some() {
+        document.note(record.library.kind.say("No skill has triggers, so the trigger router never fires."));
     }
     for router in record.routers.iter().filter(|router| router.metrics.flaky > 0) {
         let cases = count(router.metrics.flaky, "case");
         document.text(format!("{} changed its answer between repeats on {cases}.", router.name));
     }
-    document.note(
-        match first.is_some_and(|metrics| metrics.echo.cases > 0 && metrics.paraphrase.cases == 0) {
-            true => "Every intent holds its skill's trigger or name, which flatters: add paraphrases.",
-            false => "An echo case holds its skill's trigger or name.",
-        },
-    );
+    if first.is_some_and(|metrics| metrics.echo.cases > 0 && metrics.paraphrase.cases == 0) {
+        let flatters = "Every request holds its skill's trigger or name, which flatters: add paraphrases.";
+        document.note(record.library.kind.say(flatters));
+    }
     sections::caveats(document, record);
 }
 
@@ -75,6 +115,8 @@ fn misroutes(document: &mut Document, record: &Record, few: usize) {
     }
     let limit = match failures.iter().filter(|failure| failure.case.blocking).count() {
         blocking @ 1.. if few < FAILURES_SHOWN => blocking.min(FAILURES_SHOWN),
+        // Failures that the baseline knows are no news, so one example will do.
+        _ if few < FAILURES_SHOWN && failures.iter().all(|failure| failure.change == Some("known")) => 1,
         _ => few,
     };
     if failures.len() > limit {
@@ -85,26 +127,29 @@ fn misroutes(document: &mut Document, record: &Record, few: usize) {
     sections::misroutes(document, &failures, limit);
 }
 
-fn confusion(document: &mut Document, record: &Record, limit: usize) {
+/// Without `is_full`, only what happened more than once: a single case shows no pattern.
+fn confusion(document: &mut Document, record: &Record, limit: usize, is_full: bool) {
     let Some(metrics) = record.router(&record.gate.router).map(|router| &router.metrics) else { return };
-    if !metrics.confusions.is_empty() {
-        let rows = (metrics.confusions.iter().take(limit))
-            .map(|pair| vec![pair.expected.to_string(), pair.fired.to_string(), thousands(pair.cases)]);
-        document.table(&["most confused: expected", "fired", "cases"], 2, rows);
+    let pairs = metrics.confusions.iter().filter(|pair| is_full || pair.cases > 1).take(limit);
+    let rows: Vec<_> = pairs
+        .map(|pair| vec![pair.expected.to_string(), pair.fired.to_string(), thousands(pair.cases)])
+        .collect();
+    if !rows.is_empty() {
+        document.table(&["expected", "fired instead", "cases"], 2, rows);
     }
-    if !metrics.thieves.is_empty() {
-        let skills: Vec<_> = (metrics.thieves.iter().take(limit))
-            .map(|wrong| format!("{} ({})", wrong.skill, thousands(wrong.cases)))
-            .collect();
+    let thieves = metrics.thieves.iter().filter(|wrong| is_full || wrong.cases > 1).take(limit);
+    let skills: Vec<_> =
+        thieves.map(|wrong| format!("{} ({})", wrong.skill, thousands(wrong.cases))).collect();
+    if !skills.is_empty() {
         document.gap();
-        document.labelled(DIM, "Skills that steal most:", skills.join(", "));
+        document.labelled(DIM, "Most often fired wrongly:", skills.join(", "));
     }
 }
 
 fn truncation(document: &mut Document, record: &Record, limit: usize) {
     let Some(lost) = &record.lost_to_truncation else { return };
     let (cases, router) = (count(lost.len(), "case"), &record.gate.router);
-    document.heading(format!("The runtime's budget loses {cases} under {router}"));
+    document.heading(format!("The agent's budget loses {cases} under {router}"));
     document.list(lost.iter().map(|change| format!("lost {}", case::changed(record, change))), limit);
 }
 
@@ -119,36 +164,57 @@ fn diagnostics(document: &mut Document, record: &Record, few: usize) {
 }
 
 fn baseline(document: &mut Document, record: &Record, limit: usize) {
-    let Some(summary) = case::baseline_summary(record) else { return };
-    document.gap();
-    document.labelled(BOLD, "Baseline:", summary);
-    let changes = case::quiet_changes(record);
-    let has_changes = changes.iter().any(|cases| !cases.is_empty());
-    changes.into_iter().for_each(|cases| document.list(cases, limit));
-    if record.gate.passed && has_changes {
-        document.note("`routeval accept` locks these changes in.");
-    }
+    let (Some(summary), Some(changes)) = (case::baseline_summary(record), &record.baseline) else { return };
+    let before = changes.tokens_per_turn_before;
+    let tokens = match before == Some(record.cost.tokens_per_turn) {
+        true => "same tokens".to_owned(),
+        false => paid::since(&record.cost, before),
+    };
+    document.labelled(BOLD, "Baseline:", format!("{summary}; {tokens}"));
+    case::quiet_changes(record).into_iter().for_each(|cases| document.list(cases, limit));
 }
 
-fn verdict(document: &mut Document, record: &Record) {
+fn verdict(document: &mut Document, record: &Record, limit: usize) {
     let privacy = match (record.privacy.checked, record.privacy.findings) {
         (false, _) => "not checked".to_owned(),
         (true, 0) => "found no real names or contact details".to_owned(),
         (true, findings) => count(findings, "finding"),
     };
-    document.conclusion(record.gate.passed);
+    document.gap();
+    baseline(document, record, limit);
+    match record.gate.nothing_gated {
+        true => document.conclusion_without_gate(),
+        false => document.conclusion(record.gate.passed),
+    }
     document.labelled(BOLD, "Privacy:", privacy);
+    if record.gate.nothing_gated {
+        return document.styled(0, YELLOW, case::NOTHING_GATED);
+    }
     document.verdict(record.gate.passed, format!("gate on {}", case::gate_terms(record)));
     record.gate.reasons.iter().for_each(|reason| document.item(reason));
-    record.gate.advice.iter().for_each(|advice| document.text(advice));
-    if record.cases.iter().any(|case| case.blocking) {
+    record.gate.advice.iter().for_each(|advice| document.note(advice));
+    document.next(next_step(record));
+}
+
+fn next_step(record: &Record) -> String {
+    let has_privacy_error =
+        record.diagnostics.iter().any(|found| found.is_error() && found.code == Code::Privacy);
+    let has_changes = || case::quiet_changes(record).iter().any(|cases| !cases.is_empty());
+    if !has_privacy_error && record.cases.iter().any(|case| case.blocking) {
         let accept = match record.baseline {
             Some(_) => "If the change is intended, run `routeval accept`.",
             None => "To gate on changes only, run `routeval accept`.",
         };
-        document.note(format!(
-            "`routeval explain TEXT` shows why, and `routeval suggest` proposes fixes. {accept}"
-        ));
+        match record.library.kind.is_tool() {
+            true => format!("`routeval explain \"REQUEST\" PATH` shows why a case fails. {accept}"),
+            false => format!("`{}` proposes fixes. {accept}", case::repair_command(record)),
+        }
+    } else if record.gate.passed && record.library.not_loaded_by.is_some() {
+        "`routeval check` says why the agent loads no skill.".to_owned()
+    } else if record.gate.passed && has_changes() {
+        "`routeval accept` locks these changes in.".to_owned()
+    } else {
+        super::check::step(record).to_owned()
     }
 }
 
@@ -171,6 +237,10 @@ pub(crate) fn changes_since(before: &Masked<Record>, now: &Masked<Record>, termi
         .filter(|new| new.severity != Severity::Note && !known.contains(&(&new.source.file, &new.message)));
     document.diagnostics(fresh, FAILURES_SHOWN);
     let (fixed, broken, accuracy) = (fixed.len(), broken.len(), percent(now.accuracy(router)));
-    document.verdict(now.gate.passed, format!("{fixed} fixed, {broken} broke; {router} is at {accuracy}"));
+    let figures = format!("{fixed} fixed, {broken} broke; {router} is at {accuracy}");
+    match now.gate.nothing_gated {
+        true => document.labelled(YELLOW, "NOT GATED", figures),
+        false => document.verdict(now.gate.passed, figures),
+    }
     document.finish()
 }

@@ -40,7 +40,7 @@ fn rule(code: &str) -> Value {
         "false-positive" => "A skill fired where none, or not this one, should.",
         "error" => "The router failed on this case.",
         "deleted-skill" => "A skill is gone, and was not renamed.",
-        "left-listing" => "A skill left an agent's listing, or lost its description there.",
+        "left-listing" => "A skill left an agent's manifest, or lost its description there.",
         "lost-ground" => "Another skill now fits this one's requests about as well.",
         "too-vague" => "A description no longer says enough for its skill to be found.",
         "steering-wording" => "A description now steers a model whatever the request.",
@@ -49,7 +49,7 @@ fn rule(code: &str) -> Value {
         "lost-recall" => "The agent fails more of a skill's cases than its noise explains.",
         "stale-answers" => "An edit may have changed the agent's stored answers.",
         "gate" => "The run is outside one of the gate's limits.",
-        "privacy" => "A fixture holds a real name, contact detail or secret.",
+        "privacy" => "A case holds a real name, contact detail or secret.",
         _ => lint.map_or(code, |rule| rule.summary),
     };
     json!({

@@ -11,6 +11,9 @@ const LISTED: usize = 50;
 
 pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> String {
     let mut document = Document::new(report, terminal);
+    let (answer, step) = conclusion(report);
+    document.heading(answer);
+    document.gap();
     match &report.diff {
         Some(diff) => {
             diff.lines().for_each(|line| document.verbatim(super::document::diff_style(line), line))
@@ -30,35 +33,42 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> S
     }
     document.diagnostics(&report.diagnostics, usize::MAX);
     document.gap();
-
-    let files = count(report.files, "fixture file");
-    let found = count(report.findings.len(), "finding");
-    let outcomes = if report.changed_outcomes.is_empty() { " No outcome changed." } else { "" };
     if let Some(Allowed { file, findings, .. }) = &report.allowed {
         document.text(format!("Allowed {} in {file}. Commit that file.", count(*findings, "finding")));
     }
-    if report.findings.is_empty() && !report.diagnostics.is_empty() {
-        document.text("The errors above stand in the way of a clean result.");
-    } else if report.findings.is_empty() && report.allowed.is_some() {
-        document.text(format!("Nothing else found in {files}."));
-    } else if report.findings.is_empty() {
-        document.text(format!("No real entity found in {files}."));
-    } else if report.fixed {
-        document.text(format!("Replaced {found} with placeholders.{outcomes}"));
-        document.note("Detection misses some names, so read the changed lines. Earlier commits still hold the old text.");
-    } else if report.diff.is_some() {
-        document.text(format!("`routeval scrub --fix` would replace {found}.{outcomes}"));
-    } else {
-        let reveal = if !report.is_masked { "" } else { " --reveal shows the text." };
-        document.text(format!("{found} in {files}. `routeval scrub --fix` replaces them.{reveal}"));
-        let advice = if report.findings.iter().all(|finding| finding.is_guarded) {
-            "Credentials and denylisted names are allowed only one line at a time."
-        } else {
-            "If you have read them and they may stay, `routeval scrub --allow` records that."
+    if !report.findings.is_empty() && !report.fixed && report.diff.is_none() {
+        let reveal = if report.is_masked { "--reveal shows the text. " } else { "" };
+        let allow = match report.findings.iter().all(|finding| finding.is_guarded) {
+            true => "Credentials and denylisted names are allowed only one line at a time.",
+            false => "If you have read them and they may stay, `routeval scrub --allow` records that.",
         };
-        document.text(advice);
+        document.note(format!("{reveal}{allow}"));
     }
+    document.next(step);
     document.finish()
+}
+
+/// The answer, and the next step.
+fn conclusion(report: &Report) -> (String, &'static str) {
+    let (files, found) = (count(report.files, "fixture"), count(report.findings.len(), "finding"));
+    let outcomes = if report.changed_outcomes.is_empty() { " No outcome changed." } else { "" };
+    let clean = "`routeval run` replays the cases, and checks them for this too.";
+    match report.findings.is_empty() {
+        true if !report.diagnostics.is_empty() => {
+            ("Errors stand in the way of a clean result.".to_owned(), "fix the errors, as each one says.")
+        }
+        true if report.allowed.is_some() => (format!("Nothing is left to fix in {files}."), clean),
+        true => (format!("No real names or secrets found in {files}."), clean),
+        false if report.fixed => (
+            format!("Replaced {found} with placeholders.{outcomes}"),
+            "read the changed lines, since detection misses some names. Earlier commits still hold the old text.",
+        ),
+        false if report.diff.is_some() => (
+            format!("`routeval scrub --fix` would replace {found}.{outcomes}"),
+            "`routeval scrub --fix` writes this.",
+        ),
+        false => (format!("{found} in {files}."), "`routeval scrub --fix` replaces them."),
+    }
 }
 
 fn list(document: &mut Document, findings: &[Shown], limit: usize) {

@@ -12,6 +12,10 @@ use crate::text::listed;
 pub(super) fn rates(document: &mut Document, record: &Record, without: Option<&str>) {
     let is_shown = |row: &Vec<String>| Some(&*row[0]) != without;
     document.table(&case::RATE_TITLES, 1, record.routers.iter().map(case::rates).filter(is_shown));
+    let kind = record.library.kind;
+    document.note(kind.say("echo: the request holds its skill's trigger or name. paraphrase: it does not."));
+    document
+        .note(kind.say("hit@k: the right skill is in the top k. MRR, nDCG@5: how high it ranks, 0 to 1."));
     if let Some((titles, rows)) = case::origins(record) {
         document.table(&titles, 1, rows.into_iter().filter(is_shown));
     }
@@ -20,20 +24,28 @@ pub(super) fn rates(document: &mut Document, record: &Record, without: Option<&s
 /// What a reader must know in order not to misread the routers' figures.
 pub(super) fn caveats(document: &mut Document, record: &Record) {
     proxy_note(&record.routers).inspect(|note| document.note(note));
-    case::always_on_note(record).inspect(|note| document.text(note));
+    case::always_on_note(record).inspect(|note| document.note(note));
 }
 
 pub(super) fn tokens(document: &mut Document, record: &Record) {
     let cost = &record.cost;
-    let title = format!("per turn ({}, {})", cost.runtime, cost.tokenizer);
-    document.table(&[&title, "tokens", "skills", "per skill"], 1, cost.strategies.iter().map(paid::row));
-    paid::note(cost).iter().chain(&cost.notes).for_each(|note| document.note(note));
+    let entries = record.library.kind.say("skills");
+    if record.library.not_loaded_by.is_none() && (record.library.skills > 0 || cost.subagents.is_none()) {
+        document.heading(format!("Tokens per turn ({}, {} tokenizer)", cost.runtime, cost.tokenizer));
+        document.table(&["strategy", "what the model reads", "tokens", &entries], 2, paid::choices(cost));
+        cost.notes.iter().for_each(|note| document.note(note));
+    }
+    // `check` has said it beside its table of agents.
+    cost.subagents
+        .iter()
+        .filter(|_| record.check.is_none())
+        .for_each(|it| document.text(paid::subagents(it)));
 }
 
 pub(super) fn misroutes(document: &mut Document, failures: &[Failure<'_>], limit: usize) {
     for failure in failures.iter().take(limit) {
         document.entry(Entry {
-            titles: &["case", "outcome", "intent", "what happened", "why"],
+            titles: &["case", "outcome", "request", "what happened", "why"],
             place: case::place(failure.case),
             style: if failure.case.blocking { RED } else { YELLOW },
             label: failure.label(),
@@ -45,8 +57,11 @@ pub(super) fn misroutes(document: &mut Document, failures: &[Failure<'_>], limit
 }
 
 pub(super) fn per_skill(document: &mut Document, record: &Record) {
-    document.heading(format!("Per skill, under {}", record.gate.router));
-    document.table(&["skill", "cases", "recall", "precision", "stole"], 1, case::per_skill(record));
+    let kind = record.library.kind.to_string();
+    document.heading(format!("Per {kind}, under {}", record.gate.router));
+    document.table(&[&kind, "cases", "recall", "precision", "stole"], 1, case::per_skill(record));
+    document.note("recall: the share of its cases that it fires on. precision: the share of its firings that are right.");
+    document.note("stole: the cases that it fired on and should not have.");
 }
 
 /// An error under any router can fail the gate, so its cause must show.

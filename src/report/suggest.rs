@@ -20,7 +20,9 @@ const RIVALS_LISTED: usize = 3;
 pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> String {
     let Suggestion { edits, unfixed, .. } = &report.suggestion;
     let limit = |few: usize| if all { usize::MAX } else { few };
-    let mut head = Document::new(report, terminal);
+    let (mut head, (answer, step)) = (Document::new(report, terminal), conclusion(report));
+    head.heading(answer);
+    head.gap();
     for edit in edits.iter().take(limit(EDITS_LISTED)) {
         describe(&mut head, edit, limit(FIXES_LISTED));
     }
@@ -50,7 +52,7 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> S
         gains(&mut page, report);
     }
     notes(&mut page, &report.patch.notes);
-    conclusion(&mut page, report);
+    page.next(step);
     around(head, &report.patch.diff, page, terminal)
 }
 
@@ -149,9 +151,9 @@ fn gains(page: &mut Document, report: &Report) {
         Some(estimate) => {
             let [low, high] = estimate.fixed_interval.unwrap_or([0.0, 1.0]).map(|bound| percent(Some(bound)));
             format!(
-                "The edits were made from the seen cases, so that row flatters. The unseen row repeats the search \
-                 without each of {} folds (seed {}) and scores the fold: such edits fix {low} to {high} of \
-                 the failures that they were not made from (95% CI).",
+                "The edits were made from the seen cases, so that row flatters. For the unseen row, the cases are split \
+                 into {} parts (seed {}), and each is scored with edits made from the others. Such edits fix \
+                 {low} to {high} of new failures (95% CI).",
                 estimate.folds, estimate.seed
             )
         }
@@ -165,39 +167,43 @@ fn gains(page: &mut Document, report: &Report) {
     }
 }
 
-fn conclusion(page: &mut Document, report: &Report) {
-    let Suggestion { edits, unfixed, in_sample, .. } = &report.suggestion;
+/// The answer, and the next step.
+fn conclusion(report: &Report) -> (String, String) {
+    let Suggestion { edits, unfixed, in_sample, rewordings, .. } = &report.suggestion;
     let router = &report.router;
     let size = format!("{} in {}", count(edits.len(), "edit"), count(report.patch.files.len(), "file"));
     let effect = format!("{} fixed and none broken under {router}.", count(in_sample.fixed, "case"));
+    let more_cases = || "add a request that went wrong, with `routeval add`.".to_owned();
     if report.patch.applied {
-        page.labelled(GREEN, "Applied", format!("{size}: {effect} Check with `routeval run`."));
+        (format!("Applied {size}: {effect}"), "check with `routeval run`.".to_owned())
     } else if !edits.is_empty() {
-        let weak = edits.iter().filter(|edit| edit.weak).count();
-        let strict = if weak > 0 {
-            format!(" --strict leaves out the {} marked weak.", thousands(weak))
-        } else {
-            String::new()
+        let strict = match edits.iter().filter(|edit| edit.weak).count() {
+            0 => String::new(),
+            weak => format!(" (--strict leaves out the {} marked weak)", thousands(weak)),
         };
-        page.labelled(
-            GREEN,
-            "Found",
-            format!("{size}: {effect} Nothing is written until you add --apply.{strict}"),
+        (
+            format!("Found {size}: {effect} Nothing is written yet."),
+            format!("add --apply to write them{strict}."),
+        )
+    } else if !rewordings.is_empty() {
+        let answer = format!(
+            "Found {} to reword. Nothing is written, since only you know which words are true. \
+             {router} is a proxy, so one miss may be noise.",
+            count(rewordings.len(), "place")
         );
-    } else if !report.suggestion.rewordings.is_empty() {
-        let advice = format!(
-            "Nothing is written: the agent's model chooses by descriptions, so reword those. Use the words \
-             that are true of the skill, then run `routeval check`. {router} is a proxy, so one miss may be noise. \
-             To have a model draft and test them, run `routeval suggest --descriptions --router NAME`, with \
-             claude-code, codex, pi or llm."
-        );
-        page.text(advice);
+        let step = "reword them, or have a model draft and test the descriptions with \
+                    `routeval suggest --descriptions --router claude-code` (or another agent, or llm).";
+        (answer, step.to_owned())
+    } else if !unfixed.is_empty() && unfixed.iter().all(|case| case.is_unloaded) {
+        let answer = "No edit can help: the agent does not load the expected skill.";
+        (answer.to_owned(), "run this again with the skill's folder as PATH, as each case says.".to_owned())
     } else if !unfixed.is_empty() {
-        page.text(format!("No edit to suggest: none fixes a case under {router} without harm."));
+        let step = "`routeval explain \"REQUEST\"` shows why a case fails.";
+        (format!("No edit to suggest: none fixes a case under {router} without harm."), step.to_owned())
     } else if report.only_new {
-        page.text(format!("Nothing to suggest: no failure under {router} is new since the baseline."));
+        (format!("Nothing to suggest: no failure under {router} is new since the baseline."), more_cases())
     } else {
-        page.text(format!("Nothing to suggest: every case passes under {router}."));
+        (format!("Nothing to suggest: every case passes under {router}."), more_cases())
     }
 }
 

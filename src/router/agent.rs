@@ -1,4 +1,4 @@
-//! Asks the user's installed agent, and sees which skill it loads first.
+//! Asks the user's installed agent, and sees which skills it loads in its turn.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -7,14 +7,15 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::build::BuildContext;
+use super::hook::Hook;
 use super::kind::{Kind, factory};
 use super::writer::Writer;
-use super::{Request, Router, RouterFailure, Routing, majority, recorded};
+use super::{Ending, Request, Router, RouterFailure, Routing, majority, recorded};
 use crate::catalog::SkillId;
 use crate::progress::Progress;
 use crate::runtime::drive::{self, DRIVEN, Stage};
 use crate::service::Consent;
-use crate::service::agent::{Choice, Launch, Session, Settings};
+use crate::service::agent::{Choice, End, Launch, Question, Rules, Session, Settings};
 use crate::service::client::{Call, Client, Reply, Task};
 use crate::{Error, text};
 
@@ -38,8 +39,9 @@ fn open(
     settings: &Settings,
     title: &str,
     launch: Launch,
+    rules: Option<Rules>,
 ) -> Result<Session, Error> {
-    let session = Session::open(consent, launch, settings, site.context.redactor)
+    let session = Session::open(consent, launch, rules, settings, site.context.redactor)
         .map_err(|error| site.failed(error))?;
     let model = settings.model.as_deref().unwrap_or("its usual model");
     let plan = format!("{}: will ask {title} {}, with your login and {model}", site.name, session.version);
@@ -51,7 +53,8 @@ fn writer(kind: &str, site: BuildContext<'_>, settings: Settings) -> Result<Writ
     let (consent, context) = (permit(kind, site, &settings)?, site.context);
     let (title, launch) =
         drive::bare(kind, &context.catalog.layout, context.runtime, settings.model.as_deref())?;
-    let client = Client::new(site.name, open(consent, site, &settings, title, launch)?, settings.limits());
+    let client =
+        Client::new(site.name, open(consent, site, &settings, title, launch, None)?, settings.limits());
     Ok(Writer { client, redactor: context.redactor.clone() })
 }
 
@@ -60,6 +63,8 @@ struct Agent {
     settings: Settings,
     version: String,
     stage: Stage,
+    always_on: Vec<SkillId>,
+    hook: Option<Hook>,
     client: Client<Choice>,
 }
 
@@ -67,9 +72,13 @@ impl Agent {
     fn new(kind: &'static str, site: BuildContext<'_>, settings: Settings) -> Result<Self, Error> {
         let consent = permit(kind, site, &settings)?;
         let (name, context) = (site.name, site.context);
-        let (stage, launch) =
-            drive::stage(kind, context.catalog, context.runtime, settings.model.as_deref())?;
-        let session = open(consent, site, &settings, stage.title, launch)?;
+        let (model, hook) = (settings.model.as_deref(), site.with_hook().then_some(context.redactor));
+        let (mut stage, launch) = drive::stage(kind, context.catalog, context.runtime, model, hook)?;
+        let hook = stage.offers.take().map(|offers| Hook::new(offers, context)).transpose()?;
+        let always_on: Vec<_> =
+            context.always_on.iter().filter_map(|name| context.catalog.find(name)).collect();
+        let rules = stage.rules(settings.max_replies, &always_on);
+        let session = open(consent, site, &settings, stage.title, launch, Some(rules))?;
         site.warn_of_redaction();
         if stage.unlisted > 0 {
             let (title, skills) = (stage.title, text::count(stage.unlisted, "skill"));
@@ -79,7 +88,8 @@ impl Agent {
                 .announce(&format!("{name}: {title} will not list {skills} of this library. {remedy}"));
         }
         let version = session.version.clone();
-        Ok(Self { kind, client: Client::new(name, session, settings.limits()), settings, version, stage })
+        let client = Client::new(name, session, settings.limits());
+        Ok(Self { kind, settings, version, stage, always_on, hook, client })
     }
 
     /// One for each repeat.
@@ -88,23 +98,35 @@ impl Agent {
         if let Some(reason) = self.stage.refusal(intent) {
             return Err(RouterFailure(format!("not sent: {reason}")));
         }
-        let task = Task { prompt: Arc::default(), read: Arc::new(choice_in) };
-        let call = |repeat| self.client.call(task.clone(), intent, repeat, request.round);
+        let task = Task { prompt: Arc::default(), read: Arc::new(choice_in) }.after(request.before);
+        let offer = self.hook.as_ref().map_or(Ok(None), |hook| hook.output(request))?;
+        let question = Question { text: intent.to_owned(), offer, ..Question::default() };
+        let call =
+            |repeat| self.client.call(task.clone(), json!(question).to_string(), repeat, request.round);
         Ok((0..self.settings.repeats).map(call).collect())
     }
 
-    fn skill(&self, choice: &Choice) -> Option<SkillId> {
-        if let Choice::Skill(file) = choice { self.stage.skill(file) } else { None }
+    /// The loaded skills of the library, and how the turn ended.
+    fn vote(&self, choice: &Choice) -> (Vec<SkillId>, Ending) {
+        let skills: Vec<_> = choice.skills.iter().filter_map(|file| self.stage.skill(file)).collect();
+        let ending = match choice.end {
+            End::Loaded if skills.iter().all(|skill| self.always_on.contains(skill)) => Ending::OtherSkill,
+            End::Loaded => Ending::Loaded { after: choice.other_calls },
+            End::Answered => Ending::Answered,
+            End::OutOfReplies => Ending::OutOfReplies,
+        };
+        (skills, ending)
     }
 }
 
 fn choice_in(reply: &Reply) -> Result<Choice, String> {
     let choice = reply.tool_calls.first().cloned().map(serde_json::from_value);
-    choice.unwrap_or(Ok(Choice::Nothing)).map_err(|error| error.to_string())
+    choice.unwrap_or(Ok(Choice::default())).map_err(|error| error.to_string())
 }
 
 impl Router for Agent {
     fn prepare(&self, requests: &[Request<'_>], progress: &dyn Progress) -> Result<(), Error> {
+        self.hook.iter().try_for_each(|hook| hook.router.prepare(requests, progress))?;
         let calls =
             self.client.pending(requests.iter().flat_map(|request| self.calls(request).unwrap_or_default()));
         progress.announce(&self.client.estimate(&calls, "to make"));
@@ -112,19 +134,24 @@ impl Router for Agent {
     }
 
     fn route(&self, request: &Request<'_>, depth: usize) -> Result<Routing, RouterFailure> {
-        let (mut attempts, mut total) = (Vec::new(), Duration::ZERO);
+        let (mut attempts, mut endings, mut total) = (Vec::new(), Vec::new(), Duration::ZERO);
         for call in self.calls(request)? {
             let outcome = self.client.outcome(&call);
             let choice = outcome.verdict.map_err(|failure| RouterFailure(failure.reason))?;
-            attempts.push(Vec::from_iter(self.skill(&choice)));
+            let (skills, ending) = self.vote(&choice);
+            attempts.push(skills);
+            endings.push(ending);
             total += Duration::from_micros(outcome.spent.microseconds);
         }
-        Ok(Routing { prepared_in: total / self.settings.repeats, ..majority(&attempts, depth) })
+        Ok(Routing { endings, prepared_in: total / self.settings.repeats, ..majority(&attempts, depth) })
     }
 
     fn settings(&self) -> Value {
-        let Settings { model, repeats, .. } = &self.settings;
-        recorded(self.kind, &json!({"model": model, "repeats": repeats, "agent_version": self.version}))
+        let Settings { model, repeats, max_replies, .. } = &self.settings;
+        recorded(
+            self.kind,
+            &json!({"model": model, "repeats": repeats, "max_replies": max_replies, "agent_version": self.version}),
+        )
     }
 
     fn usage(&self) -> Option<Value> {
@@ -132,9 +159,9 @@ impl Router for Agent {
         for outcome in self.client.outcomes() {
             let Ok(choice) = outcome.verdict else { continue };
             outcome.spent.model.into_iter().for_each(|model| *models.entry(model).or_default() += 1);
-            match choice {
-                Choice::Skill(_) | Choice::OtherSkill if self.skill(&choice).is_none() => other_skills += 1,
-                Choice::OtherTool => other_tools += 1,
+            match self.vote(&choice).1 {
+                Ending::OtherSkill => other_skills += 1,
+                Ending::OutOfReplies => other_tools += 1,
                 _ => {}
             }
         }

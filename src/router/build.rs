@@ -18,6 +18,9 @@ use crate::{Error, runtime};
 /// Every member is built anew, so deep nesting would multiply the work.
 pub(super) const DEEPEST_NESTING: usize = 5;
 
+/// After an agent's name, it names that agent with routeval's prompt hook. The two share one table of settings.
+pub(crate) const WITH_HOOK: &str = "+hook";
+
 /// The way back to the registry, so that a router can have members without knowing any other.
 pub(crate) trait Builder: Sync {
     fn build(&self, site: BuildContext<'_>) -> Result<Box<dyn Router>, Error>;
@@ -33,12 +36,16 @@ pub(crate) struct Context<'a> {
     pub definitions: &'a dyn Builder,
     pub examples: &'a dyn ExampleSource,
     pub runtime: &'a runtime::Settings,
+    /// The names of the skills whose loading does not end an agent's turn. The catalog may lack some.
+    pub always_on: &'a [String],
     /// The folder that paths in the definitions are relative to.
     pub config_folder: &'a std::path::Path,
     /// Whether `--router` asked for it. Configuration alone must not start a program or call a host.
     pub consent: Option<Consent>,
     /// For all that a model is shown of the skills.
     pub redactor: &'a Redactor,
+    /// The most tokens that a text has under any tokenizer. The hook keeps its text within a limit by it.
+    pub most_tokens: fn(&str) -> usize,
     pub progress: &'a dyn Progress,
 }
 
@@ -66,6 +73,16 @@ pub(crate) struct BuildContext<'a> {
 impl<'a> BuildContext<'a> {
     pub(super) fn outermost(name: &'a str, context: Context<'a>) -> Self {
         Self { name, context, leaves_process: false, within: &[] }
+    }
+
+    /// Whether the agent is to run with routeval's prompt hook.
+    pub(super) fn with_hook(self) -> bool {
+        self.name.ends_with(WITH_HOOK)
+    }
+
+    /// The name of its table in the settings.
+    fn table(self) -> &'a str {
+        self.name.strip_suffix(WITH_HOOK).unwrap_or(self.name)
     }
 
     /// Builds a router that this one is built on.
@@ -125,7 +142,7 @@ impl<'a> BuildContext<'a> {
 
     /// The error for a table that is not the settings of its kind.
     pub(super) fn unfit(self, problem: String) -> Error {
-        self.error(problem, format!("Set it under [router.{}].", self.name))
+        self.error(problem, format!("Set it under [router.{}].", self.table()))
     }
 
     pub(super) fn failed(self, error: service::Error) -> Error {

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::build::BuildContext;
 use super::kind::{Kind, factory};
 use super::refusal::{self, Refusals};
-use super::{Evidence, Request, Router, RouterFailure, Routing, distinct, recorded};
+use super::{Evidence, Phases, Request, Router, RouterFailure, Routing, distinct, recorded};
 use crate::catalog::{Catalog, Skill, SkillId};
 use crate::progress::Progress;
 use crate::{Error, text};
@@ -112,14 +112,17 @@ impl Chain {
         }
         // An answer to the whole alone is no rival to the plan.
         whole.tied.clear();
+        whole.phases = Phases::default();
         let mut steps = Vec::new();
-        for part in routings {
+        for (part, text) in routings.zip(&reading.parts) {
             let part = part?;
             let is_plausible = |skill: &SkillId| {
                 part.plan.is_some()
                     || whole.candidates.iter().take(PLAUSIBLE).any(|best| best.skill == *skill)
             };
-            steps.extend(self.picks(&part).into_iter().filter(is_plausible));
+            let picks: Vec<_> = self.picks(&part).into_iter().filter(is_plausible).collect();
+            whole.phases.add(reading.of.text, text, picks.iter().copied());
+            steps.extend(picks);
             whole.flaky |= part.flaky;
             whole.prepared_in += part.prepared_in;
         }

@@ -11,11 +11,11 @@ use serde_json::{Value, json};
 use super::build::BuildContext;
 use super::kind::{Kind, factory};
 use super::{Request, Router, RouterFailure, Routing, best_of_each, distinct, named_skill, recorded};
-use crate::catalog::{Catalog, SkillId};
+use crate::catalog::{Catalog, Skill, SkillId};
 use crate::progress::Progress;
 use crate::service::process::Process;
 use crate::service::{Consent, MOST_FAULTS_IN_A_ROW, excerpt};
-use crate::{Error, file};
+use crate::{Error, dry_run, file};
 
 pub(super) const KIND: Kind = Kind::outside("exec", |table| factory(table, Exec::new));
 
@@ -107,9 +107,12 @@ impl Exec {
     }
 
     fn start(&self) -> Result<Process, String> {
+        if dry_run::is_on() {
+            return Err(dry_run::NOT_ASKED.to_owned());
+        }
         let mut process = Process::start(self.consent, &self.settings.command, &self.folder)
             .map_err(|error| format!("cannot start `{}`: {error}", self.settings.command[0]))?;
-        let skills = self.catalog.skills.iter().map(|skill| {
+        let entry = |skill: &Skill| {
             json!({
                 "name": skill.name(),
                 "description": skill.description(),
@@ -118,8 +121,13 @@ impl Exec {
                 "tier": skill.tier,
                 "path": std::path::absolute(&skill.path).unwrap_or_default().to_string_lossy(),
             })
-        });
-        let library = json!({"version": PROTOCOL_VERSION, "skills": skills.collect::<Vec<_>>()});
+        };
+        let all = |skills: &[Skill]| Value::from_iter(skills.iter().map(entry));
+        let mut library =
+            json!({"version": PROTOCOL_VERSION, "skills": all(self.catalog.without_subagents())});
+        if !self.catalog.subagents().is_empty() {
+            library["subagents"] = all(self.catalog.subagents());
+        }
         let line = process
             .exchange(&library, Duration::from_secs_f64(self.settings.start_timeout))
             .map_err(|fault| format!("before it was ready, {fault}"))?;
@@ -198,6 +206,9 @@ fn parse(line: &str, id: u64) -> Result<Answer, String> {
 impl Router for Exec {
     /// Asks in file order, so that even a program with a memory answers alike on any number of threads.
     fn prepare(&self, requests: &[Request<'_>], progress: &dyn Progress) -> Result<(), Error> {
+        if dry_run::is_on() {
+            return Ok(());
+        }
         if let Err(problem) = self.conversation().process.get_or_insert_with(|| self.start()) {
             let remedy = "Check `command`, and that the program follows docs/routers.md. \
                           Raise `start_timeout` if it is slow to load.";

@@ -7,7 +7,7 @@
 //! On text that an embedding model cannot read, the other members decide alone.
 
 #[cfg(feature = "semantic")]
-mod blind_spots;
+pub(super) mod blind_spots;
 
 use std::collections::BTreeMap;
 
@@ -17,10 +17,10 @@ use serde_json::{Map, Value, json};
 
 use super::build::BuildContext;
 use super::kind::{Kind, factory};
-use super::{Candidate, Evidence, Request, Router, RouterFailure, Routing, lexical, recorded};
-use crate::Error;
+use super::{Candidate, Evidence, Request, Router, RouterFailure, Routing, bm25, fuzzy, lexical, recorded};
 use crate::catalog::SkillId;
 use crate::progress::Progress;
+use crate::{Error, text};
 
 pub(super) const KIND: Kind = Kind {
     members: |table| {
@@ -49,7 +49,7 @@ struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        let weights = [("semantic", 1.0), ("fuzzy", 0.3), ("bm25", 0.05)];
+        let weights = [("semantic", 1.0), ("fuzzy", 0.5), ("bm25", 0.1)];
         Self {
             weights: weights.map(|(name, weight)| (name.to_owned(), weight)).into(),
             threshold: DEFAULT_THRESHOLD,
@@ -74,12 +74,12 @@ struct Member {
 
 /// What a member's confidence in one skill is worth on one request.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[cfg_attr(not(feature = "semantic"), expect(dead_code))]
 enum Trust {
     Full,
     /// It reads one of the two. A likeness that it finds is real, but finding none says nothing.
+    #[cfg_attr(not(feature = "semantic"), expect(dead_code))]
     Partial,
-    /// It reads neither, and such texts all look alike to it.
+    /// It cannot read the request, and such texts all look alike to it.
     Nil,
 }
 
@@ -90,9 +90,19 @@ impl Member {
         move |skill| trust.as_ref().map_or(Trust::Full, |trust| trust(skill))
     }
 
+    #[cfg(feature = "semantic")]
+    fn reads(&self, request: &Request<'_>) -> bool {
+        self.blind_spots.as_ref().is_none_or(|spots| spots.reads(request))
+    }
+
     #[cfg(not(feature = "semantic"))]
     fn trust(&self, _: &Request<'_>) -> impl Fn(SkillId) -> Trust + use<'_> {
         |_| Trust::Full
+    }
+
+    #[cfg(not(feature = "semantic"))]
+    fn reads(&self, _: &Request<'_>) -> bool {
+        true
     }
 }
 
@@ -132,12 +142,27 @@ impl Hybrid {
                 name: name.clone(),
                 share: weight / total,
                 #[cfg(feature = "semantic")]
-                blind_spots: blind_spots::BlindSpots::of(&*router, site.context.catalog),
+                blind_spots: router.settings()["model_fingerprint"]
+                    .as_str()
+                    .and_then(|model| blind_spots::BlindSpots::of(model, site.context.catalog)),
                 router,
             });
         }
         members.sort_by(|a, b| b.share.total_cmp(&a.share));
         Ok(Self { settings, members })
+    }
+
+    /// Each member's trust. A script without spaces has no spelling to forgive, so there `fuzzy` is only a
+    /// cruder `bm25`, and must not outvote it when the model drops out.
+    fn trusts(&self, request: &Request<'_>) -> Vec<impl Fn(SkillId) -> Trust + use<'_>> {
+        let bm25_leads = request.text.contains(text::is_unspaced)
+            && self.members.iter().any(|member| member.name == bm25::KIND.name)
+            && !self.members.iter().all(|member| member.reads(request));
+        let trusts = self.members.iter().map(|member| {
+            let (abstains, trust) = (bm25_leads && member.name == fuzzy::KIND.name, member.trust(request));
+            move |skill| if abstains { Trust::Nil } else { trust(skill) }
+        });
+        trusts.collect()
     }
 
     fn by_member(&self, value: impl Fn(&dyn Router) -> Option<Value>) -> Map<String, Value> {
@@ -179,7 +204,7 @@ impl Router for Hybrid {
             prepared_in += routing.prepared_in;
         }
         let voters: Vec<_> =
-            self.members.iter().map(|member| (member.share, member.trust(request))).collect();
+            self.members.iter().map(|member| member.share).zip(self.trusts(request)).collect();
         let scores = views.into_iter().map(|(skill, view)| {
             let votes = voters.iter().zip(&view).map(|((share, trust), sure)| (*share, *sure, trust(skill)));
             (skill, fuse(votes).min(1.0))
@@ -195,8 +220,9 @@ impl Router for Hybrid {
         let views = self
             .members
             .iter()
-            .filter(|member| self.members.len() == 1 || member.trust(request)(skill) != Trust::Nil)
-            .flat_map(|member| member.router.evidence(request, skill).into_iter().enumerate());
+            .zip(self.trusts(request))
+            .filter(|(_, trust)| self.members.len() == 1 || trust(skill) != Trust::Nil)
+            .flat_map(|(member, _)| member.router.evidence(request, skill).into_iter().enumerate());
         let mut views: Vec<_> = views.collect();
         views.sort_by_key(|(place, _)| *place);
         let mut evidence = Vec::new();

@@ -1,22 +1,54 @@
-//! `learned`, with each text's sentence embedding among its features.
+//! `learned`, joined with what the embeddings of the same texts say.
+//!
+//! With few examples, the skills' centres and `bm25` know most. With many, the words and the neighbours do.
+
+mod head;
+
+use std::sync::{Arc, OnceLock};
 
 use serde::Deserialize;
+use serde_json::Value;
 
-use super::build::BuildContext;
+use super::build::{BuildContext, Context};
+use super::hybrid::blind_spots::BlindSpots;
 use super::kind::{Kind, factory};
-use super::learned::{self, Embed, Learned};
+use super::learned::model::Scores;
+use super::learned::{self, Learned};
+use super::profile::Profile;
 use super::refusal::NegationFilter;
-use super::semantic;
+use super::{Evidence, Request, Router, RouterFailure, Routing, bm25, semantic};
 use crate::Error;
-use crate::service::embed::DEFAULT_MODEL;
+use crate::catalog::SkillId;
+use crate::progress::{Progress, Silent};
+use crate::service::embed::{DEFAULT_MODEL, Embedder, Embedding};
+use head::Head;
 
-pub(super) const KIND: Kind = Kind::learner("learned-semantic", |table| factory(table, new));
+pub(super) const KIND: Kind = Kind::learner("learned-semantic", |table| {
+    factory(table, |site, settings| {
+        Ok(NegationFilter::new(site.context.catalog, LearnedSemantic::new(site, settings)?))
+    })
+});
+
+const REMEDY: &str = "Check the embedding model, or use --router learned, which needs none.";
+
+/// What the words, the centre, the neighbours' vote and `bm25` count for with no examples, and with very many.
+const UNTAUGHT: [f32; 4] = [0.6, 1.0, 0.4, 0.6];
+const TAUGHT: [f32; 4] = [1.0, 0.3, 1.0, 0.0];
+/// With this many examples a skill, the shares are halfway between the two.
+const HALF_TAUGHT: f32 = 10.0;
+
+/// Few everyday prompts come this near to any skill's centre.
+const CENTRE_BAR: f32 = 0.4;
+
+/// How many skills `bm25` scores.
+const POOL: usize = 40;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Settings {
     threshold: f32,
     folds: u8,
+    bodies: bool,
     /// As for `semantic`.
     model: String,
     revision: Option<String>,
@@ -24,21 +56,128 @@ struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        let learned::Settings { threshold, folds } = learned::Settings::default();
-        Self { threshold, folds, model: DEFAULT_MODEL.to_owned(), revision: None }
+        let learned::Settings { threshold, folds, bodies } = learned::Settings::default();
+        Self { threshold, folds, bodies, model: DEFAULT_MODEL.to_owned(), revision: None }
     }
 }
 
-fn new(site: BuildContext<'_>, settings: Settings) -> Result<NegationFilter<Learned>, Error> {
-    let Settings { threshold, folds, model, revision } = settings;
-    let _turn = semantic::TURN.lock();
-    let embedder = semantic::embedder(site, &model, revision.as_deref(), None, None)?;
-    let embed: Embed = Box::new(move |texts, label, progress| {
+struct LearnedSemantic {
+    name: String,
+    threshold: f32,
+    words: Learned,
+    bm25: Box<dyn Router>,
+    embedder: Embedder,
+    blind_spots: Option<BlindSpots>,
+    /// Each skill's.
+    texts: Vec<Vec<Text>>,
+    /// One without each fold, then the one that saw everything. Each has its shares.
+    heads: Vec<OnceLock<(Head, [f32; 4])>>,
+}
+
+struct Text {
+    vector: Arc<[f32]>,
+    weight: f32,
+    /// An example's.
+    fold: Option<u8>,
+}
+
+impl LearnedSemantic {
+    fn new(site: BuildContext<'_>, settings: Settings) -> Result<Self, Error> {
+        let Settings { threshold, folds, bodies, model, revision } = settings;
+        let Context { catalog, progress, .. } = site.context;
+        let words = Learned::new(site, KIND.name, learned::Settings { threshold, folds, bodies })?;
+        let bm25 = site.member(bm25::KIND.name)?;
+        let samples: Vec<_> = words.samples.iter().filter(|sample| !sample.expected.is_empty()).collect();
+        let inputs: Vec<_> = samples.iter().map(|sample| semantic::input("", &sample.text, false)).collect();
+        let _turn = semantic::TURN.lock();
+        let embedder = semantic::embedder(site, &model, revision.as_deref(), None, None)?;
+        let embedded = embedder.embed(&inputs, "embedding examples", progress);
+        let embedded = embedded.map_err(|problem| site.error(problem, REMEDY))?;
+        let mut texts: Vec<Vec<Text>> = catalog.skills.iter().map(|_| Vec::new()).collect();
+        for (sample, Embedding { vector, .. }) in samples.into_iter().zip(embedded) {
+            for skill in &sample.expected {
+                let text = Text { vector: Arc::clone(&vector), weight: sample.weight, fold: sample.fold };
+                texts[skill.index()].push(text);
+            }
+        }
+        let blind_spots = BlindSpots::of(&embedder.fingerprint, catalog);
+        let (name, heads) = (site.name.to_owned(), (0..=folds).map(|_| OnceLock::new()).collect());
+        Ok(Self { name, threshold, words, bm25, embedder, blind_spots, texts, heads })
+    }
+
+    fn fit(&self, held_out: u8, least_batch: usize) -> (Head, [f32; 4]) {
+        let is_seen = |text: &&Text| text.fold != Some(held_out);
+        let profile = |texts: &Vec<Text>| {
+            Profile::new(
+                texts.iter().filter(is_seen).map(|text| (Arc::clone(&text.vector), text.weight)).collect(),
+            )
+        };
+        let profiles: Vec<_> = self.texts.iter().map(profile).collect();
+        let examples =
+            self.texts.iter().flatten().filter(is_seen).filter(|text| text.fold.is_some()).count() as f32;
+        let taught = examples / (examples + HALF_TAUGHT * self.texts.len().max(1) as f32);
+        let shares = std::array::from_fn(|part| (1.0 - taught) * UNTAUGHT[part] + taught * TAUGHT[part]);
+        (Head::new(&profiles, least_batch), shares)
+    }
+
+    fn reads(&self, request: &Request<'_>) -> bool {
+        self.blind_spots.as_ref().is_none_or(|spots| spots.reads(request))
+    }
+}
+
+impl Router for LearnedSemantic {
+    fn prepare(&self, requests: &[Request<'_>], progress: &dyn Progress) -> Result<(), Error> {
+        let read: Vec<_> = requests.iter().filter(|request| self.reads(request)).collect();
         let inputs: Vec<_> =
-            texts.iter().map(|(text, private)| semantic::input("", text, *private)).collect();
-        let embedded = embedder.embed(&inputs, label, progress)?;
-        Ok(embedded.iter().map(|embedding| embedding.vector.to_vec()).collect())
-    });
-    let learned = Learned::new(site, KIND.name, learned::Settings { threshold, folds }, Some(embed))?;
-    Ok(NegationFilter::new(site.context.catalog, learned))
+            read.iter().map(|request| semantic::input("", request.text, request.private)).collect();
+        let embedded = self.embedder.embed(&inputs, "embedding requests", progress);
+        embedded.map_err(|problem| Error::router(&self.name, problem, REMEDY))?;
+        for fold in read.into_iter().map(|request| self.words.held_out(request)) {
+            let head = &self.heads[usize::from(fold)];
+            if head.get().is_none() {
+                _ = head.set(self.fit(fold, 8));
+            }
+        }
+        self.words.prepare(requests, progress)
+    }
+
+    fn route(&self, request: &Request<'_>, depth: usize) -> Result<Routing, RouterFailure> {
+        if !self.reads(request) {
+            return self.words.route(request, depth);
+        }
+        let embedded =
+            self.embedder.embed(&[semantic::input("", request.text, request.private)], "", &Silent);
+        let embedding = embedded.map_err(RouterFailure)?.pop();
+        let Embedding { vector, took } = embedding.ok_or_else(|| RouterFailure("no embedding".to_owned()))?;
+        let held_out = self.words.held_out(request);
+        // On one thread: while it waited for others it could take up a request that needs this very head.
+        let (head, shares) = self.heads[usize::from(held_out)].get_or_init(|| self.fit(held_out, usize::MAX));
+        let (words, likenesses) = (self.words.scores(request), head.likenesses(&vector));
+        let parts = words.sums.iter().zip(&likenesses);
+        let mut parts: Vec<_> = parts.map(|(sum, alike)| [*sum, alike.centre, alike.vote, 0.0]).collect();
+        for each in self.bm25.route(request, POOL)?.candidates {
+            parts[each.skill.index()][3] = each.score.powi(2);
+        }
+        let sum = |parts: &[f32; 4]| parts.iter().zip(shares).map(|(part, share)| part * share).sum::<f32>();
+        let sums: Vec<_> = parts.iter().map(sum).collect();
+        // The best skill fires if either its words or its centre reach their bar.
+        let best = parts.iter().max_by(|a, b| sum(a).total_cmp(&sum(b))).copied().unwrap_or_default();
+        let [by_words, centre, ..] = best.map(|part| part.max(0.0));
+        let by_words = words.fit * by_words / words.sums.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
+        let fit = by_words.max(words.bar * centre / CENTRE_BAR).max(f32::EPSILON);
+        let routing = Scores { sums, fit, ..words }.routing(depth, self.threshold);
+        Ok(Routing { prepared_in: took, ..routing })
+    }
+
+    fn evidence(&self, request: &Request<'_>, skill: SkillId) -> Vec<Evidence> {
+        self.words.evidence(request, skill)
+    }
+
+    fn threshold(&self) -> Option<f32> {
+        Some(self.threshold)
+    }
+
+    fn settings(&self) -> Value {
+        self.words.settings()
+    }
 }

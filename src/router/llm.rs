@@ -19,7 +19,7 @@ use super::{Request, Router, RouterFailure, Routing, majority, named_skill, reco
 use crate::catalog::{Catalog, SkillId, Tier};
 use crate::progress::Progress;
 use crate::runtime::Runtime;
-use crate::service::client::{Call, Client, Task};
+use crate::service::client::{Call, Client, Task, ledger};
 use crate::service::llm::Endpoint;
 use crate::text::Redactor;
 use crate::{Error, runtime};
@@ -30,6 +30,7 @@ use settings::{Settings, Show};
 pub(super) const KIND: Kind = Kind::model("llm", |table| factory(table, Llm::new), writer);
 
 struct Llm {
+    name: String,
     settings: Settings,
     catalog: Arc<Catalog>,
     runtime: runtime::Settings,
@@ -76,6 +77,7 @@ impl Llm {
         site.warn_of_redaction();
         let catalog = Arc::new(site.context.catalog.clone());
         Ok(Self {
+            name: site.name.to_owned(),
             client,
             listings: listings(site, &settings, &catalog)?,
             runtime: site.context.runtime.clone(),
@@ -114,7 +116,7 @@ impl Llm {
         let mut took = Duration::ZERO;
         for (stage, listing) in self.listings.iter().enumerate() {
             let Some(task) = self.task(listing, request)? else { continue };
-            let mut call = self.client.call(task, intent, repeat, request.round);
+            let mut call = self.client.call(task.after(request.before), intent, repeat, request.round);
             call.follows_up = stage > 0;
             let Some(outcome) = self.client.recall(&call) else { return Ok(Attempt::Needs(call)) };
             took += Duration::from_micros(outcome.spent.microseconds);
@@ -153,7 +155,10 @@ fn listings(
     let mut offers = Vec::new();
     if settings.show != Show::Resolver {
         let runtime = Runtime::new(&catalog.layout, site.context.runtime)?.with_all_installed();
-        offers.push(Offer::of_manifest(runtime.manifest(catalog, runtime.usual_cap()), catalog));
+        offers.push(
+            Offer::of_manifest(runtime.manifest(catalog, runtime.usual_cap()), catalog)
+                .with_subagents(catalog),
+        );
     }
     match settings.show {
         Show::Resolver => offers.push(Offer::of_resolver(&in_tiers(&[Tier::A, Tier::B]), catalog)),
@@ -185,6 +190,7 @@ impl Router for Llm {
                 progress.announce(&self.client.estimate(&calls, purpose));
             }
             self.client.make(&calls, progress)?;
+            ledger::expect_up_to(&self.name, calls.len() * (self.listings.len() - stage - 1));
         }
         Ok(())
     }

@@ -20,10 +20,16 @@ mod trigger;
 
 // What they share.
 mod build;
+mod by_kind;
 pub(crate) mod examples;
+pub(crate) mod hook;
 pub(crate) mod kind;
 pub(crate) mod lexical;
+pub(crate) mod paste;
+mod phases;
 mod phrases;
+#[cfg(feature = "semantic")]
+mod profile;
 pub(crate) mod recorded;
 mod refusal;
 pub(crate) mod registry;
@@ -33,11 +39,14 @@ pub(crate) mod writer;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use crate::catalog::{Catalog, Field, SkillId};
+use crate::catalog::{Catalog, Citation, Field, Passage, SkillId};
 use crate::diagnostic::Source;
 use crate::progress::Progress;
 use crate::service::excerpt;
+use crate::text::Turn;
 use crate::{Error, text};
+pub(crate) use phases::Phases;
+pub(crate) use refusal::parts::rules_out;
 
 /// Ranks skills for a request. A router is built once from a catalog and shared by threads.
 pub trait Router: Send + Sync {
@@ -78,6 +87,8 @@ pub trait Router: Send + Sync {
 pub struct Request<'a> {
     pub(crate) text: &'a str,
     pub(crate) normalized: String,
+    /// The earlier turns, oldest first. They are as private as the text, and offline routers ignore them.
+    pub(crate) before: &'a [Turn],
     /// It holds a real entity, and must not leave this process.
     pub(crate) private: bool,
     /// A router that remembers its answers asks anew for each round.
@@ -101,10 +112,16 @@ impl<'a> Request<'a> {
         Self {
             text,
             normalized: text::normalize(&text::without_placeholders(text)),
+            before: &[],
             private: false,
             round: 0,
             identity: Identity::Own,
         }
+    }
+
+    /// A request that follows these turns.
+    pub(crate) fn of(text: &'a str, before: &'a [Turn]) -> Self {
+        Self { before, ..Self::new(text) }
     }
 
     pub(crate) fn live(text: &'a str) -> Self {
@@ -112,9 +129,15 @@ impl<'a> Request<'a> {
     }
 
     /// A part of this request, or the same in other words.
-    fn part<'b>(&self, text: &'b str) -> Request<'b> {
+    fn part<'b>(&'b self, text: &'b str) -> Request<'b> {
         let identity = self.identity().map_or(Identity::Live, |whole| Identity::PartOf(whole.to_owned()));
-        Request { private: self.private, round: self.round, identity, ..Request::new(text) }
+        Request {
+            before: self.before,
+            private: self.private,
+            round: self.round,
+            identity,
+            ..Request::new(text)
+        }
     }
 
     fn identity(&self) -> Option<&str> {
@@ -127,7 +150,7 @@ impl<'a> Request<'a> {
 
     /// The text, for a router that sends it to another program or host.
     fn text_to_send(&self) -> Result<&'a str, RouterFailure> {
-        let reason = "not sent: the intent holds a real name or a credential. Run `routeval scrub --fix`";
+        let reason = "not sent: the request holds a real name or a credential. Run `routeval scrub --fix`";
         if self.private { Err(RouterFailure(reason.to_owned())) } else { Ok(self.text) }
     }
 
@@ -162,18 +185,38 @@ impl Candidate {
     }
 }
 
+/// How an agent's turn ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub(crate) enum Ending {
+    /// It loaded a skill of the library, after this many calls of other tools.
+    Loaded { after: u32 },
+    /// It answered, and had loaded no skill but always-on ones.
+    Answered,
+    /// It was still calling other tools in its last reply.
+    OutOfReplies,
+    /// It loaded a skill from outside the library, such as one that comes with the agent.
+    OtherSkill,
+}
+
 /// A router's answer to one request.
 #[derive(Debug, Clone, Default)]
 pub struct Routing {
     pub(crate) candidates: Vec<Candidate>,
     /// The skills that fire, in order. Without a plan, the best candidate that clears the bar fires.
     pub(crate) plan: Option<Vec<SkillId>>,
+    /// The order that the request's own words give them.
+    pub(crate) phases: Phases,
+    /// An offline router's answer among the subagents, where the library has skills too. All else is about those.
+    pub(crate) among_subagents: Option<Box<Routing>>,
     /// Repeated attempts disagreed.
     pub(crate) flaky: bool,
     /// The answers that as many attempts gave as this one. A case passes only if each would.
     pub(crate) tied: Vec<Routing>,
     /// What each attempt answered.
     pub(crate) votes: Vec<Vec<SkillId>>,
+    /// One for each vote of an agent. Other routers have none.
+    pub(crate) endings: Vec<Ending>,
     /// This request's share of the time spent in [`Router::prepare`].
     pub(crate) prepared_in: Duration,
 }
@@ -214,6 +257,12 @@ impl Routing {
     fn matched(lengths: impl Iterator<Item = (SkillId, f32)> + Clone, depth: usize) -> Self {
         let in_order_of_mention = distinct(lengths.clone().map(|(skill, _)| skill));
         Self::ranked(best_of_each(lengths, |_| true), depth).firing(in_order_of_mention)
+    }
+
+    /// How the turn ended in the first attempt that loaded just `skills`.
+    pub(crate) fn ending_with(&self, skills: &[SkillId]) -> Option<Ending> {
+        let mut attempts = self.votes.iter().zip(&self.endings);
+        attempts.find(|(vote, _)| distinct(vote.iter().copied()) == skills).map(|(_, ending)| *ending)
     }
 
     /// The skills that fire once those that `is_neutral` are set aside.
@@ -290,6 +339,13 @@ pub struct Evidence {
     pub(crate) source: Source,
 }
 
+impl Evidence {
+    /// Its words by the line that they are on. It is evidence for `skill`.
+    pub(crate) fn cited(self, catalog: &Catalog, skill: SkillId) -> Vec<Citation> {
+        catalog.cite(skill, Passage { text: self.text, field: self.field, source: self.source })
+    }
+}
+
 /// Why a router had no answer for one request.
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("{0}")]
@@ -301,7 +357,8 @@ mod tests {
 
     #[test]
     fn a_part_keeps_the_privacy_round_and_identity_of_its_request() {
-        let part = Request { private: true, round: 2, ..Request::new("Plot it and mail it") }.part("mail it");
+        let whole = Request { private: true, round: 2, ..Request::new("Plot it and mail it") };
+        let part = whole.part("mail it");
         assert_eq!((part.private, part.round, part.identity()), (true, 2, Some("plot it and mail it")));
     }
 }

@@ -3,7 +3,10 @@
 pub(super) mod parts;
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::hash::BuildHasher;
 
+use foldhash::quality::FixedState;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -16,8 +19,11 @@ use parts::Part;
 /// Tells a refusal from a request that is worded like one.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Refusals {
-    /// Triggers that read as refusals, such as "do not disturb", and descriptions' promises, as phrase keys.
-    negative_triggers: Vec<String>,
+    /// Triggers that read as refusals, such as "do not disturb", and descriptions' promises.
+    /// They are hashes of phrase keys, because `route` stores them and they may hold a private name.
+    negative_triggers: BTreeSet<u64>,
+    /// The lengths of those keys, in bytes.
+    lengths: BTreeSet<usize>,
 }
 
 impl Refusals {
@@ -26,7 +32,9 @@ impl Refusals {
         let triggers = triggers.filter(|trigger| parts::may_refuse(&trigger.normalized));
         let refusals = triggers.flat_map(|trigger| parts::split(&trigger.phrase)).filter(|part| part.negated);
         let promises = catalog.skills.iter().flat_map(|skill| promises(&skill.description));
-        Self { negative_triggers: refusals.map(|part| key(part.text)).chain(promises).collect() }
+        let keys = refusals.map(|part| key(part.text)).chain(promises).filter(|key| !key.is_empty());
+        let (negative_triggers, lengths) = keys.map(|key| (hash(key.as_bytes()), key.len())).unzip();
+        Self { negative_triggers, lengths }
     }
 
     /// The parts of `request`, of which only true refusals are negated.
@@ -34,7 +42,8 @@ impl Refusals {
         let mut parts = parts::split(request);
         for part in parts.iter_mut().filter(|part| part.negated) {
             let key = key(part.text);
-            part.negated = !self.negative_triggers.iter().any(|trigger| key.contains(trigger));
+            let mut pieces = self.lengths.iter().flat_map(|length| key.as_bytes().windows(*length));
+            part.negated = !pieces.any(|piece| self.negative_triggers.contains(&hash(piece)));
         }
         parts
     }
@@ -71,6 +80,10 @@ fn promises(description: &str) -> impl Iterator<Item = String> {
 
 fn key(phrase: &str) -> String {
     text::phrase_key(&text::normalize(phrase))
+}
+
+fn hash(key: &[u8]) -> u64 {
+    FixedState::default().hash_one(key)
 }
 
 /// `request` without those of its `parts` that are negated; `None` when nothing else is left.

@@ -6,12 +6,13 @@ use std::fmt;
 use serde::de::{DeserializeSeed, Error as _, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-pub(crate) use super::build::{Context, build};
+pub(crate) use super::build::{BuildContext, Builder, Context, WITH_HOOK, build};
 
 use super::Router;
-use super::build::{BuildContext, Builder, DEEPEST_NESTING};
+use super::build::DEEPEST_NESTING;
 use super::kind::{Kind, RouterInfo};
 use super::writer::Writer;
+use crate::runtime::drive::DRIVEN;
 use crate::{Error, text};
 
 /// The routers of a run that names none. They work offline.
@@ -42,6 +43,9 @@ const KINDS: &[Kind] = &[
     super::agent::kind::<0>(),
     super::agent::kind::<1>(),
     super::agent::kind::<2>(),
+    super::agent::kind::<3>(),
+    super::agent::kind::<4>(),
+    super::agent::kind::<5>(),
 ];
 
 /// The table of a kind that this build lacks is no error until it is asked for.
@@ -53,6 +57,10 @@ fn left_out<T>(site: BuildContext<'_>, feature: &str) -> Result<T, Error> {
 
 fn built_in(name: &str) -> Option<Kind> {
     KINDS.iter().copied().find(|kind| kind.name == name)
+}
+
+pub(crate) fn is_built_in(name: &str) -> bool {
+    built_in(name).is_some()
 }
 
 /// The kind of a router in a record. `None` for one from outside the crate, and for a renamed
@@ -72,12 +80,20 @@ pub(crate) fn matches_phrases(settings: &serde_json::Value) -> bool {
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Definitions(BTreeMap<String, toml::Table>);
 
+pub(crate) fn without_hook(name: &str) -> &str {
+    name.strip_suffix(WITH_HOOK).unwrap_or(name)
+}
+
 /// A table's kind, which defaults to its name, and the rest of it.
 fn split(name: &str, mut table: toml::Table) -> Result<(Kind, toml::Table), String> {
+    let (is_hooked, name) = (name.ends_with(WITH_HOOK), without_hook(name));
     let kind = table.remove("kind");
     let kind = kind.as_ref().map_or(Some(name), toml::Value::as_str).ok_or("`kind` must be text")?;
     if kind != name && built_in(name).is_some() {
         return Err(format!("a built-in router keeps its kind, so give this {kind} router another name"));
+    }
+    if is_hooked && !DRIVEN.contains(&kind) {
+        return Err(format!("only an agent runs with the hook, and `{name}` is none"));
     }
     let kinds: Vec<_> = KINDS.iter().map(|kind| kind.name).collect();
     let unknown = || format!("unknown kind `{kind}`, expected one of `{}`", kinds.join("`, `"));
@@ -85,6 +101,9 @@ fn split(name: &str, mut table: toml::Table) -> Result<(Kind, toml::Table), Stri
 }
 
 fn check(name: &str, table: toml::Table) -> Result<toml::Table, String> {
+    if name.ends_with(WITH_HOOK) {
+        return Err(format!("it shares its settings, so put them under [router.{}]", without_hook(name)));
+    }
     let (kind, settings) = split(name, table.clone())?;
     // The whole text ends in the key at fault.
     (kind.parse)(settings).map(|_| table).map_err(|error| error.trim().replace('\n', " "))
@@ -127,7 +146,7 @@ impl<'de> Deserialize<'de> for Definitions {
 impl Definitions {
     /// The router's table as it is written; empty when it has none.
     pub(crate) fn table(&self, name: &str) -> toml::Table {
-        self.0.get(name).cloned().unwrap_or_default()
+        self.0.get(without_hook(name)).cloned().unwrap_or_default()
     }
 
     /// An unknown name, or a cycle, is an error only once the router is built.
@@ -147,7 +166,10 @@ impl Definitions {
     fn unknown(&self, name: &str) -> Error {
         let configured = self.0.keys().map(String::as_str).filter(|name| !self.is_built_in(name));
         let names: Vec<_> = KINDS.iter().map(|kind| kind.name).chain(configured).collect();
-        let nearest = text::did_you_mean(name, names.iter().copied());
+        let nearest = match crate::runtime::is_name(name) && !is_built_in(&name.to_lowercase()) {
+            true => format!("routeval cannot run that agent; --runtime {name} lists the skills as it does. "),
+            false => text::did_you_mean(name, names.iter().copied()),
+        };
         let remedy = format!("{nearest}The routers are {}.", names.join(", "));
         Error::usage(format!("there is no router named `{name}`"), remedy)
     }
@@ -170,10 +192,14 @@ impl Definitions {
 impl Builder for Definitions {
     fn build(&self, mut site: BuildContext<'_>) -> Result<Box<dyn Router>, Error> {
         let (kind, table) = self.resolve(&mut site)?;
+        let (info, catalog) = (self.info(site.name), site.context.catalog);
+        if info.is_proxy && !catalog.subagents().is_empty() && !catalog.without_subagents().is_empty() {
+            return super::by_kind::build(self, site, info.reads_only_triggers);
+        }
         (kind.parse)(table).map_err(|problem| site.unfit(problem))?(site)
     }
 
     fn is_built_in(&self, name: &str) -> bool {
-        built_in(name).is_some()
+        is_built_in(name)
     }
 }

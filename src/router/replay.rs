@@ -78,7 +78,7 @@ impl Router for Replay {
     fn route(&self, request: &Request<'_>, depth: usize) -> Result<Routing, RouterFailure> {
         let places = self.exact.get(request.text).or_else(|| self.loose.get(&text::normalize(request.text)));
         let places =
-            places.ok_or_else(|| RouterFailure("the log has no decision for this intent".to_owned()))?;
+            places.ok_or_else(|| RouterFailure("the log has no decision for this request".to_owned()))?;
         let attempts: Result<Vec<_>, _> = places.iter().map(|place| self.decisions[*place].clone()).collect();
         Ok(majority(&attempts?, depth))
     }

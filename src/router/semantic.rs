@@ -1,22 +1,23 @@
 //! Ranks skills by the cosine between sentence embeddings of the request and of their phrases.
 //!
 //! The score blends the cosine to the centre of a skill's phrases, which generalises, with the
-//! cosine to the nearest one, which rewards a close match. Neither depends on other skills.
+//! cosine to the nearest one, which rewards a close match. Whitened vectors decide the order. The best
+//! skill keeps its plain score, so that a threshold means the same in every library.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::build::{BuildContext, Context};
 use super::kind::{Kind, factory};
+use super::profile::{Profile, Whitening};
 use super::refusal::NegationFilter;
 use super::{Candidate, Evidence, Request, Router, RouterFailure, Routing, phrases, recorded};
 use crate::catalog::SkillId;
 use crate::progress::{Progress, Silent};
-use crate::service::embed::{
-    self, DEFAULT_MODEL, Embedder, Embedding, Input, Pooling, REMEDY, dot, normalize,
-};
+use crate::service::embed::{self, DEFAULT_MODEL, Embedder, Embedding, Input, Pooling, REMEDY, dot};
 use crate::{Error, text};
 
 pub(super) const KIND: Kind = Kind::proxy("semantic", |table| {
@@ -71,16 +72,15 @@ struct Semantic {
     name: String,
     settings: Settings,
     embedder: Embedder,
-    skills: Vec<Profile>,
-}
-
-/// One skill, embedded.
-struct Profile {
-    centre: Vec<f32>,
-    phrases: Vec<(Arc<[f32]>, Evidence)>,
+    whitening: Whitening,
+    plain: Vec<Profile>,
+    whitened: Vec<Profile>,
+    /// How to cite each text of each skill.
+    phrases: Vec<Vec<phrases::Phrase>>,
 }
 
 /// Routers are built side by side. Taking turns, the second finds what the first has cached.
+/// Its holder must not wait for rayon, which could hand it another router to build.
 pub(super) static TURN: Mutex<()> = Mutex::new(());
 
 pub(super) fn embedder(
@@ -99,8 +99,12 @@ impl Semantic {
     fn new(site: BuildContext<'_>, settings: Settings) -> Result<Self, Error> {
         site.check("threshold", settings.threshold, 0.0..=1.0)?;
         settings.max_tokens.map_or(Ok(()), |most| site.check("max_tokens", most, 4..=32_768))?;
-        let _turn = TURN.lock();
         let Context { catalog, progress, .. } = site.context;
+        let mut referrals = catalog.referrals();
+        let phrases =
+            catalog.skills().map(|(id, skill)| phrases::of(skill, referrals.remove(&id).unwrap_or_default()));
+        let phrases: Vec<_> = phrases.collect();
+        let turn = TURN.lock();
         let embedder = embedder(
             site,
             &settings.model,
@@ -108,10 +112,6 @@ impl Semantic {
             settings.pooling,
             settings.max_tokens,
         )?;
-        let mut referrals = catalog.referrals();
-        let phrases =
-            catalog.skills().map(|(id, skill)| phrases::of(skill, referrals.remove(&id).unwrap_or_default()));
-        let phrases: Vec<_> = phrases.collect();
         let inputs: Vec<_> = phrases
             .iter()
             .flatten()
@@ -119,22 +119,15 @@ impl Semantic {
             .collect();
         let embeddings = embedder.embed(&inputs, "embedding skills", progress);
         let mut embeddings = embeddings.map_err(|problem| site.error(problem, REMEDY))?.into_iter();
-        let profile = |phrases: Vec<phrases::Phrase>| {
-            let mut profile = Profile { centre: Vec::new(), phrases: Vec::with_capacity(phrases.len()) };
-            for (phrase, Embedding { vector, .. }) in phrases.into_iter().zip(embeddings.by_ref()) {
-                profile.centre.resize(vector.len(), 0.0);
-                profile
-                    .centre
-                    .iter_mut()
-                    .zip(&*vector)
-                    .for_each(|(sum, value)| *sum += phrase.weight * value);
-                profile.phrases.push((vector, phrase.evidence));
-            }
-            normalize(&mut profile.centre);
-            profile
+        drop(turn);
+        let profile = |phrases: &Vec<phrases::Phrase>| {
+            let texts = phrases.iter().zip(embeddings.by_ref());
+            Profile::new(texts.map(|(phrase, embedding)| (embedding.vector, phrase.weight)).collect())
         };
-        let skills = phrases.into_iter().map(profile).collect();
-        Ok(Self { name: site.name.to_owned(), settings, embedder, skills })
+        let plain: Vec<_> = phrases.iter().map(profile).collect();
+        let whitening = Whitening::new(&plain);
+        let whitened = plain.par_iter().map(|skill| whitening.profile(skill)).collect();
+        Ok(Self { name: site.name.to_owned(), settings, embedder, whitening, plain, whitened, phrases })
     }
 
     fn input(&self, request: &Request<'_>) -> Input {
@@ -145,6 +138,11 @@ impl Semantic {
         let embedded = self.embedder.embed(&[self.input(request)], "", &Silent);
         embedded.map_err(RouterFailure)?.pop().ok_or_else(|| RouterFailure("no embedding".to_owned()))
     }
+}
+
+fn score(request: &[f32], skill: &Profile) -> f32 {
+    let nearest = skill.texts.iter().map(|(phrase, _)| dot(request, phrase)).fold(-1.0, f32::max);
+    ((1.0 - NEAREST_SHARE) * dot(request, &skill.centre) + NEAREST_SHARE * nearest).min(1.0)
 }
 
 /// A placeholder becomes a word that is at home in any sentence and about nothing.
@@ -167,28 +165,34 @@ impl Router for Semantic {
 
     fn route(&self, request: &Request<'_>, depth: usize) -> Result<Routing, RouterFailure> {
         let Embedding { vector, took } = self.embedding(request)?;
-        let centres = self.skills.iter().zip(0..);
+        let whitened = self.whitening.vector(&vector);
+        let centres = self.whitened.iter().zip(0..);
         let centres =
-            centres.map(|(skill, id)| Candidate::new(SkillId(id), dot(&vector, &skill.centre), false));
-        let pool = Routing::ranked(centres.collect(), POOL.max(depth)).candidates;
-        let candidates = pool.into_iter().filter_map(|Candidate { skill, score: centre, .. }| {
-            let cosines = self.skills[skill.index()].phrases.iter().map(|(phrase, _)| dot(&vector, phrase));
-            let nearest = cosines.fold(-1.0, f32::max);
-            let score = ((1.0 - NEAREST_SHARE) * centre + NEAREST_SHARE * nearest).min(1.0);
-            (score > 0.0).then(|| Candidate::new(skill, score, score >= self.settings.threshold))
-        });
-        Ok(Routing { prepared_in: took, ..Routing::ranked(candidates.collect(), depth) })
+            centres.map(|(skill, id)| Candidate::new(SkillId(id), dot(&whitened, &skill.centre), false));
+        let mut pool = Routing::ranked(centres.collect(), POOL.max(depth)).candidates;
+        pool.iter_mut().for_each(|each| each.score = score(&whitened, &self.whitened[each.skill.index()]));
+        pool.retain(|each| each.score > 0.0);
+        let mut routing = Routing { prepared_in: took, ..Routing::ranked(pool, depth) };
+        if let Some(&best) = routing.candidates.first() {
+            let plain = score(&vector, &self.plain[best.skill.index()]).max(f32::EPSILON);
+            for each in &mut routing.candidates {
+                each.score = each.score / best.score * plain;
+                each.clears = each.score >= self.settings.threshold;
+            }
+        }
+        Ok(routing)
     }
 
     /// The skill's three nearest phrases.
     fn evidence(&self, request: &Request<'_>, skill: SkillId) -> Vec<Evidence> {
-        let (Ok(Embedding { vector, .. }), Some(skill)) =
-            (self.embedding(request), self.skills.get(skill.index()))
+        let (Ok(Embedding { vector, .. }), Some(profile)) =
+            (self.embedding(request), self.plain.get(skill.index()))
         else {
             return Vec::new();
         };
+        let phrases = profile.texts.iter().zip(&self.phrases[skill.index()]);
         let mut phrases: Vec<_> =
-            skill.phrases.iter().map(|(phrase, shown)| (dot(&vector, phrase), shown)).collect();
+            phrases.map(|((text, _), phrase)| (dot(&vector, text), &phrase.evidence)).collect();
         phrases.sort_by(|a, b| b.0.total_cmp(&a.0));
         phrases
             .into_iter()

@@ -16,7 +16,7 @@ use crate::service::client::{self, Call, Client, Reply, Task};
 use crate::text::Redactor;
 
 /// What to do when no model is named.
-pub(crate) const REMEDY: &str = "Pass --router claude-code, codex or pi to use an installed agent, which needs no key, \
+pub(crate) const REMEDY: &str = "Pass --router claude-code, codex, pi, copilot, opencode or gemini to use an installed agent, which needs no key, \
     or --router llm with `url` and `model` under [router.llm] in routeval.toml.";
 
 /// The caller sees to it that no intent with a real name is in it. The writer redacts the rest.

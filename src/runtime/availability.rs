@@ -30,7 +30,7 @@ impl Runtime {
         catalog: &Catalog,
         manifest: &super::Listing<'_>,
     ) -> Vec<Availability> {
-        let shown: HashMap<_, _> = manifest.entries.iter().map(|entry| (&entry.skill.path, entry)).collect();
+        let shown: HashMap<_, _> = manifest.entries.iter().map(|entry| (entry.skill.key(), entry)).collect();
         let entries = self.entries(catalog, &catalog.skills);
         let mut enabled = entries.clone();
         self.agent.keep_enabled(self, &mut enabled);
@@ -41,13 +41,16 @@ impl Runtime {
             let skill = entry.skill;
             let is_put_behind = tiers.a.is_some() || behind.contains(&SkillId(id));
             // Most agents can only unlist a skill by disabling it. One that can keep its name means it.
-            let is_disabled = self.profile.names_tier_b && !enabled.contains(&skill.path);
+            // Under a hook, it is also meant unless a tier or a resolver says otherwise.
+            let is_meant = self.profile.names_tier_b
+                || (self.agent.hookup().is_some() && !is_put_behind && !super::has_resolver_row(skill));
+            let is_disabled = is_meant && !enabled.contains(&skill.path);
             let may_offer = (skill.is_reachable() || (is_put_behind && !skill.switched_off))
                 && !is_disabled
                 && !matches!(entry.load_result, LoadResult::Unlisted(_))
                 && !self.is_hidden(skill)
                 && self.agent.obstacle(self, catalog, skill).is_none();
-            let visibility = match shown.get(&skill.path) {
+            let visibility = match shown.get(&skill.key()) {
                 Some(shown) => manifest.visibility(shown),
                 // With no resolver it counts as tier C, yet the agent keeps its name.
                 None if may_offer && self.agent.is_name_only(self, entry) => Visibility::NameOnly,

@@ -1,10 +1,17 @@
 //! Which agents a repository is meant for.
 
-use super::agents::AGENTS;
+use rayon::prelude::*;
+
+use super::agents::{AGENTS, Agent};
+use super::reading::LoadResult;
 use crate::catalog::{Catalog, Layout, Origin, Skill, is_present};
+use crate::file;
 
 /// The agents that most libraries end up in, for one that shows no sign of any. The first is the assumed one.
 pub(crate) const USUAL: [&str; 3] = ["openclaw", "claude-code", "codex"];
+
+/// Those whose reading of a file is compared with the real program's.
+const CHECKED: [&str; 6] = ["claude-code", "codex", "pi", "copilot", "opencode", "gemini"];
 
 /// An agent, and the file or folder that speaks for it.
 #[derive(Debug, Clone)]
@@ -14,11 +21,36 @@ pub(crate) struct Detected {
 }
 
 pub(crate) fn detect(layout: &Layout) -> Vec<Detected> {
+    // PATH may itself be the folder, or a skill in it.
+    let folder = file::real(layout.skills_folder());
     let marked = AGENTS.iter().map(|agent| agent.profile()).filter_map(|profile| {
-        let mark = profile.marks.iter().find(|mark| is_present(&layout.base.join(mark)))?;
+        let is_there = |mark: &&&str| {
+            is_present(&layout.base.join(mark)) || (profile.is_guest && folder.ends_with(mark))
+        };
+        let mark = profile.marks.iter().find(is_there)?;
         Some(Detected { name: profile.name, mark })
     });
     marked.collect()
+}
+
+/// How many of `catalog`'s skills each agent would drop for a slip in the file, if it had them. It opens no file.
+/// `has` says whether an agent has a skill already.
+pub(crate) fn would_drop(
+    catalog: &Catalog,
+    has: impl Fn(&str, &Skill) -> bool + Sync,
+) -> Vec<(&'static str, usize)> {
+    let dropped = |agent: &&'static dyn Agent| {
+        let profile = Some(agent.profile()).filter(|profile| CHECKED.contains(&profile.name))?;
+        let is_dropped = |skill: &&Skill| {
+            skill.is_skill()
+                && !skill.switched_off
+                && !has(profile.name, skill)
+                && matches!(agent.read(skill).load_result, LoadResult::Dropped(fault) if !fault.is_omission(skill))
+        };
+        Some((profile.name, catalog.skills.par_iter().filter(is_dropped).count()))
+            .filter(|(_, skills)| *skills > 0)
+    };
+    AGENTS.iter().filter_map(dropped).collect()
 }
 
 /// Whether triggers reach a model. No agent's listing has them, so it takes a resolver, a hook or gbrain.

@@ -5,7 +5,7 @@ mod plugins;
 
 use std::path::{Path, PathBuf};
 
-use super::{Runtime, Settings};
+use super::{Profile, Runtime, Settings};
 use crate::catalog::{
     Catalog, Files, Layout, Plugin, PluginRules, Reach, Role, Root, Skill, Tier, files_in, holds_skills,
     link_fault,
@@ -31,6 +31,15 @@ pub(super) fn expand(pattern: &str, base: &Path, settings: &Settings) -> Vec<Roo
         .collect()
 }
 
+/// Where the agent's settings may be.
+pub(super) fn settings_files(profile: &Profile, base: &Path, settings: &Settings) -> Vec<Root> {
+    let places = |pattern: &&str| match settings.agent_home.as_ref().filter(|_| pattern.starts_with("~/")) {
+        Some(home) => vec![Root::new(home.join(file::name(Path::new(pattern))), pattern)],
+        None => expand(pattern, base, settings),
+    };
+    profile.settings_files.iter().flat_map(places).collect()
+}
+
 /// How an agent finds skills, beyond the folders of its profile.
 pub(super) trait Search: Sync {
     /// Its rules for the skills folder with this label.
@@ -40,6 +49,11 @@ pub(super) trait Search: Sync {
 
     /// Where each Markdown file is a command that the model may call. On a name clash the earlier wins.
     fn command_folders(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// The same for subagents.
+    fn subagent_folders(&self) -> &'static [&'static str] {
         &[]
     }
 
@@ -84,13 +98,27 @@ pub(crate) fn load(path: &Path, settings: &Settings) -> Result<Catalog, Error> {
     load_with(path, settings, &Files::uncached())?.unless_empty()
 }
 
-/// The same, but it may be empty. It shares what has been read with the other loads that use `files`.
+/// Whether PATH, should it hold no skill, is searched for subagents.
+pub(crate) fn may_hold_subagents(path: &Path) -> bool {
+    crate::file::name(&crate::file::real(path)) == "agents"
+}
+
+/// [`load`], but the catalog may be empty. It shares what has been read with the other loads that use `files`.
 pub(crate) fn load_with(path: &Path, settings: &Settings, files: &Files) -> Result<Catalog, Error> {
     let mut layout = Layout::detect(path)?;
+    if layout.is_tools {
+        return crate::catalog::tools::load(layout);
+    }
     let runtime = Runtime::new(&layout, settings)?;
     let diagnostics = runtime.arrange(&mut layout)?;
     let mut catalog = Catalog::load_with(layout, diagnostics, files);
     runtime.find_obstacles(&mut catalog, files);
+    let is_bare = catalog.skills.is_empty() && catalog.obstacles.is_empty();
+    if is_bare && runtime.has_subagents() && may_hold_subagents(path) {
+        let root =
+            Root { holds_subagents: true, role: Role::Read, ..Root::new(&catalog.layout.path, "agents") };
+        catalog = Catalog::load_with(Layout { roots: vec![root], ..catalog.layout }, Vec::new(), files);
+    }
     if catalog.skills.is_empty() {
         return Ok(catalog);
     }
@@ -122,6 +150,14 @@ pub(crate) fn premises(path: &Path, settings: &Settings) -> Result<String, Error
 }
 
 impl Runtime {
+    /// Its settings files and usual folders, whether or not they exist.
+    pub(crate) fn watched(&self, base: &Path) -> Vec<PathBuf> {
+        let folders = self.profile.folders.iter().chain(self.agent.search().command_folders());
+        let places = folders.flat_map(|pattern| expand(pattern, base, &self.settings));
+        let places = places.chain(settings_files(&self.profile, base, &self.settings));
+        places.map(|place| place.folder).chain(self.settings.config.clone()).collect()
+    }
+
     /// Replaces the usual folders of `layout` with this runtime's, and adds those of plugins and packages.
     fn arrange(&self, layout: &mut Layout) -> Result<Vec<Diagnostic>, Error> {
         let mut diagnostics = Vec::new();
@@ -166,11 +202,13 @@ impl Runtime {
         plugins: &[Plugin],
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Result<(), Error> {
-        let has_plugins = plugins.iter().any(|plugin| !plugin.roots.is_empty());
+        let has_plugins = plugins.iter().flat_map(|plugin| &plugin.roots).any(|root| !root.holds_subagents);
         let mut usual = std::mem::take(&mut layout.roots);
         let mut own = self.own_folders(self.profile.folders, &layout.base);
         let mut commands = self.own_folders(self.agent.search().command_folders(), &layout.base);
         commands.iter_mut().for_each(|root| root.holds_commands = true);
+        let subagents = self.own_folders(self.agent.search().subagent_folders(), &layout.base);
+        commands.extend(subagents.into_iter().map(|root| Root { holds_subagents: true, ..root }));
         commands.retain(|root| root.is_in_home() || layout.focused || layout.base == layout.path);
         let is_repository = self.is_named() && !layout.focused && layout.base == layout.path;
         let mut package = None;

@@ -10,7 +10,7 @@ use crate::diagnostic::Source;
 use crate::yaml::{self, MAX_NESTING};
 use crate::{Error, file, text};
 
-const REMEDY: &str = "Correct the runtime's settings file; it decides which skills are listed.";
+const REMEDY: &str = "Correct the agent's settings file; it decides which skills are listed.";
 
 /// How many files one settings file may pull in through `$include`.
 const MAX_INCLUDES: usize = 32;
@@ -55,6 +55,10 @@ impl HostSettings {
 
     pub(super) fn set(&mut self, dotted: &str, value: Value) {
         set(&mut self.tree, dotted, value);
+    }
+
+    pub(super) fn merge(&mut self, over: Value) {
+        merge(&mut self.tree, over);
     }
 
     /// Null when it is not set.

@@ -210,15 +210,20 @@ pub(crate) fn largest(range: std::ops::RangeInclusive<usize>, fits: impl Fn(usiz
 
 /// The `<available_skills>` element, with one `<skill>` an entry.
 pub(super) fn xml(entries: &[Entry<'_>]) -> String {
+    xml_with(entries, escape_xml)
+}
+
+/// The same for an agent that escapes otherwise.
+pub(super) fn xml_with(entries: &[Entry<'_>], escape: fn(&str) -> String) -> String {
     if entries.is_empty() {
         return String::new();
     }
     let block = |entry: &Entry<'_>| {
         let description = match &*entry.description {
             "" => String::new(),
-            text => format!("    <description>{}</description>\n", escape_xml(text)),
+            text => format!("    <description>{}</description>\n", escape(text)),
         };
-        let (name, path) = (escape_xml(&entry.name), escape_xml(&entry.path()));
+        let (name, path) = (escape(&entry.name), escape(&entry.path()));
         format!(
             "  <skill>\n    <name>{name}</name>\n{description}    <location>{path}</location>\n  </skill>\n"
         )
@@ -246,7 +251,7 @@ impl Runtime {
         behind: impl IntoIterator<Item = &'a Skill>,
         cap: Cap,
     ) -> Listing<'a> {
-        let mut entries = self.entries(catalog, skills);
+        let mut entries = self.entries(catalog, skills.into_iter().filter(|skill| !skill.is_subagent()));
         if self.profile.names_tier_b {
             let mut named = self.entries(catalog, behind);
             named.retain(|entry| {
@@ -281,7 +286,8 @@ impl Runtime {
     }
 
     fn entry<'a>(&self, catalog: &'a Catalog, skill: &'a Skill) -> Entry<'a> {
-        let Reading { name, alias, description, load_result } = self.agent.read(skill).checked(skill);
+        let Reading { name, alias, description, load_result } =
+            self.reader_of(skill).read(skill).checked(skill);
         let (label, mut folder) = (catalog.root_label(skill), catalog.relative_folder(skill));
         let copy = self.copied_roots.get(skill.root).cloned().flatten();
         // A manifest may name the skill's own folder.

@@ -19,9 +19,10 @@ pub(crate) mod transcript;
 
 use foldhash::HashMap;
 
+pub(crate) use agents::tools;
 pub(crate) use availability::{Availability, within_reach};
 pub(crate) use detect::detect;
-pub(crate) use discover::{EXTRA, load, load_with, premises};
+pub(crate) use discover::{EXTRA, load, load_with, may_hold_subagents, premises};
 pub(crate) use listing::{
     Cap, Entry, Installation, Listing, Room, Visibility, largest, loads_later, utf16_length,
 };
@@ -41,10 +42,14 @@ pub(crate) fn names() -> Vec<&'static str> {
     AGENTS.iter().map(|agent| agent.profile().name).collect()
 }
 
+pub(crate) fn is_name(name: &str) -> bool {
+    AGENTS.iter().any(|agent| agent.profile().name.eq_ignore_ascii_case(name))
+}
+
 fn agent_named(name: &str) -> Result<&'static dyn Agent, Error> {
     AGENTS.iter().copied().find(|agent| agent.profile().name.eq_ignore_ascii_case(name)).ok_or_else(|| {
-        let remedy = format!("{}The runtimes are {}.", text::did_you_mean(name, names()), names().join(", "));
-        Error::usage(format!("there is no runtime named `{name}`"), remedy)
+        let remedy = format!("{}The agents are {}.", text::did_you_mean(name, names()), names().join(", "));
+        Error::usage(format!("there is no agent named `{name}`"), remedy)
     })
 }
 
@@ -65,16 +70,15 @@ impl Runtime {
     pub(crate) fn new(layout: &Layout, settings: &Settings) -> Result<Self, Error> {
         let mut own = settings.clone();
         let agent = agent_named(own.name.as_deref().unwrap_or(AGENTS[0].profile().name))?;
+        let agent: &'static dyn Agent = if layout.is_tools { &tools::Tools } else { agent };
         let tiered = own.tiers.runtime.as_deref().map(agent_named).transpose()?;
         if own.name.is_some() && tiered.is_some_and(|tiered| tiered.profile().name != agent.profile().name) {
             own.tiers = settings::Tiers { pinned: own.tiers.pinned, ..Default::default() };
         }
         let settings = &own;
         let profile = agent.profile();
-        let places = (profile.settings_files.iter())
-            .flat_map(|pattern| discover::expand(pattern, &layout.base, settings))
-            .filter(|place| place.folder.is_file());
-        let places: Vec<_> = places.collect();
+        let mut places = discover::settings_files(&profile, &layout.base, settings);
+        places.retain(|place| place.folder.is_file());
         let with_scope = |path: std::path::PathBuf| {
             let is_at_home = places.iter().any(|place| place.folder == path && place.label.starts_with("~/"));
             (path, if is_at_home { Scope::Home } else { Scope::Project })
@@ -88,6 +92,11 @@ impl Runtime {
         };
         let (host, copied_roots) = (HostSettings::read(files, &profile)?, agent.copied_roots(layout));
         Ok(Self { agent, host, profile, settings: own, copied_roots, installs_all: false })
+    }
+
+    /// The agent by whose rules `skill` is read.
+    fn reader_of(&self, skill: &Skill) -> &'static dyn Agent {
+        if skill.is_subagent() { agents::DELEGATING } else { self.agent }
     }
 
     pub(crate) fn settings(&self) -> &Settings {
@@ -144,9 +153,15 @@ impl Runtime {
     /// and triggers, and is switched off when no resolver has those. Every skill keeps its id.
     pub(crate) fn as_seen(&self, catalog: &Catalog) -> Catalog {
         let manifest = self.manifest(catalog, Cap::Budgeted);
-        let shown: HashMap<_, _> = manifest.entries.iter().map(|entry| (&entry.skill.path, entry)).collect();
+        let subagents = self.list_subagents(catalog, catalog.subagents());
+        let shown: HashMap<_, _> = manifest
+            .entries
+            .iter()
+            .chain(&subagents.entries)
+            .map(|entry| (entry.skill.key(), entry))
+            .collect();
         let seen = catalog.skills.iter().map(|skill| {
-            let (description, tier, is_cut) = match (shown.get(&skill.path), skill.tier) {
+            let (description, tier, is_cut) = match (shown.get(&skill.key()), skill.tier) {
                 (Some(entry), tier) => {
                     let is_cut = entry.shortened || (entry.description.is_empty() && !entry.is_behind);
                     (entry.description.to_string(), tier, is_cut)

@@ -21,6 +21,12 @@ pub(crate) struct Profile {
     pub folders: &'static [&'static str],
     /// Files and folders that show a repository to be meant for this agent.
     pub marks: &'static [&'static str],
+    /// It also reads folders that are other agents' marks, and leaves it to one of those to be priced and routed for.
+    pub is_guest: bool,
+    /// The profile follows its documentation alone.
+    pub is_unchecked: bool,
+    /// Two plugins may each have a skill of one name, though it lists others without their plugin's.
+    pub parts_plugins_namesakes: bool,
     pub lists_namesakes: bool,
     /// A cost report names the source of the skills even when there is only one.
     pub shows_sources: bool,
@@ -58,7 +64,8 @@ impl Profile {
 
     /// Its name in a sentence: `describes`, less the version.
     pub(crate) fn title(&self) -> &'static str {
-        let release = self.describes.split(" at ").next().unwrap_or_default();
+        let release =
+            self.describes.split(" at ").flat_map(|part| part.split(',')).next().unwrap_or_default();
         release.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').trim_end()
     }
 }

@@ -1,11 +1,12 @@
 //! What an agent makes of one skill's file, which may differ from what routeval recovers of it.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use crate::catalog::Skill;
 use crate::file::Encoding;
 use crate::text;
-use crate::yaml::{Node, YamlError};
+use crate::yaml::{Dialect, Node, Scalar, Value, YamlError};
 
 pub(super) const MANUAL_KEY: &str = "disable-model-invocation";
 pub(super) const MANUAL_ONLY: &str = "it sets `disable-model-invocation`";
@@ -45,6 +46,15 @@ impl<'a> Reading<'a> {
     pub(super) fn as_loaded(skill: &'a Skill) -> Self {
         let name = skill.alias.as_deref().unwrap_or(skill.name()).into();
         Self { name, alias: None, description: skill.description().into(), load_result: LoadResult::Listed }
+    }
+
+    pub(super) fn listed(name: String, description: String) -> Self {
+        Self {
+            name: name.into(),
+            alias: None,
+            description: description.into(),
+            load_result: LoadResult::Listed,
+        }
     }
 
     pub(super) fn dropped(skill: &'a Skill, fault: Fault) -> Self {
@@ -124,11 +134,22 @@ impl Fault {
             true => "Indent with spaces, not tabs.",
             false => "Put the whole value in one pair of quotes, and indent each line that it wraps onto.",
         };
-        Self::new(line, format!("its frontmatter is not valid YAML ({error})"), fix)
+        let cause = match written.split_once(": ") {
+            Some((key, value)) if value.contains(": ") && value.starts_with(char::is_alphanumeric) => {
+                format!("`{}` has an unquoted `: `", key.trim())
+            }
+            _ => error.to_string(),
+        };
+        Self::new(line, format!("its frontmatter is not valid YAML ({cause})"), fix)
+    }
+
+    pub(super) fn no_name(skill: &Skill) -> Self {
+        let fix = "Add `name:` with the name of its folder, in quotes if that is a number.";
+        Self::new(skill.source_of("name").line, "its frontmatter has no `name`", fix)
     }
 
     pub(super) fn repeated(key: &str, line: u32) -> Self {
-        Self::new(line, format!("the key `{key}` stands twice"), "Remove one of the two.")
+        Self::new(line, format!("the key `{key}` appears twice"), "Remove one of the two.")
     }
 
     /// `fields`, as the agent read them, hold no description that it takes.
@@ -152,6 +173,44 @@ impl Fault {
     /// Whether the author wrote no description at all.
     pub(super) fn is_omission(&self, skill: &Skill) -> bool {
         skill.description.is_empty() && !skill.recovered && self.fix != QUOTE_IT
+    }
+}
+
+/// The frontmatter and the body, where each fence is `---` alone on its line.
+pub(super) fn fenced(text: &str) -> Option<(&str, &str)> {
+    let (mut lines, is_fence) = (text.split_inclusive('\n'), |line: &&str| line.trim_end() == "---");
+    let (opening, closing) = lines.next().filter(is_fence).zip(lines.find(is_fence))?;
+    let end = text::offset_in(text, closing);
+    Some((&text[opening.len()..end], &text[end + closing.len()..]))
+}
+
+/// `block` as the first of `dialects` that can reads it, for a library that refuses a repeated key.
+/// The last line end belongs to the closing fence.
+pub(super) fn strict_fields(skill: &Skill, block: &str, dialects: &[Dialect]) -> Result<Arc<Node>, Fault> {
+    let block = block.strip_suffix('\n').filter(|rest| rest.ends_with('\n')).unwrap_or(block);
+    let first = skill.parse_as(block, dialects[0]);
+    let parsed =
+        dialects[1..].iter().fold(first, |so_far, next| so_far.or_else(|_| skill.parse_as(block, *next)));
+    let fields = parsed.map_err(|error| Fault::invalid_yaml(&error, block))?;
+    repeated_key(&fields).map_or(Ok(fields), Err)
+}
+
+/// js-yaml takes what either of these does.
+pub(super) const JS_YAML: [Dialect; 2] = [Dialect::Npm, Dialect::Libyaml];
+
+pub(super) fn repeated_key(node: &Node) -> Option<Fault> {
+    match &node.value {
+        Value::List(items) => items.iter().find_map(repeated_key),
+        _ => (node.repeated_keys().next().map(|(key, line)| Fault::repeated(key, line)))
+            .or_else(|| node.entries().iter().find_map(|(_, node)| repeated_key(node))),
+    }
+}
+
+/// The value of `key`, if YAML types it as text.
+pub(super) fn string_of<'a>(fields: &'a Node, key: &str) -> Option<&'a str> {
+    match fields.get(key)?.scalar()? {
+        Scalar::Text(text) => Some(text),
+        _ => None,
     }
 }
 

@@ -20,6 +20,9 @@ pub(crate) struct Settings {
     /// `--user`: also look in the home folder.
     #[serde(skip)]
     pub user: bool,
+    /// For the hook, which serves one user: the agent's folder with their settings.
+    #[serde(skip)]
+    pub agent_home: Option<PathBuf>,
     /// `--plugin`: of the repository's plugins, only these are installed.
     #[serde(skip)]
     pub plugins: Vec<String>,

@@ -52,7 +52,8 @@ impl Runtime {
                 let switched = if is_enabled { &mut name_only } else { &mut disabled };
                 switched.push(skill.path.clone());
             }
-            let chosen = only.as_ref().is_none_or(|only| only.contains(&id) || pinned.contains(&id));
+            let only = only.as_ref().filter(|_| !skill.is_subagent());
+            let chosen = only.is_none_or(|only| only.contains(&id) || pinned.contains(&id));
             // With no other way to it, a skill whose name the agent keeps is listed by that name.
             let listed = ((chosen && !behind.contains(&id)) || (is_name_only && !skill.is_resolvable()))
                 && (self.is_named() || !is_shadowed)
@@ -87,7 +88,7 @@ impl Runtime {
         let (key, word) = self.agent.switch(self);
         let place = self.host.place_of(key, word).or_else(|| Some(Source::of(self.host.files.last()?)))?;
         let (skills, agent) = (count(paths.len(), "skill"), self.profile.name);
-        let message = format!("`{key}` keeps {skills} {how} the listing of {agent}");
+        let message = format!("`{key}` keeps {skills} {how} the manifest of {agent}");
         let note = Diagnostic::note(Code::UnlistedSkill, place, message, "Nothing to do if that is meant.");
         let cause = Arc::new(note.clone());
         catalog.obstacles.extend(paths.into_iter().map(|path| (path, Arc::clone(&cause))));
@@ -108,8 +109,10 @@ impl Runtime {
                 continue;
             }
             // The catalog tells skills apart by folder, and most runtimes by their frontmatter name.
-            let first: &Skill = taken.entry(entry.name.clone()).or_insert(skill);
-            if !std::ptr::eq(first, skill) && entry.load_result.obstacle().is_none() {
+            let first: &Skill = taken.entry((skill.is_subagent(), entry.name.clone())).or_insert(skill);
+            let is_parted = self.profile.parts_plugins_namesakes
+                && first.plugin.as_ref().zip(skill.plugin.as_ref()).is_some_and(|(one, other)| one != other);
+            if !std::ptr::eq(first, skill) && !is_parted && entry.load_result.obstacle().is_none() {
                 let reason = format!("{} has the same `name`", first.source.file);
                 // To override another folder's skill, or to keep a copy, is no accident.
                 entry.load_result = match first.root != skill.root || first.text == skill.text {
@@ -126,8 +129,9 @@ impl Runtime {
 
     fn explain(&self, catalog: &Catalog, entry: &Entry<'_>) -> Option<Diagnostic> {
         let (skill, agent) = (entry.skill, self.profile.name);
+        let this = if skill.is_subagent() { "this subagent" } else { "this skill" };
         let unlisted = |reason: &str| {
-            let message = format!("{agent} does not list this skill: {reason}");
+            let message = format!("{agent} does not list {this}: {reason}");
             let source =
                 if reason == MANUAL_ONLY { skill.source_of(MANUAL_KEY) } else { skill.source.clone() };
             Diagnostic::note(Code::UnlistedSkill, source, message, "Nothing to do if that is meant.")
@@ -144,7 +148,7 @@ impl Runtime {
                 unlisted(&fault.reason)
             }
             LoadResult::Dropped(fault) if catalog.is_sample(skill) => unlisted(&fault.reason),
-            LoadResult::Dropped(fault) => warning(Code::UnloadableSkill, "drops this skill", fault),
+            LoadResult::Dropped(fault) => warning(Code::UnloadableSkill, &format!("drops {this}"), fault),
             LoadResult::Garbled(fault) if fault.is_omission(skill) => {
                 warning(Code::LostDescription, "shows other text", fault)
             }

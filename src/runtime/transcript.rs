@@ -5,9 +5,9 @@ pub(super) mod format;
 mod lines;
 mod prune;
 pub(super) mod shell;
+mod unpack;
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::{io, thread};
@@ -37,6 +37,7 @@ pub(crate) trait Listener {
 enum Flaw {
     Unreadable,
     NoTranscript,
+    Database,
     CutOff,
     Damaged,
     Long,
@@ -63,11 +64,22 @@ impl Reading {
         self.agents.values().sum()
     }
 
+    /// The name of the agent that wrote most of the transcripts.
+    pub(crate) fn chief_agent(&self) -> Option<&'static str> {
+        let (title, _) = self.agents.iter().max_by_key(|(_, files)| **files)?;
+        AGENTS
+            .iter()
+            .map(|agent| agent.profile())
+            .find(|profile| profile.title() == *title)
+            .map(|profile| profile.name)
+    }
+
     pub(crate) fn notes(&self) -> Vec<String> {
         let note = |(flaw, (times, place)): (&Flaw, &(usize, String))| {
             let (verb, noun, why) = match flaw {
                 Flaw::Unreadable => ("skipped", "path", " that could not be read"),
                 Flaw::NoTranscript => ("skipped", "file", " in no known agent's format"),
+                Flaw::Database => ("skipped", "SQLite database", ", since routeval cannot read one"),
                 Flaw::CutOff => ("skipped", "cut-off last line", ""),
                 Flaw::Damaged => ("skipped", "line", " that could not be read as JSON"),
                 Flaw::Long => ("read only part of", "very long line", ""),
@@ -93,9 +105,13 @@ pub(crate) fn read(
     for path in from {
         path.metadata().map_err(|error| Error::Read { path: path.clone(), source: error.into() })?;
     }
-    let usual: Vec<_> = formats().flat_map(|(_, format)| format.folders()).collect();
+    let databases =
+        AGENTS.iter().filter_map(|agent| agent.transcript_database()).filter(|file| file.exists());
+    let usual: Vec<_> = formats().flat_map(|(_, format)| format.folders()).chain(databases).collect();
     let (roots, mut reading) = (if from.is_empty() { &usual } else { from }, Reading::default());
-    let files = find(roots, &mut reading);
+    let mut files = find(roots, &mut reading);
+    let read_with_session: foldhash::HashSet<_> = files.iter().map(|path| subagents_folder(path)).collect();
+    files.retain(|path| !path.ancestors().any(|folder| read_with_session.contains(folder)));
     progress.start("Reading transcripts", files.len() as u64);
     // The listener works on this thread while another parses. `None` ends a transcript.
     let (sender, turns) = mpsc::sync_channel(TURNS_AHEAD);
@@ -103,9 +119,7 @@ pub(crate) fn read(
         let reading = &mut reading;
         scope.spawn(move || {
             for path in files {
-                if read_file(&path, &|turn| _ = sender.send(Some(turn)), reading).is_err() {
-                    reading.note(Flaw::Unreadable, &path, None);
-                }
+                read_session(&path, &mut |turn| _ = sender.send(Some(turn)), reading);
                 _ = sender.send(None);
                 progress.advance(1);
             }
@@ -135,7 +149,7 @@ fn find(roots: &[PathBuf], reading: &mut Reading) -> Vec<PathBuf> {
         for entry in ignore::WalkBuilder::new(root).standard_filters(false).follow_links(true).build() {
             match entry.and_then(|entry| Ok((entry.metadata()?, entry))) {
                 Ok((about, entry)) => {
-                    if about.is_file() && (entry.depth() == 0 || file::extension(entry.path()) == "jsonl") {
+                    if about.is_file() && (entry.depth() == 0 || unpack::is_transcript(entry.path())) {
                         found.insert(file::real(entry.path()), about.modified().ok());
                     }
                 }
@@ -151,8 +165,12 @@ fn find(roots: &[PathBuf], reading: &mut Reading) -> Vec<PathBuf> {
 
 /// The agent that wrote the file. An empty file has none, and is no flaw.
 fn recognise(path: &Path, reading: &mut Reading) -> io::Result<Option<(&'static str, &'static dyn Format)>> {
-    let (mut lines, mut is_empty) = (Lines::new(File::open(path)?), true);
+    let (mut lines, mut is_empty) = (Lines::new(unpack::open(path)?), true);
     while let Some(line) = lines.next()?.filter(|line| line.number <= LINES_TO_RECOGNISE) {
+        if line.bytes.starts_with(b"SQLite format 3\0") {
+            reading.note(Flaw::Database, path, None);
+            return Ok(None);
+        }
         is_empty = false;
         let needs = |key: &str| formats().any(|(_, format)| format.needs(key));
         let Ok(record) = prune::parse(line.bytes, &needs) else { continue };
@@ -166,12 +184,41 @@ fn recognise(path: &Path, reading: &mut Reading) -> io::Result<Option<(&'static 
     Ok(None)
 }
 
-fn read_file(path: &Path, on_turn: &dyn Fn(Turn), reading: &mut Reading) -> io::Result<()> {
-    let Some((agent, format)) = recognise(path, reading)? else { return Ok(()) };
-    *reading.agents.entry(agent).or_default() += 1;
-    let (mut lines, mut conversation) = (Lines::new(File::open(path)?), Conversation::default());
-    while let Some(line) = lines.next()?.filter(|_| !conversation.is_subagents) {
-        let flaw = match prune::parse(line.bytes, &|key| format.needs(key)) {
+fn subagents_folder(session: &Path) -> PathBuf {
+    session.with_extension("").join("subagents")
+}
+
+/// Reads a transcript together with those of its subagents.
+fn read_session(path: &Path, on_turn: &mut dyn FnMut(Turn), reading: &mut Reading) {
+    let mut conversation = Conversation::default();
+    for part in find(&[subagents_folder(path)], reading) {
+        let mut keep = |turn| conversation.delegated.push(turn);
+        if read_file(&part, Conversation::default(), &mut keep, reading).is_err() {
+            reading.note(Flaw::Unreadable, &part, None);
+        }
+    }
+    match read_file(path, conversation, on_turn, reading) {
+        Ok(Some(agent)) => *reading.agents.entry(agent).or_default() += 1,
+        Ok(None) => {}
+        Err(_) => reading.note(Flaw::Unreadable, path, None),
+    }
+}
+
+/// Returns the agent that wrote the file.
+fn read_file(
+    path: &Path,
+    mut conversation: Conversation,
+    on_turn: &mut dyn FnMut(Turn),
+    reading: &mut Reading,
+) -> io::Result<Option<&'static str>> {
+    let Some((agent, format)) = recognise(path, reading)? else { return Ok(None) };
+    let mut lines = Lines::new(unpack::open(path)?);
+    while let Some(line) = lines.next()? {
+        let record = prune::parse(line.bytes, &|key| key == "timestamp" || format.needs(key));
+        if let Some(time) = record.as_ref().ok().and_then(|record| record["timestamp"].as_str()) {
+            conversation.at(time);
+        }
+        let flaw = match record {
             Ok(record) if !format.read(&record, &mut conversation) => Some(Flaw::Unknown),
             _ if line.is_shortened => Some(Flaw::Long),
             Ok(_) => None,
@@ -179,9 +226,9 @@ fn read_file(path: &Path, on_turn: &dyn Fn(Turn), reading: &mut Reading) -> io::
             Err(_) => Some(Flaw::CutOff),
         };
         flaw.into_iter().for_each(|flaw| reading.note(flaw, path, Some(line.number)));
-        conversation.finished().for_each(on_turn);
+        conversation.finished().for_each(&mut *on_turn);
     }
-    conversation.close();
+    conversation.end();
     conversation.finished().for_each(on_turn);
-    Ok(())
+    Ok(Some(agent))
 }

@@ -39,9 +39,12 @@ pub(crate) fn summary(stored: &Stored, cases: &[Case], catalog: &Catalog, proxie
             cases: answered,
         }
     });
-    let outcome = |Judged { result, is_fresh, .. }: &Judged| {
-        let CaseResult { outcome, fired, .. } = result.as_ref()?;
-        Some(StoredAnswer { outcome: *outcome, fired: fired.clone(), is_fresh: *is_fresh })
+    let outcome = |Judged { result, is_fresh, always_fails, .. }: &Judged| {
+        Some(StoredAnswer {
+            is_fresh: *is_fresh,
+            always_fails: *always_fails,
+            ..StoredAnswer::of(result.as_ref()?)
+        })
     };
     let results = fresh.clone().map(|(place, result)| (&cases[place], result));
     Answers {

@@ -1,5 +1,6 @@
 //! Is one router better than another, or one version of a library? Case by case, with the evidence.
 
+pub(crate) mod hook;
 mod pair;
 mod side;
 mod verdict;

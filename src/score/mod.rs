@@ -23,8 +23,17 @@ type Scored<'a> = (&'a CaseRecord, &'a CaseResult);
 
 /// What must go with the figures of `routers`, if one of them only stands in for the agent's model.
 pub(crate) fn proxy_note<'a>(routers: impl IntoIterator<Item = &'a RouterRecord>) -> Option<&'static str> {
-    let has_proxy = routers.into_iter().any(|router| router.is_proxy == Some(true));
-    has_proxy.then_some("An offline router is a proxy, and its accuracy is not the agent's.")
+    let note = |router: &RouterRecord| {
+        let is_flattered = router.learns && router.metrics.by_origin.contains_key(&Origin::Generated);
+        (is_flattered || router.is_proxy == Some(true)).then_some(is_flattered)
+    };
+    Some(match routers.into_iter().filter_map(note).max()? {
+        false => "An offline router is a proxy, and its accuracy is not the agent's.",
+        true => {
+            "An offline router is a proxy, and its accuracy is not the agent's. \
+            One that learns from generated requests is flattered on generated cases, since one model wrote both."
+        }
+    })
 }
 
 /// Fills in every router's metrics.
@@ -74,6 +83,7 @@ fn metrics(results: &[Scored<'_>]) -> Metrics {
         hit_at_3: hit_at(3),
         hit_at_5: hit_at(5),
         mrr: mean(ranks.iter().map(|rank| rank.map_or(0.0, |rank| 1.0 / f64::from(rank)))),
+        ndcg_at_5: ndcg(results.iter().copied()),
         outcomes: OutcomeCounts {
             pass: all.passed,
             missed: count(Outcome::Missed),
@@ -85,9 +95,15 @@ fn metrics(results: &[Scored<'_>]) -> Metrics {
         flaky: results.iter().filter(|(_, result)| result.flaky).count(),
         multi_skill: multi_skill(results),
         confusions: skills::confusions(results),
-        thieves: skills::thieves(&per_skill),
+        thieves: skills::thieves(results),
         per_skill,
     }
+}
+
+/// Over the cases with one expected skill. The ideal ranking of such a case gains 1, so nothing is divided.
+fn ndcg<'a>(results: impl Iterator<Item = Scored<'a>>) -> Option<f64> {
+    let ranks = results.filter(|(case, _)| case.expected_skill.is_some()).map(|(_, result)| result.rank);
+    mean(ranks.map(|rank| rank.map_or(0.0, |rank| 1.0 / (f64::from(rank) + 1.0).log2())))
 }
 
 pub(crate) fn ratio(part: usize, whole: usize) -> Option<f64> {

@@ -50,10 +50,18 @@ pub(super) fn confusions(results: &[Scored<'_>]) -> Vec<Confusion> {
     pairs.into_iter().map(confusion).collect()
 }
 
-pub(super) fn thieves(per_skill: &[SkillMetrics]) -> Vec<WrongSkill> {
-    let thieves = per_skill.iter().filter(|skill| skill.stolen > 0);
-    let mut thieves: Vec<_> =
-        thieves.map(|skill| WrongSkill { skill: Arc::clone(&skill.skill), cases: skill.stolen }).collect();
-    thieves.sort_by_key(|thief| Reverse(thief.cases));
-    thieves
+/// A skill that fires beside all that a case expects has taken the case from nobody.
+pub(super) fn thieves(results: &[Scored<'_>]) -> Vec<WrongSkill> {
+    let mut counts: HashMap<&Arc<str>, usize> = HashMap::default();
+    for (case, result) in results {
+        let expected = case.expected();
+        if expected.is_empty() || expected.iter().any(|skill| !result.fired.contains(skill)) {
+            for skill in case.intruders(result) {
+                *counts.entry(skill).or_default() += 1;
+            }
+        }
+    }
+    let mut thieves: Vec<_> = counts.into_iter().collect();
+    thieves.sort_unstable_by_key(|(skill, cases)| (Reverse(*cases), *skill));
+    thieves.into_iter().map(|(skill, cases)| WrongSkill { skill: Arc::clone(skill), cases }).collect()
 }

@@ -92,7 +92,7 @@ impl Tuning {
         let mut notes: Vec<_> = caveats(record, cases.len()).collect();
         if forbidding > 0 {
             notes.push(format!(
-                "Left out {}, which only forbid skills.",
+                "Left out {}: such a case only forbids skills.",
                 count(forbidding, "not_skills case")
             ));
         }
@@ -149,7 +149,7 @@ impl Folds {
         let fewer_folds =
             if found >= FEWEST_CASES { format!("\nOr pass --folds {found}.") } else { String::new() };
         Err(Error::usage(
-            format!("tuning needs at least {}, and the fixtures have {found}", count(needed, kind)),
+            format!("tuning needs at least {}, and the library has {found}", count(needed, kind)),
             format!(
                 "A threshold trades misses against false positives, so it needs both kinds. Add requests {example}{fewer_folds}"
             ),

@@ -41,6 +41,7 @@ pub(crate) enum Outcome {
     AlreadyOffered,
     Building,
     Command,
+    NotTyped,
     Forgot,
     OtherEvent,
 }
@@ -72,6 +73,7 @@ impl fmt::Display for Outcome {
             Self::AlreadyOffered => "this conversation was already offered all that fits",
             Self::Building => "the index is still being built, for later requests",
             Self::Command => "the prompt is a command, not a request",
+            Self::NotTyped => "the prompt holds no words of the user's",
             Self::Forgot => "the conversation was compacted or cleared, so its skills may be offered again",
             Self::OtherEvent => "the event is not a prompt",
         })
@@ -83,10 +85,12 @@ impl Hook {
         let mut flags = Flags { runtime: Some(agent.name.to_owned()), ..flags.clone() };
         // The command line was written once, and each repository decides what a router's name in it means.
         flags.consent = None;
+        // A project's hook too must leave out what this user switched off.
+        flags.agent_home = agent.user_folder();
         Self { agent, flags, path, top }
     }
 
-    /// Builds the index, if this process was started in the background for that.
+    /// Checks and builds the index, if this process was started in the background for that.
     pub(crate) fn build_if_asked(&self) -> Option<Result<(), Error>> {
         Build::asked_for().map(|library| route::refresh(&self.flags, &library))
     }
@@ -94,7 +98,7 @@ impl Hook {
     pub(crate) fn answer(&self, input: &str, started: Instant, deadline: Duration) -> Result<Outcome, Error> {
         let input = Input::parse(input)?;
         let text = match input.event() {
-            Event::Request(text) if text.trim().is_empty() => return Ok(Outcome::NothingFits),
+            Event::NotTyped => return Ok(Outcome::NotTyped),
             Event::Request(text) => text,
             Event::Command => return Ok(Outcome::Command),
             Event::Other => return Ok(Outcome::OtherEvent),
@@ -105,7 +109,12 @@ impl Hook {
         };
         let start = self.agent.project_from_environment().or(input.cwd.clone().filter(|cwd| cwd.is_dir()));
         let place = self.place(start.as_deref().unwrap_or(Path::new(".")))?;
-        let mut found = self.shortlist(&place.library, text, started, deadline).map_err(for_the_hook)?;
+        let invoked =
+            self.agent.invoked(&text).map(|name| route::has_skill(&self.flags, &place.library, name));
+        if invoked.transpose()? == Some(true) {
+            return Ok(Outcome::Command);
+        }
+        let mut found = self.shortlist(&place.library, &text, started, deadline).map_err(for_the_hook)?;
         let is_stale = found.needs_rebuild;
         found.skills.retain(|skill| !self.is_stray(&skill.file, &place));
         if found.skills.is_empty() {
@@ -166,6 +175,8 @@ impl Hook {
         });
         let (mut found, to_ask) = (found?, asked.elapsed());
         if !found.needs_rebuild {
+            // The answer stands even if the check cannot start.
+            _ = (found.needs_check && early.is_none()).then(start);
             return Ok(found);
         }
         let mut build = early.unwrap_or_else(start)?;

@@ -14,7 +14,7 @@ use crate::improve::explain::plan::{self, Step};
 use crate::privacy::{Masked, Reveal};
 use crate::progress::{Progress, Silent};
 use crate::project::{Flags, Project};
-use crate::router::{Request, Router, RouterFailure, shortlist};
+use crate::router::{Request, Router, RouterFailure, paste, shortlist};
 use crate::runtime::{self, Availability, Visibility};
 use card::Card;
 use index::IndexCache;
@@ -33,7 +33,8 @@ pub(crate) struct Query<'a> {
     pub top: usize,
     /// Also work out the plan. The skills are the same without it.
     pub with_plan: bool,
-    /// Never build the index: answer from a stale one, or with nothing, and set [`Shortlist::needs_rebuild`].
+    /// Check only a bounded part of the library, and never build the index: answer from a stale one, or with
+    /// nothing, and set [`Shortlist::needs_rebuild`].
     pub in_a_hurry: bool,
 }
 
@@ -50,10 +51,13 @@ pub struct Shortlist {
     /// There was not even a stale one to answer from.
     #[serde(skip)]
     pub(crate) lacks_index: bool,
+    /// It is time for [`refresh`] to check the rest of the library. Only one caller is told so.
+    #[serde(skip)]
+    pub(crate) needs_check: bool,
 }
 
 impl Shortlist {
-    /// The ids of the skills that a compound request asks for, in the order that their events and hooks imply.
+    /// The ids of the skills that a compound request asks for, in the order that its words and their events and hooks imply.
     ///
     /// Each is among [`skills`](Self::skills). There are none for a request that asks for one skill without hooks.
     pub fn plan(&self) -> impl ExactSizeIterator<Item = &str> {
@@ -117,6 +121,15 @@ pub(crate) fn refresh(flags: &Flags, path: &Path) -> Result<(), Error> {
     IndexCache::new(flags, path)?.map_or(Ok(()), |cache| cache.refresh())
 }
 
+/// Whether the agent has a skill of this name, be it hidden or not.
+pub(crate) fn has_skill(flags: &Flags, path: &Path, name: &str) -> Result<bool, Error> {
+    let names = match IndexCache::new(flags, path)?.and_then(|cache| cache.names()) {
+        Some(names) => names,
+        None => LoadedLibrary::open(flags, path)?.names(),
+    };
+    Ok(names.iter().any(|own| own == name))
+}
+
 /// A library as it is now, with what the agent does with each skill.
 struct LoadedLibrary {
     project: Project,
@@ -129,9 +142,15 @@ impl LoadedLibrary {
     fn open(flags: &Flags, path: &Path) -> Result<Self, Error> {
         // What is learned is stored, so no flag may put real names into it.
         let project = Project::load_with(path, flags, |settings| settings.flags.reveal = Reveal::default())?;
-        let availabilities = project.library.runtime.availabilities(project.catalog());
-        let catalog = runtime::within_reach(project.catalog().clone(), &availabilities);
+        project.catalog().require_skills()?;
+        let catalog = project.catalog().skills_alone();
+        let availabilities = project.library.runtime.availabilities(&catalog);
+        let catalog = runtime::within_reach(catalog, &availabilities);
         Ok(Self { project, catalog, availabilities })
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.availabilities.iter().map(|availability| availability.name.clone()).collect()
     }
 
     fn card(&self, id: SkillId) -> Option<Card> {
@@ -142,8 +161,13 @@ impl LoadedLibrary {
     fn shortlist(&self, query: Query<'_>, progress: &dyn Progress) -> Result<Shortlist, Error> {
         let (project, name) = (&self.project, router_of(&self.project.settings.flags));
         let router = project.build_routers(&[name.to_owned()], &self.catalog, progress)?.remove(0).router;
-        shortlist_of(&*router, query, self.catalog.skills.len(), &|id| self.card(id))
-            .map_err(|failure| Error::router(name, failure.0, "Try another --router."))
+        if project.router_info(name).is_noisy {
+            router.prepare(&[Request::live(&paste::clip(query.text))], progress)?;
+        }
+        match shortlist_of(&*router, query, self.catalog.skills.len(), &|id| self.card(id)) {
+            Err(_) if crate::dry_run::is_on() => Ok(Shortlist::default()),
+            found => found.map_err(|failure| Error::router(name, failure.0, "Try another --router.")),
+        }
     }
 }
 
@@ -153,11 +177,12 @@ fn shortlist_of(
     skills: usize,
     card: &dyn Fn(SkillId) -> Option<Card>,
 ) -> Result<Shortlist, RouterFailure> {
-    let text = shortlist::clip(query.text);
+    let text = paste::clip(query.text);
     let fitting = shortlist::of(router, &Request::live(&text), query.top, skills, &|id| card(id).is_some())?;
     let skills = fitting.skills.iter().filter_map(|found| Some(card(found.skill)?.offer(found.score)));
-    let steps = fitting.steps.iter().filter(|_| query.with_plan).filter_map(|id| card(*id));
-    let plan = plan::in_stages(steps.map(|card| card.flow).collect());
+    let steps =
+        fitting.steps.iter().filter(|_| query.with_plan).filter_map(|id| Some((*id, card(*id)?.flow)));
+    let plan = plan::in_stages(steps, &fitting.phases);
     Ok(Shortlist { skills: skills.collect(), plan, ..Shortlist::default() })
 }
 

@@ -2,20 +2,30 @@
 
 mod fault;
 mod session;
+mod turn;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 pub(crate) use super::process::group::Line;
 pub(crate) use session::Session;
+pub(crate) use turn::{Choice, End, Load, REFUSAL, Rules, Turn};
 
-use super::client::{Limits, Spent};
+use super::client::Limits;
 use super::{Error, check};
+use crate::text;
 
 /// Where in the scratch folder the program runs.
 pub(crate) const PROJECT: &str = "project";
+
+/// Stands for the scratch folder in a question, whose answer outlives the folder.
+pub(crate) const SCRATCH: &str = "/tmp/routeval-scratch";
+
+/// Names the folder of one turn. That holds `offer.json`, which may be empty, and `open` until the turn is over.
+/// An agent that waits after a reply goes on once `go` is there, and removes it.
+const TURN_VARIABLE: &str = "ROUTEVAL_TURN";
 
 /// An agent's table in the configuration. It cannot name a program or an argument.
 #[derive(Clone, Deserialize)]
@@ -23,6 +33,7 @@ pub(crate) const PROJECT: &str = "project";
 pub(crate) struct Settings {
     pub model: Option<String>,
     pub repeats: u32,
+    pub max_replies: u32,
     concurrency: usize,
     /// In seconds.
     timeout: f64,
@@ -32,7 +43,15 @@ pub(crate) struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { model: None, repeats: 1, concurrency: 4, timeout: 120.0, max_calls: 1000, cache: true }
+        Self {
+            model: None,
+            repeats: 1,
+            max_replies: 4,
+            concurrency: 4,
+            timeout: 120.0,
+            max_calls: 1000,
+            cache: true,
+        }
     }
 }
 
@@ -52,6 +71,7 @@ impl Settings {
             return Err(Error::new(format!("model = {model:?} is not a model's name"), remedy));
         }
         check("repeats", self.repeats, 1..=100)?;
+        check("max_replies", self.max_replies, 1..=50)?;
         check("concurrency", self.concurrency, 1..=64)?;
         check("timeout", self.timeout, 0.001..=86_400.0)
     }
@@ -76,56 +96,55 @@ pub(crate) struct Launch {
     pub links: Vec<(String, PathBuf)>,
     /// What else decides the answers: the listing's settings, and the user's model and provider.
     pub circumstances: String,
-    pub listener: Box<dyn Fn() -> Box<dyn Listener> + Send + Sync>,
+    pub start: Box<dyn Fn(&Occasion<'_>) -> Start + Send + Sync>,
+}
+
+/// What an agent is asked in one turn.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Question {
+    pub text: String,
+    /// These come with the prompt, not in the message.
+    #[serde(skip)]
+    pub before: Vec<text::Turn>,
+    /// What the prompt hook prints.
+    pub offer: Option<String>,
+}
+
+/// One turn that is about to start.
+pub(crate) struct Occasion<'a> {
+    pub question: &'a Question,
+    pub max_replies: u32,
+    /// The scratch folder, and the turn's own in it.
+    pub top: &'a Path,
+    pub folder: &'a Path,
+    /// No other turn in this scratch folder has it.
+    pub number: usize,
+}
+
+/// What one turn adds to a [`Launch`].
+pub(crate) struct Start {
+    pub arguments: Vec<String>,
+    pub files: Vec<(PathBuf, String)>,
+    pub listener: Box<dyn Listener>,
 }
 
 /// Reads what the program prints in one turn.
 pub(crate) trait Listener {
-    fn hear(&mut self, line: &Line, turn: &mut Turn) -> Next;
+    fn hear(&mut self, line: &Line, turn: &mut Turn<'_>) -> Next;
+
+    /// No more lines come. Until then, either of the program's outputs may lag behind the other.
+    fn end(&self, _: &mut Turn<'_>) {}
 }
 
-#[derive(PartialEq, Eq)]
 pub(crate) enum Next {
     Listen,
     /// The line is routine, and explains no crash.
     Forget,
+    /// The program waits after a reply, and is to ask its model again.
+    GoOn,
+    /// The program waits after a reply, and is to end its turn.
+    Stop,
     /// The program is about to end by itself.
     LetEnd,
     Kill,
-}
-
-/// What is known of a turn so far.
-#[derive(Default)]
-pub(crate) struct Turn {
-    pub choice: Option<Choice>,
-    /// The model's last message.
-    pub words: String,
-    /// The latest complaint. A choice outweighs it, since agents try again.
-    pub complaint: Option<String>,
-    pub spent: Spent,
-}
-
-/// What the model did first. It holds none of the model's words, which could repeat the intent.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Choice {
-    /// One of the launch's `files`.
-    Skill(String),
-    /// A skill that the agent ships with, or that does not exist.
-    OtherSkill,
-    OtherTool,
-    Nothing,
-}
-
-impl Turn {
-    /// Of the calls in one reply, the first that loads a skill counts.
-    pub(crate) fn choose(&mut self, choice: Choice) {
-        if !self.has_skill() && (self.choice.is_none() || choice != Choice::Nothing) {
-            self.choice = Some(choice);
-        }
-    }
-
-    pub(crate) fn has_skill(&self) -> bool {
-        matches!(self.choice, Some(Choice::Skill(_) | Choice::OtherSkill))
-    }
 }

@@ -9,7 +9,7 @@ use std::{env, fs};
 use etcetera::base_strategy::{BaseStrategy, choose_native_strategy};
 use sha2::{Digest, Sha256};
 
-use crate::file;
+use crate::{dry_run, file};
 
 pub(crate) type Key = [u8; 32];
 
@@ -42,7 +42,7 @@ pub(crate) fn hex(bytes: &[u8]) -> String {
 
 /// An entry is a file with one line, then a line that checks it. One that fails the check is absent.
 pub(super) fn get(folder: &Path, key: &Key) -> Option<String> {
-    let stored = file::read(&folder.join(hex(key)), file::MIB).ok()?.text;
+    let stored = file::read(&folder.join(hex(key)), file::DATA_LIMIT).ok()?.text;
     stored.lines().next().filter(|line| stored == checked(key, line)).map(str::to_owned)
 }
 
@@ -50,6 +50,34 @@ pub(super) fn get(folder: &Path, key: &Key) -> Option<String> {
 pub(super) fn put(folder: &Path, key: &Key, line: &str) -> bool {
     fs::create_dir_all(folder).is_ok()
         && file::write_cached(&folder.join(hex(key)), checked(key, line).as_bytes()).is_ok()
+}
+
+/// One entry of a cache, which a later command looks for. A dry run leaves it as it is.
+pub(crate) struct Slot {
+    folder: Option<PathBuf>,
+    key: Key,
+}
+
+impl Slot {
+    pub(crate) fn new(cache: &str, key: Key) -> Self {
+        Self { folder: folder(cache), key }
+    }
+
+    pub(crate) fn get(&self) -> Option<String> {
+        get(self.folder.as_ref()?, &self.key)
+    }
+
+    /// Whether the entry could be written.
+    pub(crate) fn put(&self, line: &str) -> bool {
+        dry_run::is_on() || self.folder.as_ref().is_some_and(|folder| put(folder, &self.key, line))
+    }
+
+    pub(crate) fn clear(&self) {
+        self.folder
+            .iter()
+            .filter(|_| !dry_run::is_on())
+            .for_each(|folder| _ = fs::remove_file(folder.join(hex(&self.key))));
+    }
 }
 
 fn checked(key: &Key, line: &str) -> String {

@@ -2,6 +2,7 @@
 
 mod backend;
 mod bill;
+pub(crate) mod ledger;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -19,13 +20,10 @@ pub(crate) use bill::{Bill, Spent, Tokens};
 use super::cache::{self, Key};
 use super::{MOST_FAULTS_IN_A_ROW, pool};
 use crate::progress::{Progress, Silent};
-use crate::{Error, file, text};
+use crate::{Error, dry_run, file, text};
 
 /// For the estimate before a run. The record has the provider's own counts.
 const BYTES_PER_TOKEN: usize = 4;
-
-/// The calls of each router so far. `sweep` and `tier` build one router many times.
-static CALLS_MADE: Mutex<BTreeMap<String, usize>> = Mutex::new(BTreeMap::new());
 
 #[derive(Clone, Copy)]
 pub(crate) struct Limits {
@@ -44,12 +42,31 @@ pub(crate) struct Task<'a, T> {
     pub read: Reader<'a, T>,
 }
 
+impl<T> Task<'_, T> {
+    /// The same task, for a message that follows these turns.
+    pub(crate) fn after(mut self, before: &[text::Turn]) -> Self {
+        if !before.is_empty() {
+            Arc::make_mut(&mut self.prompt).before = before.to_vec();
+        }
+        self
+    }
+}
+
 pub(crate) struct Call<'a, T> {
     key: Key,
     task: Task<'a, T>,
     message: Cow<'a, str>,
     /// It is not the first call for its request.
     pub follows_up: bool,
+}
+
+impl<T> Call<'_, T> {
+    /// 0 for an agent that is left to its own prompt, whose size is not known.
+    fn bytes(&self) -> usize {
+        let Prompt { bytes, before, .. } = &*self.task.prompt;
+        let earlier: usize = before.iter().map(|turn| turn.text.len()).sum();
+        if *bytes == 0 { 0 } else { bytes + earlier + self.message.len() }
+    }
 }
 
 /// Why a call has no verdict. Those of calls that were made sort first.
@@ -111,6 +128,7 @@ struct Log<T> {
 
 impl<T: Clone + Send + Serialize + DeserializeOwned> Client<T> {
     pub(crate) fn new(name: &str, backend: impl Backend + 'static, limits: Limits) -> Self {
+        ledger::open(name);
         let log = Log {
             outcomes: BTreeMap::new(),
             has_asked: false,
@@ -142,12 +160,11 @@ impl<T: Clone + Send + Serialize + DeserializeOwned> Client<T> {
         round: u64,
     ) -> Call<'a, T> {
         let message = message.into();
-        Call {
-            key: self.backend.key(&task.prompt, &message, repeat, round),
-            task,
-            message,
-            follows_up: false,
+        let mut key = self.backend.key(&task.prompt, &message, repeat, round);
+        for text::Turn { role, text } in &task.prompt.before {
+            key = cache::digest(&[&key, role.name().as_bytes(), text.as_bytes()]);
         }
+        Call { key, task, message, follows_up: false }
     }
 
     /// `None` for a call that is yet to be made.
@@ -175,24 +192,17 @@ impl<T: Clone + Send + Serialize + DeserializeOwned> Client<T> {
         calls.into_iter().filter(|call| seen.insert(call.key) && self.recall(call).is_none()).collect()
     }
 
-    fn with_calls_made<R>(&self, change: impl FnOnce(&mut usize) -> R) -> R {
-        change(
-            CALLS_MADE.lock().unwrap_or_else(PoisonError::into_inner).entry(self.name.clone()).or_default(),
-        )
-    }
-
     /// How many more calls the cap lets through.
     pub(crate) fn calls_left(&self) -> usize {
-        self.with_calls_made(|made| self.limits.max_calls.saturating_sub(*made))
+        ledger::calls_left(&self.name, self.limits.max_calls)
     }
 
     /// What to tell the user before `calls` are made. `purpose` follows their number.
     pub(crate) fn estimate(&self, calls: &[Call<'_, T>], purpose: &str) -> String {
         let (allowed, over) = calls.split_at(calls.len().min(self.calls_left()));
         let mut estimate = format!("{}: {} {purpose}", self.name, text::count(allowed.len(), "call"));
-        // The size of an agent's own prompt is not known.
-        if allowed.iter().any(|call| call.task.prompt.bytes > 0) {
-            let bytes: usize = allowed.iter().map(|call| call.task.prompt.bytes + call.message.len()).sum();
+        let bytes: usize = allowed.iter().map(Call::bytes).sum();
+        if bytes > 0 {
             let tokens = text::thousands(bytes / BYTES_PER_TOKEN);
             estimate += &format!(", about {tokens} input tokens (at {BYTES_PER_TOKEN} bytes a token)");
         }
@@ -206,11 +216,14 @@ impl<T: Clone + Send + Serialize + DeserializeOwned> Client<T> {
     /// The `Error` is a fault that the user must mend before any call can succeed.
     pub(crate) fn make(&self, calls: &[Call<'_, T>], progress: &dyn Progress) -> Result<(), Error> {
         let Limits { max_calls, cache, concurrency } = self.limits;
-        let (allowed, over) = self.with_calls_made(|made| {
-            let allowed = calls.len().min(max_calls.saturating_sub(*made));
-            *made += allowed;
-            calls.split_at(allowed)
-        });
+        if dry_run::is_on() {
+            for call in calls {
+                ledger::plan(&self.name, cache.then_some(call.key), call.bytes(), max_calls);
+                self.log().hold_back(call, dry_run::NOT_ASKED.to_owned());
+            }
+            return Ok(());
+        }
+        let (allowed, over) = calls.split_at(ledger::reserve(&self.name, calls.len(), max_calls));
         let next_step = if cache && max_calls > 0 { "Run again to go on, or raise it" } else { "Raise it" };
         let capped = format!("not asked: the run reached max_calls = {max_calls}. {next_step}");
         over.iter().for_each(|call| self.log().hold_back(call, capped.clone()));
@@ -225,22 +238,26 @@ impl<T: Clone + Send + Serialize + DeserializeOwned> Client<T> {
                 }
             });
         }
-        self.conclude(allowed, progress)
+        self.conclude(progress)
     }
 
     fn ask(&self, call: &Call<'_, T>, progress: &dyn Progress) {
         let stopped = self.log().stopped.clone();
         if let Some(fault) = stopped {
-            self.with_calls_made(|made| *made -= 1);
+            ledger::release(&self.name);
             return self.log().hold_back(call, format!("not asked, because {}", fault.problem()));
         }
         let mut spent = Spent::default();
         let reply = self.backend.ask(&call.task.prompt, &call.message, &mut spent);
-        self.log().note(reply.as_ref().err());
         let verdict = match &reply {
             Ok(reply) => (call.task.read)(reply),
             Err(fault) => Err(fault.problem().to_owned()),
         };
+        ledger::charge(&self.name, &spent, verdict.is_err());
+        // A model that is always cut off would be paid for every case, and answer none.
+        let cut_off = verdict.as_ref().err().filter(|_| reply.as_ref().is_ok_and(|reply| reply.cut_off));
+        let cut_off = cut_off.cloned().map(Fault::Unavailable);
+        self.log().note(reply.as_ref().err().or(cut_off.as_ref()));
         // A reply that was unreadable or cut off may come out better next time.
         if let (Some(folder), Ok(verdict), Ok(Reply { cut_off: false, .. })) =
             (&self.folder, &verdict, &reply)
@@ -255,12 +272,9 @@ impl<T: Clone + Send + Serialize + DeserializeOwned> Client<T> {
         self.log().keep(call, verdict.map_err(|reason| Failure { is_held_back: false, reason }), spent);
     }
 
-    /// Tells the user what `calls` took, and what went wrong.
-    fn conclude(&self, calls: &[Call<'_, T>], progress: &dyn Progress) -> Result<(), Error> {
+    /// Tells the user what went wrong.
+    fn conclude(&self, progress: &dyn Progress) -> Result<(), Error> {
         let (name, log) = (&self.name, self.log());
-        if let Some(bill) = bill_of(calls.iter().map(|call| &log.outcomes[&call.key])).describe() {
-            progress.announce(&format!("{name}: {bill}"));
-        }
         if let Some((counted, sent)) = log.loss {
             let warning = format!(
                 "{name}: the server counted {counted} input tokens for a prompt of about {sent}, so the model may not \
@@ -281,7 +295,13 @@ impl<T: Clone + Send + Serialize + DeserializeOwned> Client<T> {
 
     /// Of the calls made, failed ones too, and of the cached answers used, so that a resumed run has the same record.
     pub(crate) fn bill(&self) -> Bill {
-        bill_of(self.log().outcomes.values())
+        let mut bill = Bill::default();
+        for Outcome { verdict, spent, .. } in self.log().outcomes.values() {
+            if !matches!(verdict, Err(Failure { is_held_back: true, .. })) {
+                bill.add(spent, verdict.is_err());
+            }
+        }
+        bill
     }
 
     /// The bill, as the record has it. A request's price is taken from the calls that were answered.
@@ -289,12 +309,12 @@ impl<T: Clone + Send + Serialize + DeserializeOwned> Client<T> {
         let (bill, log) = (self.bill(), self.log());
         let answered = log.outcomes.values().filter(|outcome| outcome.verdict.is_ok());
         let requests = answered.clone().filter(|outcome| !outcome.follows_up).count();
-        let answered = bill_of(answered);
-        let counted = answered.total.tokens.filter(|_| answered.calls_without_usage == 0 && requests > 0);
+        let counted: Option<u64> = answered.map(|outcome| outcome.spent.prompt_tokens()).sum();
         json!({
             "calls": bill.calls,
+            "replies": bill.replies,
             "calls_without_usage": bill.calls_without_usage,
-            "prompt_tokens_per_request": counted.map(|tokens| tokens.input as f64 / requests as f64),
+            "prompt_tokens_per_request": counted.filter(|_| requests > 0).map(|input| input as f64 / requests as f64),
             "input_tokens": bill.total.tokens.map(|tokens| tokens.input),
             "cached_input_tokens": bill.total.tokens.map(|tokens| tokens.cached_input),
             "output_tokens": bill.total.tokens.map(|tokens| tokens.output),
@@ -302,19 +322,14 @@ impl<T: Clone + Send + Serialize + DeserializeOwned> Client<T> {
     }
 }
 
-fn bill_of<'a, T: 'a>(outcomes: impl Iterator<Item = &'a Outcome<T>>) -> Bill {
-    let made = outcomes.filter(|outcome| !matches!(outcome.verdict, Err(Failure { is_held_back: true, .. })));
-    Bill::of(made.map(|outcome| &outcome.spent))
-}
-
 impl<T: Clone> Log<T> {
     /// The first outcome of a call stands.
     fn keep(&mut self, call: &Call<'_, T>, verdict: Result<T, Failure>, spent: Spent) -> Outcome<T> {
         let prompt = &call.task.prompt;
         // A server that does not count says 0.
-        if let Some(counted) = spent.tokens.filter(|tokens| (1..prompt.fewest_tokens).contains(&tokens.input))
+        if let Some(counted) = spent.prompt_tokens().filter(|input| (1..prompt.fewest_tokens).contains(input))
         {
-            self.loss = Some((counted.input, prompt.text.len() / BYTES_PER_TOKEN));
+            self.loss = Some((counted, prompt.text.len() / BYTES_PER_TOKEN));
         }
         self.outcomes
             .entry(call.key)

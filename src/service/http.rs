@@ -1,5 +1,6 @@
 //! The one way to reach a host.
 
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -21,9 +22,10 @@ pub(super) fn client(url: &Uri) -> ConfigBuilder<AgentScope> {
     let tls = TlsConfig::builder()
         .root_certs(RootCerts::PlatformVerifier)
         .unversioned_rustls_crypto_provider(Arc::new(provider));
+    let exempt = std::env::var("NO_PROXY").or_else(|_| std::env::var("no_proxy")).unwrap_or_default();
     ureq::Agent::config_builder()
         .tls_config(tls.build())
-        .proxy(ureq::Proxy::try_from_env().filter(|_| !is_loopback(url)))
+        .proxy(ureq::Proxy::try_from_env().filter(|_| !is_loopback(url) && !is_exempt(url, &exempt)))
         .user_agent(concat!("routeval/", env!("CARGO_PKG_VERSION")))
         .http_status_as_error(false)
         .max_redirects(0)
@@ -34,9 +36,27 @@ pub(super) fn is_confidential(url: &Uri) -> bool {
     url.scheme_str() == Some("https") || is_loopback(url)
 }
 
+fn address(url: &Uri) -> Option<IpAddr> {
+    url.host()?.trim_matches(['[', ']']).parse().ok()
+}
+
 fn is_loopback(url: &Uri) -> bool {
-    let host = url.host().unwrap_or_default().trim_matches(['[', ']']);
-    host.eq_ignore_ascii_case("localhost") || host.parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
+    url.host().is_some_and(|host| host.eq_ignore_ascii_case("localhost"))
+        || address(url).is_some_and(|address| address.is_loopback())
+}
+
+/// Whether `no_proxy` has a range, such as 10.0.0.0/8, with the address of `url`. ureq reads its other entries.
+fn is_exempt(url: &Uri, no_proxy: &str) -> bool {
+    let holds = |entry: &str| {
+        let (range, length) = entry.trim().split_once('/')?;
+        let shared = match (address(url)?, range.parse().ok()?) {
+            (IpAddr::V4(a), IpAddr::V4(b)) => (a.to_bits() ^ b.to_bits()).leading_zeros(),
+            (IpAddr::V6(a), IpAddr::V6(b)) => (a.to_bits() ^ b.to_bits()).leading_zeros(),
+            _ => return None,
+        };
+        Some(shared >= length.parse().ok()?)
+    };
+    no_proxy.split(',').any(|entry| holds(entry) == Some(true))
 }
 
 pub(super) fn header<'a, T>(response: &'a Response<T>, name: &str) -> Option<&'a str> {
@@ -51,6 +71,12 @@ pub(super) struct Retries {
 impl Retries {
     pub(super) fn up_to(most: u32) -> Self {
         Self { made: 0, most }
+    }
+
+    /// In seconds. Most limits count by the minute, so the first two waits add up to one.
+    #[cfg(feature = "llm")]
+    pub(super) fn for_a_rate_limit(&self) -> f64 {
+        f64::from((20 * (self.made + 1)).min(60))
     }
 
     /// Whether to try again, after waiting for the seconds that the server `asked` for, or else backing off.
@@ -82,6 +108,21 @@ pub(super) fn asked_wait<T>(response: &Response<T>) -> Option<f64> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_range_in_no_proxy_exempts_its_addresses() {
+        for (url, exempt, expected) in [
+            ("http://10.1.2.3:8080", "example.com, 10.0.0.0/8", true),
+            ("http://11.1.2.3", "10.0.0.0/8", false),
+            ("http://11.1.2.3", "0.0.0.0/0", true),
+            ("http://10.1.2.3", "10.1.2.3/32", true),
+            ("http://10.1.2.3", "10.1.2.2/32,10.1.2.3/33,::/0", false),
+            ("http://[fd12::1]", "fc00::/7", true),
+            ("http://example.com", "0.0.0.0/0", false),
+        ] {
+            assert_eq!(is_exempt(&url.parse().unwrap(), exempt), expected, "{url} {exempt}");
+        }
+    }
 
     #[test]
     fn waits_as_the_server_asks_or_else_backs_off() {

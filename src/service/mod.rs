@@ -11,6 +11,7 @@ pub(crate) mod hook;
 mod http;
 #[cfg(feature = "llm")]
 pub(crate) mod llm;
+pub(crate) mod mcp;
 mod pool;
 pub(crate) mod process;
 pub(crate) mod round;

@@ -62,8 +62,17 @@ impl Process {
         message: &serde_json::Value,
         timeout: Duration,
     ) -> Result<String, String> {
-        // A program that is gone shows below, as a closed output.
+        self.send(message);
+        self.receive(timeout)
+    }
+
+    /// A program that is gone shows later, as a closed output.
+    pub(super) fn send(&self, message: &serde_json::Value) {
         let _ = self.input.as_ref().map(|input| input.send(format!("{message}\n")));
+    }
+
+    /// The next line that the program prints. A fault ends the program.
+    pub(super) fn receive(&mut self, timeout: Duration) -> Result<String, String> {
         let fault = match self.output.recv_timeout(timeout) {
             Ok(line) if line.len() as u64 >= LONGEST_LINE => {
                 format!("the program printed a line of more than {} MiB", LONGEST_LINE / MIB)

@@ -283,6 +283,13 @@ fn fields(words: &[Word]) -> Option<Vec<String>> {
     }
     let start = words.iter().position(|word| ["every", "everything", "catch-all"].contains(&word.group))?;
     let (opening, claim) = words.split_at(start);
+    // "Uses Opus by default for coding" names a default of the tool.
+    if claim[0].text == "default"
+        && opening.last().is_some_and(|word| word.text == "by")
+        && has(opening, TOPIC)
+    {
+        return None;
+    }
     // "Makes a plan from any sales input" tells what it reads, and not when to pick it.
     let is_claim =
         !has(opening, "not") && !has_scope(opening) && (has(opening, "use") || start <= LONGEST_OPENING);

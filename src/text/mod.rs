@@ -10,6 +10,7 @@ mod placeholder;
 mod redact;
 mod sentences;
 mod terms;
+mod turn;
 mod typo;
 mod word_list;
 
@@ -22,5 +23,6 @@ pub(crate) use placeholder::{FIXED_PLACEHOLDERS, placeholders, without_placehold
 pub(crate) use redact::{Redactor, has_redaction_mark, replace_json_strings, restored};
 pub(crate) use sentences::{is_heading, is_list_item, sentence_end, sentences};
 pub(crate) use terms::{WordKind, terms, topics, with_stem, words};
+pub(crate) use turn::{Role, Turn};
 pub(crate) use typo::{did_you_mean, nearest, pasting_remedy, slips};
 pub(crate) use word_list::{WordList, is_among};

@@ -17,12 +17,16 @@ const AGENTS: [&str; 3] = ["claude-code", "codex", "pi"];
 /// It notes each intent, copies its scratch folder, and does what the intent's first word says.
 const STAND_IN: &str = r#"#!/bin/sh
 [ "$1" = --version ] && { echo "stand-in ${VERSION:-1.2.3}"; exit; }
+step() { case $1 in ls) shell ls ;; *) shell "cat $(echo "{$1}" | sed 's/+/,/')/SKILL.md" ;; esac; }
 read -r verb word rest
 echo "$verb $word" >> "$NOTES/asked"
 case $verb in
   You) echo "$@" > "$NOTES/arguments"; find . -name SKILL.md > "$NOTES/skills"; . "$NOTES/writer" ;;
   load) load "$word" ;;
-  run) shell "$word $rest" ;;
+  delegate) call Agent subagent_type "$word"; talk ;;
+  steps) for step in $word $rest; do step "$step"; done; talk ;;
+  offered) cp "$ROUTEVAL_TURN/offer.json" "$NOTES/offer"; shell "cat $(sed -n 's/.*(file: \([^)]*\)).*/\1/p' "$NOTES/offer")"; talk ;;
+  run) shell "$word $rest"; talk ;;
   look) rm -rf "$NOTES/seen"; cp -R .. "$NOTES/seen"; echo "$@" > "$NOTES/arguments"; talk ;;
   waver) if mkdir "$NOTES/wavered"; then talk; else load "$word"; fi ;;
   renew) login=$(sed s/first/second/ "$CODEX_HOME/auth.json"); echo "$login" > "$(readlink "$CODEX_HOME/auth.json")"; talk ;;
@@ -37,8 +41,16 @@ esac
 
 const CLAUDE: &str = r#"
 echo_result() { echo '{"type":"result","subtype":"success",'"$1"',"total_cost_usd":0.25,"usage":{"input_tokens":60,"cache_read_input_tokens":40,"output_tokens":5}}'; }
-start() { echo '{"type":"system","subtype":"init","model":"m1"}'; }
-load() { start; echo '{"type":"assistant","message":{"content":[{"type":"tool_use","name":"Skill","input":{"skill":"'"$1"'"}}]}}'; echo_result '"is_error":true,"terminal_reason":"max_turns"'; exit 1; }
+start() { echo '{"type":"system","subtype":"init","model":"m1","skills":["bundled"]}'; }
+reply() { n=$((n+1)); echo '{"type":"assistant","message":{"id":"'$n'","usage":{"input_tokens":100},"content":['"$1"']}}'; }
+call() {
+  start; reply '{"type":"tool_use","name":"'$1'","input":{"'$2'":"'"$3"'"}}'
+  echo '{"type":"system","subtype":"hook_started","hook_event":"PostToolBatch"}'
+  while [ -e "$ROUTEVAL_TURN/open" ]; do rm "$ROUTEVAL_TURN/go" 2>/dev/null && return; sleep 0.01; done
+  echo_result '"is_error":false,"terminal_reason":"hook_stopped"'; exit
+}
+load() { call Skill skill "$1"; }
+shell() { call Bash command "$1"; }
 talk() { start; echo_result '"is_error":false,"terminal_reason":"completed"'; }
 write() { start; echo_result '"is_error":false,"terminal_reason":"completed","result":"'"$1"'"'; }
 refuse() { echo_result '"is_error":true,"terminal_reason":"api_error","result":"'"$1"'"'; exit 1; }
@@ -46,16 +58,23 @@ refuse() { echo_result '"is_error":true,"terminal_reason":"api_error","result":"
 
 const CODEX: &str = r#"
 count() { echo 'INFO codex_otel.trace_safe: input_token_count=100 output_token_count=5 cached_token_count=40 model=m1' >&2; }
-shell() { count; echo 'ERROR Command blocked by PreToolUse hook: {"tool_name":"Bash","tool_input":{"command":"'"$1"'"}}' >&2; }
-load() { shell "cat .agents/skills/$1/SKILL.md"; sleep 600; }
-talk() { echo '{"type":"turn.completed","usage":{"input_tokens":100,"cached_input_tokens":40,"output_tokens":5}}'; }
+tool() { echo 'INFO codex_otel.trace_safe: event.name="codex.tool_'$1'" tool_source="direct"' >&2; }
+shell() {
+  count; tool call_received
+  echo 'ERROR Command blocked by PreToolUse hook: No. {"tool_name":"Bash","tool_input":{"command":"'"$1"'"}}' >&2
+  tool result_ready
+  # Its two outputs are not in step, and it does not wait to be stopped.
+  sleep 0.5
+}
+load() { shell "cat $(echo "$1" | sed 's,^bundled,.system/&,')/SKILL.md"; sleep 600; }
+talk() { count; echo '{"type":"turn.completed"}'; }
 write() { echo '{"type":"item.completed","item":{"type":"agent_message","text":"'"$1"'"}}'; talk; }
 refuse() { echo '{"type":"turn.failed","error":{"message":"'"$1"'"}}'; exit 1; }
 "#;
 
 const PI: &str = r#"
 say() { echo '{"type":"message_end","message":{"role":"assistant","model":"m1","usage":{"input":60,"cacheRead":40,"output":5,"cost":{"total":0.25}},'"$1"'}}'; }
-load() { say '"content":[{"type":"toolCall","name":"read","arguments":{"path":".pi/skills/'"$1"'/SKILL.md"}}]'; }
+load() { say '"content":[{"type":"toolCall","name":"read","arguments":{"path":"'$(echo "$1" | sed 's,^bundled,.system/&,')'/SKILL.md"}}]'; }
 shell() { say '"content":[{"type":"toolCall","name":"bash","arguments":{"command":"'"$1"'"}}]'; }
 talk() { say '"content":[{"type":"text","text":"Hello."}]'; }
 write() { say '"content":[{"type":"thinking","thinking":"none"},{"type":"text","text":"'"$1"'"}]'; }
@@ -63,31 +82,34 @@ refuse() { say '"stopReason":"error","errorMessage":"'"$1"'"'; }
 "#;
 
 /// A library, and a machine with the three stand-ins.
-struct Bench {
-    library: Library,
-    machine: Library,
+pub struct Bench {
+    pub library: Library,
+    pub machine: Library,
 }
 
 impl Bench {
-    fn new(cases: &[(&str, &str)]) -> Self {
+    pub fn new(cases: &[(&str, &str)]) -> Self {
         let (library, machine) = (Library::small(), Library::empty());
         library.cases(cases);
-        for (program, functions) in [("claude", CLAUDE), ("codex", CODEX), ("pi", PI)] {
-            let path = format!("bin/{program}");
-            machine.write(&path, STAND_IN.replacen('\n', functions, 1));
-            fs::set_permissions(machine.path(&path), fs::Permissions::from_mode(0o755)).unwrap();
-        }
         fs::create_dir(machine.path("tmp")).unwrap();
-        Self { library, machine }
+        Self { library, machine }.with("claude", CLAUDE).with("codex", CODEX).with("pi", PI)
     }
 
-    fn set(&self, agent: &str, settings: &str) -> &Self {
+    /// `functions` print what `program` would.
+    pub fn with(self, program: &str, functions: &str) -> Self {
+        let path = format!("bin/{program}");
+        self.machine.write(&path, STAND_IN.replacen('\n', functions, 1));
+        fs::set_permissions(self.machine.path(&path), fs::Permissions::from_mode(0o755)).unwrap();
+        self
+    }
+
+    pub fn set(&self, agent: &str, settings: &str) -> &Self {
         self.library.write("routeval.toml", format!("[router.{agent}]\n{settings}\n"));
         self
     }
 
     /// Without the decisions file, so that only the cache can spare a call.
-    fn command(&self, args: &[&str]) -> Command {
+    pub fn command(&self, args: &[&str]) -> Command {
         let _ = fs::remove_file(self.library.path("routing-decisions.jsonl"));
         self.command_with_decisions(args)
     }
@@ -100,7 +122,7 @@ impl Bench {
         command
     }
 
-    fn run(&self, agent: &str, more: &[&str]) -> Ran {
+    pub fn run(&self, agent: &str, more: &[&str]) -> Ran {
         self.command(&[&["run", "--router", agent, "--format", "json"], more].concat())
             .output()
             .unwrap()
@@ -114,14 +136,15 @@ impl Bench {
         child
     }
 
-    fn asked(&self) -> usize {
+    pub fn asked(&self) -> usize {
         fs::read_to_string(self.machine.path("asked")).unwrap_or_default().lines().count()
     }
 
     /// The path and the text of every file below `folder`.
-    fn contents(&self, folder: &str) -> String {
+    pub fn contents(&self, folder: &str) -> String {
         fn of(path: &Path) -> String {
             match fs::read_dir(path) {
+                _ if path.is_symlink() => String::new(),
                 Ok(entries) => entries.map(|entry| of(&entry.unwrap().path())).collect(),
                 Err(_) => format!("{}\n{}\n", path.display(), fs::read_to_string(path).unwrap()),
             }
@@ -162,15 +185,16 @@ fn reports_the_skill_that_is_loaded_and_what_the_agent_counted() {
         let bench = Bench::new(&cases);
         let record = bench
             .run(agent, &[])
-            .exits(1)
+            .exits(0)
             .says("4 calls to make")
             .says("400 input and 20 output tokens")
             .json();
         assert_eq!(outcomes(&record, agent), ["pass", "pass", "missed", "pass"]);
-        let settings = json!({"model": null, "repeats": 1, "agent_version": "1.2.3", "kind": agent});
+        let settings =
+            json!({"model": null, "repeats": 1, "max_replies": 4, "agent_version": "1.2.3", "kind": agent});
         assert_eq!(router(&record)["settings"], settings);
         let usage = json!({
-            "calls": 4, "calls_without_usage": 0, "prompt_tokens_per_request": 100.0, "input_tokens": 400,
+            "calls": 4, "replies": 4, "calls_without_usage": 0, "prompt_tokens_per_request": 100.0, "input_tokens": 400,
             "cached_input_tokens": 160, "output_tokens": 20, "cost_usd": (agent != "codex").then_some(1.0),
             "model": "m1", "chose_other_skill": 1, "chose_other_tool": 0,
         });
@@ -185,11 +209,49 @@ fn reports_the_skill_that_is_loaded_and_what_the_agent_counted() {
 #[test]
 fn reading_a_skills_file_is_a_load_and_searching_it_is_not() {
     let commands = ["run cat calendar/SKILL.md", "run grep x calendar/SKILL.md", "run cat SKILL.md"];
-    // Only Codex can run a command in a folder that it does not report.
-    for (agent, of_a_bare_name) in [("codex", "error"), ("pi", "missed")] {
+    for agent in AGENTS {
         let record = Bench::new(&commands.map(|command| (command, "calendar"))).run(agent, &[]).json();
-        assert_eq!(outcomes(&record, agent), ["pass", "missed", of_a_bare_name]);
+        assert_eq!(outcomes(&record, agent), ["pass", "missed", "missed"]);
     }
+}
+
+#[test]
+fn a_turn_goes_on_until_a_skill_is_loaded_or_the_replies_run_out() {
+    for agent in AGENTS {
+        let bench = Bench::new(&[]);
+        let cases = [
+            json!({"intent": "steps ls calendar gift-advisor", "expected_skill": "calendar"}),
+            json!({"intent": "steps calendar+gift-advisor", "expected_skills": ["calendar", "gift-advisor"]}),
+            json!({"intent": "steps ls ls calendar", "expected_skill": "calendar"}),
+        ];
+        bench.library.write("routing-eval.jsonl", cases.map(|case| format!("{case}\n")).concat());
+        let record = bench.set(agent, "max_replies = 2").run(agent, &[]).json();
+        assert_eq!(outcomes(&record, agent), ["pass", "pass", "missed"], "{agent}");
+        let usage = &router(&record)["usage"];
+        assert_eq!([&usage["calls"], &usage["replies"], &usage["chose_other_tool"]], [3, 5, 1], "{agent}");
+        assert_eq!(usage["prompt_tokens_per_request"], 100.0);
+
+        bench.library.cases(&[("steps gift-advisor calendar", "calendar")]);
+        assert_eq!(outcomes(&bench.run(agent, &[]).json(), agent), ["misrouted"]);
+        bench.library.write("routeval.toml", "always_on = ['gift-advisor']");
+        assert_eq!(outcomes(&bench.run(agent, &[]).json(), agent), ["pass"]);
+    }
+}
+
+#[test]
+fn the_hook_offers_an_unlisted_skill_and_never_learns_the_case_that_is_asked() {
+    let bench = Bench::new(&[]);
+    bench.library.skill("tides", "Tell sailors when the sea is high or low in a harbour.", &[]);
+    bench.library.write("routeval.toml", "[runtime.tiers]\nb = ['tides']");
+    let outcome = |intent| {
+        bench.library.cases(&[(intent, "tides")]);
+        outcomes(&bench.run("pi+hook", &[]).json(), "pi+hook").concat()
+    };
+    assert_eq!(outcome("offered when the sea is high in the harbour"), "pass");
+    assert!(bench.machine.read("offer").contains("project/library/tides/SKILL.md): Tell sailors"));
+    assert_eq!(outcome("offered zorp quux blarg wibble"), "missed");
+    assert_eq!(bench.machine.read("offer"), "");
+    assert!(!bench.machine.path("cache/hook-v1").exists() && !bench.machine.path("cache/route").exists());
 }
 
 #[test]
@@ -315,7 +377,7 @@ fn sends_nothing_unasked_private_or_manual() {
         let plain = ("/var/log is full, and costs $5", "");
         let bench = Bench::new(&[(manual, "calendar"), ("invite Priya Raghavan", "calendar"), plain]);
         let ran = bench.run(agent, &[]);
-        ran.says("1 call to make").says("would run this intent as a command").says("holds a real name");
+        ran.says("1 call to make").says("would run this request as a command").says("holds a real name");
         assert_eq!(outcomes(&ran.json(), agent), ["error", "error", "pass"]);
         bench.library.cases(&[("hello", "")]).write("routeval.toml", format!("routers = ['{agent}']"));
         Ran::from(bench.command(&["run"]).output().unwrap()).exits(2).says(&format!("pass --router {agent}"));
@@ -456,7 +518,7 @@ fn an_agent_is_shown_no_secret_and_no_denylisted_name() {
 
 #[test]
 fn writes_cases_with_no_skills_and_no_tools() {
-    let no_tools = ["--tools  --setting-sources", "features.shell_tool=false", "--no-tools"];
+    let no_tools = ["--tools  --disable-slash-commands", "features.shell_tool=false", "--no-tools"];
     for (agent, no_tools) in AGENTS.into_iter().zip(no_tools) {
         let bench = Bench::new(&[]);
         let generate = |writer: &str| {
@@ -468,13 +530,85 @@ fn writes_cases_with_no_skills_and_no_tools() {
         generate("*) load calendar;;").exits(2).says("the model called a tool");
         generate("*) write 'I would rather not.';;").exits(1).says("holds no list of requests");
         let list = r#"write) write '[\"push lunch to two\", \"call off the review\"]';;"#;
-        generate(&format!("{list}\n*) write maybe;;")).exits(1).says("2 for getting no second label");
 
         let before = bench.asked();
-        generate("*) write calendar;;").exits(0).says("Added 2 model-labelled cases in 2 calls");
+        generate(list).exits(0).says("Added 2 model-labelled cases").says("Bill: 2 calls");
         assert_eq!(bench.asked() - before, 2);
         assert_eq!(bench.library.read("skills/calendar/routing-eval.jsonl").lines().count(), 2);
         assert!(bench.machine.read("arguments").contains(no_tools), "{agent}");
         assert_eq!((bench.machine.read("skills"), bench.contents("tmp")), (String::new(), String::new()));
     }
+}
+
+#[test]
+fn reports_and_stored_answers_tell_the_endings_apart() {
+    let intents = ["hello", "steps ls ls ls ls ls", "steps ls ls gift-advisor"];
+    let bench = Bench::new(&intents.map(|intent| (intent, "calendar")));
+    // The second run has only the stored answers.
+    for _ in 0..2 {
+        let ran = Ran::from(bench.command_with_decisions(&["run", "--router", "pi"]).output().unwrap());
+        ran.exits(0).never_says("nothing matched").says("calendar; answered without a skill");
+        ran.says("calendar; looked around and ran out of replies").says("gift-advisor after 2 other calls");
+        _ = fs::remove_dir_all(bench.machine.path("cache"));
+    }
+    assert_eq!(bench.asked(), 3);
+}
+
+#[test]
+fn answers_with_the_hook_are_kept_apart_compared_and_staled_by_another_offer() {
+    let bench =
+        Bench::new(&[("load calendar", "calendar"), ("hello", ""), ("move the meetings", "calendar")]);
+    let run = |args: &str| {
+        Ran::from(bench.command_with_decisions(&args.split(' ').collect::<Vec<_>>()).output().unwrap())
+    };
+    run("run --with-hook").exits(2).says("needs an agent");
+    run("run --router pi --with-hook").exits(0).says("pi+hook");
+    run("compare").says("No case has a fresh answer both ways");
+    run("run --router pi").exits(0);
+    // With the hook, every request loaded `calendar`.
+    let stored = bench.library.read("routing-decisions.jsonl");
+    let loading = stored.replace(r#""pi+hook","votes":[[]]"#, r#""pi+hook","votes":[["calendar"]]"#);
+    bench.library.write("routing-decisions.jsonl", &loading);
+    run("compare").exits(0).says("What the hook does under pi, on 3 cases").says("right 2 1 2 1 0");
+    run("compare").says("wrong 2 0 0 0 0").says("needless 1 0 1 1 0");
+    // The hook offers nothing for "hello", so that one call serves both.
+    assert_eq!(bench.asked(), 5);
+
+    bench.library.write("routing-decisions.jsonl", loading.replacen(r#""offer":""#, r#""offer":"0"#, 1));
+    let record = run("check --format json").json();
+    assert_eq!(json!(crate::common::column(&record["answers"], "stale")), json!([0, 1]));
+}
+
+#[test]
+fn a_delegation_is_seen_and_stales_only_its_own_answers() {
+    let bench = Bench::new(&[("load calendar", "calendar")]);
+    let run = || {
+        Ran::from(
+            bench
+                .command_with_decisions(&["run", "--router", "claude-code", "--format", "json"])
+                .output()
+                .unwrap(),
+        )
+        .json()
+    };
+    let subagent = |description: &str| {
+        let text = format!("---\nname: calendar\ndescription: {description}\nmcpServers: [x]\n---\n");
+        bench.library.write(".claude/agents/plan.md", text);
+    };
+    bench.library.write("routeval.toml", "[runtime]\nname = \"claude-code\"\n");
+    run();
+    subagent("Plan a project.");
+    bench.library.cases(&[
+        ("load calendar", "calendar"),
+        ("delegate calendar", "agent:calendar"),
+        ("delegate calendar please", "calendar"),
+        ("delegate calendar now", ""),
+        ("delegate Explore", "agent:calendar"),
+        ("look around", ""),
+    ]);
+    assert_eq!(outcomes(&run(), "claude-code"), ["pass", "pass", "misrouted", "pass", "missed", "pass"]);
+    let answers = || bench.library.json(&["check"])["answers"][0]["stale"].clone();
+    assert_eq!(answers(), 0);
+    subagent("Plan a wedding.");
+    assert_eq!(answers(), 4);
 }

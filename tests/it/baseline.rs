@@ -20,7 +20,7 @@ fn accepted() -> Library {
 fn known_failures_pass_and_the_file_is_stable_and_has_no_intent() {
     let library = accepted();
     let written = library.read(BASELINE);
-    library.run(&["run"]).exits(0).says("1 known failure; the agent pays").says("budget, unchanged");
+    library.run(&["run"]).exits(0).says("1 known failure; same tokens");
     library.run(&["run", "--no-baseline"]).exits(1);
     library.run(&["run", "--min-accuracy", "0.9"]).exits(1);
     assert!(
@@ -61,7 +61,7 @@ fn a_new_case_must_pass_and_a_removed_one_is_listed() {
         .run(&["run"])
         .exits(1)
         .says("1 new, 1 removed")
-        .says("(expected no skill; was pass)")
+        .says("removed 1 case that expected no skill")
         .says("fewer-cases");
     library.cases(&[CASES[0], ("is the plane late", "flight-tracker")]);
     library.run(&["run"]).exits(1).says("missed (new)").says("1 new case failed");

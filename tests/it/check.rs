@@ -43,7 +43,7 @@ fn it_needs_no_cases_and_says_which_agent_the_library_is_for() {
             cost["strategies"].as_array().unwrap().iter().find(|row| row["name"] == "manifest").unwrap();
         assert_eq!(agents[0]["tokens_per_turn"], manifest["tokens"]);
     }
-    library("skills").run(&["check"]).exits(0).says("for no one agent");
+    library("skills").run(&["check"]).exits(0).says("as if installed in each agent");
 }
 
 #[test]
@@ -316,4 +316,13 @@ fn a_close_pair_is_named_without_a_warning_until_one_draws_the_line() {
     library.run(&["check"]).says("Hard to tell apart mast-audit and once-over").says("0 warnings");
     skill(&library, ".claude/skills", "mast-audit", &format!("{audit} For the hull, use once-over."));
     library.run(&["check"]).never_says("Hard to tell apart");
+}
+
+#[test]
+fn a_skill_that_stops_loading_is_one_error() {
+    let library = library(".agents/skills");
+    library.run(&["accept"]).exits(0);
+    library.write(".agents/skills/tides/SKILL.md", "---\nname: tides\n---\n");
+    let ran = library.run(&["check"]);
+    ran.exits(1).says("FAIL 1 left-listing error").says("it has no description").never_says("unloadable");
 }

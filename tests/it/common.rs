@@ -98,6 +98,9 @@ impl Library {
             "OPENCLAW_WORKSPACE",
             "CLAUDE_CONFIG_DIR",
             "CODEX_HOME",
+            "COPILOT_HOME",
+            "GEMINI_CLI_HOME",
+            "XDG_DATA_HOME",
             "PI_CODING_AGENT_DIR",
             "PI_CODING_AGENT_SESSION_DIR",
         ] {

@@ -31,6 +31,21 @@ fn pi_is_listed_as_recorded() {
     replay("pi", ".agents/skills");
 }
 
+#[test]
+fn copilot_is_listed_as_recorded() {
+    replay("copilot", ".github/skills");
+}
+
+#[test]
+fn opencode_is_listed_as_recorded() {
+    replay("opencode", ".opencode/skills");
+}
+
+#[test]
+fn gemini_is_listed_as_recorded() {
+    replay("gemini", ".gemini/skills");
+}
+
 fn replay(setup: &str, skills_folder: &str) {
     let (mut replayed, mut differences) = (0, Vec::new());
     for file in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/conformance")).unwrap() {

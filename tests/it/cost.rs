@@ -107,7 +107,7 @@ fn the_window_and_money_follow_from_the_tokens() {
 fn says_what_is_cut_and_what_the_resolver_lacks() {
     let library = Library::small();
     library.skill("wordy", &"Many words. ".repeat(20), &[]);
-    let ran = library.run(&["cost", "--runtime", "hermes"]);
+    let ran = library.run(&["cost", "--runtime", "hermes", "--all"]);
     ran.says("1 description shortened, in characters: wordy (239 to 60)")
         .says("leaves out 1 skill with no triggers (wordy)");
     assert_eq!(library.json(&["cost"])["costliest"][0]["name"], "wordy");
@@ -115,6 +115,20 @@ fn says_what_is_cut_and_what_the_resolver_lacks() {
         .write("routeval.toml", "[runtime.budget]\nmax_skills = 3\n")
         .run(&["cost"])
         .says("1 skill dropped: wordy");
+}
+
+#[test]
+fn shows_the_strategies_that_matter_and_prices_no_empty_resolver() {
+    let library = Library::empty();
+    library.skill("plain", "Has no triggers.", &[]);
+    let ran = library.run(&["cost"]);
+    ran.exits(0).says("manifest (today) names and descriptions").says("Next:");
+    ran.never_says("table of triggers").never_says("menu");
+    library
+        .run(&["cost", "--all"])
+        .says("resolver only a table of triggers - -")
+        .says("menu only the skills' names");
+    Library::small().run(&["cost"]).says("resolver only a table of triggers").never_says("triggers - -");
 }
 
 #[test]

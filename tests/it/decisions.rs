@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::{Value, json};
 
 use crate::common::{Library, Ran};
+use crate::earlier_turns::follow_up;
 use crate::harm::{self, RECIPES, TIDES};
 use crate::server::{Server, response};
 
@@ -27,7 +28,15 @@ impl Bench {
         let script: Arc<Mutex<Script>> = Arc::new(Mutex::new(Box::new(|_, right| right)));
         let answering = Arc::clone(&script);
         let server = Server::start(move |request, _| {
-            let intent = request.body["messages"][1]["content"].as_str().unwrap();
+            // A follow-up is about the turn before it.
+            let intent = request.body["messages"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .rev()
+                .nth(usize::from(request.body["messages"][2].is_object()))
+                .unwrap();
+            let intent = intent["content"].as_str().unwrap();
             let right =
                 TOPICS.iter().find(|(_, word)| intent.contains(word)).map_or("none", |(skill, _)| skill);
             let choice = json!({"message": {"content": answering.lock().unwrap()(intent, right)}, "finish_reason": "stop"});
@@ -215,7 +224,7 @@ fn the_three_questions_are_answered_in_each_format_with_no_call() {
         "harbour 1" | "harbour 2" => "recipes",
         _ => right,
     });
-    bench.run("run --router llm").0.exits(1);
+    bench.run("run --router llm").0.exits(0);
     let stored = bench.stored();
     let tides = &stored["skills"][0];
     assert_eq!(
@@ -334,4 +343,100 @@ fn deleting_the_answers_is_said() {
     bench.run("accept").0.exits(0);
     std::fs::remove_file(bench.library.path(FILE)).unwrap();
     bench.run("check").0.exits(0).says("warning[stale-answers]").says("the stored answers of llm are gone");
+}
+
+#[test]
+fn with_no_baseline_and_no_limit_nothing_is_gated_and_every_format_says_so() {
+    let bench = Bench::new(2);
+    bench.answers(|intent, right| if intent == "harbour 0" { "none" } else { right });
+    let (ran, _) = bench.run("run --router llm");
+    ran.exits(0).says("\"harbour 0\"").never_says("PASS");
+    assert!(
+        ran.stdout.lines().last().unwrap().starts_with("Nothing was gated. To gate, run `routeval accept`")
+    );
+    for format in ["markdown", "github", "junit", "html"] {
+        let (ran, _) = bench.run(&format!("run --router llm --format {format}"));
+        ran.exits(0).says("Nothing was gated").never_says("PASS").never_says("routeval: passed");
+        ran.never_says("<failure").never_says("::error");
+    }
+    bench.run("run --router llm --min-accuracy 0.8").0.exits(0).says("PASS");
+    bench.run("run --router llm --min-accuracy 0.9").0.exits(1);
+    bench.run("run --router llm --gate-rule strict").0.exits(1);
+    bench.run("accept").0.exits(0);
+    bench.run("run --router llm").0.exits(0).says("PASS");
+}
+
+#[test]
+fn a_skill_whose_only_case_breaks_each_time_fails() {
+    for (misses, code) in [(1, 0), (2, 0), (3, 1)] {
+        let (bench, mut left) = (asked(1), misses);
+        bench.run("accept").0.exits(0);
+        bench.answers(move |_, right| match right {
+            "tides" if left > 0 => {
+                left -= 1;
+                "none"
+            }
+            _ => right,
+        });
+        let (ran, calls) = bench.run("run --router llm --fresh");
+        ran.exits(code);
+        assert_eq!(calls, 3 + 2);
+        bench.run("check").0.exits(code);
+    }
+}
+
+#[test]
+fn a_skill_that_loads_for_everything_is_pointed_out() {
+    let bench = Bench::new(2);
+    harm::skill(&bench.library, "planner", "Sketches steps.");
+    bench.answers(|_, right| if right == "tides" { "planner, tides" } else { "planner, recipes" });
+    bench.run("run --router llm").0.says("planner loaded on 6 cases that do not expect it");
+    let settings = format!("always_on = ['planner']\n{}", bench.library.read("routeval.toml"));
+    bench.library.write("routeval.toml", settings);
+    bench.run("run --router llm").0.says("passes 4 of 6").never_says("do not expect it");
+}
+
+#[test]
+fn one_intent_after_two_histories_has_two_answers_and_a_private_one_is_not_sent() {
+    let bench = Bench::new(0);
+    let cases = follow_up("Check the harbour?", "tides") + &follow_up("Plan a dessert?", "recipes");
+    bench.library.write("routing-eval.jsonl", &cases);
+    for calls in [2, 0] {
+        let (ran, made) = bench.run("run --router llm --gate-rule strict");
+        ran.exits(0);
+        assert_eq!(made, calls);
+    }
+    bench.library.write("routing-eval.jsonl", cases + &follow_up("Mail priya.raman@gmail.com?", "invoices"));
+    let (ran, calls) = bench.run("run --router llm");
+    ran.exits(1).says("not sent");
+    assert_eq!(calls, 0);
+}
+
+/// Release 0.2.0 wrote this file, when an agent's turn ended at its first reply. Never write the file anew.
+#[test]
+fn of_an_agents_first_replies_only_those_that_loaded_a_skill_stay_fresh() {
+    let library = harm::library();
+    std::fs::rename(library.path(".claude"), library.path(".pi")).unwrap();
+    library.cases(&[
+        ("load tides", "tides"),
+        ("load recipes", "invoices"),
+        ("think of a dessert", "recipes"),
+        ("good morning", ""),
+    ]);
+    let several = json!({"intent": "load tides and recipes", "expected_skills": ["tides", "recipes"]});
+    library.write("routing-eval.jsonl", format!("{}{several}", library.read("routing-eval.jsonl")));
+    library.write(FILE, include_str!("released/decisions-first-reply.jsonl"));
+    for (settings, fresh) in [
+        ("", [true, true, false, false, false]),
+        ("[router.pi]\nmax_replies = 4", [true, true, false, false, false]),
+        ("[router.pi]\nmax_replies = 2", [false; 5]),
+        ("always_on = ['recipes']", [true, false, false, false, false]),
+    ] {
+        let record = library.write("routeval.toml", settings).json(&["check"]);
+        assert_eq!(
+            json!(crate::common::column(&record["answers"][0]["outcomes"], "is_fresh")),
+            json!(fresh),
+            "{settings}"
+        );
+    }
 }

@@ -78,9 +78,24 @@ fn lost_luggage(server: &Server) -> Library {
     library(server, &LUGGAGE.map(|intent| (intent, "flights")))
 }
 
+fn routeval(library: &Library, args: &[&str]) -> Ran {
+    library.command(args).env("ROUTEVAL_CACHE_DIR", library.path("cache")).output().unwrap().into()
+}
+
 fn suggest(library: &Library, args: &[&str]) -> Ran {
-    let mut command = library.command(&[&["suggest", "--descriptions", "--router", "llm"], args].concat());
-    command.env("ROUTEVAL_CACHE_DIR", library.path("cache")).output().unwrap().into()
+    routeval(library, &[&["suggest", "--descriptions", "--router", "llm"], args].concat())
+}
+
+/// Stores the model's answers, and leaves no cache.
+fn store_answers(library: &Library) {
+    routeval(library, &["run", "--router", "llm"]);
+    std::fs::remove_dir_all(library.path("cache")).unwrap();
+}
+
+/// What `act` returns, and how many calls the server counted meanwhile.
+fn counted<T>(server: &Server, act: impl FnOnce() -> T) -> (T, usize) {
+    let before = server.received().len();
+    (act(), server.received().len() - before)
 }
 
 fn report(library: &Library, args: &[&str]) -> Value {
@@ -113,13 +128,14 @@ fn a_draft_is_judged_on_cases_that_it_never_saw_and_changes_one_field() {
         .says(&format!("After: {GOOD}"))
         .says("Tokens: 10 -> 15 (+5)")
         .says("weak: a gain of")
+        .says("It takes 6 held-out fixes")
         .never_says("Priya");
     ran.says("13 calls to see what fails").says("Not sent, and so not protected: 1 case");
     assert_eq!(library.read("skills/flights/SKILL.md"), saved);
     assert!(server.received().iter().all(|request| !request.body.to_string().contains("Priya")));
 
     let (calls, found) = (server.received().len(), report(&library, &["--apply"]));
-    assert_eq!(server.received().len(), calls, "the second run is served from the cache");
+    assert_eq!(server.received().len(), calls, "--apply writes what was proposed");
     let (shown, fixes) =
         (drafted_from(&server).to_lowercase(), column(&found["proposals"][0]["fixes"], "intent"));
     assert!(shown.contains("should get, but missed") && !fixes.is_empty());
@@ -253,7 +269,199 @@ fn an_error_or_a_lucky_answer_is_no_gain() {
     suggest(&lost_luggage(&model(|_| GOOD.to_owned(), lucky_once)), &[])
         .exits(0)
         .says("fixes no held-out case");
-    suggest(&lost_luggage(&drafting(GOOD)), &["--strict"]).exits(0).says("it is weak").never_says("After:");
+}
+
+#[test]
+fn strict_pays_for_no_draft_that_cannot_pass() {
+    let server = drafting(GOOD);
+    suggest(&lost_luggage(&server), &["--strict"])
+        .exits(0)
+        .says("needs 11 failing cases")
+        .never_says("After:");
+    assert_eq!(drafted_from(&server), "");
+}
+
+/// A word of its own for each skill, which no other resembles.
+fn topic(skill: usize) -> String {
+    let mut random = fastrand::Rng::with_seed(skill as u64);
+    (0..9).map(|_| random.lowercase()).collect()
+}
+
+/// Five cases a skill, all answered. The description of the first has lost its topic.
+fn damaged(server: &Server, skills: usize) -> Library {
+    let library = Library::empty();
+    library.write("routeval.toml", format!("[router.llm]\nurl = '{}/v1'\nmodel = 'tiny'\n", server.url));
+    let mut cases = Vec::new();
+    for skill in 0..skills {
+        let (name, topic) = (format!("s{skill}"), topic(skill));
+        let field = if skill == 0 || skill == skills - 1 { "boats" } else { "paper" };
+        library.skill(&name, &format!("Works on {field}: {}.", if skill == 0 { "all" } else { &topic }), &[]);
+        let requests = ["draw a red", "mend my old", "price the big", "count each wet", "hide one tiny"];
+        cases.extend(requests.map(|start| (format!("{start} {topic}"), name.clone())));
+    }
+    library.cases(&Vec::from_iter(cases.iter().map(|(intent, skill)| (&**intent, &**skill))));
+    store_answers(&library);
+    library
+}
+
+fn repaired(_: &str) -> String {
+    format!("Works on boats: {}.", topic(0))
+}
+
+/// Another draft for each of the three prompts.
+fn repaired_thrice(message: &str) -> String {
+    repaired(message)
+        + &" Truly.".repeat(
+            1 + ["Name the concrete", "Keep what"]
+                .iter()
+                .position(|task| message.contains(task))
+                .unwrap_or(2),
+        )
+}
+
+#[test]
+fn a_repair_costs_no_more_in_a_large_library() {
+    let calls = [10, 70].map(|skills| {
+        let server = model(repaired_thrice, by_words);
+        let library = damaged(&server, skills);
+        let (ran, calls) = counted(&server, || suggest(&library, &[]));
+        ran.exits(0).says("Held-out cases that pass: 0 -> 3 of 3").says(&format!("{calls} calls"));
+        ran.says(&format!("3 calls to write the drafts, and about {} to judge", calls - 3));
+        ran.says(&format!("After: {} Truly. Truly. Truly.", repaired("")));
+        ran.says(&format!("furthest from the edits: {} cases", 5 * skills - 29));
+        assert_eq!(counted(&server, || report(&library, &["--apply"])["applied"] == true), (true, 0));
+        calls
+    });
+    assert!(calls[0] <= 60 && calls[1] == calls[0], "{calls:?}");
+}
+
+#[test]
+fn a_draft_that_takes_a_neighbours_case_by_meaning_is_caught_among_seventy() {
+    let greedy = |listing: &str, intent: &str| {
+        let is_taken = listing.contains(&topic(0)) && intent == format!("hide one tiny {}", topic(69));
+        if is_taken { "s0".to_owned() } else { by_words(listing, intent) }
+    };
+    let server = model(repaired_thrice, greedy);
+    let library = damaged(&server, 70);
+    let (ran, calls) = counted(&server, || suggest(&library, &[]));
+    ran.exits(0).says("s69 would lose 1 case").never_says("After:");
+    assert!(calls <= 60, "{calls}");
+}
+
+#[test]
+fn apply_writes_what_was_read_and_no_answer_is_paid_for_twice() {
+    let drafts = Mutex::new(0);
+    let never_the_same = move |_: &str| {
+        let mut drafts = drafts.lock().unwrap();
+        *drafts += 1;
+        format!("{GOOD} Take {drafts}.")
+    };
+    let server = model(never_the_same, by_words);
+    let library = lost_luggage(&server);
+    library.write("routeval.toml", library.read("routeval.toml") + "cache = false\n");
+    let (proposed, old) = (report(&library, &[]), library.read("skills/flights/SKILL.md"));
+    let kept = crate::server::files(&library.path("cache")).into_iter().map(std::fs::read_to_string);
+    assert!(kept.flatten().all(|entry| LUGGAGE.iter().all(|intent| !entry.contains(intent))));
+
+    let ((), calls) = counted(&server, || {
+        library.write("skills/flights/SKILL.md", format!("{old}More.\n"));
+        suggest(&library, &["--apply"])
+            .exits(2)
+            .says("the skill flights changed since the proposal was made");
+        library.write("skills/flights/SKILL.md", &old);
+        let applied = report(&library, &["--apply"]);
+        assert_eq!((&applied["diff"], &applied["proposals"]), (&proposed["diff"], &proposed["proposals"]));
+        routeval(&library, &["run", "--router", "llm"]).exits(0);
+        suggest(&library, &["--apply"]).exits(0).says("no case that llm answered fails");
+    });
+    assert_eq!(calls, 0);
+    let after = proposed["proposals"][0]["after"].as_str().unwrap();
+    assert_eq!(library.read("skills/flights/SKILL.md"), old.replace(FLIGHTS, after));
+}
+
+#[test]
+fn explain_and_suggest_start_from_the_stored_answers() {
+    let server = drafting(GOOD);
+    let library = lost_luggage(&server);
+    store_answers(&library);
+    let hint = "`routeval suggest --descriptions --router llm`";
+    let ((), calls) = counted(&server, || {
+        routeval(&library, &["run", "--router", "llm", "--min-accuracy", "1"]).exits(1).says(hint);
+        routeval(&library, &["explain", LUGGAGE[0]]).exits(0).says("llm (stored answer): missed").says(hint);
+        routeval(&library, &["explain", LUGGAGE[0], "--router", "llm", "--expect", "none"])
+            .exits(0)
+            .says("llm (gated, stored answer): pass");
+        routeval(&library, &["suggest"]).exits(0).says("llm fails 4 cases").says(hint);
+        suggest(&library, &["--dry-run"]).exits(0).says("Redrafting 1 skill").says("would make 3 calls");
+        suggest(&library, &["--strict"]).exits(0);
+    });
+    assert_eq!(calls, 0);
+    library.skill("flights", GOOD, &[]);
+    routeval(&library, &["explain", LUGGAGE[0]])
+        .says("stored answer of llm is stale")
+        .never_says("(stored answer)");
+}
+
+#[test]
+fn a_repair_keeps_the_redirects_or_says_which_it_drops() {
+    let proposal = |old: &str, server: &Server| {
+        let library = lost_luggage(server);
+        library.skill("flights", old, &[]);
+        let said = suggest(&library, &[]);
+        (report(&library, &[])["proposals"][0]["after"].as_str().unwrap().to_owned(), said)
+    };
+    for redirect in [
+        "For toys, see gifts.",
+        "Not for toys. Use gifts instead.",
+        "Use gifts for toys. For dates, use calendar.",
+    ] {
+        let (after, said) = proposal(&format!("{FLIGHTS} {redirect}"), &drafting(GOOD));
+        assert_eq!(after, format!("{GOOD} {redirect}"));
+        said.never_says("no longer sends");
+    }
+    // This one cannot be put back without the old text around it.
+    let inline = "Report delays of planes; for toys, see gifts.";
+    proposal(inline, &drafting(GOOD)).1.says("It no longer sends requests to gifts.");
+    let longer = format!("{GOOD} For any toys, see gifts.");
+    let draft = longer.clone();
+    let one_keeps_it =
+        move |message: &str| if message.contains("Keep what") { draft.clone() } else { GOOD.to_owned() };
+    assert_eq!(proposal(inline, &model(one_keeps_it, by_words)).0, longer);
+}
+
+#[test]
+fn the_drafter_sees_the_body_and_the_description_that_passed() {
+    for in_git in [false, true] {
+        let server = drafting(GOOD);
+        let library = lost_luggage(&server);
+        library.skill("flights", "Finds planes and lost suitcases.", &[]);
+        if in_git {
+            for args in [
+                "init -q",
+                "add .",
+                "-c user.name=a -c user.email=a@example.com -c commit.gpgsign=false commit -qm a",
+            ] {
+                let mut git = std::process::Command::new("git");
+                git.args(args.split(' ')).current_dir(library.path(""));
+                assert!(git.env_remove("GIT_DIR").env_remove("GIT_INDEX_FILE").status().unwrap().success());
+            }
+        } else {
+            routeval(&library, &["accept"]).exits(0);
+        }
+        let filler = "Ask the airline first.\n".repeat(100);
+        let body = format!("{filler}Ring the depot.\n{filler}## Refunds\nUnseen.\n");
+        library.write(
+            "skills/flights/SKILL.md",
+            format!("---\nname: flights\ndescription: {FLIGHTS}\n---\n{body}"),
+        );
+        suggest(&library, &[]).exits(0);
+        let shown = drafted_from(&server);
+        assert!(
+            ["lost suitcases", "Ring the depot", "## Refunds"].iter().all(|part| shown.contains(part)),
+            "{shown}"
+        );
+        assert!(!shown.contains("Unseen"));
+    }
 }
 
 #[test]
@@ -311,7 +519,7 @@ fn shortening_stops_under_the_budget_and_loses_no_case() {
 fn with_no_model_it_names_the_words_and_asks_nobody() {
     let server = drafting(GOOD);
     let library = lost_luggage(&server);
-    library.run(&["suggest"]).exits(0).says("suggest --descriptions --router NAME");
+    library.run(&["suggest"]).exits(0).says("suggest --descriptions --router claude-code");
     library.write(
         "RESOLVER.md",
         "| Trigger | Skill |\n|---|---|\n| \"late plane\" | `skills/flights/SKILL.md` |\n",

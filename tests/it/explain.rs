@@ -168,3 +168,14 @@ fn advises_a_trigger_only_where_a_model_sees_it() {
     library.run(&miss).says("to its triggers");
     library.run(&hit).never_says("no model sees");
 }
+
+#[test]
+fn no_description_is_advised_for_an_agent_that_sends_none() {
+    let library = Library::empty();
+    library
+        .write(".agents/skills/tides/SKILL.md", "---\nname: tides\ndescription: Report sea levels.\n---\n");
+    let miss = ["explain", "when is high water", "--expect", "tides"];
+    library.run(&miss).says("codex sends no descriptions").never_says("its description");
+    library.write(".codex/config.toml", "features.omit_skill_descriptions = false");
+    library.run(&miss).says("into its description").never_says("sends no descriptions");
+}

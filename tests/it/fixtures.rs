@@ -96,7 +96,7 @@ fn a_malformed_line_fails_the_run_and_the_others_go_on() {
             r#"{"intent": "x", "expected_skill": null, "not_skill": ["calendar"]}"#,
             "Did you mean `not_skills`?",
         ),
-        (r#"{"intent": "x", "expected_skill": "calendar", "expected_skill": null}"#, "stands twice"),
+        (r#"{"intent": "x", "expected_skill": "calendar", "expected_skill": null}"#, "appears twice"),
         (r#"{"intent": "x", "expected_skill": ""}"#, "a skill's name or null"),
         (r#"{"intent": "x", "not_skills": []}"#, "the key `expected_skill` is missing"),
         (
@@ -117,7 +117,7 @@ fn a_malformed_line_fails_the_run_and_the_others_go_on() {
         library
             .run(&["run", "--min-accuracy=0"])
             .exits(1)
-            .says("1 case:")
+            .says("of 1 case")
             .says("routing-eval.jsonl:1:")
             .says(message);
     }
@@ -219,7 +219,7 @@ fn spreadsheets_are_read_whatever_their_separator_and_header() {
     assert_eq!(unclear, ["2: the skill cell is empty", "3: this row has more cells than the header"]);
     assert_eq!(
         read_file("cases.csv", "hello,calendar"),
-        ["1: found no header row with an intent column and a skill column"]
+        ["1: found no header row with a request column and a skill column"]
     );
 }
 

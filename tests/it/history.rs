@@ -93,7 +93,7 @@ fn a_linked_folder_is_gated_and_adopting_one_passes() {
     gate(&linked).exits(1).says("\nskills/tides/SKILL.md:2:27: error[left-listing]");
     linked.write("skills/tides/SKILL.md", shown);
     fs::remove_file(linked.path(".claude/skills")).unwrap();
-    gate(&linked).exits(1).says("3 skills (invoices, recipes and tides) leave the listing of claude-code");
+    gate(&linked).exits(1).says("3 skills (invoices, recipes and tides) leave the manifest of claude-code");
 }
 
 #[test]
@@ -105,7 +105,7 @@ fn one_agent_may_not_lose_its_copy() {
     }
     let library = on_a_branch(library);
     fs::remove_dir_all(library.path(".agents/skills/tides")).unwrap();
-    gate(&library).exits(1).says("tides leaves the listing of codex");
+    gate(&library).exits(1).says("tides leaves the manifest of codex");
 }
 
 #[test]
@@ -119,7 +119,7 @@ fn skills_moved_out_of_the_agents_reach_are_one_finding() {
         fs::rename(library.path(".claude/skills"), library.path(folder)).unwrap();
         _ = fs::remove_dir(library.path(".claude"));
         let ran = gate(&library);
-        ran.exits(1).says("3 skills (invoices, recipes and tides) leave the listing of claude-code");
+        ran.exits(1).says("3 skills (invoices, recipes and tides) leave the manifest of claude-code");
         assert_eq!(ran.stdout.matches("[left-listing]").count(), 1, "{}", ran.stdout);
     }
 }
@@ -166,7 +166,7 @@ fn the_hook_may_not_go_while_skills_depend_on_it() {
     library.run(&["hook", "install", "claude-code", "--write"]).exits(0);
     let library = on_a_branch(library);
     library.run(&["hook", "uninstall", "claude-code", "--write"]).exits(0);
-    gate(&library).exits(1).says("tides leaves the listing of the prompt hook");
+    gate(&library).exits(1).says("tides leaves the manifest of the prompt hook");
 }
 
 #[test]
@@ -174,9 +174,9 @@ fn accept_lists_what_it_takes_in_and_excuses_nothing_else() {
     let library = on_a_branch(library());
     hide(&library, ".claude/skills/tides/SKILL.md");
     library.run(&["accept", ".claude/skills/recipes"]).exits(0).never_says("tides");
-    gate(&library).exits(1).says("tides leaves the listing");
+    gate(&library).exits(1).says("tides leaves the manifest");
     fs::remove_file(library.path("routing-baseline.jsonl")).unwrap();
-    library.run(&["accept"]).exits(0).says("Accepted since main: 1 harm").says("tides leaves the listing");
+    library.run(&["accept"]).exits(0).says("Accepted since main: 1 harm").says("tides leaves the manifest");
     gate(&library).exits(0).says("Accepted with this change");
 }
 
@@ -190,7 +190,7 @@ fn a_baseline_that_lacks_a_skill_excuses_no_harm_to_it() {
     skill(&library, "invoices", &format!("{INVOICES} Also receipts."));
     library.run(&["accept", ".claude/skills/invoices"]).exits(0);
     hide(&library, ".claude/skills/tides/SKILL.md");
-    gate(&library).exits(1).says("tides leaves the listing");
+    gate(&library).exits(1).says("tides leaves the manifest");
 }
 
 #[test]
@@ -240,6 +240,6 @@ fn a_skill_that_users_copy_may_move_to_another_plain_folder() {
         fs::rename(library.path("skills/tides"), library.path(&format!("{folder}/tides"))).unwrap();
         gate(&library).exits(0);
         hide(&library, &format!("{folder}/tides/SKILL.md"));
-        gate(&library).exits(1).says("tides leaves the listing");
+        gate(&library).exits(1).says("tides leaves the manifest");
     }
 }

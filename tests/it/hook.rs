@@ -113,16 +113,113 @@ fn nothing_is_added_when_nothing_fits_or_nobody_asks() {
         "",
         " \n",
         &format!("/calendar {FLIGHT}"),
-        &format!("<task-notification>{FLIGHT}"),
+        &format!("/spec.plan {FLIGHT}"),
+        &format!("<system-reminder>\n{FLIGHT}\n</system-reminder>"),
+        &format!(
+            "[SYSTEM NOTIFICATION]\n<task-notification>\n<summary>{FLIGHT}</summary>\n</task-notification>"
+        ),
+        &format!("Another session sent a message:\n<agent-message from=\"a\">{FLIGHT}</agent-message>"),
     ] {
         assert_eq!(ask(&library, &["claude-code"], &prompt("s", text)), NOTHING, "{text}");
     }
     let other = json!({"hook_event_name": "Stop", "prompt": FLIGHT}).to_string();
     assert_eq!(ask(&library, &["claude-code"], &other), NOTHING);
+    library.write("x.md", "");
+    for start in
+        ["/tmp/x", "/x.md", "$calendar", "as <task-notification> says,", "<a-b>wedding presents</a-b>"]
+    {
+        let offered = ask(&library, &["claude-code"], &prompt(start, &format!("{start} {FLIGHT}")));
+        assert!(offered.contains(&"flight-tracker".to_owned()), "{start}");
+    }
+}
+
+#[test]
+fn a_skill_that_the_user_invokes_in_codex_gets_no_rival() {
+    let library = library_in(".agents/skills");
+    skill(&library, ".agents/skills", "deploy", "Ship.", "disable-model-invocation: true\n");
+    for (start, offers) in [("$calendar", 0), ("$HOME", 1), ("$deploy,", 0), ("$a", 1)] {
+        assert_eq!(
+            ask(&library, &["codex"], &prompt(start, &format!("{start} {FLIGHT}"))).len(),
+            offers,
+            "{start}"
+        );
+    }
+}
+
+#[test]
+fn the_typed_words_outweigh_a_paste_of_any_length() {
+    let library = library_in(".claude/skills");
+    for lines in [1, 8, 500] {
+        let log = format!("12:00:01 INFO {FLIGHT}\n").repeat(lines);
+        for text in [format!("{GIFT}\n{log}"), format!("{log}\n{GIFT}"), format!("{GIFT}\n```\n{log}```")] {
+            assert_eq!(ask(&library, &["claude-code"], &prompt("", &text)), ["gift-advisor"], "{text}");
+        }
+    }
     assert_eq!(
-        ask(&library, &["claude-code"], &prompt("s", &format!("/tmp/x {FLIGHT}"))),
+        ask(&library, &["claude-code"], &prompt("", &format!("thanks\n\n> {FLIGHT}"))),
         ["flight-tracker"]
     );
+}
+
+#[test]
+fn a_projects_hook_leaves_out_what_the_user_switched_off_at_home() {
+    let rule = "[[skills.config]]\nname = 'flight-tracker'\nenabled = false";
+    for (agent, folder, file, text) in [
+        (
+            "claude-code",
+            ".claude/skills",
+            ".claude/settings.json",
+            r#"{"skillOverrides": {"flight-tracker": "off"}}"#,
+        ),
+        ("codex", ".agents/skills", ".codex/config.toml", rule),
+    ] {
+        let library = large(folder);
+        assert_eq!(ask(&library, &[agent], &prompt("1", FLIGHT)), ["flight-tracker"]);
+        library.write(&format!("home/{file}"), text);
+        for session in ["2", "3"] {
+            assert_eq!(ask(&library, &[agent], &prompt(session, FLIGHT)), NOTHING, "{agent}");
+        }
+    }
+}
+
+/// Its skills' files come after more files than a prompt checks.
+fn large(folder: &str) -> Library {
+    let library = library_in(folder);
+    flight_tracker(&library, folder, "triggers: [track my flight]\n");
+    (0..600).for_each(|number| _ = library.write(&format!("{folder}/{number}.json"), "0"));
+    library.write("home/.claude/.keep", "").write("home/.codex/.keep", "");
+    // A file that has only just been written is read again in any case.
+    std::thread::sleep(Duration::from_millis(30));
+    library
+}
+
+#[test]
+fn a_large_library_hides_a_skill_at_once_and_is_checked_whole_in_the_background() {
+    const TIDE: &str = "tell when the sea is high in the harbour";
+    let hiding = "policy:\n  allow_implicit_invocation: false\n";
+    for (file, text) in
+        [("SKILL.md", "---\ndisable-model-invocation: true\n---\n"), ("agents/openai.yaml", hiding)]
+    {
+        let library = large(".agents/skills");
+        assert_eq!(ask(&library, &["codex"], &prompt("", FLIGHT)), ["flight-tracker"]);
+        library.write(&format!(".agents/skills/flight-tracker/{file}"), text);
+        assert_eq!(ask(&library, &["codex"], &prompt("", FLIGHT)), NOTHING, "{file}");
+    }
+    let library = large(".agents/skills");
+    let says = |text| ask(&library, &["codex"], &prompt("", text));
+    assert_eq!(says(TIDE), NOTHING);
+    let lock = files_under(&library.path("home/.cache/routeval/route"))
+        .into_iter()
+        .find(|path| path.ends_with("lock"));
+    let lock = fs::File::options().write(true).open(lock.unwrap()).unwrap();
+    let pause_until = |time| lock.set_modified(time).unwrap();
+    pause_until(SystemTime::now() + Duration::from_secs(200));
+    skill(&library, ".agents/skills", "calendar", "Tell when the sea is high in a harbour.", "");
+    assert!((0..3).all(|_| says(TIDE).is_empty()), "no check starts during the pause");
+    pause_until(SystemTime::UNIX_EPOCH);
+    assert!((0..2000).any(|_| says(TIDE) == ["calendar"]));
+    skill(&library, ".agents/skills", "bread", "Bake a sourdough loaf with rye flour.", "");
+    assert_eq!(says("bake a sourdough loaf with rye flour"), ["bread"]);
 }
 
 #[test]

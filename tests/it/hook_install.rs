@@ -24,7 +24,7 @@ fn install_shows_then_writes_and_uninstall_restores_every_byte() {
         .run(&["hook", "install"])
         .exits(0)
         .says("hook claude-code || exit 0")
-        .says("Add --write")
+        .says("add --write")
         .never_says("s3cret");
     assert_eq!(library.read(SETTINGS), THEIRS);
 
@@ -182,4 +182,32 @@ fn the_diff_shows_no_value_of_the_users() {
         .never_says("plain words");
     library.run(&["hook", "uninstall"]).exits(0).says("hook claude-code").never_says("plain words");
     assert!(library.read(SETTINGS).contains("plain words"));
+}
+
+#[test]
+fn the_home_folder_is_no_project() {
+    let library = library_in("home/.claude/skills");
+    let install = |more: &[&str]| {
+        let mut command = library.command(&[&["hook", "install", "claude-code", "--write"], more].concat());
+        crate::common::Ran::from(command.current_dir(library.path("home")).output().unwrap())
+    };
+    install(&[]).exits(2).says("runs in every project").says("--user");
+    assert!(!library.path("home/.claude/settings.json").exists());
+    install(&["--user"]).exits(0);
+}
+
+#[test]
+fn codex_also_gets_a_command_for_powershell() {
+    let library = library_in("it's/skills");
+    let install = || library.run(&["hook", "install", "codex", "it's", "--user", "--write"]);
+    install().exits(0).says("commandWindows");
+    let file = "home/.codex/hooks.json";
+    let settings: Value = serde_json::from_str(&library.read(file)).unwrap();
+    for event in ["UserPromptSubmit", "SessionStart"] {
+        let line = settings["hooks"][event][0]["hooks"][0]["commandWindows"].as_str().unwrap();
+        assert!(line.starts_with("& '") && line.ends_with("/it''s' --user; exit 0"), "{line}");
+    }
+    install().exits(0).says("already has the hook");
+    library.write(file, library.read(file).replace("; exit 0", "; ./audit.ps1; exit 0"));
+    install().exits(2).says("Nothing was changed");
 }

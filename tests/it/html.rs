@@ -164,16 +164,18 @@ fn every_format_says_which_cost_the_agent_pays() {
     );
     let tokens = library.json(&["run"])["cost"]["tokens_per_turn"].take();
     let paid = format!("the agent pays {tokens} tokens per turn for its manifest before any budget");
-    for format in ["table", "markdown", "html"] {
-        let ran = library.run(&["run", "--format", format]);
-        ran.says(&format!("{paid}, unchanged")).says("The agent pays the manifest-uncapped row");
+    for format in ["table", "markdown"] {
+        library
+            .run(&["run", "--format", format])
+            .says("same tokens")
+            .says("manifest (today)")
+            .never_says("tiered");
     }
+    let page = library.run(&["run", "--format", "html"]);
+    page.says(&format!("{paid}, unchanged")).says("strategy is manifest-uncapped");
     library.run(&["compare"]).says(&paid);
     library.write("routeval.toml", "[runtime.tiers]\nb = ['calendar', 'flight-tracker']\n");
-    library
-        .run(&["run"])
-        .says("The agent pays the tiered row")
-        .says("for its manifest and tier B's resolver");
+    library.run(&["run"]).says("tiered (today)").says("for its manifest and tier B's resolver");
 }
 
 #[test]
@@ -191,4 +193,36 @@ fn a_flagged_name_is_masked_in_a_skills_text_too() {
     library.cases(&[("file the Zorblatt notes", "notes")]).write("names.txt", "Zorblatt\n");
     let page = library.run(&["run", "--format", "html", "--denylist", "names.txt"]).stdout;
     assert!(page.contains("File the notes of") && !page.to_lowercase().contains("zorblatt"));
+}
+
+#[test]
+fn evidence_names_the_file_line_and_field_in_which_its_words_stand() {
+    let library = Library::small();
+    let tides = "---\nname: tides\ndescription: >\n  Not for moorings in rivers.\n  Gives harbour tables,\n  and free moorings.\n\
+        when_to_use: When sailors ask about neaps.\n---\n\n# Tides\n\n## Use when\n\nBarnacles foul a keel.\n";
+    let knots = "---\nname: knots\ndescription: |\n  Ties ropes.\n  For lighthouse visits, use tides.\n---\n";
+    library.write("skills/tides/SKILL.md", tides).write("skills/knots/SKILL.md", knots);
+    let as_seen = ["bm25", "--as-seen", "--runtime", "claude-code"];
+    let table: [(&str, &[&str], &str); 8] = [
+        ("harbour moorings", &["bm25"], "\"harbour\" in its description, skills/tides/SKILL.md:5"),
+        ("harbour moorings", &["bm25"], "\"moorings\" in its description, skills/tides/SKILL.md:6"),
+        ("neaps", &["bm25"], "\"neaps\" in its when_to_use, skills/tides/SKILL.md:7"),
+        ("neaps", &as_seen, "\"neaps\" in its when_to_use, skills/tides/SKILL.md:7"),
+        ("free moorings", &["learned"], "moorings.\" in its description, skills/tides/SKILL.md:6"),
+        ("lighthouse", &["bm25"], "in a redirect in knots's description, skills/knots/SKILL.md:5"),
+        ("lighthouse", &["learned"], "in a redirect in knots's description, skills/knots/SKILL.md:5"),
+        ("a barnacle on my keel", &["learned"], "\"barnacles, keel\" in its body, skills/tides/SKILL.md:14"),
+    ];
+    for (request, router, place) in table {
+        library.cases(&[(request, "calendar")]);
+        let run = [&["run", "--router"], router].concat();
+        library.run(&run).says(place);
+        let strings =
+            data(&library.run(&[&run[..], &["--format", "html"]].concat()).stdout)["strings"].take();
+        let is_place = |line: &Value| line.as_str().unwrap().ends_with(place);
+        assert!(strings.as_array().unwrap().iter().any(is_place), "{place}: {strings}");
+        if router.len() == 1 {
+            library.run(&["explain", request, "--router", router[0]]).says(place);
+        }
+    }
 }

@@ -117,5 +117,6 @@ fn the_model_has_a_say_only_on_text_that_it_reads() {
     let unread = run(&[], &[("明天的天气预报", "weather"), ("给我讲个笑话", "")]);
     assert_eq!(outcomes(&unread, "hybrid"), ["pass"; 2]);
     let read = run(&["weather", "查询天气预报", "会下雨吗"], &[("会下雨吗", "weather")]);
-    assert!(best(&read, 0, "hybrid") > 0.85);
+    // The model alone is sure, and has 1 of the 1.6 parts of the weight.
+    assert!((best(&read, 0, "hybrid") - 1.6_f64.powf(-0.5)).abs() < 1e-3);
 }

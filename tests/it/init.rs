@@ -129,3 +129,12 @@ fn cases_that_came_before_any_skill_are_kept() {
         .says("Wrote skills/gift-advisor/SKILL.md");
     assert!(!library.path("skills/routing-eval.jsonl").exists());
 }
+
+#[test]
+fn the_starter_settings_name_every_agent() {
+    let library = Library::small();
+    library.run(&["init"]).exits(0);
+    let refused = library.run(&["run", "--runtime", "unknown"]);
+    let agents = refused.stderr.split_once("The agents are ").unwrap().1.lines().next().unwrap();
+    assert!(library.read("routeval.toml").contains(&format!("# {agents}")), "{agents}");
+}

@@ -152,12 +152,19 @@ pub fn flags() -> BTreeSet<String> {
     flags_of(commands())
 }
 
+fn shared_flags() -> String {
+    let page = help(&[]);
+    page[page.find("\nOptions:").unwrap()..page.find("  -h, --help").unwrap()].to_owned()
+}
+
 fn flags_of(commands: Vec<String>) -> BTreeSet<String> {
     let flag = Regex::new(r"(?m)^ {2,6}(?:(-\w), )?(--[a-z-]+)( \[?<)?").unwrap();
     let choices = Regex::new(r"\[possible\s+values:\s+([^\]]+)\]|(?m)^ +- ([a-z0-9-]+)(?::|$)").unwrap();
     let mut lines = BTreeSet::new();
+    // A page leaves out the shared flags that do nothing there. Another test shows that they are accepted.
+    let shared = shared_flags();
     for command in commands {
-        let page = help(&command.split(' ').collect::<Vec<_>>());
+        let page = help(&command.split(' ').collect::<Vec<_>>()) + &shared;
         let found: Vec<_> = flag.captures_iter(&page).collect();
         for (index, one) in found.iter().enumerate() {
             let value = if one.get(3).is_some() { " VALUE" } else { "" };
@@ -261,6 +268,44 @@ fn the_first_help_page_lists_every_command_once() {
 }
 
 #[test]
+fn short_help_fits_one_screen() {
+    let library = Library::empty();
+    for command in commands().into_iter().chain(SUBCOMMANDS.map(str::to_owned)).chain([String::new()]) {
+        let ran = library.run(&command.split_whitespace().chain(["-h"]).collect::<Vec<_>>());
+        let page = &ran.exits(0).says("--help").stdout;
+        assert!(page.lines().count() <= 24 && page.lines().all(|line| line.chars().count() <= 80), "{page}");
+    }
+}
+
+#[test]
+fn help_hides_a_shared_flag_that_does_nothing_and_every_command_accepts_it() {
+    assert!(!help(&["cost"]).contains("--router <") && help(&["cost"]).contains("--runtime <"));
+    let flag = Regex::new(r"(?m)^ {2,6}(?:-\w, )?(--[a-z-]+)( <)?").unwrap();
+    let page = shared_flags();
+    let given = flag.captures_iter(&page).map(|found| match (&found[1], found.get(2)) {
+        ("--privacy", _) => "--privacy=off".to_owned(),
+        (name, Some(_)) => format!("{name}=1"),
+        (name, None) => name.to_owned(),
+    });
+    let given: Vec<_> = given.collect();
+    assert!(given.len() >= 12);
+    for command in commands() {
+        help(&std::iter::once(&command).chain(&given).map(String::as_str).collect::<Vec<_>>());
+    }
+}
+
+#[test]
+fn router_and_runtime_point_to_each_other() {
+    let library = Library::example();
+    library.run(&["cost", "--router", "codex"]).exits(0).says("pass --runtime codex");
+    library.run(&["run", "--runtime", "bm25"]).exits(2).says("Pass --router bm25");
+    library.run(&["run", "--router", "cursor"]).exits(2).says("--runtime cursor");
+    library.run(&["run", "--runtime", "codex"]).says("To ask it, pass --router codex");
+    library.run(&["run", "--runtime", "codex", "--router", "bm25"]).never_says("To ask it");
+    library.run(&["run", "--runtime", "cursor"]).never_says("To ask it");
+}
+
+#[test]
 fn a_shared_flag_that_a_command_ignores_is_pointed_out() {
     let library = Library::example();
     library.run(&["list", "--router", "bm25"]).exits(0).says("--router has no effect on `routeval list`");
@@ -275,7 +320,7 @@ fn a_run_names_the_always_on_skills_in_force() {
     library.write("gbrain.yml", "");
     library.skill("ingest", "Take in anything.", &["my"]);
     for format in ["table", "markdown"] {
-        library.run(&["run", "--format", format]).exits(0).says("never counted as a wrong choice: ingest");
+        library.run(&["run", "--format", format]).exits(0).says("never a wrong choice: ingest");
     }
 }
 

@@ -23,7 +23,7 @@ const LAYERS: [&[&str]; 10] = [
 ];
 
 /// These may use each other.
-const SHARED: &[&str] = &["text", "file", "yaml", "diagnostic", "error", "progress"];
+const SHARED: &[&str] = &["text", "file", "yaml", "diagnostic", "error", "progress", "dry_run"];
 
 /// Paths that only one module may name.
 const RESERVED: [(&str, &[&str]); 2] = [

@@ -152,3 +152,64 @@ fn it_is_not_the_default_gate_of_a_manifest_library() {
     assert_eq!(gated("[gate]\nrouter = \"learned\""), "learned");
     library.run(&["run", "--privacy", "off"]).says("cannot judge an edit to a description");
 }
+
+fn offers(library: &Library, request: &str) -> Vec<String> {
+    let skills = library.json(&["route", request])["skills"].as_array().unwrap().clone();
+    skills.iter().map(|skill| skill["id"].as_str().unwrap().to_owned()).collect()
+}
+
+fn described(skills: &[(&str, &str)]) -> Library {
+    let library = Library::empty();
+    library.write("home/.keep", "");
+    for (name, description) in skills {
+        library.skill(name, description, &[]);
+    }
+    library
+}
+
+#[test]
+fn it_is_silent_on_ordinary_talk_but_not_on_what_is_a_skills_own() {
+    let library = described(&[
+        ("ab-testing", "Plan an A/B test of a page. Use when the user wants to test two versions."),
+        ("commit", "Stage changes and write a commit message. Use when the user asks to commit."),
+        ("copy-editing", "Edit marketing copy to make it clear. Use when the user wants to change wording."),
+        ("rebase", "Rebase a branch onto main and resolve merge conflicts."),
+    ]);
+    for talk in ["could we add tests for that method now?", "ok, make that change to the other one too"] {
+        assert_eq!(offers(&library, talk), [""; 0], "{talk}");
+    }
+    assert_eq!(offers(&library, "commit my changes"), ["commit"]);
+    assert_eq!(offers(&library, "fix the merge conflicts"), ["rebase"]);
+}
+
+#[test]
+fn one_rare_word_in_a_short_request_is_enough() {
+    let chinese = described(&[
+        ("s1", "整理会议的录音并写出纪要。"),
+        ("s2", "查询快递的物流进度。"),
+        ("s3", "为视频配上字幕。"),
+    ]);
+    assert_eq!(offers(&chinese, "帮我写纪要"), ["s1"]);
+    assert_eq!(offers(&chinese, "帮我看看这个快递"), ["s2"]);
+    let english = described(&[
+        ("s1", "Turn the recording of a meeting into minutes."),
+        ("s2", "Track the progress of a parcel with its carrier."),
+        ("s3", "Add subtitles to a video, in any language."),
+    ]);
+    assert_eq!(offers(&english, "have a look at this parcel for me"), ["s2"]);
+}
+
+#[test]
+fn a_body_draws_requests_except_where_it_turns_them_away() {
+    let library =
+        described(&[("flight-tracker", "Track a flight."), ("tides", "Report high and low water.")]);
+    let body = "# Garden\nPrune roses, mulch the borders and divide perennials.\n\nFor a delayed aeroplane, see flight-tracker.\n\n\
+                ## When not to use\n- Repairing a lawnmower\n";
+    library.write("skills/garden/SKILL.md", format!("---\ndescription: Look after a plot.\n---\n{body}"));
+    assert_eq!(offers(&library, "prune roses, mulch borders"), ["garden"]);
+    for elsewhere in ["repairing lawnmower", "delayed aeroplane"] {
+        assert_eq!(offers(&library, elsewhere), [""; 0], "{elsewhere}");
+    }
+    library.write("routeval.toml", "[router.learned]\nbodies = false\n");
+    assert_eq!(offers(&library, "prune roses, mulch borders"), [""; 0]);
+}

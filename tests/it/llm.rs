@@ -73,7 +73,7 @@ fn asks_an_openai_endpoint_and_records_its_usage() {
         (&request.body["max_completion_tokens"], request.body.get("temperature")),
         (&json!(1024), None)
     );
-    let usage = json!({"calls": 2, "calls_without_usage": 0, "prompt_tokens_per_request": 100.0,
+    let usage = json!({"calls": 2, "replies": 2, "calls_without_usage": 0, "prompt_tokens_per_request": 100.0,
         "input_tokens": 200, "cached_input_tokens": 80, "output_tokens": 6});
     assert_eq!(ran.json()["routers"][0]["usage"], usage);
 }
@@ -229,7 +229,7 @@ fn joins_tool_calls_and_takes_no_list_that_was_cut_off() {
         (reply_with_calls("{\"skill\": [\"calendar\",\n\"gift", &[], true), None, "1 call to make"),
     ] {
         let server = Server::start(move |_, _| answer.clone());
-        let library = library(&server, "reply = 'tool'", &["lunch"]);
+        let library = library(&server, "reply = 'tool'\nmax_tokens = 99", &["lunch"]);
         assert_eq!(fired(&run(&library).json()), expected);
         run(&library).says(again);
     }
@@ -473,7 +473,7 @@ fn a_reply_that_is_no_whole_answer_is_asked_again() {
         let server = Server::start(
             move |_, earlier| if earlier == 0 { response(200, &[], &body) } else { reply("calendar") },
         );
-        let library = library(&server, "", &["lunch"]);
+        let library = library(&server, "max_tokens = 99", &["lunch"]);
         assert_eq!(outcomes(&run(&library).json(), "llm"), [outcome], "{content}");
         run(&library).exits(0).says("1 call to make");
         run(&library).exits(0).says("0 calls to make");
@@ -488,9 +488,9 @@ fn failed_calls_are_billed_but_do_not_price_a_request() {
         _ => reply("calendar"),
     });
     let ran = run(&library(&server, "max_calls = 3", &["lunch", "late", "down", "capped"]));
-    let usage = json!({"calls": 3, "calls_without_usage": 1, "prompt_tokens_per_request": 100.0,
+    let usage = json!({"calls": 3, "replies": 3, "calls_without_usage": 1, "prompt_tokens_per_request": 100.0,
         "input_tokens": 800, "cached_input_tokens": 40, "output_tokens": 3});
-    assert_eq!(ran.says("2 calls took 800 input and 3 output tokens").json()["routers"][0]["usage"], usage);
+    assert_eq!(ran.says("3 calls to llm (2 failed calls, 1 call with no count of tokens) took 800 input and 3 output tokens").json()["routers"][0]["usage"], usage);
 }
 
 #[test]
@@ -544,4 +544,91 @@ fn sends_the_limit_under_its_older_name_when_told_to() {
     run(&library(&server, "send_max_tokens = true\nmax_tokens = 9", &["lunch"])).exits(0);
     let body = &server.received()[0].body;
     assert_eq!((&body["max_tokens"], body.get("max_completion_tokens")), (&json!(9), None));
+}
+
+#[test]
+fn a_reasoning_model_gets_the_room_that_it_needs() {
+    let intents: Vec<_> = (0..14).map(|number| format!("lunch {number}")).collect();
+    let intents: Vec<_> = intents.iter().map(String::as_str).collect();
+    // It thinks for so many tokens, and refuses a limit above the second number.
+    for (thinks, most, settings, exit, requests) in [
+        (3000, 99_999, "", 0, 15),
+        (9000, 99_999, "", 0, 16),
+        (3000, 99_999, "max_tokens = 1024", 1, 10),
+        (3000, 2000, "", 1, 20),
+    ] {
+        let server = Server::start(move |request, _| match request.body["max_completion_tokens"].as_u64() {
+            Some(room) if room > most => response(400, &[], ""),
+            room => reply(if room > Some(thinks) { "calendar" } else { "…" }),
+        });
+        let library = library(&server, &format!("concurrency = 1\n{settings}"), &intents);
+        run(&library).exits(exit).says(if exit == 0 { "pass" } else { "reached `max_tokens`" });
+        assert_eq!(server.received().len(), requests, "{thinks} {most} {settings}");
+        if exit == 0 {
+            run(&library).says("0 calls to make");
+        }
+    }
+}
+
+#[test]
+fn sends_the_effort_and_counts_reasoning_that_only_the_total_shows() {
+    let server = Server::start(|_, _| {
+        let usage = json!({"prompt_tokens": 100, "completion_tokens": 3, "total_tokens": 600});
+        response(
+            200,
+            &[],
+            json!({"choices": [{"message": {"content": "calendar"}}], "usage": usage}).to_string(),
+        )
+    });
+    run(&library(&server, "effort = 'low'", &["lunch"])).says("100 input and 500 output tokens");
+    run(&library(&server, "effort = 'low'\napi = 'anthropic'", &["lunch"]));
+    let [openai, anthropic] = [0, 1].map(|place| server.received()[place].body.clone());
+    assert_eq!([&openai["reasoning_effort"], &anthropic["output_config"]["effort"]], ["low"; 2]);
+    assert_eq!(anthropic["output_config"]["format"]["type"], "json_schema");
+}
+
+#[test]
+fn a_server_that_overruns_the_limit_gets_it_under_its_older_name() {
+    let server = Server::start(|_, _| reply("calendar"));
+    run(&library(&server, "max_tokens = 2", &["lunch", "dinner"])).exits(0);
+    let sent: Vec<_> = server.received().iter().map(|request| request.body["max_tokens"].as_u64()).collect();
+    assert_eq!(sent, [None, Some(2)]);
+}
+
+#[test]
+fn a_schema_with_too_many_names_goes_without_them() {
+    for (skills, most_values, requests) in [(1000, 1000, 2), (60, 100, 3)] {
+        let server = Server::start(move |request, _| {
+            match schema(request).unwrap().to_string().matches("\"job-").count() > most_values {
+                true => response(400, &[], r#"{"error": {"message": "The compiled grammar is too large"}}"#),
+                false => reply(r#"{"skill": "calendar"}"#),
+            }
+        });
+        let library = library(&server, "show = 'resolver'", &["lunch", "dinner"]);
+        for number in 0..skills {
+            library.skill(&format!("job-{number}"), "Odd jobs.", &[&format!("task {number}")]);
+        }
+        assert_eq!(outcomes(&run(&library).json(), "llm"), ["pass"; 2]);
+        let sent = server.received();
+        assert!(sent.len() == requests && system(&sent[1]).contains(&format!("job-{}", skills - 1)));
+    }
+}
+
+#[test]
+fn an_error_counts_for_what_it_means_whatever_its_status() {
+    let error = |message: &str| json!({"error": {"message": message}});
+    let flagged = json!({"error": {"code": 403, "message": "Not this one", "metadata": {"reasons": ["x"]}}});
+    for (status, body, exit, words, requests) in [
+        (400, error("Your credit balance is too low to access the Anthropic API."), 2, "Add credit", 1),
+        (400, json!([error("API key not valid. Please pass a valid API key.")]), 2, "a valid key", 1),
+        (403, flagged, 1, "Not this one", 2),
+        (403, error("Not in your region"), 2, "Not in your region", 1),
+    ] {
+        let server = Server::start(move |request, _| match intent(request) {
+            "bad" => response(status, &[], body.to_string()),
+            _ => reply("calendar"),
+        });
+        run(&library(&server, "", &["bad", "good"])).exits(exit).says(words).never_says("reply = ");
+        assert_eq!(server.received().len(), requests, "{words}");
+    }
 }

@@ -6,17 +6,21 @@ mod agents;
 mod agreement;
 mod allow;
 mod baseline;
+#[cfg(feature = "llm")]
+mod bill;
 mod chain;
 mod check;
 mod common;
 mod compare;
 mod conformance;
+mod copies;
 mod cost;
 #[cfg(feature = "llm")]
 mod decisions;
 #[cfg(feature = "llm")]
 mod describe;
 mod developers;
+mod earlier_turns;
 mod exec;
 mod explain;
 mod fixtures;
@@ -28,7 +32,6 @@ mod harm;
 mod history;
 mod hook;
 mod hook_install;
-mod howto;
 mod html;
 mod hybrid;
 mod import;
@@ -39,8 +42,12 @@ mod learned;
 mod lint;
 #[cfg(feature = "llm")]
 mod llm;
+mod manual;
 mod masking;
 mod mine;
+mod offers;
+#[cfg(unix)]
+mod other_agents;
 mod other_tools;
 mod plugins;
 mod ranking;
@@ -62,8 +69,11 @@ mod shortlist_cost;
 mod since;
 mod skills;
 mod stored;
+mod subagents;
 mod suggest;
 mod sweep;
 mod tier;
+mod tools;
 mod tune;
+mod usage;
 mod writers;

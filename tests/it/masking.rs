@@ -37,7 +37,7 @@ pub fn invocations(command: &str) -> Vec<Vec<&'static str>> {
         "run" => vec![vec!["--all", "--per-skill", "--as-seen"]],
         "explain" | "route" => vec![vec![request], vec!["ask Chinedu Okonkwo about it"], vec!["lunch"]],
         "add" => vec![vec!["lunch with Priya Raman", "--expect", "calendar", "--dry-run"]],
-        "mine" => vec![vec!["--all"]],
+        "mine" | "usage" => vec![vec!["--all"]],
         "generate" => vec![vec!["--dry-run", "--all"]],
         "scrub" => vec![vec!["--all"], vec!["--diff"]],
         "import" => vec![vec!["skills/calendar/routing-eval.jsonl"]],

@@ -12,10 +12,12 @@ pub enum Step<'a> {
     Load(&'a str),
     FailedLoad(&'a str),
     Answer,
+    /// A shell command, with its output if it fails.
+    Run(&'a str, Option<&'a str>),
     /// A line as it is.
     Raw(&'a str),
 }
-use Step::{Answer, Ask, FailedLoad, Invoke, Load, Raw};
+use Step::{Answer, Ask, FailedLoad, Invoke, Load, Raw, Run};
 
 const AGENTS: [&str; 3] = ["claude", "codex", "pi"];
 
@@ -48,6 +50,24 @@ fn records(agent: &str, step: Step<'_>, call: &str) -> Vec<Value> {
             ),
         ],
         ("claude", Answer) => vec![claude("assistant", json!([{"type": "text", "text": "Here."}]))],
+        ("claude", Run(command, failure)) => {
+            let output = format!("Exit code 1\n{}", failure.unwrap_or_default());
+            vec![
+                claude(
+                    "assistant",
+                    json!([{"type": "tool_use", "id": call, "name": "Bash", "input": {"command": command}}]),
+                ),
+                claude(
+                    "user",
+                    json!([{"type": "tool_result", "tool_use_id": call, "content": output, "is_error": failure.is_some()}]),
+                ),
+            ]
+        }
+        ("codex", Run(command, failure)) => vec![
+            json!({"type": "response_item", "payload": {"type": "function_call"}}),
+            codex(json!({"type": "CommandExecution", "id": call, "command": command,
+                "exit_code": u8::from(failure.is_some()), "aggregated_output": failure})),
+        ],
         ("codex", Ask(text)) => vec![typed(text)],
         ("codex", Invoke(skill, words)) => {
             let text =
@@ -79,6 +99,14 @@ fn records(agent: &str, step: Step<'_>, call: &str) -> Vec<Value> {
                 json!([{"type": "toolCall", "id": call, "name": "read", "arguments": {"path": file(skill)}}]),
             ),
             json!({"type": "message", "message": {"role": "toolResult", "toolCallId": call, "isError": is_error}}),
+        ],
+        (_, Run(command, failure)) => vec![
+            pi(
+                "assistant",
+                json!([{"type": "toolCall", "id": call, "name": "bash", "arguments": {"command": command}}]),
+            ),
+            json!({"type": "message", "message": {"role": "toolResult", "toolCallId": call,
+                "isError": failure.is_some(), "content": failure}}),
         ],
         (_, Answer) => vec![pi("assistant", json!([{"type": "text", "text": "Here."}]))],
     }
@@ -172,6 +200,72 @@ fn what_shows_no_choice_of_the_model_is_no_case() {
         ];
         assert_eq!(mined(agent, &steps), expected, "{agent}");
     }
+}
+
+#[test]
+fn a_command_that_shows_a_skill_loads_it_unless_the_skills_are_being_edited() {
+    #[rustfmt::skip]
+    let steps = [
+        Ask("book the room"), Run("cat s/calendar/SKILL.md; rg --files -g AGENTS.md", Some("Body.")), Answer,
+        Ask("find the word"), Run("rg tide s/calendar/SKILL.md", None), Answer,
+        Ask("pick a present"), Run("cat s/gift-advisor/SKILL.md; rg x", Some("cat: s/gift-advisor/SKILL.md: No such file")), Answer,
+        Ask("copy its style"), Run("cat s/calendar/SKILL.md; sed -i s/a/b/ s/gift-advisor/SKILL.md", None), Answer,
+        Ask("proofread the wording"), Run("cat s/gift-advisor/SKILL.md", None), Answer,
+    ];
+    for agent in AGENTS {
+        let expected = ["fired: book the room: calendar -> calendar", "none: find the word:  -> null"];
+        assert_eq!(mined(agent, &steps), expected, "{agent}");
+    }
+}
+
+#[test]
+fn a_skills_source_that_claude_code_comes_upon_is_no_load_unless_a_hook_pointed_to_one() {
+    let offer = json!({"type": "hook_additional_context", "content": ["Read s/calendar/SKILL.md"]});
+    let offer = json!({"type": "attachment", "attachment": offer}).to_string();
+    #[rustfmt::skip]
+    let steps = [
+        Ask("why is the build slow"), Run("rg slow", None), Run("cat ./s/calendar/SKILL.md", None), Answer,
+        Ask("pick a present"), Run("ls", None), Run("cat .claude/skills/gift-advisor/SKILL.md", None), Answer,
+        Ask("book the room"), Raw(&offer), Run("ls", None), Run("cat s/calendar/SKILL.md", None), Answer,
+    ];
+    let expected =
+        ["fired: pick a present: gift-advisor -> gift-advisor", "fired: book the room: calendar -> calendar"];
+    assert_eq!(mined("claude", &steps), expected);
+}
+
+#[test]
+fn once_the_work_is_done_a_skill_on_another_subject_is_the_next_step() {
+    #[rustfmt::skip]
+    let steps = [
+        Ask("add a status line"), Run("make", None), Answer, Invoke("calendar", ""), Answer,
+        Ask("book the flight"), Run("make", None), Answer, Invoke("flight-tracker", ""), Answer,
+        Ask("tidy my calendars"), Run("make", None), Answer, Invoke("calendar", ""), Answer,
+    ];
+    for agent in AGENTS {
+        let expected = [
+            "missed: tidy my calendars:  -> calendar",
+            "none: add a status line:  -> null",
+            "none: book the flight:  -> null",
+        ];
+        assert_eq!(mined(agent, &steps), expected, "{agent}");
+    }
+}
+
+#[test]
+fn attachments_and_approved_plans_are_not_the_users_words() {
+    #[rustfmt::skip]
+    let steps = [
+        Ask("[Image #1] schedule the workshop"), Load("calendar"),
+        Ask("what is wrong with this [Image #2]"), Answer,
+        Ask("Implement the following plan:\n\n# Buy flowers"), Load("gift-advisor"),
+        Ask("<task-notification>Done</task-notification>\nFull transcript available at: /tmp/a"), Answer,
+        Ask("now /flight-tracker for the evening plane"), Load("flight-tracker"),
+    ];
+    let expected = ["fired: schedule the workshop: calendar -> calendar"];
+    assert_eq!(mined("claude", &steps), expected);
+    let wrapped =
+        "# Files mentioned by the user:\n\n## a.png: /tmp/a.png\n\n## My request:\nschedule the workshop";
+    assert_eq!(mined("codex", &[Ask(wrapped), Load("calendar")]), expected);
 }
 
 #[test]
@@ -343,4 +437,52 @@ fn tier_takes_the_usage_and_names_the_skills_that_never_fired() {
     }
     library.run(&["tier", "--budget", "500", "--transcripts"]).says("3 requests in 1 transcript");
     library.run(&["tier", "--budget", "500"]).never_says("Never fired");
+}
+
+#[test]
+fn reads_a_compressed_transcript_and_names_a_damaged_one() {
+    // A Zstandard frame of one stored block.
+    let frame = |part: &[u8]| {
+        [&[0x28, 0xb5, 0x2f, 0xfd, 0, 0x58], &(part.len() << 3 | 1).to_le_bytes()[..3], part].concat()
+    };
+    let (text, library) = (transcript("codex", &DAY), Library::small());
+    let (first, second) = text.as_bytes().split_at(text.len() / 2);
+    library.write("t/a.jsonl.zst", [frame(first), frame(second)].concat());
+    let found = || candidates(&library.json(&["mine", "--from", "t"]));
+    assert!(!found().is_empty() && found() == mined("codex", &DAY));
+    library.write("t/b.jsonl.zst", &frame(first)[..40]);
+    library.run(&["mine", "--from", "t"]).says("could not be read, at b.jsonl.zst");
+}
+
+#[test]
+fn a_follow_up_that_led_to_a_load_can_keep_the_turn_before_it() {
+    let said = format!("{}\n\nShall I invite priya.raman@gmail.com?", "A long plan. ".repeat(200));
+    let blocks = json!([{"type": "text", "text": said}]);
+    for (agent, answer) in [
+        ("claude", json!({"type": "assistant", "message": {"role": "assistant", "content": blocks}})),
+        (
+            "codex",
+            json!({"type": "response_item", "payload": {"type": "message", "role": "assistant", "content": blocks}}),
+        ),
+        ("pi", json!({"type": "message", "message": {"role": "assistant", "content": blocks}})),
+    ] {
+        let (library, answer) = (Library::small(), answer.to_string());
+        #[rustfmt::skip]
+        let steps = [
+            Ask("we should talk about the launch"), Raw(&answer),
+            Ask("yes, do that"), Load("calendar"), Answer,
+            Ask("is the evening plane late"), Load("flight-tracker"), Answer,
+        ];
+        library.write("t/a.jsonl", transcript(agent, &steps));
+        assert_eq!(mined(agent, &steps)[0], "fired: we should talk about the launch: calendar -> calendar");
+        let found = library.json(&["mine", "--from", "t", "--with-history"]);
+        assert_eq!(candidates(&found)[0], "fired: yes, do that: calendar -> calendar", "{agent}");
+        let [kept, next] = &found["candidates"].as_array().unwrap()[..] else { panic!("{found}") };
+        assert_eq!(kept["before"][0], json!({"role": "user", "text": "we should talk about the launch"}));
+        let text = kept["before"][1]["text"].as_str().unwrap();
+        assert!(
+            text.starts_with("Shall I invite") && !text.contains("priya") && next["before"].is_null(),
+            "{found}"
+        );
+    }
 }

@@ -46,9 +46,90 @@ fn each_format_is_found_where_its_tool_keeps_it() {
             {"prompt": "no", "expected_skill": null}]}"#,
             &["2 yes = calendar !gift-advisor", "3 no = any !calendar !gift-advisor"],
         ),
+        ("evals/calendar.prompts.csv", "id,should_trigger,prompt\na,true,yes\nb,false,no", &plain),
+        ("routing-eval.csv", "```csv\nintent,skill\nyes,calendar\n```\n", &["3 yes = calendar"]),
+        (
+            "tests/skill-triggering/prompts/calendar.txt",
+            "\r\n{\"a\": 1}\r\n\r\nb\r\n",
+            &["2 {\"a\": 1}\n\nb = calendar"],
+        ),
+        (
+            "tests/desk/calendar/eval.yaml",
+            "scenarios:\n- {prompt: yes, rubric: [x]}\n- {prompt: a, expect_activation: false}\n- {prompt: b, negative: true}",
+            &[
+                "2 yes = calendar",
+                "1: 1 left out, for want of a routing label",
+                "3: not replayed: `expect_activation: false` lets a scenario pass whether or not the skill fires",
+            ],
+        ),
     ] {
         assert_eq!(read(Library::small().write(name, content), &[]), expected, "{name}");
     }
+}
+
+#[test]
+fn a_vally_stimulus_gives_what_holds_for_its_first_turn() {
+    let check = |rest: &str| format!("graders: [{{type: skill-invocation, {rest}}}]");
+    let stimuli = [
+        format!("prompt: a, {}", check("config: {required: [calendar], disallowed: [gift-advisor]}")),
+        format!("turns: [b, more], {}", check("turn: 0, config: {required: [calendar]}")),
+        format!("turns: [c, more], {}", check("config: {required: [calendar], disallowed: [gift-advisor]}")),
+        format!("turns: [d, more], {}", check("turn: 1, config: {disallowed: [calendar]}")),
+        format!("prompt: e, {}", check("scope: subagent, config: {required: [calendar]}")),
+        format!("prompt: f, {}", check("config: {required: [calendar], forbidden: [gift-advisor]}")),
+        "prompt: g, constraints: {reject_skills: [calendar]}".to_owned(),
+        "prompt: h, expect_activation: false".to_owned(),
+        "prompt: i, graders: [{type: completed}]".to_owned(),
+        "prompt: '${TASK}', expect_activation: true".to_owned(),
+    ];
+    let stimuli = stimuli.map(|fields| format!("- {{{fields}}}\n")).concat();
+    let content = format!("stimuli:\n{stimuli}{}", check("config: {required: [calendar]}"));
+    assert_eq!(
+        read(Library::small().write("evals/desk/calendar/routing.yaml", content), &[]),
+        [
+            "2 a = calendar !gift-advisor",
+            "3 b = calendar",
+            "4 c = any !gift-advisor",
+            "8 g = any !calendar",
+            "9 h = any !calendar",
+            "1: 1 left out, for want of a routing label",
+            "4: not replayed: a skill is checked after the first turn or in a subagent, here and in 2 more of this file's entries",
+            "7: this check of a skill is misspelt or empty",
+            "11: not replayed: the request or a skill's name has a `${parameter}`",
+            "12: not replayed: Vally does not apply `graders` that stand outside a stimulus",
+        ]
+    );
+}
+
+#[test]
+fn scrub_leaves_the_set_up_of_a_stimulus_alone() {
+    let name = "skills/calendar/evaluate/evals/a.eval.yaml";
+    let content = |address: &str| {
+        format!(
+            "stimuli:\n  - prompt: |\n      write\n\n      to {address}\n    environment:\n      \
+             commands: [git config user.email ci@corp.io]\n  - turns:\n    - hello\n    - ask\n      {address}\n    \
+             rubric: [ci@corp.io]\n"
+        )
+    };
+    let library = Library::small();
+    library.write(name, content("priya@corp.io")).run(&["scrub", "--fix"]).exits(0);
+    assert_eq!(library.read(name), content("alice@example.com"));
+}
+
+#[test]
+fn a_name_alone_makes_no_case() {
+    let library = Library::small();
+    library
+        .write("evals/calendar/eval.yaml", "model: [unclosed\nscenarios: 3")
+        .write("evals/calendar.prompts.csv", "act,prompt\npoet,write a poem")
+        .write("tests/skill-triggering/prompts/calendar.txt", "yes")
+        .write("tests/skill-triggering/prompts/negative-1.txt", "no");
+    assert_eq!(
+        read(&library, &[]),
+        ["1 yes = calendar", "1: not replayed: the file is named after no loaded skill"]
+    );
+    library.write("skill-tests.yaml", "skill: calendar\ntests: [{prompt: two, should_trigger: true}]");
+    assert_eq!(read(&library, &[]), ["2 two = calendar", "1: not read: other files of cases come first"]);
 }
 
 #[test]
@@ -159,6 +240,8 @@ fn scrub_fixes_the_files_that_run_leaves_unread() {
             format!(r#"[{{"query": "{request}", "should_trigger": true}}]"#),
         ),
         ("evals/a/prompt.md", request.to_owned()),
+        ("tests/skill-triggering/prompts/calendar.txt", format!("{request}\nnow")),
+        ("tests/calendar/eval.yaml", format!("scenarios:\n- prompt: {request} today\n  rubric: [x]")),
         (
             "more.yaml",
             format!("- vars: {{prompt: {request}}}\n  assert: [{{type: skill-used, value: calendar}}]"),

@@ -267,7 +267,7 @@ fn each_package_of_a_monorepo_brings_its_skills_and_cases() {
     );
     assert_eq!(ids(&library, &[]), ids(&library, &CLAUDE));
     assert_eq!(ids(&library, &CLAUDE), "apps/phone:ship! icons! ship");
-    library.run(&["run", "--runtime", "claude-code"]).exits(0).says("3 skills, 1 case");
+    library.run(&["run", "--runtime", "claude-code"]).exits(0).says("among 3 skills").says("of 1 case");
     let list = library.json(&["list", "--runtime", "claude-code"]);
     assert_eq!(column(&list["skills"], "listed_as"), [&Value::Null, &Value::Null, &json!("ship")]);
 }
@@ -465,7 +465,7 @@ fn a_marketplace_that_is_a_broken_link_is_the_one_cause() {
         std::fs::remove_file(library.path(MARKETPLACE)).unwrap();
         std::os::unix::fs::symlink("../gone.json", library.path(MARKETPLACE)).unwrap();
         let record = library.run(&["check", "--format=json"]).exits(1).json();
-        assert_eq!(column(&record["diagnostics"], "file"), [MARKETPLACE; 2], "{}", record["diagnostics"]);
+        assert_eq!(column(&record["diagnostics"], "file"), [MARKETPLACE], "{}", record["diagnostics"]);
         assert_eq!(record["check"]["agents"][0]["listed"], 1);
     }
 }

@@ -152,3 +152,33 @@ fn no_mark_is_written_into_a_skill() {
     let after = library.read("skills/calendar/SKILL.md");
     assert!(after != before && after.matches(&secret()).count() == before.matches(&secret()).count());
 }
+
+#[test]
+fn an_error_hides_denylisted_names() {
+    let library = Library::small();
+    library.cases(&[("gift idea", "gift-advisor")]).write("names.txt", LISTED);
+    library.write("routeval.toml", format!("routers = [\"{LISTED}\"]\n"));
+    library.run(&["run"]).exits(2).says(LISTED);
+    library.run(&["run", "--denylist", "names.txt"]).exits(2).says("[denylist]").never_says(LISTED);
+    library
+        .write("routeval.toml", format!("routers = [\"{LISTED}\"]\n[privacy]\ndenylist = [\"names.txt\"]\n"));
+    library.run(&["run"]).exits(2).says("[denylist]").never_says(LISTED);
+    library.write("routeval.toml", format!("{LISTED} = 1\n"));
+    library.run(&["run", "--denylist", "names.txt"]).exits(2).says("[denylist]").never_says(LISTED);
+}
+
+#[test]
+fn report_hides_denylisted_names_in_a_revealed_record() {
+    let library = Library::small();
+    library.cases(&[(&format!("gift idea {LISTED}"), "gift-advisor")]).write("names.txt", LISTED);
+    // With no findings in the record, only the denylist knows the name.
+    library.write(
+        "record.json",
+        library.run(&["run", "--reveal", "--privacy", "off", "--format", "json"]).stdout,
+    );
+    library.write("routeval.toml", "[privacy]\ndenylist = [\"names.txt\"]\n");
+    library.run(&["report", "record.json", "--format", "json", "--reveal"]).says(LISTED);
+    for format in ["json", "html"] {
+        library.run(&["report", "record.json", "--format", format]).says("[denylist]").never_says(LISTED);
+    }
+}

@@ -78,7 +78,7 @@ fn the_index_scores_as_the_router_does_and_other_routers_need_none() {
     let library = Library::example();
     assert_eq!(offered(&library, "track my flight", &["--router", "bm25"])[0], "flight-tracker");
     assert!(slots(&library).is_empty());
-    let request = "has the plane from the coast landed yet";
+    let request = "has my flight from the coast landed yet";
     let explained = library.json(&["explain", request, "--router", "learned"]);
     for _ in ["cold", "warm"] {
         let found = library.json(&["route", request]);
@@ -107,6 +107,23 @@ fn plans_a_compound_request_by_events_and_hooks() {
     steps.sort();
     skills.sort();
     assert_eq!((steps.len(), steps), (2, skills));
+}
+
+#[test]
+fn a_plan_follows_the_order_that_the_request_gives() {
+    let library = small();
+    skill_with(&library, "mailer", "Send an email to the team.", "");
+    skill_with(&library, "charts", "Draw a chart of sales figures.", "");
+    for router in ["learned", "chain"] {
+        for (joint, first, stages) in
+            [(" and", "mailer", [1, 1]), (", and then", "mailer", [1, 2]), (" after you", "charts", [1, 2])]
+        {
+            let request = format!("send an email to the team{joint} draw a chart of sales figures");
+            let plan = &library.json(&["route", &request, "--router", router])["plan"];
+            assert_eq!(column(plan, "stage"), stages, "{router}: {request}");
+            assert_eq!(plan[0]["skill"], first);
+        }
+    }
 }
 
 #[test]
@@ -199,9 +216,26 @@ fn does_no_more_work_than_a_change_needs() {
     library.write("notes.txt", "").write("skills/calendar/.SKILL.md.swp", "");
     offered(&library, PLANE, &[library.path("").canonicalize().unwrap().to_str().unwrap()]);
     assert_eq!((slots(&library).len(), written(&library, "library")), (1, cards));
-    library.write("skills/calendar/SKILL.md", library.read("skills/calendar/SKILL.md") + "Step one.\n");
+    library.write(
+        "skills/calendar/SKILL.md",
+        library.read("skills/calendar/SKILL.md").replacen("---\n", "---\nlicense: MIT\n", 1),
+    );
     offered(&library, PLANE, &[]);
     assert!(written(&library, "library") > cards && written(&library, "model") == model);
+}
+
+#[test]
+fn the_index_tells_a_trigger_from_a_refusal_and_holds_no_name_from_either() {
+    let library = small();
+    library.write("names.txt", "Quillfeather\n");
+    library.skill("quiet", "Silence alerts without waking Quillfeather.", &["do not disturb Quillfeather"]);
+    for _ in ["cold", "warm"] {
+        assert_eq!(offered(&library, "do not disturb Quillfeather", &["--denylist", "names.txt"]), ["quiet"]);
+    }
+    for shelf in ["library", "model"] {
+        let stored = fs::read(slots(&library)[0].join(shelf)).unwrap();
+        assert!(!String::from_utf8_lossy(&stored).to_lowercase().contains("quillfeather"), "{shelf}");
+    }
 }
 
 #[test]

@@ -56,6 +56,24 @@ fn outcomes_and_figures_match_a_count_by_hand() {
         (&json!("gift-advisor"), &json!(1.0 / 3.0), &json!(0.5))
     );
     assert_eq!(metrics["thieves"][0], json!({"skill": "gift-advisor", "cases": 2}));
+    // The skill that made a case ambiguous fired wrongly, and took nothing.
+    assert_eq!(metrics["per_skill"][0]["stolen"], 1);
+    assert_eq!(metrics["thieves"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn ndcg_discounts_by_rank_and_compare_works_it_out_for_an_old_record() {
+    let library = Library::small();
+    library.cases(&[
+        ("housewarming gift idea", "gift-advisor"),
+        ("a birthday gift idea, suggest presents at the gates", "flight-tracker"),
+        ("zxqv", "calendar"),
+        ("good morning", ""),
+    ]);
+    let mut record = library.json(&["run", "--router", "bm25,trigger"]);
+    let ndcg = record["routers"][0]["metrics"].as_object_mut().unwrap().remove("ndcg_at_5").unwrap();
+    assert!((ndcg.as_f64().unwrap() - (1.0 + 1.0 / 3_f64.log2()) / 3.0).abs() < 1e-12, "{ndcg}");
+    library.write("old.json", record.to_string()).run(&["compare", "old.json"]).exits(0).says("0.544");
 }
 
 #[test]
@@ -75,7 +93,7 @@ fn a_misroute_says_what_fired_and_where_that_is_written() {
         .exits(1)
         .says("routing-eval.jsonl:3 misrouted \"put the housewarming in the diary\" expected calendar; fired gift-advisor")
         .says("gift-advisor: \"housewarming\" in its trigger, skills/gift-advisor/SKILL.md:6")
-        .says("Skills that steal most: gift-advisor (2)")
+        .says("Most often fired wrongly: gift-advisor (2)")
         .says("4 of 6 cases failed");
 }
 
@@ -299,4 +317,22 @@ fn written_mined_and_generated_cases_are_reported_apart() {
     library.run(&["check"]).says("generated (model-labelled)");
     library.run(&["run", "--format", "markdown"]).says("50.0% of 2");
     library.run(&["run", "--format", "csv"]).says("blocking,origin").says(",mined");
+}
+
+#[test]
+fn it_says_what_it_routed_on_and_when_the_agent_loads_no_skill() {
+    let library = Library::small();
+    library.cases(&[("track my flight", "flight-tracker")]);
+    library.run(&["run"]).says("reading descriptions and triggers").never_says("loads none");
+    library.write(".claude-plugin/plugin.json", r#"{"name": "kit"}"#);
+    std::fs::rename(library.path("skills"), library.path("kept")).unwrap();
+    library.run(&["run"]).says("claude-code loads none of these skills");
+}
+
+#[test]
+fn a_lead_of_one_case_makes_no_router_the_best() {
+    let library = Library::small();
+    library.cases(&[("gift idea", "gift-advisor"), ("cancel meetings", "calendar")]);
+    let ran = library.run(&["run", "--router", "trigger,bm25"]);
+    assert_eq!(ran.stdout.lines().next(), Some("The trigger router passes 1 of 2 cases; bm25 passes 2"));
 }

@@ -558,3 +558,117 @@ fn the_shell_chooses_claude_codes_model_only_with_user() {
         assert_eq!(Ran::from(command.output().unwrap()).json()["room"]["limit"], limit);
     }
 }
+
+const SOUND: &str = "name: tides\ndescription: Reads tide tables. Use when asked about the tide.";
+const WITH_COLON: &str = "name: gifts\ndescription: Use when: someone asks for a birthday present";
+
+fn agents(library: &Library, args: &[&str]) -> Vec<String> {
+    let record = library.run(&[&["check", "--format", "json"], args].concat()).json();
+    column(&record["check"]["agents"], "name").iter().map(|name| name.as_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn a_guest_is_detected_only_by_a_skills_folder_of_its_own() {
+    for (folder, agent) in [
+        (".github/skills", "copilot"),
+        (".opencode/skills", "opencode"),
+        (".opencode/skill", "opencode"),
+        (".gemini/skills", "gemini"),
+        (".cursor/skills", "cursor"),
+    ] {
+        let library = Library::empty();
+        put(&library, &format!("{folder}/tides"), SOUND);
+        assert_eq!(agents(&library, &[]), [agent]);
+        assert_eq!(agents(&library, &[folder]), [agent]);
+        put(&library, ".agents/skills/tides", SOUND);
+        assert_eq!(agents(&library, &[]), ["codex", agent]);
+    }
+    let library = Library::empty();
+    put(&library, ".claude/skills/gifts", WITH_COLON);
+    for file in
+        [".github/copilot-instructions.md", ".gemini/config.yaml", ".cursor/rules/a.mdc", "opencode.json"]
+    {
+        library.write(file, "");
+    }
+    assert_eq!(agents(&library, &[]), ["claude-code"]);
+    library.run(&["check"]).exits(0).says("dropped if installed: copilot 1, pi 1");
+    library.run(&["check", "--runtime", "claude-code"]).exits(0).never_says("copilot");
+    library.run(&["check", "--runtime", "cursor"]).says("not checked against the program");
+}
+
+#[test]
+fn copilots_users_are_told_what_it_drops_and_how_to_mend_it() {
+    let library = Library::empty();
+    put(&library, ".github/skills/gifts", WITH_COLON);
+    put(&library, ".github/skills/long", &format!("name: long\ndescription: {}", "x".repeat(1025)));
+    for index in 0..300 {
+        put(&library, &format!(".github/skills/s{index:03}"), &format!("description: {}", "x".repeat(200)));
+    }
+    let ran = library.run(&["check", "--all"]);
+    ran.exits(1).says("`description` has an unquoted `: `").says("in one pair of quotes");
+    ran.says("1,025 characters, over the limit of 1,024").says("lists 250 skills by name alone");
+    let text = printed(&library, &[]);
+    assert!(
+        text.starts_with("<available_skills>\n<skill>\n  <name>s000</name>\n  <description>xx"),
+        "{text}"
+    );
+    assert!(text.contains("</location>\n</skill>\nAdditional skills available (invoke by name): s050, s051"));
+}
+
+#[test]
+fn a_baseline_does_not_fail_for_an_agent_that_it_does_not_know() {
+    let library = Library::empty();
+    put(&library, ".claude/skills/gifts", WITH_COLON);
+    library.write("routeval.toml", "[gate]\nmax_tokens = 60\n");
+    library.run(&["accept"]).exits(0);
+    put(&library, ".github/skills/tides", SOUND);
+    library.run(&["check"]).exits(0).says("the baseline does not know copilot");
+    library.write("routeval.toml", "");
+    library.run(&["accept"]).exits(0);
+    put(&library, ".github/skills/other", &WITH_COLON.replace("gifts", "other"));
+    library.run(&["check"]).exits(1).says("copilot drops this skill");
+}
+
+#[test]
+fn a_tier_plan_switches_skills_off_in_each_guests_own_settings() {
+    for (agent, fragment, live) in [
+        ("copilot", "settings.fragment.json", "home/.copilot/settings.json"),
+        ("opencode", "opencode.fragment.json", "opencode.json"),
+        ("gemini", "settings.fragment.json", ".gemini/settings.json"),
+    ] {
+        let library = Library::empty();
+        for name in ["gifts", "tides", "trains", "violins"] {
+            let about = format!("Knows about {name}. ").repeat(20);
+            put(
+                &library,
+                &format!(".agents/skills/{name}"),
+                &format!("name: {name}\ndescription: {about}\ntriggers: [about {name}]"),
+            );
+        }
+        library
+            .run(&["tier", "--runtime", agent, "--budget", "220", "--pin", "tides", "--write", "plan"])
+            .exits(0);
+        library.write(live, library.read(&format!("plan/{fragment}")));
+        assert_eq!(
+            tiers(&library, &["--runtime", agent, "--user"]),
+            "gifts:B tides:A trains:B violins:B",
+            "{agent}"
+        );
+    }
+}
+
+#[test]
+fn since_sees_a_guests_folder_and_settings() {
+    let library = Library::empty();
+    put(&library, ".gemini/skills/tides", SOUND);
+    put(&library, ".opencode/skill/tides", SOUND);
+    library.write(".gemini/settings.json", r#"{"skills": {"disabled": ["tides"]}}"#);
+    for args in [&["init", "-q"][..], &["add", "."], &["commit", "-qm", "Start"]] {
+        let mut git = std::process::Command::new("git");
+        git.args(["-c", "user.name=A", "-c", "user.email=a@example.com", "-c", "commit.gpgsign=false"]);
+        assert!(git.args(args).current_dir(library.path("")).status().unwrap().success());
+    }
+    library.run(&["check", "--since", "HEAD"]).exits(0);
+    library.write("opencode.jsonc", r#"{"permission": {"skill": {"t*": "deny"}}}"#);
+    library.run(&["check", "--since", "HEAD"]).exits(1).says("tides leaves the manifest of opencode (");
+}

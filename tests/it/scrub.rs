@@ -141,7 +141,7 @@ fn an_allowance_covers_its_own_case_and_nothing_else() {
         .says("routeval scrub --allow routing-eval.jsonl:2");
 
     library.write("routeval.toml", "[privacy]\nallow = [\"Ada Lovelace\"]\nplaceholders = [\"Kwame\"]\n");
-    library.run(&["scrub"]).exits(0).says("No real entity found");
+    library.run(&["scrub"]).exits(0).says("No real names or secrets");
 }
 
 #[test]
@@ -333,7 +333,7 @@ fn a_fix_changes_only_the_entities() {
         "\"card-example\"",
     ]);
     assert_eq!(library.read(CASES), after);
-    library.run(&["scrub", "--fix"]).exits(0).says("No real entity found");
+    library.run(&["scrub", "--fix"]).exits(0).says("No real names or secrets");
     assert_eq!(library.read(CASES), after);
 }
 
@@ -372,7 +372,7 @@ fn other_tools_files_are_checked_and_fixed_too() {
         .run(&[&["scrub", "--fix"], &chosen[..]].concat())
         .exits(1)
         .says("by hand")
-        .never_says("No real entity")
+        .never_says("No real names")
         .never_says("heron");
 }
 
@@ -521,7 +521,7 @@ fn no_text_makes_a_fix_panic_or_leaves_a_finding() {
 
 #[test]
 fn the_example_library_is_clean() {
-    Library::example().run(&["scrub"]).exits(0).says("No real entity found");
+    Library::example().run(&["scrub"]).exits(0).says("No real names or secrets");
 }
 
 #[test]

@@ -124,6 +124,55 @@ fn is_the_default_hybrids_first_member_and_gives_evidence() {
     );
 }
 
+fn learned(library: &Library) -> Value {
+    library.write("routeval.toml", "[router.learned-semantic]\nmodel = 'tiny'\n");
+    Ran::from(command(library, &["--router", "learned-semantic,learned"]).output().unwrap()).json()
+}
+
+#[test]
+fn learned_semantic_finds_a_skill_that_shares_no_word() {
+    let library = with_folder();
+    let record = learned(library.cases(&[("find a souvenir", "gift-advisor"), ("hello there", "")]));
+    assert_eq!(outcomes(&record, "learned-semantic"), ["pass"; 2]);
+    assert_eq!(outcomes(&record, "learned")[0], "missed");
+}
+
+#[test]
+fn learned_semantic_is_not_taught_the_case_that_it_is_asked() {
+    let library = with_folder();
+    library.skill("weather", "Forecasts", &[]).skill("flight-tracker", "Delays", &[]);
+    let record = learned(library.cases(&[("airline planes", "weather")]));
+    assert_eq!(record["cases"][0]["results"]["learned-semantic"]["best"]["skill"], "flight-tracker");
+}
+
+#[test]
+fn learned_semantic_is_learned_on_text_that_the_model_cannot_read() {
+    let library = with_folder();
+    library.skill("weather", "查询天气预报", &[]);
+    let record = learned(library.cases(&[("airline 明天的天气预报", "weather"), ("天气预报", "weather")]));
+    for case in record["cases"].as_array().unwrap() {
+        assert_eq!(case["results"]["learned-semantic"]["best"]["skill"], "weather");
+        assert_eq!(case["results"]["learned-semantic"]["ranking"], case["results"]["learned"]["ranking"]);
+    }
+}
+
+#[test]
+fn hybrid_ranks_as_bm25_on_short_chinese_requests_in_an_english_library() {
+    let library = with_folder();
+    library.skill("weather", "查询天气预报", &[]).skill("news", "每天的新闻预告", &[]);
+    library.cases(&[("天气预报", "weather"), ("airline 明天的天气", "weather")]);
+    let record = Ran::from(command(&library, &["--router", "hybrid,bm25"]).output().unwrap()).json();
+    for case in record["cases"].as_array().unwrap() {
+        let [hybrid, bm25] =
+            ["hybrid", "bm25"].map(|name| case["results"][name]["ranking"].as_array().unwrap());
+        assert_eq!((hybrid.len(), bm25.len()), (2, 2));
+        for (hybrid, bm25) in hybrid.iter().zip(bm25) {
+            assert_eq!(hybrid["skill"], bm25["skill"]);
+            assert!((hybrid["score"].as_f64().unwrap() - 0.8 * bm25["score"].as_f64().unwrap()).abs() < 1e-6);
+        }
+    }
+}
+
 #[test]
 fn the_record_is_the_same_whatever_the_state_of_the_cache() {
     let library = with_folder();

@@ -54,10 +54,10 @@ fn every_skill_file_is_loaded_or_named_with_a_reason() {
     assert_eq!(
         problems(&list),
         [
-            "not-searched .cursor/skills",
             "not-searched plugin/skills",
             "copied-skill plugin/skills/a/SKILL.md",
-            // Once for Claude Code and once for Codex, each with its own remedy.
+            // For Claude Code, Codex and Cursor, each with its own remedy.
+            "unsupported-skills-folder skills",
             "unsupported-skills-folder skills",
             "unsupported-skills-folder skills",
             "hidden-skill skills/.drafts/draft/SKILL.md",
@@ -94,7 +94,7 @@ fn one_skills_cases_still_face_its_rivals() {
     );
     let ran: crate::common::Ran =
         library.command(&["run"]).current_dir(library.path("skills/calendar")).output().unwrap().into();
-    ran.exits(1).says("3 skills, 1 case:").says("fired gift-advisor");
+    ran.exits(1).says("among 3 skills").says("of 1 case").says("fired gift-advisor");
 }
 
 #[test]
@@ -104,7 +104,7 @@ fn a_copied_skill_does_not_double_its_cases() {
         library.write(&format!("{root}/a/SKILL.md"), SKILL);
         library.write(&format!("{root}/a/routing-eval.jsonl"), r#"{"intent": "hi", "expected_skill": null}"#);
     }
-    library.run(&["run"]).exits(0).says("1 skill, 1 case:");
+    library.run(&["run"]).exits(0).says("among 1 skill,").says("of 1 case");
 }
 
 #[cfg(unix)]
@@ -213,7 +213,7 @@ fn broken_yaml_is_recovered_with_a_warning() {
     assert_eq!(read("---\ndescription: Open.\n\n# Body").0, "Open.");
     let library = Library::empty();
     library.write("skills/a/SKILL.md", "---\nname: a\ndescription: Use when: deploying\n---\n");
-    library.run(&["list"]).exits(0).says("skills/a/SKILL.md:3").says("strict runtimes drop this skill");
+    library.run(&["list"]).exits(0).says("skills/a/SKILL.md:3").says("strict agents drop this skill");
 }
 
 #[test]

@@ -63,6 +63,6 @@ fn the_chart_is_well_formed_whatever_the_names() {
 fn one_skill_and_no_fixtures_still_give_tokens() {
     let library = Library::empty();
     library.skill("only", "The only one.", &[]);
-    library.run(&["sweep"]).exits(0).says("no fixtures").says("drafted for the 1 skill");
+    library.run(&["sweep"]).exits(0).says("no cases").says("drafted for the 1 skill");
     library.run(&["sweep", "--format", "svg"]).exits(0).never_says("NaN");
 }

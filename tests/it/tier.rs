@@ -19,7 +19,7 @@ fn a_plan_fits_its_budget_and_leaves_nothing_unreachable() {
     assert_eq!(placed(&plan, "signal-detector")["reason"], "always-on");
     assert_eq!(placed(&plan, "weather")["reason"], "pinned");
     assert_eq!(plan, library.json(&["tier", "--budget", "900", "--pin", "weather", "--jobs", "1"]));
-    library.run(&["tier", "--budget", "50", "--write", "plan"]).exits(1).says("Raise --budget");
+    library.run(&["tier", "--budget", "50", "--write", "plan"]).exits(1).says("raise --budget");
     assert!(!library.path("plan").exists());
     library.run(&["tier", "--budget", "900", "--pin", "wether"]).exits(2).says("Did you mean `weather`?");
 }

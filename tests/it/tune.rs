@@ -132,14 +132,14 @@ fn too_few_cases_are_refused_with_a_remedy() {
         .cases(&only("gift-advisor"))
         .run(&["tune", "--write"])
         .exits(2)
-        .says("have 0")
+        .says("has 0")
         .says("--expect none");
     library.cases(&only("")).run(&["tune"]).exits(2).says("5 positive cases");
     library
         .cases(&cases[..8])
         .run(&["tune", "--folds", "2"])
         .exits(2)
-        .says("5 null cases, and the fixtures have 4");
+        .says("5 null cases, and the library has 4");
     library.cases(&cases).run(&["tune", "--folds", "10"]).exits(2).says("--folds 6");
     library.run(&["tune", "--router", "trigger", "--write"]).exits(2).says("--router bm25");
     library.run(&["tune"]).exits(0).says("each moves the mean by 8.3 points");

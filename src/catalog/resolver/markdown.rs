@@ -55,7 +55,7 @@ impl Joined {
 }
 
 /// Blanks code fences, HTML comments and no-break spaces. Everything else keeps its line and column.
-pub(super) fn without_code_and_comments(text: &str) -> String {
+pub(crate) fn without_code_and_comments(text: &str) -> String {
     let mut visible = String::with_capacity(text.len());
     let mut fence: Option<&str> = None;
     let mut in_comment = false;

@@ -12,6 +12,7 @@ mod table;
 use std::path::PathBuf;
 
 pub(crate) use list::is_row_name;
+pub(crate) use markdown::without_code_and_comments;
 
 use super::folder::{distinct_paths, files_in};
 use super::{Catalog, Origin, Role, Trigger, name_in_label};
@@ -115,7 +116,10 @@ fn section_rows(section: &[markdown::Block], is_skill: IsSkill<'_>) -> Vec<Row> 
 
 pub(super) fn read_into(catalog: &mut Catalog) {
     let layout = &catalog.layout;
-    let own = layout.roots.iter().filter(|root| root.role != Role::Rival && !root.holds_commands);
+    let own = layout
+        .roots
+        .iter()
+        .filter(|root| root.role != Role::Rival && !root.holds_commands && !root.holds_subagents);
     let near_roots = own.flat_map(|root| [root.folder.clone(), file::parent(&root.folder)]);
     let folders = distinct_paths(near_roots.chain([layout.base.clone()]));
     let names = ["RESOLVER.md", "AGENTS.md"];

@@ -46,7 +46,7 @@ pub(in crate::cli) fn give_up(error: &Error) -> Exit {
 
 fn report(agent: Option<&str>, took: Duration, error: &Error) {
     console::error(error);
-    journal::add(agent, took, true, redact::of_secrets().text(&error.to_string()).into_owned());
+    journal::add(agent, took, true, redact::message(&error.to_string()));
 }
 
 /// The result of `work`, unless it panics or is late. Late work ends with the process.

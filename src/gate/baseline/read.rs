@@ -127,7 +127,7 @@ impl Baseline {
         for line in lines {
             if let Ok(skill) = serde_json::from_str::<SkillState>(line.text) {
                 if skills.insert(skill.skill.clone(), skill).is_some() {
-                    return Err(corrupt(line.number, "this skill stands twice"));
+                    return Err(corrupt(line.number, "this skill has two lines"));
                 }
                 continue;
             }
@@ -138,7 +138,7 @@ impl Baseline {
                     corrupt(line.number, "this line is not a case with an outcome for each router")
                 })?;
             if entries.insert(entry.id.clone(), entry).is_some() {
-                return Err(corrupt(line.number, "this case stands twice"));
+                return Err(corrupt(line.number, "this case has two lines"));
             }
         }
         let snapshot = (header.version > 1).then_some(Snapshot { facts, skills });

@@ -56,7 +56,7 @@ pub(super) fn fewer_cases(before: &Baseline, now: &Inspection, changes: &Changes
     }
     let each = fewer.into_iter().map(|(skill, had, has)| {
         let message = match skill.as_str() {
-            NO_SKILL => format!("{} expected no skill, and now {has} do", count(had, "case")),
+            NO_SKILL => format!("{} expected no skill, and that number is now {has}", count(had, "case")),
             _ => format!("{skill} had {}, and has {has}", count(had, "case")),
         };
         harm(Code::FewerCases, Severity::Error, skill, source(skill), message, fix)

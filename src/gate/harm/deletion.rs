@@ -26,7 +26,7 @@ pub(super) fn harms(pairs: &[Pair<'_>], level: Option<Severity>, now: &Inspectio
         }
         let what_happened = new.map_or("is gone".to_owned(), |new| format!("is now {}", new.skill));
         for (_, source) in now.stale_entries.iter().filter(|(entry, _)| **entry == *name) {
-            let message = format!("this manifest still names {name}, which {what_happened}");
+            let message = format!("this file still names {name}, which {what_happened}");
             harms.push(harm(
                 Code::DeletedSkill,
                 Severity::Error,
@@ -49,7 +49,7 @@ pub(super) fn harms(pairs: &[Pair<'_>], level: Option<Severity>, now: &Inspectio
 
 fn deleted(old: &SkillState, severity: Severity, now: &Inspection) -> Harm {
     let source = Source::of(&now.base.join(&old.file));
-    let message = format!("{} is gone, and no new skill has its description", old.skill);
+    let message = format!("{} is gone, and nothing new has its description", old.skill);
     harm(Code::DeletedSkill, severity, &old.skill, source, message, "Restore it.")
 }
 

@@ -107,7 +107,7 @@ fn cause(old: &SkillState, new: &SkillState, listing: &str, before: &Facts, now:
         }
         (HOOK, _) => {
             let fix = "Install it again with `routeval hook install`, or list these skills.";
-            because(in_base(&folder(new)), "the hook is gone, and no listing describes them".into(), fix)
+            because(in_base(&folder(new)), "the hook is gone, and no manifest describes them".into(), fix)
         }
         (ONCE_INSTALLED, _) => {
             Cause { source: now.source_of(&new.skill), why: None, fix: "Undo what hides it.".into() }
@@ -120,7 +120,7 @@ fn cause(old: &SkillState, new: &SkillState, listing: &str, before: &Facts, now:
             because(
                 in_base(&folder(new)),
                 why,
-                &format!("Move the skills back to {}, or link to them there.", folder(old)),
+                &format!("Move them back to {}, or link to them there.", folder(old)),
             )
         }
         _ => {
@@ -135,11 +135,11 @@ fn cause(old: &SkillState, new: &SkillState, listing: &str, before: &Facts, now:
 fn fall(Cause { source, why, fix }: Cause, losses: &Losses<'_>) -> Harm {
     let listings = list_of(&losses.listings);
     let mut message = match (&losses.skills[..], losses.is_unlisted) {
-        ([skill], true) => format!("{skill} leaves the listing of {listings}"),
-        ([skill], false) => format!("{skill} loses its description in the listing of {listings}"),
-        (skills, true) => format!("{} leave the listing of {listings}", several(skills)),
+        ([skill], true) => format!("{skill} leaves the manifest of {listings}"),
+        ([skill], false) => format!("{skill} loses its description in the manifest of {listings}"),
+        (skills, true) => format!("{} leave the manifest of {listings}", several(skills)),
         (skills, false) => {
-            format!("{} lose their descriptions in the listing of {listings}", several(skills))
+            format!("{} lose their descriptions in the manifest of {listings}", several(skills))
         }
     };
     message.extend(why.map(|why| format!(" ({why})")));
@@ -147,7 +147,8 @@ fn fall(Cause { source, why, fix }: Cause, losses: &Losses<'_>) -> Harm {
 }
 
 fn several(skills: &[&str]) -> String {
-    format!("{} ({})", count(skills.len(), "skill"), list_of(skills))
+    let noun = if skills.iter().all(|id| id.starts_with("agent:")) { "subagent" } else { "skill" };
+    format!("{} ({})", count(skills.len(), noun), list_of(skills))
 }
 
 /// A description that an agent now cuts to less than half of what it showed, and of what is written.

@@ -22,7 +22,7 @@ pub(crate) use rewording::of_rewording;
 use super::baseline::Baseline;
 use super::inspection::Inspection;
 use super::policy::{HarmRule, Policy};
-use super::snapshot::Facts;
+use super::snapshot::{Facts, of_kind};
 use crate::diagnostic::{Code, Diagnostic, Severity, Source};
 use crate::record::{Changes, Harm};
 use pairs::Pair;
@@ -48,11 +48,14 @@ pub(super) fn assess(
         let [old, new] = [&*old, &now.snapshot]
             .map(|side| if is_same_agent { Cow::Borrowed(side) } else { Cow::Owned(side.uncut()) });
         if old.skills != new.skills || old.facts.agents != new.facts.agents {
-            let mut pairs = pairs::pair(&old.skills, &new.skills, renamed);
-            pairs.retain(|pair| !is_partial || pair.after.is_some());
-            note_edits(&mut changes, &pairs);
-            if policy.harms == HarmRule::All {
-                changes.harms = to_skills(&pairs, &old.facts, now, policy);
+            for subagents in [false].into_iter().chain(old.facts.knows_subagents.then_some(true)) {
+                let [then, today] = [&old, &new].map(|side| of_kind(&side.skills, subagents));
+                let mut pairs = pairs::pair(&then, &today, renamed);
+                pairs.retain(|pair| !is_partial || pair.after.is_some());
+                note_edits(&mut changes, &pairs);
+                if policy.harms == HarmRule::All {
+                    changes.harms.extend(to_skills(&pairs, &old.facts, now, policy));
+                }
             }
         }
         if policy.harms == HarmRule::All {
@@ -149,7 +152,7 @@ impl Harm {
             .collect();
         let mut diagnostic = self.diagnostic.clone();
         if !quoted.is_empty() {
-            diagnostic.message += &format!(". Such as: {}", quoted.join(", "));
+            diagnostic.message += &format!(". Requests at stake: {}", quoted.join(", "));
         }
         diagnostic
     }

@@ -6,7 +6,7 @@ use super::{pairs, wording};
 use crate::catalog::{Catalog, Skill, Tier};
 use crate::diagnostic::Source;
 use crate::fixture::{Case, Expected};
-use crate::gate::snapshot::SkillState;
+use crate::gate::snapshot::{SkillState, of_kind};
 use crate::record::Harm;
 use crate::runtime::Visibility;
 
@@ -25,10 +25,11 @@ pub(crate) fn of_rewording(before: &Catalog, after: &Catalog, cases: &[Case]) ->
     };
     let body_of = |skill: &str| after.find(skill).map_or("", |id| after.skill(id).body());
     let (old, new) = (states(before), states(after));
-    let mut harms =
-        wording::harms(&pairs::pair(&old, &new, &BTreeMap::new()), &requests, &source_of, &body_of);
-    harms.retain(|harm| harm.diagnostic.is_error());
-    harms
+    let among = |subagents| {
+        let (old, new) = (of_kind(&old, subagents), of_kind(&new, subagents));
+        wording::harms(&pairs::pair(&old, &new, &BTreeMap::new()), &requests, &source_of, &body_of)
+    };
+    [false, true].into_iter().flat_map(among).filter(|harm| harm.diagnostic.is_error()).collect()
 }
 
 fn states(catalog: &Catalog) -> BTreeMap<String, SkillState> {
@@ -36,6 +37,7 @@ fn states(catalog: &Catalog) -> BTreeMap<String, SkillState> {
         let visibility = if skill.tier == Tier::A { Visibility::Described } else { Visibility::Absent };
         let state = SkillState {
             skill: skill.name.to_string(),
+            is_subagent: skill.is_subagent(),
             file: skill.source.file.to_string(),
             description: skill.prose(),
             listed: [(String::new(), visibility)].into(),

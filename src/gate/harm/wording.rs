@@ -48,7 +48,7 @@ pub(super) fn harms<'b>(
     // One edit can trip several rules. The first failure is the nearest to its cause.
     harms.sort_by_key(|harm| !harm.diagnostic.is_error());
     let mut blamed = HashSet::default();
-    harms.retain(|harm| blamed.insert((harm.diagnostic.source.file.clone(), harm.diagnostic.source.line)));
+    harms.retain(|harm| blamed.insert(harm.diagnostic.source.clone()));
     harms
 }
 
@@ -73,7 +73,7 @@ fn instruction(pair: &Pair<'_>, source_of: SourceOf<'_>) -> Option<Harm> {
     let effect = match found.instruction {
         Instruction::Never => "tells a model not to use it, whatever the request",
         Instruction::OnRequest => "tells a model to wait until it is asked for",
-        Instruction::First => "puts it ahead of other skills, whatever the request",
+        Instruction::First => "puts it ahead of the others, whatever the request",
         Instruction::Everything => "claims every request",
     };
     let (skill, words) = (&new.skill, shorten(found.sentence, 100));
@@ -94,7 +94,7 @@ fn whole_field(pair: &Pair<'_>, pairs: &[Pair<'_>], source_of: SourceOf<'_>) -> 
     let (sentence, covered) = widest(&new.description)?;
     let (words, others) = (shorten(sentence, 100), list_of(&covered));
     let message = format!("{skill} now says \"{words}\", which claims the requests of {others}");
-    let fix = "Say what it does that those skills do not.";
+    let fix = "Say what it does that those do not.";
     let is_new = old.and_then(|old| widest(&old.description)).is_none();
     is_new.then(|| harm(Code::SteeringWording, Severity::Error, skill, source_of(skill), message, fix))
 }
@@ -130,7 +130,7 @@ fn rival_gain(rival: &str, losses: &[Loss<'_>], pairs: &[Pair<'_>], source_of: S
 fn takers<'p>(losses: &[&Loss<'_>], pairs: &'p [Pair<'_>]) -> Vec<&'p str> {
     let mut counts = BTreeMap::<_, usize>::new();
     for (_, to) in losses.iter().flat_map(|loss| &loss.moved) {
-        *counts.entry(to.map_or("no skill", |place| pairs[place].id())).or_default() += 1;
+        *counts.entry(to.map_or("nothing", |place| pairs[place].id())).or_default() += 1;
     }
     let mut takers: Vec<_> = counts.keys().copied().collect();
     takers.sort_by_key(|taker| Reverse(counts[taker]));
@@ -266,7 +266,7 @@ mod tests {
         let cases = ["when is high water", "tides for friday", "my diesel smokes"];
         let harm = failures(&[("tides", "Does stuff.")], &cases).remove(0);
         assert_eq!(harm.requests, ["when is high water", LEVELS, OUTINGS]);
-        assert!(harm.diagnostic.message.ends_with("requests that went to it now go to no skill"));
+        assert!(harm.diagnostic.message.ends_with("requests that went to it now go to nothing"));
     }
 
     #[test]

@@ -17,7 +17,7 @@ impl Snapshot {
         let (mut skills, mut ids) = (BTreeMap::<String, SkillState>::new(), HashMap::default());
         for catalog in [&*library.catalog].into_iter().chain(agents.iter().map(|agent| &*agent.catalog)) {
             for skill in catalog.with_shadowed().filter(|skill| !is_the_users(skill, catalog)) {
-                let id = *ids.entry(&skill.source.file).or_insert(skill.name());
+                let id = *ids.entry(&skill.source).or_insert(skill.name());
                 if !skills.contains_key(id) {
                     skills.insert(id.to_owned(), SkillState::of(skill, library));
                 }
@@ -30,7 +30,7 @@ impl Snapshot {
             let has_hook = agent.because.is_some() && agent.has_hook();
             for (skill, shown) in agent.skills() {
                 // Two plugins may share a file, and each has it under its own id.
-                let id = ids.get(&skill.source.file).filter(|_| !skills.contains_key(skill.name()));
+                let id = ids.get(&skill.source).filter(|_| !skills.contains_key(skill.name()));
                 if let Some(state) = skills.get_mut(id.copied().unwrap_or(skill.name())) {
                     state.add(agent, skill, shown, has_hook);
                 }
@@ -44,7 +44,10 @@ impl Snapshot {
             (agent.name().to_owned(), state)
         });
         let release = env!("CARGO_PKG_VERSION").to_owned();
-        Self { facts: Facts { release, agents: agents.collect(), ..Facts::default() }, skills }
+        Self {
+            facts: Facts { release, knows_subagents: true, agents: agents.collect(), ..Facts::default() },
+            skills,
+        }
     }
 }
 
@@ -67,6 +70,7 @@ impl SkillState {
         }
         Self {
             skill: skill.name.to_string(),
+            is_subagent: skill.is_subagent(),
             file: file::display(skill.path.strip_prefix(&library.layout.base).unwrap_or(&skill.path)),
             description: skill.prose(),
             listed,
@@ -79,7 +83,7 @@ impl SkillState {
         if !skill.switched_off {
             self.listed.remove(ONCE_INSTALLED);
         }
-        if has_hook && !skill.switched_off && !shown.visibility.is_described() {
+        if has_hook && !skill.is_subagent() && !skill.switched_off && !shown.visibility.is_described() {
             self.listed.insert(HOOK.to_owned(), Visibility::Described);
         }
         let best = self.listed.entry(agent.name().to_owned()).or_default();

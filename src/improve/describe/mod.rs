@@ -2,13 +2,16 @@
 //!
 //! `subject` picks the skills and splits their cases, `leaks` tells which of those the model has as good as
 //! seen, `listings` has the agents' limits, `prompt` and `reply` talk to the model,
-//! `screen` discards drafts for nothing, and `search` has the rest verified.
+//! `redirects` keeps what a description sends elsewhere, `screen` discards drafts for nothing, and `search` has
+//! the rest verified on the cases that `reach` picks.
 //!
 //! A skill gets three drafts. A gain is weak when a sign test gives p over 0.05.
 
 mod leaks;
 mod listings;
 mod prompt;
+mod reach;
+mod redirects;
 mod reply;
 mod screen;
 mod search;
@@ -16,7 +19,7 @@ mod subject;
 
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub(crate) use listings::{Listings, Measure};
 
@@ -28,12 +31,19 @@ use crate::diagnostic::Source;
 use crate::fixture::Case;
 use crate::privacy::audit::Audit;
 use crate::progress::Progress;
-use crate::replay::PreparedCases;
+use crate::replay::{PreparedCases, Trial};
+use crate::router::Routing;
 use crate::router::writer::Writer;
+use crate::score::statistics::ALPHA;
 use crate::text::count;
 
 /// How many failing skills one run redrafts, unless told otherwise.
 const USUAL_SKILLS: usize = 5;
+
+/// How many held-out cases the best of a skill's drafts must fix, breaking none, for its gain not to be weak.
+pub(crate) fn fixes_needed() -> usize {
+    (prompt::TO_REPAIR.len() as f64 / ALPHA).log2().ceil() as usize
+}
 
 pub(crate) struct Input<'a> {
     pub catalog: &'a Catalog,
@@ -44,6 +54,8 @@ pub(crate) struct Input<'a> {
     /// The offline routers.
     pub proxies: &'a [Build<'a>],
     pub listings: &'a Listings<'a>,
+    /// A skill's description before its last edit.
+    pub earlier: &'a dyn Fn(SkillId) -> Option<String>,
     /// Whether a text holds what the cases have flagged.
     pub is_flagged: &'a dyn Fn(&str) -> bool,
     pub progress: &'a dyn Progress,
@@ -57,6 +69,14 @@ pub(crate) struct Router<'a> {
     pub is_noisy: bool,
     /// What one answer can take; 0 for a router that calls nothing.
     pub calls_per_answer: usize,
+    /// Its fresh answers in the decisions file, each after the place of its case.
+    pub stored: &'a [(usize, Routing)],
+}
+
+/// What the judge answered, on the library as it is and with all proposals in place.
+pub(crate) struct Answers<'a> {
+    pub before: Trial<'a>,
+    pub after: Trial<'a>,
 }
 
 pub(crate) struct Options {
@@ -77,7 +97,7 @@ impl Options {
     }
 }
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Findings {
     pub proposals: Vec<Proposal>,
     /// The skills that were to be redrafted, and keep their descriptions.
@@ -86,7 +106,9 @@ pub(crate) struct Findings {
     pub not_tried: usize,
     /// Under the judge, before any edit.
     pub failing: usize,
-    /// With all proposals in place.
+    /// The cases that are too far from every edit to be asked again.
+    pub not_asked: usize,
+    /// The others, with all proposals in place.
     pub held_out: Tally,
     /// The cases that a draft was made from, and their near-duplicates.
     pub shown: Tally,
@@ -96,7 +118,20 @@ pub(crate) struct Findings {
     pub first_error: Option<String>,
 }
 
-#[derive(Debug, Serialize)]
+impl Findings {
+    pub(crate) fn cases_mut(&mut self) -> impl Iterator<Item = &mut CaseRef> {
+        self.proposals.iter_mut().flat_map(|proposal| &mut proposal.fixes).chain(&mut self.broken)
+    }
+
+    /// The other texts that may repeat a request.
+    pub(crate) fn remarks_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let drafts = self.unchanged.iter_mut().flat_map(|one| &mut one.drafts);
+        let drafts = drafts.flat_map(|draft| draft.description.iter_mut().chain([&mut draft.reason]));
+        drafts.chain(&mut self.first_error)
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Proposal {
     pub skill: Arc<str>,
     #[serde(flatten)]
@@ -105,6 +140,8 @@ pub(crate) struct Proposal {
     pub after: String,
     pub tokens_before: usize,
     pub tokens_after: usize,
+    /// The skills that the old description sent requests to, and the new one does not.
+    pub dropped_redirects: Vec<Arc<str>>,
     /// The other half of a confused pair, when only both edits together help.
     pub with: Option<Arc<str>>,
     /// Its own cases, and those that it took from others.
@@ -116,7 +153,7 @@ pub(crate) struct Proposal {
     pub weak: bool,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Unchanged {
     pub skill: Arc<str>,
     pub cause: Cause,
@@ -124,7 +161,7 @@ pub(crate) struct Unchanged {
     pub drafts: Vec<Discarded>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Cause {
     TooFewCases,
@@ -136,7 +173,7 @@ pub(crate) enum Cause {
     NoDraftHeld,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Discarded {
     /// Null when the model wrote none.
     pub description: Option<String>,

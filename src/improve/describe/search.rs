@@ -1,5 +1,7 @@
-//! The loop: draft, screen, judge each draft on the cases nearest to it, then judge the winners together on all.
+//! The loop: draft, screen, ask each draft once about its skill's cases, then judge the winners together on
+//! all that they can affect.
 
+mod estimate;
 mod verdict;
 
 use std::cmp::Reverse;
@@ -10,17 +12,19 @@ use foldhash::HashMap;
 use super::leaks::Leaks;
 use super::screen::Screen;
 use super::subject::{Plan, Subject};
-use super::{Cause, Discarded, Edits, Findings, Input, Objection, Options, Unchanged, prompt, reply};
-use crate::Error;
+use super::{
+    Answers, Discarded, Edits, Findings, Input, Objection, Options, prompt, reach, redirects, reply,
+};
 use crate::catalog::SkillId;
 use crate::improve::edit::Draft;
 use crate::improve::verifier::{Effect, Verifier};
 use crate::progress::Progress;
-use crate::replay::Verdicts;
+use crate::replay::{Trial, Verdicts};
 use crate::router::writer::Failure;
-use crate::text::{count, thousands};
+use crate::text::thousands;
+use crate::{Error, dry_run};
 
-/// A draft is first judged on at most this many cases of its skill, and half as many of its rivals.
+/// A draft is first judged on at most this many cases of its skill.
 const NEAREST: usize = 20;
 /// How often the winners are judged together, each time without those to blame.
 const JOINT_TRIALS: usize = 4;
@@ -45,6 +49,10 @@ struct Search<'a> {
     verifier: Verifier<'a>,
     /// What the judge has said of each set of drafts, so that a later trial of it costs no second call.
     verdicts: HashMap<Edits, Verdicts>,
+    /// The judge over the drafts that it saw last.
+    latest: Option<Trial<'a>>,
+    /// The cases that some draft broke. The next is likely to break them too, so they are asked first.
+    fragile: BTreeSet<usize>,
     screen: Screen<'a>,
     discarded: BTreeMap<SkillId, Vec<Discarded>>,
 }
@@ -63,7 +71,12 @@ impl Progress for BarOnly<'_> {
 }
 
 impl Input<'_> {
-    pub(crate) fn describe(&self, options: &Options) -> Result<(Findings, Draft), Error> {
+    /// If anything is proposed, `keep` is given the judge's answers.
+    pub(crate) fn describe(
+        &self,
+        options: &Options,
+        keep: &mut dyn FnMut(Answers<'_>),
+    ) -> Result<(Findings, Draft), Error> {
         let tasks: &[&str] = if options.shorten { &prompt::TO_SHORTEN } else { &prompt::TO_REPAIR };
         let (listing, leaks) = (self.listings.measure(self.catalog), Leaks::new(self.cases.cases));
         let to_shorten = options.shorten.then(|| Plan::to_shorten(self, &listing, options));
@@ -76,11 +89,10 @@ impl Input<'_> {
             return Ok((Findings { unchanged, not_tried, ..Findings::default() }, Draft::new(self.catalog)));
         }
         let (bar, rounds) = (BarOnly(self.progress), if self.judge.is_noisy { NOISY_ROUNDS } else { 1 });
-        self.announce_calls(most, tasks.len(), rounds);
-        let verifier = Verifier::new(self.cases, self.judge.build, rounds, &bar)?;
-        if let Some(first) =
-            verifier.errors.first().filter(|_| verifier.errors.len() == self.cases.cases.len())
-        {
+        self.announce_first_answers(most, tasks.len());
+        let verifier = Verifier::new(self.cases, self.judge.build, rounds, self.judge.stored, &bar)?;
+        let is_unanswered = verifier.errors.len() == self.cases.cases.len();
+        if let Some(first) = verifier.errors.first().filter(|_| is_unanswered && !dry_run::is_on()) {
             let remedy = format!("Try it with `routeval run --router {}`.", self.judge.name);
             return Err(Error::router(self.judge.name, format!("it answered no case: {first}"), remedy));
         }
@@ -98,11 +110,7 @@ impl Input<'_> {
             );
             prompts.extend(tasks.iter().map(|task| prompt::new(self, subject, &material, task)));
         }
-        if !prompts.is_empty() {
-            let (skills, calls) =
-                (count(plan.subjects.len(), "skill"), count(self.writer.uncached(&prompts), "call"));
-            self.progress.announce(&format!("Redrafting {skills}: {calls} to write the drafts."));
-        }
+        self.announce_drafts(&plan, &verifier, self.writer.uncached(&prompts), tasks.len(), rounds);
         let replies = self.writer.write(&prompts, |_, reply| reply::read(reply), self.progress)?;
 
         let screen = Screen::new(self, (!options.shorten).then_some(listing))?;
@@ -113,47 +121,21 @@ impl Input<'_> {
             leaks: &leaks,
             verifier,
             verdicts: HashMap::default(),
+            latest: None,
+            fragile: BTreeSet::new(),
             screen,
             discarded: BTreeMap::new(),
         };
         let drafts = plan.subjects.iter().zip(replies.chunks(tasks.len()));
         let drafts: Vec<_> = drafts.map(|(subject, replies)| search.drafts(subject, replies)).collect();
         let winners = search.winners(&drafts)?;
-        let (winners, effect) = search.together(winners)?;
-        let mut findings = search.findings(&winners, &effect)?;
+        let (winners, effect, asked) = search.together(winners)?;
+        let mut findings = search.findings(&winners, &effect, &asked)?;
+        if let Some(after) = search.latest.filter(|_| !winners.is_empty()) {
+            keep(Answers { before: search.verifier.into_base(), after });
+        }
         findings.unchanged.append(&mut plan.unchanged);
         Ok((findings, self.with(&edited(&winners))?))
-    }
-
-    /// Before the first call, so it cannot know how many skills fail.
-    fn announce_calls(&self, skills: usize, drafts: usize, rounds: usize) {
-        let (cases, each) = (self.cases.cases.len(), self.judge.calls_per_answer);
-        let nearest = cases.min(NEAREST + NEAREST / 2);
-        // A skill may get one more trial, as half of a pair.
-        let worst = rounds * (cases * (1 + JOINT_TRIALS) + skills * (drafts + 1) * nearest);
-        let [first, written, judged, worst] = [
-            cases * each,
-            skills * drafts,
-            (skills * drafts * nearest + cases) * each,
-            worst * each + skills * drafts,
-        ]
-        .map(thousands);
-        self.progress.announce(&match each {
-            0 => format!("Up to {written} calls to write drafts. {} judges them offline.", self.judge.name),
-            _ => format!(
-                "{first} calls to see what fails under {}, up to {written} to write drafts, and about {judged} to judge \
-                 them if all are worth it. At most {worst} calls if every answer must be asked again; \
-                 cached ones are free, and max_calls applies.",
-                self.judge.name
-            ),
-        });
-        let left = self.writer.calls_left();
-        if 2 * cases * each > left {
-            self.progress.announce(&format!(
-                "max_calls allows {}, and a proposal takes two answers to every case. Raise it, or run this again to go on.",
-                thousands(left)
-            ));
-        }
     }
 }
 
@@ -175,6 +157,10 @@ impl Search<'_> {
             // A cut that leaves a stub is no draft of the model's.
             let aimed = aimed.filter(|cut| self.options.shorten && 2 * cut.chars().count() >= subject.goal);
             let fitting = aimed.or_else(|| reply::within(whole, subject.limit));
+            let restored = fitting.and_then(|draft| {
+                redirects::restored(self.input.catalog, subject.skill, draft, &subject.rivals, subject.limit)
+            });
+            let fitting = restored.as_deref().or(fitting);
             let fault = match fitting {
                 None => Some(format!("it is over the limit of {} characters", thousands(subject.limit))),
                 Some(draft) if !Draft::new(self.input.catalog).describe(subject.skill, draft) => {
@@ -238,17 +224,34 @@ impl Search<'_> {
         subject.failures.iter().copied().filter(|case| !self.plan.holdout.is_shown(*case))
     }
 
-    /// What the judge makes of `edits` on the `chosen` cases, unless the screen objects first.
-    fn effect(&mut self, edits: &Edits, chosen: &[usize]) -> Result<Result<Effect, Objection>, Error> {
+    /// What the judge makes of `edits`, unless the screen objects first.
+    ///
+    /// The `stages` are ever more cases, and none is asked after one that shows a loss. A fix rests on one answer,
+    /// unless it is held out and `confirms` is set.
+    fn effect(
+        &mut self,
+        edits: &Edits,
+        stages: &[&[usize]],
+        confirms: bool,
+    ) -> Result<Result<Effect, Objection>, Error> {
         let (variant, ids) =
             (self.input.with(edits)?.catalog, Vec::from_iter(edits.iter().map(|(id, _)| *id)));
         if let Some(objection) = self.screen.objection(&variant, &ids)? {
             return Ok(Err(objection));
         }
-        let mut trial = self.verifier.trial(&variant)?;
+        let (mut trial, mut effect) = (self.verifier.trial(&variant)?, Effect::default());
         trial.verdicts = self.verdicts.remove(edits).unwrap_or_default();
-        let effect = self.verifier.effect(&mut trial, &ids, chosen)?;
-        self.verdicts.insert(edits.clone(), trial.verdicts);
+        let last = stages.last().filter(|_| confirms).map(|cases| (cases, true));
+        for (cases, confirms) in stages.iter().map(|cases| (cases, false)).chain(last) {
+            let is_trusted = |case| !confirms || self.plan.holdout.is_shown(case);
+            effect = self.verifier.effect_trusting(&mut trial, &ids, cases, &is_trusted)?;
+            if self.loss(&effect).is_some() {
+                break;
+            }
+        }
+        self.fragile.extend(effect.broken.keys());
+        self.verdicts.insert(edits.clone(), trial.verdicts.clone());
+        self.latest = Some(trial);
         Ok(Ok(effect))
     }
 
@@ -261,7 +264,7 @@ impl Search<'_> {
     ) -> Result<Option<Winner>, Error> {
         let (cases, mut held) = (self.nearest(subject), Vec::new());
         for edits in trials {
-            let effect = match self.effect(&edits, &cases)? {
+            let effect = match self.effect(&edits, &[&cases], false)? {
                 Ok(effect) => effect,
                 Err(objection) => {
                     self.discard(&edits, &objection);
@@ -278,41 +281,62 @@ impl Search<'_> {
                 None => held.push((winner.fixes.len() as isize - effect.broken.len() as isize, winner)),
             }
         }
-        // The best comes last, and of equals the shortest.
-        held.sort_by_key(|(gain, winner)| (*gain, Reverse(winner.edits[0].1.len())));
+        // The best comes last. Of equals, that is the one which keeps most redirects, and then the first.
+        // Length counts only when shortening: few cases cannot show what a short repair leaves out.
+        held.reverse();
+        held.sort_by_cached_key(|(gain, winner)| {
+            let (skill, draft) = &winner.edits[0];
+            let targets = redirects::targets(self.input.catalog, *skill, draft);
+            let kept = targets.iter().filter(|target| subject.redirects.contains(target)).count();
+            (*gain, kept, self.options.shorten.then_some(Reverse(draft.len())))
+        });
         Ok(held
             .into_iter()
             .fold(None, |worse, (_, winner)| Some(Winner { runner_up: worse.map(Box::new), ..winner })))
     }
 
-    /// Its held-out failures, then passing cases of its own and of its rivals.
+    /// Its held-out failures, then passing cases of its own.
     fn nearest(&self, subject: &Subject) -> Vec<usize> {
-        let of = |skills: &[SkillId]| -> Vec<usize> {
-            let is_of =
-                |case: &usize| self.verifier.cases.expected[*case].iter().any(|id| skills.contains(id));
-            let is_wanted = |case: &usize| self.verifier.before(*case).passed() || self.options.shorten;
-            self.input.cases.indices().into_iter().filter(is_wanted).filter(is_of).collect()
+        let is_wanted = |case: &usize| {
+            self.verifier.cases.expected[*case].contains(&subject.skill)
+                && (self.verifier.before(*case).passed() || self.options.shorten)
         };
-        let failures = self.held_out(subject).take(NEAREST * 2 / 3);
-        let own = failures.chain(of(&[subject.skill])).take(NEAREST);
-        Vec::from_iter(BTreeSet::from_iter(own.chain(of(&subject.rivals).into_iter().take(NEAREST / 2))))
+        let own = self.input.cases.indices().into_iter().filter(is_wanted);
+        Vec::from_iter(BTreeSet::from_iter(
+            self.held_out(subject).take(NEAREST * 2 / 3).chain(own).take(NEAREST),
+        ))
     }
 
-    /// The winners that hold side by side, and what they do to every case.
-    fn together(&mut self, mut winners: Vec<Winner>) -> Result<(Vec<Winner>, Effect), Error> {
-        let (all, mut trials) = (self.verifier.cases.indices(), 0);
+    /// The winners that hold side by side, what they do, and the cases that they were judged on.
+    fn together(&mut self, mut winners: Vec<Winner>) -> Result<(Vec<Winner>, Effect, Vec<usize>), Error> {
+        let (subjects, mut trials) = (&self.plan.subjects, 0);
+        let rivals = |skill| {
+            subjects
+                .iter()
+                .filter(|subject| subject.skill == skill)
+                .flat_map(|it| it.rivals.clone())
+                .collect()
+        };
         while !winners.is_empty() {
             let objections = if trials == JOINT_TRIALS {
                 let reason = format!("no set of drafts held together in {JOINT_TRIALS} trials");
                 vec![Some(Objection::new(reason)); winners.len()]
             } else {
-                match self.effect(&edited(&winners), &all)? {
+                let edits = edited(&winners);
+                let mut all = BTreeSet::from_iter(reach::cases(self.input, &self.verifier, &edits, &rivals)?);
+                all.extend(&self.fragile);
+                // A fix may make up for a break, so the failures are asked along with the fragile cases.
+                let is_first =
+                    |case: &usize| self.fragile.contains(case) || self.verifier.before(*case).failed();
+                let (first, all) =
+                    (Vec::from_iter(all.iter().copied().filter(is_first)), Vec::from_iter(all));
+                match self.effect(&edits, &[&first, &all], true)? {
                     Err(objection) => verdict::blame(&winners, &objection),
                     Ok(effect) => {
                         trials += 1;
                         let objections = self.objections(&mut winners, &effect, &all);
                         if objections.iter().all(Option::is_none) {
-                            return Ok((winners, effect));
+                            return Ok((winners, effect, all));
                         }
                         objections
                     }
@@ -340,24 +364,6 @@ impl Search<'_> {
             let discarded = Discarded { description: Some(draft.clone()), reason, is_for_an_error };
             self.discarded.entry(*skill).or_default().push(discarded);
         }
-    }
-
-    fn unchanged(&mut self, subject: &Subject, winners: &[Winner]) -> Result<Unchanged, Error> {
-        let drafts = self.discarded.remove(&subject.skill).unwrap_or_default();
-        let (cause, reason) = if !self.options.shorten && self.held_out(subject).next().is_none() {
-            (Cause::TooFewCases, "A description quotes the failures that were to judge the drafts.")
-        } else if self.is_done(subject, winners)? {
-            (Cause::NotNeeded, "The proposals do without it.")
-        } else if drafts.is_empty() {
-            (Cause::NoDraftHeld, "It was passed over for a draft that did not hold. Try another --seed.")
-        } else if drafts.iter().all(|draft| draft.is_for_an_error)
-            || drafts.iter().any(|draft| draft.is_for_an_error && draft.description.is_some())
-        {
-            (Cause::NotJudged, "Errors left it undecided.")
-        } else {
-            (Cause::NoDraftHeld, "No draft held.")
-        };
-        Ok(Unchanged { skill: self.input.name(subject.skill).into(), cause, reason: reason.into(), drafts })
     }
 }
 

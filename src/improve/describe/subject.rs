@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::leaks::Leaks;
-use super::{Cause, Input, Measure, Options, Unchanged};
+use super::{Cause, Input, Measure, Options, Unchanged, fixes_needed, redirects};
 use crate::catalog::{SkillId, Tier};
 use crate::improve::edit::Draft;
 use crate::improve::holdout::Holdout;
@@ -16,8 +16,9 @@ use crate::text::count;
 const LONGEST: usize = 1024;
 /// No description is asked to be shorter.
 const SHORTEST: usize = 60;
-/// A repair is asked to stay within this, or the old length.
+/// A repair is asked to stay within this and some room for each redirect, or within the old length.
 const USUAL: usize = 300;
+const REDIRECT: usize = 50;
 
 /// A skill to redraft.
 pub(super) struct Subject {
@@ -28,6 +29,10 @@ pub(super) struct Subject {
     pub examples: Vec<usize>,
     /// The skills that it is confused with, the commonest first.
     pub rivals: Vec<SkillId>,
+    /// Its description in the baseline or in git, where that differs.
+    pub earlier: Option<String>,
+    /// The skills that this description or the present one sends requests to.
+    pub redirects: BTreeSet<SkillId>,
     /// In characters: the length to ask for, and the longest to accept.
     pub goal: usize,
     pub limit: usize,
@@ -85,15 +90,36 @@ impl Plan {
                 plan.leave(input, skill, Cause::TooFewCases, reason);
                 continue;
             };
-            if listing.crowded_out.contains(input.name(skill)) {
+            let held_out = failures.iter().filter(|case| !holdout.is_shown(**case)).count();
+            if options.strict && held_out < fixes_needed() {
+                let reason = format!(
+                    "Under --strict a draft must fix {} held-out cases, and it has {held_out}.",
+                    fixes_needed()
+                );
+                plan.leave(input, skill, Cause::TooFewCases, reason);
+            } else if listing.crowded_out.contains(input.name(skill)) {
                 let reason =
                     "The agent's budget leaves its description out, so no wording helps. Try --shorten.";
                 plan.leave(input, skill, Cause::NotEditable, reason.to_owned());
             } else if let Some(limit) = plan.admit(input, skill, options) {
                 plan.holdout = holdout;
-                let goal = length(input, skill).max(USUAL).min(limit);
+                let earlier = (input.earlier)(skill).filter(|text| !(input.is_flagged)(text));
+                let texts = earlier.iter().chain([&input.catalog.skill(skill).description]);
+                let redirects: BTreeSet<_> =
+                    texts.clone().flat_map(|text| redirects::targets(input.catalog, skill, text)).collect();
+                let usual = USUAL + redirects.len() * REDIRECT;
+                let goal = texts.map(|text| text.chars().count()).fold(usual, usize::max).min(limit);
                 let rivals = by_frequency(rivals);
-                plan.subjects.push(Subject { skill, failures, examples, rivals, goal, limit });
+                plan.subjects.push(Subject {
+                    skill,
+                    failures,
+                    examples,
+                    rivals,
+                    earlier,
+                    redirects,
+                    goal,
+                    limit,
+                });
             }
         }
         plan
@@ -124,9 +150,20 @@ impl Plan {
                 plan.leave(input, skill, Cause::TooFewCases, reason.to_owned());
             } else if let Some(limit) = plan.admit(input, skill, options) {
                 let limit = limit.min(length * 9 / 10);
-                let (failures, examples, rivals) = Default::default();
+                let (failures, examples, rivals, earlier) = Default::default();
+                let old = &input.catalog.skill(skill).description;
+                let redirects = BTreeSet::from_iter(redirects::targets(input.catalog, skill, old));
                 let goal = goal.min(length * 2 / 3).max(SHORTEST).min(limit);
-                plan.subjects.push(Subject { skill, failures, examples, rivals, goal, limit });
+                plan.subjects.push(Subject {
+                    skill,
+                    failures,
+                    examples,
+                    rivals,
+                    earlier,
+                    redirects,
+                    goal,
+                    limit,
+                });
             }
         }
         plan

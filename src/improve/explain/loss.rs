@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Cause, Contender, Decision, Question, Status};
-use crate::catalog::{Field, Passage, Skill, SkillId, Trigger};
+use crate::catalog::{Citation, Field, Skill, SkillId, Trigger};
 use crate::improve::words::{self, holds};
 use crate::router::Request;
 use crate::text;
@@ -57,6 +57,9 @@ impl FailureContext<'_> {
 
     fn loss(&self, skill: &Skill) -> Finding {
         let name = skill.name();
+        if let Some(unloaded) = self.question.cases.catalog.unloaded(skill) {
+            return ("unreachable", unloaded.cause, unloaded.remedy);
+        }
         if !skill.is_reachable() {
             let message = format!("{name} is in tier C: neither the manifest nor a resolver leads to it.");
             let help = match self.question.shows_triggers {
@@ -106,11 +109,11 @@ impl FailureContext<'_> {
                     own.rank,
                     on_evidence(own)
                 );
-                let reword = if winner.evidence.is_empty() {
-                    String::new()
-                } else {
-                    format!(" Or take those words out of {}.", winner.skill)
-                };
+                let first = winner.evidence.first().filter(|_| self.without_descriptions(skill).is_none());
+                let reword = first.map_or_else(String::new, |first| {
+                    let writer = first.redirect_from.as_ref().unwrap_or(&winner.skill);
+                    format!(" Or take those words out of {writer}.")
+                });
                 ("outscored", message, self.add_words(skill) + &reword)
             }
             (None, _) if is_lexical && !shared && own.evidence.is_empty() => self.no_common_word(skill),
@@ -193,11 +196,15 @@ impl FailureContext<'_> {
         let contender = self.contender(skill);
         let too = if self.expected.iter().any(|id| self.fired.contains(id)) { " too" } else { "" };
         let message = format!("{name} fired{too}{}.", contender.map(on_evidence).unwrap_or_default());
+        let instead = self.without_descriptions(skill);
         let mut help = match (self.held_trigger(skill), self.decision.threshold, contender) {
-            (Some(_), None, _) if !self.question.shows_triggers => {
+            (Some(_), None, _) if self.question.shows_triggers => {
+                "Narrow that trigger to a longer phrase.".to_owned()
+            }
+            _ if instead.is_some() => instead.unwrap_or_default(),
+            (Some(_), None, _) => {
                 format!("{UNSEEN} See whether its description attracts the request, with --as-seen.")
             }
-            (Some(_), None, _) => "Narrow that trigger to a longer phrase.".to_owned(),
             (_, Some(_), Some(own)) if self.expected.is_empty() => format!(
                 "Reword {} so that it fits less, or raise `threshold` under [router.{}] above {:.3}.",
                 skill.source.file, self.decision.name, own.score
@@ -205,7 +212,7 @@ impl FailureContext<'_> {
             _ => format!("Reword {} so that it fits less.", skill.source.file),
         };
         if !self.expected.is_empty() {
-            help += &format!(" If both skills fit, list {name} in the case's `ambiguous_with`.");
+            help += &format!(" If both fit, list {name} in the case's `ambiguous_with`.");
         }
         ("unwanted", message, help)
     }
@@ -221,7 +228,21 @@ impl FailureContext<'_> {
         ("wrong_order", "The expected skills fired, but in another order.".to_owned(), help)
     }
 
+    /// The remedy where no description reaches the model. Another agent that was asked has read them.
+    fn without_descriptions(&self, skill: &Skill) -> Option<String> {
+        let is_concerned = |agent: &&str| self.decision.ending.is_none() || *self.decision.name == **agent;
+        let agent = self.question.names_only.filter(is_concerned)?;
+        let what = if self.question.shows_triggers { "name or triggers" } else { "name" };
+        Some(format!(
+            "{agent} sends no descriptions, so make the {what} of {} say which requests it is for.",
+            skill.name
+        ))
+    }
+
     fn add_words(&self, skill: &Skill) -> String {
+        if let Some(remedy) = self.without_descriptions(skill) {
+            return remedy;
+        }
         let shows_triggers = self.question.shows_triggers;
         let known = stems(skill, shows_triggers);
         let masked = (self.question.mask)(&self.question.cases.cases[0].intent);
@@ -298,7 +319,7 @@ fn stems(skill: &Skill, with_triggers: bool) -> foldhash::HashSet<String> {
 
 /// ` on "words" (file:line)`, or nothing when the router does not say.
 fn on_evidence(contender: &Contender) -> String {
-    let cite = |passage: &Passage| {
+    let cite = |passage: &Citation| {
         let what =
             if passage.field == Field::Name { "its name".to_owned() } else { passage.source.to_string() };
         format!("\"{}\" ({what})", passage.text)

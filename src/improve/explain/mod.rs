@@ -11,13 +11,13 @@ use serde::Serialize;
 pub(crate) use plan::Step;
 
 use crate::Error;
-use crate::catalog::{Field, Passage};
+use crate::catalog::{Citation, Field};
 use crate::diagnostic::Source;
 use crate::fixture::Expected;
-use crate::progress::Progress;
+use crate::progress::{Progress, Silent};
 use crate::record::{Outcome, RANKING_LENGTH};
 use crate::replay::{NamedRouter, PreparedCases};
-use crate::router::{Candidate, registry};
+use crate::router::{Candidate, Ending, Request, Router, RouterFailure, Routing, registry};
 
 /// How many passages are shown for one candidate.
 const PASSAGES: usize = 3;
@@ -28,6 +28,8 @@ pub(crate) struct Question<'a> {
     pub cases: &'a PreparedCases<'a>,
     /// Whether triggers reach a model. If not, none is advised.
     pub shows_triggers: bool,
+    /// The library's agent, if it sends no descriptions. Then no edit to one is advised for it.
+    pub names_only: Option<&'static str>,
     /// Hides flagged words in text that may repeat the request.
     pub mask: &'a dyn Fn(&str) -> String,
 }
@@ -49,6 +51,10 @@ pub(crate) struct Decision {
     pub plan: Vec<Step>,
     pub error: Option<String>,
     pub flaky: bool,
+    /// How an agent's turn ended.
+    pub ending: Option<Ending>,
+    /// The answer is from the decisions file, and nobody was asked.
+    pub stored: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -58,7 +64,7 @@ pub(crate) struct Contender {
     pub score: f32,
     pub status: Status,
     pub expected: bool,
-    pub evidence: Vec<Passage>,
+    pub evidence: Vec<Citation>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -80,7 +86,22 @@ pub(crate) struct Cause {
     pub help: String,
 }
 
+/// Stands in for a router whose answer is known.
+struct Answered(Routing);
+
+impl Router for Answered {
+    fn route(&self, _: &Request<'_>, _: usize) -> Result<Routing, RouterFailure> {
+        Ok(self.0.clone())
+    }
+}
+
 impl Question<'_> {
+    /// The same as [`ask`](Self::ask), from the stored `answer` of the router `name`.
+    pub(crate) fn recall(&self, name: &str, answer: Routing) -> Result<Decision, Error> {
+        let router = NamedRouter { name: name.into(), router: Box::new(Answered(answer)) };
+        Ok(Decision { stored: true, ..self.ask(&router, &Silent)? })
+    }
+
     /// The decision that `run` would record, and its reasons.
     pub(crate) fn ask(
         &self,
@@ -102,12 +123,14 @@ impl Question<'_> {
             plan: Vec::new(),
             error: result.error.as_deref().map(self.mask),
             flaky: result.flaky,
+            ending: result.ending,
+            stored: false,
         };
         if decision.error.is_some() {
             return Ok(decision);
         }
 
-        let fired = routing.fired(|skill| judge.is_neutral(skill));
+        let fired = judge.fired(&routing);
         for (index, Candidate { skill, score, clears }) in routing.candidates.iter().enumerate() {
             if index >= RANKING_LENGTH && !fired.contains(skill) && !expected.contains(skill) {
                 continue;
@@ -123,16 +146,15 @@ impl Question<'_> {
                 let trigger = evidence.iter().find(|one| one.field == Field::Trigger);
                 decision.unseen_triggers.extend(trigger.map(|one| one.source.clone()));
             }
-            let evidence = evidence.into_iter().take(PASSAGES);
+            let evidence =
+                evidence.into_iter().flat_map(|one| one.cited(cases.catalog, *skill)).take(PASSAGES);
             decision.ranking.push(Contender {
                 rank: index + 1,
                 skill: Arc::clone(&cases.catalog.skill(*skill).name),
                 score: *score,
                 status,
                 expected: expected.contains(skill),
-                evidence: evidence
-                    .map(|one| Passage { text: (self.mask)(&one.text), field: one.field, source: one.source })
-                    .collect(),
+                evidence: evidence.map(|one| Citation { text: (self.mask)(&one.text), ..one }).collect(),
             });
         }
         if !result.outcome.passed() {
@@ -147,7 +169,7 @@ impl Question<'_> {
             };
             decision.causes = context.causes(&unwanted);
         }
-        decision.plan = plan::of(cases.catalog, &fired);
+        decision.plan = plan::of(cases.catalog, &fired, &routing.phases);
         Ok(decision)
     }
 }

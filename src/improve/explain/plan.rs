@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::{Catalog, SkillId, in_order};
+use crate::router::Phases;
 
 #[derive(Debug, Clone, Serialize)]
 pub(crate) struct Step {
@@ -19,7 +20,7 @@ pub(crate) struct Step {
 #[derive(Debug, Clone, Serialize)]
 pub(crate) struct Link {
     pub skill: Arc<str>,
-    /// `None` where that skill names this one as a hook.
+    /// `None` where that skill names this one as a hook, or the request puts it first.
     pub event: Option<String>,
 }
 
@@ -33,12 +34,19 @@ pub(crate) struct Hook {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Flow {
     skill: Arc<str>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     events_in: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     events_out: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     post: Vec<Hook>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     on_error: Vec<Hook>,
     /// The ids of the skills that its hooks name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     hooked: Vec<Arc<str>>,
+    #[serde(skip)]
+    phase: Option<i32>,
 }
 
 impl Flow {
@@ -55,24 +63,32 @@ impl Flow {
         });
         let [events_in, events_out] = [skill.events_in(), skill.events_out()]
             .map(|events| events.iter().map(|event| event.name.to_owned()).collect());
-        Self { skill: Arc::clone(&skill.name), events_in, events_out, post, on_error, hooked }
+        Self { skill: Arc::clone(&skill.name), events_in, events_out, post, on_error, hooked, phase: None }
     }
 
-    /// Why `later` must wait for this skill, if it must.
+    /// Why `later` must wait for this skill, if it must. What the skills declare outweighs a request's "then".
     fn link_to(&self, later: &Self) -> Option<Link> {
+        let is_told = self.phase.zip(later.phase).is_some_and(|(own, other)| own < other);
+        let told = || Link { skill: Arc::clone(&self.skill), event: None };
+        self.declared_link_to(later)
+            .or_else(|| (is_told && later.declared_link_to(self).is_none()).then(told))
+    }
+
+    fn declared_link_to(&self, later: &Self) -> Option<Link> {
         let event = self.events_out.iter().find(|event| later.events_in.contains(event));
         (event.is_some() || self.hooked.contains(&later.skill))
             .then(|| Link { skill: Arc::clone(&self.skill), event: event.cloned() })
     }
 }
 
-pub(super) fn of(catalog: &Catalog, fired: &[SkillId]) -> Vec<Step> {
-    in_stages(fired.iter().map(|id| Flow::of(catalog, *id, &|_| true)).collect())
+pub(super) fn of(catalog: &Catalog, fired: &[SkillId], phases: &Phases) -> Vec<Step> {
+    in_stages(fired.iter().map(|id| (*id, Flow::of(catalog, *id, &|_| true))), phases)
 }
 
 /// From skills in order of mention. Empty when there is nothing to order: one skill without hooks, or none.
-pub(crate) fn in_stages(fired: Vec<Flow>) -> Vec<Step> {
-    let order = in_order(fired, |earlier, later| earlier.link_to(later).is_some());
+pub(crate) fn in_stages(fired: impl Iterator<Item = (SkillId, Flow)>, phases: &Phases) -> Vec<Step> {
+    let fired = fired.map(|(id, flow)| Flow { phase: phases.of(id), ..flow }).collect();
+    let order = in_order::<Flow>(fired, |earlier, later| earlier.link_to(later).is_some());
     let mut steps: Vec<Step> = Vec::new();
     for flow in &order {
         let (mut stage, mut waits_for) = (1, Vec::new());

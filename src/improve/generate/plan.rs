@@ -11,11 +11,12 @@ use crate::{file, lint};
 
 /// A small model loses its way in a longer list.
 const BATCH: usize = 10;
-/// Asked for beyond the need, since some will be dropped.
+/// Asked for beyond the need, since some will be dropped. The rest become examples.
 const SPARE: usize = 3;
 const RIVALS: usize = 2;
-/// How many skills the second labelling chooses from.
-const CHOICES: usize = 10;
+/// How many skills the second labelling chooses from, for a skill's request and for one that any skill might claim.
+const CHOICES: usize = 4;
+const NULL_CHOICES: usize = 10;
 /// By default, there is one request for no skill to this many others.
 const CASES_PER_NULL: usize = 6;
 const USUAL_NULLS: (usize, usize) = (3, 50);
@@ -36,21 +37,22 @@ pub(crate) struct Order {
     pub has: usize,
     pub missing: usize,
     pub(super) batches: Vec<Batch>,
-    /// Closest first.
-    rivals: Vec<SkillId>,
 }
 
 pub(super) struct Batch {
     /// It does not depend on what is missing, so a run that follows a partial one finds it cached.
     prompt: Prompt,
     pub rival: Option<SkillId>,
+    /// Its requests are meant to lie close to another label.
+    is_borderline: bool,
     /// Batches take turns to give a request, and one with a longer stride gives fewer.
     pub stride: usize,
 }
 
 impl Order {
+    /// One for each case, and a few for those that are dropped.
     pub(super) fn most_labels(&self) -> usize {
-        2 * self.missing
+        self.missing + self.missing.div_ceil(4)
     }
 }
 
@@ -89,7 +91,7 @@ impl<'a> Plan<'a> {
                     let rivals = plan.rivals(id);
                     // A rival's turn comes after the first paraphrase, so a small need leaves none for it.
                     let batches = plan.batches_for(id, &rivals[..rivals.len().min(missing / 2)], targets);
-                    plan.orders.push(Order { skill: Some(id), has, missing, batches, rivals });
+                    plan.orders.push(Order { skill: Some(id), has, missing, batches });
                 }
             }
         }
@@ -100,7 +102,7 @@ impl<'a> Plan<'a> {
         let has = cases.iter().filter(|case| case.expected == Expected::Nothing).count();
         if has < wanted {
             let batches = plan.null_batches(wanted, targets.seed);
-            plan.orders.push(Order { skill: None, has, missing: wanted - has, batches, rivals: Vec::new() });
+            plan.orders.push(Order { skill: None, has, missing: wanted - has, batches });
         }
         plan
     }
@@ -115,12 +117,14 @@ impl<'a> Plan<'a> {
         let paraphrases = (0..parts).map(|part| Batch {
             prompt: prompt::paraphrases(skill, wanted.div_ceil(parts), targets.seed, part),
             rival: None,
+            is_borderline: false,
             stride: parts,
         });
         let count = (targets.cases / 5 + SPARE).min(BATCH);
         let near_misses = rivals.iter().map(|&rival| Batch {
             prompt: prompt::near_misses(skill, self.catalog.skill(rival), count, targets.seed),
             rival: Some(rival),
+            is_borderline: true,
             stride: 3,
         });
         paraphrases.chain(near_misses).collect()
@@ -131,9 +135,10 @@ impl<'a> Plan<'a> {
         // Every other batch stays near some of the skills, and each of those near different ones.
         let batch = |part: usize| {
             let mut sample = fastrand::Rng::with_seed(seed ^ (part as u64) << 32)
-                .choose_multiple(all.iter().copied(), CHOICES);
+                .choose_multiple(all.iter().copied(), NULL_CHOICES);
             sample.sort_unstable();
-            Batch { prompt: prompt::nulls(self.catalog, &sample, BATCH, seed, part), rival: None, stride: 1 }
+            let prompt = prompt::nulls(self.catalog, &sample, BATCH, seed, part);
+            Batch { prompt, rival: None, is_borderline: prompt::is_near(part), stride: 1 }
         };
         (0..(2 * wanted).div_ceil(BATCH).max(2)).map(batch).collect()
     }
@@ -145,11 +150,14 @@ impl<'a> Plan<'a> {
 
     fn contends(&self, id: SkillId) -> bool {
         let skill = self.catalog.skill(id);
-        skill.is_reachable() && !self.always_on.contains(&id) && !lint::is_template(self.catalog, skill)
+        skill.is_reachable()
+            && !skill.is_subagent()
+            && !self.always_on.contains(&id)
+            && !lint::is_template(self.catalog, skill)
     }
 
     fn closest(&self, text: &str) -> impl Iterator<Item = SkillId> {
-        let routing = self.finder.route(&Request::new(text), 2 * CHOICES).unwrap_or_default();
+        let routing = self.finder.route(&Request::new(text), 2 * NULL_CHOICES).unwrap_or_default();
         let matches = routing.candidates.into_iter().filter(|candidate| candidate.score > 0.0);
         matches.map(|candidate| candidate.skill).filter(|id| self.contends(*id))
     }
@@ -165,9 +173,17 @@ impl<'a> Plan<'a> {
         self.closest(&passages.join(" ")).filter(is_other).take(RIVALS).collect()
     }
 
-    /// What the second labelling chooses from. Neither their number nor their order tells the first label.
-    pub(super) fn choices(&self, request: &str, order: &Order) -> Vec<SkillId> {
-        let own = order.skill.into_iter().chain(order.rivals.iter().copied());
+    /// Whether a second label could well differ: the request was meant to be close, or its words call another skill.
+    pub(super) fn is_in_doubt(&self, request: &str, order: &Order, batch: &Batch) -> bool {
+        let routing = self.finder.route(&Request::new(request), NULL_CHOICES).unwrap_or_default();
+        batch.is_borderline
+            || routing.fired(|id| !self.contends(id)).iter().any(|id| Some(*id) != order.skill)
+    }
+
+    /// What the second labelling chooses from, in an order that does not tell the first label.
+    pub(super) fn choices(&self, request: &str, order: &Order, batch: &Batch) -> Vec<SkillId> {
+        let own = order.skill.into_iter().chain(batch.rival);
+        let most = if order.skill.is_some() { CHOICES } else { NULL_CHOICES };
         let mut choices: Vec<SkillId> = Vec::new();
         for id in own.chain(self.closest(request)).chain(self.contenders()) {
             // One skill that several plugins ship is one choice.
@@ -175,7 +191,7 @@ impl<'a> Plan<'a> {
             if choices.iter().all(|chosen| self.catalog.skill(*chosen).bare_name() != name) {
                 choices.push(id);
             }
-            if choices.len() == CHOICES {
+            if choices.len() == most {
                 break;
             }
         }
@@ -189,7 +205,8 @@ pub(crate) fn takes_cases(catalog: &Catalog, skill: &Skill) -> bool {
     let (layout, root) = (&catalog.layout, &catalog.layout.roots[skill.root]);
     let is_inside = || file::real(&skill.folder()).starts_with(file::real(&layout.path));
     skill.is_reachable()
-        && !skill.is_command
+        && !skill.is_command()
+        && !skill.is_subagent()
         && root.role != Role::Rival
         && (!(layout.focused || root.is_in_home()) || is_inside())
         && !lint::is_template(catalog, skill)

@@ -1,66 +1,72 @@
 //! Drops the requests that would prove nothing, before any is paid to be labelled.
 
-use std::collections::BTreeSet;
-
-use foldhash::HashSet;
 use serde::Serialize;
 
 use crate::catalog::{Catalog, Skill, SkillId};
-use crate::fixture::Case;
 use crate::replay::echo::Echoes;
-use crate::router::Request;
-use crate::text::{self, WordKind};
+use crate::router::{Request, rules_out};
+use crate::text::{self, NearDuplicates, WordKind};
 
 const LONGEST_REQUEST: usize = 600;
 /// So many words in a row are copied, not chanced on: from the description, and from the far longer body.
 const FROM_DESCRIPTION: usize = 5;
 const FROM_BODY: usize = 8;
 
-/// How many requests were dropped, for each reason.
-#[derive(Debug, Clone, Copy, Default, Serialize)]
-pub(crate) struct Dropped {
-    /// It holds its skill's name or a trigger, or copies from its text.
-    pub echo: usize,
-    pub duplicate: usize,
-    pub real_name: usize,
-    /// Empty, overlong, or a command.
-    pub malformed: usize,
+/// Why a request was dropped.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Reason {
     /// The second label was another.
-    pub disagreed: usize,
-    /// There was no second label.
-    pub unlabelled: usize,
+    Disagreed,
+    /// A near miss that rules a subject out in words.
+    Giveaway,
+    /// It holds its skill's name or a trigger, or copies from its text.
+    Echo,
+    /// Empty, overlong, or a command.
+    Malformed,
+    RealName,
+    /// Its label is in doubt, and there was no second one.
+    Unlabelled,
+    Duplicate,
+}
+
+impl Reason {
+    pub(crate) const ALL: [Self; 7] = [
+        Self::Disagreed,
+        Self::Giveaway,
+        Self::Echo,
+        Self::Malformed,
+        Self::RealName,
+        Self::Unlabelled,
+        Self::Duplicate,
+    ];
 }
 
 pub(super) struct Sieve<'a> {
     catalog: &'a Catalog,
     echoes: Echoes<'a>,
-    seen: HashSet<BTreeSet<u64>>,
     /// The last skill asked about, with its description and its body as phrase keys.
     texts: Option<(SkillId, [String; 2])>,
 }
 
 impl<'a> Sieve<'a> {
-    pub(super) fn new(catalog: &'a Catalog, cases: &[Case]) -> Self {
-        let seen = cases.iter().map(|case| gist(&case.intent)).collect();
-        Self { catalog, echoes: Echoes::new(catalog), seen, texts: None }
+    pub(super) fn new(catalog: &'a Catalog) -> Self {
+        Self { catalog, echoes: Echoes::new(catalog), texts: None }
     }
 
-    /// `request` is `None` where a real name has been taken out.
-    pub(super) fn pass(
+    pub(super) fn fault(
         &mut self,
-        request: Option<String>,
+        request: &str,
         skill: Option<SkillId>,
-        dropped: &mut Dropped,
-    ) -> Option<String> {
-        let count = match &request {
-            None => &mut dropped.real_name,
-            Some(request) if is_malformed(request) => &mut dropped.malformed,
-            Some(request) if skill.is_some_and(|skill| self.is_echo(request, skill)) => &mut dropped.echo,
-            Some(request) if !self.seen.insert(gist(request)) => &mut dropped.duplicate,
-            Some(_) => return request,
-        };
-        *count += 1;
-        None
+        is_near_miss: bool,
+    ) -> Option<Reason> {
+        if is_malformed(request) {
+            Some(Reason::Malformed)
+        } else if skill.is_some_and(|skill| self.is_echo(request, skill)) {
+            Some(Reason::Echo)
+        } else {
+            (is_near_miss && rules_out(request)).then_some(Reason::Giveaway)
+        }
     }
 
     fn is_echo(&mut self, request: &str, skill: SkillId) -> bool {
@@ -101,7 +107,9 @@ fn is_malformed(request: &str) -> bool {
         || request.chars().count() > LONGEST_REQUEST
 }
 
-/// Equal for requests that differ only in small words, endings, order and punctuation.
-fn gist(request: &str) -> BTreeSet<u64> {
-    text::deciding_stems(request).into_iter().collect()
+/// For each of `new`, whether it nearly repeats one of `known` or an earlier one, as the learned routers' folds see it.
+pub(super) fn repeats<'a>(known: &[&'a str], new: impl Iterator<Item = &'a str>) -> Vec<bool> {
+    let all = known.iter().copied().chain(new).map(|request| Request::new(request).normalized);
+    let firsts = NearDuplicates::new(all.collect()).clusters();
+    firsts.into_iter().enumerate().skip(known.len()).map(|(place, first)| first != place).collect()
 }

@@ -58,7 +58,8 @@ pub(crate) fn fold(mut candidates: Vec<Candidate>) -> Vec<Candidate> {
     candidates.sort_by_key(rank);
     let (mut folded, mut wordings) = (Vec::<Candidate>::new(), Wordings::default());
     for candidate in candidates {
-        match wordings.find(&candidate.intent, |other| folded[other].proposed == candidate.proposed) {
+        let said = candidate.conversation();
+        match wordings.find(&said, |other| folded[other].proposed == candidate.proposed) {
             Some(first)
                 if folded[first].reason == candidate.reason
                     && folded[first].proposed == candidate.proposed =>
@@ -67,7 +68,7 @@ pub(crate) fn fold(mut candidates: Vec<Candidate>) -> Vec<Candidate> {
             }
             Some(first) if !is_told_apart(&folded[first], &candidate) => {}
             _ => {
-                wordings.insert(&candidate.intent, folded.len());
+                wordings.insert(&said, folded.len());
                 folded.push(candidate);
             }
         }

@@ -1,5 +1,10 @@
 //! Which of a user's messages are requests, and which part of a long one.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::catalog::name_in_label;
 use crate::text::{self, WordKind, is_among, is_unspaced};
 
 /// In bytes.
@@ -7,6 +12,12 @@ const LONGEST_REQUEST: usize = 2000;
 
 /// A message with more lines has something pasted into it.
 const MOST_LINES: usize = 12;
+
+/// What an agent writes in a message in place of a picture or a long paste.
+static ATTACHMENT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\[(Image #|Image: |Pasted text #|Pasted Content )[^\]\n]*\] ?")
+        .expect("the pattern is valid")
+});
 
 /// A message of these alone agrees, refuses, thanks, picks an option or urges on. Normalised.
 const REPLY_WORDS: &str = "\
@@ -32,15 +43,37 @@ pub(super) fn is_reply(message: &str) -> bool {
             .all(|word| is_number(word) || is_among(word, REPLY_WORDS))
 }
 
+/// Whether the message is short, and leans on what was said before: "yes, do that", "now the same for Friday".
+pub(super) fn is_follow_up(message: &str) -> bool {
+    let refers_back =
+        |word: &str| is_among(word, "that it this those these them same too also again instead");
+    is_reply(message) || (message.len() < 60 && text::normalize(message).split_whitespace().any(refers_back))
+}
+
+fn topics(message: &str) -> foldhash::HashSet<String> {
+    let normalized = text::normalize(message);
+    let words = text::words(&normalized).into_iter();
+    let telling =
+        words.filter(|word| WordKind::of(word) != WordKind::Function && !is_among(word, REPLY_WORDS));
+    telling.map(|word| text::with_stem(word, str::to_owned)).collect()
+}
+
+/// Whether `request` has each word of a skill's `name`.
+pub(super) fn names(request: &str, name: &str) -> bool {
+    let wanted = topics(&name.replace(['-', '_'], " "));
+    !wanted.is_empty() && wanted.is_subset(&topics(request))
+}
+
+/// Whether `request` has `/NAME` among its words, which leaves it to the model to load that skill.
+pub(super) fn orders(request: &str, name: &str) -> bool {
+    let orders = request.split_whitespace().filter_map(|word| word.strip_prefix('/'));
+    orders
+        .map(|order| order.trim_end_matches(['.', ',', '?', '!']))
+        .any(|order| name_in_label(order) == name_in_label(name) && !order.contains('/'))
+}
+
 /// Whether `again` asks what `request` did: in nearly the same words, or in fewer of them.
 pub(super) fn repeats(again: &str, request: &str) -> bool {
-    let topics = |message: &str| {
-        let normalized = text::normalize(message);
-        let words = text::words(&normalized).into_iter();
-        let telling =
-            words.filter(|word| WordKind::of(word) != WordKind::Function && !is_among(word, REPLY_WORDS));
-        telling.map(|word| text::with_stem(word, str::to_owned)).collect::<foldhash::HashSet<_>>()
-    };
     let (new, old) = (topics(again), topics(request));
     let (shared, all) = (new.intersection(&old).count(), new.union(&old).count());
     match shared {
@@ -54,7 +87,12 @@ pub(super) fn repeats(again: &str, request: &str) -> bool {
 
 /// The message, or the user's own sentences around what they pasted. `None` if those are too long, or there are none.
 pub(super) fn gist(message: &str) -> Option<String> {
-    let message = text::unix_line_ends(message.trim());
+    let words = ATTACHMENT.replace_all(message, "");
+    // "What is wrong with this" asks nothing without its picture.
+    if words.len() < message.len() && is_follow_up(words.trim()) {
+        return Some(String::new());
+    }
+    let message = text::unix_line_ends(words.trim());
     // A command that the agent did not know reaches its model as it was typed.
     let first = message.split_whitespace().next().unwrap_or_default();
     if first.strip_prefix('/').is_some_and(|name| !name.contains(['/', '.'])) {

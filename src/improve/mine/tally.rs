@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{Candidate, Exchange, Mined, Reason, Used, fold};
+use super::{Candidate, Exchange, Mined, Reason, Used, Uses, fold};
 use crate::runtime::transcript::Reading;
 use crate::text::{count, thousands};
 
@@ -19,8 +19,7 @@ pub(super) struct Tally {
     candidates: Vec<Candidate>,
     /// For each reason, where the candidate with this wording and label is.
     places: BTreeMap<Reason, HashMap<Key, usize>>,
-    turns: BTreeMap<Vec<Arc<str>>, usize>,
-    requests: usize,
+    uses: Uses,
     foreign: usize,
     too_long: usize,
     beyond_limit: usize,
@@ -28,18 +27,12 @@ pub(super) struct Tally {
 
 impl Tally {
     pub(super) fn add(&mut self, exchange: Exchange) {
-        let Exchange { request, loaded, invoked, is_manual, is_inconclusive, is_copy, .. } = exchange;
+        self.uses.add(&exchange);
+        let Exchange { request, before, loaded, invoked, is_manual, is_inconclusive, is_copy, .. } = exchange;
         let own = |skills: &[Used]| -> Vec<_> {
             skills.iter().filter(|skill| skill.is_in_library).map(|skill| Arc::clone(&skill.name)).collect()
         };
         let (times, chosen) = (usize::from(!is_copy), if invoked.is_empty() { &loaded } else { &invoked });
-        let mut used = [own(&loaded), own(&invoked)].concat();
-        used.sort();
-        used.dedup();
-        self.requests += times;
-        if !is_copy && (!used.is_empty() || chosen.is_empty() && !is_inconclusive) {
-            *self.turns.entry(used).or_default() += 1;
-        }
         let proposed = own(chosen).into_iter().next();
         let reason = match (loaded.is_empty(), invoked.is_empty()) {
             _ if is_manual => return,
@@ -52,20 +45,21 @@ impl Tally {
         };
         let Some(intent) = request else { return self.too_long += times };
         let places = self.places.entry(reason).or_default();
-        let key = (fold::fingerprint(&intent), proposed.clone());
+        let fired = loaded.into_iter().map(|skill| skill.name).collect();
+        let candidate = Candidate { intent, before, fired, proposed, reason, doubtful: false, times };
+        let key = (fold::fingerprint(&candidate.conversation()), candidate.proposed.clone());
         if let Some(place) = places.get(&key) {
             self.candidates[*place].times += times;
         } else if places.len() == MOST_CANDIDATES {
             self.beyond_limit += times;
         } else {
             places.insert(key, self.candidates.len());
-            let fired = loaded.into_iter().map(|skill| skill.name).collect();
-            self.candidates.push(Candidate { intent, fired, proposed, reason, doubtful: false, times });
+            self.candidates.push(candidate);
         }
     }
 
     pub(super) fn finish(self, reading: Reading) -> Mined {
-        let Self { candidates, turns, requests, too_long, beyond_limit, foreign, .. } = self;
+        let Self { candidates, uses, too_long, beyond_limit, foreign, .. } = self;
         let mut notes = reading.notes();
         for (number, why) in [
             (foreign, "that went only to skills outside this library".to_owned()),
@@ -76,6 +70,6 @@ impl Tally {
                 (number > 0).then(|| format!("no case is proposed for {} {why}", count(number, "request"))),
             );
         }
-        Mined { candidates, turns, requests, reading, notes }
+        Mined { candidates, uses, reading, notes }
     }
 }

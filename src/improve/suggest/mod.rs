@@ -102,6 +102,9 @@ pub(crate) struct Unfixed {
     pub case: CaseRef,
     pub outcome: Outcome,
     pub reason: String,
+    /// It expects a skill that the agent does not load.
+    #[serde(skip)]
+    pub is_unloaded: bool,
 }
 
 /// A [`Tally`], as this report states it.
@@ -199,6 +202,7 @@ impl SuggestInput<'_> {
         let unfixed = failing.into_iter().filter(|case| !effect.fixed.contains(case)).map(|case| Unfixed {
             case: verifier.cite(case),
             outcome: after.verdict(case).outcome,
+            is_unloaded: unloaded(cases, case, after.verdict(case)).is_some(),
             reason: obstacle(&proposer, &limits, &draft.catalog, case, after.verdict(case), was_capped),
         });
         Ok(Suggestion {
@@ -273,11 +277,19 @@ fn can_pass(cases: &PreparedCases<'_>, case: usize) -> bool {
 }
 
 /// Why no wording of any skill can help the case.
-fn beyond_wording(cases: &PreparedCases<'_>, case: usize, verdict: &Verdict) -> Option<&'static str> {
+fn beyond_wording(cases: &PreparedCases<'_>, case: usize, verdict: &Verdict) -> Option<String> {
     if !can_pass(cases, case) {
-        return Some("It names a skill that is not loaded. Correct its label.");
+        return Some("It names a skill that is not loaded. Correct its label.".to_owned());
     }
-    (verdict.outcome == Outcome::Error).then_some("The router failed on it. `routeval run` says why.")
+    let failure = || "The router failed on it. `routeval run` says why.".to_owned();
+    (verdict.outcome == Outcome::Error).then(failure).or_else(|| unloaded(cases, case, verdict))
+}
+
+/// The cause and the remedy, if the case lacks a skill that the agent does not load.
+fn unloaded(cases: &PreparedCases<'_>, case: usize, verdict: &Verdict) -> Option<String> {
+    let lacking = cases.lacking(case, verdict);
+    let found = lacking.iter().find_map(|skill| cases.catalog.unloaded(cases.catalog.skill(*skill)))?;
+    Some(format!("{} {}", found.cause, found.remedy))
 }
 
 /// Why a case still fails, and what its author can do.
@@ -292,7 +304,7 @@ fn obstacle(
     let cases = proposer.cases;
     let name = |skill: SkillId| catalog.skill(skill).name();
     if let Some(reason) = beyond_wording(cases, case, verdict) {
-        return reason.to_owned();
+        return reason;
     }
     let expected = &cases.expected[case];
     if let Some((skill, trigger)) = proposer.intruding(catalog, case, verdict).first() {

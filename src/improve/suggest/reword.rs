@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
 use super::{SuggestInput, Suggestion, Unfixed, beyond_wording, failing};
-use crate::catalog::{Field, Skill, SkillId};
+use crate::catalog::{Catalog, Citation, Field, Passage, Skill, SkillId};
 use crate::diagnostic::Source;
 use crate::improve::edit::Draft;
 use crate::improve::verifier::{Build, CaseRef, Effect, Verifier};
@@ -65,7 +65,7 @@ impl SuggestInput<'_> {
             let (lacking, intruders) = (cases.lacking(case, verdict), cases.intruders(case, verdict));
             let name = |skill: SkillId| cases.catalog.skill(skill).name();
             let reason = match (beyond_wording(cases, case, verdict), lacking.first(), intruders.first()) {
-                (Some(reason), ..) => reason.to_owned(),
+                (Some(reason), ..) => reason,
                 (None, Some(skill), _) if !cases.catalog.skill(*skill).is_reachable() => {
                     format!("{} is not listed, so no wording leads to it. List it again.", name(*skill))
                 }
@@ -79,7 +79,13 @@ impl SuggestInput<'_> {
                 }
                 (None, None, None) => super::WRONG_ORDER.to_owned(),
             };
-            unfixed.push(Unfixed { case: verifier.cite(case), outcome: verdict.outcome, reason });
+            let is_unloaded = super::unloaded(cases, case, verdict).is_some();
+            unfixed.push(Unfixed {
+                case: verifier.cite(case),
+                outcome: verdict.outcome,
+                reason,
+                is_unloaded,
+            });
         }
 
         let barred = self.made_up_words();
@@ -99,13 +105,13 @@ impl SuggestInput<'_> {
             let requests: Vec<_> = own.iter().map(|case| &topics[*case]).collect();
             let takers = own.iter().flat_map(|case| {
                 let intruders = cases.intruders(*case, verifier.before(*case)).into_iter();
-                intruders.map(|id| (cases.catalog.skill(id), &topics[*case]))
+                intruders.map(|id| (id, &topics[*case]))
             });
             Rewording {
                 skill: skill.map(|skill| Arc::clone(&skill.name)),
                 source: skill.map(|skill| skill.source_of("description")),
                 lacks: skill.map(|skill| lacking(skill, &requests, is_telling)).unwrap_or_default(),
-                rivals: attractions(takers),
+                rivals: attractions(cases.catalog, takers),
                 cases: own.iter().map(|case| verifier.cite(*case)).collect(),
             }
         };
@@ -138,9 +144,10 @@ fn lacking(skill: &Skill, requests: &[&Topics], is_telling: impl Fn(&str) -> boo
 }
 
 /// For each rival and a request that it took, its sentence with most of the request's words.
-fn attractions<'a>(taken: impl Iterator<Item = (&'a Skill, &'a Topics)>) -> Vec<Attraction> {
+fn attractions<'a>(catalog: &Catalog, taken: impl Iterator<Item = (SkillId, &'a Topics)>) -> Vec<Attraction> {
     let mut found: Vec<Attraction> = Vec::new();
-    for (rival, request) in taken {
+    for (id, request) in taken {
+        let rival = catalog.skill(id);
         let passages = rival.passages();
         let sentences =
             passages.iter().flat_map(|passage| text::sentences(&passage.text).map(move |one| (passage, one)));
@@ -155,13 +162,16 @@ fn attractions<'a>(taken: impl Iterator<Item = (&'a Skill, &'a Topics)>) -> Vec<
         let text = sentence.split_whitespace().collect::<Vec<_>>().join(" ");
         match found.iter_mut().find(|known| known.skill == rival.name && known.text == text) {
             Some(known) => known.requests += 1,
-            None => found.push(Attraction {
-                skill: Arc::clone(&rival.name),
-                field: passage.field,
-                text,
-                source: passage.source.clone(),
-                requests: 1,
-            }),
+            None => {
+                let cited = catalog.cite(id, Passage { text: text.clone(), ..passage.clone() });
+                found.extend(cited.into_iter().next().map(|Citation { field, source, .. }| Attraction {
+                    skill: Arc::clone(&rival.name),
+                    field,
+                    text,
+                    source,
+                    requests: 1,
+                }));
+            }
         }
     }
     found.sort_by_key(|one| Reverse(one.requests));

@@ -10,7 +10,7 @@ use crate::diagnostic::Code;
 use crate::diagnostic::Severity::Warning;
 use crate::lint::graph::Graph;
 use crate::lint::{Checker, LookAlike, listed, placeholder, similar};
-use crate::runtime::Cap;
+use crate::runtime::{Cap, tools};
 use crate::text;
 
 pub(super) const TOPIC: Topic = Topic { rules: &[VAGUE, LONG, SIMILAR], check };
@@ -60,7 +60,7 @@ fn vague(lint: &mut Checker<'_>, skill: &Skill) -> bool {
     };
     let message = format!("the description of `{}` {fault}", skill.name);
     let finding = lint.report(&VAGUE, &skill.source_of("description"), message);
-    finding.about(skill).cause(fault).optional_if(skill.is_command || !skill.is_reachable());
+    finding.about(skill).cause(fault).optional_if(skill.is_command() || !skill.is_reachable());
     true
 }
 
@@ -79,7 +79,8 @@ const LONGEST: usize = 1024;
 fn long(lint: &mut Checker<'_>) {
     let (catalog, scope) = (lint.catalog, lint.scope);
     let length = |skill: &Skill| skill.description.chars().count();
-    let long: Vec<_> = catalog.skills.iter().filter(|skill| length(skill) > LONGEST).collect();
+    let longest = if catalog.layout.is_tools { tools::LONGEST_DESCRIPTION } else { LONGEST };
+    let long: Vec<_> = catalog.without_subagents().iter().filter(|skill| length(skill) > longest).collect();
     let listing =
         scope.agent.filter(|_| !long.is_empty()).map(|agent| agent.manifest(catalog, Cap::Budgeted));
     // Listings collapse white space, so only the other characters show a cut.
@@ -89,12 +90,18 @@ fn long(lint: &mut Checker<'_>) {
         .map(|entry| entry.skill.name())
         .collect();
     for skill in long {
-        let (length, limit) = (text::thousands(length(skill)), text::thousands(LONGEST));
+        let (length, limit) = (text::thousands(length(skill)), text::thousands(longest));
         let message =
             format!("the description of `{}` has {length} characters, over the limit of {limit}", skill.name);
-        let applies = scope.follows_specification || cut.contains(skill.name());
+        let applies = scope.follows_specification || skill.kind.is_tool() || cut.contains(skill.name());
+        let help = if skill.kind.is_tool() {
+            "Shorten it, or put what decides when to use the tool first."
+        } else {
+            LONG.fix
+        };
         lint.report(&LONG, &skill.source_of("description"), message)
             .about(skill)
+            .help(help)
             .merged()
             .optional_if(!applies);
     }

@@ -29,9 +29,10 @@ fn check(lint: &mut Checker<'_>) {
         return no_fixtures(lint);
     }
     let intents: Vec<_> = cases.par_iter().map(|case| text::normalize(&case.intent)).collect();
-    let mut alike = HashMap::<&str, Vec<&Case>>::default();
+    let mut alike = HashMap::<_, Vec<&Case>>::default();
     for (case, intent) in cases.iter().zip(&intents) {
-        alike.entry(if intent.is_empty() { case.intent.trim() } else { intent }).or_default().push(case);
+        let words = if intent.is_empty() { case.intent.trim() } else { intent };
+        alike.entry((words, &case.before)).or_default().push(case);
     }
     for group in alike.into_values().filter(|group| group.len() > 1) {
         let distinct = duplicates(lint, group);
@@ -45,7 +46,7 @@ fn check(lint: &mut Checker<'_>) {
 const DUPLICATE: Rule = Rule {
     code: Code::DuplicateCase,
     severity: Warning,
-    summary: "Two cases have the same intent and expectation.",
+    summary: "Two cases have the same request and expectation.",
     rationale: "The request counts twice in the accuracy, and the intervals look tighter than they are. Case \
                 and punctuation make no difference. A case that expects no skill may stand in several files, \
                 since each skill's file also runs alone.",
@@ -80,7 +81,7 @@ fn duplicates<'a>(lint: &mut Checker<'_>, mut group: Vec<&'a Case>) -> Vec<&'a C
 const CONTRADICTION: Rule = Rule {
     code: Code::ContradictoryCases,
     severity: Error,
-    summary: "Two cases have the same intent, and no answer passes both.",
+    summary: "Two cases have the same request, and no answer passes both.",
     rationale: "One of them fails whatever the router does. Cases that accept each other's skill with \
                 `ambiguous_with` do not contradict each other.",
     example: "{\"intent\": \"remind me at noon\", \"expected_skill\": \"reminders\"}\n\
@@ -120,7 +121,7 @@ fn contradictions(lint: &mut Checker<'_>, group: &[&Case]) {
         let (earlier, later) = (group[index.min(other)], group[index.max(other)]);
         if reported.insert(index.max(other)) {
             let message = format!(
-                "this case {}, but {} has the same intent and {}",
+                "this case {}, but {} has the same request and {}",
                 expectation(later),
                 earlier.source,
                 expectation(earlier)
@@ -145,7 +146,7 @@ fn expectation(case: &Case) -> String {
 const COPY: Rule = Rule {
     code: Code::TriggerCopy,
     severity: Warning,
-    summary: "An intent is nothing but a trigger of its expected skill.",
+    summary: "A request is nothing but a trigger of its expected skill.",
     rationale: "It passes by construction, so it raises the accuracy and tests nothing.",
     example: "triggers: [gift idea]\n{\"intent\": \"Gift idea\", \"expected_skill\": \"gift-advisor\"}",
     fix: "Write a whole request, as a user would type it.",
@@ -162,7 +163,7 @@ fn copies(lint: &mut Checker<'_>, intents: &[String]) {
         let copied =
             case.expected.skills().iter().find_map(|skill| triggers.get(&(&**skill, intent.as_str())));
         if let Some((skill, source)) = copied {
-            let message = format!("the intent only repeats a trigger of `{}` ({source})", skill.name);
+            let message = format!("the request only repeats a trigger of `{}` ({source})", skill.name);
             let applies = lint.scope.matches_triggers(lint.catalog);
             lint.report(&COPY, &case.source, message).about(skill).merged().optional_if(!applies);
         }
@@ -182,7 +183,8 @@ fn unknown_tolerated(lint: &mut Checker<'_>) {
     let catalog = lint.catalog;
     for case in &lint.suite.cases {
         for label in case.ambiguous_with.iter().filter(|label| catalog.find(label).is_none()) {
-            let message = format!("`ambiguous_with` names `{label}`, which is not a loaded skill");
+            let message =
+                format!("`ambiguous_with` names `{label}`, which is not a loaded {}", lint.catalog.kind());
             let help = lint.hint(label, || catalog.did_you_mean(label)) + UNKNOWN_TOLERATED.fix;
             lint.report(&UNKNOWN_TOLERATED, &case.source, message).help(help).cause(&**label);
         }
@@ -200,7 +202,7 @@ const NO_FIXTURES: Rule = Rule {
 
 fn no_fixtures(lint: &mut Checker<'_>) {
     if lint.suite.diagnostics.is_empty() {
-        let source = Source::of(&lint.catalog.layout.path.join(FILE_NAME));
+        let source = Source::of(&lint.catalog.layout.folder().join(FILE_NAME));
         lint.report(&NO_FIXTURES, &source, "there are no cases, so routing is untested");
     }
 }
@@ -245,6 +247,6 @@ fn coverage(lint: &mut Checker<'_>) {
             true => (&ECHO_ONLY, format!("every case of `{}` contains its trigger or its name", skill.name)),
             false => (&UNTESTED, format!("no case expects `{}`", skill.name)),
         };
-        lint.report(rule, &skill.source, message).about(skill).merged().optional_if(skill.is_command);
+        lint.report(rule, &skill.source, message).about(skill).merged().optional_if(skill.is_command());
     }
 }

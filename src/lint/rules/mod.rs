@@ -47,6 +47,9 @@ pub(super) const TOPICS: &[Topic] = &[
     loading::TOPIC,
 ];
 
+/// The others are about a skill's own file, resolvers and manifests.
+pub(super) const TOPICS_OF_TOOLS: &[Topic] = &[reach::TOPIC, descriptions::TOPIC, fixtures::TOPIC];
+
 /// What these find is more often meant than not, so they wait for `[lint]` to give them a level.
 const OFF: [Code; 10] = [
     Code::DeletedSkill,

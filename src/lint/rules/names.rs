@@ -14,7 +14,7 @@ const DUPLICATE: Rule = Rule {
     code: Code::DuplicateName,
     severity: Error,
     summary: "A skill's `name` is also another skill's.",
-    rationale: "Runtimes that go by the frontmatter keep only one of them. It does not apply under an \
+    rationale: "Agents that go by the frontmatter keep only one of them. It does not apply under an \
                 agent that lists them all, nor across plugins.",
     example: "skills/review/SKILL.md       name: review\nskills/review-v2/SKILL.md    name: review",
     fix: "Give each skill the name of its own folder.",
@@ -34,7 +34,7 @@ const MISMATCH: Rule = Rule {
     code: Code::NameMismatch,
     severity: Warning,
     summary: "A skill's `name` differs from its folder.",
-    rationale: "Some runtimes know a skill by its folder and some by its `name`, so a reference to it works \
+    rationale: "Some agents know a skill by its folder and some by its `name`, so a reference to it works \
                 in only some of them. It applies only when the library's agent is not known.",
     example: "skills/gift-advisor/SKILL.md    name: gifts",
     fix: "Make the two the same.",
@@ -44,7 +44,7 @@ const MISMATCH: Rule = Rule {
 fn check(lint: &mut Checker<'_>) {
     let catalog = lint.catalog;
     let mut namesakes = HashMap::<_, Vec<&Skill>>::default();
-    for skill in catalog.skills.iter().filter(|skill| !skill.is_command) {
+    for skill in catalog.skills.iter().filter(|skill| skill.is_skill()) {
         namesakes.entry((&skill.plugin, declared(skill).to_lowercase())).or_default().push(skill);
     }
     for mut skills in namesakes.into_values() {

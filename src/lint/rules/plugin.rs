@@ -79,7 +79,7 @@ fn check(lint: &mut Checker<'_>) {
         bundled.iter().map(|(path, source)| (base.join(path), source)).collect();
     let exclusions: HashMap<_, _> = excluded.iter().map(|(name, source)| (name.as_str(), source)).collect();
     let skills_folder = base.join("skills");
-    for skill in catalog.skills.iter().filter(|skill| !skill.is_command) {
+    for skill in catalog.skills.iter().filter(|skill| skill.is_skill()) {
         let path = if skill.path.starts_with(base) { skill.path.clone() } else { base.join(&skill.path) };
         let entry = path.ancestors().find_map(|folder| bundled_folders.get(folder));
         match (entry, exclusions.get(skill.bare_name())) {

@@ -13,7 +13,7 @@ const MANUAL_KEY: &str = "disable-model-invocation";
 fn check(lint: &mut Checker<'_>) {
     undescribed(lint);
     let has_resolver = rule_scope::main_resolver(lint.catalog).is_some();
-    for skill in lint.catalog.skills.iter().filter(|skill| !skill.description.is_empty()) {
+    for skill in lint.catalog.without_subagents().iter().filter(|skill| !skill.description.is_empty()) {
         unrouted(lint, skill, has_resolver);
     }
 }
@@ -55,7 +55,7 @@ const MISSING: Rule = Rule {
     code: Code::MissingDescription,
     severity: Warning,
     summary: "A skill has no description.",
-    rationale: "Most runtimes skip such a skill, and a request that is worded unlike its triggers cannot find it. \
+    rationale: "Most agents skip such a skill, and a request that is worded unlike its triggers cannot find it. \
                 Commands, and skills that only a user may call, are spared.",
     example: "name: gift-advisor\ntriggers: [gift idea]",
     fix: "Add a description that says what the skill does and when to use it.",
@@ -81,7 +81,7 @@ fn missing(lint: &mut Checker<'_>, skill: &Skill) {
         lint.report(&MISSING, &skill.source_of("description"), format!("`{name}` has no description"))
             .merged()
     };
-    finding.about(skill).optional_if(skill.is_command || is_manual(skill));
+    finding.about(skill).optional_if(skill.is_command() || is_manual(skill));
 }
 
 const PLACEHOLDER: Rule = Rule {
@@ -112,7 +112,7 @@ fn unrouted(lint: &mut Checker<'_>, skill: &Skill, has_resolver: bool) {
             "no request can reach `{}`: it is kept out of the manifest and has no trigger",
             skill.name
         );
-        let applies = has_resolver && is_manual(skill) && !skill.is_command;
+        let applies = has_resolver && is_manual(skill) && skill.is_skill();
         let finding = lint.report(&UNROUTED, &skill.source_of(MANUAL_KEY), message);
         finding.about(skill).merged().optional_if(!applies);
         if !is_manual(skill) {

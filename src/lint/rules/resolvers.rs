@@ -103,7 +103,7 @@ const MISSING_ROW: Rule = Rule {
     code: Code::MissingRow,
     severity: Warning,
     summary: "A skill has frontmatter triggers, but no resolver row.",
-    rationale: "No runtime puts frontmatter triggers in the manifest, so an agent that reads the resolver never \
+    rationale: "No agent puts frontmatter triggers in the manifest, so an agent that reads the resolver never \
                 sees them. It applies when the library has a RESOLVER.md, or an AGENTS.md that covers most skills.",
     example: "triggers: [gift idea]    and RESOLVER.md does not mention gift-advisor",
     fix: "Add a row for the skill.",

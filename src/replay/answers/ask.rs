@@ -8,7 +8,7 @@ use crate::Error;
 use crate::fixture::Case;
 use crate::progress::Progress;
 use crate::record::{Asked, Outcome};
-use crate::replay::decisions::{Decision, Decisions};
+use crate::replay::decisions::Decisions;
 use crate::replay::{NamedRouter, Replay};
 use crate::router::recorded::Recorded;
 use crate::router::{Request, Router, RouterFailure, Routing, majority};
@@ -50,20 +50,21 @@ impl Session<'_> {
         }
         let request = |(place, round): &(usize, u64)| {
             let case = &self.cases[*place];
-            Request { private: (self.is_private)(case), round: *round, ..Request::new(&case.intent) }
+            Request {
+                private: (self.is_private)(case),
+                round: *round,
+                ..Request::of(&case.intent, &case.before)
+            }
         };
         let requests: Vec<_> = questions.iter().map(request).collect();
         self.router.prepare(&requests, self.progress)?;
         for ((place, _), request) in questions.iter().zip(&requests) {
-            let earlier = self.answers[*place]
-                .take()
-                .and_then(Result::ok)
-                .map(|routing| routing.votes)
-                .unwrap_or_default();
+            let earlier = self.answers[*place].take().and_then(Result::ok).unwrap_or_default();
             let answer = self.router.route(request, usize::MAX);
             let with_earlier = |new: Routing| Routing {
                 prepared_in: new.prepared_in,
-                ..majority(&[earlier, new.votes].concat(), usize::MAX)
+                endings: [earlier.endings, new.endings].concat(),
+                ..majority(&[earlier.votes, new.votes].concat(), usize::MAX)
             };
             self.answers[*place] = Some(answer.map(with_earlier));
         }
@@ -91,7 +92,7 @@ impl Replay<'_> {
         refresh: &Refresh<'_>,
     ) -> Result<(NamedRouter, Asked), Error> {
         let (cases, settings) = (refresh.cases, router.settings());
-        let stored = store.judge(&Decisions::read(&store.path)?, &name, cases)?;
+        let stored = store.of(&name, cases)?;
         let (is_private, progress) = (self.is_private, self.progress);
         let mut session =
             Session { router: &*router, cases, is_private, progress, answers: vec![None; cases.len()] };
@@ -99,23 +100,9 @@ impl Replay<'_> {
         round.begin();
         let (kept, asked) = session.bring_up_to_date(store, &stored, refresh, round.number)?;
 
-        let text = |value: &Value| value.as_str().map(str::to_owned);
-        let model = text(&session.reported("model")).or(text(&settings["model"]));
         let tokens = session.reported("prompt_tokens_per_request").as_f64();
-        let decision = |(place, routing): (usize, &Routing)| {
-            let names =
-                |vote: &Vec<_>| vote.iter().map(|id| self.catalog.skill(*id).name.to_string()).collect();
-            let votes: Vec<Vec<_>> = routing.votes.iter().map(names).collect();
-            Decision {
-                id: cases[place].id.clone(),
-                router: name.to_string(),
-                fingerprint: stored.fingerprints.of(&cases[place], &votes),
-                votes,
-                agent_version: text(&settings["agent_version"]),
-                model: model.clone(),
-                tokens: tokens.map(|tokens| tokens.round() as u64),
-            }
-        };
+        let line = stored.lines(&*router, self.catalog);
+        let decision = |(place, routing): (usize, &Routing)| line(&cases[place], routing);
         let unanswered = kept.iter().filter(|kept| !matches!(session.answers[kept.place], Some(Ok(_))));
         let untouched: Vec<_> = unanswered
             .filter_map(|kept| Some((kept, &stored.answers[kept.place].as_ref()?.decision)))
@@ -139,8 +126,8 @@ impl Replay<'_> {
         for (kept, decision) in untouched.into_iter().filter(|(kept, _)| !kept.is_of_another_model) {
             answers[kept.place] = routing(decision, self.catalog).map(Ok);
         }
-        let answers =
-            cases.iter().zip(answers).filter_map(|(case, answer)| Some((case.intent.clone(), answer?)));
+        let asked_as = |case: &Case| (case.intent.clone(), case.before.clone());
+        let answers = cases.iter().zip(answers).filter_map(|(case, answer)| Some((asked_as(case), answer?)));
         let recorded = Recorded { answers: answers.collect(), settings, usage };
         Ok((NamedRouter { name, router: Box::new(recorded) }, asked))
     }
@@ -162,8 +149,7 @@ impl Session<'_> {
         round: u64,
     ) -> Result<(Vec<Kept>, Asked), Error> {
         let (cases, repeats) = (self.cases, self.router.settings()["repeats"].as_u64().unwrap_or(1) as usize);
-        let is_kept =
-            |judged: &Judged| judged.is_fresh && judged.decision.votes.len() >= repeats && !refresh.asks_all;
+        let is_kept = |judged: &Judged| judged.spares_a_call(repeats) && !refresh.asks_all;
         let (kept, due): (Vec<_>, Vec<_>) =
             (0..cases.len()).partition(|place| earlier[*place].as_ref().is_some_and(is_kept));
         let was_edited = earlier.iter().flatten().any(|judged| !judged.is_fresh);
@@ -204,10 +190,18 @@ impl Session<'_> {
         };
         let flipped: Vec<_> = self.answered().filter(has_flipped).map(|(place, _)| place).collect();
         self.ask(&in_round(&flipped, round + 1))?;
-        let split =
-            self.answered().filter(|(place, routing)| !routing.tied.is_empty() && flipped.contains(place));
-        let split: Vec<_> = split.map(|(place, _)| place).collect();
-        self.ask(&in_round(&split, round + 2))?;
+        // A skill's only case can fail the gate alone, and two misses in a row happen by chance too often for that.
+        let fails_alone = |place: usize, routing: &Routing| {
+            let skill = cases[place].subject();
+            store.judge_of(&cases[place]).always_fails(routing)
+                && skill.is_some()
+                && cases.iter().filter(|other| other.subject() == skill).count() == 1
+        };
+        let unsettled = self.answered().filter(|(place, routing)| {
+            flipped.contains(place) && (!routing.tied.is_empty() || fails_alone(*place, routing))
+        });
+        let unsettled: Vec<_> = unsettled.map(|(place, _)| place).collect();
+        self.ask(&in_round(&unsettled, round + 2))?;
 
         let mut asked = Asked { due: due.len() + outdated.len(), flipped: flipped.len(), ..Asked::default() };
         for (place, routing) in self.answered().filter(|(place, _)| audited.contains(place)) {

@@ -1,24 +1,28 @@
 //! The answers of real agents and models: asking only for what is stale, and reading them back with no call.
 
 mod ask;
+mod first;
+mod line;
 
 use std::path::PathBuf;
 
+use foldhash::HashMap;
 use rayon::prelude::*;
 
 pub(crate) use ask::Refresh;
 
 use super::Judge;
 use super::decisions::{self, Decision, Decisions};
-use super::fingerprint::Fingerprints;
+use super::fingerprint::{self, Fingerprints};
 use crate::Error;
 use crate::catalog::{Catalog, SkillId};
 use crate::fixture::{Case, Expected, Suite};
 use crate::library::{Library, without_triggers};
 use crate::record::CaseResult;
-use crate::router::registry::Definitions;
-use crate::router::{Routing, majority};
+use crate::router::registry::{Definitions, WITH_HOOK};
+use crate::router::{Ending, Routing, majority};
 use crate::runtime::{self, Runtime};
+use crate::service::agent;
 
 /// Settings that cannot change an answer.
 const IDLE_KEYS: [&str; 8] =
@@ -30,6 +34,13 @@ pub(crate) struct Store<'a> {
     pub library: &'a Library,
     pub definitions: &'a Definitions,
     pub always_on: Vec<SkillId>,
+    pub hook: &'a dyn Hook,
+}
+
+/// The prompt hook, as an agent's run has it.
+pub(crate) trait Hook: Sync {
+    /// The text that it adds to each case under `agent`.
+    fn offers(&self, agent: &str, cases: &[Case]) -> Result<Vec<String>, Error>;
 }
 
 /// One router's stored answers to some cases.
@@ -38,6 +49,8 @@ pub(crate) struct Stored {
     /// One for each case.
     pub answers: Vec<Option<Judged>>,
     pub fingerprints: Fingerprints,
+    /// The hash of what the prompt hook offers, by case id. Empty for a router without the hook.
+    offers: HashMap<String, String>,
 }
 
 /// A case's stored answer, judged by today's labels.
@@ -46,6 +59,15 @@ pub(crate) struct Judged {
     /// `None` when a skill that it names is gone.
     pub result: Option<CaseResult>,
     pub is_fresh: bool,
+    /// It was asked more than once, and failed each time.
+    pub always_fails: bool,
+}
+
+impl Judged {
+    /// Whether it stands in for asking a router that makes `repeats` attempts.
+    fn spares_a_call(&self, repeats: usize) -> bool {
+        self.is_fresh && self.decision.votes.len() >= repeats
+    }
 }
 
 impl Stored {
@@ -67,6 +89,11 @@ impl Store<'_> {
         let decisions = Decisions::read(&self.path)?;
         let routers = decisions.routers().filter(|router| is_wanted(router) && !cases.is_empty());
         routers.map(|router| self.judge(&decisions, router, cases)).collect()
+    }
+
+    /// The answers of one router, which may have none.
+    pub(crate) fn of(&self, router: &str, cases: &[Case]) -> Result<Stored, Error> {
+        self.judge(&Decisions::read(&self.path)?, router, cases)
     }
 
     /// The cases that `router` has a fresh answer to, each labelled with that answer.
@@ -99,9 +126,19 @@ impl Store<'_> {
         if view.is_none() && stored().any(Decision::is_of_version_1) {
             before_detection = self.before_detection(router)?;
         }
+        let hooked = info.agent.filter(|_| router.ends_with(WITH_HOOK));
+        let offers = hooked.map(|agent| self.hook.offers(agent, cases)).transpose()?.unwrap_or_default();
+        let hashes =
+            cases.iter().zip(offers).map(|(case, offer)| (case.id.clone(), fingerprint::hash(&[offer])));
+        let offers: HashMap<_, _> = hashes.collect();
         let judge = |case: &Case| {
-            let stored = decisions.of(router, &case.id);
-            let (decision, mut is_fresh) = fingerprints.pick(case, stored)?;
+            let all = decisions.of(router, &case.id);
+            let may_hold = |decision: &&Decision| {
+                decision.offer.as_ref() == offers.get(&case.id)
+                    && (info.agent.is_none() || !self.was_cut_short(case, decision))
+            };
+            let stored: &[_] = &all.iter().filter(may_hold).cloned().collect::<Vec<_>>();
+            let (decision, mut is_fresh) = fingerprints.pick(case, stored).or(Some((all.first()?, false)))?;
             let mut decision = decision.clone();
             if let Some((old, true)) =
                 before_detection.as_ref().filter(|_| !is_fresh).and_then(|then| then.pick(case, stored))
@@ -110,15 +147,36 @@ impl Store<'_> {
                 (decision, is_fresh) =
                     (Decision { fingerprint: fingerprints.of(case, &old.votes), ..old.clone() }, true);
             }
-            let result = routing(&decision, &self.library.catalog).map(|routing| self.result(case, routing));
-            Some(Judged { decision, is_fresh: is_fresh && result.is_some(), result })
+            let routing = routing(&decision, &self.library.catalog);
+            let always_fails =
+                routing.as_ref().is_some_and(|routing| self.judge_of(case).always_fails(routing));
+            let result = routing.map(|routing| self.result(case, routing));
+            Some(Judged { decision, is_fresh: is_fresh && result.is_some(), result, always_fails })
         };
         let answers = cases.par_iter().map(judge).collect();
-        Ok(Stored { router: router.to_owned(), answers, fingerprints })
+        Ok(Stored { router: router.to_owned(), answers, fingerprints, offers })
+    }
+
+    /// Whether an agent's turn would go on today where this one was ended. Earlier releases ended it at the first
+    /// reply and kept one skill of that, and a skill that ended it may since have been made always-on.
+    fn was_cut_short(&self, case: &Case, Decision { votes, endings, .. }: &Decision) -> bool {
+        let is_always_on =
+            |skill: &String| self.library.catalog.find(skill).is_some_and(|id| self.always_on.contains(&id));
+        let is_cut = |(attempt, vote): &(usize, &Vec<String>)| match endings.get(*attempt) {
+            None if case.expected.skills().len() > 1 => true,
+            None | Some(Ending::Loaded { .. }) => vote.iter().all(is_always_on),
+            Some(_) => false,
+        };
+        // A majority of whole turns stands, whatever the others would have done.
+        2 * votes.iter().enumerate().filter(is_cut).count() >= votes.len()
+    }
+
+    fn judge_of<'a>(&'a self, case: &'a Case) -> Judge<'a> {
+        Judge::new(case, &self.library.catalog, &self.always_on)
     }
 
     fn result(&self, case: &Case, routing: Routing) -> CaseResult {
-        Judge::new(case, &self.library.catalog, &self.always_on).result(Ok(routing), |_| Vec::new())
+        self.judge_of(case).result(Ok(routing), |_| Vec::new())
     }
 
     /// Lines of version 1 were asked on the assumed agent's listing, with no budget. Where that agent is the one
@@ -132,6 +190,16 @@ impl Store<'_> {
     }
 
     fn fingerprints(&self, router: &str, whole: &Catalog, runtime: &Runtime) -> Fingerprints {
+        let all = self.fingerprints_of_all(router, whole, runtime);
+        if whole.subagents().is_empty() || whole.without_subagents().is_empty() {
+            return all;
+        }
+        let mut of_skills = self.fingerprints_of_all(router, &whole.skills_alone(), runtime);
+        of_skills.with_subagents = Some(Box::new(all));
+        of_skills
+    }
+
+    fn fingerprints_of_all(&self, router: &str, whole: &Catalog, runtime: &Runtime) -> Fingerprints {
         let (runtime, mut seen) = (runtime.with_all_installed(), whole.clone());
         if runtime.is_named() {
             let skills = runtime.as_seen(whole).skills;
@@ -141,9 +209,15 @@ impl Store<'_> {
         if table.get("show").and_then(toml::Value::as_str).is_none_or(|show| show == "manifest") {
             seen = without_triggers(seen);
         }
-        let deciding = table.iter().filter(|(key, _)| !IDLE_KEYS.contains(&key.as_str()));
+        // Writing down the default changes nothing.
+        let usual = toml::Value::from(agent::Settings::default().max_replies);
+        let deciding = table.iter().filter(|(key, value)| {
+            !(IDLE_KEYS.contains(&key.as_str()) || (*key == "max_replies" && **value == usual))
+        });
         let deciding = deciding.map(|(key, value)| format!("{key}={value}")).collect();
-        Fingerprints::new(whole, seen, &runtime.manifest(whole, runtime.usual_cap()), deciding)
+        let mut listing = runtime.manifest(whole, runtime.usual_cap());
+        listing.entries.extend(runtime.list_subagents(whole, whole.subagents()).entries);
+        Fingerprints::new(whole, seen, &listing, deciding)
     }
 }
 
@@ -151,5 +225,11 @@ impl Store<'_> {
 fn routing(decision: &Decision, catalog: &Catalog) -> Option<Routing> {
     let vote =
         |skills: &Vec<String>| skills.iter().map(|skill| catalog.find(skill)).collect::<Option<Vec<_>>>();
-    Some(majority(&decision.votes.iter().map(vote).collect::<Option<Vec<_>>>()?, usize::MAX))
+    let votes = decision.votes.iter().map(vote).collect::<Option<Vec<_>>>()?;
+    let mut endings = decision.endings.clone();
+    if endings.is_empty() && decision.agent_version.is_some() && votes.iter().all(|vote| !vote.is_empty()) {
+        // The turn ended at the first reply then.
+        endings = vec![Ending::Loaded { after: 0 }; votes.len()];
+    }
+    Some(Routing { endings, ..majority(&votes, usize::MAX) })
 }

@@ -3,7 +3,7 @@
 use crate::app::tune::Report;
 use crate::privacy::Masked;
 use crate::report::document::Document;
-use crate::report::terminal::{GREEN, PLAIN, Terminal};
+use crate::report::terminal::{BOLD, GREEN, PLAIN, Terminal};
 use crate::score::compare::points;
 use crate::score::tune::{Rates, Tuned};
 use crate::text::{count, percent};
@@ -12,6 +12,7 @@ pub(crate) fn render(report: &Masked<Report>, terminal: Terminal) -> String {
     let Report { tuning, fitted_to, config: settings, file, written } = &**report;
     let written = written.is_some();
     let mut document = Document::new(report, terminal);
+    tuning.routers.iter().for_each(|router| document.styled(0, BOLD, advice(router)));
     fitted_to.iter().for_each(|router| {
         document.text(format!(
             "Fitted to what {router} answered, right or wrong: a pass here is agreement with it."
@@ -28,29 +29,34 @@ pub(crate) fn render(report: &Masked<Report>, terminal: Terminal) -> String {
     let titles = ["router", "", "threshold", "mean", "positive", "null", "accuracy"];
     document.table(&titles, 2, tuning.routers.iter().flat_map(rows));
     document.note(
-        "The mean is of the pass rates on positive and null cases. Held out, each case is judged by a \
-         threshold that was fitted without it.",
+        "A skill fires when its score reaches the threshold. Positive cases need a skill and null cases need \
+         none; the mean is of their two pass rates. Held out, each case is judged by a threshold that was fitted \
+         on the other folds.",
     );
     tuning.proxy_note.inspect(|note| document.note(note));
     document.gap();
-    tuning.routers.iter().for_each(|router| document.text(advice(router)));
     tuning
         .skipped
         .iter()
         .for_each(|router| document.text(format!("{}: skipped, as {}.", router.name, router.reason)));
     super::notes(&mut document, &tuning.notes);
     document.gap();
+    let improves = tuning.routers.iter().any(|router| router.improves);
     if written {
         document.labelled(GREEN, "Wrote", format!("to {file}:"));
-    } else {
-        document.text(format!("Put this in {file}, or pass --write:"));
+    } else if improves {
+        document.text(format!("For {file}:"));
     }
-    document.gap();
-    settings.lines().for_each(|line| document.verbatim(PLAIN, line));
-    if written && tuning.routers.iter().any(|router| router.improves) {
+    if written || improves {
         document.gap();
-        document.note("`routeval run` shows the cases that change, and `routeval accept` locks them in.");
+        settings.lines().for_each(|line| document.verbatim(PLAIN, line));
+        document.gap();
     }
+    document.next(match (improves, written) {
+        (true, true) => "`routeval run` shows the cases that change.",
+        (true, false) => "add --write to save these thresholds.",
+        (false, _) => "keep the thresholds; `routeval suggest` proposes edits for the cases that fail.",
+    });
     document.finish()
 }
 

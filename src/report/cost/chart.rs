@@ -115,7 +115,14 @@ fn notes(curve: &Curve) -> Vec<String> {
         "With no cases, descriptions stand in for requests, and the shortlist has no share.".to_owned()
     });
     let notice = curve.notice.as_deref().map(|notice| shorten(notice, 150).into_owned());
-    [tiers, offer].into_iter().chain(padding).chain(assumed).chain(notice).collect()
+    let everyday = curve.points.last().map(|Point { hook, .. }| {
+        let rate = match hook.offers.everyday.of {
+            0 => "The hook's rate on everyday prompts is not measured, as there are no null cases.",
+            _ => "Everyday prompts: the share of null cases that get a shortlist, where less is better.",
+        };
+        format!("{rate} Tokens assume that {} of turns need a skill.", percent(Some(hook.skill_share)))
+    });
+    [tiers, offer].into_iter().chain(everyday).chain(padding).chain(assumed).chain(notice).collect()
 }
 
 fn escaped(text: &str) -> String {
@@ -163,7 +170,11 @@ fn conversation(curve: &Curve) -> Panel {
 }
 
 fn on_offer(curve: &Curve) -> Panel {
-    let lines = by_strategy(curve, &Strategy::RIVALS, |strategy| strategy.on_offer.map(share));
+    let mut lines = by_strategy(curve, &Strategy::RIVALS, |strategy| strategy.on_offer.map(share));
+    let colour = Strategy::RIVALS.len() - 1;
+    let everyday =
+        series(curve, "everyday prompts", colour, |point| point.hook.offers.everyday.rate.map(share));
+    lines.extend(everyday.map(|everyday| Series { is_dashed: true, ..everyday }));
     Panel::of_shares("Requests whose skill was on offer", lines)
 }
 

@@ -1,21 +1,21 @@
 //! `routeval sweep` for a terminal: one row a size.
 
-use super::offer::{ON_OFFER, on_offer, stand_ins, whole};
-use super::{close, open};
+use super::offer::{ON_OFFER, hook_note, on_offer, whole};
+use super::{close, command, legend};
 use crate::cost::sweep::{Curve, Point, RouterPoint};
 use crate::cost::{Strategy, StrategyPoint};
 use crate::privacy::Masked;
 use crate::report::document::Document;
-use crate::report::terminal::Terminal;
+use crate::report::terminal::{BOLD, Terminal};
 use crate::text::{count, percent, thousands};
 
 pub(crate) fn curve(curve: &Masked<Curve>, terminal: Terminal) -> String {
     let mut document = Document::new(curve, terminal);
-    open(&mut document, &curve.basis);
+    headline(&mut document, curve);
     padding(curve).inspect(|padding| document.text(format!("* {padding}")));
     let routers = || curve.points.iter().flat_map(|point| &point.routers);
     if routers().next().is_none() {
-        document.text("There are no fixtures, so there is no accuracy to show.");
+        document.text("There are no cases, so there is no accuracy to show.");
     } else {
         let cases = |point: &Point| point.routers.first().map_or(0, |router| router.cases);
         rates(&mut document, curve, "Accuracy on the cases that expect a sampled skill", |router| {
@@ -23,12 +23,12 @@ pub(crate) fn curve(curve: &Masked<Curve>, terminal: Terminal) -> String {
         });
         let counts: Vec<_> = curve.points.iter().map(|point| thousands(cases(point))).collect();
         document.note(format!(
-            "Cases by row: {}. Offline routers are proxies: their accuracy is not the agent's.",
+            "Cases in each row: {}. Offline routers are proxies: their accuracy is not the agent's.",
             counts.join("; ")
         ));
     }
     if routers().any(|router| router.false_positive_rate.is_some()) {
-        rates(&mut document, curve, "False positives on null and not_skills cases", |router| {
+        rates(&mut document, curve, "Cases where a skill fires that should not", |router| {
             router.false_positive_rate
         });
     }
@@ -44,12 +44,24 @@ pub(crate) fn curve(curve: &Masked<Curve>, terminal: Terminal) -> String {
             .collect()
     };
     by_size(&mut document, curve, "Tokens per turn, at the start of a conversation", figures);
+    curve.points.first().inspect(|point| document.note(legend(point.strategies.iter().map(|it| it.name))));
     offers(&mut document, curve);
     document.gap();
     document.note(method(curve));
     curve.notice.iter().chain(&curve.load_limit_warning).for_each(|warning| document.warning(warning));
     close(&mut document, &curve.basis, &curve.diagnostics, false);
+    document.next(format!("{} plans a smaller manifest.", command(&curve.basis, "tier", "--budget TOKENS")));
     document.finish()
+}
+
+fn headline(document: &mut Document, curve: &Curve) {
+    let ends = curve.points.first().into_iter().chain(curve.points.iter().skip(1).next_back());
+    let ends = ends.filter_map(|point| {
+        let tokens = point.strategy(Strategy::Manifest)?.tokens;
+        Some(format!("{} with {}", count(tokens, "token"), count(point.skills, "skill")))
+    });
+    let ends = ends.collect::<Vec<_>>().join(", and ");
+    document.styled(0, BOLD, format!("On {}, the manifest costs {ends}.", curve.basis.runtime));
 }
 
 /// What to say of the sizes that the library does not reach.
@@ -68,12 +80,16 @@ fn offers(document: &mut Document, curve: &Curve) {
         rivals.map(|strategy| (strategy.name.to_owned(), figure(strategy))).collect()
     };
     let turns = count(curve.turns.into(), "turn");
-    by_size(document, curve, &format!("Tokens per turn, over {turns}"), |point| {
+    by_size(document, curve, &format!("Tokens per turn, on average over {turns}"), |point| {
         rivals(point, |strategy| thousands(strategy.mean_turn_tokens))
     });
-    document.note("A resolver that was read stays, as does each shortlist. No skill is offered twice.");
-    by_size(document, curve, "Requests whose skill was on offer", |point| rivals(point, on_offer));
-    document.note(ON_OFFER);
+    document.note("A resolver that was read stays in the conversation, as do the hook's picks.");
+    by_size(document, curve, "Requests whose skill was on offer", |point| {
+        let mut cells: Vec<_> = rivals(point, on_offer);
+        cells.push(("everyday".to_owned(), percent(point.hook.offers.everyday.rate)));
+        cells
+    });
+    document.note(format!("{ON_OFFER} Everyday is how often the hook speaks when no skill is needed."));
     if curve.points.iter().flat_map(|point| &point.strategies).any(|strategy| strategy.overflows_window) {
         let window = thousands(curve.context_window);
         document.note(format!(
@@ -83,7 +99,7 @@ fn offers(document: &mut Document, curve: &Curve) {
     by_size(
         document,
         curve,
-        &format!("The hook's own text, by `{}`", curve.shortlist_router),
+        &format!("What the hook adds, with `{}`", curve.shortlist_router),
         |Point { hook, .. }| {
             vec![
                 ("tokens a turn".to_owned(), whole(hook.tokens)),
@@ -93,8 +109,9 @@ fn offers(document: &mut Document, curve: &Curve) {
             ]
         },
     );
-    let assumed = curve.points.last().map(|point| stand_ins(&point.hook));
-    assumed.filter(|text| !text.is_empty()).inspect(|text| document.note(text));
+    if let Some(last) = curve.points.last() {
+        document.note(format!("At {}: {}", count(last.skills, "skill"), hook_note(&last.hook)));
+    }
 }
 
 fn method(curve: &Curve) -> String {
@@ -108,7 +125,7 @@ fn method(curve: &Curve) -> String {
         None => "",
     };
     format!(
-        "{samples} a size, seed {}. Tiered and shortlist list the {} most used skills, by {}.{shared}{drafts}",
+        "Each row is from {samples} (seed {}). Tiered and shortlist list the {} most used skills, estimated by {}.{shared}{drafts}",
         curve.seed, curve.tier_a, curve.usage
     )
 }

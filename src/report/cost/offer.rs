@@ -2,11 +2,15 @@
 
 use crate::app::compare::Library;
 use crate::cost::{HookCost, StrategyPoint};
+use crate::record::{Offers, Rate};
 use crate::report::document::Document;
 use crate::text::{count, percent, thousands};
 
-pub(in crate::report) const ON_OFFER: &str = "A skill is on offer when it is described, in the resolver or on the shortlist; \
-    the model has yet to choose it. In brackets: further requests whose skill has only its name listed.";
+pub(in crate::report) const ON_OFFER: &str = "A skill is on offer when the model can read what it is for; the model \
+    has yet to choose it. A figure in brackets counts further requests whose skill is listed by name only.";
+
+pub(in crate::report) const NO_NULL_CASES: &str =
+    "How often the hook speaks on everyday prompts is not measured: that takes cases that need no skill.";
 
 pub(super) fn whole(tokens: f64) -> String {
     thousands(tokens.round() as usize)
@@ -19,16 +23,37 @@ pub(super) fn on_offer(strategy: &StrategyPoint) -> String {
     }
 }
 
-/// What was assumed for want of cases; empty when nothing was.
-pub(super) fn stand_ins(hook: &HookCost) -> String {
-    stand_ins_for(hook.cases, hook.assumed_share)
+/// What goes with every figure on the hook: its rate on everyday prompts, and what its price assumes.
+pub(super) fn hook_note(hook: &HookCost) -> String {
+    hook_note_for(hook.offers, Some(hook.skill_share), hook.cases, hook.assumed_share)
 }
 
-pub(in crate::report) fn stand_ins_for(cases: usize, assumed_share: f64) -> String {
+pub(in crate::report) fn hook_note_for(
+    offers: Offers,
+    skill_share: Option<f64>,
+    cases: usize,
+    assumed_share: f64,
+) -> String {
+    let share = |it: Rate| format!("{} ({} of {})", percent(it.rate), thousands(it.count), thousands(it.of));
+    let right = (offers.on_offer.of > 0)
+        .then(|| format!("The hook offers the right skill for {} of requests.", share(offers.on_offer)));
+    let everyday = match offers.everyday.of {
+        0 => NO_NULL_CASES.to_owned(),
+        _ => format!(
+            "The hook makes an offer on {} of everyday prompts, the cases that need no skill.",
+            share(offers.everyday)
+        ),
+    };
+    let mix = skill_share
+        .map(|share| format!("Its price assumes that {} of turns need a skill.", percent(Some(share))));
+    let sentences = right.into_iter().chain([everyday]).chain(mix).chain([stand_ins(cases, assumed_share)]);
+    sentences.collect::<Vec<_>>().join(" ").trim_end().to_owned()
+}
+
+/// What was assumed for want of cases; empty when nothing was.
+fn stand_ins(cases: usize, assumed_share: f64) -> String {
     match cases {
-        0 => "With no cases, a turn is assumed to ask for a skill in the words of its description, which prices the \
-              hook but cannot test it. `routeval mine` or `generate` writes cases."
-            .to_owned(),
+        0 => "With no cases, each description is assumed to be a request.".to_owned(),
         _ if assumed_share > 0.0 => format!(
             "For the {} of turns that no case covers, a skill's description stands in for the request, and a turn \
              that needs no skill gets no shortlist.",
@@ -50,7 +75,11 @@ pub(in crate::report) fn offerings(document: &mut Document, libraries: &[Library
     });
     document.gap();
     let mean = format!("mean of {}", count(last.turns.into(), "turn"));
-    document.table(&["strategy", "on offer", "first turn", &mean], 1, rows);
+    document.table(&["strategy", "on offer", "tokens, first turn", &mean], 1, rows);
     let (runtime, router) = (last.runtime, &last.shortlist_router);
-    document.note(format!("Tokens on {runtime}, under your tiers. The shortlist is by `{router}`, which is charged for it. {ON_OFFER} {}", stand_ins(&last.hook)));
+    document.note(super::legend(last.strategies.iter().map(|strategy| strategy.name)));
+    document.note(format!(
+        "Counted for {runtime}, with `{router}` behind the hook. {ON_OFFER} {}",
+        hook_note(&last.hook)
+    ));
 }

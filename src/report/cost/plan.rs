@@ -1,6 +1,6 @@
 //! `routeval tier` for a terminal.
 
-use super::{close, limit, names, open};
+use super::{close, command, limit, names};
 use crate::cost::plan::{Plan, Reason, State};
 use crate::privacy::Masked;
 use crate::report::document::Document;
@@ -13,26 +13,30 @@ const REASONS: [(Reason, &str); 11] = [
     (Reason::Pinned, "A, pinned"),
     (Reason::Plugin, "A, as no setting overrides a plugin's skill"),
     (Reason::Frequent, "A, in frequent use"),
-    (Reason::Fixtures, "A, as fixtures would fail behind the resolver"),
+    (Reason::Fixtures, "A, as cases would fail behind the resolver"),
     (Reason::FrequentNoRoom, "B, though in frequent use, for lack of room"),
-    (Reason::NoRoom, "B, though fixtures fail there, for lack of room"),
-    (Reason::Unlistable, "B, as the runtime cannot list them"),
-    (Reason::Cheaper, "B, cheaper there"),
+    (Reason::NoRoom, "B, though cases fail there, for lack of room"),
+    (Reason::Unlistable, "B, as the agent cannot list them"),
+    (Reason::Cheaper, "B, as they cost less there"),
     (Reason::Off, "C, switched off already"),
     (Reason::Unreachable, "C, with no words to draft a trigger from"),
 ];
 
 pub(crate) fn plan(plan: &Masked<Plan>, all: bool, terminal: Terminal) -> String {
     let (mut document, few) = (Document::new(plan, terminal), limit(all));
-    open(&mut document, &plan.basis);
+    verdict(&mut document, plan, few);
     document.table(&["", "before", "after"], 1, comparison(plan));
     let replay = match plan.after.routers.first() {
         Some(router) => {
-            format!("Accuracy replays {} on the text that the model would see.", count(router.cases, "case"))
+            format!("Accuracy is of {}, on the text that the model would see.", count(router.cases, "case"))
         }
-        None => "There are no fixtures, so nothing checks that the skills are still found.".to_owned(),
+        None => "There are no cases, so nothing checks that the skills are still found.".to_owned(),
     };
-    document.note(format!("Turns are shared by {}. {replay}", plan.usage));
+    document.note(format!(
+        "Tier A is in the manifest, B is behind the resolver, a table of triggers that is read on demand, and C is \
+         off. Each skill's use is estimated by {}. {replay}",
+        plan.usage
+    ));
     document.gap();
     for (reason, label) in REASONS {
         let mut skills: Vec<_> = plan.plan.iter().filter(|skill| skill.reason == reason).collect();
@@ -51,14 +55,13 @@ pub(crate) fn plan(plan: &Masked<Plan>, all: bool, terminal: Terminal) -> String
         document.gap();
         let which = names(unused.iter().map(|name| &**name), few.saturating_mul(4));
         document.text(format!("Never fired ({}): {which}", thousands(unused.len())));
-        document
-            .note("Nobody needs these, or their descriptions do not attract the requests that they should.");
+        document.note("Either nobody needs these, or their descriptions miss the requests.");
     }
     drafts(&mut document, plan, few);
     lost(&mut document, plan, few);
     close(&mut document, &plan.basis, &plan.diagnostics, all);
-    document.gap();
-    verdict(&mut document, plan, few);
+    written(&mut document, plan);
+    document.next(next(plan));
     document.finish()
 }
 
@@ -67,14 +70,14 @@ fn comparison(plan: &Plan) -> Vec<Vec<String>> {
         vec![label.to_owned(), figure(&plan.before), figure(&plan.after)]
     };
     let mut rows = vec![
-        row("expected tokens per turn", &|state| thousands(state.tokens)),
-        row(&format!("sent in {}", count(plan.turns.into(), "turn")), &|state| {
+        row("tokens a turn, on average", &|state| thousands(state.tokens)),
+        row(&format!("tokens sent in {}", count(plan.turns.into(), "turn")), &|state| {
             thousands(state.conversation_tokens)
         }),
-        row("manifest, on every turn", &|state| thousands(state.manifest_tokens)),
-        row("manifest, uncapped", &|state| thousands(state.manifest_uncapped_tokens)),
-        row("resolver", &|state| thousands(state.resolver_tokens)),
-        row("turns that tier A leaves", &|state| percent(Some(state.resolver_share))),
+        row("tokens of the manifest", &|state| thousands(state.manifest_tokens)),
+        row("  before the agent's budget", &|state| thousands(state.manifest_uncapped_tokens)),
+        row("tokens of the resolver", &|state| thousands(state.resolver_tokens)),
+        row("turns with no listed skill", &|state| percent(Some(state.resolver_share))),
         row("skills in A / B / C", &|state| {
             [state.tiers.a, state.tiers.b, state.tiers.c].map(thousands).join(" / ")
         }),
@@ -108,7 +111,11 @@ fn drafts(document: &mut Document, plan: &Plan, few: usize) {
 
 fn lost(document: &mut Document, plan: &Plan, few: usize) {
     for lost in plan.lost.chunk_by(|a, b| a.router == b.router) {
-        document.heading(format!("Lost under {}: {}", lost[0].router, count(lost.len(), "case")));
+        document.heading(format!(
+            "No longer passing under {}: {}",
+            lost[0].router,
+            count(lost.len(), "case")
+        ));
         document.list(
             lost.iter().map(|case| format!("{}:{} expects {}", case.file, case.line, case.expected)),
             few,
@@ -116,39 +123,44 @@ fn lost(document: &mut Document, plan: &Plan, few: usize) {
     }
 }
 
+fn has_plugins(plan: &Plan) -> bool {
+    plan.plan.iter().any(|skill| skill.reason == Reason::Plugin)
+}
+
 fn verdict(document: &mut Document, plan: &Plan, few: usize) {
     let (used, budget) = (thousands(plan.after.manifest_tokens), thousands(plan.budget));
     if !plan.within_budget {
-        let has_plugins = plan.plan.iter().any(|skill| skill.reason == Reason::Plugin);
-        let kinds = if has_plugins { "always-on, pinned and plugin" } else { "always-on and pinned" };
-        let otherwise =
-            if has_plugins { "shorten them with `routeval suggest --shorten`" } else { "pin fewer" };
+        let kinds = if has_plugins(plan) { "always-on, pinned and plugin" } else { "always-on and pinned" };
         let with =
             if plan.names_tier_b && plan.after.tiers.b > 0 { "and the names of tier B" } else { "alone" };
-        document.error(format!(
-            "The {kinds} skills {with} take {used} tokens, over the budget of {budget}. \
-             Raise --budget to {}, or {otherwise}.",
-            plan.after.manifest_tokens
-        ));
+        document.error(format!("No plan fits {budget} tokens. The {kinds} skills {with} take {used}."));
     }
     if !plan.after.unreachable.is_empty() {
         let which = names(plan.after.unreachable.iter().map(|name| &**name), few);
-        document.error(format!("Unreachable: {which}. Give each a trigger, or pin fewer skills."));
+        document.error(format!("Unreachable under this plan: {which}."));
     }
     if !plan.passed() {
         return;
     }
     let (before, after) = (thousands(plan.before.tokens), thousands(plan.after.tokens));
-    let summary =
-        format!("Tier A takes {used} of the {budget} tokens allowed. A turn goes from {before} to {after}.");
     let is_dearer_in_all = plan.after.conversation_tokens > plan.before.conversation_tokens;
+    let is_worse = plan.after.tokens > plan.before.tokens || is_dearer_in_all || !plan.lost.is_empty();
     document.styled(
         0,
-        if plan.after.tokens > plan.before.tokens || is_dearer_in_all { YELLOW } else { GREEN },
-        &summary,
+        if is_worse { YELLOW } else { GREEN },
+        format!(
+            "With this plan, a turn on {} goes from {before} to {after} tokens. The manifest takes {used} of the \
+             {budget} allowed.",
+            plan.basis.runtime
+        ),
     );
+    if let Some(most) = plan.lost.chunk_by(|a, b| a.router == b.router).max_by_key(|lost| lost.len()) {
+        document.text(format!("Under {}, it loses {}.", most[0].router, count(most.len(), "case")));
+    }
     if plan.after.tokens > plan.before.tokens {
-        document.text("That is more than today, as the plan cuts no listed skill and keeps every skill reachable. Try a lower --budget.");
+        document.text(
+            "That is more than today, as the plan cuts no listed skill and keeps every skill reachable.",
+        );
     } else if is_dearer_in_all {
         document.text(format!(
             "Over {} it costs more than today, as a resolver stays once it is read. Adopt it only for shorter conversations.",
@@ -157,26 +169,45 @@ fn verdict(document: &mut Document, plan: &Plan, few: usize) {
     }
     if plan.kept_rows > 0 {
         document.text(format!(
-            "The resolver also keeps {} of listed skills, {} not counted above, as only your RESOLVER.md has those \
-             triggers. Move them to frontmatter to save that.",
+            "The resolver also keeps {} of listed skills, as only your RESOLVER.md has those triggers. They cost {} \
+             more, which moving them to frontmatter saves.",
             count(plan.kept_rows, "row"),
             count(plan.kept_row_tokens, "token")
         ));
     }
-    let Some((resolver, fragments)) = plan.written.split_first() else {
-        return document.text("--write DIR writes the resolver and the settings.");
-    };
+}
+
+fn written(document: &mut Document, plan: &Plan) {
+    let Some((resolver, fragments)) = plan.written.split_first() else { return };
+    document.gap();
     document.text(format!("Wrote {resolver}: put it in the skills folder, and tell the agent to read it when no listed skill fits."));
     for (path, fragment) in fragments.iter().zip(&plan.fragments) {
         document.text(format!("Wrote {path}: merge it into {}.", fragment.merge_into));
     }
     if let Ok(agent) = Hooked::named(plan.basis.runtime) {
-        document.text(format!(
-            "In place of the resolver, `routeval hook install {}` offers tier B as requests need it. Merge both fragments for that.",
+        document.note(format!(
+            "In place of the resolver, `routeval hook install {}` offers tier B as requests need it. \
+             `routeval route` measures how often it offers the right skill, and how often it speaks on everyday prompts.",
             agent.name
         ));
     }
-    document.text(
-        "Then run `routeval accept`, or `routeval check` will fail on the skills that leave the listing.",
-    );
+}
+
+fn next(plan: &Plan) -> String {
+    if !plan.within_budget {
+        let otherwise = match has_plugins(plan) {
+            true => format!("shorten descriptions with {}", command(&plan.basis, "suggest", "--shorten")),
+            false => "pin fewer skills".to_owned(),
+        };
+        format!("raise --budget to {}, or {otherwise}.", plan.after.manifest_tokens)
+    } else if !plan.passed() {
+        "give each unreachable skill a trigger, or pin fewer skills.".to_owned()
+    } else if !plan.written.is_empty() {
+        let accept = command(&plan.basis, "accept", "");
+        format!("merge those files and run {accept}, or `check` fails on the skills that left the manifest.")
+    } else if plan.after.tokens > plan.before.tokens {
+        "try a lower --budget.".to_owned()
+    } else {
+        "add --write DIR to write the resolver and the settings.".to_owned()
+    }
 }

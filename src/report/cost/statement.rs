@@ -1,121 +1,210 @@
 //! `routeval cost` for a terminal.
 
-use super::offer::{stand_ins, whole};
-use super::{close, limit, names, open, signed};
-use crate::cost::statement::{CostReport, Row};
-use crate::cost::{HookCost, Strategy};
+use super::offer::{hook_note, whole};
+use super::{close, command, limit, meaning, names, signed};
+use crate::cost::Strategy;
+use crate::cost::statement::{Assumptions, CostReport, Row};
 use crate::privacy::Masked;
 use crate::report::document::Document;
-use crate::report::terminal::{DIM, Terminal, YELLOW};
+use crate::report::terminal::{BOLD, Terminal, YELLOW};
 use crate::report::{cells, paid};
 use crate::text::{count, percent, thousands};
 
 pub(crate) fn statement(statement: &Masked<CostReport<'_>>, all: bool, terminal: Terminal) -> String {
     let mut document = Document::new(statement, terminal);
-    open(&mut document, &statement.basis);
-    let tiers = statement.tiers;
-    let [a, b, c] = [tiers.a, tiers.b, tiers.c].map(thousands);
-    let read = match statement.settings_files.as_slice() {
-        [] => String::new(),
-        files => format!(" Read {}.", files.join(", ")),
-    };
-    document.text(format!("Tier A, listed: {a}. Tier B, behind the resolver: {b}. Tier C, off: {c}.{read}"));
-    if let Some(notice) = &statement.notice {
-        document.warning(notice);
+    if statement.basis.skills > 0 {
+        of_skills(&mut document, statement, all);
     }
-    per_turn(&mut document, statement, limit(all));
-    conversation(&mut document, statement);
-    cuts(&mut document, statement, limit(all));
-    skills(&mut document, statement, limit(all));
+    if let Some(subagents) = &statement.subagents {
+        document.heading(paid::subagents(subagents));
+        let shown = subagents.listed.iter().take(limit(all));
+        document.table(
+            &["subagent", "tokens"],
+            1,
+            shown.map(|cost| vec![cost.name.clone(), thousands(cost.tokens)]),
+        );
+        document.more(0, subagents.listed.len(), limit(all));
+    }
     close(&mut document, &statement.basis, statement.diagnostics.iter().copied(), all);
+    document.next(next(statement));
     document.finish()
 }
 
-fn per_turn(document: &mut Document, statement: &CostReport<'_>, few: usize) {
-    document.gap();
-    let row = |row: &Row| {
-        [paid::row(&row.cost), vec![signed(row.saved_per_turn), percent(Some(row.window_share))]].concat()
-    };
-    document.table(
-        &["per turn", "tokens", "skills", "per skill", "saved", "of window"],
-        1,
-        statement.strategies.iter().map(row),
-    );
-    let assumptions = &statement.assumptions;
-    let assumed = if assumptions.context_window_assumed { " (assumed; set --context-window)" } else { "" };
-    let window = thousands(assumptions.context_window);
-    document.note(format!(
-        "Saved is against `{}`. The window is {window} tokens{assumed}.",
-        statement.saved_against
-    ));
-    let (share, origin) = (percent(Some(statement.usage.resolver_share)), &statement.usage.origin);
-    document.text(match statement.strategies.iter().find(|row| row.on_demand_tokens > 0) {
-        Some(tiered) => format!(
-            "Tiered is {} tokens on every turn, plus a resolver of {} on the {share} of turns that tier A does not answer, by {origin}.",
-            thousands(tiered.every_turn_tokens),
-            thousands(tiered.on_demand_tokens),
-        ),
-        None => format!(
-            "Tier A does not answer {share} of turns, by {origin}. No skill is in tier B: `routeval tier --budget TOKENS` plans a split."
-        ),
-    });
-    shortlist(document, statement);
-    if let Some(body) = &statement.loaded_body {
-        let (mean, most) = (thousands(body.mean_tokens), thousands(body.largest_tokens));
-        document.text(format!(
-            "The body of the loaded skill comes on top: {mean} tokens on average, {most} for {}.",
-            body.largest
-        ));
-    }
-    if !statement.without_triggers.is_empty() {
-        let skills = count(statement.without_triggers.len(), "skill");
-        let which = names(statement.without_triggers.iter().copied(), few);
-        document.warning(format!(
-            "The resolver looks cheaper than it is: it leaves out {skills} with no triggers ({which})."
-        ));
-    }
-}
-
-fn shortlist(document: &mut Document, statement: &CostReport<'_>) {
-    let (shortlist, turns) = (&statement.shortlist, count(statement.assumptions.turns.into(), "turn"));
-    let parts = |strategy: Strategy, hook: &HookCost| {
-        let row = statement.strategies.iter().find(|row| row.cost.name == strategy.name());
+fn of_skills(document: &mut Document, statement: &CostReport<'_>, all: bool) {
+    let (basis, shown) = (&statement.basis, shown(statement, all));
+    let paid = row(statement, paid_strategy(statement)).expect("the manifest and tiered are always priced");
+    document.styled(
+        0,
+        BOLD,
         format!(
-            "{} listed, plus {} from the hook ({} at most, {} after {turns})",
-            count(row.map_or(0, |row| row.every_turn_tokens), "token"),
-            whole(hook.tokens),
-            thousands(hook.most_tokens),
-            whole(hook.accumulated_tokens),
-        )
-    };
-    let routed = match shortlist.hook.cases {
-        0 => String::new(),
-        cases => format!(", by `{}` on {}", shortlist.router, count(cases, "case")),
-    };
-    document.text(format!(
-        "Shortlist is {}{routed}. Shortlist-only puts every skill in tier B: {}. {}",
-        parts(Strategy::Shortlist, &shortlist.hook),
-        parts(Strategy::ShortlistOnly, &shortlist.hook_only),
-        stand_ins(&shortlist.hook),
+            "{} pays {} a turn for {} in {}",
+            basis.runtime,
+            count(paid.cost.tokens, "token"),
+            match paid.cost.skills_listed {
+                listed if listed < basis.skills =>
+                    format!("{} of {}", thousands(listed), count(basis.skills, "skill")),
+                _ => count(basis.skills, "skill"),
+            },
+            if basis.path == "." { "this folder" } else { &basis.path },
+        ),
+    );
+    let window = window_note(&statement.assumptions);
+    document.text(format!("{window} The skills take {} of it.", percent(Some(paid.window_share))));
+    if statement.tiers.b + statement.tiers.c > 0 {
+        let [a, b, c] = [statement.tiers.a, statement.tiers.b, statement.tiers.c].map(thousands);
+        document.text(format!(
+            "Skills in the manifest (tier A): {a}. Behind the resolver (B): {b}. Off (C): {c}."
+        ));
+    }
+    if !statement.settings_files.is_empty() {
+        document.text(format!("Read {}.", statement.settings_files.join(", ")));
+    }
+    statement.notice.iter().for_each(|notice| document.warning(notice));
+    cuts(document, statement, limit(all));
+    strategies(document, statement, &shown, limit(all));
+    if all {
+        details(document, statement, &shown);
+    }
+    if statement.assumptions.prices.is_some() {
+        money(document, statement, &shown);
+    }
+    skills(document, statement, limit(all));
+}
+
+fn row<'a>(statement: &'a CostReport<'_>, strategy: Strategy) -> Option<&'a Row> {
+    statement.strategies.iter().find(|row| row.cost.name == strategy.name())
+}
+
+/// The strategy that the library follows today.
+fn paid_strategy(statement: &CostReport<'_>) -> Strategy {
+    let has_resolver = row(statement, Strategy::Tiered).is_some_and(|row| row.on_demand_tokens > 0);
+    if has_resolver { Strategy::Tiered } else { Strategy::Manifest }
+}
+
+/// Every strategy, or today's and those that this library could follow at another price.
+fn shown<'a>(statement: &'a CostReport<'_>, all: bool) -> Vec<(Strategy, &'a Row)> {
+    let listed = |strategy| row(statement, strategy).map(|row| row.every_turn_tokens);
+    let differs = |strategy: &Strategy| listed(*strategy) != listed(Strategy::Manifest);
+    let mut chosen = vec![paid_strategy(statement)];
+    if statement.tiers.b > 0 {
+        chosen.extend([Strategy::Untiered, Strategy::Shortlist]);
+    } else {
+        chosen.extend(Some(Strategy::ManifestUncapped).filter(differs));
+        chosen.push(Some(Strategy::ShortlistOnly).filter(differs).unwrap_or(Strategy::Shortlist));
+    }
+    chosen.extend(statement.without_triggers.is_empty().then_some(Strategy::Resolver));
+    if chosen.len() < 3 {
+        chosen.push(Strategy::FullBody);
+    }
+    let chosen = if all { &Strategy::ALL[..] } else { &chosen[..] };
+    chosen.iter().filter_map(|strategy| Some((*strategy, row(statement, *strategy)?))).collect()
+}
+
+/// A resolver with no skill in it is no way to run the library, so it has no price.
+fn priced<const N: usize>(strategy: Strategy, row: &Row, figures: [String; N]) -> [String; N] {
+    let is_empty =
+        matches!(strategy, Strategy::Resolver | Strategy::ResolverFiles) && row.cost.skills_listed == 0;
+    figures.map(|figure| if is_empty { "-".to_owned() } else { figure })
+}
+
+fn strategies(document: &mut Document, statement: &CostReport<'_>, shown: &[(Strategy, &Row)], few: usize) {
+    let (turns, paid) = (count(statement.assumptions.turns.into(), "turn"), paid_strategy(statement));
+    let rows = shown.iter().map(|&(strategy, row)| {
+        let name = format!("{}{}", strategy.name(), if strategy == paid { " (today)" } else { "" });
+        let figures = priced(strategy, row, [row.cost.tokens, row.conversation_tokens].map(thousands));
+        [name, meaning(strategy).to_owned()].into_iter().chain(figures).collect()
+    });
+    document.heading("Tokens under each strategy");
+    document.table(&["strategy", "what the model reads", "a turn", &turns], 2, rows);
+    if shown.len() < statement.strategies.len() {
+        document.note("--all shows the other strategies, and more figures.");
+    }
+    if let Some(tiered) = row(statement, Strategy::Tiered).filter(|_| paid == Strategy::Tiered) {
+        document.text(format!(
+            "Tiered is {} on every turn, plus a resolver of {} on the {} of turns that no listed skill answers.",
+            count(tiered.every_turn_tokens, "token"),
+            thousands(tiered.on_demand_tokens),
+            percent(Some(statement.usage.resolver_share)),
+        ));
+    }
+    let has_resolver =
+        statement.tiers.b > 0 || shown.iter().any(|(strategy, _)| *strategy == Strategy::Resolver);
+    if has_resolver && !statement.without_triggers.is_empty() {
+        let skills = count(statement.without_triggers.len(), "skill");
+        let which = names(statement.without_triggers.iter().copied(), few.min(20));
+        document.warning(format!("A resolver leaves out {skills} with no triggers ({which})."));
+    }
+    let shortlist = &statement.shortlist;
+    let has_shortlist = shown.iter().any(|(strategy, _)| *strategy == Strategy::Shortlist);
+    let hook = if has_shortlist { &shortlist.hook } else { &shortlist.hook_only };
+    document.note(format!(
+        "The hook (`routeval hook`) picks a few skills for each request with `{}`. They add {} tokens a turn, {} at \
+         most, and stay in the conversation. {}",
+        shortlist.router,
+        whole(hook.tokens),
+        thousands(hook.most_tokens),
+        hook_note(hook),
     ));
 }
 
-fn conversation(document: &mut Document, statement: &CostReport<'_>) {
-    let assumptions = &statement.assumptions;
+fn details(document: &mut Document, statement: &CostReport<'_>, shown: &[(Strategy, &Row)]) {
+    let rows = shown.iter().map(|&(strategy, row)| {
+        // A strategy saves nothing by leaving skills out for want of triggers.
+        let is_partial = strategy == Strategy::Resolver && !statement.without_triggers.is_empty();
+        let figures = [
+            thousands(row.cost.skills_listed),
+            paid::per_skill(&row.cost),
+            if is_partial { "-".to_owned() } else { signed(row.saved_per_turn) },
+            percent(Some(row.window_share)),
+            thousands(row.turns_to_50_percent),
+            thousands(row.turns_to_70_percent),
+        ];
+        cells::row(strategy.name(), priced(strategy, row, figures))
+    });
+    document.table(
+        &["strategy", "skills", "per skill", "saved", "of window", "turns to 50%", "to 70%"],
+        1,
+        rows,
+    );
+    document.note(format!(
+        "Saved is in tokens a turn, against `{}`. The last two columns count the turns until the window is that \
+         full, if a turn adds {} tokens (--turn-tokens).",
+        statement.saved_against,
+        thousands(statement.assumptions.turn_tokens),
+    ));
+}
+
+fn money(document: &mut Document, statement: &CostReport<'_>, shown: &[(Strategy, &Row)]) {
+    let rows = shown.iter().filter_map(|&(strategy, row)| {
+        let money = row.money_per_1000_turns?;
+        Some(cells::row(strategy.name(), priced(strategy, row, [money.uncached, money.cached].map(amount))))
+    });
+    document.table(&["money", "uncached", "cached"], 1, rows);
+    document.note(money_note(&statement.assumptions));
+}
+
+fn next(statement: &CostReport<'_>) -> String {
+    let (basis, budget) = (&statement.basis, &statement.budget);
+    let runtime = format!("--runtime {}", basis.runtime);
+    if budget.dropped.is_empty() && budget.shortened.is_empty() {
+        format!("{} shows which skills your agents never load.", command(basis, "usage", ""))
+    } else if statement.shortlist.hook.cases > 0 {
+        let run = command(basis, "run", &format!("--as-seen {runtime}"));
+        format!("{run} lists the cases that the budget's cuts lose.")
+    } else {
+        format!("{} says how to fit the budget.", command(basis, "check", &runtime))
+    }
+}
+
+pub(super) fn window_note(assumptions: &Assumptions) -> String {
+    let assumed = if assumptions.context_window_assumed { " (assumed; set --context-window)" } else { "" };
+    format!("The context window is {} tokens{assumed}.", thousands(assumptions.context_window))
+}
+
+pub(super) fn money_note(assumptions: &Assumptions) -> String {
     let turns = count(assumptions.turns.into(), "turn");
-    let sent = format!("sent in {turns}");
-    let mut header = vec!["conversation", &sent, "turns to 50%", "to 70%"];
-    header.extend(assumptions.prices.iter().flat_map(|_| ["uncached", "cached"]));
-    let row = |row: &Row| {
-        let figures =
-            [row.conversation_tokens, row.turns_to_50_percent, row.turns_to_70_percent].map(thousands);
-        let money =
-            row.money_per_1000_turns.into_iter().flat_map(|money| [money.uncached, money.cached].map(amount));
-        cells::row(&row.cost.name, figures.into_iter().chain(money))
-    };
-    document.table(&header, 1, statement.strategies.iter().map(row));
-    let money = match assumptions.prices {
-        None => "--price adds money.".to_owned(),
+    match assumptions.prices {
+        None => "--price shows the cost in money.".to_owned(),
         Some(prices) => format!(
             "Money is per 1,000 turns, in conversations of {turns}. A million tokens cost {}; in the cache, {} to write and {} to read{}.",
             amount(prices.input.0),
@@ -123,15 +212,10 @@ fn conversation(document: &mut Document, statement: &CostReport<'_>) {
             amount(prices.cached.0),
             if prices.cached_assumed { " (assumed; set --cached-price)" } else { "" },
         ),
-    };
-    let size = thousands(assumptions.turn_tokens);
-    document.note(format!(
-        "Agents start to shed work at 50% to 70% of the window; a turn adds {size} tokens (--turn-tokens). \
-         A resolver that was read stays in the conversation, as does each shortlist; no skill is offered twice. {money}"
-    ));
+    }
 }
 
-fn amount(money: f64) -> String {
+pub(super) fn amount(money: f64) -> String {
     if money > 0.0 && money < 0.1 { format!("{money:.4}") } else { format!("{money:.2}") }
 }
 
@@ -156,9 +240,6 @@ fn cuts(document: &mut Document, statement: &CostReport<'_>, few: usize) {
         let which = names(each.iter().map(String::as_str), few);
         document.item(format!("{} shortened, in characters: {which}.", count(each.len(), "description")));
     }
-    if !budget.dropped.is_empty() || !budget.shortened.is_empty() {
-        document.styled(2, DIM, "`routeval run --as-seen` lists the cases that this loses.");
-    }
     if let Some(warning) = &budget.load_limit_warning {
         document.styled(2, YELLOW, warning);
     }
@@ -169,12 +250,22 @@ fn skills(document: &mut Document, statement: &CostReport<'_>, few: usize) {
         let rows = statement.sources.iter().map(|source| {
             cells::row(source.name, [source.skills, source.skills_listed, source.tokens].map(thousands))
         });
-        document.table(&["source", "skills", "listed", "tokens uncapped"], 1, rows);
+        document.table(&["source", "skills", "listed", "tokens, uncut"], 1, rows);
     }
     let rows = statement.costliest.iter().take(few).map(|skill| {
-        let figures = [skill.manifest_tokens, skill.resolver_tokens, skill.body_tokens].map(thousands);
+        let figures = [skill.manifest_tokens, skill.resolver_tokens, skill.body_tokens]
+            .map(|tokens| cells::or_dash((tokens > 0).then(|| thousands(tokens))));
         let opening = [skill.name.to_owned(), format!("{:?}", skill.tier)];
         opening.into_iter().chain(figures).chain([percent(Some(skill.share_of_turns))]).collect()
     });
-    document.table(&["costliest skills", "tier", "manifest", "resolver", "body", "turns"], 2, rows);
+    document.table(&["costliest skills", "tier", "manifest", "resolver", "body", "use"], 2, rows);
+    let body = statement.loaded_body.as_ref().map(|body| {
+        let (mean, most) = (thousands(body.mean_tokens), thousands(body.largest_tokens));
+        format!(" A body is paid for only once it loads: {mean} on average, {most} for {}.", body.largest)
+    });
+    document.note(format!(
+        "Tier A is in the manifest. Manifest, resolver and body are in tokens.{} Use is the share of turns, estimated by {}.",
+        body.unwrap_or_default(),
+        statement.usage.origin
+    ));
 }

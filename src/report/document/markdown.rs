@@ -33,8 +33,7 @@ pub(super) fn write(blocks: &[Block]) -> String {
 fn markup(block: &Block) -> String {
     match block {
         Block::Gap => String::new(),
-        Block::Conclusion { passed: true } => "## routeval: passed\n".to_owned(),
-        Block::Conclusion { passed: false } => "## routeval: failed\n".to_owned(),
+        Block::Conclusion { word } => format!("## routeval: {word}\n"),
         Block::Heading(title) => format!("### {}\n", escape(title)),
         Block::Text { indent, spans } => {
             let words: Vec<_> = spans.iter().map(|(_, text)| text.trim()).collect();

@@ -21,8 +21,6 @@ const LETTERS_SHARE: f32 = 0.35;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Sort {
-    /// A dimension of an embedding.
-    Embedding,
     Word,
     Pair,
     Letters,
@@ -30,52 +28,90 @@ pub(super) enum Sort {
 
 impl Sort {
     pub(super) fn of(feature: Feature) -> Self {
-        [Self::Embedding, Self::Word, Self::Pair, Self::Letters][(feature >> SORT_SHIFT) as usize]
+        match feature >> SORT_SHIFT {
+            0 => Self::Word,
+            1 => Self::Pair,
+            _ => Self::Letters,
+        }
+    }
+
+    pub(super) fn weight(self) -> f32 {
+        if self == Self::Pair { PAIR_WEIGHT } else { 1.0 }
     }
 
     /// FNV-1a, which is the same on every machine and in every release.
     fn feature(self, parts: &[&[u8]]) -> Feature {
-        let bytes = parts.iter().flat_map(|part| part.iter().chain(&[0]));
-        let hash = bytes.fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| {
-            (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3)
-        });
+        let mut hash = 0xcbf2_9ce4_8422_2325_u64;
+        for part in parts {
+            for byte in *part {
+                hash = (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
+            }
+        }
         (self as u32) << SORT_SHIFT | (hash.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SORT_SHIFT)) as u32
     }
 }
 
-/// How often each feature occurs in normalised text, damped. `embedding` may be empty.
-pub(super) fn counted(normalized: &str, embedding: &[f32]) -> Vector {
-    let mut found: Vector = (0..).zip(embedding.iter().copied()).collect();
+/// Calls `found` with each occurrence of a feature in normalised text.
+pub(super) fn each(normalized: &str, mut found: impl FnMut(Feature)) {
     let (mut previous, mut padded, mut starts) = (None::<Feature>, String::new(), Vec::new());
     for word in text::words(normalized) {
         let stem = text::with_stem(word, |stem| Sort::Word.feature(&[stem.as_bytes()]));
-        found.push((stem, 1.0));
-        if let Some(previous) = previous.replace(stem) {
-            found.push((Sort::Pair.feature(&[&previous.to_le_bytes(), &stem.to_le_bytes()]), PAIR_WEIGHT));
+        found(stem);
+        // The words of an unspaced script are pairs already.
+        if let Some(previous) = previous.replace(stem).filter(|_| !word.starts_with(text::is_unspaced)) {
+            found(Sort::Pair.feature(&[&previous.to_le_bytes(), &stem.to_le_bytes()]));
         }
         padded.clear();
         padded.extend([" ", word, " "]);
         starts.clear();
         starts.extend(padded.char_indices().map(|(start, _)| start).chain([padded.len()]));
         for run in starts.windows(RUN_OF_LETTERS + 1) {
-            found.push((Sort::Letters.feature(&[&padded.as_bytes()[run[0]..run[RUN_OF_LETTERS]]]), 1.0));
+            found(Sort::Letters.feature(&[&padded.as_bytes()[run[0]..run[RUN_OF_LETTERS]]]));
         }
     }
-    found.sort_unstable_by_key(|(feature, _)| *feature);
-    let runs = found.chunk_by(|a, b| a.0 == b.0);
-    runs.map(|run| (run[0].0, run[0].1 * (1.0 + (run.len() as f32).ln()))).collect()
 }
 
-/// Scales weights that rarity has multiplied: the embedding to unit length, and the rest together too.
+/// Each word of normalised text that is not grammar, after its stem's feature.
+pub(super) fn topics(normalized: &str) -> impl Iterator<Item = (Feature, &str)> {
+    text::words(normalized).into_iter().filter_map(|word| {
+        text::with_stem(word, |stem| {
+            let is_topic = text::WordKind::of(stem) == text::WordKind::Topic;
+            is_topic.then(|| (Sort::Word.feature(&[stem.as_bytes()]), word))
+        })
+    })
+}
+
+/// How often each feature occurs in normalised text, damped.
+pub(super) fn counted(normalized: &str) -> Vector {
+    let mut found = Vec::new();
+    each(normalized, |feature| found.push(feature));
+    found.sort_unstable();
+    let damped = |run: &[Feature]| (run[0], Sort::of(run[0]).weight() * (1.0 + (run.len() as f32).ln()));
+    found.chunk_by(|a, b| a == b).map(damped).collect()
+}
+
+/// Each feature once, with the sum of its weights.
+pub(super) fn summed(mut found: Vec<(Feature, f32)>) -> Vector {
+    found.sort_unstable_by_key(|(feature, _)| *feature);
+    let runs = found.chunk_by(|a, b| a.0 == b.0);
+    runs.map(|run| (run[0].0, run.iter().map(|(_, weight)| weight).sum())).collect()
+}
+
+/// The words and pairs, which come before the letters.
+pub(super) fn words(vector: &[(Feature, f32)]) -> &[(Feature, f32)] {
+    &vector[..vector.partition_point(|(feature, _)| Sort::of(*feature) != Sort::Letters)]
+}
+
+pub(super) fn length(vector: &[(Feature, f32)]) -> f32 {
+    vector.iter().map(|(_, weight)| weight * weight).sum::<f32>().sqrt()
+}
+
+/// Scales weights that rarity has multiplied to unit length, of which the letters get their share.
 pub(super) fn balance(vector: &mut [(Feature, f32)]) {
-    let share = |feature| match Sort::of(feature) {
-        Sort::Embedding => 1.0,
-        Sort::Word | Sort::Pair => 1.0 - LETTERS_SHARE,
-        Sort::Letters => LETTERS_SHARE,
-    };
-    for run in vector.chunk_by_mut(|a, b| share(a.0) == share(b.0)) {
-        let squares: f32 = run.iter().map(|(_, weight)| weight * weight).sum();
-        let scale = (share(run[0].0) / squares.max(f32::MIN_POSITIVE)).sqrt();
-        run.iter_mut().for_each(|(_, weight)| *weight *= scale);
+    let middle = words(vector).len();
+    let (words, letters) = vector.split_at_mut(middle);
+    for (part, share) in [(words, 1.0 - LETTERS_SHARE), (letters, LETTERS_SHARE)] {
+        let scale = share.sqrt() / length(part).max(f32::MIN_POSITIVE);
+        part.iter_mut().for_each(|(_, weight)| *weight *= scale);
     }
 }

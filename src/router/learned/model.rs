@@ -1,13 +1,18 @@
-//! A fitted model: for each feature, its rarity and what it adds to each skill.
+//! A fitted model: for each feature, its traits and what it adds to each skill.
 
 use std::borrow::Cow;
 
+use super::background::BACKGROUND;
 use super::features::{self, Feature, Vector};
+use super::silence::{self, Topic};
+use super::traits::{Traits, from_byte, to_byte};
 use crate::catalog::SkillId;
 use crate::router::{Candidate, Routing};
 
-/// The score whose confidence is 0.5, where a skill's own texts score about 1 and all others 0.
-const BAR: f32 = 0.27;
+/// One line in this many of ordinary talk is enough to find its mean fit.
+const PROBED: usize = 6;
+/// The best skill's fit is at least this share of its sum, so that a request of everyday words still has a ranking.
+const LEAST_FIT: f32 = 0.05;
 
 /// A skill, and what a feature adds to it.
 pub(crate) type Weight = (u32, f32);
@@ -16,17 +21,49 @@ pub(crate) type Weight = (u32, f32);
 pub(crate) trait Weights {
     fn skills(&self) -> usize;
 
-    /// The feature's rarity, from 0 to 1, and its weights. `None` for one that no text had.
-    fn column(&self, feature: Feature) -> Option<(f32, Cow<'_, [Weight]>)>;
+    /// The mean fit of ordinary talk.
+    fn usual(&self) -> f32;
+
+    /// The feature's traits and its weights, in the skills' order. `None` for one that the model does not keep.
+    fn column(&self, feature: Feature) -> Option<(Traits, Cow<'_, [Weight]>)>;
 }
 
+/// Its numbers are rounded as they are stored, so that the hook answers as `run` does.
 #[derive(Debug, Default)]
 pub(crate) struct Model {
     pub(super) skills: usize,
+    pub(super) usual: f32,
     /// Ascending.
     pub(super) features: Vec<Feature>,
-    pub(super) rarities: Vec<f32>,
+    pub(super) traits: Vec<[u8; 3]>,
     pub(super) weights: Columns,
+}
+
+impl Model {
+    /// From features with their traits, and each skill's weights.
+    pub(super) fn new(mut known: Vec<(Feature, Traits)>, mut skills: Vec<Vector>) -> Self {
+        for weights in &mut skills {
+            weights.iter_mut().for_each(|(_, weight)| *weight = from_byte(to_byte(*weight)));
+            weights.retain(|(_, weight)| *weight != 0.0);
+        }
+        let mut weighted: foldhash::HashSet<_> =
+            skills.iter().flatten().map(|(feature, _)| *feature).collect();
+        known.retain(|(feature, traits)| {
+            weighted.remove(feature) || traits.commonness > 0.0 || traits.talk != 0.0
+        });
+        known.extend(weighted.into_iter().map(|feature| (feature, Traits::UNSEEN)));
+        known.sort_unstable_by_key(|(feature, _)| *feature);
+        let (features, traits): (Vec<_>, Vec<_>) =
+            known.into_iter().map(|(feature, traits)| (feature, traits.to_bytes())).unzip();
+        let places: foldhash::HashMap<Feature, u32> = features.iter().copied().zip(0..).collect();
+        skills.iter_mut().flatten().for_each(|(feature, _)| *feature = places[&*feature]);
+        let weights = Columns::transposed(&skills, features.len());
+        let model = Self { skills: skills.len(), usual: 0.0, features, traits, weights };
+        let probes = BACKGROUND.lines.iter().step_by(PROBED);
+        let usual =
+            probes.clone().map(|line| Scores::new(&model, line).fit).sum::<f32>() / probes.len() as f32;
+        Self { usual, ..model }
+    }
 }
 
 impl Weights for Model {
@@ -34,9 +71,13 @@ impl Weights for Model {
         self.skills
     }
 
-    fn column(&self, feature: Feature) -> Option<(f32, Cow<'_, [Weight]>)> {
+    fn usual(&self) -> f32 {
+        self.usual
+    }
+
+    fn column(&self, feature: Feature) -> Option<(Traits, Cow<'_, [Weight]>)> {
         let place = self.features.binary_search(&feature).ok()?;
-        Some((self.rarities[place], self.weights.of(place).into()))
+        Some((Traits::from_bytes(self.traits[place]), self.weights.of(place).into()))
     }
 }
 
@@ -68,23 +109,51 @@ impl Columns {
     }
 }
 
-/// The skills that a text scores for, each with a confidence that is 0.5 at the bar.
-pub(super) fn rank(model: &dyn Weights, mut text: Vector, depth: usize, threshold: f32) -> Routing {
-    let columns: Vec<_> = text.iter().map(|(feature, _)| model.column(*feature)).collect();
-    // A word that no text had is as rare as can be. It adds to no skill, so it lowers them all.
-    for ((_, weight), column) in text.iter_mut().zip(&columns) {
-        *weight *= column.as_ref().map_or(1.0, |(rarity, _)| *rarity);
-    }
-    features::balance(&mut text);
-    let mut sums = vec![0.0_f32; model.skills()];
-    for ((_, weight), column) in text.iter().zip(&columns) {
-        for (skill, added) in column.iter().flat_map(|(_, weights)| weights.iter()) {
-            sums.get_mut(*skill as usize).into_iter().for_each(|sum| *sum += weight * added);
+/// What a model makes of one text.
+pub(crate) struct Scores {
+    /// Each skill's, which decide the order.
+    pub sums: Vec<f32>,
+    /// The best skill's sum, with the text's everyday words turned down.
+    pub fit: f32,
+    /// The fit whose confidence is 0.5.
+    pub bar: f32,
+}
+
+impl Scores {
+    pub(super) fn new(model: &dyn Weights, text: &[(Feature, f32)]) -> Self {
+        let column = |(feature, _): &(Feature, f32)| {
+            model.column(*feature).unwrap_or((Traits::UNSEEN, Cow::Borrowed(&[])))
+        };
+        let (traits, columns): (Vec<_>, Vec<_>) = text.iter().map(column).unzip();
+        let mut plain = text.to_vec();
+        plain.iter_mut().zip(&traits).for_each(|((_, weight), traits)| *weight *= traits.rarity);
+        features::balance(&mut plain);
+        let mut sums = vec![0.0_f32; model.skills()];
+        for ((_, weight), column) in plain.iter().zip(&columns) {
+            for (skill, added) in column.iter() {
+                sums.get_mut(*skill as usize).into_iter().for_each(|sum| *sum += weight * added);
+            }
         }
+        let (best, most) = (0_u32..)
+            .zip(&sums)
+            .fold((0, 0.0), |best, (skill, sum)| if *sum > best.1 { (skill, *sum) } else { best });
+        let topic = Topic::new(text.iter().copied().zip(traits.iter().copied()));
+        let of_best = topic.vector.iter().zip(&columns).filter_map(|((_, weight), column)| {
+            Some(weight * column[column.binary_search_by_key(&best, |(skill, _)| *skill).ok()?].1)
+        });
+        let fit = (topic.substance * of_best.sum::<f32>()).max(LEAST_FIT * most);
+        let talk =
+            topic.wording().iter().zip(&traits).map(|((_, weight), traits)| weight * traits.talk).sum();
+        Self { sums, fit, bar: silence::bar(model.usual(), talk) }
     }
-    let candidates = (0..).zip(sums).filter(|(_, sum)| *sum > 0.0).map(|(skill, sum)| {
-        let confidence = sum / (sum + BAR);
-        Candidate::new(SkillId(skill), confidence, confidence >= threshold)
-    });
-    Routing::ranked(candidates.collect(), depth)
+
+    /// The skills that it scores for, each with a confidence whose odds are its share of the fit over the bar.
+    pub(crate) fn routing(self, depth: usize, threshold: f32) -> Routing {
+        let scale = self.fit / self.sums.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
+        let candidates = (0..).zip(&self.sums).filter(|(_, sum)| **sum > 0.0).map(|(skill, sum)| {
+            let confidence = sum * scale / (sum * scale + self.bar);
+            Candidate::new(SkillId(skill), confidence, confidence >= threshold)
+        });
+        Routing::ranked(candidates.collect(), depth)
+    }
 }

@@ -2,13 +2,14 @@
 
 use rayon::prelude::*;
 
-use super::features::Vector;
+use super::features::{self, Vector};
 use crate::catalog::{Catalog, Field, SkillId};
 use crate::router::examples::{Example, Others};
-use crate::router::{Evidence, phrases};
+use crate::router::{Evidence, Request, phrases};
 
-pub(super) struct Sample {
-    /// Empty until its text has been counted.
+pub(in crate::router) struct Sample {
+    #[cfg_attr(not(feature = "semantic"), expect(dead_code))]
+    pub text: String,
     pub counted: Vector,
     pub expected: Vec<SkillId>,
     pub others: Others,
@@ -26,14 +27,13 @@ impl Sample {
     }
 }
 
-/// Each sample after its text.
-pub(super) fn of_skills(catalog: &Catalog) -> Vec<(String, Sample)> {
+pub(super) fn of_skills(catalog: &Catalog) -> Vec<Sample> {
     let referrals = catalog.referrals();
     let skills: Vec<_> = catalog.skills().filter(|(_, skill)| skill.is_reachable()).collect();
     let samples = skills.into_par_iter().flat_map_iter(|(id, skill)| {
         let sample = move |text: String, weight: f32, evidence| {
             let (expected, others) = (vec![id], Others::WrongExcept(Vec::new()));
-            (text, Sample { counted: Vector::new(), expected, others, weight, fold: None, evidence })
+            Sample { counted: counted(&text), text, expected, others, weight, fold: None, evidence }
         };
         let prose = skill.passages().into_iter().filter(|passage| passage.field != Field::Trigger);
         let whole = prose.map(|passage| passage.text).collect::<Vec<_>>().join(". ");
@@ -46,12 +46,16 @@ pub(super) fn of_skills(catalog: &Catalog) -> Vec<(String, Sample)> {
     samples.collect()
 }
 
-pub(super) fn of_example(example: Example, fold: u8, catalog: &Catalog) -> (String, Sample) {
+pub(super) fn of_example(example: Example, fold: u8, catalog: &Catalog) -> Sample {
     let Example { text, mut expected, others, source, .. } = example;
     expected.retain(|skill| catalog.skill(*skill).is_reachable());
     // Each of several skills explains only a part of the request.
     let weight = 1.0 / expected.len().max(1) as f32;
     // Not its words, which a report would have to mask.
     let evidence = Some(Evidence { text: "a request like it".to_owned(), field: Field::Example, source });
-    (text, Sample { counted: Vector::new(), expected, others, weight, fold: Some(fold), evidence })
+    Sample { counted: counted(&text), text, expected, others, weight, fold: Some(fold), evidence }
+}
+
+fn counted(text: &str) -> Vector {
+    features::counted(&Request::new(text).normalized)
 }

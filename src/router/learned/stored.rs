@@ -1,7 +1,8 @@
 //! The model that saw every example, in a record file from which a request reads only its own features.
 //!
-//! Record 0 is a [`Label`]. Each other holds the features that leave one remainder: for each, the
-//! feature, its rarity, its number of weights, and then those. All are four bytes, little-endian.
+//! Record 0 is a [`Label`]. Each other holds the features that leave one remainder. For each there is the feature in
+//! four bytes, its traits in three, and the length of its weights. A weight is the distance from the last one's skill,
+//! and a byte. Lengths and distances take seven bits a byte.
 
 use std::borrow::Cow;
 
@@ -9,8 +10,9 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::features::{self, Feature};
-use super::model::{self, Weight, Weights};
+use super::model::{Scores, Weight, Weights};
 use super::samples::Sample;
+use super::traits::{Traits, from_byte, to_byte};
 use super::{KIND, Learned};
 use crate::Error;
 use crate::catalog::SkillId;
@@ -21,7 +23,7 @@ use crate::router::{Request, Router, RouterFailure, Routing};
 use crate::service::cache::record_file::{self, RecordFile};
 use crate::service::cache::{self, Key};
 
-const FEATURES_PER_RECORD: usize = 4;
+const FEATURES_PER_RECORD: usize = 16;
 
 /// All that a model would be fitted to.
 pub(crate) struct TrainingSet {
@@ -41,6 +43,7 @@ struct Label {
     digest: Key,
     skills: usize,
     records: usize,
+    usual: f32,
 }
 
 impl TrainingSet {
@@ -50,7 +53,7 @@ impl TrainingSet {
     pub(crate) fn new(name: &str, mut table: toml::Table, context: Context<'_>) -> Result<Self, Error> {
         let site = BuildContext::outermost(name, context);
         table.remove("kind");
-        let learned = Learned::new(site, KIND.name, site.settings(table)?, None)?;
+        let learned = Learned::new(site, KIND.name, site.settings(table)?)?;
         Ok(Self { learned, refusals: Refusals::new(context.catalog) })
     }
 
@@ -64,27 +67,34 @@ impl TrainingSet {
             let sort = u32::from(is_forbidding) << 1 | u32::from(sample.is_example());
             let ids = |skills: &[SkillId]| bytes_of(skills.iter().map(|skill| skill.0));
             cache::digest(&[
-                &bytes_of(sample.counted.iter().flat_map(|(feature, count)| [*feature, count.to_bits()])),
+                &bytes_of_vector(&sample.counted),
                 &ids(&sample.expected),
                 &ids(others),
                 &bytes_of([sort, sample.weight.to_bits()]),
             ])
         };
         let samples: Vec<_> = self.learned.samples.par_iter().map(of_sample).collect();
-        let skills = self.learned.samples_of.len();
-        cache::digest(&[&program.to_le_bytes(), &skills.to_le_bytes(), samples.as_flattened()])
+        let bodies: Vec<_> =
+            self.learned.bodies.par_iter().map(|body| cache::digest(&[&bytes_of_vector(body)])).collect();
+        cache::digest(&[&program.to_le_bytes(), bodies.as_flattened(), samples.as_flattened()])
     }
 
     /// The model's record file, labelled with this set's digest.
     pub(crate) fn fit(&self, digest: Key) -> Vec<u8> {
         let model = self.learned.fit(self.learned.settings.folds, 8);
         let mut records = vec![Vec::new(); model.features.len() / FEATURES_PER_RECORD + 1];
-        let label = Label { digest, skills: model.skills, records: records.len() };
-        for (place, (feature, rarity)) in model.features.iter().zip(&model.rarities).enumerate() {
-            let weights = model.weights.of(place);
-            let words = weights.iter().flat_map(|(skill, weight)| [*skill, weight.to_bits()]);
-            let words = [*feature, rarity.to_bits(), weights.len() as u32].into_iter().chain(words);
-            records[*feature as usize % label.records].extend(bytes_of(words));
+        let label = Label { digest, skills: model.skills, records: records.len(), usual: model.usual };
+        let mut column = Vec::new();
+        for (place, (feature, traits)) in model.features.iter().zip(&model.traits).enumerate() {
+            let mut last = 0;
+            for (skill, weight) in model.weights.of(place) {
+                put_number(&mut column, skill - std::mem::replace(&mut last, *skill));
+                column.push(to_byte(*weight));
+            }
+            let record = &mut records[*feature as usize % label.records];
+            record.extend(feature.to_le_bytes().iter().chain(traits));
+            put_number(record, column.len() as u32);
+            record.append(&mut column);
         }
         drop(model);
         records.insert(0, serde_json::to_vec(&label).expect("a label serialises"));
@@ -98,6 +108,24 @@ impl TrainingSet {
 
 fn bytes_of(words: impl IntoIterator<Item = u32>) -> Vec<u8> {
     words.into_iter().flat_map(u32::to_le_bytes).collect()
+}
+
+fn bytes_of_vector(vector: &[(Feature, f32)]) -> Vec<u8> {
+    bytes_of(vector.iter().flat_map(|(feature, weight)| [*feature, weight.to_bits()]))
+}
+
+fn put_number(bytes: &mut Vec<u8>, mut number: u32) {
+    while number >= 0x80 {
+        bytes.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    bytes.push(number as u8);
+}
+
+fn take_number(bytes: &mut &[u8]) -> Option<u32> {
+    let last = bytes.iter().position(|byte| *byte < 0x80)?;
+    let number = bytes.split_off(..=last)?;
+    Some(number.iter().rfold(0, |number, byte| number << 7 | u32::from(byte & 0x7f)))
 }
 
 /// A model in its record file. Damage shows only as it is read, so ask [`is_damaged`](Self::is_damaged) after routing.
@@ -127,21 +155,25 @@ impl Weights for Stored {
         self.label.skills
     }
 
-    fn column(&self, wanted: Feature) -> Option<(f32, Cow<'_, [Weight]>)> {
+    fn usual(&self) -> f32 {
+        self.label.usual
+    }
+
+    fn column(&self, wanted: Feature) -> Option<(Traits, Cow<'_, [Weight]>)> {
         let record = self.file.record(1 + wanted as usize % self.label.records)?;
-        let mut words: &[[u8; 4]] = record.as_chunks().0;
+        let mut rest = &record[..];
         loop {
-            let ([feature, rarity, count], rest) = words.split_first_chunk()?;
-            let (weights, rest) = rest.split_at_checked(2 * u32::from_le_bytes(*count) as usize)?;
-            if u32::from_le_bytes(*feature) == wanted {
-                let weight =
-                    |[skill, weight]: &[_; 2]| (u32::from_le_bytes(*skill), f32::from_le_bytes(*weight));
-                return Some((
-                    f32::from_le_bytes(*rarity),
-                    weights.as_chunks().0.iter().map(weight).collect(),
-                ));
+            let (feature, traits) = (rest.split_off(..4)?, rest.split_off(..3)?);
+            let length = take_number(&mut rest)? as usize;
+            let mut column = rest.split_off(..length)?;
+            if feature == wanted.to_le_bytes() {
+                let mut skill = 0_u32;
+                let weights = std::iter::from_fn(|| {
+                    skill = skill.checked_add(take_number(&mut column)?)?;
+                    Some((skill, from_byte(*column.split_off_first()?)))
+                });
+                return Some((Traits::from_bytes(traits.try_into().ok()?), weights.collect()));
             }
-            words = rest;
         }
     }
 }
@@ -153,7 +185,7 @@ struct Ranking<'a> {
 
 impl Router for Ranking<'_> {
     fn route(&self, request: &Request<'_>, depth: usize) -> Result<Routing, RouterFailure> {
-        Ok(model::rank(self.model, features::counted(&request.normalized, &[]), depth, self.threshold))
+        Ok(Scores::new(self.model, &features::counted(&request.normalized)).routing(depth, self.threshold))
     }
 
     fn threshold(&self) -> Option<f32> {

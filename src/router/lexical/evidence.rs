@@ -62,7 +62,7 @@ impl Corpus {
 }
 
 /// "flight, land". The overlapping pieces of an unspaced run are joined up again.
-fn list<'a>(words: impl Iterator<Item = &'a str>) -> String {
+pub(crate) fn list<'a>(words: impl Iterator<Item = &'a str>) -> String {
     let mut text = String::new();
     for word in words {
         match word.strip_prefix(|first| is_unspaced(first) && text.ends_with(first)) {

@@ -1,6 +1,6 @@
 //! A listing, and the skills that it lets the model choose.
 
-use crate::catalog::{Catalog, SkillId};
+use crate::catalog::{Catalog, SkillId, Tier};
 use crate::runtime::{self, Listing};
 
 /// Holds only what the text shows. A schema with any other name would tell the model more than an
@@ -24,6 +24,15 @@ impl Offer {
             .filter_map(|entry| Some((entry.name.to_string(), catalog.find(entry.skill.name())?)))
             .collect();
         Self::new(manifest.text, skills.into_iter())
+    }
+
+    /// With the listed subagents after it, each under its id.
+    pub(super) fn with_subagents(mut self, catalog: &Catalog) -> Self {
+        for (id, subagent) in catalog.skills().filter(|(_, it)| it.is_subagent() && it.tier == Tier::A) {
+            self.text += &format!("\n- {}: {}", subagent.name, subagent.description);
+            self.skills.push((subagent.name.to_string(), id));
+        }
+        Self::new(self.text, self.skills.into_iter())
     }
 
     /// The resolver for `skills`, which are sorted. It also has rows for their dispatchers.

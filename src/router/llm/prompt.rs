@@ -88,7 +88,9 @@ fn read(reply: &Reply, catalog: &Catalog, offer: &Offer) -> Result<Verdict, Stri
         whole.first().and_then(|first| list(whole).or_else(|| list(&[first])))
     };
     let reason = match reply.cut_off {
-        true => "the model reached `max_tokens` before it finished naming skills",
+        true => {
+            "the model reached `max_tokens` before it finished naming skills. Raise it, or lower `effort`"
+        }
         false => "the model's reply is neither a list of the skills shown nor `none`",
     };
     let names = distinct(skills.ok_or(reason)?).into_iter().map(|id| catalog.skill(id).name().to_owned());

@@ -70,11 +70,11 @@ impl Settings {
 
     /// Those that bear on the answers.
     pub(super) fn recorded(&self) -> serde_json::Value {
-        let Connection { api, model, reply, max_tokens, temperature, send_max_tokens, .. } = &self.connection;
+        let Connection { api, model, reply, effort, temperature, send_max_tokens, .. } = &self.connection;
         let mut recorded = serde_json::json!({
             "api": api, "model": model, "show": self.show,
             "shortlist_router": self.shortlist_router, "shortlist_size": self.shortlist_size,
-            "repeats": self.repeats(), "max_tokens": max_tokens, "temperature": temperature,
+            "repeats": self.repeats(), "max_tokens": self.connection.first_room(), "effort": effort, "temperature": temperature,
             "send_max_tokens": send_max_tokens.then_some(true),
             // A record without the key was made with text.
             "reply": (*reply != Form::Text).then_some(reply),

@@ -15,24 +15,24 @@ static BREAKS: LazyLock<Regex> = LazyLock::new(|| {
         | (?:^|\s) (?:and|then|also|but|plus|additionally|afterwards?|after\ that|(?:after|before|once)\ you|as\ well\ as|followed\ by) (?:,|\s|$)
         | 然后|然後|并且|並且|接着|それから|그리고
         | \s (?<refusal> without|instead\ of|rather\ than|please\ (?:do\ not|don['’]?t)|no\ need
-            | ohne|anstatt|en\ (?:vez|lugar)\ de|au\ lieu\ de|(?:sin|sem|sans|senza)\ \w+re?) \b
+            | ohne|anstatt|en\ (?:vez|lugar)\ de|au\ lieu\ de|(?:sin|sem|sans|senza)\ [a-zà-ÿœ]+re?) \b
         | \s (?<contrast> sondern|sino) \s
     "#;
     Regex::new(pattern).expect("the pattern is valid")
 });
 
-/// These match normalised text, where an apostrophe is a space.
+/// These match normalised text, where an apostrophe is a space. Each prompt compiles them, and `\w` takes a millisecond.
 static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?x)^
         (?:(?:and|then|also|but|please|just|so|definitely|ok|okay|actually|whatever\ you\ do)\ )*
         (?: (?: (?<command> don\ t|dont|do\ not|never|let\ s\ not|you\ (?:must\ not|mustn\ t|should\ not|shouldn\ t))
-                (?:\ (?<verb>\w+))?
+                (?:\ (?<verb>\S+))?
               | (?:i|we|you)\ (?:don\ t|dont|do\ not)\ (?:want|need)
               | (?:i\ m|i\ am|we\ re|we\ are)\ not\ (?:asking|looking\ for) | (?:i|we)\ (?:d|would)\ rather\ not
               | (?:there\ s\ |there\ is\ )?no\ need | instead\ of | rather\ than | refrain\ from
               | anstatt | bitte\ (?:nicht|keine?n?) | en\ (?:vez|lugar)\ de | au\ lieu\ de | no\ (?:quiero|necesito)
-              | (?<lack> without|ohne|(?:sin|sem|sans|senza)\ \w+re?)
-              | (?<afterthought> no|not|skip|avoid)\ (?<next>\w+) ) \b
+              | (?<lack> without|ohne|(?:sin|sem|sans|senza)\ \S+re?)
+              | (?<afterthought> no|not|skip|avoid)\ (?<next>\S+) ) \b
           | (?:请|請|但是|但)?(?:不要|不用|无需|無需) )";
     Regex::new(pattern).expect("the pattern is valid")
 });
@@ -46,6 +46,16 @@ static FAULT: LazyLock<Regex> = LazyLock::new(|| {
 /// A question about what is possible. Its "without" and "instead of" are conditions: "can I use oil instead of butter".
 static QUESTION: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"\b(?:(?:can|could|should|may|do) (?:i|we)|(?:if|whether) (?:i|we) can|(?:is|would) it)\b|^will (?:[^y]|y[^o])";
+    Regex::new(pattern).expect("the pattern is valid")
+});
+
+/// A statement that sets a subject aside. It refuses no work, so routers still read it.
+static DISMISSAL: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?x)
+        \b(?:s\ not|is\ not|isn\ t|isnt|its\ not)\ (?:really\ )?(?:an?|the|about|my|our)\b
+        | \b(?:is|are|s|was|were|looks?|seems?|works?)\ (?:all\ |already\ )?(?:fine|ok|okay|sorted|settled|approved)\b
+        | \bnothing\ (?:to\ do|wrong)\ with\b | \bruled\ out\b | \bhappy\ with\b
+        | ^(?:forget|skip|ignore)\b | ^leave\b.*\b(?:alone|aside)$ | ^not\ (?:an?|the|about|asking|looking)\b";
     Regex::new(pattern).expect("the pattern is valid")
 });
 
@@ -120,6 +130,13 @@ pub(crate) fn split(request: &str) -> Vec<Part<'_>> {
         parts.push(Part { text, negated: continues_refusal || is_negated(&normalized[place], setting) });
     }
     parts
+}
+
+/// Whether a request says what it is not about, by a refusal or by a statement.
+pub(crate) fn rules_out(request: &str) -> bool {
+    // "Without losing customers" is a condition on what is wanted.
+    let refuses = |part: &Part<'_>| part.negated && !part.text.starts_with("without");
+    split(request).iter().any(|part| refuses(part) || DISMISSAL.is_match(&text::normalize(part.text)))
 }
 
 fn first_word(normalized: &str) -> &str {
@@ -238,6 +255,23 @@ mod tests {
         ] {
             let shown = |part: &Part<'_>| format!("{}{}", if part.negated { "-" } else { "" }, part.text);
             assert_eq!(split(request).iter().map(shown).collect::<Vec<_>>().join("|"), expected);
+        }
+    }
+
+    #[test]
+    fn tells_what_rules_a_subject_out() {
+        for (request, expected) in [
+            ("It's not a cache problem, but the page is slow", true),
+            ("this isn’t about the form; why do people leave?", true),
+            ("The headline is fine, but nobody buys", true),
+            ("Forget the popup. What should the page say?", true),
+            ("fix the page, not the form", true),
+            ("I don't need new copy, only a review", true),
+            ("our page isn't converting and I'm not sure why", false),
+            ("raise prices without losing customers", false),
+            ("people forget their carts", false),
+        ] {
+            assert_eq!(rules_out(request), expected, "{request}");
         }
     }
 

@@ -4,6 +4,7 @@ mod drive;
 mod frontmatter;
 mod listing;
 mod search;
+mod subagents;
 mod transcript;
 
 use serde_json::{Map, json};
@@ -65,6 +66,8 @@ impl Agent for ClaudeCode {
             user_file: "settings.json",
             project_variable: Some("CLAUDE_PROJECT_DIR"),
             off_switch: Some(("disableAllHooks", true)),
+            skill_sign: None,
+            powershell_key: None,
             to_activate: "Start Claude Code anew, and trust the project if it asks.",
         })
     }
@@ -74,7 +77,11 @@ impl Agent for ClaudeCode {
     }
 
     fn read<'a>(&self, skill: &'a Skill) -> Reading<'a> {
-        frontmatter::read(skill)
+        if skill.is_subagent() { subagents::read(skill) } else { frontmatter::read(skill) }
+    }
+
+    fn obstacle(&self, runtime: &Runtime, _: &Catalog, skill: &Skill) -> Option<String> {
+        skill.is_subagent().then(|| subagents::obstacle(runtime, skill))?
     }
 
     fn escape(&self, text: &str) -> String {
@@ -88,7 +95,8 @@ impl Agent for ClaudeCode {
     fn keep_enabled(&self, runtime: &Runtime, entries: &mut Vec<Entry<'_>>) {
         let has_tool = denial(runtime).is_none();
         entries.retain(|entry| {
-            has_tool && !matches!(override_of(runtime, entry), Some("off" | "user-invocable-only"))
+            (has_tool || entry.skill.is_subagent())
+                && !matches!(override_of(runtime, entry), Some("off" | "user-invocable-only"))
         });
     }
 
@@ -117,7 +125,27 @@ fn denial(runtime: &Runtime) -> Option<&'static str> {
 }
 
 fn override_of<'a>(runtime: &'a Runtime, entry: &Entry<'_>) -> Option<&'a str> {
-    runtime.host.get(OVERRIDES_KEY)[&*entry.name].as_str().filter(|_| entry.skill.plugin.is_none())
+    runtime.host.get(OVERRIDES_KEY)[&*entry.name]
+        .as_str()
+        .filter(|_| entry.skill.plugin.is_none() && !entry.skill.is_subagent())
+}
+
+impl Runtime {
+    /// Whether its model can hand a task to the library's subagents.
+    pub(crate) fn has_subagents(&self) -> bool {
+        !self.agent.search().subagent_folders().is_empty()
+    }
+
+    /// The listing of `subagents`, which come from `catalog`. It is Claude Code's under any runtime.
+    pub(crate) fn list_subagents<'a>(&self, catalog: &'a Catalog, subagents: &'a [Skill]) -> Listing<'a> {
+        let listed = subagents.iter().filter(|subagent| subagent.tier == Tier::A);
+        subagents::list(self.entries(catalog, listed))
+    }
+
+    /// `text`, the name or the description of `skill`, exactly as its listing writes it.
+    pub(crate) fn escaped_for(&self, skill: &Skill, text: &str) -> String {
+        if skill.is_subagent() { subagents::escape(skill, text) } else { self.escaped(text) }
+    }
 }
 
 fn escape(text: &str) -> String {

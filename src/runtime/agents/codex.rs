@@ -65,6 +65,8 @@ impl Agent for Codex {
             user_file: "hooks.json",
             project_variable: None,
             off_switch: Some(("features.hooks", false)),
+            skill_sign: Some('$'),
+            powershell_key: Some("commandWindows"),
             to_activate: "Codex silently skips a new or changed hook: start it, trust the project, and trust both hooks under /hooks.",
         })
     }

@@ -3,9 +3,14 @@
 mod agentskills;
 mod claude_code;
 mod codex;
+mod copilot;
+mod cursor;
+mod gemini;
 mod hermes;
 mod openclaw;
+mod opencode;
 mod pi;
+pub(crate) mod tools;
 mod typeclaw;
 
 use super::discover::{Search, Usual};
@@ -25,10 +30,17 @@ pub(super) const AGENTS: &[&dyn Agent] = &[
     &claude_code::ClaudeCode,
     &codex::Codex,
     &pi::Pi,
+    &copilot::Copilot,
+    &opencode::Opencode,
+    &gemini::Gemini,
+    &cursor::Cursor,
     &typeclaw::TypeClaw,
     &hermes::Hermes,
     &agentskills::AgentSkills,
 ];
+
+/// The one whose subagents routeval knows.
+pub(super) const DELEGATING: &dyn Agent = &claude_code::ClaudeCode;
 
 /// How an agent finds, hides and lists skills.
 pub(super) trait Agent: Sync {
@@ -45,6 +57,11 @@ pub(super) trait Agent: Sync {
 
     /// How it writes its conversations down, if routeval can read them.
     fn transcripts(&self) -> Option<&'static dyn Format> {
+        None
+    }
+
+    /// The SQLite file that it keeps them in instead. Whoever counts loads must be told that it was not read.
+    fn transcript_database(&self) -> Option<std::path::PathBuf> {
         None
     }
 

@@ -50,6 +50,8 @@ impl Agent for Pi {
             user_file: "extensions/routeval.js",
             project_variable: None,
             off_switch: None,
+            skill_sign: None,
+            powershell_key: None,
             to_activate: "Start pi anew, and trust the project if it asks.",
         })
     }

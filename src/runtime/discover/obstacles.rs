@@ -73,7 +73,7 @@ impl Runtime {
             "Move the skills to {target}, or link to them from there. To test them as if installed, pass their folder as PATH."
         );
         let source = Source::of(if catalog.layout.path.starts_with(folder) { &paths[0] } else { folder });
-        let is_projects = |skill: &Skill| !skill.is_command && !catalog.layout.roots[skill.root].is_in_home();
+        let is_projects = |skill: &Skill| skill.is_skill() && !catalog.layout.roots[skill.root].is_in_home();
         match !catalog.skills.iter().any(is_projects) && (is_another_agents || !self.settings.is_detected()) {
             true => Diagnostic::warning(Code::UnsupportedSkillsFolder, source, message, help),
             false => Diagnostic::note(Code::NotSearched, source, message, help),
@@ -90,7 +90,7 @@ fn missed<'a>(catalog: &Catalog, unread: &'a [Root], files: &Files) -> Vec<(&'a 
     let mut missed = skill_files(unread, files);
     if !missed.is_empty() {
         let names: HashSet<_> =
-            catalog.skills.iter().filter(|skill| !skill.is_command).map(Skill::bare_name).collect();
+            catalog.skills.iter().filter(|skill| skill.is_skill()).map(Skill::bare_name).collect();
         missed.retain(|(_, path)| !names.contains(&*file::name(&file::parent(path))));
     }
     if !missed.is_empty() {
@@ -102,7 +102,8 @@ fn missed<'a>(catalog: &Catalog, unread: &'a [Root], files: &Files) -> Vec<(&'a 
 
 /// What may keep skills out, by the name of a skill or a plugin. What may keep all of them out is under `skills`.
 fn faults(catalog: &Catalog) -> HashMap<String, Arc<Diagnostic>> {
-    let has_plugin = catalog.skills.iter().any(|skill| skill.plugin.is_some() && !skill.switched_off);
+    let has_plugin =
+        catalog.without_subagents().iter().any(|skill| skill.plugin.is_some() && !skill.switched_off);
     let name = |fault: &Diagnostic| match fault.code == Code::BrokenLink {
         true => Some(file::name(Path::new(&*fault.source.file))),
         false => (!has_plugin).then(|| "skills".to_owned()),

@@ -120,7 +120,11 @@ pub(super) fn choose(catalog: Catalog, chosen: &[String]) -> Result<Catalog, Err
     let is_out = |plugin: &Option<Arc<str>>| plugin.as_deref().is_some_and(|name| unchosen.contains(name));
     let is_left_out = |skill: &crate::catalog::Skill| is_out(&layout.roots[skill.root].plugin);
     let (out, kept): (Vec<_>, Vec<_>) = catalog.skills.iter().cloned().partition(is_left_out);
-    if kept.is_empty() {
+    // Another agent may yet load a plugin that has only subagents.
+    let has_subagents = |plugin: &Plugin| {
+        chosen.iter().any(|name| *name == *plugin.name) && plugin.folder.join("agents").is_dir()
+    };
+    if kept.is_empty() && !layout.plugins.iter().any(has_subagents) {
         let problem = format!("there is no skill in {}", chosen.join(" or "));
         return Err(Error::usage(problem, "Name another plugin; `routeval list` shows each one's skills."));
     }

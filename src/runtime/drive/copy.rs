@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use foldhash::HashSet;
 use regex::bytes::Regex;
 
-use crate::catalog::{Catalog, Role, Skill};
+use crate::catalog::{Catalog, Kind, Role, Skill};
 use crate::file::{self, Encoding};
 use crate::runtime::Runtime;
 use crate::runtime::listing::{Entry, loads_later};
@@ -22,24 +22,63 @@ pub(in crate::runtime) struct Copied<'a> {
     pub file: String,
 }
 
-/// The skills of `listed`, and those that only their own text keeps out of it.
+/// The skills of `listed`, those that only their own text keeps out of it, and those whose name the agent keeps.
 pub(super) fn of<'a>(runtime: &Runtime, catalog: &'a Catalog, listed: Vec<Entry<'a>>) -> Vec<Copied<'a>> {
     let taken: HashSet<_> = listed.iter().map(|entry| entry.name.to_string()).collect();
     let is_in_reach = |skill: &&Skill| {
         catalog.layout.roots[skill.root].role != Role::Unread
             && !loads_later(catalog, skill)
-            && !skill.is_command
+            && skill.is_skill()
             && !runtime.settings.tiers.c.iter().any(|name| catalog.find(name) == catalog.find(&skill.name))
             && runtime.agent.obstacle(runtime, catalog, skill).is_none()
     };
     let mut unlisted = runtime.entries(catalog, catalog.skills.iter().filter(is_in_reach));
-    unlisted.retain(|entry| entry.load_result.obstacle().is_some() && !taken.contains(&*entry.name));
+    unlisted.retain(|entry| {
+        (entry.load_result.obstacle().is_some() || runtime.agent.is_name_only(runtime, entry))
+            && !taken.contains(&*entry.name)
+    });
     runtime.agent.keep_enabled(runtime, &mut unlisted);
     let copy = |is_listed| move |entry| Copied { entry, is_listed, file: String::new() };
     listed.into_iter().map(copy(true)).chain(unlisted.into_iter().map(copy(false))).collect()
 }
 
+/// Lays the skills out as Claude Code and Copilot find them. Each plugin gets a folder and its `arguments`.
+/// `top_of` gives the folder that holds `skills`, `commands` or `agents` for any other.
+pub(in crate::runtime) fn place_with_plugins(
+    skills: &mut [Copied<'_>],
+    files: &mut BTreeMap<String, Vec<u8>>,
+    arguments: &mut Vec<String>,
+    top_of: impl Fn(&Copied<'_>) -> String,
+) {
+    let mut plugins = Vec::new();
+    // The order of the plugins decides whose descriptions a tight budget keeps.
+    skills.sort_by_key(|copy| copy.entry.skill.root);
+    for copy in skills {
+        let (skill, mut top) = (copy.entry.skill, top_of(copy));
+        if let Some(plugin) = skill.plugin.as_deref() {
+            plugins.extend((!plugins.contains(&plugin)).then_some(plugin));
+            top = format!("plugins/{}", plugins.iter().take_while(|earlier| **earlier != plugin).count());
+            let manifest = serde_json::json!({"name": plugin}).to_string();
+            files.insert(format!("{top}/.claude-plugin/plugin.json"), manifest.into_bytes());
+        }
+        let (folder, below) = match skill.kind {
+            Kind::Command => ("commands", Copied::path(skill.bare_name().split(':')) + ".md"),
+            Kind::Subagent => ("agents", Copied::path([skill.bare_name()]) + ".md"),
+            Kind::Skill | Kind::Tool => ("skills", Copied::path([skill.bare_name(), "SKILL.md"])),
+        };
+        copy.place(&format!("{top}/{folder}"), &below, files);
+    }
+    arguments.extend(
+        (0..plugins.len()).flat_map(|place| ["--plugin-dir".to_owned(), format!("../plugins/{place}")]),
+    );
+}
+
 impl Copied<'_> {
+    /// Whether it comes from the user's home folder.
+    pub(in crate::runtime) fn is_users(&self) -> bool {
+        self.entry.label.starts_with("~/")
+    }
+
     /// Its folder below a skills folder, with the groups that it is in.
     pub(in crate::runtime) fn folder(&self) -> String {
         let (name, folder) = (self.entry.skill.bare_name(), &self.entry.folder);

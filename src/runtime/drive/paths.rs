@@ -1,32 +1,22 @@
-//! Which of the copied skills a path leads to, for agents that load a skill by reading its file.
+//! Which of the copied skills a path leads to.
 
 use std::cmp::Reverse;
-use std::sync::Arc;
 
-use crate::service::agent::Choice;
+use crate::service::agent::Load;
 
-/// The copied skills' files.
-#[derive(Clone)]
-pub(in crate::runtime) struct Files {
-    pub files: Arc<[String]>,
-    /// The folder in which the agent keeps the skills that it ships with.
-    pub bundled: Option<&'static str>,
-}
+/// Where Codex keeps the skills that it ships with.
+const BUNDLED: &str = ".system";
 
-impl Files {
-    /// What a call that reads these skill files chose: the skill whose path ends most like the first.
-    pub(in crate::runtime) fn choice(&self, read: &[String]) -> Choice {
-        let Some(path) = read.first() else { return Choice::OtherTool };
-        let folders = path.rsplit(['/', '\\']).skip(1).filter(|part| !matches!(*part, "" | "."));
-        if self.bundled.is_some() && folders.clone().nth(1) == self.bundled {
-            return Choice::OtherSkill;
-        }
-        let shared =
-            |file: &str| file.rsplit('/').skip(1).zip(folders.clone()).take_while(|(a, b)| a == b).count();
-        let alike = self.files.iter().filter(|file| file.ends_with("/SKILL.md") && shared(file) > 0);
-        let best = alike.min_by_key(|file| (Reverse(shared(file)), file.len()));
-        best.map_or(Choice::OtherSkill, |file| Choice::Skill(file.clone()))
+/// The one of the skills' `files` that ends most like `path`. A path that leads to none would fail to load.
+pub(super) fn load_of(files: &[String], path: &str) -> Option<Load> {
+    let folders = path.rsplit(['/', '\\']).skip(1).filter(|part| !matches!(*part, "" | "."));
+    if folders.clone().nth(1) == Some(BUNDLED) {
+        return Some(Load::Bundled);
     }
+    let shared =
+        |file: &str| file.rsplit('/').skip(1).zip(folders.clone()).take_while(|(a, b)| a == b).count();
+    let alike = files.iter().filter(|file| file.ends_with("/SKILL.md") && shared(file) > 0);
+    alike.min_by_key(|file| (Reverse(shared(file)), file.len())).cloned().map(Load::Skill)
 }
 
 #[cfg(test)]
@@ -38,24 +28,26 @@ mod tests {
     fn a_command_reads_the_skill_whose_path_ends_alike() {
         let folders = ["tides", "sea/tides", "high-tides", "my notes"];
         let file = |folder: &str| format!("project/.agents/skills/{folder}/SKILL.md");
-        let files = Files { files: folders.map(file).into(), bundled: Some(".system") };
-        let skill = |folder| Choice::Skill(file(folder));
-        for (command, choice) in [
+        let skill = |folder| vec![Load::Skill(file(folder))];
+        let both = || [skill("high-tides"), skill("tides")].concat();
+        for (command, loads) in [
             ("cat /tmp/x/project/.agents/skills/tides/SKILL.md", skill("tides")),
             ("bash -lc 'sed -n 1,99p .agents/skills/sea/tides/SKILL.md'", skill("sea/tides")),
-            ("cat r0/high-tides/SKILL.md r0/tides/SKILL.md", skill("high-tides")),
+            ("cat r0/high-tides/SKILL.md r0/tides/SKILL.md", both()),
             (r"type C:\x\.agents\skills\tides\SKILL.md", skill("tides")),
             (r"cat .agents/skills/my\ notes/SKILL.md", skill("my notes")),
             ("cd \".agents/skills/tides/\" && cat ./SKILL.md", skill("tides")),
-            ("cat .agents//skills/./{high-tides,tides}/SKILL.md", skill("high-tides")),
-            ("cat ~/.codex/skills/.system/tides/SKILL.md", Choice::OtherSkill),
-            ("cat .agents/skills/low-tides/SKILL.md", Choice::OtherSkill),
-            ("cat .agents/skills/*/SKILL.md", Choice::OtherTool),
-            ("rg description .agents/skills/tides/SKILL.md", Choice::OtherTool),
-            ("find . -name SKILL.md", Choice::OtherTool),
-            ("ls .agents/skills/tides", Choice::OtherTool),
+            ("cat .agents//skills/./{high-tides,tides}/SKILL.md", both()),
+            ("cat ~/.codex/skills/.system/tides/SKILL.md", vec![Load::Bundled]),
+            ("cat .agents/skills/low-tides/SKILL.md", vec![]),
+            ("cat .agents/skills/*/SKILL.md", vec![]),
+            ("rg description .agents/skills/tides/SKILL.md", vec![]),
+            ("find . -name SKILL.md", vec![]),
+            ("ls .agents/skills/tides", vec![]),
         ] {
-            assert_eq!(files.choice(&shell::touched(command, "").read), choice, "{command}");
+            let read = shell::touched(command, "").read;
+            let found: Vec<_> = read.iter().filter_map(|path| load_of(&folders.map(file), path)).collect();
+            assert_eq!(found, loads, "{command}");
         }
     }
 }

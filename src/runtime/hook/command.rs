@@ -5,6 +5,21 @@ use std::path::Path;
 /// Exit 2 makes the agent drop the request, and a routeval from before `hook` gives just that.
 pub(super) const NEVER_FAILING: &str = " || exit 0";
 
+/// The same in PowerShell, where 5.1 has no `||`.
+const NEVER_FAILING_IN_POWERSHELL: &str = "; exit 0";
+
+pub(super) fn for_powershell(words: &[String]) -> String {
+    let quoted = words.iter().map(|word| match word.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
+        true => word.clone(),
+        // Typographic quotes end a string too.
+        false => {
+            format!("'{}'", "'‘’‚‛".chars().fold(word.clone(), |word, c| word.replace(c, &format!("{c}{c}"))))
+        }
+    });
+    // Without `&`, a quoted program is only a string.
+    format!("& {}{NEVER_FAILING_IN_POWERSHELL}", quoted.collect::<Vec<_>>().join(" "))
+}
+
 pub(super) struct Found {
     pub words: Vec<String>,
     /// If not, replacing or removing the line would lose something of the user's.
@@ -12,6 +27,8 @@ pub(super) struct Found {
 }
 
 pub(super) fn find(line: &str, agent: &str) -> Option<Found> {
+    let line =
+        line.strip_prefix("& ").map_or(line, |call| call.trim_end_matches(NEVER_FAILING_IN_POWERSHELL));
     let parts = parts(line.trim().trim_end_matches(NEVER_FAILING).trim_end_matches(" || true"));
     parts.iter().find_map(|part| {
         let words = shlex::split(part)?;

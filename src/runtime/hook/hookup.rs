@@ -14,6 +14,10 @@ pub(in crate::runtime) struct Hookup {
     pub project_variable: Option<&'static str>,
     /// The setting, and its value, under which the agent runs no hook.
     pub off_switch: Option<(&'static str, bool)>,
+    /// What stands before a skill's name when the user invokes it, if that is not a slash.
+    pub skill_sign: Option<char>,
+    /// The key of a second command, which it runs in PowerShell on Windows.
+    pub powershell_key: Option<&'static str>,
     /// What the user must still do before the agent runs a new hook.
     pub to_activate: &'static str,
 }
@@ -22,6 +26,8 @@ pub(in crate::runtime) struct Hookup {
 pub(in crate::runtime) enum Form {
     /// A shell command under `hooks` in a JSON file.
     Settings,
+    /// The same, but the command prints its text at the top level of the reply.
+    FlatSettings,
     /// A JavaScript file of routeval's own.
     Extension,
 }

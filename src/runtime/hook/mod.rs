@@ -54,8 +54,18 @@ impl Hooked {
 
     /// `None` for a user without a home.
     pub(crate) fn user_file(self) -> Option<PathBuf> {
+        Some(self.user_folder()?.join(self.hookup.user_file))
+    }
+
+    pub(crate) fn user_folder(self) -> Option<PathBuf> {
         let (usual, variable) = self.hookup.user_folder;
-        Some(super::drive::user_folder(variable, usual)?.join(self.hookup.user_file))
+        super::drive::user_folder(variable, usual)
+    }
+
+    /// The name that `request` opens with, as one would invoke a skill. It may as well be a variable's.
+    pub(crate) fn invoked(self, request: &str) -> Option<&str> {
+        let rest = request.strip_prefix(self.hookup.skill_sign?)?;
+        Some(rest.split(|c: char| !c.is_alphanumeric() && !"-_:".contains(c)).next()?.trim_end_matches(':'))
     }
 
     /// The project that the agent says it was started in.
@@ -107,7 +117,9 @@ impl Hooked {
         call: Option<&Call>,
     ) -> Result<Option<String>, Error> {
         match self.hookup.form {
-            Form::Settings => settings::edited(path, old, self.name, call),
+            Form::Settings | Form::FlatSettings => {
+                settings::edited(path, old, self.name, self.hookup.powershell_key, call)
+            }
             Form::Extension => extension::edited(path, old, call),
         }
     }
@@ -115,7 +127,7 @@ impl Hooked {
     /// The text of that file as a diff may show it.
     pub(crate) fn to_show(self, text: &str) -> String {
         match self.hookup.form {
-            Form::Settings => settings::to_show(text, self.name),
+            Form::Settings | Form::FlatSettings => settings::to_show(text, self.name),
             Form::Extension => text.to_owned(),
         }
     }
@@ -123,7 +135,7 @@ impl Hooked {
     /// The command that the file at `path` has the agent run on each prompt, if it is routeval's.
     pub(crate) fn installed(self, path: &Path, text: &str) -> Result<Option<Vec<String>>, Error> {
         match self.hookup.form {
-            Form::Settings => settings::installed(path, text, self.name),
+            Form::Settings | Form::FlatSettings => settings::installed(path, text, self.name),
             Form::Extension => Ok(extension::installed(text)),
         }
     }

@@ -1,7 +1,7 @@
 //! What an agent writes to its hook, and what it reads back.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::de::Visitor;
 use serde::{Deserialize, Deserializer};
@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::Form;
 use crate::Error;
+use crate::runtime::transcript::format::without_context;
 
 pub(super) const ON_PROMPT: &str = "UserPromptSubmit";
 pub(super) const ON_START: &str = "SessionStart";
@@ -16,8 +17,8 @@ pub(super) const ON_START: &str = "SessionStart";
 /// The starts after which the model no longer has what was offered.
 pub(super) const FORGETFUL_STARTS: [&str; 2] = ["compact", "clear"];
 
-/// How a prompt starts that an agent wrote: a skill that pi expanded, and Claude Code's news of a background task.
-const NOT_TYPED: [&str; 2] = ["<skill name=\"", "<task-notification>"];
+/// How a prompt starts once pi has expanded a skill in it.
+const EXPANDED_SKILL: &str = "<skill name=\"";
 
 #[derive(Debug, Deserialize)]
 pub(crate) struct Input {
@@ -33,10 +34,13 @@ pub(crate) struct Input {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) enum Event<'a> {
-    Request(&'a str),
-    /// The user named a skill or a command, or the agent wrote the prompt.
+pub(crate) enum Event {
+    /// The user's own words.
+    Request(String),
+    /// The user named a skill or a command.
     Command,
+    /// A machine wrote all of the prompt, if there is any.
+    NotTyped,
     /// The conversation was compacted or cleared.
     Forgetting,
     Other,
@@ -54,10 +58,13 @@ impl Input {
         })
     }
 
-    pub(crate) fn event(&self) -> Event<'_> {
+    pub(crate) fn event(&self) -> Event {
         match (self.hook_event_name.as_deref().unwrap_or(ON_PROMPT), &self.prompt, &self.source) {
-            (ON_PROMPT, Some(Lossy(prompt)), _) if is_command(prompt.trim_start()) => Event::Command,
-            (ON_PROMPT, Some(Lossy(prompt)), _) => Event::Request(prompt),
+            (ON_PROMPT, Some(Lossy(prompt)), _) => match without_context(prompt) {
+                typed if typed.is_empty() => Event::NotTyped,
+                typed if is_command(&typed, self.cwd.as_deref().unwrap_or(Path::new("."))) => Event::Command,
+                typed => Event::Request(typed),
+            },
             (ON_START, _, Some(source)) if FORGETFUL_STARTS.contains(&source.as_str()) => Event::Forgetting,
             _ => Event::Other,
         }
@@ -70,12 +77,15 @@ impl Input {
     }
 }
 
-/// `/review` is one, and `/etc/hosts` is not.
-fn is_command(prompt: &str) -> bool {
+/// `/review` and `/spec.plan` are commands. `/etc/hosts` is not, nor `/README.md` where there is such a file.
+fn is_command(prompt: &str, cwd: &Path) -> bool {
     let name = prompt.strip_prefix('/').and_then(|rest| rest.split(char::is_whitespace).next());
-    let is_name =
-        |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c));
-    name.is_some_and(is_name) || NOT_TYPED.iter().any(|start| prompt.starts_with(start))
+    let is_file =
+        |name: &str| name.contains('.') && [cwd, Path::new("/")].iter().any(|top| top.join(name).exists());
+    let is_name = |name: &str| {
+        !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_:.".contains(c)) && !is_file(name)
+    };
+    name.is_some_and(is_name) || prompt.starts_with(EXPANDED_SKILL)
 }
 
 pub(super) fn reply(form: Form, text: &str, skills: &[String]) -> String {
@@ -83,6 +93,7 @@ pub(super) fn reply(form: Form, text: &str, skills: &[String]) -> String {
         Form::Settings => {
             json!({"hookSpecificOutput": {"hookEventName": ON_PROMPT, "additionalContext": text}})
         }
+        Form::FlatSettings => json!({"additionalContext": text}),
         Form::Extension => json!({
             "message": {"customType": "routeval", "content": text, "display": false, "details": {"skills": skills}}
         }),

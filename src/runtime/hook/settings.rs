@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
-use jsonc_parser::{ParseOptions, json};
 use serde_json::Value;
 
 use super::Call;
@@ -15,6 +15,7 @@ pub(super) fn edited(
     path: &Path,
     old: Option<&str>,
     agent: &str,
+    powershell_key: Option<&str>,
     call: Option<&Call>,
 ) -> Result<Option<String>, Error> {
     let text = old.filter(|old| !old.trim().is_empty()).unwrap_or("{}\n");
@@ -23,7 +24,14 @@ pub(super) fn edited(
     let events =
         events.filter(|(event, _)| call.is_none() || [ON_PROMPT, ON_START].contains(&event.as_str()));
     for (event, groups) in events {
-        if commands(groups).any(|line| command::find(line, agent).is_some_and(|found| !found.is_alone)) {
+        let is_joined = |handler: &Value| {
+            let found = handler["command"].as_str().and_then(|line| command::find(line, agent));
+            let second = powershell_key.and_then(|key| handler[key].as_str());
+            found.is_some_and(|found| {
+                !found.is_alone || second.is_some_and(|line| !is_own_command(line, agent))
+            })
+        };
+        if handlers(groups).any(is_joined) {
             return Err(Error::usage(
                 format!(
                     "{}: a command under `hooks.{event}` joins routeval's hook with something of yours",
@@ -45,10 +53,12 @@ pub(super) fn edited(
                 top.object_value_or_create("hooks").ok_or_else(|| misshapen("`hooks` is not an object"))?;
             let words = shlex::try_join(call.words.iter().map(String::as_str));
             let command = words.map_err(|_| misshapen("a command cannot hold a NUL"))? + NEVER_FAILING;
+            let mut commands = vec![("command", command)];
+            commands.extend(powershell_key.map(|key| (key, command::for_powershell(&call.words))));
             for (event, matcher) in [(ON_PROMPT, None), (ON_START, Some(FORGETFUL_STARTS.join("|")))] {
                 let groups = hooks.array_value_or_create(event);
                 let groups = groups.ok_or_else(|| misshapen(&format!("`hooks.{event}` is not a list")))?;
-                put(&groups, agent, matcher, &command, call.timeout_seconds);
+                put(&groups, agent, matcher, &commands, call.timeout_seconds);
             }
         }
         None if !remove(&top, agent) => return Ok(old.map(str::to_owned)),
@@ -65,7 +75,8 @@ pub(super) fn edited(
 
 pub(super) fn installed(path: &Path, text: &str, agent: &str) -> Result<Option<Vec<String>>, Error> {
     let tree = if text.trim().is_empty() { Value::Null } else { parse(path, text)? };
-    Ok(commands(&tree["hooks"][ON_PROMPT]).find_map(|line| Some(command::find(line, agent)?.words)))
+    let mut lines = handlers(&tree["hooks"][ON_PROMPT]).filter_map(|handler| handler["command"].as_str());
+    Ok(lines.find_map(|line| Some(command::find(line, agent)?.words)))
 }
 
 /// Without the user's values: a line that changes may hold their keys too, whatever those look like.
@@ -80,9 +91,8 @@ pub(super) fn to_show(text: &str, agent: &str) -> String {
     })
 }
 
-fn commands(groups: &Value) -> impl Iterator<Item = &str> {
-    let handlers = groups.as_array().into_iter().flatten().filter_map(|group| group["hooks"].as_array());
-    handlers.flatten().filter_map(|handler| handler["command"].as_str())
+fn handlers(groups: &Value) -> impl Iterator<Item = &Value> {
+    groups.as_array().into_iter().flatten().filter_map(|group| group["hooks"].as_array()).flatten()
 }
 
 fn is_own_command(line: &str, agent: &str) -> bool {
@@ -117,10 +127,13 @@ fn value_of(object: &CstObject, key: &str) -> Value {
 }
 
 /// In place or at the end, because Codex ties the user's trust in each hook to its position.
-fn put(groups: &CstArray, agent: &str, matcher: Option<String>, command: &str, timeout: u64) {
+fn put(groups: &CstArray, agent: &str, matcher: Option<String>, commands: &[(&str, String)], timeout: u64) {
     let mut own = own_handlers(groups, agent).into_iter();
     let Some((_, handler)) = own.next() else {
-        let handlers = json!([{"type": "command", "command": command, "timeout": timeout}]);
+        let mut handler: Vec<(String, CstInputValue)> = vec![("type".to_owned(), "command".into())];
+        handler.extend(commands.iter().map(|(key, line)| ((*key).to_owned(), line.as_str().into())));
+        handler.push(("timeout".to_owned(), timeout.into()));
+        let handlers = CstInputValue::Array(vec![CstInputValue::Object(handler)]);
         let matcher = matcher.map(|matcher| ("matcher".to_owned(), matcher.into()));
         groups.append(CstInputValue::Object(
             matcher.into_iter().chain([("hooks".to_owned(), handlers)]).collect(),
@@ -131,8 +144,8 @@ fn put(groups: &CstArray, agent: &str, matcher: Option<String>, command: &str, t
         Some(property) => property.set_value(value),
         None => drop(handler.append(key, value)),
     };
-    if value_of(&handler, "command") != command {
-        set("command", command.into());
+    for (key, line) in commands.iter().filter(|(key, line)| value_of(&handler, key) != *line) {
+        set(key, line.as_str().into());
         set("timeout", timeout.into());
     }
     own.for_each(|(group, handler)| remove_handler(group, handler));
@@ -193,7 +206,9 @@ mod tests {
             let old = old.replace('\n', ["\n", "\r\n"][rng.usize(..2)]);
 
             let (path, call) = (Path::new("hooks.json"), Call { words, timeout_seconds: 5 });
-            let edit = |text: &str, call| edited(path, Some(text), "codex", call).unwrap().unwrap();
+            let edit = |text: &str, call| {
+                edited(path, Some(text), "codex", Some("commandWindows"), call).unwrap().unwrap()
+            };
             let new = edit(&old, Some(&call));
             assert_eq!(installed(path, &new, "codex").unwrap().as_ref(), Some(&call.words), "{new}");
             assert_eq!(edit(&new, Some(&call)), new);

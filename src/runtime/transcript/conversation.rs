@@ -4,12 +4,19 @@ use std::collections::VecDeque;
 use std::hash::{BuildHasher, Hash};
 
 use foldhash::quality::FixedState;
+use time::OffsetDateTime;
+use time::format_description::well_known::Rfc3339;
+
+use super::shell;
 
 /// How far back a branch can start and still be followed.
 pub(crate) const REMEMBERED_TURNS: usize = 200;
 
 /// More in one turn are not kept.
 const MOST_LOADS: usize = 64;
+
+/// In bytes.
+const LONGEST_ANSWER: usize = 1000;
 
 /// A skill as a transcript names it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -22,27 +29,44 @@ pub(crate) struct Mention {
 
 impl From<&str> for Mention {
     fn from(label: &str) -> Self {
-        Self { label: label.to_owned(), is_bundled: false }
+        Self { label: label.to_owned(), is_bundled: label.split(['/', '\\']).any(|part| part == ".system") }
+    }
+}
+
+impl Mention {
+    /// The model opened the skill's file, and did not ask for the skill by name.
+    pub(crate) fn is_file(&self) -> bool {
+        self.label.ends_with(shell::SKILL_FILE)
     }
 }
 
 /// One message of the user's, and what the agent did until the next.
 #[derive(Debug, Default)]
 pub(crate) struct Turn {
-    /// From 1, in the order of the file.
+    /// From 1, in the order of the file. What was loaded before any request is in turn 0.
     pub number: usize,
     /// The turn that it comes after in its branch; 0 if none.
     pub follows: usize,
     /// The same in each file that a fork or a resumption copied the turn to.
     pub identity: Option<u64>,
+    /// When it started.
+    pub time: Option<OffsetDateTime>,
+    /// No user asked for it, as in a subagent's transcript. Only its loads count.
+    pub is_unasked: bool,
     /// The user's own words.
     pub request: String,
+    /// The end of what the model said last.
+    pub answer: String,
     /// By the user.
     pub invoked: Vec<Mention>,
     /// By the model, in order, each with the id of its call.
     pub loaded: Vec<(Mention, String)>,
     /// The skill files that the model changed. It read them to do that, not to use them.
     pub edited: Vec<Mention>,
+    /// How many tools the model called, those that load included.
+    pub calls: usize,
+    /// It has searched or worked in the project's files.
+    pub has_looked_around: bool,
     /// The model had its say, and was not stopped.
     pub is_answered: bool,
     /// It tried to load a skill, and could not.
@@ -53,12 +77,20 @@ pub(crate) struct Turn {
 pub(in crate::runtime) struct Conversation {
     /// The whole file is a subagent's, whose requests a model wrote.
     pub is_subagents: bool,
+    /// A hook has told the model where a skill's file is.
+    pub has_pointers: bool,
     turn: Turn,
     finished: Vec<Turn>,
     /// The ids of the latest records, each with its turn.
     records: VecDeque<(u64, usize)>,
     starts_afresh: bool,
     has_just_asked: bool,
+    /// The time of the latest record.
+    now: Option<OffsetDateTime>,
+    /// The calls that load a skill and run other programs too, so that their status may be another's.
+    compound: Vec<String>,
+    /// What this conversation's subagents did. Each joins the turn in which it started.
+    pub(super) delegated: Vec<Turn>,
 }
 
 fn hash(value: impl Hash) -> u64 {
@@ -71,9 +103,17 @@ impl Conversation {
         let previous = self.turn.number;
         let follows = if std::mem::take(&mut self.starts_afresh) { 0 } else { self.turn_of(parent) };
         let identity = (!id.is_empty()).then(|| hash((id, time, &request)));
-        self.close();
+        let now = self.now;
+        self.close(|part| part.time.zip(now).is_some_and(|(start, now)| start < now));
         self.has_just_asked = true;
-        self.turn = Turn { number: previous + 1, follows, identity, request, ..Turn::default() };
+        self.turn =
+            Turn { number: previous + 1, follows, identity, time: self.now, request, ..Turn::default() };
+    }
+
+    /// Gives the time of the record that is about to be read.
+    pub(in crate::runtime) fn at(&mut self, time: &str) {
+        self.now = OffsetDateTime::parse(time, &Rfc3339).ok().or(self.now);
+        self.turn.time = self.turn.time.or(self.now);
     }
 
     /// Notes a record that was just read. Unless it is a request, it is part of its parent's turn.
@@ -101,6 +141,19 @@ impl Conversation {
         &mut self.turn
     }
 
+    /// Keeps the last paragraph or, if that is long, its last line or sentences. A cut elsewhere could leave part
+    /// of a name or a secret, which no scrubber would know.
+    pub(in crate::runtime) fn say(&mut self, text: &str) {
+        let Some(paragraph) = text.trim().rsplit("\n\n").next().filter(|last| !last.is_empty()) else {
+            return;
+        };
+        let line = paragraph.lines().next_back().unwrap_or_default();
+        let tail = &line[line.ceil_char_boundary(line.len().saturating_sub(LONGEST_ANSWER))..];
+        let ends = [paragraph, line, tail.split_once(". ").map_or("", |(_, sentences)| sentences)];
+        self.turn.answer =
+            ends.into_iter().find(|end| end.len() <= LONGEST_ANSWER).unwrap_or_default().to_owned();
+    }
+
     pub(in crate::runtime) fn load(&mut self, skill: Mention, call: &str) {
         if self.turn.loaded.len() < MOST_LOADS {
             self.turn.loaded.push((skill, call.to_owned()));
@@ -113,6 +166,36 @@ impl Conversation {
         }
     }
 
+    pub(in crate::runtime) fn touch(&mut self, touched: &shell::Touched, call: &str) {
+        touched.read.iter().for_each(|file| self.load(file.as_str().into(), call));
+        touched.written.iter().for_each(|file| self.edit(file.as_str().into()));
+    }
+
+    /// Notes a shell command. `folder` is where it runs, if that is known.
+    pub(in crate::runtime) fn run(&mut self, command: &str, folder: &str, call: &str) {
+        let touched = shell::touched(command, folder);
+        if !touched.read.is_empty() && shell::is_compound(command) && self.compound.len() < MOST_LOADS {
+            self.compound.push(call.to_owned());
+        }
+        self.touch(&touched, call);
+    }
+
+    /// Notes how a call that did run has ended.
+    pub(in crate::runtime) fn ended(
+        &mut self,
+        call: &str,
+        has_failed: bool,
+        output: impl FnOnce() -> String,
+    ) {
+        let is_lost = match self.compound.iter().any(|id| id == call) {
+            true => shell::misses_skill_file(&output()),
+            false => has_failed,
+        };
+        if is_lost {
+            self.fail(call);
+        }
+    }
+
     /// Takes back the loads of a call that failed.
     pub(in crate::runtime) fn fail(&mut self, call: &str) {
         let before = self.turn.loaded.len();
@@ -120,9 +203,25 @@ impl Conversation {
         self.turn.has_failed_load |= self.turn.loaded.len() < before;
     }
 
-    pub(super) fn close(&mut self) {
-        let turn = std::mem::take(&mut self.turn);
-        self.finished.extend((turn.number > 0).then_some(turn));
+    pub(super) fn end(&mut self) {
+        self.close(|_| true);
+    }
+
+    /// `has_started` tells the subagents that belong to this turn from those of later ones.
+    fn close(&mut self, has_started: impl Fn(&Turn) -> bool) {
+        let mut turn = std::mem::take(&mut self.turn);
+        self.compound.clear();
+        for part in self.delegated.extract_if(.., |part| has_started(part)) {
+            turn.loaded.extend(part.loaded);
+            turn.edited.extend(part.edited);
+        }
+        if turn.number == 0 {
+            turn.identity = turn.loaded.first().map(|(_, call)| hash((call, turn.time)));
+        }
+        turn.is_unasked = turn.number == 0 || self.is_subagents;
+        if !turn.is_unasked || !turn.loaded.is_empty() || !turn.edited.is_empty() {
+            self.finished.push(turn);
+        }
     }
 
     pub(super) fn finished(&mut self) -> impl Iterator<Item = Turn> {

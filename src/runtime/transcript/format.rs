@@ -42,13 +42,19 @@ pub(in crate::runtime) fn between<'a>(text: &'a str, open: &str, close: &str) ->
     Some(text.split_once(open)?.1.split_once(close)?.0)
 }
 
+/// The name and the words of `/NAME WORDS`.
+pub(in crate::runtime) fn after_command(text: &str) -> Option<(&str, &str)> {
+    let rest = text.strip_prefix('/')?;
+    Some(rest.split_once(char::is_whitespace).unwrap_or((rest, "")))
+}
+
 /// `text` without the elements that agents, editors and hooks put around a request.
 ///
 /// Their names keep changing, but each starts a line and, unlike HTML's, has several words.
 pub(in crate::runtime) fn without_context(text: &str) -> String {
     let (mut kept, mut rest) = (String::new(), text);
     // An element that never closes costs a search of all the rest.
-    let mut searches = 0..64;
+    let (mut searches, mut envelope) = (0..64, None);
     while let Some((before, after)) = rest.split_once('<') {
         kept.push_str(before);
         let name =
@@ -60,12 +66,24 @@ pub(in crate::runtime) fn without_context(text: &str) -> String {
             .then(|| searches.next().and_then(|_| after.split_once(&format!("</{name}>"))))
             .flatten()
         {
-            Some((_, following)) => rest = following,
+            Some((_, following)) => {
+                envelope = envelope.or(Some((name, kept.len())));
+                rest = following;
+            }
             None => {
                 kept.push('<');
                 rest = after;
             }
         }
     }
-    (kept + rest).trim().to_owned()
+    kept += rest;
+    let heading = envelope.filter(|(name, start)| is_heading_of(name, kept[..*start].trim()));
+    kept[heading.map_or(0, |(_, start)| start)..].trim().to_owned()
+}
+
+/// Whether `line` is a machine's own announcement of the element `name`, such as "Another session sent a message:".
+fn is_heading_of(name: &str, line: &str) -> bool {
+    let announces = name.ends_with("-message") && line.ends_with(':') && line.contains(" message");
+    let is_banner = line.starts_with('[') && line.ends_with(']') && !line.contains(char::is_lowercase);
+    !line.contains('\n') && (announces || is_banner)
 }

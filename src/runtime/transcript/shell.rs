@@ -4,7 +4,7 @@
 
 use crate::text::is_among;
 
-const SKILL_FILE: &str = "SKILL.md";
+pub(in crate::runtime) const SKILL_FILE: &str = "SKILL.md";
 const READERS: &str = "cat bat batcat sed head tail nl less more awk type get-content gc";
 const WRITERS: &str = "tee rm mv cp touch set-content";
 const SHELLS: &str = "sh bash zsh dash fish pwsh powershell powershell.exe pwsh.exe cmd cmd.exe";
@@ -75,6 +75,17 @@ pub(in crate::runtime) fn touched(command: &str, folder: &str) -> Touched {
         }
     }
     touched
+}
+
+/// Whether `command` runs several programs, so that its status need not be that of the one that reads.
+pub(super) fn is_compound(command: &str) -> bool {
+    steps(command).len() > 1
+}
+
+/// Whether a command's `output` says that a skill's file is not there.
+pub(in crate::runtime) fn misses_skill_file(output: &str) -> bool {
+    let complaints = [": No such file", "' for reading: No such file", "' because it does not exist"];
+    output.split(SKILL_FILE).skip(1).any(|rest| complaints.iter().any(|words| rest.starts_with(words)))
 }
 
 /// One program with its arguments, unquoted. A redirection of its output is the word `>`.

@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::record::{CaseKind, Outcome, Record, RouterRecord};
 use crate::router::kind::Kind;
 use crate::router::registry::recorded_kind;
-use crate::score::{Scored, ratio, wilson};
+use crate::score::{Scored, ndcg, ratio, wilson};
 
 pub(crate) struct Side<'a> {
     pub(super) name: String,
@@ -25,6 +25,7 @@ pub(crate) struct Contender {
     pub accuracy: Option<f64>,
     pub accuracy_interval: Option<[f64; 2]>,
     pub paraphrase_accuracy: Option<f64>,
+    pub ndcg_at_5: Option<f64>,
     pub p50_ms: Option<f64>,
     pub p99_ms: Option<f64>,
     pub tokens_per_turn: Option<usize>,
@@ -46,6 +47,7 @@ impl<'a> Side<'a> {
         Contender {
             name: self.name.clone(),
             passed,
+            ndcg_at_5: ndcg(results.clone()),
             errors: results.filter(|(_, result)| result.outcome == Outcome::Error).count(),
             accuracy: ratio(passed, cases),
             accuracy_interval: wilson(passed, cases),

@@ -66,6 +66,14 @@ pub(crate) fn install(
     let (mut edits, mut changes) = (Vec::new(), Vec::new());
     for agent in agents {
         let project = project_of(agent, &layout, options);
+        if !flags.user && is_also_users(agent, &project) {
+            let problem =
+                format!("a hook in {} runs in every project", file::display(&agent.project_file(&project)));
+            return Err(Error::usage(
+                problem,
+                "Add --user if you mean that, or run the command in one project.",
+            ));
+        }
         let library = options.path.map(|_| file::real(&layout.path));
         // The project's file is shared, and must hold in every clone.
         let in_command = library.as_ref().and_then(|library| match library.strip_prefix(&project) {
@@ -125,6 +133,13 @@ fn project_of(agent: Hooked, layout: &Layout, options: &Options<'_>) -> PathBuf 
     let base = file::real(&layout.base);
     let is_below_it = options.path.is_none() && !base.join("skills").is_dir() && !agent.is_project(&base);
     project_around(agent, &base).filter(|_| is_below_it).unwrap_or(base)
+}
+
+/// Whether the file of `project` is the one that the agent reads everywhere, as in the home folder.
+fn is_also_users(agent: Hooked, project: &Path) -> bool {
+    let Some(users) = agent.user_file() else { return false };
+    // The file need not exist yet, so the folders above it are compared.
+    users.ancestors().any(|above| file::real(above) == project && agent.project_file(above) == users)
 }
 
 fn file_of(agent: Hooked, flags: &Flags, project: &Path) -> Result<PathBuf, Error> {

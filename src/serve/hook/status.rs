@@ -93,7 +93,7 @@ impl Hook {
         }
         route::refresh(&self.flags, &place.library).map_err(super::for_the_hook)?;
         let availabilities = runtime.availabilities(project.catalog());
-        let skills = project.catalog().skills.iter().zip(&availabilities);
+        let skills = project.catalog().without_subagents().iter().zip(&availabilities);
         let own: Vec<_> = skills.filter(|(skill, _)| !self.is_stray(&skill.path, &place)).collect();
         let withheld: Vec<_> = own.iter().filter(|(_, availability)| !availability.may_offer).collect();
         let mut said = format!("It chooses among {}.", text::count(own.len() - withheld.len(), "skill"));

@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, Hash};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +19,8 @@ const SKILLS_DEPTH: usize = 12;
 /// Where other tools keep cases, in a skill or at the top of a library.
 const CASE_FOLDERS: [&str; 9] =
     ["evals", "eval", "evaluations", "tests", "test", "testing", "promptfoo", "skills-boundaries", ".reach"];
+/// In a skill's folder, the file that can hide it from the model.
+const POLICY: &str = "agents/openai.yaml";
 const CASES_DEPTH: usize = 3;
 const DATA: [&str; 7] = ["json", "jsonl", "yaml", "yml", "csv", "tsv", "toml"];
 
@@ -37,6 +39,8 @@ impl Source {
 
 pub(super) struct Sources {
     pub all: Vec<Source>,
+    /// The first so many bear on every skill: the agent's settings, the skills folders and the resolvers.
+    pub shared: usize,
     /// Each was last changed so long before the reading began that a later change must alter its stamp.
     pub are_settled: bool,
 }
@@ -45,8 +49,11 @@ impl Sources {
     /// Of a project and its examples, whose reading `began` then.
     pub(super) fn of(project: &Project, examples: &Suite, began: SystemTime) -> Self {
         let (catalog, layout) = (project.catalog(), &project.catalog().layout);
-        let mut walk =
-            Walk { sources: Self { all: Vec::new(), are_settled: true }, seen: HashSet::default(), began };
+        let mut walk = Walk {
+            sources: Self { all: Vec::new(), shared: 0, are_settled: true },
+            seen: HashSet::default(),
+            began,
+        };
         for root in &layout.roots {
             walk.tree(&root.folder, SKILLS_DEPTH, root.reach);
             ["RESOLVER.md", "AGENTS.md"]
@@ -63,7 +70,40 @@ impl Sources {
             .chain(catalog.resolvers.iter().map(|resolver| &resolver.path))
             .chain(examples.files.iter().map(|file| &file.path));
         read.for_each(|path| walk.file(path));
-        walk.sources
+        // A search that followed a link has this folder under another name.
+        for folder in catalog.skills.iter().map(|skill| file::parent(&skill.path)) {
+            if !walk.seen.contains(&folder) {
+                walk.file(&folder.join(POLICY));
+            }
+        }
+        let watched = project.library.runtime.watched(&layout.base);
+        watched.iter().filter(|path| !path.is_dir()).for_each(|path| walk.file(path));
+        let shared = (watched.iter().chain(layout.roots.iter().map(|root| &root.folder)))
+            .chain(catalog.resolvers.iter().map(|resolver| &resolver.path));
+        let shared: HashSet<_> =
+            shared.map(|path| super::absolute(path).to_string_lossy().into_owned()).collect();
+        let mut sources = walk.sources;
+        sources.all.sort_by_key(|source| !shared.contains(&source.0));
+        Self { shared: sources.all.partition_point(|source| shared.contains(&source.0)), ..sources }
+    }
+
+    /// For a skill's file, the places in `all` of what could hide or remove that skill.
+    pub(super) fn places(&self) -> impl Fn(&Path) -> Vec<usize> + use<'_> {
+        let mut governing: HashMap<&Path, Vec<usize>> = HashMap::default();
+        for (place, Source(name, ..)) in self.all.iter().enumerate().skip(self.shared) {
+            let path = Path::new(name);
+            let is_beside = name.ends_with("ignore") || path.ends_with("agents");
+            let levels = if path.ends_with(POLICY) { 2 } else { usize::from(is_beside) };
+            governing.entry(path.ancestors().nth(levels).unwrap_or(path)).or_default().push(place);
+        }
+        move |file| {
+            super::absolute(file)
+                .ancestors()
+                .filter_map(|path| governing.get(path))
+                .flatten()
+                .copied()
+                .collect()
+        }
     }
 }
 

@@ -18,12 +18,15 @@ static QUOTA: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 static LOGIN: LazyLock<Regex> = LazyLock::new(|| {
-    let words = r"unauthorized|authenticat|logged (?:in|out)|\b(?:log|sign) ?in\b|api[ _-]key|(?:access|refresh|oauth) token|missing environment variable";
+    let words = r"unauthorized|authenticat|logged (?:in|out)|\b(?:log|sign) ?in\b|api[ _-]key|(?:access|refresh|oauth) token|missing environment variable|credentials|auth command";
     pattern("401|403", words)
 });
 
 static MODEL: LazyLock<Regex> = LazyLock::new(|| {
-    pattern("404", r"\bmodel\b[ -~]*(?:not[ _]found|not exist|not supported)|unknown model")
+    pattern(
+        "404",
+        r"\bmodel\b[ -~]*(?:not[ _]found|not exist|not supported)|unknown model|require an explicit model",
+    )
 });
 
 /// The fault that `complaint` names, if it is one that the user must mend.

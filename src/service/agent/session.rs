@@ -3,18 +3,22 @@
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 use std::{env, fs, io};
 
 use serde_json::json;
 
-use super::{Choice, Launch, Next, PROJECT, Settings, Turn, fault};
-use crate::file;
+use super::{
+    Choice, Launch, Listener, Next, Occasion, PROJECT, Question, Rules, SCRATCH, Settings, Start,
+    TURN_VARIABLE, Turn, fault,
+};
 use crate::service::cache::{self, Key};
 use crate::service::client::{Backend, Fault, Prompt, Reply, Spent};
 use crate::service::process::group::{Group, Line, Scratch, SignalGuard, Silence};
 use crate::service::{Consent, Error, excerpt};
 use crate::text::Redactor;
+use crate::{dry_run, file};
 
 const TEMPORARY: &str = "tmp";
 
@@ -26,6 +30,9 @@ const LAST_ERROR_LINES: usize = 20;
 pub(crate) struct Session {
     consent: Consent,
     launch: Launch,
+    /// `None` for a model that is only to write. With rules, each message is a [`Question`] as JSON.
+    rules: Option<Rules>,
+    turns: AtomicUsize,
     program: PathBuf,
     scratch: Scratch,
     timeout: Duration,
@@ -39,6 +46,7 @@ impl Session {
     pub(crate) fn open(
         consent: Consent,
         mut launch: Launch,
+        rules: Option<Rules>,
         settings: &Settings,
         redactor: &Redactor,
     ) -> Result<Self, Error> {
@@ -48,7 +56,9 @@ impl Session {
             }
         }
         let program = which::which(launch.program).ok().and_then(|found| std::path::absolute(found).ok());
-        let program = program.ok_or_else(|| {
+        // A dry run starts no turn, so it needs no program.
+        let is_missing = program.is_none();
+        let program = program.or(dry_run::is_on().then(PathBuf::new)).ok_or_else(|| {
             Error::new(format!("`{}` is not on PATH", launch.program), launch.install_remedy)
         })?;
         let guard = SignalGuard::raise();
@@ -61,18 +71,23 @@ impl Session {
         let mut session = Self {
             consent,
             launch,
+            rules,
+            turns: AtomicUsize::new(0),
             program,
             scratch,
             timeout,
             version: String::new(),
             identity: Key::default(),
         };
-        session.version = session.ask_version(&guard).map_err(|why| {
+        let version = if is_missing { Ok("(not installed)".to_owned()) } else { session.ask_version(&guard) };
+        session.version = version.map_err(|why| {
             let problem = format!("`{} --version` gave no version: {why}", file::display(&session.program));
             Error::new(problem, session.launch.install_remedy)
         })?;
         let Launch { program, arguments, files, circumstances, .. } = &session.launch;
-        let texts = [*program, &session.version, circumstances]
+        let rules =
+            json!(session.rules.as_ref().map(|rules| (rules.max_replies, &rules.always_on))).to_string();
+        let texts = [*program, &session.version, circumstances, &rules]
             .into_iter()
             .chain(arguments.iter().map(String::as_str));
         let files = files.iter().flat_map(|(path, content)| [path.as_bytes(), content]);
@@ -80,9 +95,9 @@ impl Session {
         Ok(session)
     }
 
-    fn start(&self, guard: &SignalGuard, arguments: &[String], input: &str) -> io::Result<Group> {
+    fn command(&self) -> Command {
         let (top, mut command) = (self.scratch.path(), Command::new(&self.program));
-        command.args(arguments).current_dir(top.join(PROJECT)).env("PWD", top.join(PROJECT));
+        command.current_dir(top.join(PROJECT)).env("PWD", top.join(PROJECT));
         command.envs(["TMPDIR", "TEMP", "TMP"].map(|name| (name, top.join(TEMPORARY))));
         command.envs(self.launch.folders.iter().map(|(name, folder)| (name, top.join(folder))));
         for (name, value) in &self.launch.variables {
@@ -91,15 +106,41 @@ impl Session {
                 None => command.env_remove(name),
             };
         }
-        Group::start(self.consent, guard, command, input)
+        command
+    }
+
+    /// Starts the program on `question`, and gives the turn's folder too.
+    fn start(
+        &self,
+        guard: &SignalGuard,
+        question: &Question,
+        max_replies: u32,
+    ) -> io::Result<(Group, Box<dyn Listener>, PathBuf)> {
+        let (top, number) = (self.scratch.path(), self.turns.fetch_add(1, Ordering::Relaxed));
+        let folder = top.join(format!("turns/{number}"));
+        let Start { arguments, files, listener } =
+            (self.launch.start)(&Occasion { question, max_replies, top, folder: &folder, number });
+        let quoted = json!(top.to_string_lossy()).to_string();
+        let offer =
+            question.offer.as_deref().unwrap_or_default().replace(SCRATCH, &quoted[1..quoted.len() - 1]);
+        let own = [(folder.join("offer.json"), offer), (folder.join("open"), String::new())];
+        for (path, content) in own.into_iter().chain(files) {
+            fs::create_dir_all(file::parent(&path))?;
+            fs::write(path, content)?;
+        }
+        let mut command = self.command();
+        command.args(&self.launch.arguments).args(arguments).env(TURN_VARIABLE, &folder);
+        Ok((Group::start(self.consent, guard, command, &question.text)?, listener, folder))
     }
 
     fn ask_version(&self, guard: &SignalGuard) -> Result<String, String> {
-        let mut group =
-            self.start(guard, &["--version".to_owned()], "").map_err(|error| error.to_string())?;
+        let mut command = self.command();
+        command.arg("--version");
+        let mut group = Group::start(self.consent, guard, command, "").map_err(|error| error.to_string())?;
         let (deadline, mut version, mut said) = (Instant::now() + VERSION_TIMEOUT, None, String::new());
         let number = |line: &str| {
-            let mut words = line.split_whitespace().map(|word| word.trim_start_matches('v'));
+            let mut words =
+                line.split_whitespace().map(|word| word.trim_start_matches('v').trim_end_matches('.'));
             words
                 .find(|word| word.starts_with(|c: char| c.is_ascii_digit()) && word.contains('.'))
                 .map(excerpt)
@@ -138,11 +179,16 @@ impl Backend for Session {
     fn ask(&self, prompt: &Prompt, message: &str, spent: &mut Spent) -> Result<Reply, Fault> {
         let (launch, program, timeout) = (&self.launch, self.launch.program, self.timeout);
         let (guard, started) = (SignalGuard::raise(), Instant::now());
-        let group = self.start(&guard, &launch.arguments, &joined(prompt, message));
-        let mut group =
-            group.map_err(|error| Fault::Unavailable(format!("cannot start `{program}`: {error}")))?;
-        let (mut listener, mut turn, mut last_errors) =
-            ((launch.listener)(), Turn::default(), VecDeque::new());
+        let (text, one_reply) = (joined(prompt, message), Rules::one_reply());
+        let (question, rules) = match &self.rules {
+            Some(rules) => (serde_json::from_str(&text).expect("a router sends a question"), rules),
+            None => (Question { text, ..Question::default() }, &one_reply),
+        };
+        let question = Question { before: prompt.before.to_vec(), ..question };
+        let (mut group, mut listener, folder) = self
+            .start(&guard, &question, rules.max_replies)
+            .map_err(|error| Fault::Unavailable(format!("cannot start `{program}`: {error}")))?;
+        let (mut turn, mut last_errors) = (Turn::new(rules), VecDeque::new());
         let silence = loop {
             let line = match group.next_line(started + timeout) {
                 Ok(line) => line,
@@ -151,6 +197,8 @@ impl Backend for Session {
             match (listener.hear(&line, &mut turn), line) {
                 (Next::Listen, Line::Error(line)) => last_errors.push_back(line),
                 (Next::Listen | Next::Forget, _) => {}
+                (Next::GoOn, _) => _ = fs::write(folder.join("go"), ""),
+                (Next::Stop, _) => _ = fs::remove_file(folder.join("open")),
                 (Next::LetEnd, _) => break Some(Silence::Ended),
                 (Next::Kill, _) => break None,
             }
@@ -158,13 +206,19 @@ impl Backend for Session {
                 last_errors.pop_front();
             }
         };
+        silence.iter().for_each(|_| listener.end(&mut turn));
         turn.spent.microseconds = started.elapsed().as_micros() as u64;
         let status = if matches!(silence, Some(Silence::Ended)) { group.wait() } else { None };
         drop(group);
-        let Turn { choice, words, complaint, .. } = turn;
+        _ = fs::remove_dir_all(folder);
+        let tool_calls =
+            turn.choice().map(|choice| Vec::from_iter((*choice != Choice::default()).then(|| json!(choice))));
+        let Turn { words, complaint, .. } = turn;
         *spent = turn.spent;
-        if let Some(choice) = choice {
-            let tool_calls = Vec::from_iter((choice != Choice::Nothing).then(|| json!(choice)));
+        // Some servers count a reply only once it is over, and the agent then gives the sum alone.
+        let mean_input = spent.tokens.map(|tokens| tokens.input / u64::from(spent.replies.max(1)));
+        spent.first_input = spent.first_input.or(mean_input);
+        if let Some(tool_calls) = tool_calls {
             return Ok(Reply { text: words, tool_calls, cut_off: false, _guard: Some(guard) });
         }
         let has_timed_out = matches!(silence, Some(Silence::TimedOut));
@@ -193,9 +247,13 @@ fn lay_out(launch: &Launch, top: &Path) -> io::Result<()> {
     #[cfg(unix)]
     use std::os::unix::fs::symlink;
     #[cfg(windows)]
-    use std::os::windows::fs::symlink_file as symlink;
+    let symlink = |original: PathBuf, link: PathBuf| match original.is_dir() {
+        true => std::os::windows::fs::symlink_dir(original, link),
+        false => std::os::windows::fs::symlink_file(original, link),
+    };
     // Never a hard link: Codex spends its refresh token, and then refuses to save the next one to such a file.
-    for (path, original) in launch.links.iter().filter(|(_, original)| original.is_file()) {
+    for (path, original) in launch.links.iter().filter(|(_, original)| original.exists()) {
+        fs::create_dir_all(file::parent(&top.join(path)))?;
         _ = symlink(std::path::absolute(original)?, top.join(path));
     }
     for (path, content) in launch.files.iter().chain(&launch.private_files) {

@@ -10,6 +10,7 @@ use super::{Key, folder, hex};
 use crate::{Error, file};
 
 const LOCK: &str = "lock";
+const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 const NAME_BYTES: usize = 12;
 
 /// Of the other folders, the most recently written stay, within all three limits.
@@ -42,6 +43,21 @@ impl CacheDir {
 
     pub(crate) fn discard(&self, name: &str) {
         _ = self.0.as_ref().map(|folder| fs::remove_file(folder.join(name)));
+    }
+
+    /// Asks every process to leave the folder unchecked for a while. The lock's date says until when.
+    pub(crate) fn pause(&self, length: Duration) {
+        let lock =
+            self.0.as_ref().and_then(|folder| File::options().write(true).open(folder.join(LOCK)).ok());
+        _ = lock.map(|lock| lock.set_modified(SystemTime::now() + length.min(LONGEST_PAUSE)));
+    }
+
+    pub(crate) fn is_paused(&self) -> bool {
+        let until = self.0.as_ref().and_then(|folder| folder.join(LOCK).metadata().ok()?.modified().ok());
+        // A date further ahead is a wrong clock's.
+        until
+            .and_then(|until| until.duration_since(SystemTime::now()).ok())
+            .is_some_and(|left| left <= LONGEST_PAUSE)
     }
 
     /// `None` when another process holds it, unless this one `waits`.

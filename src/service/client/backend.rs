@@ -6,7 +6,7 @@ use super::bill::Spent;
 use crate::service::Error;
 use crate::service::cache::{self, Key};
 use crate::service::process::group::SignalGuard;
-use crate::text::Redactor;
+use crate::text::{Redactor, Turn};
 
 pub(crate) trait Backend: Send + Sync {
     /// The name of its folder in the cache.
@@ -20,9 +20,11 @@ pub(crate) trait Backend: Send + Sync {
 }
 
 /// A system prompt, and the JSON schema of the replies to it. The default leaves an agent to its own prompt.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Prompt {
     pub text: String,
+    /// The conversation so far. The client adds it to the backend's key.
+    pub before: Vec<Turn>,
     #[cfg_attr(not(feature = "llm"), expect(dead_code, reason = "only an endpoint has it"))]
     pub schema: Option<Value>,
     /// Of the text and the schema, which are long and shared by many calls.
@@ -43,7 +45,7 @@ impl Prompt {
         let written = schema.as_ref().map(Value::to_string);
         let parts: Vec<_> = [&text].into_iter().chain(&written).map(String::as_bytes).collect();
         let (hash, bytes) = (cache::digest(&parts), parts.iter().map(|part| part.len()).sum());
-        Self { text, schema, hash, bytes, fewest_tokens: fewest_tokens as u64 }
+        Self { text, before: Vec::new(), schema, hash, bytes, fewest_tokens: fewest_tokens as u64 }
     }
 }
 

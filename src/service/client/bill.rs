@@ -48,9 +48,19 @@ pub(crate) struct Spent {
     pub cost_usd: Option<f64>,
     pub model: Option<String>,
     pub microseconds: u64,
+    /// The requests that went to the model: an agent's turn has several, and so has a call that was retried.
+    /// 0 when they were not counted.
+    #[serde(default)]
+    pub replies: u32,
+    /// The input tokens of one request, before any reply has made it longer.
+    pub first_input: Option<u64>,
 }
 
 impl Spent {
+    pub(super) fn prompt_tokens(&self) -> Option<u64> {
+        self.first_input.or(self.tokens.map(|tokens| tokens.input))
+    }
+
     pub(crate) fn add(&mut self, tokens: Option<Tokens>, cost_usd: Option<f64>) {
         self.tokens = self.tokens.into_iter().chain(tokens).reduce(Tokens::plus);
         self.cost_usd = self.cost_usd.into_iter().chain(cost_usd).reduce(|sum, cost| sum + cost);
@@ -61,27 +71,37 @@ impl Spent {
 #[derive(Default)]
 pub(crate) struct Bill {
     pub calls: usize,
+    failed: usize,
+    pub replies: usize,
     pub calls_without_usage: usize,
     pub total: Spent,
 }
 
 impl Bill {
-    pub(super) fn of<'a>(calls: impl Iterator<Item = &'a Spent>) -> Self {
-        let mut bill = Self::default();
-        for spent in calls {
-            bill.calls += 1;
-            bill.calls_without_usage += usize::from(spent.tokens.is_none());
-            bill.total.add(spent.tokens, spent.cost_usd);
-        }
-        bill
+    pub(super) fn add(&mut self, spent: &Spent, has_failed: bool) {
+        self.calls += 1;
+        self.failed += usize::from(has_failed);
+        self.replies += spent.replies.max(1) as usize;
+        self.calls_without_usage += usize::from(spent.tokens.is_none());
+        self.total.add(spent.tokens, spent.cost_usd);
     }
 
-    /// `None` when the provider counted nothing.
-    pub(super) fn describe(&self) -> Option<String> {
-        let Tokens { input, output, .. } = self.total.tokens?;
-        let [input, output] = [input, output].map(|tokens| text::thousands(tokens as usize));
+    /// "3 calls to llm (4 requests, 1 failed call) took 900 input and 12 output tokens, and $0.004".
+    pub(super) fn describe(&self, router: &str) -> String {
+        let details = [
+            (self.replies != self.calls).then(|| text::count(self.replies, "request")),
+            (self.failed > 0).then(|| text::count(self.failed, "failed call")),
+            (self.total.tokens.is_some() && self.calls_without_usage > 0).then(|| {
+                format!("{} with no count of tokens", text::count(self.calls_without_usage, "call"))
+            }),
+        ];
+        let details = details.into_iter().flatten().collect::<Vec<_>>().join(", ");
+        let details = if details.is_empty() { details } else { format!(" ({details})") };
+        let took = self.total.tokens.map_or(", for which no tokens were reported".to_owned(), |tokens| {
+            let [input, output] = [tokens.input, tokens.output].map(|count| text::thousands(count as usize));
+            format!(" took {input} input and {output} output tokens")
+        });
         let cost = self.total.cost_usd.map(|cost| format!(", and ${cost:.3}")).unwrap_or_default();
-        let calls = text::count(self.calls - self.calls_without_usage, "call");
-        Some(format!("{calls} took {input} input and {output} output tokens{cost}"))
+        format!("{} to {router}{details}{took}{cost}", text::count(self.calls, "call"))
     }
 }

@@ -34,6 +34,8 @@ pub(crate) struct Reader {
 pub(crate) struct Legibility {
     pub read: usize,
     pub all: usize,
+    /// Those of the English alphabet.
+    pub ascii: usize,
 }
 
 pub(super) fn register(fingerprint: &str, tokenizer: &Path) {
@@ -52,6 +54,7 @@ impl Reader {
         let mut legibility = Legibility::default();
         for word in words(text).take(MOST_WORDS) {
             legibility.all += word.len();
+            legibility.ascii += word.bytes().filter(u8::is_ascii).count();
             if self.reads(&word[..word.floor_char_boundary(LONGEST_WORD)]) {
                 legibility.read += word.len();
             }

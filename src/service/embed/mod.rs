@@ -1,5 +1,6 @@
 //! Embeds texts: from memory, else from the cache on disk, else with the model, loaded only then.
 
+mod cholesky;
 mod hub;
 mod legibility;
 mod model;
@@ -12,6 +13,7 @@ use std::time::Instant;
 use foldhash::{HashMap, HashSet};
 use rten::ThreadPool;
 
+pub(crate) use cholesky::Cholesky;
 pub(crate) use hub::{DEFAULT_MODEL, locate};
 pub(crate) use legibility::{Legibility, Reader};
 pub(crate) use model::{Pooling, REMEDY};

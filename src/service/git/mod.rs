@@ -33,7 +33,14 @@ impl Revision {
                 "Run it in a checkout, or compare with a baseline from `routeval accept`.",
             )
         })?;
-        let refused = |problem| Error::new(problem, format!("Name a branch, tag or commit. {FETCH_HISTORY}"));
+        let refused = |problem| {
+            Error::new(
+                problem,
+                format!(
+                    "Name a branch, tag or commit that `git log` accepts, such as `main`. {FETCH_HISTORY}"
+                ),
+            )
+        };
         let named = format!("{name}^{{commit}}");
         let named = line(folder, &["rev-parse", "--verify", "--quiet", "--end-of-options", &named])
             .map_err(|_| refused(format!("git knows no revision `{name}`")))?;
@@ -59,6 +66,49 @@ pub(crate) fn ignored(folder: &Path, paths: &[PathBuf]) -> Vec<PathBuf> {
         relative(&top, path).is_some_and(|path| path.ancestors().any(|it| entries.contains(it)))
     };
     paths.iter().filter(|path| is_ignored(path) || is_ignored(&file::real(path))).cloned().collect()
+}
+
+/// The texts that a file had in the last few commits that changed it, the newest first. Outside a repository, none.
+pub(crate) fn earlier_versions(path: &Path) -> impl Iterator<Item = String> + use<> {
+    let path = file::real(path);
+    let (folder, name) = (file::parent(&path), format!("./{}", file::name(&path)));
+    let commits = line(&folder, &["rev-list", "--max-count=10", "HEAD", "--", &name]).unwrap_or_default();
+    let commits: Vec<_> = commits.lines().map(str::to_owned).collect();
+    commits
+        .into_iter()
+        .filter_map(move |commit| line(&folder, &["cat-file", "blob", &format!("{commit}:{name}")]).ok())
+}
+
+/// For each of `files`, whether the repository of `folder` had it at `time`, in seconds since 1970. One that has
+/// moved since is known by its name and its folder's. `None` if it is not committed.
+///
+/// Each file comes with the time of its first known use. A first commit dates its files, unless the clone is shallow
+/// or one of them was in use before it. They are then older than the history, and count as having existed.
+pub(crate) fn existed(folder: &Path, files: &[(&Path, Option<i64>)], time: i64) -> Vec<Option<bool>> {
+    let tail = |path: &Path| (file::name(&file::parent(path)), file::name(path));
+    let tree = |commit: &str| {
+        let mut tails = foldhash::HashSet::default();
+        let arguments = ["ls-tree", "-r", "-z", "--name-only", "--full-tree", commit];
+        each_record(folder, &arguments, |record| tails.extend([tail(&path_of(record))])).ok().map(|()| tails)
+    };
+    let then = line(folder, &["rev-list", "-1", "--first-parent", &format!("--min-age={time}"), "HEAD"]).ok();
+    let before_history = || {
+        let first =
+            line(folder, &["rev-list", "--first-parent", "--max-parents=0", "--timestamp", "HEAD"]).ok()?;
+        let (date, commit) = first.split_once(' ')?;
+        let (date, held) = (date.parse::<i64>().ok()?, tree(commit)?);
+        let is_older = files
+            .iter()
+            .any(|(file, used)| used.is_some_and(|used| used < date) && held.contains(&tail(file)))
+            || line(folder, &["rev-parse", "--is-shallow-repository"]).ok()? == "true";
+        Some(if is_older { held } else { foldhash::HashSet::default() })
+    };
+    let then = then.and_then(|commit| if commit.is_empty() { before_history() } else { tree(&commit) });
+    let trees = then.and_then(|then| Some((then, tree("HEAD")?)));
+    let existed = |file: (String, String)| {
+        trees.as_ref().filter(|(_, now)| now.contains(&file)).map(|(then, _)| then.contains(&file))
+    };
+    files.iter().map(|(file, _)| existed(tail(file))).collect()
 }
 
 /// An ignored folder stands for all that is in it.

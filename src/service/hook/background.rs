@@ -1,4 +1,4 @@
-//! A second routeval that builds the index, and goes on after the hook's deadline.
+//! A second routeval that checks and builds the index, and goes on after the hook's deadline.
 
 use std::io;
 use std::path::{Path, PathBuf};

@@ -18,11 +18,14 @@ pub(crate) struct Connection {
     pub api_key_env: Option<String>,
     pub(super) anthropic_version: String,
     pub reply: Form,
-    pub max_tokens: u32,
+    /// Without it, a reply that is cut off is asked for again with more room.
+    pub max_tokens: Option<u32>,
     /// Under that name, for a server that does not know `max_completion_tokens`.
     pub send_max_tokens: bool,
     /// Sent only when set, because some models refuse any.
     pub temperature: Option<f64>,
+    /// How much a reasoning model thinks, in the provider's word.
+    pub effort: Option<String>,
     pub(super) concurrency: usize,
     pub(super) retries: u32,
     pub(super) max_calls: usize,
@@ -40,26 +43,36 @@ impl Default for Connection {
             api_key_env: None,
             anthropic_version: "2023-06-01".to_owned(),
             reply: Form::Schema,
-            max_tokens: 1024,
+            max_tokens: None,
             send_max_tokens: false,
             temperature: None,
+            effort: None,
             concurrency: 4,
             retries: 2,
             max_calls: 1000,
-            timeout: 60.0,
+            timeout: 300.0,
             cache: true,
         }
     }
 }
 
 impl Connection {
+    /// The tokens that a reply may take at first. Some servers refuse a limit that their context could not hold.
+    pub(crate) fn first_room(&self) -> u32 {
+        self.max_tokens.unwrap_or(1024)
+    }
+
+    pub(super) fn most_room(&self) -> u32 {
+        self.max_tokens.unwrap_or(16_384)
+    }
+
     pub(crate) fn limits(&self) -> Limits {
         Limits { max_calls: self.max_calls, concurrency: self.concurrency, cache: self.cache }
     }
 
     /// Checks the settings, and gives the URL without its query, which may hold a secret.
     pub(crate) fn address(&self) -> Result<String, Error> {
-        check("max_tokens", self.max_tokens, 1..=1_000_000)?;
+        check("max_tokens", self.first_room(), 1..=1_000_000)?;
         check("temperature", self.temperature.unwrap_or(0.0), 0.0..=2.0)?;
         check("concurrency", self.concurrency, 1..=256)?;
         check("retries", self.retries, 0..=10)?;

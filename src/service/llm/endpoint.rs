@@ -1,17 +1,20 @@
 //! One question to an OpenAI-compatible or Anthropic endpoint, with retries.
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use ureq::http::{HeaderValue, Response, Uri};
 
 use super::connection::Connection;
+use super::fault::{self, error_in};
 use super::form::{self, Api};
 use crate::file::MIB;
 use crate::service::cache::{self, Key};
 use crate::service::client::{Backend, Fault, Prompt, Reply, Spent, Tokens};
 use crate::service::http::{self, header};
 use crate::service::{Consent, Error, excerpt};
+use crate::text::Turn;
 
 pub(crate) struct Endpoint {
     settings: Connection,
@@ -19,6 +22,28 @@ pub(crate) struct Endpoint {
     url: Uri,
     key: Option<String>,
     agent: ureq::Agent,
+    /// The way of asking that has served so far.
+    way: Mutex<Way>,
+}
+
+/// OpenAI's limit on the `enum` values of one schema.
+const MOST_LISTED_VALUES: usize = 1000;
+
+/// What is fitted to a server and its model as their replies come in. It is no part of the cache's key.
+#[derive(Clone, Copy)]
+struct Way {
+    /// The limit on a reply's tokens, which its reasoning counts towards.
+    room: u32,
+    /// The limit goes under the name `max_tokens`.
+    has_older_name: bool,
+    /// A schema lists the names that it allows.
+    lists_names: bool,
+}
+
+impl Way {
+    fn first(settings: &Connection) -> Self {
+        Self { room: settings.first_room(), has_older_name: settings.send_max_tokens, lists_names: true }
+    }
 }
 
 impl Endpoint {
@@ -28,7 +53,8 @@ impl Endpoint {
             .timeout_global(Some(Duration::from_secs_f64(settings.timeout)))
             .max_idle_connections(settings.concurrency)
             .max_idle_connections_per_host(settings.concurrency);
-        let mut endpoint = Self { settings, address, url, key: None, agent: config.build().into() };
+        let way = Mutex::new(Way::first(&settings));
+        let mut endpoint = Self { way, settings, address, url, key: None, agent: config.build().into() };
         endpoint.read_key().map(|()| endpoint)
     }
 
@@ -44,7 +70,7 @@ impl Endpoint {
             return Err(Error::new(problem, "Use an https `url`, or remove `api_key_env`."));
         }
         let key = std::env::var(variable).unwrap_or_default().trim().to_owned();
-        if key.is_empty() || HeaderValue::from_str(&key).is_err() {
+        if (key.is_empty() || HeaderValue::from_str(&key).is_err()) && !crate::dry_run::is_on() {
             let problem = format!("the environment variable {variable} is not set to a key");
             return Err(Error::new(problem, "Set it, or remove `api_key_env` if the server needs no key."));
         }
@@ -52,28 +78,40 @@ impl Endpoint {
         Ok(())
     }
 
-    fn body(&self, system: &str, schema: Option<&Value>, message: &str) -> Value {
-        let Connection { api, model, max_tokens, temperature, .. } = &self.settings;
-        let limit = if self.settings.send_max_tokens { "max_tokens" } else { "max_completion_tokens" };
+    fn way(&self) -> MutexGuard<'_, Way> {
+        self.way.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn body(&self, way: Way, system: &str, schema: Option<&Value>, before: &[Turn], message: &str) -> Value {
+        let Connection { api, model, effort, temperature, .. } = &self.settings;
+        let limit = if way.has_older_name { "max_tokens" } else { "max_completion_tokens" };
         let user = json!({"role": "user", "content": message});
+        let earlier = before.iter().map(|turn| json!({"role": turn.role.name(), "content": turn.text}));
+        let turns: Vec<_> = earlier.chain([user]).collect();
         let mut body = match api {
             Api::OpenAi => json!({
                 "model": model,
-                limit: max_tokens,
-                "messages": [{"role": "system", "content": system}, user],
+                limit: way.room,
+                "messages": ([&[json!({"role": "system", "content": system})][..], &turns].concat()),
             }),
             Api::Anthropic => json!({
                 "model": model,
-                "max_tokens": max_tokens,
+                "max_tokens": way.room,
                 "system": [{"type": "text", "text": system, "cache_control": {"type": "ephemeral"}}],
-                "messages": [user],
+                "messages": turns,
             }),
         };
         if let Some(temperature) = temperature {
             body["temperature"] = json!(temperature);
         }
         if let Some(schema) = schema {
-            self.settings.reply.ask(*api, schema, &mut body);
+            let open = (!way.lists_names).then(|| form::without_lists(schema));
+            self.settings.reply.ask(*api, open.as_ref().unwrap_or(schema), &mut body);
+        }
+        match (effort, api) {
+            (Some(effort), Api::OpenAi) => body["reasoning_effort"] = json!(effort),
+            (Some(effort), Api::Anthropic) => body["output_config"]["effort"] = json!(effort),
+            (None, _) => {}
         }
         body
     }
@@ -93,37 +131,54 @@ impl Endpoint {
         Ok(Response::from_parts(head, serde_json::from_slice(&bytes).unwrap_or_default()))
     }
 
-    fn fault(&self, response: &Response<Value>) -> Fault {
-        let (status, error) = (response.status().as_u16(), error_in(response.body()).unwrap_or(&Value::Null));
-        let bare = format!("{} answered with status {status}", self.address);
-        let told = match error["message"].as_str().or(error.as_str()) {
-            Some(message) => format!("{bare}: {}", self.quote(message)),
-            None => bare.clone(),
-        };
-        let is_spent = error["code"] == "insufficient_quota" || error["type"] == "insufficient_quota";
-        let fatal = |problem, remedy| Fault::Fatal(Error::new(problem, remedy));
-        let status = if response.status().is_success() { meant_status(error) } else { status };
-        let other_form = self.settings.reply.remedy();
-        if let (400 | 404 | 422 | 500 | 501, Some(remedy)) = (status, other_form)
-            && self.settings.reply.is_refused_in(error)
-        {
-            return fatal(told, remedy);
-        }
-        // Not every server says which part of a request it does not take.
-        let told = match (status, other_form) {
-            (400 | 422 | 500 | 501, Some(remedy)) => format!("{}. {remedy}", told.trim_end_matches('.')),
-            _ => told,
-        };
-        match status {
-            // The server's own words here often hold part of the key.
-            401 | 403 => fatal(bare, "Name the variable that holds a valid key in `api_key_env`."),
-            300..=399 => {
-                fatal(bare, "A redirect could take the key elsewhere. Put the final address in `url`.")
+    /// One reply, after as many retries as it takes. `way` loses its lists if the server finds them too long.
+    fn exchange(
+        &self,
+        way: &mut Way,
+        prompt: &Prompt,
+        message: &str,
+        spent: &mut Spent,
+    ) -> Result<Reply, Fault> {
+        let mut retries = http::Retries::up_to(self.settings.retries);
+        loop {
+            let body =
+                self.body(*way, &prompt.text, prompt.schema.as_ref(), &prompt.before, message).to_string();
+            let started = Instant::now();
+            spent.replies += 1;
+            let response = match self.post(&body) {
+                Ok(response) => response,
+                Err(_) if retries.wait(None) => continue,
+                Err(error) => {
+                    let cause = self.quote(&error.to_string());
+                    return Err(Fault::Unavailable(format!("no answer from {}: {cause}", self.address)));
+                }
+            };
+            let (body, sent) = (response.body(), response.status().as_u16());
+            let (tokens, usage) = (self.tokens(body), &body["usage"]);
+            spent.microseconds = started.elapsed().as_micros() as u64;
+            spent.first_input = tokens.map(|tokens| tokens.input);
+            spent.add(tokens, usage["cost"].as_f64());
+            if response.status().is_success() && error_in(body).is_none() {
+                // Ollama ignores the limit under its newer name, and says nothing.
+                way.has_older_name |= usage["completion_tokens"].as_u64() > Some(way.room.into());
+                return self.reply(body);
             }
-            404 | 405 => fatal(told, "Check `url`, `api` and `model`."),
-            _ if status == 402 || is_spent => fatal(told, "Add credit to the account, then run again."),
-            408 | 409 | 429 | 500.. => Fault::Unavailable(told),
-            _ => Fault::Rejected(told),
+            let error = error_in(body).unwrap_or(&Value::Null);
+            if way.lists_names && prompt.schema.is_some() && fault::is_about_size(error) {
+                way.lists_names = false;
+                continue;
+            }
+            let bare = format!("{} answered with status {sent}", self.address);
+            let told =
+                fault::message(error).map_or(bare.clone(), |said| format!("{bare}: {}", self.quote(said)));
+            let status = fault::meant_status(sent, error);
+            let fault = fault::of(status, error, self.settings.reply, bare, told);
+            let is_transient = matches!(fault, Fault::Unavailable(_));
+            let again = header(&response, "x-should-retry").map_or(is_transient, |asked| asked == "true");
+            let wait = http::asked_wait(&response).or((status == 429).then(|| retries.for_a_rate_limit()));
+            if !(again && retries.wait(wait)) {
+                return Err(fault);
+            }
         }
     }
 
@@ -135,7 +190,12 @@ impl Endpoint {
     fn tokens(&self, body: &Value) -> Option<Tokens> {
         let (usage, cached) = (&body["usage"], "/prompt_tokens_details/cached_tokens");
         match self.settings.api {
-            Api::OpenAi => Tokens::read(usage, &["/prompt_tokens"], cached, "/completion_tokens"),
+            Api::OpenAi => {
+                let tokens = Tokens::read(usage, &["/prompt_tokens"], cached, "/completion_tokens")?;
+                // Some providers count a model's reasoning in the total alone.
+                let rest = usage["total_tokens"].as_u64().unwrap_or(0).saturating_sub(tokens.input);
+                Some(Tokens { output: tokens.output.max(rest), ..tokens })
+            }
             Api::Anthropic => Tokens::of_anthropic(usage),
         }
     }
@@ -175,7 +235,9 @@ impl Backend for Endpoint {
 
     fn key(&self, prompt: &Prompt, message: &str, repeat: u32, round: u64) -> Key {
         // The prompt's hash stands for its text and schema.
-        let body = self.body("", prompt.schema.as_ref().and(Some(&Value::Null)), message).to_string();
+        let way = Way::first(&self.settings);
+        let body =
+            self.body(way, "", prompt.schema.as_ref().and(Some(&Value::Null)), &[], message).to_string();
         let (repeat, later_round) = (repeat.to_le_bytes(), (round != 0).then(|| round.to_le_bytes()));
         let mut parts = vec![self.address.as_bytes(), body.as_bytes(), &prompt.hash, &repeat];
         parts.extend(later_round.as_ref().map(|round| &round[..]));
@@ -184,53 +246,24 @@ impl Backend for Endpoint {
 
     /// The tokens are those of every attempt, and the time is that of the last.
     fn ask(&self, prompt: &Prompt, message: &str, spent: &mut Spent) -> Result<Reply, Fault> {
-        let body = self.body(&prompt.text, prompt.schema.as_ref(), message).to_string();
-        let mut retries = http::Retries::up_to(self.settings.retries);
-        loop {
-            let started = Instant::now();
-            let response = match self.post(&body) {
-                Ok(response) => response,
-                Err(_) if retries.wait(None) => continue,
-                Err(error) => {
-                    let cause = self.quote(&error.to_string());
-                    return Err(Fault::Unavailable(format!("no answer from {}: {cause}", self.address)));
-                }
-            };
-            spent.microseconds = started.elapsed().as_micros() as u64;
-            spent.add(self.tokens(response.body()), None);
-            if response.status().is_success() && error_in(response.body()).is_none() {
-                return self.reply(response.body());
-            }
-            let fault = self.fault(&response);
-            let is_transient = matches!(fault, Fault::Unavailable(_));
-            let again = header(&response, "x-should-retry").map_or(is_transient, |asked| asked == "true");
-            if !(again && retries.wait(http::asked_wait(&response))) {
-                return Err(fault);
+        let mut way = *self.way();
+        way.lists_names &= prompt.schema.as_ref().map_or(0, form::listed_values) <= MOST_LISTED_VALUES;
+        let mut reply = self.exchange(&mut way, prompt, message, spent)?;
+        while reply.cut_off && way.room < self.settings.most_room() {
+            way.room *= 4;
+            match self.exchange(&mut way, prompt, message, spent) {
+                // The model has no more room to give.
+                Err(Fault::Rejected(_)) => break,
+                longer => reply = longer?,
             }
         }
-    }
-}
-
-/// A gateway that has already sent status 200 reports a failure in the body, or in its choice.
-fn error_in(body: &Value) -> Option<&Value> {
-    let is_told =
-        |error: &&Value| error.as_object().is_some_and(|keys| !keys.is_empty()) || error.as_str() > Some("");
-    [&body["error"], &body["choices"][0]["error"]].into_iter().find(is_told)
-}
-
-/// The status that such an error stands for.
-fn meant_status(error: &Value) -> u16 {
-    let code = error["code"].to_string().trim_matches('"').parse().ok();
-    let names = format!("{} {}", error["type"], error["code"]).to_ascii_lowercase();
-    let named = |words: &[&str]| words.iter().any(|word| names.contains(word));
-    match code {
-        Some(status @ 400..600) => status,
-        _ if named(&["authentication", "api_key", "permission"]) => 401,
-        _ if named(&["not_found"]) => 404,
-        _ if named(&["rate_limit", "overloaded", "server_error", "api_error", "timeout", "unavailable"]) => {
-            503
+        if !reply.cut_off {
+            let mut known = self.way();
+            known.room = known.room.max(way.room);
+            known.has_older_name |= way.has_older_name;
+            known.lists_names &= way.lists_names;
         }
-        _ => 400,
+        Ok(reply)
     }
 }
 

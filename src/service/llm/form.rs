@@ -52,8 +52,8 @@ impl Form {
     /// What to do about a server that does not take this form.
     pub(super) fn remedy(self) -> Option<&'static str> {
         match self {
-            Self::Schema => Some("If it takes no JSON schema, set reply = \"tool\" or reply = \"text\"."),
-            Self::Tool => Some("If it takes no tool, set reply = \"schema\" or reply = \"text\"."),
+            Self::Schema => Some("If it takes no JSON schema, set reply = \"text\"."),
+            Self::Tool => Some("If it takes no forced tool, set reply = \"schema\" or reply = \"text\"."),
             Self::Text => None,
         }
     }
@@ -69,6 +69,29 @@ impl Form {
         // A server that checks the reply afterwards took the form, and the next reply may fit.
         error.get("failed_generation").is_none()
             && said.map(str::to_lowercase).any(|said| words.iter().any(|word| said.contains(word)))
+    }
+}
+
+/// How many values the lists of `schema` allow in all.
+pub(super) fn listed_values(schema: &Value) -> usize {
+    match schema {
+        Value::Object(keys) => {
+            schema["enum"].as_array().map_or(0, Vec::len) + keys.values().map(listed_values).sum::<usize>()
+        }
+        Value::Array(items) => items.iter().map(listed_values).sum(),
+        _ => 0,
+    }
+}
+
+/// `schema` with any text allowed where it has a list.
+pub(super) fn without_lists(schema: &Value) -> Value {
+    match schema {
+        Value::Object(keys) => {
+            let kept = keys.iter().filter(|(key, _)| *key != "enum");
+            Value::Object(kept.map(|(key, value)| (key.clone(), without_lists(value))).collect())
+        }
+        Value::Array(items) => items.iter().map(without_lists).collect(),
+        other => other.clone(),
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod connection;
 mod endpoint;
+mod fault;
 mod form;
 
 pub(crate) use connection::Connection;

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Search, Winner, edited};
 use crate::Error;
 use crate::catalog::SkillId;
-use crate::improve::describe::{Cause, Findings, Objection, Proposal, owners};
+use crate::improve::describe::subject::Subject;
+use crate::improve::describe::{Cause, Findings, Objection, Proposal, Unchanged, owners, redirects};
 use crate::improve::verifier::{Effect, Tally};
 use crate::score::statistics::{ALPHA, binomial_tail};
 use crate::text::count;
@@ -127,12 +128,36 @@ impl Search<'_> {
         (Some(p_value), p_value > ALPHA)
     }
 
-    pub(super) fn findings(mut self, winners: &[Winner], effect: &Effect) -> Result<Findings, Error> {
+    fn unchanged(&mut self, subject: &Subject, winners: &[Winner]) -> Result<Unchanged, Error> {
+        let drafts = self.discarded.remove(&subject.skill).unwrap_or_default();
+        let (cause, reason) = if !self.options.shorten && self.held_out(subject).next().is_none() {
+            (Cause::TooFewCases, "A description quotes the failures that were to judge the drafts.")
+        } else if self.is_done(subject, winners)? {
+            (Cause::NotNeeded, "The other new descriptions are enough.")
+        } else if drafts.is_empty() {
+            (Cause::NoDraftHeld, "It was passed over for a draft that did not hold. Try another --seed.")
+        } else if drafts.iter().all(|draft| draft.is_for_an_error)
+            || drafts.iter().any(|draft| draft.is_for_an_error && draft.description.is_some())
+        {
+            (Cause::NotJudged, "Errors left it undecided.")
+        } else {
+            (Cause::NoDraftHeld, "No draft held.")
+        };
+        Ok(Unchanged { skill: self.input.name(subject.skill).into(), cause, reason: reason.into(), drafts })
+    }
+
+    /// The winners were judged on the `asked` cases.
+    pub(super) fn findings(
+        &mut self,
+        winners: &[Winner],
+        effect: &Effect,
+        asked: &[usize],
+    ) -> Result<Findings, Error> {
         let (input, plan) = (self.input, self.plan);
         let all = self.verifier.cases.indices();
         let mut proposals = Vec::new();
         for winner in winners {
-            let (p_value, weak) = self.evidence(winner, effect, &all);
+            let (p_value, weak) = self.evidence(winner, effect, asked);
             proposals.extend(winner.edits.iter().map(|(id, after)| {
                 let (skill, partner) =
                     (input.catalog.skill(*id), winner.edits.iter().find(|(other, _)| other != id));
@@ -143,8 +168,11 @@ impl Search<'_> {
                     after: after.clone(),
                     tokens_before: input.listings.tokenizer.count(&skill.description),
                     tokens_after: input.listings.tokenizer.count(after),
+                    dropped_redirects: (redirects::dropped(input.catalog, *id, after).into_iter())
+                        .map(|target| input.name(target).into())
+                        .collect(),
                     with: partner.map(|(other, _)| input.name(*other).into()),
-                    held_out: self.tally(winner, effect, &all),
+                    held_out: self.tally(winner, effect, asked),
                     fixes: winner.fixes.iter().map(|case| self.verifier.cite(*case)).collect(),
                     p_value,
                     weak,
@@ -159,12 +187,13 @@ impl Search<'_> {
             .retain(|one| !self.options.shorten || one.cause != Cause::NotNeeded || !one.drafts.is_empty());
         let verifier = &self.verifier;
         let (shown, held_out): (Vec<usize>, Vec<_>) =
-            all.iter().partition(|case| plan.holdout.is_shown(**case));
+            asked.iter().partition(|case| plan.holdout.is_shown(**case));
         Ok(Findings {
             proposals,
             unchanged,
             not_tried: plan.not_tried,
             failing: all.iter().filter(|case| verifier.before(**case).failed()).count(),
+            not_asked: all.len() - asked.len(),
             held_out: verifier.tally(effect, held_out),
             shown: verifier.tally(effect, shown),
             broken: effect.broken.keys().map(|case| verifier.cite(*case)).collect(),

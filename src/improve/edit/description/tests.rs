@@ -8,12 +8,12 @@ const STYLES: [(&str, &str, &str); 16] = [
     ("description: ", "Old words\n  that wrap.", ""),
     ("description:", "\n  Old words\n  below the key.", ""),
     ("description: ", "\"Old: #1 \\\"words\\\"\"", " # a remark"),
-    ("description: ", "\"Old words\n  name: that wrap\"", ""),
+    ("description: ", "\"Old words\n  license: that wrap\"", ""),
     ("description: ", "'It''s old'", "  "),
     ("\"description\": ", "Old words here.", ""),
     ("description: ", ">\n  Old words\n\n  # and a heading", ""),
     ("description: ", ">-\n    Old words\n    folded.", ""),
-    ("description: ", "|\n  Old words\n  name: literal", ""),
+    ("description: ", "|\n  Old words\n  license: literal", ""),
     ("description: ", "|2+\n  Old words", ""),
     ("description: ", "Use when: it is not YAML", ""),
     ("description: ", "[TODO: write this]", ""),
@@ -122,6 +122,9 @@ fn the_style_of_the_old_value_is_kept() {
 fn what_another_key_depends_on_or_has_changed_since_is_refused() {
     let shared = "---\ndescription: &words Old words.\nsummary: *words\n---\n";
     assert_eq!(rewritten(&skill(shared, false), shared, "New words."), None);
+    // Gemini CLI takes this skill's only name from its description.
+    let named = "---\ndescription: |\n  Old words\n  name: literal\n---\n";
+    assert_eq!(rewritten(&skill(named, false), named, "New words."), None);
     let (loaded, saved) = ("---\ndescription: Old.\n---\n", "---\ndescription: Edited.\n---\n");
     assert_eq!(rewritten(&skill(loaded, false), saved, "New words."), None);
 }

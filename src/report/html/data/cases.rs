@@ -3,8 +3,9 @@
 use serde::Serialize;
 
 use crate::fixture::Origin;
-use crate::record::{Answers, CaseRecord, CaseResult, Outcome, Record, StoredAnswer};
-use crate::report::case::Failure;
+use crate::record::{Answers, CaseRecord, CaseResult, Outcome, Record, RouterRecord, StoredAnswer};
+use crate::report::case::{Failure, what_it_did};
+use crate::text::Turn;
 
 /// The index of a text in the page's `strings`. Names, files and reasons repeat thousands of times.
 type Text = usize;
@@ -33,13 +34,15 @@ impl Strings {
 pub(super) struct Cases<'a> {
     /// Whose results a case has, in order: the routers, then the agents whose answers are only stored.
     deciders: Vec<&'a str>,
-    cases: Vec<Case<'a>>,
+    cases: Vec<Case>,
     strings: Vec<String>,
 }
 
 #[derive(Serialize)]
-struct Case<'a> {
-    intent: &'a str,
+struct Case {
+    intent: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    before: Vec<Turn>,
     file: Text,
     line: u32,
     kind: Text,
@@ -91,10 +94,11 @@ pub(super) fn of(record: &Record) -> Cases<'_> {
     Cases { deciders, cases, strings: strings.in_order() }
 }
 
-fn compact<'a>(record: &Record, case: &'a CaseRecord, strings: &mut Strings) -> Case<'a> {
+fn compact(record: &Record, case: &CaseRecord, strings: &mut Strings) -> Case {
     let results = record.routers.iter().filter_map(|router| Some((router, case.results.get(&router.name)?)));
     Case {
-        intent: &case.intent,
+        intent: case.intent.clone(),
+        before: case.before.clone(),
         file: strings.add(&case.file),
         line: case.line,
         kind: strings.add(&case.kind.to_string()),
@@ -105,13 +109,20 @@ fn compact<'a>(record: &Record, case: &'a CaseRecord, strings: &mut Strings) -> 
         blocking: case.blocking,
         lost: false,
         change: None,
-        results: results.map(|(router, result)| answer(case, result, router.threshold, strings)).collect(),
+        results: results.map(|(router, result)| answer(case, result, router, strings)).collect(),
     }
 }
 
-fn answer(case: &CaseRecord, result: &CaseResult, threshold: Option<f32>, strings: &mut Strings) -> Answer {
-    let failure = (!result.outcome.passed()).then_some(Failure { case, result, change: None, threshold });
+fn answer(case: &CaseRecord, result: &CaseResult, router: &RouterRecord, strings: &mut Strings) -> Answer {
+    let failure =
+        (!result.outcome.passed()).then_some(Failure { case, result, change: None, router: Some(router) });
     let story = failure.iter().flat_map(|failure| [failure.verdict()].into_iter().chain(failure.reasons()));
+    let passed = failure.is_none().then(|| match result.ending {
+        Some(_) => what_it_did(&result.fired, result.ending),
+        None if result.fired.is_empty() => "fired nothing".to_owned(),
+        None => format!("fired {}", result.fired.join(", ")),
+    });
+    let story = passed.into_iter().chain(story);
     let flaky = result.flaky.then(|| "its answer changed between repeats".to_owned());
     let (outcome, fired) = (strings.add(&result.outcome.to_string()), strings.add_all(&result.fired));
     let (wrong, story) = (strings.add_all(case.intruders(result)), strings.add_all(story.chain(flaky)));
@@ -123,25 +134,24 @@ fn answer(case: &CaseRecord, result: &CaseResult, threshold: Option<f32>, string
 
 /// A stale answer counts for nothing, as in the agent's figures, and is only told.
 fn stored(case: &CaseRecord, answer: Option<&StoredAnswer>, strings: &mut Strings) -> Answer {
-    let loaded = |answer: &StoredAnswer| match answer.fired.as_slice() {
-        [] => "loaded no skill".to_owned(),
-        fired => format!("loaded {}", fired.join(", ")),
-    };
+    let loaded = |answer: &StoredAnswer| what_it_did(&answer.fired, answer.ending);
     let Some(fresh) = answer.filter(|answer| answer.is_fresh) else {
         let (outcome, story) = match answer {
-            Some(stale) => ("stale", format!("{}, but an edit since may change that", loaded(stale))),
+            Some(stale) => ("stale", format!("{}, but that may no longer hold", loaded(stale))),
             None => ("unasked", "has no answer that applies".to_owned()),
         };
         return Answer(strings.add(outcome), Vec::new(), Vec::new(), strings.add_all([story]), Vec::new());
     };
-    let story = (fresh.outcome != Outcome::Pass)
-        .then(|| format!("expected {}; {}", case.expectation(), loaded(fresh)));
+    let story = match fresh.outcome {
+        Outcome::Pass => loaded(fresh),
+        _ => format!("expected {}; {}", case.expectation(), loaded(fresh)),
+    };
     let (outcome, fired) = (strings.add(&fresh.outcome.to_string()), strings.add_all(&fresh.fired));
     Answer(
         outcome,
         fired,
         strings.add_all(case.intruders_among(&fresh.fired)),
-        strings.add_all(story),
+        strings.add_all([story]),
         Vec::new(),
     )
 }

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use crate::diagnostic::Diagnostic;
 use crate::record::{Answers, Check, Record, SkillRecord};
 use crate::report::{answers, case, check, compare, cost, paid, sections};
+use crate::score::compare::hook::{self, HookEffect};
 use crate::score::{Analysis, proxy_note};
 
 #[derive(Serialize)]
@@ -17,6 +18,7 @@ struct Data<'a> {
     cost: Value,
     check: Option<Value>,
     answers: Vec<Value>,
+    hooks: Vec<HookEffect>,
     comparison: Option<Value>,
     routers: Vec<Value>,
     findings: Vec<Finding<'a>>,
@@ -41,6 +43,7 @@ pub(super) fn of(record: &Record, Analysis { comparison, curves }: &Analysis) ->
         cost: priced(record),
         check: record.check.as_ref().map(|check| checked(record, check)),
         answers: record.answers.iter().map(|one| answered(record, one)).collect(),
+        hooks: hook::effects(record, record),
         comparison: comparison.as_ref().map(|comparison| routers::compared(record, comparison)),
         routers: figures.map(|((own, contender), curve)| routers::router(own, contender, curve)).collect(),
         findings: findings(record),
@@ -49,6 +52,15 @@ pub(super) fn of(record: &Record, Analysis { comparison, curves }: &Analysis) ->
     };
     // Writing to memory fails only on a map whose keys are not strings, and the data has none.
     serde_json::to_string(&data).expect("the page's data serialises")
+}
+
+/// The verdict's word, and its class in the page's style.
+pub(super) fn verdict(record: &Record) -> (&'static str, &'static str) {
+    match record.gate.passed {
+        true if record.gate.nothing_gated => ("NOT GATED", "warning"),
+        true => ("PASS", "pass"),
+        false => ("FAIL", "error"),
+    }
 }
 
 fn summary(record: &Record) -> Value {
@@ -74,6 +86,8 @@ fn summary(record: &Record) -> Value {
         "library": record.library,
         "census": case::census(record),
         "gate": record.gate,
+        "verdict": {"word": verdict(record).0, "style": verdict(record).1},
+        "nothingGated": record.gate.nothing_gated.then_some(case::NOTHING_GATED),
         "privacy": {"checked": record.privacy.checked, "findings": record.privacy.findings},
         "baseline": baseline,
         "changes": changes,
@@ -90,8 +104,8 @@ fn priced(record: &Record) -> Value {
         "paid": record.cost.paid(),
         "paidNote": paid::note(&record.cost),
         "routersNote": compare::TOKENS_NOTE,
-        "hookNote": hook.map(|hook| cost::offer::stand_ins_for(hook.cases, hook.assumed_share)),
-        "onOfferNote": cost::offer::ON_OFFER,
+        "hookNote": hook.map(|hook| cost::offer::hook_note_for(hook.offers, hook.skill_share, hook.cases, hook.assumed_share)),
+        "subagentsNote": record.cost.subagents.as_ref().map(paid::subagents),
         "perSkill": record.cost.strategies.iter().map(paid::per_skill).collect::<Vec<_>>(),
     })
 }
@@ -101,6 +115,9 @@ fn checked(record: &Record, check: &Check) -> Value {
         "headline": check::headline(record, check),
         "agents": check.agents,
         "table": {"titles": check::AGENT_TITLES, "rows": check.agents.iter().map(check::agent_row).collect::<Vec<_>>()},
+        "coverage": check::coverage(record.library.skills, &check.agents),
+        "uncounted": check.uncounted,
+        "wouldDrop": check::would_drop(check),
         "changes": sections::change_sentences(record),
         "lookAlikes": check.look_alikes,
         "routedOn": check.routed_on,
@@ -132,7 +149,7 @@ fn findings(record: &Record) -> Vec<Finding<'_>> {
         record.diagnostics.iter().map(|found| match harms.get(&(&found.source, found.message.clone())) {
             Some(harm) => Finding {
                 diagnostic: &harm.diagnostic,
-                harm: Some(json!({"skill": harm.skill, "rival": harm.rival, "requests": harm.requests})),
+                harm: Some(json!({"skill": harm.skill, "skills": harm.skills, "rival": harm.rival, "requests": harm.requests})),
             },
             None => Finding { diagnostic: found, harm: None },
         });

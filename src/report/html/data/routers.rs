@@ -22,7 +22,12 @@ pub(super) fn router(router: &RouterRecord, contender: &Contender, curve: &Curve
 }
 
 pub(super) fn compared(record: &Record, comparison: &Comparison) -> Value {
+    let beats_all = |name: &&str| {
+        let mut own = comparison.pairs.iter().filter(|pair| pair.a == *name || pair.b == *name);
+        own.all(|pair| pair.better.as_deref() == Some(*name))
+    };
     json!({
+        "best": record.routers.iter().map(|router| &*router.name).find(beats_all),
         "verdict": comparison.verdict.lines().collect::<Vec<_>>(),
         "notes": comparison.notes,
         "outcomes": {"titles": case::COUNT_TITLES, "rows": record.routers.iter().map(case::counts).collect::<Vec<_>>()},

@@ -7,13 +7,19 @@ const errorsFailTheGate = (router) =>
 
 const firedSet = (result) => [...result.fired].sort().join("\n");
 
+const casesAtStake = new Set(present(findingsOfSeverity("error").map(({ harm }) => harm?.requests.map((text) => quotedCase(harm, text)))));
+
+// A gate can fail on the skills or the tokens alone.
+const doCasesBlock = cases.some((item) => item.blocking) || deciders.some((_, router) => errorsFailTheGate(router));
+
 // `isGatedOnly`: the gate and the baseline know the gated router's outcomes alone.
 const GROUPS = new Map([
   ["all", { words: "All", isOffered: true, holds: () => true }],
   ["blocking", {
-    words: "Blocking the gate", isOffered: !gate.passed, isGatedOnly: true,
+    words: "Blocking the gate", isOffered: doCasesBlock, isGatedOnly: true,
     holds: (item, router) => (router === gated ? item.blocking : item.results[router].outcome === "error" && errorsFailTheGate(router)),
   }],
+  ["stake", { words: "Quoted by an error", isOffered: casesAtStake.size > 0, holds: (item) => casesAtStake.has(item) }],
   ["broken", { words: "Broken", isOffered: baseline, isGatedOnly: true, holds: (item, router) => router === gated && item.change === "broken" }],
   ["fixed", { words: "Fixed", isOffered: baseline, isGatedOnly: true, holds: (item, router) => router === gated && item.change === "fixed" }],
   ["new", { words: "New", isOffered: baseline, holds: (item) => item.change === "new" }],
@@ -31,10 +37,16 @@ const GROUPS = new Map([
 
 const hasOutcome = (result, outcome) => (outcome === "failing" ? fails(result) : result.outcome === outcome);
 
-// A word is looked for in the request alone. One like `cases.jsonl:12` may also name the case's line.
-function hasWords(item, words) {
-  item.searched ??= item.intent.toLowerCase();
-  return words.every((word) => item.searched.includes(word) || (/:\d+$/.test(word) && item.place.toLowerCase().endsWith(word)));
+// A plain word has to be a skill's whole name, or "the" would find every case of `weather`.
+const namesSkill = (word, name) => name.split(":").includes(word) || (/[-_:]/.test(word) && name.includes(word));
+
+// A word may be in the request or an earlier turn, name a skill that was expected or fired, or be like `cases.jsonl:12`.
+function hasWords(item, router, words) {
+  const isFound = (word) =>
+    (item.searched ??= [item.intent, ...item.before.map(({ text }) => text)].map(folded).join("\n")).includes(word) ||
+    [...item.expected, ...item.results[router].fired].some((name) => namesSkill(word, name.toLowerCase())) ||
+    (/:\d+$/.test(word) && folded(item.place).endsWith(word));
+  return words.every(isFound);
 }
 
 const CASE_FILTERS = {
@@ -52,7 +64,7 @@ function casesMatching(filters, router, words = []) {
   const tests = Object.entries(CASE_FILTERS).filter(([key]) => filters[key]);
   const { holds } = GROUPS.get(filters.show) ?? GROUPS.get("all");
   return cases.filter((item) =>
-    holds(item, router) && tests.every(([key, test]) => test(item, item.results[router], filters[key])) && hasWords(item, words));
+    holds(item, router) && tests.every(([key, test]) => test(item, item.results[router], filters[key])) && hasWords(item, router, words));
 }
 
 // What blocks the gate comes first, then what a skill took, then the other failures, each in file order.

@@ -7,13 +7,12 @@ const caseTitles = () => html("div", { class: "case-row titles", "aria-hidden": 
 // Why a candidate counts for the case, or is passed over.
 function candidateRole(item, skill) {
   if (item.expected.includes(strings[skill])) return "expected";
-  if (item.tolerated?.includes(skill)) return "ambiguous_with";
+  if (item.tolerated?.includes(skill)) return "may fire too";
   return summary.library.always_on.includes(strings[skill]) && "always on";
 }
 
 function decision(item, result, index) {
-  const passed = result.outcome === "pass" && `fired ${result.fired.join(", ") || "nothing"}`;
-  const [verdict, ...evidence] = present([passed, texts(result.story)]);
+  const [verdict, ...evidence] = texts(result.story);
   const candidates = result.ranking.map(([skill, score]) =>
     html("li", {},
       html("span", {}, named(strings[skill]), tag(candidateRole(item, skill))),
@@ -28,6 +27,11 @@ function caseDetails(item, router) {
   const involved = [...new Set([...item.expected, ...item.results[router].fired])].filter((name) => skillNames.has(name));
   return html("div", { class: "case-details" },
     html("p", { class: "inline" }, path(item.place), tag(item.kind), tag(item.origin), involved.map((name) => skillLink(name, router))),
+    item.before.length > 0 && [
+      html("h3", {}, "Earlier turns, which offline routers do not read"),
+      html("dl", { class: "turns" }, item.before.map(({ role, text }) =>
+        [html("dt", {}, role === "user" ? "User" : "Agent"), html("dd", { dir: "auto" }, text)])),
+    ],
     html("div", { class: "decisions" }, item.results.map((result, index) => decision(item, result, index))));
 }
 
@@ -43,7 +47,8 @@ function caseRow(item, router) {
   const change = (router === gated || item.change === "new") && item.change;
   const row = html("details", { class: "case", "data-case": item.index },
     html("summary", { class: "case-row" },
-      html("span", { class: "intent", dir: "auto" }, item.intent),
+      html("span", { class: "intent", dir: "auto" }, item.intent,
+        item.before.length > 0 && html("span", { class: "muted" }, " after “", html("bdi", {}, item.before.at(-1).text), "”")),
       html("span", { class: "expected", "data-title": "expected" }, named(item.expectation)),
       firedCell(result),
       html("span", { class: "outcome" }, chip(result.outcome), tag(change), tag(item.origin !== "written" && item.origin))));
@@ -61,8 +66,10 @@ function caseRow(item, router) {
   return row;
 }
 
+// A linked case that lies far down comes first, so that the rows before it need not be drawn.
 function caseList(id, items, router, step, whenEmpty) {
   const opened = items.findIndex((item) => String(item.index) === place.open);
-  return [items.length > 0 && caseTitles(), pagedList(id, items, step, (item) => caseRow(item, router), whenEmpty, opened + 1)];
+  if (opened >= firstShown(id, step)) items.unshift(...items.splice(opened, 1));
+  return [items.length > 0 && caseTitles(), pagedList(id, items, step, (item) => caseRow(item, router), whenEmpty)];
 }
 

@@ -27,7 +27,11 @@ function searchControl(placeholder) {
   return labelled("Search", input, { class: "grow" });
 }
 
-const searchWords = () => (place.q ?? "").toLowerCase().split(/\s+/).filter(Boolean);
+// A search ignores case, the kind of quotation mark, and where lines break.
+const folded = (text) => text.normalize("NFKC").toLowerCase().replace(/[‘’ʼ]/g, "'").replace(/[“”„]/g, '"').replace(/\s+/g, " ");
+
+// Each word, and each phrase in double quotes. The closing quote may be yet to come.
+const searchWords = () => [...folded(place.q ?? "").matchAll(/"([^"]*)"?|[^ "]+/g)].map(([word, phrase]) => phrase ?? word).filter(Boolean);
 
 // Radio buttons, each with the number that `count` gives it whenever one of `keys` changes.
 function pillControl(label, key, options, keys, count) {
@@ -54,9 +58,11 @@ function clearButton(words, keys) {
   return button;
 }
 
+const firstShown = (id, step) => Math.max(step, history.state?.[id] ?? 0);
+
 // Fills `list` a step at a time, so that the document stays small however many `items` there are, and gives the
 // button that adds more. The history remembers how far the reader had got.
-function moreButton(list, items, step, render, atLeast = 0) {
+function moreButton(list, items, step, render) {
   const button = html("button", { type: "button", class: "more" });
   const extend = (length) => {
     const rows = items.slice(list.children.length, length).map(render);
@@ -70,13 +76,13 @@ function moreButton(list, items, step, render, atLeast = 0) {
     remember("replaceState", { ...history.state, [list.id]: list.children.length });
     (first.querySelector("summary, a") ?? furnish(first, { tabindex: first.tabIndex }, [])).focus({ preventScroll: true });
   });
-  extend(Math.max(step, atLeast, history.state?.[list.id] ?? 0));
+  extend(firstShown(list.id, step));
   return button;
 }
 
-function pagedList(id, items, step, render, whenEmpty, atLeast) {
+function pagedList(id, items, step, render, whenEmpty) {
   const list = html("div", { id, class: "list" });
-  return items.length === 0 ? html("p", { class: "empty" }, whenEmpty) : [list, moreButton(list, items, step, render, atLeast)];
+  return items.length === 0 ? html("p", { class: "empty" }, whenEmpty) : [list, moreButton(list, items, step, render)];
 }
 
 function pagedTable(id, label, titles, items, step, cells) {

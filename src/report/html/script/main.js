@@ -4,7 +4,7 @@
 const VIEWS = new Map([
   ["verdict", { title: "Verdict", draw: verdictView }],
   ["findings", { title: "Findings", draw: findingsView, count: findings.length }],
-  ["skills", { title: "Skills", draw: skillsView, count: summary.library.skills }],
+  ["skills", { title: `${capitalised(SKILL)}s`, draw: skillsView, count: skillNames.size || summary.library.skills }],
   ["skill", { under: "skills", draw: skillView }],
   cases.length > 0 && ["cases", { title: "Cases", draw: casesView, count: cases.length }],
   routers.length > 0 && ["routers", { title: "Routers", draw: routersView }],
@@ -19,7 +19,7 @@ function drawHeader(current) {
     link({ view, router: view === "skills" || view === "cases" ? place.router : null }, view === current ? { "aria-current": "page" } : {},
       title, count > 0 && html("span", { class: "count" }, number(count)));
   document.getElementById("header").replaceChildren(
-    html("h1", { class: "inline" }, "routeval", current !== "verdict" && chip(gate.passed ? "pass" : "error", gate.passed ? "PASS" : "FAIL"),
+    html("h1", { class: "inline" }, "routeval", current !== "verdict" && chip(summary.verdict.style, summary.verdict.word),
       summary.library.path !== "." && path(summary.library.path)),
     html("nav", { "aria-label": "Views" }, [...VIEWS].filter(([, { title }]) => title).map(tab)));
 }
@@ -27,14 +27,16 @@ function drawHeader(current) {
 function drawView() {
   const name = chosen("view", [...VIEWS.keys()]);
   const { title, under, draw } = VIEWS.get(name);
-  document.title = name === "verdict" ? pageTitle : `${title ?? place.skill} · ${pageTitle}`;
-  drawHeader(under ?? name);
+  document.title = name === "verdict" ? pageTitle : `${title ?? (skillNames.has(place.skill) ? place.skill : `No such ${SKILL}`)} · ${pageTitle}`;
+  watch(["router"], () => drawHeader(under ?? name));
   main.replaceChildren(...present(draw()));
   drawCharts();
 }
 
 const namedSection = () => [...main.querySelectorAll("section")].find(({ id }) => id === place.section);
 const focusHeading = () => (namedSection() ?? main).querySelector("h2").focus({ preventScroll: true });
+
+const linksTo = (address) => [...document.links].filter((anchor) => anchor.getAttribute("href") === address);
 
 // Scrolls to what the address singles out.
 function reveal() {
@@ -47,6 +49,7 @@ addEventListener("click", (event) => {
   if (!anchor || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
   event.preventDefault();
   const address = anchor.getAttribute("href");
+  remember("replaceState", { ...history.state, followed: [address, linksTo(address).indexOf(anchor)] });
   remember("pushState", null, address);
   readAddress(address);
   drawView();
@@ -55,10 +58,15 @@ addEventListener("click", (event) => {
   focusHeading();
 });
 
+// The keyboard goes back to the link that it left by, or stays on its control.
 addEventListener("popstate", () => {
+  const control = document.activeElement?.matches("select, input") && document.activeElement.id;
+  const [address, index] = history.state?.followed ?? [];
   readAddress(location.hash);
   drawView();
-  focusHeading();
+  const left = (control && document.getElementById(control)) || (linksTo(address)[index] ?? linksTo(address)[0]);
+  if (left) left.focus({ preventScroll: true });
+  else focusHeading();
 });
 
 addEventListener("keydown", (event) => {

@@ -2,12 +2,15 @@
 
 // The run, and the look-ups that several views share. Nothing here touches the page.
 
-const { summary, cost, check, answers, comparison, routers, findings, skills, deciders, cases, strings } =
+const { summary, cost, check, answers, hooks, comparison, routers, findings, skills, deciders, cases, strings } =
   JSON.parse(document.getElementById("data").textContent);
 const { gate, baseline, changes } = summary;
 
 // A router's place in `routers` is also its place in `deciders`, and in each case's `results`.
 const gated = Math.max(0, routers.findIndex((router) => router.name === gate.router));
+
+const failsOnTokens = gate.evidence?.some(({ kind }) => kind === "tokens");
+const hasHook = (router) => router.endsWith("+hook");
 
 const texts = (indices) => indices.map((index) => strings[index]);
 
@@ -16,6 +19,7 @@ cases.forEach((item, index) => {
   item.place = `${strings[item.file]}:${item.line}`;
   item.kind = strings[item.kind];
   item.origin ??= "written";
+  item.before ??= [];
   item.expectation = strings[item.expectation];
   item.expected = texts(item.expected);
   item.results = item.results.map(([outcome, fired, wrong, story, ranking]) =>
@@ -44,7 +48,9 @@ function groupBy(items, keyOf) {
 }
 
 const skillsByName = new Map(skills.map((skill) => [skill.name, skill]));
-const skillsByFile = new Map(skills.map((skill) => [skill.file, skill]));
+// One file holds all of a server's tools, so it names none of them.
+const skillsByFile = new Map(skills.filter(({ kind }) => kind !== "tool").map((skill) => [skill.file, skill]));
+const areTools = summary.library.kind === "tool";
 const scoresByRouter = routers.map(({ metrics }) => new Map(metrics.per_skill.map((row) => [row.skill, row])));
 
 // An older record knows a skill only through its cases.
@@ -53,9 +59,17 @@ const skillNames = new Set([...skillsByName.keys(), ...scoresByRouter.flatMap((s
 const scoreOf = (name, router) =>
   scoresByRouter[router]?.get(name) ?? { cases: 0, correct: 0, stolen: 0, recall: null, precision: null };
 
-// The skills that a finding is about: the one that is harmed, its rival, and the one in whose file it lies.
-const subjectsOf = (found) =>
-  [...new Set([found.harm?.skill, found.harm?.rival, skillsByFile.get(found.file)?.name])].filter((name) => skillNames.has(name));
+// The skills that a finding is about: those that it names or that are harmed, their rival, and the one in whose file it lies.
+function subjectsOf({ harm, about, file }) {
+  const names = [harm?.skill, harm?.skills, harm?.rival, about, skillsByFile.get(file)?.name].flat();
+  return [...new Set(names)].filter((name) => skillNames.has(name));
+}
+
+// The case that a harm quotes. It may also quote a sentence of a description, which is none.
+function quotedCase({ skill, skills: harmed }, request) {
+  const alike = cases.filter((item) => item.intent === request);
+  return alike.find((item) => item.expected.some((name) => name === skill || harmed.includes(name))) ?? alike[0];
+}
 
 const findingsBySkill = groupBy(findings.flatMap((found) => subjectsOf(found).map((name) => ({ name, found }))), ({ name }) => name);
 const findingsAbout = (name) => (findingsBySkill.get(name) ?? []).map(({ found }) => found);

@@ -18,6 +18,18 @@ function percent(share) {
   return `${(points % 1 === 0.25 ? points - 0.05 : points).toFixed(1)}%`;
 }
 
+// What the library holds.
+const SKILL = areTools ? "tool" : "skill";
+const KIND_WORDS = { command: "command", subagent: "subagent", tool: "MCP tool" };
+
+// No figure on the hook stands without this one, since a hook that speaks on every request would seem to find more.
+function everydayRate() {
+  const rate = cost.record.hook?.offers.everyday;
+  return rate?.of > 0
+    ? `the hook makes an offer on ${percent(rate.rate)} of everyday requests (${outOf(rate.count, rate.of)})`
+    : "the hook's rate on everyday requests is not measured";
+}
+
 // From all of a description to none of it.
 const REACH_WORDS = { whole: "described", cut: "cut short", name_only: "name only", not_listed: "not listed" };
 

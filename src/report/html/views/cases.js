@@ -27,15 +27,16 @@ const linkedFilters = () => [
 ];
 
 // A baseline keeps no request, so a removed case can be found only by its id and what it expected.
-const removedCases = (filters) => baseline.removed.filter(({ id, expected }) =>
+const removedCases = (filters) => baseline.removed.filter(({ id, expected, outcome }) =>
+  (!filters.outcome || hasOutcome({ outcome }, filters.outcome)) &&
   (!filters.skill || expected.split(/ [+>] /).includes(filters.skill)) &&
-  searchWords().every((word) => `${id} ${expected}`.toLowerCase().includes(word)));
+  searchWords().every((word) => folded(`${id} ${expected}`).includes(word)));
 
 function removedTable(removed) {
   const cells = ({ id, expected, outcome }) => [html("code", {}, id), skillLink(expected), chip(outcome)];
   return removed.length === 0 ? html("p", { class: "empty" }, "No removed case matches.") : [
     pagedTable("removed-rows", "Removed cases", ["id", "expected", `outcome under ${gate.router}`], removed, CASES_SHOWN, cells),
-    note("The baseline holds no request's text. Rewording a case, or changing what it expects, removes it and adds a new one."),
+    note("The baseline does not keep a case's request, kind or origin, so those cannot be searched or filtered. Rewording a case, or changing what it expects, removes it and adds a new one."),
   ];
 }
 
@@ -62,8 +63,9 @@ function casesView() {
     : caseList("case-list", mostUrgentFirst(matching(group()), router()), router(), CASES_SHOWN, whyNoCase(group(), router()));
   const groups = [...GROUPS].map(([value, { words }]) => [value, words]);
   return section("cases", "What happened to each request?",
+    !gate.passed && !doCasesBlock && html("p", { id: "not-the-cases" }, "The gate did not fail on any one case. ", link({}, {}, "See why it failed")),
     groups.length > 1 && pillControl("Cases to show", "show", groups, CASE_KEYS, (show) => matching(show).length),
-    controls(searchControl("Words of a request"), routerControl(deciders.length), choices.map((choice) => selectControl(...choice))),
+    controls(searchControl(`Words, a "phrase" or a ${SKILL}'s name`), routerControl(deciders.length), choices.map((choice) => selectControl(...choice))),
     html("div", { class: "inline status" }, statusLine(CASE_KEYS, status), live(CASE_KEYS, linkedFilters, html("div", { class: "inline" }))),
     live(CASE_KEYS, list));
 }

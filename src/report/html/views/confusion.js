@@ -27,12 +27,12 @@ function confusionLists() {
     rankedRow({ view: "cases", router: routerKey(router), expected, wrong: fired },
       [named(expected), html("span", { class: "muted" }, " → "), named(fired)], track(["taken", 0, count / Math.max(LEAST_SCALE, pairs[0].count)]), plural(count, "case"));
   return columns(
-    html("div", {}, html("h3", {}, "Skills that miss their cases"),
+    html("div", {}, html("h3", {}, `${capitalised(SKILL)}s that miss their cases`),
       pagedList("missing", missing, CONFUSIONS_SHOWN, missingRow(missing, router), "Every skill fires on all its cases.")),
     html("div", {}, html("h3", {}, "Expected, and what fired wrongly"),
       pagedList("pairs", pairs, CONFUSIONS_SHOWN, pairRow, "No skill fired wrongly.")));
 }
 
 const confusionSection = () =>
-  section("confusion", "Which skills lose requests, and to whom?", controls(routerControl()), live(["router"], confusionLists));
+  section("confusion", `Which ${SKILL}s lose requests, and to which others?`, controls(routerControl()), live(["router"], confusionLists));
 

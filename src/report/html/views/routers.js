@@ -10,10 +10,11 @@ function accuracyTable() {
     drawing?.classList.add(series(index));
     return [
       routerName(index), html("strong", {}, rates.accuracy), drawing, rates["95% CI"], rates.echo, rates.paraphrase, percent(metrics.null.accuracy),
+      rates["nDCG@5"],
       casesLink({ router: routerKey(index), outcome: "failing" }, number(metrics.cases - metrics.passed)),
     ];
   };
-  return table("Accuracy", { titles: ["router", "accuracy", "", "95% CI", "echo", "paraphrase", "null", "failing"], rows: routers.map(row) });
+  return table("Accuracy", { titles: ["router", "accuracy", "", "95% CI", "echo", "paraphrase", "null", "nDCG@5", "failing"], rows: routers.map(row) });
 }
 
 function originTable() {
@@ -31,18 +32,21 @@ const accuracySection = () =>
     accuracyTable(), originTable(),
     note(present([
       check && `Replayed on ${check.routedOn}.`,
-      "An echo case holds its skill's trigger or name, and a null case expects no skill.", summary.proxyNote, summary.alwaysOnNote,
+      "An echo case repeats its skill's trigger or name, a paraphrase asks in other words, and a null case expects no skill.",
+      "nDCG@5 is 1 when the expected skill always ranks first, and less the lower it ranks.",
+      routers.some(({ name }) => hasHook(name)) && `${capitalised(everydayRate())}.`, summary.proxyNote, summary.alwaysOnNote,
     ]).join(" ")));
 
 function outcomesSection() {
   const counts = ([name, ...cells], index) => [swatch(index), ...cells.map((cell, column) =>
     (column < OUTCOMES.length && cell !== "0" ? casesLink({ router: routerKey(index), outcome: OUTCOMES[column] }, cell) : cell))];
-  const ranks = ({ rates, latency }, index) => [swatch(index), rates["hit@1"], rates["hit@3"], rates["hit@5"], rates.MRR, ...latency];
+  const ranks = ({ rates, metrics, latency }, index) =>
+    [swatch(index), rates["hit@1"], percent(metrics.hit_at_3), rates["hit@5"], rates.MRR, rates["nDCG@5"], ...latency];
   return section("outcomes", "How do they go wrong?",
     table("Outcomes", { titles: comparison.outcomes.titles, rows: comparison.outcomes.rows.map(counts) }),
     html("h3", {}, "Ranks and times"),
-    table("Ranks and latency", { titles: ["router", "hit@1", "hit@3", "hit@5", "MRR", "p50", "p99"], rows: routers.map(ranks) }),
-    note(`Ranks cover the ${plural(routers[0].metrics.ranked_cases, "case")} with one expected skill. Times are per request.`));
+    table("Ranks and latency", { titles: ["router", "hit@1", "hit@3", "hit@5", "MRR", "nDCG@5", "p50", "p99"], rows: routers.map(ranks) }),
+    note(`Ranks cover the ${plural(routers[0].metrics.ranked_cases, "case")} with one expected skill: hit@3 is how often it is among the first three, and MRR the mean of 1 over its rank. p50 and p99 are the median and the 99th percentile of the time per request.`));
 }
 
 const comparisonSection = () =>

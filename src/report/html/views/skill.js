@@ -13,7 +13,7 @@ function remainder(whole, start) {
   return whole.slice(whole.startsWith(start) ? start.length : last.index + last[0].length);
 }
 
-// The listing's text, with the end that it leaves out struck through: a budget cut it, or the agent sends no `when_to_use`.
+// The manifest's text, with the end that it leaves out struck through: a budget cut it, or the agent sends no `when_to_use`.
 function shownText(skill, { reach, shown = skill.description }) {
   if (!DESCRIBED.includes(reach)) return null;
   const kept = reach === "cut" ? shown.replace(/(…|\.\.\.)$/, "") : shown;
@@ -34,7 +34,7 @@ function sightSection(skill) {
   const triggers = skill.triggers ?? [];
   return section("sight", "What does the agent see of it?",
     [...alike.values()].map(listing),
-    isUnseen && skill.description && [html("h3", {}, "Its description, which no listing shows"), html("blockquote", { class: "muted", dir: "auto" }, skill.description)],
+    isUnseen && skill.description && [html("h3", {}, "Its description, which no manifest shows"), html("blockquote", { class: "muted", dir: "auto" }, skill.description)],
     triggers.length > 0 && [
       html("h3", {}, skill.resolver_tokens === undefined ? "Its triggers, which no model is shown" : "Its triggers, in the resolver"),
       html("p", { class: "phrases" }, triggers.map((phrase) => html("bdi", {}, phrase))),
@@ -47,7 +47,7 @@ function skillCostSection(skill) {
   const listed = (listing) => [`every turn, on ${listing.agent}${condition(listing)}`, number(listing.tokens)];
   const rows = skill.listings.map(listed);
   if (skill.resolver_tokens !== undefined) rows.push(["when the resolver is read", number(skill.resolver_tokens)]);
-  if (skill.body_tokens !== undefined) rows.push(["once it is chosen: the whole file", number(skill.body_tokens)]);
+  if (skill.body_tokens !== undefined && skill.kind !== "tool") rows.push(["once it is chosen: the whole file", number(skill.body_tokens)]);
   return section("skill-cost", "What does it cost, in tokens?",
     rows.map(([when, tokens]) => html("p", { class: "pair" }, html("span", {}, when), html("strong", {}, tokens))));
 }
@@ -65,13 +65,13 @@ function losesTo(name, router) {
     ({ label: named(rival), count, filters: { ...shared, wrong: rival }, colour: "taken" }));
   const silent = casesMatching({ skill: name, silent: "1" }, router).length;
   if (silent > 0) rows.push({ label: html("span", { class: "muted" }, "nothing fired"), count: silent, filters: { ...shared, silent: "1" }, colour: "lost" });
-  return rivalList("loses-to", rows.sort((a, b) => b.count - a.count), own.length > 0 ? "Nobody." : "It has no cases to lose.");
+  return rivalList("loses-to", rows.sort((a, b) => b.count - a.count), own.length > 0 ? "No other skill fires on them." : "It has no cases to lose.");
 }
 
 function takesFrom(name, router) {
   const rows = tally(casesMatching({ wrong: name }, router).map((item) => item.expectation)).map(([expected, count]) =>
     ({ label: named(expected), count, filters: { expected, wrong: name, router: routerKey(router) }, colour: "taken" }));
-  return rivalList("takes-from", rows, "Nobody.");
+  return rivalList("takes-from", rows, "Nowhere.");
 }
 
 function skillScore(name, router) {
@@ -98,7 +98,7 @@ function skillView() {
     SKILL_CASES_SHOWN, prose(`None yet. Add one with \`routeval add "REQUEST" --expect ${name}\`.`));
   return [
     section("skill", named(name),
-      skill && html("p", { class: "inline" }, path(skill.file), tag(`tier ${skill.tier}`), tag(summary.library.always_on.includes(name) && "always on")),
+      skill && html("p", { class: "inline" }, path(skill.file), tag(KIND_WORDS[skill.kind]), tag(`tier ${skill.tier}`), tag(summary.library.always_on.includes(name) && "always on")),
       answers.map((agent) => agentScore(name, agent)),
       routers.length > 0 && html("div", { class: "titled" },
         live(["router"], () => skillScore(name, chosenRouter()), html("p", { id: "skill-score" })), controls(routerControl())),
@@ -107,7 +107,7 @@ function skillView() {
     skill && html("div", { class: "columns wide-first" }, sightSection(skill), skillCostSection(skill)),
     alike.length > 0 && section("look-alikes", "Which skills read like it?", alike.map(lookAlikeRow)),
     routers.length > 0 && [
-      columns(section("losses", "Whom does it lose to?", underRouter(losesTo)), section("takings", "Whom does it take from?", underRouter(takesFrom))),
+      columns(section("losses", "What goes wrong on its cases?", underRouter(losesTo)), section("takings", "Where does it fire wrongly?", underRouter(takesFrom))),
       section("own-cases", "What happened to its cases?", underRouter(ownCases)),
     ],
   ];

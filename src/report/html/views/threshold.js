@@ -5,9 +5,10 @@ const movable = [...new Set([gated, ...routers.keys()])].filter((index) => route
 function chosenPoint() {
   const index = deciders.indexOf(chosen("curve", movable.map((router) => deciders[router])));
   const { points, current } = routers[index].curve;
-  const found = points.findIndex((point) => String(point.threshold) === place.threshold);
-  const at = found < 0 ? current : found;
-  return { index, points, at, point: points[at], isCurrent: at === current };
+  const wanted = place.threshold ? Number(place.threshold) : points[current].threshold;
+  const gap = (at) => Math.abs(points[at].threshold - wanted);
+  const at = [...points.keys()].reduce((nearest, other) => (gap(other) < gap(nearest) ? other : nearest), current);
+  return { index, points, at, point: points[at], isCurrent: at === current, isAsAsked: gap(at) === 0 };
 }
 
 function drawCurves(container) {
@@ -49,7 +50,7 @@ function thresholdReadout() {
   const shares = [
     ["accuracy", "Accuracy", point.passed, metrics.cases, "cases pass"],
     ["positives", "Skill found", point.positives_passed, metrics.echo.cases + metrics.paraphrase.cases, "that expect a skill pass"],
-    ["nulls", "Null rejected", point.nulls_passed, metrics.null.cases, "null cases fire nothing"],
+    ["nulls", "Rightly silent", point.nulls_passed, metrics.null.cases, "null cases fire nothing"],
     ["answered", "Answered", point.answered, metrics.cases, "cases fire a skill"],
     ["right", "Answered rightly", point.right, point.answered, "answered cases pass"],
   ];
@@ -63,12 +64,19 @@ function thresholdReadout() {
   ];
 }
 
+function substitution() {
+  const { point, isAsAsked } = chosenPoint();
+  const which = Number.isFinite(Number(place.threshold)) ? "the nearest one" : "today's setting";
+  return !isAsAsked && `The address asks for ${place.threshold}, which is not a position of the slider. This is ${which}, ${point.threshold}.`;
+}
+
 function thresholdSection() {
   if (movable.length === 0) return null;
   const keys = ["curve", "threshold"];
   const options = movable.map((index) => [deciders[index], deciders[index]]);
   return section("abstention", "Would another threshold do better?",
     controls(selectControl("Router", "curve", options, { threshold: null }), thresholdSlider()),
+    live(keys, substitution, html("p", { id: "substitution", role: "status" })),
     columns(
       html("div", {}, chart("curve-chart", keys, drawCurves), html("p", { class: "inline legend" }, routers.map((_, index) => swatch(index)))),
       live(keys, thresholdReadout, html("div", { id: "readout" }))),

@@ -43,6 +43,16 @@ const leads = gate.evidence
     { reason: "errors in the files", ...follow({ kind: "diagnostics" }) },
   ].filter(({ count }) => count > 0 && !gate.passed);
 
+// Only the paired test can call a router the best. The highest accuracy may be chance, or come from echo cases.
+function standing() {
+  const isIdle = (name) => name === "trigger" && summary.library.skills_with_triggers === 0;
+  const ranked = routers.filter(({ name, metrics }) => metrics.accuracy !== null && !isIdle(name)).sort((a, b) => b.metrics.accuracy - a.metrics.accuracy);
+  const figures = ranked.map(({ name, metrics }) => `${name} ${percent(metrics.accuracy)}`).join(", ");
+  return ranked.length > 1 && html("p", { id: "standing" },
+    comparison.best ? ["The best router is ", html("strong", {}, comparison.best)] : "No router is clearly the best", `. Accuracy: ${figures}. `,
+    link({ view: "routers", section: "comparison" }, {}, "Compare them"));
+}
+
 function verdictCard(followed) {
   const reasons = gate.reasons.map((reason, index) => {
     const target = gate.evidence ? followed[index].target : followed.length === 1 && followed[0].target;
@@ -50,11 +60,12 @@ function verdictCard(followed) {
   });
   const subject = routers.length === 0 ? "the skills alone" : `${gate.router} (${gate.chosen_because})`;
   return html("section", { id: "verdict", class: "card", "aria-labelledby": "verdict-title" },
-    html("h2", { id: "verdict-title", class: `badge ${gate.passed ? "pass" : "error"}`, tabindex: -1 }, gate.passed ? "PASS" : "FAIL"),
+    html("h2", { id: "verdict-title", class: `badge ${summary.verdict.style}`, tabindex: -1 }, summary.verdict.word),
     html("div", {},
       reasons.length > 0 && html("ul", { class: "reasons" }, reasons),
       html("p", { class: gate.passed ? "lead" : "" }, summary.census),
-      html("p", { class: "note" }, `Gate on ${subject}: ${gate.rules.join("; ")}.`)));
+      standing(),
+      note(summary.nothingGated ?? `The gate judges ${subject}: ${gate.rules.join("; ")}.`)));
 }
 
 const tile = (id, target, ...parts) => link(target, { id, class: "card tile" }, figureParts(...parts));
@@ -62,35 +73,39 @@ const tile = (id, target, ...parts) => link(target, { id, class: "card tile" }, 
 function agentTile({ router, accuracy, passed, fresh, stale }, index) {
   const target = deciders.includes(router) ? { view: "cases", router } : { view: "skills" };
   return tile(`tile-agent-${index}`, target, `Accuracy of ${router}`, percent(accuracy),
-    `${outOf(passed, fresh)} of its own answers`, stale > 0 && `${number(stale)} more are stale`);
+    `${outOf(passed, fresh)} of its own answers`, stale > 0 && `not known while ${plural(stale, "answer")} ${stale === 1 ? "is" : "are"} stale`,
+    hasHook(router) && everydayRate());
 }
 
 function routerTile({ name, isProxy, metrics }) {
   return tile("tile-accuracy", { view: "routers" }, [`Accuracy of ${name}`, tag(isProxy && "proxy")], percent(metrics.accuracy),
     `${outOf(metrics.passed, metrics.cases)} cases`,
-    metrics.paraphrase.cases > 0 && `${percent(metrics.paraphrase.accuracy)} of ${plural(metrics.paraphrase.cases, "paraphrase")}`);
+    metrics.paraphrase.cases > 0 && `${percent(metrics.paraphrase.accuracy)} of ${plural(metrics.paraphrase.cases, "paraphrase")}`,
+    hasHook(name) && everydayRate());
 }
 
-const PAID_FOR = new Map([["tiered", "manifest and tier B"], ["manifest-uncapped", "manifest, no budget"]]);
+const PAID_FOR = new Map([["in-full", "tools, listed in full"], ["tiered", "manifest and tier B"], ["manifest-uncapped", "manifest, no budget"]]);
 
 function tokensTile() {
-  const label = "Tokens paid per turn";
+  const [label, uncut] = ["Tokens paid per turn", cost.record.tokens_per_turn];
+  const limited = (paid) => failsOnTokens && !paid.includes(uncut) && `the limit applies to ${number(uncut)}, with nothing cut`;
   if (!check) {
     const before = baseline?.tokensBefore;
     const isComparable = before != null && cost.paid?.tokens === cost.record.tokens_per_turn;
     return cost.paid && tile("tile-tokens", { view: "cost" }, label, number(cost.paid.tokens),
       `${cost.record.runtime}'s ${PAID_FOR.get(cost.paid.name) ?? "manifest"}`,
       cost.paid.name === "manifest-uncapped" && "--runtime prices your own agent",
+      limited([cost.paid.tokens]),
       isComparable && `${before === cost.paid.tokens ? "unchanged" : signed(cost.paid.tokens - before)} since the baseline`);
   }
   const paid = check.agents.map((agent) => agent.tokens_per_turn);
   const [least, most] = [Math.min(...paid), Math.max(...paid)];
   const line = ({ name, tokens_per_turn: now }) => {
     const change = now - (changes?.tokensBefore[name] ?? now);
-    return `${paid.length > 1 ? `${number(now)} on ${name}` : `${name}'s listing`}${change === 0 ? "" : ` (${signed(change)})`}`;
+    return `${paid.length > 1 ? `${number(now)} on ${name}` : `${name}'s manifest`}${change === 0 ? "" : ` (${signed(change)})`}`;
   };
   return paid.length > 0 &&
-    tile("tile-tokens", { view: "cost" }, label, `${least < most ? `${number(least)} to ` : ""}${number(most)}`, check.agents.map(line));
+    tile("tile-tokens", { view: "cost" }, label, `${least < most ? `${number(least)} to ` : ""}${number(most)}`, check.agents.map(line), limited(paid));
 }
 
 function findingsTile() {
@@ -103,12 +118,12 @@ function findingsTile() {
 function skillsTile() {
   const target = { view: "skills" };
   if (routers.length === 0) {
-    return tile("tile-skills", target, "Skills", number(summary.library.skills), `${plural(check.lookAlikes.length, "pair")} hard to tell apart`);
+    return tile("tile-skills", target, `${capitalised(SKILL)}s`, number(summary.library.skills), `${plural(check.lookAlikes.length, "pair")} hard to tell apart`);
   }
-  const { per_skill: rows, thieves } = routers[gated].metrics;
+  const { per_skill: rows } = routers[gated].metrics;
   const tested = rows.filter((row) => row.cases > 0).length;
-  return tile("tile-skills", target, "Skills that miss a case", outOf(missingSkills(gated).length, tested),
-    `under ${gate.router}`, `${plural(thieves.length, "skill")} fired wrongly`);
+  return tile("tile-skills", target, `${capitalised(SKILL)}s that miss a case`, outOf(missingSkills(gated).length, tested),
+    `under ${gate.router}`, `${plural(rows.filter((row) => row.stolen > 0).length, SKILL)} fired wrongly`);
 }
 
 function causesSection(followed) {
@@ -130,7 +145,7 @@ function warningsSection() {
 
 function truncationSection() {
   const lost = casesMatching({ show: "lost" }, gated);
-  return section("truncation", "What does the agent's budget lose?", html("p", {}, lost.length === 0
+  return section("truncation", "Which cases fail because the agent's budget cuts text?", html("p", {}, lost.length === 0
     ? `No case, under ${gate.router}.`
     : casesLink({ show: "lost" }, `${plural(lost.length, "case")} that ${gate.router} would pass on the whole text`)));
 }
@@ -146,7 +161,8 @@ function verdictView() {
     changesSection(),
     summary.asSeen && truncationSection(),
     answers.map(answersSection),
-    check && listingsSection(),
+    hooks.map(hookEffectSection),
+    check && manifestsSection(),
     warningsSection(),
     routers.length > 0 && accuracySection(),
     html("div", { class: "next" }, !causes && (gate.advice ?? []).map(note), (cases.length === 0 || !gate.passed) && note(check?.next)),

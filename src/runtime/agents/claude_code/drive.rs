@@ -1,23 +1,29 @@
-//! Runs Claude Code for one turn, with the Skill tool alone and a hook that refuses it.
+//! Runs Claude Code for one turn, with its usual tools and a hook that refuses them.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{CHARS_KEY, DESCRIPTION_KEY, OVERRIDES_KEY, SHARE_KEY};
+use super::{CHARS_KEY, DESCRIPTION_KEY, OVERRIDES_KEY, SHARE_KEY, subagents};
 use crate::Error;
 use crate::runtime::Runtime;
 use crate::runtime::drive::{self, Copied, Driver};
 use crate::runtime::host::set;
 use crate::runtime::reading::LoadResult;
-use crate::runtime::transcript::format::items;
-use crate::service::agent::{Choice, Launch, Line, Listener, Next, PROJECT, Turn};
+use crate::runtime::transcript::format::{items, string};
+use crate::runtime::transcript::shell;
+use crate::service::agent::{Launch, Line, Listener, Load, Next, Occasion, PROJECT, REFUSAL, Start, Turn};
 use crate::service::client::Tokens;
 
 /// `--setting-sources project` keeps the login, and leaves out the user's skills, plugins, hooks and settings.
-const ARGUMENTS: &str = "-p --output-format stream-json --verbose --max-turns 1 --tools Skill \
-    --setting-sources project --strict-mcp-config --no-session-persistence --settings ../settings.json";
+/// Grep and Glob are there only when named.
+const ARGUMENTS: &str = "-p --output-format stream-json --verbose --include-hook-events --allowedTools Grep,Glob \
+    --permission-mode dontAsk --setting-sources project --strict-mcp-config --no-session-persistence \
+    --settings ../settings.json";
+
+/// Holds Claude Code after each reply's calls until it is told to go on or to stop. Were it killed, it would not tell the cost.
+const WAIT: &str = r#"while [ -e "$ROUTEVAL_TURN/open" ]; do rm "$ROUTEVAL_TURN/go" 2>/dev/null && exit; sleep 0.02; done; echo '{"continue":false}'"#;
 
 /// Taken from the user's settings, never from the project's: some name a program or a host.
 const ACCOUNT_KEYS: [&str; 11] = [
@@ -69,28 +75,14 @@ impl Driver for Program {
         model: Option<&str>,
     ) -> Result<Launch, Error> {
         let mut arguments = drive::arguments(ARGUMENTS, model);
-        let (mut files, mut plugins) = (BTreeMap::new(), Vec::new());
-        // The order of the plugins decides whose descriptions a tight budget keeps.
-        skills.sort_by_key(|copy| copy.entry.skill.root);
-        for copy in skills.iter_mut() {
-            let skill = copy.entry.skill;
-            let mut top = format!("{PROJECT}/.claude");
-            if let Some(plugin) = skill.plugin.as_deref() {
-                plugins.extend((!plugins.contains(&plugin)).then_some(plugin));
-                top = format!("plugins/{}", plugins.iter().take_while(|earlier| **earlier != plugin).count());
-                files.insert(
-                    format!("{top}/.claude-plugin/plugin.json"),
-                    json!({"name": plugin}).to_string().into_bytes(),
-                );
-            }
-            let (folder, below) = match skill.is_command {
-                true => ("commands", Copied::path(skill.bare_name().split(':')) + ".md"),
-                false => ("skills", Copied::path([skill.bare_name(), "SKILL.md"])),
-            };
-            copy.place(&format!("{top}/{folder}"), &below, &mut files);
-        }
-        arguments.extend(
-            (0..plugins.len()).flat_map(|place| ["--plugin-dir".to_owned(), format!("../plugins/{place}")]),
+        let mut files = BTreeMap::new();
+        drive::place_with_plugins(skills, &mut files, &mut arguments, |_| format!("{PROJECT}/.claude"));
+        let subagents = skills.iter().filter(|copy| copy.entry.skill.is_subagent());
+        files.extend(subagents.map(|copy| (copy.file.clone(), subagents::copy(&copy.entry).into_bytes())));
+        let refusal = json!({"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": REFUSAL});
+        files.insert(
+            "refuse.json".to_owned(),
+            json!({"hookSpecificOutput": refusal}).to_string().into_bytes(),
         );
         let (settings, circumstances) = settings(runtime, skills)?;
         let names: Arc<[_]> = skills.iter().map(Names::of).collect();
@@ -112,28 +104,53 @@ impl Driver for Program {
             private_files: [("settings.json".to_owned(), settings.to_string().into_bytes())].into(),
             links: Vec::new(),
             circumstances: circumstances.to_string(),
-            listener: Box::new(move || Box::new(Stream { skills: Arc::clone(&names), loaded: Vec::new() })),
+            start: Box::new(move |occasion| start(occasion, Arc::clone(&names))),
         })
     }
 
     fn take_tools_away(&self, launch: &mut Launch) {
-        if let Some(flag) = launch.arguments.iter().position(|argument| argument == "--tools") {
-            launch.arguments[flag + 1].clear();
-        }
-        let more = ["--disable-slash-commands", "--system-prompt", drive::WRITER_ROLE];
+        let more = ["--tools", "", "--disable-slash-commands", "--system-prompt", drive::WRITER_ROLE];
         launch.arguments.extend(more.map(str::to_owned));
     }
+}
+
+fn start(occasion: &Occasion<'_>, skills: Arc<[Names]>) -> Start {
+    let (question, mut files) = (occasion.question, Vec::new());
+    let mut arguments = vec!["--max-turns".to_owned(), occasion.max_replies.to_string()];
+    if !question.before.is_empty() {
+        let records = question.before.iter().enumerate().map(|(place, turn)| {
+            json!({
+                "type": turn.role,
+                "message": {"role": turn.role, "content": [{"type": "text", "text": turn.text}]},
+                "uuid": drive::uuid(place + 1),
+                "parentUuid": (place > 0).then(|| drive::uuid(place)),
+                "sessionId": drive::uuid(occasion.number),
+                "timestamp": drive::EARLIER,
+            })
+        });
+        let path = occasion.folder.join("before.jsonl");
+        arguments.extend(["--resume".to_owned(), path.to_string_lossy().into_owned()]);
+        files.push((path, drive::json_lines(records)));
+    }
+    let stream = Stream { skills, loaded: Vec::new(), reply: None, has_offer: question.offer.is_some() };
+    Start { arguments, files, listener: Box::new(stream) }
 }
 
 /// The settings of the run, and the part of them that decides its answers.
 fn settings(runtime: &Runtime, skills: &[Copied<'_>]) -> Result<(Value, Value), Error> {
     let user =
         drive::user_settings(drive::user_folder("CLAUDE_CONFIG_DIR", ".claude").as_deref(), "settings.json")?;
+    let hook = |command: &str| json!([{"hooks": [{"type": "command", "command": command}]}]);
     let mut settings = json!({
-        "hooks": {"PreToolUse": [{"matcher": "*", "hooks": [{"type": "command", "command": "exit 2"}]}]},
+        "hooks": {
+            "UserPromptSubmit": hook(r#"cat "$ROUTEVAL_TURN/offer.json""#),
+            "PreToolUse": hook("cat ../refuse.json"),
+            "PostToolBatch": hook(WAIT),
+        },
         "disableSkillShellExecution": true,
-        // Or `@PATH` in an intent would send that file to the model.
-        "permissions": {"deny": ["Read(//**)"]},
+        // `ask` refuses every tool should the hook fail. Without `deny`, `@PATH` in an intent would send that file,
+        // and Edit, which checks its input before any hook, would tell what a file holds.
+        "permissions": {"ask": ["*"], "deny": ["Read(//**)"]},
     });
     drive::carry(&user, &ACCOUNT_KEYS, &mut settings);
     if let Some(variables) = settings.get_mut("env").and_then(Value::as_object_mut) {
@@ -152,12 +169,13 @@ fn settings(runtime: &Runtime, skills: &[Copied<'_>]) -> Result<(Value, Value), 
     Ok((settings, circumstances))
 }
 
-/// What the Skill tool takes for one skill.
+/// What the Skill tool takes for one skill, or the Agent tool for one subagent.
 struct Names {
+    is_subagent: bool,
     listed: String,
     /// Its alias, and both without the plugin's prefix.
     others: Vec<String>,
-    choice: Choice,
+    load: Option<Load>,
 }
 
 impl Names {
@@ -169,9 +187,10 @@ impl Names {
         // The tool refuses a skill that is kept from the model.
         let is_refused = matches!(entry.load_result, LoadResult::Unlisted(_));
         Self {
+            is_subagent: entry.skill.is_subagent(),
             listed: entry.name.to_string(),
             others: entry.alias.as_deref().into_iter().chain(bare).map(str::to_owned).collect(),
-            choice: if is_refused { Choice::OtherSkill } else { Choice::Skill(copy.file.clone()) },
+            load: (!is_refused).then(|| Load::Skill(copy.file.clone())),
         }
     }
 }
@@ -180,26 +199,50 @@ struct Stream {
     skills: Arc<[Names]>,
     /// With those that ship with the agent, whose names beat any alias.
     loaded: Vec<Value>,
+    /// The id of the latest reply, whose blocks come one by one.
+    reply: Option<Value>,
+    has_offer: bool,
 }
 
 impl Stream {
-    fn choice(&self, call: &Value) -> Choice {
-        let Some(name) = call["input"]["skill"].as_str().filter(|_| call["name"] == "Skill") else {
-            return Choice::OtherTool;
-        };
+    fn message(&mut self, message: &Value, turn: &mut Turn<'_>) {
+        if self.reply.replace(message["id"].clone()).as_ref() != Some(&message["id"]) {
+            turn.end_reply();
+            turn.request(Tokens::of_anthropic(&message["usage"]), None);
+        }
+        turn.words += &drive::words(message);
+        for call in items(&message["content"]).filter(|block| block["type"] == "tool_use") {
+            let given = |key: &str| string(&call["input"][key]);
+            match string(&call["name"]) {
+                "Skill" => turn.call(self.load(given("skill"))),
+                "Agent" | "Task" => turn.call(self.delegation(given("subagent_type"))),
+                "Read" => turn.read(&shell::skill_files(given("file_path"), "")),
+                "Bash" | "PowerShell" => turn.read(&shell::touched(given("command"), "").read),
+                _ => turn.call(None),
+            }
+        }
+    }
+
+    /// `None` for a subagent that ships with the agent, which is one more tool to it.
+    fn delegation(&self, name: &str) -> Option<Load> {
+        self.skills.iter().find(|names| names.is_subagent && names.listed == name)?.load.clone()
+    }
+
+    /// `None` for a name that the Skill tool would refuse.
+    fn load(&self, name: &str) -> Option<Load> {
         let name = name.trim().trim_start_matches('/');
+        let all = || self.skills.iter().filter(|names| !names.is_subagent);
         let by_other_name = || {
-            let mut skills =
-                self.skills.iter().filter(|skill| skill.others.iter().any(|other| other == name));
+            let mut skills = all().filter(|skill| skill.others.iter().any(|other| other == name));
             skills.next().filter(|_| skills.next().is_none() && !self.loaded.contains(&name.into()))
         };
-        let skill = self.skills.iter().find(|skill| skill.listed == name).or_else(by_other_name);
-        skill.map_or(Choice::OtherSkill, |skill| skill.choice.clone())
+        let skill = all().find(|skill| skill.listed == name).or_else(by_other_name);
+        skill.map_or(self.loaded.contains(&name.into()).then_some(Load::Bundled), |skill| skill.load.clone())
     }
 }
 
 impl Listener for Stream {
-    fn hear(&mut self, line: &Line, turn: &mut Turn) -> Next {
+    fn hear(&mut self, line: &Line, turn: &mut Turn<'_>) -> Next {
         let Line::Output(line) = line else { return Next::Listen };
         let event: Value = serde_json::from_str(line).unwrap_or_default();
         match (event["type"].as_str(), event["subtype"].as_str()) {
@@ -208,17 +251,22 @@ impl Listener for Stream {
                 self.loaded = event["skills"].as_array().cloned().unwrap_or_default();
             }
             (Some("system"), Some("api_retry")) => {
-                turn.complaint = Some(complaint(&event["error_status"], &event["error"]));
+                turn.request(None, None);
+                turn.complaint = Some(drive::complaint(&event["error_status"], &event["error"]));
                 // The first retry may renew the login. The others would take minutes, and fail alike.
                 if event["error_status"] == 401 && event["attempt"].as_u64() > Some(1) {
                     return Next::Kill;
                 }
             }
-            (Some("assistant"), _) => {
-                turn.words += &drive::words(&event["message"]);
-                for call in items(&event["message"]["content"]).filter(|block| block["type"] == "tool_use") {
-                    turn.choose(self.choice(call));
-                }
+            (Some("assistant"), _) => self.message(&event["message"], turn),
+            (_, Some("hook_started")) if event["hook_event"] == "PostToolBatch" => {
+                return if turn.end_reply() { Next::Stop } else { Next::GoOn };
+            }
+            (_, Some("hook_response"))
+                if self.has_offer && event["hook_event"] == "UserPromptSubmit" && event["exit_code"] != 0 =>
+            {
+                turn.complaint = Some("the prompt hook did not work".to_owned());
+                return Next::Kill;
             }
             (Some("result"), _) => {
                 conclude(&event, turn);
@@ -230,24 +278,19 @@ impl Listener for Stream {
     }
 }
 
-fn complaint(status: &Value, words: &Value) -> String {
-    let words = words.as_str().unwrap_or("no reason given");
-    status.as_u64().map_or_else(|| words.to_owned(), |status| format!("{words} (status {status})"))
-}
-
-/// The exit code and `subtype` do not tell: a choice exits 1, and a failed request is a `success`.
-fn conclude(result: &Value, turn: &mut Turn) {
+/// The exit code and `subtype` do not tell: a turn that runs out exits 1, and a failed request is a `success`.
+fn conclude(result: &Value, turn: &mut Turn<'_>) {
     let reason = &result["terminal_reason"];
     turn.spent.tokens = Tokens::of_anthropic(&result["usage"]);
     turn.spent.cost_usd = result["total_cost_usd"].as_f64();
     if result["is_error"] != true && (reason.is_null() || reason == "completed") {
-        turn.choose(Choice::Nothing);
+        turn.finish();
         if let Some(words) = result["result"].as_str() {
             words.clone_into(&mut turn.words);
         }
-    } else {
+    } else if !turn.end_reply() {
         let words =
             [&result["result"], &result["errors"][0], reason].into_iter().find(|words| words.is_string());
-        turn.complaint = Some(complaint(&result["api_error_status"], words.unwrap_or(reason)));
+        turn.complaint = Some(drive::complaint(&result["api_error_status"], words.unwrap_or(reason)));
     }
 }

@@ -36,11 +36,11 @@ pub(super) fn read(skill: &Skill) -> Reading<'_> {
         _ if fields.get(MANUAL_KEY).and_then(Node::text).is_some_and(is_yes) => {
             LoadResult::Unlisted(MANUAL_ONLY.to_owned())
         }
-        _ if skill.plugin.is_none() && !skill.is_command && waits_for_a_file(&fields) => {
+        _ if skill.plugin.is_none() && skill.is_skill() && waits_for_a_file(&fields) => {
             LoadResult::Unlisted("its `paths` make it wait for a matching file".to_owned())
         }
         // A command is there to be typed, so it needs no description.
-        Some(fault) if skill.is_command && fault.is_omission(skill) => match needs_description {
+        Some(fault) if skill.is_command() && fault.is_omission(skill) => match needs_description {
             true => LoadResult::Unlisted("it is a plugin's command with no description".to_owned()),
             false => LoadResult::Listed,
         },
@@ -60,7 +60,7 @@ pub(super) fn read(skill: &Skill) -> Reading<'_> {
 
 /// A plugin's skill keeps only the letters, digits, `_` and `-` of its folder's name.
 fn listed_name(skill: &Skill) -> Cow<'_, str> {
-    let Some(plugin) = skill.plugin.as_deref().filter(|_| !skill.is_command) else {
+    let Some(plugin) = skill.plugin.as_deref().filter(|_| skill.is_skill()) else {
         return skill.name().into();
     };
     let units = skill.bare_name().encode_utf16().map(|unit| u8::try_from(unit).map_or('-', char::from));
@@ -69,7 +69,7 @@ fn listed_name(skill: &Skill) -> Cow<'_, str> {
 }
 
 /// The frontmatter and the body. The first `---` ends the frontmatter, wherever in a line it stands.
-fn split(text: &str) -> Option<(&str, &str)> {
+pub(super) fn split(text: &str) -> Option<(&str, &str)> {
     let (opening, rest) = text.split_once('\n')?;
     rest.split_once("---").filter(|_| opening.trim_end() == "---")
 }
@@ -81,7 +81,7 @@ fn early_end(skill: &Skill, block: &str) -> Option<Fault> {
     is_early.then(|| Fault::new(line, "`---` inside a line ends its frontmatter", fix))
 }
 
-fn fields(skill: &Skill, block: &str) -> Result<Arc<Node>, Fault> {
+pub(super) fn fields(skill: &Skill, block: &str) -> Result<Arc<Node>, Fault> {
     skill.parse_as(block, DIALECT).or_else(|error| {
         let repaired: String = block.lines().map(|line| repaired(line) + "\n").collect();
         skill.parse_as(&repaired, DIALECT).map_err(|_| Fault::invalid_yaml(&error, block))
@@ -114,7 +114,7 @@ fn needs_quotes(value: &str) -> bool {
 }
 
 /// A value as JavaScript prints it.
-fn as_string(node: &Node) -> String {
+pub(super) fn as_string(node: &Node) -> String {
     match (node.scalar(), &node.value) {
         (Some(Scalar::Text(text)), _) => text.to_owned(),
         (Some(Scalar::Bool(flag)), _) => flag.to_string(),
@@ -146,7 +146,7 @@ fn waits_for_a_file(fields: &Node) -> bool {
 /// The first line of `body` that holds anything, less a heading's marks.
 fn stand_in(skill: &Skill, body: &str) -> String {
     let Some(line) = body.lines().map(str::trim).find(|line| !line.is_empty()) else {
-        return if skill.is_command { "Custom command" } else { "Skill" }.to_owned();
+        return if skill.is_command() { "Custom command" } else { "Skill" }.to_owned();
     };
     let title = line.trim_start_matches('#');
     let line = if title.starts_with(char::is_whitespace) { title.trim_start() } else { line };
@@ -161,7 +161,7 @@ fn alias(skill: &Skill, name: String) -> Option<String> {
     let is_typable = name.chars().all(|c| c.is_alphanumeric() || "_-.:".contains(c));
     let alias = match skill.plugin.as_deref().map(|plugin| format!("{plugin}:")) {
         Some(prefix) if !name.starts_with(&prefix) => prefix + &name,
-        None if skill.is_command => return None,
+        None if skill.is_command() => return None,
         _ => name,
     };
     is_typable.then_some(alias)

@@ -43,8 +43,8 @@ pub(super) fn list<'a>(runtime: &Runtime, mut entries: Vec<Entry<'a>>, cap: Cap)
     entries.sort_by_cached_key(|entry| {
         let skill = entry.skill;
         let group = match skill.plugin {
-            None => (0, skill.is_command, !entry.label.starts_with("~/"), 0),
-            Some(_) => (1, !skill.is_command, false, skill.root),
+            None => (0, skill.is_command(), !entry.label.starts_with("~/"), 0),
+            Some(_) => (1, skill.is_skill(), false, skill.root),
         };
         (group, collation_key(&entry.name))
     });

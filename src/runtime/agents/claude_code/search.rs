@@ -23,6 +23,7 @@ const PLUGINS: PluginRules = PluginRules {
     marketplaces: &[MARKETPLACE],
     manifests: &[".claude-plugin/plugin.json"],
     is_strict: true,
+    loads_subagents: true,
     reach: Some(REACH),
     ..PluginRules::ANY
 };
@@ -36,6 +37,10 @@ impl Search for Rules {
 
     fn command_folders(&self) -> &'static [&'static str] {
         &["~/.claude/commands", ".claude/commands"]
+    }
+
+    fn subagent_folders(&self) -> &'static [&'static str] {
+        &[".claude/agents", "~/.claude/agents"]
     }
 
     fn plugin_rules(&self) -> Option<PluginRules> {

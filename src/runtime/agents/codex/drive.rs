@@ -1,30 +1,31 @@
-//! Runs Codex in a scratch home, with a hook that refuses every tool, until its model's first reply is in.
+//! Runs Codex in a scratch home, with a hook that refuses every tool.
+
+mod stream;
 
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use super::listing::SYSTEM_SKILLS;
 use super::{DESCRIPTIONS_KEY, TOKENS_KEY, WINDOW_KEY};
 use crate::runtime::Runtime;
-use crate::runtime::drive::{self, Copied, Driver, Files};
+use crate::runtime::drive::{self, Copied, Driver};
 use crate::runtime::host::set;
-use crate::runtime::transcript::format::string;
-use crate::runtime::transcript::shell;
-use crate::service::agent::{Choice, Launch, Line, Listener, Next, PROJECT, Turn};
-use crate::service::client::Tokens;
+use crate::service::agent::{Launch, Occasion, PROJECT, REFUSAL, Start};
+use crate::service::cache::hex;
 use crate::service::with_home;
+use crate::text::Role;
 use crate::{Error, yaml};
+use stream::{LOG_FILTER, Stream};
 
 const HOME: &str = "home";
 const CODEX_HOME: &str = "home/.codex";
 
-const ARGUMENTS: &str = "exec --json --ephemeral --skip-git-repo-check -s read-only";
+const ARGUMENTS: &str = "exec --json --ephemeral --skip-git-repo-check";
 
-/// Codex runs a hook only if it is told the hash of that definition, and else skips it silently. Hence the sandbox too.
-const OVERRIDES: [&str; 8] = [
-    r#"hooks.PreToolUse=[{matcher="*",hooks=[{type="command",command="cat >&2; exit 2"}]}]"#,
-    r#"hooks.state={"/<session-flags>/config.toml:pre_tool_use:0:0"={trusted_hash="sha256:566a2ced849d946c2058d2bd390084434349317269f52c4924e20a590263a1d8"}}"#,
+const OVERRIDES: [&str; 7] = [
+    "project_doc_max_bytes=0",
     r#"approval_policy="never""#,
     "analytics.enabled=false",
     // No hook sees a search, and an account brings its own connectors and plugins.
@@ -42,12 +43,6 @@ const WRITING_OVERRIDES: [&str; 5] = [
     "features.multi_agent=false",
     "features.view_image=false",
 ];
-
-/// The output tells the model and the tokens only when a turn ends by itself. This log tells them after each reply.
-const LOG: &str = "codex_otel.trace_safe";
-const LOG_FILTER: &str = "error,codex_otel.trace_safe=info";
-
-const REFUSED: &str = " blocked by PreToolUse hook: ";
 
 /// Taken from the user's settings, never from the project's: some name a program or a host.
 const ACCOUNT_KEYS: [&str; 14] = [
@@ -105,16 +100,18 @@ impl Driver for Program {
         settings["model_providers"] = address;
 
         let mut arguments = drive::arguments(ARGUMENTS, model);
-        arguments.extend(
-            OVERRIDES.into_iter().flat_map(|setting| ["-c", setting]).chain(["-"]).map(str::to_owned),
-        );
-        let link = |name| Some((format!("{CODEX_HOME}/{name}"), home.as_ref()?.join(name)));
-        let links: Vec<_> = ["auth.json", ".env"].into_iter().filter_map(link).collect();
+        arguments.extend(overrides(OVERRIDES));
+        let mut links = drive::links(CODEX_HOME, home.as_deref(), &["auth.json", ".env"]);
         let copies = links.iter().filter_map(|(path, original)| {
             Some((path.clone(), without_refresh_token(std::fs::read(original).ok()?)))
         });
-        let skills =
-            Files { files: skills.iter().map(|copy| copy.file.clone()).collect(), bundled: Some(".system") };
+        let private_files =
+            copies.chain([(format!("{CODEX_HOME}/config.toml"), config.into_bytes())]).collect();
+        // Left out are the user's skills and settings, and what a hook's shell would run at its start.
+        links.extend(drive::rest_of_home(
+            HOME,
+            &[".codex", ".agents", ".profile", ".bash", ".zsh", ".zprofile", ".zlog"],
+        ));
         Ok(Launch {
             program: "codex",
             install_remedy: "Install Codex: npm install -g @openai/codex",
@@ -128,21 +125,15 @@ impl Driver for Program {
             ],
             folders: vec![("HOME", HOME), ("USERPROFILE", HOME), ("CODEX_HOME", CODEX_HOME)],
             files,
-            private_files: copies
-                .chain([(format!("{CODEX_HOME}/config.toml"), config.into_bytes())])
-                .collect(),
+            private_files,
             links,
             circumstances: json!([settings, drive::variables(&["OPENAI_BASE_URL"])]).to_string(),
-            listener: Box::new(move || {
-                Box::new(Stream { skills: skills.clone(), is_logged: false, calls: 0, results: 0 })
-            }),
+            start: Box::new(start),
         })
     }
 
     fn take_tools_away(&self, launch: &mut Launch) {
-        let last = launch.arguments.len() - 1;
-        let overrides = WRITING_OVERRIDES.into_iter().flat_map(|setting| ["-c", setting]);
-        launch.arguments.splice(last..last, overrides.map(str::to_owned));
+        launch.arguments.extend(overrides(WRITING_OVERRIDES));
     }
 
     /// `$NAME` anywhere, if a skill has that name. A price or a shell variable is no order.
@@ -154,6 +145,71 @@ impl Driver for Program {
         let mut words = intent.split('$').skip(1).filter_map(|rest| rest.split(|c| !is_in_name(c)).next());
         words.any(|word| is_skill(word) || is_skill(word.trim_end_matches(':')))
     }
+}
+
+fn overrides(settings: impl IntoIterator<Item = impl Into<String>>) -> impl Iterator<Item = String> {
+    settings.into_iter().flat_map(|setting| ["-c".to_owned(), setting.into()])
+}
+
+fn start(occasion: &Occasion<'_>) -> Start {
+    let mut arguments: Vec<_> = overrides(hooks(occasion).into_iter().chain(sandbox(occasion))).collect();
+    let mut files = Vec::new();
+    if !occasion.question.before.is_empty() {
+        let (id, time) = (drive::uuid(occasion.number), drive::EARLIER);
+        let project = occasion.top.join(PROJECT);
+        let head = json!({"id": id, "timestamp": time, "cwd": project.to_string_lossy(), "originator": "routeval", "cli_version": "0"});
+        let messages = occasion.question.before.iter().map(|turn| {
+            let kind = if turn.role == Role::User { "input_text" } else { "output_text" };
+            let content = json!([{"type": kind, "text": turn.text}]);
+            ("response_item", json!({"type": "message", "role": turn.role, "content": content}))
+        });
+        let records = [("session_meta", head)].into_iter().chain(messages);
+        let records =
+            records.map(|(kind, payload)| json!({"timestamp": time, "type": kind, "payload": payload}));
+        let path = format!("{CODEX_HOME}/sessions/2026/01/01/rollout-2026-01-01T00-00-00-{id}.jsonl");
+        files.push((occasion.top.join(path), drive::json_lines(records)));
+        arguments.extend(["resume".to_owned(), id]);
+    }
+    arguments.push("-".to_owned());
+    Start { arguments, files, listener: Box::new(Stream::new()) }
+}
+
+/// The settings for the refusing hook and for the offer. On Windows, Codex runs them in PowerShell.
+fn hooks(occasion: &Occasion<'_>) -> Vec<String> {
+    let (refuse, offer) = match cfg!(windows) {
+        true => (
+            format!("[Console]::Error.Write('{REFUSAL} ' + [Console]::In.ReadToEnd()); exit 2"),
+            "[Console]::OpenStandardOutput().Write(($b = [IO.File]::ReadAllBytes($env:ROUTEVAL_TURN + '/offer.json')), 0, $b.Length)",
+        ),
+        false => (format!("printf '{REFUSAL} ' >&2; cat >&2; exit 2"), r#"cat "$ROUTEVAL_TURN/offer.json""#),
+    };
+    let offer = occasion.question.offer.as_ref().map(|_| ("UserPromptSubmit", "user_prompt_submit", offer));
+    let source =
+        if cfg!(windows) { r"C:\<session-flags>\config.toml" } else { "/<session-flags>/config.toml" };
+    let (mut settings, mut trusted) = (Vec::new(), Vec::new());
+    for (event, label, command) in [("PreToolUse", "pre_tool_use", &*refuse)].into_iter().chain(offer) {
+        settings
+            .push(format!(r#"hooks.{event}=[{{hooks=[{{type="command",command={}}}]}}]"#, json!(command)));
+        // Codex silently skips a hook unless it is told this hash: of the definition, with defaults and sorted keys.
+        let handler = json!({"async": false, "command": command, "timeout": 600, "type": "command"});
+        let hash = hex(&Sha256::digest(json!({"event_name": label, "hooks": [handler]}).to_string()));
+        trusted
+            .push(format!(r#"{}={{trusted_hash="sha256:{hash}"}}"#, json!(format!("{source}:{label}:0:0"))));
+    }
+    settings.push(format!("hooks.state={{{}}}", trusted.join(",")));
+    settings
+}
+
+/// Should the hook fail, a command finds only the copied skills, and no shell to run in. Codex's sandbox for
+/// Windows cannot keep a command from reading.
+fn sandbox(occasion: &Occasion<'_>) -> Vec<String> {
+    if cfg!(windows) {
+        return vec![r#"sandbox_mode="read-only""#.to_owned()];
+    }
+    let readable = [PROJECT.to_owned(), format!("{HOME}/.agents"), format!("{CODEX_HOME}/skills")]
+        .map(|folder| format!(r#"{}="read""#, json!(occasion.top.join(folder).to_string_lossy())));
+    let profile = format!("permissions.skills.filesystem={{{}}}", readable.join(","));
+    vec![profile, r#"default_permissions="skills""#.to_owned()]
 }
 
 /// A refresh token works once, so a copy of the login that renewed itself would end the user's own.
@@ -168,8 +224,8 @@ fn without_refresh_token(file: Vec<u8>) -> Vec<u8> {
 /// A manifest above a skill gives it the plugin's prefix, so nothing needs installing.
 fn place(copy: &mut Copied<'_>, files: &mut BTreeMap<String, Vec<u8>>) {
     let skill = copy.entry.skill;
-    let mut root =
-        format!("{}/.agents/skills", if copy.entry.label.starts_with("~/") { HOME } else { PROJECT });
+    // Codex reads a project's skills through its sandbox, and silently lists none where that cannot start, as in Docker.
+    let mut root = format!("{HOME}/.agents/skills");
     if let Some(plugin) = skill.plugin.as_deref() {
         root = format!("{root}/{}", Copied::path([plugin]));
         // A skill with the plugin's name must not get its prefix.
@@ -179,7 +235,7 @@ fn place(copy: &mut Copied<'_>, files: &mut BTreeMap<String, Vec<u8>>) {
             json!({"name": plugin}).to_string().into_bytes(),
         );
     }
-    if !skill.is_command {
+    if skill.is_skill() {
         return copy.place(&root, &format!("{}/SKILL.md", copy.folder()), files);
     }
     // As installing the plugin would turn it into a skill.
@@ -191,106 +247,6 @@ fn place(copy: &mut Copied<'_>, files: &mut BTreeMap<String, Vec<u8>>) {
         yaml::quoted(&skill.description)
     );
     files.insert(copy.file.clone(), text.into_bytes());
-}
-
-struct Stream {
-    skills: Files,
-    is_logged: bool,
-    /// The tool calls of the reply, and how many of them have been dealt with.
-    calls: usize,
-    results: usize,
-}
-
-impl Stream {
-    fn event(&self, event: &Value, turn: &mut Turn) -> Next {
-        let (item, usage) = (&event["item"], &event["usage"]);
-        match event["type"].as_str() {
-            // The hook was skipped, and the sandbox alone holds the command.
-            Some("item.started" | "item.completed") if item["type"] == "command_execution" => {
-                self.command(string(&item["command"]), turn);
-                return Next::Kill;
-            }
-            Some("item.completed") if item["type"] == "agent_message" => {
-                string(&item["text"]).clone_into(&mut turn.words);
-            }
-            Some("turn.completed") => {
-                turn.spent.tokens =
-                    Tokens::read(usage, &["/input_tokens"], "/cached_input_tokens", "/output_tokens");
-                turn.choose(Choice::Nothing);
-                return Next::Kill;
-            }
-            Some("turn.failed") => {
-                turn.complaint = event["error"]["message"].as_str().map(str::to_owned);
-                return Next::Kill;
-            }
-            Some("error") => turn.complaint = event["message"].as_str().map(str::to_owned),
-            _ => {}
-        }
-        Next::Listen
-    }
-
-    fn log(&mut self, line: &str, turn: &mut Turn) {
-        let field = |key: &str| {
-            let mut values = line.split(' ').filter_map(|pair| pair.strip_prefix(key)?.strip_prefix('='));
-            values.next().map(|value| value.trim_matches('"'))
-        };
-        let count = |key| field(key)?.parse::<u64>().ok();
-        self.is_logged = true;
-        turn.spent.model = field("model").map(str::to_owned).or(turn.spent.model.take());
-        // The request that warms a connection up has no output.
-        if let (Some(input), Some(output @ 1..)) = (count("input_token_count"), count("output_token_count")) {
-            turn.spent.tokens =
-                Some(Tokens { input, cached_input: count("cached_token_count").unwrap_or(0), output });
-        }
-        match field("event.name").filter(|_| field("tool_source") == Some("direct")) {
-            Some("codex.tool_call_received") => self.calls += 1,
-            Some("codex.tool_result_ready") => self.results += 1,
-            _ => {}
-        }
-    }
-
-    fn refusal(&self, call: &str, turn: &mut Turn) -> Next {
-        let call = serde_json::Deserializer::from_str(call).into_iter::<Value>().next().and_then(Result::ok);
-        let call = call.unwrap_or_default();
-        turn.spent.model = call["model"].as_str().map(str::to_owned).or(turn.spent.model.take());
-        self.command(
-            if call["tool_name"] == "Bash" { string(&call["tool_input"]["command"]) } else { "" },
-            turn,
-        )
-    }
-
-    /// Codex leaves a call's `workdir` out of what it tells a hook, so a bare SKILL.md could be any skill's.
-    fn command(&self, command: &str, turn: &mut Turn) -> Next {
-        let read = shell::touched(command, ".").read;
-        if read.first().is_some_and(|file| file == "./SKILL.md") && !turn.has_skill() {
-            turn.choice = None;
-            turn.complaint = Some("it read a SKILL.md, and did not say in which folder".to_owned());
-            return Next::Kill;
-        }
-        turn.choose(self.skills.choice(&read));
-        Next::Listen
-    }
-}
-
-impl Listener for Stream {
-    fn hear(&mut self, line: &Line, turn: &mut Turn) -> Next {
-        match line {
-            Line::Output(line) => return self.event(&serde_json::from_str(line).unwrap_or_default(), turn),
-            Line::Error(line) => match line.split_once(REFUSED) {
-                Some((_, call)) if self.refusal(call, turn) == Next::Kill => return Next::Kill,
-                Some(_) => {}
-                None if line.contains(LOG) => self.log(line, turn),
-                None => return Next::Listen,
-            },
-        }
-        // There is no limit on turns: once every call is refused, Codex would ask its model again.
-        let is_dealt_with = self.calls > 0 && self.results >= self.calls;
-        if is_dealt_with && turn.spent.tokens.is_some() {
-            turn.choose(Choice::OtherTool);
-        }
-        let is_reply_in = turn.spent.tokens.is_some() && (turn.has_skill() || is_dealt_with);
-        if turn.choice.is_some() && (is_reply_in || !self.is_logged) { Next::Kill } else { Next::Forget }
-    }
 }
 
 #[cfg(test)]

@@ -14,7 +14,7 @@ const DIALECT: Dialect = Dialect::Libyaml;
 const COMMAND_PREFIX: &str = "source-command-";
 
 pub(super) fn read(skill: &Skill) -> Reading<'_> {
-    let mut reading = match skill.is_command {
+    let mut reading = match skill.is_command() {
         true => command(skill),
         false => skill_file(skill).unwrap_or_else(|fault| Reading::dropped(skill, fault)),
     };

@@ -24,8 +24,7 @@ const SYSTEM_ROOT: &str = "/home/user/.codex/skills/.system";
 pub(super) const SYSTEM_SKILLS: [(&str, usize); 4] =
     [("imagegen", 570), ("openai-docs", 624), ("skill-creator", 106), ("skill-installer", 225)];
 
-const NOTICE: &str = "Codex sends no descriptions by default, so its model picks a skill by name alone. To send \
-    them, set `omit_skill_descriptions = false` under `[features]` in .codex/config.toml or ~/.codex/config.toml.";
+const NOTICE: &str = "Codex sends only names, unless you set features.omit_skill_descriptions = false.";
 
 #[derive(Clone, Copy)]
 enum Budget {
@@ -56,7 +55,7 @@ pub(super) fn list<'a>(runtime: &Runtime, mut entries: Vec<Entry<'a>>, cap: Cap)
     let omits = runtime.host.get(DESCRIPTIONS_KEY) != false;
     let longest = runtime.settings.budget.max_description_chars.unwrap_or(MAX_DESCRIPTION);
     for entry in &mut entries {
-        if entry.skill.is_command {
+        if entry.skill.is_command() {
             entry.folder = entry.name.rsplit(':').next().unwrap_or_default().to_owned();
         }
         if omits {

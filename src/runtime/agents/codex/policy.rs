@@ -5,7 +5,7 @@ use crate::file;
 use crate::yaml::{self, Node, Scalar, Value};
 
 pub(super) fn obstacle(skill: &Skill) -> Option<String> {
-    let path = (!skill.is_command).then(|| skill.folder().join("agents/openai.yaml"))?;
+    let path = (skill.is_skill()).then(|| skill.folder().join("agents/openai.yaml"))?;
     let fields = yaml::parse(&file::read(&path, file::DOCUMENT_LIMIT).ok()?.text, 1).ok()?;
     let policy = fields.get("policy")?;
     let set = |key| policy.get(key).filter(|node| node.value != Value::Null);

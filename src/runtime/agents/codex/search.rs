@@ -29,6 +29,8 @@ const PLUGINS: PluginRules = PluginRules {
     takes_own_folder: false,
     reads_plugin_root: false,
     is_strict: false,
+    is_lenient: false,
+    loads_subagents: false,
     reach: Some(Reach { skips_linked_folders: true, ..REACH }),
 };
 
@@ -73,7 +75,7 @@ impl Search for Rules {
 
     /// Commands that installing does not turn into skills. They are meant for another agent, so it is no fault.
     fn passes_over(&self, catalog: &Catalog, diagnostics: &mut Vec<Diagnostic>) -> Vec<std::path::PathBuf> {
-        let commands: Vec<_> = catalog.with_shadowed().filter(|skill| skill.is_command).collect();
+        let commands: Vec<_> = catalog.with_shadowed().filter(|skill| skill.is_command()).collect();
         let mut uses = foldhash::HashMap::<_, usize>::default();
         commands.iter().for_each(|command| *uses.entry((&command.plugin, slug(command))).or_default() += 1);
         let is_skipped =

@@ -13,8 +13,8 @@ use crate::text::is_among;
 
 const BOOKKEEPING: &str = "turn_context world_state token_usage_record compacted";
 
-/// The editor extension puts the open files and the selection before this.
-const AFTER_CONTEXT: &str = "## My request for Codex:";
+/// The app and the editor extension put attachments, open files and the selection before one of these.
+const AFTER_CONTEXT: [&str; 2] = ["## My request for Codex:", "## My request:"];
 
 pub(super) struct Records;
 
@@ -34,7 +34,7 @@ impl Format for Records {
         matches!(key,
             "type" | "payload" | "source" | "subagent" | "thread_source" | "item" | "id" | "turn_id" | "message"
             | "role" | "content" | "text" | "command" | "cwd" | "status" | "exit_code"
-            | "call_id" | "arguments" | "input" | "output" | "last_agent_message")
+            | "call_id" | "arguments" | "input" | "output" | "last_agent_message" | "aggregated_output")
     }
 
     fn read(&self, record: &Value, conversation: &mut Conversation) -> bool {
@@ -71,7 +71,8 @@ fn event(payload: &Value, conversation: &mut Conversation) {
 }
 
 fn ask(text: &str, id: &str, turn_id: &str, conversation: &mut Conversation) {
-    let request = without_context(text.split_once(AFTER_CONTEXT).map_or(text, |(_, request)| request));
+    let wrapped = AFTER_CONTEXT.iter().find_map(|heading| text.split_once(heading));
+    let request = without_context(wrapped.map_or(text, |(_, request)| request));
     let turn = conversation.turn();
     // Some versions write both kinds of event.
     let is_repeated = turn.request == request && !turn.is_answered && turn.loaded.is_empty();
@@ -82,8 +83,12 @@ fn ask(text: &str, id: &str, turn_id: &str, conversation: &mut Conversation) {
 
 fn item(payload: &Value, conversation: &mut Conversation) {
     let call = string(&payload["call_id"]);
+    conversation.turn().calls += usize::from(string(&payload["type"]).ends_with("_call"));
     match string(&payload["type"]) {
-        "message" if payload["role"] == "assistant" => conversation.turn().is_answered = true,
+        "message" if payload["role"] == "assistant" => {
+            conversation.turn().is_answered = true;
+            conversation.say(&text_of(&payload["content"]));
+        }
         "message" if payload["role"] == "user" => {
             let texts = items(&payload["content"]).map(|block| string(&block["text"]));
             texts.filter(|text| text.starts_with("<skill>")).for_each(|text| invocation(text, conversation));
@@ -92,9 +97,9 @@ fn item(payload: &Value, conversation: &mut Conversation) {
         "function_call" if string(&payload["arguments"]).contains("SKILL.md") => {
             let given: Value = serde_json::from_str(string(&payload["arguments"])).unwrap_or_default();
             let command = given.get("cmd").unwrap_or(&given["command"]);
-            note(command, &given["workdir"], call, conversation);
+            conversation.run(&script(command), string(&given["workdir"]), call);
         }
-        "function_call_output" if string(&payload["output"]).contains("SKILL.md: No such file") => {
+        "function_call_output" if shell::misses_skill_file(string(&payload["output"])) => {
             conversation.fail(call);
         }
         "custom_tool_call" => {
@@ -102,7 +107,7 @@ fn item(payload: &Value, conversation: &mut Conversation) {
             let headers = string(&payload["input"]).split(" File: ").skip(1);
             let paths = headers.filter_map(|rest| rest.lines().next()?.split("\\n").next());
             let files = paths.flat_map(|path| shell::skill_files(path.trim(), ""));
-            files.for_each(|file| conversation.edit(mention(&file, &file)));
+            files.for_each(|file| conversation.edit(file.as_str().into()));
         }
         _ => {}
     }
@@ -116,23 +121,18 @@ fn invocation(text: &str, conversation: &mut Conversation) {
         turn.request = turn.request.replace(&format!("[{order}]({target})"), "");
     }
     turn.request = turn.request.replace(&order, "").trim().to_owned();
-    turn.invoked.push(mention(name, between(text, "<path>", "</path>").unwrap_or_default()));
+    let file = Mention::from(between(text, "<path>", "</path>").unwrap_or_default());
+    turn.invoked.push(Mention { label: name.to_owned(), ..file });
 }
 
 fn execution(item: &Value, conversation: &mut Conversation) {
     let call = item["call_id"].as_str().unwrap_or(string(&item["id"]));
-    note(&item["command"], &item["cwd"], call, conversation);
-    if item["exit_code"].as_i64().is_some_and(|code| code != 0)
-        || is_among(string(&item["status"]), "failed declined")
-    {
+    conversation.run(&script(&item["command"]), string(&item["cwd"]), call);
+    let has_failed = item["exit_code"].as_i64().is_some_and(|code| code != 0) || item["status"] == "failed";
+    conversation.ended(call, has_failed, || string(&item["aggregated_output"]).to_owned());
+    if item["status"] == "declined" {
         conversation.fail(call);
     }
-}
-
-fn note(command: &Value, folder: &Value, call: &str, conversation: &mut Conversation) {
-    let touched = shell::touched(&script(command), string(folder));
-    touched.read.iter().for_each(|file| conversation.load(mention(file, file), call));
-    touched.written.iter().for_each(|file| conversation.edit(mention(file, file)));
 }
 
 /// A command is a line of shell, or a list of arguments that mostly ends in one.
@@ -142,8 +142,4 @@ fn script(command: &Value) -> String {
         [_, .., "-c" | "-lc" | "-Command", script] => script.to_owned(),
         _ => words.join(" "),
     }
-}
-
-fn mention(label: &str, path: &str) -> Mention {
-    Mention { label: label.to_owned(), is_bundled: path.split(['/', '\\']).any(|part| part == ".system") }
 }

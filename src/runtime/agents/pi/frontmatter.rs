@@ -1,18 +1,15 @@
 //! How pi reads a SKILL.md: strict YAML, with nothing repaired.
 
 use crate::catalog::Skill;
-use crate::runtime::reading::{Fault, LoadResult, MANUAL_KEY, MANUAL_ONLY, Reading};
-use crate::yaml::{self, Dialect, Node, Scalar, Value};
+use crate::runtime::reading::{Fault, LoadResult, MANUAL_KEY, MANUAL_ONLY, Reading, repeated_key, string_of};
+use crate::yaml::{self, Dialect, Node, Scalar};
 
 pub(super) fn read(skill: &Skill) -> Reading<'_> {
     let fields = match fields(skill) {
         Ok(fields) => fields,
         Err(fault) => return Reading::dropped(skill, fault),
     };
-    let string = |key| match fields.get(key)?.scalar()? {
-        Scalar::Text(text) => Some(text.to_owned()),
-        _ => None,
-    };
+    let string = |key| string_of(&fields, key).map(str::to_owned);
     let Some(description) = string("description").filter(|text| !text.trim().is_empty()) else {
         return Reading::dropped(skill, Fault::no_description(skill, &fields));
     };
@@ -43,12 +40,4 @@ fn fields(skill: &Skill) -> Result<Node, Fault> {
     let fields = yaml::parse_as(&block, first_line, Dialect::Npm)
         .map_err(|error| Fault::invalid_yaml(&error, &block))?;
     repeated_key(&fields).map_or(Ok(fields), Err)
-}
-
-fn repeated_key(node: &Node) -> Option<Fault> {
-    match &node.value {
-        Value::List(items) => items.iter().find_map(repeated_key),
-        _ => (node.repeated_keys().next().map(|(key, line)| Fault::repeated(key, line)))
-            .or_else(|| node.entries().iter().find_map(|(_, node)| repeated_key(node))),
-    }
 }

@@ -49,8 +49,9 @@ impl Format for Records {
         match (kind, string(&message["role"])) {
             ("message", "user") => user(record, conversation),
             ("message", "assistant") => assistant(message, conversation),
-            ("message", "toolResult") if message["isError"] == true => {
-                conversation.fail(string(&message["toolCallId"]));
+            ("message", "toolResult") => {
+                let (call, has_failed) = (string(&message["toolCallId"]), message["isError"] == true);
+                conversation.ended(call, has_failed, || text_of(&message["content"]));
             }
             _ => {}
         }
@@ -76,10 +77,13 @@ fn user(record: &Value, conversation: &mut Conversation) {
 
 fn assistant(message: &Value, conversation: &mut Conversation) {
     conversation.turn().is_answered = !is_among(string(&message["stopReason"]), "error aborted");
+    conversation.say(&text_of(&message["content"]));
     for call in items(&message["content"]).filter(|block| block["type"] == "toolCall") {
-        let touched = touched_by(call);
-        touched.read.iter().for_each(|file| conversation.load(file.as_str().into(), string(&call["id"])));
-        touched.written.iter().for_each(|file| conversation.edit(file.as_str().into()));
+        conversation.turn().calls += 1;
+        match string(&call["name"]) {
+            "bash" => conversation.run(string(&call["arguments"]["command"]), "", string(&call["id"])),
+            _ => conversation.touch(&touched_by(call), string(&call["id"])),
+        }
     }
 }
 

@@ -1,0 +1,32 @@
+//! Skills that lie beside a repository's plugins and in none of them, such as the sources of built copies.
+
+use super::root::Role;
+use super::{Catalog, Skill};
+use crate::file;
+
+/// What keeps such a skill from the agent, and what to do about it.
+pub(crate) struct Unloaded {
+    pub cause: String,
+    pub remedy: String,
+    /// The PATH under which the skill is judged, as a word of a command.
+    pub path: String,
+}
+
+impl Catalog {
+    pub(crate) fn unloaded(&self, skill: &Skill) -> Option<Unloaded> {
+        let root = self.layout.roots.get(skill.root)?;
+        if root.role != Role::Unread || root.plugin.is_some() || skill.is_reachable() {
+            return None;
+        }
+        let (folder, path) = (file::display(&skill.folder()), file::shell_word(&root.folder));
+        let is_copy = |other: &&Skill| {
+            other.plugin.is_some() && other.is_reachable() && other.bare_name() == skill.bare_name()
+        };
+        let or = match self.skills.iter().find(is_copy) {
+            Some(copy) => format!("expect the plugin's copy, `{}`", copy.name),
+            None => "add the skill to a plugin's `skills`".to_owned(),
+        };
+        let cause = format!("The agent does not load {folder}, because no plugin has it.");
+        Some(Unloaded { cause, remedy: format!("Pass `{path}` as PATH, or {or}."), path })
+    }
+}
