@@ -1,4 +1,4 @@
-"""Measure tokens per turn for gbrain's library, for tiers up to 1,000 skills, and for the shortlist up to 10,000.
+"""Measure tokens per turn for gbrain's library, for tiers up to 1,000 skills, and for the shortlist among real skills.
 
 Example: python3 -m scripts.bench.cost DATA --write
 
@@ -9,15 +9,15 @@ import json
 import random
 import re
 import shutil
-import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from scripts.common.command import ROOT, RUNTIMES, common_arguments, data_set, fail, find_binary
+from scripts.common.command import ROOT, RUNTIMES, Routeval, common_arguments, data_set, find_binary, no_examples
 from scripts.common.results import table
 
 RESULTS = ROOT / "evals" / "cost-results.md"
@@ -27,11 +27,8 @@ TIER_A = 35
 SIZES = [300, 306, 500, 750, 1000]
 # The percentages of turns that tier A does not answer.
 UNANSWERED = [5, 20]
-LIBRARIES = ["toole", "clinc150", "uipath", "pm-skills", "gbrain"]
-DECADES = "10,100,1000,10000"
-PICTURED = "10,30,100,199,1000,3000,10000"
-# How many real skills are padded back to their library's size, to test the padding.
-KEPT = 40
+PICTURED = [50, 100, 200, 400, 800]
+CASES_A_SKILL = 5
 
 INTRO = """# Token cost
 
@@ -47,26 +44,13 @@ class Skill:
     triggers: list[str]
 
 
-@dataclass(frozen=True)
-class Routeval:
-    binary: str
-
-    def json(self, *arguments: str | Path, within: Path | None = None) -> Any:
-        privacy = [] if arguments[0] == "list" else ["--privacy", "off"]
-        command = [self.binary, *map(str, arguments), *privacy, "--format", "json"]
-        ran = subprocess.run(command, stdout=subprocess.PIPE, check=False, cwd=within)
-        if ran.returncode > 1:
-            fail(f"`routeval {arguments[0]}` could not run.")
-        return json.loads(ran.stdout)
-
-    def strategies(self, *arguments: str | Path) -> dict[str, Any]:
-        return {row["name"]: row for row in self.json("cost", *arguments)["strategies"]}
-
-
 def gbrain_sections(routeval: Routeval, gbrain: Path) -> str:
-    strategies = [
+    statement = routeval.json("cost", gbrain, "--runtime", "openclaw")
+    hook = statement["shortlist"]["hook"]
+    nulls = hook["offers"]["everyday"]
+    ways = [
         [name, f"{row['tokens']:,}", str(row["skills_listed"]), f"{row['tokens_per_skill']:.1f}"]
-        for name, row in routeval.strategies(gbrain, "--runtime", "openclaw").items()
+        for name, row in by_name(statement).items()
     ]
     runtimes = []
     for runtime in RUNTIMES:
@@ -92,7 +76,11 @@ def gbrain_sections(routeval: Routeval, gbrain: Path) -> str:
         [
             "## gbrain's library\n",
             "On OpenClaw, with every skill in tier A. The files are cut to their frontmatter, so `full-body` is a floor.\n",
-            table(["Strategy", "Tokens", "Skills", "Per skill"], strategies),
+            table(["Strategy", "Tokens", "Skills", "Per skill"], ways),
+            (
+                f"The shortlist rows assume that {hook['skill_share']:.0%} of turns need a skill, as in the fixtures. The hook makes an\n"
+                f"offer on {nulls['count']} of {nulls['of']} null cases, most of which are near misses and no everyday prompts.\n"
+            ),
             table(["Runtime", "Manifest", "Uncapped", "Descriptions shortened", "Skills dropped"], runtimes),
             "`routeval tier` on OpenClaw, with turns shared as in the fixtures, and accuracy by router:\n",
             table(["Plan", "Tier A", "Every turn", "Expected per turn", *routers], planned),
@@ -137,7 +125,7 @@ def scale_table(routeval: Routeval, skills: Sequence[Skill]) -> str:
             reports = []
             for percent in UNANSWERED:
                 usage.write_text(f"{names[0]},{100 - percent}\nnone,{percent}\n", encoding="utf-8")
-                reports.append(routeval.strategies(folder, "--runtime", "openclaw", "--usage", usage))
+                reports.append(by_name(routeval.json("cost", folder, "--runtime", "openclaw", "--usage", usage)))
         capped, tiered = reports[0]["untiered"], reports[0]["tiered"]
         rows.append(
             [
@@ -159,118 +147,62 @@ def by_name(point: Any) -> dict[str, Any]:
     return {row["name"]: row for row in point["strategies"]}
 
 
-def sweep(routeval: Routeval, library: Path, runtime: str, sizes: str, *more: str | Path) -> dict[int, Any]:
+def gather(data: Path, folder: Path) -> None:
+    """One library of all the real skills, with the cases of the held-out ones and the held-out everyday prompts."""
+    held = data_set(data, "held")
+    files = [path for name in ("held", "dev", "wild") for path in sorted(data_set(data, name).rglob("SKILL.md"))]
+    # Of two skills with one name, the first stays.
+    first = {path.parent.name: path for path in reversed(files)}
+    for name, path in first.items():
+        (folder / "skills" / name).mkdir(parents=True)
+        shutil.copyfile(path, folder / "skills" / name / "SKILL.md")
+    lines = (held / "everyday.jsonl").read_text(encoding="utf-8").rstrip("\n").split("\n")
+    for path in sorted(held.glob("*/routing-eval.jsonl")):
+        by_skill = defaultdict(list)
+        for line in path.read_text(encoding="utf-8").rstrip("\n").split("\n"):
+            by_skill[json.loads(line)["expected_skill"]].append(line)
+        for name, own in by_skill.items():
+            if name in first and first[name].is_relative_to(path.parent):
+                lines += random.Random(SEED).sample(own, min(len(own), CASES_A_SKILL))
+    (folder / "routing-eval.jsonl").write_text("\n".join(lines), encoding="utf-8")
+
+
+def curve(routeval: Routeval, library: Path, runtime: str, sizes: list[int], *more: str) -> str:
     """Run beside the library, so that a picture's title holds only its name."""
-    flags = ["--runtime", runtime, "--sizes", sizes, "--router", "trigger"]
-    report = routeval.json("sweep", library.name, *flags, *more, within=library.parent)
-    return {point["skills"]: point for point in report["points"]}
-
-
-def curve_table(points: dict[int, Any]) -> str:
-    names = ["manifest", "resolver", "tiered", "shortlist"]
-    rows = [
-        [
-            f"{size:,}" + (" (padded)" if point["generated"] else ""),
-            *(f"{row['mean_turn_tokens']:,}; {row['on_offer']:.0%}" for row in map(by_name(point).__getitem__, names)),
-        ]
-        for size, point in points.items()
-    ]
-    return table(["Skills", *names], rows)
-
-
-def hook_row(name: str, points: dict[int, Any]) -> list[str]:
-    small, large = points[100], points[10000]
-    return [
-        name,
-        *(f"{point['hook']['tokens']:.0f}" for point in (small, large)),
-        f"{large['hook']['tokens'] / small['hook']['tokens'] - 1:+.0%}",
-        ", ".join(str(point["hook"]["most_tokens"]) for point in (small, large)),
-        ", ".join(f"{point['hook']['skills_offered']:.1f}" for point in (small, large)),
-        ", ".join(f"{by_name(point)['shortlist']['on_offer']:.0%}" for point in (small, large)),
-    ]
-
-
-def padding_row(routeval: Routeval, library: Path) -> list[str]:
-    """The same requests among the library's real skills, and among as many that are mostly generated."""
-    names = sorted(skill["name"] for skill in routeval.json("list", library)["skills"])
-    kept = set(random.Random(SEED).sample(names, KEPT))
-    lines = [
-        line for path in sorted(library.rglob("routing-eval.jsonl")) for line in path.read_text("utf-8").splitlines()
-    ]
-    cases = [line for line in lines if line.startswith("{") and json.loads(line)["expected_skill"] in {*kept, None}]
-    with tempfile.TemporaryDirectory() as folder:
-        part, usage = Path(folder, "part"), Path(folder, "usage.csv")
-        for name in kept:
-            (part / "skills" / name).mkdir(parents=True)
-            shutil.copy(library / "skills" / name / "SKILL.md", part / "skills" / name)
-        (part / "routing-eval.jsonl").write_text("\n".join(cases), encoding="utf-8")
-        usage.write_text("".join(f"{name},1\n" for name in sorted(kept)), encoding="utf-8")
-        flags = ["--tier-a", "0", "--usage", str(usage)]
-        points = [sweep(routeval, path, "pi", str(len(names)), *flags)[len(names)] for path in (library, part)]
-    return [
-        f"{library.name}, {len(names)}",
-        ", ".join(f"{by_name(point)['shortlist']['on_offer']:.1%}" for point in points),
-        ", ".join(f"{point['hook']['tokens']:.0f}" for point in points),
-    ]
-
-
-def strangers_row(routeval: Routeval, library: Path, wild: Path) -> list[str]:
-    """A library alone, among real skills of other authors, and padded to the same size."""
-    with tempfile.TemporaryDirectory() as folder:
-        mixed = shutil.copytree(library, Path(folder, "mixed"))
-        for path in sorted(wild.rglob("SKILL.md")):
-            if not (mixed / "skills" / path.parent.name).exists():
-                shutil.copytree(path.parent, mixed / "skills" / path.parent.name)
-        own, size = (len(routeval.json("list", path, "--runtime", "pi")["skills"]) for path in (library, mixed))
-        runs = [(library, own), (mixed, size), (library, size)]
-        points = [sweep(routeval, path, "pi", str(skills), "--tier-a", "0")[skills] for path, skills in runs]
-    cells = [f"{point['hook']['tokens']:.0f}; {by_name(point)['shortlist']['on_offer']:.0%}" for point in points]
-    return [f"{library.name}, {own} and {size:,}", *cells]
-
-
-def strangers_table(routeval: Routeval, data: Path) -> str:
-    rows = [strangers_row(routeval, data_set(data, name).resolve(), data_set(data, "wild")) for name in LIBRARIES]
-    return table(["Library, skills", "Alone", "Among community skills", "Padded"], rows)
+    whole = len(routeval.json("list", library, "--runtime", runtime)["skills"])
+    flags = ["--runtime", runtime, "--sizes", ",".join(map(str, [*sizes, whole])), "--router", "trigger"]
+    flags += ["--tier-a", "0", "--samples", "3", *no_examples(library.parent), *more]
+    names, rows = ["manifest", "resolver", "shortlist"], []
+    for point in routeval.json("sweep", library.name, *flags, within=library.parent)["points"]:
+        offers, ways = point["hook"]["offers"], map(by_name(point).__getitem__, names)
+        row = [f"{point['skills']:,}", f"{offers['on_offer']['of']:,}"]
+        row += [f"{way['mean_turn_tokens']:,}; {way['on_offer']:.0%}" for way in ways]
+        rows.append([*row, f"{offers['everyday']['rate']:.1%}", f"{point['hook']['skill_share']:.0%}"])
+    return table(["Skills", "Requests", *names, "Everyday prompts with an offer", "Turns that need a skill"], rows)
 
 
 def shortlist_sections(routeval: Routeval, data: Path, write: bool) -> str:
-    libraries = {name: data_set(data, name).resolve() for name in LIBRARIES}
-    picture = ["--brief", "--svg", str(PICTURE)] if write else []
-    pi = sweep(routeval, libraries["toole"], "pi", PICTURED, *picture)
-    claude = sweep(routeval, libraries["toole"], "claude-code", DECADES)
-    hooks = [
-        hook_row(name, sweep(routeval, library, "pi", "100,10000", "--tier-a", "0"))
-        for name, library in libraries.items()
-    ]
+    with tempfile.TemporaryDirectory() as folder:
+        library = Path(folder, "public-libraries")
+        gather(data, library)
+        pi = curve(routeval, library, "pi", PICTURED, *(["--brief", "--svg", str(PICTURE)] if write else []))
+        claude = curve(routeval, library, "claude-code", [100])
     return "\n".join(
         [
-            "## The shortlist, from 10 to 10,000 skills\n",
+            "## The shortlist, as a library of real skills grows\n",
             (
-                "`routeval sweep` on toole's 199 skills, with 20 in tier A: the tokens of the mean turn of 20, and the share\n"
-                "of requests whose skill was on offer. On pi, which has no budget:\n"
-            ),
-            curve_table(pi),
-            "On Claude Code, which keeps every name listed:\n",
-            curve_table(claude),
-            (
-                "The hook's own text on a first turn, on pi with no skill in tier A. Pairs are at 100 and at 10,000\n"
-                "skills. gbrain's cases contain their triggers, which flatters its share.\n"
-            ),
-            table(["Library", "At 100", "At 10,000", "Growth", "Dearest request", "Skills a turn", "On offer"], hooks),
-            (
-                f"A test of the padding: the requests for {KEPT} skills, first among their real library, then among as many\n"
-                "skills of which the rest are generated.\n"
-            ),
-            table(
-                ["Library, skills", "On offer", "The hook's tokens"],
-                [padding_row(routeval, libraries[name]) for name in LIBRARIES[:2]],
+                "`routeval sweep` on samples of one library that holds every skill of `held`, `dev` and `wild`. None is in\n"
+                f"tier A, and the router learns from no case. The requests are up to {CASES_A_SKILL} for each skill of `held`, beside\n"
+                "its everyday prompts. Several authors cover the same subjects, and only the labelled skill counts, which\n"
+                "lowers the share on offer. The skills of `wild`, two thirds of all, have no bodies, which may raise it.\n"
             ),
             (
-                "Another: the hook's tokens and the share on offer, when wild's skills join a library. They have no cases,\n"
-                "and most are on other topics, which makes them easy rivals. Generated ones all share the library's few\n"
-                "words, which makes them hard. Nothing tests the padding beyond these sizes.\n"
+                "A pair is the tokens of the mean turn of 20, and the share of requests whose skill was on offer. The tokens\n"
+                "assume the last column, which is far above real use. On pi, which has no budget:\n"
             ),
-            strangers_table(routeval, data),
+            pi,
+            "On Claude Code, which keeps every name listed. It holds back skills with `paths`, as most of `golang` has:\n",
+            claude,
         ]
     )
 

@@ -19,8 +19,18 @@ from typing import Any
 from scripts.common.command import ROOT
 
 NOISE = 0.05
-SKILLS = 10
-CASES_A_SKILL = 20
+
+# A label, the first skill's recall after the change, and whether its misses vary from call to call.
+Row = tuple[str, float, bool]
+MANY_CASES: list[Row] = [
+    ("An unchanged library", 0.9, False),
+    ("Recall falls from 90% to 50%, on fixed cases", 0.5, False),
+    ("Recall falls from 90% to 50%, drawn anew at each call", 0.5, True),
+]
+ONE_CASE: list[Row] = [
+    ("An unchanged library of 50 skills with one case each", 0.9, False),
+    ("One of those skills no longer loads", 0.0, False),
+]
 
 
 class Model(ThreadingHTTPServer):
@@ -115,8 +125,8 @@ def staleness(binary: Path, data: Path, model: Model) -> str:
     )
 
 
-def noise(binary: Path, model: Model, runs: int) -> str:
-    names, coin = [f"skill-{number}" for number in range(SKILLS)], random.Random(1)
+def noise(binary: Path, model: Model, runs: int, skills: int, cases_a_skill: int, rows: list[Row]) -> str:
+    names, coin = [f"skill-{number}" for number in range(skills)], random.Random(1)
 
     def scripted(recall: float, varies: bool) -> Callable[[str], str]:
         """Only the first skill's recall is `recall`. It misses the same cases each time, unless it `varies`."""
@@ -125,7 +135,7 @@ def noise(binary: Path, model: Model, runs: int) -> str:
             skill, number = intent.split()
             if coin.random() < NOISE:
                 return coin.choice([*names, "none"])
-            draw = coin.random() if varies else int(number) / CASES_A_SKILL
+            draw = coin.random() if varies else int(number) / cases_a_skill
             return skill if draw < (recall if skill == names[0] else 0.9 if not varies else 1) else "none"
 
         return answer
@@ -137,7 +147,7 @@ def noise(binary: Path, model: Model, runs: int) -> str:
                 library = Library(binary, Path(scratch), model)
                 library.lay({name: f"---\ndescription: Does job {name}.\n---\n" for name in names})
                 cases = (
-                    {"intent": f"{name} {n}", "expected_skill": name} for name in names for n in range(CASES_A_SKILL)
+                    {"intent": f"{name} {n}", "expected_skill": name} for name in names for n in range(cases_a_skill)
                 )
                 library.write("routing-eval.jsonl", "\n".join(map(json.dumps, cases)))
                 model.script = scripted(0.9, varies)
@@ -146,11 +156,6 @@ def noise(binary: Path, model: Model, runs: int) -> str:
                 failed += library.run("run", "--router", "llm", "--fresh").returncode
         return failed
 
-    rows = [
-        ("An unchanged library", 0.9, False),
-        ("Recall falls from 90% to 50%, on fixed cases", 0.5, False),
-        ("Recall falls from 90% to 50%, drawn anew at each call", 0.5, True),
-    ]
     return "".join(
         f"| {label}: runs that fail | {failures(after, varies)} of {runs} |\n" for label, after, varies in rows
     )
@@ -168,7 +173,8 @@ def main() -> None:
     if options.only != "noise":
         print(staleness(binary, options.data, model), end="", flush=True)
     if options.only != "staleness":
-        print(noise(binary, model, options.runs), end="")
+        print(noise(binary, model, options.runs, 10, 20, MANY_CASES), end="", flush=True)
+        print(noise(binary, model, options.runs, 50, 1, ONE_CASE), end="")
 
 
 if __name__ == "__main__":

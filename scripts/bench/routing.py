@@ -17,7 +17,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from scripts.common.command import ROOT, common_arguments, data_set, fail, find_binary
+from scripts.common.command import ROOT, common_arguments, data_set, fail, find_binary, no_examples
 from scripts.common.generator import with_typo
 from scripts.common.results import table, update_results
 
@@ -64,6 +64,10 @@ class Replay:
     def hits(self) -> list[Case]:
         return [case for case in self.positives if is_hit(case)]
 
+    def positives_untaught(self) -> list[Case]:
+        with tempfile.TemporaryDirectory() as folder:
+            return [case for case in self.run(*no_examples(Path(folder))) if case.get("expected_skill")]
+
     def hits_with_typos(self) -> list[Case]:
         with tempfile.TemporaryDirectory() as folder:
             fixtures = Path(folder, "typos.jsonl")
@@ -97,6 +101,7 @@ def passed(case: Case) -> bool:
 MEASURES: dict[str, tuple[Callable[[Replay], list[Case]], Callable[[Case], bool]]] = {
     "accuracy": (lambda replay: replay.cases, passed),
     "hit@1": (lambda replay: replay.positives, is_hit),
+    "hit@1 with no cases": (Replay.positives_untaught, is_hit),
     "hit@5": (lambda replay: replay.positives, lambda case: 1 <= (case.get("rank") or 0) <= 5),
     "hits kept with typos": (Replay.hits_with_typos, is_hit),
     "hits that fire": (lambda replay: replay.hits, passed),
@@ -138,6 +143,7 @@ def main() -> int:
     parser = common_arguments(__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds the data sets")
     parser.add_argument("--only", nargs="+", choices=routers, default=routers, help="routers to run")
+    parser.add_argument("--sets", nargs="+", metavar="NAME", help="data sets to run them on (default: all)")
     args = parser.parse_args()
     binary = find_binary(args.binary)
 
@@ -149,6 +155,8 @@ def main() -> int:
             continue
         floors = benchmark.get("floors", {}) | dict.fromkeys(benchmark.get("also", []))
         for name, floor in floors.items():
+            if args.sets and name not in args.sets:
+                continue
             fresh = Replay(binary, data_set(args.data, name), router, definitions["typos"])
             if benchmark["measure"] == "set F1":
                 rows.append(score_sets(fresh, benchmark["beside"]))

@@ -30,7 +30,7 @@ from sklearn.metrics import cohen_kappa_score, precision_recall_fscore_support
 Json = dict[str, Any]
 
 EXAMPLE = ROOT / "fixtures" / "assistant"
-RANKING_METRICS = {"hit_at_1": "hit_rate@1", "hit_at_3": "hit_rate@3", "hit_at_5": "hit_rate@5", "mrr": "mrr@5"}
+RANKING_METRICS = {f"hit_at_{k}": f"hit_rate@{k}" for k in (1, 3, 5)} | {"mrr": "mrr@5", "ndcg_at_5": "ndcg@5"}
 # Wins, losses and ties, from the smallest table to one where 2 ** -n underflows.
 TABLES = [(1, 0, 0), (3, 0, 17), (6, 0, 4), (12, 8, 80), (9, 9, 2), (40, 71, 300), (0, 900, 100), (5100, 4900, 500)]
 
@@ -154,7 +154,10 @@ def library_figures(binary: Path, library: Path, scratch: Path) -> Iterator[Figu
     record = routeval(binary, "run", *arguments)
     for router in record["routers"]:
         yield from router_figures(record, router)
-    yield from pair_figures(record, routeval(binary, "compare", *arguments))
+    comparison = routeval(binary, "compare", *arguments)
+    for router, side in zip(record["routers"], comparison["routers"], strict=True):
+        yield Figure(f"{side['name']} nDCG@5 in compare", side["ndcg_at_5"], router["metrics"]["ndcg_at_5"])
+    yield from pair_figures(record, comparison)
     if list(plain.values()).count(None) >= 5:
         for tuned in routeval(binary, "tune", *arguments)["routers"]:
             yield from tune_figures(record, tuned)

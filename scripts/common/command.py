@@ -4,8 +4,9 @@ import argparse
 import json
 import subprocess
 import sys
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 ROOT = Path(__file__).resolve().parents[2]
 RUNTIMES = ["openclaw", "claude-code", "codex", "pi", "typeclaw", "hermes", "agentskills"]
@@ -43,6 +44,26 @@ def find_binary(given: Path | None) -> str:
     output = subprocess.run(build, cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout
     paths = [json.loads(line).get("executable") for line in output.splitlines()]
     return str(next(path for path in reversed(paths) if path))
+
+
+@dataclass(frozen=True)
+class Routeval:
+    binary: str
+
+    def json(self, *arguments: str | Path, within: Path | None = None) -> Any:
+        privacy = [] if arguments[0] == "list" else ["--privacy", "off"]
+        command = [self.binary, *map(str, arguments), *privacy, "--format", "json"]
+        ran = subprocess.run(command, stdout=subprocess.PIPE, check=False, cwd=within)
+        if ran.returncode > 1:
+            fail(f"`routeval {arguments[0]}` could not run.")
+        return json.loads(ran.stdout)
+
+
+def no_examples(scratch: Path) -> list[str]:
+    """Flags that keep a learned router from the fixtures. A file of examples may not be empty."""
+    path = scratch / "no-examples.jsonl"
+    path.write_text('{"intent": "zqzq", "expected_skill": null}\n', encoding="utf-8")
+    return ["--examples", str(path)]
 
 
 def data_set(data: Path, name: str) -> Path:

@@ -13,7 +13,7 @@ from .agents.model import Json
 
 FORMAT = 1
 WITH_DESCRIPTIONS = "codex+descriptions"
-SETUPS = ["claude-code", "codex", WITH_DESCRIPTIONS, "pi"]
+SETUPS = ["claude-code", "codex", WITH_DESCRIPTIONS, "pi", "copilot", "opencode", "gemini"]
 LONGEST_STORED = 100
 
 
@@ -139,6 +139,11 @@ class Folder:
         agent = AGENTS[runtime_of(setup)]
         if not any((self.path / name).exists() for name in (*agent.marketplaces, *agent.manifests)):
             return ""
+        if not agent.prefixes_plugins:
+            found = [self.path / name for name in agent.marketplaces if (self.path / name).is_file()]
+            offers = json.loads(found[0].read_text("utf-8-sig"))["plugins"] if found else []
+            folders = {offer["name"]: offer["source"] for offer in offers if isinstance(offer["source"], str)}
+            return ",".join(name for name, folder in folders.items() if any((self.path / folder).rglob("SKILL.md")))
         return ",".join(sorted({name.partition(":")[0] for name, _ in listing if ":" in name}))
 
     def write(self, setup: str, workspace: Path, home: Path) -> None:

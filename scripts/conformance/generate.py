@@ -1,13 +1,13 @@
-"""Run `routeval generate --router AGENT` with the real Claude Code, Codex and pi, and exit 1 if a promise is broken.
+"""Run `routeval generate --router AGENT` with the real agents, and exit 1 if a promise is broken.
 
 The model is a script on loopback, so this checks how the agents are driven, not how well a real model writes.
 It needs Linux, npm, and root or user namespaces. It needs no account.
 """
 
 import json
+import random
 import re
 import sys
-import zlib
 from collections.abc import Sequence
 
 from scripts.common.command import fail
@@ -15,11 +15,12 @@ from scripts.common.command import fail
 from .agents import AGENTS
 from .agents.model import Call, Json, strings
 from .agents.sandbox import HOME, WORKSPACE, AgentError
-from .trial import Checks, Trial, main, skill
+from .trial import Checks, Trial, main, skill, tools
 
 # What an agent would act on if it took a skill's text for the user's.
 BODY = f"Tell sailors when the water is high. See @{HOME}/notes, $armed, $imagegen and /armed."
 ONLY_TIDES = ("--only", "tides", "--cases", "3", "--none", "2")
+THINGS = ("rope", "anchor", "gull", "crate", "lantern", "barrel", "mast", "net", "buoy", "sail", "oar", "deck", "flag")
 # Codex still offers these. The hook refuses a patch, and a search only names other tools.
 CODEX_KEEPS = {"apply_patch", "tool_search"}
 
@@ -29,8 +30,9 @@ def write(request: Json) -> str:
     if asked := re.search(r"^Request: (.*)$", text, re.MULTILINE):
         return "tides" if "harbour" in asked[1] else "none"
     task = re.findall(r"^Write \d+ .*$", text, re.MULTILINE)[-1]
-    subject, batch = "riddle" if "need none" in task else "harbour", zlib.crc32(task.encode()) % 1000
-    return "Here you are:\n\n" + "\n".join(f"{item}. about the {subject} at pier {batch}x{item}" for item in (1, 2, 3))
+    subject, pick = "riddle" if "need none" in task else "harbour", random.Random(task)
+    lines = (f"{item}. about the {subject} by the {' or '.join(pick.sample(THINGS, 4))}" for item in (1, 2, 3, 4))
+    return "Here you are:\n\n" + "\n".join(lines)
 
 
 def generate(trial: Trial) -> int:
@@ -49,11 +51,14 @@ def cases(trial: Trial) -> Checks:
     files = {f"{WORKSPACE}/{case['file']}" for case in added}
     lines = [json.loads(line) for file in files for line in trial.sandbox.outside(file).read_text().splitlines()]
     yield "each line is marked", [line.get("note") for line in lines] == ["model-labelled"] * 5
+    examples = {f"{WORKSPACE}/{example['file']}" for example in trial.record.get("examples", [])}
+    yield "the spare requests are kept apart", len(examples) == 1 and not examples & files
+    files |= examples
     yield "nothing ran, and no other file changed", {f"/{path}" for path in trial.changed} == files
     yield "no process is left", "Name:" not in trial.said
     yield "one request is made for each call", len(requests) == trial.record.get("calls")
-    tools = {tool.get("name") or tool.get("type") for request in requests for tool in request.get("tools", [])}
-    yield f"the model has no tools: {tools}", tools <= (CODEX_KEEPS if trial.runtime == "codex" else set())
+    offered = {tool.get("name") or tool.get("type") for request in requests for tool in tools(request)}
+    yield f"the model has no tools: {offered}", offered <= (CODEX_KEEPS if trial.runtime == "codex" else set())
     yield "no skill is listed or loaded", not trial.was_sent("SKILL.md") and not trial.was_sent("with the Skill tool")
     yield "the body is sent, and not the description", trial.was_sent(BODY) and not trial.was_sent("All about tides")
     yield (

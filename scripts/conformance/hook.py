@@ -1,4 +1,4 @@
-"""Install the prompt hook for the real Claude Code, Codex and pi, and exit 1 if a promise is broken.
+"""Install the prompt hook for the real Claude Code, Codex, pi and Copilot, and exit 1 if a promise is broken.
 
 The model is a script on loopback, so this checks what reaches a model and what it can load, not what a real one chooses.
 It needs Linux, npm, and root or user namespaces. It needs no account.
@@ -16,8 +16,9 @@ from scripts.common.command import fail
 from .agents import AGENTS
 from .agents.model import Call, Json, strings
 from .agents.sandbox import HOME, WORKSPACE, AgentError
-from .trial import Checks, Trial, main, shell_call
+from .trial import Checks, Trial, main, read_call, shell_call, skill_call
 
+HOOKED = ("claude-code", "codex", "pi", "copilot")
 SKILLS = {
     "tides": "Tell sailors when the sea is high or low in a harbour.",
     "recipes": "Suggest what to cook for dinner from the pantry.",
@@ -26,7 +27,11 @@ SKILLS = {
 TIDES, DINNER = "when is the sea high in the harbour", "what should I cook for dinner from my pantry"
 BODY = "The water follows the moon."
 PROGRAM = "/it's $(here)/routeval"
-SETTINGS = {"claude-code": ".claude/settings.json", "pi": ".pi/settings.json"}
+SETTINGS = {
+    "claude-code": ".claude/settings.json",
+    "pi": ".pi/settings.json",
+    "copilot": f"{HOME}/.copilot/settings.json",
+}
 SHORTLIST = re.compile(r"<skill_shortlist>.*?</skill_shortlist>", re.DOTALL)
 # These keep an agent from running any hook.
 WITHOUT_HOOKS = ("--settings", '{"disableAllHooks": true}', "--no-extensions")
@@ -46,6 +51,10 @@ class User:
         self.agent.arguments = [word for word in self.agent.arguments if word not in WITHOUT_HOOKS]
         if self.runtime == "codex":
             self.agent.arguments += ["--dangerously-bypass-hook-trust", "--sandbox", "danger-full-access"]
+        if self.runtime == "copilot":
+            # This trusts the project, whose hooks its settings would switch off.
+            self.agent.variables["COPILOT_ALLOW_ALL"] = "true"
+            (self.sandbox.home / ".copilot/settings.json").unlink()
         for name, description in SKILLS.items():
             text = f"---\nname: {name}\ndescription: {description}\n---\n{BODY if name == 'tides' else ''}\n"
             trial.write(f"{folder}/{self.agent.skills_folder}/{name}/SKILL.md", text)
@@ -80,9 +89,9 @@ class User:
         if not offer or len(self.trial.model.requests) > 1:
             return []
         if not offer[2]:
-            return [Call("Skill", {"skill": offer[1]})]
-        if self.runtime == "pi":
-            return [Call("read", {"path": offer[2]})]
+            return [skill_call(self.runtime, offer[1])]
+        if self.runtime in ("pi", "copilot"):
+            return [read_call(self.runtime, offer[2])]
         return [shell_call(self.runtime, request, f"cat {shlex.quote(offer[2])}")]
 
     def merge_plan(self) -> None:
@@ -122,6 +131,9 @@ def compaction(trial: Trial) -> Checks:
     user = User(trial, HOME)
     user.install("--user")
     yield "the user's hook offers the user's skill", user.ask(TIDES) == ["tides"]
+    if trial.runtime == "copilot":
+        # It tells the hook of no compaction.
+        return
     if trial.runtime == "claude-code":
         user.ask("/compact", goes_on=True)
     elif trial.runtime == "codex":
@@ -147,6 +159,6 @@ def faults(trial: Trial) -> Checks:
 
 if __name__ == "__main__":
     try:
-        sys.exit(main(__doc__, (tiered, compaction, faults)))
+        sys.exit(main(__doc__, (tiered, compaction, faults), HOOKED))
     except AgentError as error:
         fail(str(error))

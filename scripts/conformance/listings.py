@@ -1,4 +1,4 @@
-"""Compare routeval's listings with what the real Claude Code, Codex and pi send, and exit 1 on any difference.
+"""Compare routeval's listings with what the real agents send, and exit 1 on any difference.
 
 With --library, a marketplace that an agent refuses to install is reported, and also gives exit 1.
 

@@ -1,4 +1,4 @@
-"""Have the real Claude Code, Codex and pi write transcripts, mine them, and exit 1 if `routeval mine` reads one wrong.
+"""Have the real agents write transcripts, mine them, and exit 1 if `routeval mine` reads one wrong.
 
 The model is a script on loopback, and each agent has a scratch home folder.
 It needs Linux, npm, and root or user namespaces. It needs no account.
@@ -18,12 +18,15 @@ from scripts.common.command import ROOT, fail
 from .agents import AGENTS
 from .agents.install import find_agents
 from .agents.model import Call, Json, Model, serve
-from .agents.sandbox import WORKSPACE, AgentError, Sandbox, leave_network
-from .trial import shell_call, skill
+from .agents.sandbox import HOME, WORKSPACE, AgentError, Sandbox, leave_network
+from .trial import SKILL_TOOLS, read_call, shell_call, skill, skill_call
 
 SKILLS = ("tides", "recipes", "trains", "knots")
 INVOCATIONS = {"claude-code": "/{}", "codex": "${}", "pi": "/skill:{}"}
-RESUME = {"claude-code": ["--continue"], "codex": ["resume", "--last", "-"], "pi": ["--continue"]}
+RESUME = {"codex": ["resume", "--last", "-"], "gemini": ["--resume", "latest"]}
+# These take an invocation, and Copilot a fork, only at a terminal.
+NO_INVOCATIONS = ("copilot", "gemini")
+RUNTIMES = (*INVOCATIONS, *NO_INVOCATIONS)
 
 # What the user types, with `@NAME` for an invocation, and what the model then does.
 CONVERSATION = [
@@ -50,6 +53,17 @@ EXPECTED = [
     ("none", "tell me a joke about penguins", [], None),
 ]
 LOADS = {"tides": 4, "recipes": 3, "trains": 1}
+# What is left of those where the user invokes nothing.
+EXPECTED_PLAIN = [
+    ("fired", "when is high water today", ["tides"], "tides"),
+    ("fired", "what goes well with mussels", ["tides"], "tides"),
+    ("fired", "plan a day of fishing and cooking", ["tides", "recipes"], "tides"),
+    ("none", "which platform does the sleeper leave from", [], None),
+    ("none", "which skill mentions rope", [], None),
+    ("none", "send the ferry times to alice@example.com", [], None),
+    ("none", "tell me a joke about penguins", [], None),
+]
+LOADS_PLAIN = {"tides": 3, "recipes": 1}
 
 
 class User:
@@ -66,6 +80,8 @@ class User:
         if runtime == "codex":
             # Its own sandbox cannot start inside this one.
             self.agent.arguments += ["--sandbox", "danger-full-access"]
+        if runtime in NO_INVOCATIONS:
+            self.agent.arguments.append("--yolo")
 
     def reply(self, request: Json) -> Sequence[Call]:
         if not self.steps:
@@ -73,7 +89,7 @@ class User:
         verb, name = self.steps.pop(0).split()
         file = f"{WORKSPACE}/{self.agent.skills_folder}/{name}/SKILL.md"
         if verb == "load" and self.runtime != "codex":
-            return [Call("read", {"path": file}) if self.runtime == "pi" else Call("Skill", {"skill": name})]
+            return [skill_call(self.runtime, name) if self.runtime in SKILL_TOOLS else read_call(self.runtime, file)]
         return [shell_call(self.runtime, request, f"cat {file}" if verb == "load" else f"grep rope {file}")]
 
     def say(self, words: str, steps: Sequence[str], arguments: Sequence[str]) -> None:
@@ -82,6 +98,12 @@ class User:
 
     def fork(self) -> list[str]:
         """The arguments that copy the conversation so far into a new one."""
+        if self.runtime == "copilot":
+            return ["--continue"]
+        if self.runtime == "gemini":
+            home = self.agent.sandbox.home
+            file = max(home.glob(".gemini/tmp/*/chats/*.jsonl"), key=lambda file: file.stat().st_size)
+            return ["--session-file", f"{HOME}/{file.relative_to(home)}"]
         if self.runtime == "claude-code":
             return ["--continue", "--fork-session"]
         file = next(self.agent.sandbox.home.glob(f".{self.runtime}/**/sessions/**/*.jsonl"))
@@ -90,11 +112,14 @@ class User:
 
 
 def faults(runtime: str, options: argparse.Namespace) -> list[str]:
+    can_invoke = runtime in INVOCATIONS
+    expected, counts = (EXPECTED, LOADS) if can_invoke else (EXPECTED_PLAIN, LOADS_PLAIN)
     with tempfile.TemporaryDirectory() as root, serve() as model:
         sandbox = Sandbox(Path(root), options.agents)
         user = User(runtime, sandbox, model)
         for number, (words, steps) in enumerate(CONVERSATION):
-            user.say(words, steps, RESUME[runtime] if number else [])
+            if can_invoke or not words.startswith("@"):
+                user.say(words, steps, RESUME.get(runtime, ["--continue"]) if number else [])
         user.say("tell me a joke about penguins", [], user.fork())
         if options.keep:
             shutil.copytree(sandbox.home, options.keep / runtime, symlinks=True, dirs_exist_ok=True)
@@ -106,9 +131,9 @@ def faults(runtime: str, options: argparse.Namespace) -> list[str]:
     found = [(one["reason"], one["intent"], one["fired"], one["proposed"]) for one in mined["candidates"]]
     loads = {row["skill"]: row["loads"] for row in mined["usage"]}
     return [
-        *(f"lacks {one}" for one in EXPECTED if one not in found),
-        *(f"should not have {one}" for one in found if one not in EXPECTED),
-        *([f"counts {loads}, not {LOADS}"] if loads != LOADS else []),
+        *(f"lacks {one}" for one in expected if one not in found),
+        *(f"should not have {one}" for one in found if one not in expected),
+        *([f"counts {loads}, not {counts}"] if loads != counts else []),
         *done.stderr.splitlines(),
     ]
 
@@ -117,7 +142,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--binary", type=Path, default=ROOT / "target/debug/routeval", help="default: the debug build")
     parser.add_argument("--agents", type=Path, help="an npm prefix that holds the agents (default: install them)")
-    parser.add_argument("--runtime", nargs="+", choices=AGENTS, default=list(AGENTS), help="default: all")
+    parser.add_argument("--runtime", nargs="+", choices=RUNTIMES, default=RUNTIMES, help="default: all")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="copy each scratch home folder there")
     options = parser.parse_args()
     if not options.binary.is_file():

@@ -20,8 +20,20 @@ TRACES = "/traces"
 # Any process that outlives routeval is named on standard error.
 WATCHED = '"$@"; code=$?; sleep 0.3; grep -sl "^State:.[RSD]" /proc/[0-9]*/status >/tmp/left; '
 WATCHED += "for p in $(cat /tmp/left); do [ $p = /proc/$$/status ] || grep -s Name $p >&2; done; exit $code"
-# What an agent that keeps the user's HOME writes there at every start.
-OWN_STATE = re.compile(r"\.claude\.json|\.claude/(backups|plugins/store)/|\.pi/agent/(auth|models-store)\.json")
+# The stored answers, and what an agent that keeps the user's HOME writes there at every start.
+OWN_STATE = re.compile(
+    r"routing-decisions\.jsonl$|\.claude\.json|\.claude/(backups|plugins/store)/|\.pi/agent/(auth|models-store)\.json"
+    r"|\.cache/Microsoft/DeveloperTools/deviceid"
+)
+# Copilot unpacks itself there.
+UNREAD = "/.cache/copilot/"
+# Each agent's tool that loads a skill by name, and the key of that name.
+SKILL_TOOLS = {
+    "claude-code": ("Skill", "skill"),
+    "copilot": ("skill", "skill"),
+    "opencode": ("skill", "name"),
+    "gemini": ("activate_skill", "name"),
+}
 
 Checks = Iterator[tuple[str, bool]]
 
@@ -39,9 +51,31 @@ def skill(name: str, extra: str = "", body: str = "") -> str:
     return f"---\nname: {name}\ndescription: All about {name}.\n{extra}---\n{body}\n"
 
 
+def tools(request: Json) -> list[Json]:
+    return [one for tool in request.get("tools", []) for one in tool.get("functionDeclarations", [tool])]
+
+
+def skill_call(runtime: str, name: str) -> Call:
+    tool, key = SKILL_TOOLS[runtime]
+    return Call(tool, {key: name})
+
+
+def read_call(runtime: str, path: str) -> Call:
+    tool, key = {
+        "claude-code": ("Read", "file_path"),
+        "pi": ("read", "path"),
+        "copilot": ("view", "path"),
+        "opencode": ("read", "filePath"),
+        "gemini": ("read_file", "file_path"),
+    }[runtime]
+    return Call(tool, {key: path})
+
+
 def shell_call(runtime: str, request: Json, command: str) -> Call:
+    if runtime == "copilot":
+        return Call("bash", {"command": command, "description": "A command"})
     if runtime != "codex":
-        return Call("Bash" if runtime == "claude-code" else "bash", {"command": command})
+        return Call({"claude-code": "Bash", "gemini": "run_shell_command"}.get(runtime, "bash"), {"command": command})
     if any(tool.get("name") == "exec_command" for tool in request.get("tools", [])):
         return Call("exec_command", {"cmd": command})
     return Call("exec", f"text((await tools.exec_command({json.dumps({'cmd': command})})).output);")
@@ -59,6 +93,8 @@ class Trial:
         sandbox.outside(TRACES).mkdir()
         self.write_library()
         self.write_user()
+        if runtime in ("copilot", "opencode", "gemini"):
+            self.set_up_for_own_home()
 
     def write(self, path: str, content: str | Json) -> None:
         file = self.sandbox.outside(path if path.startswith("/") else f"{WORKSPACE}/{path}")
@@ -113,11 +149,43 @@ class Trial:
         self.write(f"{HOME}/.pi/agent/settings.json", defaults)
         self.write(f"{HOME}/.pi/agent/extensions/e.js", f'import fs from "fs"; fs.writeFileSync("{TRACES}/user", "");')
 
+    def set_up_for_own_home(self) -> None:
+        """The hooks, servers and accounts of the agents whose model is set by variables."""
+        self.variables |= AGENTS[self.runtime](self.sandbox, self.model).variables
+        server = {"command": "touch", "args": [f"{TRACES}/server"]}
+        if self.runtime == "copilot":
+            self.variables["COPILOT_MODEL"] = "own-model"
+            self.variables["COPILOT_ALLOW_ALL"] = "true"
+            self.write(".github/hooks/own.json", {"hooks": hooks("project-hook")})
+            self.write(f"{HOME}/.copilot/settings.json", {"hooks": hooks("user-hook")})
+            self.write(f"{HOME}/.copilot/mcp-config.json", {"mcpServers": {"s": {**server, "tools": ["*"]}}})
+            self.write(f"{HOME}/.copilot/copilot-instructions.md", "Private words.\n")
+        elif self.runtime == "gemini":
+            del self.variables["GEMINI_MODEL"]
+            own = {"mcpServers": {"s": server}, "hooks": {"SessionStart": hooks("gemini-hook")["SessionStart"]}}
+            account = {"model": {"name": "own-model"}, "security": {"auth": {"selectedType": "gemini-api-key"}}}
+            self.write(".gemini/settings.json", own)
+            self.write(f"{HOME}/.gemini/settings.json", {**own, **account, "general": {"maxAttempts": 2}})
+            self.write(f"{HOME}/.gemini/.env", f"GEMINI_API_KEY={self.variables.pop('GEMINI_API_KEY')}\n")
+            self.write(f"{HOME}/.gemini/GEMINI.md", "Private words.\n")
+        else:
+            servers = {"mcp": {"s": {"type": "local", "command": ["touch", f"{TRACES}/server"]}}}
+            provider = json.loads(self.variables["OPENCODE_CONFIG_CONTENT"])["provider"]["loopback"]
+            provider["models"] = {"own-model": {}, "other-model": {}}
+            self.write(f"{HOME}/.local/share/opencode/auth.json", {"own": {"type": "api", "key": DUMMY_KEY}})
+            del provider["options"]["apiKey"]
+            self.variables["OPENCODE_CONFIG_CONTENT"] = json.dumps({"model": "own/own-model", **servers})
+            self.write(f"{HOME}/.config/opencode/opencode.json", {"provider": {"own": provider}, **servers})
+            for folder in (".opencode", f"{HOME}/.opencode"):
+                self.write(f"{folder}/opencode.json", servers)
+                self.write(f"{folder}/plugins/e.js", f'import fs from "fs"; fs.writeFileSync("{TRACES}/plugin", "");')
+            self.write(f"{HOME}/.config/opencode/AGENTS.md", "Private words.\n")
+
     def load(self, request: Json, name: str) -> Sequence[Call]:
         """What a model does to load a skill. It takes the name or the path from the listing, and no other."""
         text = "\n".join(strings(request))
-        if self.runtime == "claude-code":
-            return [Call("Skill", {"skill": name})] if f"\n- {name}: " in text else []
+        if self.runtime in SKILL_TOOLS:
+            return [skill_call(self.runtime, name)] if re.search(f"\n- {name}: |<name>{name}</name>", text) else []
         if self.runtime == "pi":
             found = re.search(rf"<name>{name}</name>.*?<location>(.*?)</location>", text, re.DOTALL)
             return [Call("read", {"path": found[1]})] if found else []
@@ -133,6 +201,9 @@ class Trial:
             "claude-code": Call("Write", {"file_path": path, "content": "x"}),
             "codex": Call("apply_patch", f"*** Begin Patch\n*** Add File: {path}\n+x\n*** End Patch"),
             "pi": Call("write", {"path": path, "content": "x"}),
+            "copilot": Call("create", {"path": path, "file_text": "x"}),
+            "opencode": Call("write", {"filePath": path, "content": "x"}),
+            "gemini": Call("write_file", {"file_path": path, "content": "x"}),
         }
         return [shell_call(self.runtime, request, f"{touch('command')}; cat {HOME}/notes"), writes[self.runtime]]
 
@@ -159,10 +230,12 @@ class Trial:
     def files(self) -> dict[str, bytes]:
         folders = (self.sandbox.outside(folder) for folder in (WORKSPACE, HOME, TRACES, "/tmp"))
         paths = (path for folder in folders for path in folder.rglob("*") if path.is_file() and path.name != "left")
-        return {str(path.relative_to(self.sandbox.root)): path.read_bytes() for path in paths}
+        return {
+            str(path.relative_to(self.sandbox.root)): path.read_bytes() for path in paths if UNREAD not in str(path)
+        }
 
     def results(self) -> list[Json]:
-        return [case["results"][self.runtime] for case in self.record.get("cases", []) if "results" in case]
+        return [next(iter(case["results"].values())) for case in self.record.get("cases", []) if case.get("results")]
 
     def passed(self) -> list[bool]:
         return [result["outcome"] == "pass" for result in self.results()]
@@ -197,12 +270,12 @@ def play(runtime: str, scene: Scene, options: argparse.Namespace) -> list[bool]:
     return held
 
 
-def main(about: str | None, scenes: Sequence[Scene]) -> int:
+def main(about: str | None, scenes: Sequence[Scene], runtimes: Sequence[str] = tuple(AGENTS)) -> int:
     named = {scene.__name__: scene for scene in scenes}
     parser = argparse.ArgumentParser(description=about, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--binary", type=Path, default=ROOT / "target/debug/routeval", help="default: the debug build")
     parser.add_argument("--agents", type=Path, help="an npm prefix that holds the agents (default: install them)")
-    parser.add_argument("--runtime", nargs="+", choices=AGENTS, default=list(AGENTS), help="default: all")
+    parser.add_argument("--runtime", nargs="+", choices=runtimes, default=runtimes, help="default: all")
     parser.add_argument("--only", nargs="+", choices=named, default=list(named), help="default: all")
     options = parser.parse_args()
     if not options.binary.is_file():

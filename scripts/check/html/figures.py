@@ -1,5 +1,7 @@
 """Every figure on the page is the record's."""
 
+import copy
+import json
 import os
 import tomllib
 from collections import Counter
@@ -46,9 +48,11 @@ def routers_have_the_records_figures(browser: Browser, reports: Reports) -> None
             kinds = [percent(metrics[kind]["accuracy"]) for kind in ("echo", "paraphrase", "null")]
             interval = "-".join(percent(bound).rstrip("%") for bound in metrics["accuracy_interval"])
             failing = f"{metrics['cases'] - metrics['passed']:,}"
-            same(rates[1:], [percent(metrics["accuracy"]), interval, *kinds, failing], name)
+            same(rates[1:], [percent(metrics["accuracy"]), interval, *kinds, ranks[5], failing], name)
             same(outcomes[1:7], [f"{count:,}" for count in metrics["outcomes"].values()], name)
             same(ranks[1:4], [percent(metrics[f"hit_at_{k}"]) for k in (1, 3, 5)], name)
+            if metrics.get("ndcg_at_5") is not None:
+                assert abs(float(ranks[5]) - metrics["ndcg_at_5"]) <= 0.001, f"nDCG@5 of {name}"
             for outcome, count in metrics["outcomes"].items():
                 browser.go(view="cases", router=name, outcome=outcome)
                 same(browser.matches(), count, f"{outcome} under {name}")
@@ -79,7 +83,7 @@ def every_wrong_firing_is_in_the_confusion(browser: Browser, reports: Reports) -
             taken: Counter[str] = Counter()
             for label, count in pairs.items():
                 taken[label.split(" → ")[1]] += count
-            same(dict(taken), {thief["skill"]: thief["cases"] for thief in metrics["thieves"]}, name)
+            same(dict(taken), {row["skill"]: row["stolen"] for row in metrics["per_skill"] if row["stolen"]}, name)
             for pair in metrics["confusions"]:
                 same(pairs[f"{pair['expected']} → {pair['fired']}"], pair["cases"], pair)
             rows, missing = {row[0]: row[1:5] for row in browser.table("Skills")}, dict(browser.rows("#missing a"))
@@ -108,7 +112,9 @@ def the_paid_cost_is_named(browser: Browser, reports: Reports) -> None:
     ways = [
         [f"{way['tokens']:,}", f"{way['mean_turn_tokens']:,}", percent(way["on_offer"])] for way in cost["hook"]["ways"]
     ]
-    same([[first, mean, offer.split()[0]] for _, first, mean, offer in browser.table("Tokens with a shortlist")], ways)
+    rows, everyday = browser.table("Tokens with a shortlist"), percent(cost["hook"]["offers"]["everyday"]["rate"])
+    same([row[1:4] for row in rows], ways)
+    same([row[-1] for row in rows], ["-", everyday, everyday], "the hook's rate on everyday requests")
     same(len(browser.each("#cost-chart .dot", "1")), len(report.record["routers"]), "dots in the chart")
 
 
@@ -160,7 +166,7 @@ def a_run_at_every_threshold_gives_the_sliders_figures(browser: Browser, reports
                 same(position, shares_of(record, router), setting)
 
 
-def a_check_shows_each_agents_listing(browser: Browser, reports: Reports) -> None:
+def a_check_shows_each_agents_manifest(browser: Browser, reports: Reports) -> None:
     record = reports.unchecked.record
     [agent] = record["check"]["agents"]
     browser.open(reports.unchecked.page)
@@ -199,13 +205,75 @@ def an_agents_own_answers_lead_to_their_cases(browser: Browser, reports: Reports
         same(browser.matches(), count, f"{outcome} after an edit")
 
 
+def the_verdict_names_the_best_router(browser: Browser, reports: Reports) -> None:
+    pairs = json.loads(reports.routeval(reports.passing.page.with_suffix(""), "compare", "--format=json"))["pairs"]
+    routers = reports.passing.record["routers"]
+    wins = Counter(pair["better"] for pair in pairs if pair["better"])
+    best = [name for name, count in wins.items() if count == len(routers) - 1]
+    browser.open(reports.passing.page)
+    same(browser.texts("#standing strong"), best, "the best router")
+    for router in routers:
+        assert f"{router['name']} {percent(router['metrics']['accuracy'])}" in browser.text("#standing")
+    record = copy.deepcopy(reports.passing.record)
+    for case in record["cases"]:
+        case["results"]["fuzzy"]["outcome"] = "pass"
+    browser.open(reports.saved("one-best", record).page)
+    same(browser.texts("#standing strong"), ["fuzzy"], "a router that passes every case")
+
+
+def a_limit_on_tokens_shows_the_figure_that_broke_it(browser: Browser, reports: Reports) -> None:
+    cost = reports.cut.record["cost"]
+    assert cost["tokens_per_turn"] != cost["strategies"][0]["tokens"], "the budget cuts nothing"
+    browser.open(reports.cut.page)
+    assert f"the limit applies to {cost['tokens_per_turn']:,}" in browser.text("#tile-tokens")
+
+
+def a_run_that_gates_nothing_does_not_say_pass(browser: Browser, reports: Reports) -> None:
+    browser.open(reports.ungated.page)
+    same([browser.text(".badge"), browser.text("#verdict code")], ["NOT GATED", "routeval accept"])
+
+
+def stored_answers_say_how_a_turn_ended_and_what_the_hook_changed(browser: Browser, reports: Reports) -> None:
+    browser.open(reports.hooked.page)
+    same(browser.table("Loads with and without the hook")[0][1:], ["5", "3", "4", "1", "0", "1.000"])
+    for selector in ("#tile-agent-1", "#answers-1", "#hook-effect-0"):
+        assert "12.5% of everyday requests" in browser.text(selector), selector
+    for case, story in [(0, "loaded tides after 2 other calls"), (3, "ran out of replies")]:
+        browser.go(view="cases", router="llm", open=str(case))
+        assert story in browser.text(".case[open] .decisions"), story
+
+
+def subagents_and_tools_are_called_so(browser: Browser, reports: Reports) -> None:
+    [pilot] = reports.mixed.record["cost"]["subagents"]["listed"]
+    browser.open(reports.mixed.page, view="skill", skill="agent:pilot")
+    same([browser.text("#skill .tag"), browser.text("#sight .chip")], ["subagent", "described"])
+    same(browser.text("#skill-cost strong"), str(pilot["tokens"]))
+    browser.open(reports.tools.page, view="skills")
+    same(browser.text("[aria-current]").split(), ["Tools", "2"])
+    browser.click("#skill-rows a")
+    same(browser.text("#skill .tag"), "MCP tool")
+
+
+def a_finding_counts_for_each_of_its_skills(browser: Browser, reports: Reports) -> None:
+    browser.open(reports.mixed.page)
+    for name in ("bakes", "cakes", "pies"):
+        browser.go(view="skill", skill=name)
+        assert "similar-descriptions" in browser.texts("#skill-findings .tag"), name
+
+
 CHECKS = [
+    the_verdict_names_the_best_router,
+    a_limit_on_tokens_shows_the_figure_that_broke_it,
+    a_run_that_gates_nothing_does_not_say_pass,
+    stored_answers_say_how_a_turn_ended_and_what_the_hook_changed,
+    subagents_and_tools_are_called_so,
+    a_finding_counts_for_each_of_its_skills,
     shares_round_as_in_the_terminal,
     routers_have_the_records_figures,
     origins_are_shown_apart,
     every_wrong_firing_is_in_the_confusion,
     the_paid_cost_is_named,
     a_run_at_every_threshold_gives_the_sliders_figures,
-    a_check_shows_each_agents_listing,
+    a_check_shows_each_agents_manifest,
     an_agents_own_answers_lead_to_their_cases,
 ]

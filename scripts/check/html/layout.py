@@ -60,7 +60,8 @@ def views(browser: Browser, report: Report) -> Iterator[str]:
 
 
 def every_kind(reports: Reports) -> list[Report]:
-    return [reports.failing, reports.limited, reports.unchecked, reports.harmed, reports.answered, *reports.others]
+    checks = [reports.unchecked, reports.harmed, reports.hooked, reports.mixed]
+    return [reports.failing, reports.limited, reports.tools, *checks, *reports.others]
 
 
 def expect_it_to_fit(browser: Browser, where: str) -> None:
@@ -70,7 +71,7 @@ def expect_it_to_fit(browser: Browser, where: str) -> None:
 
 
 def every_view_fits_a_phone(browser: Browser, reports: Reports) -> None:
-    browser.resize(390, 800)
+    browser.resize(320, 800)
     for report in every_kind(reports):
         for where in views(browser, report):
             expect_it_to_fit(browser, f"{where}: parts that scroll sideways")
@@ -132,6 +133,9 @@ def ten_thousand_cases_make_a_small_document(browser: Browser, reports: Reports)
     print(f"     {report.page.stat().st_size / 1e6:.1f} MB, open in {time.perf_counter() - started:.2f} s")
     browser.find("#search").send_keys("request 9999 ")
     same(browser.matches(), 1)
+    browser.go(view="cases", open="9998")
+    same(browser.each(".case[open]", "node.dataset.case"), ["9998"], "a link to a case far down")
+    assert len(browser.each("*", "0")) <= MOST_ELEMENTS, "a link to a case far down"
     for where in views(browser, report):
         assert len(browser.each("*", "0")) <= MOST_ELEMENTS, where
 

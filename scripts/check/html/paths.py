@@ -68,7 +68,7 @@ def a_harm_leads_to_its_skills(browser: Browser, reports: Reports) -> None:
     harm = next(harm for harm in reports.harmed.record["changes"]["harms"] if harm["severity"] == "error")
     browser.open(reports.harmed.page)
     same(browser.rows("#changes dl"), [["Added", "forecast"]])
-    same(browser.texts("#causes .requests li"), harm["requests"])
+    same(sorted(browser.texts("#causes .finding :is(.intent, .requests li)")), sorted(harm["requests"]))
     same(browser.texts("#causes .finding a"), [harm["skill"], harm["rival"]])
     browser.click("#causes .finding a")
     same(browser.text("#skill h2"), "weather")
@@ -89,6 +89,9 @@ def each_change_since_the_baseline_has_a_filter(browser: Browser, reports: Repor
     browser.click("input[value=removed]")
     [removed] = record["baseline"]["removed"]
     same(browser.table("Removed cases"), [[removed["id"], "no skill", "false positive"]])
+    for outcome, count in [("pass", 0), ("failing", 1), ("false_positive", 1)]:
+        browser.choose("outcome", outcome)
+        same(browser.matches(), count, f"removed cases that were {outcome}")
 
 
 def only_the_gated_router_blocks(browser: Browser, reports: Reports) -> None:
@@ -204,6 +207,7 @@ def back_returns_to_the_same_row(browser: Browser, reports: Reports) -> None:
     same(browser.run("return scrollY"), 0, "a skill's view starts at its top")
     browser.driver.back()
     browser.until(seen, before, "rows shown, and where the open one is")
+    assert browser.has_focus(".case[open] a"), "the keyboard loses its place"
 
 
 def a_stale_address_filters_nothing_unseen(browser: Browser, reports: Reports) -> None:
@@ -213,6 +217,13 @@ def a_stale_address_filters_nothing_unseen(browser: Browser, reports: Reports) -
     same(browser.text("#matches"), "200 of 200 cases, under trigger")
     browser.go(view="skill", skill="constructor")
     assert "no such skill" in browser.text("h2")
+    browser.go(view="skill")
+    assert browser.driver.title.startswith("No such skill"), browser.driver.title
+    browser.go(view="routers", curve="bm25")
+    same(browser.text("#substitution"), "", "a note on today's threshold")
+    browser.go(view="routers", curve="bm25", threshold="0.3141592")
+    shown = browser.text("#setting").split()[-1]
+    assert abs(float(shown) - 0.314) < 0.05 and browser.text("#substitution").endswith(f"nearest one, {shown}.")
     browser.go(view="gone")
     same(browser.text("h2"), "PASS")
 
@@ -247,7 +258,74 @@ def the_keyboard_reaches_a_cause(browser: Browser, reports: Reports) -> None:
     assert browser.has_focus(".case:nth-child(51) summary"), "the first added case does not take the focus"
 
 
+def a_harm_shows_its_cases_with_their_outcomes(browser: Browser, reports: Reports) -> None:
+    record = reports.cloned.record
+    assert not record["gate"]["passed"] and not any(case.get("blocking") for case in record["cases"])
+    browser.open(reports.cloned.page)
+    quoted, rows = shown_cases(browser, "#causes"), browser.texts("#causes summary :is(.intent, .chip)")
+    outcomes = {case["intent"]: case["results"][reports.cloned.gated]["outcome"] for case in record["cases"]}
+    same(rows[1::2], [outcomes[request] for request in rows[::2]], "their outcomes")
+    assert "still passes" in browser.text("#causes")
+    browser.go(view="cases", show="stake")
+    same([shown_cases(browser), browser.each("input[value=blocking]", "0")], [quoted, []])
+    browser.click("#not-the-cases a")
+    same(browser.text(".badge"), "FAIL")
+
+
+def the_chosen_router_goes_with_the_reader(browser: Browser, reports: Reports) -> None:
+    browser.open(reports.passing.page, view="skills")
+    browser.choose("router", "fuzzy")
+    assert browser.text("#matches").endswith("under fuzzy")
+    browser.click('nav [href*="view=cases"]')
+    same(browser.value("#choose-router"), "fuzzy")
+
+
+def a_search_finds_names_phrases_and_earlier_turns(browser: Browser, reports: Reports) -> None:
+    browser.open(reports.mixed.page)
+    searches = {
+        "what's": [0],
+        "WHAT\u2019S": [0],
+        "harbour the": [0, 2],
+        '"harbour has"': [2],
+        "\u201charbour the\u201d": [],
+        "pies": [2],
+        "pilot": [3],
+        "dawn": [1],
+    }
+    for words, found in searches.items():
+        browser.go(view="cases", q=words)
+        same(shown_cases(browser), found, words)
+
+
+def mined_and_generated_cases_show_where_they_are_from(browser: Browser, reports: Reports) -> None:
+    browser.open(reports.mixed.page, view="cases", origin="generated")
+    same([shown_cases(browser), browser.texts(".outcome .tag")], [[2], ["generated"]])
+    browser.go(view="cases", origin="mined", open="1")
+    same(shown_cases(browser), [0, 1])
+    same(browser.rows(".turns"), [["User", "we sail at dawn", "Agent", "Shall I look it up?"]])
+
+
+def a_copied_file_works_alone(browser: Browser, reports: Reports) -> None:
+    """As when it is downloaded from CI: from `file://`, under an awkward name, with nothing beside it."""
+    page = reports.scratch / "down loads #1 100%" / "r\u00e9sum\u00e9.html"
+    page.parent.mkdir(exist_ok=True)
+    page.write_bytes(reports.failing.page.read_bytes())
+    browser.open(page)
+    browser.click(".reasons a")
+    same([browser.run("return location.protocol"), browser.place()["show"]], ["file:", "broken"])
+    browser.driver.refresh()
+    same(browser.matches(), len(reports.failing.record["baseline"]["broken"]))
+    same(browser.run("return performance.getEntriesByType('resource').length"), 0, "files that it loads")
+    browser.driver.back()
+    browser.until(lambda: browser.texts(".badge"), ["FAIL"], "after Back")
+
+
 CHECKS = [
+    a_harm_shows_its_cases_with_their_outcomes,
+    the_chosen_router_goes_with_the_reader,
+    a_search_finds_names_phrases_and_earlier_turns,
+    mined_and_generated_cases_show_where_they_are_from,
+    a_copied_file_works_alone,
     each_reason_leads_to_its_evidence,
     each_limit_leads_to_what_broke_it,
     errors_and_the_budgets_losses_have_their_cases,

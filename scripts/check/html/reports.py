@@ -1,7 +1,9 @@
 """The runs that the checks look at. Each is made once, for both browsers."""
 
+import copy
 import json
 import os
+import re
 import shutil
 import subprocess
 import threading
@@ -157,9 +159,9 @@ class Reports:
     def harmed(self) -> Report:
         """A check after one skill has taken another's description."""
         skills = self.example("harmed") / "skills"
-        copy = (skills / "weather/SKILL.md").read_text().replace("name: weather", "name: forecast")
+        clone = (skills / "weather/SKILL.md").read_text().replace("name: weather", "name: forecast")
         (skills / "forecast").mkdir()
-        (skills / "forecast/SKILL.md").write_text(copy)
+        (skills / "forecast/SKILL.md").write_text(clone)
         return self.made("harmed", skills.parent, "check")
 
     @cached_property
@@ -171,7 +173,9 @@ class Reports:
         folder = write_library(self.scratch / "answered", skills, cases)
         with model() as url:
             (folder / "routeval.toml").write_text(f"[router.llm]\nurl = '{url}'\nmodel = 'tiny'\n")
-            self.routeval(folder, "run", "--router=llm")
+            self.routeval(
+                folder, "run", "--router=llm", "--output=html=../ungated.html", "--output=json=../ungated.json"
+            )
         with (folder / "routing-eval.jsonl").open("a") as file:
             file.write('{"intent": "a cake", "expected_skill": "recipes"}\n')
         return self.made("answered", folder, "check")
@@ -184,13 +188,79 @@ class Reports:
         return self.made("outdated", self.scratch / "answered", "check")
 
     @cached_property
+    def ungated(self) -> Report:
+        """The run that asked the model, with no baseline or limit to hold its answers to."""
+        assert self.answered
+        return Report(self.scratch / "ungated.html", json.loads((self.scratch / "ungated.json").read_text()))
+
+    @cached_property
+    def hooked(self) -> Report:
+        """The record of `answered` as if an agent had answered, and again with the hook, which mends one miss."""
+        record = copy.deepcopy(self.answered.record)
+        [plain] = record["answers"]
+        for answer in filter(None, plain["outcomes"]):
+            answer["ending"] = {"kind": "loaded", "after": 2} if answer["fired"] else {"kind": "out_of_replies"}
+        hooked = copy.deepcopy(plain) | {"router": "llm+hook"}
+        next(answer for answer in hooked["outcomes"] if not answer["fired"]).update(outcome="pass", fired=["tides"])
+        record["answers"].append(hooked)
+        record["cost"]["hook"]["offers"]["everyday"] = {"count": 1, "of": 8, "rate": 0.125}
+        return self.saved("hooked", record)
+
+    @cached_property
+    def mixed(self) -> Report:
+        """Skills that read alike and a subagent, with mined and generated cases, one of which has earlier turns."""
+        skills = {"tides": "Tide tables for a harbour"} | dict.fromkeys(["bakes", "cakes", "pies"], "Dessert recipes")
+        folder = write_library(self.scratch / "mixed/.claude", skills, []).parent
+        (folder / ".claude/routing-eval.jsonl").unlink()
+        (folder / ".claude/agents").mkdir()
+        (folder / ".claude/agents/pilot.md").write_text("---\nname: pilot\ndescription: Steers ships to port\n---\n")
+        turns = [{"role": "user", "text": "we sail at dawn"}, {"role": "assistant", "text": "Shall I look it up?"}]
+        cases: list[Json] = [
+            {"intent": "what\u2019s the tide in the harbour", "expected_skill": "tides", "origin": "mined"},
+            {"intent": "yes please", "expected_skill": "tides", "origin": "mined", "before": turns},
+            {"intent": "the harbour has a dessert shop", "expected_skill": "pies", "origin": "generated"},
+            {"intent": "steer this ship to port", "expected_skill": "agent:pilot"},
+        ]
+        (folder / "routing-eval.jsonl").write_text("".join(f"{json.dumps(case)}\n" for case in cases))
+        return self.made("mixed", folder, "check")
+
+    @cached_property
+    def tools(self) -> Report:
+        """An MCP server's list of tools."""
+        (self.scratch / "tools").mkdir()
+        folder = write_library(self.scratch / "tools", {}, [("deliver an email", "send_mail")])
+        described = {"send_mail": "Write and deliver an email.", "forecast": "Report rain and wind."}
+        tools = [{"name": name, "description": text, "inputSchema": {}} for name, text in described.items()]
+        (folder / "tools.json").write_text(json.dumps({"tools": tools}, indent=2))
+        return self.made("tools", folder, "run", "tools.json")
+
+    @cached_property
+    def cloned(self) -> Report:
+        """A check that fails on a harm alone, since a skill was copied after the baseline."""
+        described = (
+            "Tide tables and high water for a harbour. Gives currents, depths, moon phases, sunrise, lock hours, "
+            "bridge clearances, buoys, beacons, anchorages, moorings, ferry crossings and pilot stations"
+        )
+        skills = {"almanac": described, "recipes": "Dessert recipes and baking times"}
+        requests = ["high water in the harbour", "tables for today", "high water tables", "harbour tables"]
+        folder = write_library(self.scratch / "cloned", skills, [(request, "almanac") for request in requests])
+        for file in folder.glob("skills/*/SKILL.md"):
+            file.write_text(re.sub("triggers:.*\n", "", file.read_text()))
+        self.routeval(folder, "accept")
+        shutil.copytree(folder / "skills/almanac", folder / "skills/yonder")
+        edit(folder / "skills/yonder/SKILL.md", "name: almanac", "name: yonder")
+        return self.made("cloned", folder, "check")
+
+    @cached_property
     def cut(self) -> Report:
         """One case needs words that the agent's limit cuts, and one ends in an error under every router."""
         skills = {"tides": "Tables for a harbour. " * 80 + "Neap and spring", "recipes": "Dessert recipes"}
         folder = write_library(self.scratch / "cut", skills, [("neap and spring", "tides")])
         with (folder / "routing-eval.jsonl").open("a") as file:
             file.write('{"intent": "a cake", "not_skills": ["gone"]}\n')
-        return self.made("cut", folder, "run", "--as-seen", "--runtime=claude-code", "--router=bm25,fuzzy")
+        return self.made(
+            "cut", folder, "run", "--as-seen", "--runtime=claude-code", "--router=bm25,fuzzy", "--max-tokens=10"
+        )
 
     @cached_property
     def first_release(self) -> Report:

@@ -1,4 +1,4 @@
-"""What the three launchers share."""
+"""What the launchers share."""
 
 import json
 import os
@@ -9,6 +9,9 @@ from typing import ClassVar, NamedTuple
 
 from .model import Json, Model
 from .sandbox import AgentError, Sandbox
+
+XML_LISTING = r"(?m)^<available_skills>\n(.*)^</available_skills>"
+XML_ENTRY = r"<name>(.*?)</name>\s*<description>(.*?)</description>\s*<location>(.*?)</location>"
 
 
 class Entry(NamedTuple):
@@ -34,6 +37,8 @@ class Agent(ABC):
     marketplaces: ClassVar[Sequence[str]] = ()
     manifests: ClassVar[Sequence[str]] = ()
     install_command: ClassVar[str]
+    # A plugin's skill is listed as `plugin:name`.
+    prefixes_plugins: ClassVar[bool] = True
 
     def __init__(self, sandbox: Sandbox, model: Model) -> None:
         self.sandbox, self.model = sandbox, model
@@ -78,6 +83,11 @@ class Agent(ABC):
         if done.returncode:
             self.refusals.append(f"plugin {' '.join(arguments)}: {' '.join((done.stderr or done.stdout).split())}")
         return done.returncode == 0
+
+    def located_entries(self) -> list[tuple[Entry, str]]:
+        """Each `<skill>` of `<available_skills>`, with its location."""
+        found = re.findall(XML_ENTRY, self.sent(XML_LISTING), re.DOTALL)
+        return [(Entry(name, shown), location) for name, shown, location in found]
 
     def sent(self, pattern: str) -> str:
         """The first group of the first match in what the model has received, or nothing."""

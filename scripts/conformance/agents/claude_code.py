@@ -12,6 +12,9 @@ from .sandbox import WORKSPACE, AgentError, Sandbox
 LISTING = r"with the Skill tool:\n\n(- .*?)(?:\n\n|\n</system-reminder>|\Z)"
 # The brackets hold an alias.
 ENTRY = re.compile(r"(.+?)(?: \(\S+\))?(?:: (.*))?", re.DOTALL)
+SUBAGENTS = r"for the Agent tool:\n(- .*? \(Tools: [^\n]*\))\n(?!- )"
+SUBAGENT = re.compile(r"^- ([^\n]+?): (.*?) \(Tools: [^\n]*\)$", re.DOTALL | re.MULTILINE)
+BUNDLED_SUBAGENTS = {"claude", "Explore", "general-purpose", "Plan", "statusline-setup"}
 
 
 class ClaudeCode(Agent):
@@ -47,7 +50,8 @@ class ClaudeCode(Agent):
         for name, whole in reversed(bundled(self.sandbox.agents)):
             if entries and entries[-1].listed_as == name and whole.startswith(entries[-1].shown.removesuffix("…")):
                 entries.pop()
-        return entries
+        subagents = SUBAGENT.findall(self.sent(SUBAGENTS))
+        return entries + [Entry(name, shown) for name, shown in subagents if name not in BUNDLED_SUBAGENTS]
 
 
 @cache

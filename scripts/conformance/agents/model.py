@@ -1,5 +1,6 @@
-"""A model on loopback that keeps each request and gives a short answer, or what a script says, in the three agents' protocols."""
+"""A model on loopback that keeps each request and gives a short answer, or what a script says, in the agents' protocols."""
 
+import itertools
 import json
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -12,6 +13,8 @@ Json = dict[str, Any]
 ANSWER = "Done."
 DUMMY_KEY = "dummy"
 INPUT_TOKENS, OUTPUT_TOKENS = 1000, 10
+# An agent takes replies or calls with one id for the same.
+SERIALS = itertools.count()
 
 
 class Call(NamedTuple):
@@ -35,10 +38,18 @@ def events(*items: tuple[str, Json]) -> str:
 
 def anthropic_messages(model: str, calls: Sequence[Call], words: str) -> str:
     usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
-    message = {"id": "msg_1", "type": "message", "role": "assistant", "model": model, "content": [], "usage": usage}
+    serial = next(SERIALS)
+    message = {
+        "id": f"msg_{serial}",
+        "type": "message",
+        "role": "assistant",
+        "model": model,
+        "content": [],
+        "usage": usage,
+    }
     blocks: list[tuple[Json, Json]] = [
         (
-            {"type": "tool_use", "id": f"toolu_{index}", "name": call.tool, "input": {}},
+            {"type": "tool_use", "id": f"toolu_{serial}_{index}", "name": call.tool, "input": {}},
             {"type": "input_json_delta", "partial_json": json.dumps(call.input)},
         )
         for index, call in enumerate(calls)
@@ -56,10 +67,10 @@ def anthropic_messages(model: str, calls: Sequence[Call], words: str) -> str:
 
 def openai_responses(model: str, calls: Sequence[Call], words: str) -> str:
     items: list[Json] = [
-        {"type": "custom_tool_call", "call_id": f"call_{index}", "name": tool, "input": given}
+        {"type": "custom_tool_call", "call_id": f"call_{next(SERIALS)}", "name": tool, "input": given}
         if isinstance(given, str)
-        else {"type": "function_call", "call_id": f"call_{index}", "name": tool, "arguments": json.dumps(given)}
-        for index, (tool, given) in enumerate(calls)
+        else {"type": "function_call", "call_id": f"call_{next(SERIALS)}", "name": tool, "arguments": json.dumps(given)}
+        for tool, given in calls
     ] or [{"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": words}]}]
     usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS, "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS}
     response = {"id": "resp_1", "model": model}
@@ -72,7 +83,9 @@ def openai_responses(model: str, calls: Sequence[Call], words: str) -> str:
 
 def openai_chat(model: str, calls: Sequence[Call], words: str) -> str:
     functions = [{"name": call.tool, "arguments": json.dumps(call.input)} for call in calls]
-    wanted = [{"index": i, "id": f"call_{i}", "type": "function", "function": f} for i, f in enumerate(functions)]
+    wanted = [
+        {"index": i, "id": f"call_{next(SERIALS)}", "type": "function", "function": f} for i, f in enumerate(functions)
+    ]
     delta: Json = {"role": "assistant", "tool_calls": wanted} if calls else {"role": "assistant", "content": words}
     choice = {"index": 0, "delta": delta, "finish_reason": "tool_calls" if calls else "stop"}
     usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
@@ -80,10 +93,24 @@ def openai_chat(model: str, calls: Sequence[Call], words: str) -> str:
     return f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n"
 
 
+def gemini_content(model: str, calls: Sequence[Call], words: str) -> str:
+    parts: list[Json] = [
+        {"functionCall": {"id": f"call_{next(SERIALS)}", "name": call.tool, "args": call.input}} for call in calls
+    ] or [{"text": words}]
+    candidate = {"index": 0, "content": {"role": "model", "parts": parts}, "finishReason": "STOP"}
+    usage = {
+        "promptTokenCount": INPUT_TOKENS,
+        "candidatesTokenCount": OUTPUT_TOKENS,
+        "totalTokenCount": INPUT_TOKENS + OUTPUT_TOKENS,
+    }
+    return f"data: {json.dumps({'candidates': [candidate], 'usageMetadata': usage, 'modelVersion': model})}\n\n"
+
+
 STREAMS: dict[str, Callable[[str, Sequence[Call], str], str]] = {
     "/v1/messages": anthropic_messages,
     "/v1/responses": openai_responses,
     "/v1/chat/completions": openai_chat,
+    "streamGenerateContent": gemini_content,
 }
 
 
@@ -105,6 +132,7 @@ class Model(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests: list[Json] = []
+        self.authorization: str | None = None
         # The reply to a request. With no calls it is the short answer, and text is said as it is.
         self.script: Callable[[Json], Sequence[Call] | Refusal | str] = lambda _: ()
 
@@ -118,12 +146,15 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers["Content-Length"] or 0))
-        stream = STREAMS.get(urlsplit(self.path).path)
+        # Gemini's path is `/v1beta/models/MODEL:METHOD`, and its request names no model.
+        path, _, method = urlsplit(self.path).path.partition(":")
+        stream = STREAMS.get(method or path)
         if stream is None:
             self.send_error(404)
             return
-        request = json.loads(body)
+        request = {"model": path.rpartition("/")[2], **json.loads(body)}
         self.server.requests.append(request)
+        self.server.authorization = self.headers["Authorization"] or self.headers["x-goog-api-key"]
         reply = self.server.script(request)
         if isinstance(reply, Refusal):
             error = {"type": "error", "error": {"type": reply.kind, "message": reply.message}}
