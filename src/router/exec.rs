@@ -15,6 +15,7 @@ use crate::catalog::{Catalog, Skill, SkillId};
 use crate::progress::Progress;
 use crate::service::process::Process;
 use crate::service::{Consent, MOST_FAULTS_IN_A_ROW, excerpt};
+use crate::text::Redactor;
 use crate::{Error, dry_run, file};
 
 pub(super) const KIND: Kind = Kind::outside("exec", |table| factory(table, Exec::new));
@@ -62,6 +63,8 @@ struct Exec {
     name: String,
     settings: Settings,
     catalog: Catalog,
+    /// The program may pass the skills on to a model.
+    redactor: Redactor,
     consent: Consent,
     folder: PathBuf,
     conversation: Mutex<Conversation>,
@@ -92,9 +95,11 @@ impl Exec {
             site.name,
             file::display(&folder)
         ));
+        site.warn_of_redaction();
         Ok(Self {
             name: site.name.to_owned(),
             catalog: site.context.catalog.clone(),
+            redactor: site.context.redactor.clone(),
             consent,
             folder,
             settings,
@@ -112,12 +117,13 @@ impl Exec {
         }
         let mut process = Process::start(self.consent, &self.settings.command, &self.folder)
             .map_err(|error| format!("cannot start `{}`: {error}", self.settings.command[0]))?;
+        let masked = |text: &str| self.redactor.text(text).into_owned();
         let entry = |skill: &Skill| {
             json!({
                 "name": skill.name(),
-                "description": skill.description(),
-                "when_to_use": skill.when_to_use,
-                "triggers": skill.triggers().collect::<Vec<_>>(),
+                "description": masked(skill.description()),
+                "when_to_use": masked(&skill.when_to_use),
+                "triggers": skill.triggers().map(masked).collect::<Vec<_>>(),
                 "tier": skill.tier,
                 "path": std::path::absolute(&skill.path).unwrap_or_default().to_string_lossy(),
             })

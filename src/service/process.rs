@@ -6,11 +6,12 @@ pub(super) mod group;
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitStatus};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, Builder};
 use std::time::{Duration, Instant};
 
+use self::group::{Leader, SignalGuard};
 use super::{Consent, excerpt};
 use crate::file::MIB;
 
@@ -20,7 +21,7 @@ const LONGEST_LINE: u64 = 16 * MIB;
 const GRACE: Duration = Duration::from_secs(1);
 
 pub(crate) struct Process {
-    child: Child,
+    leader: Leader,
     /// Dropping it closes the program's input.
     input: Option<Sender<String>>,
     output: Receiver<Vec<u8>>,
@@ -30,20 +31,19 @@ pub(crate) struct Process {
 
 impl Process {
     /// `command` is the program and its arguments, and `folder` is absolute.
-    pub(crate) fn start(_: Consent, command: &[String], folder: &Path) -> io::Result<Self> {
+    pub(crate) fn start(consent: Consent, command: &[String], folder: &Path) -> io::Result<Self> {
         let (program, arguments) = command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
         // Platforms disagree on whether a relative program is found before or after the change of folder.
         let is_path = Path::new(program).components().count() > 1;
         let mut command = Command::new(if is_path { folder.join(program) } else { program.into() });
         command.args(arguments).current_dir(folder);
-        let mut child =
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-        let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let mut leader = Leader::start(consent, &SignalGuard::raise(), command)?;
+        let pipes = (leader.child.stdin.take(), leader.child.stdout.take(), leader.child.stderr.take());
         let (input, requests) = mpsc::channel();
         // Unbuffered, so that a program that floods its output is held up rather than stored.
         let (answers, output) = mpsc::sync_channel(0);
         let (stderr_sender, last_stderr_line) = mpsc::channel();
-        let process = Self { child, input: Some(input), output, last_stderr_line };
+        let process = Self { leader, input: Some(input), output, last_stderr_line };
         let (Some(mut stdin), Some(stdout), Some(stderr)) = pipes else {
             return Err(io::ErrorKind::BrokenPipe.into());
         };
@@ -94,24 +94,24 @@ impl Process {
     }
 
     fn cause_of_silence(&mut self) -> String {
-        let Some(status) = wait_briefly(&mut self.child) else {
+        let Some(status) = wait_briefly(&mut self.leader.child) else {
             return "the program closed its output".to_owned();
         };
         let last_stderr_line = self.last_stderr_line.recv_timeout(GRACE).map(|line| format!(": {line}"));
         format!("the program ended ({status}){}", last_stderr_line.unwrap_or_default())
     }
 
+    /// Ends the program and all that it started.
     pub(crate) fn kill(&mut self) {
-        let _ = self.child.kill().and_then(|()| self.child.wait());
+        self.leader.kill();
     }
 }
 
 impl Drop for Process {
     fn drop(&mut self) {
         self.input = None;
-        if wait_briefly(&mut self.child).is_none() {
-            self.kill();
-        }
+        // The leader is dropped next, which ends whatever is left.
+        wait_briefly(&mut self.leader.child);
     }
 }
 

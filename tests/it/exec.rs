@@ -170,3 +170,47 @@ fn a_program_that_always_fails_is_given_up_on() {
     assert!(error(&record, 29).contains("after 10 faults in a row"), "{}", error(&record, 29));
     assert_eq!(library.read("log").matches("start ").count(), 10);
 }
+
+#[test]
+fn the_skills_are_sent_without_secrets_and_denylisted_names() {
+    let (library, secret) =
+        (library(PROGRAM, "[privacy]\ndenylist = ['names.txt']"), crate::masking::secret());
+    library.write("names.txt", "Zorblat").skill(
+        "calendar",
+        &format!("Use the key {secret}."),
+        &["see Zorblat"],
+    );
+    library.run(&["run", "--router", "mine"]).exits(0).says("masked in 1 description");
+    let log = library.read("log");
+    assert!(log.contains("Use the key [secret]") && log.contains("see [denylist]"), "{log}");
+}
+
+#[cfg(unix)]
+#[test]
+fn what_the_program_started_ends_with_it() {
+    use std::os::unix::process::ExitStatusExt;
+
+    // Each child holds a lock on its own file for as long as it lives.
+    let helper = r#"
+import fcntl, os, subprocess
+held = open(f"held-{os.getpid()}", "w")
+fcntl.flock(held, fcntl.LOCK_EX)
+subprocess.Popen(["sleep", "60"], pass_fds=[held.fileno()])
+held.close()
+"#;
+    let interrupt = "elif intent == \"stop\": os.kill(os.getppid(), 15); time.sleep(60)\n    elif";
+    for (intent, signal) in [("fine", None), ("hang", None), ("crash", None), ("stop", Some(15))] {
+        let library = library(&format!("{helper}{}", PROGRAM.replacen("elif", interrupt, 1)), "");
+        set(&library, if intent == "hang" { "timeout = 0.5" } else { "" });
+        library.cases(&[(intent, "calendar")]);
+        assert_eq!(library.command(&["run", "--router", "mine"]).output().unwrap().status.signal(), signal);
+        let files = std::fs::read_dir(library.path("")).unwrap().map(|entry| entry.unwrap().path());
+        let held: Vec<_> = files.filter(|path| path.to_string_lossy().contains("held-")).collect();
+        assert_eq!(held.len(), 1, "{intent}");
+        let is_free = |_| {
+            std::thread::sleep(std::time::Duration::from_millis(50));
+            std::fs::File::open(&held[0]).unwrap().try_lock().is_ok()
+        };
+        assert!((0..200).any(is_free), "{intent}: a child lives on");
+    }
+}

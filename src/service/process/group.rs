@@ -155,32 +155,64 @@ pub(in crate::service) enum Silence {
     TimedOut,
 }
 
-/// Dropping it ends the program and its children.
+/// A program in a process group of its own. Dropping it ends the program and its children.
+pub(super) struct Leader {
+    pub child: Child,
+    is_killed: bool,
+}
+
+impl Leader {
+    /// With a pipe for each of its three streams.
+    pub(super) fn start(_: Consent, _: &SignalGuard, mut command: Command) -> io::Result<Self> {
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        // Under the lock, so that a signal finds either no program or its number.
+        let mut live = live();
+        let child =
+            if live.is_interrupted { Err(io::ErrorKind::Interrupted.into()) } else { command.spawn() }?;
+        live.groups.push(child.id());
+        Ok(Self { child, is_killed: false })
+    }
+
+    pub(super) fn kill(&mut self) {
+        // By a second call, the number may be another program's.
+        if std::mem::replace(&mut self.is_killed, true) {
+            return;
+        }
+        // Windows finds the children through a living leader, and soon reuses a dead one's number.
+        if cfg!(unix) || matches!(self.child.try_wait(), Ok(None)) {
+            kill_group(self.child.id());
+        }
+        live().groups.retain(|leader| *leader != self.child.id());
+        _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}
+
+impl Drop for Leader {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+/// A program that gets all its input at once. Dropping it ends the program and its children.
 pub(in crate::service) struct Group {
-    child: Child,
+    leader: Leader,
     lines: Receiver<Line>,
 }
 
 impl Group {
     /// The program gets `input`, and then the end of its input.
     pub(in crate::service) fn start(
-        _: Consent,
-        _: &SignalGuard,
-        mut command: Command,
+        consent: Consent,
+        guard: &SignalGuard,
+        command: Command,
         input: &str,
     ) -> io::Result<Self> {
-        #[cfg(unix)]
-        std::os::unix::process::CommandExt::process_group(&mut command, 0);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        // Under the lock, so that a signal finds either no program or its number.
-        let mut live = live();
-        let mut child =
-            if live.is_interrupted { Err(io::ErrorKind::Interrupted.into()) } else { command.spawn() }?;
-        live.groups.push(child.id());
-        drop(live);
-        let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let mut leader = Leader::start(consent, guard, command)?;
+        let pipes = (leader.child.stdin.take(), leader.child.stdout.take(), leader.child.stderr.take());
         let (output, heard) = mpsc::sync_channel(0);
-        let (group, errors, input) = (Self { child, lines: heard }, output.clone(), input.to_owned());
+        let (group, errors, input) = (Self { leader, lines: heard }, output.clone(), input.to_owned());
         let (Some(mut stdin), Some(stdout), Some(stderr)) = pipes else {
             return Err(io::ErrorKind::BrokenPipe.into());
         };
@@ -197,7 +229,7 @@ impl Group {
         loop {
             let left = deadline.checked_duration_since(Instant::now()).ok_or(Silence::TimedOut)?;
             // A grandchild may hold the pipes open after the program has gone.
-            let has_ended = !matches!(self.child.try_wait(), Ok(None));
+            let has_ended = !matches!(self.leader.child.try_wait(), Ok(None));
             match self.lines.recv_timeout(left.min(GRACE)) {
                 Ok(line) => return Ok(line),
                 Err(RecvTimeoutError::Timeout) if !has_ended => {}
@@ -208,17 +240,6 @@ impl Group {
 
     /// Gives the program a moment to end by itself.
     pub(in crate::service) fn wait(&mut self) -> Option<ExitStatus> {
-        wait_briefly(&mut self.child)
-    }
-}
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        // Windows finds the children through a living leader, and soon reuses a dead one's number.
-        if cfg!(unix) || matches!(self.child.try_wait(), Ok(None)) {
-            kill_group(self.child.id());
-        }
-        live().groups.retain(|leader| *leader != self.child.id());
-        _ = self.child.kill().and_then(|()| self.child.wait());
+        wait_briefly(&mut self.leader.child)
     }
 }
