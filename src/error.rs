@@ -131,6 +131,15 @@ fn write_remedy(error: &io::Error) -> &'static str {
 }
 
 impl Error {
+    /// The file that is missing or broken, if that is the cause.
+    pub(crate) fn file(&self) -> Option<&std::path::Path> {
+        match self {
+            Self::Read { path, .. } => Some(path),
+            Self::Invalid { file, .. } => Some(file.as_ref()),
+            _ => None,
+        }
+    }
+
     pub(crate) fn usage(problem: impl Into<String>, remedy: impl Into<String>) -> Self {
         Self::Usage { problem: problem.into(), remedy: remedy.into() }
     }

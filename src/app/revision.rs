@@ -129,7 +129,7 @@ impl Past<'_> {
     /// Copies the file that `error` misses, or puts today's in place of a broken one, so that a repair can pass.
     /// Returns whether another try may succeed.
     fn mend(&mut self, error: &Error, name: &str, progress: &dyn Progress) -> Result<bool, Error> {
-        let culprit = self.file_named_in(&error.to_string());
+        let culprit = error.file().and_then(|path| self.within_copy(path));
         if culprit.as_ref().is_some_and(|path| self.inputs.add(path, Kind::File)) {
             return self.export().map(|()| true);
         }
@@ -152,10 +152,9 @@ impl Past<'_> {
         Ok(false)
     }
 
-    /// Errors of every kind name their file, but few have a field for it.
-    fn file_named_in(&self, message: &str) -> Option<PathBuf> {
-        let (_, rest) = message.split_once(&format!("{}/", file::display(&self.export.top)))?;
-        let path = self.export.top.join(rest.split([':', '\n', '`']).next()?);
+    /// `path` from the top of the copy, if it lies there.
+    fn within_copy(&self, path: &Path) -> Option<PathBuf> {
+        let path = std::path::absolute(path).ok()?;
         // The folder of a missing file may be missing too.
         let (real, above) =
             path.ancestors().skip(1).find_map(|above| Some((dunce::canonicalize(above).ok()?, above)))?;

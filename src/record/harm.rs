@@ -34,4 +34,7 @@ pub(crate) struct Harm {
     pub rival: Option<String>,
     /// Up to three that show it: cases, or else sentences of the old description.
     pub requests: Vec<String>,
+    /// The finding that its message quotes as the cause.
+    #[serde(skip)]
+    pub cause: Option<Diagnostic>,
 }

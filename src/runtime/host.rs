@@ -45,8 +45,8 @@ impl HostSettings {
             merge(&mut settings.tree, tree);
             let is_wrong = |key: &&&str| !settings.get(key).is_null() && settings.number(key).is_none();
             if let Some(key) = profile.number_keys.iter().find(is_wrong) {
-                let problem = format!("{}: `{key}` is not a number from 0 up", file::display(&path));
-                return Err(Error::usage(problem, REMEDY));
+                let problem = format!("`{key}` is not a number from 0 up");
+                return Err(Error::invalid(&path, line_of(&path, key), problem, REMEDY));
             }
             settings.files.push(path);
         }
@@ -111,6 +111,14 @@ pub(super) fn set(tree: &mut Value, dotted: &str, value: Value) {
         &mut place[key]
     });
     *place = value;
+}
+
+/// The first line that names the last part of a dotted `key`.
+fn line_of(path: &Path, key: &str) -> u32 {
+    let (text, name) =
+        (file::read_text(path, file::DOCUMENT_LIMIT).unwrap_or_default(), key.rsplit('.').next());
+    let found = text::lines(&text).find(|line| line.text.contains(name.unwrap_or(key)));
+    found.map_or(1, |line| line.number)
 }
 
 fn read(path: &Path, includes_left: &mut usize) -> Result<Value, Error> {

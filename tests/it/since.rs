@@ -206,6 +206,18 @@ fn a_repair_passes_and_excuses_no_harm() {
 }
 
 #[test]
+fn a_wrong_number_in_an_agents_settings_can_be_repaired() {
+    let library = library();
+    library.write(".claude/settings.json", "{\n\"skillListingMaxDescChars\": \"many\"}");
+    check(&library, "--no-baseline")
+        .exits(2)
+        .says("settings.json:2: `skillListingMaxDescChars` is not a number");
+    let library = on_a_branch(library);
+    library.write(".claude/settings.json", "{}");
+    check(&library, "--since main").exits(0).says(".claude/settings.json is broken at main");
+}
+
+#[test]
 fn a_renamed_path_is_found() {
     let library = Library::empty();
     write_skills(&library, "api/.claude/skills");

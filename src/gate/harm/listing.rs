@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::pairs::Pair;
 use super::{harm_to, list_of};
-use crate::diagnostic::{Code, Severity, Source};
+use crate::diagnostic::{Code, Diagnostic, Severity, Source};
 use crate::file;
 use crate::gate::inspection::Inspection;
 use crate::gate::snapshot::{Facts, HOOK, ONCE_INSTALLED, RESOLVER, SkillState, bare_name};
@@ -14,11 +14,12 @@ use crate::runtime::Visibility;
 use crate::text::{count, shorten};
 
 /// Why a listing lost a skill.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Cause {
     source: Source,
     why: Option<String>,
     fix: String,
+    /// The finding that `why` quotes.
+    finding: Option<Diagnostic>,
 }
 
 /// The skills that one cause takes from some listings.
@@ -88,7 +89,8 @@ fn visibility(
 
 fn cause(old: &SkillState, new: &SkillState, listing: &str, before: &Facts, now: &Inspection) -> Cause {
     let in_base = |path: &str| Source::of(&now.base.join(path));
-    let because = |source, why: String, fix: &str| Cause { source, why: Some(why), fix: fix.to_owned() };
+    let because =
+        |source, why: String, fix: &str| Cause { source, why: Some(why), fix: fix.to_owned(), finding: None };
     let mark = before.agents.get(listing).and_then(|agent| agent.mark.as_deref());
     let has_mark = now.snapshot.facts.agents.get(listing).is_some_and(|agent| agent.mark.as_deref() == mark);
     let is_detected = now.snapshot.facts.agents.contains_key(listing);
@@ -96,7 +98,8 @@ fn cause(old: &SkillState, new: &SkillState, listing: &str, before: &Facts, now:
     let folder = |state: &SkillState| file::display(&file::parent(&file::parent(Path::new(&state.file))));
     if let Some(obstacle) = now.obstacles.get(&(listing.to_owned(), new.skill.clone())) {
         let fix = if obstacle.code == Code::UnlistedSkill { "Undo that." } else { &obstacle.help };
-        return because(obstacle.source.clone(), obstacle.message.clone(), fix);
+        let cause = because(obstacle.source.clone(), obstacle.message.clone(), fix);
+        return Cause { finding: Some(obstacle.clone()), ..cause };
     }
     match (listing, mark) {
         (RESOLVER, _) if !new.listed.contains_key(RESOLVER) => {
@@ -109,9 +112,12 @@ fn cause(old: &SkillState, new: &SkillState, listing: &str, before: &Facts, now:
             let fix = "Install it again with `routeval hook install`, or list these skills.";
             because(in_base(&folder(new)), "the hook is gone, and no manifest describes them".into(), fix)
         }
-        (ONCE_INSTALLED, _) => {
-            Cause { source: now.source_of(&new.skill), why: None, fix: "Undo what hides it.".into() }
-        }
+        (ONCE_INSTALLED, _) => Cause {
+            source: now.source_of(&new.skill),
+            why: None,
+            fix: "Undo what hides it.".into(),
+            finding: None,
+        },
         (_, Some(mark)) if !has_mark && (!is_detected || folder(old) == folder(new)) => {
             because(in_base(mark), format!("{mark} is gone"), "Restore it.")
         }
@@ -127,12 +133,12 @@ fn cause(old: &SkillState, new: &SkillState, listing: &str, before: &Facts, now:
             let fix = format!(
                 "Undo what hides it: `routeval list --runtime {listing}` shows what that agent loads."
             );
-            Cause { source: now.source_of(&new.skill), why: None, fix }
+            Cause { source: now.source_of(&new.skill), why: None, fix, finding: None }
         }
     }
 }
 
-fn fall(Cause { source, why, fix }: Cause, losses: &Losses<'_>) -> Harm {
+fn fall(Cause { source, why, fix, finding }: Cause, losses: &Losses<'_>) -> Harm {
     let listings = list_of(&losses.listings);
     let mut message = match (&losses.skills[..], losses.is_unlisted) {
         ([skill], true) => format!("{skill} leaves the manifest of {listings}"),
@@ -143,7 +149,10 @@ fn fall(Cause { source, why, fix }: Cause, losses: &Losses<'_>) -> Harm {
         }
     };
     message.extend(why.map(|why| format!(" ({why})")));
-    harm_to(Code::LeftListing, Severity::Error, &losses.skills, source, message, &fix)
+    Harm {
+        cause: finding,
+        ..harm_to(Code::LeftListing, Severity::Error, &losses.skills, source, message, &fix)
+    }
 }
 
 fn several(skills: &[&str]) -> String {
@@ -166,7 +175,8 @@ fn cut_short(old: &SkillState, new: &SkillState, now: &Inspection) -> Option<Har
     let source = obstacle.map_or_else(|| now.source_of(&new.skill), |obstacle| obstacle.source.clone());
     let fix = obstacle
         .map_or("Raise the limit on descriptions in the agent's settings again.", |obstacle| &obstacle.help);
-    Some(harm_to(Code::LeftListing, Severity::Error, &[&new.skill], source, message, fix))
+    let harm = harm_to(Code::LeftListing, Severity::Error, &[&new.skill], source, message, fix);
+    Some(Harm { cause: obstacle.cloned(), ..harm })
 }
 
 /// The cuts that no skill's own file explains have one cause, which is a setting.

@@ -135,7 +135,7 @@ fn harm_to(
     };
     let diagnostic = Diagnostic::new(severity, code, source, message, help);
     let skills: Vec<_> = skills.iter().map(|skill| (*skill).to_owned()).collect();
-    Harm { diagnostic, skill: skills[0].clone(), skills, rival: None, requests: Vec::new() }
+    Harm { diagnostic, skill: skills[0].clone(), skills, rival: None, requests: Vec::new(), cause: None }
 }
 
 fn list_of(names: &[&str]) -> String {
