@@ -105,7 +105,7 @@ pub(crate) fn run(
     if project.settings.privacy.mode != Mode::Off {
         let detector = project.detector()?;
         audit = Audit::new(&detector, &suite, catalog);
-        audit.include(&detector, &case.intent, &case.allow_entities);
+        audit.include(&detector, &[(&case.intent, &case.allow_entities)]);
     }
     let private = project.settings.privacy.mode == Mode::Enforce && audit.flags(&case);
     let masker = project.masker_of(audit);

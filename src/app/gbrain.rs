@@ -1,14 +1,16 @@
 //! The results of the gbrain drop-ins, as they may be shown.
 
+use foldhash::HashSet;
 use serde_json::Value;
 
 use crate::Error;
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::gbrain::eval::{Evaluation, Outcome};
-use crate::gbrain::fixtures::Malformed;
+use crate::gbrain::fixtures::{Fixture, Malformed};
 use crate::gbrain::{Library, resolvable};
 use crate::privacy::audit::Audit;
-use crate::privacy::{self, Detector, Mask, Masked, Masker, Reveal};
+use crate::privacy::{self, Detector, Mask, Masked, Masker, Mode};
+use crate::project::{Flags, Settings};
 
 /// What `routing-eval` found wrong.
 pub(crate) struct Faults {
@@ -39,7 +41,7 @@ impl Mask for Faults {
 pub(crate) fn faults(
     library: &Library,
     evaluation: &Evaluation<'_>,
-    reveal: Reveal,
+    flags: &Flags,
 ) -> Result<Masked<Faults>, Error> {
     let failing = || evaluation.report.details.iter().filter(|detail| detail.outcome != Outcome::Pass);
     let failures = failing().map(|detail| Failure {
@@ -71,8 +73,49 @@ pub(crate) fn faults(
         )
     });
     let diagnostics: Vec<_> = lint.chain(malformed).collect();
-    let masker = masker(library, failing().map(|detail| detail.fixture.intent()), reveal)?;
+    let linted = evaluation.lint_issues.iter().map(|issue| issue.fixture);
+    let masker = masker(library, failing().map(|detail| detail.fixture).chain(linted), flags)?;
     Ok(masker.mask(Faults { failures: failures.collect(), diagnostics }))
+}
+
+/// The parts of `routing-eval --json` that quote cases.
+pub(crate) struct Evaluated<'a> {
+    pub report: Value,
+    pub lint_issues: Value,
+    skills: HashSet<&'a str>,
+}
+
+impl Mask for Evaluated<'_> {
+    fn mask(&mut self, masker: &Masker) {
+        fn hide(value: &mut Value, skills: &HashSet<&str>, masker: &Masker) {
+            match value {
+                Value::String(text) if !skills.contains(text.as_str()) => *text = masker.text(text),
+                Value::Array(items) => items.iter_mut().for_each(|item| hide(item, skills, masker)),
+                Value::Object(fields) => fields.values_mut().for_each(|field| hide(field, skills, masker)),
+                _ => {}
+            }
+        }
+        let lists = [&mut self.report["details"], &mut self.lint_issues];
+        for entry in lists.into_iter().filter_map(Value::as_array_mut).flatten() {
+            let written = entry["fixture"].as_object_mut().into_iter().flatten();
+            written
+                .filter(|(key, _)| *key != "source")
+                .for_each(|(_, value)| hide(value, &self.skills, masker));
+            entry.get_mut("detail").into_iter().for_each(|detail| hide(detail, &self.skills, masker));
+        }
+    }
+}
+
+pub(crate) fn evaluated<'a>(
+    library: &'a Library,
+    evaluation: &Evaluation<'_>,
+    flags: &Flags,
+) -> Result<Masked<Evaluated<'a>>, Error> {
+    Ok(masker(library, library.fixtures.iter(), flags)?.mask(Evaluated {
+        report: serde_json::to_value(&evaluation.report).unwrap_or_default(),
+        lint_issues: serde_json::to_value(&evaluation.lint_issues).unwrap_or_default(),
+        skills: library.skills().collect(),
+    }))
 }
 
 /// What `check-resolvable` found.
@@ -91,10 +134,13 @@ impl Mask for Checked {
     }
 }
 
-pub(crate) fn check(library: &Library, strict: bool, reveal: Reveal) -> Result<Masked<Checked>, Error> {
+pub(crate) fn check(library: &Library, strict: bool, flags: &Flags) -> Result<Masked<Checked>, Error> {
     let report = resolvable::check(library);
     let diagnostics: Vec<_> = report.issues.iter().map(resolvable::Issue::to_diagnostic).collect();
-    Ok(masker(library, std::iter::empty(), reveal)?.mask(Checked {
+    // An issue quotes no request, but a label that names no skill is free text.
+    let skills: HashSet<_> = library.skills().collect();
+    let is_quoted = |case: &&Fixture| case.expected_skill().is_some_and(|label| !skills.contains(label));
+    Ok(masker(library, library.fixtures.iter().filter(is_quoted), flags)?.mask(Checked {
         ok: report.ok && (!strict || report.warnings.is_empty()),
         json: serde_json::to_value(&report).unwrap_or_default(),
         diagnostics,
@@ -102,19 +148,27 @@ pub(crate) fn check(library: &Library, strict: bool, reveal: Reveal) -> Result<M
     }))
 }
 
-/// Covers `intents`, and the labels that name no skill. A passing run has neither, and pays for no detector.
+/// Covers the text of `cases`. With none, as in a passing run, it pays for no detector.
+///
+/// Of the settings, only `[privacy]` counts here, and it has no say on the verdict.
 fn masker<'a>(
-    library: &'a Library,
-    intents: impl Iterator<Item = &'a str>,
-    reveal: Reveal,
+    library: &Library,
+    cases: impl Iterator<Item = &'a Fixture>,
+    flags: &Flags,
 ) -> Result<Masker, Error> {
-    let texts: Vec<_> = intents.chain(library.unknown_labels()).collect();
-    let mut audit = Audit::default();
-    if !texts.is_empty() {
+    let settings = Settings::load(&library.folder, flags)?.privacy;
+    let redactor = privacy::redact::beside(&settings, library.skills())?;
+    let (cases, mut audit): (Vec<_>, _) =
+        (cases.map(|case| (case, case.allow_entities())).collect(), Audit::default());
+    if !cases.is_empty() && settings.mode != Mode::Off {
+        let skills: HashSet<_> = library.skills().collect();
+        let mut texts = Vec::new();
+        for (case, allowed) in &cases {
+            let free = case.texts().into_iter().filter(|text| !skills.contains(text));
+            texts.extend(free.map(|text| (text, allowed.as_slice())));
+        }
         let triggers = library.routes.iter().map(|route| route.trigger.as_str());
-        let detector =
-            Detector::new(&privacy::Settings::default(), privacy::Vocabulary::of_triggers(triggers))?;
-        texts.iter().for_each(|text| audit.include(&detector, text, &[]));
+        audit.include(&Detector::new(&settings, privacy::Vocabulary::of_triggers(triggers))?, &texts);
     }
-    Ok(Masker::new(audit, privacy::redact::of_secrets(), reveal))
+    Ok(Masker::new(audit, redactor, flags.reveal))
 }

@@ -33,7 +33,7 @@ pub(crate) fn run(
         let problem = format!("{} exists, and is no list of tools", file::display(&path));
         return Err(Error::usage(problem, "Name another file with --into, or remove this one."));
     }
-    let redactor = redact::of(&Settings::load(&file::parent(&path), flags)?.privacy, None);
+    let redactor = redact::beside(&Settings::load(&file::parent(&path), flags)?.privacy, std::iter::empty())?;
     let folder =
         std::env::current_dir().map_err(|source| Error::Read { path: ".".into(), source: source.into() })?;
     let mut list = mcp::tools(consent, &words(command)?, &folder, timeout)

@@ -13,10 +13,12 @@ pub(crate) fn record(path: &Path, flags: &Flags) -> Result<Masked<Record>, Error
     if privacy.denylist.is_empty() {
         privacy = Settings::load(&file::parent(path), flags)?.privacy;
     }
+    privacy.read_denylists()?;
     let record = Record::read(path)?;
-    privacy.allow.extend(record.skills.iter().map(|skill| skill.name.to_string()));
-    let has_names = privacy.mode != Mode::Off && !privacy.denylist.is_empty();
-    let redactor = if has_names { redact::of(&privacy, None) } else { redact::of_secrets() };
+    let redactor = match privacy.mode {
+        Mode::Off => redact::of_secrets(),
+        _ => redact::beside(&privacy, record.skills.iter().map(|skill| &*skill.name))?,
+    };
     Masker::saved(record, redactor, flags.reveal).map_err(|_| {
         let problem = "this record holds flagged text that cannot be masked";
         Error::invalid(path, 1, problem, "Pass --reveal, or run again without it.")

@@ -112,7 +112,8 @@ pub(crate) fn run(
         let entries = allowance::entries(&audit.findings, chosen)?;
         if !entries.is_empty() {
             let (path, before) = (project.settings_path(), audit.findings.len());
-            let settings = Settings { allow: allow(&path, &entries)?, ..project.settings.privacy.clone() };
+            let mut settings = project.settings.privacy.clone();
+            settings.allow = allow(&path, &entries)?;
             let detector = Detector::new(&settings, Vocabulary::of(project.catalog()))?;
             audit = Audit::new(&detector, &suite, project.catalog());
             let findings = before.saturating_sub(audit.findings.len());

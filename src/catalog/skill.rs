@@ -208,7 +208,7 @@ impl Skill {
         let prose = if self.description.is_empty() { &self.when_to_use } else { &self.description };
         let words =
             prose.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
-        text::shorten(&words.collect::<Vec<_>>().join(" "), CHARACTERS).into_owned()
+        text::cut(&words.collect::<Vec<_>>().join(" "), CHARACTERS).into_owned()
     }
 
     /// Its id without a subagent's `agent:`.

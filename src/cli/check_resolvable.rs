@@ -47,7 +47,7 @@ pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
             return Ok(Exit::Findings);
         }
     };
-    let checked = app::gbrain::check(&library, args.strict, flags.reveal)?;
+    let checked = app::gbrain::check(&library, args.strict, flags)?;
     console::print(&match args.common.json {
         true => report::gbrain::check_json(Ok((&library, &checked))),
         false => report::gbrain::check_text(&library, &checked, args.verbose, console::terminal()),

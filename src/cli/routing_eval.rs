@@ -75,9 +75,10 @@ pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
     }
     let evaluation = eval::evaluate(&library);
     if args.common.json {
-        console::print(&report::gbrain::eval_json(Some(&library), Ok(&evaluation)))?;
+        let shown = app::gbrain::evaluated(&library, &evaluation, flags)?;
+        console::print(&report::gbrain::eval_json(Some(&library), Ok((&evaluation, &shown))))?;
     } else {
-        let faults = app::gbrain::faults(&library, &evaluation, flags.reveal)?;
+        let faults = app::gbrain::faults(&library, &evaluation, flags)?;
         console::print(&report::gbrain::eval_text(&library, &evaluation, &faults, console::terminal()))?;
     }
     Ok(Exit::passed_if(evaluation.is_ok()).leaving(evaluation).leaving(library))

@@ -19,7 +19,7 @@ pub(super) struct Args {
     #[command(flatten)]
     library: LibraryPath,
 
-    /// Replace each entity with a placeholder, in place
+    /// Replace each name or secret with a placeholder, in place
     #[arg(long)]
     fix: bool,
 
@@ -52,7 +52,7 @@ pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
             destination,
         )?;
         console::print(&format!(
-            "Wrote {}. Commit it and list it as a denylist; keep the names and the key out of the repository.\n",
+            "Wrote {}.\nNext: commit it, and list it as a denylist. Commit neither the names nor the key.\n",
             report::terminal::safe(&file::display(destination))
         ))?;
         return Ok(Exit::Passed);

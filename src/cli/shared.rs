@@ -137,7 +137,9 @@ pub(super) fn ignored_by(command: &str) -> Vec<&'static str> {
         "import" => vec!["fixtures", "examples", "router"],
         "init" => vec!["reveal"],
         "list" | "usage" => vec!["fixtures", "examples", "skill", "router"],
-        "report" | "routing-eval" | "check-resolvable" => OF_A_LIBRARY.into(),
+        "report" | "routing-eval" | "check-resolvable" => {
+            vec!["fixtures", "examples", "skill", "router", "runtime", "plugin", "user"]
+        }
         "completions" | "man" => [&OF_A_LIBRARY[..], &["reveal", "jobs"]].concat(),
         _ => Vec::new(),
     }

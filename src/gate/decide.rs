@@ -88,13 +88,16 @@ pub(crate) fn decide(now: &Inspection, before: Option<&Reference>, policy: &Poli
 impl Verdict {
     pub(crate) fn added_to(self, mut record: Record) -> Record {
         record.cases.iter_mut().zip(self.blocking).for_each(|(case, blocks)| case.blocking = blocks);
-        Record {
+        let mut record = Record {
             gate: self.gate,
             diagnostics: self.diagnostics,
             changes: self.changes,
             baseline: self.cases,
             ..record
-        }
+        };
+        // Up to here, the baseline needed the true ids.
+        record.mask_ids();
+        record
     }
 }
 
@@ -135,8 +138,9 @@ fn drop_symptoms(diagnostics: &mut Vec<Diagnostic>, harms: &[Harm], record: &Rec
         diagnostics.retain(|found| {
             let is_of_a_case = found.code == Code::UnreachableExpectation
                 && lines.contains(&(&found.source.file, found.source.line));
-            let is_quoted =
-                found.source == harm.diagnostic.source && harm.diagnostic.message.contains(&found.message);
+            // Not by its message, to which `lint` may have added other agents and skills.
+            let is_quoted = (harm.cause.as_ref())
+                .is_some_and(|cause| cause.code == found.code && cause.source == found.source);
             !is_quoted && (found.is_error() || !is_of_a_case)
         });
     }

@@ -126,7 +126,7 @@ fn lint<'a>(
         Some(skill) => (
             "intent_copies_trigger",
             format!(
-                "the intent only repeats the trigger at {}",
+                "the request only repeats the trigger at {}",
                 copied.find(|route| route.skill == skill)?.source
             ),
             "Reword it as a whole request, as a user would type it.",

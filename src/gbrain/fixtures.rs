@@ -27,6 +27,24 @@ impl Fixture {
         self.fields.get("expected_skill")?.as_str()
     }
 
+    /// Every string that the line's author wrote as a value.
+    pub(crate) fn texts(&self) -> Vec<&str> {
+        fn within(value: &Value) -> Vec<&str> {
+            match value {
+                Value::String(text) => vec![text],
+                Value::Array(items) => items.iter().flat_map(within).collect(),
+                Value::Object(fields) => fields.values().flat_map(within).collect(),
+                _ => Vec::new(),
+            }
+        }
+        self.fields.iter().filter(|(key, _)| *key != "source").flat_map(|(_, value)| within(value)).collect()
+    }
+
+    pub(crate) fn allow_entities(&self) -> Vec<String> {
+        let names = self.fields.get("allow_entities").and_then(Value::as_array).into_iter().flatten();
+        names.filter_map(Value::as_str).map(str::to_owned).collect()
+    }
+
     pub(super) fn is_negative(&self) -> bool {
         self.fields.get("expected_skill").is_some_and(Value::is_null)
     }

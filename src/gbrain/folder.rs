@@ -38,8 +38,8 @@ pub(crate) fn find_skills_folder(given: Option<&Path>) -> Result<PathBuf, Unusab
             let problem = match given {
                 Some(folder) => format!("{} is not a folder.", file::display(folder)),
                 None => {
-                    "no skills folder in $GBRAIN_SKILLS_DIR, $OPENCLAW_WORKSPACE/skills, this folder or one \
-                     above it, or ~/.openclaw/workspace/skills."
+                    "no folder named `skills` was found here, above here or in ~/.openclaw/workspace, and \
+                     neither GBRAIN_SKILLS_DIR nor OPENCLAW_WORKSPACE names one."
                         .to_owned()
                 }
             };
@@ -71,7 +71,7 @@ pub(crate) struct Library {
     pub(super) names: Vec<String>,
     /// Frontmatter triggers, then the resolvers'. A skill has each trigger once.
     pub routes: Vec<Route>,
-    pub(super) fixtures: Vec<Fixture>,
+    pub fixtures: Vec<Fixture>,
     pub(super) malformed: Vec<Malformed>,
     /// gbrain skips these files without a word.
     pub unreadable: Vec<Diagnostic>,
@@ -136,10 +136,9 @@ impl Library {
         Some(read.ok()??.text)
     }
 
-    /// The expected skills that no route leads to. They are free text, which a finding may quote.
-    pub(crate) fn unknown_labels(&self) -> impl Iterator<Item = &str> {
-        let skills: foldhash::HashSet<_> = self.routes.iter().map(|route| route.skill.as_str()).collect();
-        self.fixtures.iter().filter_map(Fixture::expected_skill).filter(move |label| !skills.contains(label))
+    /// The names of the skills' folders, and of those that a route leads to.
+    pub(crate) fn skills(&self) -> impl Iterator<Item = &str> {
+        self.names.iter().chain(self.routes.iter().map(|route| &route.skill)).map(String::as_str)
     }
 
     /// Fails on a folder with neither a resolver nor a trigger.
@@ -148,8 +147,8 @@ impl Library {
             return Ok(());
         }
         let message = format!(
-            "{} and its parent have no RESOLVER.md or AGENTS.md, and no SKILL.md there lists `triggers`. \
-             Add either, or use `routeval run`, which also routes by description.",
+            "no skill in {}/ lists `triggers`, and there is no RESOLVER.md or AGENTS.md in that folder or beside \
+             it. Add triggers, or use `routeval check`, which tests the skills' descriptions.",
             file::display(&self.folder)
         );
         Err(Unusable { code: "no_resolver", message })

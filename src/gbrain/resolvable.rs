@@ -84,9 +84,13 @@ impl Listed {
 
 pub(crate) fn check(library: &Library) -> Report {
     let (mut issues, mut total_skills, mut has_manifest) = (Vec::new(), 0, false);
-    if let Err(unusable) = library.require_routes() {
-        let (source, message) = (Source::of(&library.folder.join("RESOLVER.md")), "there is no resolver");
-        issues.push(Issue::new("missing_file", "RESOLVER.md", source, message.into(), &unusable.message));
+    if library.require_routes().is_err() {
+        let (source, message) = (
+            Source::of(&library.folder.join("RESOLVER.md")),
+            "there is no resolver, and no skill has a trigger",
+        );
+        let action = "Write this file, or list `triggers` in the frontmatter of each SKILL.md.";
+        issues.push(Issue::new("missing_file", "RESOLVER.md", source, message.into(), action));
     } else {
         let manifest = read_manifest(library);
         has_manifest = manifest.is_some();
@@ -139,7 +143,7 @@ fn bad_targets(library: &Library, skills: &[Listed]) -> Vec<Issue> {
             issues.push(Issue::new("missing_file", &path, source.clone(), message, action));
         } else if !listed.contains(skill.as_str()) {
             let message =
-                format!("this trigger leads to `{skill}`, which is on disk but not in the manifest");
+                format!("this trigger leads to `{skill}`, which is on disk but not in manifest.json");
             let action =
                 format!(r#"Add {{"name": "{skill}", "path": "{skill}/SKILL.md"}} to manifest.json."#);
             issues.push(Issue::new("orphan_trigger", skill, source.clone(), message, &action));
@@ -186,7 +190,7 @@ fn in_fixtures(library: &Library) -> Vec<Issue> {
     for Detail { fixture, outcome, note, .. } in evaluation.report.details {
         let (kind, action) = match outcome {
             Outcome::Pass => continue,
-            Outcome::Missed => ("routing_miss", "Give the skill a trigger that this intent contains."),
+            Outcome::Missed => ("routing_miss", "Give the skill a trigger that this request contains."),
             Outcome::Ambiguous => (
                 "routing_ambiguous",
                 "Narrow the other skill's trigger, or list that skill in `ambiguous_with`.",

@@ -63,13 +63,21 @@ impl Audit {
         case.texts().any(|text| self.intents.contains_key(text))
     }
 
-    /// Also covers `text`, which is in no fixture file.
-    pub(crate) fn include(&mut self, detector: &Detector, text: &str, allowed: &[String]) {
-        for entity in detector.find(text, allowed) {
-            self.known.learn(&text[entity.range], entity.kind);
+    /// Also covers `texts`, which are in no fixture file that it read. Each comes with the names that it may hold.
+    pub(crate) fn include(&mut self, detector: &Detector, texts: &[(&str, &[String])]) {
+        let flagged = |known: &Known| -> Vec<_> {
+            let texts = texts.par_iter().with_min_len(256);
+            let found = texts.map(|(text, allowed)| (*text, detector.find_with(text, allowed, known)));
+            found.filter(|(_, entities)| !entities.is_empty()).collect()
+        };
+        let first = flagged(&Known::default());
+        if first.is_empty() && self.findings.is_empty() {
+            return;
         }
-        let entities = detector.find_with(text, allowed, &self.known);
-        if !entities.is_empty() {
+        for (text, entities) in first {
+            entities.into_iter().for_each(|entity| self.known.learn(&text[entity.range], entity.kind));
+        }
+        for (text, entities) in flagged(&self.known) {
             self.labels.insert(text.into(), entities.clone());
             self.intents.insert(text.to_owned(), entities);
         }

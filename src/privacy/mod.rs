@@ -34,6 +34,7 @@ mod words;
 use std::fmt;
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
@@ -61,9 +62,25 @@ pub(crate) struct Settings {
     pub placeholders: Vec<String>,
     /// The environment variable that holds the key of hashed denylists.
     pub key_env: Option<String>,
+    /// What the denylists hold, once they are read.
+    #[serde(skip)]
+    names: OnceLock<Arc<Denylist>>,
 }
 
 impl Settings {
+    fn names(&self) -> Result<Arc<Denylist>, Error> {
+        if let Some(names) = self.names.get() {
+            return Ok(Arc::clone(names));
+        }
+        let names = Denylist::load(self)?;
+        Ok(Arc::clone(self.names.get_or_init(|| Arc::new(names))))
+    }
+
+    /// A command calls this before it shows anything, since a list that cannot be read would mask nothing.
+    pub(crate) fn read_denylists(&self) -> Result<(), Error> {
+        if self.mode == Mode::Off { Ok(()) } else { self.names().map(drop) }
+    }
+
     fn key_variable(&self) -> &str {
         self.key_env.as_deref().unwrap_or("ROUTEVAL_DENYLIST_KEY")
     }
@@ -124,7 +141,7 @@ impl Entity {
 
 /// Finds real entities in text, offline, in time linear in its length.
 pub(crate) struct Detector<'a> {
-    denylist: Denylist,
+    denylist: Arc<Denylist>,
     allowed: Phrases<()>,
     allowed_digests: HashSet<String>,
     placeholders: Phrases<()>,
@@ -134,7 +151,7 @@ pub(crate) struct Detector<'a> {
 impl<'a> Detector<'a> {
     pub(crate) fn new(settings: &Settings, vocabulary: Vocabulary<'a>) -> Result<Self, Error> {
         Ok(Self {
-            denylist: Denylist::load(settings)?,
+            denylist: settings.names()?,
             allowed: Phrases::of(&settings.allow),
             allowed_digests: settings
                 .allow

@@ -7,9 +7,9 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use super::denylist::Denylist;
 use super::phrases::Phrases;
 use super::{Entity, Kind, Mode, Settings, Spans, allowance, merged, patterns, with_kinds};
+use crate::Error;
 use crate::catalog::Catalog;
 use crate::text::Redactor;
 
@@ -39,13 +39,26 @@ pub(crate) fn of_secrets() -> Redactor {
     of(&Settings::default(), None)
 }
 
+/// For a library that is known only by the names of its `skills`, which stay.
+pub(crate) fn beside<'a>(
+    settings: &Settings,
+    skills: impl Iterator<Item = &'a str>,
+) -> Result<Redactor, Error> {
+    settings.read_denylists()?;
+    let mut settings = settings.clone();
+    if !settings.denylist.is_empty() {
+        settings.allow.extend(skills.map(str::to_owned));
+    }
+    Ok(of(&settings, None))
+}
+
 /// The names of `catalog`'s skills stay, since models and programs answer with them.
 pub(crate) fn of(settings: &Settings, catalog: Option<&Catalog>) -> Redactor {
     if settings.mode == Mode::Off {
         return Redactor::OFF;
     }
-    // A command that checks cases or asks a model has already failed on a list that cannot be read.
-    let denylist = Denylist::load(settings).unwrap_or_default();
+    // On a list that cannot be read, `read_denylists` ends the command. Only that error is left to print.
+    let denylist = settings.names().unwrap_or_default();
     let allow = settings.allow.clone();
     let mut allowed = Phrases::of(&[&allow[..], &settings.placeholders].concat());
     for skill in catalog.filter(|_| !settings.denylist.is_empty()).iter().flat_map(|all| &all.skills) {
@@ -97,6 +110,13 @@ fn is_in_real_path(text: &str, range: &Range<usize>) -> bool {
     let rest = &text[range.end..text.floor_char_boundary(range.end + LONGEST_PATH)];
     let length = rest.find(|c| ends_path(c) || "/:".contains(c)).unwrap_or(rest.len());
     let path = text[start..range.end + length].trim_end_matches('.');
+    // A line and a column may follow the file's name.
+    let is_place = |(_, after): &(&str, &str)| after.chars().all(|c| c.is_ascii_digit() || c == ':');
+    let path = path
+        .split_once(':')
+        .filter(is_place)
+        .filter(|(file, _)| start + file.len() > range.start)
+        .map_or(path, |(file, _)| file);
     // On Windows, a look at `//host/share` would call that host.
     let is_local = !path.replace('\\', "/").starts_with("//");
     is_local && (path.contains('/') || rest[length..].starts_with('/')) && Path::new(path).exists()

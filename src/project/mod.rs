@@ -53,6 +53,7 @@ impl Project {
     ) -> Result<Self, Error> {
         let mut settings = Settings::load(path, flags)?;
         adjust(&mut settings);
+        settings.privacy.read_denylists()?;
         if let Some(name) =
             flags.runtime.as_ref().filter(|name| *name != "claude-code" && Layout::takes_for_tools(path))
         {

@@ -45,13 +45,18 @@ pub(crate) struct Settings {
 impl Settings {
     /// For the library at `path`.
     pub(crate) fn load(path: &Path, flags: &Flags) -> Result<Self, Error> {
-        let read = flags.config_file.as_deref().map_or_else(|| Self::find(path), Self::read);
-        // The denylists of the flags also hold for an error in the file.
-        let mut privacy = read.as_ref().map(|settings| settings.privacy.clone()).unwrap_or_default();
+        let source = flags.config_file.clone().or_else(|| Self::find(path));
+        let read = source.as_deref().map_or_else(|| Ok(Self::default()), Self::read);
+        let mut privacy = match &read {
+            Ok(settings) => settings.privacy.clone(),
+            Err(_) => source.as_deref().and_then(denylists_of_broken).unwrap_or_default(),
+        };
         privacy.mode = flags.privacy.unwrap_or(privacy.mode);
         privacy.denylist.extend(flags.denylist.iter().cloned());
         privacy::redact::remember(&privacy);
-        let mut settings = Self { privacy, ..read? };
+        // An error in the file may quote a denylisted name.
+        let read = read.or_else(|error| privacy.read_denylists().and(Err(error)))?;
+        let mut settings = Self { privacy, ..read };
         if !flags.fixtures.is_empty() {
             settings.fixtures = flags.fixtures.clone();
         }
@@ -73,18 +78,18 @@ impl Settings {
         folder.filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
     }
 
-    /// The nearest file at or above `path`, no higher than the top of its repository; else the defaults.
-    fn find(path: &Path) -> Result<Self, Error> {
+    /// The nearest file at or above `path`, no higher than the top of its repository.
+    fn find(path: &Path) -> Option<PathBuf> {
         let real = file::real(path);
         for folder in real.ancestors() {
             if folder.join(FILE_NAME).exists() {
-                return Self::read(&if folder == real { path } else { folder }.join(FILE_NAME));
+                return Some(if folder == real { path } else { folder }.join(FILE_NAME));
             }
             if folder.join(".git").exists() {
                 break;
             }
         }
-        Ok(Self::default())
+        None
     }
 
     fn read(path: &Path) -> Result<Self, Error> {
@@ -109,6 +114,17 @@ impl Settings {
         settings.cost.resolve_paths(&folder);
         Ok(settings)
     }
+}
+
+/// The denylists of a file that is TOML, but has a wrong key or value.
+fn denylists_of_broken(path: &Path) -> Option<privacy::Settings> {
+    let text = file::read_text(path, file::DOCUMENT_LIMIT).ok()?;
+    let mut table: toml::Table = toml::from_str(&text::unix_line_ends(&text)).ok()?;
+    let mut table: toml::Table = table.remove("privacy")?.try_into().ok()?;
+    table.retain(|key, _| ["denylist", "key_env"].contains(&key));
+    let mut privacy: privacy::Settings = table.try_into().ok()?;
+    privacy.denylist.iter_mut().for_each(|list| *list = file::parent(path).join(&list));
+    Some(privacy)
 }
 
 /// The settings file as it was saved, or the start of a new one.

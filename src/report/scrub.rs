@@ -4,7 +4,7 @@ use super::document::Document;
 use super::terminal::{BOLD, DIM, PLAIN, RED, Terminal, YELLOW, shorten};
 use crate::app::scrub::{Allowed, ChangedOutcome, Report, Shown};
 use crate::privacy::Masked;
-use crate::text::count;
+use crate::text::{count, thousands};
 
 /// How many findings are listed without `--all`.
 const LISTED: usize = 50;
@@ -21,14 +21,14 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> S
         None => list(&mut document, &report.findings, if all { usize::MAX } else { LISTED }),
     }
     if !report.changed_outcomes.is_empty() {
-        document.heading("Scrubbing changed the outcome of these cases");
+        document.heading("These cases have another outcome with the placeholders");
         for ChangedOutcome { file, line, router, before, after } in &report.changed_outcomes {
             document.item(format!("{file}:{line}: {router} went from {before} to {after}"));
         }
         document.styled(
             2,
             DIM,
-            "They routed on the real name. Reword them, or allow the name if the skill is about it.",
+            "They were routed by the real name. Reword them, or allow the name if the skill is about it.",
         );
     }
     document.diagnostics(&report.diagnostics, usize::MAX);
@@ -37,10 +37,10 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> S
         document.text(format!("Allowed {} in {file}. Commit that file.", count(*findings, "finding")));
     }
     if !report.findings.is_empty() && !report.fixed && report.diff.is_none() {
-        let reveal = if report.is_masked { "--reveal shows the text. " } else { "" };
+        let reveal = if report.is_masked { "--reveal shows the masked text. " } else { "" };
         let allow = match report.findings.iter().all(|finding| finding.is_guarded) {
-            true => "Credentials and denylisted names are allowed only one line at a time.",
-            false => "If you have read them and they may stay, `routeval scrub --allow` records that.",
+            true => "A secret or a denylisted name can be allowed only one line at a time.",
+            false => "If you have read the findings and they may stay, run `routeval scrub --allow`.",
         };
         document.note(format!("{reveal}{allow}"));
     }
@@ -50,24 +50,33 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> S
 
 /// The answer, and the next step.
 fn conclusion(report: &Report) -> (String, &'static str) {
-    let (files, found) = (count(report.files, "fixture"), count(report.findings.len(), "finding"));
+    let (files, found) = (count(report.files, "fixture"), counted(report.findings.len()));
     let outcomes = if report.changed_outcomes.is_empty() { " No outcome changed." } else { "" };
-    let clean = "`routeval run` replays the cases, and checks them for this too.";
+    let clean = "`routeval run` replays the cases.";
     match report.findings.is_empty() {
         true if !report.diagnostics.is_empty() => {
-            ("Errors stand in the way of a clean result.".to_owned(), "fix the errors, as each one says.")
+            ("Some text could not be checked.".to_owned(), "fix the errors, as each one says.")
         }
         true if report.allowed.is_some() => (format!("Nothing is left to fix in {files}."), clean),
         true => (format!("No real names or secrets found in {files}."), clean),
         false if report.fixed => (
-            format!("Replaced {found} with placeholders.{outcomes}"),
-            "read the changed lines, since detection misses some names. Earlier commits still hold the old text.",
+            format!("Replaced {found}.{outcomes}"),
+            "read the changed lines for names that were missed. Earlier commits still hold the old text.",
         ),
         false if report.diff.is_some() => (
-            format!("`routeval scrub --fix` would replace {found}.{outcomes}"),
-            "`routeval scrub --fix` writes this.",
+            format!("Scrubbing would replace {found}.{outcomes}"),
+            "`routeval scrub --fix` makes these changes.",
         ),
-        false => (format!("{found} in {files}."), "`routeval scrub --fix` replaces them."),
+        false => {
+            (format!("Found {found} in {files}."), "`routeval scrub --fix` puts placeholders in their place.")
+        }
+    }
+}
+
+fn counted(findings: usize) -> String {
+    match findings {
+        1 => "1 real name or secret".to_owned(),
+        _ => format!("{} real names or secrets", thousands(findings)),
     }
 }
 
@@ -91,7 +100,7 @@ fn list(document: &mut Document, findings: &[Shown], limit: usize) {
         });
         if next.is_none_or(|next| next.context != finding.context || next.allow != finding.allow) {
             document.item(&finding.context);
-            document.styled(2, DIM, format!("To allow it, {}.", finding.allow));
+            document.styled(2, DIM, super::hint::with_path(&format!("To keep it, {}.", finding.allow)));
         }
     }
     document.more(0, findings.len(), limit);

@@ -7,8 +7,21 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{} {noun}{}", thousands(number), if number == 1 { "" } else { "s" })
 }
 
-/// `text` cut to `limit` characters, but not within a long code: half a secret could no longer be told for one.
+/// `text` cut to `limit` characters, between words: half a name could no longer be told for one, and masked.
 pub(crate) fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
+    let Cow::Owned(short) = cut(text, limit) else { return text.into() };
+    let is_in_word = |c: char| c.is_alphanumeric() && !super::is_unspaced(c);
+    let kept = &text[..short.len() - "...".len()];
+    match kept.trim_end_matches(is_in_word).trim_end() {
+        words if !words.is_empty() && text[kept.len()..].starts_with(is_in_word) => {
+            format!("{words}...").into()
+        }
+        _ => short.into(),
+    }
+}
+
+/// `text` cut to `limit` characters, but not within a long code: half a secret could no longer be told for one.
+pub(crate) fn cut(text: &str, limit: usize) -> Cow<'_, str> {
     if text.chars().nth(limit).is_none() {
         return text.into();
     }
@@ -62,6 +75,19 @@ pub(crate) fn escape_xml(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_text_is_shortened_between_words() {
+        for (text, short) in [
+            ("ask Zorblat", "ask Zorblat"),
+            ("write to Zorblat today", "write to..."),
+            ("ask Zorblat about it", "ask Zorblat..."),
+            ("Donaudampfschifffahrt", "Donaudampfs..."),
+            ("请帮我给妈妈选一个合适的生日礼物", "请帮我给妈妈选一个合适..."),
+        ] {
+            assert_eq!(shorten(text, 14), short);
+        }
+    }
 
     #[test]
     fn a_percentage_never_rounds_to_perfect() {

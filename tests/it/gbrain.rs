@@ -61,7 +61,8 @@ fn routing_eval_judges_as_gbrain_does() {
         .run(&["routing-eval"])
         .says("skills/calendar/routing-eval.jsonl:4: ambiguous")
         .says("gift-advisor matched by: housewarming (skills/gift-advisor/SKILL.md:6)")
-        .says("FAIL - 3 of 7 cases passed");
+        .says("The triggers pass 3 of 7 cases")
+        .says("FAIL 2 missed, 1 ambiguous, 1 false positive");
 }
 
 #[test]
@@ -151,6 +152,34 @@ fn text_masks_an_intent_unless_revealed() {
 }
 
 #[test]
+fn json_is_masked_by_the_privacy_settings_and_the_verdict_is_not() {
+    let mut noted = case("a gift idea for Zorblat", Some("gift-advisor"));
+    noted["notes"] = json!([{"name": "ask Kwame Osei"}]);
+    let mut allowed = case("email Ada Lovelace my schedule", Some("calendar"));
+    allowed["allow_entities"] = json!(["Ada Lovelace"]);
+    let library = with_cases(Library::small(), &[noted, allowed, case("ask for it", Some("zorblat-notes"))]);
+    library.skill("zorblat-notes", "Notes.", &["ask for it now", "see Zorblat"]);
+    library.skill("minutes", "Minutes.", &["see Zorblat"]);
+    library.write("names.txt", "Zorblat").write("routeval.toml", "[privacy]\ndenylist = ['names.txt']\n");
+
+    let mut masked = library.run(&["routing-eval", "--json"]).exits(1).json();
+    let revealed = library.run(&["routing-eval", "--json", "--reveal"]).exits(1).json();
+    let first = &mut masked["report"]["details"][0]["fixture"];
+    assert_eq!(first["intent"], "a gift idea for [denylist]");
+    assert_eq!(first["notes"], json!([{"name": "ask [person]"}]));
+    (first["intent"], first["notes"]) =
+        (json!("a gift idea for Zorblat"), json!([{"name": "ask Kwame Osei"}]));
+    assert_eq!(masked, revealed);
+    assert_eq!(
+        library.run(&["routing-eval", "--json", "--privacy", "off"]).never_says("no effect").json(),
+        revealed
+    );
+    for line in [&["check-resolvable"][..], &["check-resolvable", "--json"]] {
+        library.run(line).exits(0).says("see [denylist]").says("zorblat-notes").never_says("see zorblat");
+    }
+}
+
+#[test]
 fn check_resolvable_reports_each_type() {
     let cases = [
         case("no words in common", Some("calendar")),
@@ -206,7 +235,7 @@ fn strict_fails_on_warnings_and_fix_changes_nothing() {
         .run(&["check-resolvable", "--fix", "--verbose"])
         .exits(0)
         .says("not routing")
-        .says("3 of 3 skills reachable");
+        .says("A trigger leads to 3 of 3 skills");
     assert_eq!(library.read("skills/calendar/SKILL.md"), before);
     let output = library.run(&["check-resolvable", "--strict", "--json"]).exits(1).json();
     assert_eq!([&output["ok"], &output["report"]["ok"]], [false, true]);

@@ -90,9 +90,7 @@ fn no_secret_and_no_denylisted_name_leaves_by_any_way() {
     let words = |line: &str| line.split(' ').map(str::to_owned).collect();
     lines.insert(0, words("check --output json=saved.json"));
     lines.extend(writing.map(words));
-    // gbrain's commands read no settings, and so know no denylist.
-    let sought = |line: &[String]| &planted[usize::from(line[0] == "check-resolvable")..];
-    let mut faults: Vec<_> = lines.iter().flat_map(|line| faults_of(&library, line, sought(line))).collect();
+    let mut faults: Vec<_> = lines.iter().flat_map(|line| faults_of(&library, line, &planted)).collect();
 
     let sent: Vec<_> = server.received().iter().map(|request| request.body.to_string()).collect();
     for asked in ["You choose", "You write the description", "You write test requests"] {
@@ -181,4 +179,46 @@ fn report_hides_denylisted_names_in_a_revealed_record() {
     for format in ["json", "html"] {
         library.run(&["report", "record.json", "--format", format]).says("[denylist]").never_says(LISTED);
     }
+}
+
+#[test]
+fn an_error_in_the_settings_hides_the_names_of_their_own_denylist() {
+    let library = Library::small();
+    library.write("names.txt", LISTED);
+    library.write("routeval.toml", format!("[privacy]\ndenylist = ['names.txt']\n{LISTED} = 1\n"));
+    library.run(&["list"]).exits(2).says("routeval.toml:3").says("[denylist]").never_says(LISTED);
+}
+
+#[test]
+fn a_denylist_that_cannot_be_read_stops_every_command_that_would_mask() {
+    let library = Library::small();
+    library.skill("calendar", &format!("Move meetings for {LISTED}."), &[LISTED]).write("names.txt", LISTED);
+    library.cases(&[("gift idea", "gift-advisor")]);
+    library.write("record.json", library.run(&["run", "--format", "json"]).stdout);
+    let mut hash = library.command(&["scrub", "--denylist", "names.txt", "--hash-denylist", "names.hashed"]);
+    assert!(hash.env("ROUTEVAL_DENYLIST_KEY", "a key of sixteen letters").output().unwrap().status.success());
+    for (list, reason) in [("names.hashed", "ROUTEVAL_DENYLIST_KEY is not set"), ("gone.txt", "gone.txt")] {
+        library.write("routeval.toml", format!("[privacy]\ndenylist = ['{list}']\n"));
+        for line in [
+            "list",
+            "lint",
+            "cost --print manifest",
+            "route meetings",
+            "report record.json",
+            "routing-eval --json",
+            "check-resolvable",
+        ] {
+            library.run(&line.split(' ').collect::<Vec<_>>()).exits(2).says(reason).never_says(LISTED);
+        }
+        library.run(&["list", "--privacy", "off"]).exits(0);
+        library.write("routeval.toml", format!("{LISTED} = 1\n[privacy]\ndenylist = ['{list}']\n"));
+        library.run(&["list"]).exits(2).says(reason).never_says(LISTED);
+    }
+}
+
+#[test]
+fn a_place_in_a_folder_named_like_a_password_is_no_secret() {
+    let library = Library::small();
+    library.skill("emailAndPassword", "Reset a password.", &["a password"]);
+    library.run(&["explain", "a password"]).says("skills/emailAndPassword/SKILL.md:").never_says("[secret]");
 }

@@ -297,7 +297,7 @@ fn the_mode_decides_what_a_finding_does() {
     library.run(&["run"]).exits(1).says("scrub --fix");
     library.run(&["run", "--privacy", "warn"]).exits(0).says("a person's name");
     library.run(&["run", "--privacy", "off"]).exits(0).never_says("a person's name");
-    library.run(&["scrub", "--privacy", "warn"]).exits(0).says("1 finding");
+    library.run(&["scrub", "--privacy", "warn"]).exits(0).says("Found 1 real name");
     library.run(&["scrub", "--privacy", "off"]).exits(1);
 }
 
@@ -616,9 +616,13 @@ fn a_placeholder_may_mend_a_malformed_line() {
 }
 
 #[test]
-fn a_stray_byte_in_a_denylist_hides_no_other_name() {
+fn a_stray_byte_in_a_denylist_hides_no_name() {
     let library = Library::small();
-    library.write("names.txt", ["Zörblaxt\n".as_bytes(), b"Qu\xe9zzlon\n"].concat());
+    library
+        .write(CASES, "# zörblaxt\n")
+        .write("names.txt", ["Zörblaxt\n".as_bytes(), b"Qu\xe9zzlon\n"].concat());
+    library.run(&["scrub", "--denylist", "names.txt"]).exits(2).says("line 2 is not valid UTF-8");
+    library.write("names.txt", ["Zörblaxt\n".as_bytes(), b"Qu\xe9zzl\xf3n\n"].concat());
     library.write(CASES, "# zörblaxt\n");
     library.run(&["scrub"]).exits(0);
     library.run(&["scrub", "--denylist", "names.txt"]).exits(1);

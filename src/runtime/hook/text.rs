@@ -2,7 +2,7 @@
 
 use crate::runtime::Runtime;
 use crate::runtime::profile::Profile;
-use crate::text::shorten;
+use crate::text::cut;
 
 /// The most tokens that one turn's text may have.
 const TOKEN_LIMIT: usize = 600;
@@ -79,8 +79,7 @@ fn write<'a>(agent: &Profile, offers: impl Iterator<Item = &'a Offer<'a>> + Clon
         let words = offer.summary.split(|c: char| c.is_whitespace() || is_unseen(c));
         let words: Vec<_> = words.filter(|word| !word.is_empty()).take(length).collect();
         if !words.is_empty() {
-            text +=
-                &format!(": {}", shorten(&words.join(" "), length).replace('<', "&lt;").replace('>', "&gt;"));
+            text += &format!(": {}", cut(&words.join(" "), length).replace('<', "&lt;").replace('>', "&gt;"));
         }
         text.push('\n');
     }
