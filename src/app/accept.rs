@@ -176,6 +176,8 @@ fn write(
     // Another `accept` may have added its part since the baseline was read.
     let before = if now.is_partial { project.baseline(suite)? } else { before };
     let mut snapshot = now.snapshot.clone();
+    snapshot.facts.folder_alone =
+        file::parent(&path) == layout.path && project.library.differs_from_repository();
     snapshot.skills.values_mut().for_each(|state| state.is_unreviewed = !covers(project, &state.skill));
     let mut baseline = Baseline::of(record, gated, snapshot, path.clone());
     let dropped = before.as_ref().map(|before| before.routers_not_in(record)).unwrap_or_default();

@@ -200,7 +200,11 @@ impl Inspector<'_> {
             routed_on: library.routed_on(),
             is_proxy: self.project.offline_gate().router.is_proxy,
             look_alikes: look_alikes.collect(),
-            would_drop: would_drop.into_iter().map(|(agent, skills)| (agent.to_owned(), skills)).collect(),
+            would_drop: would_drop.iter().map(|drops| (drops.agent.to_owned(), drops.skills)).collect(),
+            first_dropped: would_drop
+                .into_iter()
+                .map(|drops| (drops.agent.to_owned(), drops.first))
+                .collect(),
             uncounted: tools::uncounted(&library.catalog.layout),
         });
         let subagents = cost::subagents::of(library, settings.cost.tokenizer);

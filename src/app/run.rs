@@ -2,16 +2,16 @@
 
 use super::details::{self, Details};
 use super::inspect::{Inspector, Scope};
-use crate::Error;
 use crate::fixture::Suite;
 use crate::gate::{self, HarmRule, Policy, Reference};
 use crate::privacy::Masked;
 use crate::progress::{Progress, Silent};
 use crate::project::{Gated, Project};
-use crate::record::Record;
+use crate::record::{Cost, Record};
 use crate::replay::NamedRouter;
 use crate::router::Router;
 use crate::router::kind::RouterInfo;
+use crate::{Error, cost};
 
 pub(crate) fn run(
     project: &Project,
@@ -19,6 +19,7 @@ pub(crate) fn run(
     progress: &dyn Progress,
 ) -> Result<Masked<Record>, Error> {
     let (suite, Gated { router, because }) = (project.suite()?, project.gated_router());
+    project.unused_baseline().inspect(|warning| progress.announce(warning));
     let mut baseline = project.baseline(&suite)?;
     if let Some(Err(lacking)) = baseline.as_ref().map(|baseline| baseline.require(&router.name)) {
         // Trying out a router should not need a new baseline. One that the settings gate on does.
@@ -42,8 +43,22 @@ pub(crate) fn run(
     let baseline = before.as_ref().map(Reference::newest);
     let inspector = Inspector { project, suite: &suite, scope, baseline, progress };
     let record = inspector.judge(&project.router_names(), before.as_ref(), &policy)?;
+    let record = record.try_map(|record| priced_for_router(record, project, &suite))?;
     // The agents' table is what makes a report that of `check`.
     details::add(record.map(|record| Record { check: None, ..record }), project, details, progress)
+}
+
+/// `record` with the tokens of the agent that was run, unless the user named another or limits the tokens of the library's.
+fn priced_for_router(mut record: Record, project: &Project, suite: &Suite) -> Result<Record, Error> {
+    let settings = &project.settings;
+    let is_free = settings.runtime.name.is_none() && settings.gate.max_tokens.is_none();
+    let driven = &settings.runtime.driven;
+    if let Some(agent) = driven.first().filter(|_| is_free && !driven.contains(&record.cost.runtime)) {
+        let priced = cost::headline(&project.library.view_of(agent)?, &suite.cases, &settings.cost)?;
+        record.cost = Cost { subagents: record.cost.subagents, ..priced };
+        record.baseline.iter_mut().for_each(|changes| changes.tokens_per_turn_before = None);
+    }
+    Ok(record)
 }
 
 /// A run of `suite` with no baseline, for a command that goes on from its outcomes.

@@ -15,7 +15,7 @@ pub(crate) fn run(
     progress: &dyn Progress,
 ) -> Result<(Masked<Curve>, bool), Error> {
     let (project, mut quick) = (&input.project, input.project.router_names());
-    project.library.require_priced_skills()?;
+    project.catalog().require_skills()?;
     quick.retain(|name| DEFAULT_ROUTERS.contains(&project.router_info(name).kind));
     let shortlister = &project.shortlister(progress)?;
     let curve = input.announcing(progress, |progress| {

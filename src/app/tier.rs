@@ -25,7 +25,7 @@ pub(crate) fn run(
     progress: &dyn Progress,
 ) -> Result<(Masked<Plan>, bool), Error> {
     let (project, catalog) = (&input.project, input.project.priced());
-    project.library.require_priced_skills()?;
+    project.catalog().require_skills()?;
     if let Some(unknown) = options.pin.iter().find(|name| catalog.find(name).is_none()) {
         let remedy = format!("{}`routeval list` shows the skills.", catalog.did_you_mean(unknown));
         return Err(Error::usage(format!("--pin names `{unknown}`, which is not a loaded skill"), remedy));

@@ -154,10 +154,11 @@ impl Layout {
     /// The whole library's file of this name: the one that exists, or else a new one in the skills folder.
     pub(crate) fn library_file(&self, name: &str) -> PathBuf {
         let homes = self.homes().into_iter().filter(|home| !self.focused || *home != self.path);
-        homes
-            .map(|home| home.join(name))
-            .find(|path| path.is_file())
-            .unwrap_or_else(|| self.skills_folder().join(name))
+        // Beside plugins, an agent's own folder holds just the skills for working on them.
+        let has_plugins = !self.focused && self.plugins.iter().any(|plugin| !plugin.is_installed);
+        let is_aside = has_plugins && file::name(&file::parent(self.skills_folder())).starts_with('.');
+        let usual = if is_aside { self.folder() } else { self.skills_folder() };
+        homes.map(|home| home.join(name)).find(|path| path.is_file()).unwrap_or_else(|| usual.join(name))
     }
 }
 

@@ -12,7 +12,7 @@ use super::folder::is_skill_file;
 use super::manifest::{Manifest, name_in};
 use super::reach::Miss;
 use super::root::{Role, Root};
-use super::{Kind, Skill, Tier};
+use super::{Kind, Skill, Tier, copies};
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::file;
 
@@ -30,6 +30,7 @@ pub(super) fn load(
     found: Vec<Found>,
     layout: &Layout,
     files: &Files,
+    fixtures: &mut Vec<PathBuf>,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Vec<Skill> {
     let loaded: Vec<_> = found.par_iter().map(|found| load_one(found, layout, files)).collect();
@@ -38,7 +39,6 @@ pub(super) fn load(
     let taken: HashSet<_> = taken.map(|found| &found.real).collect();
     let (mut skills, mut missed) = (Vec::with_capacity(loaded.len()), Vec::new());
     let (mut prefixes, mut seen) = (HashMap::default(), HashSet::default());
-    let mut leftovers = Vec::new();
     for (found, (skill, problems)) in found.iter().zip(loaded) {
         let root = &layout.roots[found.root];
         // A symlink, or a plugin's list of paths, may bring a file within reach.
@@ -56,9 +56,6 @@ pub(super) fn load(
         if let Some(plugin) = root.plugin.clone().or_else(enclosing).filter(|_| !skill.is_subagent()) {
             skill.put_under(plugin);
         }
-        if is_leftover && found.miss.is_none() {
-            leftovers.push(skills.len());
-        }
         if found.miss.is_some() || root.role == Role::Unread {
             (skill.tier, skill.switched_off) = (Tier::C, true);
         }
@@ -67,7 +64,8 @@ pub(super) fn load(
             None => skills.push(skill),
         }
     }
-    diagnostics.extend(in_no_plugin(&leftovers, &skills, layout));
+    copies::merge(&mut skills, layout, fixtures, diagnostics);
+    diagnostics.extend(in_no_plugin(&skills, layout));
     tell_packages_apart(&mut skills, layout);
     let names: HashSet<_> = skills.iter().map(|skill| Arc::clone(&skill.name)).collect();
     for (skill, miss) in missed {
@@ -87,34 +85,22 @@ pub(super) fn load(
     skills
 }
 
-/// A note on each of `leftovers`. To install one that a plugin has a copy of would list it twice.
-fn in_no_plugin(leftovers: &[usize], skills: &[Skill], layout: &Layout) -> Vec<Diagnostic> {
-    let in_plugins =
-        skills.iter().filter(|skill| layout.roots[skill.root].plugin.is_some() && skill.is_skill());
-    let copies: HashSet<_> = in_plugins.map(Skill::bare_name).collect();
+/// A note on each skill that lies beside the plugins.
+fn in_no_plugin(skills: &[Skill], layout: &Layout) -> Vec<Diagnostic> {
+    let is_leftover = |root: &Root| root.role == Role::Unread && root.plugin.is_none();
     let note = |skill: &Skill| {
-        let (message, help) = if copies.contains(skill.bare_name()) {
-            let path = file::shell_word(&layout.roots[skill.root].folder);
-            (
-                "the agent loads a plugin's skill of the same name, and not this one",
-                format!("If the plugins are built from this folder, `routeval check {path}` judges it."),
-            )
-        } else {
-            (
-                "no plugin has this skill",
-                "To have it installed, add its folder to a plugin's `skills`.".to_owned(),
-            )
-        };
-        Diagnostic::note(Code::UnlistedSkill, skill.source.clone(), message, help)
+        let help = "To have it installed, add its folder to a plugin's `skills`.";
+        Diagnostic::note(Code::UnlistedSkill, skill.source.clone(), "no plugin has this skill", help)
     };
-    leftovers.iter().map(|index| note(&skills[*index])).collect()
+    skills.iter().filter(|skill| is_leftover(&layout.roots[skill.root])).map(note).collect()
 }
 
 fn load_one(found: &Found, layout: &Layout, files: &Files) -> (Option<Skill>, Vec<Diagnostic>) {
     let root = &layout.roots[found.root];
-    let (skill, problems) = files.skill(&found.path, found.root);
+    let source = copies::source_file(&found.path, root, layout);
+    let (skill, problems) = files.skill(source.as_ref().unwrap_or(&found.path), found.root);
     if root.holds_subagents {
-        return match skill.map(|file| super::subagents::of(file, root)) {
+        return match skill.map(|file| super::subagents::of(file, &found.path, root)) {
             Some(None) if file::name(&found.path).eq_ignore_ascii_case("README.md") => (None, Vec::new()),
             Some(None) => {
                 let message = "not loaded as a subagent: it has no `name` and no `description`";

@@ -1,6 +1,7 @@
 //! What skills does this library have, and which phrases lead to each?
 
 mod citation;
+mod copies;
 mod discover;
 mod files;
 mod flow;
@@ -93,7 +94,7 @@ impl Catalog {
         let explained: foldhash::HashSet<_> = diagnostics.iter().map(|given| given.source.clone()).collect();
         let is_news = |new: &Diagnostic| new.code != Code::NotSearched || !explained.contains(&new.source);
         diagnostics.extend(found.diagnostics.into_iter().filter(is_news));
-        let skills = found::load(found.skills, &layout, files, &mut diagnostics);
+        let skills = found::load(found.skills, &layout, files, &mut found.fixtures, &mut diagnostics);
         let (skills, shadowed) = settle_name_clashes(skills, &layout, &mut diagnostics);
         let mut catalog =
             Self { shadowed, fixture_files: found.fixtures, diagnostics, ..Self::of(layout, skills) };

@@ -146,6 +146,12 @@ impl Catalog {
         let SkillName { plugin, name } = SkillName::in_label(label);
         if let Some(plugin) = plugin.filter(|_| choices.is_empty()) {
             choices = self.spelt(&format!("{plugin}:{name}"));
+            if choices.is_empty() {
+                // Plugins may share a file, which the agent lists under just one of them.
+                let roots = || self.layout.roots.iter().filter(|root| root.plugin.as_deref() == Some(plugin));
+                choices = self.spelt(name);
+                choices.retain(|id| roots().any(|root| self.skill(*id).path.starts_with(&root.folder)));
+            }
         }
         // "Skill: name" is an answer, and no plugin's name.
         let is_prefixed = plugin.is_some() && !name.starts_with(' ');

@@ -12,7 +12,6 @@ const PIECE: usize = 64;
 /// The new id of each skill that is gone, where a new skill's file is at least half the same. The closest pair first.
 pub(crate) fn renames(before: &Catalog, after: &Catalog) -> BTreeMap<String, String> {
     let (gone, added) = (only_in(before, after), only_in(after, before));
-    let size = |pieces: &HashSet<&[u8]>| pieces.iter().map(|piece| piece.len()).sum::<usize>();
     let sizes: Vec<_> = added.iter().map(|skill| size(&pieces(skill))).collect();
     let mut holders = HashMap::<&[u8], Vec<usize>>::default();
     for (index, skill) in added.iter().enumerate() {
@@ -38,6 +37,15 @@ pub(crate) fn renames(before: &Catalog, after: &Catalog) -> BTreeMap<String, Str
         }
     }
     renames
+}
+
+pub(super) fn is_half_the_same(a: &Skill, b: &Skill) -> bool {
+    let (a, b) = (pieces(a), pieces(b));
+    2 * size(&a.intersection(&b).copied().collect()) >= size(&a).max(size(&b))
+}
+
+fn size(pieces: &HashSet<&[u8]>) -> usize {
+    pieces.iter().map(|piece| piece.len()).sum()
 }
 
 fn only_in<'a>(catalog: &'a Catalog, other: &Catalog) -> Vec<&'a Skill> {

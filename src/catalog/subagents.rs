@@ -1,5 +1,6 @@
 //! Subagents stand last in a catalog, so that a skill has the same id with them and without.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use super::skill::SUBAGENT_PREFIX;
@@ -59,15 +60,15 @@ impl Catalog {
     }
 }
 
-/// `file`, which lies under `root`, as a subagent. Outside a plugin, a file with neither key is a document.
-pub(super) fn of(mut file: Skill, root: &Root) -> Option<Skill> {
+/// `file`, which the agent finds at `path` under `root`, as a subagent. Outside a plugin, a file with neither key is a document.
+pub(super) fn of(mut file: Skill, path: &Path, root: &Root) -> Option<Skill> {
     if root.plugin.is_none() && file.alias.is_none() && file.description.is_empty() {
         return None;
     }
     let name = file.alias.take().unwrap_or_else(|| crate::file::name(&file.path.with_extension("")));
     let mut parts = Vec::new();
     if let Some(plugin) = &root.plugin {
-        let groups = file.path.parent().and_then(|folder| folder.strip_prefix(&root.folder).ok());
+        let groups = path.parent().and_then(|folder| folder.strip_prefix(&root.folder).ok());
         parts.push(plugin.to_string());
         parts.extend(groups.into_iter().flatten().map(|group| group.to_string_lossy().into_owned()));
     }

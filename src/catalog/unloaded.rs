@@ -1,4 +1,4 @@
-//! Skills that lie beside a repository's plugins and in none of them, such as the sources of built copies.
+//! Skills that lie beside a repository's plugins and in none of them.
 
 use super::root::Role;
 use super::{Catalog, Skill};
@@ -19,14 +19,8 @@ impl Catalog {
             return None;
         }
         let (folder, path) = (file::display(&skill.folder()), file::shell_word(&root.folder));
-        let is_copy = |other: &&Skill| {
-            other.plugin.is_some() && other.is_reachable() && other.bare_name() == skill.bare_name()
-        };
-        let or = match self.skills.iter().find(is_copy) {
-            Some(copy) => format!("expect the plugin's copy, `{}`", copy.name),
-            None => "add the skill to a plugin's `skills`".to_owned(),
-        };
         let cause = format!("The agent does not load {folder}, because no plugin has it.");
-        Some(Unloaded { cause, remedy: format!("Pass `{path}` as PATH, or {or}."), path })
+        let remedy = format!("Pass `{path}` as PATH, or add the skill to a plugin's `skills`.");
+        Some(Unloaded { cause, remedy, path })
     }
 }

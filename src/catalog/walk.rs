@@ -134,7 +134,7 @@ impl Walk {
             (&self.root, self.seen.entry(real.to_owned()).or_default());
         let is_free = owners.iter().all(|owner| match (owner, plugin) {
             (Some(owner), Some(plugin)) => {
-                owner != plugin && reach.is_none_or(|reach| reach.lists_shared_files_twice)
+                owner != plugin && reach.is_some_and(|reach| reach.lists_shared_files_twice)
             }
             (None, None) => false,
             (None, Some(_)) => reach.is_some(),

@@ -78,7 +78,8 @@ pub(super) fn bill() {
 }
 
 pub(super) fn error(error: &Error) {
-    let _ = writeln!(anstream::stderr(), "{RED}error:{RED:#} {}", harmless(&error.to_string()));
+    let message = crate::report::hint::with_path(&error.to_string(), false);
+    let _ = writeln!(anstream::stderr(), "{RED}error:{RED:#} {}", harmless(&message));
 }
 
 fn harmless(message: &str) -> String {

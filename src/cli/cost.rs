@@ -116,15 +116,16 @@ impl Counting {
 }
 
 pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
-    let input = CostInput::new(Project::load_with(&args.library.path, flags, |settings| {
-        args.counting.apply(settings);
-        args.conversation.apply(settings);
-        let settings = &mut settings.cost;
-        settings.turn_tokens = args.turn_tokens.or(settings.turn_tokens);
-        settings.price = args.price.or(settings.price);
-        settings.cached_price = args.cached_price.or(settings.cached_price);
-        settings.cache_write_price = args.cache_write_price.or(settings.cache_write_price);
-    })?)?;
+    let input =
+        CostInput::new(super::shared::priced(Project::load_with(&args.library.path, flags, |settings| {
+            args.counting.apply(settings);
+            args.conversation.apply(settings);
+            let settings = &mut settings.cost;
+            settings.turn_tokens = args.turn_tokens.or(settings.turn_tokens);
+            settings.price = args.price.or(settings.price);
+            settings.cached_price = args.cached_price.or(settings.cached_price);
+            settings.cache_write_price = args.cache_write_price.or(settings.cache_write_price);
+        })?)?)?;
     if let Some(strategy) = args.print {
         return console::print_exactly(&input.listing(strategy, &Bar::new())?).map(|()| Exit::Passed);
     }

@@ -14,6 +14,7 @@ use super::console;
 use crate::catalog::Layout;
 use crate::privacy::{Masked, Mode};
 use crate::project::{Flags, Project};
+use crate::report::hint::TypedPath;
 use crate::report::terminal::Terminal;
 use crate::router::registry;
 use crate::service::Consent;
@@ -173,12 +174,36 @@ pub(super) const OF_SKILLS: [&str; 8] =
     ["suggest", "tier", "sweep", "hook", "route", "mine", "usage", "init"];
 
 /// Has the report's hints name the library that was asked about.
-pub(super) fn keep_path(matches: &ArgMatches) {
-    // The files that these take may be records.
-    let own = matches.subcommand().filter(|(name, _)| !["compare", "report"].contains(name));
-    if let Some(path) = own.and_then(|(_, own)| own.try_get_one::<PathBuf>("path").ok().flatten()) {
-        report::hint::keep_path(path);
-    }
+pub(super) fn keep_path(command: impl FnOnce() -> clap::Command, matches: &ArgMatches) {
+    let Some((name, own)) = matches.subcommand() else { return };
+    let own = own.subcommand().map_or(own, |(_, inner)| inner);
+    let path = own.try_get_one::<PathBuf>("path").ok().flatten();
+    // The file that `compare` takes is a record.
+    let path = path.filter(|path| name != "compare" || path.is_dir());
+    let Some(word) = path.map(|path| file::shell_word(path)).filter(|word| word != ".") else { return };
+    let is_relative = path.is_some_and(|path| path.is_relative());
+    TypedPath { word, is_relative, commands: taking_path(&command(), "routeval") }.keep();
+}
+
+/// The commands below `parent` that take a library as PATH, each with how many arguments come first.
+fn taking_path(parent: &clap::Command, words: &str) -> Vec<(String, usize)> {
+    let of_command = |command: &clap::Command| {
+        let words = format!("{words} {}", command.get_name());
+        let place = command.get_positionals().position(|argument| argument.get_id() == "path");
+        let own = place.filter(|_| !command.has_subcommands()).map(|place| (words.clone(), place));
+        taking_path(command, &words).into_iter().chain(own)
+    };
+    parent.get_subcommands().flat_map(of_command).collect()
+}
+
+/// The project that `cost`, `tier` and `sweep` price. As `run` does, they take skills that the agent lacks as installed.
+pub(super) fn priced(project: Project) -> Result<Project, Error> {
+    let Some(library) = project.library.as_if_installed()? else { return Ok(project) };
+    console::notice(&format!(
+        "warning: {}",
+        report::hint::with_path(&report::not_loaded(library.view().name()), false)
+    ));
+    Ok(Project::new(library, project.settings))
 }
 
 /// Refuses a list of tools as the PATH of a command that works on skills alone.

@@ -66,10 +66,11 @@ enum Format {
 }
 
 pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
-    let input = CostInput::new(Project::load_with(&args.library.path, flags, |settings| {
-        args.counting.apply(settings);
-        args.conversation.apply(settings);
-    })?)?;
+    let input =
+        CostInput::new(super::shared::priced(Project::load_with(&args.library.path, flags, |settings| {
+            args.counting.apply(settings);
+            args.conversation.apply(settings);
+        })?)?)?;
     let options = Options {
         sizes: args.sizes.iter().map(|size| size.get()).collect(),
         samples: args.samples.get().into(),

@@ -57,6 +57,7 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
     let project = Project::load_with(&args.library.path, flags, |settings| args.counting.apply(settings))?;
+    let project = super::shared::priced(project)?;
     let input = match args.transcripts || !args.from.is_empty() {
         true => CostInput::observed(project, &args.from, &Bar::new())?,
         false => CostInput::new(project)?,

@@ -47,6 +47,9 @@ pub(crate) struct Facts {
     /// The flags that chose the cases, if any did.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub selection: Vec<String>,
+    /// It was accepted for a skills folder, and the repository around that folder is another library.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub folder_alone: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -35,6 +35,7 @@ pub(crate) struct Library {
     files: Files,
     usual_views: OnceLock<Vec<AgentView>>,
     routed: OnceLock<Arc<Catalog>>,
+    differs: OnceLock<bool>,
 }
 
 impl std::fmt::Debug for Library {
@@ -138,6 +139,7 @@ impl Library {
             files: Files::uncached(),
             usual_views: OnceLock::new(),
             routed: OnceLock::new(),
+            differs: OnceLock::new(),
             catalog,
             general,
             views,
@@ -183,9 +185,9 @@ impl Library {
         Ok(self.usual_views.get_or_init(|| views))
     }
 
-    /// How many skills each agent would drop, of those that [`agents`](Self::agents) do not show it with.
+    /// What each agent would drop, of those that [`agents`](Self::agents) do not show it with.
     /// To name an agent is to ask about that one alone.
-    pub(crate) fn would_drop(&self) -> Result<Vec<(&'static str, usize)>, Error> {
+    pub(crate) fn would_drop(&self) -> Result<Vec<detect::Drops>, Error> {
         if self.settings.name.is_some() {
             return Ok(Vec::new());
         }
@@ -213,6 +215,34 @@ impl Library {
             )?
             .swap_remove(0)),
         }
+    }
+
+    /// Where the priced agent loads none of the skills, the library that it would have once they are installed.
+    pub(crate) fn as_if_installed(&self) -> Result<Option<Self>, Error> {
+        if self.view().has_skills() || self.catalog.without_subagents().is_empty() {
+            return Ok(None);
+        }
+        let named = runtime::Settings { detected: None, ..self.view().runtime.settings().clone() };
+        let own = runtime::load_with(&self.layout.path, &named, &Files::uncached())?;
+        let catalog = if own.without_subagents().is_empty() { Catalog::clone(&self.catalog) } else { own };
+        Self::of(catalog, &named).map(Some)
+    }
+
+    /// Whether PATH is a skills folder whose repository has other skills or cases, or shows them otherwise to its agents.
+    pub(crate) fn differs_from_repository(&self) -> bool {
+        let Layout { path, base, focused, is_tools, .. } = &self.layout;
+        let outline = |library: &Self| {
+            let skills = library.catalog.skills.iter().map(|skill| Arc::clone(&skill.name));
+            let agents = library.views.iter().map(|view| (view.name(), view.is_as_installed()));
+            (Vec::from_iter(skills), Vec::from_iter(agents), library.catalog.fixture_files.len())
+        };
+        let differs =
+            || !Self::load(base, &self.settings).is_ok_and(|whole| outline(&whole) == outline(self));
+        // Loading uses the thread pool, which could come back here while a `get_or_init` holds the cell.
+        self.differs.get().copied().unwrap_or_else(|| {
+            let differs = base != path && !focused && !is_tools && differs();
+            *self.differs.get_or_init(|| differs)
+        })
     }
 
     /// For a command that would only print zeros if the priced agent had no skill.

@@ -9,7 +9,7 @@ use crate::catalog::{Catalog, Role, Root, Skill, distinct_paths};
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::runtime::hook::Hooked;
 use crate::runtime::{self, Cap, EXTRA, Installation, Listing, Room, Runtime, Visibility};
-use crate::text::{count, thousands};
+use crate::text::{count, listed, thousands};
 use crate::{Error, file};
 
 #[derive(Clone)]
@@ -105,12 +105,19 @@ impl AgentView {
     pub(crate) fn is_as_installed(&self) -> bool {
         let is_copied =
             |root: &Root| root.role == Role::Source && root.plugin.is_none() && root.label != EXTRA;
-        self.because.is_none() || self.catalog.layout.roots.iter().any(is_copied)
+        let roots = &self.catalog.layout.roots;
+        self.because.is_none()
+            || self.catalog.skills.iter().any(|skill| roots.get(skill.root).is_some_and(is_copied))
     }
 
-    /// By the same ids, so that a case has one id whichever of the two it is read with.
+    /// By the same ids, but for a plugin's file, which the agent may name otherwise or take from another plugin.
     pub(super) fn loads_all_of(&self, general: &Catalog) -> bool {
-        let has = |skill: &Skill| self.catalog.with_id(&skill.name).is_some();
+        let of_plugins = self.catalog.skills.iter().filter(|skill| skill.plugin.is_some());
+        let files: foldhash::HashSet<_> = of_plugins.map(|skill| &skill.path).collect();
+        let has = |skill: &Skill| {
+            self.catalog.with_id(&skill.name).is_some()
+                || (skill.plugin.is_some() && files.contains(&skill.path))
+        };
         general.without_subagents().iter().all(has) && self.catalog.resolvers.len() >= general.resolvers.len()
     }
 
@@ -140,7 +147,21 @@ impl AgentView {
     pub(crate) fn remarks(&self) -> Vec<String> {
         let profile = &self.runtime.profile;
         let unchecked = profile.token_caveat.filter(|_| profile.is_unchecked).map(str::to_owned);
-        self.listed_twice().into_iter().chain(self.separate_budgets()).chain(unchecked).collect()
+        [self.in_packages(), self.listed_twice(), self.separate_budgets(), unchecked]
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+
+    /// A known agent has a note on each such folder instead.
+    fn in_packages(&self) -> Option<String> {
+        let roots = self.catalog.skills.iter().filter_map(|skill| self.catalog.layout.roots.get(skill.root));
+        let later = roots.filter(|root| root.role == Role::Package && self.because.is_none());
+        let packages: Vec<_> = later.filter_map(|root| root.package.as_deref()).collect();
+        let distinct: std::collections::BTreeSet<_> = packages.iter().copied().collect();
+        let names = listed(distinct.iter().map(|package| (*package).to_owned()), distinct.len());
+        let (agent, skills) = (self.name(), count(packages.len(), "skill"));
+        (!packages.is_empty()).then(|| format!("{agent} lists {skills} only while it works in {names}."))
     }
 
     fn listed_twice(&self) -> Option<String> {

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::budget::over_budget;
 use super::rule_scope::RuleScope;
 use super::{Finding, Rule, placeholder};
-use crate::catalog::{Catalog, Root};
+use crate::catalog::{Catalog, Role, Root};
 use crate::diagnostic::{Code, Diagnostic, Severity, Source};
 use crate::file;
 use crate::fixture::Suite;
@@ -92,7 +92,8 @@ fn of_skills(library: &Library) -> Vec<Diagnostic> {
     let untested =
         library.general().diagnostics.iter().filter(|general| !searches(&library.catalog, general));
     found.extend(untested.filter_map(|general| {
-        let agent = searcher(general)?.name();
+        let is_off = |root: &Root| root.role == Role::Unread && Source::of(&root.folder) == general.source;
+        let agent = searcher(general).filter(|agent| !agent.catalog.layout.roots.iter().any(is_off))?.name();
         let message = format!("{agent} loads the skills here, but they are not among those under test");
         let help = format!("To list and route them, pass --runtime {agent}.");
         Some(Diagnostic::note(Code::NotSearched, general.source.clone(), message, help))

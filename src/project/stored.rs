@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use super::Project;
-use crate::catalog::{Layout, files_in, is_fixture_name};
+use crate::catalog::Layout;
 use crate::diagnostic::Code;
 use crate::fixture::Suite;
 use crate::gate::baseline::{self, Baseline};
@@ -16,14 +16,32 @@ use crate::service::git;
 use crate::{Error, file, lint};
 
 impl Project {
-    /// The file of this name in PATH, or else that of the library that PATH is part of.
-    fn stored_file(&self, name: &str) -> Option<PathBuf> {
-        let mut paths = self.library.layout.homes().into_iter().map(|home| home.join(name));
-        paths.find(|path| path.symlink_metadata().is_ok())
+    /// The files of this name in PATH, and then in the library that PATH is part of.
+    fn stored_files(&self, name: &str) -> impl Iterator<Item = PathBuf> {
+        let paths = self.library.layout.homes().into_iter().map(move |home| home.join(name));
+        paths.filter(|path| path.symlink_metadata().is_ok())
+    }
+
+    fn baseline_file(&self) -> Option<PathBuf> {
+        self.stored_files(baseline::FILE_NAME).find(|path| {
+            file::real(&file::parent(path)) == file::real(self.library.layout.folder())
+                || !Baseline::is_of_its_folder_alone(path)
+        })
     }
 
     pub(crate) fn baseline_path(&self) -> Option<PathBuf> {
-        self.stored_file(baseline::FILE_NAME).filter(|_| !self.settings.flags.no_baseline)
+        self.baseline_file().filter(|_| !self.settings.flags.no_baseline)
+    }
+
+    /// A warning, if the only baseline was accepted for a skills folder that is not PATH.
+    pub(crate) fn unused_baseline(&self) -> Option<String> {
+        let has_none = !self.settings.flags.no_baseline && self.baseline_file().is_none();
+        let path = self.stored_files(baseline::FILE_NAME).next().filter(|_| has_none)?;
+        let (shown, folder) = (file::display(&path), file::shell_word(&file::parent(&path)));
+        Some(format!(
+            "warning: {shown} is not used, because it was accepted for {folder} alone. \
+             Pass {folder} as PATH, or run `routeval accept` for the whole repository."
+        ))
     }
 
     /// With each case of `suite` that it holds under that case's present id.
@@ -53,10 +71,13 @@ impl Project {
 
     /// In the decisions file that exists, or else in one beside the baseline.
     pub(crate) fn answers(&self) -> Store<'_> {
-        let beside_baseline = self.stored_file(baseline::FILE_NAME).map(|baseline| file::parent(&baseline));
+        let beside_baseline = self.baseline_file().map(|baseline| file::parent(&baseline));
         let folder = beside_baseline.unwrap_or_else(|| self.library.layout.top().to_owned());
         Store {
-            path: self.stored_file(decisions::FILE_NAME).unwrap_or_else(|| folder.join(decisions::FILE_NAME)),
+            path: self
+                .stored_files(decisions::FILE_NAME)
+                .next()
+                .unwrap_or_else(|| folder.join(decisions::FILE_NAME)),
             library: &self.library,
             definitions: &self.settings.router,
             always_on: self.always_on(),
@@ -81,16 +102,8 @@ impl Project {
     /// Whether the library may have cases that this run does not see.
     pub(crate) fn is_partial(&self) -> bool {
         let layout = &self.library.layout;
-        // A skills folder as PATH leaves out whatever else the repository around it has.
-        let has_more = || {
-            !files_in(&layout.base, is_fixture_name).is_empty()
-                || Layout::detect(&layout.base).is_ok_and(|whole| whole.roots.len() > 1)
-        };
         let is_around = |baseline: PathBuf| {
-            !layout.is_tools
-                && layout.base != layout.path
-                && baseline.parent() == Some(&layout.base)
-                && has_more()
+            baseline.parent() == Some(&layout.base) && self.library.differs_from_repository()
         };
         layout.focused || self.settings.flags.select_cases() || self.baseline_path().is_some_and(is_around)
     }

@@ -17,6 +17,9 @@ pub(crate) struct Check {
     /// By agent: how many skills it would drop, of those that it does not load today.
     #[serde(skip_serializing_if = "std::collections::BTreeMap::is_empty")]
     pub would_drop: std::collections::BTreeMap<String, usize>,
+    /// For each of those agents, the first such file and the cause.
+    #[serde(default, skip_serializing_if = "std::collections::BTreeMap::is_empty")]
+    pub first_dropped: std::collections::BTreeMap<String, String>,
     /// What says that the tools of the repository's MCP servers are left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub uncounted: Option<String>,

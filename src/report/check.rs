@@ -194,13 +194,15 @@ pub(super) fn coverage(skills: usize, agents: &[AgentView]) -> Option<String> {
 }
 
 pub(super) fn would_drop(check: &Check) -> Option<String> {
-    let first = check.would_drop.keys().next()?;
-    let each: Vec<_> =
-        check.would_drop.iter().map(|(agent, skills)| format!("{agent} {}", thousands(*skills))).collect();
-    Some(format!(
-        "Skills that would be dropped if installed: {} (`routeval check FOLDER --runtime {first}` says why).",
-        each.join(", ")
-    ))
+    let sentence = |(agent, skills): (&String, &usize)| match (skills, check.first_dropped.get(agent)) {
+        (1, Some(only)) => format!("If installed in {agent}, 1 skill would be dropped: {only}."),
+        (_, first) => format!(
+            "If installed in {agent}, {} would be dropped{}.",
+            count(*skills, "skill"),
+            first.map(|first| format!(", such as {first}")).unwrap_or_default()
+        ),
+    };
+    Some(check.would_drop.iter().map(sentence).collect::<Vec<_>>().join(" ")).filter(|all| !all.is_empty())
 }
 
 fn look_alike(pair: &LookAlike) -> String {

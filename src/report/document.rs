@@ -119,12 +119,8 @@ impl Document {
         self.labelled(BOLD, "Next:", self.hint(step.as_ref()));
     }
 
-    /// Markdown is read away from the folder in which the command ran, so its hints stay general.
     fn hint(&self, text: &str) -> String {
-        match self.medium {
-            Medium::Terminal(_) => super::hint::with_path(text),
-            Medium::Markdown => text.to_owned(),
-        }
+        super::hint::with_path(text, matches!(self.medium, Medium::Markdown))
     }
 
     pub(super) fn text(&mut self, text: impl AsRef<str>) {
@@ -142,7 +138,7 @@ impl Document {
     }
 
     pub(super) fn warning(&mut self, text: impl AsRef<str>) {
-        self.styled(0, YELLOW, text);
+        self.styled(0, YELLOW, self.hint(text.as_ref()));
     }
 
     pub(super) fn error(&mut self, text: impl AsRef<str>) {

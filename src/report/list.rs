@@ -52,15 +52,23 @@ struct ResolverFile<'a> {
 }
 
 /// Every skill, and each shadowed one that the agent lists too, with its entry in the manifest.
-fn skills(Inventory { catalog, view, .. }: &Inventory) -> Vec<(&Skill, Option<&Shown>)> {
+fn skills<'a>(Inventory { catalog, view, .. }: &'a Inventory) -> Vec<(&'a Skill, Option<&'a Shown>)> {
     let listed = view.skills().filter(|(_, shown)| shown.visibility.is_listed());
-    // Two plugins may share a file, and two files an id.
-    let listed: foldhash::HashMap<_, _> =
-        listed.map(|(skill, shown)| ((&skill.name, &skill.source.file), shown)).collect();
+    // Two plugins may share a file, and two files an id. The agent may also have its own id for a file.
+    let listed: foldhash::HashMap<_, _> = listed
+        .map(|(skill, shown)| {
+            let is_known = catalog.with_id(&skill.name).is_some();
+            ((is_known.then_some(&skill.name), &skill.source.file), shown)
+        })
+        .collect();
     let namesakes = catalog.shadowed.iter().filter(|skill| skill.tier == Tier::A);
     let mut skills: Vec<_> = catalog.skills.iter().chain(namesakes).collect();
     skills.sort_by_key(|skill| (skill.is_subagent(), skill.name()));
-    skills.into_iter().map(|skill| (skill, listed.get(&(&skill.name, &skill.source.file)).copied())).collect()
+    let with_entry = |skill: &'a Skill| {
+        let Skill { name, source, .. } = skill;
+        (skill, [Some(name), None].into_iter().find_map(|id| listed.get(&(id, &source.file)).copied()))
+    };
+    skills.into_iter().map(with_entry).collect()
 }
 
 pub(crate) fn json(inventory: &Masked<Inventory>) -> String {
@@ -144,7 +152,21 @@ pub(crate) fn table(inventory: &Masked<Inventory>, all: bool, terminal: Terminal
         in_tier(Tier::B),
         in_tier(Tier::C),
     ));
-    let sent = inventory.view.sent();
+    let (sent, agent) = (inventory.view.sent(), inventory.view.name());
+    let is_unloaded = |skill: &Skill| {
+        skill.is_skill() && skill.tier == Tier::A && inventory.view.catalog.find(skill.bare_name()).is_none()
+    };
+    let unloaded = skills.iter().filter(|(skill, shown)| shown.is_none() && is_unloaded(skill)).count();
+    if unloaded > 0 {
+        document.warning(format!(
+            "{agent} does not load {unloaded} of those in tier A until they are installed."
+        ));
+    }
+    let commands = skills.iter().filter(|(skill, _)| skill.is_command()).count();
+    if commands > 0 {
+        document
+            .text(format!("That includes {}, which {agent} treats as skills.", count(commands, "command")));
+    }
     sent.room.inspect(|room| document.text(super::paid::uncut(*room)));
     sent.notice.iter().for_each(|notice| document.warning(notice));
     for resolver in catalog.resolvers.iter().filter(|file| file.is_dedicated() || !file.rows.is_empty()) {

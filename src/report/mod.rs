@@ -92,3 +92,10 @@ fn for_people(record: &Masked<Record>, detail: Detail, medium: Medium) -> String
         None => run::render(record, detail, medium),
     }
 }
+
+/// What stands above every figure for skills that `agent` does not load.
+pub(crate) fn not_loaded(agent: &str) -> String {
+    format!(
+        "{agent} loads none of these skills, so the figures hold only once they are installed. `routeval check` says why."
+    )
+}

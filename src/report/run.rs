@@ -24,6 +24,9 @@ pub(super) fn render(record: &Masked<Record>, detail: Detail, medium: Medium) ->
     let many = few.max(FAILURES_SHOWN);
     // A terminal has the second tables only on request.
     let is_full = few > OTHERS_SHOWN;
+    if let Some(agent) = &record.library.not_loaded_by {
+        document.warning(super::not_loaded(agent));
+    }
     headline(&mut document, record);
     routers(&mut document, record, is_full);
     answers::write(&mut document, record, if detail.per_skill { usize::MAX } else { many });
@@ -66,9 +69,6 @@ fn headline(document: &mut Document, record: &Record) {
         true => format!("Routers chose among {entries}."),
         false => format!("Routers chose among {entries}, reading {}.", library.routed_on),
     });
-    if let Some(agent) = &library.not_loaded_by {
-        document.warning(format!("{agent} loads none of these skills, so these figures do not hold for it."));
-    }
 }
 
 fn routers(document: &mut Document, record: &Record, is_full: bool) {

@@ -33,22 +33,27 @@ pub(crate) fn detect(layout: &Layout) -> Vec<Detected> {
     marked.collect()
 }
 
-/// How many of `catalog`'s skills each agent would drop for a slip in the file, if it had them. It opens no file.
-/// `has` says whether an agent has a skill already.
-pub(crate) fn would_drop(
-    catalog: &Catalog,
-    has: impl Fn(&str, &Skill) -> bool + Sync,
-) -> Vec<(&'static str, usize)> {
+/// The skills that an agent would drop for a slip in the file, if it had them.
+pub(crate) struct Drops {
+    pub agent: &'static str,
+    pub skills: usize,
+    /// The first of them, and why.
+    pub first: String,
+}
+
+/// It opens no file. `has` says whether an agent has a skill already.
+pub(crate) fn would_drop(catalog: &Catalog, has: impl Fn(&str, &Skill) -> bool + Sync) -> Vec<Drops> {
     let dropped = |agent: &&'static dyn Agent| {
-        let profile = Some(agent.profile()).filter(|profile| CHECKED.contains(&profile.name))?;
-        let is_dropped = |skill: &&Skill| {
-            skill.is_skill()
-                && !skill.switched_off
-                && !has(profile.name, skill)
-                && matches!(agent.read(skill).load_result, LoadResult::Dropped(fault) if !fault.is_omission(skill))
+        let name = Some(agent.profile().name).filter(|name| CHECKED.contains(name))?;
+        let is_news = |skill: &&Skill| skill.is_skill() && !skill.switched_off && !has(name, skill);
+        let why = |skill: &Skill| match agent.read(skill).load_result {
+            LoadResult::Dropped(fault) if !fault.is_omission(skill) => {
+                Some(format!("{} ({})", skill.source.file, fault.reason))
+            }
+            _ => None,
         };
-        Some((profile.name, catalog.skills.par_iter().filter(is_dropped).count()))
-            .filter(|(_, skills)| *skills > 0)
+        let all: Vec<_> = catalog.skills.par_iter().filter(is_news).filter_map(why).collect();
+        Some(Drops { agent: name, skills: all.len(), first: all.into_iter().next()? })
     };
     AGENTS.iter().filter_map(dropped).collect()
 }

@@ -167,8 +167,11 @@ impl Runtime {
         diagnostics.extend(packages.iter().filter(|_| self.is_named()).map(|root| self.late_folder(root)));
         let of_plugins = plugins.iter().flat_map(|plugin| plugin.roots.iter().cloned());
         // A plugin must take its skills before a search of the folder around them does.
+        // A PATH inside the repository is spelt otherwise than the plugins' folders are.
+        let is_repository = layout.base == layout.path;
+        let spelt = |root: &Root| if is_repository { root.folder.clone() } else { file::real(&root.folder) };
         let is_around = |root: &Root| {
-            root.reach.is_none() && of_plugins.clone().any(|own| own.folder.starts_with(&root.folder))
+            root.reach.is_none() && of_plugins.clone().any(|own| spelt(&own).starts_with(spelt(root)))
         };
         let place = layout.roots.iter().position(is_around).unwrap_or(layout.roots.len());
         layout.roots.splice(place..place, of_plugins);

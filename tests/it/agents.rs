@@ -612,3 +612,10 @@ fn a_delegation_is_seen_and_stales_only_its_own_answers() {
     subagent("Plan a wedding.");
     assert_eq!(answers(), 4);
 }
+
+#[test]
+fn a_run_prices_the_manifest_of_the_agent_that_it_asks() {
+    let bench = Bench::new(&[("load calendar", "calendar")]);
+    let record = bench.run("claude-code", &[]).exits(0).json();
+    assert_eq!(record["cost"], bench.library.json(&["run", "--runtime", "claude-code"])["cost"]);
+}

@@ -233,12 +233,22 @@ fn an_agent_is_credited_only_with_the_folders_that_it_reads() {
 }
 
 #[test]
-fn an_agent_without_skills_is_not_priced() {
-    let library = library("skills");
-    library.write(".claude/settings.json", "{}").cases(&[("high water", "tides")]);
-    for command in [&["cost"][..], &["tier", "--budget", "100"]] {
-        library.run(command).exits(2).says("claude-code loads none of these skills");
+fn every_figure_for_skills_that_the_agent_lacks_stands_under_one_warning() {
+    for folder in [".opencode2/skills", "skills"] {
+        figures_stand_under_a_warning(folder);
     }
+}
+
+fn figures_stand_under_a_warning(folder: &str) {
+    let library = library(folder);
+    library.write(".claude/settings.json", "{}").cases(&[("high water", "tides")]);
+    let warning = "claude-code loads none of these skills, so the figures hold only once they are installed";
+    for command in [&["cost"][..], &["tier", "--budget", "900"], &["sweep", "--sizes", "2"], &["run"]] {
+        library.run(command).exits(0).says(warning);
+    }
+    assert!(library.run(&["run"]).stdout.starts_with("claude-code loads none"));
+    let printed = |args: &[&str]| library.run(&[&["cost", "--print", "manifest"], args].concat()).stdout;
+    assert_eq!(printed(&[]), printed(&[folder, "--runtime", "claude-code"]));
     library.run(&["run", "--format", "html"]).exits(0);
     library.run(&["run"]).exits(0).says("claude-code does not look here");
 }

@@ -483,3 +483,52 @@ fn a_path_of_a_pi_package_that_leads_nowhere_is_an_error() {
             .says("pi finds none");
     }
 }
+
+#[test]
+fn a_pi_package_loads_what_its_patterns_leave() {
+    let library = Library::small();
+    for (entries, expected) in [
+        (json!(["./skills", "!*-tracker"]), "calendar flight-tracker! gift-advisor"),
+        (json!(["skills/*-*"]), "calendar! flight-tracker gift-advisor"),
+        (
+            json!(["skills", "!*-*", "+skills/gift-advisor", "-skills/calendar"]),
+            "calendar! flight-tracker! gift-advisor",
+        ),
+    ] {
+        library.write("package.json", json!({"pi": {"skills": entries}}).to_string());
+        assert_eq!(ids(&library, &["--runtime", "pi"]), expected);
+    }
+}
+
+#[test]
+fn a_skill_that_the_agent_calls_by_its_name_is_listed() {
+    let library = Library::empty();
+    offer(&library, json!([{"name": "oven", "source": "./", "strict": false, "skills": ["./kit/heat"]}]));
+    library
+        .write("kit/heat/SKILL.md", "---\nname: preheat\ndescription: Preheat the oven for baking.\n---\n");
+    assert_eq!(ids(&library, &[]), "oven:preheat");
+    put(&library, "kit/clean", "Scrub the racks and trays.");
+    assert_eq!(
+        column(&library.json(&["list"])["skills"], "listed_as"),
+        [&Value::Null, &json!("oven:preheat")]
+    );
+    library.run(&["list"]).says("claude-code does not load 1 of those in tier A");
+}
+
+#[test]
+fn a_file_that_plugins_share_is_one_skill_under_either_name() {
+    let library = Library::empty();
+    let entry =
+        |name: &str| json!({"name": name, "source": "./", "strict": false, "skills": ["./skills/saw"]});
+    offer(&library, json!([entry("wood"), entry("garden")]));
+    put(&library, "skills/saw", "Cut planks and branches.");
+    put(&library, ".claude/skills/sweep", "Sweep the floor.");
+    assert_eq!(ids(&library, &[]), "sweep wood:saw");
+    assert_eq!(ids(&library, &["--plugin", "garden"]), "garden:saw sweep");
+    library.run(&["add", "good morning", "--expect", "none"]).exits(0);
+    assert!(library.path("routing-eval.jsonl").exists());
+    library.cases(&[("cut planks", "garden:saw"), ("cut branches", "wood:saw")]);
+    for agent in ["claude-code", "copilot"] {
+        library.run(&["run", "--runtime", agent]).exits(0);
+    }
+}

@@ -45,8 +45,14 @@ pub(super) fn assess(
         let is_same_agent = before.agent() == now.record.cost.runtime
             && old.facts.agents.keys().eq(now.snapshot.facts.agents.keys());
         let old = old.restored(&now.snapshot);
-        let [old, new] = [&*old, &now.snapshot]
+        let [mut old, new] = [&*old, &now.snapshot]
             .map(|side| if is_same_agent { Cow::Borrowed(side) } else { Cow::Owned(side.uncut()) });
+        if is_partial {
+            // A PATH inside the repository is taken as installed, which is no change to what an agent loads.
+            for (name, agent) in &mut old.to_mut().facts.agents {
+                agent.loads_in_place &= new.facts.agents.get(name).is_some_and(|today| today.loads_in_place);
+            }
+        }
         if old.skills != new.skills || old.facts.agents != new.facts.agents {
             for subagents in [false].into_iter().chain(old.facts.knows_subagents.then_some(true)) {
                 let [then, today] = [&old, &new].map(|side| of_kind(&side.skills, subagents));

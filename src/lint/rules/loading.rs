@@ -141,7 +141,7 @@ const RULES: &[Rule] = &[
     Rule {
         code: Code::ShadowedSkill,
         severity: Warning,
-        summary: "Two different skills have one folder name.",
+        summary: "Two different skills have one folder name, or a plugin's copy differs from its source.",
         rationale: "Only the first is loaded, and agents differ on which that is.",
         example: "skills/review/SKILL.md\n.claude/skills/review/SKILL.md",
         fix: "Rename or remove one of the two.",

@@ -74,7 +74,7 @@ impl Agent for Pi {
     /// The project's rules hold for its own skills, and the user's for theirs.
     fn keep_enabled(&self, runtime: &Runtime, entries: &mut Vec<Entry<'_>>) {
         let [home, project] = [Scope::Home, Scope::Project]
-            .map(|scope| ['!', '+', '-'].map(|sign| rules(runtime, scope, sign)));
+            .map(|scope| ['!', '+', '-'].map(|sign| rules(runtime.host.strings_in(scope, "skills"), sign)));
         entries.retain(|entry| {
             let [excluded, restored, removed] = if entry.label.starts_with("~/") { &home } else { &project };
             let folder = entry.settings_path();
@@ -90,9 +90,9 @@ impl Agent for Pi {
 }
 
 /// The rules with this sign. Each matches the end of a skill's folder.
-fn rules(runtime: &Runtime, scope: Scope, sign: char) -> GlobSet {
+fn rules<'a>(written: impl Iterator<Item = &'a str>, sign: char) -> GlobSet {
     let glob = |path: &str| GlobBuilder::new(&format!("**/{path}")).literal_separator(true).build().ok();
-    let paths = runtime.host.strings_in(scope, "skills").filter_map(|rule| rule.strip_prefix(sign));
+    let paths = written.filter_map(|rule| rule.strip_prefix(sign));
     let globs = paths
         .map(|path| path.trim_start_matches("./").trim_end_matches("/SKILL.md").trim_end_matches('/'))
         // `group/**` holds the SKILL.md of `group` itself too.

@@ -111,5 +111,7 @@ fn faults(catalog: &Catalog) -> HashMap<String, Arc<Diagnostic>> {
     let faults = catalog.diagnostics.iter().rev().filter(|found| is_loading_fault(found));
     let plugins = catalog.layout.plugins.iter();
     let of_plugins = plugins.filter_map(|plugin| Some((plugin.name.to_string(), plugin.obstacle.clone()?)));
+    // A plugin that is only switched off has all its own skills in the catalog.
+    let of_plugins = of_plugins.filter(|(_, obstacle)| is_loading_fault(obstacle));
     faults.filter_map(|fault| Some((name(fault)?, Arc::new(fault.clone())))).chain(of_plugins).collect()
 }

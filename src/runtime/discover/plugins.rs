@@ -39,6 +39,8 @@ impl Runtime {
         if !self.is_named() {
             diagnostics.extend(leave_out_commands(&mut plugins));
         }
+        // A file that several plugins share goes to the first, which must not be one that is left out.
+        plugins.sort_by_key(|plugin| !self.settings.plugins.iter().any(|name| *name == *plugin.name));
         plugins.retain(|plugin| is_repository || !plugin.roots.is_empty());
         for plugin in &mut plugins {
             if let Some(note) = self.switched_off(plugin) {

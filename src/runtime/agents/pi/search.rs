@@ -2,11 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::catalog::{GENERATED, LooseFiles, Manifest, Reach, path_within, strings};
+use globset::{GlobBuilder, GlobSet};
+
+use super::{Agent, Pi};
+use crate::catalog::{
+    Catalog, GENERATED, Layout, LooseFiles, Manifest, Reach, Role, Skill, path_within, strings,
+};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::file;
 use crate::runtime::Runtime;
 use crate::runtime::discover::Search;
+use crate::{file, text};
 
 pub(super) struct Rules;
 
@@ -24,7 +29,7 @@ impl Search for Rules {
         })
     }
 
-    /// Once `pi` in package.json names anything, only its `skills` load. A glob stands for the folder that it starts in.
+    /// Once `pi` in package.json names anything, only its `skills` load. A glob is searched from the folder that it starts in.
     fn package_folders(&self, base: &Path, diagnostics: &mut Vec<Diagnostic>) -> Option<Vec<PathBuf>> {
         let manifest = Manifest::read(&base.join("package.json"), Code::UnloadablePlugin).ok()?;
         let (pi, usual) = (&manifest.json["pi"], base.join("skills"));
@@ -56,6 +61,40 @@ impl Search for Rules {
             ));
         }
         Some(folders)
+    }
+
+    /// The package's skills that no entry of `pi.skills` matches, or that one excludes.
+    fn passes_over(&self, catalog: &Catalog, diagnostics: &mut Vec<Diagnostic>) -> Vec<PathBuf> {
+        let Layout { base, roots, .. } = &catalog.layout;
+        let Ok(manifest) = Manifest::read(&base.join("package.json"), Code::UnloadablePlugin) else {
+            return Vec::new();
+        };
+        let entries = || strings(&manifest.json["pi"]["skills"]);
+        if !entries().any(|entry| entry.starts_with(['!', '-']) || entry.contains(['*', '?'])) {
+            return Vec::new();
+        }
+        let [excluded, restored, removed] = ['!', '+', '-'].map(|sign| super::rules(entries(), sign));
+        let globs = entries().filter(|entry| !entry.starts_with(['!', '+', '-'])).filter_map(|entry| {
+            let path = entry.trim_start_matches("./").trim_end_matches('/');
+            GlobBuilder::new(if path == "." { "" } else { path }).literal_separator(true).build().ok()
+        });
+        let included = GlobSet::new(globs.collect::<Vec<_>>()).unwrap_or_default();
+        let is_out = |skill: &&Skill| {
+            let (root, path) = (&roots[skill.root], skill.path.strip_prefix(base).unwrap_or(&skill.path));
+            let is_packages = root.role == Role::Read && !Pi.profile().folders.contains(&&*root.label);
+            let folder = file::parent(path);
+            is_packages
+                && (!path.ancestors().any(|above| included.is_match(above))
+                    || removed.is_match(&folder)
+                    || (excluded.is_match(&folder) && !restored.is_match(&folder)))
+        };
+        let out: Vec<_> = catalog.with_shadowed().filter(is_out).map(|skill| skill.path.clone()).collect();
+        if !out.is_empty() {
+            let message = format!("`pi.skills` leaves out {}", text::count(out.len(), "skill"));
+            let (place, help) = (manifest.place_of("skills"), "Nothing to do if that is meant.");
+            diagnostics.push(Diagnostic::note(Code::UnlistedSkill, place, message, help));
+        }
+        out
     }
 
     /// An entry of `skills` that is no pattern.
