@@ -71,7 +71,7 @@ pub(crate) fn run(project: &Project, progress: &dyn Progress) -> Result<Masked<A
         before => before?,
     };
     let mut earlier: Vec<_> =
-        before.iter().map(|before| ("the last one".to_owned(), before.clone())).collect();
+        before.iter().map(|before| ("the last baseline".to_owned(), before.clone())).collect();
     let sides = project.baseline_path().map(|path| Baseline::sides(&path)).unwrap_or_default();
     earlier.extend(
         sides.into_iter().map(|(side, baseline)| (format!("\"{side}\" of its merge conflict"), baseline)),

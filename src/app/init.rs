@@ -57,7 +57,9 @@ pub(crate) fn run(flags: &Flags, path: &Path, job: Option<&Job>) -> Result<Maske
         None => {
             let folder = if layout.focused { &layout.path } else { layout.skills_folder() };
             let cases = example_cases.map_or_else(|| starter::fixtures(&project), Ok)?;
-            Wanted::new(folder.join(fixture::FILE_NAME), cases)
+            let advice =
+                vec!["Its starter cases only show the format. Add requests that people really type."];
+            Wanted { advice, ..Wanted::new(folder.join(fixture::FILE_NAME), cases) }
         }
     });
     files.extend(job.map(|job| job_file(job, &layout.base)).transpose()?);

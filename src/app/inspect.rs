@@ -231,6 +231,7 @@ impl Inspector<'_> {
                 .len()
                 .max(with(|visibility| visibility != Visibility::Absent)),
             listed,
+            left_out: view.left_out(self.project.catalog()),
             without_description: listed - with(Visibility::is_described),
             shortened: with(|visibility| visibility == Visibility::Cut),
             tokens_per_turn: self.tokens(view),

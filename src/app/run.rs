@@ -20,17 +20,13 @@ pub(crate) fn run(
 ) -> Result<Masked<Record>, Error> {
     let (suite, Gated { router, because }) = (project.suite()?, project.gated_router());
     project.unused_baseline().inspect(|warning| progress.announce(warning));
-    let mut baseline = project.baseline(&suite)?;
+    let (mut baseline, mut is_set_aside) = (project.baseline(&suite)?, false);
     if let Some(Err(lacking)) = baseline.as_ref().map(|baseline| baseline.require(&router.name)) {
         // Trying out a router should not need a new baseline. One that the settings gate on does.
         if project.settings.flags.routers.is_empty() {
             return Err(lacking);
         }
-        let name = &router.name;
-        progress.announce(&format!(
-            "warning: the baseline has no outcomes for `{name}`, so this run is gated without it."
-        ));
-        baseline = None;
+        (baseline, is_set_aside) = (None, true);
     }
     let before = baseline.map(Reference::from);
     let policy = Policy::run(router, because, project.settings.gate.clone(), before.is_some());
@@ -44,6 +40,10 @@ pub(crate) fn run(
     let inspector = Inspector { project, suite: &suite, scope, baseline, progress };
     let record = inspector.judge(&project.router_names(), before.as_ref(), &policy)?;
     let record = record.try_map(|record| priced_for_router(record, project, &suite))?;
+    if is_set_aside {
+        let name = &policy.router.name;
+        progress.announce(&format!("warning: the baseline has no outcomes for `{name}`, so this run is gated without it."));
+    }
     // The agents' table is what makes a report that of `check`.
     details::add(record.map(|record| Record { check: None, ..record }), project, details, progress)
 }
@@ -85,7 +85,7 @@ impl Project {
     /// Replays the fixtures against `router` alone, and gates it without a baseline.
     pub fn run_router(&self, name: &str, router: impl Router + 'static) -> Result<Record, Error> {
         let limits = gate::Settings { rule: None, ..self.settings.gate.clone() };
-        let policy = Policy::run(RouterInfo::foreign(name), "the only router", limits, false);
+        let policy = Policy::run(RouterInfo::foreign(name), "it is the only one", limits, false);
         let inspector = Inspector {
             project: self,
             suite: &self.suite()?,

@@ -20,8 +20,10 @@ const PATIENCE: Duration = Duration::from_secs(1);
 /// The width and colours of standard output.
 pub(super) fn terminal() -> Terminal {
     let stdout = io::stdout();
-    let width = terminal_size::terminal_size_of(&stdout)
-        .map_or(Terminal::PLAIN.width, |(width, _)| usize::from(width.0));
+    let columns = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok()).filter(|width| *width > 0);
+    let width = columns
+        .or_else(|| terminal_size::terminal_size_of(&stdout).map(|(width, _)| usize::from(width.0)))
+        .unwrap_or(Terminal::PLAIN.width);
     // On Windows, making the stream is what switches the console to escape codes.
     let color = stdout.is_terminal()
         && matches!(AutoStream::auto(stdout).current_choice(), ColorChoice::Always | ColorChoice::AlwaysAnsi);

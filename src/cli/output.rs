@@ -169,6 +169,8 @@ impl Output {
 }
 
 fn render(record: &Masked<Record>, format: Format, detail: Detail, terminal: Terminal) -> String {
+    let trimmed = (format == Format::Html).then(|| report::without_idle_router(record)).flatten();
+    let record = trimmed.as_ref().unwrap_or(record);
     let analysis = if format == Format::Html { Analysis::of(record) } else { Analysis::default() };
     report::render(record, &analysis, format, detail, terminal)
 }

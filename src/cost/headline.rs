@@ -43,7 +43,8 @@ pub(crate) fn headline(agent: &AgentView, cases: &[Case], settings: &Settings) -
         None => vec![(Strategy::ManifestUncapped, uncapped)],
     };
     let missing = strategy::without_triggers(view.catalog).count();
-    if missing > 0 {
+    // Where no skill has a trigger, reports show no resolver.
+    if missing > 0 && view.catalog.with_triggers() > 0 {
         notes.push(format!("A resolver would leave out {} with no trigger.", count(missing, "skill")));
     }
     if tiered.on_demand > 0 {

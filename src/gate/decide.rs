@@ -13,7 +13,8 @@ use crate::record::{Answers, BaselineChanges, Changes, Evidence, Gate, Harm, Out
 use crate::replay::decisions;
 use crate::text::{count, thousands};
 
-const NOISE: &str = "This router is not your agent, so one failing case may mean little. To fail only when a whole skill gets worse, pass --gate-rule harm.";
+const NOISE: &str = "This router is not your agent, so one failing case may mean little. \
+                     To fail only when a whole skill gets worse, pass --gate-rule harm.";
 
 const TRAINED: &str = "The gated router learns from the cases, so it cannot judge an edit to a description. \
                        `routeval check` does.";
@@ -36,6 +37,7 @@ pub(crate) fn decide(now: &Inspection, before: Option<&Reference>, policy: &Poli
         before.map_or_else(|| record.diagnostics.clone(), |before| before.forgive_known(now));
     let harms = changes.as_ref().map_or(&[][..], |changes| &changes.harms);
     drop_symptoms(&mut diagnostics, harms, record);
+    diagnostics.retain(|found| !harms.iter().any(|harm| restates_wording(found, harm)));
     diagnostics.extend(harms.iter().map(Harm::to_diagnostic));
     if let Some(changes) = changes.as_ref().filter(|_| before.is_some_and(|before| before.is_revision)) {
         diagnostics.extend(unjudged(changes, now));
@@ -51,7 +53,8 @@ pub(crate) fn decide(now: &Inspection, before: Option<&Reference>, policy: &Poli
 
     let mut gate =
         Gate { router: router.clone(), chosen_because: policy.because.to_owned(), ..Gate::default() };
-    gate.rules.extend(rule_in_words(policy, before.is_some()).map(|rule| now.catalog.kind().say(rule)));
+    gate.rules
+        .extend(rules_in_words(policy, before.is_some()).iter().map(|rule| now.catalog.kind().say(rule)));
     let mut blocking = vec![false; record.cases.len()];
     if let Some(cases) = cases.as_ref().filter(|_| policy.cases == CaseRule::NoRegression) {
         regressions(&mut gate, cases).for_each(|place| blocking[place] = true);
@@ -75,7 +78,9 @@ pub(crate) fn decide(now: &Inspection, before: Option<&Reference>, policy: &Poli
 
     if policy.harms == HarmRule::Coverage {
         gate.advice.extend(policy.router.learns.then(|| TRAINED.to_owned()));
-        gate.advice.extend((policy.router.is_proxy && blocking.contains(&true)).then(|| NOISE.to_owned()));
+        gate.advice.extend(
+            (policy.router.is_proxy && blocking.contains(&true)).then(|| now.catalog.kind().say(NOISE)),
+        );
     }
     gate.advice.extend(
         before.into_iter().flat_map(|before| before.advice(now, policy, gate.passed)).collect::<Vec<_>>(),
@@ -146,19 +151,32 @@ fn drop_symptoms(diagnostics: &mut Vec<Diagnostic>, harms: &[Harm], record: &Rec
     }
 }
 
-fn rule_in_words(policy: &Policy, is_compared: bool) -> Option<&'static str> {
+/// Whether a lint warns of the very description that `harm` already fails.
+fn restates_wording(found: &Diagnostic, harm: &Harm) -> bool {
+    let is_named = |skill: &str| harm.skills.iter().chain(&harm.rival).any(|name| name == skill);
+    [Code::VagueDescription, Code::SimilarDescriptions].iter().any(|code| found.code == *code)
+        && [Code::TooVague, Code::LostGround].iter().any(|code| harm.diagnostic.code == *code)
+        && harm.diagnostic.is_error()
+        && match &*found.about {
+            [] => found.source == harm.diagnostic.source,
+            skills => skills.iter().all(|skill| is_named(skill)),
+        }
+}
+
+/// Each rule is a statement that is true of a library that passes.
+fn rules_in_words(policy: &Policy, is_compared: bool) -> &'static [&'static str] {
     match (policy.harms, policy.cases) {
-        (HarmRule::All, _) if is_compared => Some("no skill may be harmed, and no new error may appear"),
-        (HarmRule::All, _) => Some("there is no baseline, so only errors fail"),
-        (_, CaseRule::Significant) => Some("no skill may lose more cases than the model's noise explains"),
-        (_, CaseRule::LimitsAlone) if !policy.limits.limit_accuracy() => Some("only errors fail"),
-        _ => None,
+        (HarmRule::All, _) if is_compared => &["no skill is harmed", "no error is new"],
+        (HarmRule::All, _) => &["there are no errors"],
+        (_, CaseRule::Significant) => &["no skill loses more cases than chance explains"],
+        (_, CaseRule::LimitsAlone) if !policy.limits.limit_accuracy() => &["there are no errors"],
+        _ => &[],
     }
 }
 
 /// The places of the cases that broke, and of the new ones that fail.
 fn regressions<'a>(gate: &mut Gate, changes: &'a BaselineChanges) -> impl Iterator<Item = usize> + use<'a> {
-    gate.rules.push("no case may break, and no new case may fail".to_owned());
+    gate.rules.push("no case newly fails".to_owned());
     let new_failures: Vec<_> = changes.new.iter().filter(|case| !case.outcome.passed()).collect();
     if !changes.broken.is_empty() {
         let broken = count(changes.broken.len(), "case");
@@ -171,7 +189,7 @@ fn regressions<'a>(gate: &mut Gate, changes: &'a BaselineChanges) -> impl Iterat
 }
 
 fn every_case(gate: &mut Gate, record: &Record) {
-    gate.rules.push("every case must pass".to_owned());
+    gate.rules.push("every case passes".to_owned());
     let failed = record.failures(&gate.router).count();
     if failed > 0 {
         let reason = format!("{} of {} failed", thousands(failed), count(record.cases.len(), "case"));

@@ -49,7 +49,7 @@ fn at_most_tokens(gate: &mut Gate, now: &Inspection, ceiling: usize, exempt: &[&
     let is_sent_whole = cost.strategies.first().is_none_or(|sent| sent.tokens == cost.tokens_per_turn);
     let dearest = if is_sent_whole { "" } else { " at most, with nothing cut and any resolver read" };
     let others = now.other_agents.iter().map(|(agent, tokens)| (agent, *tokens, format!(" under {agent}")));
-    gate.rules.push(format!("at most {} per turn", count(ceiling, "token")));
+    gate.rules.push(format!("a turn costs at most {}", count(ceiling, "token")));
     for (agent, tokens, which) in
         [(&cost.runtime, cost.tokens_per_turn, dearest.to_owned())].into_iter().chain(others)
     {
@@ -69,7 +69,7 @@ fn at_least(
     cases: usize,
     floor: Share,
 ) -> bool {
-    gate.rules.push(format!("{what} at least {floor}"));
+    gate.rules.push(format!("{what} is at least {floor}"));
     match crate::score::ratio(passed, cases) {
         Some(share) if share >= floor.0 => return true,
         Some(share) => gate.fail(
@@ -90,7 +90,7 @@ fn further_limits(gate: &mut Gate, metrics: &Metrics, settings: &Settings) {
         at_least(gate, what, metrics.paraphrase.passed, metrics.paraphrase.cases, floor);
     }
     if let Some(floor) = settings.min_recall {
-        gate.rules.push(format!("each skill's recall at least {floor}"));
+        gate.rules.push(format!("each skill's recall is at least {floor}"));
         let below =
             metrics.per_skill.iter().filter(|skill| skill.recall.is_some_and(|recall| recall < floor.0));
         let below: Vec<_> =
@@ -105,7 +105,7 @@ fn further_limits(gate: &mut Gate, metrics: &Metrics, settings: &Settings) {
         }
     }
     if let Some(ceiling) = settings.max_false_positive_rate {
-        gate.rules.push(format!("false-positive rate at most {ceiling}"));
+        gate.rules.push(format!("the false-positive rate is at most {ceiling}"));
         match metrics.false_positive_rate {
             Some(rate) if rate <= ceiling.0 => {}
             Some(rate) => gate.fail(Evidence::FalsePositives, format!("the false-positive rate is {}, above {ceiling}", percent(Some(rate)))),

@@ -129,7 +129,7 @@ impl Reference {
             let is_unjudged = unjudged.contains(&error.source.file) && error.code != Code::Privacy;
             if is_unjudged || keys.is_some_and(|keys| keys.iter().all(&mut take)) {
                 error.severity = Severity::Warning;
-                error.message += " (a known error)";
+                error.message += " (a known error, so only a warning)";
             } else if let Some(guest) = guests.iter().find(|guest| guest.brings(error)) {
                 error.severity = Severity::Warning;
                 error.message += &format!(" (the baseline does not know {})", guest.agent);

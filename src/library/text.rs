@@ -34,7 +34,9 @@ impl Library {
             RoutedText::DescriptionsAndTriggers if self.catalog.with_triggers() > 0 => {
                 "descriptions and triggers".to_owned()
             }
-            RoutedText::Listed => format!("what {} shows its model", self.view().name()),
+            RoutedText::Listed if !self.layout.is_tools => {
+                format!("what {} shows its model", self.view().name())
+            }
             _ => "whole descriptions".to_owned(),
         }
     }

@@ -143,6 +143,17 @@ impl AgentView {
         self.catalog.with_shadowed().zip(&self.sent().skills)
     }
 
+    /// Its own skills that it does not list, and those of `library` that it lacks even as a copy.
+    pub(crate) fn left_out(&self, library: &Catalog) -> Vec<Arc<str>> {
+        let listed = self.skills().filter(|(_, shown)| shown.visibility.is_listed());
+        let listed: foldhash::HashSet<_> = listed.map(|(skill, _)| &skill.name).collect();
+        let own: foldhash::HashSet<_> =
+            self.catalog.with_shadowed().flat_map(|skill| [skill.bare_name(), &*skill.source.file]).collect();
+        let is_lacked = |skill: &&Skill| !own.contains(skill.bare_name()) && !own.contains(&*skill.source.file);
+        let unlisted = self.catalog.without_subagents().iter().filter(|skill| !listed.contains(&skill.name));
+        unlisted.chain(library.without_subagents().iter().filter(is_lacked)).map(|skill| skill.name.clone()).collect()
+    }
+
     /// What a reader must know in order not to misread the agent's counts and budget.
     pub(crate) fn remarks(&self) -> Vec<String> {
         let profile = &self.runtime.profile;

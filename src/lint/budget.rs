@@ -46,8 +46,9 @@ fn finding(
     let source = losers.first()?.source_of("description");
     let names = listed(losers.iter().map(|skill| skill.name.to_string()), losers.len());
     let plugin = overflow.and_then(|part| part.plugin.as_ref());
-    let alone = plugin.map(|plugin| format!(" with only the plugin {plugin} installed")).unwrap_or_default();
-    let message = format!("{} {}{alone}: {names}", agent.name(), losses.join(" and "));
+    let alone =
+        plugin.map(|plugin| format!("even with only the plugin {plugin} installed, ")).unwrap_or_default();
+    let message = format!("{alone}{} {}: {names}", agent.name(), losses.join(" and "));
     let help = match overflow.and_then(|part| part.room).filter(|room| room.needed > room.limit) {
         Some(room) if plugin.is_some() => for_a_plugin(agent, skills.iter().map(|(skill, _)| *skill), room),
         Some(room) => format!(
@@ -57,7 +58,7 @@ fn finding(
             room.unit
         ),
         None => format!(
-            "Its budget is {}. Shorten the description, and say first when to use it.",
+            "The agent allows {}. Shorten what is longer, and say first when to use the skill.",
             agent.sent().budget
         ),
     };
@@ -67,7 +68,7 @@ fn finding(
 
 /// A plugin cannot ship the settings that put skills in tiers, so it has to be split or shortened.
 fn for_a_plugin<'a>(agent: &'a AgentView, skills: impl Iterator<Item = &'a Skill>, room: Room) -> String {
-    let split = format!("Split the plugin into at least {}", room.needed.div_ceil(room.limit.max(1)));
+    let split = format!("Split the plugin into at least {} plugins", room.needed.div_ceil(room.limit.max(1)));
     let length = |skill: &'a Skill| {
         let entries = agent.runtime.list(&agent.catalog, [skill], Cap::Budgeted).entries;
         (entries.iter().map(|entry| entry.description.chars().count()).sum::<usize>(), skill)
@@ -83,7 +84,7 @@ fn for_a_plugin<'a>(agent: &'a AgentView, skills: impl Iterator<Item = &'a Skill
     let cuts =
         lengths.iter().map(|(length, skill)| format!("{} by {}", skill.bare_name(), thousands(length - cap)));
     format!(
-        "{split}, or shorten {} to {} characters: {}. `routeval suggest --shorten` redrafts them.",
+        "{split}, or shorten {} to {} characters each ({}). `routeval suggest --shorten` redrafts them.",
         count(lengths.len(), "description"),
         thousands(cap),
         listed(cuts, lengths.len())

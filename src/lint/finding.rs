@@ -100,7 +100,7 @@ impl Finding {
             ),
             _ => ("more place", listed(places.iter().map(ToString::to_string), count)),
         };
-        self.diagnostic.message += &format!("; likewise {}: {named}", text::count(count, noun));
+        self.diagnostic.message += &format!(". The same goes for {}: {named}", text::count(count, noun));
         self.also.extend(places);
         self.also.sort();
     }

@@ -94,8 +94,8 @@ fn of_skills(library: &Library) -> Vec<Diagnostic> {
     found.extend(untested.filter_map(|general| {
         let is_off = |root: &Root| root.role == Role::Unread && Source::of(&root.folder) == general.source;
         let agent = searcher(general).filter(|agent| !agent.catalog.layout.roots.iter().any(is_off))?.name();
-        let message = format!("{agent} loads the skills here, but they are not among those under test");
-        let help = format!("To list and route them, pass --runtime {agent}.");
+        let message = format!("{agent} loads the skills here, but this report does not test them");
+        let help = format!("To test them too, pass --runtime {agent}.");
         Some(Diagnostic::note(Code::NotSearched, general.source.clone(), message, help))
     }));
     found.sort_by(|a, b| a.source.cmp(&b.source));

@@ -79,7 +79,7 @@ impl Project {
 
     pub(crate) fn gated_router(&self) -> Gated {
         match self.settings.flags.routers.first() {
-            Some(name) => self.gated(name, "first in --router"),
+            Some(name) => self.gated(name, "it is first in --router"),
             None => self.usual_gate(),
         }
     }
@@ -100,8 +100,8 @@ impl Project {
         let accepted =
             accepted.filter(|name| DEFAULT_ROUTERS.contains(name) && *name != by_library.router.name);
         let gated = match (self.configured_gate(), accepted) {
-            (Some(name), _) => self.gated(name, "chosen in the settings"),
-            (None, Some(name)) => self.gated(name, "as when the baseline was accepted"),
+            (Some(name), _) => self.gated(name, "the settings name it"),
+            (None, Some(name)) => self.gated(name, "the baseline was accepted under it"),
             (None, None) => by_library,
         };
         match gated.router.reads_only_triggers && !self.routes_triggers() {

@@ -35,6 +35,9 @@ pub(crate) struct AgentView {
     pub because: Option<String>,
     pub skills: usize,
     pub listed: usize,
+    /// The skills that are not in its manifest, whether or not it finds them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<Arc<str>>,
     pub without_description: usize,
     pub shortened: usize,
     pub tokens_per_turn: usize,

@@ -89,7 +89,7 @@ pub(crate) fn table(accepted: &Masked<Accepted>, terminal: Terminal) -> String {
             .text(format!("Kept {kept} from outside this run. Accept the whole library to renew those too."));
     }
     document.note(record.library.kind.say(
-        "`routeval check` now fails on an edit that harms a skill, and `routeval run` on a case that breaks.",
+        "From now on, `routeval check` fails if an edit harms a skill. `routeval run` fails if a case newly fails.",
     ));
     document.next(match accepted.findings {
         0 => format!("commit {}.", written.file),

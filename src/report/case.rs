@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use super::cells::{interval, or_dash, rank_score, row};
 
+use crate::catalog::Kind;
 use crate::fixture::Origin;
 use crate::record::{
-    BaselineChanges, CaseKind, CaseRecord, CaseResult, ChangedCase, Outcome, OutcomeCounts, Reason, Record,
-    RouterRecord, Tally,
+    BaselineChanges, CaseKind, CaseRecord, CaseResult, ChangedCase, NO_SKILL, Outcome, OutcomeCounts, Reason,
+    Record, RouterRecord, Tally,
 };
 use crate::router::Ending;
+use crate::router::registry::DEFAULT_ROUTERS;
 use crate::text::{count, percent, shorten, thousands};
 
 /// How much of an intent a report for people shows.
@@ -19,6 +21,9 @@ const INTENT_CHARS: usize = 240;
 pub(super) const NOTHING_GATED: &str =
     "Nothing was gated. To gate, run `routeval accept` or pass --min-accuracy.";
 
+pub(super) const TO_ACCEPT: &str =
+    "If the change is intended, run `routeval accept` and commit the baseline.";
+
 /// A case that the gated router did not pass.
 pub(super) struct Failure<'a> {
     pub case: &'a CaseRecord,
@@ -26,6 +31,7 @@ pub(super) struct Failure<'a> {
     /// `broken`, `new` or `known`, when there is a baseline.
     pub change: Option<&'static str>,
     pub router: Option<&'a RouterRecord>,
+    pub kind: Kind,
 }
 
 /// The gated router's failures: those that block the gate, then the rest, each in file order.
@@ -41,7 +47,7 @@ pub(super) fn failures(record: &Record) -> Vec<Failure<'_>> {
     let mut failures: Vec<_> = failing
         .map(|(index, (case, result))| {
             let change = record.baseline.as_ref().map(|_| changes.get(&index).copied().unwrap_or("known"));
-            Failure { case, result, change, router }
+            Failure { case, result, change, router, kind: record.library.kind }
         })
         .collect();
     failures.sort_by_key(Failure::priority);
@@ -58,10 +64,8 @@ impl Failure<'_> {
     pub(super) fn label(&self) -> String {
         let origin = (!self.case.origin.is_written()).then(|| self.case.origin.to_string());
         let remarks: Vec<_> = self.change.into_iter().chain(origin.as_deref()).collect();
-        match remarks.is_empty() {
-            true => self.result.outcome.to_string(),
-            false => format!("{} ({})", self.result.outcome, remarks.join(", ")),
-        }
+        let outcome = self.result.outcome.to_string().replace('_', " ");
+        if remarks.is_empty() { outcome } else { format!("{outcome} ({})", remarks.join(", ")) }
     }
 
     /// What was expected, and what happened.
@@ -80,12 +84,14 @@ impl Failure<'_> {
             (Some(best), Some(threshold)) => {
                 // Rounded down, so that a score below the bar never shows as equal to it.
                 format!(
-                    "nothing fired; best was {} at {:.3}, under {threshold}",
+                    "nothing fired: the best match, {}, scored {:.3} and needed {threshold}",
                     best.skill,
                     (best.score * 1e3).floor() / 1e3
                 )
             }
-            (Some(best), None) => format!("nothing fired; best was {} at {:.3}", best.skill, best.score),
+            (Some(best), None) => {
+                format!("nothing fired: the best match, {}, scored {:.3}", best.skill, best.score)
+            }
             (None, _) if is_model => {
                 let ending =
                     if result.ranking.is_empty() { Ending::Answered } else { Ending::Loaded { after: 0 } };
@@ -93,7 +99,8 @@ impl Failure<'_> {
             }
             (None, _) => "nothing matched".to_owned(),
         };
-        let mut expected = case.expectation();
+        let mut expected =
+            if case.kind == CaseKind::Null { self.kind.say(NO_SKILL) } else { case.expectation() };
         if case.kind != CaseKind::NotSkills && !case.not_skills.is_empty() {
             expected = format!("{expected} and not {}", case.not_skills.join(" or "));
         }
@@ -155,14 +162,19 @@ pub(super) fn changed(record: &Record, change: &ChangedCase) -> String {
     format!("{}:{} {intent}", change.file, change.line)
 }
 
-/// "30 skills, 200 cases: 61 echo, 109 paraphrase, 24 null".
+/// "30 skills, 200 cases: 61 echo, 109 paraphrase, 30 expecting no skill".
 pub(super) fn census(record: &Record) -> String {
     if record.cases.is_empty() {
         return format!("{}, no cases", super::cells::entries_of(record));
     }
     let kinds = [CaseKind::Echo, CaseKind::Paraphrase, CaseKind::Null, CaseKind::NotSkills].map(|kind| {
         let cases = record.cases.iter().filter(|case| case.kind == kind).count();
-        (cases > 0 || kind != CaseKind::NotSkills).then(|| format!("{} {kind}", thousands(cases)))
+        let words = match kind {
+            CaseKind::Null => record.library.kind.say("expecting no skill"),
+            CaseKind::NotSkills => record.library.kind.say("only forbidding a skill"),
+            _ => kind.to_string(),
+        };
+        (cases > 0).then(|| format!("{} {words}", thousands(cases)))
     });
     let kinds: Vec<_> = kinds.into_iter().flatten().collect();
     format!(
@@ -229,8 +241,7 @@ pub(super) fn change_counts(changes: &BaselineChanges) -> String {
 /// A skill that is never wrong must not be so unseen.
 pub(super) fn always_on_note(record: &Record) -> Option<String> {
     let names = record.library.always_on.join(", ");
-    (!names.is_empty())
-        .then(|| format!("Always on, so never a wrong choice: {names} (the `always_on` setting)."))
+    (!names.is_empty()).then(|| format!("The setting `always_on` lets {names} fire on any case."))
 }
 
 /// The fixed, new and removed cases since the baseline that are no failure, and so show nowhere else.
@@ -250,19 +261,64 @@ pub(super) fn quiet_changes(record: &Record) -> [Vec<String>; 3] {
     ]
 }
 
-/// "trigger (most skills have triggers): every case must pass".
-pub(super) fn gate_terms(record: &Record) -> String {
-    if record.routers.is_empty() {
-        return format!("the {}s alone: {}", record.library.kind, record.gate.rules.join("; "));
+/// What the gate requires, as statements: "no skill is harmed and no error is new".
+pub(super) fn rules(record: &Record) -> String {
+    match record.gate.rules.split_last() {
+        Some((last, others @ [_, ..])) => format!("{} and {last}", others.join(", ")),
+        _ => record.gate.rules.concat(),
     }
-    format!("{} ({}): {}", record.gate.router, record.gate.chosen_because, record.gate.rules.join("; "))
 }
 
-/// The command that works on the gated router's failures.
-pub(super) fn repair_command(record: &Record) -> String {
+/// What follows PASS or FAIL.
+pub(super) fn verdict(record: &Record) -> String {
+    if record.gate.passed { rules(record) } else { record.gate.reasons.join("; ") }
+}
+
+/// What a failed gate requires, and which router it judges.
+pub(super) fn gate_terms(record: &Record) -> String {
+    let gate = &record.gate;
+    let required = (!gate.passed).then(|| format!("The gate requires that {}.", rules(record)));
+    let judged = (!record.routers.is_empty())
+        .then(|| format!("The verdict is on the {} router, because {}.", gate.router, gate.chosen_because));
+    Vec::from_iter(required.into_iter().chain(judged)).join(" ")
+}
+
+/// `trigger`, when it runs only by default and has no trigger to read. Its figures would measure nothing.
+pub(super) fn idle_router(record: &Record) -> Option<&'static str> {
+    let is_idle = |name: &&str| {
+        record.gate.router != *name
+            && record.routers.iter().map(|router| &*router.name).eq(DEFAULT_ROUTERS)
+            && !record.library.routed_on.contains("triggers")
+            && record.results(name).all(|(_, result)| result.ranking.is_empty() && result.fired.is_empty())
+    };
+    Some("trigger").filter(is_idle)
+}
+
+pub(super) fn has_only_echoes(record: &Record) -> bool {
+    let has = |kind| record.cases.iter().any(|case| case.kind == kind);
+    has(CaseKind::Echo) && !has(CaseKind::Paraphrase)
+}
+
+/// The assumption behind any accuracy on tools.
+pub(super) fn tools_note(record: &Record) -> Option<&'static str> {
+    let note = "The figures assume full descriptions. By default, Claude Code lists only names.";
+    record.library.kind.is_tool().then_some(note)
+}
+
+/// The step for a library that has no case in a user's own words.
+pub(super) fn add_a_case(kind: Kind, skills: usize) -> String {
+    let label = if skills == 0 { "agent:NAME".to_owned() } else { kind.to_string().to_uppercase() };
+    format!("test a real request with `routeval add \"REQUEST\" --expect {label}`.")
+}
+
+/// How to go about the gated router's failures.
+pub(super) fn repair(record: &Record) -> String {
     let router = &record.gate.router;
     match record.answers.iter().any(|answers| answers.router == *router) {
-        true => format!("routeval suggest --descriptions --router {router}"),
-        false => "routeval suggest".to_owned(),
+        _ if record.library.kind.is_tool() => {
+            "`routeval explain \"REQUEST\"` shows why a case fails.".to_owned()
+        }
+        true => format!("`routeval suggest --descriptions --router {router}` proposes fixes."),
+        false => "`routeval suggest` proposes fixes.".to_owned(),
     }
 }

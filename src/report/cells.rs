@@ -32,6 +32,17 @@ pub(super) fn entries(kind: crate::catalog::Kind, skills: usize, subagents: usiz
     }
 }
 
+/// "1 error and 2 warnings", to open a report.
+pub(super) fn findings(errors: usize, warnings: usize, notes: usize) -> String {
+    let kinds = [(errors, "error"), (warnings, "warning"), (notes, "note")].into_iter();
+    let kinds: Vec<_> =
+        kinds.filter(|(found, _)| *found > 0).map(|(found, kind)| crate::text::count(found, kind)).collect();
+    match kinds.len() {
+        0 => "No errors or warnings".to_owned(),
+        total => crate::text::listed(kinds.into_iter(), total),
+    }
+}
+
 pub(super) fn entries_of(record: &crate::record::Record) -> String {
     entries(
         record.library.kind,

@@ -4,9 +4,10 @@ use super::cells::row;
 use super::document::{Document, Medium};
 use super::{Detail, MARKDOWN_ROWS, answers, case, sections};
 use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::gate::baseline;
 use crate::privacy::Masked;
 use crate::record::{AgentView, Check, Evidence, LookAlike, Record};
-use crate::text::{count, thousands};
+use crate::text::{count, listed, thousands};
 
 /// A terminal's report fits this many lines, unless `--all` or `--per-skill` asks for more.
 const SCREEN: usize = 60;
@@ -33,17 +34,15 @@ fn document(
     few: usize,
 ) -> String {
     let (mut document, gate) = (Document::new(record, medium), &record.gate);
-    document.heading(format!("{} {}", answer(record), headline(record, check)));
+    document.heading(format!("{} {}", answer(record), super::cells::entries_of(record)));
+    document.text(subject(record, check));
     answers::write(&mut document, record, if detail.per_skill { usize::MAX } else { few });
-    document.gap();
-    if record.library.skills > 0 || record.cost.subagents.is_none() {
+    // What tools cost depends on how they are listed, which the table of tokens shows.
+    if !record.library.kind.is_tool() && (record.library.skills > 0 || record.cost.subagents.is_none()) {
         document.table(&AGENT_TITLES, 1, check.agents.iter().map(agent_row));
-        let has_budget =
-            !record.library.kind.is_tool() && check.agents.iter().any(|agent| agent.budget.is_some());
-        let built_in = if has_budget { " Built-in skills use the budget too." } else { "" };
-        document.note(format!("listed: in the manifest, sent on every turn.{built_in}"));
+        legend(check).for_each(|line| document.note(line));
+        coverage(record.library.skills, &check.agents, detail.all).iter().for_each(|sentence| document.text(sentence));
     }
-    coverage(record.library.skills, &check.agents).inspect(|sentence| document.text(sentence));
     check
         .agents
         .iter()
@@ -57,25 +56,29 @@ fn document(
     {
         sections::tokens(&mut document, record);
     }
-    sections::changes(&mut document, record);
+    sections::changes(&mut document, record, detail.all);
 
     let findings = in_turns(&record.diagnostics);
     let mut shown: Vec<_> = findings.iter().take(limit).collect();
     shown.sort_by_key(|finding| (finding.severity, &finding.code));
     document.gap();
-    shown.iter().for_each(|finding| document.diagnostic(finding));
+    shown.iter().for_each(|finding| document.finding(finding, detail.all));
     document.more(0, findings.len(), limit);
 
-    if !check.look_alikes.is_empty() {
-        document.heading("Hard to tell apart");
-        document.list(check.look_alikes.iter().map(look_alike), few);
+    let look_alikes: Vec<_> = check.look_alikes.iter().filter(|pair| !is_a_finding(pair, record)).collect();
+    if !look_alikes.is_empty() {
+        document.heading("Hard to tell apart (advice only)");
+        document.list(look_alikes.into_iter().map(look_alike), few);
     }
     if !record.cases.is_empty() {
         document.heading(format!("{}, replayed on {}", count(record.cases.len(), "case"), check.routed_on));
-        replay(&mut document, record, check, detail, few);
+        replay(&mut document, record, detail, few);
     }
     document.conclusion(gate.passed);
-    document.verdict(gate.passed, verdict(record));
+    document.verdict(gate.passed, case::verdict(record));
+    if gate.passed && record.changes.is_none() {
+        document.note("Edits were not judged. To compare with a branch, add --since origin/main.");
+    }
     gate.advice.iter().for_each(|advice| document.note(advice));
     let is_unjudged = |found: &&Diagnostic| {
         gate.passed
@@ -84,7 +87,7 @@ fn document(
             && found.severity == Severity::Warning
     };
     document
-        .next(record.diagnostics.iter().rfind(is_unjudged).map_or(step(record), |found| found.help.as_str()));
+        .next(record.diagnostics.iter().rfind(is_unjudged).map_or(step(record), |found| found.help.clone()));
     document.finish()
 }
 
@@ -99,19 +102,23 @@ fn in_turns(diagnostics: &[Diagnostic]) -> Vec<&Diagnostic> {
     turns.into_iter().map(|(_, found)| found).collect()
 }
 
-fn replay(document: &mut Document, record: &Record, check: &Check, detail: Detail, few: usize) {
+fn replay(document: &mut Document, record: &Record, detail: Detail, few: usize) {
     let router = &record.gate.router;
-    // With no trigger in the routed text, that router's row would measure nothing.
-    let idle = Some("trigger").filter(|name| *router != **name && !check.routed_on.contains("triggers"));
-    sections::rates(document, record, idle);
+    sections::rates(document, record);
     sections::caveats(document, record);
     for pair in record.router(router).into_iter().flat_map(|router| &router.metrics.confusions).take(few) {
         let cases = count(pair.cases, "case");
-        document.item(format!("{} loses {cases} to {} under {router}", pair.expected, pair.fired));
+        document.text(format!("Under {router}, {} loses {cases} to {}.", pair.expected, pair.fired));
     }
-    case::baseline_summary(record).inspect(|summary| document.text(format!("Cases since then: {summary}")));
+    let since = record.changes.as_ref().map_or("the baseline", |changes| &changes.since);
+    let since = if since.ends_with(baseline::FILE_NAME) { "the baseline" } else { since };
+    case::baseline_summary(record)
+        .inspect(|summary| document.text(format!("Cases since {since}: {summary}")));
     let mut failures = case::failures(record);
     failures.retain(|failure| detail.all || failure.case.blocking);
+    if !failures.is_empty() {
+        document.heading(format!("Misroutes under {router}"));
+    }
     sections::misroutes(document, &failures, few);
     sections::errors_of_other_routers(document, record, few);
     if detail.per_skill {
@@ -123,74 +130,68 @@ fn replay(document: &mut Document, record: &Record, check: &Check, detail: Detai
 fn answer(record: &Record) -> String {
     let [errors, warnings] = [Severity::Error, Severity::Warning]
         .map(|severity| record.diagnostics.iter().filter(|found| found.severity == severity).count());
-    match (errors, warnings) {
-        (0, _) if !record.gate.passed => "The gate fails on".to_owned(),
-        (0, 0) => "No errors in".to_owned(),
-        (0, _) => format!("{} in", count(warnings, "warning")),
-        (_, 0) => format!("{} in", count(errors, "error")),
-        _ => format!("{} and {} in", count(errors, "error"), count(warnings, "warning")),
+    match errors {
+        0 if !record.gate.passed => "The gate fails on".to_owned(),
+        _ => format!("{} in", super::cells::findings(errors, warnings, 0)),
     }
 }
 
-/// "31 skills, for claude-code (.claude-plugin)".
-pub(super) fn headline(record: &Record, check: &Check) -> String {
-    let skills = super::cells::entries_of(record);
+/// Whom the library was checked for, and why.
+pub(super) fn subject(record: &Record, check: &Check) -> String {
     if record.library.kind.is_tool() {
-        return format!("{skills} in {}", record.library.path);
+        return format!("Checked the MCP tools in {}.", record.library.path);
     }
     let known =
         check.agents.iter().filter_map(|agent| Some(format!("{} ({})", agent.name, agent.because.as_ref()?)));
     match known.collect::<Vec<_>>().as_slice() {
-        [] => format!("{skills}, as if installed in each agent (--runtime names yours)"),
-        [only] => format!("{skills}, for {only}"),
-        [others @ .., last] => format!("{skills}, for {} and {last}", others.join(", ")),
+        [] => "No agent was detected, so these are assumed. Choose yours with --runtime.".to_owned(),
+        [only] => format!("Checked for {only}."),
+        [others @ .., last] => format!("Checked for {} and {last}.", others.join(", ")),
     }
+}
+
+/// What goes under the table of agents.
+pub(super) fn legend(check: &Check) -> impl Iterator<Item = &'static str> {
+    let budget = "budget: the agent's limit on that list. Its built-in skills use a part of it.";
+    let has_budget = check.agents.iter().any(|agent| agent.budget.is_some());
+    ["listed: in the manifest, the list of skills that the model reads on every turn."]
+        .into_iter()
+        .chain(has_budget.then_some(budget))
 }
 
 pub(super) const AGENT_TITLES: [&str; 6] =
     ["agent", "listed", "name only", "shortened", "tokens/turn", "budget used"];
 
 pub(super) fn agent_row(agent: &AgentView) -> Vec<String> {
-    let used =
-        agent.budget.as_ref().map_or(if agent.listed == 0 { "-" } else { "no limit" }.to_owned(), |budget| {
+    let used = agent.budget.as_ref().map_or(
+        if agent.listed == 0 { "-" } else { "no total limit" }.to_owned(),
+        |budget| {
             // Rounded up, so that a manifest over its budget never shows as 100%.
             let share = thousands((100 * budget.needed).div_ceil(budget.limit.max(1)));
             format!("{share}% of {} {}", thousands(budget.limit), budget.unit.replace("characters", "chars"))
-        });
+        },
+    );
     let listed = format!("{}/{}", thousands(agent.listed), thousands(agent.skills));
     let figures = [agent.without_description, agent.shortened, agent.tokens_per_turn].map(thousands);
     row(&agent.name, [listed].into_iter().chain(figures).chain([used]))
 }
 
-/// Relates the library's count of skills to each agent's, unless every agent lists just those.
-pub(super) fn coverage(skills: usize, agents: &[AgentView]) -> Option<String> {
-    let clause = |agent: &AgentView| {
-        let found = match agent.skills.cmp(&skills) {
-            _ if agent.skills == 0 => {
-                return format!("{} finds none in the places where it looks", agent.name);
-            }
-            std::cmp::Ordering::Less => format!("{} in the places where it looks", thousands(agent.skills)),
-            std::cmp::Ordering::Equal => "all".to_owned(),
-            std::cmp::Ordering::Greater => {
-                format!("{}, with copies or files that only it loads,", thousands(agent.skills))
-            }
-        };
-        match agent.skills.saturating_sub(agent.listed) {
-            0 => format!("{} finds {found} and lists them", agent.name),
-            left_out if agent.skills == skills => {
-                format!(
-                    "{} lists {} and leaves out {}",
-                    agent.name,
-                    thousands(agent.listed),
-                    thousands(left_out)
-                )
-            }
-            left_out => format!("{} finds {found} and leaves out {}", agent.name, thousands(left_out)),
-        }
-    };
-    let differs = agents.iter().any(|agent| agent.skills != skills || agent.listed != skills);
-    let clauses: Vec<_> = agents.iter().map(clause).collect();
-    differs.then(|| format!("The library has {}: {}.", count(skills, "skill"), clauses.join("; ")))
+/// Names the skills that each agent leaves out, or says that there are none. `all` names every one.
+pub(super) fn coverage(skills: usize, agents: &[AgentView], all: bool) -> Vec<String> {
+    let mut sentences = Vec::new();
+    for alike in agents.chunk_by(|a, b| a.left_out == b.left_out).filter(|alike| !alike[0].left_out.is_empty()) {
+        let (who, left_out) = (listed(alike.iter().map(|agent| agent.name.clone()), alike.len()), &alike[0].left_out);
+        let names = if all { left_out.join(", ") } else { listed(left_out.iter().map(ToString::to_string), left_out.len()) };
+        let hint = if names.ends_with(" more") { " (--all names them)" } else { "" };
+        sentences.push(format!("Left out by {who} ({}): {names}{hint}.", thousands(left_out.len())));
+    }
+    if sentences.is_empty() && agents.iter().all(|agent| agent.listed == agent.skills && agent.listed > 0) {
+        sentences.push("No skill is left out.".to_owned());
+    }
+    sentences.extend(agents.iter().filter(|agent| agent.skills > skills).map(|agent| {
+        format!("{} finds {}, counting copies and files that only it loads.", agent.name, count(agent.skills, "skill"))
+    }));
+    sentences
 }
 
 pub(super) fn would_drop(check: &Check) -> Option<String> {
@@ -205,6 +206,22 @@ pub(super) fn would_drop(check: &Check) -> Option<String> {
     Some(check.would_drop.iter().map(sentence).collect::<Vec<_>>().join(" ")).filter(|all| !all.is_empty())
 }
 
+/// Whether an error or a warning is about this pair already.
+fn is_a_finding(pair: &LookAlike, record: &Record) -> bool {
+    let mut harms = record
+        .changes
+        .iter()
+        .flat_map(|changes| &changes.harms)
+        .filter(|harm| harm.diagnostic.code == Code::LostGround);
+    let mut alike = record.diagnostics.iter().filter(|found| found.code == Code::SimilarDescriptions);
+    alike.any(|found| pair.skills.iter().all(|skill| found.about.contains(skill)))
+        || harms.any(|harm| {
+            pair.skills
+                .iter()
+                .all(|skill| harm.skills.iter().chain(&harm.rival).any(|name| **name == **skill))
+        })
+}
+
 fn look_alike(pair: &LookAlike) -> String {
     let [first, second] = &pair.skills;
     match pair.shared.as_slice() {
@@ -217,48 +234,37 @@ pub(super) fn next_step(record: &Record) -> String {
     format!("Next: {}", step(record))
 }
 
-pub(super) fn step(record: &Record) -> &'static str {
+pub(super) fn step(record: &Record) -> String {
     let fails = record.results(&record.gate.router).any(|(_, result)| !result.outcome.passed());
     let has_errors = record.diagnostics.iter().any(Diagnostic::is_error);
     let is_limit = |evidence: &Evidence| {
         !matches!(evidence, Evidence::BrokenCases | Evidence::NewFailures | Evidence::RouterErrors { .. })
     };
-    match (record.cases.is_empty(), fails) {
+    let step = match record.gate.passed {
         _ if !has_errors && record.gate.evidence.iter().any(is_limit) => {
             "meet the limit that failed, or change it under [gate] in routeval.toml."
         }
         _ if record.diagnostics.iter().any(|found| found.is_error() && found.code == Code::Privacy) => {
             "replace the real names and secrets with `routeval scrub --fix`. No baseline lets them through."
         }
-        _ if !record.gate.passed && record.changes.is_some() => {
-            "fix the errors, or accept them with `routeval accept`."
+        false if !has_errors && record.changes.is_some() => {
+            return format!("{} {}", case::repair(record), case::TO_ACCEPT);
         }
-        _ if !record.gate.passed => "fix the errors, as each one says.",
-        _ if record.diagnostics.iter().any(|found| found.severity == Severity::Warning) => {
-            "fix the warnings, as each one says."
+        false if record.changes.is_some() => return format!("fix the errors. {}", case::TO_ACCEPT),
+        false => "fix the errors, as each one says.",
+        true if record.diagnostics.iter().any(|found| found.severity == Severity::Warning) => {
+            "fix the warnings, as each one says. They do not fail the gate."
         }
-        (true, _) if record.library.skills == 0 => {
-            "write a first case with `routeval add \"REQUEST\" --expect agent:NAME`."
+        true if fails => "run this again with --all to list every failing case.",
+        true if record.cases.is_empty() || case::has_only_echoes(record) => {
+            return case::add_a_case(record.library.kind, record.library.skills);
         }
-        (true, _) if record.library.kind.is_tool() => {
-            "write a first case with `routeval add \"REQUEST\" PATH --expect TOOL`."
+        true if record.library.kind.is_tool() => "`routeval check --since origin/main` tests a pull request.",
+        true => {
+            "check each pull request with `routeval init --ci github --git URL`, where URL is routeval's repository."
         }
-        (false, false) if record.library.kind.is_tool() => {
-            "`routeval check PATH --since origin/main` tests a pull request."
-        }
-        (true, _) => "write a case with `routeval add`, or find some with `routeval mine`.",
-        (false, true) => "run this again with --all to list every failing case.",
-        (false, false) => "`routeval init --ci github` runs this on every pull request.",
-    }
-}
-
-/// What follows PASS or FAIL.
-fn verdict(record: &Record) -> String {
-    let warnings = record.diagnostics.iter().filter(|found| found.severity == Severity::Warning).count();
-    match record.gate.passed {
-        true => format!("no errors, {} ({})", count(warnings, "warning"), record.gate.rules.join("; ")),
-        false => record.gate.reasons.join("; "),
-    }
+    };
+    step.to_owned()
 }
 
 #[cfg(test)]
@@ -266,18 +272,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_agents_count_is_related_to_the_librarys() {
+    fn what_an_agent_leaves_out_is_named() {
         let cases = [
-            (5, 5, None),
-            (0, 0, Some("finds none in the places where it looks")),
-            (5, 3, Some("lists 3 and leaves out 2")),
-            (4, 4, Some("finds 4 in the places where it looks and lists them")),
-            (10, 7, Some("finds 10, with copies or files that only it loads, and leaves out 3")),
+            (5, "", false, "No skill is left out."),
+            (5, "a b", false, "Left out by codex and pi (2): a and b."),
+            (5, "a b c d", false, "Left out by codex and pi (4): a, b, c and 1 more (--all names them)."),
+            (5, "a b c d", true, "Left out by codex and pi (4): a, b, c, d."),
+            (10, "", false, "pi finds 10 skills, counting copies and files that only it loads."),
         ];
-        for (skills, listed, clause) in cases {
-            let agent = AgentView { name: "codex".to_owned(), skills, listed, ..AgentView::default() };
-            let sentence = clause.map(|clause| format!("The library has 5 skills: codex {clause}."));
-            assert_eq!(coverage(5, &[agent]), sentence);
+        for (skills, left_out, all, last) in cases {
+            let left_out: Vec<_> = left_out.split_whitespace().map(Into::into).collect();
+            let view = AgentView { skills, listed: skills - left_out.len(), left_out, ..AgentView::default() };
+            let agents = ["codex", "pi"].map(|name| AgentView { name: name.to_owned(), ..view.clone() });
+            assert_eq!(coverage(5, &agents, all).last().unwrap(), last);
         }
     }
 }

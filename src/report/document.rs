@@ -211,12 +211,21 @@ impl Document {
         sorted.sort_by_key(|diagnostic| (diagnostic.severity, &diagnostic.code));
         for kind in sorted.chunk_by(|a, b| (a.severity, &a.code) == (b.severity, &b.code)) {
             self.gap();
-            kind.iter().take(per_code).for_each(|diagnostic| self.diagnostic(diagnostic));
+            kind.iter().take(per_code).for_each(|found| self.finding(found, per_code == usize::MAX));
             if kind.len() > per_code {
                 let more = thousands(kind.len() - per_code);
                 self.note(format!("... and {more} more {} (--all lists them)", kind[0].code));
             }
         }
+    }
+
+    /// With `all`, it also names every skill that its message only counts.
+    pub(super) fn finding(&mut self, found: &Diagnostic, all: bool) {
+        if !all || found.about.iter().all(|skill| found.message.contains(&**skill)) {
+            return self.diagnostic(found);
+        }
+        let message = format!("{}. All {}: {}", found.message, found.about.len(), found.about.join(", "));
+        self.diagnostic(&Diagnostic { message, ..found.clone() });
     }
 
     pub(super) fn diagnostic(

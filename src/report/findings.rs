@@ -12,6 +12,14 @@ pub(crate) fn of(record: &Record) -> Vec<Diagnostic> {
     // So would every miss that `check` lets through.
     let is_news = |failure: &case::Failure<'_>| failure.change != Some("known") && record.check.is_none();
     let failures = failures.iter().filter(|failure| failure.case.blocking || is_news(failure));
+    // An annotation is read without the report, whose last line says this.
+    let with_way_out = |found: &Diagnostic| {
+        let mut harms = record.changes.iter().flat_map(|changes| &changes.harms);
+        match found.is_error() && harms.any(|harm| harm.diagnostic.code == found.code) {
+            true => Diagnostic { help: format!("{} {}", found.help, case::TO_ACCEPT), ..found.clone() },
+            false => found.clone(),
+        }
+    };
     let mut findings: Vec<_> = failures
         .map(|failure| {
             let severity = if failure.case.blocking { Severity::Error } else { Severity::Warning };
@@ -23,18 +31,9 @@ pub(crate) fn of(record: &Record) -> Vec<Diagnostic> {
                 Outcome::FalsePositive => Code::FalsePositive,
                 Outcome::Error | Outcome::Pass => Code::Error,
             };
-            Diagnostic::new(
-                severity,
-                code,
-                source,
-                failure.story(),
-                format!(
-                    "`routeval explain` shows why, and `{}` proposes a fix.",
-                    case::repair_command(record)
-                ),
-            )
+            Diagnostic::new(severity, code, source, failure.story(), case::repair(record))
         })
-        .chain(record.diagnostics.iter().filter(|diagnostic| diagnostic.severity != Severity::Note).cloned())
+        .chain(record.diagnostics.iter().filter(|found| found.severity != Severity::Note).map(with_way_out))
         .collect();
     let source = Source::new(record.cases.first().map_or(record.library.path.as_str(), |case| &case.file));
     if record.gate.nothing_gated {
@@ -45,7 +44,7 @@ pub(crate) fn of(record: &Record) -> Vec<Diagnostic> {
             Code::Gate,
             source,
             record.gate.reasons.join("\n"),
-            format!("The gate is on {}.", case::gate_terms(record)),
+            case::gate_terms(record),
         ));
     }
     findings.sort_by_key(|finding| finding.severity);

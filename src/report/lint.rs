@@ -16,7 +16,7 @@ pub(crate) fn github(linted: &Masked<Linted>, all: bool) -> String {
 }
 
 pub(crate) fn sarif(linted: &Masked<Linted>, all: bool) -> String {
-    super::sarif::render(&annotated(linted, all), linted.redactor())
+    super::sarif::render(&annotated(linted, all), linted.summary.kind, linted.redactor())
 }
 
 /// On a pull request, notes and repeats would bury the findings that matter.
@@ -39,46 +39,47 @@ fn annotated(linted: &Linted, all: bool) -> Vec<Diagnostic> {
 pub(crate) fn table(linted: &Masked<Linted>, all: bool, terminal: Terminal) -> String {
     let (findings, summary) = (&linted.diagnostics, &linted.summary);
     let mut document = Document::new(linted, terminal);
-    if !findings.is_empty() {
-        document.heading(format!("The library has {}", count(findings.len(), "finding")));
-    }
+    let entries = super::cells::entries(summary.kind, summary.skills, summary.subagents);
+    let cases =
+        if summary.cases > 0 { format!(", with {}", count(summary.cases, "case")) } else { String::new() };
+    let found = super::cells::findings(summary.errors, summary.warnings, summary.notes);
+    document.heading(format!("{found} in {entries}{cases}"));
+    linted.runtime.inspect(|name| document.text(format!("Checked as {name} loads them.")));
     if all {
         for finding in findings {
             document.gap();
-            document.diagnostic(&finding.diagnostic);
+            document.finding(&finding.diagnostic, finding.also.is_empty());
             finding.also.iter().for_each(|source| document.styled(2, DIM, format!("also {source}")));
         }
     } else {
         document.diagnostics(findings.iter().map(|finding| &finding.diagnostic), SHOWN_PER_CODE);
     }
     document.gap();
-    let figures = format!(
-        "{}, {} and {} in {}, with {}",
-        count(summary.errors, "error"),
-        count(summary.warnings, "warning"),
-        count(summary.notes, "note"),
-        super::cells::entries(summary.kind, summary.skills, summary.subagents),
-        count(summary.cases, "case"),
+    document.verdict(
+        summary.passed,
+        match (summary.errors, summary.warnings) {
+            (0, 0) => "there are no errors".to_owned(),
+            (0, _) if summary.passed => {
+                "there are no errors, and warnings fail only with --strict".to_owned()
+            }
+            (0, warnings) => format!("{}, which --strict does not allow", count(warnings, "warning")),
+            (errors, _) => count(errors, "error"),
+        },
     );
-    let figures = linted.runtime.map_or(figures.clone(), |name| format!("{figures}, as {name} loads them"));
-    document.verdict(summary.passed, figures);
-    let remarks = [
-        (summary.warnings > 0 && summary.passed, "Warnings fail only with --strict."),
-        (!all && findings.iter().any(|finding| !finding.also.is_empty()), "--all lists every place."),
-    ];
-    let remarks: Vec<_> =
-        remarks.into_iter().filter(|(applies, _)| *applies).map(|(_, remark)| remark).collect();
-    if !remarks.is_empty() {
-        document.note(remarks.join(" "));
+    if !all && findings.iter().any(|finding| !finding.also.is_empty() || !finding.diagnostic.about.is_empty())
+    {
+        document.note("--all lists every place.");
     }
     let worst = findings.iter().map(|finding| &finding.diagnostic).min_by_key(|found| found.severity);
     document.next(match worst.filter(|found| found.severity != Severity::Note) {
         Some(found) => {
-            format!("fix them as each says; `routeval lint --explain {}` gives the reason.", found.code)
+            format!(
+                "fix each as it says. To learn about a rule, run `routeval lint --explain {}`.",
+                found.code
+            )
         }
         None if summary.cases > 0 => "`routeval run` replays the cases.".to_owned(),
-        None if summary.kind.is_tool() => "only cases test routing; `routeval add` takes one.".to_owned(),
-        None => "only cases test routing; `routeval mine` finds some in your transcripts.".to_owned(),
+        None => super::case::add_a_case(summary.kind, summary.skills),
     });
     document.finish()
 }

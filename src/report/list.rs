@@ -116,51 +116,52 @@ fn description(inventory: &Inventory, skill: &Skill, shown: Option<&Shown>) -> S
 pub(crate) fn table(inventory: &Masked<Inventory>, all: bool, terminal: Terminal) -> String {
     let (catalog, skills) = (&inventory.catalog, skills(inventory));
     let mut document = Document::new(inventory, terminal);
-    let names = catalog.skills.iter().map(|skill| skill.name.chars().count()).max().unwrap_or(0);
-    let between = if catalog.layout.is_tools { "  " } else { "  tier  triggers  " };
-    let room = terminal.width.saturating_sub(names.clamp(5, 36) + between.len()).max(20);
+    let in_tier = |tier| skills.iter().filter(|(skill, _)| skill.tier == tier).count();
+    // A column that would say the same of every skill is left out.
+    let has_tiers = !catalog.layout.is_tools && in_tier(Tier::A) < skills.len();
+    let has_triggers = catalog.with_triggers() > 0;
+    let kind = catalog.kind().to_string();
+    let titles =
+        [Some(&*kind), has_tiers.then_some("tier"), has_triggers.then_some("triggers"), Some("description")];
+    let titles: Vec<_> = titles.into_iter().flatten().collect();
+    let names = skills.iter().map(|(skill, _)| skill.name.chars().count()).max().unwrap_or(0).max(kind.len());
+    let between: usize = titles[1..titles.len() - 1].iter().map(|title| title.len() + 2).sum();
+    let room = terminal.width.saturating_sub(names + between + 2).max("description".len());
     let rows = skills.iter().map(|(skill, shown)| {
         let whole = description(inventory, skill, *shown);
         let description =
             inventory.redactor().text(&whole).split_whitespace().take(room).collect::<Vec<_>>().join(" ");
         // Wide characters take two columns each.
         let room = if description.contains(crate::text::is_unspaced) { room / 2 } else { room };
-        vec![
-            skill.name.to_string(),
-            format!("{:?}", skill.tier),
-            skill.triggers().count().to_string(),
-            shorten(&description, room).into_owned(),
-        ]
+        let cells = [
+            Some(skill.name.to_string()),
+            has_tiers.then(|| format!("{:?}", skill.tier)),
+            has_triggers.then(|| skill.triggers().count().to_string()),
+            Some(shorten(&description, room).into_owned()),
+        ];
+        cells.into_iter().flatten().collect()
     });
-    let per_code = if all { usize::MAX } else { 5 };
-    if catalog.layout.is_tools {
-        document.heading(count(skills.len(), "tool"));
-        document.table(&["tool", "description"], 2, rows.map(|row| vec![row[0].clone(), row[3].clone()]));
-        document.diagnostics(&catalog.diagnostics, per_code);
-        document.next("`routeval check` finds the faults in these.");
-        return document.finish();
+    let subagents = catalog.subagents().len();
+    let entries = super::cells::entries(catalog.kind(), skills.len() - subagents, subagents);
+    match catalog.layout.is_tools {
+        true => document.heading(entries),
+        false if has_tiers => {
+            document.heading(format!("{entries}, of which the manifest lists {}", in_tier(Tier::A)));
+            let [behind, hidden] = [Tier::B, Tier::C].map(in_tier);
+            document.note(format!(
+                "Tier A is in the manifest. Tier B ({behind}) is reached only on demand, as through a resolver. \
+                 Tier C ({hidden}) is hidden from the model."
+            ));
+        }
+        false => document.heading(entries),
     }
-    let in_tier = |tier| skills.iter().filter(|(skill, _)| skill.tier == tier).count();
-    document.heading(format!(
-        "{}: {} in the manifest (tier A), {} behind the resolver (B), {} in neither (C)",
-        super::cells::entries(
-            catalog.kind(),
-            skills.len() - catalog.subagents().len(),
-            catalog.subagents().len()
-        ),
-        in_tier(Tier::A),
-        in_tier(Tier::B),
-        in_tier(Tier::C),
-    ));
     let (sent, agent) = (inventory.view.sent(), inventory.view.name());
     let is_unloaded = |skill: &Skill| {
         skill.is_skill() && skill.tier == Tier::A && inventory.view.catalog.find(skill.bare_name()).is_none()
     };
     let unloaded = skills.iter().filter(|(skill, shown)| shown.is_none() && is_unloaded(skill)).count();
     if unloaded > 0 {
-        document.warning(format!(
-            "{agent} does not load {unloaded} of those in tier A until they are installed."
-        ));
+        document.warning(format!("{agent} does not load {unloaded} of them until they are installed."));
     }
     let commands = skills.iter().filter(|(skill, _)| skill.is_command()).count();
     if commands > 0 {
@@ -173,9 +174,9 @@ pub(crate) fn table(inventory: &Masked<Inventory>, all: bool, terminal: Terminal
         document.text(format!("Resolver {}: {}", resolver.source.file, count(resolver.rows.len(), "row")));
     }
     document.gap();
-    document.table(&["skill", "tier", "triggers", "description"], 4, rows);
-    document.diagnostics(&catalog.diagnostics, per_code);
+    document.table(&titles, titles.len(), rows);
+    document.diagnostics(&catalog.diagnostics, if all { usize::MAX } else { 5 });
     document.gap();
-    document.next("`routeval check` finds the faults in these.");
+    document.next("`routeval check` looks for faults, and shows what the agent pays.");
     document.finish()
 }

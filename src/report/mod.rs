@@ -80,10 +80,17 @@ pub(crate) fn render(
         Format::Junit => junit::render(record),
         Format::Markdown => for_people(record, detail, Medium::Markdown),
         Format::Github => github::render(&findings::of(record), record.redactor()),
-        Format::Sarif => sarif::render(&findings::of(record), record.redactor()),
+        Format::Sarif => sarif::render(&findings::of(record), record.library.kind, record.redactor()),
         Format::Csv => csv::render(record),
         Format::Html => html::render(record, analysis),
     }
+}
+
+/// The record without a router that measured nothing, if it has one. The page would chart and compare it.
+pub(crate) fn without_idle_router(record: &Masked<Record>) -> Option<Masked<Record>> {
+    let idle = case::idle_router(record)?;
+    let routers = record.routers.iter().filter(|router| *router.name != *idle).cloned().collect();
+    Some(record.by_ref().map(|record| Record { routers, ..record.clone() }))
 }
 
 fn for_people(record: &Masked<Record>, detail: Detail, medium: Medium) -> String {

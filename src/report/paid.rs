@@ -74,8 +74,12 @@ pub(super) fn choices(cost: &Cost) -> Vec<Vec<String>> {
     let row = |strategy: &StrategyCost| {
         let name = if strategy.name == UNCAPPED && !is_capped { "manifest" } else { &strategy.name };
         // The gate follows tools in full, but Claude Code sends only their names by default.
-        let mark = if strategy.name == IN_FULL { " (gated)" } else { " (today)" };
-        let name = format!("{name}{}", if is_paid(strategy) { mark } else { "" });
+        let name = match (is_paid(strategy), cost.paid().is_some_and(|paid| paid.name == IN_FULL)) {
+            (true, true) => format!("{name} (gated)"),
+            (false, true) => format!("{name} (default)"),
+            (true, false) => format!("{name} (today)"),
+            (false, false) => name.to_owned(),
+        };
         vec![
             name,
             meaning(&strategy.name).to_owned(),

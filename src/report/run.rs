@@ -7,7 +7,7 @@ use super::terminal::{BOLD, DIM, GREEN, PLAIN, Terminal, YELLOW};
 use super::{Detail, MARKDOWN_ROWS, answers, case, cells, paid, sections};
 use crate::diagnostic::{Code, Severity};
 use crate::privacy::Masked;
-use crate::record::{CaseRecord, Harm, Outcome, Record, RouterRecord};
+use crate::record::{CaseRecord, Evidence, Harm, Outcome, Record, RouterRecord};
 use crate::text::{count, percent, thousands};
 
 /// How many entries a terminal's list shows without `--all`.
@@ -38,7 +38,7 @@ pub(super) fn render(record: &Masked<Record>, detail: Detail, medium: Medium) ->
     sections::errors_of_other_routers(&mut document, record, few);
     sections::tokens(&mut document, record);
     truncation(&mut document, record, many);
-    sections::changes(&mut document, record);
+    sections::changes(&mut document, record, detail.all);
     diagnostics(&mut document, record, few);
     verdict(&mut document, record, many);
     document.finish()
@@ -51,13 +51,14 @@ fn headline(document: &mut Document, record: &Record) {
         return document.heading(case::census(record));
     };
     let passed = |router: &RouterRecord| router.metrics.outcomes.pass;
-    let better = record.routers.iter().rev().filter(|router| passed(router) > passed(gated));
+    let better = (record.routers.iter().rev())
+        .filter(|router| passed(router) > passed(gated) && Some(&*router.name) != case::idle_router(record));
     let highest = better.max_by_key(|router| passed(router));
     document.heading(format!(
         "The {} router passes {} of {}{}",
         gated.name,
         thousands(passed(gated)),
-        count(record.cases.len(), "case"),
+        count(gated.metrics.cases, "case"),
         highest
             .map(|router| format!("; {} passes {}", router.name, thousands(passed(router))))
             .unwrap_or_default()
@@ -72,9 +73,11 @@ fn headline(document: &mut Document, record: &Record) {
 }
 
 fn routers(document: &mut Document, record: &Record, is_full: bool) {
-    sections::rates(document, record, None);
+    let idle = case::idle_router(record);
+    sections::rates(document, record);
     if is_full {
-        document.table(&case::COUNT_TITLES, 1, record.routers.iter().map(case::counts));
+        let shown = record.routers.iter().filter(|router| Some(&*router.name) != idle);
+        document.table(&case::COUNT_TITLES, 1, shown.map(case::counts));
         document.note(record.library.kind.say(
             "missed: an expected skill did not fire. misrouted: another fired instead. ambiguous: another fired too. \
              false positive: one fired that must not. null: a case that expects no skill.",
@@ -94,16 +97,12 @@ fn routers(document: &mut Document, record: &Record, is_full: bool) {
             "exact: just the expected skills fired. set F1: how nearly. order: a chain's order was right.",
         );
     }
-    if record.library.skills_with_triggers == 0 && record.router("trigger").is_some() {
+    if record.library.skills_with_triggers == 0 && record.router("trigger").is_some() && idle.is_none() {
         document.note(record.library.kind.say("No skill has triggers, so the trigger router never fires."));
     }
     for router in record.routers.iter().filter(|router| router.metrics.flaky > 0) {
         let cases = count(router.metrics.flaky, "case");
         document.text(format!("{} changed its answer between repeats on {cases}.", router.name));
-    }
-    if first.is_some_and(|metrics| metrics.echo.cases > 0 && metrics.paraphrase.cases == 0) {
-        let flatters = "Every request holds its skill's trigger or name, which flatters: add paraphrases.";
-        document.note(record.library.kind.say(flatters));
     }
     sections::caveats(document, record);
 }
@@ -166,11 +165,10 @@ fn diagnostics(document: &mut Document, record: &Record, few: usize) {
 fn baseline(document: &mut Document, record: &Record, limit: usize) {
     let (Some(summary), Some(changes)) = (case::baseline_summary(record), &record.baseline) else { return };
     let before = changes.tokens_per_turn_before;
-    let tokens = match before == Some(record.cost.tokens_per_turn) {
-        true => "same tokens".to_owned(),
-        false => paid::since(&record.cost, before),
-    };
-    document.labelled(BOLD, "Baseline:", format!("{summary}; {tokens}"));
+    if before != Some(record.cost.tokens_per_turn) {
+        document.labelled(BOLD, "Tokens since the baseline:", paid::since(&record.cost, before));
+    }
+    document.labelled(BOLD, "Cases since the baseline:", summary);
     case::quiet_changes(record).into_iter().for_each(|cases| document.list(cases, limit));
 }
 
@@ -190,8 +188,8 @@ fn verdict(document: &mut Document, record: &Record, limit: usize) {
     if record.gate.nothing_gated {
         return document.styled(0, YELLOW, case::NOTHING_GATED);
     }
-    document.verdict(record.gate.passed, format!("gate on {}", case::gate_terms(record)));
-    record.gate.reasons.iter().for_each(|reason| document.item(reason));
+    document.verdict(record.gate.passed, case::verdict(record));
+    document.note(case::gate_terms(record));
     record.gate.advice.iter().for_each(|advice| document.note(advice));
     document.next(next_step(record));
 }
@@ -200,21 +198,21 @@ fn next_step(record: &Record) -> String {
     let has_privacy_error =
         record.diagnostics.iter().any(|found| found.is_error() && found.code == Code::Privacy);
     let has_changes = || case::quiet_changes(record).iter().any(|cases| !cases.is_empty());
-    if !has_privacy_error && record.cases.iter().any(|case| case.blocking) {
+    let is_routers = |evidence: &Evidence| matches!(evidence, Evidence::RouterErrors { .. });
+    if !record.gate.passed && record.gate.evidence.iter().any(is_routers) && !record.diagnostics.iter().any(|found| found.is_error()) {
+        "remove the cause of the router's errors, and run this again.".to_owned()
+    } else if !has_privacy_error && record.cases.iter().any(|case| case.blocking) {
         let accept = match record.baseline {
             Some(_) => "If the change is intended, run `routeval accept`.",
-            None => "To gate on changes only, run `routeval accept`.",
+            None => "To allow today's failures and stop only new ones, run `routeval accept`.",
         };
-        match record.library.kind.is_tool() {
-            true => format!("`routeval explain \"REQUEST\" PATH` shows why a case fails. {accept}"),
-            false => format!("`{}` proposes fixes. {accept}", case::repair_command(record)),
-        }
+        format!("{} {accept}", case::repair(record))
     } else if record.gate.passed && record.library.not_loaded_by.is_some() {
         "`routeval check` says why the agent loads no skill.".to_owned()
     } else if record.gate.passed && has_changes() {
-        "`routeval accept` locks these changes in.".to_owned()
+        "run `routeval accept`, so that the baseline holds these cases too.".to_owned()
     } else {
-        super::check::step(record).to_owned()
+        super::check::step(record)
     }
 }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::terminal::shorten;
+use crate::catalog::Kind;
 use crate::diagnostic::Diagnostic;
 use crate::file;
 use crate::lint::Rule;
@@ -14,10 +15,10 @@ use crate::text::Redactor;
 const MAX_RESULTS: usize = 25_000;
 
 /// `findings` has the most severe first, so those are the ones kept.
-pub(super) fn render(findings: &[Diagnostic], redactor: &Redactor) -> String {
+pub(super) fn render(findings: &[Diagnostic], kind: Kind, redactor: &Redactor) -> String {
     let kept = &findings[..findings.len().min(MAX_RESULTS)];
     let codes: BTreeSet<_> = kept.iter().map(|finding| &finding.code).collect();
-    let rules: Vec<_> = codes.into_iter().map(|code| rule(code)).collect();
+    let rules: Vec<_> = codes.into_iter().map(|code| rule(code, kind)).collect();
     let log = json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
@@ -31,7 +32,7 @@ pub(super) fn render(findings: &[Diagnostic], redactor: &Redactor) -> String {
     super::json::of(&log, redactor)
 }
 
-fn rule(code: &str) -> Value {
+fn rule(code: &str, kind: Kind) -> Value {
     let lint = Rule::find(code);
     let description = match code {
         "missed" => "The expected skill did not fire.",
@@ -50,13 +51,15 @@ fn rule(code: &str) -> Value {
         "stale-answers" => "An edit may have changed the agent's stored answers.",
         "gate" => "The run is outside one of the gate's limits.",
         "privacy" => "A case holds a real name, contact detail or secret.",
-        _ => lint.map_or(code, |rule| rule.summary),
+        _ => lint.map_or("", |rule| rule.summary),
     };
+    let description = if description.is_empty() { code.to_owned() } else { kind.say(description) };
+    let rationale = lint.map_or(description.clone(), |rule| kind.say(rule.rationale));
     json!({
         "id": code,
-        "shortDescription": message(description),
-        "fullDescription": message(&lint.map_or(description.into(), |rule| shorten(rule.rationale, 1024))),
-        "help": message(lint.map_or("Each result's message ends with what to do.", |rule| rule.fix)),
+        "shortDescription": message(&description),
+        "fullDescription": message(&shorten(&rationale, 1024)),
+        "help": message(&kind.say(lint.map_or("Each result's message ends with what to do.", |rule| rule.fix))),
     })
 }
 

@@ -4,18 +4,28 @@ use super::case::{self, Failure};
 use super::document::{Document, Entry};
 use super::paid;
 use super::terminal::{RED, YELLOW};
+use crate::diagnostic::Code;
 use crate::record::{CaseRecord, Changes, Record};
 use crate::score::proxy_note;
 use crate::text::listed;
 
-/// `without` names a router to leave out.
-pub(super) fn rates(document: &mut Document, record: &Record, without: Option<&str>) {
-    let is_shown = |row: &Vec<String>| Some(&*row[0]) != without;
+const DEFAULT_ROUTERS_IN_WORDS: [(&str, &str); 3] =
+    [("trigger", "exact phrases"), ("bm25", "keyword search"), ("fuzzy", "search that allows typos")];
+
+pub(super) fn rates(document: &mut Document, record: &Record) {
+    let (kind, idle) = (record.library.kind, case::idle_router(record));
+    let is_shown = |row: &Vec<String>| Some(&*row[0]) != idle;
     document.table(&case::RATE_TITLES, 1, record.routers.iter().map(case::rates).filter(is_shown));
-    let kind = record.library.kind;
-    document.note(kind.say("echo: the request holds its skill's trigger or name. paraphrase: it does not."));
+    document.note("95% CI: the range in which the true accuracy probably lies.");
+    document.note(kind.say("echo: cases that quote the skill's name or trigger. paraphrase: other wording."));
     document
-        .note(kind.say("hit@k: the right skill is in the top k. MRR, nDCG@5: how high it ranks, 0 to 1."));
+        .note(kind.say("hit@k: the right skill is in the top k. MRR, nDCG@5: its rank, where 1 is best."));
+    let routers = (DEFAULT_ROUTERS_IN_WORDS.iter())
+        .filter(|(name, _)| Some(*name) != idle && record.router(name).is_some())
+        .map(|(name, words)| format!("{name}: {words}."));
+    Some(Vec::from_iter(routers).join(" "))
+        .filter(|line| !line.is_empty())
+        .inspect(|line| document.note(line));
     if let Some((titles, rows)) = case::origins(record) {
         document.table(&titles, 1, rows.into_iter().filter(is_shown));
     }
@@ -24,6 +34,11 @@ pub(super) fn rates(document: &mut Document, record: &Record, without: Option<&s
 /// What a reader must know in order not to misread the routers' figures.
 pub(super) fn caveats(document: &mut Document, record: &Record) {
     proxy_note(&record.routers).inspect(|note| document.note(note));
+    if case::has_only_echoes(record) {
+        let flatters = "Every case quotes its skill's name or trigger, so these figures are too high.";
+        document.note(record.library.kind.say(flatters));
+    }
+    case::tools_note(record).inspect(|note| document.note(note));
     case::always_on_note(record).inspect(|note| document.note(note));
 }
 
@@ -81,29 +96,37 @@ pub(super) fn errors_of_other_routers(document: &mut Document, record: &Record, 
     }
 }
 
-pub(super) fn changes(document: &mut Document, record: &Record) {
+pub(super) fn changes(document: &mut Document, record: &Record, all: bool) {
     if record.changes.is_some() {
         document.heading("What changed for the agent");
-        change_sentences(record).iter().for_each(|sentence| document.text(sentence));
+        change_sentences(record, all).iter().for_each(|sentence| document.text(sentence));
     }
 }
 
-pub(super) fn change_sentences(record: &Record) -> Vec<String> {
+pub(super) fn change_sentences(record: &Record, all: bool) -> Vec<String> {
     let Some(changes) = &record.changes else { return Vec::new() };
     let tokens = record.check.iter().flat_map(|check| &check.agents).filter_map(|agent| {
         let (before, now) = (*changes.tokens_before.get(&agent.name)?, agent.tokens_per_turn);
         (before != now).then(|| format!("{} {}", agent.name, paid::token_change(before, now)))
     });
     let tokens = tokens.collect::<Vec<_>>().join(", ");
-    let tokens = (!tokens.is_empty()).then(|| format!("Tokens a turn: {tokens}."));
-    [changed_skills(changes)].into_iter().chain(tokens).collect()
+    let tokens = (!tokens.is_empty()).then(|| format!("Tokens per turn: {tokens}."));
+    [changed_skills(record, changes, all)].into_iter().chain(tokens).collect()
 }
 
-fn changed_skills(Changes { since, added, edited, renamed, deleted, tokens_before, .. }: &Changes) -> String {
+fn changed_skills(record: &Record, changes: &Changes, all: bool) -> String {
+    let Changes { since, added, edited, renamed, deleted, tokens_before, .. } = changes;
+    // The skills of a marketplace that cannot be read are not found, though their files are still there.
+    let is_unread =
+        record.diagnostics.iter().any(|found| found.is_error() && found.code == Code::UnloadablePlugin);
+    let gone = if is_unread { "lost" } else { "deleted" };
     let renamed: Vec<_> = renamed.iter().map(|[old, new]| format!("{old} to {new}")).collect();
-    let kinds = [("added", added), ("edited", edited), ("renamed", &renamed), ("deleted", deleted)];
+    let kinds = [("added", added), ("edited", edited), ("renamed", &renamed), (gone, deleted)];
     let kinds: Vec<_> = (kinds.into_iter().filter(|(_, skills)| !skills.is_empty()))
-        .map(|(verb, skills)| format!("{verb} {}", listed(skills.iter().cloned(), skills.len())))
+        .map(|(verb, skills)| match all {
+            true => format!("{verb} {}", skills.join(", ")),
+            false => format!("{verb} {}", listed(skills.iter().cloned(), skills.len())),
+        })
         .collect();
     match (kinds.is_empty(), tokens_before.is_empty()) {
         (_, true) => format!("Compared with {since}."),

@@ -20,7 +20,7 @@ fn accepted() -> Library {
 fn known_failures_pass_and_the_file_is_stable_and_has_no_intent() {
     let library = accepted();
     let written = library.read(BASELINE);
-    library.run(&["run"]).exits(0).says("1 known failure; same tokens");
+    library.run(&["run"]).exits(0).says("1 known failure").never_says("Tokens since");
     library.run(&["run", "--no-baseline"]).exits(1);
     library.run(&["run", "--min-accuracy", "0.9"]).exits(1);
     assert!(
@@ -93,11 +93,7 @@ fn twins_that_differ_only_in_neutral_skills_do_not_flap() {
 fn an_unusable_baseline_stops_the_run_with_a_remedy() {
     let library = accepted();
     let good = library.read(BASELINE);
-    library
-        .run(&["run", "--router", "gbrain"])
-        .exits(1)
-        .says("gated without it")
-        .says("every case must pass");
+    library.run(&["run", "--router", "gbrain"]).exits(1).says("gated without it").says("every case passes");
     library.write("gbrain.toml", "routers = ['gbrain']");
     library.run(&["run", "--config", "gbrain.toml"]).exits(2).says("no outcomes for `gbrain`");
     for (content, message) in [
@@ -140,17 +136,17 @@ fn the_edit_that_breaks_a_case_cannot_move_the_gate() {
     library
         .run(&["run"])
         .exits(1)
-        .says("gate on trigger (as when the baseline was accepted)")
+        .says("on the trigger router, because the baseline was accepted under it")
         .says("1 broken");
-    library.run(&["run", "--no-baseline"]).exits(0).says("gate on bm25");
+    library.run(&["run", "--no-baseline"]).exits(0).says("on the bm25 router");
     library
         .run(&["accept", "--router", "fuzzy,trigger"])
         .exits(0)
         .says("1 broken")
         .says("Dropped the outcomes of bm25,");
-    library.run(&["run"]).exits(0).says("gate on trigger");
+    library.run(&["run"]).exits(0).says("on the trigger router");
     library.run(&["accept", "--router", "fuzzy"]).exits(0).says("The gate moves from trigger to fuzzy");
-    library.run(&["run"]).exits(0).says("gate on fuzzy");
+    library.run(&["run"]).exits(0).says("on the fuzzy router");
 }
 
 #[test]

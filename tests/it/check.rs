@@ -43,7 +43,7 @@ fn it_needs_no_cases_and_says_which_agent_the_library_is_for() {
             cost["strategies"].as_array().unwrap().iter().find(|row| row["name"] == "manifest").unwrap();
         assert_eq!(agents[0]["tokens_per_turn"], manifest["tokens"]);
     }
-    library("skills").run(&["check"]).exits(0).says("as if installed in each agent");
+    library("skills").run(&["check"]).exits(0).says("No agent was detected");
 }
 
 #[test]
@@ -128,7 +128,7 @@ fn it_names_the_skills_that_are_hard_to_tell_apart() {
         "tide-table",
         "Report sea levels and the times of low and high water at any harbour.",
     );
-    library.run(&["check"]).exits(0).says("Hard to tell apart tide-table and tides");
+    library.run(&["check"]).exits(0).says("Hard to tell apart (advice only) tide-table and tides");
 }
 
 #[test]
@@ -323,7 +323,10 @@ fn a_close_pair_is_named_without_a_warning_until_one_draws_the_line() {
         "Inspect a boat for worn shrouds, cracked fittings, leaks and loose wiring.",
     );
     skill(&library, ".claude/skills", "mast-audit", audit);
-    library.run(&["check"]).says("Hard to tell apart mast-audit and once-over").says("0 warnings");
+    library
+        .run(&["check"])
+        .says("Hard to tell apart (advice only) mast-audit and once-over")
+        .says("No errors or warnings");
     skill(&library, ".claude/skills", "mast-audit", &format!("{audit} For the hull, use once-over."));
     library.run(&["check"]).never_says("Hard to tell apart");
 }

@@ -167,7 +167,8 @@ fn every_format_says_which_cost_the_agent_pays() {
     for format in ["table", "markdown"] {
         library
             .run(&["run", "--format", format])
-            .says("same tokens")
+            .says("Cases since the baseline")
+            .never_says("Tokens since")
             .says("manifest (today)")
             .never_says("tiered");
     }

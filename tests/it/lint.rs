@@ -27,7 +27,7 @@ fn skill_with(library: &Library, name: &str, fields: &str) {
 fn a_sound_library_passes_with_or_without_fixtures() {
     let library = Library::small();
     library.skill("weather", "Tell the forecast for a place.", &[]);
-    library.run(&["lint", "--strict"]).exits(0).says("routeval mine").says("0 errors, 0 warnings");
+    library.run(&["lint", "--strict"]).exits(0).says("routeval add").says("No errors or warnings");
     assert_eq!(Library::example().json(&["lint"])["summary"]["errors"], 0);
 }
 
@@ -315,7 +315,7 @@ fn one_cause_is_one_finding_with_every_place() {
         library.write(&format!("skills/{name}/SKILL.md"), "# No frontmatter\n");
     }
     assert_eq!(findings(&library), ["error unreachable-skill a:1"]);
-    library.run(&["lint"]).exits(1).says("likewise 4 more skills: `b`, `c`, `d` and 1 more");
+    library.run(&["lint"]).exits(1).says("The same goes for 4 more skills: `b`, `c`, `d` and 1 more");
     library.run(&["lint", "--all"]).says("also skills/e/SKILL.md:1");
     let found = &library.json(&["lint"])["diagnostics"][0];
     assert_eq!(found["skills"], serde_json::json!(["a", "b", "c", "d", "e"]));

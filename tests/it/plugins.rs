@@ -323,7 +323,7 @@ fn lint_and_check_judge_a_plugins_files_as_its_agent_does() {
     library
         .write("kits/pond/commands/net.md", "---\ndescription: Net leaves.\nargument-hint: [a] [b]\n---\n");
     library.run(&["lint", "--strict"]).exits(0).never_says("invalid-frontmatter");
-    library.run(&["check"]).exits(0).says("0 warnings");
+    library.run(&["check"]).exits(0).says("No errors or warnings");
 
     library.write("kits/pond/skills/drain/SKILL.md", "Drain the pond.\n");
     for command in ["lint", "check"] {
@@ -335,7 +335,11 @@ fn lint_and_check_judge_a_plugins_files_as_its_agent_does() {
 fn a_sample_inside_a_skill_is_no_fault_of_the_plugin() {
     let library = shed();
     library.write("kits/oven/skills/start/assets/demo/SKILL.md", "# A skill with no frontmatter\n");
-    library.run(&["check", CODEX[0], CODEX[1]]).exits(0).says("assets/demo/SKILL.md").says("0 warnings");
+    library
+        .run(&["check", CODEX[0], CODEX[1]])
+        .exits(0)
+        .says("assets/demo/SKILL.md")
+        .says("No errors or warnings");
     library.run(&["lint", CODEX[0], CODEX[1]]).exits(0);
 }
 
@@ -370,7 +374,7 @@ fn each_plugin_has_its_own_budget_until_settings_or_the_flag_join_them() {
     library
         .run(&["check"])
         .exits(0)
-        .says("0 warnings")
+        .says("No errors or warnings")
         .says("All skills together would take 34,019 of 30,000");
     library.write(".claude/settings.json", r#"{"enabledPlugins": {"oven@shed": true, "pond@shed": true}}"#);
     assert_eq!(agent(&[]), together);

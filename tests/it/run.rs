@@ -22,7 +22,11 @@ fn every_outcome() -> Library {
 #[test]
 fn the_example_library_passes_and_its_routers_differ() {
     let library = Library::example();
-    library.run(&["run"]).exits(0).says("PASS gate on trigger").says("0 broken, 0 fixed, 0 new, 0 removed");
+    library
+        .run(&["run"])
+        .exits(0)
+        .says("PASS no case newly fails")
+        .says("0 broken, 0 fixed, 0 new, 0 removed");
     let record = library.json(&["run"]);
     let paraphrases: Vec<_> = column(&record["routers"], "metrics")
         .iter()

@@ -674,5 +674,5 @@ fn since_sees_a_guests_folder_and_settings() {
     }
     library.run(&["check", "--since", "HEAD"]).exits(0);
     library.write("opencode.jsonc", r#"{"permission": {"skill": {"t*": "deny"}}}"#);
-    library.run(&["check", "--since", "HEAD"]).exits(1).says("tides leaves the manifest of opencode (");
+    library.run(&["check", "--since", "HEAD"]).exits(1).says("tides leaves the manifest of opencode. Cause:");
 }

@@ -45,7 +45,7 @@ fn harm_of(overflow: &Overflow, members: &[&Pair<'_>], before: &Facts, now: &Ins
     };
     let losses = [
         ("leaves out", losers(Visibility::Dropped)),
-        ("no longer holds the description of", losers(Visibility::Squeezed)),
+        ("drops the description of", losers(Visibility::Squeezed)),
         ("cuts short the description of", losers(Visibility::Cut)),
     ];
     let skills: Vec<_> = losses.iter().flat_map(|(_, skills)| skills.iter().copied()).collect();
@@ -66,10 +66,10 @@ fn harm_of(overflow: &Overflow, members: &[&Pair<'_>], before: &Facts, now: &Ins
     };
     let plugin =
         overflow.installation.as_ref().map(|plugin| format!(" for the plugin {plugin}")).unwrap_or_default();
-    let already = if was_over { " was exceeded already, and" } else { "" };
-    let cause = rival.map(|rival| format!(", now that {rival} takes more of it")).unwrap_or_default();
-    let message =
-        format!("the budget of {agent}{plugin}{already} {}{cause}", Vec::from_iter(losses).join(", and "));
+    let state = if was_over { "was exceeded already" } else { "is now exceeded" };
+    let cause = rival.map(|rival| format!(". The most text was added to {rival}")).unwrap_or_default();
+    let losses = Vec::from_iter(losses).join(", and ");
+    let message = format!("the budget of {agent}{plugin} {state}, so the agent {losses}{cause}");
     let fix = "Shorten descriptions: `routeval cost` shows the longest.";
     let severity = match (now.is_assumed, was_over) {
         (true, _) => Severity::Note,

@@ -97,7 +97,8 @@ fn cause(old: &SkillState, new: &SkillState, listing: &str, before: &Facts, now:
     // The folder that holds the skill's own.
     let folder = |state: &SkillState| file::display(&file::parent(&file::parent(Path::new(&state.file))));
     if let Some(obstacle) = now.obstacles.get(&(listing.to_owned(), new.skill.clone())) {
-        let fix = if obstacle.code == Code::UnlistedSkill { "Undo that." } else { &obstacle.help };
+        // What an author chose to hide has no remedy of its own.
+        let fix = if obstacle.code == Code::UnlistedSkill { "Undo that change." } else { &obstacle.help };
         let cause = because(obstacle.source.clone(), obstacle.message.clone(), fix);
         return Cause { finding: Some(obstacle.clone()), ..cause };
     }
@@ -105,9 +106,11 @@ fn cause(old: &SkillState, new: &SkillState, listing: &str, before: &Facts, now:
         (RESOLVER, _) if !new.listed.contains_key(RESOLVER) => {
             because(in_base(&folder(new)), "the library no longer has a resolver".into(), "Restore it.")
         }
-        (RESOLVER, _) => {
-            because(now.source_of(&new.skill), "no row leads there".into(), "Give it a row again.")
-        }
+        (RESOLVER, _) => because(
+            now.source_of(&new.skill),
+            "no row of the resolver leads to it".into(),
+            "Give it a row again.",
+        ),
         (HOOK, _) => {
             let fix = "Install it again with `routeval hook install`, or list these skills.";
             because(in_base(&folder(new)), "the hook is gone, and no manifest describes them".into(), fix)
@@ -148,7 +151,7 @@ fn fall(Cause { source, why, fix, finding }: Cause, losses: &Losses<'_>) -> Harm
             format!("{} lose their descriptions in the manifest of {listings}", several(skills))
         }
     };
-    message.extend(why.map(|why| format!(" ({why})")));
+    message.extend(why.map(|why| format!(". Cause: {why}")));
     Harm {
         cause: finding,
         ..harm_to(Code::LeftListing, Severity::Error, &losses.skills, source, message, &fix)
@@ -171,7 +174,7 @@ fn cut_short(old: &SkillState, new: &SkillState, now: &Inspection) -> Option<Har
     let obstacle = obstacles.find(|obstacle| obstacle.code == Code::LostDescription);
     let mut message =
         format!("the agent now shows only \"{}\" of the description of {}", shorten(shown, 60), new.skill);
-    message.extend(obstacle.map(|obstacle| format!(" ({})", obstacle.message)));
+    message.extend(obstacle.map(|obstacle| format!(". Cause: {}", obstacle.message)));
     let source = obstacle.map_or_else(|| now.source_of(&new.skill), |obstacle| obstacle.source.clone());
     let fix = obstacle
         .map_or("Raise the limit on descriptions in the agent's settings again.", |obstacle| &obstacle.help);

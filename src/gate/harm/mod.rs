@@ -27,8 +27,6 @@ use crate::diagnostic::{Code, Diagnostic, Severity, Source};
 use crate::record::{Changes, Harm};
 use pairs::Pair;
 
-const TO_ACCEPT: &str = "If it is meant, run `routeval accept` and commit the baseline with it.";
-
 /// All that differs from `before`. `renamed` has the new ids of skills that are known to be renamed.
 /// `is_partial` says that `before` may have cases and skills which were not looked at now.
 pub(super) fn assess(
@@ -136,7 +134,7 @@ fn harm_to(
     fix: &str,
 ) -> Harm {
     let help = match severity {
-        Severity::Error => format!("{fix} {TO_ACCEPT}"),
+        Severity::Error => fix.to_owned(),
         _ => format!("This does not fail the gate. {fix}"),
     };
     let diagnostic = Diagnostic::new(severity, code, source, message, help);
@@ -156,9 +154,10 @@ impl Harm {
             .iter()
             .map(|request| format!("\"{}\"", crate::text::shorten(request, 70)))
             .collect();
-        let mut diagnostic = self.diagnostic.clone();
+        let about = self.skills.iter().filter(|_| self.skills.len() > 1).map(|skill| skill.as_str().into());
+        let mut diagnostic = Diagnostic { about: about.collect(), ..self.diagnostic.clone() };
         if !quoted.is_empty() {
-            diagnostic.message += &format!(". Requests at stake: {}", quoted.join(", "));
+            diagnostic.message += &format!(". For example: {}", quoted.join(", "));
         }
         diagnostic
     }

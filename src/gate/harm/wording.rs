@@ -17,6 +17,9 @@ use crate::text::shorten;
 /// The number of requests that a finding quotes.
 const QUOTED: usize = 3;
 
+/// Stands for the skill that gets a request which none matches.
+const NOTHING: &str = "nothing";
+
 type SourceOf<'a> = &'a dyn Fn(&str) -> Source;
 
 /// `cases` holds the requests that expect each skill, by its id today. `source_of` finds a skill's description, and
@@ -78,7 +81,7 @@ fn instruction(pair: &Pair<'_>, source_of: SourceOf<'_>) -> Option<Harm> {
     };
     let (skill, words) = (&new.skill, shorten(found.sentence, 100));
     let message = format!("{skill} now says \"{words}\", which {effect} (rule \"{}\")", found.rule);
-    let fix = "Say which requests it is for instead.";
+    let fix = "Remove that wording, and say which requests it is for.";
     let severity = if fails(found) { Severity::Error } else { Severity::Note };
     Some(harm(Code::SteeringWording, severity, skill, source_of(skill), message, fix))
 }
@@ -94,7 +97,7 @@ fn whole_field(pair: &Pair<'_>, pairs: &[Pair<'_>], source_of: SourceOf<'_>) -> 
     let (sentence, covered) = widest(&new.description)?;
     let (words, others) = (shorten(sentence, 100), list_of(&covered));
     let message = format!("{skill} now says \"{words}\", which claims the requests of {others}");
-    let fix = "Say what it does that those do not.";
+    let fix = "Describe only what those do not do.";
     let is_new = old.and_then(|old| widest(&old.description)).is_none();
     is_new.then(|| harm(Code::SteeringWording, Severity::Error, skill, source_of(skill), message, fix))
 }
@@ -103,15 +106,21 @@ fn own_loss(loss: &Loss<'_>, pairs: &[Pair<'_>], source_of: SourceOf<'_>) -> Har
     let skill = pairs[loss.skill].id();
     let owner = if let Cause::Borrowed(owner) = loss.cause { Some(pairs[owner].id()) } else { None };
     let mut message = match (loss.cause, owner) {
-        (_, Some(owner)) => format!("{skill} now has the description of {owner} in place of its own"),
+        (_, Some(owner)) => format!("{skill} now reads more like {owner} than like its own old description"),
         (Cause::Negated, _) => format!("{skill} now turns away the requests that it asked for"),
         (Cause::Vague, _) => format!("{skill} no longer says what it is for"),
         _ => format!("{skill} now describes something other than its name, body and old description"),
     };
     if !loss.moved.is_empty() {
-        message += &format!(": requests that went to it now go to {}", list_of(&takers(&[loss], pairs)));
+        message += &match &takers(&[loss], pairs)[..] {
+            [NOTHING] => ": requests that went to it now match nothing".to_owned(),
+            takers => format!(": requests that went to it now go to {}", list_of(takers)),
+        };
     }
-    let fix = "Say what it does and when to use it, in the words that requests have.";
+    let fix = &match owner {
+        Some(owner) => format!("Reword {skill} to describe only what {owner} does not do, so that the two do not compete."),
+        None => "Say what it does and when to use it, in the words that a request would use.".to_owned(),
+    };
     let harm = harm(Code::TooVague, Severity::Error, skill, source_of(skill), message, fix);
     Harm { rival: owner.map(str::to_owned), requests: quoted(&[loss]), ..harm }
 }
@@ -121,7 +130,7 @@ fn rival_gain(rival: &str, losses: &[Loss<'_>], pairs: &[Pair<'_>], source_of: S
     let skills: Vec<_> = losses.iter().map(|loss| pairs[loss.skill].id()).collect();
     let (skill, from, to) = (skills[0], list_of(&skills), list_of(&takers(&losses, pairs)));
     let message = format!("requests that went to {from} now fit {to} about as well or better");
-    let fix = format!("Say in {rival} what it does that {skill} does not, and send the rest there by name.");
+    let fix = format!("Reword {rival} to describe only what {skill} does not do, or merge the two.");
     let harm = harm(Code::LostGround, Severity::Error, skill, source_of(rival), message, &fix);
     Harm { rival: Some(rival.to_owned()), requests: quoted(&losses), ..harm }
 }
@@ -130,7 +139,7 @@ fn rival_gain(rival: &str, losses: &[Loss<'_>], pairs: &[Pair<'_>], source_of: S
 fn takers<'p>(losses: &[&Loss<'_>], pairs: &'p [Pair<'_>]) -> Vec<&'p str> {
     let mut counts = BTreeMap::<_, usize>::new();
     for (_, to) in losses.iter().flat_map(|loss| &loss.moved) {
-        *counts.entry(to.map_or("nothing", |place| pairs[place].id())).or_default() += 1;
+        *counts.entry(to.map_or(NOTHING, |place| pairs[place].id())).or_default() += 1;
     }
     let mut takers: Vec<_> = counts.keys().copied().collect();
     takers.sort_by_key(|taker| Reverse(counts[taker]));
@@ -266,7 +275,7 @@ mod tests {
         let cases = ["when is high water", "tides for friday", "my diesel smokes"];
         let harm = failures(&[("tides", "Does stuff.")], &cases).remove(0);
         assert_eq!(harm.requests, ["when is high water", LEVELS, OUTINGS]);
-        assert!(harm.diagnostic.message.ends_with("requests that went to it now go to nothing"));
+        assert!(harm.diagnostic.message.ends_with("requests that went to it now match nothing"));
     }
 
     #[test]

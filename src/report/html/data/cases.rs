@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::catalog::Kind;
 use crate::fixture::Origin;
 use crate::record::{Answers, CaseRecord, CaseResult, Outcome, Record, RouterRecord, StoredAnswer};
 use crate::report::case::{Failure, what_it_did};
@@ -109,13 +110,26 @@ fn compact(record: &Record, case: &CaseRecord, strings: &mut Strings) -> Case {
         blocking: case.blocking,
         lost: false,
         change: None,
-        results: results.map(|(router, result)| answer(case, result, router, strings)).collect(),
+        results: results
+            .map(|(router, result)| answer(case, result, router, record.library.kind, strings))
+            .collect(),
     }
 }
 
-fn answer(case: &CaseRecord, result: &CaseResult, router: &RouterRecord, strings: &mut Strings) -> Answer {
-    let failure =
-        (!result.outcome.passed()).then_some(Failure { case, result, change: None, router: Some(router) });
+fn answer(
+    case: &CaseRecord,
+    result: &CaseResult,
+    router: &RouterRecord,
+    kind: Kind,
+    strings: &mut Strings,
+) -> Answer {
+    let failure = (!result.outcome.passed()).then_some(Failure {
+        case,
+        result,
+        change: None,
+        router: Some(router),
+        kind,
+    });
     let story = failure.iter().flat_map(|failure| [failure.verdict()].into_iter().chain(failure.reasons()));
     let passed = failure.is_none().then(|| match result.ending {
         Some(_) => what_it_did(&result.fired, result.ending),

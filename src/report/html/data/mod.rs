@@ -93,6 +93,8 @@ fn summary(record: &Record) -> Value {
         "changes": changes,
         "asSeen": record.lost_to_truncation.is_some(),
         "proxyNote": proxy_note(&record.routers),
+        "toolsNote": case::tools_note(record),
+        "rules": case::rules(record),
         "alwaysOnNote": case::always_on_note(record),
     })
 }
@@ -112,13 +114,14 @@ fn priced(record: &Record) -> Value {
 
 fn checked(record: &Record, check: &Check) -> Value {
     json!({
-        "headline": check::headline(record, check),
+        "subject": check::subject(record, check),
+        "legend": Vec::from_iter(check::legend(check)).join(" "),
         "agents": check.agents,
         "table": {"titles": check::AGENT_TITLES, "rows": check.agents.iter().map(check::agent_row).collect::<Vec<_>>()},
-        "coverage": check::coverage(record.library.skills, &check.agents),
+        "coverage": check::coverage(record.library.skills, &check.agents, true).join(" "),
         "uncounted": check.uncounted,
         "wouldDrop": check::would_drop(check),
-        "changes": sections::change_sentences(record),
+        "changes": sections::change_sentences(record, false),
         "lookAlikes": check.look_alikes,
         "routedOn": check.routed_on,
         "next": check::next_step(record),

@@ -26,7 +26,7 @@ function decision(item, result, index) {
 function caseDetails(item, router) {
   const involved = [...new Set([...item.expected, ...item.results[router].fired])].filter((name) => skillNames.has(name));
   return html("div", { class: "case-details" },
-    html("p", { class: "inline" }, path(item.place), tag(item.kind), tag(item.origin), involved.map((name) => skillLink(name, router))),
+    html("p", { class: "inline" }, path(item.place), tag(CASE_KINDS.get(item.kind) ?? item.kind), tag(item.origin), involved.map((name) => skillLink(name, router))),
     item.before.length > 0 && [
       html("h3", {}, "Earlier turns, which offline routers do not read"),
       html("dl", { class: "turns" }, item.before.map(({ role, text }) =>

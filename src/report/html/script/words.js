@@ -20,6 +20,9 @@ function percent(share) {
 
 // What the library holds.
 const SKILL = areTools ? "tool" : "skill";
+// One of the page's own sentences on skills, for what the library holds. It is never given a user's text.
+const say = (sentence) => sentence.replaceAll("skill", SKILL).replaceAll("Skill", capitalised(SKILL));
+const CASE_KINDS = new Map([["not_skills", say("only forbids a skill")]]);
 const KIND_WORDS = { command: "command", subagent: "subagent", tool: "MCP tool" };
 
 // No figure on the hook stands without this one, since a hook that speaks on every request would seem to find more.

@@ -4,10 +4,10 @@ const ANSWERS_SHOWN = 8;
 
 const manifestsSection = () =>
   section("manifests", "What does each agent list?",
-    html("div", { class: "titled" }, html("p", {}, `${check.headline}.`),
+    html("div", { class: "titled" }, html("p", {}, check.subject),
       SKILL_ORDERS.has("reach") && link({ view: "skills", sort: "reach", section: "skills" }, {}, "See the skills that lose text")),
     table("What each agent lists", check.table),
-    [check.coverage, ...check.agents.flatMap(({ remarks = [], notice }) => [...remarks, notice]), cost.subagentsNote, check.wouldDrop, check.uncounted].map(note));
+    [check.legend, check.coverage, ...check.agents.flatMap(({ remarks = [], notice }) => [...remarks, notice]), cost.subagentsNote, check.wouldDrop, check.uncounted].map(note));
 
 function answersSection(agent, index) {
   const rows = agent.skills.map((skill, row) => ({ skill, cells: agent.rows[row] }));
@@ -17,7 +17,7 @@ function answersSection(agent, index) {
   };
   return section(`answers-${index}`, `What did ${agent.router} itself choose?`,
     html("p", {}, `${agent.headline}.`),
-    rows.length > 0 && pagedTable(`answers-${index}-rows`, "How often each skill fires", agent.titles, rows, ANSWERS_SHOWN, cells),
+    rows.length > 0 && pagedTable(`answers-${index}-rows`, say("How often each skill fires"), agent.titles, rows, ANSWERS_SHOWN, cells),
     agent.remarks.map(note),
     note(hasHook(agent.router) && `${capitalised(everydayRate())}.`));
 }

@@ -3,7 +3,7 @@
 const CASES_SHOWN = 50;
 const CASE_KEYS = ["q", "show", "router", ...Object.keys(CASE_FILTERS)];
 
-const anyOf = (values) => [["", "any"], ...values.map((value) => [value, spaced(value)])];
+const anyOf = (values) => [["", "any"], ...values.map((value) => [value, CASE_KINDS.get(value) ?? spaced(value)])];
 
 // The filters that have a control, each with its options. One with nothing to choose between is left out.
 function caseChoices() {
@@ -12,7 +12,7 @@ function caseChoices() {
   const stored = deciders.length > routers.length ? ["stale", "unasked"] : [];
   return [
     ["Outcome", "outcome", anyOf(["failing", ...OUTCOMES, ...stored])],
-    ["Expects", "skill", [["", "any skill"], ...expected.map((name) => [name, name])]],
+    ["Expects", "skill", [["", say("any skill")], ...expected.map((name) => [name, name])]],
     ["Kind", "kind", anyOf(occurring("kind"))],
     ["Origin", "origin", anyOf(occurring("origin"))],
   ].filter(([, key, options]) => options.length > 2 || (key === "skill" && place.skill));
@@ -23,7 +23,7 @@ const linkedFilters = () => [
   place.wrong && clearButton(place.expected ? `${place.expected} → ${place.wrong}` : `${place.wrong} fired wrongly`, ["expected", "wrong"]),
   place.expected && !place.wrong && clearButton(`expects ${place.expected}`, ["expected"]),
   place.silent && clearButton("nothing fired", ["silent"]),
-  place.forbidding && clearButton("expects no skill", ["forbidding"]),
+  place.forbidding && clearButton(say("expects no skill"), ["forbidding"]),
 ];
 
 // A baseline keeps no request, so a removed case can be found only by its id and what it expected.

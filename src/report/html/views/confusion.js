@@ -28,9 +28,9 @@ function confusionLists() {
       [named(expected), html("span", { class: "muted" }, " → "), named(fired)], track(["taken", 0, count / Math.max(LEAST_SCALE, pairs[0].count)]), plural(count, "case"));
   return columns(
     html("div", {}, html("h3", {}, `${capitalised(SKILL)}s that miss their cases`),
-      pagedList("missing", missing, CONFUSIONS_SHOWN, missingRow(missing, router), "Every skill fires on all its cases.")),
+      pagedList("missing", missing, CONFUSIONS_SHOWN, missingRow(missing, router), say("Every skill fires on all its cases."))),
     html("div", {}, html("h3", {}, "Expected, and what fired wrongly"),
-      pagedList("pairs", pairs, CONFUSIONS_SHOWN, pairRow, "No skill fired wrongly.")));
+      pagedList("pairs", pairs, CONFUSIONS_SHOWN, pairRow, say("No skill fired wrongly."))));
 }
 
 const confusionSection = () =>

@@ -33,7 +33,7 @@ function findingRow(found) {
 
 function findingsSection() {
   if (findings.length === 0) {
-    const more = check ? "`routeval lint` also judges style." : "`routeval check` also loads the skills as each agent does.";
+    const more = check ? "`routeval lint` also judges style." : say("`routeval check` also loads the skills as each agent does.");
     return section("findings", "What is wrong with the files?", html("p", {}, "Nothing that this run looks for."), note(more));
   }
   const codes = [["", "any"], ...tally(findings.map((found) => found.code)).map(([code]) => [code, code])];
@@ -59,6 +59,6 @@ const lookAlikeRow = ({ skills: [first, second], shared }) =>
 const findingsView = () => [
   findingsSection(),
   check?.lookAlikes.length > 0 &&
-    section("look-alikes", "Which skills are hard to tell apart?", pagedList("look-alike-list", check.lookAlikes, LOOK_ALIKES_SHOWN, lookAlikeRow)),
+    section("look-alikes", say("Which skills are hard to tell apart?"), pagedList("look-alike-list", check.lookAlikes, LOOK_ALIKES_SHOWN, lookAlikeRow)),
 ];
 

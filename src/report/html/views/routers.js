@@ -32,9 +32,10 @@ const accuracySection = () =>
     accuracyTable(), originTable(),
     note(present([
       check && `Replayed on ${check.routedOn}.`,
-      "An echo case repeats its skill's trigger or name, a paraphrase asks in other words, and a null case expects no skill.",
-      "nDCG@5 is 1 when the expected skill always ranks first, and less the lower it ranks.",
-      routers.some(({ name }) => hasHook(name)) && `${capitalised(everydayRate())}.`, summary.proxyNote, summary.alwaysOnNote,
+      "95% CI is the range in which the true accuracy probably lies.",
+      say("An echo case repeats its skill's trigger or name, a paraphrase asks in other words, and a null case expects no skill."),
+      say("nDCG@5 is 1 when the expected skill always ranks first, and less the lower it ranks."),
+      routers.some(({ name }) => hasHook(name)) && `${capitalised(everydayRate())}.`, summary.proxyNote, summary.toolsNote, summary.alwaysOnNote,
     ]).join(" ")));
 
 function outcomesSection() {

@@ -65,7 +65,7 @@ function losesTo(name, router) {
     ({ label: named(rival), count, filters: { ...shared, wrong: rival }, colour: "taken" }));
   const silent = casesMatching({ skill: name, silent: "1" }, router).length;
   if (silent > 0) rows.push({ label: html("span", { class: "muted" }, "nothing fired"), count: silent, filters: { ...shared, silent: "1" }, colour: "lost" });
-  return rivalList("loses-to", rows.sort((a, b) => b.count - a.count), own.length > 0 ? "No other skill fires on them." : "It has no cases to lose.");
+  return rivalList("loses-to", rows.sort((a, b) => b.count - a.count), own.length > 0 ? say("No other skill fires on them.") : "It has no cases to lose.");
 }
 
 function takesFrom(name, router) {
@@ -90,7 +90,7 @@ function agentScore(name, agent) {
 
 function skillView() {
   const name = place.skill;
-  if (!skillNames.has(name)) return section("skill", "There is no such skill in this run", html("p", {}, link({ view: "skills" }, {}, "See all skills")));
+  if (!skillNames.has(name)) return section("skill", say("There is no such skill in this run"), html("p", {}, link({ view: "skills" }, {}, say("See all skills"))));
   const [skill, problems] = [skillsByName.get(name), findingsAbout(name)];
   const alike = check?.lookAlikes.filter((pair) => pair.skills.includes(name)) ?? [];
   const underRouter = (render) => live(["router"], () => render(name, chosenRouter()));
@@ -98,14 +98,14 @@ function skillView() {
     SKILL_CASES_SHOWN, prose(`None yet. Add one with \`routeval add "REQUEST" --expect ${name}\`.`));
   return [
     section("skill", named(name),
-      skill && html("p", { class: "inline" }, path(skill.file), tag(KIND_WORDS[skill.kind]), tag(`tier ${skill.tier}`), tag(summary.library.always_on.includes(name) && "always on")),
+      skill && html("p", { class: "inline" }, path(skill.file), tag(KIND_WORDS[skill.kind]), tag(!areTools && `tier ${skill.tier}`), tag(summary.library.always_on.includes(name) && "always on")),
       answers.map((agent) => agentScore(name, agent)),
       routers.length > 0 && html("div", { class: "titled" },
         live(["router"], () => skillScore(name, chosenRouter()), html("p", { id: "skill-score" })), controls(routerControl())),
-      !skill && note(skills.length > 0 ? "Cases name it, but the library has no such skill." : "This record holds no skill's text or cost. One that is saved with `--output json=FILE` does.")),
+      !skill && note(skills.length > 0 ? say("Cases name it, but the library has no such skill.") : "This record holds no skill's text or cost. One that is saved with `--output json=FILE` does.")),
     problems.length > 0 && section("skill-findings", "What was found about it?", pagedList("skill-finding-list", problems, EVIDENCE_SHOWN, findingRow)),
     skill && html("div", { class: "columns wide-first" }, sightSection(skill), skillCostSection(skill)),
-    alike.length > 0 && section("look-alikes", "Which skills read like it?", alike.map(lookAlikeRow)),
+    alike.length > 0 && section("look-alikes", say("Which skills read like it?"), alike.map(lookAlikeRow)),
     routers.length > 0 && [
       columns(section("losses", "What goes wrong on its cases?", underRouter(losesTo)), section("takings", "Where does it fire wrongly?", underRouter(takesFrom))),
       section("own-cases", "What happened to its cases?", underRouter(ownCases)),

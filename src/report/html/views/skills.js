@@ -44,7 +44,7 @@ function skillsTable() {
       ...(hasFindings ? [number(findingsAbout(name).length)] : []),
     ];
   };
-  return names.length === 0 ? html("p", { class: "empty" }, "No skill matches.") : pagedTable("skill-rows", "Skills", titles, names, SKILLS_SHOWN, cells);
+  return names.length === 0 ? html("p", { class: "empty" }, say("No skill matches.")) : pagedTable("skill-rows", say("Skills"), titles, names, SKILLS_SHOWN, cells);
 }
 
 function skillsView() {

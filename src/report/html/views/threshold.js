@@ -49,9 +49,9 @@ function thresholdReadout() {
   const { name, metrics } = routers[index];
   const shares = [
     ["accuracy", "Accuracy", point.passed, metrics.cases, "cases pass"],
-    ["positives", "Skill found", point.positives_passed, metrics.echo.cases + metrics.paraphrase.cases, "that expect a skill pass"],
+    ["positives", say("Skill found"), point.positives_passed, metrics.echo.cases + metrics.paraphrase.cases, say("that expect a skill pass")],
     ["nulls", "Rightly silent", point.nulls_passed, metrics.null.cases, "null cases fire nothing"],
-    ["answered", "Answered", point.answered, metrics.cases, "cases fire a skill"],
+    ["answered", "Answered", point.answered, metrics.cases, say("cases fire a skill")],
     ["right", "Answered rightly", point.right, point.answered, "answered cases pass"],
   ];
   const share = ([key, label, part, whole, covers]) =>

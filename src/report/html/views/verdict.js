@@ -58,14 +58,14 @@ function verdictCard(followed) {
     const target = gate.evidence ? followed[index].target : followed.length === 1 && followed[0].target;
     return html("li", {}, target ? link(target, {}, capitalised(reason)) : capitalised(reason));
   });
-  const subject = routers.length === 0 ? "the skills alone" : `${gate.router} (${gate.chosen_because})`;
+  const judged = routers.length === 0 ? "" : ` The verdict is on the ${gate.router} router, because ${gate.chosen_because}.`;
   return html("section", { id: "verdict", class: "card", "aria-labelledby": "verdict-title" },
     html("h2", { id: "verdict-title", class: `badge ${summary.verdict.style}`, tabindex: -1 }, summary.verdict.word),
     html("div", {},
       reasons.length > 0 && html("ul", { class: "reasons" }, reasons),
       html("p", { class: gate.passed ? "lead" : "" }, summary.census),
       standing(),
-      note(summary.nothingGated ?? `The gate judges ${subject}: ${gate.rules.join("; ")}.`)));
+      note(summary.nothingGated ?? `The gate requires that ${summary.rules}.${judged}`)));
 }
 
 const tile = (id, target, ...parts) => link(target, { id, class: "card tile" }, figureParts(...parts));
@@ -87,9 +87,9 @@ function routerTile({ name, isProxy, metrics }) {
 const PAID_FOR = new Map([["in-full", "tools, listed in full"], ["tiered", "manifest and tier B"], ["manifest-uncapped", "manifest, no budget"]]);
 
 function tokensTile() {
-  const [label, uncut] = ["Tokens paid per turn", cost.record.tokens_per_turn];
+  const [label, uncut] = [areTools ? "Tokens per turn" : "Tokens paid per turn", cost.record.tokens_per_turn];
   const limited = (paid) => failsOnTokens && !paid.includes(uncut) && `the limit applies to ${number(uncut)}, with nothing cut`;
-  if (!check) {
+  if (!check || areTools) {
     const before = baseline?.tokensBefore;
     const isComparable = before != null && cost.paid?.tokens === cost.record.tokens_per_turn;
     return cost.paid && tile("tile-tokens", { view: "cost" }, label, number(cost.paid.tokens),
@@ -162,7 +162,7 @@ function verdictView() {
     summary.asSeen && truncationSection(),
     answers.map(answersSection),
     hooks.map(hookEffectSection),
-    check && manifestsSection(),
+    check && !areTools && manifestsSection(),
     warningsSection(),
     routers.length > 0 && accuracySection(),
     html("div", { class: "next" }, !causes && (gate.advice ?? []).map(note), (cases.length === 0 || !gate.passed) && note(check?.next)),
