@@ -51,7 +51,8 @@ impl CostInput {
         progress: &dyn Progress,
     ) -> Result<Self, Error> {
         let (suite, mined) = (project.suite_if_any()?, mine::mine(project.priced(), from, false, progress)?);
-        mined.reading.notes().iter().for_each(|note| progress.announce(&format!("note: {note}")));
+        let notes = mined.notes.iter().cloned().chain(mined.reading.gap());
+        notes.for_each(|note| progress.announce(&format!("note: {note}")));
         Self::with(project, suite, Usage::observed(mined.uses.turns(), mined.reading.transcripts())?)
     }
 

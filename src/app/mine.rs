@@ -40,6 +40,8 @@ pub(crate) struct Summary {
     /// The candidates that the library has as cases.
     pub known: usize,
     pub notes: Vec<String>,
+    /// Which agents' sessions were not read.
+    pub gap: Option<String>,
 }
 
 /// How many cases went into each file.
@@ -75,11 +77,12 @@ impl Mine {
         let (candidates, known_scrubbed): (Vec<_>, Vec<_>) =
             scrub(&project, new)?.into_iter().partition(is_new);
         let summary = Summary {
+            gap: mined.reading.gap(),
             agents: mined.reading.agents,
             requests: mined.uses.requests(),
             skills: project.catalog().skills.len(),
             known: mine::fold([known, known_scrubbed].concat()).len(),
-            notes: mined.notes,
+            notes: [mined.notes, mined.passed_over].concat(),
         };
         let report = project.masked(Report { candidates: mine::fold(candidates), usage, summary });
         Ok(Self { project, suite, report })

@@ -33,6 +33,8 @@ pub(crate) struct Report {
     pub is_inferred: bool,
     /// How many transcripts each agent wrote.
     pub transcripts: BTreeMap<&'static str, usize>,
+    /// The agents whose sessions are on this machine, and were not read.
+    pub unread: Vec<&'static str>,
     pub requests: usize,
     /// The dates of the first request and of the last.
     pub from: Option<String>,
@@ -44,6 +46,15 @@ pub(crate) struct Report {
     pub skills: Vec<Row>,
     #[serde(skip)]
     pub notes: Vec<String>,
+    /// `unread` in words.
+    #[serde(skip)]
+    pub gap: Option<String>,
+    /// The manifest's tokens with the unused skills in tier B, if that saves any.
+    #[serde(skip)]
+    pub budget: Option<usize>,
+    /// The agent's budget cuts the manifest, so other skills would take the room that one leaves.
+    #[serde(skip)]
+    pub is_cut: bool,
 }
 
 #[derive(Serialize)]
@@ -72,7 +83,8 @@ pub(crate) fn run(
     let writers_view = writer.map(|agent| library.view_of(agent)).transpose()?;
     let agent = writers_view.as_ref().unwrap_or(library.view());
     let (uses, period, no_usage) = (mined.uses.skills(), mined.uses.period(), Usage::default());
-    let (mut tokens, mut listed) = PricedView::new(agent, &project.settings.cost, &[], &no_usage).as_sent();
+    let view = PricedView::new(agent, &project.settings.cost, &[], &no_usage);
+    let (mut tokens, mut listed) = view.as_sent();
     if let Some(subagents) = crate::cost::subagents::of(&project.library, project.settings.cost.tokenizer) {
         tokens += subagents.tokens_per_turn;
         let file = |name: &str| Some(catalog.skill(catalog.find(name)?).path.as_path());
@@ -95,11 +107,17 @@ pub(crate) fn run(
     };
     let mut skills: Vec<_> = catalog.skills.iter().enumerate().map(row).collect();
     skills.sort_by_key(|row| Reverse((row.loads, row.tokens)));
+    let unused: foldhash::HashSet<_> =
+        skills.iter().filter(|row| row.loads == 0 && !row.new).map(|row| Arc::clone(&row.skill)).collect();
     Ok(project.masked(Report {
         version: 1,
         runtime: agent.runtime.profile.name,
         is_inferred: writer.is_some(),
-        notes: mined.reading.notes(),
+        budget: view.budget_without(|skill| unused.contains(&skill.name)),
+        is_cut: view.is_cut(),
+        notes: mined.notes,
+        gap: mined.reading.gap(),
+        unread: mined.reading.unread,
         transcripts: mined.reading.agents,
         requests: mined.uses.requests(),
         from: period.map(|(first, _)| date(first).to_string()),

@@ -27,7 +27,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "PATH")]
     from: Vec<PathBuf>,
 
-    /// Keep the missed and corrected requests as cases, with no review, unless they may hold a secret
+    /// Keep the likely misroutes as cases, with no review, unless they may hold a secret
     #[arg(long)]
     write: bool,
 
@@ -47,8 +47,12 @@ pub(super) struct Args {
 pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
     let mine =
         Mine::run(Project::load(&args.library.path, flags)?, &args.from, args.with_history, &Bar::new())?;
-    mine.report.summary.notes.iter().for_each(|note| console::notice(&format!("note: {note}")));
-    let is_table = args.format == TableOrJson::Table;
+    let (is_table, summary) = (args.format == TableOrJson::Table, &mine.report.summary);
+    if !is_table {
+        summary.notes.iter().chain(&summary.gap).for_each(|note| console::notice(&format!("note: {note}")));
+    }
+    let again =
+        super::usage::same_input(flags, &args.from) + if args.with_history { " --with-history" } else { "" };
     let is_reviewed = is_table && !args.write && !args.all && !mine.report.candidates.is_empty();
     let kept = if is_reviewed && review::is_possible() {
         mine.require_a_place()?;
@@ -57,11 +61,11 @@ pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
     } else {
         let kept = args.write.then(|| mine.keep(&mine.misroutes())).transpose()?;
         args.format.print(&mine.report, |found, terminal| {
-            report::mine::table(found, args.all, args.write, terminal)
+            report::mine::table(found, args.all, args.write, &again, terminal)
         })?;
         kept
     };
-    match kept.map(|kept| report::mine::kept(&kept, console::terminal())) {
+    match kept.map(|kept| report::mine::kept(&kept, &again, console::terminal())) {
         Some(text) if is_table => console::print(&text)?,
         Some(text) => console::notice(text.trim_end()),
         None => {}

@@ -15,7 +15,7 @@ use crate::{Error, report};
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  routeval route \"has my plane landed\"\n  \
                         routeval route - skills --top 3 --format json < request.txt\n  \
-                        routeval route --fixtures everyday.jsonl ./skills")]
+                        routeval route --fixtures everyday.jsonl skills")]
 pub(super) struct Args {
     /// The request as it was typed, or - to read it from standard input. Without one, measure how often the
     /// cases get an offer
@@ -35,12 +35,15 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
     let Some(text) = args.text.clone() else { return measure(&args, flags, &args.library.path) };
-    if !flags.fixtures.is_empty() && args.library.path == Path::new(".") && Path::new(&text).is_dir() {
-        if app::explain::is_folder(&text) {
-            return measure(&args, flags, Path::new(&text));
-        }
-        console::notice(&format!(
-            "note: `{text}` is read as a request. To measure that folder, write ./{text}"
+    let is_path = app::explain::is_folder(&text) || !flags.fixtures.is_empty() && Path::new(&text).is_dir();
+    if is_path && args.library.path == Path::new(".") {
+        report::hint::keep_path(Path::new(&text));
+        return measure(&args, flags, Path::new(&text));
+    }
+    if !flags.fixtures.is_empty() {
+        return Err(Error::usage(
+            "--fixtures names the cases to measure the hook on, so it takes no request",
+            "Leave the request out. To have the router learn from that file, pass it as --examples.",
         ));
     }
     app::explain::require_request(&text, "route")?;

@@ -1,6 +1,6 @@
 //! `routeval usage`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::console::Bar;
 use super::shared::{LibraryPath, TableOrJson};
@@ -31,13 +31,17 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
     let usage = app::usage::run(&Project::load(&args.library.path, flags)?, &args.from, &Bar::new())?;
-    usage.notes.iter().for_each(|note| console::notice(&format!("note: {note}")));
-    let word = |path: &Path| shlex::try_quote(&file::display(path)).unwrap_or_default().into_owned();
-    let library = (args.library.path != Path::new(".")).then(|| word(&args.library.path));
-    let from = args.from.iter().flat_map(|path| ["--from".to_owned(), word(path)]);
-    let arguments: Vec<_> =
-        library.into_iter().chain(flags.user.then(|| "--user".to_owned())).chain(from).collect();
-    args.format
-        .print(&usage, |usage, terminal| report::usage::table(usage, args.all, &arguments, terminal))?;
+    if args.format != TableOrJson::Table {
+        usage.notes.iter().chain(&usage.gap).for_each(|note| console::notice(&format!("note: {note}")));
+    }
+    let again = same_input(flags, &args.from);
+    args.format.print(&usage, |usage, terminal| report::usage::table(usage, args.all, &again, terminal))?;
     Ok(Exit::Passed)
+}
+
+/// The flags that make another command read the same skills and transcripts, each after a space.
+pub(super) fn same_input(flags: &Flags, from: &[PathBuf]) -> String {
+    let runtime = flags.runtime.iter().map(|name| format!(" --runtime {name}"));
+    let from = from.iter().map(|path| format!(" --from {}", file::shell_word(path)));
+    runtime.chain(flags.user.then(|| " --user".to_owned())).chain(from).collect()
 }

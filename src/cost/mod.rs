@@ -98,6 +98,9 @@ pub(crate) struct Basis {
     pub runtime: &'static str,
     /// The release that the profile describes.
     pub profile: &'static str,
+    /// Nothing names an agent, so `runtime` is only the usual one.
+    #[serde(skip)]
+    pub is_assumed: bool,
     /// Always false: every profile is checked against its agent. Released reports have the field.
     estimate: bool,
     pub tokenizer: Tokenizer,
@@ -112,6 +115,7 @@ impl Basis {
             skills: catalog.skills.len(),
             runtime: profile.name,
             profile: profile.describes,
+            is_assumed: !runtime.is_named(),
             estimate: false,
             tokenizer: settings.tokenizer,
         }

@@ -104,7 +104,8 @@ pub(crate) struct Row {
     fixed_tokens: usize,
     pub every_turn_tokens: usize,
     pub on_demand_tokens: usize,
-    pub saved_per_turn: i64,
+    /// `None` for a resolver that is cheap only because it leaves skills out.
+    pub saved_per_turn: Option<i64>,
     pub window_share: f64,
     pub turns_to_50_percent: usize,
     pub turns_to_70_percent: usize,
@@ -221,6 +222,11 @@ impl<'a> CostReport<'a> {
             .map(|strategy| (strategy, measure(PricedView { routed: &routed, ..view }, strategy)))
             .collect();
         let before = measured[&baseline].tokens();
+        let is_partial = |strategy: Strategy, load: &Measure| match strategy {
+            Strategy::Resolver => without_triggers(catalog).next().is_some(),
+            Strategy::ResolverFiles => load.skills == 0,
+            _ => false,
+        };
         let row = |(strategy, load): (&Strategy, &Measure)| Row {
             cost: load.summary(strategy.name()),
             printed_tokens: match *strategy == Strategy::Tiered || strategy.has_hook() {
@@ -230,7 +236,7 @@ impl<'a> CostReport<'a> {
             fixed_tokens: load.fixed,
             every_turn_tokens: load.every_turn,
             on_demand_tokens: load.on_demand,
-            saved_per_turn: before as i64 - load.tokens() as i64,
+            saved_per_turn: (!is_partial(*strategy, load)).then(|| before as i64 - load.tokens() as i64),
             window_share: load.tokens() as f64 / assumptions.context_window as f64,
             turns_to_50_percent: assumptions.turns_before(50, load),
             turns_to_70_percent: assumptions.turns_before(70, load),

@@ -206,5 +206,5 @@ pub(super) fn resolver_files(catalog: &Catalog) -> impl Iterator<Item = &str> {
 
 /// The skills that make a resolver look cheap, by having no line in it.
 pub(super) fn without_triggers(catalog: &Catalog) -> impl Iterator<Item = &Skill> {
-    catalog.skills.iter().filter(|skill| !skill.is_resolvable())
+    catalog.skills.iter().filter(|skill| skill.tier != Tier::C && !skill.is_resolvable())
 }

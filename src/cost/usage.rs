@@ -8,7 +8,7 @@ use foldhash::HashSet;
 use serde_json::Value;
 
 use super::Settings;
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Tier};
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::fixture::{Case, Expected};
 use crate::runtime::Listing;
@@ -42,14 +42,15 @@ impl Usage {
             .iter()
             .filter(|case| case.expected != Expected::Anything && !case.expects_subagent(catalog));
         let from_cases =
-            Self::new("fixtures", "the fixtures", needs.map(|case| (case.expected.skills().to_vec(), 1.0)));
+            Self::new("fixtures", "the cases", needs.map(|case| (case.expected.skills().to_vec(), 1.0)));
         if !from_cases.turns.is_empty() {
             return Ok(from_cases.stating_its_share());
         }
-        let each = catalog.skills.iter().map(|skill| (vec![Arc::clone(&skill.name)], 1.0));
+        let reachable = catalog.skills.iter().filter(|skill| skill.tier != Tier::C);
+        let each = reachable.map(|skill| (vec![Arc::clone(&skill.name)], 1.0));
         Ok(Self::new(
             "even",
-            "assuming equal use of all skills, one on every turn (no fixtures, no --usage)",
+            "the assumption that each turn needs one skill, and all are needed equally often",
             each,
         ))
     }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::turns::Turn;
 use super::{Settings, Usage};
-use crate::catalog::{Catalog, Skill};
+use crate::catalog::{Catalog, Skill, Tier};
 use crate::diagnostic::Diagnostic;
 use crate::fixture::Case;
 use crate::library::AgentView;
@@ -78,6 +78,25 @@ impl<'a> PricedView<'a> {
             (skill.path.as_path(), weight.saturating_sub(cut))
         });
         (self.count(&sent.text) + sent.fixed.tokens, each.collect())
+    }
+
+    /// Whether the agent's budget drops a skill or shortens a description.
+    pub(crate) fn is_cut(&self) -> bool {
+        let sent = self.manifest(self.runtime.usual_cap());
+        !sent.dropped.is_empty() || sent.entries.iter().any(|entry| entry.shortened)
+    }
+
+    /// A budget for `tier` that holds every listed skill but the unused. `None` if it could move none of those.
+    pub(crate) fn budget_without(&self, is_unused: impl Fn(&Skill) -> bool) -> Option<usize> {
+        let is_fixed = |skill: &Skill| skill.plugin.is_some() && self.runtime.profile.plugins_are_fixed;
+        let moves = |skill: &Skill| skill.tier == Tier::A && is_unused(skill) && !is_fixed(skill);
+        let reachable = self.catalog.skills.iter().filter(|skill| skill.tier != Tier::C);
+        let (behind, kept): (Vec<_>, Vec<_>) =
+            reachable.partition(|skill| skill.tier == Tier::B || moves(skill));
+        let listing = self.runtime.list_tiers(self.catalog, kept, behind, Cap::Budgeted);
+        // The planner adds up estimates, so an exact figure could leave a used skill no room.
+        let tokens = (self.count(&listing.text) + listing.fixed.tokens + 5).next_multiple_of(10);
+        self.catalog.skills.iter().any(moves).then_some(tokens)
     }
 
     /// The part of [`weight`](Self::weight) that a skill keeps in tier B.

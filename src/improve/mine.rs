@@ -4,11 +4,12 @@
 //! reply belongs to the request before it, unless earlier turns are kept. A damaged, huge or unknown record costs only a note.
 
 mod fold;
+mod owner;
 mod request;
 mod tally;
 mod uses;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -24,6 +25,7 @@ use crate::catalog::{Catalog, Kind, name_in_label};
 use crate::progress::Progress;
 use crate::runtime::transcript::{self, Listener, Mention, REMEMBERED_TURNS, Reading, Turn};
 use crate::text::{self, Role};
+use owner::Owner;
 use tally::Tally;
 
 /// A model that opens more skills for one request is looking through the library.
@@ -77,7 +79,10 @@ pub(crate) struct Mined {
     pub candidates: Vec<Candidate>,
     pub uses: Uses,
     pub reading: Reading,
+    /// What the counts of use leave out.
     pub notes: Vec<String>,
+    /// Which requests gave no candidate.
+    pub passed_over: Vec<String>,
 }
 
 /// Reads the transcripts under `from`, or else those in the agents' usual folders.
@@ -91,13 +96,40 @@ pub(crate) fn mine(
     let mut miner = Miner {
         catalog,
         with_history,
+        owner: Owner::new(catalog),
+        namesakes: BTreeSet::new(),
+        skipping: None,
+        has_counted: false,
+        skipped: Vec::new(),
         recent: VecDeque::new(),
         copies: Copies::default(),
         edited: Vec::new(),
         tally: Tally::default(),
     };
-    let reading = transcript::read(from, &mut miner, progress)?;
-    Ok(miner.tally.finish(reading))
+    let mut reading = transcript::read(from, &mut miner, progress)?;
+    let Miner { tally, namesakes, skipped, .. } = miner;
+    for (agent, files) in &mut reading.agents {
+        *files = files.saturating_sub(skipped.iter().filter(|other| *other == agent).count());
+    }
+    reading.agents.retain(|_, files| *files > 0);
+    let (mut notes, others) = (reading.notes(), text::count(skipped.len(), "transcript"));
+    if reading.agents.is_empty() {
+        return Err(Error::usage(
+            format!("found {others}, but none from a project that has these skills"),
+            reading.gap().unwrap_or_else(|| {
+                "Work with your agent in this project, and try again. --user adds the skills in your home folder."
+                    .to_owned()
+            }),
+        ));
+    }
+    if !skipped.is_empty() {
+        notes.push(format!("skipped {others} from other projects, which do not have these skills"));
+    }
+    if !namesakes.is_empty() {
+        let names = text::listed(namesakes.iter().map(|name| format!("`{name}`")), namesakes.len());
+        notes.push(format!("skipped the loads of other skills that share a name with {names}"));
+    }
+    Ok(tally.finish(reading, notes))
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -147,6 +179,15 @@ struct Copies {
 struct Miner<'a> {
     catalog: &'a Catalog,
     with_history: bool,
+    owner: Owner<'a>,
+    /// The library's skills whose names the transcripts also use for other skills.
+    namesakes: BTreeSet<Arc<str>>,
+    /// The agent of this transcript, once a turn of it was skipped as another project's.
+    skipping: Option<&'static str>,
+    /// A turn of this transcript was not skipped.
+    has_counted: bool,
+    /// The agent of each transcript that was skipped whole.
+    skipped: Vec<&'static str>,
     recent: VecDeque<Exchange>,
     copies: Copies,
     /// The skills that this transcript has changed so far.
@@ -155,17 +196,26 @@ struct Miner<'a> {
 }
 
 impl Miner<'_> {
-    fn resolve<'m>(&self, mentions: impl IntoIterator<Item = &'m Mention>) -> Vec<Used> {
+    fn resolve<'m>(&mut self, mentions: impl IntoIterator<Item = &'m Mention>) -> Vec<Used> {
         let mut skills = Vec::new();
-        for Mention { label, is_bundled } in mentions {
+        for mention in mentions {
+            let (label, catalog) = (&mention.label, self.catalog);
             let is_delegation = label.starts_with("agent:");
-            let own = self.catalog.find(label).filter(|_| !is_bundled).map(|id| self.catalog.skill(id));
-            let own = own.filter(|own| (own.kind == Kind::Subagent) == is_delegation).map(|own| &own.name);
+            let named = catalog.find(label).filter(|_| !mention.is_bundled);
+            let named = named.filter(|id| (catalog.skill(*id).kind == Kind::Subagent) == is_delegation);
+            let own = named.filter(|id| self.owner.is_own(*id, mention)).map(|id| &catalog.skill(id).name);
+            let namesake = named.filter(|_| own.is_none()).map(|id| &catalog.skill(id).name);
+            self.namesakes.extend(namesake.filter(|_| !self.owner.is_elsewhere()).cloned());
             // The agent's own subagents, such as the one that explores, are tools like any other.
             if is_delegation && own.is_none() {
                 continue;
             }
-            let foreign = || if label.contains('/') { name_in_label(label) } else { label }.into();
+            let foreign = || -> Arc<str> {
+                match namesake {
+                    Some(name) => format!("another {name}").into(),
+                    None => if label.contains('/') { name_in_label(label) } else { label }.into(),
+                }
+            };
             add(
                 &mut skills,
                 Used { name: own.map_or_else(foreign, Arc::clone), is_in_library: own.is_some() },
@@ -238,7 +288,16 @@ impl Miner<'_> {
 
 impl Listener for Miner<'_> {
     fn turn(&mut self, turn: Turn) {
+        self.owner.go_to(turn.place.as_deref());
         let mut new = self.exchange(&turn);
+        // That no skill loaded says nothing where none could.
+        if self.owner.is_elsewhere()
+            && !new.loaded.iter().chain(&new.invoked).any(|skill| skill.is_in_library)
+        {
+            self.skipping = turn.place.map(|place| place.agent);
+            return;
+        }
+        self.has_counted = true;
         let before = self.recent.iter().rposition(|exchange| exchange.turns.contains(&turn.follows));
         let is_command = new.is_manual
             && !turn.is_answered
@@ -297,6 +356,8 @@ impl Listener for Miner<'_> {
     fn end_of_transcript(&mut self) {
         self.recent.drain(..).for_each(|exchange| self.tally.add(exchange));
         self.edited.clear();
+        let has_counted = std::mem::take(&mut self.has_counted);
+        self.skipped.extend(self.skipping.take().filter(|_| !has_counted));
         self.copies.earlier.extend(self.copies.current.drain(..));
     }
 }

@@ -42,8 +42,11 @@ fn close<'a>(
     let matters = |found: &&Diagnostic| all || found.severity != Severity::Note;
     document.diagnostics(diagnostics.into_iter().filter(matters), if all { usize::MAX } else { 2 });
     document.gap();
+    if basis.is_assumed {
+        document.note("Nothing here shows which agent you use. --runtime names another.");
+    }
     document.note(format!(
-        "Counted for {} with {}, an approximation for Claude.",
+        "Counted for {} in {} tokens, an approximation for Claude.",
         basis.profile, basis.tokenizer
     ));
 }
@@ -59,8 +62,8 @@ fn command(basis: &Basis, name: &str, flags: &str) -> String {
 fn meaning(strategy: Strategy) -> &'static str {
     match strategy {
         Strategy::FullBody => "every SKILL.md, whole",
-        Strategy::Untiered => "the manifest, with tier B in it",
-        Strategy::UntieredUncapped => "untiered, with no budget",
+        Strategy::Untiered => "a manifest of every skill",
+        Strategy::UntieredUncapped => "a manifest of every skill, uncut",
         Strategy::Manifest => "names and descriptions that fit",
         Strategy::ManifestUncapped => "all names and descriptions, uncut",
         Strategy::Resolver => "only a table of triggers",
@@ -72,10 +75,12 @@ fn meaning(strategy: Strategy) -> &'static str {
     }
 }
 
-/// A sentence that explains the strategies that are `named`.
-fn legend<'a>(named: impl IntoIterator<Item = &'a str>) -> String {
-    let each = named.into_iter().filter_map(|name| Some(format!("{name}: {}", meaning(name.parse().ok()?))));
-    format!("What the model reads under {}.", each.collect::<Vec<_>>().join("; "))
+/// Explains the strategies that are `named`, one a line.
+fn legend<'a>(document: &mut Document, named: impl IntoIterator<Item = &'a str>) {
+    let each = named
+        .into_iter()
+        .filter_map(|name| Some(vec![name.to_owned(), meaning(name.parse().ok()?).to_owned()]));
+    document.table(&["strategy", "what the model reads"], 2, each);
 }
 
 /// "a, b, c and 12 more".

@@ -6,7 +6,7 @@ use crate::app::import::Imported;
 use crate::app::import_tools::Saved;
 use crate::file;
 use crate::privacy::Masked;
-use crate::text::count;
+use crate::text::{count, listed};
 
 pub(crate) fn tools(saved: &Masked<Saved>) -> String {
     let (mut document, file) = (Document::new(saved, Terminal::PLAIN), &saved.file);
@@ -19,21 +19,35 @@ pub(crate) fn tools(saved: &Masked<Saved>) -> String {
 pub(crate) fn summary(imported: &Masked<Imported>) -> String {
     let Imported { unlabelled, malformed, hidden, .. } = &**imported;
     let mut document = Document::new(imported, Terminal::PLAIN);
-    let (cases, names) = (count(imported.kept, "case"), count(imported.replaced, "real name"));
     let into = imported.file.as_ref().map(|file| format!(" into {file}")).unwrap_or_default();
-    document.text(format!("Imported {cases}{into}, with {names} replaced."));
-    let duplicates = count(imported.duplicates, "duplicate");
-    document
-        .text(format!("Left out: {duplicates}, {unlabelled} with no routing label, {malformed} malformed."));
+    let names = match imported.replaced {
+        0 => String::new(),
+        names => format!(", with {} replaced", count(names, "real name")),
+    };
+    document.text(format!("Imported {}{into}{names}.", count(imported.kept, "case")));
+    let left_out = [
+        (imported.duplicates, "duplicate", ""),
+        (*unlabelled, "test", " of a skill's output rather than of routing"),
+        (*malformed, "malformed case", ""),
+    ];
+    let left_out = left_out.into_iter().filter(|(number, ..)| *number > 0);
+    let left_out: Vec<_> = left_out.map(|(number, noun, rest)| count(number, noun) + rest).collect();
+    if !left_out.is_empty() {
+        document.text(format!("Left out {}.", listed(left_out.iter().cloned(), left_out.len())));
+    }
     document.diagnostics(&imported.diagnostics, usize::MAX);
     if let Some(first) = hidden.first() {
         let (files, first) = (count(hidden.len(), "file"), file::display(first));
         document.text("Now that the library has cases of its own, `run` no longer reads other tools' cases.");
         document.next(format!("import the rest too: {files}, such as {first}."));
-    } else if imported.file.is_some() {
+    } else if imported.file.is_some() && imported.kept > 0 {
         document.next("`routeval run` tests them.");
     } else if imported.kept > 0 {
         document.next("add --write to append them to the library's routing-eval.jsonl.");
+    } else if *malformed > 0 {
+        document.next("correct those lines, and import the file again.");
+    } else if *unlabelled > 0 {
+        document.next("`routeval add \"REQUEST\" --expect SKILL` adds a case for routing.");
     }
     document.finish()
 }

@@ -14,6 +14,7 @@ pub(crate) fn table(shortlist: &Masked<Shortlist>, terminal: Terminal) -> String
     let mut document = Document::new(shortlist, terminal);
     if shortlist.skills.is_empty() {
         document.text("No skill fits.");
+        document.next("`routeval explain \"REQUEST\" --router learned` shows which came closest.");
     }
     let width = shortlist.skills.iter().map(|skill| skill.id.chars().count()).max().unwrap_or_default();
     for skill in &shortlist.skills {
@@ -30,11 +31,15 @@ pub(crate) fn table(shortlist: &Masked<Shortlist>, terminal: Terminal) -> String
 pub(crate) fn offers(report: &Masked<OfferReport>, terminal: Terminal) -> String {
     let mut document = Document::new(report, terminal);
     let Offers { on_offer, everyday, skills_per_offer: skills } = report.offers;
-    let among = format!("among {}, with `{}`", count(report.skills, "skill"), report.router);
     document.heading(match on_offer.of {
-        0 => format!("The hook picks {among}"),
-        _ => format!("The hook offers the right skill for {} of requests, {among}", percent(on_offer.rate)),
+        0 => format!("The hook makes an offer on {} of everyday prompts.", percent(everyday.rate)),
+        _ => format!("The hook offers the right skill for {} of requests.", percent(on_offer.rate)),
     });
+    document.text(format!(
+        "It chooses among {} with the `{}` router.",
+        count(report.skills, "skill"),
+        report.router
+    ));
     document.gap();
     let share = |label, Rate { count, of, rate }: Rate| {
         row(label, [percent(rate), format!("{} of {}", thousands(count), thousands(of))])
@@ -43,13 +48,16 @@ pub(crate) fn offers(report: &Masked<OfferReport>, terminal: Terminal) -> String
     let rows = [
         share("requests whose skill is on offer", on_offer),
         share("everyday prompts that get an offer", everyday),
-        row("skills per offer", [mean, format!("{} in {}", thousands(skills.count), thousands(skills.of))]),
+        row(
+            "skills per offer",
+            [mean, format!("{} in {}", thousands(skills.count), count(skills.of, "offer"))],
+        ),
     ];
     document.table(&["", "result", "count"], 1, rows);
     let taught = match report.examples {
         0 => "The library has no cases to learn from.".to_owned(),
         examples => format!(
-            "A router that learns is taught {}, but never the case that it is tested on.",
+            "The router may learn from {}, but never from the one that it is tested on.",
             count(examples, "case")
         ),
     };
@@ -67,8 +75,8 @@ pub(crate) fn offers(report: &Masked<OfferReport>, terminal: Terminal) -> String
         document.text("No case expects a skill, so silence would score well here.");
     }
     document.next(match (on_offer.of, everyday.of) {
-        (_, 0) => "add such cases with `routeval mine`, or `routeval add TEXT --expect none`.",
-        (0, _) => "add cases that do, with another --fixtures.",
+        (_, 0) => "add such cases with `routeval mine`, or `routeval add \"REQUEST\" --expect none`.",
+        (0, _) => "measure on cases that expect a skill too, by naming their file with --fixtures.",
         _ => "`routeval cost` prices the hook in tokens.",
     });
     document.finish()

@@ -1,5 +1,7 @@
 //! Each skill's use beside its cost.
 
+use std::collections::BTreeMap;
+
 use super::document::Document;
 use super::terminal::{BOLD, Terminal};
 use crate::app::usage::{Report, Row};
@@ -13,22 +15,29 @@ const FEW: usize = 15;
 /// In fewer requests, even a skill that one request in thirty needs may well not come up.
 const ENOUGH_REQUESTS: usize = 100;
 
-/// `arguments` are those that make the next command read the same library and transcripts.
-pub(crate) fn table(report: &Masked<Report>, all: bool, arguments: &[String], terminal: Terminal) -> String {
+/// `again` holds the flags that make the next command read the same skills and transcripts.
+pub(crate) fn table(report: &Masked<Report>, all: bool, again: &str, terminal: Terminal) -> String {
     let (mut page, few) = (Document::new(report, terminal), if all { usize::MAX } else { FEW });
     let (used, idle): (Vec<&Row>, Vec<&Row>) = report.skills.iter().partition(|row| row.loads > 0);
     let (new, unused): (Vec<&Row>, Vec<&Row>) = idle.into_iter().partition(|row| row.new);
     let wasted: usize = unused.iter().map(|row| row.tokens).sum();
     let (requests, is_enough) = (count(report.requests, "request"), report.requests >= ENOUGH_REQUESTS);
-    let period = report.days.map_or_else(|| requests.clone(), |days| count(days, "day"));
-    let is_subagent = |row: &&Row| row.kind == Kind::Subagent;
-    let subagents: Vec<&Row> = report.skills.iter().filter(is_subagent).collect();
-    let skills =
-        count(report.skills.len(), "skill") + if subagents.is_empty() { "" } else { " and subagents" };
-    // `tier` plans the manifest of the skills alone.
-    let movable: usize = unused.iter().copied().filter(|row| !is_subagent(row)).map(|row| row.tokens).sum();
+    let period =
+        report.days.filter(|_| is_enough).map_or_else(|| requests.clone(), |days| count(days, "day"));
+    // Another agent may have loaded them.
+    let readers =
+        listed(report.transcripts.keys().map(|agent| (*agent).to_owned()), report.transcripts.len());
+    let period = if report.unread.is_empty() { period } else { format!("{period} of {readers}") };
+    let has_subagents = report.skills.iter().any(|row| row.kind == Kind::Subagent);
+    let skills = count(report.skills.len(), "skill") + if has_subagents { " and subagents" } else { "" };
     let headline = match unused.len() {
         0 => format!("{} of {skills} loaded in {period}.", thousands(used.len())),
+        never if !is_enough => {
+            format!(
+                "{} of {skills} never loaded in {period}, but that is too few to judge by.",
+                thousands(never)
+            )
+        }
         never => format!(
             "{} of {skills} never loaded in {period}; {} {} a turn.",
             thousands(never),
@@ -37,19 +46,15 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, arguments: &[String], te
         ),
     };
     page.styled(0, BOLD, headline);
-    let agents =
-        report.transcripts.iter().map(|(agent, files)| format!("{} of {agent}", count(*files, "transcript")));
+    report.gap.iter().for_each(|gap| page.warning(gap));
     let dates = report.from.as_ref().zip(report.to.as_ref()).map(|(from, to)| format!(", {from} to {to}"));
+    page.text(format!("{}{}.", read(report.requests, &report.transcripts), dates.unwrap_or_default()));
+    notes(&mut page, &report.notes);
     page.text(format!(
-        "Read {requests} in {}{}. The whole manifest costs {} ({}).",
-        listed(agents, report.transcripts.len()),
-        dates.unwrap_or_default(),
-        count(report.tokens, "token"),
-        report.runtime
+        "On {}, the whole library costs {} a turn.",
+        report.runtime,
+        count(report.tokens, "token")
     ));
-    if !is_enough && !unused.is_empty() {
-        page.warning("That is too few requests to call a skill unused.");
-    }
     let tokens = |row: &Row| if row.listed { thousands(row.tokens) } else { "not listed".to_owned() };
     if !used.is_empty() {
         page.heading("Loaded");
@@ -76,24 +81,46 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, arguments: &[String], te
         }
     }
     page.gap();
-    let by_hand = if used.is_empty() { "" } else { " By hand counts the loads that you asked for." };
-    page.note(format!("Tokens are paid on every turn.{by_hand}"));
-    let command =
-        |words: &str| format!("`routeval {}`", [&[words.to_owned()][..], arguments].concat().join(" "));
+    if !used.is_empty() {
+        page.note("Loads are requests that used the skill. By hand are those where you invoked it.");
+    }
+    page.note("Tokens are what its name and description cost on every turn.");
+    if report.is_cut && !unused.is_empty() {
+        page.note(
+            "The library is over the agent's budget, so other skills would take up the room that one leaves.",
+        );
+    }
     let next = if !is_enough {
-        "run this again after more use, or add other transcripts with --from.".to_owned()
+        format!(
+            "run this again once your agents have had {ENOUGH_REQUESTS} requests, or name more transcripts with --from."
+        )
     } else if used.is_empty() {
-        "no skill was used at all. If this library is new or not installed, name the installed one as PATH."
-            .to_owned()
-    } else if movable > 0 {
-        let source = if arguments.iter().any(|word| word == "--from") { "" } else { " --transcripts" };
-        let budget =
-            report.tokens.saturating_sub(movable + subagents.iter().map(|row| row.tokens).sum::<usize>());
+        format!(
+            "no skill was used at all, so see whether your agent finds them: `routeval check --runtime {}`.",
+            report.runtime
+        )
+    } else if let Some(budget) = report.budget {
+        let source = if again.contains(" --from ") { "" } else { " --transcripts" };
         let agent = if report.is_inferred { format!(" --runtime {}", report.runtime) } else { String::new() };
-        format!("{} plans a smaller manifest.", command(&format!("tier --budget {budget}{agent}{source}")))
+        format!(
+            "`routeval tier --budget {budget}{agent}{source}{again}` plans how to stop paying for the unused skills on every turn."
+        )
+    } else if wasted > 0 {
+        "delete the skills that nobody needs. If one should have loaded, `routeval explain \"REQUEST\"` shows why it may not have.".to_owned()
     } else {
-        format!("{} turns these requests into cases.", command("mine"))
+        format!("`routeval mine{again}` turns these requests into cases.")
     };
     page.next(next);
     page.finish()
+}
+
+/// "Read 120 requests in 8 transcripts of Codex".
+pub(super) fn read(requests: usize, agents: &BTreeMap<&str, usize>) -> String {
+    let each = agents.iter().map(|(agent, files)| format!("{} of {agent}", count(*files, "transcript")));
+    format!("Read {} in {}", count(requests, "request"), listed(each, agents.len()))
+}
+
+/// What was left out in reading, each as a sentence.
+pub(super) fn notes(page: &mut Document, notes: &[String]) {
+    notes.iter().for_each(|note| page.note(format!("routeval {note}.")));
 }

@@ -3,6 +3,7 @@
 mod conversation;
 pub(super) mod format;
 mod lines;
+mod place;
 mod prune;
 pub(super) mod shell;
 mod unpack;
@@ -12,8 +13,12 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::{io, thread};
 
+use time::OffsetDateTime;
+use time::format_description::well_known::Rfc3339;
+
 pub(crate) use conversation::{Mention, REMEMBERED_TURNS, Turn};
 pub(super) use format::Format;
+pub(crate) use place::{Place, projects_of};
 
 use super::agents::AGENTS;
 use crate::progress::Progress;
@@ -26,6 +31,9 @@ const LINES_TO_RECOGNISE: usize = 200;
 
 /// How many turns the parser may be ahead of the listener.
 const TURNS_AHEAD: usize = 64;
+
+const EXPORTING: &str =
+    "To count opencode's sessions, save each with `opencode export ID > DIR/ID.json` and pass --from DIR.";
 
 /// Takes the turns of one transcript after another.
 pub(crate) trait Listener {
@@ -49,6 +57,8 @@ enum Flaw {
 pub(crate) struct Reading {
     /// How many transcripts each agent wrote.
     pub agents: BTreeMap<&'static str, usize>,
+    /// The agents that have sessions on this machine, in a form that cannot be read.
+    pub unread: Vec<&'static str>,
     /// How often each came up, and where first.
     flaws: BTreeMap<Flaw, (usize, String)>,
 }
@@ -90,6 +100,34 @@ impl Reading {
         };
         self.flaws.iter().map(note).collect()
     }
+
+    /// Which agents' loads are missing from every count, if any are.
+    pub(crate) fn gap(&self) -> Option<String> {
+        let agents = text::listed(self.unread.iter().map(|agent| (*agent).to_owned()), self.unread.len());
+        let remedy = if self.unread.contains(&"opencode") { EXPORTING } else { "" };
+        let gap = format!("The sessions of {agents} were not read, so their loads are missing. {remedy}");
+        (!self.unread.is_empty()).then(|| gap.trim_end().to_owned())
+    }
+
+    /// The error for finding no transcript under `roots`, which the user has `named` or not.
+    fn none_in(&self, roots: &[PathBuf], is_named: bool) -> Error {
+        let notes: String = self.notes().iter().map(|note| format!("; {note}")).collect();
+        let searched: String = roots.iter().map(|root| format!("\n  {}", file::display(root))).collect();
+        let titles: Vec<_> = formats().filter(|(_, format)| !format.folders().is_empty()).collect();
+        let titles = titles.iter().map(|(title, _)| *title).collect::<Vec<_>>().join(", ");
+        let remedy = match is_named {
+            true => format!(
+                "--from takes a transcript, or a folder of them, from one of these agents:\n{titles}.\n{EXPORTING}"
+            ),
+            false => format!(
+                "A transcript is the file in which an agent records a session. routeval reads\nthose of {titles}.\n{}\
+                Work with one of them and try again, or name a folder of transcripts with --from.\n\
+                Without any, `routeval cost` prices your skills and `routeval add` adds a case.",
+                self.gap().map(|gap| gap + "\n").unwrap_or_default()
+            ),
+        };
+        Error::usage(format!("found no transcript{notes}. Looked in:{searched}"), remedy)
+    }
 }
 
 fn formats() -> impl Iterator<Item = (&'static str, &'static dyn Format)> {
@@ -105,10 +143,12 @@ pub(crate) fn read(
     for path in from {
         path.metadata().map_err(|error| Error::Read { path: path.clone(), source: error.into() })?;
     }
-    let databases =
-        AGENTS.iter().filter_map(|agent| agent.transcript_database()).filter(|file| file.exists());
-    let usual: Vec<_> = formats().flat_map(|(_, format)| format.folders()).chain(databases).collect();
+    let usual: Vec<_> = formats().flat_map(|(_, format)| format.folders()).collect();
     let (roots, mut reading) = (if from.is_empty() { &usual } else { from }, Reading::default());
+    if from.is_empty() {
+        let unread = AGENTS.iter().filter(|agent| agent.unread_sessions().iter().any(|path| path.exists()));
+        reading.unread = unread.map(|agent| agent.profile().title()).collect();
+    }
     let mut files = find(roots, &mut reading);
     let read_with_session: foldhash::HashSet<_> = files.iter().map(|path| subagents_folder(path)).collect();
     files.retain(|path| !path.ancestors().any(|folder| read_with_session.contains(folder)));
@@ -132,13 +172,7 @@ pub(crate) fn read(
         }
     });
     if reading.agents.is_empty() {
-        let searched: Vec<_> = roots.iter().map(|root| file::display(root)).collect();
-        let agents: Vec<_> = formats().map(|(title, _)| title).collect();
-        let notes: String = reading.notes().iter().map(|note| format!("; {note}")).collect();
-        return Err(Error::usage(
-            format!("found no transcript in {}{notes}", searched.join(", ")),
-            format!("Name a .jsonl file of one of {}, or a folder of them, with --from.", agents.join(", ")),
-        ));
+        return Err(reading.none_in(roots, !from.is_empty()));
     }
     Ok(reading)
 }
@@ -212,11 +246,13 @@ fn read_file(
     reading: &mut Reading,
 ) -> io::Result<Option<&'static str>> {
     let Some((agent, format)) = recognise(path, reading)? else { return Ok(None) };
+    conversation.agent = agent;
+    conversation.works_in(&format.working_folder(path).unwrap_or_default());
     let mut lines = Lines::new(unpack::open(path)?);
     while let Some(line) = lines.next()? {
         let record = prune::parse(line.bytes, &|key| key == "timestamp" || format.needs(key));
         if let Some(time) = record.as_ref().ok().and_then(|record| record["timestamp"].as_str()) {
-            conversation.at(time);
+            conversation.at(OffsetDateTime::parse(time, &Rfc3339).ok());
         }
         let flaw = match record {
             Ok(record) if !format.read(&record, &mut conversation) => Some(Flaw::Unknown),

@@ -59,7 +59,7 @@ fn tiered_reads_the_resolver_on_the_turns_that_tier_a_leaves() {
     assert_eq!(figure(&report, "tiered", "conversation_tokens"), (2.0 * manifest + 1.25 * resolver).round());
     let saved = figure(&report, "untiered", "tokens") - figure(&report, "tiered", "tokens");
     assert_eq!(figure(&report, "tiered", "saved_per_turn"), saved);
-    library.run(&["cost"]).exits(0).says("by the fixtures").says("Claude").says("approximation");
+    library.run(&["cost"]).exits(0).says("from the cases").says("Claude").says("approximation");
 }
 
 #[test]
@@ -77,7 +77,7 @@ fn a_usage_file_replaces_the_fixtures_in_any_of_its_forms() {
         assert_eq!(report["usage"]["resolver_share"], 0.1, "{content}");
     }
     let with = |content: &str| library.write("usage", content).run(&["cost", "--usage", "usage"]);
-    with("calender,3\n").exits(0).says("Did you mean `calendar`?").says("by the usage in usage");
+    with("calender,3\n").exits(0).says("Did you mean `calendar`?").says("from the usage in usage");
     with("calendar,3\ncalendar,-1\n").exits(2).says("usage:2: the count is not a number");
     with("calendar,many\n").exits(2).says("usage:1:");
     with("calendar;1.412\n").exits(2).says("no thousands separator");
@@ -128,6 +128,9 @@ fn shows_the_strategies_that_matter_and_prices_no_empty_resolver() {
         .run(&["cost", "--all"])
         .says("resolver only a table of triggers - -")
         .says("menu only the skills' names");
+    let report = library.json(&["cost"]);
+    let resolver = report["strategies"].as_array().unwrap().iter().find(|row| row["name"] == "resolver");
+    assert!(resolver.unwrap()["saved_per_turn"].is_null(), "an empty resolver saves nothing");
     Library::small().run(&["cost"]).says("resolver only a table of triggers").never_says("triggers - -");
 }
 

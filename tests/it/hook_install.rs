@@ -50,7 +50,7 @@ fn install_shows_then_writes_and_uninstall_restores_every_byte() {
     assert_ne!(library.read(SETTINGS), THEIRS);
     library.run(&["hook", "uninstall"]).exits(0).says("Removed the hook");
     assert_eq!(library.read(SETTINGS), THEIRS);
-    library.run(&["hook", "uninstall", "claude-code"]).exits(0).says("has no hook");
+    library.run(&["hook", "uninstall", "claude-code"]).exits(0).says("Nothing was removed");
 }
 
 #[test]

@@ -16,7 +16,7 @@ fn it_prints_scrubbed_fixtures_and_counts_what_it_left_out() {
     let ran = library.write("queries.json", QUERIES).run(&["import", "queries.json", "--skill", "calendar"]);
     ran.exits(0)
         .says("Imported 2 cases")
-        .says("1 duplicate, 1 with no routing label, 0 malformed")
+        .says("Left out 1 duplicate and 1 test of a skill's output rather than of routing.")
         .never_says("riya");
     let lines: Vec<serde_json::Value> =
         ran.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();

@@ -176,7 +176,10 @@ fn each_agent_gives_the_same_cases_from_its_usual_folder() {
         std::fs::rename(library.path(folder), library.path("moved")).unwrap();
         library.run(&["mine"]).exits(2).says("found no transcript").says("--from");
         let moved = library.command(&["mine"]).env(variable, library.path("moved")).output().unwrap();
-        crate::common::Ran::from(moved).exits(0).says("4 candidates").says("--write keeps 2");
+        crate::common::Ran::from(moved)
+            .exits(0)
+            .says("Found 4 requests that could become cases: 2 likely misroutes")
+            .says("--write keeps 2");
     }
 }
 
@@ -432,11 +435,11 @@ fn tier_takes_the_usage_and_names_the_skills_that_never_fired() {
     library.write("mined.json", library.run(&["mine", "--format", "json"]).stdout);
     for source in [&["--transcripts"][..], &["--from", "home"], &["--usage", "mined.json"]] {
         let tier = [&["tier", "--budget", "500"], source].concat();
-        library.run(&tier).exits(0).says("Never fired (1): gift-advisor");
+        library.run(&tier).exits(0).says("Never loaded (1): gift-advisor");
         assert_eq!(library.json(&tier)["never_fired"], json!(["gift-advisor"]));
     }
     library.run(&["tier", "--budget", "500", "--transcripts"]).says("3 requests in 1 transcript");
-    library.run(&["tier", "--budget", "500"]).never_says("Never fired");
+    library.run(&["tier", "--budget", "500"]).never_says("Never loaded");
 }
 
 #[test]

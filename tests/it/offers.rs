@@ -39,14 +39,15 @@ fn the_rates_are_those_of_routing_each_request() {
         library.json(&["route", "--fixtures", "asked.jsonl", "./skills"])["on_offer"],
         report["on_offer"]
     );
-    library.run(&["route", "--fixtures", "asked.jsonl", "skills"]).exits(0).says("write ./skills");
+    library.run(&["route", "--fixtures", "asked.jsonl", "skills"]).exits(0).says("50.0% 1 of 2");
     library.run(&[&args[..], &["--router", "exec"]].concat()).exits(2).says("offline router");
 }
 
 #[test]
-fn with_a_request_the_fixtures_still_teach() {
+fn fixtures_are_measured_on_and_examples_teach() {
     let library = asking(&[(NOISE, "calendar")]);
-    assert_eq!(library.json(&["route", NOISE, "--fixtures", "asked.jsonl"])["skills"][0]["id"], "calendar");
+    library.run(&["route", NOISE, "--fixtures", "asked.jsonl"]).exits(2).says("--examples");
+    assert_eq!(library.json(&["route", NOISE, "--examples", "asked.jsonl"])["skills"][0]["id"], "calendar");
 }
 
 #[test]

@@ -216,11 +216,39 @@ fn mine_tells_the_models_loads_from_the_users_invocations() {
 }
 
 #[test]
-fn mine_says_that_it_cannot_read_opencodes_sessions() {
+fn opencodes_sessions_are_read_from_its_exports() {
     let library = Library::small();
     library.write("home/.local/share/opencode/opencode.db", "SQLite format 3\0 and its pages");
-    library
-        .run(&["mine"])
-        .exits(2)
-        .says("skipped 1 SQLite database, since routeval cannot read one, at opencode.db");
+    library.run(&["mine"]).exits(2).says("sessions of opencode were not read").says("opencode export");
+    let message = |role: &str, second: i64, part: Value| json!({"info": {"role": role, "time": {"created": 1_600_000_000_000 + 1000 * second}}, "parts": [part]});
+    let text = |text: &str| json!({"type": "text", "text": text});
+    let load = |name: &str, status: &str| json!({"type": "tool", "tool": "skill", "callID": name, "state": {"status": status, "input": {"name": name}}});
+    let invocation =
+        "Body.\n\nBase directory for this skill: /srv/skills/calendar\nPaths are relative.\n\nam I free";
+    let messages = [
+        message("user", 1, text("is the evening plane late")),
+        message("assistant", 2, load("flight-tracker", "completed")),
+        message("user", 3, text("what to bring to a wedding")),
+        message("assistant", 4, load("gift-advisor", "error")),
+        message("user", 5, text("am I free")),
+        message("assistant", 6, text("Here.")),
+        message("user", 7, text(invocation)),
+        message("assistant", 8, text("Here.")),
+    ];
+    // The second is a fork of the first.
+    for id in ["ses_1", "ses_2"] {
+        let export = json!({"info": {"id": id, "directory": "/srv"}, "messages": messages});
+        library.write(&format!("t/{id}.json"), format!("{export:#}"));
+    }
+    library.write("t/settings.json", "{}");
+    let mined = library.run(&["mine", "--from", "t", "--format", "json"]).never_says("note").json();
+    let expected = json!({
+        "candidates": [
+            {"intent": "am I free", "fired": [], "proposed": "calendar", "reason": "missed"},
+            {"intent": "is the evening plane late", "fired": ["flight-tracker"], "proposed": "flight-tracker", "reason": "fired"},
+        ],
+        "usage": [{"skill": "calendar", "loads": 1}, {"skill": "flight-tracker", "loads": 1}],
+    });
+    assert_eq!(mined, expected);
+    assert_eq!(library.json(&["usage", "--from", "t"])["from"], "2020-09-13");
 }

@@ -131,7 +131,7 @@ fn claude_code_keeps_the_names_of_tier_b_and_pays_for_them() {
     let cost = library.json(&["cost", "--runtime", "claude-code"]);
     let manifest = cost["strategies"].as_array().unwrap().iter().find(|row| row["name"] == "manifest");
     assert_eq!(manifest.unwrap()["tokens"], plan["after"]["manifest_tokens"]);
-    library.run(&[&tier[..], &["20"]].concat()).exits(1).says("and the names of tier B take");
+    library.run(&[&tier[..], &["20"]].concat()).exits(1).says("names of tier B.");
 }
 
 #[test]
@@ -139,7 +139,7 @@ fn claude_code_cannot_move_a_plugins_skill() {
     let library = Library::small();
     library.write(".claude-plugin/plugin.json", r#"{"name": "kit"}"#);
     let tier = ["tier", "--runtime", "claude-code", "--budget", "600", "--write", "plan"];
-    library.run(&tier).exits(0).says("no setting overrides a plugin's skill (3)");
+    library.run(&tier).exits(0).says("cannot hide a plugin's skills (3)");
     assert!(!library.read("plan/settings.fragment.json").contains("calendar"));
 }
 

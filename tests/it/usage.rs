@@ -1,5 +1,6 @@
 //! `routeval usage`
 
+use std::path::Path;
 use std::time::{Duration, UNIX_EPOCH};
 
 use serde_json::{Value, json};
@@ -223,4 +224,93 @@ fn a_committed_skill_is_never_dated_by_its_files() {
             assert_eq!(row(&usage, name)["new"], is_new, "{name}, {date}, shallow: {is_shallow}");
         }
     }
+}
+
+const SHIPPING: &str = "Build the site, run the smoke tests against the preview, promote it to production and post the \
+    link in the release channel. Roll back at once if the error rate rises.";
+const FLASHING: &str = "Connect the board over serial, erase its flash, write the signed firmware image and wait until \
+    the green light blinks twice. Never unplug it while it is writing.";
+
+fn deploy(body: &str) -> String {
+    format!("---\nname: deploy\ndescription: Deploy it.\n---\n{body}\n")
+}
+
+/// A session in `folder` that loads `deploy`. `shown` is the skill's folder and text, if the transcript has them.
+fn deploying(folder: &Path, shown: Option<(&Path, &str)>) -> String {
+    let opening = json!({"type": "system", "sessionId": "s", "cwd": folder});
+    let body = shown.map(|(folder, body)| {
+        let text = format!("Base directory for this skill: {}\n\n{body}", folder.display());
+        json!({"type": "user", "isMeta": true, "sourceToolUseID": "ship it", "message": {"content": text}})
+    });
+    let body = body.map(|record| format!("{record}\n")).unwrap_or_default();
+    format!("{opening}\n{}{body}", request(1, "ship it", &[skill("deploy")]))
+}
+
+#[test]
+fn a_copy_of_a_skill_counts_wherever_it_is_used_and_a_namesake_does_not() {
+    let library = Library::empty();
+    library.write("lib/skills/deploy/SKILL.md", deploy(SHIPPING));
+    library.write("copy/.claude/skills/deploy/SKILL.md", deploy(&SHIPPING.replace("at once", "today")));
+    library.write("other/.claude/skills/deploy/SKILL.md", deploy(FLASHING)).write("other/src/a", "");
+    library.write("plain/a", "");
+    let (own, gone) = (library.path("lib/skills/deploy"), library.path("gone/deploy"));
+    let others = library.path("other/.claude/skills/deploy");
+    for (folder, shown, loads) in [
+        ("copy", None, 1),
+        ("other/src", None, 0),
+        ("other", Some((&*others, "Go.")), 0),
+        ("plain", None, 1),
+        // It was rewritten since.
+        ("plain", Some((&own, FLASHING)), 1),
+        ("gone", Some((&gone, SHIPPING)), 1),
+        ("gone", Some((&gone, FLASHING)), 0),
+    ] {
+        library.write("t/a.jsonl", deploying(&library.path(folder), shown));
+        let usage = library.json(&["usage", "lib", "--from", "t"]);
+        assert_eq!(row(&usage, "deploy")["loads"], loads, "{folder}, {shown:?}");
+        let mined = library.json(&["mine", "lib", "--from", "t"]);
+        assert_eq!(mined["candidates"].as_array().unwrap().len(), loads, "{folder}, {shown:?}");
+    }
+    library.run(&["usage", "lib", "--from", "t"]).says("other skills that share a name with `deploy`");
+}
+
+#[test]
+fn a_projects_own_skills_are_judged_by_the_sessions_that_had_them() {
+    let library = Library::empty();
+    library.write("app/.claude/skills/deploy/SKILL.md", deploy(SHIPPING)).write("other/a", "");
+    library.write("t/a.jsonl", deploying(&library.path("other"), None) + &request(2, "tell a joke", &[]));
+    let usage = ["usage", "app", "--from", "t"];
+    library.run(&usage).exits(2).says("found 1 transcript, but none from a project that has these skills");
+    library.write("t/b.jsonl", deploying(&library.path("app"), None).replace("ship it", "release it"));
+    library
+        .run(&usage)
+        .says("Read 1 request in 1 transcript")
+        .says("skipped 1 transcript from other projects");
+    library.run(&["mine", "app", "--from", "t"]).says("release it").never_says("joke");
+    library.write("home/.claude/skills/deploy/SKILL.md", deploy(SHIPPING));
+    library.run(&usage).says("Read 3 requests in 2 transcripts");
+}
+
+#[test]
+fn the_first_line_names_the_agents_that_were_read_if_another_was_not() {
+    let library = Library::small();
+    library.write("home/.claude/projects/app/a.jsonl", month()).write("home/.cursor/chats/a/store.db", "");
+    library
+        .run(&["usage"])
+        .says("never loaded in 30 days of Claude Code;")
+        .says("sessions of Cursor were not read");
+    assert_eq!(library.json(&["usage"])["unread"], json!(["Cursor"]));
+}
+
+#[test]
+fn the_next_step_runs_and_keeps_the_used_skills_listed() {
+    let library = Library::small();
+    library.write("t/a.jsonl", month());
+    let said = library.run(&["usage", "skills", "--from", "t"]).stdout;
+    let step: Vec<_> =
+        said.split_once("`routeval").unwrap().1.split('`').next().unwrap().split_whitespace().collect();
+    library.run(&step).exits(0).says("Tier A, used often (1): calendar");
+    // Claude Code cannot hide a plugin's skills.
+    library.write(".claude-plugin/plugin.json", r#"{"name": "desk"}"#);
+    library.run(&["usage", "--from", "t"]).says("delete the skills").never_says("tier");
 }

@@ -72,7 +72,10 @@ fn within<T: Send + 'static>(
 pub(in crate::cli) fn wrong_line(error: &clap::Error) -> Error {
     let text = error.to_string();
     let problem = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
-    Error::usage(problem, "Correct the hook's command; see `routeval hook --help`.")
+    Error::usage(
+        problem,
+        "To set the hook up, run `routeval hook install`. `routeval hook --help` has the rest.",
+    )
 }
 
 /// Whether the command line, which does not parse, was meant as `routeval hook AGENT`.

@@ -58,18 +58,18 @@ impl Tally {
         }
     }
 
-    pub(super) fn finish(self, reading: Reading) -> Mined {
+    pub(super) fn finish(self, reading: Reading, notes: Vec<String>) -> Mined {
         let Self { candidates, uses, too_long, beyond_limit, foreign, .. } = self;
-        let mut notes = reading.notes();
+        let mut passed_over = Vec::new();
         for (number, why) in [
             (foreign, "that went only to skills outside this library".to_owned()),
             (too_long, "too long to be a case".to_owned()),
             (beyond_limit, format!("past the limit of {} candidates of a kind", thousands(MOST_CANDIDATES))),
         ] {
-            notes.extend(
-                (number > 0).then(|| format!("no case is proposed for {} {why}", count(number, "request"))),
+            passed_over.extend(
+                (number > 0).then(|| format!("proposed no case for {} {why}", count(number, "request"))),
             );
         }
-        Mined { candidates, uses, reading, notes }
+        Mined { candidates, uses, reading, notes, passed_over }
     }
 }

@@ -1,6 +1,6 @@
 //! `routeval sweep` for a terminal: one row a size.
 
-use super::offer::{ON_OFFER, hook_note, on_offer, whole};
+use super::offer::{hook_note, on_offer, on_offer_note, whole};
 use super::{close, command, legend};
 use crate::cost::sweep::{Curve, Point, RouterPoint};
 use crate::cost::{Strategy, StrategyPoint};
@@ -44,13 +44,13 @@ pub(crate) fn curve(curve: &Masked<Curve>, terminal: Terminal) -> String {
             .collect()
     };
     by_size(&mut document, curve, "Tokens per turn, at the start of a conversation", figures);
-    curve.points.first().inspect(|point| document.note(legend(point.strategies.iter().map(|it| it.name))));
+    curve.points.first().inspect(|point| legend(&mut document, point.strategies.iter().map(|it| it.name)));
     offers(&mut document, curve);
     document.gap();
     document.note(method(curve));
     curve.notice.iter().chain(&curve.load_limit_warning).for_each(|warning| document.warning(warning));
     close(&mut document, &curve.basis, &curve.diagnostics, false);
-    document.next(format!("{} plans a smaller manifest.", command(&curve.basis, "tier", "--budget TOKENS")));
+    document.next(format!("{} shows which skills cost the most today.", command(&curve.basis, "cost", "")));
     document.finish()
 }
 
@@ -68,7 +68,7 @@ fn headline(document: &mut Document, curve: &Curve) {
 pub(super) fn padding(curve: &Curve) -> Option<String> {
     curve.points.iter().any(|point| point.generated > 0).then(|| {
         format!(
-            "Above {}, the library is padded with generated skills: its own, reworded with each other's words. Real rivals may be easier or harder.",
+            "Sizes above {} are filled up with generated skills, which are reworded copies of yours. Real ones may be easier or harder to tell apart.",
             thousands(curve.basis.skills)
         )
     })
@@ -89,7 +89,8 @@ fn offers(document: &mut Document, curve: &Curve) {
         cells.push(("everyday".to_owned(), percent(point.hook.offers.everyday.rate)));
         cells
     });
-    document.note(format!("{ON_OFFER} Everyday is how often the hook speaks when no skill is needed."));
+    document.note(on_offer_note(curve.points.iter().flat_map(|point| &point.strategies)));
+    document.note("Everyday is how often the hook offers a skill when none is needed. A dash means that there are no cases to measure on.");
     if curve.points.iter().flat_map(|point| &point.strategies).any(|strategy| strategy.overflows_window) {
         let window = thousands(curve.context_window);
         document.note(format!(
@@ -110,7 +111,11 @@ fn offers(document: &mut Document, curve: &Curve) {
         },
     );
     if let Some(last) = curve.points.last() {
-        document.note(format!("At {}: {}", count(last.skills, "skill"), hook_note(&last.hook)));
+        document.note(format!(
+            "The following holds at {}. {}",
+            count(last.skills, "skill"),
+            hook_note(&last.hook)
+        ));
     }
 }
 
@@ -118,14 +123,12 @@ fn method(curve: &Curve) -> String {
     let samples = count(curve.points.first().map_or(0, |point| point.samples), "sample");
     let drafts = match curve.drafted {
         0 => String::new(),
-        drafted => format!(" Resolver rows are drafted for the {} with no trigger.", count(drafted, "skill")),
-    };
-    let shared = match padding(curve) {
-        Some(_) => " Generated skills take their share of those places.",
-        None => "",
+        drafted => {
+            format!(" For the resolver, triggers are drafted for the {} with none.", count(drafted, "skill"))
+        }
     };
     format!(
-        "Each row is from {samples} (seed {}). Tiered and shortlist list the {} most used skills, estimated by {}.{shared}{drafts}",
+        "Each row is the mean of {samples} (seed {}). Under tiered and shortlist, the manifest lists the {} most used skills of a sample. Use is estimated from {}.{drafts}",
         curve.seed, curve.tier_a, curve.usage
     )
 }

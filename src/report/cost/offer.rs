@@ -6,11 +6,7 @@ use crate::record::{Offers, Rate};
 use crate::report::document::Document;
 use crate::text::{count, percent, thousands};
 
-pub(in crate::report) const ON_OFFER: &str = "A skill is on offer when the model can read what it is for; the model \
-    has yet to choose it. A figure in brackets counts further requests whose skill is listed by name only.";
-
-pub(in crate::report) const NO_NULL_CASES: &str =
-    "How often the hook speaks on everyday prompts is not measured: that takes cases that need no skill.";
+pub(in crate::report) const NO_NULL_CASES: &str = "The hook's rate of offers on everyday prompts is not measured, as that takes cases that expect no skill.";
 
 pub(super) fn whole(tokens: f64) -> String {
     thousands(tokens.round() as usize)
@@ -21,6 +17,17 @@ pub(super) fn on_offer(strategy: &StrategyPoint) -> String {
         Some(named) => format!("{} ({})", percent(strategy.on_offer), percent(Some(named))),
         None => percent(strategy.on_offer),
     }
+}
+
+/// Explains the figures of [`on_offer`].
+pub(super) fn on_offer_note<'a>(mut strategies: impl Iterator<Item = &'a StrategyPoint>) -> String {
+    let brackets = match strategies.any(|strategy| strategy.name_only.is_some_and(|share| share > 0.0)) {
+        true => " In brackets are further requests, for which it sees only the skill's name.",
+        false => "",
+    };
+    format!(
+        "A skill is on offer if the model can read what it is for, whether or not it then chooses it.{brackets}"
+    )
 }
 
 /// What goes with every figure on the hook: its rate on everyday prompts, and what its price assumes.
@@ -40,7 +47,7 @@ pub(in crate::report) fn hook_note_for(
     let everyday = match offers.everyday.of {
         0 => NO_NULL_CASES.to_owned(),
         _ => format!(
-            "The hook makes an offer on {} of everyday prompts, the cases that need no skill.",
+            "The hook makes an offer on {} of everyday prompts, which need no skill.",
             share(offers.everyday)
         ),
     };
@@ -53,7 +60,7 @@ pub(in crate::report) fn hook_note_for(
 /// What was assumed for want of cases; empty when nothing was.
 fn stand_ins(cases: usize, assumed_share: f64) -> String {
     match cases {
-        0 => "With no cases, each description is assumed to be a request.".to_owned(),
+        0 => "With no cases, the skills' descriptions stand in for requests.".to_owned(),
         _ if assumed_share > 0.0 => format!(
             "For the {} of turns that no case covers, a skill's description stands in for the request, and a turn \
              that needs no skill gets no shortlist.",
@@ -77,9 +84,10 @@ pub(in crate::report) fn offerings(document: &mut Document, libraries: &[Library
     let mean = format!("mean of {}", count(last.turns.into(), "turn"));
     document.table(&["strategy", "on offer", "tokens, first turn", &mean], 1, rows);
     let (runtime, router) = (last.runtime, &last.shortlist_router);
-    document.note(super::legend(last.strategies.iter().map(|strategy| strategy.name)));
     document.note(format!(
-        "Counted for {runtime}, with `{router}` behind the hook. {ON_OFFER} {}",
+        "Counted for {runtime}, with `{router}` behind the hook. {} {}",
+        on_offer_note(libraries.iter().flat_map(|library| &library.offering.strategies)),
         hook_note(&last.hook)
     ));
+    super::legend(document, last.strategies.iter().map(|strategy| strategy.name));
 }

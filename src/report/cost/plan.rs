@@ -11,13 +11,13 @@ use crate::text::{count, percent, thousands};
 const REASONS: [(Reason, &str); 11] = [
     (Reason::AlwaysOn, "A, always on"),
     (Reason::Pinned, "A, pinned"),
-    (Reason::Plugin, "A, as no setting overrides a plugin's skill"),
-    (Reason::Frequent, "A, in frequent use"),
-    (Reason::Fixtures, "A, as cases would fail behind the resolver"),
-    (Reason::FrequentNoRoom, "B, though in frequent use, for lack of room"),
-    (Reason::NoRoom, "B, though cases fail there, for lack of room"),
-    (Reason::Unlistable, "B, as the agent cannot list them"),
-    (Reason::Cheaper, "B, as they cost less there"),
+    (Reason::Plugin, "A, because the agent cannot hide a plugin's skills"),
+    (Reason::Frequent, "A, used often"),
+    (Reason::Fixtures, "A, because cases would fail in tier B"),
+    (Reason::FrequentNoRoom, "B, used often, but the budget has no room"),
+    (Reason::NoRoom, "B, where cases fail, but the budget has no room"),
+    (Reason::Unlistable, "B, because the agent cannot list them"),
+    (Reason::Cheaper, "B, because that costs less"),
     (Reason::Off, "C, switched off already"),
     (Reason::Unreachable, "C, with no words to draft a trigger from"),
 ];
@@ -26,17 +26,15 @@ pub(crate) fn plan(plan: &Masked<Plan>, all: bool, terminal: Terminal) -> String
     let (mut document, few) = (Document::new(plan, terminal), limit(all));
     verdict(&mut document, plan, few);
     document.table(&["", "before", "after"], 1, comparison(plan));
-    let replay = match plan.after.routers.first() {
-        Some(router) => {
-            format!("Accuracy is of {}, on the text that the model would see.", count(router.cases, "case"))
-        }
-        None => "There are no cases, so nothing checks that the skills are still found.".to_owned(),
-    };
-    document.note(format!(
-        "Tier A is in the manifest, B is behind the resolver, a table of triggers that is read on demand, and C is \
-         off. Each skill's use is estimated by {}. {replay}",
-        plan.usage
-    ));
+    document.note(
+        "The manifest lists tier A on every turn. Tier B is in the resolver, a table of trigger phrases that the model \
+         reads when no listed skill fits. Tier C is switched off.",
+    );
+    document.note(format!("Each skill's use is estimated from {}.", plan.usage));
+    if let Some(router) = plan.after.routers.first() {
+        let cases = count(router.cases, "case");
+        document.note(format!("Each router was tested on {cases}, with the text that the model would see."));
+    }
     document.gap();
     for (reason, label) in REASONS {
         let mut skills: Vec<_> = plan.plan.iter().filter(|skill| skill.reason == reason).collect();
@@ -49,12 +47,14 @@ pub(crate) fn plan(plan: &Masked<Plan>, all: bool, terminal: Terminal) -> String
         }
     }
     if plan.names_tier_b && plan.after.tiers.b > 0 {
-        document.note("Tier B stays listed by name, or the agent would refuse to load it. The manifest counts those names.");
+        document.note(
+            "The manifest still holds the names of tier B, or the agent would refuse to load those skills.",
+        );
     }
     if let Some(unused) = plan.never_fired.as_ref().filter(|unused| !unused.is_empty()) {
         document.gap();
         let which = names(unused.iter().map(|name| &**name), few.saturating_mul(4));
-        document.text(format!("Never fired ({}): {which}", thousands(unused.len())));
+        document.text(format!("Never loaded ({}): {which}", thousands(unused.len())));
         document.note("Either nobody needs these, or their descriptions miss the requests.");
     }
     drafts(&mut document, plan, few);
@@ -75,9 +75,9 @@ fn comparison(plan: &Plan) -> Vec<Vec<String>> {
             thousands(state.conversation_tokens)
         }),
         row("tokens of the manifest", &|state| thousands(state.manifest_tokens)),
-        row("  before the agent's budget", &|state| thousands(state.manifest_uncapped_tokens)),
+        row("  if the agent cut nothing", &|state| thousands(state.manifest_uncapped_tokens)),
         row("tokens of the resolver", &|state| thousands(state.resolver_tokens)),
-        row("turns with no listed skill", &|state| percent(Some(state.resolver_share))),
+        row("turns no listed skill fits", &|state| percent(Some(state.resolver_share))),
         row("skills in A / B / C", &|state| {
             [state.tiers.a, state.tiers.b, state.tiers.c].map(thousands).join(" / ")
         }),
@@ -130,10 +130,18 @@ fn has_plugins(plan: &Plan) -> bool {
 fn verdict(document: &mut Document, plan: &Plan, few: usize) {
     let (used, budget) = (thousands(plan.after.manifest_tokens), thousands(plan.budget));
     if !plan.within_budget {
-        let kinds = if has_plugins(plan) { "always-on, pinned and plugin" } else { "always-on and pinned" };
-        let with =
-            if plan.names_tier_b && plan.after.tiers.b > 0 { "and the names of tier B" } else { "alone" };
-        document.error(format!("No plan fits {budget} tokens. The {kinds} skills {with} take {used}."));
+        let (listed, behind) = (plan.after.tiers.a, if plan.names_tier_b { plan.after.tiers.b } else { 0 });
+        let kind = if has_plugins(plan) {
+            "that the agent cannot hide or that you pinned"
+        } else {
+            "that you pinned or set as always on"
+        };
+        let parts = [
+            (listed > 0).then(|| format!("{} {kind}", count(listed, "skill"))),
+            (behind > 0).then(|| format!("{} of tier B", count(behind, "name"))),
+        ];
+        let parts = parts.into_iter().flatten().collect::<Vec<_>>().join(", and ");
+        document.error(format!("No plan fits {budget} tokens. The manifest needs {used} for {parts}."));
     }
     if !plan.after.unreachable.is_empty() {
         let which = names(plan.after.unreachable.iter().map(|name| &**name), few);
@@ -144,7 +152,9 @@ fn verdict(document: &mut Document, plan: &Plan, few: usize) {
     }
     let (before, after) = (thousands(plan.before.tokens), thousands(plan.after.tokens));
     let is_dearer_in_all = plan.after.conversation_tokens > plan.before.conversation_tokens;
-    let is_worse = plan.after.tokens > plan.before.tokens || is_dearer_in_all || !plan.lost.is_empty();
+    let is_untested = plan.after.routers.is_empty() && plan.after.tiers.a < plan.before.tiers.a;
+    let is_worse =
+        plan.after.tokens > plan.before.tokens || is_dearer_in_all || !plan.lost.is_empty() || is_untested;
     document.styled(
         0,
         if is_worse { YELLOW } else { GREEN },
@@ -155,11 +165,19 @@ fn verdict(document: &mut Document, plan: &Plan, few: usize) {
         ),
     );
     if let Some(most) = plan.lost.chunk_by(|a, b| a.router == b.router).max_by_key(|lost| lost.len()) {
-        document.text(format!("Under {}, it loses {}.", most[0].router, count(most.len(), "case")));
+        let (cases, router) = (count(most.len(), "case"), &most[0].router);
+        document.text(format!("With the `{router}` router, it breaks {cases} that passed before."));
+    }
+    if is_untested {
+        let skills = count(plan.before.tiers.a - plan.after.tiers.a, "skill");
+        document.warning(format!(
+            "It takes {skills} out of the manifest, and there are no cases to show that the model would still find each. \
+             --pin keeps a skill listed."
+        ));
     }
     if plan.after.tokens > plan.before.tokens {
         document.text(
-            "That is more than today, as the plan cuts no listed skill and keeps every skill reachable.",
+            "That is more than today, because the plan neither drops a skill nor shortens a description.",
         );
     } else if is_dearer_in_all {
         document.text(format!(
@@ -169,8 +187,8 @@ fn verdict(document: &mut Document, plan: &Plan, few: usize) {
     }
     if plan.kept_rows > 0 {
         document.text(format!(
-            "The resolver also keeps {} of listed skills, as only your RESOLVER.md has those triggers. They cost {} \
-             more, which moving them to frontmatter saves.",
+            "The resolver also keeps {} for listed skills, because only your RESOLVER.md has those triggers. \
+             Move them into the skills' frontmatter to save {}.",
             count(plan.kept_rows, "row"),
             count(plan.kept_row_tokens, "token")
         ));
@@ -187,7 +205,7 @@ fn written(document: &mut Document, plan: &Plan) {
     if let Ok(agent) = Hooked::named(plan.basis.runtime) {
         document.note(format!(
             "In place of the resolver, `routeval hook install {}` offers tier B as requests need it. \
-             `routeval route` measures how often it offers the right skill, and how often it speaks on everyday prompts.",
+             `routeval route` measures how often it offers the right skill, and how often it makes an offer that nobody needs.",
             agent.name
         ));
     }
@@ -199,7 +217,11 @@ fn next(plan: &Plan) -> String {
             true => format!("shorten descriptions with {}", command(&plan.basis, "suggest", "--shorten")),
             false => "pin fewer skills".to_owned(),
         };
-        format!("raise --budget to {}, or {otherwise}.", plan.after.manifest_tokens)
+        // With every listed skill a plugin's, a higher budget would only plan what there is.
+        match has_plugins(plan) && plan.after.tiers.a >= plan.before.tiers.a {
+            true => format!("{otherwise}, or split the plugin."),
+            false => format!("raise --budget to {}, or {otherwise}.", plan.after.manifest_tokens),
+        }
     } else if !plan.passed() {
         "give each unreachable skill a trigger, or pin fewer skills.".to_owned()
     } else if !plan.written.is_empty() {
@@ -208,6 +230,6 @@ fn next(plan: &Plan) -> String {
     } else if plan.after.tokens > plan.before.tokens {
         "try a lower --budget.".to_owned()
     } else {
-        "add --write DIR to write the resolver and the settings.".to_owned()
+        "add `--write plan` to save the resolver and the settings in a folder named plan.".to_owned()
     }
 }

@@ -1,9 +1,10 @@
 //! `routeval cost` for a terminal.
 
 use super::offer::{hook_note, whole};
-use super::{close, command, limit, meaning, names, signed};
+use super::{FEW, close, command, limit, meaning, names, signed};
+use crate::catalog::Tier;
 use crate::cost::Strategy;
-use crate::cost::statement::{Assumptions, CostReport, Row};
+use crate::cost::statement::{Assumptions, CostReport, Row, SkillCost};
 use crate::privacy::Masked;
 use crate::report::document::Document;
 use crate::report::terminal::{BOLD, Terminal, YELLOW};
@@ -50,18 +51,24 @@ fn of_skills(document: &mut Document, statement: &CostReport<'_>, all: bool) {
     );
     let window = window_note(&statement.assumptions);
     document.text(format!("{window} The skills take {} of it.", percent(Some(paid.window_share))));
-    if statement.tiers.b + statement.tiers.c > 0 {
-        let [a, b, c] = [statement.tiers.a, statement.tiers.b, statement.tiers.c].map(thousands);
+    if statement.tiers.b > 0 {
+        let skills = count(statement.tiers.b, "skill");
+        document.text(format!("The model finds {skills} only through a resolver or the hook (tier B)."));
+    }
+    if statement.tiers.c > 0 {
+        let skills = count(statement.tiers.c, "skill");
         document.text(format!(
-            "Skills in the manifest (tier A): {a}. Behind the resolver (B): {b}. Off (C): {c}."
+            "The model is not told of {skills} (tier C). {} shows why.",
+            command(basis, "list", "")
         ));
     }
     if !statement.settings_files.is_empty() {
-        document.text(format!("Read {}.", statement.settings_files.join(", ")));
+        document
+            .text(format!("The agent's settings were read from {}.", statement.settings_files.join(", ")));
     }
     statement.notice.iter().for_each(|notice| document.warning(notice));
     cuts(document, statement, limit(all));
-    strategies(document, statement, &shown, limit(all));
+    strategies(document, statement, &shown);
     if all {
         details(document, statement, &shown);
     }
@@ -90,7 +97,9 @@ fn shown<'a>(statement: &'a CostReport<'_>, all: bool) -> Vec<(Strategy, &'a Row
         chosen.extend([Strategy::Untiered, Strategy::Shortlist]);
     } else {
         chosen.extend(Some(Strategy::ManifestUncapped).filter(differs));
-        chosen.push(Some(Strategy::ShortlistOnly).filter(differs).unwrap_or(Strategy::Shortlist));
+        // An agent that cannot hide a plugin's skills lists most of them either way.
+        let hides_most = listed(Strategy::ShortlistOnly) <= listed(Strategy::Manifest).map(|all| all / 2);
+        chosen.push(if hides_most { Strategy::ShortlistOnly } else { Strategy::Shortlist });
     }
     chosen.extend(statement.without_triggers.is_empty().then_some(Strategy::Resolver));
     if chosen.len() < 3 {
@@ -107,7 +116,7 @@ fn priced<const N: usize>(strategy: Strategy, row: &Row, figures: [String; N]) -
     figures.map(|figure| if is_empty { "-".to_owned() } else { figure })
 }
 
-fn strategies(document: &mut Document, statement: &CostReport<'_>, shown: &[(Strategy, &Row)], few: usize) {
+fn strategies(document: &mut Document, statement: &CostReport<'_>, shown: &[(Strategy, &Row)]) {
     let (turns, paid) = (count(statement.assumptions.turns.into(), "turn"), paid_strategy(statement));
     let rows = shown.iter().map(|&(strategy, row)| {
         let name = format!("{}{}", strategy.name(), if strategy == paid { " (today)" } else { "" });
@@ -121,7 +130,7 @@ fn strategies(document: &mut Document, statement: &CostReport<'_>, shown: &[(Str
     }
     if let Some(tiered) = row(statement, Strategy::Tiered).filter(|_| paid == Strategy::Tiered) {
         document.text(format!(
-            "Tiered is {} on every turn, plus a resolver of {} on the {} of turns that no listed skill answers.",
+            "Tiered costs {} on every turn. The resolver adds {} on the {} of turns that no listed skill answers.",
             count(tiered.every_turn_tokens, "token"),
             thousands(tiered.on_demand_tokens),
             percent(Some(statement.usage.resolver_share)),
@@ -131,30 +140,27 @@ fn strategies(document: &mut Document, statement: &CostReport<'_>, shown: &[(Str
         statement.tiers.b > 0 || shown.iter().any(|(strategy, _)| *strategy == Strategy::Resolver);
     if has_resolver && !statement.without_triggers.is_empty() {
         let skills = count(statement.without_triggers.len(), "skill");
-        let which = names(statement.without_triggers.iter().copied(), few.min(20));
+        let which = names(statement.without_triggers.iter().copied(), FEW);
         document.warning(format!("A resolver leaves out {skills} with no triggers ({which})."));
     }
     let shortlist = &statement.shortlist;
     let has_shortlist = shown.iter().any(|(strategy, _)| *strategy == Strategy::Shortlist);
     let hook = if has_shortlist { &shortlist.hook } else { &shortlist.hook_only };
     document.note(format!(
-        "The hook (`routeval hook`) picks a few skills for each request with `{}`. They add {} tokens a turn, {} at \
-         most, and stay in the conversation. {}",
-        shortlist.router,
+        "The hook (`routeval hook`) names a few skills with each request. That adds {} tokens on average and {} at \
+         most, which are paid for again on every later turn.",
         whole(hook.tokens),
         thousands(hook.most_tokens),
-        hook_note(hook),
     ));
+    document.note(hook_note(hook));
 }
 
 fn details(document: &mut Document, statement: &CostReport<'_>, shown: &[(Strategy, &Row)]) {
     let rows = shown.iter().map(|&(strategy, row)| {
-        // A strategy saves nothing by leaving skills out for want of triggers.
-        let is_partial = strategy == Strategy::Resolver && !statement.without_triggers.is_empty();
         let figures = [
             thousands(row.cost.skills_listed),
             paid::per_skill(&row.cost),
-            if is_partial { "-".to_owned() } else { signed(row.saved_per_turn) },
+            cells::or_dash(row.saved_per_turn.map(signed)),
             percent(Some(row.window_share)),
             thousands(row.turns_to_50_percent),
             thousands(row.turns_to_70_percent),
@@ -167,8 +173,8 @@ fn details(document: &mut Document, statement: &CostReport<'_>, shown: &[(Strate
         rows,
     );
     document.note(format!(
-        "Saved is in tokens a turn, against `{}`. The last two columns count the turns until the window is that \
-         full, if a turn adds {} tokens (--turn-tokens).",
+        "Per skill and saved are in tokens a turn, and saved compares with `{}`. The last two columns count the turns \
+         until the context window is that full, if each turn adds {} tokens (--turn-tokens).",
         statement.saved_against,
         thousands(statement.assumptions.turn_tokens),
     ));
@@ -252,20 +258,38 @@ fn skills(document: &mut Document, statement: &CostReport<'_>, few: usize) {
         });
         document.table(&["source", "skills", "listed", "tokens, uncut"], 1, rows);
     }
-    let rows = statement.costliest.iter().take(few).map(|skill| {
-        let figures = [skill.manifest_tokens, skill.resolver_tokens, skill.body_tokens]
+    costliest(document, statement, few);
+}
+
+/// A column that would say the same of every skill is left out.
+fn costliest(document: &mut Document, statement: &CostReport<'_>, few: usize) {
+    let shown = &statement.costliest[..few.min(statement.costliest.len())];
+    let has_tiers = shown.iter().any(|skill| skill.tier != Tier::A);
+    let has_resolver = shown.iter().any(|skill| skill.resolver_tokens > 0);
+    let has_use = statement.usage.source != "even";
+    let is_shown = [true, has_tiers, true, has_resolver, true, has_use];
+    let row = |skill: &SkillCost<'_>| {
+        let [manifest, resolver, body] = [skill.manifest_tokens, skill.resolver_tokens, skill.body_tokens]
             .map(|tokens| cells::or_dash((tokens > 0).then(|| thousands(tokens))));
-        let opening = [skill.name.to_owned(), format!("{:?}", skill.tier)];
-        opening.into_iter().chain(figures).chain([percent(Some(skill.share_of_turns))]).collect()
-    });
-    document.table(&["costliest skills", "tier", "manifest", "resolver", "body", "use"], 2, rows);
-    let body = statement.loaded_body.as_ref().map(|body| {
+        let (name, tier) = (skill.name.to_owned(), format!("{:?}", skill.tier));
+        chosen([name, tier, manifest, resolver, body, percent(Some(skill.share_of_turns))], is_shown)
+    };
+    let titles = chosen(["costliest skills", "tier", "manifest", "resolver", "body", "use"], is_shown);
+    document.table(&titles, 1 + usize::from(has_tiers), shown.iter().map(row));
+    let mut note =
+        "The figures are tokens. The manifest is paid for on every turn, and a body only once it loads."
+            .to_owned();
+    if let Some(body) = &statement.loaded_body {
         let (mean, most) = (thousands(body.mean_tokens), thousands(body.largest_tokens));
-        format!(" A body is paid for only once it loads: {mean} on average, {most} for {}.", body.largest)
-    });
-    document.note(format!(
-        "Tier A is in the manifest. Manifest, resolver and body are in tokens.{} Use is the share of turns, estimated by {}.",
-        body.unwrap_or_default(),
-        statement.usage.origin
-    ));
+        note += &format!(" The average body takes {mean}, and that of {} takes {most}.", body.largest);
+    }
+    if has_use || statement.tiers.b > 0 {
+        note +=
+            &format!(" A skill's use is its share of the turns, estimated from {}.", statement.usage.origin);
+    }
+    document.note(note);
+}
+
+fn chosen<T, const N: usize>(cells: [T; N], is_shown: [bool; N]) -> Vec<T> {
+    cells.into_iter().zip(is_shown).filter_map(|(cell, is_shown)| is_shown.then_some(cell)).collect()
 }

@@ -68,7 +68,7 @@ impl Agent for ClaudeCode {
             off_switch: Some(("disableAllHooks", true)),
             skill_sign: None,
             powershell_key: None,
-            to_activate: "Start Claude Code anew, and trust the project if it asks.",
+            to_activate: "Restart Claude Code, and trust the project if it asks.",
         })
     }
 

@@ -72,7 +72,7 @@ impl Agent for Copilot {
             off_switch: Some(("disableAllHooks", true)),
             skill_sign: None,
             powershell_key: Some("powershell"),
-            to_activate: "Start Copilot anew, and trust the folder if it asks.",
+            to_activate: "Restart Copilot, and trust the folder if it asks.",
         })
     }
 

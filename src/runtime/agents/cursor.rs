@@ -33,6 +33,10 @@ impl Agent for Cursor {
         }
     }
 
+    fn unread_sessions(&self) -> Vec<std::path::PathBuf> {
+        ["~/.cursor/chats", "~/.cursor/projects"].map(|path| crate::service::with_home(path.into())).into()
+    }
+
     fn list<'a>(&self, _: &Runtime, entries: Vec<Entry<'a>>, _: Cap) -> Listing<'a> {
         Listing { text: xml(&entries), entries, ..Listing::default() }
     }

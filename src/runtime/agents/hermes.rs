@@ -26,6 +26,10 @@ impl Agent for Hermes {
         }
     }
 
+    fn unread_sessions(&self) -> Vec<std::path::PathBuf> {
+        vec![crate::service::with_home("~/.hermes/state.db".into())]
+    }
+
     fn list<'a>(&self, runtime: &Runtime, mut entries: Vec<Entry<'a>>, cap: Cap) -> Listing<'a> {
         for entry in &mut entries {
             entry.description = entry.skill.description.trim_matches(['"', '\'']).into();

@@ -60,9 +60,9 @@ pub(super) trait Agent: Sync {
         None
     }
 
-    /// The SQLite file that it keeps them in instead. Whoever counts loads must be told that it was not read.
-    fn transcript_database(&self) -> Option<std::path::PathBuf> {
-        None
+    /// Where it keeps sessions that routeval does not read. Whoever counts loads must be told of those.
+    fn unread_sessions(&self) -> Vec<std::path::PathBuf> {
+        Vec::new()
     }
 
     /// How it takes a prompt hook, if routeval has one for it.

@@ -48,6 +48,10 @@ impl Agent for OpenClaw {
         }
     }
 
+    fn unread_sessions(&self) -> Vec<std::path::PathBuf> {
+        vec![crate::service::with_home("~/.openclaw/agents".into())]
+    }
+
     fn list<'a>(&self, runtime: &Runtime, mut entries: Vec<Entry<'a>>, cap: Cap) -> Listing<'a> {
         entries.par_sort_by_cached_key(|entry| collation_key(&entry.name));
         let total = entries.len();

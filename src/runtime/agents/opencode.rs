@@ -2,6 +2,7 @@
 
 mod drive;
 mod frontmatter;
+mod transcript;
 
 use globset::Glob;
 use serde_json::{Map, Value, json};
@@ -58,8 +59,12 @@ impl Agent for Opencode {
         Some(&drive::Program)
     }
 
-    fn transcript_database(&self) -> Option<std::path::PathBuf> {
-        Some(drive::data_folder()?.join("opencode.db"))
+    fn transcripts(&self) -> Option<&'static dyn super::Format> {
+        Some(&transcript::Records)
+    }
+
+    fn unread_sessions(&self) -> Vec<std::path::PathBuf> {
+        Vec::from_iter(drive::data_folder().map(|folder| folder.join("opencode.db")))
     }
 
     fn list<'a>(&self, _: &Runtime, mut entries: Vec<Entry<'a>>, _: Cap) -> Listing<'a> {

@@ -52,7 +52,7 @@ impl Agent for Pi {
             off_switch: None,
             skill_sign: None,
             powershell_key: None,
-            to_activate: "Start pi anew, and trust the project if it asks.",
+            to_activate: "Restart pi, and trust the project if it asks.",
         })
     }
 

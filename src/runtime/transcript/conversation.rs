@@ -2,11 +2,12 @@
 
 use std::collections::VecDeque;
 use std::hash::{BuildHasher, Hash};
+use std::sync::Arc;
 
 use foldhash::quality::FixedState;
 use time::OffsetDateTime;
-use time::format_description::well_known::Rfc3339;
 
+use super::place::Place;
 use super::shell;
 
 /// How far back a branch can start and still be followed.
@@ -18,6 +19,9 @@ const MOST_LOADS: usize = 64;
 /// In bytes.
 const LONGEST_ANSWER: usize = 1000;
 
+/// In bytes. The start of a skill is enough to tell it from another.
+const LONGEST_TEXT: usize = 8000;
+
 /// A skill as a transcript names it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Mention {
@@ -25,11 +29,20 @@ pub(crate) struct Mention {
     pub label: String,
     /// It ships with the agent, so it is not the library's skill of that name.
     pub is_bundled: bool,
+    /// The path of its file, if the transcript gives it.
+    pub file: Option<String>,
+    /// The start of what the model was given, if the transcript has it.
+    pub text: String,
 }
 
 impl From<&str> for Mention {
     fn from(label: &str) -> Self {
-        Self { label: label.to_owned(), is_bundled: label.split(['/', '\\']).any(|part| part == ".system") }
+        Self {
+            label: label.to_owned(),
+            is_bundled: label.split(['/', '\\']).any(|part| part == ".system"),
+            file: label.ends_with(shell::SKILL_FILE).then(|| label.to_owned()),
+            text: String::new(),
+        }
     }
 }
 
@@ -37,6 +50,16 @@ impl Mention {
     /// The model opened the skill's file, and did not ask for the skill by name.
     pub(crate) fn is_file(&self) -> bool {
         self.label.ends_with(shell::SKILL_FILE)
+    }
+
+    pub(in crate::runtime) fn showing(mut self, text: &str) -> Self {
+        self.show(text);
+        self
+    }
+
+    /// Adds to what the model was given.
+    pub(in crate::runtime) fn show(&mut self, text: &str) {
+        self.text += &text[..text.floor_char_boundary(LONGEST_TEXT.saturating_sub(self.text.len()))];
     }
 }
 
@@ -49,6 +72,8 @@ pub(crate) struct Turn {
     pub follows: usize,
     /// The same in each file that a fork or a resumption copied the turn to.
     pub identity: Option<u64>,
+    /// `None` if the transcript names no working folder.
+    pub place: Option<Arc<Place>>,
     /// When it started.
     pub time: Option<OffsetDateTime>,
     /// No user asked for it, as in a subagent's transcript. Only its loads count.
@@ -79,6 +104,9 @@ pub(in crate::runtime) struct Conversation {
     pub is_subagents: bool,
     /// A hook has told the model where a skill's file is.
     pub has_pointers: bool,
+    /// The title of the agent that wrote the file.
+    pub(super) agent: &'static str,
+    place: Option<Arc<Place>>,
     turn: Turn,
     finished: Vec<Turn>,
     /// The ids of the latest records, each with its turn.
@@ -111,9 +139,22 @@ impl Conversation {
     }
 
     /// Gives the time of the record that is about to be read.
-    pub(in crate::runtime) fn at(&mut self, time: &str) {
-        self.now = OffsetDateTime::parse(time, &Rfc3339).ok().or(self.now);
+    pub(in crate::runtime) fn at(&mut self, time: Option<OffsetDateTime>) {
+        self.now = time.or(self.now);
         self.turn.time = self.turn.time.or(self.now);
+    }
+
+    /// Gives the working folder. The first counts, as the agent finds its skills from where it starts.
+    pub(in crate::runtime) fn works_in(&mut self, folder: &str) {
+        if self.place.is_none() && !folder.is_empty() {
+            self.place = Some(Arc::new(Place { agent: self.agent, folder: folder.into() }));
+        }
+    }
+
+    /// The skill that `call` loaded, if it loaded just one.
+    pub(in crate::runtime) fn loaded_by(&mut self, call: &str) -> Option<&mut Mention> {
+        let mut skills = self.turn.loaded.iter_mut().filter(|(_, id)| id == call);
+        skills.next().filter(|_| skills.next().is_none()).map(|(skill, _)| skill)
     }
 
     /// Notes a record that was just read. Unless it is a request, it is part of its parent's turn.
@@ -187,12 +228,14 @@ impl Conversation {
         has_failed: bool,
         output: impl FnOnce() -> String,
     ) {
-        let is_lost = match self.compound.iter().any(|id| id == call) {
-            true => shell::misses_skill_file(&output()),
-            false => has_failed,
-        };
-        if is_lost {
+        if self.compound.iter().any(|id| id == call) {
+            if shell::misses_skill_file(&output()) {
+                self.fail(call);
+            }
+        } else if has_failed {
             self.fail(call);
+        } else if let Some(skill) = self.loaded_by(call).filter(|skill| skill.is_file()) {
+            skill.show(&output());
         }
     }
 
@@ -210,6 +253,7 @@ impl Conversation {
     /// `has_started` tells the subagents that belong to this turn from those of later ones.
     fn close(&mut self, has_started: impl Fn(&Turn) -> bool) {
         let mut turn = std::mem::take(&mut self.turn);
+        turn.place.clone_from(&self.place);
         self.compound.clear();
         for part in self.delegated.extract_if(.., |part| has_started(part)) {
             turn.loaded.extend(part.loaded);

@@ -1,15 +1,23 @@
 //! What an agent's transcript reader must do, and the helpers that the readers share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 pub(in crate::runtime) use super::conversation::{Conversation, Mention};
 
+/// What Claude Code and opencode put before the folder of a skill that they load.
+pub(in crate::runtime) const BASE_DIRECTORY: &str = "Base directory for this skill: ";
+
 /// How one agent writes its conversations down.
 pub(in crate::runtime) trait Format: Sync {
     /// Where it keeps them.
     fn folders(&self) -> Vec<PathBuf>;
+
+    /// The working folder of a transcript whose records do not name it.
+    fn working_folder(&self, _transcript: &Path) -> Option<String> {
+        None
+    }
 
     /// Whether no other agent would write this record.
     fn recognises(&self, record: &Value) -> bool;

@@ -60,7 +60,7 @@ pub(crate) fn install(
         None => detect(&layout).iter().filter_map(|found| Hooked::named(found.name).ok()).collect(),
     };
     if agents.is_empty() {
-        let remedy = format!("Name one, as in `routeval hook install claude-code`: {}.", Hooked::names());
+        let remedy = format!("Name one of {}, as in `routeval hook install claude-code`.", Hooked::names());
         return Err(Error::usage("this folder does not show which agent you use", remedy));
     }
     let (mut edits, mut changes) = (Vec::new(), Vec::new());
@@ -90,7 +90,8 @@ pub(crate) fn install(
         let library = library.or_else(|| (!flags.user).then(|| project.clone()));
         let hook = Hook::new(agent, flags, library, 1);
         let mut notes = vec![
-            hook.readiness(&project).unwrap_or_else(|error| format!("It would stay silent here: {error}")),
+            hook.readiness(&project)
+                .unwrap_or_else(|error| format!("The hook would stay silent here: {error}")),
         ];
         if program.is_absolute() && !flags.user {
             notes.push("The command holds this machine's path to routeval. To share the file, put routeval on PATH and install again.".to_owned());

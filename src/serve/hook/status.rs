@@ -61,7 +61,7 @@ pub(crate) fn run(
                 })
                 .and_then(|_| parse(&command)?.readiness(&start));
             let works = readiness.is_ok();
-            let mut notes = vec![readiness.unwrap_or_else(|error| format!("It stays silent: {error}"))];
+            let mut notes = vec![readiness.unwrap_or_else(|error| format!("The hook stays silent: {error}"))];
             notes.extend(
                 (!has_run).then(|| format!("The agent has not run it lately. {}", agent.to_activate())),
             );
@@ -96,11 +96,12 @@ impl Hook {
         let skills = project.catalog().without_subagents().iter().zip(&availabilities);
         let own: Vec<_> = skills.filter(|(skill, _)| !self.is_stray(&skill.path, &place)).collect();
         let withheld: Vec<_> = own.iter().filter(|(_, availability)| !availability.may_offer).collect();
-        let mut said = format!("It chooses among {}.", text::count(own.len() - withheld.len(), "skill"));
+        let mut said =
+            format!("The hook chooses among {}.", text::count(own.len() - withheld.len(), "skill"));
         if !withheld.is_empty() {
             let names = withheld.iter().map(|(_, availability)| availability.name.clone());
             said += &format!(
-                " Hidden or switched off, and never offered: {}.",
+                " These are hidden or switched off, and never offered: {}.",
                 text::listed(names, withheld.len())
             );
         }

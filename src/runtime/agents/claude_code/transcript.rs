@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::runtime::drive::user_folder;
 use crate::runtime::transcript::format::{
-    Conversation, Format, Mention, between, items, string, text_of, without_context,
+    BASE_DIRECTORY, Conversation, Format, Mention, between, items, string, text_of, without_context,
 };
 use crate::runtime::transcript::shell;
 use crate::text::is_among;
@@ -49,11 +49,12 @@ impl Format for Records {
             "type" | "sessionId" | "uuid" | "parentUuid" | "timestamp" | "isSidechain" | "isMeta" | "isCompactSummary"
             | "isApiErrorMessage" | "origin" | "kind" | "message" | "model" | "content" | "text" | "id" | "name"
             | "input" | "skill" | "tool_use_id" | "is_error" | "toolUseResult" | "success" | "attachment" | "prompt"
-            | "commandMode" | "file_path" | "command" | "subagent_type")
+            | "commandMode" | "file_path" | "command" | "subagent_type" | "cwd" | "sourceToolUseID")
     }
 
     fn read(&self, record: &Value, conversation: &mut Conversation) -> bool {
         let attachment = &record["attachment"];
+        conversation.works_in(string(&record["cwd"]));
         match string(&record["type"]) {
             // Of a subagent's records only the loads count, for the request that it works on.
             _ if record["isSidechain"] == true => {
@@ -109,13 +110,35 @@ fn tools(record: &Value, conversation: &mut Conversation) {
             _ => {}
         }
     }
-    // A skill that a subagent's `skills` field names is handed to it in a message.
-    if record["isSidechain"] == true && record["isMeta"] == true {
-        let text = text_of(&record["message"]["content"]);
-        if let Some(name) = between(&text, "<command-name>", "</command-name>") {
-            conversation.load(name.trim_start_matches('/').into(), string(&record["uuid"]));
-        }
+    if record["isMeta"] != true {
+        return;
     }
+    let text = text_of(&record["message"]["content"]);
+    // A skill that a subagent's `skills` field names is handed to it in a message.
+    let handed =
+        between(&text, "<command-name>", "</command-name>").filter(|_| record["isSidechain"] == true);
+    match handed {
+        Some(name) => conversation.load(name.trim_start_matches('/').into(), string(&record["uuid"])),
+        None => body(record, &text, conversation),
+    }
+}
+
+/// Notes the message that gives the model the text of the skill that it, or the user, has just asked for.
+fn body(record: &Value, text: &str, conversation: &mut Conversation) {
+    let is_notice = text.starts_with(['<', '[']) || NOT_THE_USERS.iter().any(|start| text.starts_with(start));
+    let skill = match record["sourceToolUseID"].as_str() {
+        _ if is_notice => None,
+        Some(call) => conversation.loaded_by(call),
+        None if conversation.turn().is_answered => None,
+        None => conversation.turn().invoked.last_mut(),
+    };
+    let Some(skill) = skill.filter(|skill| !skill.label.starts_with("agent:")) else { return };
+    let (folder, text) =
+        text.strip_prefix(BASE_DIRECTORY).and_then(|rest| rest.split_once('\n')).unwrap_or(("", text));
+    if !folder.is_empty() {
+        skill.file = Some(format!("{folder}/{}", shell::SKILL_FILE));
+    }
+    skill.show(text.split("\nARGUMENTS: ").next().unwrap_or_default());
 }
 
 fn call(block: &Value, conversation: &mut Conversation) {

@@ -41,6 +41,7 @@ impl Format for Records {
         let payload = &record["payload"];
         match string(&record["type"]) {
             "session_meta" => {
+                conversation.works_in(string(&payload["cwd"]));
                 conversation.is_subagents =
                     payload["source"].get("subagent").is_some() || payload["thread_source"] == "subagent";
             }
@@ -122,7 +123,8 @@ fn invocation(text: &str, conversation: &mut Conversation) {
     }
     turn.request = turn.request.replace(&order, "").trim().to_owned();
     let file = Mention::from(between(text, "<path>", "</path>").unwrap_or_default());
-    turn.invoked.push(Mention { label: name.to_owned(), ..file });
+    let body = text.split_once("</path>").map_or("", |(_, body)| body);
+    turn.invoked.push(Mention { label: name.to_owned(), ..file }.showing(body));
 }
 
 fn execution(item: &Value, conversation: &mut Conversation) {

@@ -33,7 +33,7 @@ impl Format for Records {
         matches!(key,
             "type" | "id" | "timestamp" | "agentId" | "data" | "parentToolCallId" | "content" | "transformedContent"
             | "source" | "isAutopilotContinuation" | "toolCallId" | "toolName" | "arguments" | "skill" | "path"
-            | "command" | "success")
+            | "command" | "success" | "context" | "cwd" | "name")
     }
 
     fn read(&self, record: &Value, conversation: &mut Conversation) -> bool {
@@ -49,6 +49,16 @@ impl Format for Records {
                 }
             }
             "tool.execution_complete" if data["success"] == false => conversation.fail(call),
+            "skill.invoked" => {
+                let turn = conversation.turn();
+                let mut skills =
+                    turn.invoked.iter_mut().chain(turn.loaded.iter_mut().map(|load| &mut load.0));
+                if let Some(skill) = skills.rfind(|skill| skill.label == string(&data["name"])) {
+                    skill.file = data["path"].as_str().map(str::to_owned);
+                    skill.show(string(&data["content"]));
+                }
+            }
+            "session.start" => conversation.works_in(string(&data["context"]["cwd"])),
             // Of a subagent, only the calls count.
             _ if record["agentId"].is_string() || data["parentToolCallId"].is_string() => {}
             "user.message" if is_typed(data) => user(record, conversation),

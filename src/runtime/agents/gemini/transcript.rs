@@ -1,9 +1,10 @@
 //! Gemini CLI's chats: one record a message, written again whenever one of its calls moves on.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use crate::file;
 use crate::runtime::drive::user_folder;
 use crate::runtime::transcript::format::{
     Conversation, Format, after_command, items, string, text_of, without_context,
@@ -21,6 +22,11 @@ pub(super) struct Records;
 impl Format for Records {
     fn folders(&self) -> Vec<PathBuf> {
         user_folder("GEMINI_CLI_HOME", "").map(|home| home.join(".gemini/tmp")).into_iter().collect()
+    }
+
+    fn working_folder(&self, transcript: &Path) -> Option<String> {
+        let mut marks = transcript.ancestors().skip(2).take(2).map(|folder| folder.join(".project_root"));
+        marks.find_map(|mark| Some(file::read_text(&mark, file::DOCUMENT_LIMIT).ok()?.trim().to_owned()))
     }
 
     fn recognises(&self, record: &Value) -> bool {

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::runtime::drive::{user_folder, user_settings};
 use crate::runtime::transcript::format::{
-    Conversation, Format, between, items, string, text_of, without_context,
+    Conversation, Format, Mention, between, items, string, text_of, without_context,
 };
 use crate::runtime::transcript::shell;
 use crate::service::with_home;
@@ -38,11 +38,12 @@ impl Format for Records {
     fn needs(&self, key: &str) -> bool {
         matches!(key,
             "type" | "id" | "parentId" | "timestamp" | "message" | "role" | "content" | "text" | "name" | "arguments"
-            | "path" | "command" | "stopReason" | "toolCallId" | "isError")
+            | "path" | "command" | "stopReason" | "toolCallId" | "isError" | "cwd")
     }
 
     fn read(&self, record: &Value, conversation: &mut Conversation) -> bool {
         let (kind, message) = (string(&record["type"]), &record["message"]);
+        conversation.works_in(string(&record["cwd"]));
         if record.get("parentId").is_some_and(Value::is_null) {
             conversation.clear();
         }
@@ -71,7 +72,12 @@ fn user(record: &Value, conversation: &mut Conversation) {
     if invoked.is_some() || !request.is_empty() || text.is_empty() {
         let (id, time) = (string(&record["id"]), string(&record["timestamp"]));
         conversation.ask(request, id, time, record["parentId"].as_str());
-        conversation.turn().invoked.extend(invoked.map(Into::into));
+        let file = between(&text, " location=\"", "\"").map(str::to_owned);
+        let shown = text[..text.len() - words.len()].split_once("\n\n").map_or("", |(_, body)| body);
+        conversation
+            .turn()
+            .invoked
+            .extend(invoked.map(|name| Mention { file, ..name.into() }.showing(shown)));
     }
 }
 
