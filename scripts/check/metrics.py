@@ -98,6 +98,15 @@ def power(wins: int, losses: int, cases: int, size: int, alpha: float) -> float:
     return float(np.sum(differing.pmf(counts) * found))
 
 
+def lowest_gap(wins: int, losses: int, cases: int, level: float) -> float:
+    """The lower end of the gap's interval, from the exact intervals of the share that differs and of its lead."""
+    differing, gap = wins + losses, (wins - losses) / cases
+    lead = 2 * stats.binomtest(wins, differing).proportion_ci(1 - level).low - 1 if differing else -1
+    share, shares = differing / cases, stats.binomtest(differing, cases).proportion_ci(1 - level)
+    worst = shares.low if lead > 0 else shares.high
+    return max(-1.0, gap - float(np.hypot(gap - share * lead, lead * (share - worst))))
+
+
 def pair_figures(record: Json, comparison: Json) -> Iterator[Figure]:
     pairs, p_values = comparison["pairs"], []
     for pair in pairs:
@@ -109,12 +118,6 @@ def pair_figures(record: Json, comparison: Json) -> Iterator[Figure]:
         yield Figure(f"{name} wins", pair["wins"], wins)
         yield Figure(f"{name} losses", pair["losses"], losses)
         yield Figure(f"{name} McNemar", pair["p_value"], p_values[-1], 1e-300)
-        if gaps.std() > 0:
-            sampled = stats.bootstrap((gaps,), np.mean, n_resamples=4000, batch=200, method="percentile", rng=0)
-            # SciPy samples what routeval sums, so it may be off by one case and by its own noise.
-            noise = 1 / cases + 0.2 * sampled.standard_error
-            for ours, theirs in zip(pair["difference_interval"], sampled.confidence_interval, strict=True):
-                yield Figure(f"{name} bootstrap", ours, theirs, noise)
         choices = [[" ".join(sorted(result["fired"])) for result in side] for side in (a, b)]
         yield Figure(f"{name} agreement", pair["agreement"], sum(x == y for x, y in zip(*choices, strict=True)) / cases)
         if pair["kappa"] is not None:
@@ -125,7 +128,13 @@ def pair_figures(record: Json, comparison: Json) -> Iterator[Figure]:
     order = np.argsort(p_values)
     corrected = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(pairs), 0, -1)).clip(max=1)
     for index, theirs in zip(order, corrected, strict=True):
-        yield Figure(f"Holm, pair {index}", pairs[index]["p_holm"], theirs, 1e-300)
+        pair = pairs[index]
+        yield Figure(f"Holm, pair {index}", pair["p_holm"], theirs, 1e-300)
+        wins, losses, cases = pair["wins"], pair["losses"], len(record["cases"])
+        level = 0.05 / max(sum(p >= p_values[index] for p in p_values), int(np.sum(corrected >= 0.05)))
+        interval = lowest_gap(wins, losses, cases, level), -lowest_gap(losses, wins, cases, level)
+        for ours, bound in zip(pair["difference_interval"], interval, strict=True):
+            yield Figure(f"interval, pair {index}", ours, bound, 1e-7)
 
 
 def tune_figures(record: Json, tuned: Json) -> Iterator[Figure]:

@@ -7,14 +7,14 @@ use serde::Serialize;
 
 use super::keep;
 use crate::diagnostic::Source;
-use crate::fixture::{Case, Draft, Expected};
+use crate::fixture::{Case, Draft, Expected, FixtureFile};
 use crate::privacy::rewrite::{Placeholders, Replacement};
-use crate::privacy::store::Placed;
-use crate::privacy::{Known, Masked};
+use crate::privacy::store::{self, Placed};
+use crate::privacy::{Detector, Known, Masked};
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::record::Outcome;
-use crate::{Error, file, text};
+use crate::{Error, file, improve, text};
 
 pub(crate) struct Options<'a> {
     pub expect: &'a str,
@@ -31,9 +31,9 @@ pub(crate) struct Report {
     pub router: String,
     #[serde(skip)]
     pub is_of_tools: bool,
-    /// The cause and the remedy, if the agent does not load the expected skill.
+    /// The cause and the remedy, if no request can reach the expected skill.
     #[serde(skip)]
-    pub unloaded: Option<(String, String)>,
+    pub out_of_reach: Option<(String, String)>,
     pub dry_run: bool,
     pub cases: Vec<Addition>,
 }
@@ -50,6 +50,9 @@ pub(crate) struct Addition {
     /// Where it stands in the file; null for a duplicate.
     pub line: Option<u32>,
     pub duplicate_of: Option<Source>,
+    /// The case was on that line already, with a name that `--entity` has now replaced.
+    #[serde(skip)]
+    pub is_amended: bool,
     #[serde(skip)]
     pub case: Case,
 }
@@ -68,21 +71,31 @@ pub(crate) fn run(
     let suite = project.suite_if_any()?;
     let path = keep::destination(project, &suite, &expected)?;
     let router = project.gated_router().router.name;
-    let mut cases = scrub_and_route(project, options, &origin, &requests, &expected, &router, progress)?;
-    let new: Vec<_> =
-        cases.iter().zip(&requests).map(|(addition, (_, raw))| (&addition.case, raw.as_str())).collect();
+    let detector = project.detector()?;
+    let known = known_names(&detector, options, &requests)?;
+    let scrubbed = scrub(project, &detector, &known, options.allow, &origin, &requests, &expected)?;
+    let mut cases = route(project, &router, scrubbed, progress)?;
+    if let Some(file) = suite.files.iter().find(|file| file::is_same(&file.path, &path)) {
+        let is_named = |case: &&Case| options.entity.iter().any(|name| Known::mentions(&case.intent, name));
+        let named = suite.cases.iter().filter(|case| case.source.file == file.source.file).filter(is_named);
+        let amended = amend(file, named, &mut cases, |intent| without_names(&detector, intent, &known));
+        if !options.dry_run {
+            store::replace(std::slice::from_ref(file), &[amended])?;
+        }
+    }
+    let new = cases.iter().zip(&requests).filter(|(addition, _)| !addition.is_amended);
+    let new: Vec<_> = new.map(|(addition, (_, raw))| (&addition.case, raw.as_str())).collect();
     let places = keep::cases(project, &suite, &new, options.dry_run)?;
-    for (addition, (_, place)) in cases.iter_mut().zip(places) {
+    for (addition, (_, place)) in cases.iter_mut().filter(|addition| !addition.is_amended).zip(places) {
         match place {
             Placed::At(line) => addition.line = Some(line),
             Placed::DuplicateOf(original) => addition.duplicate_of = Some(original),
         }
     }
     let catalog = project.catalog();
-    let unloaded =
-        expected.skills().iter().find_map(|name| catalog.unloaded(catalog.skill(catalog.find(name)?)));
+    let skill = expected.skills().iter().find_map(|name| catalog.find(name)).map(|id| catalog.skill(id));
     Ok(project.masked(Report {
-        unloaded: unloaded.map(|found| (found.cause, found.remedy)),
+        out_of_reach: skill.and_then(|skill| improve::out_of_reach(catalog, skill)),
         version: 1,
         is_of_tools: project.library.layout.is_tools,
         file: file::display(&path),
@@ -90,6 +103,42 @@ pub(crate) fn run(
         dry_run: options.dry_run,
         cases,
     }))
+}
+
+/// `file`, with each of `cases` written over the one among `named` that is the same request.
+///
+/// A name that detection missed is seen only once its case is written. A second line would leave it in the first.
+fn amend<'a>(
+    file: &FixtureFile,
+    named: impl Iterator<Item = &'a Case>,
+    cases: &mut [Addition],
+    without_names: impl Fn(&str) -> Option<String>,
+) -> FixtureFile {
+    let mut amended = file.clone();
+    for old in named {
+        let wording = without_names(&old.intent);
+        let is_same = |new: &&mut Addition| {
+            !new.is_amended
+                && new.case.expected == old.expected
+                && wording.as_deref() == Some(&*text::without_placeholders(&new.intent))
+        };
+        let quoted = serde_json::json!(old.intent).to_string();
+        let line = text::lines(&amended.text).find(|line| line.number == old.source.line);
+        let start = line.and_then(|line| Some(line.start + line.text.find(&quoted)?));
+        if let Some((new, start)) = cases.iter_mut().find(is_same).zip(start) {
+            amended
+                .text
+                .replace_range(start..start + quoted.len(), &serde_json::json!(new.intent).to_string());
+            (new.line, new.is_amended) = (Some(old.source.line), true);
+        }
+    }
+    amended
+}
+
+/// The same for a request and for its case, whichever placeholders that was given.
+pub(super) fn without_names(detector: &Detector<'_>, request: &str, known: &Known) -> Option<String> {
+    let (scrubbed, _) = Placeholders::new(detector, [request].into_iter()).scrub(request, &[], known).ok()?;
+    Some(text::without_placeholders(&scrubbed).into_owned())
 }
 
 pub(super) fn expectation(project: &Project, label: &str) -> Result<Expected, Error> {
@@ -138,16 +187,12 @@ fn requests(
     if requests.is_empty() { Err(nothing()) } else { Ok(requests) }
 }
 
-fn scrub_and_route(
-    project: &Project,
+/// The names that `--entity` gives, and those that any of the requests shows to be one.
+fn known_names(
+    detector: &Detector<'_>,
     options: &Options<'_>,
-    input: &Source,
     requests: &[(u32, String)],
-    expected: &Expected,
-    router: &str,
-    progress: &dyn Progress,
-) -> Result<Vec<Addition>, Error> {
-    let detector = project.detector()?;
+) -> Result<Known, Error> {
     let mut known = Known::default();
     for (number, entity) in (1..).zip(options.entity) {
         // A slip here would let the name through, so it is an error.
@@ -164,24 +209,45 @@ fn scrub_and_route(
             known.learn(&request[entity.range], entity.kind);
         }
     }
+    Ok(known)
+}
 
-    let mut placeholders = Placeholders::new(&detector, requests.iter().map(|(_, request)| request.as_str()));
+/// The cases as typed, the same cases scrubbed, and what was replaced in each.
+type Scrubbed = (Vec<Case>, Vec<Case>, Vec<Vec<Replacement>>);
+
+fn scrub(
+    project: &Project,
+    detector: &Detector<'_>,
+    known: &Known,
+    allow: &[String],
+    input: &Source,
+    requests: &[(u32, String)],
+    expected: &Expected,
+) -> Result<Scrubbed, Error> {
+    let mut placeholders = Placeholders::new(detector, requests.iter().map(|(_, request)| request.as_str()));
     let (mut raw, mut scrubbed, mut replacements) = (Vec::new(), Vec::new(), Vec::new());
     for (line, request) in requests {
         let case = |intent: &str| -> Result<Case, Error> {
-            let allow_entities =
-                options.allow.iter().filter(|name| Known::mentions(intent, name)).cloned().collect();
+            let allow_entities = allow.iter().filter(|name| Known::mentions(intent, name)).cloned().collect();
             let draft = Draft { allow_entities, ..Draft::new(*line, intent, expected.clone()) };
             draft.resolve(input, project.catalog()).map_err(|fault| {
                 Error::invalid(Path::new(&*input.file), fault.line, fault.problem, fault.remedy)
             })
         };
         raw.push(case(request)?);
-        let (intent, replaced) = placeholders.scrub(request, options.allow, &known)?;
+        let (intent, replaced) = placeholders.scrub(request, allow, known)?;
         scrubbed.push(case(&intent)?);
         replacements.push(replaced);
     }
+    Ok((raw, scrubbed, replacements))
+}
 
+fn route(
+    project: &Project,
+    router: &str,
+    (raw, scrubbed, replacements): Scrubbed,
+    progress: &dyn Progress,
+) -> Result<Vec<Addition>, Error> {
     let routers = project.routers_over(&[router.to_owned()], project.catalog(), progress)?;
     let (before, after) = (
         project.route(&routers, &raw, true, progress)?,
@@ -196,6 +262,7 @@ fn scrub_and_route(
             fired: after.fired.clone(),
             line: None,
             duplicate_of: None,
+            is_amended: false,
             intent: case.intent.clone(),
             case,
         },

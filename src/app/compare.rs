@@ -36,10 +36,12 @@ pub(crate) struct Library {
     pub offering: Offering,
 }
 
+/// Pricing the hook trains a router, so it is done only `with_tokens`.
 pub(crate) fn run(
     flags: &Flags,
     path: &Path,
     after: Option<&Path>,
+    with_tokens: bool,
     progress: &dyn Progress,
 ) -> Result<Masked<Compared>, Error> {
     if !flags.fixtures.is_empty() && is_record(path) && after.is_none_or(is_record) {
@@ -60,7 +62,7 @@ pub(crate) fn run(
         let record = super::run::without_baseline(&project, &suite, progress)?;
         let record = record.try_map(|record| with_hook_answers(record, &project, &suite))?;
         // No hook offers tools.
-        if project.library.layout.is_tools {
+        if project.library.layout.is_tools || !with_tokens {
             return Ok(record);
         }
         let name = names.as_ref().map(|names| names[side].clone());
@@ -145,7 +147,11 @@ fn versions(paths: [&Path; 2], before: Record, after: Record, flags: &Flags) -> 
         let alone: Vec<_> =
             all.into_iter().filter(|name| routers.iter().all(|pair| pair[side] != *name)).collect();
         if !alone.is_empty() {
-            comparison.notes.push(format!("Left out {}, which only {} has.", alone.join(", "), names[side]));
+            comparison.notes.push(format!(
+                "Left out {}, which only \"{}\" has.",
+                alone.join(", "),
+                names[side]
+            ));
         }
     }
     Ok(comparison)

@@ -11,11 +11,11 @@ use crate::fixture::{Draft, Expected};
 use crate::improve::explain::budget::{self, Cut};
 use crate::improve::explain::{Decision, Question};
 use crate::privacy::audit::Audit;
-use crate::privacy::{Mask, Masked, Masker, Mode};
+use crate::privacy::{Known, Mask, Masked, Masker, Mode};
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::replay::Replay;
-use crate::text::Turn;
+use crate::text::{Turn, without_placeholders};
 
 #[derive(Serialize)]
 pub(crate) struct Report {
@@ -29,10 +29,18 @@ pub(crate) struct Report {
     pub not_skills: Vec<String>,
     /// The case that the labels come from.
     pub fixture: Option<Source>,
+    /// A case has this request, as typed or with its names replaced.
+    #[serde(skip)]
+    pub is_kept: bool,
     /// The labels that name no skill, and so are free text.
     #[serde(skip)]
     unloaded: Vec<String>,
     pub gated: String,
+    #[serde(skip)]
+    pub is_gated_a_proxy: bool,
+    /// Whether `--router` named the routers.
+    #[serde(skip)]
+    pub are_named: bool,
     pub as_seen: bool,
     /// Whether triggers reach a model.
     pub shows_triggers: bool,
@@ -101,11 +109,14 @@ pub(crate) fn run(
             .map_err(|fault| Error::usage(fault.problem.replace("`intent`", "request"), fault.remedy))?,
     };
 
-    let mut audit = Audit::default();
+    let (mut audit, mut is_kept) = (Audit::default(), fixture.is_some());
     if project.settings.privacy.mode != Mode::Off {
         let detector = project.detector()?;
         audit = Audit::new(&detector, &suite, catalog);
         audit.include(&detector, &[(&case.intent, &case.allow_entities)]);
+        let mut alike = suite.cases.iter().filter(|kept| kept.expected == case.expected);
+        let scrubbed = add::without_names(&detector, &case.intent, &Known::default());
+        is_kept |= alike.any(|kept| scrubbed.as_deref() == Some(&*without_placeholders(&kept.intent)));
     }
     let private = project.settings.privacy.mode == Mode::Enforce && audit.flags(&case);
     let masker = project.masker_of(audit);
@@ -154,6 +165,7 @@ pub(crate) fn run(
         seen.as_ref().map(|seen| budget::cuts(&case.intent, concerned, catalog, seen)).unwrap_or_default();
 
     let labels = case.expected.skills().iter().chain(&case.not_skills);
+    let gated = project.gated_router().router;
     Ok(masker.mask(Report {
         version: 1,
         text: case.intent.clone(),
@@ -164,7 +176,10 @@ pub(crate) fn run(
         not_skills: case.not_skills.iter().map(ToString::to_string).collect(),
         fixture: fixture.map(|case| case.source.clone()),
         unloaded: labels.filter(|label| catalog.find(label).is_none()).map(ToString::to_string).collect(),
-        gated: project.gated_router().router.name,
+        is_kept,
+        is_gated_a_proxy: gated.is_proxy,
+        gated: gated.name,
+        are_named: !shows_all,
         as_seen: project.settings.flags.as_seen,
         shows_triggers,
         notice: names_only.and(library.view().sent().notice.clone()),

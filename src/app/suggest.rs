@@ -25,6 +25,11 @@ pub(crate) struct Report {
     pub only_new: bool,
     /// Without that, there are rewordings and never edits.
     pub shows_triggers: bool,
+    #[serde(skip)]
+    pub has_baseline: bool,
+    /// The agent sends its model no descriptions.
+    #[serde(skip)]
+    pub sends_names_only: bool,
     #[serde(flatten)]
     pub suggestion: Suggestion,
     pub other_routers: Vec<Elsewhere>,
@@ -166,7 +171,7 @@ pub(crate) fn run(
             (&stored.router, stored.fresh().filter(|(_, result)| !result.outcome.passed()).count());
         notes.extend((failing > 0).then(|| {
             format!(
-                "By its stored answers {name} fails {}, which need not be those of {router}. \
+                "By its stored answers, {name} fails {}, which may not be those that {router} fails. \
                  `routeval suggest --descriptions --router {name}` works on them.",
                 text::count(failing, "case")
             )
@@ -176,7 +181,19 @@ pub(crate) fn run(
     let agent = project.library.view();
     notes.extend(agent.because.as_ref().and(agent.sent().notice.clone()));
     let (patch, only_new) = (draft.finish(options.apply, notes, masker.redactor())?, options.new);
-    let report = Report { version: 1, router, only_new, shows_triggers, suggestion, other_routers, patch };
+    let has_baseline = project.baseline_path().is_some();
+    let sends_names_only = project.library.has_known_agent() && !agent.sends_descriptions();
+    let report = Report {
+        version: 1,
+        router,
+        only_new,
+        shows_triggers,
+        has_baseline,
+        sends_names_only,
+        suggestion,
+        other_routers,
+        patch,
+    };
     Ok(if is_off { masker.wrap(report) } else { masker.mask(report) })
 }
 
@@ -190,8 +207,8 @@ fn without_flags(project: &Project) -> Settings {
 fn new_failures(project: &Project, suite: &Suite, router: &str) -> Result<foldhash::HashSet<usize>, Error> {
     let baseline = project.baseline(suite)?.ok_or_else(|| {
         Error::usage(
-            "--new needs a baseline, and there is none",
-            "Drop --new, or write one with `routeval accept`.",
+            "--new needs a baseline to tell new failures from old ones, and there is none",
+            "Leave out --new, to work on every failing case.",
         )
     })?;
     baseline.require(router)?;

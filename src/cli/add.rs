@@ -20,15 +20,15 @@ pub(super) struct Args {
     #[command(flatten)]
     library: LibraryPath,
 
-    /// The skill that should fire, or none
+    /// The skill that should answer it, or none
     #[arg(long, value_name = "SKILL|none")]
     expect: String,
 
-    /// A name to replace that detection misses; repeatable
+    /// A real name that was missed, to replace as well; repeatable
     #[arg(long, value_name = "TEXT")]
     entity: Vec<String>,
 
-    /// A name to keep, which the case will list in allow_entities; repeatable
+    /// A public name to keep as it is; repeatable
     #[arg(long, value_name = "TEXT")]
     allow: Vec<String>,
 

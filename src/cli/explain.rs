@@ -18,11 +18,11 @@ pub(super) struct Args {
     #[command(flatten)]
     library: LibraryPath,
 
-    /// The skill that should fire, or none [default: as a case with this text expects]
+    /// The skill that should answer it, or none [default: what its case expects, if it has one]
     #[arg(long, value_name = "SKILL|none")]
     expect: Option<String>,
 
-    /// Route on the text that survives the agent's budget
+    /// Read only the text that the agent sends its model
     #[arg(long)]
     as_seen: bool,
 

@@ -19,7 +19,7 @@ pub(super) struct Args {
     #[command(flatten)]
     library: LibraryPath,
 
-    /// Have the model in --router redraft descriptions; with none, say what to reword
+    /// Work on descriptions, not triggers; an agent or llm in --router drafts them
     #[arg(long, conflicts_with_all = ["new", "folds"])]
     descriptions: bool,
 
@@ -47,7 +47,7 @@ pub(super) struct Args {
     #[arg(long)]
     strict: bool,
 
-    /// Folds for the estimate on unseen cases; 0 skips it
+    /// How many parts to split the cases into, to estimate the effect on new requests; 0 skips that
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = folds)]
     folds: usize,
 

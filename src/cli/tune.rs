@@ -8,7 +8,7 @@ use crate::project::{Flags, Project};
 use crate::score::tune::Folds;
 use crate::{Error, report};
 
-/// Fit the score at which each router picks a skill
+/// Find the best threshold: the score at which a router picks a skill
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  routeval tune\n  routeval tune --router hybrid --write")]
 pub(super) struct Args {
@@ -19,15 +19,15 @@ pub(super) struct Args {
     #[arg(long)]
     write: bool,
 
-    /// Fit to this agent's stored answers, instead of the cases' labels
+    /// Match this agent's stored answers, not what the cases expect
     #[arg(long, value_name = "ROUTER")]
     to: Option<String>,
 
-    /// How many parts to split the cases into; each is held out in turn
+    /// How many parts to split the cases into; each tests the best threshold for the rest
     #[arg(long, value_name = "K", default_value_t = 5, value_parser = clap::value_parser!(u8).range(2..=100))]
     folds: u8,
 
-    /// Decides which case falls in which fold
+    /// Decides which case falls in which part
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
 

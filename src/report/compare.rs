@@ -4,7 +4,7 @@ pub(crate) mod tune;
 
 use super::cells::{interval, or_dash, rank_score};
 use super::document::Document;
-use super::terminal::{BOLD, DIM, GREEN, PLAIN, RED, Terminal, YELLOW, shorten};
+use super::terminal::{BOLD, GREEN, PLAIN, RED, Terminal, YELLOW, shorten};
 use crate::app::compare::Compared;
 use crate::privacy::Masked;
 use crate::record::Outcome;
@@ -13,68 +13,95 @@ use crate::score::compare::{Comparison, Contender, Difference, Pair, p_value, po
 use crate::text::{count, percent, thousands};
 
 /// How many differing cases show without `--all`.
-const DIFFERENCES_SHOWN: usize = 5;
+const DIFFERENCES_SHOWN: usize = 3;
 
-const COLUMNS_NOTE: &str = "An echo is a request that holds the name or a trigger it expects; any other is a \
-    paraphrase. CI is the likely range. nDCG@5 is 1 when the right answer always ranks first. The two times are the \
-    median and the 99th percentile.";
+const WIN_NOTE: &str = "A router wins a case if it passes and the other fails.";
+
+const COLUMNS_NOTE: &str = "95% CI is the likely range of the accuracy. Paraphrase is the accuracy on requests that do \
+    not hold the expected name or a trigger. nDCG@5 is 1 when the right answer always ranks first. p50 and p99 are the \
+    median and the 99th percentile of the time for one request.";
 
 pub(super) const TOKENS_NOTE: &str = "Tokens are what a turn would cost if the agent routed that way: for an \
     offline router, the resolver or the manifest that a model would read in its place.";
 
 pub(super) const PAIR_TITLES: [&str; 8] = ["pair", "wins", "ties", "losses", "gap", "95% CI", "p", "agree"];
 
-pub(super) const PAIR_NOTE: &str = "A win is a case that only the first passes. The gap is in points of accuracy, \
-    with a paired bootstrap interval. A p of 0.05 or more could be chance (McNemar's exact test, Holm's correction). \
-    Agree is how often both give the same answer.";
+pub(super) const PAIR_NOTE: &str = "A win is a case that only the first passes, and a loss one that only the second \
+    passes. The gap is the difference in accuracy, in points, and 95% CI is its likely range. With a p of 0.05 or more, \
+    the gap could be chance. Agree is how often both give the same answer. An echo is an easy case, whose request holds \
+    the expected name or a trigger.";
 
+/// With `all`, every figure and every case that differs.
 pub(crate) fn render(compared: &Masked<Compared>, all: bool, terminal: Terminal) -> String {
     let (mut document, comparison) = (Document::new(compared, terminal), &compared.comparison);
-    census(&mut document, comparison);
     comparison.verdict.lines().for_each(|sentence| document.text(sentence));
-    document.gap();
-    let titles = ["router", "accuracy", "95% CI", "paraphrase", "nDCG@5", "p50", "p99", "tokens"];
-    document.table(&titles, 1, comparison.routers.iter().map(router_row));
-    for router in comparison.routers.iter().filter(|router| router.errors > 0) {
-        let errors = format!(
-            "{}, counted against its accuracy but not as wins or losses.",
-            count(router.errors, "error")
-        );
-        document.labelled(RED, &format!("{}:", router.name), &errors);
+    if comparison.pairs.iter().any(|pair| pair.wins + pair.losses > 0) {
+        document.note(WIN_NOTE);
     }
-    let today = comparison.paid.as_ref().map(|paid| format!(" Today {}.", super::paid::clause(paid)));
-    document.note(format!("{COLUMNS_NOTE} {TOKENS_NOTE}{}", today.unwrap_or_default()));
+    if all {
+        figures(&mut document, compared);
+    } else {
+        let tested = comparison.routers.iter().filter(|router| comparison.has_tested(&router.name));
+        let row = |router: &Contender| {
+            let passed = format!("{} of {}", thousands(router.passed), thousands(router.cases));
+            vec![router.name.clone(), passed, percent(router.accuracy)]
+        };
+        document.table(&["router", "cases passed", "accuracy"], 1, tested.map(row));
+    }
+    for router in comparison.routers.iter().filter(|router| router.errors > 0) {
+        let errors =
+            format!("ended in an error on {}, which lowers its accuracy.", count(router.errors, "case"));
+        document.labelled(RED, &router.name, &errors);
+    }
     comparison.proxy_note.inspect(|note| document.note(note));
-    document.gap();
-    document.table(&PAIR_TITLES, 1, comparison.pairs.iter().flat_map(pair_rows));
-    document.note(PAIR_NOTE);
-    super::cost::offerings(&mut document, &compared.libraries);
+    sides(&mut document, comparison);
     differences(&mut document, &comparison.differences, if all { usize::MAX } else { DIFFERENCES_SHOWN });
     compared.hook.iter().for_each(|effect| hook(&mut document, effect));
     notes(&mut document, &comparison.notes);
     document.gap();
-    document.next(match comparison.differences.is_empty() {
-        true => "add harder cases with `routeval add` or `routeval mine`, and compare again.",
-        false => "`routeval explain \"REQUEST\"` shows why each router decides as it does.",
-    });
+    if !all {
+        document.note("--all adds the statistics, and the time and tokens that each router takes.");
+    }
+    document.next(next_step(comparison));
     document.finish()
 }
 
-fn census(document: &mut Document, comparison: &Comparison) {
-    let cases = count(comparison.cases, "case");
-    if comparison.records.is_empty() {
-        return document.heading(format!("{} on {cases}", count(comparison.routers.len(), "router")));
+fn next_step(comparison: &Comparison) -> String {
+    let Some(first) = comparison.differences.first() else {
+        return "add harder cases with `routeval add` or `routeval mine`, and compare again.".to_owned();
+    };
+    let routers: Vec<_> = first.results.iter().map(|result| &*result.router).collect();
+    match comparison.records.is_empty() {
+        true => format!(
+            "`routeval explain \"REQUEST\" --router {}` shows why they differ on a request.",
+            routers.join(",")
+        ),
+        false => "`routeval explain \"REQUEST\"` shows why a request goes where it does now.".to_owned(),
     }
-    document.heading(format!("{cases} in both records"));
-    for record in &comparison.records {
-        let unpaired = match record.unpaired {
-            0 => String::new(),
-            unpaired => format!(", {} only here and left out", thousands(unpaired)),
-        };
-        let tokens =
-            record.tokens_per_turn.map(|tokens| format!("; a turn costs up to {}", count(tokens, "token")));
-        let cases = count(record.cases, "case");
-        document.text(format!("{}: {cases}{unpaired}{}", record.name, tokens.unwrap_or_default()));
+}
+
+fn figures(document: &mut Document, compared: &Compared) {
+    let comparison = &compared.comparison;
+    let titles = ["router", "accuracy", "95% CI", "paraphrase", "nDCG@5", "p50", "p99", "tokens"];
+    document.table(&PAIR_TITLES, 1, comparison.pairs.iter().flat_map(pair_rows));
+    document.note(PAIR_NOTE);
+    document.table(&titles, 1, comparison.routers.iter().map(router_row));
+    let today = comparison.paid.as_ref().map(|paid| format!(" Today {}.", super::paid::clause(paid)));
+    document.note(format!("{COLUMNS_NOTE} {TOKENS_NOTE}{}", today.unwrap_or_default()));
+    super::cost::offerings(document, &compared.libraries);
+}
+
+/// What else differs between two records.
+fn sides(document: &mut Document, comparison: &Comparison) {
+    let [before, after] = &comparison.records[..] else { return };
+    document.gap();
+    for side in [before, after].into_iter().filter(|side| side.unpaired > 0) {
+        document.text(format!("Left out {} that only \"{}\" has.", count(side.unpaired, "case"), side.name));
+    }
+    if let Some((old, new)) =
+        before.tokens_per_turn.zip(after.tokens_per_turn).filter(|(old, new)| old != new)
+    {
+        document.text(format!("The tokens per turn went from {} to {}.", thousands(old), thousands(new)));
     }
 }
 
@@ -132,20 +159,16 @@ fn differences(document: &mut Document, differences: &[Difference], limit: usize
     }
     document.heading(format!("Cases where they differ: {}", thousands(differences.len())));
     for case in differences.iter().take(limit) {
-        document.spans(
-            0,
-            &[(BOLD, &format!("{}:{}", case.file, case.line)), (PLAIN, "expected"), (PLAIN, &case.expected)],
-        );
-        document.item(format!("\"{}\"", shorten(&case.intent, 240)));
+        document.styled(0, BOLD, format!("{}:{}", case.file, case.line));
+        document.item(format!("\"{}\" expects {}", shorten(&case.intent, 240), case.expected));
         for result in &case.results {
-            let (style, detail) = match (result.outcome, &result.error) {
-                (Outcome::Error, error) => (RED, error.clone().unwrap_or_default()),
-                (Outcome::Pass, _) => (GREEN, String::new()),
-                _ if result.fired.is_empty() => (YELLOW, String::new()),
-                _ => (YELLOW, format!("(fired {})", result.fired.join(", "))),
+            let fired = if result.fired.is_empty() { "nothing".to_owned() } else { result.fired.join(", ") };
+            let (style, outcome, detail) = match (result.outcome, &result.error) {
+                (Outcome::Error, error) => (RED, "ended in an error:", error.clone().unwrap_or_default()),
+                (Outcome::Pass, _) => (GREEN, "passes", String::new()),
+                _ => (YELLOW, "fails:", format!("it fired {fired}")),
             };
-            let (router, outcome) = (format!("{}:", result.router), result.outcome.to_string());
-            document.spans(2, &[(DIM, &router), (style, &outcome), (PLAIN, &shorten(&detail, 240))]);
+            document.spans(2, &[(PLAIN, &result.router), (style, outcome), (PLAIN, &shorten(&detail, 240))]);
         }
     }
     document.more(0, differences.len(), limit);
@@ -155,7 +178,7 @@ fn hook(document: &mut Document, HookEffect { agent, cases, right, wrong, needle
     document.heading(format!("What the hook does under {agent}, on {}", count(*cases, "case")));
     if *cases == 0 {
         return document.text(format!(
-            "No case has a fresh answer both ways. Run `routeval run --router {agent}`, and again with --with-hook."
+            "No case has a fresh answer both with and without the hook. Run `routeval run --router {agent}`, and again with --with-hook."
         ));
     }
     let row = |(name, loads): (&str, &Loads)| {
@@ -166,8 +189,8 @@ fn hook(document: &mut Document, HookEffect { agent, cases, right, wrong, needle
     let rows = [("right", right), ("wrong", wrong), ("needless", needless)].map(row);
     document.table(&["loads", "cases", "without", "with hook", "gained", "lost", "p"], 1, rows);
     document.note(
-        "From the stored answers that are fresh both ways. A needless load is one on a case that needs no skill. \
-         Where p is 0.05 or more, the change could be the model's noise.",
+        "Each row counts the cases in which the agent loaded the right skill, a wrong one, or one where none was \
+         needed. Gained cases do so only with the hook, and lost ones only without it. Where p is 0.05 or more, the change could be the model's noise.",
     );
 }
 

@@ -6,7 +6,7 @@ use crate::app::explain::Report;
 use crate::catalog::Citation;
 use crate::improve::explain::{Contender, Decision, Status, Step};
 use crate::privacy::Masked;
-use crate::report::terminal::{BOLD, DIM, GREEN, PLAIN, RED, Terminal, YELLOW, shorten};
+use crate::report::terminal::{BOLD, DIM, GREEN, PLAIN, Terminal, YELLOW, shorten};
 
 /// Below this rank, only an expected or a fired skill is shown. JSON has five.
 const RANKS_SHOWN: usize = 3;
@@ -14,14 +14,15 @@ const RANKS_SHOWN: usize = 3;
 pub(crate) fn table(report: &Masked<Report>, terminal: Terminal) -> String {
     let mut page = Document::new(report, terminal);
     let gated = report.routers.iter().find(|decision| *decision.name == report.gated);
-    gated.or(report.routers.first()).inspect(|decision| page.heading(answer(decision)));
+    let lead = gated.or(report.routers.first());
+    lead.inspect(|decision| page.heading(answer(decision)));
     page.text(format!("\"{}\"", shorten(&report.text, 400)));
     if let Some(turn) = report.before.last() {
         let turn = shorten(&turn.text, 200);
         page.note(format!("Its case has it after \"{turn}\". Offline routers do not read earlier turns."));
     }
     if report.masked {
-        page.note("Flagged text is masked here (--reveal shows it), and was routed as typed.");
+        page.note("Private text is hidden here (--reveal shows it), but was routed as typed.");
     }
     let expectation = match report.expected.as_deref() {
         Some([]) => Some(report.kind.say("no skill")),
@@ -32,10 +33,24 @@ pub(crate) fn table(report: &Masked<Report>, terminal: Terminal) -> String {
         let origin = report.fixture.as_ref().map(|source| format!(", as in {source}")).unwrap_or_default();
         page.text(format!("Expected {expectation}{origin}"));
     }
-    for decision in &report.routers {
-        describe(&mut page, decision, *decision.name == report.gated);
+    lead.inspect(|decision| describe(&mut page, decision));
+    let others = report.routers.iter().filter(|other| lead.is_some_and(|lead| lead.name != other.name));
+    let (in_full, in_brief): (Vec<_>, Vec<_>) =
+        others.partition(|other| report.are_named || other.stored || other.error.is_some());
+    for decision in in_full {
+        page.heading(answer(decision));
+        describe(&mut page, decision);
     }
-    for cut in &report.cut {
+    // Such as `trigger`, in a library without triggers.
+    let has_news =
+        |other: &&Decision| report.shows_triggers || other.threshold.is_some() || !other.fired.is_empty();
+    let in_brief: Vec<_> = in_brief.into_iter().filter(has_news).collect();
+    if !in_brief.is_empty() {
+        page.heading("Other routers (--router NAME explains one):");
+        in_brief.iter().for_each(|other| page.item(format!("{} {}.", other.name, what_came(other))));
+    }
+    // An agent that sends no descriptions has no use for a shorter one.
+    for cut in report.cut.iter().filter(|_| report.notice.is_none()) {
         page.gap();
         let lost = format!(
             "The agent's budget cuts \"{}\" from what its model sees of {} ({}).",
@@ -51,7 +66,6 @@ pub(crate) fn table(report: &Masked<Report>, terminal: Terminal) -> String {
         };
         page.item(format!("Move them to the front of the description, or shorten others.{rest}"));
     }
-    let fails = |decision: &Decision| *decision.name == report.gated && !decision.causes.is_empty();
     page.gap();
     report.notice.iter().for_each(|notice| page.warning(notice));
     for router in &report.stale {
@@ -59,33 +73,64 @@ pub(crate) fn table(report: &Masked<Report>, terminal: Terminal) -> String {
             "The stored answer of {router} is stale. `routeval run --router {router}` renews it."
         ));
     }
-    let reads_descriptions = report.notice.is_none();
-    let mut causes = report.routers.iter().flat_map(|decision| &decision.causes);
-    let is_unreachable = causes.any(|cause| cause.code == "unreachable");
-    page.next(match (expectation, &report.fixture, &report.failing_model) {
-        _ if is_unreachable => "do as the fix says; no wording helps a skill that the model cannot reach.".to_owned(),
-        (_, Some(_), Some(router)) if !report.kind.is_tool() && reads_descriptions => {
-            format!("`routeval suggest --descriptions --router {router}` redrafts the descriptions that it fails on.")
-        }
-        (None, ..) => format!("if that is wrong, add --expect {} (or none) to see why.", report.kind.to_string().to_uppercase()),
-        (_, None, _) => "`routeval add`, with the same arguments, keeps this as a case.".to_owned(),
-        _ if !report.routers.iter().any(fails) => "`routeval run` replays all the cases.".to_owned(),
-        _ if report.kind.is_tool() => "reword it in the server, then save the tools with `routeval import --mcp COMMAND`.".to_owned(),
-        _ if report.shows_triggers => "`routeval suggest` proposes a trigger edit, and verifies it.".to_owned(),
-        _ if reads_descriptions => "`routeval suggest` says what to reword, for all failing cases.".to_owned(),
-        _ => "set that in .codex/config.toml, so that descriptions reach the model.".to_owned(),
-    });
+    if report.is_gated_a_proxy
+        && report.routers.iter().all(|decision| !decision.stored)
+        && !report.kind.is_tool()
+    {
+        page.note(format!("{} only stands in for your agent. To ask the agent, add --router claude-code (or codex, or another).", report.gated));
+    }
+    page.next(next_step(report, expectation.is_some()));
     page.finish()
 }
 
+fn next_step(report: &Report, has_expectation: bool) -> String {
+    let fails = |decision: &Decision| *decision.name == report.gated && !decision.causes.is_empty();
+    let reads_descriptions = report.notice.is_none();
+    let mut causes = report.routers.iter().flat_map(|decision| &decision.causes);
+    let is_unreachable = causes.any(|cause| cause.code == "unreachable");
+    match (has_expectation, report.is_kept, &report.failing_model) {
+        _ if is_unreachable => {
+            "do as the fix says; no wording helps a skill that the model cannot reach.".to_owned()
+        }
+        (_, true, Some(router)) if !report.kind.is_tool() && reads_descriptions => {
+            format!(
+                "`routeval suggest --descriptions --router {router}` redrafts the descriptions that it fails on."
+            )
+        }
+        (false, ..) => format!(
+            "if that is wrong, repeat the command with --expect {} (or --expect none) to see why.",
+            report.kind.to_string().to_uppercase()
+        ),
+        (_, false, _) => {
+            "to keep this as a case, repeat the command with `add` in place of `explain`.".to_owned()
+        }
+        _ if !report.routers.iter().any(fails) => "`routeval run` replays all the cases.".to_owned(),
+        _ if report.kind.is_tool() => {
+            "reword it in the server, then save the tools with `routeval import --mcp COMMAND`.".to_owned()
+        }
+        _ if report.shows_triggers => {
+            "`routeval suggest` proposes a trigger edit, and verifies it.".to_owned()
+        }
+        _ if reads_descriptions => {
+            "`routeval suggest` says what to reword, for all failing cases.".to_owned()
+        }
+        _ => super::suggest::SEND_DESCRIPTIONS.to_owned(),
+    }
+}
+
 fn answer(decision: &Decision) -> String {
+    let stored = if decision.stored { " (stored answer)" } else { "" };
+    format!("The {} router {}{stored}", decision.name, what_came(decision))
+}
+
+fn what_came(decision: &Decision) -> String {
     let judgement = match decision.outcome.map(|outcome| outcome.passed()) {
-        _ if decision.error.is_some() => return format!("The {} router ended in an error", decision.name),
+        _ if decision.error.is_some() => return "ended in an error".to_owned(),
         Some(true) => ", which is right",
         Some(false) => ", which is wrong",
         None => "",
     };
-    format!("The {} router {}{judgement}", decision.name, fired(decision))
+    format!("{}{judgement}", fired(decision))
 }
 
 fn fired(decision: &Decision) -> String {
@@ -96,35 +141,27 @@ fn fired(decision: &Decision) -> String {
     }
 }
 
-fn describe(page: &mut Document, decision: &Decision, is_gated: bool) {
-    let marks = match (is_gated, decision.stored) {
-        (true, true) => " (gated, stored answer)",
-        (true, false) => " (gated)",
-        (false, true) => " (stored answer)",
-        (false, false) => "",
-    };
-    let title = format!("{}{marks}:", decision.name);
-    let outcome = decision.outcome.map(|outcome| format!("{outcome},")).unwrap_or_default();
-    let style = if decision.outcome.is_some_and(|outcome| outcome.passed()) { GREEN } else { RED };
+/// The reasons for a decision, under its heading.
+fn describe(page: &mut Document, decision: &Decision) {
     page.gap();
-    if let Some(error) = &decision.error {
-        return page.spans(0, &[(BOLD, &title), (RED, &outcome), (PLAIN, error)]);
+    decision.error.iter().for_each(|error| page.error(error));
+    if decision.flaky {
+        page.warning("Repeated attempts disagreed.");
     }
-    let fired = fired(decision);
-    let threshold =
-        decision.threshold.map(|threshold| format!("(threshold {threshold})")).unwrap_or_default();
-    let flaky = if decision.flaky { "Repeated attempts disagreed." } else { "" };
-    page.spans(0, &[(BOLD, &title), (style, &outcome), (PLAIN, &fired), (DIM, &threshold), (YELLOW, flaky)]);
+    for cause in &decision.causes {
+        page.labelled(YELLOW, "Why:", &cause.message);
+        page.labelled(GREEN, "Fix:", &cause.help);
+    }
+    if !decision.ranking.is_empty() {
+        let bar = decision.threshold.map(|threshold| format!(" (the threshold to fire is {threshold})"));
+        page.heading(format!("Best matches{}:", bar.unwrap_or_default()));
+    }
     let is_shown = |one: &&Contender| one.rank <= RANKS_SHOWN || one.expected || one.status == Status::Fired;
     decision.ranking.iter().filter(is_shown).for_each(|one| contender(page, one));
     for source in &decision.unseen_triggers {
         let unseen =
             format!("This rests on a trigger that no model sees ({source}). --as-seen routes without it.");
         page.styled(2, YELLOW, unseen);
-    }
-    for cause in &decision.causes {
-        page.spans(2, &[(YELLOW, "Why:"), (PLAIN, &cause.message)]);
-        page.spans(2, &[(GREEN, "Fix:"), (PLAIN, &cause.help)]);
     }
     plan(page, 2, &decision.plan);
 }
@@ -139,7 +176,10 @@ fn contender(page: &mut Document, contender: &Contender) {
     };
     let score = if score.fract() == 0.0 { format!("{score}") } else { format!("{score:.3}") };
     let status = format!("({status}{})", if contender.expected { "; expected" } else { "" });
-    page.spans(2, &[(PLAIN, &format!("{rank}.")), (BOLD, skill), (PLAIN, &score), (DIM, &status)]);
+    page.spans(
+        2,
+        &[(PLAIN, &format!("{rank}.")), (BOLD, skill), (PLAIN, "scores"), (PLAIN, &score), (DIM, &status)],
+    );
     for Citation { text, field, source, redirect_from } in &contender.evidence {
         let field = field.in_words(redirect_from.as_deref());
         let quoted = format!("\"{}\"", shorten(text, 120));

@@ -7,15 +7,18 @@ use crate::improve::suggest::{Gain, Rewording, Suggested, Suggestion};
 use crate::improve::verifier::CaseRef;
 use crate::privacy::Masked;
 use crate::report::terminal::{
-    BOLD, DIM, GREEN, PLAIN, RED, Terminal, YELLOW, safe, shorten, without_ci_commands,
+    BOLD, DIM, GREEN, PLAIN, Terminal, YELLOW, safe, shorten, without_ci_commands,
 };
 use crate::text::{count, percent, thousands};
 
 /// How many edits, cases of an edit, and unfixed cases are listed without `--all`.
 const EDITS_LISTED: usize = 40;
 const FIXES_LISTED: usize = 2;
+const MISSES_LISTED: usize = 5;
 const UNFIXED_LISTED: usize = 5;
 const RIVALS_LISTED: usize = 3;
+
+pub(super) const SEND_DESCRIPTIONS: &str = "put `features.omit_skill_descriptions = false` in .codex/config.toml, or no description reaches the model.";
 
 pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> String {
     let Suggestion { edits, unfixed, .. } = &report.suggestion;
@@ -29,7 +32,7 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> S
     head.more(0, edits.len(), limit(EDITS_LISTED));
     let rewordings = &report.suggestion.rewordings;
     for rewording in rewordings.iter().take(limit(EDITS_LISTED)) {
-        advise(&mut head, rewording, limit(FIXES_LISTED), limit(RIVALS_LISTED));
+        advise(&mut head, rewording, limit(MISSES_LISTED), limit(RIVALS_LISTED));
     }
     head.more(0, rewordings.len(), limit(EDITS_LISTED));
     head.gap();
@@ -42,7 +45,7 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> S
         page.heading(format!("Still failing under {}: {}", report.router, thousands(unfixed.len())));
         for left in unfixed.iter().take(limit(UNFIXED_LISTED)) {
             let place = format!("{}:{}", left.case.file, left.case.line);
-            page.spans(0, &[(BOLD, &place), (RED, &left.outcome.to_string())]);
+            page.styled(0, BOLD, place);
             page.item(format!("\"{}\"", shorten(&left.case.intent, 200)));
             page.styled(2, DIM, &left.reason);
         }
@@ -52,6 +55,13 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> S
         gains(&mut page, report);
     }
     notes(&mut page, &report.patch.notes);
+    if !rewordings.is_empty() {
+        page.note(format!(
+            "{} only stands in for your agent. To have the agent draft and test new descriptions, run \
+             `routeval suggest --descriptions --router claude-code`.",
+            report.router
+        ));
+    }
     page.next(step);
     around(head, &report.patch.diff, page, terminal)
 }
@@ -81,12 +91,12 @@ fn describe(page: &mut Document, edit: &Suggested, fixes_listed: usize) {
     let phrases: Vec<_> = edit.phrases.iter().map(|phrase| format!("\"{phrase}\"")).collect();
     let (change, doubt) = match &edit.replaces {
         Some(old) => (
-            format!("narrow \"{old}\" to {}", phrases.join(" and ")),
+            format!("narrow the trigger \"{old}\" to {}", phrases.join(" and ")),
             "weak: no case of this skill holds the old trigger, so check the new wording",
         ),
         None => (
-            format!("add {}", phrases.join(" and ")),
-            "weak: only this case has these words; the skill's text does not",
+            format!("add the trigger {}", phrases.join(" and ")),
+            "weak: these words are in one case only, and not in the skill's text",
         ),
     };
     page.spans(0, &[(BOLD, &format!("{}:", edit.skill)), (PLAIN, &change)]);
@@ -104,27 +114,27 @@ fn advise(page: &mut Document, rewording: &Rewording, cases_listed: usize, rival
         Some((skill, source)) => {
             page.labelled(BOLD, skill, format!("misses {requests} ({source})"));
         }
-        None => page.labelled(BOLD, "Unwanted skills", format!("fire on {requests}")),
+        None => page.styled(0, BOLD, format!("A skill fires on {requests} where it should not")),
     }
     for case in cases.iter().take(cases_listed) {
-        page.styled(2, DIM, format!("\"{}\"", shorten(&case.intent, 74)));
+        page.styled(2, DIM, format!("\"{}\"", shorten(&case.intent, 200)));
     }
     page.more(2, cases.len(), cases_listed);
     let words = lacks.iter().map(|lacking| match lacking.requests {
         1 => format!("\"{}\"", lacking.word),
-        requests => format!("\"{}\" (in {})", lacking.word, thousands(requests)),
+        requests => format!("\"{}\" ({})", lacking.word, count(requests, "request")),
     });
     if !lacks.is_empty() {
         page.spans(2, &[(GREEN, "Its description lacks"), (PLAIN, &words.collect::<Vec<_>>().join(", "))]);
     } else if skill.is_some() {
-        page.item("No missing word stands out. `routeval explain` shows each request's scores.");
+        page.item("Its description lacks no word that stands out. `routeval explain` shows the scores of a request.");
     }
     for rival in rivals.iter().take(rivals_listed) {
         let text = match rival.field {
             Field::Name => "its name".to_owned(),
             _ => format!("\"{}\"", shorten(&rival.text, 200)),
         };
-        let takes = format!("{} takes {}", rival.skill, thousands(rival.requests));
+        let takes = format!("{} attracts {}", rival.skill, count(rival.requests, "request"));
         page.spans(2, &[(YELLOW, &takes), (PLAIN, &format!("with {text} ({})", rival.source))]);
     }
     page.more(2, rivals.len(), rivals_listed);
@@ -137,34 +147,32 @@ fn gains(page: &mut Document, report: &Report) {
         let [before, after] = [gain.accuracy_before, gain.accuracy_after].map(percent);
         vec![router.to_owned(), cases.to_owned(), fixed, thousands(gain.broken), before, after]
     };
-    let mut rows = vec![row(&report.router, "seen", in_sample)];
-    rows.extend(
-        cross_validated
-            .iter()
-            .map(|estimate| row(&report.router, "unseen (cross-validated)", &estimate.gain)),
-    );
-    rows.extend(
-        report.other_routers.iter().map(|other| row(&other.router, "seen (side effect)", &other.gain)),
-    );
-    page.table(&["router", "cases", "fixed", "broken", "before", "after"], 2, rows);
-    let reading = match cross_validated {
+    let mut rows = vec![row(&report.router, "your cases", in_sample)];
+    rows.extend(report.other_routers.iter().map(|other| row(&other.router, "your cases", &other.gain)));
+    rows.extend(cross_validated.iter().map(|estimate| row(&report.router, "new requests", &estimate.gain)));
+    page.table(&["router", "measured on", "failures fixed", "broken", "accuracy before", "after"], 2, rows);
+    let estimate = match cross_validated {
         Some(estimate) => {
             let [low, high] = estimate.fixed_interval.unwrap_or([0.0, 1.0]).map(|bound| percent(Some(bound)));
             format!(
-                "The edits were made from the seen cases, so that row flatters. For the unseen row, the cases are split \
-                 into {} parts (seed {}), and each is scored with edits made from the others. Such edits fix \
-                 {low} to {high} of new failures (95% CI).",
-                estimate.folds, estimate.seed
+                "The last row is an estimate, in which each case is scored with edits that were made from other cases. \
+                 Expect such edits to fix {low} to {high} of new failures."
             )
         }
-        None => "The edits were made from the seen cases, so that row flatters. There is no estimate for unseen ones.".to_owned(),
+        None => "There is no estimate for new requests.".to_owned(),
     };
-    page.note(reading);
-    if cross_validated.as_ref().is_some_and(|estimate| estimate.gain.broken > estimate.gain.fixed) {
-        let warning =
-            "On unseen cases such edits break more than they fix. Take only those whose wording you trust.";
-        page.warning(warning);
+    page.note(format!("The edits were made from your cases, so they do best on those. {estimate}"));
+    if does_harm(report) {
+        page.warning("On new requests, such edits break more than they fix.");
     }
+}
+
+fn does_harm(report: &Report) -> bool {
+    report
+        .suggestion
+        .cross_validated
+        .as_ref()
+        .is_some_and(|estimate| estimate.gain.broken > estimate.gain.fixed)
 }
 
 /// The answer, and the next step.
@@ -175,31 +183,43 @@ fn conclusion(report: &Report) -> (String, String) {
     let effect = format!("{} fixed and none broken under {router}.", count(in_sample.fixed, "case"));
     let more_cases = || "add a request that went wrong, with `routeval add`.".to_owned();
     if report.patch.applied {
-        (format!("Applied {size}: {effect}"), "check with `routeval run`.".to_owned())
+        (format!("Applied {size}: {effect}"), "`routeval run` replays all the cases.".to_owned())
     } else if !edits.is_empty() {
         let strict = match edits.iter().filter(|edit| edit.weak).count() {
             0 => String::new(),
             weak => format!(" (--strict leaves out the {} marked weak)", thousands(weak)),
         };
-        (
-            format!("Found {size}: {effect} Nothing is written yet."),
-            format!("add --apply to write them{strict}."),
-        )
+        let step = match does_harm(report) {
+            true => format!("make by hand the edits that you trust, or write them all with --apply{strict}."),
+            false => format!("to write the edits, repeat the command with --apply{strict}."),
+        };
+        (format!("Found {size}: {effect} Nothing is written yet."), step)
     } else if !rewordings.is_empty() {
+        let cases: foldhash::HashSet<_> =
+            rewordings.iter().flat_map(|one| &one.cases).map(|case| (&case.file, case.line)).collect();
         let answer = format!(
-            "Found {} to reword. Nothing is written, since only you know which words are true. \
-             {router} is a proxy, so one miss may be noise.",
-            count(rewordings.len(), "place")
+            "Better descriptions may fix {} under {router}. Nothing is written, since only you know which words \
+             are true of a skill.",
+            count(cases.len(), "failing case")
         );
-        let step = "reword them, or have a model draft and test the descriptions with \
-                    `routeval suggest --descriptions --router claude-code` (or another agent, or llm).";
+        let step = match report.has_baseline {
+            _ if report.sends_names_only => SEND_DESCRIPTIONS,
+            true => "edit the descriptions. `routeval run` then shows what that fixed and broke.",
+            false => {
+                "record today's results with `routeval accept`, and edit the descriptions. `routeval run` then \
+                      shows what that fixed and broke."
+            }
+        };
         (answer, step.to_owned())
     } else if !unfixed.is_empty() && unfixed.iter().all(|case| case.is_unloaded) {
-        let answer = "No edit can help: the agent does not load the expected skill.";
-        (answer.to_owned(), "run this again with the skill's folder as PATH, as each case says.".to_owned())
+        let answer = "No edit can help: the model cannot reach the expected skill.";
+        (answer.to_owned(), "do what each case above says.".to_owned())
     } else if !unfixed.is_empty() {
         let step = "`routeval explain \"REQUEST\"` shows why a case fails.";
-        (format!("No edit to suggest: none fixes a case under {router} without harm."), step.to_owned())
+        (
+            format!("No edit to suggest: none fixes a case under {router} without breaking another."),
+            step.to_owned(),
+        )
     } else if report.only_new {
         (format!("Nothing to suggest: no failure under {router} is new since the baseline."), more_cases())
     } else {

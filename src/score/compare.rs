@@ -28,6 +28,9 @@ pub(crate) struct Comparison {
     version: u32,
     /// The distinct cases that every side has.
     pub cases: usize,
+    /// Those of them that are an echo on some side.
+    #[serde(skip)]
+    echoes: usize,
     /// Empty when the routers share one record.
     pub records: Vec<Compared>,
     pub routers: Vec<Contender>,
@@ -110,15 +113,37 @@ impl Comparison {
         }
         let [before, after] = records.map(|(_, record)| (&record.cost.runtime, &record.cost.tokenizer));
         if before != after {
-            let note = "The records count tokens for different runtimes or tokenizers, so those figures do not compare.";
+            let note = "The two sides count tokens for different agents or tokenizers, so their tokens cannot be compared.";
             comparison.notes.push(note.to_owned());
         }
         comparison.verdict = verdict::on_each_pair(&comparison);
         (comparison.cases > 0).then_some(comparison)
     }
 
+    /// Whether the router of this name is a side of some pair.
+    pub(crate) fn has_tested(&self, name: &str) -> bool {
+        self.pairs.iter().any(|pair| pair.a == name || pair.b == name)
+    }
+
     fn new(sides: &[Side<'_>], pairs: &[(usize, usize)]) -> Self {
         let rows = shared_cases(sides);
+        let ids = rows.iter().map(|row| &*row[0].0.id).collect();
+        // To beat a router that finds nothing is no news, and the correction would weaken the other tests.
+        let is_idle: Vec<_> = sides.iter().map(Side::is_idle).collect();
+        let is_telling = |&(a, b): &(usize, usize)| match sides[a].router == sides[b].router {
+            true => !(is_idle[a] && is_idle[b]),
+            false => !(is_idle[a] || is_idle[b]),
+        };
+        let telling: Vec<_> = pairs.iter().copied().filter(is_telling).collect();
+        let pairs = if telling.is_empty() { pairs } else { &telling };
+        let is_left_out = |side: &usize| pairs.iter().all(|(a, b)| a != side && b != side);
+        let left_out = (0..sides.len()).filter(is_left_out).filter(|_| !pairs.is_empty());
+        let mut notes: Vec<_> = left_out
+            .map(|side| {
+                format!("{} is not compared, because no request holds a trigger.", sides[side].router)
+            })
+            .collect();
+        notes.dedup();
         let column = |side: usize| rows.iter().map(move |row| row[side]);
         let mut tested: Vec<_> = pairs
             .iter()
@@ -130,11 +155,12 @@ impl Comparison {
         Self {
             version: VERSION,
             cases: rows.len(),
+            echoes: rows.iter().filter(|row| pair::is_echo(row)).count(),
             records: Vec::new(),
-            routers: sides.iter().enumerate().map(|(index, side)| side.contender(column(index))).collect(),
+            routers: sides.iter().map(|side| side.contender(&ids)).collect(),
             pairs: tested,
             differences: differences.into_iter().map(|(_, difference)| difference).collect(),
-            notes: Vec::new(),
+            notes,
             proxy_note: proxy_note(sides.iter().filter_map(|side| side.record.router(side.router))),
             paid: None,
             verdict: String::new(),
@@ -188,8 +214,12 @@ fn difference(row: &[Scored<'_>], sides: &[Side<'_>], pairs: &[(usize, usize)]) 
 pub(super) fn caveats(record: &Record, distinct: usize) -> impl Iterator<Item = String> {
     let repeats = record.cases.len().saturating_sub(distinct);
     let faults = record.diagnostics.iter().filter(|found| found.is_error() && found.code != Code::Privacy);
-    let repeats = (repeats > 0)
-        .then(|| format!("Left out {} of a case: a repeat is no new evidence.", count(repeats, "repeat")));
+    let repeats = (repeats > 0).then(|| {
+        format!(
+            "The fixtures hold {} of other cases. Repeats count towards accuracy, as in `routeval run`, but are no new evidence.",
+            count(repeats, "repeat")
+        )
+    });
     let faults = faults.clone().next().map(|first| {
         format!(
             "The files have {}, so cases or skills may be missing; the first is at {}. `routeval run` lists them.",

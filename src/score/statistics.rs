@@ -15,8 +15,6 @@ pub(crate) fn binomial_tail(hits: usize, trials: usize, p: f64) -> f64 {
 pub(crate) const ALPHA: f64 = 0.05;
 /// The chance of finding a real gap that [`cases_needed`] aims for.
 const POWER: f64 = 0.8;
-/// A term this much smaller than the largest cannot change a sum.
-const NEGLIGIBLE: f64 = 1e-17;
 
 /// The exact two-sided McNemar test: 2 P(X ≤ min(wins, losses)) for X ~ Binomial(wins + losses, ½).
 pub(crate) fn mcnemar(wins: usize, losses: usize) -> f64 {
@@ -40,51 +38,39 @@ pub(crate) fn holm(p_values: &[f64]) -> Vec<f64> {
     adjusted
 }
 
-/// The 95% percentile interval of (wins - losses) / cases under the paired bootstrap.
-///
-/// A resample matters only by its wins and losses, so their distribution is summed rather than
-/// sampled: the limit of endless resamples, with no seed and no noise. `None` when the routers never
-/// differ, where resampling would claim an interval of no width. It is not corrected for the number
-/// of pairs, and runs narrow with few wins and losses, so no verdict rests on it.
-pub(crate) fn bootstrap(wins: usize, losses: usize, cases: usize) -> Option<[f64; 2]> {
-    let differing = wins + losses;
-    if differing == 0 {
-        return None;
-    }
-    // Indexed by wins - losses + cases.
-    let mut mass = vec![0.0; 2 * cases + 1];
-    for (drawn, chance) in binomial(cases, differing as f64 / cases as f64) {
-        for (won, given) in binomial(drawn, wins as f64 / differing as f64) {
-            mass[cases + 2 * won - drawn] += chance * given;
-        }
-    }
-    let quantile = |share: f64| {
-        let mut below = 0.0;
-        let index = mass.iter().position(|chance| {
-            below += chance;
-            below >= share
-        });
-        (index.unwrap_or(2 * cases) as f64 - cases as f64) / cases as f64
-    };
-    Some([quantile(ALPHA / 2.0), quantile(1.0 - ALPHA / 2.0)])
+/// The level at which Holm's procedure holds each of `p_values`: a value is under it if its correction is under [`ALPHA`].
+pub(crate) fn holm_levels(p_values: &[f64]) -> Vec<f64> {
+    let corrected = holm(p_values);
+    let undecided = corrected.iter().filter(|p| **p >= ALPHA).count();
+    let level = |own: &f64| ALPHA / p_values.iter().filter(|p| *p >= own).count().max(undecided) as f64;
+    p_values.iter().map(level).collect()
 }
 
-/// The values of Binomial(n, p) that are not negligible, each with its probability.
-fn binomial(n: usize, p: f64) -> Vec<(usize, f64)> {
-    let mode = (((n + 1) as f64 * p) as usize).min(n);
-    let odds = p / (1.0 - p);
-    let mut terms = vec![(mode, 1.0)];
-    let mut walk = |steps: &mut dyn Iterator<Item = (usize, f64)>| {
-        let weights = steps.scan(1.0, |weight, (k, factor)| {
-            *weight *= factor;
-            Some((k, *weight))
-        });
-        terms.extend(weights.take_while(|(_, weight)| *weight > NEGLIGIBLE));
+/// The interval of (wins - losses) / cases. It leaves out 0 just when [`mcnemar`] is under `level`.
+///
+/// The gap is the share of cases that differ, times the lead among those. Each factor has an exact interval, and
+/// their margins add as the root of the sum of squares. Resampling would be far too narrow when few cases differ.
+pub(crate) fn gap_interval(wins: usize, losses: usize, cases: usize, level: f64) -> Option<[f64; 2]> {
+    let (differing, tail) = (wins + losses, level / 2.0);
+    let lowest = |wins: usize, losses: usize| {
+        let (share, gap) = (differing as f64 / cases as f64, (wins as f64 - losses as f64) / cases as f64);
+        let lead = 2.0 * lowest_chance(wins, differing, tail) - 1.0;
+        let worst_share = match lead > 0.0 {
+            true => lowest_chance(differing, cases, tail),
+            false => 1.0 - lowest_chance(cases - differing, cases, tail),
+        };
+        (gap - (gap - share * lead).hypot(lead * (share - worst_share))).max(-1.0)
     };
-    walk(&mut (mode..n).map(|k| (k + 1, odds * (n - k) as f64 / (k + 1) as f64)));
-    walk(&mut (0..mode).rev().map(|k| (k, (k + 1) as f64 / (n - k) as f64 / odds)));
-    let total: f64 = terms.iter().map(|(_, weight)| weight).sum();
-    terms.into_iter().map(|(k, weight)| (k, weight / total)).collect()
+    (cases > 0).then(|| [lowest(wins, losses), -lowest(losses, wins)])
+}
+
+/// Clopper and Pearson's bound: the chance under which at least `hits` in `trials` are as rare as `tail`.
+fn lowest_chance(hits: usize, trials: usize, tail: f64) -> f64 {
+    let halve = |(low, high), _| match f64::midpoint(low, high) {
+        middle if binomial_tail(hits, trials, middle) < tail => (middle, high),
+        middle => (low, middle),
+    };
+    (0..40).fold((0.0, 1.0), halve).0
 }
 
 /// How many cases would show the observed gap four times in five, as one of `pairs` tests.
@@ -126,6 +112,12 @@ mod tests {
         assert!((actual / expected - 1.0).abs() < 1e-8, "{actual} is not {expected}");
     }
 
+    /// The values of Binomial(n, p), each with its probability.
+    fn binomial(n: usize, p: f64) -> Vec<(usize, f64)> {
+        let distribution = Binomial::new(p, n as u64).unwrap();
+        (0..=n).map(|k| (k, statrs::distribution::Discrete::ln_pmf(&distribution, k as u64).exp())).collect()
+    }
+
     #[test]
     fn mcnemar_matches_worked_values_at_any_size() {
         assert_eq!(mcnemar(0, 0), 1.0);
@@ -155,20 +147,42 @@ mod tests {
     }
 
     #[test]
-    fn the_bootstrap_is_what_resampling_converges_to() {
-        let (wins, losses, cases) = (14, 5, 60);
+    fn a_value_is_under_its_level_just_when_its_correction_is_under_alpha() {
         let mut random = fastrand::Rng::with_seed(1);
-        let mut draw = || match random.usize(..cases) {
-            case if case < wins => 1,
-            case if case < wins + losses => -1,
-            _ => 0,
-        };
-        let mut sums: Vec<i32> = (0..20_000).map(|_| (0..cases).map(|_| draw()).sum()).collect();
-        sums.sort_unstable();
-        let sampled = [sums[500], sums[19_500]].map(|sum| f64::from(sum) / cases as f64);
-        assert_eq!(bootstrap(wins, losses, cases), Some(sampled));
-        assert_eq!(bootstrap(0, 4, 4), Some([-1.0, -1.0]));
-        assert_eq!(bootstrap(0, 0, 4), None);
+        for _ in 0..500 {
+            let values: Vec<_> =
+                (0..random.usize(1..6)).map(|_| f64::from(random.u8(..12)) * 0.0071).collect();
+            for ((p, corrected), level) in values.iter().zip(holm(&values)).zip(holm_levels(&values)) {
+                assert_eq!(*p < level, corrected < ALPHA, "{values:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn the_interval_agrees_with_the_test_and_covers_the_gap() {
+        for cases in [5, 12, 40] {
+            let interval = |wins, losses| gap_interval(wins, losses, cases, ALPHA).unwrap();
+            let table: Vec<Vec<_>> =
+                (0..=cases).map(|all| (0..=all).map(|wins| interval(wins, all - wins)).collect()).collect();
+            for (differing, row) in table.iter().enumerate() {
+                for (wins, [low, high]) in row.iter().enumerate() {
+                    assert_eq!(*low > 0.0 || *high < 0.0, mcnemar(wins, differing - wins) < ALPHA);
+                }
+            }
+            for share in [0.02, 0.1, 0.3, 0.6, 0.95] {
+                for won in [0.5, 0.7, 0.9, 0.99] {
+                    let (gap, mut coverage) = (share * (2.0 * won - 1.0), 0.0);
+                    for (differing, chance) in binomial(cases, share) {
+                        for (wins, given) in binomial(differing, won) {
+                            let [low, high] = table[differing][wins];
+                            coverage += if (low..=high).contains(&gap) { chance * given } else { 0.0 };
+                        }
+                    }
+                    assert!(coverage >= 0.95, "{coverage} for {cases} cases, {share} and {won}");
+                }
+            }
+        }
+        assert_eq!(gap_interval(0, 0, 0, ALPHA), None);
     }
 
     #[test]

@@ -9,6 +9,7 @@ mod sample;
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use serde::Serialize;
 
 pub(crate) use curve::Curve;
@@ -56,6 +57,7 @@ pub(crate) struct Tuned {
     pub threshold: f64,
     pub improves: bool,
     pub current_threshold: f32,
+    /// What a run shows on these cases. It is no forecast, since the threshold may have been fitted to them.
     pub current: Rates,
     /// Fitted on all cases. How it does on them is not reported, because that would flatter.
     pub fitted_threshold: f64,
@@ -72,7 +74,7 @@ pub(crate) struct Rates {
     pub mean: Option<f64>,
     pub positive: Option<f64>,
     pub null: Option<f64>,
-    /// Over positive and null cases together.
+    /// Over every case, as a run counts them.
     pub accuracy: Option<f64>,
 }
 
@@ -91,18 +93,12 @@ impl Tuning {
         split.require(positive_cases, null_cases)?;
         let mut notes: Vec<_> = caveats(record, cases.len()).collect();
         if forbidding > 0 {
-            notes.push(format!(
-                "Left out {}: such a case only forbids skills.",
-                count(forbidding, "not_skills case")
-            ));
+            notes.push(format!("The fit leaves out {} with only `not_skills`.", count(forbidding, "case")));
         }
-        for (cases, kind) in [(positive_cases, "positive case"), (null_cases, "null case")] {
-            if cases < AMPLE_CASES {
-                let (cases, step) = (count(cases, kind), 50.0 / cases as f64);
-                notes.push(format!(
-                    "With {cases}, each moves the mean by {step:.1} points. More would steady the fit."
-                ));
-            }
+        if positive_cases.min(null_cases) < AMPLE_CASES {
+            notes.push(format!(
+                "With fewer than {AMPLE_CASES} cases of each kind, a few cases can sway the result."
+            ));
         }
         let (mut routers, mut skipped) = (Vec::new(), Vec::new());
         for router in &record.routers {
@@ -110,12 +106,12 @@ impl Tuning {
             let errors = results.iter().filter(|(_, result)| result.outcome == Outcome::Error).count();
             if errors > 0 {
                 notes.push(format!(
-                    "Left out {} with an error under {}.",
+                    "The fit leaves out {} with an error under {}.",
                     count(errors, "case"),
                     router.name
                 ));
             }
-            match split.tune(router, results) {
+            match split.tune(record, router, results) {
                 Ok(tuned) => routers.push(tuned),
                 Err(reason) => {
                     skipped.push(Skipped { name: Arc::clone(&router.name), reason: reason.to_owned() })
@@ -127,7 +123,7 @@ impl Tuning {
                 skipped.iter().map(|router| format!("{}: {}", router.name, router.reason)).collect();
             return Err(Error::usage(
                 format!("there is no router to tune ({})", reasons.join("; ")),
-                "Name one that ranks skills and matches some cases, such as --router bm25.",
+                "Name one that gives scores, such as --router bm25.",
             ));
         }
         let proxy_note = proxy_note(routers.iter().filter_map(|tuned| record.router(&tuned.name)));
@@ -140,34 +136,35 @@ impl Folds {
     fn require(self, positives: usize, nulls: usize) -> Result<(), Error> {
         let needed = self.folds.max(FEWEST_CASES);
         let (found, kind, example) = match (positives < needed, nulls < needed) {
-            (_, true) => {
-                (nulls, "null case", "that need no skill: routeval add \"good morning\" --expect none")
-            }
-            (true, _) => (positives, "positive case", "with their skills: routeval add TEXT --expect SKILL"),
+            (_, true) => (nulls, "no skill", "\"good morning\" --expect none"),
+            (true, _) => (positives, "a skill", "\"REQUEST\" --expect SKILL"),
             _ => return Ok(()),
         };
         let fewer_folds =
             if found >= FEWEST_CASES { format!("\nOr pass --folds {found}.") } else { String::new() };
         Err(Error::usage(
-            format!("tuning needs at least {}, and the library has {found}", count(needed, kind)),
-            format!(
-                "A threshold trades misses against false positives, so it needs both kinds. Add requests {example}{fewer_folds}"
-            ),
+            format!("tuning takes at least {needed} cases that expect {kind}, and the library has {found}"),
+            format!("Add {} more, as with `routeval add {example}`.{fewer_folds}", needed - found),
         ))
     }
 
-    fn tune(self, router: &RouterRecord, mut results: Vec<Scored<'_>>) -> Result<Tuned, &'static str> {
+    fn tune(
+        self,
+        record: &Record,
+        router: &RouterRecord,
+        mut results: Vec<Scored<'_>>,
+    ) -> Result<Tuned, &'static str> {
         const NO_MATCHES: &str = "it finds a candidate for too few cases";
         let current_threshold = movable_threshold(router, &results)?;
         // By id first, so that moving a case in its file does not move it to another fold.
         results.sort_by_key(|(case, _)| &case.id);
         fastrand::Rng::with_seed(self.seed).shuffle(&mut results);
-        let mut samples: Vec<_> = results.into_iter().filter_map(Sample::of).collect();
-        let nulls = samples.iter().filter(|sample| sample.is_null).count();
-        self.require(samples.len() - nulls, nulls)
-            .map_err(|_| "too few of its cases are without an error")?;
         // Dealt in turn from this order, every fold gets its share of each kind.
-        samples.sort_by_key(|sample| sample.is_null);
+        results.sort_by_key(|(case, _)| case.kind == CaseKind::Null);
+        let (ids, samples): (Vec<_>, Vec<_>) =
+            results.into_iter().filter_map(|scored| Some((&*scored.0.id, Sample::of(scored)?))).unzip();
+        let nulls = samples.iter().filter(|sample| sample.is_null).count();
+        self.require(samples.len() - nulls, nulls).map_err(|_| "too many of its cases end in an error")?;
         let dealt = || samples.iter().copied().zip((0..self.folds).cycle());
         let fit_without =
             |held_out| fit::fit(dealt().filter(|(_, fold)| *fold != held_out).map(|(sample, _)| sample));
@@ -175,9 +172,21 @@ impl Folds {
             (0..self.folds).map(fit_without).collect::<Option<Vec<_>>>().ok_or(NO_MATCHES)?;
         let fitted_threshold = fit::fit(samples.iter().copied()).ok_or(NO_MATCHES)?;
         let judged = || dealt().map(|(sample, fold)| (sample, fold_thresholds[fold] as f32));
-        let (held_out, noise) = (rates(judged()), noise(judged(), current_threshold));
-        let current = rates(samples.iter().map(|sample| (*sample, current_threshold)));
-        let improves = held_out.mean.zip(current.mean).is_some_and(|(fitted, now)| fitted > now + 1e-12);
+        let noise = noise(judged(), current_threshold);
+        // A repeat goes with its original. A case that is in no fold took no part in any fit.
+        let of_case: HashMap<_, _> = ids.into_iter().zip(judged().map(|(_, threshold)| threshold)).collect();
+        let accuracy = |threshold: &dyn Fn(&str) -> f32| {
+            let passes = |scored: Scored<'_>| sample::passes_under(scored, threshold(&scored.0.id));
+            mean(record.results(&router.name).map(|scored| f64::from(u8::from(passes(scored)))))
+        };
+        let held_out =
+            rates(judged(), accuracy(&|id| of_case.get(id).copied().unwrap_or(fitted_threshold as f32)));
+        let current = rates(
+            samples.iter().map(|sample| (*sample, current_threshold)),
+            accuracy(&|_| current_threshold),
+        );
+        let improves = fitted_threshold as f32 != current_threshold
+            && held_out.mean.zip(current.mean).is_some_and(|(fitted, now)| fitted > now + 1e-12);
         Ok(Tuned {
             name: Arc::clone(&router.name),
             threshold: if improves { fitted_threshold } else { as_written(current_threshold) },
@@ -200,7 +209,7 @@ fn movable_threshold(router: &RouterRecord, results: &[Scored<'_>]) -> Result<f3
 }
 
 /// The pass rates of samples, each under its own threshold.
-fn rates(samples: impl Iterator<Item = (Sample, f32)>) -> Rates {
+fn rates(samples: impl Iterator<Item = (Sample, f32)>, accuracy: Option<f64>) -> Rates {
     let (mut cases, mut passed) = ([0; 2], [0; 2]);
     for (sample, threshold) in samples {
         cases[usize::from(sample.is_null)] += 1;
@@ -211,7 +220,7 @@ fn rates(samples: impl Iterator<Item = (Sample, f32)>) -> Rates {
         mean: positive.zip(null).map(|(positive, null)| f64::midpoint(positive, null)),
         positive,
         null,
-        accuracy: ratio(passed[0] + passed[1], cases[0] + cases[1]),
+        accuracy,
     }
 }
 

@@ -30,8 +30,8 @@ fn a_misroute_becomes_a_scrubbed_case_that_run_replays() {
     let request = "is Priya Raman's plane on my schedule? tell p.raman@fastmail.com";
     let ran = library.run(&["add", request, "--expect", "flight-tracker"]);
     ran.exits(0)
-        .says("still misroutes under trigger")
-        .says("calendar fired")
+        .says("fails under the trigger router")
+        .says("fires calendar")
         .never_says("Priya")
         .never_says("fastmail");
     assert_eq!(
@@ -49,8 +49,14 @@ fn it_says_when_the_case_does_not_misroute() {
     let library = Library::small();
     library.skill("mentor", "Advice.", &["kwame osei"]);
     library.run(&["add", "track my flight", "--expect", "flight-tracker"]).exits(0).says("already passes");
-    library.run(&["add", "thank Kwame Osei", "--expect", "none"]).exits(0).says("no longer misroutes");
-    library.run(&["add", "ask Kwame Osei", "--expect", "mentor"]).exits(0).says("until it was scrubbed");
+    library
+        .run(&["add", "thank Kwame Osei", "--expect", "none"])
+        .exits(0)
+        .says("but failed with the real name");
+    library
+        .run(&["add", "ask Kwame Osei", "--expect", "mentor"])
+        .exits(0)
+        .says("but passed with the real name");
 }
 
 #[test]
@@ -137,6 +143,22 @@ fn the_user_can_name_an_entity_or_allow_one() {
     let case: serde_json::Value = serde_json::from_str(&library.read(FLIGHTS)).unwrap();
     assert_eq!(case["intent"], "is the alice-example jet with Ada Lovelace late");
     library.run(&["scrub"]).exits(0);
+}
+
+#[test]
+fn a_name_that_was_missed_leaves_the_line_that_was_written() {
+    for request in ["is the blue heron late", "is the blue heron with Priya Raman late"] {
+        let library = Library::small();
+        let add =
+            |flags: &[&str]| library.run(&[&["add", request, "--expect", "flight-tracker"], flags].concat());
+        library.write(FLIGHTS, "# kept\r\n");
+        add(&[]).exits(0);
+        add(&["--entity", "blue heron", "--dry-run"]).exits(0).says("Would rewrite");
+        assert!(library.read(FLIGHTS).contains("heron"));
+        add(&["--entity", "blue heron"]).exits(0).says(&format!("Rewrote {FLIGHTS}:2"));
+        let text = library.read(FLIGHTS);
+        assert!(!text.contains("heron") && text.matches("\r\n").count() == 2, "{text}");
+    }
 }
 
 #[test]

@@ -563,7 +563,7 @@ fn answers_with_the_hook_are_kept_apart_compared_and_staled_by_another_offer() {
     };
     run("run --with-hook").exits(2).says("needs an agent");
     run("run --router pi --with-hook").exits(0).says("pi+hook");
-    run("compare").says("No case has a fresh answer both ways");
+    run("compare").says("No case has a fresh answer both with and without");
     run("run --router pi").exits(0);
     // With the hook, every request loaded `calendar`.
     let stored = bench.library.read("routing-decisions.jsonl");

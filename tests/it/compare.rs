@@ -51,8 +51,9 @@ fn a_clear_gap_is_called_with_its_evidence() {
     assert_eq!(column(&comparison["routers"], "accuracy"), [0.35, 0.75]);
     assert_eq!(comparison["differences"].as_array().unwrap().len(), 10);
     let ran = library.run(&["compare", "r.json"]);
-    ran.exits(0).says("b is better than a by 40.0 points").says("5 more").never_says("request 9");
-    library.run(&["compare", "r.json", "--all"]).says("request 9");
+    ran.exits(0).says("7 more").never_says("request 9").never_says("nDCG");
+    assert!(ran.stdout.starts_with("b is better than a. It wins 9 cases and loses 1"));
+    library.run(&["compare", "r.json", "--all"]).says("request 9").says("a vs b 1 10 9 -40.0");
 }
 
 #[test]
@@ -60,19 +61,44 @@ fn a_gap_that_holds_alone_may_not_survive_the_correction() {
     let library = saved(&[("pmm", 6), ("ppp", 14)]);
     library.run(&["compare", "r.json", "--router", "a,b"]).says("a is better than b");
     assert_near(&library.json(&["compare", "r.json"])["pairs"][0]["p_holm"], 3.0 / 32.0);
-    library.run(&["compare", "r.json"]).says("too few cases to tell; about 39 would").never_says("better");
+    library
+        .run(&["compare", "r.json"])
+        .says("too few cases to tell")
+        .says("about 39 cases")
+        .never_says("more than chance");
+}
+
+#[test]
+fn the_interval_leaves_out_zero_just_when_p_is_significant() {
+    for rows in [
+        [("pmm", 4), ("ppp", 16)],
+        [("pmm", 6), ("ppp", 14)],
+        [("pmm", 7), ("ppp", 13)],
+        [("ppm", 30), ("pmm", 6)],
+    ] {
+        for pair in saved(&rows).json(&["compare", "r.json"])["pairs"].as_array().unwrap() {
+            let [low, high] = [0, 1].map(|end| pair["difference_interval"][end].as_f64().unwrap());
+            assert_eq!(low > 0.0 || high < 0.0, pair["p_holm"].as_f64().unwrap() < 0.05, "{pair}");
+        }
+    }
+}
+
+#[test]
+fn a_router_that_finds_nothing_is_no_rival() {
+    let library = Library::small();
+    library.cases(&[("a present for a wedding", "gift-advisor"), ("cancel metings", "calendar")]);
+    let comparison = library.json(&["compare"]);
+    assert_eq!(column(&comparison["pairs"], "a"), ["bm25"]);
+    library.run(&["compare"]).says("trigger is not compared").never_says("on offer");
+    assert_eq!(column(&library.json(&["compare", "--router", "trigger,bm25"])["pairs"], "a"), ["trigger"]);
 }
 
 #[test]
 fn no_gap_is_never_called_equality() {
-    saved(&[("pp", 4)]).run(&["compare", "r.json"]).says("could still differ on up to 49.0%");
+    saved(&[("pp", 4)]).run(&["compare", "r.json"]).says("could still differ on up to 60.2%");
     let close = saved(&[("pm", 21), ("mp", 19), ("pp", 160)]);
-    close.run(&["compare", "r.json"]).says("nearly a tie").says("The gap is likely within");
-    saved(&[("pm", 3), ("mp", 3)]).run(&["compare", "r.json"]).says("does not show them equal");
-    assert_eq!(
-        saved(&[("pp", 4)]).json(&["compare", "r.json"])["pairs"][0]["difference_interval"],
-        Value::Null
-    );
+    close.run(&["compare", "r.json"]).says("nearly tied: a wins 21 cases and loses 19");
+    saved(&[("pm", 3), ("mp", 3)]).run(&["compare", "r.json"]).says("does not show that they are equal");
 }
 
 #[test]
@@ -85,7 +111,7 @@ fn errors_are_shown_and_are_neither_wins_nor_losses() {
         .run(&["compare", "r.json"])
         .says("leaves out 30 cases with an error")
         .says("it crashed")
-        .never_says("better");
+        .never_says("more than chance");
     saved(&[("pe", 3)]).run(&["compare", "r.json"]).exits(0).says("cannot be compared");
 }
 
@@ -98,10 +124,13 @@ fn the_exact_test_holds_for_ten_thousand_discordant_cases() {
 #[test]
 fn a_repeated_case_is_no_new_evidence() {
     let library = Library::small();
-    library.cases(&[("a present for a wedding", "gift-advisor"); 20]);
-    let comparison = library.json(&["compare", "--router", "bm25,trigger"]);
-    assert_eq!(tally(&comparison["pairs"][0]), [1, 0, 0, 0]);
-    library.run(&["compare"]).says("Left out 19 repeats").never_says("better");
+    let mut cases = vec![("a present for a wedding", "gift-advisor"); 20];
+    cases.push(("zxqv", "calendar"));
+    let comparison = library.cases(&cases).json(&["compare", "--router", "bm25,trigger"]);
+    assert_eq!(tally(&comparison["pairs"][0]), [1, 1, 0, 0]);
+    let run = library.json(&["run", "--router", "bm25"]);
+    assert_eq!(comparison["routers"][0]["accuracy"], run["routers"][0]["metrics"]["accuracy"]);
+    library.run(&["compare"]).says("19 repeats").says("20 of 21").never_says("more than chance");
 }
 
 #[test]
@@ -119,8 +148,8 @@ fn records_pair_by_id_and_say_what_is_left_over() {
     assert_eq!(column(&comparison["records"], "unpaired"), [2, 3]);
     let ran = library.run(&["compare", "before.json", "after.json"]);
     ran.says("a (after) is better than a (before)")
-        .says("3 only here")
-        .says("Left out b, which only after has");
+        .says("3 cases that only \"after\" has")
+        .says("Left out b, which only \"after\" has");
 }
 
 #[test]
@@ -151,8 +180,8 @@ fn a_library_and_its_record_give_the_same_tests_on_any_number_of_threads() {
 fn a_real_name_is_masked() {
     let library = Library::small();
     library.cases(&[("birthday presents for Priya Raman", "gift-advisor")]);
-    library.run(&["compare"]).says("birthday presents for").never_says("Raman");
-    library.run(&["compare", "--reveal"]).says("Priya Raman");
+    library.run(&["compare", "--router", "trigger,bm25"]).says("birthday presents for").never_says("Raman");
+    library.run(&["compare", "--router", "trigger,bm25", "--reveal"]).says("Priya Raman");
 }
 
 #[test]
@@ -170,7 +199,7 @@ fn what_cannot_be_compared_is_refused_with_a_remedy() {
 
 #[test]
 fn tokens_of_a_checked_layout_are_no_estimate() {
-    Library::example().run(&["compare", "--runtime", "claude-code"]).exits(0).never_says("estimate");
+    Library::example().run(&["compare", "--all", "--runtime", "claude-code"]).exits(0).never_says("estimate");
 }
 
 #[test]
@@ -183,7 +212,7 @@ fn a_tie_on_many_cases_is_no_real_difference() {
 #[test]
 fn a_near_tie_asks_for_the_cases_that_would_settle_it_and_not_for_millions() {
     let library = saved(&[("pm", 301), ("mp", 299), ("pp", 1400)]);
-    library.run(&["compare", "r.json"]).says("nearly a tie. About 3,200 cases").never_says("too few");
+    library.run(&["compare", "r.json"]).says("nearly tied").says("About 3,200 cases").never_says("too few");
 }
 
 #[test]
@@ -197,10 +226,10 @@ fn echoes_name_no_winner() {
         (comparison["pairs"][0]["better"].clone(), comparison["verdict"].as_str().unwrap().to_owned())
     };
     for (rows, better, words) in [
-        (&[("pm", 30)][..], Value::Null, "too few cases to tell, as all are echoes"),
-        (&[("pm", 30), ("pm", 2)][..], Value::Null, "On 2 cases without an echo, a against b: too few"),
-        (&[("pm", 30), ("mp", 10)][..], Value::Null, "neither leads"),
-        (&[("pm", 8), ("mp", 10)][..], json!("b"), "b is better than a by 100.0 points"),
+        (&[("pm", 30)][..], Value::Null, "too easy to tell a from b"),
+        (&[("pm", 30), ("pm", 2)][..], Value::Null, "whether a is better than b. It wins 2 cases"),
+        (&[("pm", 30), ("mp", 10)][..], Value::Null, "Neither b nor a is ahead"),
+        (&[("pm", 8), ("mp", 10)][..], json!("b"), "b is better than a. It wins 10 cases and loses 0"),
     ] {
         let (named, verdict) = compare(rows);
         assert!(named == better && verdict.contains(words), "{named}: {verdict}");

@@ -387,10 +387,13 @@ fn explain_and_suggest_start_from_the_stored_answers() {
     let hint = "`routeval suggest --descriptions --router llm`";
     let ((), calls) = counted(&server, || {
         routeval(&library, &["run", "--router", "llm", "--min-accuracy", "1"]).exits(1).says(hint);
-        routeval(&library, &["explain", LUGGAGE[0]]).exits(0).says("llm (stored answer): missed").says(hint);
+        routeval(&library, &["explain", LUGGAGE[0]])
+            .exits(0)
+            .says("which is wrong (stored answer)")
+            .says(hint);
         routeval(&library, &["explain", LUGGAGE[0], "--router", "llm", "--expect", "none"])
             .exits(0)
-            .says("llm (gated, stored answer): pass");
+            .says("which is right (stored answer)");
         routeval(&library, &["suggest"]).exits(0).says("llm fails 4 cases").says(hint);
         suggest(&library, &["--dry-run"]).exits(0).says("Redrafting 1 skill").says("would make 3 calls");
         suggest(&library, &["--strict"]).exits(0);

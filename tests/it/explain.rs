@@ -30,9 +30,11 @@ fn works_without_fixtures_and_cites_what_counted() {
     library
         .run(&["explain", "what is the flight status"])
         .exits(0)
-        .says("trigger (gated): fired flight-tracker")
+        .says("The trigger router fired flight-tracker")
         .says("\"flight status\" in its trigger, skills/flight-tracker/SKILL.md:6")
-        .says("(threshold 0.5)");
+        .says("bm25 fired flight-tracker.")
+        .never_says("threshold");
+    library.run(&["explain", "flight status", "--router", "trigger,bm25"]).says("threshold to fire is 0.5");
     assert_eq!(library.json(&["explain", "flight status"])["routers"][0]["outcome"], Value::Null);
 }
 
@@ -47,7 +49,7 @@ fn names_the_nearest_trigger_and_what_the_request_lacks() {
         "\"track my flight\" (skills/flight-tracker/SKILL.md:5): the request lacks \"my\"",
     );
     says("status of that flight", "has its words, but not side by side");
-    says("are we there yet", "None of its 2 triggers has a word of the request");
+    says("are we there yet", "None of its 2 triggers shares a keyword with the request");
     library.skill("flight-tracker", "Planes.", &[]);
     says("track the flight", "flight-tracker has no triggers");
 }
@@ -153,7 +155,7 @@ fn flagged_text_does_not_reach_a_program() {
         format!("[router.mine]\nkind = 'exec'\ncommand = ['{python}', 'router.py']\n"),
     );
     let args = ["explain", "write to zq@fastmail.com", "--router", "mine"];
-    library.run(&args).exits(1).says("mine (gated): error").never_says("fired calendar");
+    library.run(&args).exits(1).says("The mine router ended in an error").never_says("fired calendar");
     library.run(&[&args[..], &["--privacy", "warn"]].concat()).exits(0).says("fired calendar");
 }
 
@@ -161,7 +163,7 @@ fn flagged_text_does_not_reach_a_program() {
 fn advises_a_trigger_only_where_a_model_sees_it() {
     let library = Library::small();
     let (miss, hit) = (["explain", "a late jet", "--expect", "flight-tracker"], ["explain", "housewarming"]);
-    library.run(&miss).says("into its description").never_says("to its triggers").never_says("or a trigger");
+    library.run(&miss).says("into the description").never_says("to its triggers").never_says("or a trigger");
     library.run(&hit).says("rests on a trigger that no model sees");
     library.run(&["explain", "wedding presents"]).never_says("no model sees");
     library.write("skills/RESOLVER.md", "# Resolver\n");
@@ -175,7 +177,31 @@ fn no_description_is_advised_for_an_agent_that_sends_none() {
     library
         .write(".agents/skills/tides/SKILL.md", "---\nname: tides\ndescription: Report sea levels.\n---\n");
     let miss = ["explain", "when is high water", "--expect", "tides"];
-    library.run(&miss).says("codex sends no descriptions").never_says("its description");
+    library.run(&miss).says("codex sends no descriptions").never_says("ts description");
     library.write(".codex/config.toml", "features.omit_skill_descriptions = false");
-    library.run(&miss).says("into its description").never_says("sends no descriptions");
+    library.run(&miss).says("into the description").never_says("sends no descriptions");
+}
+
+#[test]
+fn a_request_that_was_kept_with_a_placeholder_is_not_offered_again() {
+    let (library, request) = (Library::small(), "is Priya Raman's jet late");
+    let explain = ["explain", request, "--expect", "flight-tracker"];
+    library.run(&explain).says("with `add`");
+    library.run(&["add", request, "--expect", "flight-tracker"]).exits(0);
+    library.run(&explain).says("`routeval suggest`").never_says("with `add`");
+}
+
+#[test]
+fn every_command_names_the_line_that_hides_a_skill() {
+    let library = Library::empty();
+    let skill = |extra: &str| format!("---\ndescription: Report sea levels.\n{extra}---\n");
+    library.write(".claude/skills/tides/SKILL.md", skill("disable-model-invocation: true\n"));
+    library.write(".claude/skills/waves/SKILL.md", skill(""));
+    for args in [
+        &["explain", "high water", "--expect", "tides"][..],
+        &["add", "high water", "--expect", "tides"],
+        &["suggest"],
+    ] {
+        library.run(args).says("Remove `disable-model-invocation` (.claude/skills/tides/SKILL.md:3)");
+    }
 }

@@ -174,7 +174,7 @@ fn every_format_says_which_cost_the_agent_pays() {
     }
     let page = library.run(&["run", "--format", "html"]);
     page.says(&format!("{paid}, unchanged")).says("strategy is manifest-uncapped");
-    library.run(&["compare"]).says(&paid);
+    library.run(&["compare", "--all"]).says(&paid);
     library.write("routeval.toml", "[runtime.tiers]\nb = ['calendar', 'flight-tracker']\n");
     library.run(&["run"]).says("tiered (today)").says("for its manifest and tier B's resolver");
 }

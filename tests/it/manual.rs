@@ -1,6 +1,7 @@
 //! Runs the examples of the README and the manual, and follows their links.
 //!
-//! A `console` block is one command and its standard output. A page's blocks run in order, in one copy of the example library.
+//! A `console` block is one command and its standard output. A page's blocks run in order, in one copy of the example library,
+//! until the page says "a copy of `fixtures/NAME`". A `diff` block is an edit that the reader makes.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -22,9 +23,18 @@ fn read(page: &Path) -> String {
 
 /// The commands and exit codes of the page's examples, or the first that prints something else.
 fn run_examples(page: &Path) -> Result<Vec<String>, String> {
-    let (library, text) = (Library::example(), read(page));
+    let (mut library, text) = (Library::example(), read(page));
     let mut ran = Vec::new();
-    for block in text.split("```console\n").skip(1).map(|rest| rest.split("```").next().unwrap()) {
+    for part in text.split("```") {
+        if let Some((_, rest)) = part.split_once("a copy of `fixtures/") {
+            library = Library::copy_of(&format!("fixtures/{}", rest.split('`').next().unwrap()));
+        }
+        if let Some(diff) = part.strip_prefix("diff\n") {
+            let after = |mark| diff.lines().find_map(|line| line.strip_prefix(mark)).unwrap();
+            let file = after("# ");
+            library.write(file, library.read(file).replacen(after("-"), after("+"), 1));
+        }
+        let Some(block) = part.strip_prefix("console\n") else { continue };
         let (line, shown) = block.strip_prefix("$ routeval ").and_then(|rest| rest.split_once('\n')).unwrap();
         let args = shlex::split(line).unwrap();
         let output = library.run(&args.iter().map(String::as_str).collect::<Vec<_>>());

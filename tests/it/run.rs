@@ -77,7 +77,11 @@ fn ndcg_discounts_by_rank_and_compare_works_it_out_for_an_old_record() {
     let mut record = library.json(&["run", "--router", "bm25,trigger"]);
     let ndcg = record["routers"][0]["metrics"].as_object_mut().unwrap().remove("ndcg_at_5").unwrap();
     assert!((ndcg.as_f64().unwrap() - (1.0 + 1.0 / 3_f64.log2()) / 3.0).abs() < 1e-12, "{ndcg}");
-    library.write("old.json", record.to_string()).run(&["compare", "old.json"]).exits(0).says("0.544");
+    library
+        .write("old.json", record.to_string())
+        .run(&["compare", "old.json", "--all"])
+        .exits(0)
+        .says("0.544");
 }
 
 #[test]

@@ -82,7 +82,7 @@ fn a_request_is_not_routed_by_a_model_that_saw_it() {
     assert_eq!(report["routers"][1]["tokens_per_turn"], strategy(offering, "shortlist")["tokens"]);
     assert_eq!(strategy(offering, "tiered")["on_offer"], 1.0);
     assert_eq!(strategy(offering, "manifest")["on_offer"], 0.0);
-    library.run(&["compare", "--router", "bm25,learned"]).exits(0).says("shortlist");
+    library.run(&["compare", "--all", "--router", "bm25,learned"]).exits(0).says("shortlist");
 }
 
 #[test]

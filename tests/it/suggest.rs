@@ -292,3 +292,15 @@ fn starter_cases_leave_nothing_to_reword() {
     }
     library.run(&["suggest"]).says("every case passes");
 }
+
+#[test]
+fn a_request_that_shares_no_word_with_the_others_still_gets_advice() {
+    let library = Library::small();
+    let requests = ["a short layover", "a long layover", "lost luggage"];
+    library.cases(&requests.map(|request| (request, "flight-tracker")));
+    let report = library.json(&["suggest"]);
+    assert_eq!(column(&report["rewordings"][0]["lacks"], "word"), ["layover", "lost", "luggage"]);
+    library.run(&["suggest"]).says("`routeval accept`");
+    library.run(&["accept"]).exits(0);
+    library.run(&["suggest"]).never_says("`routeval accept`");
+}

@@ -66,7 +66,7 @@ fn every_report_speaks_of_tools() {
     for command in ["check", "run", "cost", "list", "lint"] {
         library.run(&[command, FILE]).exits(0).says("3 tools").never_says("skill");
     }
-    library.run(&["compare", "old.json", FILE]).exits(0).says("bm25").never_says("skill");
+    library.run(&["compare", "old.json", FILE, "--all"]).exits(0).says("bm25").never_says("skill");
     let place = format!("{FILE}:{}", line_of(&library, "Report rain"));
     library.run(&["explain", "rain and wind", FILE]).exits(0).says(&place).never_says("skill");
     library.run(&["explain", "forecast", FILE, "--router", "bm25"]).says("fired getForecast");

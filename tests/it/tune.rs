@@ -50,6 +50,18 @@ fn a_later_run_makes_the_fitted_decisions() {
     assert_eq!(after["held_out"], fitted["held_out"]);
     assert!(fitted["held_out"]["mean"].as_f64().unwrap() < best);
     assert_eq!(after["improves"], false);
+    let shown = |rates: &str| format!("{:.1}%", after[rates]["accuracy"].as_f64().unwrap() * 100.0);
+    let ran = library.run(&["tune", "--router", "bm25"]);
+    ran.says("already the best").says(&shown("held_out")).never_says("(current)");
+}
+
+#[test]
+fn the_current_accuracy_is_that_of_a_run() {
+    let library = Library::example();
+    let cases = library.read("skills/routing-eval.jsonl");
+    library.write("skills/routing-eval.jsonl", cases.repeat(2));
+    let run = library.json(&["run", "--router", "bm25"]);
+    assert_eq!(tuned(&library, &[])["current"]["accuracy"], run["routers"][0]["metrics"]["accuracy"]);
 }
 
 #[test]
@@ -80,7 +92,7 @@ fn without_write_it_only_prints() {
     library
         .run(&["tune"])
         .exits(0)
-        .says("trigger: skipped, as it has no threshold")
+        .says("trigger cannot be tuned, because it has no threshold")
         .says("[router.bm25] threshold =");
     assert!(!library.path("routeval.toml").exists());
     library.run(&["tune", "--write"]).exits(0).says("Wrote to routeval.toml");
@@ -134,14 +146,14 @@ fn too_few_cases_are_refused_with_a_remedy() {
         .exits(2)
         .says("has 0")
         .says("--expect none");
-    library.cases(&only("")).run(&["tune"]).exits(2).says("5 positive cases");
+    library.cases(&only("")).run(&["tune"]).exits(2).says("5 cases that expect a skill");
     library
         .cases(&cases[..8])
         .run(&["tune", "--folds", "2"])
         .exits(2)
-        .says("5 null cases, and the library has 4");
+        .says("5 cases that expect no skill, and the library has 4");
     library.cases(&cases).run(&["tune", "--folds", "10"]).exits(2).says("--folds 6");
     library.run(&["tune", "--router", "trigger", "--write"]).exits(2).says("--router bm25");
-    library.run(&["tune"]).exits(0).says("each moves the mean by 8.3 points");
+    library.run(&["tune"]).exits(0).says("fewer than 30 cases of each kind");
     assert!(!library.path("routeval.toml").exists());
 }

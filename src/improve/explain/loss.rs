@@ -13,7 +13,7 @@ const ALIKE: f64 = 0.75;
 
 /// How many words of a request are compared with each trigger, and how many a remedy quotes.
 const WORDS_COMPARED: usize = 200;
-const WORDS_QUOTED: usize = 4;
+const WORDS_QUOTED: usize = 6;
 
 const UNSEEN: &str = "No model sees triggers here, so changing them fixes nothing for the agent.";
 
@@ -57,16 +57,8 @@ impl FailureContext<'_> {
 
     fn loss(&self, skill: &Skill) -> Finding {
         let name = skill.name();
-        if let Some(unloaded) = self.question.cases.catalog.unloaded(skill) {
-            return ("unreachable", unloaded.cause, unloaded.remedy);
-        }
-        if !skill.is_reachable() {
-            let message = format!("{name} is in tier C: neither the manifest nor a resolver leads to it.");
-            let help = match self.question.shows_triggers {
-                true => "List it again, or give it a trigger and switch it on.",
-                false => "List it again.",
-            };
-            return ("unreachable", message, help.to_owned());
+        if let Some((cause, remedy)) = crate::improve::out_of_reach(self.question.cases.catalog, skill) {
+            return ("unreachable", cause, remedy);
         }
         let shared = self.shares_a_word(skill);
         let contender = self.contender(skill);
@@ -102,34 +94,25 @@ impl FailureContext<'_> {
             (Some(winner), _) => {
                 let ties = if winner.score == own.score { " A tie goes to the first name." } else { "" };
                 let (theirs, ours) = scores(winner.score, own.score);
-                let message = format!(
-                    "{} outscored {name}, {theirs} to {ours}{}. {name} ranks {}{}.{ties}",
-                    winner.skill,
-                    on_evidence(winner),
-                    own.rank,
-                    on_evidence(own)
-                );
+                let matched = match on_evidence(winner) {
+                    on if on.is_empty() => on,
+                    on => format!(" It fired{on}."),
+                };
+                let message =
+                    format!("{} outscored {name}, {theirs} to {ours}.{ties}{matched}", winner.skill);
                 let first = winner.evidence.first().filter(|_| self.without_descriptions(skill).is_none());
-                let reword = first.map_or_else(String::new, |first| {
-                    let writer = first.redirect_from.as_ref().unwrap_or(&winner.skill);
-                    format!(" Or take those words out of {writer}.")
-                });
+                let reword =
+                    first.filter(|first| first.field != Field::Name).map_or_else(String::new, |first| {
+                        let writer = first.redirect_from.as_ref().unwrap_or(&winner.skill);
+                        format!(" Or take \"{}\" out of {writer}.", first.text)
+                    });
                 ("outscored", message, self.add_words(skill) + &reword)
             }
             (None, _) if is_lexical && !shared && own.evidence.is_empty() => self.no_common_word(skill),
             (None, Some(threshold)) if own.status == Status::BelowThreshold => {
                 let (bar, score) = scores(threshold, own.score);
-                let message = format!(
-                    "{name} ranks {}, but its {score}{} is below the threshold of {bar}.",
-                    own.rank,
-                    on_evidence(own)
-                );
-                let lower = if own.rank == 1 {
-                    format!(" Or lower `threshold` under [router.{}].", self.decision.name)
-                } else {
-                    String::new()
-                };
-                ("below_threshold", message, self.add_words(skill) + &lower)
+                let message = format!("{name} scores {score}, and needs {bar} to fire.");
+                ("below_threshold", message, self.add_words(skill))
             }
             (None, _) => (
                 "passed_over",
@@ -141,10 +124,9 @@ impl FailureContext<'_> {
     }
 
     fn no_common_word(&self, skill: &Skill) -> Finding {
-        let message = format!(
-            "The request has no word in common with the name, description or triggers of {}, grammar aside.",
-            skill.name
-        );
+        let fields =
+            if skill.triggers.is_empty() { "name or description" } else { "name, description or triggers" };
+        let message = format!("The request shares no keyword with the {fields} of {}.", skill.name);
         ("no_common_word", message, self.add_words(skill))
     }
 
@@ -184,7 +166,7 @@ impl FailureContext<'_> {
                 format!("The nearest is {}: the request lacks {}.", self.cite(trigger), self.quote(missing))
             }
             None => format!(
-                "None of its {} has a word of the request, grammar aside.",
+                "None of its {} shares a keyword with the request.",
                 text::count(skill.distinct_triggers().count(), "trigger")
             ),
         };
@@ -205,11 +187,12 @@ impl FailureContext<'_> {
             (Some(_), None, _) => {
                 format!("{UNSEEN} See whether its description attracts the request, with --as-seen.")
             }
-            (_, Some(_), Some(own)) if self.expected.is_empty() => format!(
-                "Reword {} so that it fits less, or raise `threshold` under [router.{}] above {:.3}.",
-                skill.source.file, self.decision.name, own.score
-            ),
-            _ => format!("Reword {} so that it fits less.", skill.source.file),
+            _ => {
+                let place =
+                    contender.and_then(|own| own.evidence.iter().find(|one| one.field != Field::Name));
+                let place = place.map_or_else(|| skill.source_of("description"), |one| one.source.clone());
+                format!("Reword {place} to be more specific about what {name} is for.")
+            }
         };
         if !self.expected.is_empty() {
             help += &format!(" If both fit, list {name} in the case's `ambiguous_with`.");
@@ -234,7 +217,7 @@ impl FailureContext<'_> {
         let agent = self.question.names_only.filter(is_concerned)?;
         let what = if self.question.shows_triggers { "name or triggers" } else { "name" };
         Some(format!(
-            "{agent} sends no descriptions, so make the {what} of {} say which requests it is for.",
+            "{agent} sends no descriptions to its model. Have it send them, or make the {what} of {} say which requests it is for.",
             skill.name
         ))
     }
@@ -262,7 +245,7 @@ impl FailureContext<'_> {
                 "Give it a trigger worded like the request, or say more in its description ({place})."
             ),
             false => format!(
-                "Put the words that fit into its description ({place}){or_trigger}; it lacks {}.",
+                "Its description ({place}) lacks {}. Work those that fit into the description{or_trigger}.",
                 self.quote(new.iter().map(String::as_str).collect())
             ),
         }

@@ -102,7 +102,7 @@ pub(crate) struct Unfixed {
     pub case: CaseRef,
     pub outcome: Outcome,
     pub reason: String,
-    /// It expects a skill that the agent does not load.
+    /// It expects a skill that no request can reach.
     #[serde(skip)]
     pub is_unloaded: bool,
 }
@@ -279,17 +279,18 @@ fn can_pass(cases: &PreparedCases<'_>, case: usize) -> bool {
 /// Why no wording of any skill can help the case.
 fn beyond_wording(cases: &PreparedCases<'_>, case: usize, verdict: &Verdict) -> Option<String> {
     if !can_pass(cases, case) {
-        return Some("It names a skill that is not loaded. Correct its label.".to_owned());
+        return Some("It names a skill that is not in the library. Correct the case.".to_owned());
     }
     let failure = || "The router failed on it. `routeval run` says why.".to_owned();
     (verdict.outcome == Outcome::Error).then(failure).or_else(|| unloaded(cases, case, verdict))
 }
 
-/// The cause and the remedy, if the case lacks a skill that the agent does not load.
+/// The cause and the remedy, if the case lacks a skill that no request can reach.
 fn unloaded(cases: &PreparedCases<'_>, case: usize, verdict: &Verdict) -> Option<String> {
     let lacking = cases.lacking(case, verdict);
-    let found = lacking.iter().find_map(|skill| cases.catalog.unloaded(cases.catalog.skill(*skill)))?;
-    Some(format!("{} {}", found.cause, found.remedy))
+    let (cause, remedy) =
+        lacking.iter().find_map(|skill| super::out_of_reach(cases.catalog, cases.catalog.skill(*skill)))?;
+    Some(format!("{cause} {remedy}"))
 }
 
 /// Why a case still fails, and what its author can do.
@@ -315,10 +316,12 @@ fn obstacle(
                 format!("{fact}, which is written in a way that cannot be edited safely. Narrow it by hand.")
             }
             false if expected.is_empty() => {
-                format!("{fact}, and no narrower wording passed the replay. Reword it by hand.")
+                format!(
+                    "{fact}, and every narrower trigger that was tried fails some case. Reword it by hand."
+                )
             }
             false => format!(
-                "{fact}, and no narrower wording passed the replay. If both skills fit, list {} in the case's ambiguous_with.",
+                "{fact}, and every narrower trigger that was tried fails some case. If both skills fit, list {} in the case's ambiguous_with.",
                 name(*skill)
             ),
         };
@@ -347,7 +350,7 @@ fn obstacle(
         )
     } else {
         format!(
-            "No short, specific phrase of it leads to {name} without harm. Write a trigger by hand, or accept the failure."
+            "No phrase of the request makes a safe trigger for {name}. Write one by hand, or leave the case failing."
         )
     }
 }

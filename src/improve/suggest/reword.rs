@@ -15,7 +15,7 @@ use crate::improve::verifier::{Build, CaseRef, Effect, Verifier};
 use crate::improve::words;
 use crate::{Error, text};
 
-const MOST_WORDS: usize = 8;
+const MOST_WORDS: usize = 12;
 
 /// A word is no use to a skill when fewer than one in this many of the requests that hold it are the skill's.
 const LEAST_OWN: usize = 3;
@@ -66,9 +66,6 @@ impl SuggestInput<'_> {
             let name = |skill: SkillId| cases.catalog.skill(skill).name();
             let reason = match (beyond_wording(cases, case, verdict), lacking.first(), intruders.first()) {
                 (Some(reason), ..) => reason,
-                (None, Some(skill), _) if !cases.catalog.skill(*skill).is_reachable() => {
-                    format!("{} is not listed, so no wording leads to it. List it again.", name(*skill))
-                }
                 (None, Some(skill), _) => {
                     lacking.iter().for_each(|skill| groups.entry(Some(*skill)).or_default().push(case));
                     format!("The description of {} does not win it.", name(*skill))
@@ -129,14 +126,18 @@ impl SuggestInput<'_> {
     }
 }
 
-/// Of several requests, only the words that two or more share: the rest belong to one request, not to its kind.
+/// The words that several requests share, which belong to their kind, and those of a request that shares none.
 fn lacking(skill: &Skill, requests: &[&Topics], is_telling: impl Fn(&str) -> bool) -> Vec<Lacking> {
     let known = words::listed_stems(skill);
     let mut found = BTreeMap::<&str, Lacking>::new();
     for (stem, word) in requests.iter().copied().flatten().filter(|(stem, _)| !known.contains(*stem)) {
         found.entry(stem).or_insert_with(|| Lacking { word: word.clone(), requests: 0 }).requests += 1;
     }
-    found.retain(|stem, word| word.requests >= requests.len().min(2) && is_telling(stem));
+    found.retain(|stem, _| is_telling(stem));
+    let is_shared = |stem: &String| found.get(&**stem).is_some_and(|word| word.requests > 1);
+    let alone = requests.iter().filter(|request| !request.keys().any(is_shared));
+    let of_alone: HashSet<&str> = alone.flat_map(|request| request.keys()).map(String::as_str).collect();
+    found.retain(|stem, word| word.requests > 1 || of_alone.contains(stem));
     let mut found: Vec<_> = found.into_values().collect();
     found.sort_by_key(|word| Reverse(word.requests));
     let mut spellings = HashSet::default();

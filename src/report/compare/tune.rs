@@ -1,89 +1,117 @@
-//! Fitted thresholds beside the current ones, for a terminal.
+//! What to do with each router's threshold, for a terminal.
 
 use crate::app::tune::Report;
 use crate::privacy::Masked;
 use crate::report::document::Document;
 use crate::report::terminal::{BOLD, GREEN, PLAIN, Terminal};
-use crate::score::compare::points;
 use crate::score::tune::{Rates, Tuned};
-use crate::text::{count, percent};
+use crate::text::{count, percent, thousands};
 
 pub(crate) fn render(report: &Masked<Report>, terminal: Terminal) -> String {
     let Report { tuning, fitted_to, config: settings, file, written } = &**report;
-    let written = written.is_some();
     let mut document = Document::new(report, terminal);
-    tuning.routers.iter().for_each(|router| document.styled(0, BOLD, advice(router)));
-    fitted_to.iter().for_each(|router| {
-        document.text(format!(
-            "Fitted to what {router} answered, right or wrong: a pass here is agreement with it."
-        ))
-    });
-    document.heading(format!(
-        "{} and {}, in {} (seed {})",
-        count(tuning.positive_cases, "positive case"),
-        count(tuning.null_cases, "null case"),
-        count(tuning.split.folds, "fold"),
-        tuning.split.seed
+    for router in &tuning.routers {
+        let (advice, effect) = advice(router);
+        document.labelled(BOLD, &advice, effect);
+    }
+    for router in &tuning.skipped {
+        document.text(format!("{} cannot be tuned, because {}.", router.name, router.reason));
+    }
+    document.note(format!(
+        "A skill fires when its score reaches the threshold. The best threshold gives equal weight to two kinds of \
+         case: those that expect a skill ({} here), and those that expect none ({}).",
+        thousands(tuning.positive_cases),
+        thousands(tuning.null_cases)
     ));
-    document.gap();
-    let titles = ["router", "", "threshold", "mean", "positive", "null", "accuracy"];
-    document.table(&titles, 2, tuning.routers.iter().flat_map(rows));
-    document.note(
-        "A skill fires when its score reaches the threshold. Positive cases need a skill and null cases need \
-         none; the mean is of their two pass rates. Held out, each case is judged by a threshold that was fitted \
-         on the other folds.",
-    );
-    tuning.proxy_note.inspect(|note| document.note(note));
-    document.gap();
-    tuning
-        .skipped
-        .iter()
-        .for_each(|router| document.text(format!("{}: skipped, as {}.", router.name, router.reason)));
+    if let Some(router) = fitted_to {
+        document.text(format!("Here a case expects what {router} answered, whether or not that was right."));
+    }
+    let rows: Vec<_> = tuning.routers.iter().flat_map(rows).collect();
+    if !rows.is_empty() {
+        document.table(&["router", "threshold", "expect a skill", "expect none", "all cases"], 2, rows);
+        document.note(format!(
+            "Each figure is the share of cases that pass. The row of a best threshold is an estimate for new \
+             requests: the cases were split into {}, and each part was scored with the best threshold for the rest.",
+            count(tuning.split.folds, "part")
+        ));
+        tuning.proxy_note.inspect(|note| document.note(note));
+    }
     super::notes(&mut document, &tuning.notes);
     document.gap();
     let improves = tuning.routers.iter().any(|router| router.improves);
-    if written {
+    if written.is_some() {
         document.labelled(GREEN, "Wrote", format!("to {file}:"));
     } else if improves {
-        document.text(format!("For {file}:"));
+        document.text(format!("--write would put this in {file}:"));
     }
-    if written || improves {
+    if written.is_some() || improves {
         document.gap();
         settings.lines().for_each(|line| document.verbatim(PLAIN, line));
         document.gap();
     }
-    document.next(match (improves, written) {
-        (true, true) => "`routeval run` shows the cases that change.",
-        (true, false) => "add --write to save these thresholds.",
-        (false, _) => "keep the thresholds; `routeval suggest` proposes edits for the cases that fail.",
+    document.next(match (improves, written.is_some()) {
+        (true, true) => "`routeval run` replays the cases with these thresholds.",
+        (true, false) if tuning.routers.iter().any(is_sure) => "repeat the command with --write.",
+        (true, false) => "add cases and tune again to be sure, or repeat the command with --write.",
+        (false, _) => "`routeval suggest` says what to change for the cases that still fail.",
     });
     document.finish()
 }
 
-fn rows(router: &Tuned) -> [Vec<String>; 2] {
-    let row = |name: &str, label: &str, threshold: String, rates: Rates| {
-        let shares = [rates.mean, rates.positive, rates.null, rates.accuracy].map(percent);
-        [name.to_owned(), label.to_owned(), threshold].into_iter().chain(shares).collect()
-    };
-    [
-        row(&router.name, "current", router.current_threshold.to_string(), router.current),
-        row("", "fitted, held out", router.fitted_threshold.to_string(), router.held_out),
-    ]
+fn change(router: &Tuned, rate: fn(&Rates) -> Option<f64>) -> f64 {
+    rate(&router.held_out).unwrap_or_default() - rate(&router.current).unwrap_or_default()
 }
 
-fn advice(router: &Tuned) -> String {
-    let Tuned { name, threshold, current, held_out, .. } = router;
-    if !router.improves {
-        return format!("{name}: keep {threshold}, as fitting does no better on held-out cases.");
+fn is_sure(router: &Tuned) -> bool {
+    router.improves && change(router, |rates| rates.mean) > router.noise
+}
+
+fn is_fitted(router: &Tuned) -> bool {
+    router.current_threshold == router.fitted_threshold as f32
+}
+
+/// The current threshold may have been fitted to these cases, so its rates show only where another beats them.
+fn rows(router: &Tuned) -> Vec<Vec<String>> {
+    let row = |threshold: String, rates: Rates| {
+        let shares = [rates.positive, rates.null, rates.accuracy].map(percent);
+        [router.name.to_string(), threshold].into_iter().chain(shares).collect()
+    };
+    let best = row(format!("{} (best)", router.fitted_threshold), router.held_out);
+    match (router.improves, is_fitted(router)) {
+        (_, true) => vec![best],
+        (true, _) => vec![row(format!("{} (current)", router.current_threshold), router.current), best],
+        _ => Vec::new(),
     }
-    let change = |rate: fn(&Rates) -> Option<f64>| {
-        rate(held_out).unwrap_or_default() - rate(current).unwrap_or_default()
+}
+
+/// What to do, and what comes of it.
+fn advice(router: &Tuned) -> (String, String) {
+    let Tuned { name, threshold, current_threshold: current, .. } = router;
+    if !router.improves {
+        let why = match is_fitted(router) {
+            true => "It is already the best for these cases.",
+            false => "No other is likely to do better on new requests.",
+        };
+        return (format!("Keep the threshold of {name} at {threshold}."), why.to_owned());
+    }
+    let effects = [
+        (change(router, |rates| rates.null), "fire on {} requests that need no skill"),
+        (change(router, |rates| rates.positive), "miss {} requests that need a skill"),
+    ];
+    let say = |is_gain: bool, amount: &str| {
+        let found = effects.iter().filter(|(change, _)| *change != 0.0 && (*change > 0.0) == is_gain);
+        found.map(|(_, effect)| effect.replace("{}", amount)).collect::<Vec<_>>().join(", and ")
     };
-    let price = match change(|rates| rates.accuracy) {
-        loss if loss < 0.0 => format!(" Accuracy, which `run` gates on, moves by {}.", points(loss)),
-        _ => String::new(),
+    let mut effect = match (say(true, "fewer"), say(false, "more")) {
+        (gain, price) if price.is_empty() => format!("It will {gain}."),
+        (gain, price) => format!("It will {gain}, but {price}."),
     };
-    let gain = change(|rates| rates.mean);
-    let doubt = if gain <= router.noise { ", which could be chance" } else { "" };
-    format!("{name}: fitted {threshold}. Held out, the mean moves by {} points{doubt}.{price}", points(gain))
+    if change(router, |rates| rates.accuracy) < 0.0 {
+        effect += " Its accuracy in `routeval run` is likely to fall.";
+    }
+    if !is_sure(router) {
+        effect += " The gain could be chance.";
+    }
+    let verb = if *threshold > f64::from(*current) { "Raise" } else { "Lower" };
+    (format!("{verb} the threshold of {name} from {current} to {threshold}."), effect)
 }

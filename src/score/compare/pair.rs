@@ -5,10 +5,7 @@ use serde::Serialize;
 
 use crate::record::{CaseKind, CaseResult, Outcome};
 use crate::score::statistics::{self, ALPHA};
-use crate::score::{Scored, ratio, wilson};
-
-/// With fewer wins and losses than this, a bootstrap interval is too narrow to quote.
-const STEADY: usize = 30;
+use crate::score::{Scored, ratio};
 
 /// A gap in accuracy that is known to be under this is no real difference.
 pub(super) const NEGLIGIBLE: f64 = 0.02;
@@ -26,6 +23,7 @@ pub(crate) struct Pair {
     pub errors: usize,
     /// The accuracy of `a` less that of `b`.
     pub difference: Option<f64>,
+    /// It leaves out 0 just when `p_holm` is under 0.05.
     pub difference_interval: Option<[f64; 2]>,
     pub p_value: f64,
     /// Corrected for the number of pairs.
@@ -47,7 +45,7 @@ impl Pair {
         names: [&str; 2],
         cases: impl Iterator<Item = (Scored<'a>, Scored<'a>)> + Clone,
     ) -> Self {
-        let is_echo = |(a, b): &(Scored<'_>, Scored<'_>)| [a.0.kind, b.0.kind].contains(&CaseKind::Echo);
+        let is_echo = |(a, b): &(Scored<'_>, Scored<'_>)| is_echo(&[*a, *b]);
         let others = || Box::new(Self::tally(names, cases.clone().filter(|case| !is_echo(case))));
         let without_echoes = cases.clone().any(|case| is_echo(&case)).then(others);
         Self { without_echoes, ..Self::tally(names, cases) }
@@ -77,7 +75,6 @@ impl Pair {
         let agreement = ratio(agreed, cases);
         Self {
             difference: (cases > 0).then(|| (pair.wins as f64 - pair.losses as f64) / cases as f64),
-            difference_interval: statistics::bootstrap(pair.wins, pair.losses, cases),
             p_value: statistics::mcnemar(pair.wins, pair.losses),
             agreement,
             kappa: agreement
@@ -92,17 +89,9 @@ impl Pair {
         self.without_echoes.as_deref().unwrap_or(self)
     }
 
-    /// How large the gap may be, when there are enough wins and losses to say.
-    pub(super) fn widest_gap(&self) -> Option<f64> {
-        let [low, high] = self.difference_interval.filter(|_| self.wins + self.losses >= STEADY)?;
-        Some(high.max(-low))
-    }
-
-    /// That bound, when it is too small to matter.
+    /// How large the gap may be, when that is too small to matter.
     pub(super) fn negligible_gap(&self) -> Option<f64> {
-        // The gap is at most the share of cases that one side wins.
-        let by_wins = || wilson(self.wins.max(self.losses), self.answered()).map(|[_, high]| high);
-        self.widest_gap().or_else(by_wins).filter(|gap| *gap <= NEGLIGIBLE)
+        self.difference_interval.map(|[low, high]| high.max(-low)).filter(|gap| *gap <= NEGLIGIBLE)
     }
 
     /// How many cases would show the gap to be too small to matter, if it is as small as it looks.
@@ -123,28 +112,35 @@ impl Pair {
 
 /// Corrects the tests for their number, and says what each shows.
 pub(super) fn conclude(pairs: &mut [Pair]) {
-    let on_judged = statistics::holm(&pairs.iter().map(|pair| pair.judged().p_value).collect::<Vec<_>>());
-    let corrected = statistics::holm(&pairs.iter().map(|pair| pair.p_value).collect::<Vec<_>>());
+    let correct = |of: fn(&Pair) -> f64| -> Vec<_> {
+        let p_values: Vec<_> = pairs.iter().map(of).collect();
+        statistics::holm(&p_values).into_iter().zip(statistics::holm_levels(&p_values)).collect()
+    };
+    let (on_all, on_judged) = (correct(|pair| pair.p_value), correct(|pair| pair.judged().p_value));
     let tests = pairs.len();
-    let decide = |pair: &mut Pair, p_holm: f64| {
+    let decide = |pair: &mut Pair, (p_holm, level): (f64, f64)| {
         pair.p_holm = p_holm;
+        pair.difference_interval = statistics::gap_interval(pair.wins, pair.losses, pair.answered(), level);
         if p_holm < ALPHA {
             pair.better = Some(pair.ahead_first()[0].to_owned());
         } else if pair.negligible_gap().is_none() {
             pair.cases_needed = statistics::cases_needed(pair.wins, pair.losses, pair.answered(), tests);
         }
     };
-    for ((pair, p_holm), p_judged) in pairs.iter_mut().zip(corrected).zip(on_judged) {
-        let Some(judged) = &mut pair.without_echoes else {
-            decide(pair, p_holm);
-            continue;
-        };
-        decide(judged, p_judged);
+    for ((pair, on_all), on_judged) in pairs.iter_mut().zip(on_all).zip(on_judged) {
+        decide(pair, on_all);
+        let Some(judged) = &mut pair.without_echoes else { continue };
+        decide(judged, on_judged);
         // Echoes cannot make a winner, but a side that loses more of them than it wins elsewhere is none.
         let is_ahead_on_all = pair.wins.cmp(&pair.losses) == judged.wins.cmp(&judged.losses);
         pair.better = judged.better.clone().filter(|_| is_ahead_on_all);
-        (pair.p_holm, pair.cases_needed) = (p_holm, judged.cases_needed);
+        pair.cases_needed = judged.cases_needed;
     }
+}
+
+/// Whether a case is an echo on any side.
+pub(super) fn is_echo(sides: &[Scored<'_>]) -> bool {
+    sides.iter().any(|(case, _)| case.kind == CaseKind::Echo)
 }
 
 /// The skills that fired, as a set.

@@ -16,10 +16,11 @@ pub(crate) struct Side<'a> {
     pub(super) results: Vec<Scored<'a>>,
 }
 
-/// A side's figures on the cases that all sides have.
+/// A side's figures on the cases that all sides have. Each copy of a case counts, as it does in a run.
 #[derive(Debug, Serialize)]
 pub(crate) struct Contender {
     pub name: String,
+    pub cases: usize,
     pub passed: usize,
     pub errors: usize,
     pub accuracy: Option<f64>,
@@ -38,7 +39,17 @@ impl<'a> Side<'a> {
         Self { name, record, router, results: distinct(record, router) }
     }
 
-    pub(super) fn contender(&self, results: impl Iterator<Item = Scored<'a>> + Clone) -> Contender {
+    /// Whether the router finds nothing for any case, as `trigger` does in a library without triggers.
+    pub(super) fn is_idle(&self) -> bool {
+        let recorded = self.record.router(self.router);
+        recorded.and_then(|it| recorded_kind(&it.name, &it.settings)).is_some_and(|it| it.reads_only_triggers)
+            && self.results.iter().all(|(_, result)| result.ranking.is_empty() && result.fired.is_empty())
+    }
+
+    pub(super) fn contender(&self, shared: &foldhash::HashSet<&str>) -> Contender {
+        let results: Vec<_> =
+            self.record.results(self.router).filter(|(case, _)| shared.contains(&*case.id)).collect();
+        let results = results.iter().copied();
         let passes = |(_, result): &Scored<'_>| result.outcome.passed();
         let (cases, passed) = (results.clone().count(), results.clone().filter(passes).count());
         let paraphrases = results.clone().filter(|(case, _)| case.kind == CaseKind::Paraphrase);
@@ -46,6 +57,7 @@ impl<'a> Side<'a> {
         let tokens = self.record.router(self.router).and_then(|router| tokens(self.record, router));
         Contender {
             name: self.name.clone(),
+            cases,
             passed,
             ndcg_at_5: ndcg(results.clone()),
             errors: results.filter(|(_, result)| result.outcome == Outcome::Error).count(),

@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 
 use super::pair::NEGLIGIBLE;
 use super::{Comparison, Pair};
-use crate::score::wilson;
 use crate::text::{count, percent, thousands};
 
 /// The router that is ahead in most pairs, against each of the others.
@@ -13,92 +12,94 @@ pub(super) fn on_leader(comparison: &Comparison) -> String {
         let pairs = comparison.pairs.iter().map(Pair::judged);
         pairs.filter(|pair| pair.wins != pair.losses && pair.ahead_first()[0] == name).count()
     };
-    let leader = comparison.routers.iter().min_by_key(|router| Reverse((leads(&router.name), router.passed)));
+    let tested = comparison.routers.iter().filter(|router| comparison.has_tested(&router.name));
+    let leader = tested.min_by_key(|router| Reverse((leads(&router.name), router.passed)));
     let Some(leader) = leader else { return String::new() };
     let mut pairs: Vec<_> =
         comparison.pairs.iter().filter(|pair| pair.a == leader.name || pair.b == leader.name).collect();
     pairs.sort_by_key(|pair| pair.better.is_none());
-    pairs.into_iter().map(sentence).collect::<Vec<_>>().join("\n")
+    lines(comparison, pairs.into_iter())
 }
 
 pub(super) fn on_each_pair(comparison: &Comparison) -> String {
-    comparison.pairs.iter().map(sentence).collect::<Vec<_>>().join("\n")
+    lines(comparison, comparison.pairs.iter())
+}
+
+/// A line for each pair, and one for what they all leave out.
+fn lines<'a>(comparison: &Comparison, pairs: impl Iterator<Item = &'a Pair>) -> String {
+    let echoes = (1..comparison.cases).contains(&comparison.echoes).then(|| {
+        format!(
+            "This leaves out {}, in which the request holds the expected name or a trigger.",
+            count(comparison.echoes, "easy case")
+        )
+    });
+    pairs.map(sentence).chain(echoes).collect::<Vec<_>>().join("\n")
 }
 
 fn sentence(pair: &Pair) -> String {
-    let Some(judged) = pair.without_echoes.as_deref().filter(|_| pair.answered() > 0) else {
-        return finding(pair);
-    };
-    let [ahead, behind] = if judged.answered() == 0 { pair.ahead_first() } else { judged.ahead_first() };
-    let (wins, losses) = (pair.wins - judged.wins, pair.losses - judged.losses);
-    let (wins, losses) = if ahead == pair.a { (wins, losses) } else { (losses, wins) };
-    let echoes = count(pair.answered() - judged.answered(), "echo case");
-    let on_echoes = format!("Of {echoes}, {ahead} wins {} and loses {}", thousands(wins), thousands(losses));
-    if judged.answered() == 0 {
-        return format!(
-            "{ahead} against {behind}: too few cases to tell, as all are echoes. {on_echoes}. Add requests in other words."
-        );
-    }
-    let scope = format!("On {} without an echo", count(judged.answered(), "case"));
-    if judged.better.is_some() && pair.better.is_none() {
-        return format!(
-            "{scope}, {ahead} is ahead of {behind}. {on_echoes}, which undoes that, so neither leads."
-        );
-    }
-    let aside =
-        if wins + losses > 0 { format!(" {on_echoes}, which names no winner.") } else { String::new() };
-    format!("{scope}, {}{aside}", finding(judged))
-}
-
-fn finding(pair: &Pair) -> String {
-    let [ahead, behind] = pair.ahead_first();
-    let (more, fewer) = (pair.wins.max(pair.losses), pair.wins.min(pair.losses));
-    let score =
-        format!("wins {} and loses {}, p{}", count(more, "case"), thousands(fewer), p_clause(pair.p_holm));
-    let Some([_, unseen]) = wilson(0, pair.answered()) else {
-        return format!("{ahead} and {behind} cannot be compared: there is no case that both answered.");
-    };
-    let finding = match (&pair.better, pair.cases_needed) {
-        (Some(_), _) => {
-            let gap = unsigned(pair.difference.unwrap_or_default());
-            format!("{ahead} is better than {behind} by {gap} points: it {score}.")
-        }
-        (None, _) if pair.negligible_gap().is_some() => format!(
-            "{ahead} against {behind}: no real difference. The gap is likely within {} points. It {score}.",
-            unsigned(pair.negligible_gap().unwrap_or_default())
-        ),
-        // To prove a tiny gap would take millions of cases. Far fewer show that it does not matter.
-        (None, Some(needed)) => match pair.cases_to_rule_out().filter(|fewer| *fewer < needed) {
-            Some(fewer) => format!(
-                "{ahead} against {behind}: nearly a tie. About {} cases would show that the gap is under {} points. It {score}.",
-                thousands(fewer),
-                NEGLIGIBLE * 100.0
-            ),
-            None => format!(
-                "{ahead} against {behind}: too few cases to tell; about {} would, if the gap is real. It {score}.",
-                thousands(needed)
-            ),
-        },
-        (None, None) if more == 0 => format!(
-            "{ahead} and {behind} pass and fail the same cases. With {}, they could still differ on up to {} of such requests.",
-            count(pair.answered(), "case"),
-            percent(Some(unseen))
-        ),
-        (None, None) => format!(
-            "{ahead} against {behind}: each wins {}, which favours neither and does not show them equal.",
-            count(more, "case")
-        ),
-    };
-    // With many cases, "cannot tell" is only half the news: the gap is known to be small.
-    let spans_zero = pair.difference_interval.is_some_and(|[low, high]| low <= 0.0 && 0.0 <= high);
-    let is_open = spans_zero && pair.better.is_none() && pair.negligible_gap().is_none();
-    let finding = match pair.widest_gap().filter(|_| is_open) {
-        Some(gap) => format!("{finding} The gap is likely within {} points.", unsigned(gap)),
-        None => finding,
+    let (Pair { a, b, .. }, judged) = (pair, pair.judged());
+    let [ahead, behind] = judged.ahead_first();
+    let finding = if pair.answered() == 0 {
+        return format!("{a} and {b} cannot be compared: there is no case that both answered.");
+    } else if judged.answered() == 0 {
+        format!(
+            "These cases are too easy to tell {a} from {b}: each request holds the expected name or a trigger. \
+             Add requests in other words."
+        )
+    } else if judged.better.is_some() && pair.better.is_none() {
+        format!(
+            "Neither {ahead} nor {behind} is ahead. {ahead} {}, but it falls as far behind or further on the easy cases.",
+            score(judged)
+        )
+    } else {
+        finding(judged)
     };
     match pair.errors {
         0 => finding,
-        errors => format!("{finding} This leaves out {} with an error.", count(errors, "case")),
+        errors => format!("{finding} That leaves out {} with an error.", count(errors, "case")),
+    }
+}
+
+/// What the side that is ahead does.
+fn score(pair: &Pair) -> String {
+    let (more, fewer) = (pair.wins.max(pair.losses), pair.wins.min(pair.losses));
+    format!("wins {} and loses {}", count(more, "case"), thousands(fewer))
+}
+
+fn finding(pair: &Pair) -> String {
+    let ([ahead, behind], score) = (pair.ahead_first(), score(pair));
+    if pair.better.is_some() {
+        let p = p_clause(pair.p_holm);
+        return format!("{ahead} is better than {behind}. It {score}, which is more than chance (p{p}).");
+    }
+    if let Some(gap) = pair.negligible_gap() {
+        return format!(
+            "There is no real difference between {ahead} and {behind}. Their accuracies are likely within {} points of each other.",
+            points(gap).replace('+', "")
+        );
+    }
+    // To prove a tiny gap would take millions of cases. Far fewer show that it does not matter.
+    match (pair.cases_needed, pair.cases_to_rule_out()) {
+        (Some(needed), Some(fewer)) if fewer < needed => format!(
+            "{ahead} and {behind} are nearly tied: {ahead} {score}. About {} cases would show that their accuracies \
+             are within {} points.",
+            thousands(fewer),
+            NEGLIGIBLE * 100.0
+        ),
+        (Some(needed), _) => format!(
+            "There are too few cases to tell whether {ahead} is better than {behind}. It {score}, which could be \
+             chance. A gap of this size takes about {} cases to prove.",
+            thousands(needed)
+        ),
+        (None, _) if pair.wins == 0 => format!(
+            "{ahead} and {behind} pass and fail the same cases. With {}, they could still differ on up to {} of new requests.",
+            count(pair.answered(), "case"),
+            percent(pair.difference_interval.map(|[_, high]| high))
+        ),
+        (None, _) => format!(
+            "Neither {ahead} nor {behind} is ahead: each wins {}. That does not show that they are equal.",
+            count(pair.wins, "case")
+        ),
     }
 }
 
@@ -109,10 +110,6 @@ pub(crate) fn points(difference: f64) -> String {
         small if small.abs() < 0.05 => format!("{:+.2}", small.abs().max(0.01).copysign(small)),
         points => format!("{points:+.1}"),
     }
-}
-
-fn unsigned(difference: f64) -> String {
-    points(difference.abs()).replace('+', "")
 }
 
 /// Rounded down, so that a significant value never shows as 0.050.

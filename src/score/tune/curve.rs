@@ -3,8 +3,9 @@
 use serde::Serialize;
 
 use super::fit::between;
+use super::sample::{passes_in_silence, passes_on_firing};
 use super::{as_written, movable_threshold};
-use crate::record::{CaseKind, CaseRecord, CaseResult, Outcome, Record, RouterRecord};
+use crate::record::{CaseKind, CaseRecord, Record, RouterRecord};
 
 /// About how many points a curve has, whatever the number of cases.
 const POINTS: usize = 100;
@@ -91,22 +92,4 @@ fn thinned(points: &[Point]) -> Vec<Point> {
     let digits = |point: &&Point| point.threshold.map(|threshold| threshold.to_string().len());
     let groups = rest.chunks(rest.len().div_ceil(POINTS - 1).max(1));
     groups.filter_map(|group| group.iter().min_by_key(digits)).chain([last]).copied().collect()
-}
-
-fn passes_in_silence(case: &CaseRecord, result: &CaseResult) -> bool {
-    case.expected().is_empty() && result.outcome != Outcome::Error
-}
-
-/// Whether the case passes when the best candidate fires.
-fn passes_on_firing(case: &CaseRecord, result: &CaseResult) -> bool {
-    let Some(best) = result.best.as_ref().filter(|_| result.fired.is_empty()) else {
-        return result.outcome.passed();
-    };
-    !case.not_skills.contains(&best.skill)
-        && match case.kind {
-            CaseKind::Null => false,
-            CaseKind::NotSkills => true,
-            // The rank also knows the skills that may stand in for the expected one.
-            _ => result.rank == Some(1) || case.expected() == std::slice::from_ref(&best.skill),
-        }
 }

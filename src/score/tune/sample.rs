@@ -1,6 +1,6 @@
 //! What each case would come to under any threshold, read from a record.
 
-use crate::record::{CaseKind, CaseResult, Outcome};
+use crate::record::{CaseKind, CaseRecord, CaseResult, Outcome};
 use crate::score::Scored;
 
 /// A positive or null case that the router answered.
@@ -9,7 +9,7 @@ pub(super) struct Sample {
     pub is_null: bool,
     /// The best candidate's score. Without a candidate nothing fires.
     pub score: Option<f32>,
-    /// The best candidate is all that the case expects.
+    /// The case passes if the best candidate fires.
     pub is_right: bool,
 }
 
@@ -19,13 +19,39 @@ impl Sample {
         (case.kind != CaseKind::NotSkills && result.outcome != Outcome::Error).then(|| Self {
             is_null: case.kind == CaseKind::Null,
             score: best.map(|best| best.score),
-            is_right: best.is_some_and(|best| case.expected() == std::slice::from_ref(&best.skill)),
+            is_right: best.is_some() && passes_on_firing(case, result),
         })
     }
 
     pub(super) fn passes(self, threshold: f32) -> bool {
         if self.score.is_some_and(|score| score >= threshold) { self.is_right } else { self.is_null }
     }
+}
+
+/// Whether a run under `threshold` would pass the case, of whatever kind it is.
+pub(super) fn passes_under((case, result): Scored<'_>, threshold: f32) -> bool {
+    match result.best.as_ref().is_some_and(|best| best.score >= threshold) {
+        true => passes_on_firing(case, result),
+        false => passes_in_silence(case, result),
+    }
+}
+
+pub(super) fn passes_in_silence(case: &CaseRecord, result: &CaseResult) -> bool {
+    case.expected().is_empty() && result.outcome != Outcome::Error
+}
+
+/// Whether the case passes when the best candidate fires.
+pub(super) fn passes_on_firing(case: &CaseRecord, result: &CaseResult) -> bool {
+    let Some(best) = result.best.as_ref().filter(|_| result.fired.is_empty()) else {
+        return result.outcome.passed();
+    };
+    !case.not_skills.contains(&best.skill)
+        && match case.kind {
+            CaseKind::Null => false,
+            CaseKind::NotSkills => true,
+            // The rank also knows the skills that may stand in for the expected one.
+            _ => result.rank == Some(1) || case.expected() == std::slice::from_ref(&best.skill),
+        }
 }
 
 /// Whether the result is the best candidate held against `threshold`, as a sample assumes.

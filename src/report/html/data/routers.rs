@@ -24,7 +24,7 @@ pub(super) fn router(router: &RouterRecord, contender: &Contender, curve: &Curve
 pub(super) fn compared(record: &Record, comparison: &Comparison) -> Value {
     let beats_all = |name: &&str| {
         let mut own = comparison.pairs.iter().filter(|pair| pair.a == *name || pair.b == *name);
-        own.all(|pair| pair.better.as_deref() == Some(*name))
+        comparison.has_tested(name) && own.all(|pair| pair.better.as_deref() == Some(*name))
     };
     json!({
         "best": record.routers.iter().map(|router| &*router.name).find(beats_all),
