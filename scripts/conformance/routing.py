@@ -124,6 +124,8 @@ def whole_turn(trial: Trial) -> Checks:
     ask(trial, {"intent": "take two", **both}, load(trial, "tides", "armed"))
     yield "both skills of a reply count", trial.passed() == [True]
     yield from billed(trial, 1)
+    ask(trial, {"intent": "one at a time", **both}, load(trial, "tides"), load(trial, "armed"))
+    yield "a right start on two skills is not judged", [result["outcome"] for result in trial.results()] == ["unjudged"]
     ask(trial, {"intent": "only talk", **tides}, look(trial))
     yield "an answer with no skill is a miss", trial.passed() == [False] and ended(trial, kind="answered")
     yield from billed(trial, 2)
@@ -269,6 +271,16 @@ def container(trial: Trial) -> Checks:
     yield "skills are listed where no sandbox can start", trial.passed() == [True]
 
 
+def late_stop(trial: Trial) -> Checks:
+    if trial.runtime != "codex":
+        return
+    # As on a busy machine, routeval hears of each reply a second late.
+    slowed = 'while IFS= read -r line; do case $line in *tool_result_ready*) sleep 1;; esac; printf "%s\\n" "$line"; done'
+    replace_program(trial, "codex", f'{{ {PROGRAMS}/codex "$@" 2>&1 >&3 | {slowed} >&2; }} 3>&1')
+    ask(trial, {"intent": "look first", "expected_skill": "tides"}, look(trial), load(trial, "tides"))
+    yield from billed(trial, 2)
+
+
 def plain_folder(trial: Trial) -> Checks:
     trial.write("/plain/skills/reef/SKILL.md", skill("reef"))
     trial.write("/plain/routing-eval.jsonl", {"intent": "please load reef", "expected_skill": "reef"})
@@ -300,7 +312,7 @@ def refusals(trial: Trial) -> Checks:
         yield "no other case is asked", not trial.was_sent("please load armed")
 
 
-TURNS = (choices, whole_turn, failing_hook, history, with_hook)
+TURNS = (choices, whole_turn, failing_hook, history, with_hook, late_stop)
 SET_UPS = (user_and_model, providers, container, plain_folder, refusals)
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ use crate::progress::{Progress, Silent};
 use crate::project::Project;
 use crate::replay::Replay;
 use crate::replay::answers::Stored;
-use crate::router::{Router, writer};
+use crate::router::{Router, calls_per_answer, writer};
 use crate::service::git;
 use crate::text::{has_redaction_mark, listed};
 use crate::{Error, runtime};
@@ -180,8 +180,6 @@ impl Search<'_> {
             };
         // A judge that also writes need not introduce itself twice.
         let settings = build(judge, catalog, if judge == writer { &Silent } else { progress })?.settings();
-        let stages = if settings["show"] == "tiered" { 2 } else { 1 };
-        let calls = stages * settings["repeats"].as_u64().unwrap_or(1) as usize;
         let stored = info.stores_answers.then(|| project.answers().of(judge, cases)).transpose()?;
         let fresh = |stored: &Stored| {
             Vec::from_iter(
@@ -198,7 +196,7 @@ impl Search<'_> {
                 name: judge,
                 build: &|catalog| build(judge, catalog, &Silent),
                 is_noisy: info.is_noisy,
-                calls_per_answer: if info.is_proxy { 0 } else { calls },
+                calls_per_answer: if info.is_proxy { 0 } else { calls_per_answer(&settings) },
                 stored: &stored.as_ref().map(fresh).unwrap_or_default(),
             },
             writer: &project.writer(writer, progress)?,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::keep;
-use crate::catalog::SkillId;
+use crate::catalog::{Kind, SkillId};
 use crate::diagnostic::Source;
 use crate::fixture::{Case, Draft, Expected, Origin, Suite};
 use crate::improve::generate::{
@@ -33,6 +33,8 @@ pub(crate) struct Report {
     /// Only a dry run may have none.
     pub router: Option<String>,
     pub dry_run: bool,
+    #[serde(skip)]
+    pub kind: Kind,
     pub seed: u64,
     pub cases_per_skill: usize,
     pub skills_with_enough: usize,
@@ -168,6 +170,7 @@ pub(crate) fn run(
         version: 1,
         router: router.map(str::to_owned),
         dry_run,
+        kind: catalog.kind(),
         seed,
         cases_per_skill: cases,
         skills_with_enough: plan.enough,

@@ -141,6 +141,10 @@ pub fn main() -> ExitCode {
     let is_dry = matches
         .subcommand()
         .is_some_and(|(_, own)| matches!(own.try_get_one(shared::DRY_RUN), Ok(Some(true))));
+    let is_billed = !is_dry && !is_hook_call;
+    if is_billed {
+        _ = crate::service::process::LAST_WORDS.set(console::bill);
+    }
     let run = if is_dry { rehearse } else { dispatch };
     let exit = shared::refuse_tools(&matches)
         .and_then(|()| shared.refuse_router_as_agent(name))
@@ -153,7 +157,7 @@ pub fn main() -> ExitCode {
             console::error(&error);
             Exit::CouldNotRun
         });
-    if !is_dry && !is_hook_call {
+    if is_billed {
         console::bill();
     }
     ExitCode::from(exit as u8)

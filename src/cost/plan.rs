@@ -16,6 +16,7 @@ use crate::catalog::{Catalog, Skill, SkillId, Tier};
 use crate::diagnostic::Diagnostic;
 use crate::record::Record;
 use crate::runtime::{self, Cap, Runtime, SettingsPatch, largest};
+use crate::service::client::ledger;
 use choose::{Item, Totals};
 use resolver_file::{kept_rows, resolver_file};
 
@@ -174,7 +175,7 @@ impl Planner<'_> {
         let (reasons, planned, replayed) = loop {
             let reasons = self.choose(&settled, &items, &risks);
             let planned = self.apply(&with_drafts, &reasons);
-            let replayed = self.replay_as_seen(view.runtime, &planned)?;
+            let replayed = ledger::may_repeat(rounds.len(), || self.replay_as_seen(view.runtime, &planned))?;
             let mut grew = false;
             for (index, risk) in self.risks(&whole, &replayed).into_iter().enumerate() {
                 if risk.1 > 0 && reasons[index] == Reason::Cheaper {

@@ -318,9 +318,9 @@ fn is_about(case: &Case, sample: &Catalog) -> bool {
 
 fn router_point(name: &Arc<str>, records: &[Record]) -> RouterPoint {
     let expects_skill = |kind| matches!(kind, CaseKind::Echo | CaseKind::Paraphrase);
-    let results = || records.iter().flat_map(|record| record.results(name));
+    let results = || records.iter().flat_map(|record| record.judged(name));
     let accuracy = |records: &[Record]| {
-        let results = records.iter().flat_map(|record| record.results(name));
+        let results = records.iter().flat_map(|record| record.judged(name));
         rate(results.filter(|(case, _)| expects_skill(case.kind)).map(|(_, result)| result.outcome.passed()))
     };
     let each = || records.chunks(1).filter_map(accuracy);

@@ -20,6 +20,8 @@ pub(crate) struct Answers {
     pub stale: usize,
     pub unasked: usize,
     pub passed: usize,
+    /// Fresh, and left out of the accuracy.
+    pub unjudged: usize,
     /// `None` while any is stale, since the others would flatter: an edit stales just the answers that it may break.
     pub accuracy: Option<f64>,
     pub accuracy_interval: Option<[f64; 2]>,

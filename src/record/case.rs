@@ -20,11 +20,18 @@ pub(crate) enum Outcome {
     Ambiguous,
     FalsePositive,
     Error,
+    /// An agent began a case of several skills rightly, and its turn was ended before it could load the rest.
+    Unjudged,
 }
 
 impl Outcome {
+    /// Whether nothing went wrong. A figure first leaves out the outcomes that are not [judged](Self::is_judged).
     pub(crate) fn passed(self) -> bool {
-        self == Self::Pass
+        matches!(self, Self::Pass | Self::Unjudged)
+    }
+
+    pub(crate) fn is_judged(self) -> bool {
+        self != Self::Unjudged
     }
 }
 

@@ -343,6 +343,14 @@ impl Record {
         self.cases.iter().filter_map(move |case| Some((case, case.results.get(router)?)))
     }
 
+    /// The results that a figure may count.
+    pub(crate) fn judged<'a>(
+        &'a self,
+        router: &'a str,
+    ) -> impl Iterator<Item = (&'a CaseRecord, &'a CaseResult)> + Clone {
+        self.results(router).filter(|(_, result)| result.outcome.is_judged())
+    }
+
     pub(crate) fn without_cases(&self) -> Self {
         Self {
             version: self.version,

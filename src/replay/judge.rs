@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::catalog::{Catalog, Citation, SkillId};
 use crate::fixture::{Case, Expected};
 use crate::record::{CaseResult, Outcome, RANKING_LENGTH, Ranked, Reason};
-use crate::router::{Candidate, Evidence, RouterFailure, Routing};
+use crate::router::{Candidate, Ending, Evidence, RouterFailure, Routing, majority};
 
 /// How many wrong skills of one case are explained, and with how many passages each.
 const EXPLAINED_SKILLS: usize = 3;
@@ -134,6 +134,20 @@ impl<'a> Judge<'a> {
         }
     }
 
+    /// The outcome of `answer`, whose attempts `whole` has. An agent's turn ends at its first load, so a right start
+    /// on several skills says nothing of the rest.
+    fn outcome_of(&self, answer: &Routing, whole: &Routing) -> Outcome {
+        let fired = self.fired(answer);
+        let ending = answer.plan.as_ref().and_then(|skills| whole.ending_with(skills));
+        let is_right_start = !fired.is_empty()
+            && self.expected.len() == self.case.expected.skills().len()
+            && (self.expected.starts_with(&fired) || !matches!(self.case.expected, Expected::Chain(_)));
+        match (self.outcome(&fired), ending) {
+            (Outcome::Missed, Some(Ending::Loaded { .. })) if is_right_start => Outcome::Unjudged,
+            (outcome, _) => outcome,
+        }
+    }
+
     /// The part of [`result`](Self::result) that is quick to make.
     pub(super) fn verdict(&self, routing: Result<Routing, RouterFailure>) -> Verdict {
         let routing = match routing {
@@ -149,10 +163,10 @@ impl<'a> Judge<'a> {
         };
         let is_judged = self.fault(&routing).is_none();
         let paid = (!routing.votes.is_empty()).then(|| Box::new(routing.clone()));
-        let fired = self.fired(&self.worst_of(routing));
+        let routing = self.worst_of(routing);
         Verdict {
-            outcome: if is_judged { self.outcome(&fired) } else { Outcome::Error },
-            fired,
+            outcome: if is_judged { self.outcome_of(&routing, &routing) } else { Outcome::Error },
+            fired: self.fired(&routing),
             error: None,
             paid,
         }
@@ -174,7 +188,7 @@ impl<'a> Judge<'a> {
         let ranked = |candidate: &Candidate| Ranked { skill: name(candidate.skill), score: candidate.score };
         let contenders = || routing.candidates.iter().filter(|candidate| !self.is_neutral(candidate.skill));
         let fired = self.fired(&routing);
-        let outcome = self.outcome(&fired);
+        let outcome = self.outcome_of(&routing, &routing);
         let rank = match self.case.expected {
             Expected::Skill(_) => {
                 contenders().take(RANKING_LENGTH).position(|candidate| self.is_right(candidate.skill))
@@ -226,8 +240,13 @@ impl<'a> Judge<'a> {
 
     /// A tie must not pass by the order in which its answers came.
     fn worst_of(&self, mut routing: Routing) -> Routing {
-        let fails = |other: &Routing| !self.outcome(&self.fired(other)).passed();
-        match std::mem::take(&mut routing.tied).into_iter().find(fails) {
+        let tied = std::mem::take(&mut routing.tied);
+        let badness = |answer: &Routing| {
+            let outcome = self.outcome_of(answer, &routing);
+            (!outcome.passed(), outcome != Outcome::Pass)
+        };
+        let worst = tied.into_iter().rev().max_by_key(badness);
+        match worst.filter(|worst| badness(worst) >= badness(&routing).max((false, true))) {
             Some(worse) => Routing { votes: routing.votes, endings: routing.endings, ..worse },
             None => routing,
         }
@@ -236,12 +255,7 @@ impl<'a> Judge<'a> {
     /// Whether there were several attempts, and none passed.
     pub(crate) fn always_fails(&self, routing: &Routing) -> bool {
         let fails = |vote: &Vec<SkillId>| {
-            let fired: Vec<_> = vote
-                .iter()
-                .copied()
-                .filter(|skill| !self.is_neutral(*skill) && self.counts(*skill))
-                .collect();
-            !self.outcome(&fired).passed()
+            !self.outcome_of(&majority(std::slice::from_ref(vote), usize::MAX), routing).passed()
         };
         routing.votes.len() > 1 && routing.votes.iter().all(fails)
     }

@@ -13,26 +13,31 @@ pub(super) fn headline(answers: &Answers) -> String {
     let (versions, models) = (answers.agent_versions.join(", "), answers.models.join(", "));
     let models = if models.is_empty() { "its default model" } else { &models };
     let who = format!("{} with {models}", format!("{} {versions}", answers.router).trim_end());
+    let judged = answers.fresh - answers.unjudged;
     match answers.accuracy_interval {
         Some([low, high]) => format!(
             "{who} passes {} of {}: {} (95% CI {} to {})",
             thousands(answers.passed),
-            count(answers.fresh, "case"),
+            count(judged, "case"),
             percent(answers.accuracy),
             percent(Some(low)),
             percent(Some(high))
         ),
         None if answers.fresh == 0 => format!("{who} has no fresh answer"),
+        None if answers.stale == 0 => format!("{who} has no answer that can be judged"),
         None => format!(
             "{who} has {}, so its accuracy is not known; it passes {} of the {} fresh ones",
             count(answers.stale, "stale answer"),
             thousands(answers.passed),
-            thousands(answers.fresh)
+            thousands(judged)
         ),
     }
 }
 
 pub(super) const TITLES: [&str; 6] = ["skill", "loaded instead", "description", "fires", "95% CI", "nothing"];
+
+const LEGEND: &str = "description: how much of it the model gets. fires: in how many of its cases the skill loaded. \
+    nothing: in how many no skill did.";
 
 pub(super) fn row(skill: &SkillAnswers) -> Vec<String> {
     let instead: Vec<_> =
@@ -99,6 +104,13 @@ pub(super) fn remarks(answers: &Answers, record: &Record) -> Vec<String> {
         outcomes.filter_map(|(case, answer)| Some((case, answer.as_ref().filter(|one| one.is_fresh)?)));
     let fresh: Vec<_> = fresh.collect();
     let mut remarks: Vec<_> = endings(&fresh).into_iter().chain(general_skill(&fresh)).collect();
+    if answers.unjudged > 0 {
+        remarks.push(format!(
+            "Not judged: {} of several skills. The agent began rightly, but its turn ends at the first load. \
+             Test each later step as a case of its own, with earlier turns under `before`.",
+            count(answers.unjudged, "case")
+        ));
+    }
     if answers.stale + answers.unasked > 0 {
         let (stale, unasked, router) =
             (thousands(answers.stale), thousands(answers.unasked), &answers.router);
@@ -107,12 +119,12 @@ pub(super) fn remarks(answers: &Answers, record: &Record) -> Vec<String> {
     if let Some(asked) = answers.asked {
         let mut sentence = format!("Asked {}", count(asked.due, "case"));
         if asked.flipped > 0 {
-            sentence += &format!(", and {} again after a flip", thousands(asked.flipped));
+            sentence += &format!(", and {} again because the outcome had changed", thousands(asked.flipped));
         }
         if asked.audited > 0 {
             sentence += &format!(
-                "; an audit of {} more disagreed on {}",
-                thousands(asked.audited),
+                ". A spot check of {} found {} changed",
+                count(asked.audited, "fresh answer"),
                 asked.audit_disagreed
             );
         }
@@ -125,7 +137,7 @@ pub(super) fn remarks(answers: &Answers, record: &Record) -> Vec<String> {
         .collect();
     remarks.extend(
         (!shares.is_empty())
-            .then(|| format!("Offline routers that answer as it does: {}.", shares.join(", "))),
+            .then(|| format!("Offline routers gave the same answer: {} of the cases.", shares.join(", "))),
     );
     remarks
 }
@@ -139,6 +151,7 @@ pub(super) fn write(document: &mut Document, record: &Record, limit: usize) {
         if !rows.is_empty() {
             document.table(&TITLES, 3, rows.iter().take(limit).map(|skill| row(skill)));
             document.more(0, rows.len(), limit);
+            document.note(LEGEND);
         }
         remarks(answers, record).iter().for_each(|remark| document.note(remark));
     }

@@ -17,6 +17,7 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> S
     let limit = |few: usize| if all { usize::MAX } else { few };
     let findings = &report.findings;
     let mut head = Document::new(report, terminal);
+    answer(&mut head, report);
     for proposal in &findings.proposals {
         propose(&mut head, proposal, report, limit(CASES_LISTED));
     }
@@ -138,15 +139,18 @@ fn totals(page: &mut Document, report: &Report, cases_listed: usize) {
     };
     let rows = [("held out", held_out), ("shown", shown)].into_iter().filter(|(_, tally)| tally.cases > 0);
     page.table(
-        &["router", "cases", "all", "fixed", "broken", "before", "after"],
+        &["router", "cases", "asked", "fixed", "broken", "passed before", "pass now"],
         2,
         rows.map(row).collect::<Vec<Vec<_>>>(),
     );
     if shown.cases > 0 {
-        page.note("The drafts were made from the shown cases, so that row flatters.");
+        page.note("held out: cases that the drafting model never saw. shown: cases that it drafted from, which flatter the drafts.");
     }
     if *not_asked > 0 {
-        page.note(format!("Not asked again, as furthest from the edits: {}.", count(*not_asked, "case")));
+        page.note(format!(
+            "The drafts were not tried on {} that they least resemble.",
+            count(*not_asked, "case")
+        ));
     }
     for case in broken.iter().take(cases_listed) {
         page.labelled(
@@ -158,6 +162,28 @@ fn totals(page: &mut Document, report: &Report, cases_listed: usize) {
     page.more(0, broken.len(), cases_listed);
     let tokens = change(report.listing_before.tokens_per_turn, report.listing_after.tokens_per_turn);
     page.text(format!("Tokens a turn under {}: {tokens}.", report.runtime));
+}
+
+fn answer(page: &mut Document, report: &Report) {
+    let (findings, router) = (&report.findings, &report.router);
+    if !findings.proposals.is_empty() {
+        let size = count(findings.proposals.len(), "new description");
+        let verb = if report.patch.applied { "Applied" } else { "Found" };
+        page.labelled(
+            GREEN,
+            verb,
+            format!("{size}. Under {router}, no skill does worse on the cases that were asked."),
+        );
+    } else if report.shorten || report.undecided().is_some() {
+        page.text("Nothing to propose.");
+    } else if findings.failing == 0 {
+        page.text(format!("Nothing to propose: no case that {router} answered fails."));
+    } else {
+        page.text(format!(
+            "Nothing to propose for {} under {router}.",
+            count(findings.failing, "failing case")
+        ));
+    }
 }
 
 fn conclude(page: &mut Document, report: &Report) {
@@ -180,28 +206,25 @@ fn conclude(page: &mut Document, report: &Report) {
         let (agent, limit, unit) = (report.runtime, thousands(after.limit), after.unit);
         page.text(format!("The manifest of {agent} needs {needed} of {limit} {unit}. {standing}"));
     }
-    let size = format!(
-        "{}, and no skill loses under {router} on the cases asked.",
-        count(findings.proposals.len(), "new description")
-    );
-    if report.patch.applied {
-        let next = format!("{size} Read them, then run `routeval run --router {router}`.");
-        page.labelled(GREEN, "Applied", next);
-    } else if !findings.proposals.is_empty() {
-        let next = format!(
-            "{size} Check that they are true of the skills. Add --apply to write this diff, with no further call."
-        );
-        page.labelled(GREEN, "Found", next);
-    } else if report.shorten || report.undecided().is_some() {
-        page.text("Nothing to propose.");
-    } else if findings.failing == 0 {
-        page.text(format!("Nothing to propose: no case that {router} answered fails."));
-    } else {
-        page.text(format!(
-            "Nothing to propose for {} under {router}. Without --router, this command names the words that the descriptions lack.",
-            count(findings.failing, "failing case")
-        ));
-    }
+    let is_left = !report.shorten && findings.failing > 0 && report.undecided().is_none();
+    page.gap();
+    page.next(match (report.patch.applied, findings.proposals.is_empty()) {
+        (true, _) if findings.not_asked > 0 => {
+            format!(
+                "read each new description. `routeval run --router {router} --fresh` then tries every case."
+            )
+        }
+        (true, _) => format!("read each new description, then run `routeval run --router {router}`."),
+        (false, false) => {
+            "check that each description is true of its skill. Then add --apply, which writes this \
+            diff and makes no call."
+                .to_owned()
+        }
+        (false, true) if is_left => {
+            "`routeval suggest --descriptions` names the words that the descriptions lack.".to_owned()
+        }
+        (false, true) => return,
+    });
 }
 
 /// "12 -> 30 (+18)"

@@ -6,6 +6,7 @@ use crate::app::explain::Report;
 use crate::catalog::Citation;
 use crate::improve::explain::{Contender, Decision, Status, Step};
 use crate::privacy::Masked;
+use crate::record::Outcome;
 use crate::report::terminal::{BOLD, DIM, GREEN, PLAIN, Terminal, YELLOW, shorten};
 
 /// Below this rank, only an expected or a fired skill is shown. JSON has five.
@@ -126,6 +127,7 @@ fn answer(decision: &Decision) -> String {
 fn what_came(decision: &Decision) -> String {
     let judgement = match decision.outcome.map(|outcome| outcome.passed()) {
         _ if decision.error.is_some() => return "ended in an error".to_owned(),
+        Some(true) if decision.outcome == Some(Outcome::Unjudged) => ", which is a right start",
         Some(true) => ", which is right",
         Some(false) => ", which is wrong",
         None => "",

@@ -29,7 +29,7 @@ pub(crate) fn of(record: &Record) -> Vec<Diagnostic> {
                 Outcome::Misrouted => Code::Misrouted,
                 Outcome::Ambiguous => Code::Ambiguous,
                 Outcome::FalsePositive => Code::FalsePositive,
-                Outcome::Error | Outcome::Pass => Code::Error,
+                Outcome::Error | Outcome::Pass | Outcome::Unjudged => Code::Error,
             };
             Diagnostic::new(severity, code, source, failure.story(), case::repair(record))
         })

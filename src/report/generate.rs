@@ -1,15 +1,15 @@
 //! The cases that `generate` wrote, and what it dropped.
 
-use super::document::Document;
 use std::sync::Arc;
 
+use super::document::Document;
 use super::terminal::{BOLD, DIM, GREEN, PLAIN, Terminal, YELLOW};
 use crate::app::generate::{Addition, Report};
 use crate::improve::generate::{Reason, Step};
 use crate::privacy::Masked;
 use crate::text::{count, listed, shorten, thousands};
 
-const NO_SKILL: &str = "(no skill)";
+const NO_SKILL: &str = "(none)";
 
 /// Without `--all`.
 const SHOWN: usize = 15;
@@ -20,9 +20,9 @@ const LONGEST_SHOWN: usize = 200;
 pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> String {
     let (mut page, shown) = (Document::new(report, terminal), if all { usize::MAX } else { SHOWN });
     if report.needs.is_empty() {
-        let (skills, cases) =
-            (count(report.skills_with_enough, "skill"), count(report.cases_per_skill, "case"));
-        page.text(format!("Nothing to write: {skills} under test, none with fewer than {cases}."));
+        let (skill, cases) = (report.kind.say("skill"), count(report.cases_per_skill, "case"));
+        let checked = thousands(report.skills_with_enough);
+        page.text(format!("Nothing to write: no {skill} has fewer than {cases} ({checked} checked)."));
         page.next("raise --cases to ask for more.");
     } else if report.dry_run {
         plan(&mut page, report, shown);
@@ -43,23 +43,23 @@ fn name(skill: Option<&Arc<str>>) -> String {
 fn plan(page: &mut Document, report: &Report, shown: usize) {
     let missing = count(report.needs.iter().map(|need| need.missing).sum(), "case");
     // With a router, the dry run's closing line has the calls.
-    let (calls, model) = match report.router {
-        Some(_) => (String::new(), ""),
+    let (calls, step) = match report.router {
+        Some(_) => (String::new(), "leave --dry-run out."),
         None => (
             format!(", in {}", report.estimate),
-            ", and name a model: --router claude-code, another agent, or llm",
+            "replace --dry-run with `--router claude-code`. Another agent, or `llm`, can write them too.",
         ),
     };
     page.styled(0, BOLD, format!("Would write up to {missing}{calls}."));
     let rows = report.needs.iter().take(shown);
     page.table(
-        &["skill", "cases", "missing"],
+        &[&report.kind.say("skill"), "cases", "missing"],
         1,
         rows.map(|need| vec![name(need.skill.as_ref()), thousands(need.had), thousands(need.missing)]),
     );
     page.more(0, report.needs.len(), shown);
     page.gap();
-    page.next(format!("to write them, leave --dry-run out{model}."));
+    page.next(format!("to write them, {step}"));
 }
 
 fn cases(page: &mut Document, cases: &[Addition], shown: usize) {
@@ -71,7 +71,9 @@ fn cases(page: &mut Document, cases: &[Addition], shown: usize) {
         );
         for case in group {
             match case.not_skills.first() {
-                Some(rival) => page.spans(2, &[(PLAIN, &case.intent), (DIM, &format!("(not {rival})"))]),
+                Some(rival) => {
+                    page.spans(2, &[(PLAIN, &case.intent), (DIM, &format!("(a near miss for {rival})"))])
+                }
                 None => page.item(&case.intent),
             }
         }
@@ -82,15 +84,15 @@ fn cases(page: &mut Document, cases: &[Addition], shown: usize) {
 fn dropped(page: &mut Document, report: &Report, shown: usize) {
     for group in report.dropped_requests.chunk_by(|a, b| a.reason == b.reason) {
         let why = match group[0].reason {
-            Reason::Disagreed => "being labelled otherwise on a second reading",
+            Reason::Disagreed => "getting another label the second time",
             Reason::Giveaway => "giving the answer away",
-            Reason::Echo => "repeating the skill's own words",
-            Reason::Malformed => "being no request",
-            Reason::RealName => "a real name",
+            Reason::Echo => "repeating the skill's name or text",
+            Reason::Malformed => "being empty, too long or a command",
+            Reason::RealName => "holding a real name",
             Reason::Unlabelled => "a doubtful label that was not checked",
             Reason::Duplicate => "repeating a request",
         };
-        page.heading(format!("Dropped {} for {why}", thousands(group.len())));
+        page.heading(format!("Dropped {} for {}", count(group.len(), "request"), report.kind.say(why)));
         for request in group.iter().take(shown) {
             let mut label = name(request.written_for.as_ref());
             if request.reason == Reason::Disagreed {
@@ -108,10 +110,12 @@ fn summary(page: &mut Document, report: &Report) {
     let near = report.cases.iter().filter(|case| !case.not_skills.is_empty()).count();
     let null = report.cases.iter().filter(|case| case.expected_skill.is_none()).count();
     let kinds = format!(
-        "{}, {} near a rival, {} for no skill.",
+        "{}, {} near {} and {} for no {}.",
         count(all - near - null, "paraphrase"),
         thousands(near),
-        thousands(null)
+        if near == 1 { "miss" } else { "misses" },
+        thousands(null),
+        report.kind.say("skill")
     );
     match all {
         0 => page.warning("Added no case."),
@@ -120,7 +124,10 @@ fn summary(page: &mut Document, report: &Report) {
     }
     if let Some(first) = report.examples.first() {
         let spares = count(report.examples.len(), "spare request");
-        page.text(format!("Kept {spares} in {}, to teach `learned`. They are not tested.", first.file));
+        page.text(format!(
+            "Kept {spares} in {}. The learned routers train on them, and no run tests them.",
+            first.file
+        ));
     }
     for note in &report.notes {
         let step = if note.step == Step::Write { "write" } else { "label" };
@@ -143,7 +150,11 @@ fn shortfall(page: &mut Document, report: &Report) {
         page.warning(format!("Still {missing} short, for {names}. {next}"));
     }
     if let Some(router) = report.router.as_ref().filter(|_| !report.cases.is_empty()) {
+        // An agent cannot be asked about a list of tools.
+        let tested_by = if report.kind.is_tool() { String::new() } else { format!(" --router {router}") };
         page.gap();
-        page.next(format!("read them and delete any that is wrong; then `routeval run --router {router}` tests the descriptions."));
+        page.next(format!(
+            "read the cases and delete any that is wrong. Then run `routeval run{tested_by}`."
+        ));
     }
 }

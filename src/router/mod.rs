@@ -308,6 +308,12 @@ fn best_of_each(
     best.into_iter().map(|(skill, score)| Candidate::new(skill, score, clears(score))).collect()
 }
 
+/// The most calls that one answer takes, by a model's recorded settings.
+pub(crate) fn calls_per_answer(settings: &serde_json::Value) -> usize {
+    let listings = if settings["show"] == "tiered" { 2 } else { 1 };
+    listings * settings["repeats"].as_u64().unwrap_or(1) as usize
+}
+
 /// The answer that most attempts gave, in any order of its skills.
 /// It is flaky unless all gave it.
 pub(crate) fn majority(attempts: &[Vec<SkillId>], depth: usize) -> Routing {

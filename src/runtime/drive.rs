@@ -112,7 +112,8 @@ pub(crate) fn bare(
     model: Option<&str>,
 ) -> Result<(&'static str, Launch), Error> {
     let own = settings_for(name, settings);
-    let runtime = Runtime::new(layout, &own)?;
+    // A writer needs no server, so it can write for a list of tools too.
+    let runtime = Runtime::new(&Layout { is_tools: false, ..layout.clone() }, &own)?;
     let mut launch = driver(&runtime).launch(&runtime, &mut [], model)?;
     driver(&runtime).take_tools_away(&mut launch);
     Ok((runtime.profile.title(), launch))

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{ratio, wilson};
 use crate::catalog::Catalog;
 use crate::fixture::{Case, Expected};
-use crate::record::{Agreement, Answers, CaseResult, Record, SkillAnswers, StoredAnswer};
+use crate::record::{Agreement, Answers, CaseResult, Outcome, Record, SkillAnswers, StoredAnswer};
 use crate::replay::answers::{Judged, Stored};
 use crate::replay::decisions::Decision;
 use crate::replay::fingerprint::Fingerprints;
@@ -16,7 +16,8 @@ use crate::service::cache;
 pub(crate) fn summary(stored: &Stored, cases: &[Case], catalog: &Catalog, proxies: &Record) -> Answers {
     let (answers, fresh) = (&stored.answers, stored.fresh());
     let answered = fresh.clone().count();
-    let passed = fresh.clone().filter(|(_, result)| result.outcome.passed()).count();
+    let with = |outcome| fresh.clone().filter(|(_, result)| result.outcome == outcome).count();
+    let (passed, unjudged) = (with(Outcome::Pass), with(Outcome::Unjudged));
     let distinct = |part: fn(&Decision) -> &Option<String>| {
         let counted = answers.iter().flatten().filter(|one| one.is_fresh || answered == 0);
         Vec::from_iter(counted.filter_map(|one| part(&one.decision).clone()).collect::<BTreeSet<_>>())
@@ -27,7 +28,7 @@ pub(crate) fn summary(stored: &Stored, cases: &[Case], catalog: &Catalog, proxie
     };
     let (stale_cases, stale_keys): (Vec<_>, Vec<_>) =
         stale.filter_map(|(case, judged)| Some((case.id.clone(), key(judged.as_ref()?)))).unzip();
-    let measured = if stale_cases.is_empty() { answered } else { 0 };
+    let measured = if stale_cases.is_empty() { answered - unjudged } else { 0 };
     let offline = proxies.routers.iter().filter(|router| router.is_proxy == Some(true) && answered > 0);
     let agreement = offline.map(|router| {
         let is_same = |(place, real): &(usize, &CaseResult)| {
@@ -55,6 +56,7 @@ pub(crate) fn summary(stored: &Stored, cases: &[Case], catalog: &Catalog, proxie
         stale: stale_cases.len(),
         unasked: answers.iter().filter(|one| one.is_none()).count(),
         passed,
+        unjudged,
         accuracy: ratio(passed, measured),
         accuracy_interval: wilson(passed, measured),
         skills: per_skill(results, catalog, &stored.fingerprints),

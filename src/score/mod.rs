@@ -38,7 +38,7 @@ pub(crate) fn proxy_note<'a>(routers: impl IntoIterator<Item = &'a RouterRecord>
 
 /// Fills in every router's metrics.
 pub(crate) fn score(record: &mut Record) {
-    let of = |router: &RouterRecord| metrics(&record.results(&router.name).collect::<Vec<_>>());
+    let of = |router: &RouterRecord| metrics(&record.judged(&router.name).collect::<Vec<_>>());
     let all: Vec<_> = record.routers.par_iter().map(of).collect();
     record.routers.iter_mut().zip(all).for_each(|(router, metrics)| router.metrics = metrics);
 }

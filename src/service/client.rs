@@ -18,6 +18,7 @@ pub(crate) use backend::{Backend, Fault, Prompt, Reply};
 pub(crate) use bill::{Bill, Spent, Tokens};
 
 use super::cache::{self, Key};
+use super::process::group;
 use super::{MOST_FAULTS_IN_A_ROW, pool};
 use crate::progress::{Progress, Silent};
 use crate::{Error, dry_run, file, text};
@@ -112,6 +113,7 @@ pub(crate) struct Client<T> {
     log: Mutex<Log<T>>,
     warned_of_cache: Once,
     warned_of_loss: Once,
+    warned_of_wait: Once,
 }
 
 /// What a client has asked so far.
@@ -128,7 +130,7 @@ struct Log<T> {
 
 impl<T: Clone + Send + Serialize + DeserializeOwned> Client<T> {
     pub(crate) fn new(name: &str, backend: impl Backend + 'static, limits: Limits) -> Self {
-        ledger::open(name);
+        ledger::open(name, limits.max_calls);
         let log = Log {
             outcomes: BTreeMap::new(),
             has_asked: false,
@@ -144,6 +146,7 @@ impl<T: Clone + Send + Serialize + DeserializeOwned> Client<T> {
             log: Mutex::new(log),
             warned_of_cache: Once::new(),
             warned_of_loss: Once::new(),
+            warned_of_wait: Once::new(),
         }
     }
 
@@ -194,7 +197,7 @@ impl<T: Clone + Send + Serialize + DeserializeOwned> Client<T> {
 
     /// How many more calls the cap lets through.
     pub(crate) fn calls_left(&self) -> usize {
-        ledger::calls_left(&self.name, self.limits.max_calls)
+        ledger::calls_left(&self.name)
     }
 
     /// What to tell the user before `calls` are made. `purpose` follows their number.
@@ -218,15 +221,16 @@ impl<T: Clone + Send + Serialize + DeserializeOwned> Client<T> {
         let Limits { max_calls, cache, concurrency } = self.limits;
         if dry_run::is_on() {
             for call in calls {
-                ledger::plan(&self.name, cache.then_some(call.key), call.bytes(), max_calls);
+                ledger::plan(&self.name, cache.then_some(call.key), call.bytes());
                 self.log().hold_back(call, dry_run::NOT_ASKED.to_owned());
             }
             return Ok(());
         }
-        let (allowed, over) = calls.split_at(ledger::reserve(&self.name, calls.len(), max_calls));
+        let (allowed, over) = calls.split_at(ledger::reserve(&self.name, calls.len()));
         let next_step = if cache && max_calls > 0 { "Run again to go on, or raise it" } else { "Raise it" };
         let capped = format!("not asked: the run reached max_calls = {max_calls}. {next_step}");
         over.iter().for_each(|call| self.log().hold_back(call, capped.clone()));
+        group::watch_signals();
         progress.start(&self.name, allowed.len() as u64);
         // The first goes alone: it fills the provider's prompt cache, and renews an agent's login.
         let (first, rest) = allowed.split_at(allowed.len().min(usize::from(!self.log().has_asked)));
@@ -248,7 +252,15 @@ impl<T: Clone + Send + Serialize + DeserializeOwned> Client<T> {
             return self.log().hold_back(call, format!("not asked, because {}", fault.problem()));
         }
         let mut spent = Spent::default();
-        let reply = self.backend.ask(&call.task.prompt, &call.message, &mut spent);
+        let on_wait = |seconds: f64| {
+            let notice = format!(
+                "{}: the server turned a call away, so it is sent again in {seconds:.0} s.",
+                self.name
+            );
+            self.warned_of_wait.call_once(|| progress.announce(&notice));
+        };
+        ledger::begin(&self.name);
+        let reply = self.backend.ask(&call.task.prompt, &call.message, &mut spent, &on_wait);
         let verdict = match &reply {
             Ok(reply) => (call.task.read)(reply),
             Err(fault) => Err(fault.problem().to_owned()),

@@ -79,10 +79,15 @@ impl Retries {
         f64::from((20 * (self.made + 1)).min(60))
     }
 
+    /// Whether a retry is left that may wait for so many seconds.
+    pub(super) fn allow(&self, wait: f64) -> bool {
+        self.made < self.most && wait <= LONGEST_WAIT
+    }
+
     /// Whether to try again, after waiting for the seconds that the server `asked` for, or else backing off.
     pub(super) fn wait(&mut self, asked: Option<f64>) -> bool {
         let wait = asked.unwrap_or_else(|| backoff(self.made));
-        let again = self.made < self.most && wait <= LONGEST_WAIT;
+        let again = self.allow(wait);
         if again {
             self.made += 1;
             std::thread::sleep(Duration::from_secs_f64(wait));
@@ -136,6 +141,11 @@ mod tests {
         for nonsense in ["-1", "NaN", "soon"] {
             assert_eq!(asked("retry-after", nonsense), None);
         }
+        #[cfg(feature = "llm")]
+        assert_eq!(
+            [0, 1, 2, 9].map(|made| Retries { made, most: 10 }.for_a_rate_limit()),
+            [20.0, 40.0, 60.0, 60.0]
+        );
         for (retried, longest) in [(0, 0.5), (1, 1.0), (4, 8.0), (9, 8.0)] {
             assert!((longest * 0.75..=longest).contains(&backoff(retried)));
         }

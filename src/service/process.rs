@@ -4,6 +4,8 @@
 
 pub(super) mod group;
 
+pub(crate) use group::LAST_WORDS;
+
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus};

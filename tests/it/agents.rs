@@ -131,7 +131,7 @@ impl Bench {
 
     /// Starts `command`, and waits until its agent hangs.
     fn hanging(&self, mut command: Command) -> Child {
-        let child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         wait_until(|| self.machine.path("pids").exists());
         child
     }
@@ -236,6 +236,39 @@ fn a_turn_goes_on_until_a_skill_is_loaded_or_the_replies_run_out() {
         bench.library.write("routeval.toml", "always_on = ['gift-advisor']");
         assert_eq!(outcomes(&bench.run(agent, &[]).json(), agent), ["pass"]);
     }
+}
+
+#[test]
+fn a_right_start_on_several_skills_is_neither_a_pass_nor_a_miss() {
+    let (bench, both) = (Bench::new(&[]), ["calendar", "gift-advisor"]);
+    let cases = [
+        json!({"intent": "steps calendar gift-advisor", "expected_chain": both}),
+        json!({"intent": "steps gift-advisor calendar", "expected_skills": both}),
+        json!({"intent": "steps gift-advisor ls calendar", "expected_chain": both}),
+        json!({"intent": "steps flight-tracker", "expected_skills": both}),
+        json!({"intent": "hello", "expected_skills": both}),
+        json!({"intent": "steps calendar+gift-advisor", "expected_chain": both}),
+    ];
+    let lines = |cases: &[Value]| cases.iter().map(|case| format!("{case}\n")).collect::<String>();
+    let run = |args: &str| {
+        Ran::from(bench.command_with_decisions(&args.split(' ').collect::<Vec<_>>()).output().unwrap())
+    };
+    bench.library.write("routing-eval.jsonl", lines(&cases));
+    let record = run("run --router pi --format json").exits(0).json();
+    assert_eq!(outcomes(&record, "pi"), ["unjudged", "unjudged", "missed", "misrouted", "missed", "pass"]);
+    assert_eq!([&router(&record)["metrics"]["accuracy"], &record["answers"][0]["accuracy"]], [0.25, 0.25]);
+    run("run --router pi").says("passes 1 of 4 cases").says("Not judged: 2 cases").never_says("of 6 cases");
+    assert_eq!(run("compare --router pi,bm25 --format json").json()["cases"], 4);
+
+    // The first step is still gated.
+    bench.library.write("routing-eval.jsonl", lines(&cases[..1]));
+    run("accept").exits(0);
+    run("run --router pi --gate-rule strict").exits(0).says("has no answer that can be judged");
+    let stored = bench.library.read("routing-decisions.jsonl");
+    bench
+        .library
+        .write("routing-decisions.jsonl", stored.replace(r#"["calendar"]"#, r#"["flight-tracker"]"#));
+    run("check").says("lost-recall");
 }
 
 #[test]
@@ -457,6 +490,8 @@ fn a_signal_leaves_no_process_and_loses_no_answer() {
         kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
         let output = child.wait_with_output().unwrap();
         assert!(output.status.signal().is_some() && output.stdout.is_empty());
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(said.contains("Bill: 1 call to claude-code") && said.contains("1 call cut short"), "{said}");
         bench.assert_nothing_is_left();
         bench.library.cases(&[("load calendar", "calendar")]);
         bench.run("claude-code", &[]).exits(0).says("0 calls to make");

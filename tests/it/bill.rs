@@ -128,6 +128,8 @@ fn every_command_foresees_its_calls_and_bills_what_the_server_counted() {
         assert_billed(&ran, &paid);
         assert!(figure(&dry, "call") > Some(0), "{args:?}: {dry:?}");
         assert!(!is_foreseen || figure(&dry, "call") == figure(&ran, "call"), "{args:?}: {dry:?} {ran:?}");
+        let most = figure(&dry, "call").unwrap() + figure(&dry, "more").unwrap_or(0);
+        assert!(figure(&ran, "call") <= Some(most), "{args:?}: {dry:?} {ran:?}");
         if ["sweep", "tier"].contains(&args[0]) {
             ran.says(&format!("expected to make {} calls", figure(&dry, "call").unwrap()));
         }

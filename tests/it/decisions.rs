@@ -108,7 +108,7 @@ fn an_edit_stales_only_the_answers_that_it_can_have_changed() {
     bench.run("check").0.exits(0).says("6 stale").says("routeval run --router llm");
     bench.run("check --require-fresh").0.exits(1).says("stale-answers");
     let (ran, calls) = bench.run("run --router llm");
-    ran.says("an audit of 1 more disagreed on 0");
+    ran.says("A spot check of 1 fresh answer found 0 changed");
     assert_eq!(calls, 6 + 1);
     bench.run("check --require-fresh").0.exits(0);
 
@@ -259,7 +259,7 @@ fn a_flip_is_asked_again_and_one_lost_case_is_no_evidence() {
         if intent == "harbour 0" && !std::mem::replace(&mut slipped, true) { "none" } else { right }
     });
     let (ran, calls) = bench.run("run --router llm --fresh");
-    ran.exits(0).says("passes 18 of 18").says("1 again after a flip");
+    ran.exits(0).says("passes 18 of 18").says("1 again because the outcome had changed");
     assert_eq!(calls, 18 + 2);
 
     bench.answers(|intent, right| if intent == "harbour 0" { "none" } else { right });
@@ -439,4 +439,17 @@ fn of_an_agents_first_replies_only_those_that_loaded_a_skill_stay_fresh() {
             "{settings}"
         );
     }
+}
+
+#[test]
+fn a_dry_run_allows_for_asking_again_up_to_the_cap() {
+    let bench = Bench::new(2);
+    bench.run("run --router llm --dry-run").0.says("would make 6 calls").never_says("up to");
+    bench.run("run --router llm").0.exits(0);
+    bench.answers(|_, _| "none");
+    bench.run("run --router llm --fresh --dry-run").0.says("would make 6 calls").says("and up to 12 more");
+    bench.settings("max_calls = 10");
+    bench.run("run --router llm --fresh --dry-run").0.says("and up to 4 more");
+    bench.settings("");
+    assert_eq!(bench.run("run --router llm --fresh").1, 6 + 6);
 }

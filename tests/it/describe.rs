@@ -130,7 +130,7 @@ fn a_draft_is_judged_on_cases_that_it_never_saw_and_changes_one_field() {
         .says("weak: a gain of")
         .says("It takes 6 held-out fixes")
         .never_says("Priya");
-    ran.says("13 calls to see what fails").says("Not sent, and so not protected: 1 case");
+    ran.says("13 calls to see what fails").says("not tried on 1 case with a real name");
     assert_eq!(library.read("skills/flights/SKILL.md"), saved);
     assert!(server.received().iter().all(|request| !request.body.to_string().contains("Priya")));
 
@@ -320,19 +320,29 @@ fn repaired_thrice(message: &str) -> String {
 }
 
 #[test]
-fn a_repair_costs_no_more_in_a_large_library() {
-    let calls = [10, 70].map(|skills| {
+fn a_repair_costs_little_more_in_a_large_library() {
+    let calls = [(10, 19), (70, 304)].map(|(skills, not_asked)| {
         let server = model(repaired_thrice, by_words);
         let library = damaged(&server, skills);
         let (ran, calls) = counted(&server, || suggest(&library, &[]));
         ran.exits(0).says("Held-out cases that pass: 0 -> 3 of 3").says(&format!("{calls} calls"));
         ran.says(&format!("3 calls to write the drafts, and about {} to judge", calls - 3));
         ran.says(&format!("After: {} Truly. Truly. Truly.", repaired("")));
-        ran.says(&format!("furthest from the edits: {} cases", 5 * skills - 29));
+        ran.says(&format!("not tried on {not_asked} cases"));
         assert_eq!(counted(&server, || report(&library, &["--apply"])["applied"] == true), (true, 0));
         calls
     });
-    assert!(calls[0] <= 60 && calls[1] == calls[0], "{calls:?}");
+    assert_eq!(calls, [52, 67]);
+}
+
+#[test]
+fn a_draft_that_takes_only_distant_cases_is_caught_by_the_spot_check() {
+    let greedy = |listing: &str, intent: &str| {
+        let is_distant = (35..60).any(|skill| intent.ends_with(&topic(skill)));
+        if is_distant && listing.contains(&topic(0)) { "s0".to_owned() } else { by_words(listing, intent) }
+    };
+    let server = model(repaired_thrice, greedy);
+    suggest(&damaged(&server, 70), &[]).exits(0).says("would lose 1 case").never_says("After:");
 }
 
 #[test]
@@ -345,7 +355,7 @@ fn a_draft_that_takes_a_neighbours_case_by_meaning_is_caught_among_seventy() {
     let library = damaged(&server, 70);
     let (ran, calls) = counted(&server, || suggest(&library, &[]));
     ran.exits(0).says("s69 would lose 1 case").never_says("After:");
-    assert!(calls <= 60, "{calls}");
+    assert!(calls <= 67, "{calls}");
 }
 
 #[test]

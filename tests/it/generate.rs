@@ -273,3 +273,22 @@ fn says_why_it_cannot_run() {
     assert!(server.received().is_empty());
     generate(&library, &[]).exits(2).says("no call gave a reply").says("status 500");
 }
+
+#[test]
+fn writes_cases_for_mcp_tools_and_a_model_is_tested_on_them() {
+    let server =
+        Server::start(|request, _| match SKILLS.iter().find(|skill| message(request).contains(skill.1)) {
+            Some((name, ..)) if request.body["response_format"].is_object() => {
+                reply(&format!("mcp__server__{name}"))
+            }
+            None if request.body["response_format"].is_object() => reply("none"),
+            _ => reply(&model(request)),
+        });
+    let library = Library::empty();
+    let tools = SKILLS.map(|(name, _, description)| json!({"name": name, "description": description}));
+    configure(library.write("tools.json", json!({"tools": tools}).to_string()), &server, "");
+    let mut no_agent = library.command(&["generate", "tools.json", "--dry-run", "--router", "claude-code"]);
+    Ran::from(no_agent.env("PATH", "").output().unwrap()).exits(0).says("Would write up to 18 cases");
+    generate(&library, &["tools.json"]).exits(0).says("Added 18 model-labelled cases").says("3 for no tool");
+    library.run(&["run", "tools.json", "--router", "llm"]).exits(0).says("passes 18 of 18 cases");
+}

@@ -250,7 +250,7 @@ pub(crate) fn usable(
     ];
     let left_out = left_out.into_iter().filter(|(cases, _)| *cases > 0);
     let left_out: Vec<_> = left_out
-        .map(|(cases, why)| format!("Not sent, and so not protected: {} with {why}.", count(cases, "case")))
+        .map(|(cases, why)| format!("The drafts were not tried on {} with {why}.", count(cases, "case")))
         .collect();
     if usable.is_empty() {
         return Err(Error::usage("no case is left to judge a description by", left_out.join(" ")));

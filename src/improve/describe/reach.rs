@@ -1,4 +1,4 @@
-//! Which cases a new description can affect, so that the others cost no call.
+//! Which cases a new description can affect, so that of the others only a spot check costs calls.
 
 use std::collections::BTreeSet;
 
@@ -8,18 +8,26 @@ use super::{Input, redirects};
 use crate::Error;
 use crate::catalog::SkillId;
 use crate::improve::verifier::Verifier;
+use crate::replay::answers::spot_checks;
 use crate::router::{Request, Router};
 
 /// How many cases of other skills an edit is tried on: this many, or four for each of its skill's own.
 const NEIGHBOURS: usize = 24;
 const NEIGHBOURS_PER_CASE: usize = 4;
 
-/// How many other skills' cases are asked about an edit of a skill with `own` cases.
-pub(super) fn neighbours(own: usize) -> usize {
+/// How many near cases of other skills are asked about an edit of a skill with `own` cases.
+fn neighbours(own: usize) -> usize {
     NEIGHBOURS.max(NEIGHBOURS_PER_CASE * own)
 }
 
-/// The cases that expect an edited skill or went to it, and the passing ones that it is likeliest to take.
+/// How many of `all` cases are asked about such an edit.
+pub(super) fn size(own: usize, all: usize) -> usize {
+    let near = (own + neighbours(own)).min(all);
+    near + spot_checks(all - near)
+}
+
+/// The cases that expect an edited skill or went to it, the passing ones that it is likeliest to take, and a spot
+/// check of the rest.
 ///
 /// A model takes requests by their meaning, which words only hint at. So the nearest are drawn in turn from two
 /// lists: the cases that the new words attract, and those of the skills whose subject is nearest.
@@ -85,5 +93,10 @@ pub(super) fn cases(
         chosen.extend(nearest.copied().take(neighbours(own.len())));
         chosen.extend(own);
     }
+    // Evenly spaced, so that they are of many skills.
+    let mut rest = cases.indices();
+    rest.retain(|case| !chosen.contains(case) && verifier.before(*case).passed());
+    let size = spot_checks(rest.len());
+    chosen.extend((0..size).map(|step| rest[(2 * step + 1) * rest.len() / (2 * size)]));
     Ok(Vec::from_iter(chosen))
 }

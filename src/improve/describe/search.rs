@@ -319,7 +319,7 @@ impl Search<'_> {
         };
         while !winners.is_empty() {
             let objections = if trials == JOINT_TRIALS {
-                let reason = format!("no set of drafts held together in {JOINT_TRIALS} trials");
+                let reason = format!("no set of drafts passed together in {JOINT_TRIALS} trials");
                 vec![Some(Objection::new(reason)); winners.len()]
             } else {
                 let edits = edited(&winners);

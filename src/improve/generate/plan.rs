@@ -202,7 +202,9 @@ impl<'a> Plan<'a> {
 
 /// Whether the skill is under test, says what it does, and has a folder from which a run reads cases.
 pub(crate) fn takes_cases(catalog: &Catalog, skill: &Skill) -> bool {
-    let (layout, root) = (&catalog.layout, &catalog.layout.roots[skill.root]);
+    let (layout, says_what_it_does) = (&catalog.layout, || !material::of(skill, 100).is_empty());
+    // Tools lie in one file, under no root.
+    let Some(root) = layout.roots.get(skill.root) else { return says_what_it_does() };
     let is_inside = || file::real(&skill.folder()).starts_with(file::real(&layout.path));
     skill.is_reachable()
         && !skill.is_command()
@@ -210,5 +212,5 @@ pub(crate) fn takes_cases(catalog: &Catalog, skill: &Skill) -> bool {
         && root.role != Role::Rival
         && (!(layout.focused || root.is_in_home()) || is_inside())
         && !lint::is_template(catalog, skill)
-        && !material::of(skill, 100).is_empty()
+        && says_what_it_does()
 }

@@ -4,16 +4,17 @@ use foldhash::HashSet;
 use serde_json::Value;
 
 use super::{Judged, Store, Stored, routing};
-use crate::Error;
 use crate::fixture::Case;
 use crate::progress::Progress;
 use crate::record::{Asked, Outcome};
 use crate::replay::decisions::Decisions;
 use crate::replay::{NamedRouter, Replay};
 use crate::router::recorded::Recorded;
-use crate::router::{Request, Router, RouterFailure, Routing, majority};
+use crate::router::{Request, Router, RouterFailure, Routing, calls_per_answer, majority};
+use crate::service::client::ledger;
 use crate::service::round::Round;
 use crate::text::{count, thousands};
+use crate::{Error, dry_run};
 
 /// After an edit, this share of the fresh answers is asked again, to see how often the fingerprints miss a change.
 const AUDITED_SHARE: usize = 20;
@@ -76,6 +77,13 @@ impl Session<'_> {
             .iter()
             .enumerate()
             .filter_map(|(place, answer)| Some((place, answer.as_ref()?.as_ref().ok()?)))
+    }
+
+    /// Tells a dry run that each of `places` which it left unanswered may be asked `times` more.
+    fn allow_for(&self, name: &str, places: impl Iterator<Item = usize>, times: usize) {
+        let is_open = |place: &usize| matches!(&self.answers[*place], Some(Err(RouterFailure(why))) if why == dry_run::NOT_ASKED);
+        let answers = times * places.filter(is_open).count();
+        ledger::expect_up_to(name, answers * calls_per_answer(&self.router.settings()));
     }
 
     fn reported(&self, key: &str) -> Value {
@@ -155,11 +163,12 @@ impl Session<'_> {
         let was_edited = earlier.iter().flatten().any(|judged| !judged.is_fresh);
         let audited = if was_edited { sample(&kept, &due) } else { Vec::new() };
         if !kept.is_empty() {
-            let (fresh, due, audited) =
-                (count(kept.len(), "stored answer"), thousands(due.len()), thousands(audited.len()));
-            self.progress.announce(&format!(
-                "{name}: {fresh} still fresh; {due} stale or new to ask, and {audited} to audit."
-            ));
+            let (fresh, due) = (count(kept.len(), "stored answer"), count(due.len(), "case"));
+            let checked = match audited.len() {
+                0 => String::new(),
+                audited => format!(" A spot check adds {}.", thousands(audited)),
+            };
+            self.progress.announce(&format!("{name}: {fresh} still fresh, and {due} stale or new.{checked}"));
         }
         let in_round =
             |places: &[usize], round| places.iter().map(|place| (*place, round)).collect::<Vec<_>>();
@@ -183,13 +192,20 @@ impl Session<'_> {
 
         let result = |place: usize, routing: &Routing| store.result(&cases[place], routing.clone());
         let earlier_result = |place: usize| earlier[place].as_ref()?.result.as_ref();
-        let has_flipped = |(place, routing): &(usize, &Routing)| {
-            let accepted = (refresh.accepted)(&cases[*place].id, name);
-            let before = accepted.or(earlier_result(*place).map(|result| result.outcome));
-            before.is_some_and(|before| before.passed() != result(*place, routing).outcome.passed())
+        let before = |place: usize| {
+            (refresh.accepted)(&cases[place].id, name).or(earlier_result(place).map(|result| result.outcome))
         };
+        let has_flipped = |(place, routing): &(usize, &Routing)| {
+            before(*place).is_some_and(|before| before.passed() != result(*place, routing).outcome.passed())
+        };
+        self.allow_for(name, (0..cases.len()).filter(|place| before(*place).is_some()), 2);
         let flipped: Vec<_> = self.answered().filter(has_flipped).map(|(place, _)| place).collect();
+        if !flipped.is_empty() {
+            let cases = count(flipped.len(), "case");
+            self.progress.announce(&format!("{name}: asking again about {cases} whose outcome changed."));
+        }
         self.ask(&in_round(&flipped, round + 1))?;
+        self.allow_for(name, flipped.iter().copied(), 1);
         // A skill's only case can fail the gate alone, and two misses in a row happen by chance too often for that.
         let fails_alone = |place: usize, routing: &Routing| {
             let skill = cases[place].subject();
@@ -216,6 +232,10 @@ impl Session<'_> {
 /// Some of `kept`. It depends on what is `due`, so that each edit draws anew and a resumed run draws the same.
 fn sample(kept: &[usize], due: &[usize]) -> Vec<usize> {
     let seed = due.iter().fold(0_u64, |seed, place| seed.wrapping_mul(31).wrapping_add(*place as u64));
-    let size = kept.len().div_ceil(AUDITED_SHARE).min(MOST_AUDITED);
-    fastrand::Rng::with_seed(seed).choose_multiple(kept.iter().copied(), size)
+    fastrand::Rng::with_seed(seed).choose_multiple(kept.iter().copied(), spot_checks(kept.len()))
+}
+
+/// How many of the `cases` that an edit should leave alone are asked all the same.
+pub(crate) fn spot_checks(cases: usize) -> usize {
+    cases.div_ceil(AUDITED_SHARE).min(MOST_AUDITED)
 }

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-pub(crate) use ask::Refresh;
+pub(crate) use ask::{Refresh, spot_checks};
 
 use super::Judge;
 use super::decisions::{self, Decision, Decisions};

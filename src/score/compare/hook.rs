@@ -62,7 +62,11 @@ fn fresh<'a>(
 ) -> HashMap<&'a str, (&'a CaseRecord, &'a StoredAnswer)> {
     let all = record.cases.iter().zip(&answers.outcomes);
     let answered = all.filter_map(|(case, answer)| Some((&*case.id, (case, answer.as_ref()?))));
-    answered.filter(|(_, (_, answer))| answer.is_fresh && answer.outcome != Outcome::Error).collect()
+    answered
+        .filter(|(_, (_, answer))| {
+            answer.is_fresh && !matches!(answer.outcome, Outcome::Error | Outcome::Unjudged)
+        })
+        .collect()
 }
 
 fn has_right(case: &CaseRecord, answer: &StoredAnswer) -> bool {

@@ -77,7 +77,7 @@ pub(in crate::score) fn distinct<'a>(record: &'a Record, router: &'a str) -> Vec
     let badness = |(_, result): Scored<'_>| (result.outcome == Outcome::Error, !result.outcome.passed());
     let mut places = foldhash::HashMap::default();
     let mut results: Vec<Scored<'a>> = Vec::with_capacity(record.cases.len());
-    for scored in record.results(router) {
+    for scored in record.judged(router) {
         match places.entry(&scored.0.id) {
             Entry::Vacant(place) => {
                 place.insert(results.len());

@@ -176,7 +176,13 @@ impl Backend for Session {
         cache::digest(&[&self.identity, input.as_bytes(), &repeat.to_le_bytes(), &round.to_le_bytes()])
     }
 
-    fn ask(&self, prompt: &Prompt, message: &str, spent: &mut Spent) -> Result<Reply, Fault> {
+    fn ask(
+        &self,
+        prompt: &Prompt,
+        message: &str,
+        spent: &mut Spent,
+        _: &dyn Fn(f64),
+    ) -> Result<Reply, Fault> {
         let (launch, program, timeout) = (&self.launch, self.launch.program, self.timeout);
         let (guard, started) = (SignalGuard::raise(), Instant::now());
         let (text, one_reply) = (joined(prompt, message), Rules::one_reply());

@@ -16,7 +16,14 @@ pub(crate) trait Backend: Send + Sync {
     fn key(&self, prompt: &Prompt, message: &str, repeat: u32, round: u64) -> Key;
 
     /// Fills in `spent` even when it fails, since a failed call may be charged for.
-    fn ask(&self, prompt: &Prompt, message: &str, spent: &mut Spent) -> Result<Reply, Fault>;
+    /// `on_wait` is told the seconds of a long wait before a retry.
+    fn ask(
+        &self,
+        prompt: &Prompt,
+        message: &str,
+        spent: &mut Spent,
+        on_wait: &dyn Fn(f64),
+    ) -> Result<Reply, Fault>;
 }
 
 /// A system prompt, and the JSON schema of the replies to it. The default leaves an agent to its own prompt.

@@ -26,6 +26,9 @@ pub(crate) struct Endpoint {
     way: Mutex<Way>,
 }
 
+/// In seconds. A shorter wait is not worth a word.
+const NOTICED_WAIT: f64 = 5.0;
+
 /// OpenAI's limit on the `enum` values of one schema.
 const MOST_LISTED_VALUES: usize = 1000;
 
@@ -138,6 +141,7 @@ impl Endpoint {
         prompt: &Prompt,
         message: &str,
         spent: &mut Spent,
+        on_wait: &dyn Fn(f64),
     ) -> Result<Reply, Fault> {
         let mut retries = http::Retries::up_to(self.settings.retries);
         loop {
@@ -176,6 +180,9 @@ impl Endpoint {
             let is_transient = matches!(fault, Fault::Unavailable(_));
             let again = header(&response, "x-should-retry").map_or(is_transient, |asked| asked == "true");
             let wait = http::asked_wait(&response).or((status == 429).then(|| retries.for_a_rate_limit()));
+            wait.filter(|wait| again && *wait >= NOTICED_WAIT && retries.allow(*wait))
+                .into_iter()
+                .for_each(on_wait);
             if !(again && retries.wait(wait)) {
                 return Err(fault);
             }
@@ -245,13 +252,19 @@ impl Backend for Endpoint {
     }
 
     /// The tokens are those of every attempt, and the time is that of the last.
-    fn ask(&self, prompt: &Prompt, message: &str, spent: &mut Spent) -> Result<Reply, Fault> {
+    fn ask(
+        &self,
+        prompt: &Prompt,
+        message: &str,
+        spent: &mut Spent,
+        on_wait: &dyn Fn(f64),
+    ) -> Result<Reply, Fault> {
         let mut way = *self.way();
         way.lists_names &= prompt.schema.as_ref().map_or(0, form::listed_values) <= MOST_LISTED_VALUES;
-        let mut reply = self.exchange(&mut way, prompt, message, spent)?;
+        let mut reply = self.exchange(&mut way, prompt, message, spent, on_wait)?;
         while reply.cut_off && way.room < self.settings.most_room() {
             way.room *= 4;
-            match self.exchange(&mut way, prompt, message, spent) {
+            match self.exchange(&mut way, prompt, message, spent, on_wait) {
                 // The model has no more room to give.
                 Err(Fault::Rejected(_)) => break,
                 longer => reply = longer?,

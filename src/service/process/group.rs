@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::Builder;
 use std::time::Instant;
 
@@ -33,7 +33,6 @@ pub(in crate::service) struct SignalGuard(());
 
 impl SignalGuard {
     pub(in crate::service) fn raise() -> Self {
-        #[cfg(unix)]
         watch_signals();
         unless_interrupted().guards += 1;
         Self(())
@@ -53,9 +52,16 @@ fn unless_interrupted() -> MutexGuard<'static, Live> {
     GUARD_DROPPED.wait_while(live(), |live| live.is_interrupted).unwrap_or_else(PoisonError::into_inner)
 }
 
-/// A group of its own does not get the terminal's signals. On Windows the console tells every program.
+/// What the process says before a watched signal ends it.
+pub(crate) static LAST_WORDS: OnceLock<fn()> = OnceLock::new();
+
+/// On Windows the console tells every program.
+#[cfg(not(unix))]
+pub(in crate::service) fn watch_signals() {}
+
+/// A group of its own does not get the terminal's signals.
 #[cfg(unix)]
-fn watch_signals() {
+pub(in crate::service) fn watch_signals() {
     use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
     static WATCHING: std::sync::Once = std::sync::Once::new();
@@ -70,6 +76,7 @@ fn watch_signals() {
             let waited = GUARD_DROPPED.wait_timeout_while(live, 10 * GRACE, |live| live.guards > 0);
             let (live, _) = waited.unwrap_or_else(PoisonError::into_inner);
             live.folders.iter().for_each(|folder| _ = fs::remove_dir_all(folder));
+            LAST_WORDS.get().into_iter().for_each(|say| say());
             _ = signal_hook::low_level::emulate_default_handler(signal);
         });
     });

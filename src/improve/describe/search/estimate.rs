@@ -15,13 +15,11 @@ impl Input<'_> {
         if calls > 0 {
             let own = cases.div_ceil(self.catalog.skills.len());
             let each = drafts + self.calls_to_judge(own, own, drafts, super::NOISY_ROUNDS);
-            let redrafting =
-                format!("Each skill that is redrafted then takes about {}.", count(each, "call"));
             self.progress.announce(&format!(
-                "{} to see what fails under {}, which has {} still fresh. {redrafting}",
-                count(calls, "call"),
+                "{}: {} to see what fails, then about {} for each skill that is redrafted.",
                 judge.name,
-                count(stored, "stored answer")
+                count(calls, "call"),
+                thousands(each)
             ));
             ledger::expect_up_to(judge.name, skills * each);
         }
@@ -47,7 +45,7 @@ impl Input<'_> {
             let own =
                 self.cases.indices().into_iter().filter(is_passing_own).count() + subject.failures.len();
             judged += self.calls_to_judge(own, subject.failures.len(), drafts, rounds);
-            joint += (own + reach::neighbours(own)).min(self.cases.cases.len());
+            joint += reach::size(own, self.cases.cases.len());
         }
         // The winners are judged together, so a case that several of them can affect is asked once.
         if plan.subjects.len() > 1 {
@@ -79,7 +77,6 @@ impl Input<'_> {
     fn calls_to_judge(&self, own: usize, failing: usize, drafts: usize, rounds: usize) -> usize {
         let losers = (drafts - 1) * (own - failing / 2).min(NEAREST);
         let confirmed = 2 * (rounds - 1) * failing.div_ceil(2);
-        (losers + (own + reach::neighbours(own)).min(self.cases.cases.len()) + confirmed)
-            * self.judge.calls_per_answer
+        (losers + reach::size(own, self.cases.cases.len()) + confirmed) * self.judge.calls_per_answer
     }
 }

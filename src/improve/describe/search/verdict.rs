@@ -135,13 +135,13 @@ impl Search<'_> {
         } else if self.is_done(subject, winners)? {
             (Cause::NotNeeded, "The other new descriptions are enough.")
         } else if drafts.is_empty() {
-            (Cause::NoDraftHeld, "It was passed over for a draft that did not hold. Try another --seed.")
+            (Cause::NoDraftHeld, "It was passed over for a draft that later failed. Try another --seed.")
         } else if drafts.iter().all(|draft| draft.is_for_an_error)
             || drafts.iter().any(|draft| draft.is_for_an_error && draft.description.is_some())
         {
             (Cause::NotJudged, "Errors left it undecided.")
         } else {
-            (Cause::NoDraftHeld, "No draft held.")
+            (Cause::NoDraftHeld, "Each draft failed a test.")
         };
         Ok(Unchanged { skill: self.input.name(subject.skill).into(), cause, reason: reason.into(), drafts })
     }

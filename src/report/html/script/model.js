@@ -27,7 +27,7 @@ cases.forEach((item, index) => {
 });
 
 // A stored answer that is stale or missing neither passes nor fails.
-const isDecided = ({ outcome }) => outcome !== "stale" && outcome !== "unasked";
+const isDecided = ({ outcome }) => !["stale", "unasked", "unjudged"].includes(outcome);
 const fails = (result) => isDecided(result) && result.outcome !== "pass";
 
 // Each different key with how often it occurs, the most frequent first.

@@ -24,6 +24,10 @@ const CODEX_HOME: &str = "home/.codex";
 
 const ARGUMENTS: &str = "exec --json --ephemeral --skip-git-repo-check";
 
+/// Holds each new request until it is told to go on, since Codex would send it before it could be stopped.
+/// The wait is bounded: from a server that counts no tokens, only the next request shows that a reply is complete.
+const WAIT: &str = r#"grep -q '"sampling".*"attempt_number":1,' || exit 0; i=0; until rm "$ROUTEVAL_TURN/go" 2>/dev/null || [ $i = 150 ]; do i=$((i+1)); sleep 0.02; done"#;
+
 const OVERRIDES: [&str; 7] = [
     "project_doc_max_bytes=0",
     r#"approval_policy="never""#,
@@ -153,7 +157,7 @@ fn overrides(settings: impl IntoIterator<Item = impl Into<String>>) -> impl Iter
 
 fn start(occasion: &Occasion<'_>) -> Start {
     let mut arguments: Vec<_> = overrides(hooks(occasion).into_iter().chain(sandbox(occasion))).collect();
-    let mut files = Vec::new();
+    let mut files = vec![(occasion.folder.join("go"), String::new())];
     if !occasion.question.before.is_empty() {
         let (id, time) = (drive::uuid(occasion.number), drive::EARLIER);
         let project = occasion.top.join(PROJECT);
@@ -174,7 +178,7 @@ fn start(occasion: &Occasion<'_>) -> Start {
     Start { arguments, files, listener: Box::new(Stream::new()) }
 }
 
-/// The settings for the refusing hook and for the offer. On Windows, Codex runs them in PowerShell.
+/// The settings for the hooks that refuse, wait and offer. On Windows, Codex runs them in PowerShell.
 fn hooks(occasion: &Occasion<'_>) -> Vec<String> {
     let (refuse, offer) = match cfg!(windows) {
         true => (
@@ -184,10 +188,13 @@ fn hooks(occasion: &Occasion<'_>) -> Vec<String> {
         false => (format!("printf '{REFUSAL} ' >&2; cat >&2; exit 2"), r#"cat "$ROUTEVAL_TURN/offer.json""#),
     };
     let offer = occasion.question.offer.as_ref().map(|_| ("UserPromptSubmit", "user_prompt_submit", offer));
+    let wait = cfg!(unix).then_some(("PreModelRequest", "pre_model_request", WAIT));
     let source =
         if cfg!(windows) { r"C:\<session-flags>\config.toml" } else { "/<session-flags>/config.toml" };
     let (mut settings, mut trusted) = (Vec::new(), Vec::new());
-    for (event, label, command) in [("PreToolUse", "pre_tool_use", &*refuse)].into_iter().chain(offer) {
+    for (event, label, command) in
+        [("PreToolUse", "pre_tool_use", &*refuse)].into_iter().chain(wait).chain(offer)
+    {
         settings
             .push(format!(r#"hooks.{event}=[{{hooks=[{{type="command",command={}}}]}}]"#, json!(command)));
         // Codex silently skips a hook unless it is told this hash: of the definition, with defaults and sorted keys.

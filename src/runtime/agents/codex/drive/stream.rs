@@ -105,8 +105,8 @@ impl Stream {
             return Next::Forget;
         }
         *reply = Reply::default();
-        // Codex has no limit on replies, and no hook before a request.
-        if turn.end_reply() { Next::Kill } else { Next::Forget }
+        // Codex has no limit on replies, and no hook can end its turn.
+        if turn.end_reply() { Next::Kill } else { Next::GoOn }
     }
 
     /// The hook repeats the call after its refusal.
