@@ -42,7 +42,9 @@ pub(crate) fn run(
     let record = record.try_map(|record| priced_for_router(record, project, &suite))?;
     if is_set_aside {
         let name = &policy.router.name;
-        progress.announce(&format!("warning: the baseline has no outcomes for `{name}`, so this run is gated without it."));
+        progress.announce(&format!(
+            "warning: the baseline has no outcomes for `{name}`, so this run is gated without it."
+        ));
     }
     // The agents' table is what makes a report that of `check`.
     details::add(record.map(|record| Record { check: None, ..record }), project, details, progress)

@@ -20,7 +20,8 @@ const PATIENCE: Duration = Duration::from_secs(1);
 /// The width and colours of standard output.
 pub(super) fn terminal() -> Terminal {
     let stdout = io::stdout();
-    let columns = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok()).filter(|width| *width > 0);
+    let columns =
+        std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok()).filter(|width| *width > 0);
     let width = columns
         .or_else(|| terminal_size::terminal_size_of(&stdout).map(|(width, _)| usize::from(width.0)))
         .unwrap_or(Terminal::PLAIN.width);

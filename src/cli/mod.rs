@@ -136,7 +136,7 @@ pub fn main() -> ExitCode {
     let Cli { command, shared } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let name = matches.subcommand_name().unwrap_or_default();
     shared::warn_of_ignored(name, &matches, &shared);
-    shared::keep_path(Cli::command, &matches);
+    shared::typed_path(&matches).inspect(|path| shared::keep_path(path));
     let is_hook_call = matches!(&command, Command::Hook(args) if args.is_call());
     let is_dry = matches
         .subcommand()

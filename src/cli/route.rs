@@ -37,7 +37,7 @@ pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
     let Some(text) = args.text.clone() else { return measure(&args, flags, &args.library.path) };
     let is_path = app::explain::is_folder(&text) || !flags.fixtures.is_empty() && Path::new(&text).is_dir();
     if is_path && args.library.path == Path::new(".") {
-        report::hint::keep_path(Path::new(&text));
+        super::shared::keep_path(Path::new(&text));
         return measure(&args, flags, Path::new(&text));
     }
     if !flags.fixtures.is_empty() {

@@ -1,7 +1,7 @@
 //! The flags that every command takes.
 
 use std::num::NonZeroU16;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -174,15 +174,21 @@ pub(super) const OF_SKILLS: [&str; 8] =
     ["suggest", "tier", "sweep", "hook", "route", "mine", "usage", "init"];
 
 /// Has the report's hints name the library that was asked about.
-pub(super) fn keep_path(command: impl FnOnce() -> clap::Command, matches: &ArgMatches) {
-    let Some((name, own)) = matches.subcommand() else { return };
+pub(super) fn keep_path(path: &Path) {
+    let word = file::shell_word(path);
+    if word != "." {
+        let commands = taking_path(&<super::Cli as clap::CommandFactory>::command(), "routeval");
+        TypedPath { word, is_relative: path.is_relative(), commands }.keep();
+    }
+}
+
+/// The library that the command line names.
+pub(super) fn typed_path(matches: &ArgMatches) -> Option<&Path> {
+    let (name, own) = matches.subcommand()?;
     let own = own.subcommand().map_or(own, |(_, inner)| inner);
-    let path = own.try_get_one::<PathBuf>("path").ok().flatten();
+    let path = own.try_get_one::<PathBuf>("path").ok()??;
     // The file that `compare` takes is a record.
-    let path = path.filter(|path| name != "compare" || path.is_dir());
-    let Some(word) = path.map(|path| file::shell_word(path)).filter(|word| word != ".") else { return };
-    let is_relative = path.is_some_and(|path| path.is_relative());
-    TypedPath { word, is_relative, commands: taking_path(&command(), "routeval") }.keep();
+    (name != "compare" || path.is_dir()).then_some(path)
 }
 
 /// The commands below `parent` that take a library as PATH, each with how many arguments come first.

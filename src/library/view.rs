@@ -149,9 +149,13 @@ impl AgentView {
         let listed: foldhash::HashSet<_> = listed.map(|(skill, _)| &skill.name).collect();
         let own: foldhash::HashSet<_> =
             self.catalog.with_shadowed().flat_map(|skill| [skill.bare_name(), &*skill.source.file]).collect();
-        let is_lacked = |skill: &&Skill| !own.contains(skill.bare_name()) && !own.contains(&*skill.source.file);
+        let is_lacked =
+            |skill: &&Skill| !own.contains(skill.bare_name()) && !own.contains(&*skill.source.file);
         let unlisted = self.catalog.without_subagents().iter().filter(|skill| !listed.contains(&skill.name));
-        unlisted.chain(library.without_subagents().iter().filter(is_lacked)).map(|skill| skill.name.clone()).collect()
+        unlisted
+            .chain(library.without_subagents().iter().filter(is_lacked))
+            .map(|skill| skill.name.clone())
+            .collect()
     }
 
     /// What a reader must know in order not to misread the agent's counts and budget.

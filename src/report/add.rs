@@ -44,9 +44,12 @@ pub(crate) fn table(report: &Masked<Report>, terminal: Terminal) -> String {
             (_, Outcome::Error) => {
                 (YELLOW, format!("The case was not tried: the {router} router ended in an error."))
             }
-            (_, Outcome::Unjudged) => document.item(format!(
-                "Under {router}, {fired} loaded. The turn ends there, so the rest is not judged."
-            )),
+            (_, Outcome::Unjudged) => (
+                PLAIN,
+                format!(
+                    "The {router} router loaded {fired}. The turn ends there, so the rest is not judged."
+                ),
+            ),
             (Outcome::Pass | Outcome::Error, Outcome::Pass) => {
                 (PLAIN, format!("The case already passes under the {router} router."))
             }

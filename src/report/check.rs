@@ -41,7 +41,9 @@ fn document(
     if !record.library.kind.is_tool() && (record.library.skills > 0 || record.cost.subagents.is_none()) {
         document.table(&AGENT_TITLES, 1, check.agents.iter().map(agent_row));
         legend(check).for_each(|line| document.note(line));
-        coverage(record.library.skills, &check.agents, detail.all).iter().for_each(|sentence| document.text(sentence));
+        coverage(record.library.skills, &check.agents, detail.all)
+            .iter()
+            .for_each(|sentence| document.text(sentence));
     }
     check
         .agents
@@ -179,9 +181,16 @@ pub(super) fn agent_row(agent: &AgentView) -> Vec<String> {
 /// Names the skills that each agent leaves out, or says that there are none. `all` names every one.
 pub(super) fn coverage(skills: usize, agents: &[AgentView], all: bool) -> Vec<String> {
     let mut sentences = Vec::new();
-    for alike in agents.chunk_by(|a, b| a.left_out == b.left_out).filter(|alike| !alike[0].left_out.is_empty()) {
-        let (who, left_out) = (listed(alike.iter().map(|agent| agent.name.clone()), alike.len()), &alike[0].left_out);
-        let names = if all { left_out.join(", ") } else { listed(left_out.iter().map(ToString::to_string), left_out.len()) };
+    for alike in
+        agents.chunk_by(|a, b| a.left_out == b.left_out).filter(|alike| !alike[0].left_out.is_empty())
+    {
+        let (who, left_out) =
+            (listed(alike.iter().map(|agent| agent.name.clone()), alike.len()), &alike[0].left_out);
+        let names = if all {
+            left_out.join(", ")
+        } else {
+            listed(left_out.iter().map(ToString::to_string), left_out.len())
+        };
         let hint = if names.ends_with(" more") { " (--all names them)" } else { "" };
         sentences.push(format!("Left out by {who} ({}): {names}{hint}.", thousands(left_out.len())));
     }
@@ -189,7 +198,11 @@ pub(super) fn coverage(skills: usize, agents: &[AgentView], all: bool) -> Vec<St
         sentences.push("No skill is left out.".to_owned());
     }
     sentences.extend(agents.iter().filter(|agent| agent.skills > skills).map(|agent| {
-        format!("{} finds {}, counting copies and files that only it loads.", agent.name, count(agent.skills, "skill"))
+        format!(
+            "{} finds {}, counting copies and files that only it loads.",
+            agent.name,
+            count(agent.skills, "skill")
+        )
     }));
     sentences
 }
@@ -282,7 +295,8 @@ mod tests {
         ];
         for (skills, left_out, all, last) in cases {
             let left_out: Vec<_> = left_out.split_whitespace().map(Into::into).collect();
-            let view = AgentView { skills, listed: skills - left_out.len(), left_out, ..AgentView::default() };
+            let view =
+                AgentView { skills, listed: skills - left_out.len(), left_out, ..AgentView::default() };
             let agents = ["codex", "pi"].map(|name| AgentView { name: name.to_owned(), ..view.clone() });
             assert_eq!(coverage(5, &agents, all).last().unwrap(), last);
         }

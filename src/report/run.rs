@@ -199,7 +199,10 @@ fn next_step(record: &Record) -> String {
         record.diagnostics.iter().any(|found| found.is_error() && found.code == Code::Privacy);
     let has_changes = || case::quiet_changes(record).iter().any(|cases| !cases.is_empty());
     let is_routers = |evidence: &Evidence| matches!(evidence, Evidence::RouterErrors { .. });
-    if !record.gate.passed && record.gate.evidence.iter().any(is_routers) && !record.diagnostics.iter().any(|found| found.is_error()) {
+    if !record.gate.passed
+        && record.gate.evidence.iter().any(is_routers)
+        && !record.diagnostics.iter().any(|found| found.is_error())
+    {
         "remove the cause of the router's errors, and run this again.".to_owned()
     } else if !has_privacy_error && record.cases.iter().any(|case| case.blocking) {
         let accept = match record.baseline {

@@ -100,7 +100,11 @@ fn list(document: &mut Document, findings: &[Shown], limit: usize) {
         });
         if next.is_none_or(|next| next.context != finding.context || next.allow != finding.allow) {
             document.item(&finding.context);
-            document.styled(2, DIM, super::hint::with_path(&format!("To keep it, {}.", finding.allow)));
+            document.styled(
+                2,
+                DIM,
+                super::hint::with_path(&format!("To keep it, {}.", finding.allow), false),
+            );
         }
     }
     document.more(0, findings.len(), limit);

@@ -118,7 +118,9 @@ fn own_loss(loss: &Loss<'_>, pairs: &[Pair<'_>], source_of: SourceOf<'_>) -> Har
         };
     }
     let fix = &match owner {
-        Some(owner) => format!("Reword {skill} to describe only what {owner} does not do, so that the two do not compete."),
+        Some(owner) => format!(
+            "Reword {skill} to describe only what {owner} does not do, so that the two do not compete."
+        ),
         None => "Say what it does and when to use it, in the words that a request would use.".to_owned(),
     };
     let harm = harm(Code::TooVague, Severity::Error, skill, source_of(skill), message, fix);
