@@ -237,10 +237,6 @@ impl Diagnostic {
 
     /// A warning at the first line that is not UTF-8, if the file's encoding had to be guessed.
     pub(crate) fn guessed_encoding(file: &Source, text: &str, encoding: Encoding) -> Option<Self> {
-        if let Some(line) = encoding.line_of_stray_byte(text) {
-            let message = "this line is not valid UTF-8, so a character of it could not be read";
-            return Some(Self::warning(Code::NotUnicode, file.at(line, 1), message, "Retype this line."));
-        }
         let Encoding::Legacy(codec) = encoding else { return None };
         let line = text::lines(text).find(|line| str::from_utf8(&codec.encode(line.text).0).is_err());
         let message = format!("this line is not valid UTF-8, so the whole file was read as {}", codec.name());

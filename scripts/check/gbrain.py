@@ -44,7 +44,7 @@ def agree(what: str, theirs: Iterable[object], ours: Iterable[object]) -> bool:
 
 
 def check_routing_eval(binary: Path, folder: Path, expected: Any) -> bool:
-    code, output = run(binary, "routing-eval", "--skills-dir", folder / "skills", "--json", "--reveal")
+    code, output = run(binary, "routing-eval", "--skills-dir", folder / "skills", "--json")
     report = output["report"]
     ok = expected["passed"] == expected["totalCases"] and not expected["lintIssues"]
     cases = agree(

@@ -51,7 +51,7 @@ impl Report {
 
 impl Mask for Report {
     fn mask(&mut self, masker: &Masker) {
-        self.findings.cases_mut().for_each(|case| case.show_as(masker.text(&case.intent)));
+        self.findings.cases_mut().for_each(|case| case.intent = masker.text(&case.intent));
         self.findings.remarks_mut().for_each(|text| *text = masker.text(text));
     }
 }

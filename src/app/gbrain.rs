@@ -111,7 +111,8 @@ pub(crate) fn evaluated<'a>(
     evaluation: &Evaluation<'_>,
     flags: &Flags,
 ) -> Result<Masked<Evaluated<'a>>, Error> {
-    Ok(masker(library, library.fixtures.iter(), flags)?.mask(Evaluated {
+    // Scripts match these entries to gbrain's by their requests, so a guessed name stays.
+    Ok(masker(library, std::iter::empty(), flags)?.mask(Evaluated {
         report: serde_json::to_value(&evaluation.report).unwrap_or_default(),
         lint_issues: serde_json::to_value(&evaluation.lint_issues).unwrap_or_default(),
         skills: library.skills().collect(),

@@ -49,14 +49,14 @@ impl Mask for Report {
     fn mask(&mut self, masker: &Masker) {
         let Suggestion { edits, unfixed, rewordings, .. } = &mut self.suggestion;
         for rewording in rewordings {
-            rewording.cases.iter_mut().for_each(|case| case.show_as(masker.text(&case.intent)));
+            rewording.cases.iter_mut().for_each(|case| case.intent = masker.text(&case.intent));
             rewording.rivals.iter_mut().for_each(|rival| rival.text = masker.text(&rival.text));
         }
         let cases = edits
             .iter_mut()
             .flat_map(|edit| &mut edit.fixes)
             .chain(unfixed.iter_mut().map(|left| &mut left.case));
-        cases.for_each(|case| case.show_as(masker.text(&case.intent)));
+        cases.for_each(|case| case.intent = masker.text(&case.intent));
         unfixed.iter_mut().for_each(|left| left.reason = masker.text(&left.reason));
     }
 }

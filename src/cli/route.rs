@@ -40,12 +40,6 @@ pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
         super::shared::keep_path(Path::new(&text));
         return measure(&args, flags, Path::new(&text));
     }
-    if !flags.fixtures.is_empty() {
-        return Err(Error::usage(
-            "--fixtures names the cases to measure the hook on, so it takes no request",
-            "Leave the request out. To have the router learn from that file, pass it as --examples.",
-        ));
-    }
     app::explain::require_request(&text, "route")?;
     let text = if text == "-" { console::piped_input()? } else { text };
     if text.trim().is_empty() {

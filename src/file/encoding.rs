@@ -19,7 +19,7 @@ pub(crate) enum Encoding {
         big_endian: bool,
         bom: bool,
     },
-    /// A code page, such as Windows-1250 or GBK. Or UTF-8 with stray bytes, each of which was read as U+FFFD.
+    /// A code page, such as Windows-1250 or GBK.
     Legacy(&'static encoding_rs::Encoding),
 }
 
@@ -34,8 +34,6 @@ impl Encoding {
                 let bytes = if big_endian { u16::to_be_bytes } else { u16::to_le_bytes };
                 marked(bom).encode_utf16().flat_map(bytes).collect()
             }
-            // The stray bytes would be lost.
-            Self::Legacy(codec) if codec == UTF_8 => return None,
             Self::Legacy(codec) => codec.encode(text).0.into_owned(),
         };
         decode(bytes.clone()).is_ok_and(|read| read.text == text).then_some(bytes)
@@ -51,19 +49,9 @@ impl Encoding {
         bytes.map_or(text.into(), |bytes| String::from_utf8_lossy(&bytes).into_owned().into())
     }
 
-    /// The first line of a file's `text` that had a stray byte, if the file is otherwise UTF-8.
-    pub(crate) fn line_of_stray_byte(self, text: &str) -> Option<u32> {
-        let at = (self == Self::Legacy(UTF_8)).then(|| text.find(char::REPLACEMENT_CHARACTER))??;
-        Some(text[..at].matches('\n').count() as u32 + 1)
-    }
-
     /// [`encode`](Self::encode), for the file at `path`.
     pub(crate) fn encode_for(self, path: &std::path::Path, text: &str) -> Result<Vec<u8>, Error> {
         self.encode(text).ok_or_else(|| {
-            if let Some(line) = self.line_of_stray_byte(text) {
-                let problem = "this line is not valid UTF-8, so the file cannot be rewritten without loss";
-                return Error::invalid(path, line, problem, "Retype this line.");
-            }
             let problem = format!("the encoding of {} cannot hold the new text", super::display(path));
             Error::usage(problem, "Save the file as UTF-8.")
         })
@@ -99,13 +87,6 @@ pub(crate) fn decode(mut bytes: Vec<u8>) -> Result<Decoded, ReadError> {
 }
 
 fn decode_legacy(error: &FromUtf8Error) -> Result<Decoded, ReadError> {
-    // A code page seldom spells valid UTF-8 by chance, and would garble all of it.
-    let chunks = || error.as_bytes().utf8_chunks();
-    let valid = chunks().flat_map(|chunk| chunk.valid().chars()).filter(|c| !c.is_ascii()).count();
-    if valid >= chunks().map(|chunk| chunk.invalid().len()).sum() {
-        let text = String::from_utf8_lossy(error.as_bytes()).into_owned();
-        return Ok(Decoded { text, encoding: Encoding::Legacy(UTF_8) });
-    }
     let codec = code_page(error.as_bytes());
     let text = codec.decode_without_bom_handling_and_without_replacement(error.as_bytes());
     let text = text.ok_or_else(|| ReadError::UnknownEncoding(first_invalid_line(error)))?;

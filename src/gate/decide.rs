@@ -93,16 +93,13 @@ pub(crate) fn decide(now: &Inspection, before: Option<&Reference>, policy: &Poli
 impl Verdict {
     pub(crate) fn added_to(self, mut record: Record) -> Record {
         record.cases.iter_mut().zip(self.blocking).for_each(|(case, blocks)| case.blocking = blocks);
-        let mut record = Record {
+        Record {
             gate: self.gate,
             diagnostics: self.diagnostics,
             changes: self.changes,
             baseline: self.cases,
             ..record
-        };
-        // Up to here, the baseline needed the true ids.
-        record.mask_ids();
-        record
+        }
     }
 }
 

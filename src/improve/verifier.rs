@@ -46,16 +46,6 @@ pub(crate) struct CaseRef {
     pub intent: String,
 }
 
-impl CaseRef {
-    /// Takes the `masked` request, and with it an id that does not give the real one away.
-    pub(crate) fn show_as(&mut self, masked: String) {
-        if masked != self.intent {
-            self.id = crate::record::masked_id(&format!("{}:{} {masked}", self.file, self.line));
-            self.intent = masked;
-        }
-    }
-}
-
 #[derive(Clone)]
 pub(super) struct Verifier<'a> {
     pub cases: &'a PreparedCases<'a>,

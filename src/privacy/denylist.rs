@@ -61,15 +61,8 @@ impl Denylist {
                     list.add_hashes(path, &text, settings)?;
                     continue;
                 }
-                // The name that holds a stray byte would never match.
-                if let Some(line) = encoding.line_of_stray_byte(&text) {
-                    return Err(Error::Read {
-                        path: path.clone(),
-                        source: file::ReadError::MixedEncoding(line),
-                    });
-                }
                 let mut names = contacts::from_text(path, &text)?;
-                // The code page is a guess. Where some names are UTF-8 all the same, it would garble those.
+                // The code page is a guess. In UTF-8 with a stray byte, it would garble every other name.
                 if matches!(encoding, file::Encoding::Legacy(_)) {
                     let intact =
                         contacts::from_text(path, &encoding.misread_as_utf8(&text)).unwrap_or_default();

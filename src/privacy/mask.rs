@@ -159,14 +159,7 @@ impl Masker {
             masker.audit.known.learn(&text, kind);
             masker.audit.known.insert(&text, kind);
         }
-        masker.mask(serde_json::to_value(&record)?).try_map(|value| {
-            let mut masked: Record = serde_json::from_value(value)?;
-            for (case, revealed) in masked.cases.iter_mut().zip(&record.cases) {
-                case.is_masked = case.identity() != revealed.identity();
-            }
-            masked.mask_ids();
-            Ok(masked)
-        })
+        masker.mask(serde_json::to_value(record)?).try_map(serde_json::from_value)
     }
 
     /// An intent, a label, or any text that may quote one, with every finding replaced by its kind.
@@ -233,7 +226,7 @@ impl Mask for Record {
         }
         masker.diagnostics(&mut self.diagnostics);
         for case in &mut self.cases {
-            let (identity, intent) = (case.identity(), std::mem::take(&mut case.intent));
+            let intent = std::mem::take(&mut case.intent);
             let hide = masker.about(&intent);
             case.intent = hide(&intent);
             for turn in &mut case.before {
@@ -255,7 +248,6 @@ impl Mask for Record {
                     *label = with_kinds(label, entities).into();
                 }
             }
-            case.is_masked |= case.identity() != identity;
         }
         if !labels.is_empty() {
             // The metrics name skills by these labels.

@@ -79,17 +79,9 @@ pub(crate) struct CaseRecord {
     /// The skill whose folder holds it, if it expects another or none.
     #[serde(skip)]
     pub beside: Option<Arc<str>>,
-    /// Some of the text that its id hashes has been masked.
-    #[serde(skip)]
-    pub is_masked: bool,
 }
 
 impl CaseRecord {
-    /// All of its text that an id stands for.
-    pub(crate) fn identity(&self) -> String {
-        serde_json::json!([self.intent, self.before, self.expected(), self.not_skills]).to_string()
-    }
-
     /// The expected skills, however the case gives them.
     pub(crate) fn expected(&self) -> &[Arc<str>] {
         match &self.expected_skill {

@@ -4,7 +4,6 @@ mod answers;
 mod case;
 mod check;
 mod harm;
-mod masked_id;
 mod metrics;
 mod skill;
 
@@ -21,7 +20,6 @@ pub(crate) use case::{
 };
 pub(crate) use check::{AgentView, Budget, Check, LookAlike, SubagentCost, Subagents};
 pub(crate) use harm::{Changes, Harm};
-pub(crate) use masked_id::masked_id;
 pub(crate) use metrics::{
     Confusion, Metrics, MultiSkill, Offers, OutcomeCounts, Rate, SkillMetrics, Tally, WrongSkill,
 };

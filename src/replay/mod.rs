@@ -126,7 +126,6 @@ fn blank(case: &Case, kind: CaseKind, routers: usize) -> CaseRecord {
         not_skills: case.not_skills.clone(),
         blocking: false,
         beside: None,
-        is_masked: false,
         results: Results(Vec::with_capacity(routers)),
     }
 }

@@ -35,7 +35,7 @@ pub(super) const PAIR_NOTE: &str = "A win is a case that only the first passes, 
 pub(crate) fn render(compared: &Masked<Compared>, all: bool, terminal: Terminal) -> String {
     let (mut document, comparison) = (Document::new(compared, terminal), &compared.comparison);
     comparison.verdict.lines().for_each(|sentence| document.text(sentence));
-    if comparison.pairs.iter().any(|pair| pair.wins + pair.losses > 0) {
+    if comparison.shown().any(|pair| pair.wins + pair.losses > 0) {
         document.note(WIN_NOTE);
     }
     if all {
@@ -83,7 +83,7 @@ fn next_step(comparison: &Comparison) -> String {
 fn figures(document: &mut Document, compared: &Compared) {
     let comparison = &compared.comparison;
     let titles = ["router", "accuracy", "95% CI", "paraphrase", "nDCG@5", "p50", "p99", "tokens"];
-    document.table(&PAIR_TITLES, 1, comparison.pairs.iter().flat_map(pair_rows));
+    document.table(&PAIR_TITLES, 1, comparison.shown().flat_map(pair_rows));
     document.note(PAIR_NOTE);
     document.table(&titles, 1, comparison.routers.iter().map(router_row));
     let today = comparison.paid.as_ref().map(|paid| format!(" Today {}.", super::paid::clause(paid)));

@@ -12,14 +12,6 @@ pub(crate) fn of(record: &Record) -> Vec<Diagnostic> {
     // So would every miss that `check` lets through.
     let is_news = |failure: &case::Failure<'_>| failure.change != Some("known") && record.check.is_none();
     let failures = failures.iter().filter(|failure| failure.case.blocking || is_news(failure));
-    // An annotation is read without the report, whose last line says this.
-    let with_way_out = |found: &Diagnostic| {
-        let mut harms = record.changes.iter().flat_map(|changes| &changes.harms);
-        match found.is_error() && harms.any(|harm| harm.diagnostic.code == found.code) {
-            true => Diagnostic { help: format!("{} {}", found.help, case::TO_ACCEPT), ..found.clone() },
-            false => found.clone(),
-        }
-    };
     let mut findings: Vec<_> = failures
         .map(|failure| {
             let severity = if failure.case.blocking { Severity::Error } else { Severity::Warning };
@@ -33,7 +25,13 @@ pub(crate) fn of(record: &Record) -> Vec<Diagnostic> {
             };
             Diagnostic::new(severity, code, source, failure.story(), case::repair(record))
         })
-        .chain(record.diagnostics.iter().filter(|found| found.severity != Severity::Note).map(with_way_out))
+        .chain(
+            record
+                .diagnostics
+                .iter()
+                .filter(|found| found.severity != Severity::Note)
+                .map(|found| standing_alone(found, record)),
+        )
         .collect();
     let source = Source::new(record.cases.first().map_or(record.library.path.as_str(), |case| &case.file));
     if record.gate.nothing_gated {
@@ -49,4 +47,13 @@ pub(crate) fn of(record: &Record) -> Vec<Diagnostic> {
     }
     findings.sort_by_key(|finding| finding.severity);
     findings
+}
+
+/// A finding that is read without the report, whose last line says how to accept a harm.
+pub(super) fn standing_alone(found: &Diagnostic, record: &Record) -> Diagnostic {
+    let mut harms = record.changes.iter().flat_map(|changes| &changes.harms);
+    match found.is_error() && harms.any(|harm| harm.diagnostic.code == found.code) {
+        true => Diagnostic { help: format!("{} {}", found.help, case::TO_ACCEPT), ..found.clone() },
+        false => found.clone(),
+    }
 }

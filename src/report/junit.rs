@@ -104,7 +104,7 @@ fn other_errors(record: &Record, cases: &[Test]) -> Vec<Test> {
         cases.iter().any(|test| test.problem.as_ref().is_some_and(|problem| problem.element != "skipped"));
     let gate = findings.iter().filter(|finding| finding.code == Code::Gate && !case_failed);
     let errors = record.diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).chain(gate);
-    let tests = errors.map(|error| Test {
+    let tests = errors.map(|error| super::findings::standing_alone(error, record)).map(|error| Test {
         class: error.code.clone(),
         name: format!("{} at {}", error.code, error.source),
         file: error.source.file.to_string(),

@@ -16,9 +16,9 @@ use std::{io, thread};
 use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
 
-pub(crate) use conversation::{Mention, REMEMBERED_TURNS, Turn};
+pub(crate) use conversation::{Mention, Place, REMEMBERED_TURNS, Turn};
 pub(super) use format::Format;
-pub(crate) use place::{Place, projects_of};
+pub(crate) use place::projects_of;
 
 use super::agents::AGENTS;
 use crate::progress::Progress;

@@ -120,37 +120,43 @@ impl Comparison {
         (comparison.cases > 0).then_some(comparison)
     }
 
-    /// Whether the router of this name is a side of some pair.
+    /// The pairs that a report shows. JSON has them all.
+    pub(crate) fn shown(&self) -> impl Iterator<Item = &Pair> + Clone {
+        self.pairs.iter().filter(|pair| pair.is_shown)
+    }
+
+    /// Whether the router of this name is a side of some shown pair.
     pub(crate) fn has_tested(&self, name: &str) -> bool {
-        self.pairs.iter().any(|pair| pair.a == name || pair.b == name)
+        self.shown().any(|pair| pair.a == name || pair.b == name)
     }
 
     fn new(sides: &[Side<'_>], pairs: &[(usize, usize)]) -> Self {
         let rows = shared_cases(sides);
         let ids = rows.iter().map(|row| &*row[0].0.id).collect();
-        // To beat a router that finds nothing is no news, and the correction would weaken the other tests.
+        // To beat a router that finds nothing is no news.
         let is_idle: Vec<_> = sides.iter().map(Side::is_idle).collect();
         let is_telling = |&(a, b): &(usize, usize)| match sides[a].router == sides[b].router {
             true => !(is_idle[a] && is_idle[b]),
             false => !(is_idle[a] || is_idle[b]),
         };
         let telling: Vec<_> = pairs.iter().copied().filter(is_telling).collect();
-        let pairs = if telling.is_empty() { pairs } else { &telling };
-        let is_left_out = |side: &usize| pairs.iter().all(|(a, b)| a != side && b != side);
+        let shown = if telling.is_empty() { pairs } else { &telling };
+        let is_left_out = |side: &usize| shown.iter().all(|(a, b)| a != side && b != side);
         let left_out = (0..sides.len()).filter(is_left_out).filter(|_| !pairs.is_empty());
         let mut notes: Vec<_> = left_out
-            .map(|side| {
-                format!("{} is not compared, because no request holds a trigger.", sides[side].router)
-            })
+            .map(|side| format!("{} is not shown, because no request holds a trigger.", sides[side].router))
             .collect();
         notes.dedup();
         let column = |side: usize| rows.iter().map(move |row| row[side]);
         let mut tested: Vec<_> = pairs
             .iter()
-            .map(|&(a, b)| Pair::new([&sides[a].name, &sides[b].name], column(a).zip(column(b))))
+            .map(|&(a, b)| Pair {
+                is_shown: shown.contains(&(a, b)),
+                ..Pair::new([&sides[a].name, &sides[b].name], column(a).zip(column(b)))
+            })
             .collect();
         pair::conclude(&mut tested);
-        let mut differences: Vec<_> = rows.iter().filter_map(|row| difference(row, sides, pairs)).collect();
+        let mut differences: Vec<_> = rows.iter().filter_map(|row| difference(row, sides, shown)).collect();
         differences.sort_by_key(|(weight, _)| *weight);
         Self {
             version: VERSION,

@@ -33,7 +33,7 @@ fn it_needs_no_cases_and_says_which_agent_the_library_is_for() {
         library
             .run(&["check"])
             .exits(0)
-            .says(&format!("2 skills, for {agent} ({folder})"))
+            .says(&format!("2 skills Checked for {agent} ({folder})"))
             .says("routeval add");
         let agents = &library.json(&["check"])["check"]["agents"];
         assert_eq!(column(agents, "name"), [agent]);
@@ -128,7 +128,16 @@ fn it_names_the_skills_that_are_hard_to_tell_apart() {
         "tide-table",
         "Report sea levels and the times of low and high water at any harbour.",
     );
-    library.run(&["check"]).exits(0).says("Hard to tell apart (advice only) tide-table and tides");
+    // One finding is enough for a pair.
+    library
+        .run(&["check"])
+        .exits(0)
+        .says("`tides` and `tide-table` are described alike")
+        .never_says("Hard to tell");
+    assert_eq!(
+        library.json(&["check"])["check"]["look_alikes"][0]["skills"],
+        serde_json::json!(["tide-table", "tides"])
+    );
 }
 
 #[test]
@@ -195,7 +204,7 @@ fn a_name_in_a_file_with_no_routing_case_is_left_to_scrub() {
     skill(&library, ".claude/skills", "letters", "Draft letters and replies.");
     let evals = r#"{"skill_name": "letters", "evals": [{"id": 1, "prompt": "email Priya Raman", "expected_output": "A draft"}]}"#;
     library.write(".claude/skills/letters/evals/evals.json", evals);
-    library.run(&["check"]).exits(0).says("routeval mine").never_says("privacy");
+    library.run(&["check"]).exits(0).says("routeval add").never_says("privacy");
     library.run(&["scrub"]).exits(1).says("evals.json:1");
     library.write(".claude/skills/letters/routing-eval.jsonl", "# from Priya Raman\n");
     library.run(&["check"]).exits(1).says("error[privacy]");
@@ -264,7 +273,7 @@ fn a_link_that_was_checked_out_as_text_is_named() {
             .run(&["check"])
             .says(&format!("{link}:1:1: warning[broken-link]"))
             .says("core.symlinks")
-            .says("finds none");
+            .says("Left out by claude-code (1): knots");
     }
 }
 

@@ -88,8 +88,8 @@ fn a_router_that_finds_nothing_is_no_rival() {
     let library = Library::small();
     library.cases(&[("a present for a wedding", "gift-advisor"), ("cancel metings", "calendar")]);
     let comparison = library.json(&["compare"]);
-    assert_eq!(column(&comparison["pairs"], "a"), ["bm25"]);
-    library.run(&["compare"]).says("trigger is not compared").never_says("on offer");
+    assert_eq!(column(&comparison["pairs"], "a"), ["trigger", "trigger", "bm25"]);
+    library.run(&["compare"]).says("trigger is not shown").never_says("than trigger").never_says("on offer");
     assert_eq!(column(&library.json(&["compare", "--router", "trigger,bm25"])["pairs"], "a"), ["trigger"]);
 }
 

@@ -52,7 +52,7 @@ fn a_source_and_its_built_copy_are_one_skill() {
     for args in [&[][..], &["--runtime", "claude-code"], &["skills/tides"]] {
         assert_eq!(listed(&library, args), all, "{args:?}");
     }
-    library.run(&["check"]).exits(0).says("3/3").says("0 warnings").never_says("unlisted-skill");
+    library.run(&["check"]).exits(0).says("3/3").says("No errors or warnings").never_says("unlisted-skill");
 }
 
 #[test]
@@ -114,7 +114,7 @@ fn a_copy_for_another_agent_may_lag_behind() {
             listed(&library, &[path]),
             ["sea:bread skills/bread/SKILL.md", "sea:tides skills/tides/SKILL.md"]
         );
-        library.run(&["check", path]).exits(0).says("0 warnings");
+        library.run(&["check", path]).exits(0).says("No errors or warnings");
     }
 }
 
@@ -178,11 +178,14 @@ fn a_skill_in_no_plugin_gets_the_cause_and_the_remedy() {
 fn hints_keep_the_path() {
     let library = built();
     library.run(&["list", "skills"]).says("Next: `routeval check skills`");
-    library.run(&["accept", "skills"]).says("`routeval check skills` now").says("`routeval run skills` on");
+    library
+        .run(&["accept", "skills"])
+        .says("`routeval check skills` fails")
+        .says("`routeval run skills` fails");
     library.run(&["add", "a", "skills", "--expect", "b"]).exits(2).says("`routeval list skills`");
     put(&library, "skills/bread", "Helps with things.");
     library.run(&["check", "skills", "--format", "markdown"]).says("routeval accept skills");
-    built().run(&["accept", "."]).says("`routeval check` now");
+    built().run(&["accept", "."]).says("`routeval check` fails");
 }
 
 #[test]

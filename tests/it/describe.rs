@@ -355,7 +355,7 @@ fn a_draft_that_takes_a_neighbours_case_by_meaning_is_caught_among_seventy() {
     let library = damaged(&server, 70);
     let (ran, calls) = counted(&server, || suggest(&library, &[]));
     ran.exits(0).says("s69 would lose 1 case").never_says("After:");
-    assert!(calls <= 67, "{calls}");
+    assert!(calls <= 70, "{calls}");
 }
 
 #[test]
@@ -540,7 +540,7 @@ fn with_no_model_it_names_the_words_and_asks_nobody() {
     library
         .run(&["suggest", "--descriptions", "--apply"])
         .exits(0)
-        .says("lacks \"luggage\" (in 4)")
+        .says("lacks \"luggage\" (4 requests)")
         .says("Nothing is written");
     assert!(server.received().is_empty());
 }

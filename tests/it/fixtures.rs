@@ -347,18 +347,6 @@ fn a_stray_byte_is_pointed_out_and_a_rewrite_keeps_every_other_byte() {
 }
 
 #[test]
-fn a_stray_byte_in_utf8_garbles_no_other_case_and_is_not_lost() {
-    let case = |intent: &[u8]| [b"{\"intent\": \"", intent, b"\", \"expected_skill\": null}\n"].concat();
-    let file = [case("идея подарка".as_bytes()), case(b"it\x92s for a@corp.io")].concat();
-    let library = Library::small();
-    library.write("routing-eval.jsonl", &file);
-    assert_eq!(library.json(&["run"])["cases"][0]["intent"], "идея подарка");
-    library.run(&["lint"]).says("routing-eval.jsonl:2:1: warning[not-unicode]");
-    library.run(&["scrub", "--fix"]).exits(2).says("routing-eval.jsonl:2: this line is not valid UTF-8");
-    assert_eq!(std::fs::read(library.path("routing-eval.jsonl")).unwrap(), file);
-}
-
-#[test]
 fn a_code_page_is_read_and_kept() {
     for (encoding, intent) in [
         (encoding_rs::WINDOWS_1250, "znajdź książkę dla żony"),

@@ -152,7 +152,7 @@ fn text_masks_an_intent_unless_revealed() {
 }
 
 #[test]
-fn json_is_masked_by_the_privacy_settings_and_the_verdict_is_not() {
+fn json_differs_from_gbrains_only_by_the_denylist() {
     let mut noted = case("a gift idea for Zorblat", Some("gift-advisor"));
     noted["notes"] = json!([{"name": "ask Kwame Osei"}]);
     let mut allowed = case("email Ada Lovelace my schedule", Some("calendar"));
@@ -166,9 +166,8 @@ fn json_is_masked_by_the_privacy_settings_and_the_verdict_is_not() {
     let revealed = library.run(&["routing-eval", "--json", "--reveal"]).exits(1).json();
     let first = &mut masked["report"]["details"][0]["fixture"];
     assert_eq!(first["intent"], "a gift idea for [denylist]");
-    assert_eq!(first["notes"], json!([{"name": "ask [person]"}]));
-    (first["intent"], first["notes"]) =
-        (json!("a gift idea for Zorblat"), json!([{"name": "ask Kwame Osei"}]));
+    // A name that is only guessed stays, as in gbrain's own output.
+    first["intent"] = json!("a gift idea for Zorblat");
     assert_eq!(masked, revealed);
     assert_eq!(
         library.run(&["routing-eval", "--json", "--privacy", "off"]).never_says("no effect").json(),

@@ -21,7 +21,7 @@ fn init_gives_a_library_that_runs_and_overwrites_nothing() {
             .exits(0)
             .says("Wrote routeval.toml")
             .says("Wrote skills/routing-eval.jsonl");
-        library.run(&["run"]).exits(0).says("add paraphrases");
+        library.run(&["run"]).exits(0).says("these figures are too high");
         library.write(".github/workflows/routeval.yml", "mine").write("routeval.toml", "# mine");
         library.run(&["init", "--ci", "github"]).exits(0).never_says("Wrote");
         assert_eq!(
@@ -40,7 +40,7 @@ fn every_commented_setting_of_init_is_valid() {
         line.strip_prefix("# ").filter(|rest| rest.contains(" = ") || rest.starts_with('[')).unwrap_or(line)
     });
     library.write("routeval.toml", lines.collect::<Vec<_>>().join("\n"));
-    library.run(&["run"]).says("accuracy at least 90%");
+    library.run(&["run"]).says("accuracy is at least 90%");
 }
 
 #[test]

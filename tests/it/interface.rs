@@ -320,7 +320,7 @@ fn a_run_names_the_always_on_skills_in_force() {
     library.write("gbrain.yml", "");
     library.skill("ingest", "Take in anything.", &["my"]);
     for format in ["table", "markdown"] {
-        library.run(&["run", "--format", format]).exits(0).says("never a wrong choice: ingest");
+        library.run(&["run", "--format", format]).exits(0).says("lets ingest fire on any case");
     }
 }
 

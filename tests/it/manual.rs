@@ -61,7 +61,10 @@ fn each_page_shows_what_its_commands_print() {
 #[test]
 fn a_misroute_fails_the_run_until_it_is_fixed() {
     let ran = run_examples(&Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/fix-a-misroute.md")).unwrap();
-    assert_eq!(ran, ["explain 0", "add 0", "run 1", "suggest 0", "run 0", "accept 0"]);
+    assert_eq!(
+        ran,
+        ["accept 0", "explain 0", "add 0", "run 1", "suggest 0", "run 0", "accept 0", "add 0", "suggest 0"]
+    );
 }
 
 /// As GitHub makes it from a heading.

@@ -44,10 +44,9 @@ fn the_rates_are_those_of_routing_each_request() {
 }
 
 #[test]
-fn fixtures_are_measured_on_and_examples_teach() {
+fn with_a_request_the_fixtures_still_teach() {
     let library = asking(&[(NOISE, "calendar")]);
-    library.run(&["route", NOISE, "--fixtures", "asked.jsonl"]).exits(2).says("--examples");
-    assert_eq!(library.json(&["route", NOISE, "--examples", "asked.jsonl"])["skills"][0]["id"], "calendar");
+    assert_eq!(library.json(&["route", NOISE, "--fixtures", "asked.jsonl"])["skills"][0]["id"], "calendar");
 }
 
 #[test]

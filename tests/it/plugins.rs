@@ -484,7 +484,7 @@ fn a_path_of_a_pi_package_that_leads_nowhere_is_an_error() {
             .exits(1)
             .says("package.json:1")
             .says(problem)
-            .says("pi finds none");
+            .says("Left out by pi (3)");
     }
 }
 
@@ -516,7 +516,7 @@ fn a_skill_that_the_agent_calls_by_its_name_is_listed() {
         column(&library.json(&["list"])["skills"], "listed_as"),
         [&Value::Null, &json!("oven:preheat")]
     );
-    library.run(&["list"]).says("claude-code does not load 1 of those in tier A");
+    library.run(&["list"]).says("claude-code does not load 1 of them");
 }
 
 #[test]

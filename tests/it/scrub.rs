@@ -616,13 +616,9 @@ fn a_placeholder_may_mend_a_malformed_line() {
 }
 
 #[test]
-fn a_stray_byte_in_a_denylist_hides_no_name() {
+fn a_stray_byte_in_a_denylist_hides_no_other_name() {
     let library = Library::small();
-    library
-        .write(CASES, "# zörblaxt\n")
-        .write("names.txt", ["Zörblaxt\n".as_bytes(), b"Qu\xe9zzlon\n"].concat());
-    library.run(&["scrub", "--denylist", "names.txt"]).exits(2).says("line 2 is not valid UTF-8");
-    library.write("names.txt", ["Zörblaxt\n".as_bytes(), b"Qu\xe9zzl\xf3n\n"].concat());
+    library.write("names.txt", ["Zörblaxt\n".as_bytes(), b"Qu\xe9zzlon\n"].concat());
     library.write(CASES, "# zörblaxt\n");
     library.run(&["scrub"]).exits(0);
     library.run(&["scrub", "--denylist", "names.txt"]).exits(1);

@@ -118,7 +118,7 @@ fn padding_is_declared_and_competes_like_real_skills() {
     let (sampled, padded) = (&report["points"][0], &report["points"][1]);
     assert_eq!(sampled["generated"], 0);
     assert_eq!(number(&padded["generated"]), 150.0 - number(&report["skills"]));
-    assert!(library.read("curve.svg").contains("padded with generated skills"));
+    assert!(library.read("curve.svg").contains("filled up with generated skills"));
 
     let each = |point: &Value| {
         let manifest = strategy(point, "manifest-uncapped");

@@ -93,7 +93,8 @@ fn they_are_linted_and_gated_among_themselves() {
     library.write(".claude/agents/rope.md", file("rope", "Teach how to tie a bowline or a hitch in rope."));
     since().exits(0).says("3 skills and 3 subagents").never_says("same description");
     library.write(".claude/agents/rope.md", file("rope", DBA));
-    since().exits(1).says("requests that went to agent:dba").says("same description");
+    library.run(&["lint"]).says("same description");
+    since().exits(1).says("requests that went to agent:dba");
     library
         .write(".claude/agents/rope.md", "")
         .write(".claude/agents/review.md", format!("---\ndescription: {REVIEWER}\n---\n"));
@@ -123,7 +124,7 @@ fn a_library_may_have_nothing_else_or_be_for_another_agent_too() {
     let alone = with_subagents(Library::empty());
     alone.cases(&[("tune slow sql queries", "agent:dba"), ("review my pull request for bugs", "")]);
     assert_eq!(outcomes(&alone.json(&["run"]), "bm25"), ["pass", "false_positive"]);
-    alone.run(&["check"]).exits(0).says("2 subagents, for claude-code");
+    alone.run(&["check"]).exits(0).says("2 subagents Checked for claude-code");
     alone.run(&["check", ".claude/agents"]).exits(0).says("lists 2 of 2 subagents");
     alone.run(&["cost"]).exits(0).says("agent:dba");
     alone.run(&["tier", "--budget", "100"]).exits(2).says("only subagents");
@@ -143,7 +144,7 @@ fn one_subagent_that_two_plugins_ship_is_no_look_alike() {
     }
     library.run(&["check"]).exits(0).says("2 subagents").never_says("same description");
     library.write("web/skills/css/SKILL.md", file("css", "Style a web page."));
-    library.run(&["check", "--plugin", "api"]).exits(0).says("1 subagent, for claude-code");
+    library.run(&["check", "--plugin", "api"]).exits(0).says("1 subagent Checked for claude-code");
 }
 
 #[test]

@@ -262,8 +262,9 @@ fn a_copy_of_a_skill_counts_wherever_it_is_used_and_a_namesake_does_not() {
         ("plain", None, 1),
         // It was rewritten since.
         ("plain", Some((&own, FLASHING)), 1),
-        ("gone", Some((&gone, SHIPPING)), 1),
-        ("gone", Some((&gone, FLASHING)), 0),
+        ("gone", Some((&gone, FLASHING)), 1),
+        ("plain", Some((&gone, SHIPPING)), 1),
+        ("plain", Some((&gone, FLASHING)), 0),
     ] {
         library.write("t/a.jsonl", deploying(&library.path(folder), shown));
         let usage = library.json(&["usage", "lib", "--from", "t"]);

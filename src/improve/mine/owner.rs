@@ -114,12 +114,13 @@ impl<'a> Owner<'a> {
             return true;
         }
         // The file may have changed since, so what the model was given comes first.
-        let shown = runs(&mention.text);
-        if shown.len() < FEWEST_RUNS {
+        let (shown, body) = (runs(&mention.text), runs(skill.body()));
+        if shown.len().min(body.len()) < FEWEST_RUNS {
             return files.is_empty() && !self.is_elsewhere();
         }
-        let is_shown = |own: HashSet<u64>| !own.is_empty() && is_version(&own, &shown, 1);
-        is_shown(runs(skill.body())) || is_shown(runs(&skill.text))
+        // A session from another machine may be of this project, from before the skill was rewritten.
+        let may_be_rewritten = files.is_empty() && self.here.folder.is_none();
+        may_be_rewritten || is_version(&body, &shown, 1) || is_version(&runs(&skill.text), &shown, 1)
     }
 
     /// The files that the agent would take here for the name of `skill`.

@@ -2,12 +2,12 @@
 
 use std::collections::VecDeque;
 use std::hash::{BuildHasher, Hash};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use foldhash::quality::FixedState;
 use time::OffsetDateTime;
 
-use super::place::Place;
 use super::shell;
 
 /// How far back a branch can start and still be followed.
@@ -21,6 +21,15 @@ const LONGEST_ANSWER: usize = 1000;
 
 /// In bytes. The start of a skill is enough to tell it from another.
 const LONGEST_TEXT: usize = 8000;
+
+/// Where a conversation took place.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Place {
+    /// The agent's title.
+    pub agent: &'static str,
+    /// The working folder, as the transcript gives it.
+    pub folder: PathBuf,
+}
 
 /// A skill as a transcript names it.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -1,17 +1,10 @@
-//! Where a conversation took place, and where its agent looks for skills from there.
+//! Where an agent looks for skills, from the place of a conversation.
 
 use std::path::{Path, PathBuf};
 
+use super::conversation::Place;
 use crate::file;
 use crate::runtime::agents::{AGENTS, Agent};
-
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Place {
-    /// The agent's title.
-    pub agent: &'static str,
-    /// The working folder, as the transcript gives it.
-    pub folder: PathBuf,
-}
 
 fn patterns(agent: &dyn Agent, of_subagents: bool) -> Vec<&'static str> {
     match of_subagents {

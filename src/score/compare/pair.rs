@@ -21,6 +21,8 @@ pub(crate) struct Pair {
     pub losses: usize,
     /// Either side failed to answer. No other figure of the pair covers these.
     pub errors: usize,
+    #[serde(skip)]
+    pub is_shown: bool,
     /// The accuracy of `a` less that of `b`.
     pub difference: Option<f64>,
     /// It leaves out 0 just when `p_holm` is under 0.05.

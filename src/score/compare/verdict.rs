@@ -9,20 +9,20 @@ use crate::text::{count, percent, thousands};
 /// The router that is ahead in most pairs, against each of the others.
 pub(super) fn on_leader(comparison: &Comparison) -> String {
     let leads = |name: &str| {
-        let pairs = comparison.pairs.iter().map(Pair::judged);
+        let pairs = comparison.shown().map(Pair::judged);
         pairs.filter(|pair| pair.wins != pair.losses && pair.ahead_first()[0] == name).count()
     };
     let tested = comparison.routers.iter().filter(|router| comparison.has_tested(&router.name));
     let leader = tested.min_by_key(|router| Reverse((leads(&router.name), router.passed)));
     let Some(leader) = leader else { return String::new() };
     let mut pairs: Vec<_> =
-        comparison.pairs.iter().filter(|pair| pair.a == leader.name || pair.b == leader.name).collect();
+        comparison.shown().filter(|pair| pair.a == leader.name || pair.b == leader.name).collect();
     pairs.sort_by_key(|pair| pair.better.is_none());
     lines(comparison, pairs.into_iter())
 }
 
 pub(super) fn on_each_pair(comparison: &Comparison) -> String {
-    lines(comparison, comparison.pairs.iter())
+    lines(comparison, comparison.shown())
 }
 
 /// A line for each pair, and one for what they all leave out.

@@ -23,7 +23,7 @@ pub(super) fn router(router: &RouterRecord, contender: &Contender, curve: &Curve
 
 pub(super) fn compared(record: &Record, comparison: &Comparison) -> Value {
     let beats_all = |name: &&str| {
-        let mut own = comparison.pairs.iter().filter(|pair| pair.a == *name || pair.b == *name);
+        let mut own = comparison.shown().filter(|pair| pair.a == *name || pair.b == *name);
         comparison.has_tested(name) && own.all(|pair| pair.better.as_deref() == Some(*name))
     };
     json!({
@@ -33,7 +33,7 @@ pub(super) fn compared(record: &Record, comparison: &Comparison) -> Value {
         "outcomes": {"titles": case::COUNT_TITLES, "rows": record.routers.iter().map(case::counts).collect::<Vec<_>>()},
         "pairs": {
             "titles": compare::PAIR_TITLES,
-            "rows": comparison.pairs.iter().flat_map(compare::pair_rows).collect::<Vec<_>>(),
+            "rows": comparison.shown().flat_map(compare::pair_rows).collect::<Vec<_>>(),
             "note": compare::PAIR_NOTE,
         },
     })
