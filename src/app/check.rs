@@ -49,10 +49,7 @@ pub(crate) fn run(
     let suite = project.suite_if_any()?;
     let before = match &options.since.0 {
         Some(name) => revision::reference(project, &suite, name, progress)?,
-        None => {
-            project.unused_baseline().inspect(|warning| progress.announce(warning));
-            project.baseline(&suite)?.map(Reference::from)
-        }
+        None => project.baseline(&suite)?.map(Reference::from),
     };
     let policy = Policy { requires_fresh: options.require_fresh, ..policy(project, before.is_some()) };
     let mut names = project.router_names();

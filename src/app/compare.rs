@@ -158,7 +158,7 @@ fn versions(paths: [&Path; 2], before: Record, after: Record, flags: &Flags) -> 
 }
 
 /// A library is a folder, or the Markdown file of a skill.
-fn is_record(path: &Path) -> bool {
+pub(crate) fn is_record(path: &Path) -> bool {
     let has = |extension: &str| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension));
     !path.is_dir() && (has("json") || path.exists() && !has("md")) && !crate::catalog::tools::are_in(path)
 }

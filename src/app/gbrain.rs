@@ -157,7 +157,7 @@ fn masker<'a>(
     cases: impl Iterator<Item = &'a Fixture>,
     flags: &Flags,
 ) -> Result<Masker, Error> {
-    let settings = Settings::load(&library.folder, flags)?.privacy;
+    let settings = Settings::privacy_alone(&library.folder, flags)?;
     let redactor = privacy::redact::beside(&settings, library.skills())?;
     let (cases, mut audit): (Vec<_>, _) =
         (cases.map(|case| (case, case.allow_entities())).collect(), Audit::default());

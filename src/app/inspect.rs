@@ -165,7 +165,10 @@ impl Inspector<'_> {
             Scope::Library => lint::worth_a_change(library, suite, &self.project.always_on(), &settings.lint),
             _ => Ok(lint::of_loading(library, suite, &settings.lint)),
         };
-        let price = || cost::headline(library.view(), &suite.cases, &settings.cost);
+        // A limit on tokens must not pass because the agent has yet to be given the skills.
+        let installed = library.as_if_installed()?;
+        let priced = installed.as_ref().unwrap_or(library).view();
+        let price = || cost::headline(priced, &suite.cases, &settings.cost);
         let list = || {
             let rows: Vec<_> =
                 agents.iter().filter(|_| self.scope == Scope::Library).map(|view| self.row(view)).collect();

@@ -19,7 +19,6 @@ pub(crate) fn run(
     progress: &dyn Progress,
 ) -> Result<Masked<Record>, Error> {
     let (suite, Gated { router, because }) = (project.suite()?, project.gated_router());
-    project.unused_baseline().inspect(|warning| progress.announce(warning));
     let (mut baseline, mut is_set_aside) = (project.baseline(&suite)?, false);
     if let Some(Err(lacking)) = baseline.as_ref().map(|baseline| baseline.require(&router.name)) {
         // Trying out a router should not need a new baseline. One that the settings gate on does.

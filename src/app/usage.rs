@@ -68,6 +68,9 @@ pub(crate) struct Row {
     pub tokens: usize,
     /// Never loaded, but added too late for that to say anything.
     pub new: bool,
+    /// Never loaded under this id, but the same text was under that one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub copy_of: Option<Arc<str>>,
 }
 
 /// Reads the transcripts under `from`, or else those in the agents' usual folders.
@@ -91,6 +94,8 @@ pub(crate) fn run(
         listed.extend(subagents.listed.iter().filter_map(|cost| Some((file(&cost.name)?, cost.tokens))));
     }
     let late = period.map(|(first, last)| came_after(first.max(last - TRIAL), catalog, &uses));
+    let has_loads = |skill: &&Skill| uses.get(&skill.name).is_some_and(|used| used.loads > 0);
+    let in_use: Vec<_> = catalog.skills.iter().filter(has_loads).collect();
     let row = |(index, skill): (usize, &Skill)| {
         let (used, tokens) =
             (uses.get(&skill.name).copied().unwrap_or_default(), listed.get(skill.path.as_path()));
@@ -103,12 +108,19 @@ pub(crate) fn run(
             listed: tokens.is_some(),
             tokens: tokens.copied().unwrap_or_default(),
             new: used.loads == 0 && late.as_ref().is_some_and(|late| late[index]),
+            copy_of: in_use
+                .iter()
+                .find(|own| used.loads == 0 && skill.is_copy_of(own))
+                .map(|own| Arc::clone(&own.name)),
         }
     };
     let mut skills: Vec<_> = catalog.skills.iter().enumerate().map(row).collect();
     skills.sort_by_key(|row| Reverse((row.loads, row.tokens)));
-    let unused: foldhash::HashSet<_> =
-        skills.iter().filter(|row| row.loads == 0 && !row.new).map(|row| Arc::clone(&row.skill)).collect();
+    let unused: foldhash::HashSet<_> = skills
+        .iter()
+        .filter(|row| row.loads == 0 && !row.new && row.copy_of.is_none())
+        .map(|row| Arc::clone(&row.skill))
+        .collect();
     Ok(project.masked(Report {
         version: 1,
         runtime: agent.runtime.profile.name,

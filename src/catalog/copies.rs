@@ -29,7 +29,7 @@ pub(super) fn source_file(path: &Path, root: &Root, layout: &Layout) -> Option<P
 }
 
 /// Leaves one of each source and its copies: under the id that the agent has for it, and with the file that the
-/// author edits. What was said of the other files goes with them, and so do their copies of fixtures.
+/// author edits. What was said of the other files goes with them, and so do their exact copies of fixtures.
 pub(super) fn merge(
     skills: &mut Vec<Skill>,
     layout: &Layout,
@@ -74,7 +74,8 @@ pub(super) fn merge(
     diagnostics.extend(found);
     fixtures.retain(|path| {
         let source = copied_folders.get(&file::parent(path)).map(|folder| folder.join(file::name(path)));
-        source.is_none_or(|source| !source.is_file())
+        let bytes = |path: &Path| file::read_bytes(path, file::DATA_LIMIT).ok();
+        source.and_then(|source| bytes(&source)).is_none_or(|source| Some(source) != bytes(path))
     });
     let kept = std::mem::take(skills).into_iter().enumerate().filter(|(index, _)| !gone.contains(index));
     skills.extend(kept.map(|(_, skill)| skill));

@@ -62,6 +62,8 @@ impl PluginRules {
 pub(crate) struct Plugin {
     pub name: Arc<str>,
     pub folder: PathBuf,
+    /// Its links may lead anywhere in this folder, which is its repository.
+    top: PathBuf,
     pub roots: Vec<Root>,
     /// The user installed it, so it is a rival and not under test.
     pub is_installed: bool,
@@ -96,7 +98,9 @@ pub(crate) fn plugins_in(
         let Ok(marketplace) = marketplace else { continue };
         for (offer, folder) in marketplace.local(rules.reads_plugin_root, diagnostics) {
             match folder {
-                Ok(folder) => plugins.push(Plugin::read(folder, offer.name, Some(offer), rules, diagnostics)),
+                Ok(folder) => {
+                    plugins.push(Plugin::read(top, folder, offer.name, Some(offer), rules, diagnostics))
+                }
                 Err(fault) => {
                     lost.insert(offer.name.to_owned(), fault.clone());
                     diagnostics.push(fault);
@@ -110,7 +114,7 @@ pub(crate) fn plugins_in(
         let is_offered = dunce::canonicalize(folder).is_ok_and(|real| offered.contains(&real));
         let Some(manifest) = rules.manifest_in(folder).filter(|_| !is_offered) else { continue };
         let name = file::name(&file::real(folder));
-        let mut plugin = Plugin::read(folder.to_owned(), &name, None, rules, diagnostics);
+        let mut plugin = Plugin::read(top, folder.to_owned(), &name, None, rules, diagnostics);
         if let Some(fault) = lost.remove(&*plugin.name).filter(|_| rules.reach.is_some()) {
             plugin.switch_off(fault);
         } else if rules.reach.is_some() && !offered.is_empty() && !plugin.roots.is_empty() {
@@ -144,7 +148,7 @@ impl Plugin {
         offer: Option<Offer<'_>>,
         rules: &PluginRules,
     ) -> Self {
-        let mut plugin = Self::read(folder, name, offer, rules, &mut Vec::new());
+        let mut plugin = Self::read(&folder, folder.clone(), name, offer, rules, &mut Vec::new());
         plugin.roots.retain(|root| root.role != Role::Unread);
         plugin.roots.iter_mut().for_each(|root| root.role = Role::Rival);
         Self { is_installed: true, ..plugin }
@@ -152,6 +156,7 @@ impl Plugin {
 
     /// It is called `name` unless its manifest says otherwise.
     fn read(
+        top: &Path,
         folder: PathBuf,
         name: &str,
         offer: Option<Offer<'_>>,
@@ -171,7 +176,8 @@ impl Plugin {
         let name = manifest.as_ref().and_then(|manifest| name_in(&manifest.json)).unwrap_or(name);
         let version =
             manifest.as_ref().and_then(|manifest| Some(manifest.json["version"].as_str()?.to_owned()));
-        let mut plugin = Self { name: name.into(), folder, id, version, ..Self::default() };
+        let mut plugin =
+            Self { name: name.into(), folder, top: top.to_owned(), id, version, ..Self::default() };
         let own = manifest.as_ref().map(|manifest| (manifest, &manifest.json));
         let entry = offer.map(|offer| (&offer.marketplace.manifest, offer.json));
         let declarations: Vec<_> = match rules.needs_manifest {
@@ -276,7 +282,8 @@ impl Plugin {
         for (manifest, json) in declarations {
             let named = json[key].as_object().into_iter().flat_map(|map| map.values());
             for written in strings(&json[key]).chain(named.filter_map(|item| item["source"].as_str())) {
-                let problem = match path_within(&self.folder, written, &self.folder) {
+                let problem = match path_within(&self.folder, written, &self.top) {
+                    None if self.folder.join(written).is_symlink() => "is a link that leaves the repository",
                     None => "is outside the plugin's folder",
                     Some(_) if rules.paths_replace && !rules.is_lenient && !written.starts_with("./") => {
                         "does not start with ./"

@@ -99,6 +99,8 @@ pub struct Skill {
     pub(crate) tier: Tier,
     /// The settings put it in tier C, or the agent does not load it, whatever triggers it has.
     pub(crate) switched_off: bool,
+    /// It lies where none of the repository's agents looks, and is tested as if it were installed.
+    pub(crate) is_uninstalled: bool,
     /// A runtime's budget shortened or dropped its description.
     pub(crate) is_cut: bool,
     /// The name of each skill in its library, to tell when its description points to one.
@@ -247,12 +249,30 @@ impl Skill {
         self.tier != Tier::C || (self.is_resolvable() && !self.switched_off)
     }
 
+    /// Whether it is `other` under another plugin's id, so that loading either gives the model the same text.
+    pub(crate) fn is_copy_of(&self, other: &Self) -> bool {
+        self.plugin != other.plugin
+            && self.bare_name() == other.bare_name()
+            && self.kind == other.kind
+            && self.text == other.text
+    }
+
     /// `edited`, which was read from this skill's changed file, in this skill's place in the library.
     pub(crate) fn replaced_by(&self, edited: Self) -> Self {
         let (name, library_names) = (Arc::clone(&self.name), Arc::clone(&self.library_names));
         let (plugin, patterns) = (self.plugin.clone(), self.patterns.clone());
-        let Self { tier, switched_off, kind, .. } = *self;
-        let mut skill = Self { name, plugin, patterns, library_names, tier, switched_off, kind, ..edited };
+        let Self { tier, switched_off, is_uninstalled, kind, .. } = *self;
+        let mut skill = Self {
+            name,
+            plugin,
+            patterns,
+            library_names,
+            tier,
+            switched_off,
+            is_uninstalled,
+            kind,
+            ..edited
+        };
         skill.triggers.extend(self.triggers.iter().filter(|trigger| trigger.origin == Origin::Hook).cloned());
         skill
     }

@@ -102,6 +102,7 @@ pub(super) fn blank(path: PathBuf, source: Source) -> Skill {
         root: 0,
         tier: Tier::A,
         switched_off: false,
+        is_uninstalled: false,
         is_cut: false,
         library_names: Default::default(),
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use serde_json::value::RawValue;
 
-use super::{Catalog, Kind, Layout, Skill, files_in, is_fixture_name, skill_file};
+use super::{Catalog, Kind, Layout, PluginRules, Skill, files_in, is_fixture_name, skill_file};
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::text::{self, LineIndex};
 use crate::yaml::{Node, Value};
@@ -44,17 +44,27 @@ pub(crate) fn are_in(path: &Path) -> bool {
     file::read_text(path, file::DATA_LIMIT).is_ok_and(|text| Reader::new(&text, path).entries().is_ok())
 }
 
-/// What to say of the `.mcp.json` files of a repository and its plugins. No server of theirs is ever started.
+/// What to say of the servers that a repository and its plugins declare. None of them is ever started.
 pub(crate) fn uncounted(layout: &Layout) -> Option<String> {
     let plugins = layout.plugins.iter().filter(|plugin| !plugin.is_installed).map(|plugin| &plugin.folder);
-    let paths = [&layout.base].into_iter().chain(plugins).map(|folder| folder.join(SERVERS_FILE_NAME));
-    let has_servers = |text: String| {
+    let names =
+        || [SERVERS_FILE_NAME].iter().chain(PluginRules::ANY.manifests).chain(PluginRules::ANY.marketplaces);
+    let paths =
+        [&layout.base].into_iter().chain(plugins).flat_map(|folder| names().map(|name| folder.join(name)));
+    let has_servers = |path: &Path, text: String| {
+        let is_only_servers = path.ends_with(SERVERS_FILE_NAME);
         let Ok(json) = serde_json::from_str::<serde_json::Value>(&text) else {
-            return !text.trim().is_empty();
+            return is_only_servers && !text.trim().is_empty();
         };
-        json.get("mcpServers").unwrap_or(&json).as_object().is_some_and(|servers| !servers.is_empty())
+        let own = json.get("mcpServers").or(is_only_servers.then_some(&json));
+        let of_entries = json["plugins"].as_array().into_iter().flatten().map(|entry| &entry["mcpServers"]);
+        own.into_iter()
+            .chain(of_entries)
+            .filter_map(|servers| servers.as_object())
+            .any(|servers| !servers.is_empty())
     };
-    let paths = paths.filter(|path| file::read_text(path, file::DOCUMENT_LIMIT).is_ok_and(has_servers));
+    let paths = paths
+        .filter(|path| file::read_text(path, file::DOCUMENT_LIMIT).is_ok_and(|text| has_servers(path, text)));
     let paths = super::distinct_paths(paths.filter(|_| !layout.is_tools));
     let files = text::listed(paths.iter().map(|path| file::display(path)), paths.len());
     (!paths.is_empty()).then(|| {

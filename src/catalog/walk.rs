@@ -119,7 +119,8 @@ impl Walk {
     fn search(&mut self, files: &Files) {
         let path = self.root.folder.clone();
         let Ok(real) = dunce::canonicalize(&path) else { return };
-        let mut level = vec![Folder { path, real, depth: 0, excluded: None, ignore: IgnoreRules::default() }];
+        let excluded = self.dropped_as_link().filter(|_| self.root.role != Role::Source && path.is_symlink());
+        let mut level = vec![Folder { path, real, depth: 0, excluded, ignore: IgnoreRules::default() }];
         while !level.is_empty() {
             level = self.visit_all(level, files);
             if level.is_empty() {
@@ -337,14 +338,20 @@ impl Walk {
                 self.broken_link(&entry.path, "loops back to a folder above it")
             }
             Ok(real) if real.is_dir() => {
-                let is_dropped = self.root.reach.is_some_and(|reach| reach.skips_linked_folders);
-                let excluded = is_dropped.then_some(Excluded::Missed(Miss::LinkedFolder));
+                let excluded = self.dropped_as_link();
                 let is_in_turn = self.root.reach.is_some_and(|reach| reach.takes_links_in_turn);
                 let queue = if is_in_turn { next } else { &mut self.links };
                 queue.push(Folder { path: entry.path, real, depth, excluded, ignore });
             }
             Ok(_) => {}
         }
+    }
+
+    fn dropped_as_link(&self) -> Option<Excluded> {
+        self.root
+            .reach
+            .filter(|reach| reach.skips_linked_folders)
+            .map(|_| Excluded::Missed(Miss::LinkedFolder))
     }
 
     fn exclusion(&self, parent: &Folder, entry: &Entry, in_skill: bool) -> Option<Excluded> {

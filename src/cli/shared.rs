@@ -187,8 +187,7 @@ pub(super) fn typed_path(matches: &ArgMatches) -> Option<&Path> {
     let (name, own) = matches.subcommand()?;
     let own = own.subcommand().map_or(own, |(_, inner)| inner);
     let path = own.try_get_one::<PathBuf>("path").ok()??;
-    // The file that `compare` takes is a record.
-    (name != "compare" || path.is_dir()).then_some(path)
+    (name != "compare" || !crate::app::compare::is_record(path)).then_some(path)
 }
 
 /// The commands below `parent` that take a library as PATH, each with how many arguments come first.
@@ -204,6 +203,14 @@ fn taking_path(parent: &clap::Command, words: &str) -> Vec<(String, usize)> {
 
 /// The project that `cost`, `tier` and `sweep` price. As `run` does, they take skills that the agent lacks as installed.
 pub(super) fn priced(project: Project) -> Result<Project, Error> {
+    let view = project.library.view();
+    if view.has_skills() && view.catalog.without_subagents().iter().all(|skill| skill.switched_off) {
+        let warning = format!(
+            "{} loads none of these skills, so they cost nothing. `routeval check` says why.",
+            view.name()
+        );
+        console::notice(&format!("warning: {}", report::hint::with_path(&warning, false)));
+    }
     let Some(library) = project.library.as_if_installed()? else { return Ok(project) };
     console::notice(&format!(
         "warning: {}",
@@ -221,7 +228,7 @@ pub(super) fn refuse_tools(matches: &ArgMatches) -> Result<(), Error> {
     let path = own.try_get_one::<PathBuf>("path").ok().flatten();
     let Some(path) = path.filter(|path| Layout::takes_for_tools(path)) else { return Ok(()) };
     Err(Error::usage(
-        format!("`routeval {command}` works on skills, and {} lists MCP tools", file::display(path)),
+        format!("`{command}` works on skills, and {} lists MCP tools", file::display(path)),
         "`check`, `run`, `explain` and `cost` work on tools. Change a tool in its server, then run `routeval import --mcp` again.",
     ))
 }

@@ -10,7 +10,7 @@ use crate::catalog::{Catalog, Skill, Tier};
 use crate::diagnostic::Diagnostic;
 use crate::fixture::Case;
 use crate::library::AgentView;
-use crate::runtime::{Cap, Listing, Runtime};
+use crate::runtime::{Cap, Entry, Listing, Runtime};
 
 const ASSUMED_WINDOW: usize = 200_000;
 
@@ -68,16 +68,33 @@ impl<'a> PricedView<'a> {
     pub(crate) fn as_sent(&self) -> (usize, BTreeMap<&'a Path, usize>) {
         let (sent, whole) = (self.manifest(self.runtime.usual_cap()), self.manifest(Cap::Uncapped));
         let whole: BTreeMap<_, _> = whole.entries.iter().map(|entry| (&entry.skill.path, entry)).collect();
-        let each = sent.entries.iter().map(|entry| {
-            let skill: &'a Skill = entry.skill;
-            let cut = whole.get(&skill.path).filter(|_| entry.shortened).map_or(0, |whole| {
+        let weight = |entry: &Entry<'a>| {
+            let cut = whole.get(&entry.skill.path).filter(|_| entry.shortened).map_or(0, |whole| {
                 self.count(&whole.description).saturating_sub(self.count(&entry.description))
             });
-            let weight =
-                if entry.is_behind { self.weight_behind(skill) } else { self.weight(skill, Cap::Uncapped) };
-            (skill.path.as_path(), weight.saturating_sub(cut))
+            let weight = if entry.is_behind {
+                self.weight_behind(entry.skill)
+            } else {
+                self.weight(entry.skill, Cap::Uncapped)
+            };
+            weight.saturating_sub(cut)
+        };
+        let weighed = sent.entries.iter().map(|entry| (entry, weight(entry)));
+        let (cut, uncut): (Vec<_>, Vec<_>) = weighed.partition(|(entry, _)| entry.shortened);
+        // An agent may also drop the markup around a cut description, so those share what the others leave.
+        let frame = sent.entries.first().map_or(0, |first| {
+            let alone = self.runtime.list(self.catalog, [first.skill], Cap::Uncapped).text;
+            self.count(&alone).saturating_sub(self.weight(first.skill, Cap::Uncapped))
         });
-        (self.count(&sent.text) + sent.fixed.tokens, each.collect())
+        let [estimated, taken] =
+            [&cut, &uncut].map(|part| part.iter().map(|(_, weight)| weight).sum::<usize>());
+        let total = self.count(&sent.text);
+        let room = total.saturating_sub(frame + taken).min(estimated);
+        let cut = cut
+            .into_iter()
+            .map(|(entry, weight)| (entry, (weight * room).checked_div(estimated).unwrap_or(0)));
+        let each = cut.chain(uncut).map(|(entry, weight)| (entry.skill.path.as_path(), weight));
+        (total + sent.fixed.tokens, each.collect())
     }
 
     /// Whether the agent's budget drops a skill or shortens a description.

@@ -142,19 +142,11 @@ impl Baseline {
             .retain(|key| !key.split_once(' ').is_some_and(|(_, subject)| is_named(subject)));
     }
 
-    /// Whoever needs more of the file reports its faults.
-    fn first_line(path: &Path) -> Option<FirstLine> {
-        let text = file::read_text(path, file::DATA_LIMIT).ok()?;
-        serde_json::from_str(text::lines(&text).find(|line| !line.text.trim().is_empty())?.text).ok()
-    }
-
-    /// The gated router of the baseline at `path`.
+    /// The gated router of the baseline at `path`. Whoever needs more of the file reports its faults.
     pub(crate) fn gated_in(path: &Path) -> Option<String> {
-        Some(Self::first_line(path)?.header.gated)
-    }
-
-    pub(crate) fn is_of_its_folder_alone(path: &Path) -> bool {
-        Self::first_line(path).is_some_and(|line| line.facts.folder_alone)
+        let text = file::read_text(path, file::DATA_LIMIT).ok()?;
+        let first = text::lines(&text).find(|line| !line.text.trim().is_empty())?;
+        Some(serde_json::from_str::<Header>(first.text).ok()?.gated)
     }
 
     pub(crate) fn routers_not_in(&self, record: &Record) -> Vec<String> {

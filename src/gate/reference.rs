@@ -52,7 +52,11 @@ impl Reference {
         };
         // A revision is looked at with the same flags and PATH.
         let is_partial = !self.is_revision && now.is_part_of(&self.before);
-        let mut changes = Changes { since: self.name.clone(), ..assess(&self.before, is_partial) };
+        let mut changes = Changes {
+            since: self.name.clone(),
+            has_newer_baseline: self.accepted.is_some(),
+            ..assess(&self.before, is_partial)
+        };
         let Some(accepted) = &self.accepted else { return changes };
         let unaccepted = assess(accepted, now.is_part_of(accepted));
         let still_fails = |harm: &Harm| {

@@ -99,7 +99,10 @@ impl Library {
             Arc::clone(catalog)
         };
         let (catalog, general) = match general {
-            Some(mut general) if !is_whole => (with_subagents(&mut general), None),
+            Some(mut general) if !is_whole => {
+                view::mark_uninstalled(&views, Arc::make_mut(&mut general));
+                (with_subagents(&mut general), None)
+            }
             general => (with_subagents(&mut views[0].catalog), general),
         };
         Self::new(catalog, general, views, settings)

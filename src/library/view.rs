@@ -147,25 +147,33 @@ impl AgentView {
     pub(crate) fn left_out(&self, library: &Catalog) -> Vec<Arc<str>> {
         let listed = self.skills().filter(|(_, shown)| shown.visibility.is_listed());
         let listed: foldhash::HashSet<_> = listed.map(|(skill, _)| &skill.name).collect();
-        let own: foldhash::HashSet<_> =
-            self.catalog.with_shadowed().flat_map(|skill| [skill.bare_name(), &*skill.source.file]).collect();
-        let is_lacked =
-            |skill: &&Skill| !own.contains(skill.bare_name()) && !own.contains(&*skill.source.file);
+        let own = self.names_and_files();
         let unlisted = self.catalog.without_subagents().iter().filter(|skill| !listed.contains(&skill.name));
         unlisted
-            .chain(library.without_subagents().iter().filter(is_lacked))
+            .chain(library.without_subagents().iter().filter(|skill| is_lacked(&own, skill)))
             .map(|skill| skill.name.clone())
             .collect()
+    }
+
+    fn names_and_files(&self) -> foldhash::HashSet<&str> {
+        self.catalog.with_shadowed().flat_map(|skill| [skill.bare_name(), &*skill.source.file]).collect()
     }
 
     /// What a reader must know in order not to misread the agent's counts and budget.
     pub(crate) fn remarks(&self) -> Vec<String> {
         let profile = &self.runtime.profile;
         let unchecked = profile.token_caveat.filter(|_| profile.is_unchecked).map(str::to_owned);
-        [self.in_packages(), self.listed_twice(), self.separate_budgets(), unchecked]
-            .into_iter()
-            .flatten()
-            .collect()
+        [
+            self.in_packages(),
+            self.nested(),
+            self.listed_twice(),
+            self.shared_with_plugins(),
+            self.separate_budgets(),
+            unchecked,
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
     }
 
     /// A known agent has a note on each such folder instead.
@@ -177,6 +185,48 @@ impl AgentView {
         let names = listed(distinct.iter().map(|package| (*package).to_owned()), distinct.len());
         let (agent, skills) = (self.name(), count(packages.len(), "skill"));
         (!packages.is_empty()).then(|| format!("{agent} lists {skills} only while it works in {names}."))
+    }
+
+    /// These are no skills of the library, so no count has them.
+    fn nested(&self) -> Option<String> {
+        let nested = self.catalog.diagnostics.iter().filter(|found| found.code == Code::NestedSkill);
+        let files: foldhash::HashSet<_> =
+            nested.map(|found| file::real(Path::new(&*found.source.file))).collect();
+        (!files.is_empty() && self.because.is_some()).then(|| {
+            format!(
+                "{} also skips {} inside other skills' folders (`routeval list --all` names them).",
+                self.name(),
+                count(files.len(), "SKILL.md file")
+            )
+        })
+    }
+
+    fn shared_with_plugins(&self) -> Option<String> {
+        let listed = self.skills().filter(|(_, shown)| shown.visibility.is_listed()).map(|(skill, _)| skill);
+        let (own, of_plugins): (Vec<_>, Vec<_>) = listed.partition(|skill| skill.plugin.is_none());
+        let own: foldhash::HashMap<_, _> = own.into_iter().map(|skill| (skill.bare_name(), skill)).collect();
+        let is_copy = |skill: &&&Skill| own.get(skill.bare_name()).is_some_and(|own| skill.is_copy_of(own));
+        let (agent, copies) = (self.name(), of_plugins.iter().filter(is_copy).count());
+        (copies > 0).then(|| {
+            format!(
+                "The plugins repeat {} of the project. With them installed, {agent} lists both copies, so the figures count both.",
+                count(copies, "skill")
+            )
+        })
+    }
+
+    /// Where plugins are installed one at a time, the part of the library that has the least room.
+    pub(crate) fn tightest(&self) -> Option<String> {
+        let parts = Some(&self.sent().installations).filter(|parts| parts.len() > 1)?;
+        let (plugin, _) = parts
+            .iter()
+            .filter_map(|part| Some((&part.plugin, part.room?)))
+            .max_by_key(|(_, room)| room.needed)?;
+        Some(
+            plugin
+                .as_ref()
+                .map_or("the project's own skills".to_owned(), |name| format!("the plugin {name}")),
+        )
     }
 
     fn listed_twice(&self) -> Option<String> {
@@ -195,13 +245,14 @@ impl AgentView {
     }
 
     fn separate_budgets(&self) -> Option<String> {
-        self.sent().installations.get(1)?;
+        let tightest = self.tightest()?;
         let total = self.runtime.with_all_installed().manifest(&self.catalog, Cap::Budgeted).room;
         let Room { needed, limit, unit } = total.filter(|room| room.needed > room.limit)?;
         let (agent, needed, limit) = (self.name(), thousands(needed), thousands(limit));
         Some(format!(
-            "In {agent}, each plugin has the budget to itself, and the table shows the tightest. All skills together \
-             would take {needed} of {limit} {unit} (--plugin A,B tests a set)."
+            "The budget used is that of {tightest} alone, as people install one plugin at a time. With every plugin \
+             installed, the manifest would take {needed} of {limit} {unit}, and {agent} would cut it. To test some \
+             together, pass --plugin A,B."
         ))
     }
 }
@@ -256,6 +307,20 @@ pub(super) fn warn_of_unloaded(views: &mut [AgentView]) {
             *found = Diagnostic::warning(Code::UnsupportedSkillsFolder, source, message, help);
         }
     }
+}
+
+/// Marks the skills of `general` that no agent has, even as a copy. A resolver could still lead to them.
+pub(super) fn mark_uninstalled(views: &[AgentView], general: &mut Catalog) {
+    if views.iter().any(AgentView::has_skills) && !runtime::detect::shows_triggers(general) {
+        let had: Vec<_> = views.iter().map(AgentView::names_and_files).collect();
+        for skill in general.skills.iter_mut().filter(|skill| !skill.is_subagent()) {
+            skill.is_uninstalled = had.iter().all(|own| is_lacked(own, skill));
+        }
+    }
+}
+
+fn is_lacked(names_and_files: &foldhash::HashSet<&str>, skill: &Skill) -> bool {
+    !names_and_files.contains(skill.bare_name()) && !names_and_files.contains(&*skill.source.file)
 }
 
 /// Cases may be kept in a folder that the agent does not read. A copy of a file that it has adds none.

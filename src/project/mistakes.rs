@@ -53,7 +53,14 @@ pub(super) fn explain(path: &Path, text: &str, error: &toml::de::Error) -> Error
 /// The first line from `from` on that mentions `key`.
 pub(super) fn line_of_key(text: &str, from: u32, key: &str) -> u32 {
     let mentions = |line: &text::Line<'_>| {
-        line.number >= from && line.text.split('#').next().is_some_and(|code| code.contains(key))
+        line.number >= from && line.text.split('#').next().is_some_and(|code| has_key(code, key))
     };
     text::lines(text).find(mentions).map_or(from, |line| line.number)
+}
+
+/// Whether `key` stands in `line` as a whole, and not inside a longer one.
+fn has_key(line: &str, key: &str) -> bool {
+    let is_bare = |c: char| c.is_alphanumeric() || c == '_' || c == '-';
+    line.match_indices(key)
+        .any(|(at, _)| !line[..at].ends_with(is_bare) && !line[at + key.len()..].starts_with(is_bare))
 }

@@ -78,6 +78,17 @@ impl Settings {
         folder.filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
     }
 
+    /// For a command that uses no other settings, and so does not fail for a fault in those.
+    pub(crate) fn privacy_alone(path: &Path, flags: &Flags) -> Result<privacy::Settings, Error> {
+        Self::load(path, flags).map(|settings| settings.privacy).or_else(|error| {
+            let source = flags.config_file.clone().or_else(|| Self::find(path));
+            let mut privacy = source.as_deref().and_then(denylists_of_broken).ok_or(error)?;
+            privacy.mode = flags.privacy.unwrap_or(privacy.mode);
+            privacy.denylist.extend(flags.denylist.iter().cloned());
+            Ok(privacy)
+        })
+    }
+
     /// The nearest file at or above `path`, no higher than the top of its repository.
     fn find(path: &Path) -> Option<PathBuf> {
         let real = file::real(path);
@@ -120,7 +131,8 @@ impl Settings {
 fn denylists_of_broken(path: &Path) -> Option<privacy::Settings> {
     let text = file::read_text(path, file::DOCUMENT_LIMIT).ok()?;
     let mut table: toml::Table = toml::from_str(&text::unix_line_ends(&text)).ok()?;
-    let mut table: toml::Table = table.remove("privacy")?.try_into().ok()?;
+    let mut table: toml::Table =
+        table.remove("privacy").map_or(Ok(Default::default()), |own| own.try_into()).ok()?;
     table.retain(|key, _| ["denylist", "key_env"].contains(&key));
     let mut privacy: privacy::Settings = table.try_into().ok()?;
     privacy.denylist.iter_mut().for_each(|list| *list = file::parent(path).join(&list));

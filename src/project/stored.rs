@@ -23,25 +23,11 @@ impl Project {
     }
 
     fn baseline_file(&self) -> Option<PathBuf> {
-        self.stored_files(baseline::FILE_NAME).find(|path| {
-            file::real(&file::parent(path)) == file::real(self.library.layout.folder())
-                || !Baseline::is_of_its_folder_alone(path)
-        })
+        self.stored_files(baseline::FILE_NAME).next()
     }
 
     pub(crate) fn baseline_path(&self) -> Option<PathBuf> {
         self.baseline_file().filter(|_| !self.settings.flags.no_baseline)
-    }
-
-    /// A warning, if the only baseline was accepted for a skills folder that is not PATH.
-    pub(crate) fn unused_baseline(&self) -> Option<String> {
-        let has_none = !self.settings.flags.no_baseline && self.baseline_file().is_none();
-        let path = self.stored_files(baseline::FILE_NAME).next().filter(|_| has_none)?;
-        let (shown, folder) = (file::display(&path), file::shell_word(&file::parent(&path)));
-        Some(format!(
-            "warning: {shown} is not used, because it was accepted for {folder} alone. \
-             Pass {folder} as PATH, or run `routeval accept` for the whole repository."
-        ))
     }
 
     /// With each case of `suite` that it holds under that case's present id.

@@ -11,6 +11,9 @@ use crate::diagnostic::Diagnostic;
 pub(crate) struct Changes {
     /// The baseline's file, or the revision.
     pub since: String,
+    /// A baseline was accepted since the revision, so the cases are compared with that.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_newer_baseline: bool,
     pub added: Vec<String>,
     pub edited: Vec<String>,
     pub deleted: Vec<String>,

@@ -70,6 +70,31 @@ impl<'a> Judge<'a> {
             && !self.forbidden.contains(&skill)
     }
 
+    /// A skill that the agent lacks cannot take a request from those that it has.
+    fn is_no_rival(&self, id: SkillId) -> bool {
+        let is_uninstalled =
+            |id: &SkillId| self.catalog.skills.get(id.index()).is_some_and(|skill| skill.is_uninstalled);
+        is_uninstalled(&id) && !self.expected.is_empty() && !self.named().any(is_uninstalled)
+    }
+
+    fn named(&self) -> impl Iterator<Item = &SkillId> + Clone {
+        self.expected.iter().chain(&self.stand_ins).chain(&self.forbidden)
+    }
+
+    /// The skill that the case names, if `id` is another plugin's copy of it.
+    fn as_named(&self, id: SkillId) -> SkillId {
+        let mut named = self.named().chain(&self.tolerated);
+        let Some(skill) =
+            self.catalog.skills.get(id.index()).filter(|_| !named.clone().any(|own| *own == id))
+        else {
+            return id;
+        };
+        let is_original = |own: &&SkillId| {
+            skill.is_copy_of(self.catalog.skill(**own)) && self.catalog.skill(**own).is_reachable()
+        };
+        named.find(is_original).copied().unwrap_or(id)
+    }
+
     /// Whether `id` is forbidden, or of a kind that the case expects. A null case is about skills, if there are any.
     fn counts(&self, id: SkillId) -> bool {
         let is_subagent = |id: &SkillId| self.catalog.skill(*id).is_subagent();
@@ -79,18 +104,27 @@ impl<'a> Judge<'a> {
                 expected.iter().chain(&self.stand_ins).any(|own| is_subagent(own) == is_subagent(&id))
             }
         };
-        is_of_its_kind || self.forbidden.contains(&id)
+        is_of_its_kind || self.forbidden.contains(&id) || self.is_unlabelled()
     }
 
-    /// Of a router's two rankings, those of the kinds that the case names.
+    /// As a request of `explain` may be.
+    fn is_unlabelled(&self) -> bool {
+        self.case.expected == Expected::Anything && self.case.not_skills.is_empty()
+    }
+
+    /// Of a router's two rankings, those of the kinds that the case names, with the case's names for copies.
     pub(super) fn concerned(&self, mut routing: Routing) -> Routing {
+        routing.rename(&|id| self.as_named(id));
+        // A router that names what fired, as a log does, is taken at its word.
+        if routing.plan.is_none() {
+            routing.candidates.retain(|candidate| !self.is_no_rival(candidate.skill));
+        }
         let Some(other) = routing.among_subagents.take() else { return routing };
-        let named = || self.expected.iter().chain(&self.stand_ins).chain(&self.forbidden);
-        let subagents = named().filter(|id| self.catalog.skill(**id).is_subagent()).count();
-        if subagents == 0 {
+        let subagents = self.named().filter(|id| self.catalog.skill(**id).is_subagent()).count();
+        if subagents == 0 && !self.is_unlabelled() {
             return routing;
         }
-        if subagents == named().count() && self.case.expected != Expected::Nothing {
+        if subagents == self.named().count().max(1) && self.case.expected != Expected::Nothing {
             return *other;
         }
         let fired = [&routing, &*other].map(|each| each.fired(|skill| self.is_neutral(skill))).concat();

@@ -31,6 +31,7 @@ impl<'a> Replay<'a> {
     pub(crate) fn prepare(&self, cases: &'a [Case]) -> PreparedCases<'a> {
         let Self { catalog, always_on, is_private, .. } = *self;
         let tolerated = cases.iter().map(|case| case.ambiguous_with.len()).max().unwrap_or(0);
+        let uninstalled = catalog.skills.iter().filter(|skill| skill.is_uninstalled).count();
         let each = || cases.par_iter().with_min_len(CHUNK);
         let request =
             |case: &'a Case| Request { private: is_private(case), ..Request::of(&case.intent, &case.before) };
@@ -42,7 +43,7 @@ impl<'a> Replay<'a> {
             requests: each().map(request).collect(),
             expected: each().map(ids).collect(),
             judges: each().map(|case| Judge::new(case, catalog, always_on)).collect(),
-            depth: RANKING_LENGTH + always_on.len() + tolerated,
+            depth: RANKING_LENGTH + always_on.len() + tolerated + uninstalled,
         }
     }
 }

@@ -9,6 +9,9 @@ use crate::text::count;
 
 const LISTED: usize = 10;
 
+/// How many of the skills that an agent hides are named.
+const HIDDEN_NAMED: usize = 20;
+
 pub(crate) fn table(accepted: &Masked<Accepted>, terminal: Terminal) -> String {
     let (mut document, record) = (Document::new(accepted, terminal), &accepted.record);
     let Some(written) = &accepted.written else {
@@ -65,7 +68,14 @@ pub(crate) fn table(accepted: &Masked<Accepted>, terminal: Terminal) -> String {
         });
     }
     if !accepted.unlisted.is_empty() {
-        document.warning(format!("Accepted as hidden from the model: {}.", accepted.unlisted.join(", ")));
+        let (named, rest) = accepted.unlisted.split_at(accepted.unlisted.len().min(HIDDEN_NAMED));
+        let more = (!rest.is_empty())
+            .then(|| format!(" and {} more, which `routeval check --all` names", rest.len()));
+        document.warning(format!(
+            "Accepted as hidden from the model: {}{}.",
+            named.join(", "),
+            more.unwrap_or_default()
+        ));
     }
     if !written.ignored.is_empty() {
         document.text(format!("Left out what git ignores: {}.", written.ignored.join(", ")));

@@ -112,8 +112,9 @@ fn replay(document: &mut Document, record: &Record, detail: Detail, few: usize) 
         let cases = count(pair.cases, "case");
         document.text(format!("Under {router}, {} loses {cases} to {}.", pair.expected, pair.fired));
     }
-    let since = record.changes.as_ref().map_or("the baseline", |changes| &changes.since);
-    let since = if since.ends_with(baseline::FILE_NAME) { "the baseline" } else { since };
+    let revision = (record.changes.as_ref())
+        .filter(|changes| !changes.has_newer_baseline && !changes.since.ends_with(baseline::FILE_NAME));
+    let since = revision.map_or("the baseline", |changes| &changes.since);
     case::baseline_summary(record)
         .inspect(|summary| document.text(format!("Cases since {since}: {summary}")));
     let mut failures = case::failures(record);
@@ -173,7 +174,11 @@ pub(super) fn agent_row(agent: &AgentView) -> Vec<String> {
             format!("{share}% of {} {}", thousands(budget.limit), budget.unit.replace("characters", "chars"))
         },
     );
-    let listed = format!("{}/{}", thousands(agent.listed), thousands(agent.skills));
+    let listed = format!(
+        "{}/{}",
+        thousands(agent.listed),
+        thousands(agent.skills.max(agent.listed + agent.left_out.len()))
+    );
     let figures = [agent.without_description, agent.shortened, agent.tokens_per_turn].map(thousands);
     row(&agent.name, [listed].into_iter().chain(figures).chain([used]))
 }

@@ -165,10 +165,12 @@ pub(crate) fn table(inventory: &Masked<Inventory>, all: bool, terminal: Terminal
     }
     let commands = skills.iter().filter(|(skill, _)| skill.is_command()).count();
     if commands > 0 {
-        document
-            .text(format!("That includes {}, which {agent} treats as skills.", count(commands, "command")));
+        document.text(format!(
+            "The list includes {}, which {agent} treats as skills.",
+            count(commands, "command")
+        ));
     }
-    sent.room.inspect(|room| document.text(super::paid::uncut(*room)));
+    sent.room.inspect(|room| document.text(super::paid::uncut(*room, inventory.view.tightest().as_deref())));
     sent.notice.iter().for_each(|notice| document.warning(notice));
     for resolver in catalog.resolvers.iter().filter(|file| file.is_dedicated() || !file.rows.is_empty()) {
         document.text(format!("Resolver {}: {}", resolver.source.file, count(resolver.rows.len(), "row")));

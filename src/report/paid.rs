@@ -20,8 +20,9 @@ pub(super) fn per_skill(strategy: &StrategyCost) -> String {
     or_dash(strategy.tokens_per_skill.map(|tokens| format!("{tokens:.1}")))
 }
 
-pub(super) fn uncut(Room { needed, limit, unit }: Room) -> String {
-    format!("Uncut, the manifest takes {} of {} {unit}.", thousands(needed), thousands(limit))
+pub(super) fn uncut(Room { needed, limit, unit }: Room, part: Option<&str>) -> String {
+    let part = part.map(|part| format!(" of {part} alone")).unwrap_or_default();
+    format!("Uncut, the manifest{part} takes {} of {} {unit}.", thousands(needed), thousands(limit))
 }
 
 /// "+20 (100 to 120)".

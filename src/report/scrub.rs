@@ -39,7 +39,7 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> S
     if !report.findings.is_empty() && !report.fixed && report.diff.is_none() {
         let reveal = if report.is_masked { "--reveal shows the masked text. " } else { "" };
         let allow = match report.findings.iter().all(|finding| finding.is_guarded) {
-            true => "A secret or a denylisted name can be allowed only one line at a time.",
+            true => "A secret or a denylisted name can be allowed only by naming its line or its text.",
             false => "If you have read the findings and they may stay, run `routeval scrub --allow`.",
         };
         document.note(format!("{reveal}{allow}"));

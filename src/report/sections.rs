@@ -45,7 +45,7 @@ pub(super) fn caveats(document: &mut Document, record: &Record) {
 pub(super) fn tokens(document: &mut Document, record: &Record) {
     let cost = &record.cost;
     let entries = record.library.kind.say("skills");
-    if record.library.not_loaded_by.is_none() && (record.library.skills > 0 || cost.subagents.is_none()) {
+    if record.library.skills > 0 || cost.subagents.is_none() {
         document.heading(format!("Tokens per turn ({}, {} tokenizer)", cost.runtime, cost.tokenizer));
         document.table(&["strategy", "what the model reads", "tokens", &entries], 2, paid::choices(cost));
         cost.notes.iter().for_each(|note| document.note(note));

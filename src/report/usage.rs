@@ -19,6 +19,7 @@ const ENOUGH_REQUESTS: usize = 100;
 pub(crate) fn table(report: &Masked<Report>, all: bool, again: &str, terminal: Terminal) -> String {
     let (mut page, few) = (Document::new(report, terminal), if all { usize::MAX } else { FEW });
     let (used, idle): (Vec<&Row>, Vec<&Row>) = report.skills.iter().partition(|row| row.loads > 0);
+    let (copies, idle): (Vec<&Row>, Vec<&Row>) = idle.into_iter().partition(|row| row.copy_of.is_some());
     let (new, unused): (Vec<&Row>, Vec<&Row>) = idle.into_iter().partition(|row| row.new);
     let wasted: usize = unused.iter().map(|row| row.tokens).sum();
     let (requests, is_enough) = (count(report.requests, "request"), report.requests >= ENOUGH_REQUESTS);
@@ -69,7 +70,9 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, again: &str, terminal: T
         );
         page.more(2, used.len(), few);
     }
-    for (title, rows) in [("Never loaded", &unused), ("Too new to tell", &new)] {
+    for (title, rows) in
+        [("Never loaded", &unused), ("Too new to tell", &new), ("Copies of skills that loaded", &copies)]
+    {
         if !rows.is_empty() {
             page.heading(title);
             page.table(
@@ -103,7 +106,7 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, again: &str, terminal: T
         let source = if again.contains(" --from ") { "" } else { " --transcripts" };
         let agent = if report.is_inferred { format!(" --runtime {}", report.runtime) } else { String::new() };
         format!(
-            "`routeval tier --budget {budget}{agent}{source}{again}` plans how to stop paying for the unused skills on every turn."
+            "`routeval tier --budget {budget}{agent}{source}{again}` shows what a manifest without the unused skills would save."
         )
     } else if wasted > 0 {
         "delete the skills that nobody needs. If one should have loaded, `routeval explain \"REQUEST\"` shows why it may not have.".to_owned()

@@ -259,6 +259,27 @@ impl Routing {
         Self::ranked(best_of_each(lengths, |_| true), depth).firing(in_order_of_mention)
     }
 
+    /// Puts `name_of` each skill in its place. Of those that become one, the first stays.
+    pub(crate) fn rename(&mut self, name_of: &impl Fn(SkillId) -> SkillId) {
+        let is_renamed = |skill: &SkillId| name_of(*skill) != *skill;
+        if self.candidates.iter().any(|candidate| is_renamed(&candidate.skill)) {
+            let mut seen = foldhash::HashSet::default();
+            self.candidates.retain_mut(|candidate| {
+                candidate.skill = name_of(candidate.skill);
+                seen.insert(candidate.skill)
+            });
+        }
+        for skills in
+            self.plan.iter_mut().chain(&mut self.votes).filter(|skills| skills.iter().any(is_renamed))
+        {
+            *skills = distinct(skills.iter().copied().map(name_of));
+        }
+        self.tied
+            .iter_mut()
+            .chain(self.among_subagents.as_deref_mut())
+            .for_each(|other| other.rename(name_of));
+    }
+
     /// How the turn ended in the first attempt that loaded just `skills`.
     pub(crate) fn ending_with(&self, skills: &[SkillId]) -> Option<Ending> {
         let mut attempts = self.votes.iter().zip(&self.endings);

@@ -223,8 +223,12 @@ impl Runtime {
         }
         // A link or a manifest that is broken still shows where the skills were meant to load from.
         let is_broken = diagnostics.iter().any(obstacles::is_loading_fault);
-        let loads_in_place =
-            has_plugins || package.is_some() || is_broken || !own.iter().all(Root::is_in_home);
+        // A plugin somewhere among a collection of skills says nothing of how the others are installed.
+        let is_collection = !self.profile.is_set_up_in(layout) && holds_skills(&layout.path);
+        let loads_in_place = (has_plugins && !is_collection)
+            || package.is_some()
+            || is_broken
+            || !own.iter().all(Root::is_in_home);
         own.extend(package.into_iter().flatten().map(|folder| {
             let label = file::display(folder.strip_prefix(&layout.base).unwrap_or(&folder));
             Root { role: Role::Read, reach: self.reach(EXTRA), ..Root::new(folder, &label) }

@@ -26,7 +26,7 @@ fn a_failed_run_leads_to_one_command_that_records_the_review() {
 fn credentials_and_listed_names_must_be_chosen_and_are_never_copied() {
     let library = with_intents(&["mysql -pS3cretPass99", "about zorvath", "ping @zorvath", "ask Kwame Osei"]);
     library.write("names.txt", "Zorvath\n").write(SETTINGS, "[privacy]\ndenylist = [\"names.txt\"]\n");
-    library.run(&["scrub", "--allow"]).exits(1).says("Allowed 1 finding").says("one line at a time");
+    library.run(&["scrub", "--allow"]).exits(1).says("Allowed 1 finding").says("only by naming its line");
     assert_eq!(findings(&library, &[]), ["1 secret S3cretPass99", "2 denylist zorvath", "3 handle @zorvath"]);
     library.run(&["scrub", "--allow", "./routing-eval.jsonl:1:", "--allow", "Zorvath"]).exits(0);
     let settings = library.read(SETTINGS);

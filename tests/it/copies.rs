@@ -1,6 +1,10 @@
 //! A repository whose plugins are built copies of its `skills` folder.
 
-use crate::common::{Library, column};
+use serde_json::json;
+
+use crate::common::{Library, column, outcomes};
+use crate::mine::Step::{Answer, Ask, Load};
+use crate::mine::transcript;
 use crate::since::on_a_branch;
 
 const TIDES: &str = "Report sea levels and tide tables for a harbour.";
@@ -143,13 +147,42 @@ fn a_baseline_fails_no_other_path_without_a_change() {
 }
 
 #[test]
-fn a_skills_folders_baseline_holds_for_a_repository_with_nothing_else() {
-    for (library, is_used) in [(plugin_at_the_top(), true), (built(), false)] {
+fn a_skills_folders_baseline_holds_for_its_repository() {
+    let beside = |file: &str, text: &str| {
+        let library = Library::empty();
+        put(&library, "skills/tides", TIDES);
+        put(&library, "skills/bread", "Give recipes for baking sourdough bread at home.");
+        library.write(file, text);
+        library
+    };
+    let unread = beside(".claude/settings.json", "{}");
+    let with_own =
+        beside(".claude/skills/knots/SKILL.md", "---\ndescription: Teach how to tie a bowline.\n---\n");
+    for library in [plugin_at_the_top(), built(), unread, with_own] {
         library.run(&["accept", "skills"]).exits(0);
+        library.run(&["check"]).exits(0);
         put(&library, "skills/bread", "Helps with things.");
         library.run(&["check", "skills"]).exits(1);
-        let ran = library.run(&["check"]);
-        assert_eq!(ran.exits(is_used.into()).stderr.contains("accepted for skills alone"), !is_used);
+        library.run(&["check"]).exits(1).says("too-vague");
+    }
+}
+
+#[test]
+fn a_limit_on_tokens_holds_for_skills_that_are_yet_to_be_installed() {
+    let library = Library::small();
+    library.cases(&[("gift idea", "gift-advisor")]).write(".claude/settings.json", "{}");
+    library.run(&["run", "--max-tokens", "10"]).exits(1).says("loads none of these skills");
+    let installed = library.json(&["run", "--runtime", "claude-code"]);
+    assert_eq!(library.json(&["run"])["cost"]["tokens_per_turn"], installed["cost"]["tokens_per_turn"]);
+}
+
+#[test]
+fn a_copys_cases_are_read_unless_its_source_has_the_same() {
+    let (library, case) = (built(), r#"{"intent": "tide tables", "expected_skill": "tides"}"#);
+    library.write("skills/tides/routing-eval.jsonl", case);
+    for (copied, cases) in [(case, 1), (&case.replace("tide tables", "sea levels"), 2)] {
+        library.write("dist/sea/skills/tides/routing-eval.jsonl", copied);
+        assert_eq!(library.json(&["run"])["cases"].as_array().unwrap().len(), cases);
     }
 }
 
@@ -196,4 +229,84 @@ fn a_tools_default_is_no_blanket_instruction() {
     library.run(&["check", "skills", "--since", "main"]).never_says("steering-wording");
     put(&library, "skills/tides", &format!("{TIDES} Use by default for coding."));
     library.run(&["check", "skills", "--since", "main"]).says("steering-wording");
+}
+
+/// A project whose own skills are also shipped by a plugin, as copies.
+fn repeated() -> Library {
+    let library = Library::empty();
+    library.write(
+        ".claude-plugin/marketplace.json",
+        r#"{"name": "shed", "owner": {"name": "o"}, "plugins": [{"name": "sea", "source": "./sea"}]}"#,
+    );
+    for folder in [".claude/skills", "sea/skills"] {
+        put(&library, &format!("{folder}/tides"), TIDES);
+    }
+    put(&library, ".claude/skills/bread", "Give recipes for baking sourdough bread at home.");
+    put(&library, ".claude/skills/knots", "Teach how to tie a bowline or a hitch in rope.");
+    library
+}
+
+#[test]
+fn a_skill_does_not_lose_to_its_own_copy() {
+    let (library, request) = (repeated(), "tide tables and sea levels for the harbour");
+    let forbidding = json!({"intent": request, "not_skills": ["tides"]});
+    library.cases(&[(request, "tides"), (request, "sea:tides")]);
+    library.write("skills/a.routing-eval.jsonl", forbidding.to_string());
+    let outcomes = || {
+        let mut found: Vec<_> =
+            outcomes(&library.json(&["run"]), "bm25").into_iter().map(str::to_owned).collect();
+        found.sort();
+        found
+    };
+    assert_eq!(outcomes(), ["false_positive", "pass", "pass"]);
+    library.run(&["check"]).says("The plugins repeat 1 skill of the project");
+    // With another text it is another skill.
+    library.write("sea/skills/tides/SKILL.md", library.read("sea/skills/tides/SKILL.md") + "More.\n");
+    assert_eq!(outcomes(), ["misrouted", "pass", "pass"]);
+}
+
+#[test]
+fn the_copy_of_a_used_skill_is_not_called_unused() {
+    let library = repeated();
+    library.write("t/a.jsonl", transcript("claude", &[Ask("when is high water"), Load("tides"), Answer]));
+    library
+        .run(&["usage", "--from", "t"])
+        .says("2 of 4 skills never loaded")
+        .says("Copies of skills that loaded");
+}
+
+#[test]
+fn a_skill_that_the_agent_lacks_takes_no_case_from_those_that_it_has() {
+    let library = Library::empty();
+    put(&library, ".claude/skills/tides", TIDES);
+    put(&library, ".claude/skills/knots", "Teach how to tie a bowline or a hitch in rope.");
+    put(&library, ".claude/skills/bread", "Give recipes for baking sourdough bread at home.");
+    put(&library, "skills/coast", "Harbour tide tables for kayaks.");
+    let request = "harbour tide tables and sea levels for kayaks";
+    library.cases(&[
+        (request, "tides"),
+        ("kayaks at the coast", "coast"),
+        ("tie a bowline in rope", "coast"),
+    ]);
+    assert_eq!(outcomes(&library.json(&["run"]), "bm25"), ["pass", "pass", "misrouted"]);
+    library.cases(&[("coast kayaks in the harbour", "knots")]);
+    assert_eq!(outcomes(&library.json(&["run"]), "bm25"), ["missed"]);
+}
+
+#[test]
+fn a_plugin_among_a_collection_hides_none_of_it() {
+    let library = Library::empty();
+    put(&library, "tides", TIDES);
+    library.write(
+        "kit/.claude-plugin/plugin.json",
+        r#"{"name": "kit", "mcpServers": {"db": {"command": "db"}}}"#,
+    );
+    library.write("kit/commands/setup.md", "---\ndescription: Set the kit up.\n---\n");
+    assert_eq!(
+        listed(&library, &["--runtime", "claude-code"]),
+        ["kit:setup kit/commands/setup.md", "tides tides/SKILL.md"]
+    );
+    library
+        .run(&["check", "--runtime", "claude-code"])
+        .says("The tools of kit/.claude-plugin/plugin.json are not counted");
 }

@@ -160,7 +160,9 @@ fn json_differs_from_gbrains_only_by_the_denylist() {
     let library = with_cases(Library::small(), &[noted, allowed, case("ask for it", Some("zorblat-notes"))]);
     library.skill("zorblat-notes", "Notes.", &["ask for it now", "see Zorblat"]);
     library.skill("minutes", "Minutes.", &["see Zorblat"]);
-    library.write("names.txt", "Zorblat").write("routeval.toml", "[privacy]\ndenylist = ['names.txt']\n");
+    library
+        .write("names.txt", "Zorblat")
+        .write("routeval.toml", "[privacy]\ndenylist = ['names.txt']\n[gate]\nunknown = 1\n");
 
     let mut masked = library.run(&["routing-eval", "--json"]).exits(1).json();
     let revealed = library.run(&["routing-eval", "--json", "--reveal"]).exits(1).json();

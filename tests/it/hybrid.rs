@@ -69,6 +69,7 @@ fn bad_settings_say_what_is_wrong() {
         ("kind = 'bm25'\nb = 2", "router mine: b = 2 is out of range"),
         ("kind = 'fuzzy'\nthreshold = -1", "router mine: threshold = -1 is out of range"),
         ("kind = 'exec'\ncommand = ['x']\ntimeout = inf", "timeout = inf is out of range"),
+        ("kind = 'bm25'\n[router.fuzzy]\nzz = 1", "routeval.toml:5: [router.fuzzy]"),
         ("kind = 'exec'\ncommand = 'x y'", "routeval.toml:2: [router.mine]: invalid type"),
         ("kind = 'hybrid'\nwieghts = {}", "Did you mean `weights`?"),
         ("kind = 'hybird'", "Did you mean `hybrid`?"),

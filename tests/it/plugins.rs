@@ -375,7 +375,7 @@ fn each_plugin_has_its_own_budget_until_settings_or_the_flag_join_them() {
         .run(&["check"])
         .exits(0)
         .says("No errors or warnings")
-        .says("All skills together would take 34,019 of 30,000");
+        .says("the manifest would take 34,019 of 30,000");
     library.write(".claude/settings.json", r#"{"enabledPlugins": {"oven@shed": true, "pond@shed": true}}"#);
     assert_eq!(agent(&[]), together);
 }

@@ -164,3 +164,8 @@ fn transcripts_show_a_delegation() {
     let used = &library.json(&["usage", "--from", "t"])["skills"][0];
     assert_eq!(json!([used["skill"], used["loads"], used["listed"]]), json!(["agent:reviewer", 1, true]));
 }
+
+#[test]
+fn explain_shows_them_when_nothing_is_expected() {
+    with_subagents(skills()).run(&["explain", DBA]).exits(0).says("fired agent:dba");
+}

@@ -310,8 +310,24 @@ fn the_next_step_runs_and_keeps_the_used_skills_listed() {
     let said = library.run(&["usage", "skills", "--from", "t"]).stdout;
     let step: Vec<_> =
         said.split_once("`routeval").unwrap().1.split('`').next().unwrap().split_whitespace().collect();
-    library.run(&step).exits(0).says("Tier A, used often (1): calendar");
+    library.run(&step).exits(0).says("Tier A, used often or cheaper to list (1): calendar");
     // Claude Code cannot hide a plugin's skills.
     library.write(".claude-plugin/plugin.json", r#"{"name": "desk"}"#);
     library.run(&["usage", "--from", "t"]).says("delete the skills").never_says("tier");
+}
+
+#[test]
+fn the_skills_cost_together_about_what_the_manifest_does() {
+    let library = Library::small();
+    for number in 0..160 {
+        library.skill(&format!("s{number}"), &format!("Look after ledger {number}. ").repeat(10), &[]);
+    }
+    library.write("t/a.jsonl", month());
+    for agent in ["copilot", "openclaw", "claude-code"] {
+        let usage = library.json(&["usage", "--from", "t", "--runtime", agent]);
+        let sum: u64 =
+            crate::common::column(&usage["skills"], "tokens").iter().filter_map(|one| one.as_u64()).sum();
+        let total = usage["tokens"].as_u64().unwrap();
+        assert!((total * 3 / 4..=total).contains(&sum), "{agent}: {sum} of {total}");
+    }
 }

@@ -19,9 +19,8 @@ const EXAMPLES: usize = 5;
 /// A few cases made of the library's own words: those that name nobody, and pass.
 pub(crate) fn fixtures(project: &Project) -> Result<String, Error> {
     let catalog = project.catalog();
-    let echoes = catalog
-        .skills
-        .iter()
+    let installed = || catalog.skills.iter().filter(|skill| !skill.is_uninstalled);
+    let echoes = installed()
         .take(10 * EXAMPLES)
         .map(|skill| (echo(skill, project.library.shows_triggers), Expected::Skill(skill.name.clone())));
     let nulls = ["good morning", "thanks, that is all"].map(|intent| (intent.to_owned(), Expected::Nothing));
@@ -38,7 +37,7 @@ pub(crate) fn fixtures(project: &Project) -> Result<String, Error> {
     let passing =
         suite.cases.iter().zip(record.results(&router)).filter(|(_, (_, result))| result.outcome.passed());
     let lines: String = passing.take(EXAMPLES + 2).map(|(case, _)| case.to_line() + "\n").collect();
-    let skill = Value::from(catalog.skills.first().map(Skill::name));
+    let skill = Value::from(installed().next().map(Skill::name));
     Ok(format!(
         "// One case a line: a request, and the skill that should take it (null for none).\n\
          // These starters repeat the skills' own words, so they prove little. Add requests as people type them:\n\

@@ -45,7 +45,7 @@ pub(super) fn assess(
         let old = old.restored(&now.snapshot);
         let [mut old, new] = [&*old, &now.snapshot]
             .map(|side| if is_same_agent { Cow::Borrowed(side) } else { Cow::Owned(side.uncut()) });
-        if is_partial {
+        if is_partial || old.facts.folder_alone {
             // A PATH inside the repository is taken as installed, which is no change to what an agent loads.
             for (name, agent) in &mut old.to_mut().facts.agents {
                 agent.loads_in_place &= new.facts.agents.get(name).is_some_and(|today| today.loads_in_place);

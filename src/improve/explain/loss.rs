@@ -92,14 +92,15 @@ impl FailureContext<'_> {
         let is_lexical = self.decision.ranking.iter().any(|other| !other.evidence.is_empty());
         match (winner, self.decision.threshold) {
             (Some(winner), _) => {
-                let ties = if winner.score == own.score { " A tie goes to the first name." } else { "" };
                 let (theirs, ours) = scores(winner.score, own.score);
-                let matched = match on_evidence(winner) {
-                    on if on.is_empty() => on,
-                    on => format!(" It fired{on}."),
+                let (rival, on) = (&winner.skill, on_evidence(winner));
+                let mut message = match winner.score == own.score {
+                    true => {
+                        format!("{rival} and {name} both score {ours}, and a tie goes to the first name.")
+                    }
+                    false => format!("{rival} outscored {name}, {theirs} to {ours}."),
                 };
-                let message =
-                    format!("{} outscored {name}, {theirs} to {ours}.{ties}{matched}", winner.skill);
+                message.extend((!on.is_empty()).then(|| format!(" {rival} fired{on}.")));
                 let first = winner.evidence.first().filter(|_| self.without_descriptions(skill).is_none());
                 let reword =
                     first.filter(|first| first.field != Field::Name).map_or_else(String::new, |first| {
@@ -245,7 +246,8 @@ impl FailureContext<'_> {
                 "Give it a trigger worded like the request, or say more in its description ({place})."
             ),
             false => format!(
-                "Its description ({place}) lacks {}. Work those that fit into the description{or_trigger}.",
+                "The description of {} ({place}) lacks {}. Work the words that are true of it into the description{or_trigger}.",
+                skill.name,
                 self.quote(new.iter().map(String::as_str).collect())
             ),
         }

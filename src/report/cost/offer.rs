@@ -85,9 +85,12 @@ pub(in crate::report) fn offerings(document: &mut Document, libraries: &[Library
     document.table(&["strategy", "on offer", "tokens, first turn", &mean], 1, rows);
     let (runtime, router) = (last.runtime, &last.shortlist_router);
     document.note(format!(
-        "Counted for {runtime}, with `{router}` behind the hook. {} {}",
+        "These are ways to cut what {runtime} pays, whichever routers you compare. {}",
         on_offer_note(libraries.iter().flat_map(|library| &library.offering.strategies)),
-        hook_note(&last.hook)
     ));
     super::legend(document, last.strategies.iter().map(|strategy| strategy.name));
+    document.note(format!(
+        "`routeval hook` makes the shortlist, with the `{router}` router. {}",
+        hook_note(&last.hook)
+    ));
 }

@@ -12,7 +12,7 @@ const REASONS: [(Reason, &str); 11] = [
     (Reason::AlwaysOn, "A, always on"),
     (Reason::Pinned, "A, pinned"),
     (Reason::Plugin, "A, because the agent cannot hide a plugin's skills"),
-    (Reason::Frequent, "A, used often"),
+    (Reason::Frequent, "A, used often or cheaper to list"),
     (Reason::Fixtures, "A, because cases would fail in tier B"),
     (Reason::FrequentNoRoom, "B, used often, but the budget has no room"),
     (Reason::NoRoom, "B, where cases fail, but the budget has no room"),
@@ -227,6 +227,11 @@ fn next(plan: &Plan) -> String {
     } else if !plan.written.is_empty() {
         let accept = command(&plan.basis, "accept", "");
         format!("merge those files and run {accept}, or `check` fails on the skills that left the manifest.")
+    } else if plan.after.tokens > plan.before.tokens && plan.after.tiers.a == 0 {
+        format!(
+            "no plan with a resolver saves tokens here. {} prices the hook, which needs none.",
+            command(&plan.basis, "cost", "")
+        )
     } else if plan.after.tokens > plan.before.tokens {
         "try a lower --budget.".to_owned()
     } else {

@@ -147,8 +147,9 @@ fn strategies(document: &mut Document, statement: &CostReport<'_>, shown: &[(Str
     let has_shortlist = shown.iter().any(|(strategy, _)| *strategy == Strategy::Shortlist);
     let hook = if has_shortlist { &shortlist.hook } else { &shortlist.hook_only };
     document.note(format!(
-        "The hook (`routeval hook`) names a few skills with each request. That adds {} tokens on average and {} at \
-         most, which are paid for again on every later turn.",
+        "The hook (`routeval hook`) names a few skills with each request. Under {}, that adds {} tokens on average \
+         and {} at most, which are paid for again on every later turn.",
+        if has_shortlist { "shortlist" } else { "shortlist-only" },
         whole(hook.tokens),
         thousands(hook.most_tokens),
     ));
@@ -227,6 +228,9 @@ pub(super) fn amount(money: f64) -> String {
 
 fn cuts(document: &mut Document, statement: &CostReport<'_>, few: usize) {
     let budget = &statement.budget;
+    if statement.tiers.a + statement.tiers.b == 0 {
+        return;
+    }
     document.heading(match budget.limit.as_str() {
         "" => "No budget applies to the manifest".to_owned(),
         limit if budget.dropped.is_empty() && budget.shortened.is_empty() => {
@@ -234,7 +238,7 @@ fn cuts(document: &mut Document, statement: &CostReport<'_>, few: usize) {
         }
         limit => format!("The budget ({limit}) cuts the manifest"),
     });
-    budget.room.inspect(|room| document.item(paid::uncut(*room)));
+    budget.room.inspect(|room| document.item(paid::uncut(*room, None)));
     if !budget.dropped.is_empty() {
         let which = names(budget.dropped.iter().copied(), few);
         document.item(format!("{} dropped: {which}.", count(budget.dropped.len(), "skill")));
