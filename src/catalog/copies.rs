@@ -29,7 +29,7 @@ pub(super) fn source_file(path: &Path, root: &Root, layout: &Layout) -> Option<P
 }
 
 /// Leaves one of each source and its copies: under the id that the agent has for it, and with the file that the
-/// author edits. What was said of the other files goes with them, and so do their exact copies of fixtures.
+/// author edits. What was said of the other files goes with them, and so do their copies of fixtures.
 pub(super) fn merge(
     skills: &mut Vec<Skill>,
     layout: &Layout,
@@ -54,7 +54,7 @@ pub(super) fn merge(
             continue;
         }
         unread.insert(place.file.clone());
-        copied_folders.insert(copy.folder(), source.folder());
+        copied_folders.insert(copy.folder(), (source.folder(), is_built(root, layout)));
         if root.plugin.is_none() {
             let message = format!("not loaded: a copy of {}", source.source.file);
             found.push(Diagnostic::note(Code::CopiedSkill, place, message, "Nothing to do."));
@@ -73,12 +73,20 @@ pub(super) fn merge(
     diagnostics.retain(|found| !unread.contains(&found.source.file));
     diagnostics.extend(found);
     fixtures.retain(|path| {
-        let source = copied_folders.get(&file::parent(path)).map(|folder| folder.join(file::name(path)));
-        let bytes = |path: &Path| file::read_bytes(path, file::DATA_LIMIT).ok();
-        source.and_then(|source| bytes(&source)).is_none_or(|source| Some(source) != bytes(path))
+        let Some((folder, is_built)) = copied_folders.get(&file::parent(path)) else { return true };
+        let source = folder.join(file::name(path));
+        !(source.is_file() && (*is_built || adds_no_line(path, &source)))
     });
     let kept = std::mem::take(skills).into_iter().enumerate().filter(|(index, _)| !gone.contains(index));
     skills.extend(kept.map(|(_, skill)| skill));
+}
+
+fn adds_no_line(copy: &Path, source: &Path) -> bool {
+    let [Ok(copy), Ok(source)] = [copy, source].map(|path| file::read_text(path, file::DATA_LIMIT)) else {
+        return false;
+    };
+    let known: HashSet<_> = source.lines().collect();
+    copy.lines().all(|line| known.contains(line))
 }
 
 /// The place of each copy, with that of its source.

@@ -180,8 +180,13 @@ fn a_limit_on_tokens_holds_for_skills_that_are_yet_to_be_installed() {
 fn a_copys_cases_are_read_unless_its_source_has_the_same() {
     let (library, case) = (built(), r#"{"intent": "tide tables", "expected_skill": "tides"}"#);
     library.write("skills/tides/routing-eval.jsonl", case);
+    std::fs::rename(library.path("dist/sea"), library.path("sea")).unwrap();
+    library.write(
+        ".claude-plugin/marketplace.json",
+        library.read(".claude-plugin/marketplace.json").replace("dist/", ""),
+    );
     for (copied, cases) in [(case, 1), (&case.replace("tide tables", "sea levels"), 2)] {
-        library.write("dist/sea/skills/tides/routing-eval.jsonl", copied);
+        library.write("sea/skills/tides/routing-eval.jsonl", copied);
         assert_eq!(library.json(&["run"])["cases"].as_array().unwrap().len(), cases);
     }
 }

@@ -89,7 +89,7 @@ fn hooked_skills(lint: &mut Checker<'_>, skill: &Skill) -> Vec<usize> {
 const UNEMITTED: Rule = Rule {
     code: Code::UnemittedEvent,
     severity: Warning,
-    summary: "A skill takes an event that no skill emits.",
+    summary: "A skill waits for an event that no skill emits.",
     rationale: "Nothing in the library leads to this step, so it is never ordered after another.",
     example: "events_out: [table-ready]\nevents_in: [table_ready]",
     fix: "Correct the name, or add it to the `events_out` of the skill that comes first.",
@@ -98,7 +98,7 @@ const UNEMITTED: Rule = Rule {
 const MISSING_SCRIPT: Rule = Rule {
     code: Code::MissingScript,
     severity: Error,
-    summary: "The script under `run` does not exist.",
+    summary: "The script that a skill names under `run` does not exist.",
     rationale: "The step fails when its turn comes. The path is looked up from the skill's folder and from the \
                 repository. Programs on PATH, absolute paths and variables are not checked, and nothing is run.",
     example: "run: python scripts/render.py    but the file is scripts/draw.py",

@@ -40,7 +40,7 @@ fn check(lint: &mut Checker<'_>) {
 const VAGUE: Rule = Rule {
     code: Code::VagueDescription,
     severity: Warning,
-    summary: "A description says next to nothing.",
+    summary: "A description says too little to choose the skill by.",
     rationale: "The model chooses by the description. This one only repeats the skill's name, or has fewer than \
                 two words beyond grammar and filler such as \"useful\" or \"tasks\". Commands, and skills that \
                 no request can reach, are spared.",

@@ -146,7 +146,7 @@ fn expectation(case: &Case) -> String {
 const COPY: Rule = Rule {
     code: Code::TriggerCopy,
     severity: Warning,
-    summary: "A request is nothing but a trigger of its expected skill.",
+    summary: "A case's request only repeats a trigger of its expected skill.",
     rationale: "It passes by construction, so it raises the accuracy and tests nothing.",
     example: "triggers: [gift idea]\n{\"intent\": \"Gift idea\", \"expected_skill\": \"gift-advisor\"}",
     fix: "Write a whole request, as a user would type it.",

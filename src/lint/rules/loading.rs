@@ -10,7 +10,7 @@ const RULES: &[Rule] = &[
     Rule {
         code: Code::DeletedSkill,
         severity: Note,
-        summary: "A skill is gone since the baseline or the revision.",
+        summary: "A skill was deleted after the baseline, or after the revision in `--since`.",
         rationale: "The diff shows a deletion, so `check` only names it in its summary. Give this rule a level to \
                     have it reported, or `error` to have each deletion accepted. Whatever the level, a plugin.json \
                     that still names the skill fails, and a description that does is a warning.",
@@ -44,7 +44,7 @@ const RULES: &[Rule] = &[
     Rule {
         code: Code::AmbiguousLabel,
         severity: Error,
-        summary: "A label fits the skills of several plugins.",
+        summary: "A case names a skill that several plugins have.",
         rationale: "The case could pass on the wrong plugin's skill.",
         example: "{\"intent\": \"connect my account\", \"expected_skill\": \"setup\"}",
         fix: "Write the label as `plugin:name`.",
@@ -109,7 +109,7 @@ const RULES: &[Rule] = &[
     Rule {
         code: Code::FrontmatterLimit,
         severity: Error,
-        summary: "A frontmatter nests too deeply, or its aliases multiply.",
+        summary: "A frontmatter nests too deeply, or its YAML aliases expand to too much text.",
         rationale: "Expanding it could exhaust the machine, so the skill is not loaded.",
         example: "a: &a [x, x]\nb: &b [*a, *a]\nc: &c [*b, *b]    and so on",
         fix: "Write the values out plainly.",
@@ -125,7 +125,7 @@ const RULES: &[Rule] = &[
     Rule {
         code: Code::MisspeltKey,
         severity: Warning,
-        summary: "A frontmatter key is a slip for one that routing needs.",
+        summary: "A frontmatter key looks like a misspelling of one that routing needs, such as `descripton`.",
         rationale: "Unknown keys are ignored, so the skill loses its description or triggers without a word.",
         example: "descripton: Suggest gifts.",
         fix: "Rename the key.",
@@ -133,7 +133,7 @@ const RULES: &[Rule] = &[
     Rule {
         code: Code::UnreadableTrigger,
         severity: Warning,
-        summary: "A trigger is a map with no phrase in it.",
+        summary: "A trigger is a YAML map with no phrase in it.",
         rationale: "No request can match it, so it is ignored.",
         example: "triggers:\n  - {type: cron, at: noon}",
         fix: "Write triggers as a list of phrases.",
@@ -181,7 +181,7 @@ const RULES: &[Rule] = &[
     Rule {
         code: Code::ReservedPrefix,
         severity: Warning,
-        summary: "A skill or a marketplace has a name that the agent keeps for itself.",
+        summary: "A skill or a marketplace has a name that the agent reserves.",
         rationale: "A later release of the agent may bundle a skill that takes the name. Claude Code refuses such a marketplace today.",
         example: "typeclaw-gifts/SKILL.md    with --runtime typeclaw",
         fix: "Rename it.",
@@ -237,7 +237,7 @@ const RULES: &[Rule] = &[
     Rule {
         code: Code::NotSearched,
         severity: Note,
-        summary: "A folder that may hold skills is no part of the library.",
+        summary: "A folder may hold skills, but is not part of the library.",
         rationale: "Only the usual skills folders of a repository are searched, and never node_modules.",
         example: "plugins/travel/skills/",
         fix: "To test the skills there, pass that folder as PATH.",

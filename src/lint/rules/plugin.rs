@@ -22,7 +22,7 @@ const EXCLUSIONS: &str = "skills/plugin-exclusions.json";
 const UNDECIDED: Rule = Rule {
     code: Code::UnbundledSkill,
     severity: Error,
-    summary: "A skill is in neither the plugin nor its exclusions.",
+    summary: "A skill is in neither `openclaw.plugin.json` nor `skills/plugin-exclusions.json`.",
     rationale: "Those who install the plugin do not get it, and nothing says that this was meant. It applies \
                 when both openclaw.plugin.json and skills/plugin-exclusions.json exist.",
     example: "{\"skills\": [\"skills/calendar\"]}    and gift-advisor is not under \"exclusions\"",

@@ -162,7 +162,7 @@ fn swallowed(lint: &mut Checker<'_>, phrases: &[Phrase<'_>]) {
 const PROSE: Rule = Rule {
     code: Code::ProseTrigger,
     severity: Warning,
-    summary: "An unquoted resolver cell describes requests, so none could match it.",
+    summary: "A resolver's cell describes requests instead of quoting them, so no request matches it.",
     rationale: "Without quotes the whole cell is one phrase. A model can read it, but a matcher needs the \
                 request to repeat it word for word. A cell counts as prose when it lists alternatives, speaks \
                 of the user, or has more than six words. A skill with other triggers is spared.",
