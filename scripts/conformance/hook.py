@@ -54,10 +54,13 @@ class User:
         if self.runtime == "copilot":
             # This trusts the project, whose hooks its settings would switch off.
             self.agent.variables["COPILOT_ALLOW_ALL"] = "true"
+            # It would refuse a long paste.
+            self.agent.variables["COPILOT_PROVIDER_MAX_PROMPT_TOKENS"] = "1000000"
             (self.sandbox.home / ".copilot/settings.json").unlink()
+        skills = ".copilot/skills" if (self.runtime, folder) == ("copilot", HOME) else self.agent.skills_folder
         for name, description in SKILLS.items():
             text = f"---\nname: {name}\ndescription: {description}\n---\n{BODY if name == 'tides' else ''}\n"
-            trial.write(f"{folder}/{self.agent.skills_folder}/{name}/SKILL.md", text)
+            trial.write(f"{folder}/{skills}/{name}/SKILL.md", text)
         trial.model.script = lambda _: ()
 
     def routeval(self, *arguments: str) -> str:
