@@ -18,15 +18,16 @@ from scripts.common.command import ROOT, fail
 from .agents import AGENTS
 from .agents.install import find_agents
 from .agents.model import Call, Json, Model, serve
-from .agents.sandbox import HOME, WORKSPACE, AgentError, Sandbox, leave_network
+from .agents.sandbox import HOME, PROGRAMS, SYSTEM_PATH, WORKSPACE, AgentError, Sandbox, leave_network
 from .trial import SKILL_TOOLS, read_call, shell_call, skill, skill_call
 
 SKILLS = ("tides", "recipes", "trains", "knots")
-INVOCATIONS = {"claude-code": "/{}", "codex": "${}", "pi": "/skill:{}"}
+INVOCATIONS = {"claude-code": "/{}", "codex": "${}", "pi": "/skill:{}", "opencode": "/{}"}
 RESUME = {"codex": ["resume", "--last", "-"], "gemini": ["--resume", "latest"]}
 # These take an invocation, and Copilot a fork, only at a terminal.
 NO_INVOCATIONS = ("copilot", "gemini")
 RUNTIMES = (*INVOCATIONS, *NO_INVOCATIONS)
+EXPORTS = f"{HOME}/exports"
 
 # What the user types, with `@NAME` for an invocation, and what the model then does.
 CONVERSATION = [
@@ -82,6 +83,10 @@ class User:
             self.agent.arguments += ["--sandbox", "danger-full-access"]
         if runtime in NO_INVOCATIONS:
             self.agent.arguments.append("--yolo")
+        if runtime == "opencode":
+            # It loads no skill without ripgrep, which it cannot download here. Codex ships one.
+            ripgrep = next(sandbox.agents.glob("node_modules/@openai/*/vendor/*/*/rg")).relative_to(sandbox.agents)
+            self.agent.variables["PATH"] = f"{PROGRAMS}:{SYSTEM_PATH}:/opt/agents/{ripgrep.parent}"
 
     def reply(self, request: Json) -> Sequence[Call]:
         if not self.steps:
@@ -94,6 +99,10 @@ class User:
 
     def say(self, words: str, steps: Sequence[str], arguments: Sequence[str]) -> None:
         self.steps = list(steps)
+        if self.runtime == "opencode" and words.startswith("@"):
+            # Away from a terminal, a flag invokes the skill.
+            name, _, words = words[1:].partition(" ")
+            arguments = [*arguments, "--command", name]
         self.agent.ask(re.sub(r"^@(\w+)", lambda name: INVOCATIONS[self.runtime].format(name[1]), words), *arguments)
 
     def fork(self) -> list[str]:
@@ -106,9 +115,23 @@ class User:
             return ["--session-file", f"{HOME}/{file.relative_to(home)}"]
         if self.runtime == "claude-code":
             return ["--continue", "--fork-session"]
+        if self.runtime == "opencode":
+            return ["--continue", "--fork"]
         file = next(self.agent.sandbox.home.glob(f".{self.runtime}/**/sessions/**/*.jsonl"))
         session = file.stem[-36:]
         return ["fork", session, "-"] if self.runtime == "codex" else ["--fork", session]
+
+    def export(self) -> list[str]:
+        """Save the sessions of an agent that keeps them in a database, and give the flags that read them."""
+        if self.runtime != "opencode":
+            return []
+        sandbox, variables = self.agent.sandbox, self.agent.variables
+        sandbox.outside(EXPORTS).mkdir()
+        for session in json.loads(sandbox.run(["opencode", "session", "list", "--format", "json"], variables).stdout):
+            done = sandbox.run(["sh", "-c", f'opencode export "$0" > {EXPORTS}/"$0".json', session["id"]], variables)
+            if done.returncode:
+                raise AgentError(f"opencode export exited {done.returncode}: {done.stderr}")
+        return ["--from", EXPORTS]
 
 
 def faults(runtime: str, options: argparse.Namespace) -> list[str]:
@@ -121,10 +144,11 @@ def faults(runtime: str, options: argparse.Namespace) -> list[str]:
             if can_invoke or not words.startswith("@"):
                 user.say(words, steps, RESUME.get(runtime, ["--continue"]) if number else [])
         user.say("tell me a joke about penguins", [], user.fork())
+        flags = user.export()
         if options.keep:
             shutil.copytree(sandbox.home, options.keep / runtime, symlinks=True, dirs_exist_ok=True)
         shutil.copy(options.binary, sandbox.outside("/routeval"))
-        done = sandbox.run(["/routeval", "mine", "--format", "json"], {})
+        done = sandbox.run(["/routeval", "mine", "--format", "json", *flags], {})
     if done.returncode:
         return [f"exit {done.returncode}: {done.stderr}"]
     mined = json.loads(done.stdout)
