@@ -43,9 +43,12 @@ pub(crate) struct Report {
 impl Report {
     /// The error that is why nothing is proposed, if it is no fault of the drafts.
     pub(crate) fn undecided(&self) -> Option<&str> {
-        let Findings { proposals, unchanged, .. } = &self.findings;
-        let unjudged = unchanged.iter().find(|one| one.cause == Cause::NotJudged && proposals.is_empty())?;
-        Some(&unjudged.drafts.iter().find(|draft| draft.is_for_an_error)?.reason)
+        let Findings { proposals, unchanged, first_error, .. } = &self.findings;
+        let unjudged = unchanged.iter().filter(|one| one.cause == Cause::NotJudged);
+        let of_draft = unjudged.flat_map(|one| &one.drafts).find(|draft| draft.is_for_an_error);
+        // With no skill to redraft, an unanswered case may be the one that fails.
+        let of_case = first_error.as_deref().filter(|_| unchanged.is_empty());
+        of_draft.map(|draft| &*draft.reason).or(of_case).filter(|_| proposals.is_empty())
     }
 }
 

@@ -39,7 +39,7 @@ pub(crate) fn run(
     let inspector = Inspector { project, suite: &suite, scope, baseline, progress };
     let record = inspector.judge(&project.router_names(), before.as_ref(), &policy)?;
     let record = record.try_map(|record| priced_for_router(record, project, &suite))?;
-    if is_set_aside {
+    if is_set_aside && !crate::dry_run::is_on() {
         let name = &policy.router.name;
         progress.announce(&format!(
             "warning: the baseline has no outcomes for `{name}`, so this run is gated without it."

@@ -5,6 +5,7 @@ use std::path::Path;
 use serde::Serialize;
 use toml_edit::{DocumentMut, Item, Table, Value};
 
+use crate::fixture::Expected;
 use crate::privacy::Masked;
 use crate::progress::Progress;
 use crate::project::Project;
@@ -41,6 +42,9 @@ pub(crate) fn run(
         Some(router) => project.answers().relabelled(project.suite()?, router)?,
         None => project.suite()?,
     };
+    // Before any router is paid for.
+    let nulls = suite.cases.iter().filter(|case| case.expected == Expected::Nothing).count();
+    split.require(suite.cases.iter().filter(|case| !case.expected.skills().is_empty()).count(), nulls)?;
     let record = super::run::without_baseline(project, &suite, progress)?;
     if dry_run::is_on() {
         return Ok(None);

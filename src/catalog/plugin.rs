@@ -7,11 +7,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::folder::{distinct_paths, skill_file_in};
+use super::folder::{distinct_paths, files_in, skill_file_in};
 use super::link::{is_present, link_fault};
 use super::manifest::{Manifest, name_in, path_within, strings};
 use super::marketplace::{Marketplace, Offer};
-use super::reach::Reach;
+use super::reach::{Reach, is_aside};
 use super::root::{Role, Root};
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::file;
@@ -198,6 +198,7 @@ impl Plugin {
                 Diagnostic::warning(Code::StalePluginEntry, source, message, help)
             }));
         }
+        diagnostics.extend(offer.and_then(|offer| plugin.undeclared_skills(offer, rules)));
         if rules.reach.is_some_and(|reach| reach.plugin_commands_win) {
             plugin.roots.sort_by_key(|root| !root.holds_commands);
         }
@@ -209,6 +210,18 @@ impl Plugin {
             fault.filter(|_| rules.manifest_in(&plugin.folder).is_some() || !plugin.roots.is_empty()),
         );
         plugin
+    }
+
+    /// An entry that leads straight to a folder of skills installs nothing, as the agent looks in `skills` below it.
+    fn undeclared_skills(&self, offer: Offer<'_>, rules: &PluginRules) -> Option<Diagnostic> {
+        let agent = rules.reach.filter(|_| rules.is_strict && self.roots.is_empty())?.agent;
+        let folders = files_in(&self.folder, |name| !name.starts_with('.') && !is_aside(name));
+        folders.iter().find_map(|folder| skill_file_in(folder))?;
+        let (name, usual) = (&self.name, file::display(&self.folder.join("skills")));
+        let message =
+            format!("{agent} finds no skill in the plugin `{name}`, because it looks for them in {usual}");
+        let help = "Add \"skills\": \"./\" to this entry, so that it looks in the plugin's own folder.";
+        Some(offer.marketplace.manifest.unloadable(offer.name, message, help))
     }
 
     pub(crate) fn switch_off(&mut self, cause: Diagnostic) {

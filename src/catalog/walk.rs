@@ -369,7 +369,7 @@ impl Walk {
     }
 
     fn not_searched(&mut self, path: &Path) {
-        let message = "not searched: it is no part of the library's skills folders";
+        let message = "not searched, because it lies outside the library's skills folders";
         let help = "To test the skills there, pass that folder as PATH.";
         self.report(Note, Code::NotSearched, path, message, help);
     }

@@ -76,6 +76,10 @@ pub(crate) fn decide(now: &Inspection, before: Option<&Reference>, policy: &Poli
     gate.nothing_gated =
         gate.passed && policy.cases == CaseRule::LimitsAlone && !policy.limits.limit_accuracy();
 
+    if policy.cases == CaseRule::Ignore && policy.router.is_noisy && !policy.limits.limit_accuracy() {
+        gate.advice
+            .push(format!("The misroutes of {router} were not gated. To gate them, run `routeval accept`."));
+    }
     if policy.harms == HarmRule::Coverage {
         gate.advice.extend(policy.router.learns.then(|| TRAINED.to_owned()));
         gate.advice.extend(

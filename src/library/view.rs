@@ -113,11 +113,9 @@ impl AgentView {
     /// By the same ids, but for a plugin's file, which the agent may name otherwise or take from another plugin.
     pub(super) fn loads_all_of(&self, general: &Catalog) -> bool {
         let of_plugins = self.catalog.skills.iter().filter(|skill| skill.plugin.is_some());
-        let files: foldhash::HashSet<_> = of_plugins.map(|skill| &skill.path).collect();
-        let has = |skill: &Skill| {
-            self.catalog.with_id(&skill.name).is_some()
-                || (skill.plugin.is_some() && files.contains(&skill.path))
-        };
+        let files: foldhash::HashSet<_> = of_plugins.map(|skill| &skill.source.file).collect();
+        let has =
+            |skill: &Skill| self.catalog.with_id(&skill.name).is_some() || files.contains(&skill.source.file);
         general.without_subagents().iter().all(has) && self.catalog.resolvers.len() >= general.resolvers.len()
     }
 

@@ -98,7 +98,15 @@ impl Finding {
                 },
                 listed(skills.iter().map(|name| format!("`{name}`")), count),
             ),
-            _ => ("more place", listed(places.iter().map(ToString::to_string), count)),
+            _ => (
+                "more place",
+                listed(
+                    places
+                        .iter()
+                        .map(|place| if place.line > 1 { place.to_string() } else { place.file.to_string() }),
+                    count,
+                ),
+            ),
         };
         self.diagnostic.message += &format!(". The same goes for {}: {named}", text::count(count, noun));
         self.also.extend(places);

@@ -5,7 +5,7 @@ pub(crate) mod tune;
 use super::cells::{interval, or_dash, rank_score};
 use super::document::Document;
 use super::terminal::{BOLD, GREEN, PLAIN, RED, Terminal, YELLOW, shorten};
-use crate::app::compare::Compared;
+use crate::app::compare::{Compared, Library};
 use crate::privacy::Masked;
 use crate::record::Outcome;
 use crate::score::compare::hook::{HookEffect, Loads};
@@ -88,7 +88,13 @@ fn figures(document: &mut Document, compared: &Compared) {
     document.table(&titles, 1, comparison.routers.iter().map(router_row));
     let today = comparison.paid.as_ref().map(|paid| format!(" Today {}.", super::paid::clause(paid)));
     document.note(format!("{COLUMNS_NOTE} {TOKENS_NOTE}{}", today.unwrap_or_default()));
-    super::cost::offerings(document, &compared.libraries);
+    // The strategies say nothing of a router, unless it is the hook's.
+    let is_hooks = |library: &Library| {
+        comparison.routers.iter().any(|router| router.name == library.offering.shortlist_router)
+    };
+    if compared.libraries.len() > 1 || compared.libraries.iter().any(is_hooks) {
+        super::cost::offerings(document, &compared.libraries);
+    }
 }
 
 /// What else differs between two records.
@@ -120,25 +126,35 @@ fn router_row(router: &Contender) -> Vec<String> {
 
 /// The pair on all cases, then on those that the verdict is from.
 pub(super) fn pair_rows(pair: &Pair) -> impl Iterator<Item = Vec<String>> {
+    // As in the verdict, the router that is ahead comes first. Two records stay in their order.
+    let is_turned = pair.judged().losses > pair.judged().wins && !pair.a.ends_with(')');
     let judged = pair.without_echoes.as_deref().map(|judged| {
-        let mut row = pair_row(judged);
+        let mut row = pair_row(judged, is_turned);
         row[0] = "  without echoes".to_owned();
         row
     });
-    std::iter::once(pair_row(pair)).chain(judged)
+    std::iter::once(pair_row(pair, is_turned)).chain(judged)
 }
 
-fn pair_row(pair: &Pair) -> Vec<String> {
+fn pair_row(pair: &Pair, is_turned: bool) -> Vec<String> {
+    let ([first, second], [wins, losses], sign) = match is_turned {
+        true => ([&pair.b, &pair.a], [pair.losses, pair.wins], -1.0),
+        false => ([&pair.a, &pair.b], [pair.wins, pair.losses], 1.0),
+    };
+    let range = |ends: [f64; 2]| {
+        let [one, other] = ends.map(|end| sign * end);
+        format!("{}..{}", points(one.min(other)), points(one.max(other)))
+    };
     // Two records: "bm25 (after) vs (before)" says all, in half the room.
     let shared =
-        pair.a.split_once(" (").and_then(|(router, _)| pair.b.strip_prefix(router)?.strip_prefix(' '));
+        first.split_once(" (").and_then(|(router, _)| second.strip_prefix(router)?.strip_prefix(' '));
     vec![
-        format!("{} vs {}", pair.a, shared.filter(|rest| rest.starts_with('(')).unwrap_or(&pair.b)),
-        thousands(pair.wins),
+        format!("{first} vs {}", shared.filter(|rest| rest.starts_with('(')).unwrap_or(second)),
+        thousands(wins),
         thousands(pair.ties),
-        thousands(pair.losses),
-        or_dash(pair.difference.map(points)),
-        or_dash(pair.difference_interval.map(|[low, high]| format!("{}..{}", points(low), points(high)))),
+        thousands(losses),
+        or_dash(pair.difference.map(|gap| points(sign * gap))),
+        or_dash(pair.difference_interval.map(range)),
         or_dash(pair.difference.map(|_| p_value(pair.p_holm))),
         percent(pair.agreement),
     ]

@@ -209,12 +209,10 @@ fn conclude(page: &mut Document, report: &Report) {
     let is_left = !report.shorten && findings.failing > 0 && report.undecided().is_none();
     page.gap();
     page.next(match (report.patch.applied, findings.proposals.is_empty()) {
-        (true, _) if findings.not_asked > 0 => {
-            format!(
-                "read each new description. `routeval run --router {router} --fresh` then tries every case."
-            )
-        }
-        (true, _) => format!("read each new description, then run `routeval run --router {router}`."),
+        (true, _) => format!(
+            "read each new description, and run `routeval run --router {router}`. It renews the stored answers that \
+             the edit made stale, which would fail `check`."
+        ),
         (false, false) => {
             "check that each description is true of its skill. Then add --apply, which writes this \
             diff and makes no call."

@@ -161,7 +161,9 @@ pub(crate) fn table(inventory: &Masked<Inventory>, all: bool, terminal: Terminal
     };
     let unloaded = skills.iter().filter(|(skill, shown)| shown.is_none() && is_unloaded(skill)).count();
     if unloaded > 0 {
-        document.warning(format!("{agent} does not load {unloaded} of them until they are installed."));
+        document.warning(format!(
+            "{agent} does not load {unloaded} of them. The findings below the table say why."
+        ));
     }
     let commands = skills.iter().filter(|(skill, _)| skill.is_command()).count();
     if commands > 0 {

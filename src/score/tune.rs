@@ -133,7 +133,7 @@ impl Tuning {
 
 impl Folds {
     /// Every fold must hold cases of both kinds.
-    fn require(self, positives: usize, nulls: usize) -> Result<(), Error> {
+    pub(crate) fn require(self, positives: usize, nulls: usize) -> Result<(), Error> {
         let needed = self.folds.max(FEWEST_CASES);
         let (found, kind, example) = match (positives < needed, nulls < needed) {
             (_, true) => (nulls, "no skill", "\"good morning\" --expect none"),

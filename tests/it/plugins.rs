@@ -536,3 +536,36 @@ fn a_file_that_plugins_share_is_one_skill_under_either_name() {
         library.run(&["run", "--runtime", agent]).exits(0);
     }
 }
+
+#[test]
+fn an_entry_that_leads_straight_to_the_skills_is_told_what_it_lacks() {
+    let library = Library::small();
+    let offering = |entry: serde_json::Value| {
+        let marketplace = json!({"name": "shed", "owner": {"name": "o"}, "plugins": [entry]});
+        library.write(".claude-plugin/marketplace.json", marketplace.to_string()).run(&["check"])
+    };
+    offering(json!({"name": "desk", "source": "./skills"})).exits(1).says("looks for them in skills/skills");
+    offering(json!({"name": "desk", "source": "./skills", "skills": "./"})).exits(0).says("3/3");
+}
+
+#[test]
+fn a_skill_at_the_top_of_a_plugin_is_reported_at_its_own_file() {
+    let library = Library::small();
+    library.write(".claude-plugin/plugin.json", r#"{"name": "desk"}"#);
+    library.write("SKILL.md", "---\nname: all\ndescription: An index of the other skills.\n---\n");
+    library.run(&["check"]).says("SKILL.md:1:1: warning[unsupported-skills-folder]").never_says("..:1");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_plugin_may_link_to_the_projects_skills() {
+    let library = Library::empty();
+    library.write(
+        ".claude/skills/sea/tides/SKILL.md",
+        "---\nname: tides\ndescription: Report sea levels.\n---\n",
+    );
+    library.write("kit/.claude-plugin/plugin.json", r#"{"name": "kit", "skills": ["./skills/tides"]}"#);
+    std::fs::create_dir(library.path("kit/skills")).unwrap();
+    std::os::unix::fs::symlink("../../.claude/skills/sea/tides", library.path("kit/skills/tides")).unwrap();
+    library.run(&["check"]).exits(0).says("No errors or warnings in 1 skill").says("No skill is left out");
+}

@@ -79,13 +79,13 @@ fn note_edits(changes: &mut Changes, pairs: &[Pair<'_>]) {
         match pair.states() {
             (None, Some(new)) => changes.added.push(new.skill.clone()),
             (Some(old), None) => changes.deleted.push(old.skill.clone()),
-            (Some(old), Some(new)) if old.skill != new.skill => {
-                changes.renamed.push([old.skill.clone(), new.skill.clone()])
+            (Some(old), Some(new)) => {
+                changes
+                    .renamed
+                    .extend((old.skill != new.skill).then(|| [old.skill.clone(), new.skill.clone()]));
+                changes.edited.extend((old.description != new.description).then(|| new.skill.clone()));
             }
-            (Some(old), Some(new)) if old.description != new.description => {
-                changes.edited.push(new.skill.clone())
-            }
-            _ => {}
+            (None, None) => {}
         }
     }
 }

@@ -114,7 +114,7 @@ fn own_loss(loss: &Loss<'_>, pairs: &[Pair<'_>], source_of: SourceOf<'_>) -> Har
     if !loss.moved.is_empty() {
         message += &match &takers(&[loss], pairs)[..] {
             [NOTHING] => ": requests that went to it now match nothing".to_owned(),
-            takers => format!(": requests that went to it now go to {}", list_of(takers)),
+            takers => format!(": requests that went to it are now closest to {}", list_of(takers)),
         };
     }
     let fix = &match owner {

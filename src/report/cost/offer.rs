@@ -51,8 +51,9 @@ pub(in crate::report) fn hook_note_for(
             share(offers.everyday)
         ),
     };
-    let mix = skill_share
-        .map(|share| format!("Its price assumes that {} of turns need a skill.", percent(Some(share))));
+    let mix = skill_share.map(|share| {
+        format!("The token figures assume that {} of turns need a skill.", percent(Some(share)))
+    });
     let sentences = right.into_iter().chain([everyday]).chain(mix).chain([stand_ins(cases, assumed_share)]);
     sentences.collect::<Vec<_>>().join(" ").trim_end().to_owned()
 }
@@ -85,7 +86,7 @@ pub(in crate::report) fn offerings(document: &mut Document, libraries: &[Library
     document.table(&["strategy", "on offer", "tokens, first turn", &mean], 1, rows);
     let (runtime, router) = (last.runtime, &last.shortlist_router);
     document.note(format!(
-        "These are ways to cut what {runtime} pays, whichever routers you compare. {}",
+        "These are ways to cut what {runtime} pays. {}",
         on_offer_note(libraries.iter().flat_map(|library| &library.offering.strategies)),
     ));
     super::legend(document, last.strategies.iter().map(|strategy| strategy.name));

@@ -43,7 +43,11 @@ impl Runtime {
                 catalog.obstacles.insert(path, Arc::clone(fault));
             } else {
                 let is_all = root.folder == catalog.layout.path;
-                let folder = if is_all { file::parent(&file::parent(&path)) } else { root.folder.clone() };
+                let folder = match file::parent(&path) {
+                    _ if !is_all => root.folder.clone(),
+                    own if own == root.folder || own == Path::new(".") => path.clone(),
+                    own => file::parent(&own),
+                };
                 by_folder.entry((folder, root.label.starts_with('.'))).or_default().push(path);
             }
         }
@@ -64,14 +68,23 @@ impl Runtime {
         is_another_agents: bool,
     ) -> Diagnostic {
         let names = listed(paths.iter().map(|path| skill_name(path)), paths.len());
-        let message = format!("{} does not look here, so it does not load {names}", self.profile.name);
         let target = match catalog.layout.plugins.iter().all(|plugin| plugin.is_installed) {
             true => self.profile.usual_folder,
             false => "a plugin's skills folder",
         };
-        let help = format!(
-            "Move the skills to {target}, or link to them from there. To test them as if installed, pass their folder as PATH."
-        );
+        let agent = self.profile.name;
+        let (message, help) = match folder.is_file() {
+            true => (
+                format!("{agent} does not load this skill, because it lies at the top of the repository"),
+                format!("If the agent should have it, move it to a folder of its own in {target}."),
+            ),
+            false => (
+                format!("{agent} does not look here, so it does not load {names}"),
+                format!(
+                    "Move the skills to {target}, or link to them from there. To test them as if installed, pass their folder as PATH."
+                ),
+            ),
+        };
         let source = Source::of(if catalog.layout.path.starts_with(folder) { &paths[0] } else { folder });
         let is_projects = |skill: &Skill| skill.is_skill() && !catalog.layout.roots[skill.root].is_in_home();
         match !catalog.skills.iter().any(is_projects) && (is_another_agents || !self.settings.is_detected()) {

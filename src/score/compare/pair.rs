@@ -87,7 +87,7 @@ impl Pair {
     }
 
     /// The figures that the verdict is from. An echo shows only that a router can match a phrase.
-    pub(super) fn judged(&self) -> &Self {
+    pub(crate) fn judged(&self) -> &Self {
         self.without_echoes.as_deref().unwrap_or(self)
     }
 

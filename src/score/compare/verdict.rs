@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::pair::NEGLIGIBLE;
 use super::{Comparison, Pair};
-use crate::text::{count, percent, thousands};
+use crate::text::{count, thousands};
 
 /// The router that is ahead in most pairs, against each of the others.
 pub(super) fn on_leader(comparison: &Comparison) -> String {
@@ -92,9 +92,8 @@ fn finding(pair: &Pair) -> String {
             thousands(needed)
         ),
         (None, _) if pair.wins == 0 => format!(
-            "{ahead} and {behind} pass and fail the same cases. With {}, they could still differ on up to {} of new requests.",
+            "{ahead} and {behind} have the same result on every case. It takes more than {} to show that they are equal.",
             count(pair.answered(), "case"),
-            percent(pair.difference_interval.map(|[_, high]| high))
         ),
         (None, _) => format!(
             "Neither {ahead} nor {behind} is ahead: each wins {}. That does not show that they are equal.",

@@ -33,6 +33,8 @@ struct Plan {
     keys: HashSet<Key>,
     calls: usize,
     bytes: usize,
+    /// An agent makes its own prompt, so its size is not known.
+    has_unsized: bool,
     over_cap: usize,
     /// Calls that the answers may lead to.
     may_follow: usize,
@@ -92,7 +94,10 @@ pub(super) fn plan(router: &str, key: Option<Key>, bytes: usize) {
     with(router, |account| {
         let (is_allowed, plan) = (account.left() > 0, &mut account.plan);
         match key.is_none_or(|key| plan.keys.insert(key)) {
-            true if is_allowed => (plan.calls, plan.bytes) = (plan.calls + 1, plan.bytes + bytes),
+            true if is_allowed => {
+                (plan.calls, plan.bytes) = (plan.calls + 1, plan.bytes + bytes);
+                plan.has_unsized |= bytes == 0;
+            }
             true => plan.over_cap += 1,
             false => {}
         }
@@ -122,7 +127,8 @@ pub(crate) fn may_repeat<T>(times: usize, work: impl FnOnce() -> T) -> T {
 pub(crate) fn take_plan() -> String {
     let describe = |(router, account): (&String, &mut Account)| {
         let left = account.left();
-        let Plan { calls, bytes, over_cap, may_follow, .. } = std::mem::take(&mut account.plan);
+        let Plan { calls, bytes, has_unsized, over_cap, may_follow, .. } = std::mem::take(&mut account.plan);
+        let bytes = if has_unsized { 0 } else { bytes };
         let may_follow = may_follow.min(left);
         let said = |number: usize, words: String| if number > 0 { words } else { String::new() };
         (calls + over_cap + may_follow > 0).then(|| {
