@@ -4,7 +4,7 @@
 
 mod head;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -14,14 +14,13 @@ use super::hybrid::blind_spots::BlindSpots;
 use super::kind::{Kind, factory};
 use super::learned::model::Scores;
 use super::learned::{self, Learned};
-use super::profile::Profile;
 use super::refusal::NegationFilter;
 use super::{Evidence, Request, Router, RouterFailure, Routing, bm25, semantic};
 use crate::Error;
 use crate::catalog::SkillId;
 use crate::progress::{Progress, Silent};
 use crate::service::embed::{DEFAULT_MODEL, Embedder, Embedding};
-use head::Head;
+use head::{Head, Text};
 
 pub(super) const KIND: Kind = Kind::learner("learned-semantic", |table| {
     factory(table, |site, settings| {
@@ -31,9 +30,12 @@ pub(super) const KIND: Kind = Kind::learner("learned-semantic", |table| {
 
 const REMEDY: &str = "Check the embedding model, or use --router learned, which needs none.";
 
-/// What the words, the centre, the neighbours' vote and `bm25` count for with no examples, and with very many.
-const UNTAUGHT: [f32; 4] = [0.6, 1.0, 0.4, 0.6];
-const TAUGHT: [f32; 4] = [1.0, 0.3, 1.0, 0.0];
+/// One for the words, the centre, the neighbours' vote, `bm25`, and the inner layer's centre and vote.
+type Parts = [f32; 6];
+
+/// What they count for with no examples, and with very many. The inner layer goes by wording, so it needs examples.
+const UNTAUGHT: Parts = [0.6, 1.0, 0.4, 0.6, 0.0, 0.0];
+const TAUGHT: Parts = [1.0, 0.3, 1.0, 0.0, 0.6, 0.8];
 /// With this many examples a skill, the shares are halfway between the two.
 const HALF_TAUGHT: f32 = 10.0;
 
@@ -68,17 +70,10 @@ struct LearnedSemantic {
     bm25: Box<dyn Router>,
     embedder: Embedder,
     blind_spots: Option<BlindSpots>,
-    /// Each skill's.
-    texts: Vec<Vec<Text>>,
-    /// One without each fold, then the one that saw everything. Each has its shares.
-    heads: Vec<OnceLock<(Head, [f32; 4])>>,
-}
-
-struct Text {
-    vector: Arc<[f32]>,
-    weight: f32,
-    /// An example's.
-    fold: Option<u8>,
+    /// Each skill's, by the model's last layer and by its inner one.
+    texts: [Vec<Vec<Text>>; 2],
+    /// Those without each fold, then those that saw everything, with their shares.
+    heads: Vec<OnceLock<([Head; 2], Parts)>>,
 }
 
 impl LearnedSemantic {
@@ -93,11 +88,11 @@ impl LearnedSemantic {
         let embedder = semantic::embedder(site, &model, revision.as_deref(), None, None)?;
         let embedded = embedder.embed(&inputs, "embedding examples", progress);
         let embedded = embedded.map_err(|problem| site.error(problem, REMEDY))?;
-        let mut texts: Vec<Vec<Text>> = catalog.skills.iter().map(|_| Vec::new()).collect();
-        for (sample, Embedding { vector, .. }) in samples.into_iter().zip(embedded) {
-            for skill in &sample.expected {
-                let text = Text { vector: Arc::clone(&vector), weight: sample.weight, fold: sample.fold };
-                texts[skill.index()].push(text);
+        let mut texts = [(); 2].map(|()| vec![Vec::new(); catalog.skills.len()]);
+        for (sample, Embedding { vector, inner, .. }) in samples.into_iter().zip(embedded) {
+            for (texts, vector) in texts.iter_mut().zip([vector, inner]) {
+                let text = Text { vector, weight: sample.weight, fold: sample.fold };
+                sample.expected.iter().for_each(|skill| texts[skill.index()].push(text.clone()));
             }
         }
         let blind_spots = BlindSpots::of(&embedder.fingerprint, catalog);
@@ -105,19 +100,13 @@ impl LearnedSemantic {
         Ok(Self { name, threshold, words, bm25, embedder, blind_spots, texts, heads })
     }
 
-    fn fit(&self, held_out: u8, least_batch: usize) -> (Head, [f32; 4]) {
-        let is_seen = |text: &&Text| text.fold != Some(held_out);
-        let profile = |texts: &Vec<Text>| {
-            Profile::new(
-                texts.iter().filter(is_seen).map(|text| (Arc::clone(&text.vector), text.weight)).collect(),
-            )
-        };
-        let profiles: Vec<_> = self.texts.iter().map(profile).collect();
-        let examples =
-            self.texts.iter().flatten().filter(is_seen).filter(|text| text.fold.is_some()).count() as f32;
-        let taught = examples / (examples + HALF_TAUGHT * self.texts.len().max(1) as f32);
+    fn fit(&self, held_out: u8, least_batch: usize) -> ([Head; 2], Parts) {
+        let [skills, _] = &self.texts;
+        let is_taught = |text: &&Text| text.fold.is_some_and(|fold| fold != held_out);
+        let examples = skills.iter().flatten().filter(is_taught).count() as f32;
+        let taught = examples / (examples + HALF_TAUGHT * skills.len().max(1) as f32);
         let shares = std::array::from_fn(|part| (1.0 - taught) * UNTAUGHT[part] + taught * TAUGHT[part]);
-        (Head::new(&profiles, least_batch), shares)
+        (self.texts.each_ref().map(|skills| Head::new(skills, held_out, least_batch)), shares)
     }
 
     fn reads(&self, request: &Request<'_>) -> bool {
@@ -148,17 +137,21 @@ impl Router for LearnedSemantic {
         let embedded =
             self.embedder.embed(&[semantic::input("", request.text, request.private)], "", &Silent);
         let embedding = embedded.map_err(RouterFailure)?.pop();
-        let Embedding { vector, took } = embedding.ok_or_else(|| RouterFailure("no embedding".to_owned()))?;
+        let Embedding { vector, inner, took } =
+            embedding.ok_or_else(|| RouterFailure("no embedding".to_owned()))?;
         let held_out = self.words.held_out(request);
         // On one thread: while it waited for others it could take up a request that needs this very head.
-        let (head, shares) = self.heads[usize::from(held_out)].get_or_init(|| self.fit(held_out, usize::MAX));
-        let (words, likenesses) = (self.words.scores(request), head.likenesses(&vector));
-        let parts = words.sums.iter().zip(&likenesses);
-        let mut parts: Vec<_> = parts.map(|(sum, alike)| [*sum, alike.centre, alike.vote, 0.0]).collect();
+        let (heads, shares) =
+            self.heads[usize::from(held_out)].get_or_init(|| self.fit(held_out, usize::MAX));
+        let words = self.words.scores(request);
+        let parts = words.sums.iter().zip(heads[0].likenesses(&vector)).zip(heads[1].likenesses(&inner));
+        let mut parts: Vec<_> = parts
+            .map(|((sum, last), inner)| [*sum, last.centre, last.vote, 0.0, inner.centre, inner.vote])
+            .collect();
         for each in self.bm25.route(request, POOL)?.candidates {
             parts[each.skill.index()][3] = each.score.powi(2);
         }
-        let sum = |parts: &[f32; 4]| parts.iter().zip(shares).map(|(part, share)| part * share).sum::<f32>();
+        let sum = |parts: &Parts| parts.iter().zip(shares).map(|(part, share)| part * share).sum::<f32>();
         let sums: Vec<_> = parts.iter().map(sum).collect();
         // The best skill fires if either its words or its centre reach their bar.
         let best = parts.iter().max_by(|a, b| sum(a).total_cmp(&sum(b))).copied().unwrap_or_default();

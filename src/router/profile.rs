@@ -29,7 +29,7 @@ impl Profile {
     }
 }
 
-fn mean(texts: &[(Arc<[f32]>, f32)]) -> Vec<f32> {
+pub(super) fn mean(texts: &[(Arc<[f32]>, f32)]) -> Vec<f32> {
     let total: f32 = texts.iter().map(|(_, weight)| weight).sum();
     let mut mean = vec![0.0; texts.iter().map(|(vector, _)| vector.len()).max().unwrap_or(0)];
     for (vector, weight) in texts {

@@ -164,7 +164,7 @@ impl Router for Semantic {
     }
 
     fn route(&self, request: &Request<'_>, depth: usize) -> Result<Routing, RouterFailure> {
-        let Embedding { vector, took } = self.embedding(request)?;
+        let Embedding { vector, took, .. } = self.embedding(request)?;
         let whitened = self.whitening.vector(&vector);
         let centres = self.whitened.iter().zip(0..);
         let centres =

@@ -30,17 +30,33 @@ fn bytes(field: usize, value: impl AsRef<[u8]>) -> Vec<u8> {
     [&varint(field << 3 | 2), &varint(value.as_ref().len()), value.as_ref()].concat()
 }
 
-/// One ONNX `Gather` from the table, whose rows are `[UNK]` and then each topic.
-fn weights(table: [[f32; 3]; 4]) -> Vec<u8> {
+/// A table whose rows are `[UNK]` and then each topic.
+type Table = [[f32; 3]; 4];
+
+/// The parts of an ONNX graph that `Gather` `output` from `table`.
+fn lookup(table: Table, output: &str) -> Vec<u8> {
     let values: Vec<_> = table.as_flattened().iter().flat_map(|value| value.to_le_bytes()).collect();
-    let table = [number(1, 4), number(1, 3), number(2, 1), bytes(8, "table"), bytes(9, values)].concat();
-    let node = [bytes(1, "table"), bytes(1, "input_ids"), bytes(2, "states"), bytes(4, "Gather")].concat();
-    let graph =
-        [bytes(1, node), bytes(5, table), bytes(11, bytes(1, "input_ids")), bytes(12, bytes(1, "states"))];
-    [number(1, 8), bytes(7, graph.concat()), bytes(8, number(2, 13))].concat()
+    let name = format!("{output} table");
+    let table = [number(1, 4), number(1, 3), number(2, 1), bytes(8, &name), bytes(9, values)].concat();
+    let node = [bytes(1, &name), bytes(1, "input_ids"), bytes(2, output), bytes(4, "Gather")].concat();
+    [bytes(1, node), bytes(5, table)].concat()
 }
 
-const TABLE: [[f32; 3]; 4] = [[0.0; 3], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]];
+/// A model with `layers` before its last. They feed nothing.
+fn layered(table: Table, layers: &[Table]) -> Vec<u8> {
+    let name = |layer| format!("/encoder/layer.{layer}/output/LayerNorm/Add_1_output_0");
+    let outputs = (0..).map(name).zip(layers).map(|(name, table)| (name, *table));
+    let outputs = [("states".to_owned(), table)].into_iter().chain(outputs);
+    let graph = outputs.flat_map(|(name, table)| [lookup(table, &name), bytes(12, bytes(1, &name))].concat());
+    let graph: Vec<_> = graph.chain(bytes(11, bytes(1, "input_ids"))).collect();
+    [number(1, 8), bytes(7, graph), bytes(8, number(2, 13))].concat()
+}
+
+fn weights(table: Table) -> Vec<u8> {
+    layered(table, &[])
+}
+
+const TABLE: Table = [[0.0; 3], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]];
 
 fn tokenizer() -> String {
     let words = TOPICS.iter().zip(1..).flat_map(|(words, id)| words.split(' ').map(move |word| (word, id)));
@@ -100,7 +116,10 @@ fn timeless(ran: &Ran) -> Value {
 }
 
 fn vectors(library: &Library) -> std::path::PathBuf {
-    crate::server::files(&library.path("cache")).into_iter().find(|file| file.ends_with("3.vectors")).unwrap()
+    crate::server::files(&library.path("cache"))
+        .into_iter()
+        .find(|file| file.ends_with("3+0.vectors"))
+        .unwrap()
 }
 
 #[test]
@@ -135,6 +154,33 @@ fn learned_semantic_finds_a_skill_that_shares_no_word() {
     let record = learned(library.cases(&[("find a souvenir", "gift-advisor"), ("hello there", "")]));
     assert_eq!(outcomes(&record, "learned-semantic"), ["pass"; 2]);
     assert_eq!(outcomes(&record, "learned")[0], "missed");
+}
+
+#[test]
+fn learned_semantic_hears_from_an_inner_layer_what_the_last_blurs() {
+    let library = with_folder();
+    library.cases(&[
+        ("souvenir", "gift-advisor"),
+        ("presents", "gift-advisor"),
+        ("airline", "flight-tracker"),
+        ("planes", "flight-tracker"),
+    ]);
+    let ranks = |layers: usize| -> Vec<Value> {
+        library.write(
+            "tiny/model.onnx",
+            layered([TABLE[0], TABLE[1], TABLE[1], TABLE[3]], &vec![TABLE; layers]),
+        );
+        let cases = learned(&library)["cases"].take();
+        cases
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|case| case["results"]["learned-semantic"]["rank"].clone())
+            .collect()
+    };
+    assert_eq!(ranks(5), [1; 4]);
+    assert_eq!(ranks(5), [1; 4], "from the cache");
+    assert_ne!(ranks(6), [1; 4], "a model of another depth is read by its last layer alone");
 }
 
 #[test]

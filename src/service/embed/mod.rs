@@ -152,7 +152,9 @@ fn embed_batch(
     Ok(batch
         .iter()
         .zip(vectors)
-        .map(|(text, vector)| (text.key, Embedding { vector: vector.into(), took }))
+        .map(|(text, (vector, inner))| {
+            (text.key, Embedding { vector: vector.into(), inner: inner.into(), took })
+        })
         .collect())
 }
 

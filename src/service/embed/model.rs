@@ -27,6 +27,14 @@ const BYTES_PER_TOKEN: usize = 32;
 /// Enough rows to keep a matrix product efficient, and few enough to stay in the processor's cache.
 const BATCH_TOKENS: usize = 500;
 
+/// The last layer was trained to blur wording, and this one still tells "get" from "list". It was measured only in a
+/// model with [`LAYERS`], so no other model gives one. Layers count from 0.
+const INNER_LAYER: usize = 3;
+const LAYERS: usize = 6;
+
+/// A text's vector, and that of the inner layer.
+pub(super) type Vectors = (Vec<f32>, Vec<f32>);
+
 /// Which token vectors make a text's vector.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
@@ -47,6 +55,7 @@ pub(super) struct Model {
     network: rten::Model,
     inputs: Vec<(NodeId, Feed)>,
     output: NodeId,
+    inner: Option<NodeId>,
     /// Without one, the model's own sentence vector counts, or else the mean.
     pooling: Option<Pooling>,
     most_tokens: usize,
@@ -84,7 +93,16 @@ impl Model {
         let by_token = network.output_ids().iter().copied().find(|output| Some(*output) != pooled);
         let output = if pooling.is_some() { by_token.or(pooled) } else { pooled.or(by_token) };
         let output = output.ok_or_else(|| bad_weights(&"it has no output"))?;
-        Ok(Self { tokenizer, network, inputs, output, pooling, most_tokens, quantizes_batches })
+        // As PyTorch names a BERT's layers. The last has the output's name instead.
+        let layer =
+            |number| network.find_node(&format!("/encoder/layer.{number}/output/LayerNorm/Add_1_output_0"));
+        let inner = layer(INNER_LAYER).filter(|_| layer(LAYERS - 2).is_some() && layer(LAYERS - 1).is_none());
+        let mut model =
+            Self { tokenizer, network, inputs, output, inner, pooling, most_tokens, quantizes_batches };
+        // rten may have fused the layer's output away.
+        model.inner =
+            inner.filter(|_| model.run(&[&[0; 3]], &Arc::new(ThreadPool::with_num_threads(1))).is_ok());
+        Ok(model)
     }
 
     pub(super) fn tokens(&self, text: &str) -> Result<Vec<i32>, String> {
@@ -103,10 +121,10 @@ impl Model {
 
     /// Unit vectors for texts that all have the same number of tokens. Without padding, each is
     /// bit for bit what it would be alone.
-    pub(super) fn run(&self, texts: &[&[i32]], thread: &Arc<ThreadPool>) -> Result<Vec<Vec<f32>>, String> {
+    pub(super) fn run(&self, texts: &[&[i32]], thread: &Arc<ThreadPool>) -> Result<Vec<Vectors>, String> {
         let shape = [texts.len(), texts.first().map_or(0, |tokens| tokens.len())];
         if shape[1] == 0 {
-            return Ok(vec![Vec::new(); texts.len()]);
+            return Ok(vec![Vectors::default(); texts.len()]);
         }
         let inputs = self.inputs.iter().map(|(id, feed)| match feed {
             Feed::Tokens => (*id, NdTensor::from_data(shape, texts.concat()).into()),
@@ -114,34 +132,39 @@ impl Model {
         });
         let options = RunOptions::default().with_thread_pool(Some(Arc::clone(thread)));
         let failed = |error: &dyn ToString| format!("the model failed: {}", excerpt(&error.to_string()));
-        let [output] =
-            self.network.run_n(inputs.collect(), [self.output], Some(options)).map_err(|e| failed(&e))?;
-        let output = Tensor::<f32>::try_from(output).map_err(|error| failed(&error))?;
-        let (rows, width) = match *output.shape() {
-            [_, _] if self.pooling.is_some() => {
-                return Err(failed(&"it pools by itself, so remove `pooling`"));
-            }
-            [batch, width] if batch == texts.len() && width > 0 => (1, width),
-            [batch, rows, width] if [batch, rows] == shape && width > 0 => (rows, width),
-            _ => return Err(failed(&"its output is not a vector for each text or token")),
-        };
-        let values = output.into_data();
-        if !values.iter().all(|value| value.is_finite()) {
-            return Err(failed(&"its output is not finite"));
-        }
-        let pooled = values.chunks(rows * width).map(|text| {
-            let text = match self.pooling {
-                Some(Pooling::Cls) => &text[..width],
-                Some(Pooling::Last) => &text[text.len() - width..],
-                Some(Pooling::Mean) | None => text,
+        let outputs: Vec<_> = [self.output].into_iter().chain(self.inner).collect();
+        let outputs = self.network.run(inputs.collect(), &outputs, Some(options)).map_err(|e| failed(&e))?;
+        let mut vectors = vec![Vectors::default(); texts.len()];
+        for (output, is_inner) in outputs.into_iter().zip([false, true]) {
+            let output = Tensor::<f32>::try_from(output).map_err(|error| failed(&error))?;
+            let (rows, width) = match *output.shape() {
+                [_, _] if self.pooling.is_some() => {
+                    return Err(failed(&"it pools by itself, so remove `pooling`"));
+                }
+                [batch, width] if batch == texts.len() && width > 0 => (1, width),
+                [batch, rows, width] if [batch, rows] == shape && width > 0 => (rows, width),
+                _ => return Err(failed(&"its output is not a vector for each text or token")),
             };
-            let mut sum = vec![0.0; width];
-            for row in text.chunks(width) {
-                sum.iter_mut().zip(row).for_each(|(sum, value)| *sum += value);
+            let values = output.into_data();
+            if !values.iter().all(|value| value.is_finite()) {
+                return Err(failed(&"its output is not finite"));
             }
-            normalize(&mut sum);
-            sum
-        });
-        Ok(pooled.collect())
+            let pooled = match self.pooling {
+                // Without the marks at both ends, which would weigh most in a short text.
+                _ if is_inner && rows > 2 => 1..rows - 1,
+                Some(Pooling::Cls) => 0..1,
+                Some(Pooling::Last) => rows - 1..rows,
+                Some(Pooling::Mean) | None => 0..rows,
+            };
+            for (text, (last, inner)) in values.chunks(rows * width).zip(&mut vectors) {
+                let sum = if is_inner { inner } else { last };
+                sum.resize(width, 0.0);
+                for row in text[pooled.start * width..pooled.end * width].chunks(width) {
+                    sum.iter_mut().zip(row).for_each(|(sum, value)| *sum += value);
+                }
+                normalize(sum);
+            }
+        }
+        Ok(vectors)
     }
 }

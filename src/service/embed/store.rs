@@ -1,7 +1,7 @@
 //! Embeddings on disk, by model and by the hash of the text.
 //!
-//! A model has a folder for each pooling and length, with a file `WIDTH.vectors` of fixed-size records that only grows. A record
-//! is a key, the microseconds that it took, the vector and a checksum, all little-endian. One that
+//! A model has a folder for each pooling and length, with a file `WIDTH+INNER.vectors` of fixed-size records that only
+//! grows. A record is a key, the microseconds that it took, the two vectors and a checksum, all little-endian. One that
 //! is torn or damaged fails its checksum and is embedded again.
 
 use std::fs::{self, File};
@@ -20,7 +20,7 @@ use crate::progress::Progress;
 use crate::service::cache::{self, hex};
 
 /// The number goes up with any change to the records, or to how a text becomes a vector.
-const FOLDER: &str = "embeddings-v1";
+const FOLDER: &str = "embeddings-v2";
 
 /// A file that outgrows this starts afresh.
 const LARGEST_FILE: u64 = 2048 * MIB;
@@ -40,6 +40,8 @@ pub(super) fn hash<const N: usize>(content: &[u8]) -> [u8; N] {
 pub(crate) struct Embedding {
     /// A unit vector. That of a text without a token is empty.
     pub vector: Arc<[f32]>,
+    /// The same from an inner layer, which keeps more of the wording. Empty if the model gives none.
+    pub inner: Arc<[f32]>,
     /// The model's time, kept in the cache so that a warm run does not flatter the latency.
     pub took: Duration,
 }
@@ -59,18 +61,17 @@ impl Store {
         let mut found = Vec::new();
         for entry in self.folder.iter().flat_map(fs::read_dir).flatten().flatten() {
             let path = entry.path();
-            let width =
-                file::name(&path).strip_suffix(".vectors").and_then(|width| width.parse::<u16>().ok());
-            let Some((width, Ok(file))) =
-                width.filter(|_| path.is_file()).map(|width| (width, File::open(&path)))
+            let Some(((width, inner), Ok(file))) = widths(&file::name(&path))
+                .filter(|_| path.is_file())
+                .map(|widths| (widths, File::open(&path)))
             else {
                 continue;
             };
             let mut file = BufReader::with_capacity(1 << 18, file);
-            let mut record = vec![0; KEY_BYTES + 4 + 4 * usize::from(width) + CHECKSUM_BYTES];
+            let mut record = vec![0; KEY_BYTES + 4 + 4 * (width + inner) + CHECKSUM_BYTES];
             while !wanted.is_empty() && file.read_exact(&mut record).is_ok() {
                 let key = record.first_chunk().filter(|key| wanted.contains(*key));
-                if let Some((key, embedding)) = key.and_then(|key| Some((*key, decode(&record)?))) {
+                if let Some((key, embedding)) = key.and_then(|key| Some((*key, decode(&record, width)?))) {
                     wanted.remove(&key);
                     found.push((key, embedding));
                 }
@@ -87,7 +88,7 @@ impl Store {
     ) {
         let mut embeddings = embeddings.peekable();
         let (Some(folder), Some((_, first))) = (&self.folder, embeddings.peek()) else { return };
-        let path = folder.join(format!("{}.vectors", first.vector.len()));
+        let path = folder.join(format!("{}+{}.vectors", first.vector.len(), first.inner.len()));
         let records: Vec<_> = embeddings.map(|(key, embedding)| encode(key, embedding)).collect();
         if let Err(error) = fs::create_dir_all(folder).and_then(|()| append(&path, &records)) {
             let (folder, remedy) =
@@ -96,6 +97,12 @@ impl Store {
                 .call_once(|| progress.announce(&format!("cannot cache in {folder}: {error}. {remedy}")));
         }
     }
+}
+
+/// Of the two vectors in a file of this name.
+fn widths(name: &str) -> Option<(usize, usize)> {
+    let (width, inner) = name.strip_suffix(".vectors")?.split_once('+')?;
+    Some((width.parse::<u16>().ok()?.into(), inner.parse::<u16>().ok()?.into()))
 }
 
 fn append(path: &Path, records: &[Vec<u8>]) -> io::Result<()> {
@@ -114,19 +121,18 @@ fn append(path: &Path, records: &[Vec<u8>]) -> io::Result<()> {
 fn encode(key: &Key, embedding: &Embedding) -> Vec<u8> {
     let mut record = key.to_vec();
     record.extend(u32::try_from(embedding.took.as_micros()).unwrap_or(u32::MAX).to_le_bytes());
-    record.extend(embedding.vector.iter().flat_map(|value| value.to_le_bytes()));
+    record.extend(embedding.vector.iter().chain(&*embedding.inner).flat_map(|value| value.to_le_bytes()));
     record.extend(hash::<CHECKSUM_BYTES>(&record));
     record
 }
 
-fn decode(record: &[u8]) -> Option<Embedding> {
+fn decode(record: &[u8], width: usize) -> Option<Embedding> {
     let (content, _) =
         record.split_last_chunk().filter(|(content, sum)| hash::<CHECKSUM_BYTES>(content) == **sum)?;
-    let (took, vector) = content.get(KEY_BYTES..)?.as_chunks().0.split_first()?;
-    Some(Embedding {
-        took: Duration::from_micros(u32::from_le_bytes(*took).into()),
-        vector: vector.iter().map(|bytes| f32::from_le_bytes(*bytes)).collect(),
-    })
+    let (took, vectors) = content.get(KEY_BYTES..)?.as_chunks().0.split_first()?;
+    let [vector, inner] = <[_; 2]>::from(vectors.split_at_checked(width)?)
+        .map(|vector| vector.iter().map(|bytes| f32::from_le_bytes(*bytes)).collect());
+    Some(Embedding { vector, inner, took: Duration::from_micros(u32::from_le_bytes(*took).into()) })
 }
 
 /// Identifies a model by the content of its files. Hashing them would take longer than the rest of
