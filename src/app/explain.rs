@@ -10,6 +10,7 @@ use crate::diagnostic::Source;
 use crate::fixture::{Draft, Expected};
 use crate::improve::explain::budget::{self, Cut};
 use crate::improve::explain::{Decision, Question};
+use crate::library::RoutedText;
 use crate::privacy::audit::Audit;
 use crate::privacy::{Known, Mask, Masked, Masker, Mode};
 use crate::progress::Progress;
@@ -42,6 +43,8 @@ pub(crate) struct Report {
     #[serde(skip)]
     pub are_named: bool,
     pub as_seen: bool,
+    #[serde(skip)]
+    pub reads_cut_text: bool,
     /// Whether triggers reach a model.
     pub shows_triggers: bool,
     /// What says that the agent sends no descriptions.
@@ -121,7 +124,8 @@ pub(crate) fn run(
     let private = project.settings.privacy.mode == Mode::Enforce && audit.flags(&case);
     let masker = project.masker_of(audit);
     let (library, as_seen) = (&project.library, project.settings.flags.as_seen);
-    let seen = (as_seen || (library.has_known_agent() && library.is_agents_own())).then(|| library.as_seen());
+    let seen =
+        (as_seen || (library.has_known_agent() && library.has_one_listing())).then(|| library.as_seen());
     let routed = seen.as_ref().filter(|_| as_seen).unwrap_or(library.routed());
     let always_on = project.always_on();
     let mask = &masker.about(&case.intent);
@@ -181,6 +185,7 @@ pub(crate) fn run(
         gated: gated.name,
         are_named: !shows_all,
         as_seen: project.settings.flags.as_seen,
+        reads_cut_text: as_seen || library.routed_text() == RoutedText::Listed,
         shows_triggers,
         notice: names_only.and(library.view().sent().notice.clone()),
         kind: catalog.kind(),

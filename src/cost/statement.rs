@@ -132,6 +132,9 @@ pub(crate) struct Body<'a> {
 pub(crate) struct Cuts<'a> {
     pub limit: String,
     pub room: Option<Room>,
+    /// Whose room that is, where plugins are installed one at a time.
+    #[serde(skip)]
+    pub tightest: Option<String>,
     pub dropped: Vec<&'a str>,
     pub shortened: Vec<Shortened<'a>>,
     /// The agent loads only so many skills from a folder, and one here has more.
@@ -319,6 +322,7 @@ fn cuts<'a>(view: PricedView<'a>, manifest: Listing<'a>) -> Cuts<'a> {
     Cuts {
         limit: manifest.budget,
         room: manifest.room,
+        tightest: crate::runtime::Installation::tightest(&manifest.installations),
         load_limit_warning: view.runtime.load_limit_warning(view.catalog),
         dropped: manifest.dropped.into_iter().map(Skill::name).collect(),
         shortened,

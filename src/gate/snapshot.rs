@@ -137,6 +137,16 @@ impl Snapshot {
     }
 }
 
+impl Facts {
+    /// Whether `--plugin` chose the same plugins, and so the same manifest.
+    pub(super) fn has_plugins_of(&self, other: &Self) -> bool {
+        let [own, others] = [self, other].map(|facts| {
+            BTreeSet::from_iter(facts.selection.iter().filter(|flag| flag.starts_with("--plugin ")))
+        });
+        own == others
+    }
+}
+
 impl SkillState {
     pub(crate) fn text(&self) -> &str {
         self.shown.as_deref().unwrap_or(&self.description)

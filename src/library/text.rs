@@ -13,7 +13,7 @@ pub(crate) enum RoutedText {
     DescriptionsAndTriggers,
     /// What the agent lists, after its budget.
     Listed,
-    /// The agent sends no descriptions or loads only some of the skills, so its listing cannot stand for them.
+    /// The agent sends no descriptions, loads no skill or lacks another agent's, so its listing cannot stand for them.
     Descriptions,
 }
 
@@ -21,11 +21,33 @@ impl Library {
     pub(crate) fn routed_text(&self) -> RoutedText {
         if self.shows_triggers || !self.has_known_agent() {
             RoutedText::DescriptionsAndTriggers
-        } else if self.is_agents_own() && self.view().sends_descriptions() {
+        } else if self.has_one_listing() && self.view().sends_descriptions() {
             RoutedText::Listed
         } else {
             RoutedText::Descriptions
         }
+    }
+
+    /// Whether the first agent has every skill that any agent has.
+    pub(crate) fn has_one_listing(&self) -> bool {
+        self.is_agents_own()
+            || (self.views.len() == 1 && self.catalog.skills.iter().any(|skill| skill.is_uninstalled))
+    }
+
+    /// What the first agent's budget leaves of `catalog`. The skills that it lacks take no room, and stay whole.
+    fn listed(&self, catalog: &Catalog) -> Catalog {
+        if !catalog.skills.iter().any(|skill| skill.is_uninstalled) {
+            return self.runtime.as_seen(catalog);
+        }
+        let mut own = catalog.clone();
+        own.skills.iter_mut().filter(|skill| skill.is_uninstalled).for_each(|skill| skill.tier = Tier::C);
+        let mut seen = self.runtime.as_seen(&own);
+        for (seen, skill) in
+            seen.skills.iter_mut().zip(&catalog.skills).filter(|(_, skill)| skill.is_uninstalled)
+        {
+            seen.clone_from(skill);
+        }
+        catalog.with_skills(seen.skills)
     }
 
     /// The routed text, in words.
@@ -56,7 +78,7 @@ impl Library {
     pub(crate) fn routed_variant<'a>(&self, variant: &'a Catalog) -> Cow<'a, Catalog> {
         let mut routed = match self.routed_text() {
             RoutedText::DescriptionsAndTriggers => return Cow::Borrowed(variant),
-            RoutedText::Listed => without_triggers(self.runtime.as_seen(variant)),
+            RoutedText::Listed => without_triggers(self.listed(variant)),
             RoutedText::Descriptions => without_triggers(variant.clone()),
         };
         // A package's skills are listed once work reaches them, as the work of their cases does.
@@ -70,7 +92,7 @@ impl Library {
 
     /// For `--as-seen`: only what survives the agent's budget, be the agent known or not.
     pub(crate) fn as_seen(&self) -> Catalog {
-        let mut seen = self.runtime.as_seen(&self.catalog);
+        let mut seen = self.listed(&self.catalog);
         seen.skills.iter_mut().for_each(|skill| skill.body_start = skill.text.len());
         if self.shows_triggers { seen } else { without_triggers(seen) }
     }

@@ -213,20 +213,6 @@ impl AgentView {
         })
     }
 
-    /// Where plugins are installed one at a time, the part of the library that has the least room.
-    pub(crate) fn tightest(&self) -> Option<String> {
-        let parts = Some(&self.sent().installations).filter(|parts| parts.len() > 1)?;
-        let (plugin, _) = parts
-            .iter()
-            .filter_map(|part| Some((&part.plugin, part.room?)))
-            .max_by_key(|(_, room)| room.needed)?;
-        Some(
-            plugin
-                .as_ref()
-                .map_or("the project's own skills".to_owned(), |name| format!("the plugin {name}")),
-        )
-    }
-
     fn listed_twice(&self) -> Option<String> {
         let namesakes = self.skills().skip(self.catalog.skills.len());
         let mut twice =
@@ -243,7 +229,7 @@ impl AgentView {
     }
 
     fn separate_budgets(&self) -> Option<String> {
-        let tightest = self.tightest()?;
+        let tightest = Installation::tightest(&self.sent().installations)?;
         let total = self.runtime.with_all_installed().manifest(&self.catalog, Cap::Budgeted).room;
         let Room { needed, limit, unit } = total.filter(|room| room.needed > room.limit)?;
         let (agent, needed, limit) = (self.name(), thousands(needed), thousands(limit));

@@ -60,12 +60,14 @@ pub(crate) fn table(report: &Masked<Report>, terminal: Terminal) -> String {
             cut.source
         );
         page.warning(lost);
-        let rest = if report.as_seen {
+        let rest = if report.reads_cut_text {
             ""
         } else {
             " The decisions above read the whole text; --as-seen routes without these words."
         };
-        page.item(format!("Move them to the front of the description, or shorten others.{rest}"));
+        page.item(format!(
+            "Shorten other descriptions to make room, or move these words to the front of this one.{rest}"
+        ));
     }
     page.gap();
     report.notice.iter().for_each(|notice| page.warning(notice));

@@ -9,6 +9,7 @@ use crate::catalog::{Kind, Skill, Tier};
 use crate::diagnostic::{Diagnostic, Source};
 use crate::library::Shown;
 use crate::privacy::Masked;
+use crate::runtime::Installation;
 use crate::runtime::Room;
 use crate::text::count;
 
@@ -172,7 +173,9 @@ pub(crate) fn table(inventory: &Masked<Inventory>, all: bool, terminal: Terminal
             count(commands, "command")
         ));
     }
-    sent.room.inspect(|room| document.text(super::paid::uncut(*room, inventory.view.tightest().as_deref())));
+    sent.room.inspect(|room| {
+        document.text(super::paid::uncut(*room, Installation::tightest(&sent.installations).as_deref()))
+    });
     sent.notice.iter().for_each(|notice| document.warning(notice));
     for resolver in catalog.resolvers.iter().filter(|file| file.is_dedicated() || !file.rows.is_empty()) {
         document.text(format!("Resolver {}: {}", resolver.source.file, count(resolver.rows.len(), "row")));

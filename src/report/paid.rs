@@ -22,7 +22,11 @@ pub(super) fn per_skill(strategy: &StrategyCost) -> String {
 
 pub(super) fn uncut(Room { needed, limit, unit }: Room, part: Option<&str>) -> String {
     let part = part.map(|part| format!(" of {part} alone")).unwrap_or_default();
-    format!("Uncut, the manifest{part} takes {} of {} {unit}.", thousands(needed), thousands(limit))
+    format!(
+        "Uncut, the manifest{part} takes {} of {} {unit}, counting any built-in skills.",
+        thousands(needed),
+        thousands(limit)
+    )
 }
 
 /// "+20 (100 to 120)".

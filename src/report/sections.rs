@@ -129,7 +129,7 @@ fn changed_skills(record: &Record, changes: &Changes, all: bool) -> String {
         })
         .collect();
     match (kinds.is_empty(), tokens_before.is_empty()) {
-        (_, true) => format!("Compared with {since}."),
+        (true, true) => format!("Compared with {since}."),
         (true, _) => format!("Since {since}: no description changed."),
         (false, _) => format!("Since {since}: {}.", kinds.join("; ")),
     }

@@ -75,6 +75,19 @@ pub(crate) struct Installation {
     pub overflowed: bool,
 }
 
+impl Installation {
+    /// Of several, the one with the least room, in words.
+    pub(crate) fn tightest(parts: &[Self]) -> Option<String> {
+        let rooms = parts.iter().filter_map(|part| Some((&part.plugin, part.room?)));
+        let (plugin, _) = rooms.max_by_key(|(_, room)| room.needed).filter(|_| parts.len() > 1)?;
+        Some(
+            plugin
+                .as_ref()
+                .map_or("the project's own skills".to_owned(), |name| format!("the plugin {name}")),
+        )
+    }
+}
+
 /// How a listing stands to the agent's budget.
 #[derive(Debug, Clone, Copy, serde::Serialize)]
 pub(crate) struct Room {

@@ -53,7 +53,7 @@ fn a_clear_gap_is_called_with_its_evidence() {
     let ran = library.run(&["compare", "r.json"]);
     ran.exits(0).says("7 more").never_says("request 9").never_says("nDCG");
     assert!(ran.stdout.starts_with("b is better than a. It wins 9 cases and loses 1"));
-    library.run(&["compare", "r.json", "--all"]).says("request 9").says("a vs b 1 10 9 -40.0");
+    library.run(&["compare", "r.json", "--all"]).says("request 9").says("b vs a 9 10 1 +40.0");
 }
 
 #[test]

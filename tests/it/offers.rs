@@ -66,9 +66,12 @@ fn what_is_not_measured_is_said() {
     library.cases(&[(GIFT, "gift-advisor")]);
     assert!(library.json(&["route"])["everyday"]["rate"].is_null());
     library.run(&["route"]).exits(0).says("not measured").says("routeval mine");
-    for args in
-        [&["cost"][..], &["sweep", "--sizes", "3"], &["compare", "--all"], &["run", "--format", "html"]]
-    {
+    for args in [
+        &["cost"][..],
+        &["sweep", "--sizes", "3"],
+        &["compare", "--all", "--router", "bm25,learned"],
+        &["run", "--format", "html"],
+    ] {
         library.run(args).says("everyday prompts is not measured").says("100% of turns need a skill");
     }
     library.run(&["tier", "--budget", "500"]).says("100% of turns need a skill");

@@ -381,6 +381,25 @@ fn each_plugin_has_its_own_budget_until_settings_or_the_flag_join_them() {
 }
 
 #[test]
+fn joining_plugins_by_the_flag_is_no_harm_and_their_cases_meet_the_budget() {
+    let library = shed();
+    crowd(&library, "oven", 15);
+    crowd(&library, "pond", 12);
+    put(&library, "kits/pond/skills/zander", "Catch a predatory freshwater fish with a spinning lure.");
+    put(&library, "spare/skills/kite", "Fly a kite.");
+    library.write(
+        "kits/pond/skills/zander/SKILL.md",
+        library.read("kits/pond/skills/zander/SKILL.md").replace("lure.", &"lure. ".repeat(170)),
+    );
+    library.cases(&[("catch a predatory freshwater fish", "zander")]);
+    library.run(&["accept"]).exits(0).says("0 known failures");
+    let joined = |args: &[&str]| library.run(&[args, &["--plugin", "oven,pond"]].concat());
+    joined(&["check"]).exits(0).never_says("Tokens per turn:").says("no plugin has kite");
+    joined(&["explain", "catch a predatory freshwater fish"])
+        .says("leaves no room for the description of pond:zander");
+}
+
+#[test]
 fn a_plugin_over_its_budget_is_told_how_to_fit() {
     let library = shed();
     crowd(&library, "oven", 30);

@@ -60,6 +60,10 @@ fn harm_of(overflow: &Overflow, members: &[&Pair<'_>], before: &Facts, now: &Ins
         length(pair.states().1).saturating_sub(length(pair.states().0))
     };
     let rival = members.iter().filter(|pair| growth(pair) > 0).max_by_key(growth).map(|pair| pair.id());
+    // Where nothing grew, it is `--plugin` that put more skills into one budget.
+    if rival.is_none() && !before.has_plugins_of(&now.snapshot.facts) {
+        return None;
+    }
     let source = match (rival, &now.agent_settings) {
         (None, Some(settings)) => settings.clone(),
         _ => now.source_of(rival.unwrap_or(first)),

@@ -38,7 +38,9 @@ pub(super) fn assess(
 ) -> Changes {
     let mut changes = Changes::default();
     if let Some(old) = before.snapshot() {
-        changes.tokens_before = old.facts.listing_tokens.clone();
+        if old.facts.has_plugins_of(&now.snapshot.facts) {
+            changes.tokens_before = old.facts.listing_tokens.clone();
+        }
         // What another agent cuts from a description is no edit to it.
         let is_same_agent = before.agent() == now.record.cost.runtime
             && old.facts.agents.keys().eq(now.snapshot.facts.agents.keys());

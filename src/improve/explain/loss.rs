@@ -227,6 +227,12 @@ impl FailureContext<'_> {
         if let Some(remedy) = self.without_descriptions(skill) {
             return remedy;
         }
+        if skill.is_cut && skill.description.is_empty() {
+            return format!(
+                "The agent's budget leaves no room for the description of {}, so no wording helps. `routeval cost` shows what takes the room.",
+                skill.name
+            );
+        }
         let shows_triggers = self.question.shows_triggers;
         let known = stems(skill, shows_triggers);
         let masked = (self.question.mask)(&self.question.cases.cases[0].intent);

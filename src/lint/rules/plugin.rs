@@ -32,7 +32,7 @@ const UNDECIDED: Rule = Rule {
 const BOTH: Rule = Rule {
     code: Code::BundledAndExcluded,
     severity: Error,
-    summary: "A skill is in both the plugin and its exclusions.",
+    summary: "A skill is in both `openclaw.plugin.json` and `skills/plugin-exclusions.json`.",
     rationale: "The plugin ships a skill that is on record as left out.",
     example: "{\"skills\": [\"skills/setup\"]}\n{\"exclusions\": {\"setup\": \"host only\"}}",
     fix: "Remove it from one of the two files.",
@@ -41,7 +41,7 @@ const BOTH: Rule = Rule {
 const STALE: Rule = Rule {
     code: Code::StalePluginEntry,
     severity: Warning,
-    summary: "The plugin or its exclusions name a skill that does not exist.",
+    summary: "A plugin's file names a skill or a subagent that does not exist.",
     rationale: "It is a slip, or the skill was renamed or removed.",
     example: "{\"skills\": [\"skills/gift-adviser\"]}",
     fix: "Correct the name, or remove the entry.",
@@ -50,7 +50,7 @@ const STALE: Rule = Rule {
 const INVALID: Rule = Rule {
     code: Code::InvalidPluginFile,
     severity: Error,
-    summary: "The plugin file or its exclusions are not of the expected shape.",
+    summary: "`openclaw.plugin.json` or `skills/plugin-exclusions.json` is malformed.",
     rationale: "Which skills the plugin ships cannot be checked.",
     example: "{\"exclusions\": [\"setup\"]}",
     fix: "Write {\"skills\": [\"skills/NAME\"]} in the plugin, and {\"exclusions\": {\"NAME\": \"reason\"}} in the other.",

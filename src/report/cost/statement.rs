@@ -238,7 +238,7 @@ fn cuts(document: &mut Document, statement: &CostReport<'_>, few: usize) {
         }
         limit => format!("The budget ({limit}) cuts the manifest"),
     });
-    budget.room.inspect(|room| document.item(paid::uncut(*room, None)));
+    budget.room.inspect(|room| document.item(paid::uncut(*room, budget.tightest.as_deref())));
     if !budget.dropped.is_empty() {
         let which = names(budget.dropped.iter().copied(), few);
         document.item(format!("{} dropped: {which}.", count(budget.dropped.len(), "skill")));

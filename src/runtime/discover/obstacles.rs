@@ -68,15 +68,17 @@ impl Runtime {
         is_another_agents: bool,
     ) -> Diagnostic {
         let names = listed(paths.iter().map(|path| skill_name(path)), paths.len());
-        let target = match catalog.layout.plugins.iter().all(|plugin| plugin.is_installed) {
-            true => self.profile.usual_folder,
-            false => "a plugin's skills folder",
-        };
+        let has_plugins = !catalog.layout.plugins.iter().all(|plugin| plugin.is_installed);
+        let target = if has_plugins { "a plugin's skills folder" } else { self.profile.usual_folder };
         let agent = self.profile.name;
         let (message, help) = match folder.is_file() {
             true => (
                 format!("{agent} does not load this skill, because it lies at the top of the repository"),
                 format!("If the agent should have it, move it to a folder of its own in {target}."),
+            ),
+            false if has_plugins && !is_another_agents => (
+                format!("no plugin has {names}, so {agent} does not load {}", if paths.len() == 1 { "it" } else { "them" }),
+                "Add each folder to a plugin's `skills`, in marketplace.json or plugin.json. To test the skills as if installed, pass their folder as PATH.".to_owned(),
             ),
             false => (
                 format!("{agent} does not look here, so it does not load {names}"),
