@@ -275,7 +275,9 @@ def late_stop(trial: Trial) -> Checks:
     if trial.runtime != "codex":
         return
     # As on a busy machine, routeval hears of each reply a second late.
-    slowed = 'while IFS= read -r line; do case $line in *tool_result_ready*) sleep 1;; esac; printf "%s\\n" "$line"; done'
+    slowed = (
+        'while IFS= read -r line; do case $line in *tool_result_ready*) sleep 1;; esac; printf "%s\\n" "$line"; done'
+    )
     replace_program(trial, "codex", f'{{ {PROGRAMS}/codex "$@" 2>&1 >&3 | {slowed} >&2; }} 3>&1')
     ask(trial, {"intent": "look first", "expected_skill": "tides"}, look(trial), load(trial, "tides"))
     yield from billed(trial, 2)
