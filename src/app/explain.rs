@@ -45,6 +45,9 @@ pub(crate) struct Report {
     pub as_seen: bool,
     #[serde(skip)]
     pub reads_cut_text: bool,
+    /// How many skills no agent loads.
+    #[serde(skip)]
+    pub uninstalled: usize,
     /// Whether triggers reach a model.
     pub shows_triggers: bool,
     /// What says that the agent sends no descriptions.
@@ -185,6 +188,7 @@ pub(crate) fn run(
         gated: gated.name,
         are_named: !shows_all,
         as_seen: project.settings.flags.as_seen,
+        uninstalled: catalog.skills.iter().filter(|skill| skill.is_uninstalled).count(),
         reads_cut_text: as_seen || library.routed_text() == RoutedText::Listed,
         shows_triggers,
         notice: names_only.and(library.view().sent().notice.clone()),

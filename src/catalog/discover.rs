@@ -195,8 +195,12 @@ pub(crate) fn roots_in(repository: &Path, labels: impl IntoIterator<Item = impl 
 fn enclosing_library(skill_folder: &Path, real: &Path) -> Option<(PathBuf, bool)> {
     let (mut folder, mut hides_the_skill) = (skill_folder.to_owned(), false);
     for (level, ancestor) in real.ancestors().enumerate().take(MAX_GROUPS + 2) {
-        let is_library =
-            file::name(ancestor) == "skills" || (level == 1 && ancestor.join("RESOLVER.md").is_file());
+        let is_collection = || {
+            let skills = files_in(ancestor, |_| true).into_iter().filter_map(|folder| skill_file_in(&folder));
+            ancestor.join(".git").exists() && skill_file_in(ancestor).is_none() && skills.count() > 1
+        };
+        let is_library = file::name(ancestor) == "skills"
+            || (level == 1 && (ancestor.join("RESOLVER.md").is_file() || is_collection()));
         if level > 0 && is_library {
             // Through a symlink, the folder above the typed path is not the one above the real path.
             let typed_leads_there = dunce::canonicalize(&folder).is_ok_and(|found| found == ancestor);

@@ -150,6 +150,34 @@ impl Catalog {
         }
     }
 
+    /// Takes in the commands that an agent's search found, but for those whose name is taken.
+    pub(crate) fn add_commands_of(&mut self, other: &Self) {
+        let is_new = |skill: &&Skill| {
+            other.layout.roots[skill.root].holds_commands && self.with_id(&skill.name).is_none()
+        };
+        self.take_in(other, other.skills.iter().filter(is_new).collect(), |root| root.holds_commands);
+    }
+
+    /// Adds `entries`, which lie in the roots of `other` that `holds` picks, with the cases in those roots.
+    fn take_in(&mut self, other: &Self, entries: Vec<&Skill>, holds: fn(&Root) -> bool) {
+        if entries.is_empty() {
+            return;
+        }
+        let first = self.layout.roots.len();
+        let roots = other.layout.roots.iter().enumerate().filter(|(_, root)| holds(root));
+        let (places, roots): (Vec<_>, Vec<Root>) = roots.map(|(place, root)| (place, root.clone())).unzip();
+        self.skills.extend(entries.into_iter().map(|entry| Skill {
+            root: first + places.partition_point(|place| *place < entry.root),
+            ..entry.clone()
+        }));
+        self.skills.sort_by(|a, b| (a.is_subagent(), &a.name).cmp(&(b.is_subagent(), &b.name)));
+        let is_beside = |path: &&PathBuf| roots.iter().any(|root| path.starts_with(&root.folder));
+        let files = self.fixture_files.iter().chain(other.fixture_files.iter().filter(is_beside));
+        self.fixture_files = distinct_paths(files.cloned());
+        self.layout.roots.extend(roots);
+        self.spellings = name::Spellings::of(&self.skills, &self.layout);
+    }
+
     /// What messages call its entries.
     pub(crate) fn kind(&self) -> Kind {
         if self.layout.is_tools { Kind::Tool } else { Kind::Skill }

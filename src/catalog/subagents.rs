@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::skill::SUBAGENT_PREFIX;
-use super::{Catalog, Kind, Root, Skill, distinct_paths};
+use super::{Catalog, Kind, Root, Skill};
 use crate::Error;
 
 impl Catalog {
@@ -42,21 +42,7 @@ impl Catalog {
 
     /// Takes in the subagents that another search of the library found, and the cases beside them.
     pub(crate) fn add_subagents_of(&mut self, other: &Self) {
-        if other.subagents().is_empty() {
-            return;
-        }
-        let first = self.layout.roots.len();
-        let roots = other.layout.roots.iter().enumerate().filter(|(_, root)| root.holds_subagents);
-        let (places, roots): (Vec<_>, Vec<Root>) = roots.map(|(place, root)| (place, root.clone())).unzip();
-        self.skills.extend(other.subagents().iter().map(|subagent| Skill {
-            root: first + places.partition_point(|place| *place < subagent.root),
-            ..subagent.clone()
-        }));
-        let is_beside = |path: &&std::path::PathBuf| roots.iter().any(|root| path.starts_with(&root.folder));
-        let files = self.fixture_files.iter().chain(other.fixture_files.iter().filter(is_beside));
-        self.fixture_files = distinct_paths(files.cloned());
-        self.layout.roots.extend(roots);
-        self.spellings = super::name::Spellings::of(&self.skills, &self.layout);
+        self.take_in(other, other.subagents().iter().collect(), |root| root.holds_subagents);
     }
 }
 

@@ -31,12 +31,17 @@ pub(crate) fn headline(agent: &AgentView, cases: &[Case], settings: &Settings) -
     let mut notes = Vec::from_iter(whole.notice.clone());
     let rows = match &capped {
         Some(listing) => {
-            let shortened = listing.entries.iter().filter(|entry| entry.shortened).count();
-            notes.push(format!(
-                "The budget drops {} and shortens {} (--as-seen tests that).",
-                count(listing.dropped.len(), "skill"),
-                count(shortened, "description")
-            ));
+            let cut = listing.entries.iter().filter(|entry| entry.shortened);
+            let (bare, shortened): (Vec<_>, Vec<_>) = cut.partition(|entry| entry.description.is_empty());
+            let cuts = [
+                ("drops", listing.dropped.len(), "skill"),
+                ("removes", bare.len(), "description"),
+                ("shortens", shortened.len(), "description"),
+            ];
+            let cuts = cuts.into_iter().filter(|(_, number, _)| *number > 0);
+            let cuts: Vec<_> =
+                cuts.map(|(verb, number, noun)| format!("{verb} {}", count(number, noun))).collect();
+            notes.extend((!cuts.is_empty()).then(|| format!("The agent's budget {}.", cuts.join(" and "))));
             vec![(Strategy::Manifest, manifest), (Strategy::ManifestUncapped, uncapped)]
         }
         None if view.runtime.is_named() => vec![(Strategy::Manifest, manifest)],

@@ -100,7 +100,7 @@ impl Library {
         };
         let (catalog, general) = match general {
             Some(mut general) if !is_whole => {
-                view::mark_uninstalled(&views, Arc::make_mut(&mut general));
+                view::reconcile(&views, Arc::make_mut(&mut general));
                 (with_subagents(&mut general), None)
             }
             general => (with_subagents(&mut views[0].catalog), general),

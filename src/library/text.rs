@@ -56,6 +56,9 @@ impl Library {
             RoutedText::DescriptionsAndTriggers if self.catalog.with_triggers() > 0 => {
                 "descriptions and triggers".to_owned()
             }
+            RoutedText::Listed if !self.is_agents_own() => {
+                format!("what {} shows its model, and the skills that it leaves out", self.view().name())
+            }
             RoutedText::Listed if !self.layout.is_tools => {
                 format!("what {} shows its model", self.view().name())
             }

@@ -293,12 +293,18 @@ pub(super) fn warn_of_unloaded(views: &mut [AgentView]) {
     }
 }
 
-/// Marks the skills of `general` that no agent has, even as a copy. A resolver could still lead to them.
-pub(super) fn mark_uninstalled(views: &[AgentView], general: &mut Catalog) {
+/// Marks the skills of `general` that no agent has, even as a copy, and adds the commands that compete with the rest.
+/// A library with a resolver is left alone, as that may lead to any skill.
+pub(super) fn reconcile(views: &[AgentView], general: &mut Catalog) {
     if views.iter().any(AgentView::has_skills) && !runtime::detect::shows_triggers(general) {
         let had: Vec<_> = views.iter().map(AgentView::names_and_files).collect();
         for skill in general.skills.iter_mut().filter(|skill| !skill.is_subagent()) {
             skill.is_uninstalled = had.iter().all(|own| is_lacked(own, skill));
+        }
+        if let [only] = views
+            && only.catalog.skills.iter().any(Skill::is_skill)
+        {
+            general.add_commands_of(&only.catalog);
         }
     }
 }

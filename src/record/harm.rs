@@ -37,6 +37,9 @@ pub(crate) struct Harm {
     pub rival: Option<String>,
     /// Up to three that show it: cases, or else sentences of the old description.
     pub requests: Vec<String>,
+    /// None of `requests` is a case.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub quotes_description: bool,
     /// The finding that its message quotes as the cause.
     #[serde(skip)]
     pub cause: Option<Diagnostic>,

@@ -61,8 +61,10 @@ pub(crate) fn table(accepted: &Masked<Accepted>, terminal: Terminal) -> String {
         }
     }
     if !accepted.errors.is_empty() {
-        document
-            .text(format!("Accepted {}, which will now be warnings:", count(accepted.errors.len(), "error")));
+        document.text(format!(
+            "Accepted {}. From now on, each is only a warning:",
+            count(accepted.errors.len(), "error")
+        ));
         accepted.errors.iter().for_each(|error| {
             document.styled(2, YELLOW, format!("{}: {}: {}", error.source, error.code, error.message))
         });

@@ -17,8 +17,8 @@ const DIFFERENCES_SHOWN: usize = 3;
 
 const WIN_NOTE: &str = "A router wins a case if it passes and the other fails.";
 
-const COLUMNS_NOTE: &str = "95% CI is the likely range of the accuracy. Paraphrase is the accuracy on requests that do \
-    not hold the expected name or a trigger. nDCG@5 is 1 when the right answer always ranks first. p50 and p99 are the \
+const COLUMNS_NOTE: &str = "95% CI is the likely range of the accuracy. Paraphrase is the accuracy on the cases that \
+    expect a skill, and do not hold its name or a trigger. nDCG@5 is 1 when the right answer always ranks first. p50 and p99 are the \
     median and the 99th percentile of the time for one request.";
 
 pub(super) const TOKENS_NOTE: &str = "Tokens are what a turn would cost if the agent routed that way: for an \
@@ -107,7 +107,11 @@ fn sides(document: &mut Document, comparison: &Comparison) {
     if let Some((old, new)) =
         before.tokens_per_turn.zip(after.tokens_per_turn).filter(|(old, new)| old != new)
     {
-        document.text(format!("The tokens per turn went from {} to {}.", thousands(old), thousands(new)));
+        document.text(format!(
+            "Before any budget, the tokens per turn went from {} to {}.",
+            thousands(old),
+            thousands(new)
+        ));
     }
 }
 

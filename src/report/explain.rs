@@ -65,12 +65,20 @@ pub(crate) fn table(report: &Masked<Report>, terminal: Terminal) -> String {
         } else {
             " The decisions above read the whole text; --as-seen routes without these words."
         };
-        page.item(format!(
-            "Shorten other descriptions to make room, or move these words to the front of this one.{rest}"
-        ));
+        let remedy = match cut.is_whole {
+            true => "It drops that whole description, for lack of room.",
+            false => "Shorten other descriptions to make room, or move these words to the front of this one.",
+        };
+        page.item(format!("{remedy}{rest}"));
     }
     page.gap();
     report.notice.iter().for_each(|notice| page.warning(notice));
+    if report.uninstalled > 0 {
+        page.note(format!(
+            "The agent does not load {} of this library (see `routeval check`). Such a skill competes here unless you expect one that the agent does load.",
+            crate::text::count(report.uninstalled, "skill")
+        ));
+    }
     for router in &report.stale {
         page.note(format!(
             "The stored answer of {router} is stale. `routeval run --router {router}` renews it."

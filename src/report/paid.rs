@@ -106,13 +106,9 @@ pub(super) fn since(cost: &Cost, before: Option<usize>) -> String {
     match cost.paid() {
         Some(paid) if paid.tokens == now => format!("{}, {change}", clause(paid)),
         Some(paid) if before == Some(now) => {
-            format!(
-                "{}; the costliest turn, before any budget, is unchanged at {}",
-                clause(paid),
-                thousands(now)
-            )
+            format!("{}; uncut, the figure is unchanged at {}", clause(paid), thousands(now))
         }
-        Some(paid) => format!("{}; the costliest turn, before any budget, is {change}", clause(paid)),
+        Some(paid) => format!("{}; uncut, the figure is {change}", clause(paid)),
         None => format!("tokens per turn {change}"),
     }
 }

@@ -148,7 +148,7 @@ fn confusion(document: &mut Document, record: &Record, limit: usize, is_full: bo
 fn truncation(document: &mut Document, record: &Record, limit: usize) {
     let Some(lost) = &record.lost_to_truncation else { return };
     let (cases, router) = (count(lost.len(), "case"), &record.gate.router);
-    document.heading(format!("The agent's budget loses {cases} under {router}"));
+    document.heading(format!("With the agent's cuts, {router} loses {cases}"));
     document.list(lost.iter().map(|change| format!("lost {}", case::changed(record, change))), limit);
 }
 

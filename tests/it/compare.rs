@@ -97,7 +97,7 @@ fn a_router_that_finds_nothing_is_no_rival() {
 fn no_gap_is_never_called_equality() {
     saved(&[("pp", 4)])
         .run(&["compare", "r.json"])
-        .says("It takes more than 4 cases to show that they are equal");
+        .says("With only 4 cases, that does not show that they are equal");
     let close = saved(&[("pm", 21), ("mp", 19), ("pp", 160)]);
     close.run(&["compare", "r.json"]).says("nearly tied: a wins 21 cases and loses 19");
     saved(&[("pm", 3), ("mp", 3)]).run(&["compare", "r.json"]).says("does not show that they are equal");

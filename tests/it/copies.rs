@@ -315,3 +315,22 @@ fn a_plugin_among_a_collection_hides_none_of_it() {
         .run(&["check", "--runtime", "claude-code"])
         .says("The tools of kit/.claude-plugin/plugin.json are not counted");
 }
+
+#[test]
+fn the_agents_commands_are_tested_beside_skills_that_it_lacks() {
+    let library = Library::empty();
+    put(&library, ".claude/skills/tides", TIDES);
+    put(&library, "skills/bread", "Give recipes for baking sourdough bread at home.");
+    library.write(".claude/commands/moor.md", "---\ndescription: Tie the boat up at the quay.\n---\n");
+    library.cases(&[("tie the boat up at the quay", "moor"), ("recipes for sourdough bread", "bread")]);
+    assert_eq!(outcomes(&library.json(&["run"]), "bm25"), ["pass", "pass"]);
+    library.run(&["check"]).says("in 3 skills").says("2/3").never_says("does not test them");
+}
+
+#[test]
+fn one_skill_at_the_top_of_a_repository_meets_the_others() {
+    let library = Library::empty();
+    put(&library, "tides", TIDES);
+    put(&library, "bread", "Give recipes for baking sourdough bread at home.");
+    assert_eq!(listed(&on_a_branch(library), &["tides"]).len(), 2);
+}

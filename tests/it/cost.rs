@@ -108,7 +108,7 @@ fn says_what_is_cut_and_what_the_resolver_lacks() {
     let library = Library::small();
     library.skill("wordy", &"Many words. ".repeat(20), &[]);
     let ran = library.run(&["cost", "--runtime", "hermes", "--all"]);
-    ran.says("1 description shortened, in characters: wordy (239 to 60)")
+    ran.says("1 description shortened or removed, in characters: wordy (239 to 60)")
         .says("leaves out 1 skill with no triggers (wordy)");
     assert_eq!(library.json(&["cost"])["costliest"][0]["name"], "wordy");
     library

@@ -304,3 +304,20 @@ fn a_request_that_shares_no_word_with_the_others_still_gets_advice() {
     library.run(&["accept"]).exits(0);
     library.run(&["suggest"]).never_says("`routeval accept`");
 }
+
+#[test]
+fn the_sentence_that_took_a_request_is_the_one_that_is_quoted() {
+    let library = Library::empty();
+    for (name, description) in [
+        ("plan", "Outline a feature. Use when the user says so."),
+        ("motion", "Animate a drawer."),
+        ("bread", "Bake sourdough."),
+    ] {
+        library.write(
+            &format!(".claude/skills/{name}/SKILL.md"),
+            format!("---\ndescription: {description}\n---\n"),
+        );
+    }
+    library.cases(&[("she says it", "motion")]).write("routeval.toml", "[router.bm25]\nthreshold = 0.01\n");
+    library.run(&["suggest"]).says("plan attracts 1 request with \"Use when the user says so.\"");
+}

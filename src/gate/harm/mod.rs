@@ -103,6 +103,10 @@ fn to_skills(pairs: &[Pair<'_>], before: &Facts, now: &Inspection, policy: &Poli
     // A description that the agent does not show says little, and that is no second fault.
     of_wording.retain(|harm| !harms.iter().any(|unlisted| unlisted.skills.contains(&harm.skill)));
     harms.extend(budget::harms(pairs, before, now));
+    let is_case = |request: &String| cases.values().flatten().any(|intent| intent == request);
+    for harm in of_wording.iter_mut().filter(|harm| !harm.requests.is_empty()) {
+        harm.quotes_description = !harm.requests.iter().any(is_case);
+    }
     harms.extend(of_wording);
     // These lose every request, so any of their cases is evidence.
     let loses_all =
@@ -141,7 +145,15 @@ fn harm_to(
     };
     let diagnostic = Diagnostic::new(severity, code, source, message, help);
     let skills: Vec<_> = skills.iter().map(|skill| (*skill).to_owned()).collect();
-    Harm { diagnostic, skill: skills[0].clone(), skills, rival: None, requests: Vec::new(), cause: None }
+    Harm {
+        diagnostic,
+        skill: skills[0].clone(),
+        skills,
+        rival: None,
+        requests: Vec::new(),
+        quotes_description: false,
+        cause: None,
+    }
 }
 
 fn list_of(names: &[&str]) -> String {
@@ -158,7 +170,12 @@ impl Harm {
             .collect();
         let about = self.skills.iter().filter(|_| self.skills.len() > 1).map(|skill| skill.as_str().into());
         let mut diagnostic = Diagnostic { about: about.collect(), ..self.diagnostic.clone() };
-        if !quoted.is_empty() {
+        if self.quotes_description {
+            diagnostic.message += &format!(
+                ". Sentences of the earlier description stood in for requests, such as {}",
+                quoted.join(", ")
+            );
+        } else if !quoted.is_empty() {
             diagnostic.message += &format!(". For example: {}", quoted.join(", "));
         }
         diagnostic

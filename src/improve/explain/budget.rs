@@ -14,6 +14,9 @@ use crate::text;
 pub(crate) struct Cut {
     pub skill: Arc<str>,
     pub words: Vec<String>,
+    /// Nothing of the description is left.
+    #[serde(skip)]
+    pub is_whole: bool,
     #[serde(flatten)]
     pub source: Source,
 }
@@ -36,6 +39,7 @@ pub(crate) fn cuts<'a>(
         (!words.is_empty() && skill.is_reachable()).then(|| Cut {
             skill: Arc::clone(&skill.name),
             words,
+            is_whole: seen.find(name).is_none_or(|id| seen.skill(id).description.is_empty()),
             source: skill.source_of("description"),
         })
     };

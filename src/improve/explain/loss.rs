@@ -13,7 +13,7 @@ const ALIKE: f64 = 0.75;
 
 /// How many words of a request are compared with each trigger, and how many a remedy quotes.
 const WORDS_COMPARED: usize = 200;
-const WORDS_QUOTED: usize = 6;
+const WORDS_QUOTED: usize = 10;
 
 const UNSEEN: &str = "No model sees triggers here, so changing them fixes nothing for the agent.";
 
@@ -125,8 +125,11 @@ impl FailureContext<'_> {
     }
 
     fn no_common_word(&self, skill: &Skill) -> Finding {
-        let fields =
-            if skill.triggers.is_empty() { "name or description" } else { "name, description or triggers" };
+        let fields = match skill.triggers.is_empty() {
+            true if is_name_only(skill) => "name",
+            true => "name or description",
+            false => "name, description or triggers",
+        };
         let message = format!("The request shares no keyword with the {fields} of {}.", skill.name);
         ("no_common_word", message, self.add_words(skill))
     }
@@ -227,9 +230,9 @@ impl FailureContext<'_> {
         if let Some(remedy) = self.without_descriptions(skill) {
             return remedy;
         }
-        if skill.is_cut && skill.description.is_empty() {
+        if is_name_only(skill) {
             return format!(
-                "The agent's budget leaves no room for the description of {}, so no wording helps. `routeval cost` shows what takes the room.",
+                "The agent's budget leaves no room for the description of {}. Shorten that one or others; `routeval cost` shows the longest.",
                 skill.name
             );
         }
@@ -246,13 +249,16 @@ impl FailureContext<'_> {
         }
         let place = skill.source_of("description");
         let or_trigger = if shows_triggers { " or a trigger" } else { "" };
+        let is_full = self.question.cases.catalog.skills.iter().any(is_name_only);
+        let length =
+            if is_full { " Keep its length, because the manifest is over the agent's budget." } else { "" };
         match new.is_empty() {
             true if !shows_triggers => format!("Say more of such requests in its description ({place})."),
             true => format!(
                 "Give it a trigger worded like the request, or say more in its description ({place})."
             ),
             false => format!(
-                "The description of {} ({place}) lacks {}. Work the words that are true of it into the description{or_trigger}.",
+                "The description of {} ({place}) lacks {}. Work the words that are true of it into the description{or_trigger}.{length}",
                 skill.name,
                 self.quote(new.iter().map(String::as_str).collect())
             ),
@@ -300,6 +306,11 @@ impl FailureContext<'_> {
             words.into_iter().take(WORDS_QUOTED).map(|word| format!("\"{}\"", (self.question.mask)(word)));
         quoted.collect::<Vec<_>>().join(", ")
     }
+}
+
+/// Whether the agent's budget took all of its description.
+fn is_name_only(skill: &Skill) -> bool {
+    skill.is_cut && skill.description.is_empty()
 }
 
 fn stems(skill: &Skill, with_triggers: bool) -> foldhash::HashSet<String> {

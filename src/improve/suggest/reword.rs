@@ -8,12 +8,13 @@ use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
 use super::{SuggestInput, Suggestion, Unfixed, beyond_wording, failing};
+use crate::Error;
 use crate::catalog::{Catalog, Citation, Field, Passage, Skill, SkillId};
 use crate::diagnostic::Source;
 use crate::improve::edit::Draft;
 use crate::improve::verifier::{Build, CaseRef, Effect, Verifier};
 use crate::improve::words;
-use crate::{Error, text};
+use crate::text::{self, WordKind};
 
 const MOST_WORDS: usize = 12;
 
@@ -102,7 +103,7 @@ impl SuggestInput<'_> {
             let requests: Vec<_> = own.iter().map(|case| &topics[*case]).collect();
             let takers = own.iter().flat_map(|case| {
                 let intruders = cases.intruders(*case, verifier.before(*case)).into_iter();
-                intruders.map(|id| (id, &topics[*case]))
+                intruders.map(|id| (id, &topics[*case], &*cases.requests[*case].normalized))
             });
             Rewording {
                 skill: skill.map(|skill| Arc::clone(&skill.name)),
@@ -145,16 +146,28 @@ fn lacking(skill: &Skill, requests: &[&Topics], is_telling: impl Fn(&str) -> boo
 }
 
 /// For each rival and a request that it took, its sentence with most of the request's words.
-fn attractions<'a>(catalog: &Catalog, taken: impl Iterator<Item = (SkillId, &'a Topics)>) -> Vec<Attraction> {
+fn attractions<'a>(
+    catalog: &Catalog,
+    taken: impl Iterator<Item = (SkillId, &'a Topics, &'a str)>,
+) -> Vec<Attraction> {
     let mut found: Vec<Attraction> = Vec::new();
-    for (id, request) in taken {
+    for (id, request, normalized) in taken {
         let rival = catalog.skill(id);
         let passages = rival.passages();
         let sentences =
             passages.iter().flat_map(|passage| text::sentences(&passage.text).map(move |one| (passage, one)));
+        // A router also matches words that are no topic, such as "says".
+        let others =
+            text::words(normalized).into_iter().filter(|word| WordKind::of(word) != WordKind::Function);
+        let others: HashSet<_> = others.map(|word| text::with_stem(word, str::to_owned)).collect();
         let shared = |sentence: &str| {
-            let stems: HashSet<_> = words::stems(&text::normalize(sentence)).into_iter().collect();
-            request.keys().filter(|stem| stems.contains(*stem)).count()
+            let sentence = text::normalize(sentence);
+            let stems: HashSet<_> = words::stems(&sentence).into_iter().collect();
+            let is_other = |word: &&str| text::with_stem(word, |stem| others.contains(stem));
+            (
+                request.keys().filter(|stem| stems.contains(*stem)).count(),
+                text::words(&sentence).into_iter().filter(is_other).count(),
+            )
         };
         // A sentence is easier to change than a name. With no word in common, the first says what the skill is.
         let best = sentences

@@ -248,7 +248,10 @@ fn cuts(document: &mut Document, statement: &CostReport<'_>, few: usize) {
             .map(|cut| format!("{} ({} to {})", cut.skill, thousands(cut.chars), thousands(cut.chars_shown)))
             .collect();
         let which = names(each.iter().map(String::as_str), few);
-        document.item(format!("{} shortened, in characters: {which}.", count(each.len(), "description")));
+        document.item(format!(
+            "{} shortened or removed, in characters: {which}.",
+            count(each.len(), "description")
+        ));
     }
     if let Some(warning) = &budget.load_limit_warning {
         document.styled(2, YELLOW, warning);
@@ -281,7 +284,7 @@ fn costliest(document: &mut Document, statement: &CostReport<'_>, few: usize) {
     let titles = chosen(["costliest skills", "tier", "manifest", "resolver", "body", "use"], is_shown);
     document.table(&titles, 1 + usize::from(has_tiers), shown.iter().map(row));
     let mut note =
-        "The figures are tokens. The manifest is paid for on every turn, and a body only once it loads."
+        "The figures are tokens, before any cuts for the budget. The manifest is paid for on every turn, and a body only once it loads."
             .to_owned();
     if let Some(body) = &statement.loaded_body {
         let (mean, most) = (thousands(body.mean_tokens), thousands(body.largest_tokens));

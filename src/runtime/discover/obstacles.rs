@@ -78,7 +78,7 @@ impl Runtime {
             ),
             false if has_plugins && !is_another_agents => (
                 format!("no plugin has {names}, so {agent} does not load {}", if paths.len() == 1 { "it" } else { "them" }),
-                "Add each folder to a plugin's `skills`, in marketplace.json or plugin.json. To test the skills as if installed, pass their folder as PATH.".to_owned(),
+                "Add each folder to a plugin's `skills`, in marketplace.json or plugin.json. If people copy these skills by hand, there is nothing to do.".to_owned(),
             ),
             false => (
                 format!("{agent} does not look here, so it does not load {names}"),

@@ -92,7 +92,7 @@ fn finding(pair: &Pair) -> String {
             thousands(needed)
         ),
         (None, _) if pair.wins == 0 => format!(
-            "{ahead} and {behind} have the same result on every case. It takes more than {} to show that they are equal.",
+            "{ahead} and {behind} have the same result on every case. With only {}, that does not show that they are equal.",
             count(pair.answered(), "case"),
         ),
         (None, _) => format!(
