@@ -186,7 +186,8 @@ pub(super) fn keep_path(path: &Path) {
 pub(super) fn typed_path(matches: &ArgMatches) -> Option<&Path> {
     let (name, own) = matches.subcommand()?;
     let own = own.subcommand().map_or(own, |(_, inner)| inner);
-    let path = own.try_get_one::<PathBuf>("path").ok()??;
+    // Of two libraries, the later one is being worked on.
+    let path = ["after", "path"].into_iter().find_map(|id| own.try_get_one::<PathBuf>(id).ok()?)?;
     (name != "compare" || !crate::app::compare::is_record(path)).then_some(path)
 }
 

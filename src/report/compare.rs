@@ -17,8 +17,8 @@ const DIFFERENCES_SHOWN: usize = 3;
 
 const WIN_NOTE: &str = "A router wins a case if it passes and the other fails.";
 
-const COLUMNS_NOTE: &str = "95% CI is the likely range of the accuracy. Paraphrase is the accuracy on the cases that \
-    expect a skill, and do not hold its name or a trigger. nDCG@5 is 1 when the right answer always ranks first. p50 and p99 are the \
+const COLUMNS_NOTE: &str = "95% CI is the likely range of the accuracy. Paraphrase is the accuracy on requests that \
+    have an expected answer, and do not hold its name or a trigger. nDCG@5 is 1 when the right answer always ranks first. p50 and p99 are the \
     median and the 99th percentile of the time for one request.";
 
 pub(super) const TOKENS_NOTE: &str = "Tokens are what a turn would cost if the agent routed that way: for an \
@@ -68,7 +68,7 @@ pub(crate) fn render(compared: &Masked<Compared>, all: bool, terminal: Terminal)
 
 fn next_step(comparison: &Comparison) -> String {
     let Some(first) = comparison.differences.first() else {
-        return "add harder cases with `routeval add` or `routeval mine`, and compare again.".to_owned();
+        return "add harder cases with `routeval add`, and compare again.".to_owned();
     };
     let routers: Vec<_> = first.results.iter().map(|result| &*result.router).collect();
     match comparison.records.is_empty() {
