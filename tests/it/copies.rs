@@ -334,3 +334,20 @@ fn one_skill_at_the_top_of_a_repository_meets_the_others() {
     put(&library, "bread", "Give recipes for baking sourdough bread at home.");
     assert_eq!(listed(&on_a_branch(library), &["tides"]).len(), 2);
 }
+
+#[test]
+fn a_new_copy_for_another_agent_is_no_rival() {
+    let library = Library::empty();
+    for agent in ["claude", "codex"] {
+        library.write(&format!(".{agent}-plugin/plugin.json"), r#"{"name": "sea"}"#);
+    }
+    put(&library, "skills/bread", "Give recipes for baking sourdough bread at home.");
+    put(&library, ".claude/skills/tides", TIDES);
+    let library = on_a_branch(library);
+    put(&library, ".agents/skills/tides", TIDES);
+    library.write(
+        ".agents/skills/tides/SKILL.md",
+        library.read(".agents/skills/tides/SKILL.md") + "For Codex.\n",
+    );
+    library.run(&["check", "--since", "main"]).exits(0).says("added sea:tides");
+}

@@ -38,6 +38,11 @@ pub(super) fn harms<'b>(
     for loss in losses(pairs, cases) {
         let pair = &pairs[loss.skill];
         match loss.cause {
+            Cause::Rival
+                if loss
+                    .moved
+                    .iter()
+                    .all(|(_, to)| to.is_some_and(|to| is_for_another_agent(&pairs[to], pair))) => {}
             Cause::Rival => by_rival.entry(takers(&[&loss], pairs)[0]).or_default().push(loss),
             Cause::Unrelated if pair.after.iter().any(|new| fits_body(new, body_of(pair.id()))) => {}
             _ => own.push(own_loss(&loss, pairs, source_of)),
@@ -53,6 +58,14 @@ pub(super) fn harms<'b>(
     let mut blamed = HashSet::default();
     harms.retain(|harm| blamed.insert(harm.diagnostic.source.clone()));
     harms
+}
+
+/// Whether `copy` has the name of `skill`, and no model is shown both.
+fn is_for_another_agent(copy: &Pair<'_>, skill: &Pair<'_>) -> bool {
+    let (Some(copy), Some(skill)) = (copy.states().1, skill.states().1) else { return false };
+    let has_copy = |listing| copy.listed.get(listing).is_some_and(|shown| shown.is_listed());
+    bare_name(&copy.skill) == bare_name(&skill.skill)
+        && !skill.listed.iter().any(|(listing, shown)| shown.is_listed() && has_copy(listing))
 }
 
 /// The blanket instruction that a description gained.
