@@ -197,7 +197,9 @@ fn enclosing_library(skill_folder: &Path, real: &Path) -> Option<(PathBuf, bool)
     for (level, ancestor) in real.ancestors().enumerate().take(MAX_GROUPS + 2) {
         let is_collection = || {
             let skills = files_in(ancestor, |_| true).into_iter().filter_map(|folder| skill_file_in(&folder));
-            ancestor.join(".git").exists() && skill_file_in(ancestor).is_none() && skills.count() > 1
+            // A search of the repository would not look at its top if it had a `skills` folder.
+            let is_searched = ancestor.join(".git").exists() && !ancestor.join("skills").is_dir();
+            is_searched && skill_file_in(ancestor).is_none() && skills.count() > 1
         };
         let is_library = file::name(ancestor) == "skills"
             || (level == 1 && (ancestor.join("RESOLVER.md").is_file() || is_collection()));

@@ -129,10 +129,10 @@ impl Marketplace {
         }
         if let Some(first) = remote.first() {
             let message = format!(
-                "not searched: {} kept in another repository or package, starting with `{first}`",
-                text::count(remote.len(), "plugin")
+                "the marketplace fetches {} from elsewhere, so only a copy in this repository is tested",
+                text::listed(remote.iter().map(|name| format!("`{name}`")), remote.len())
             );
-            let help = "To test one, check it out and pass it as PATH.";
+            let help = "To test a plugin that is not here, check it out and pass it as PATH.";
             diagnostics.push(self.manifest.passed_over(first, message, help));
         }
         local

@@ -70,7 +70,7 @@ impl Usage {
     /// Most real turns need no skill and most cases need one, so every figure says which mix it rests on.
     fn stating_its_share(self) -> Self {
         let share = text::percent(Some(self.share_of(|skills| !skills.is_empty())));
-        Self { origin: format!("{}, where {share} of turns need a skill", self.origin), ..self }
+        Self { origin: format!("{}, which implies that {share} of turns need a skill", self.origin), ..self }
     }
 
     /// From how many turns of `transcripts` needed each set of skills.

@@ -231,12 +231,17 @@ impl AgentView {
     fn separate_budgets(&self) -> Option<String> {
         let tightest = Installation::tightest(&self.sent().installations)?;
         let total = self.runtime.with_all_installed().manifest(&self.catalog, Cap::Budgeted).room;
-        let Room { needed, limit, unit } = total.filter(|room| room.needed > room.limit)?;
-        let (agent, needed, limit) = (self.name(), thousands(needed), thousands(limit));
+        let Room { needed, limit, unit } = total?;
+        let cut = if needed > limit {
+            format!(", and {} would cut it. To test some together, pass --plugin A,B", self.name())
+        } else {
+            String::new()
+        };
         Some(format!(
-            "The budget used is that of {tightest} alone, as people install one plugin at a time. With every plugin \
-             installed, the manifest would take {needed} of {limit} {unit}, and {agent} would cut it. To test some \
-             together, pass --plugin A,B."
+            "Plugins are installed one at a time, so the table shows the budget of the largest part, {tightest}. With \
+             every plugin installed, the manifest would take {} of {} {unit}{cut}.",
+            thousands(needed),
+            thousands(limit)
         ))
     }
 }

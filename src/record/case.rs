@@ -82,6 +82,11 @@ pub(crate) struct CaseRecord {
 }
 
 impl CaseRecord {
+    /// The expected skill, if there is just one, even in a list.
+    pub(crate) fn expected_alone(&self) -> Option<&Arc<str>> {
+        self.expected().first().filter(|_| self.expected().len() == 1)
+    }
+
     /// The expected skills, however the case gives them.
     pub(crate) fn expected(&self) -> &[Arc<str>] {
         match &self.expected_skill {

@@ -223,10 +223,8 @@ impl<'a> Judge<'a> {
         let contenders = || routing.candidates.iter().filter(|candidate| !self.is_neutral(candidate.skill));
         let fired = self.fired(&routing);
         let outcome = self.outcome_of(&routing, &routing);
-        let rank = match self.case.expected {
-            Expected::Skill(_) => {
-                contenders().take(RANKING_LENGTH).position(|candidate| self.is_right(candidate.skill))
-            }
+        let rank = match self.case.expected.skills() {
+            [_] => contenders().take(RANKING_LENGTH).position(|candidate| self.is_right(candidate.skill)),
             _ => None,
         };
         let to_explain: Vec<SkillId> = match outcome {

@@ -21,7 +21,8 @@ pub(super) fn per_skill(strategy: &StrategyCost) -> String {
 }
 
 pub(super) fn uncut(Room { needed, limit, unit }: Room, part: Option<&str>) -> String {
-    let part = part.map(|part| format!(" of {part} alone")).unwrap_or_default();
+    let part =
+        part.map(|part| format!(" of the largest part that is installed alone ({part})")).unwrap_or_default();
     format!(
         "Uncut, the manifest{part} takes {} of {} {unit}, counting any built-in skills.",
         thousands(needed),

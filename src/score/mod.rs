@@ -59,7 +59,7 @@ fn metrics(results: &[Scored<'_>]) -> Metrics {
         .filter(|(case, result)| case.expected().is_empty() && result.outcome == Outcome::FalsePositive);
     let ranks: Vec<_> = results
         .iter()
-        .filter(|(case, _)| case.expected_skill.is_some())
+        .filter(|(case, _)| case.expected_alone().is_some())
         .map(|(_, result)| result.rank)
         .collect();
     let hit_at = |k| ratio(ranks.iter().flatten().filter(|rank| **rank <= k).count(), ranks.len());
@@ -102,7 +102,7 @@ fn metrics(results: &[Scored<'_>]) -> Metrics {
 
 /// Over the cases with one expected skill. The ideal ranking of such a case gains 1, so nothing is divided.
 fn ndcg<'a>(results: impl Iterator<Item = Scored<'a>>) -> Option<f64> {
-    let ranks = results.filter(|(case, _)| case.expected_skill.is_some()).map(|(_, result)| result.rank);
+    let ranks = results.filter(|(case, _)| case.expected_alone().is_some()).map(|(_, result)| result.rank);
     mean(ranks.map(|rank| rank.map_or(0.0, |rank| 1.0 / (f64::from(rank) + 1.0).log2())))
 }
 
@@ -130,8 +130,7 @@ pub(crate) fn wilson(passed: usize, cases: usize) -> Option<[f64; 2]> {
 }
 
 fn multi_skill(results: &[Scored<'_>]) -> MultiSkill {
-    let cases =
-        results.iter().filter(|(case, _)| case.expected_skill.is_none() && !case.expected().is_empty());
+    let cases = results.iter().filter(|(case, _)| case.expected().len() > 1);
     let chains =
         cases.clone().filter_map(|(case, result)| pairs_in_order(&case.expected_chain, &result.fired));
     MultiSkill {

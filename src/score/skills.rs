@@ -34,7 +34,7 @@ pub(super) fn per_skill(results: &[Scored<'_>]) -> Vec<SkillMetrics> {
 pub(super) fn confusions(results: &[Scored<'_>]) -> Vec<Confusion> {
     let mut counts: HashMap<_, usize> = HashMap::default();
     for (case, result) in results {
-        if let Some(expected) = &case.expected_skill {
+        if let Some(expected) = case.expected_alone() {
             for fired in case.intruders(result) {
                 *counts.entry((expected, fired)).or_default() += 1;
             }

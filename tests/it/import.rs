@@ -57,3 +57,20 @@ fn it_names_the_files_that_the_first_fixture_file_hides() {
     library.write(&first, QUERIES).write(&second, QUERIES);
     library.run(&["import", &first, "--write"]).exits(0).says(&format!("1 file, such as {second}"));
 }
+
+#[test]
+fn a_scenario_of_anthropics_guide_expects_its_skills() {
+    let library = Library::small();
+    for (file, skills, query) in [
+        ("a.json", r#""skills": ["calendar", "flight-tracker"]"#, "book a meeting and track my flight"),
+        ("gifts/b.json", r#""skill": "gift-advisor""#, "a gift idea"),
+        ("gifts/c.json", r#""skills": []"#, "hello"),
+    ] {
+        let text = format!(r#"{{{skills}, "query": "{query}", "expected_behavior": ["Is polite"]}}"#);
+        library.write(&format!("evaluations/{file}"), text);
+    }
+    let cases = &library.json(&["run"])["cases"];
+    assert_eq!(cases.as_array().unwrap().len(), 2);
+    assert_eq!(cases[0]["expected_skills"], serde_json::json!(["calendar", "flight-tracker"]));
+    assert_eq!(cases[1]["expected_skill"], "gift-advisor");
+}

@@ -186,7 +186,7 @@ fn every_source_is_loaded_named_or_refused() {
     assert_eq!(ids(&library, &CLAUDE), "glue! oven:start pond:feed! pond:start! wood:saw");
     assert_eq!(ids(&library, &[]), "glue! oven:start pond:feed! pond:start! wood:saw");
     let ran = library.run(&["list", "--all"]);
-    ran.says("starting with `far`").says("leaves the repository").says("there is no folder kits/typo");
+    ran.says("fetches `far`").says("leaves the repository").says("there is no folder kits/typo");
     library.run(&["lint"]).exits(1).says("unloadable-plugin");
 }
 

@@ -344,3 +344,18 @@ fn a_lead_of_one_case_makes_no_router_the_best() {
     let ran = library.run(&["run", "--router", "trigger,bm25"]);
     assert_eq!(ran.stdout.lines().next(), Some("The trigger router passes 1 of 2 cases; bm25 passes 2"));
 }
+
+#[test]
+fn a_list_of_one_skill_is_ranked_like_that_skill() {
+    let library = Library::small();
+    let lines = [
+        r#"{"intent": "a gift idea", "expected_skills": ["calendar"]}"#,
+        r#"{"intent": "track my flight", "expected_skill": "flight-tracker"}"#,
+    ];
+    library.write("routing-eval.jsonl", lines.join("\n"));
+    let metrics = &library.json(&["run", "--router", "bm25"])["routers"][0]["metrics"];
+    assert_eq!(
+        (metrics["hit_at_1"].as_f64(), metrics["multi_skill"]["cases"].as_u64()),
+        (Some(0.5), Some(0))
+    );
+}

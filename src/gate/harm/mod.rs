@@ -39,7 +39,13 @@ pub(super) fn assess(
     let mut changes = Changes::default();
     if let Some(old) = before.snapshot() {
         if old.facts.has_plugins_of(&now.snapshot.facts) {
+            // Another PATH may take other skills as installed, which is no change in cost.
+            let in_place =
+                |facts: &Facts, agent: &str| facts.agents.get(agent).map(|state| state.loads_in_place);
             changes.tokens_before = old.facts.listing_tokens.clone();
+            changes.tokens_before.retain(|agent, _| {
+                !is_partial || in_place(&old.facts, agent) == in_place(&now.snapshot.facts, agent)
+            });
         }
         // What another agent cuts from a description is no edit to it.
         let is_same_agent = before.agent() == now.record.cost.runtime
@@ -95,7 +101,9 @@ fn note_edits(changes: &mut Changes, pairs: &[Pair<'_>]) {
 fn to_skills(pairs: &[Pair<'_>], before: &Facts, now: &Inspection, policy: &Policy) -> Vec<Harm> {
     let mut cases: HashMap<&str, Vec<&str>> = HashMap::default();
     for case in &now.record.cases {
-        case.expected_skill.iter().for_each(|skill| cases.entry(skill).or_default().push(&case.intent));
+        case.expected_alone()
+            .into_iter()
+            .for_each(|skill| cases.entry(skill).or_default().push(&case.intent));
     }
     let mut harms = listing::harms(pairs, before, now);
     let body_of = |skill: &str| now.catalog.find(skill).map_or("", |id| now.catalog.skill(id).body());
@@ -172,7 +180,8 @@ impl Harm {
         let mut diagnostic = Diagnostic { about: about.collect(), ..self.diagnostic.clone() };
         if self.quotes_description {
             diagnostic.message += &format!(
-                ". Sentences of the earlier description stood in for requests, such as {}",
+                ". No case shows this, so routeval tried the sentences that described {}: {}",
+                self.skill,
                 quoted.join(", ")
             );
         } else if !quoted.is_empty() {

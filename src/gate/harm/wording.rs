@@ -88,7 +88,7 @@ fn instruction(pair: &Pair<'_>, source_of: SourceOf<'_>) -> Option<Harm> {
     let found = has.iter().filter(is_gained).min_by_key(|found| !fails(found))?;
     let effect = match found.instruction {
         Instruction::Never => "tells a model not to use it, whatever the request",
-        Instruction::OnRequest => "tells a model to wait until it is asked for",
+        Instruction::OnRequest => "tells a model not to load the skill until the user asks for it",
         Instruction::First => "puts it ahead of the others, whatever the request",
         Instruction::Everything => "claims every request",
     };

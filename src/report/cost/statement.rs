@@ -288,7 +288,10 @@ fn costliest(document: &mut Document, statement: &CostReport<'_>, few: usize) {
             .to_owned();
     if let Some(body) = &statement.loaded_body {
         let (mean, most) = (thousands(body.mean_tokens), thousands(body.largest_tokens));
-        note += &format!(" The average body takes {mean}, and that of {} takes {most}.", body.largest);
+        note += &format!(
+            " Weighted by use, the average body takes {mean}, and that of {} takes {most}.",
+            body.largest
+        );
     }
     if has_use || statement.tiers.b > 0 {
         note +=
