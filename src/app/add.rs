@@ -14,7 +14,7 @@ use crate::privacy::{Detector, Known, Masked};
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::record::Outcome;
-use crate::{Error, file, improve, text};
+use crate::{Error, file, text};
 
 pub(crate) struct Options<'a> {
     pub expect: &'a str,
@@ -95,7 +95,7 @@ pub(crate) fn run(
     let catalog = project.catalog();
     let skill = expected.skills().iter().find_map(|name| catalog.find(name)).map(|id| catalog.skill(id));
     Ok(project.masked(Report {
-        out_of_reach: skill.and_then(|skill| improve::out_of_reach(catalog, skill)),
+        out_of_reach: skill.and_then(|skill| catalog.out_of_reach(skill)),
         version: 1,
         is_of_tools: project.library.layout.is_tools,
         file: file::display(&path),

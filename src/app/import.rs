@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use crate::catalog::{Catalog, distinct_paths};
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::fixture::{self, Case, CaseFiles, Suite};
 use crate::library::Library;
 use crate::privacy::rewrite::Placeholders;
@@ -78,6 +78,7 @@ pub(crate) fn run(
         changes.commit()?;
         result.kept = places.iter().filter(|place| matches!(place, Placed::At(_))).count();
         result.file = Some(file::display(&path));
+        imported.diagnostics.extend(conflicts(&existing, &new, &places, &path));
         if result.kept > 0 && catalog.fixture_files.is_empty() {
             let CaseFiles { foreign, later, last, .. } = CaseFiles::of(catalog);
             let converted: Vec<_> = imported.files.iter().map(|file| file.path.clone()).collect();
@@ -91,6 +92,28 @@ pub(crate) fn run(
     result.diagnostics.retain(|found| found.code != Code::UnknownSkill || !catalog.skills.is_empty());
     result.malformed = result.diagnostics.iter().filter(|found| found.code == Code::MalformedFixture).count();
     Ok(masker.mask(result))
+}
+
+/// A warning for each of `new` that was left out although the case with its request has other labels.
+fn conflicts(existing: &Suite, new: &[(&Case, &str)], places: &[Placed], path: &Path) -> Vec<Diagnostic> {
+    let mut kept: HashMap<_, _> = existing.cases.iter().map(|case| (case.source.clone(), case)).collect();
+    let mut found = Vec::new();
+    for ((case, _), place) in new.iter().zip(places) {
+        match place {
+            Placed::At(line) => _ = kept.insert(Source::of(path).at(*line, 1), case),
+            Placed::DuplicateOf(original) => {
+                let differs = |other: &&&Case| {
+                    (&other.expected, &other.not_skills) != (&case.expected, &case.not_skills)
+                };
+                found.extend(kept.get(original).filter(differs).map(|_| {
+                    let message = format!("not imported: {original} has this request with another label");
+                    let help = "Decide which is right, and edit that line. If both are, name one under `ambiguous_with`.";
+                    Diagnostic::warning(Code::DuplicateCase, case.source.clone(), message, help)
+                }));
+            }
+        }
+    }
+    found
 }
 
 fn except(paths: Vec<PathBuf>, converted: &[PathBuf]) -> Vec<PathBuf> {

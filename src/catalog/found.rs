@@ -68,6 +68,8 @@ pub(super) fn load(
     diagnostics.extend(in_no_plugin(&skills, layout));
     tell_packages_apart(&mut skills, layout);
     let names: HashSet<_> = skills.iter().map(|skill| Arc::clone(&skill.name)).collect();
+    let loaded: HashSet<_> =
+        skills.iter().filter(|skill| !skill.switched_off).map(|skill| Arc::clone(&skill.name)).collect();
     for (skill, miss) in missed {
         let (root, is_spare) = (&layout.roots[skill.root], names.contains(&skill.name));
         let Some(reach) = &root.reach else {
@@ -77,7 +79,7 @@ pub(super) fn load(
             continue;
         };
         if root.role != Role::Rival {
-            let is_sure = matches!(root.role, Role::Read | Role::Package) && !is_spare;
+            let is_sure = matches!(root.role, Role::Read | Role::Package) && !loaded.contains(&skill.name);
             diagnostics.push(miss.report(reach, &skill.path, &root.folder, skill.bare_name(), is_sure));
             skills.extend((!is_spare).then_some(skill));
         }

@@ -118,9 +118,20 @@ pub(crate) fn plugins_in(
         if let Some(fault) = lost.remove(&*plugin.name).filter(|_| rules.reach.is_some()) {
             plugin.switch_off(fault);
         } else if rules.reach.is_some() && !offered.is_empty() && !plugin.roots.is_empty() {
-            let message =
-                format!("the marketplace does not offer `{}`, so no one can install it", plugin.name);
-            let help = "Add it to marketplace.json, or pass its folder as PATH to test it alone.";
+            let name = &plugin.name;
+            let (message, help) = match plugins.iter().find(|other| other.name == *name) {
+                Some(other) => (
+                    format!(
+                        "the marketplace installs `{name}` from {}, and not from here",
+                        file::display(&other.folder)
+                    ),
+                    "Nothing to do if that folder has the skills too.",
+                ),
+                None => (
+                    format!("the marketplace does not offer `{name}`, so no one can install it"),
+                    "Add it to marketplace.json, or pass its folder as PATH to test it alone.",
+                ),
+            };
             let note = Diagnostic::note(Code::UnlistedSkill, Source::of(&manifest), message, help);
             plugin.switch_off(note.clone());
             diagnostics.push(note);

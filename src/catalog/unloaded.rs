@@ -1,4 +1,4 @@
-//! Skills that lie beside a repository's plugins and in none of them.
+//! Skills that no request can reach, such as those that lie beside a repository's plugins and in none of them.
 
 use super::root::Role;
 use super::{Catalog, Skill};
@@ -22,5 +22,24 @@ impl Catalog {
         let cause = format!("The agent does not load {folder}, because no plugin has it.");
         let remedy = format!("Pass `{path}` as PATH, or add the skill to a plugin's `skills`.");
         Some(Unloaded { cause, remedy, path })
+    }
+
+    /// Why no wording can lead to `skill`, and what to do about it.
+    pub(crate) fn out_of_reach(&self, skill: &Skill) -> Option<(String, String)> {
+        const MANUAL_KEY: &str = "disable-model-invocation";
+        if let Some(unloaded) = self.unloaded(skill) {
+            return Some((unloaded.cause, unloaded.remedy));
+        }
+        let remedy = match skill.frontmatter.text_of(MANUAL_KEY) {
+            Some("true") => {
+                format!("Remove `{MANUAL_KEY}` ({}), or expect another skill.", skill.source_of(MANUAL_KEY))
+            }
+            _ => "Undo what hides it, or expect another skill. The cause is in `routeval list --all`, or under \
+                  [runtime.tiers] in routeval.toml."
+                .to_owned(),
+        };
+        (!skill.is_reachable()).then(|| {
+            (format!("{} is hidden from the model, so no request can reach it.", skill.name), remedy)
+        })
     }
 }

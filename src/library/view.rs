@@ -231,18 +231,21 @@ impl AgentView {
     fn separate_budgets(&self) -> Option<String> {
         let tightest = Installation::tightest(&self.sent().installations)?;
         let total = self.runtime.with_all_installed().manifest(&self.catalog, Cap::Budgeted).room;
-        let Room { needed, limit, unit } = total?;
+        let (Room { needed, limit, unit }, agent) = (total?, self.name());
+        let plugins = self.sent().installations.iter().filter(|part| part.plugin.is_some()).count();
         let cut = if needed > limit {
-            format!(", and {} would cut it. To test some together, pass --plugin A,B", self.name())
+            " The agent would then cut it. To test some plugins together, pass --plugin A,B."
         } else {
-            String::new()
+            ""
         };
-        Some(format!(
-            "Plugins are installed one at a time, so the table shows the budget of the largest part, {tightest}. With \
-             every plugin installed, the manifest would take {} of {} {unit}{cut}.",
-            thousands(needed),
-            thousands(limit)
-        ))
+        (plugins > 1 || needed > limit).then(|| {
+            format!(
+                "People install one plugin at a time, so the budget of {agent} is shown for {tightest} alone. With \
+                 every plugin installed, the manifest would take {} of {} {unit}.{cut}",
+                thousands(needed),
+                thousands(limit)
+            )
+        })
     }
 }
 

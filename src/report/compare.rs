@@ -28,7 +28,7 @@ pub(super) const PAIR_TITLES: [&str; 8] = ["pair", "wins", "ties", "losses", "ga
 
 pub(super) const PAIR_NOTE: &str = "A win is a case that only the first passes, and a loss one that only the second \
     passes. The gap is the difference in accuracy, in points, and 95% CI is its likely range. With a p of 0.05 or more, \
-    the gap could be chance. Agree is how often both give the same answer. An echo is an easy case, whose request holds \
+    the gap could be chance. Agree is how often both give the same answer. An echo is a case whose request holds \
     the expected name or a trigger.";
 
 /// With `all`, every figure and every case that differs.
@@ -177,7 +177,7 @@ fn differences(document: &mut Document, differences: &[Difference], limit: usize
     if differences.is_empty() {
         return;
     }
-    document.heading(format!("Cases where they differ: {}", thousands(differences.len())));
+    document.heading(format!("Cases that they answer differently: {}", thousands(differences.len())));
     for case in differences.iter().take(limit) {
         document.styled(0, BOLD, format!("{}:{}", case.file, case.line));
         document.item(format!("\"{}\" expects {}", shorten(&case.intent, 240), case.expected));
@@ -185,6 +185,9 @@ fn differences(document: &mut Document, differences: &[Difference], limit: usize
             let fired = if result.fired.is_empty() { "nothing".to_owned() } else { result.fired.join(", ") };
             let (style, outcome, detail) = match (result.outcome, &result.error) {
                 (Outcome::Error, error) => (RED, "ended in an error:", error.clone().unwrap_or_default()),
+                (Outcome::Pass, _) if case.results.iter().all(|other| other.outcome.passed()) => {
+                    (GREEN, "passes:", format!("it fired {fired}"))
+                }
                 (Outcome::Pass, _) => (GREEN, "passes", String::new()),
                 _ => (YELLOW, "fails:", format!("it fired {fired}")),
             };

@@ -186,6 +186,9 @@ fn contender(page: &mut Document, contender: &Contender) {
         Status::RunnerUp => "runner-up",
         Status::BelowThreshold => "below the threshold",
     };
+    // Rounded down, so that a score below the threshold never looks equal to it.
+    let score =
+        &if contender.status == Status::BelowThreshold { (score * 1e3).floor() / 1e3 } else { *score };
     let score = if score.fract() == 0.0 { format!("{score}") } else { format!("{score:.3}") };
     let status = format!("({status}{})", if contender.expected { "; expected" } else { "" });
     page.spans(

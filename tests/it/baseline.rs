@@ -181,7 +181,7 @@ fn taking_a_skill_out_of_reach_breaks_its_cases_under_every_router() {
     assert_eq!(outcomes(&library), 5);
     library.write("routeval.toml", "[runtime.tiers]\nc = ['gift-advisor']");
     assert_eq!(outcomes(&library), 0);
-    library.run(&["run"]).exits(1).says("1 broken").says("`gift-advisor`, which is in tier C");
+    library.run(&["run"]).exits(1).says("1 broken").says("gift-advisor is hidden from the model");
     library
         .run(&["explain", "a gift idea", "--expect", "gift-advisor"])
         .says("gift-advisor is hidden from the model");

@@ -74,3 +74,17 @@ fn a_scenario_of_anthropics_guide_expects_its_skills() {
     assert_eq!(cases[0]["expected_skills"], serde_json::json!(["calendar", "flight-tracker"]));
     assert_eq!(cases[1]["expected_skill"], "gift-advisor");
 }
+
+#[test]
+fn files_named_after_skills_are_imported_and_a_second_label_is_reported() {
+    let library = Library::small();
+    for skill in ["calendar", "gift-advisor"] {
+        library
+            .write(&format!("old/{skill}.json"), r#"[{"query": "plan a birthday", "should_trigger": true}]"#);
+    }
+    let ran = library.run(&["import", "old/calendar.json", "old/gift-advisor.json", "--write"]);
+    ran.exits(0)
+        .says("Imported 1 case")
+        .says("old/gift-advisor.json:1:1: warning")
+        .says("with another label");
+}

@@ -57,7 +57,7 @@ impl FailureContext<'_> {
 
     fn loss(&self, skill: &Skill) -> Finding {
         let name = skill.name();
-        if let Some((cause, remedy)) = crate::improve::out_of_reach(self.question.cases.catalog, skill) {
+        if let Some((cause, remedy)) = self.question.cases.catalog.out_of_reach(skill) {
             return ("unreachable", cause, remedy);
         }
         let shared = self.shares_a_word(skill);

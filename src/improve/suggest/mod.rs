@@ -289,7 +289,7 @@ fn beyond_wording(cases: &PreparedCases<'_>, case: usize, verdict: &Verdict) -> 
 fn unloaded(cases: &PreparedCases<'_>, case: usize, verdict: &Verdict) -> Option<String> {
     let lacking = cases.lacking(case, verdict);
     let (cause, remedy) =
-        lacking.iter().find_map(|skill| super::out_of_reach(cases.catalog, cases.catalog.skill(*skill)))?;
+        lacking.iter().find_map(|skill| cases.catalog.out_of_reach(cases.catalog.skill(*skill)))?;
     Some(format!("{cause} {remedy}"))
 }
 

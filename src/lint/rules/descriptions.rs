@@ -91,8 +91,16 @@ fn long(lint: &mut Checker<'_>) {
         .collect();
     for skill in long {
         let (length, limit) = (text::thousands(length(skill)), text::thousands(longest));
-        let message =
-            format!("the description of `{}` has {length} characters, over the limit of {limit}", skill.name);
+        let message = match cut.contains(skill.name()) {
+            true => format!(
+                "the description of `{}` has {length} characters, so the agent cuts it short",
+                skill.name
+            ),
+            false => format!(
+                "the description of `{}` has {length} characters, over the limit of {limit}",
+                skill.name
+            ),
+        };
         let applies = scope.follows_specification || skill.kind.is_tool() || cut.contains(skill.name());
         let help = if skill.kind.is_tool() {
             "Shorten it, or put what decides when to use the tool first."

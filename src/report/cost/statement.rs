@@ -199,7 +199,10 @@ fn next(statement: &CostReport<'_>) -> String {
         let run = command(basis, "run", &format!("--as-seen {runtime}"));
         format!("{run} lists the cases that the budget's cuts lose.")
     } else {
-        format!("{} says how to fit the budget.", command(basis, "check", &runtime))
+        format!(
+            "shorten the longest descriptions, or plan a smaller manifest with {}.",
+            command(basis, "tier", &format!("--budget TOKENS {runtime}"))
+        )
     }
 }
 
@@ -289,7 +292,7 @@ fn costliest(document: &mut Document, statement: &CostReport<'_>, few: usize) {
     if let Some(body) = &statement.loaded_body {
         let (mean, most) = (thousands(body.mean_tokens), thousands(body.largest_tokens));
         note += &format!(
-            " Weighted by use, the average body takes {mean}, and that of {} takes {most}.",
+            " A body that loads takes {mean} on average. The largest, that of {}, takes {most}.",
             body.largest
         );
     }

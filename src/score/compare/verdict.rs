@@ -29,8 +29,8 @@ pub(super) fn on_each_pair(comparison: &Comparison) -> String {
 fn lines<'a>(comparison: &Comparison, pairs: impl Iterator<Item = &'a Pair>) -> String {
     let echoes = (1..comparison.cases).contains(&comparison.echoes).then(|| {
         format!(
-            "This leaves out {}, in which the request holds the expected name or a trigger.",
-            count(comparison.echoes, "easy case")
+            "The verdict ignores {} whose request quotes the expected name or a trigger.",
+            count(comparison.echoes, "case")
         )
     });
     pairs.map(sentence).chain(echoes).collect::<Vec<_>>().join("\n")
@@ -48,7 +48,7 @@ fn sentence(pair: &Pair) -> String {
         )
     } else if judged.better.is_some() && pair.better.is_none() {
         format!(
-            "Neither {ahead} nor {behind} is ahead. {ahead} {}, but it falls as far behind or further on the easy cases.",
+            "Neither {ahead} nor {behind} is ahead. {ahead} {}, but it falls as far behind or further on the requests that quote a name or a trigger.",
             score(judged)
         )
     } else {
@@ -92,7 +92,7 @@ fn finding(pair: &Pair) -> String {
             thousands(needed)
         ),
         (None, _) if pair.wins == 0 => format!(
-            "{ahead} and {behind} have the same result on every case. With only {}, that does not show that they are equal.",
+            "Neither {ahead} nor {behind} passes a case that the other fails. With only {}, that does not show that they are equal.",
             count(pair.answered(), "case"),
         ),
         (None, _) => format!(
