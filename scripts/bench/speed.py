@@ -269,6 +269,7 @@ ROWS = {
 HEADER = [
     "Work",
     "Beside",
+    "Machine",
     "routeval",
     "Other",
     "Ratio",
@@ -299,6 +300,7 @@ def time_row(row: Row, bench: Bench, rounds: int | None) -> list[str]:
     return [
         row.work,
         row.beside,
+        hardware(),
         *figures,
         f"{row.target:g}",
         "yes" if mine / other <= row.target else "NO",
@@ -325,7 +327,7 @@ def main() -> int:
     for name in args.only or usual:
         rows.append(time_row(ROWS[name], bench, args.rounds))
         if args.write:
-            intro = f"# Speed results\n\nWritten by `python3 -m scripts.bench.speed DATA --write` on {hardware()}."
+            intro = "# Speed results\n\nWritten by `python3 -m scripts.bench.speed DATA --write`."
             intro += " [Benchmarks](README.md#speed) gives the method."
             update_results(ROOT / "evals/speed-results.md", intro, HEADER, rows, key_columns=1)
     print(table(HEADER, rows), end="")

@@ -1,6 +1,8 @@
 //! Asks each router about one request.
 
+use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::Serialize;
 
@@ -45,9 +47,9 @@ pub(crate) struct Report {
     pub as_seen: bool,
     #[serde(skip)]
     pub reads_cut_text: bool,
-    /// How many skills no agent loads.
+    /// The skills that are expected or fired, and that no agent loads.
     #[serde(skip)]
-    pub uninstalled: usize,
+    pub uninstalled: BTreeSet<String>,
     /// Whether triggers reach a model.
     pub shows_triggers: bool,
     /// What says that the agent sends no descriptions.
@@ -172,6 +174,11 @@ pub(crate) fn run(
         seen.as_ref().map(|seen| budget::cuts(&case.intent, concerned, catalog, seen)).unwrap_or_default();
 
     let labels = case.expected.skills().iter().chain(&case.not_skills);
+    let concerned =
+        case.expected.skills().iter().chain(decisions.iter().flat_map(|decision| &decision.fired));
+    let is_uninstalled =
+        |name: &&Arc<str>| catalog.find(name).is_some_and(|id| catalog.skill(id).is_uninstalled);
+    let uninstalled: BTreeSet<_> = concerned.filter(is_uninstalled).map(ToString::to_string).collect();
     let gated = project.gated_router().router;
     Ok(masker.mask(Report {
         version: 1,
@@ -188,7 +195,7 @@ pub(crate) fn run(
         gated: gated.name,
         are_named: !shows_all,
         as_seen: project.settings.flags.as_seen,
-        uninstalled: catalog.skills.iter().filter(|skill| skill.is_uninstalled).count(),
+        uninstalled,
         reads_cut_text: as_seen || library.routed_text() == RoutedText::Listed,
         shows_triggers,
         notice: names_only.and(library.view().sent().notice.clone()),

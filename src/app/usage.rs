@@ -97,8 +97,12 @@ pub(crate) fn run(
     let has_loads = |skill: &&Skill| uses.get(&skill.name).is_some_and(|used| used.loads > 0);
     let in_use: Vec<_> = catalog.skills.iter().filter(has_loads).collect();
     let row = |(index, skill): (usize, &Skill)| {
-        let (used, tokens) =
-            (uses.get(&skill.name).copied().unwrap_or_default(), listed.get(skill.path.as_path()));
+        // The agent may have it through a link, or as a copy.
+        let agents_own = || Some(agent.catalog.skill(agent.catalog.find(&skill.name)?).path.as_path());
+        let tokens = listed
+            .get(skill.path.as_path())
+            .or_else(|| listed.get(agents_own().filter(|_| !skill.is_uninstalled)?));
+        let used = uses.get(&skill.name).copied().unwrap_or_default();
         Row {
             skill: Arc::clone(&skill.name),
             kind: skill.kind,

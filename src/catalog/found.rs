@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::discover::Layout;
 use super::files::Files;
-use super::folder::is_skill_file;
+use super::folder::{is_skill_file, skill_file_in};
 use super::manifest::{Manifest, name_in};
 use super::reach::Miss;
 use super::root::{Role, Root};
@@ -72,6 +72,15 @@ pub(super) fn load(
         skills.iter().filter(|skill| !skill.switched_off).map(|skill| Arc::clone(&skill.name)).collect();
     for (skill, miss) in missed {
         let (root, is_spare) = (&layout.roots[skill.root], names.contains(&skill.name));
+        // A skill's own documents may have any name.
+        let mut groups = skill
+            .path
+            .ancestors()
+            .skip(2)
+            .take_while(|group| *group != root.folder && group.starts_with(&root.folder));
+        if miss == Miss::WrongName && groups.any(|group| skill_file_in(group).is_some()) {
+            continue;
+        }
         let Some(reach) = &root.reach else {
             let help = format!("If it is a skill, move it to {}/SKILL.md.", skill.bare_name());
             let message = "not loaded: a skill is a folder with a SKILL.md";

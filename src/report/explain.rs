@@ -73,10 +73,9 @@ pub(crate) fn table(report: &Masked<Report>, terminal: Terminal) -> String {
     }
     page.gap();
     report.notice.iter().for_each(|notice| page.warning(notice));
-    if report.uninstalled > 0 {
+    for skill in &report.uninstalled {
         page.note(format!(
-            "The agent does not load {} of this library (see `routeval check`). Such a skill competes here unless you expect one that the agent does load.",
-            crate::text::count(report.uninstalled, "skill")
+            "The agent does not load {skill}, so it is tested as if installed. `routeval check` says why."
         ));
     }
     for router in &report.stale {

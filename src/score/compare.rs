@@ -228,7 +228,7 @@ pub(super) fn caveats(record: &Record, distinct: usize) -> impl Iterator<Item = 
     });
     let faults = faults.clone().next().map(|first| {
         format!(
-            "The files have {}, so cases or skills may be missing. The first is at {}, and `routeval lint` lists them.",
+            "The library has {}, so these figures may leave out a skill or a case. The first is at {}, and `routeval lint` lists them.",
             count(faults.count(), "error"),
             first.source
         )

@@ -351,3 +351,24 @@ fn a_new_copy_for_another_agent_is_no_rival() {
     );
     library.run(&["check", "--since", "main"]).exits(0).says("added sea:tides");
 }
+
+#[cfg(unix)]
+#[test]
+fn skills_that_are_linked_one_by_one_keep_their_cost_and_their_place() {
+    let library = Library::empty();
+    put(&library, "skills/tides", TIDES);
+    put(&library, "skills/bread", "Give recipes for baking sourdough bread at home.");
+    library.write("skills/tides/references/skill.md", "How to write a skill.\n");
+    for agent in [".claude", ".codex"] {
+        std::fs::create_dir_all(library.path(&format!("{agent}/skills"))).unwrap();
+        std::os::unix::fs::symlink("../../skills/tides", library.path(&format!("{agent}/skills/tides")))
+            .unwrap();
+    }
+    library.write("t/a.jsonl", transcript("claude", &[Ask("when is high water"), Load("tides"), Answer]));
+    let used = |more: &[&str]| library.json(&[&["usage", "--from", "t"], more].concat())["skills"][0].clone();
+    assert_eq!(used(&[])["listed"], true);
+    assert_eq!(used(&[]), used(&["--runtime", "claude-code"]));
+    library.run(&["check"]).exits(0).never_says("in capitals");
+    library.run(&["accept"]).exits(0);
+    library.run(&["check", "--runtime", "claude-code"]).exits(0).never_says("deleted");
+}

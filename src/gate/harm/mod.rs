@@ -22,7 +22,7 @@ pub(crate) use rewording::of_rewording;
 use super::baseline::Baseline;
 use super::inspection::Inspection;
 use super::policy::{HarmRule, Policy};
-use super::snapshot::{Facts, of_kind};
+use super::snapshot::{Facts, SkillState, of_kind};
 use crate::diagnostic::{Code, Diagnostic, Severity, Source};
 use crate::record::{Changes, Harm};
 use pairs::Pair;
@@ -63,7 +63,16 @@ pub(super) fn assess(
             for subagents in [false].into_iter().chain(old.facts.knows_subagents.then_some(true)) {
                 let [then, today] = [&old, &new].map(|side| of_kind(&side.skills, subagents));
                 let mut pairs = pairs::pair(&then, &today, renamed);
-                pairs.retain(|pair| !is_partial || pair.after.is_some());
+                // A named agent's search passes over the skills that it never had.
+                let is_passed_over = |old: &SkillState| {
+                    let had = |agent| old.listed.get(agent).is_some_and(|shown| shown.is_listed());
+                    now.is_agent_named
+                        && !new.facts.agents.keys().any(had)
+                        && now.base.join(&old.file).is_file()
+                };
+                pairs.retain(|pair| {
+                    pair.after.is_some() || !(is_partial || pair.states().0.is_some_and(is_passed_over))
+                });
                 note_edits(&mut changes, &pairs);
                 if policy.harms == HarmRule::All {
                     changes.harms.extend(to_skills(&pairs, &old.facts, now, policy));
