@@ -78,7 +78,9 @@ pub(super) fn load(
             .ancestors()
             .skip(2)
             .take_while(|group| *group != root.folder && group.starts_with(&root.folder));
-        if miss == Miss::WrongName && groups.any(|group| skill_file_in(group).is_some()) {
+        if matches!(miss, Miss::WrongName | Miss::WrongCase)
+            && groups.any(|group| skill_file_in(group).is_some())
+        {
             continue;
         }
         let Some(reach) = &root.reach else {

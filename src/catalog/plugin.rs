@@ -358,9 +358,10 @@ fn bad_paths(manifest: &Manifest, rules: &PluginRules) -> Option<Diagnostic> {
         }
         None => {
             let folder = strings(&manifest.json["agents"]).find(|path| !path.ends_with(".md"))?;
-            let message =
-                format!("{agent} does not load this plugin: `agents` names {folder}, which is no .md file");
-            let help = "Name each subagent's file, or remove `agents` and keep them in the folder `agents`.";
+            let message = format!(
+                "{agent} does not load this plugin: its key `agents` names {folder}, and must name .md files"
+            );
+            let help = "List each subagent's file there. If they all lie in a folder named agents, just remove the key.";
             return Some(manifest.unloadable(folder, message, help));
         }
     };

@@ -73,6 +73,13 @@ impl Reference {
                 harm.diagnostic.help = "Accepted with this change.".to_owned();
             }
         }
+        // A skill that the revision did not list has no old side there, but has one in the baseline.
+        let is_missed = |harm: &&Harm| {
+            harm.diagnostic.code == Code::TooVague
+                && changes.harms.iter().all(|known| !known.skills.contains(&harm.skill))
+        };
+        let missed: Vec<_> = unaccepted.harms.iter().filter(is_missed).cloned().collect();
+        changes.harms.extend(missed);
         changes
     }
 

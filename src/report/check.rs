@@ -147,7 +147,7 @@ pub(super) fn subject(record: &Record, check: &Check) -> String {
     let known =
         check.agents.iter().filter_map(|agent| Some(format!("{} ({})", agent.name, agent.because.as_ref()?)));
     match known.collect::<Vec<_>>().as_slice() {
-        [] => "No agent was detected, so these are assumed. Choose yours with --runtime.".to_owned(),
+        [] => "No agent was detected, so the table shows the usual ones. --runtime names yours.".to_owned(),
         [only] => format!("Checked for {only}."),
         [others @ .., last] => format!("Checked for {} and {last}.", others.join(", ")),
     }

@@ -168,7 +168,7 @@ fn describe(page: &mut Document, decision: &Decision) {
         page.heading(format!("Best matches{}:", bar.unwrap_or_default()));
     }
     let is_shown = |one: &&Contender| one.rank <= RANKS_SHOWN || one.expected || one.status == Status::Fired;
-    decision.ranking.iter().filter(is_shown).for_each(|one| contender(page, one));
+    decision.ranking.iter().filter(is_shown).for_each(|one| contender(page, one, decision.threshold));
     for source in &decision.unseen_triggers {
         let unseen =
             format!("This rests on a trigger that no model sees ({source}). --as-seen routes without it.");
@@ -177,7 +177,7 @@ fn describe(page: &mut Document, decision: &Decision) {
     plan(page, 2, &decision.plan);
 }
 
-fn contender(page: &mut Document, contender: &Contender) {
+fn contender(page: &mut Document, contender: &Contender, threshold: Option<f32>) {
     let Contender { rank, skill, score, .. } = contender;
     let status = match contender.status {
         Status::Fired => "fired",
@@ -185,10 +185,10 @@ fn contender(page: &mut Document, contender: &Contender) {
         Status::RunnerUp => "runner-up",
         Status::BelowThreshold => "below the threshold",
     };
-    // Rounded down, so that a score below the threshold never looks equal to it.
-    let score =
-        &if contender.status == Status::BelowThreshold { (score * 1e3).floor() / 1e3 } else { *score };
-    let score = if score.fract() == 0.0 { format!("{score}") } else { format!("{score:.3}") };
+    // A score below the threshold must not look equal to it.
+    let is_near = threshold.is_some_and(|bar| *score < bar && format!("{score:.3}") == format!("{bar:.3}"));
+    let digits = if is_near { 5 } else { 3 };
+    let score = if score.fract() == 0.0 { format!("{score}") } else { format!("{score:.digits$}") };
     let status = format!("({status}{})", if contender.expected { "; expected" } else { "" });
     page.spans(
         2,

@@ -40,7 +40,9 @@ pub(super) fn token_change(before: usize, now: usize) -> String {
 pub(super) fn clause(paid: &StrategyCost) -> String {
     let what = match paid.name.as_str() {
         "tiered" => "its manifest and tier B's resolver",
-        UNCAPPED => "its manifest before any budget",
+        UNCAPPED => {
+            return format!("the manifest takes {} per turn before any budget", count(paid.tokens, "token"));
+        }
         IN_FULL => "its tools when it lists them in full",
         _ => "its manifest",
     };
@@ -83,8 +85,9 @@ pub(super) fn choices(cost: &Cost) -> Vec<Vec<String>> {
         let name = match (is_paid(strategy), cost.paid().is_some_and(|paid| paid.name == IN_FULL)) {
             (true, true) => format!("{name} (gated)"),
             (false, true) => format!("{name} (default)"),
-            (true, false) => format!("{name} (today)"),
-            (false, false) => name.to_owned(),
+            // With no known agent, no budget has been applied, so that is not what anyone pays.
+            (true, false) if strategy.name != UNCAPPED => format!("{name} (today)"),
+            _ => name.to_owned(),
         };
         vec![
             name,
@@ -106,10 +109,7 @@ pub(super) fn since(cost: &Cost, before: Option<usize>) -> String {
     };
     match cost.paid() {
         Some(paid) if paid.tokens == now => format!("{}, {change}", clause(paid)),
-        Some(paid) if before == Some(now) => {
-            format!("{}; uncut, the figure is unchanged at {}", clause(paid), thousands(now))
-        }
-        Some(paid) => format!("{}; uncut, the figure is {change}", clause(paid)),
+        Some(paid) => format!("{change} before any cuts. Today {}.", clause(paid)),
         None => format!("tokens per turn {change}"),
     }
 }

@@ -150,7 +150,7 @@ impl Runtime {
             LoadResult::Dropped(fault) if catalog.is_sample(skill) => unlisted(&fault.reason),
             LoadResult::Dropped(fault) => warning(Code::UnloadableSkill, &format!("drops {this}"), fault),
             LoadResult::Garbled(fault) if fault.is_omission(skill) => {
-                warning(Code::LostDescription, "shows other text", fault)
+                warning(Code::LostDescription, "shows other text in place of a description", fault)
             }
             LoadResult::Garbled(fault) => {
                 warning(Code::LostDescription, "does not show the description as written", fault)

@@ -372,3 +372,17 @@ fn skills_that_are_linked_one_by_one_keep_their_cost_and_their_place() {
     library.run(&["accept"]).exits(0);
     library.run(&["check", "--runtime", "claude-code"]).exits(0).never_says("deleted");
 }
+
+#[test]
+fn a_repair_is_no_harm_and_the_repaired_skills_are_judged() {
+    let library = Library::empty();
+    library.write(".claude-plugin/plugin.json", r#"{"name": "sea", "agents": "./agents/"}"#);
+    put(&library, "skills/tides", TIDES);
+    put(&library, "skills/bread", &"Give recipes for baking sourdough bread at home. ".repeat(40));
+    let library = on_a_branch(library);
+    library.write(".claude-plugin/plugin.json", r#"{"name": "sea"}"#);
+    library.run(&["check", "--since", "main"]).exits(0).never_says("left-listing");
+    library.run(&["accept"]).exits(0);
+    put(&library, "skills/tides", "Helps with things.");
+    library.run(&["check", "--since", "main"]).exits(1).says("too-vague");
+}

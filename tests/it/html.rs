@@ -163,13 +163,13 @@ fn every_format_says_which_cost_the_agent_pays() {
         &["my schedule", "book a meeting", "my agenda"],
     );
     let tokens = library.json(&["run"])["cost"]["tokens_per_turn"].take();
-    let paid = format!("the agent pays {tokens} tokens per turn for its manifest before any budget");
+    let paid = format!("the manifest takes {tokens} tokens per turn before any budget");
     for format in ["table", "markdown"] {
         library
             .run(&["run", "--format", format])
             .says("Cases since the baseline")
             .never_says("Tokens since")
-            .says("manifest (today)")
+            .says("all names and descriptions, with no budget")
             .never_says("tiered");
     }
     let page = library.run(&["run", "--format", "html"]);

@@ -35,7 +35,7 @@ fn harm_of(overflow: &Overflow, members: &[&Pair<'_>], before: &Facts, now: &Ins
             let (was, is) = (under(pair.states().0), under(pair.states().1));
             // A snapshot without its agents does not say which descriptions were cut already.
             let is_news = if loss == Visibility::Cut {
-                !was_over && !before.agents.is_empty()
+                !was_over && !before.agents.is_empty() && was.is_none_or(|was| was.is_listed())
             } else {
                 was.is_none_or(|was| loss.is_below(was))
             };

@@ -189,7 +189,7 @@ impl Harm {
         let mut diagnostic = Diagnostic { about: about.collect(), ..self.diagnostic.clone() };
         if self.quotes_description {
             diagnostic.message += &format!(
-                ". No case shows this, so routeval tried the sentences that described {}: {}",
+                ". The test requests were sentences from the earlier description of {}, such as {}",
                 self.skill,
                 quoted.join(", ")
             );

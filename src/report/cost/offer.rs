@@ -6,7 +6,7 @@ use crate::record::{Offers, Rate};
 use crate::report::document::Document;
 use crate::text::{count, percent, thousands};
 
-pub(in crate::report) const NO_NULL_CASES: &str = "The hook's rate of offers on everyday prompts is not measured, as that takes cases that expect no skill.";
+pub(in crate::report) const NO_NULL_CASES: &str = "How often the hook names a skill on everyday prompts is not measured. To measure it, add cases that expect no skill.";
 
 pub(super) fn whole(tokens: f64) -> String {
     thousands(tokens.round() as usize)

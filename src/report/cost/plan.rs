@@ -15,7 +15,7 @@ const REASONS: [(Reason, &str); 11] = [
     (Reason::Frequent, "A, used often or cheaper to list"),
     (Reason::Fixtures, "A, because cases would fail in tier B"),
     (Reason::FrequentNoRoom, "B, used often, but the budget has no room"),
-    (Reason::NoRoom, "B for lack of room, although that breaks cases"),
+    (Reason::NoRoom, "B for lack of room, although their cases then fail"),
     (Reason::Unlistable, "B, because the agent cannot list them"),
     (Reason::Cheaper, "B, because that costs less"),
     (Reason::Off, "C, switched off already"),
@@ -81,7 +81,7 @@ fn comparison(plan: &Plan) -> Vec<Vec<String>> {
         row("skills in A / B / C", &|state| {
             [state.tiers.a, state.tiers.b, state.tiers.c].map(thousands).join(" / ")
         }),
-        row("descriptions shortened", &|state| thousands(state.descriptions_shortened)),
+        row("descriptions cut or removed", &|state| thousands(state.descriptions_shortened)),
         row("skills unreachable", &|state| thousands(state.unreachable.len())),
     ];
     for (index, router) in plan.after.routers.iter().enumerate() {
