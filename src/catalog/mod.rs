@@ -192,6 +192,22 @@ impl Catalog {
         self.skills.iter().chain(&self.shadowed)
     }
 
+    /// For each skill, whether the model is shown an earlier copy of it in the same words.
+    pub(crate) fn repeats(&self) -> Vec<bool> {
+        let mut namesakes = HashMap::<&str, Vec<&Skill>>::default();
+        let repeats = self.skills.iter().map(|skill| {
+            if !skill.is_reachable() || skill.is_uninstalled || self.layout.plugins.is_empty() {
+                return false;
+            }
+            let earlier = namesakes.entry(skill.bare_name()).or_default();
+            let is_repeat =
+                earlier.iter().any(|first| skill.is_copy_of(first) && skill.description == first.description);
+            earlier.extend((!is_repeat).then_some(skill));
+            is_repeat
+        });
+        repeats.collect()
+    }
+
     pub(crate) fn root_label(&self, skill: &Skill) -> &str {
         self.layout.roots.get(skill.root).map_or("", |root| &root.label)
     }

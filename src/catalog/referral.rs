@@ -7,6 +7,7 @@ use super::{Catalog, Passage, Skill, SkillId};
 use crate::text;
 
 /// The texts that draw requests to one skill. One that is not reachable has none.
+#[derive(Default)]
 pub(crate) struct Passages {
     pub own: Vec<Passage>,
     /// The topics that others send to it, each once. A passage's source is the sender's.

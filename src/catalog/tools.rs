@@ -68,7 +68,7 @@ pub(crate) fn uncounted(layout: &Layout) -> Option<String> {
     let paths = super::distinct_paths(paths.filter(|_| !layout.is_tools));
     let files = text::listed(paths.iter().map(|path| file::display(path)), paths.len());
     (!paths.is_empty()).then(|| {
-        format!("The tools of {files} are not counted: `routeval import --mcp COMMAND` saves them, to pass as PATH.")
+        format!("The MCP servers of {files} are not counted. To test one, save its tools with `routeval import --mcp COMMAND`, and check that file.")
     })
 }
 

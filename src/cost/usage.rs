@@ -95,8 +95,10 @@ impl Usage {
     /// The skills that no turn needed, if the turns are real ones.
     pub(super) fn never_fired(&self, catalog: &Catalog) -> Option<Vec<Arc<str>>> {
         let used: HashSet<_> = self.turns.keys().flatten().collect();
-        let unused = catalog.skills.iter().map(|skill| &skill.name).filter(|name| !used.contains(name));
-        (self.source == "usage").then(|| unused.cloned().collect())
+        let (used, unused): (Vec<_>, Vec<_>) =
+            catalog.skills.iter().partition(|skill| used.contains(&skill.name));
+        let unused = unused.into_iter().filter(|skill| !used.iter().any(|own| skill.is_copy_of(own)));
+        (self.source == "usage").then(|| unused.map(|skill| Arc::clone(&skill.name)).collect())
     }
 
     /// The share of all turns from which a skill is in frequent use, if the turns are real ones.

@@ -240,7 +240,7 @@ impl AgentView {
         };
         (plugins > 1 || needed > limit).then(|| {
             format!(
-                "People install one plugin at a time, so the budget of {agent} is shown for {tightest} alone. With \
+                "For {agent}, each plugin has a budget of its own, and \"budget used\" counts only {tightest}. With \
                  every plugin installed, the manifest would take {} of {} {unit}.{cut}",
                 thousands(needed),
                 thousands(limit)

@@ -21,13 +21,11 @@ pub(super) fn per_skill(strategy: &StrategyCost) -> String {
 }
 
 pub(super) fn uncut(Room { needed, limit, unit }: Room, part: Option<&str>) -> String {
-    let part =
-        part.map(|part| format!(" of the largest part that is installed alone ({part})")).unwrap_or_default();
-    format!(
-        "Uncut, the manifest{part} takes {} of {} {unit}, counting any built-in skills.",
-        thousands(needed),
-        thousands(limit)
-    )
+    let (needed, limit) = (thousands(needed), thousands(limit));
+    let whose = part
+        .map(|part| format!(" That counts only {part}, as each plugin has a budget of its own."))
+        .unwrap_or_default();
+    format!("With any built-in skills, the manifest needs {needed} of its {limit} {unit}.{whose}")
 }
 
 /// "+20 (100 to 120)".

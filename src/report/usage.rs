@@ -106,7 +106,7 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, again: &str, terminal: T
         let source = if again.contains(" --from ") { "" } else { " --transcripts" };
         let agent = if report.is_inferred { format!(" --runtime {}", report.runtime) } else { String::new() };
         format!(
-            "`routeval tier --budget {budget}{agent}{source}{again}` shows what a manifest without the unused skills would save."
+            "`routeval tier --budget {budget}{agent}{source}{again}` plans a smaller manifest, without those unused skills that the agent can hide."
         )
     } else if wasted > 0 {
         "delete the skills that nobody needs. If one should have loaded, `routeval explain \"REQUEST\"` shows why it may not have.".to_owned()

@@ -264,6 +264,8 @@ fn a_skill_does_not_lose_to_its_own_copy() {
         found
     };
     assert_eq!(outcomes(), ["false_positive", "pass", "pass"]);
+    let best = || library.json(&["run"])["cases"][0]["results"]["bm25"]["ranking"].take();
+    assert_eq!(best().as_array().unwrap().len(), 1);
     library.run(&["check"]).says("The plugins repeat 1 skill of the project");
     // With another text it is another skill.
     library.write("sea/skills/tides/SKILL.md", library.read("sea/skills/tides/SKILL.md") + "More.\n");
@@ -313,7 +315,7 @@ fn a_plugin_among_a_collection_hides_none_of_it() {
     );
     library
         .run(&["check", "--runtime", "claude-code"])
-        .says("The tools of kit/.claude-plugin/plugin.json are not counted");
+        .says("MCP servers of kit/.claude-plugin/plugin.json are not counted");
 }
 
 #[test]

@@ -252,8 +252,10 @@ fn a_failed_import_keeps_the_old_file() {
 
 #[test]
 fn the_servers_of_a_repository_are_named_and_never_started() {
-    let (library, note) =
-        (Library::small(), "The tools of .mcp.json are not counted: `routeval import --mcp");
+    let (library, note) = (
+        Library::small(),
+        "The MCP servers of .mcp.json are not counted. To test one, save its tools with `routeval import --mcp",
+    );
     let servers =
         json!({"mcpServers": {"zip": {"command": PYTHON, "args": ["server.py", "fine"]}}}).to_string();
     library.write("server.py", SERVER).write(".mcp.json", &servers);

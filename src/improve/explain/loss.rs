@@ -84,7 +84,7 @@ impl FailureContext<'_> {
                 (true, false) => self.no_common_word(skill),
                 (true, true) => (
                     "unranked",
-                    format!("{name} is not among this router's candidates."),
+                    format!("{name} matches the request too weakly to get a score."),
                     self.add_words(skill),
                 ),
             };

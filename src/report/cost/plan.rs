@@ -77,7 +77,7 @@ fn comparison(plan: &Plan) -> Vec<Vec<String>> {
         row("tokens of the manifest", &|state| thousands(state.manifest_tokens)),
         row("  if the agent cut nothing", &|state| thousands(state.manifest_uncapped_tokens)),
         row("tokens of the resolver", &|state| thousands(state.resolver_tokens)),
-        row("turns that tier A cannot serve", &|state| percent(Some(state.resolver_share))),
+        row("turns using no skill of tier A", &|state| percent(Some(state.resolver_share))),
         row("skills in A / B / C", &|state| {
             [state.tiers.a, state.tiers.b, state.tiers.c].map(thousands).join(" / ")
         }),

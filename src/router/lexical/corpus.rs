@@ -85,6 +85,11 @@ impl Corpus {
         }
         let normalized = || {
             let mut all = catalog.passages();
+            // A copy would make its skill's words look common. A case takes the first for either.
+            all.iter_mut()
+                .zip(catalog.repeats())
+                .filter(|(_, is_repeat)| *is_repeat)
+                .for_each(|(passages, _)| *passages = Default::default());
             all.par_iter_mut().with_min_len(128).for_each(|passages| {
                 for passage in passages.own.iter_mut().chain(&mut passages.referred) {
                     passage.text = text::normalize(&passage.text);
