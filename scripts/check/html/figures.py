@@ -103,7 +103,7 @@ def the_paid_cost_is_named(browser: Browser, reports: Reports) -> None:
     same(browser.text("#tile-tokens .value"), paid)
     same(
         browser.text("#token-change"),
-        f"The agent pays {paid} tokens per turn for its manifest before any budget, unchanged.",
+        f"The manifest takes {paid} tokens per turn before any budget, unchanged.",
     )
     browser.click("#tile-tokens")
     rows = browser.table("Tokens by strategy")

@@ -196,11 +196,14 @@ def back_returns_to_the_same_row(browser: Browser, reports: Reports) -> None:
     browser.click(".case:nth-child(70) summary")
     browser.run("document.querySelector('.case[open]').scrollIntoView({ block: 'center' })")
 
+    def tops() -> list[float]:
+        return list(browser.each(".case[open]", "node.getBoundingClientRect().top"))
+
+    first = tops()
+
     def seen() -> list[object]:
-        return [
-            len(browser.each(".case", "0")),
-            browser.each(".case[open]", "Math.round(node.getBoundingClientRect().top)"),
-        ]
+        # A browser restores the scroll position in whole pixels.
+        return [len(browser.each(".case", "0")), [abs(top - first[0]) <= 1 for top in tops()]]
 
     before = seen()
     browser.click(".case[open] a")
