@@ -199,7 +199,7 @@ impl Catalog {
             if !skill.is_reachable() || skill.is_uninstalled || self.layout.plugins.is_empty() {
                 return false;
             }
-            let earlier = namesakes.entry(skill.bare_name()).or_default();
+            let earlier = namesakes.entry(skill.last_name()).or_default();
             let is_repeat =
                 earlier.iter().any(|first| skill.is_copy_of(first) && skill.description == first.description);
             earlier.extend((!is_repeat).then_some(skill));

@@ -249,10 +249,15 @@ impl Skill {
         self.tier != Tier::C || (self.is_resolvable() && !self.switched_off)
     }
 
+    /// Its id without a plugin, or the folders that group commands.
+    pub(crate) fn last_name(&self) -> &str {
+        self.name.rsplit(':').next().unwrap_or(&self.name)
+    }
+
     /// Whether it is `other` under another plugin's id, so that loading either gives the model the same text.
     pub(crate) fn is_copy_of(&self, other: &Self) -> bool {
         self.plugin != other.plugin
-            && self.bare_name() == other.bare_name()
+            && self.last_name() == other.last_name()
             && self.kind == other.kind
             && self.text == other.text
     }

@@ -202,8 +202,8 @@ impl AgentView {
     fn shared_with_plugins(&self) -> Option<String> {
         let listed = self.skills().filter(|(_, shown)| shown.visibility.is_listed()).map(|(skill, _)| skill);
         let (own, of_plugins): (Vec<_>, Vec<_>) = listed.partition(|skill| skill.plugin.is_none());
-        let own: foldhash::HashMap<_, _> = own.into_iter().map(|skill| (skill.bare_name(), skill)).collect();
-        let is_copy = |skill: &&&Skill| own.get(skill.bare_name()).is_some_and(|own| skill.is_copy_of(own));
+        let own: foldhash::HashMap<_, _> = own.into_iter().map(|skill| (skill.last_name(), skill)).collect();
+        let is_copy = |skill: &&&Skill| own.get(skill.last_name()).is_some_and(|own| skill.is_copy_of(own));
         let (agent, copies) = (self.name(), of_plugins.iter().filter(is_copy).count());
         (copies > 0).then(|| {
             format!(
@@ -240,8 +240,8 @@ impl AgentView {
         };
         (plugins > 1 || needed > limit).then(|| {
             format!(
-                "For {agent}, each plugin has a budget of its own, and \"budget used\" counts only {tightest}. With \
-                 every plugin installed, the manifest would take {} of {} {unit}.{cut}",
+                "People install plugins one by one, so \"budget used\" counts only the largest group, {tightest}. With \
+                 every plugin installed, the manifest of {agent} would take {} of {} {unit}.{cut}",
                 thousands(needed),
                 thousands(limit)
             )

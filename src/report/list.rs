@@ -147,7 +147,7 @@ pub(crate) fn table(inventory: &Masked<Inventory>, all: bool, terminal: Terminal
     match catalog.layout.is_tools {
         true => document.heading(entries),
         false if has_tiers => {
-            document.heading(format!("{entries}, of which the manifest lists {}", in_tier(Tier::A)));
+            document.heading(format!("{entries}, of which the agent lists {} in all", in_tier(Tier::A)));
             let [behind, hidden] = [Tier::B, Tier::C].map(in_tier);
             document.note(format!(
                 "Tier A is in the manifest. Tier B ({behind}) is reached only on demand, as through a resolver. \

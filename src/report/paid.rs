@@ -23,7 +23,9 @@ pub(super) fn per_skill(strategy: &StrategyCost) -> String {
 pub(super) fn uncut(Room { needed, limit, unit }: Room, part: Option<&str>) -> String {
     let (needed, limit) = (thousands(needed), thousands(limit));
     let whose = part
-        .map(|part| format!(" That counts only {part}, as each plugin has a budget of its own."))
+        .map(|part| {
+            format!(" That counts only the largest group, {part}, as people install plugins one by one.")
+        })
         .unwrap_or_default();
     format!("With any built-in skills, the manifest needs {needed} of its {limit} {unit}.{whose}")
 }

@@ -388,3 +388,11 @@ fn a_repair_is_no_harm_and_the_repaired_skills_are_judged() {
     put(&library, "skills/tides", "Helps with things.");
     library.run(&["check", "--since", "main"]).exits(1).says("too-vague");
 }
+
+#[test]
+fn a_grouped_command_does_not_lose_to_its_copy_in_a_plugin() {
+    let (library, command) = (repeated(), "---\ndescription: Moor the boat at the quay.\n---\n");
+    library.write(".claude/commands/yacht/moor.md", command).write("sea/commands/moor.md", command);
+    library.cases(&[("moor the boat at the quay", "yacht:moor")]);
+    assert_eq!(outcomes(&library.json(&["run"]), "bm25"), ["pass"]);
+}

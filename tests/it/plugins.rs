@@ -371,11 +371,7 @@ fn each_plugin_has_its_own_budget_until_settings_or_the_flag_join_them() {
     assert_eq!(apart["budget"], agent(&["--plugin", "oven"])["budget"]);
     assert_eq!(library.json(&["list"])["room"], apart["budget"]);
     assert_eq!(together["without_description"], 4);
-    library
-        .run(&["check"])
-        .exits(0)
-        .says("No errors or warnings")
-        .says("the manifest would take 34,019 of 30,000");
+    library.run(&["check"]).exits(0).says("No errors or warnings").says("would take 34,019 of 30,000");
     library.write(".claude/settings.json", r#"{"enabledPlugins": {"oven@shed": true, "pond@shed": true}}"#);
     assert_eq!(agent(&[]), together);
 }

@@ -15,7 +15,7 @@ const REASONS: [(Reason, &str); 11] = [
     (Reason::Frequent, "A, used often or cheaper to list"),
     (Reason::Fixtures, "A, because cases would fail in tier B"),
     (Reason::FrequentNoRoom, "B, used often, but the budget has no room"),
-    (Reason::NoRoom, "B for lack of room, although their cases then fail"),
+    (Reason::NoRoom, "B, moved to fit the budget, which breaks cases"),
     (Reason::Unlistable, "B, because the agent cannot list them"),
     (Reason::Cheaper, "B, because that costs less"),
     (Reason::Off, "C, switched off already"),

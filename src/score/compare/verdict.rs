@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use super::pair::NEGLIGIBLE;
 use super::{Comparison, Pair};
+use crate::score::statistics::ALPHA;
 use crate::text::{count, thousands};
 
 /// The router that is ahead in most pairs, against each of the others.
@@ -92,7 +93,7 @@ fn finding(pair: &Pair) -> String {
             thousands(needed)
         ),
         (None, _) if pair.wins == 0 => format!(
-            "Neither {ahead} nor {behind} passes a case that the other fails. With only {}, that does not show that they are equal.",
+            "{ahead} and {behind} tie on every case. With only {}, that does not show that they are equal.",
             count(pair.answered(), "case"),
         ),
         (None, _) => format!(
@@ -111,9 +112,9 @@ pub(crate) fn points(difference: f64) -> String {
     }
 }
 
-/// Rounded down, so that a significant value never shows as 0.050.
+/// A significant value never shows as 0.050.
 pub(crate) fn p_value(p: f64) -> String {
-    if p < 0.001 { "<0.001".to_owned() } else { format!("{:.3}", (p * 1e3 + 1e-9).floor() / 1e3) }
+    if p < 0.001 { "<0.001".to_owned() } else { format!("{:.3}", if p < ALPHA { p.min(0.049) } else { p }) }
 }
 
 fn p_clause(p: f64) -> String {
