@@ -50,6 +50,9 @@ pub(crate) struct Report {
     /// The skills that are expected or fired, and that no agent loads.
     #[serde(skip)]
     pub uninstalled: BTreeSet<String>,
+    /// How many skills could not fire, because the agent lacks them and has the expected one.
+    #[serde(skip)]
+    pub absent_rivals: usize,
     /// Whether triggers reach a model.
     pub shows_triggers: bool,
     /// What says that the agent sends no descriptions.
@@ -179,6 +182,10 @@ pub(crate) fn run(
     let is_uninstalled =
         |name: &&Arc<str>| catalog.find(name).is_some_and(|id| catalog.skill(id).is_uninstalled);
     let uninstalled: BTreeSet<_> = concerned.filter(is_uninstalled).map(ToString::to_string).collect();
+    let is_among_installed =
+        !case.expected.skills().is_empty() && !labels.clone().any(|name| is_uninstalled(&name));
+    let absent_rivals =
+        catalog.skills.iter().filter(|skill| is_among_installed && skill.is_uninstalled).count();
     let gated = project.gated_router().router;
     Ok(masker.mask(Report {
         version: 1,
@@ -196,6 +203,7 @@ pub(crate) fn run(
         are_named: !shows_all,
         as_seen: project.settings.flags.as_seen,
         uninstalled,
+        absent_rivals,
         reads_cut_text: as_seen || library.routed_text() == RoutedText::Listed,
         shows_triggers,
         notice: names_only.and(library.view().sent().notice.clone()),

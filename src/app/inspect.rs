@@ -200,6 +200,7 @@ impl Inspector<'_> {
         let would_drop = if self.scope == Scope::Library { library.would_drop()? } else { Vec::new() };
         let check = (self.scope == Scope::Library).then(|| Check {
             agents,
+            if_installed: installed.as_ref().map(|installed| self.row(installed.view())),
             routed_on: library.routed_on(),
             is_proxy: self.project.offline_gate().router.is_proxy,
             look_alikes: look_alikes.collect(),

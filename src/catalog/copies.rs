@@ -14,9 +14,25 @@ use crate::file;
 /// What lies in these folders of a repository is made from its other files.
 const BUILD_FOLDERS: [&str; 4] = ["dist", "build", "out", "target"];
 
+/// Whether `path` lies below a build folder.
+fn is_build_output(path: &Path, layout: &Layout) -> bool {
+    let top = path.strip_prefix(&layout.base).ok().and_then(|below| below.iter().next());
+    top.is_some_and(|top| BUILD_FOLDERS.iter().any(|name| top == *name))
+}
+
 fn is_built(root: &Root, layout: &Layout) -> bool {
-    let top = root.folder.strip_prefix(&layout.base).ok().and_then(|below| below.iter().next());
-    root.plugin.is_some() && top.is_some_and(|top| BUILD_FOLDERS.iter().any(|name| top == *name))
+    root.plugin.is_some() && is_build_output(&root.folder, layout)
+}
+
+/// Only a search that knows no agent comes upon one outside a plugin.
+pub(super) fn is_built_skill(skill: &Skill, layout: &Layout) -> bool {
+    layout.roots[skill.root].reach.is_none() && skill.plugin.is_none() && is_build_output(&skill.path, layout)
+}
+
+/// Where the skills are written.
+fn sources_folder(layout: &Layout) -> PathBuf {
+    let (usual, inner) = (layout.base.join("skills"), layout.base.join("src/skills"));
+    if !usual.is_dir() && inner.is_dir() { inner } else { usual }
 }
 
 /// The repository's file that a built plugin's command or subagent is made from.
@@ -40,7 +56,7 @@ pub(super) fn merge(
     let mut copied_folders = HashMap::default();
     for (at, from) in copies(skills, layout) {
         let (copy, source, root) = (&skills[at], &skills[from], &layout.roots[skills[at].root]);
-        let (place, folder) = (copy.source.clone(), file::shell_word(&layout.base.join("skills")));
+        let (place, folder) = (copy.source.clone(), file::shell_word(&sources_folder(layout)));
         let is_same = copy.text == source.text;
         if root.plugin.is_some() && !is_same && !is_built(root, layout) {
             // Either file may be the one that was edited, and the agent loads the plugin's.
@@ -95,22 +111,26 @@ fn copies(skills: &[Skill], layout: &Layout) -> Vec<(usize, usize)> {
         Some(_) => root.role != Role::Rival,
         None => root.package.is_some() && root.label == "skills",
     };
-    if !layout.roots.iter().any(is_copy_root) {
+    let is_copy = |skill: &Skill| is_copy_root(&layout.roots[skill.root]) || is_built_skill(skill, layout);
+    if !skills.iter().any(is_copy) {
         return Vec::new();
     }
-    let top = layout.base.join("skills");
+    let top = sources_folder(layout);
     let is_top = |root: &Root| {
         root.folder.starts_with(&top) || (root.plugin.is_none() && file::is_same(&root.folder, &top))
     };
     let at_top: Vec<_> = layout.roots.iter().map(is_top).collect();
+    // A search of the whole repository has its sources below its root.
+    let is_source =
+        |skill: &Skill| at_top[skill.root] || (skill.plugin.is_none() && skill.path.starts_with(&top));
     let all = || skills.iter().enumerate().filter(|(_, skill)| skill.is_skill());
     let mut sources = HashMap::default();
-    for (from, skill) in all().filter(|(_, skill)| at_top[skill.root]) {
+    for (from, skill) in all().filter(|(_, skill)| is_source(skill)) {
         sources.entry(skill.own_folder_name()).or_insert(from);
     }
     // For each root: how many more of its skills are like their namesakes than are not.
     let (mut pairs, mut lead) = (Vec::new(), vec![0; layout.roots.len()]);
-    for (at, copy) in all().filter(|(_, skill)| !at_top[skill.root]) {
+    for (at, copy) in all().filter(|(_, skill)| !is_source(skill)) {
         let root = &layout.roots[copy.root];
         // An agent that reads the source where it lies has both, and a plugin that is off stands for no listed skill.
         let may_merge = |source: &Skill| {
@@ -119,9 +139,9 @@ fn copies(skills: &[Skill], layout: &Layout) -> Vec<(usize, usize)> {
             root.plugin.is_none() || (is_loose && (copy.tier != Tier::C || own.role == Role::Unread))
         };
         let from = sources.get(&copy.own_folder_name()).copied();
-        let from = from.filter(|from| is_copy_root(root) && may_merge(&skills[*from]));
+        let from = from.filter(|from| is_copy(copy) && may_merge(&skills[*from]));
         let is_like = from.map(|from| &skills[from]).is_some_and(|source| {
-            is_built(root, layout) || copy.text == source.text || is_half_the_same(copy, source)
+            is_build_output(&copy.path, layout) || copy.text == source.text || is_half_the_same(copy, source)
         });
         lead[copy.root] += if is_like { 1 } else { -1 };
         pairs.extend(from.map(|from| (at, from, is_like)));

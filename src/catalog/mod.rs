@@ -45,7 +45,7 @@ pub(crate) use marketplace::Marketplace;
 pub(crate) use name::name_in_label;
 pub(crate) use negation::affirmative;
 pub(crate) use plugin::{Plugin, PluginRules, plugins_in};
-pub(crate) use reach::{LooseFiles, Reach};
+pub(crate) use reach::{LooseFiles, Reach, is_aside};
 pub(crate) use renames::renames;
 pub(crate) use root::{Role, Root};
 pub(crate) use scan::{GENERATED, scan};
@@ -277,10 +277,11 @@ fn settle_name_clashes(
     layout: &Layout,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> (Vec<Skill>, Vec<Skill>) {
+    let is_built = |skill: &Skill| copies::is_built_skill(skill, layout);
     skills.sort_by_key(|skill| {
         let root = &layout.roots[skill.root];
         let commands_win = root.plugin.is_some() && root.reach.is_some_and(|reach| reach.plugin_commands_win);
-        (skill.switched_off, skill.is_command() != (commands_win && !skill.switched_off))
+        (skill.switched_off, skill.is_command() != (commands_win && !skill.switched_off), is_built(skill))
     });
     let (mut winners, mut shadowed) = (Vec::<Skill>::with_capacity(skills.len()), Vec::new());
     let mut namesakes = HashMap::<String, Vec<usize>>::default();
@@ -311,6 +312,9 @@ fn settle_name_clashes(
         let clash = if winner.text == skill.text {
             let message = format!("not loaded: a copy of {first}, which shadows it");
             Diagnostic::note(Code::CopiedSkill, source, message, "Nothing to do while the two stay equal.")
+        } else if is_built(&skill) {
+            let message = format!("not loaded: it lies in a build folder, and {first} has the same name");
+            Diagnostic::note(Code::CopiedSkill, source, message, "Nothing to do.")
         } else {
             let message = format!("not loaded: shadowed by {first}, which has the same name");
             Diagnostic::warning(Code::ShadowedSkill, source, message, "Rename or remove one of the two.")

@@ -290,7 +290,11 @@ impl Plugin {
         let is_replaced =
             declared.is_some() && (rules.paths_replace || declarations.iter().any(is_manifests));
         let usual = Some(self.folder.join(key)).filter(|folder| !is_replaced && folder.is_dir());
-        let paths = usual.into_iter().chain(declared.into_iter().flatten());
+        // A file is named from the nearest path that is declared.
+        let mut declared = declared.unwrap_or_default();
+        let all = declared.clone();
+        declared.sort_by_key(|path| Reverse(all.iter().filter(|above| path.starts_with(above)).count()));
+        let paths = usual.into_iter().chain(declared);
         paths.map(|path| Root { role: Role::Read, ..self.root(path, rules.reach) }).collect()
     }
 
@@ -326,7 +330,11 @@ impl Plugin {
                             diagnostics.push(fault);
                             continue;
                         }
-                        if path.is_file() { "is a file, not a folder" } else { "does not exist" }
+                        if path.is_file() {
+                            diagnostics.push(self.file_for_folder(manifest, json, written, rules));
+                            continue;
+                        }
+                        "does not exist"
                     }
                 };
                 diagnostics.push(manifest.unloadable(
@@ -337,6 +345,27 @@ impl Plugin {
             }
         }
         paths
+    }
+
+    /// The agent passes over such an entry. That loses nothing if it finds the skill in `skills` anyway.
+    fn file_for_folder(
+        &self,
+        manifest: &Manifest,
+        json: &Value,
+        written: &str,
+        rules: &PluginRules,
+    ) -> Diagnostic {
+        let folder = written.rsplit_once('/').map_or(".", |(folder, _)| folder);
+        let message =
+            format!("`skills` of the plugin `{}` names {written}, which is a file, not a folder", self.name);
+        let fault = manifest.unloadable(written, message, format!("Name its folder instead: {folder}/"));
+        let is_share = self.folder == self.top && !std::ptr::eq(json, &manifest.json);
+        let takes_usual = !(rules.paths_replace || is_share);
+        if !takes_usual || file::parent(&self.folder.join(folder)) != self.folder.join("skills") {
+            return fault;
+        }
+        let help = "Remove the entry. The agent finds that skill without it.";
+        Diagnostic::warning(Code::StalePluginEntry, fault.source, fault.message, help)
     }
 }
 

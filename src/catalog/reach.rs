@@ -160,7 +160,7 @@ impl Miss {
 }
 
 /// Whether a file or folder of this name holds templates, test data or retired work.
-pub(super) fn is_aside(name: &str) -> bool {
+pub(crate) fn is_aside(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     let stem = name.trim_end_matches(".md");
     name.starts_with(['_', '.']) || ASIDE.contains(&stem) || stem.ends_with("-template")

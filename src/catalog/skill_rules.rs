@@ -1,11 +1,12 @@
 //! Reads `skill-rules.json`. A hook matches each request against it, so its triggers do reach the agent.
 
 use regex::RegexBuilder;
+use serde_json::Value;
 
 use super::manifest::{Manifest, strings};
 use super::skill::Pattern;
 use super::{Catalog, Origin, Trigger, distinct_paths};
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, Source};
 
 const FILE_NAME: &str = "skill-rules.json";
 
@@ -17,12 +18,24 @@ pub(super) fn read_into(catalog: &mut Catalog) {
             Err(fault) => catalog.diagnostics.push(fault),
         }
     }
+    let beside_hook = catalog.layout.base.join(".claude/hooks").join(FILE_NAME);
+    if beside_hook.is_file() {
+        let message = "not read, so the cases are routed without its keywords";
+        let help = "routeval reads this file only in a skills folder, with each rule under `promptTriggers`.";
+        catalog.diagnostics.push(Diagnostic::note(
+            Code::NotSearched,
+            Source::of(&beside_hook),
+            message,
+            help,
+        ));
+    }
 }
 
 fn merge(catalog: &mut Catalog, rules: &Manifest) {
-    let Some(skills) = rules.json["skills"].as_object() else {
+    let has_rule = |rule: &Value| rule["promptTriggers"].is_object();
+    let Some(skills) = rules.json["skills"].as_object().filter(|skills| skills.values().any(has_rule)) else {
         let help = "Write it as {\"skills\": {\"NAME\": {\"promptTriggers\": {\"keywords\": [...]}}}}.";
-        let message = "not read: it has no `skills` object";
+        let message = "not read: it has no `skills` object with `promptTriggers`";
         return catalog.diagnostics.push(Diagnostic::note(
             Code::NotSearched,
             rules.source.clone(),

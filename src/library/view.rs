@@ -164,6 +164,7 @@ impl AgentView {
         [
             self.in_packages(),
             self.nested(),
+            self.workflows(),
             self.listed_twice(),
             self.shared_with_plugins(),
             self.separate_budgets(),
@@ -196,6 +197,14 @@ impl AgentView {
                 self.name(),
                 count(files.len(), "SKILL.md file")
             )
+        })
+    }
+
+    fn workflows(&self) -> Option<String> {
+        let workflows = self.runtime.workflows(&self.catalog.layout);
+        (workflows > 0 && self.because.is_some()).then(|| {
+            let (agent, workflows) = (self.name(), count(workflows, "workflow"));
+            format!("{agent} also lists {workflows} in its manifest. These figures leave workflows out.")
         })
     }
 
@@ -240,8 +249,9 @@ impl AgentView {
         };
         (plugins > 1 || needed > limit).then(|| {
             format!(
-                "People install plugins one by one, so \"budget used\" counts only the largest group, {tightest}. With \
-                 every plugin installed, the manifest of {agent} would take {} of {} {unit}.{cut}",
+                "People install plugins one by one, so \"budget used\" counts only the largest part, {tightest}. \
+                 The other columns count every plugin. With all of them installed, the manifest of {agent} would \
+                 take {} of {} {unit}.{cut}",
                 thousands(needed),
                 thousands(limit)
             )

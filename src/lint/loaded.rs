@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::budget::over_budget;
 use super::rule_scope::RuleScope;
 use super::{Finding, Rule, placeholder};
-use crate::catalog::{Catalog, Role, Root};
+use crate::catalog::{Catalog, Role, Root, is_aside};
 use crate::diagnostic::{Code, Diagnostic, Severity, Source};
 use crate::file;
 use crate::fixture::Suite;
@@ -19,29 +19,33 @@ pub(super) fn findings(library: &Library, suite: &Suite) -> Vec<Finding> {
     let catalogs = agents.iter().map(|agent| &*agent.catalog).chain([&*library.catalog]);
     let skills: HashMap<_, _> = catalogs
         .filter(|catalog| !catalog.layout.is_tools)
-        .flat_map(Catalog::with_shadowed)
-        .map(|skill| (&skill.source.file, &skill.name))
+        .flat_map(|catalog| catalog.with_shadowed().map(move |skill| (&skill.source.file, (catalog, skill))))
         .collect();
     let reads_routing_keys = RuleScope::of(library).reads_routing_keys();
     let finding = |diagnostic: Diagnostic| {
         let path = Path::new(&*diagnostic.source.file);
-        let skill = skills.get(&diagnostic.source.file).map(|name| (*name).clone()).or_else(|| {
+        let loaded = skills.get(&diagnostic.source.file);
+        let skill = loaded.map(|(_, skill)| skill.name.clone()).or_else(|| {
             file::name(path).eq_ignore_ascii_case("SKILL.md").then(|| file::name(&file::parent(path)).into())
         });
         let skill = skill.filter(|name| !name.is_empty());
         // A template is not meant to load.
         let is_template = placeholder::is_template_folder(skill.as_deref().unwrap_or(&file::name(path)))
+            && loaded.is_none_or(|(catalog, skill)| placeholder::is_template(catalog, skill))
             && [Code::NotSearched, Code::HiddenSkill, Code::UnloadableSkill, Code::InvalidFrontmatter]
                 .iter()
                 .any(|code| diagnostic.code == *code);
         let is_unread = diagnostic.code == Code::UnreadableTrigger && !reads_routing_keys;
+        let mut folders = path.strip_prefix(&library.layout.base).unwrap_or(path).iter();
+        let is_test_data = diagnostic.code == Code::SkillTooDeep
+            && folders.any(|folder| folder != ".." && is_aside(&folder.to_string_lossy()));
         let cause = format!("{}\n{}", diagnostic.message, diagnostic.help);
         let mut finding = Finding::new(diagnostic);
         // Each malformed line takes its own correction.
         if finding.diagnostic.code != Code::MalformedFixture {
             finding.cause(cause);
         }
-        finding.optional_if(is_template || is_unread).skills.extend(skill);
+        finding.optional_if(is_template || is_unread || is_test_data).skills.extend(skill);
         finding
     };
     let was_read = |found: &Diagnostic| {

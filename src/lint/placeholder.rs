@@ -20,6 +20,8 @@ const PROMPT_WORDS: &str = "a an the this your my it of and or to with for in is
     clear concise complete informative one line sentence add insert enter put write replace fill text agent \
     model claude codex trigger triggers invoke";
 const TEMPLATE_FOLDERS: &str = "template templates skeleton boilerplate scaffold";
+/// A skill of one of these names may be a real one, which sets up projects.
+const ALSO_TASKS: &str = "skeleton boilerplate scaffold";
 
 /// Whether the skill is there to be copied: `template/`, `_skill-template/`, but not `email-template/`.
 pub(crate) fn is_template(catalog: &Catalog, skill: &Skill) -> bool {
@@ -29,7 +31,14 @@ pub(crate) fn is_template(catalog: &Catalog, skill: &Skill) -> bool {
     let inside =
         inside.or((catalog.layout.base == Path::new(".") && folder.is_relative()).then_some(&folder));
     let folders = inside.into_iter().flatten().filter_map(|name| name.to_str());
-    folders.chain([skill.bare_name()]).any(is_template_folder)
+    let is_real = |name: &str| {
+        name == skill.bare_name()
+            && !name.starts_with(['_', '.'])
+            && text::normalize(name).split(' ').any(|word| is_among(word, ALSO_TASKS))
+            && !skill.description().is_empty()
+            && !describes(skill)
+    };
+    folders.chain([skill.bare_name()]).any(|name| is_template_folder(name) && !is_real(name))
 }
 
 pub(super) fn is_template_folder(name: &str) -> bool {

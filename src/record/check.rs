@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 #[serde(default)]
 pub(crate) struct Check {
     pub agents: Vec<AgentView>,
+    /// Where the first agent loads none of the skills, what it would list once they are installed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub if_installed: Option<AgentView>,
     /// The text that the cases were routed on, in words.
     pub routed_on: String,
     /// The gated router only stands in for the agent's model.

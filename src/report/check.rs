@@ -1,9 +1,12 @@
 //! The report of `check`: one screen, from what the agents load to the next step.
 
+use std::path::Path;
+
 use super::cells::row;
 use super::document::{Document, Medium};
 use super::{Detail, MARKDOWN_ROWS, answers, case, sections};
 use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::file;
 use crate::gate::baseline;
 use crate::privacy::Masked;
 use crate::record::{AgentView, Check, Evidence, LookAlike, Record};
@@ -39,11 +42,9 @@ fn document(
     answers::write(&mut document, record, if detail.per_skill { usize::MAX } else { few });
     // What tools cost depends on how they are listed, which the table of tokens shows.
     if !record.library.kind.is_tool() && (record.library.skills > 0 || record.cost.subagents.is_none()) {
-        document.table(&AGENT_TITLES, 1, check.agents.iter().map(agent_row));
+        document.table(&AGENT_TITLES, 1, agent_rows(check));
         legend(check).for_each(|line| document.note(line));
-        coverage(record.library.skills, &check.agents, detail.all)
-            .iter()
-            .for_each(|sentence| document.text(sentence));
+        coverage(record, &check.agents, detail.all).iter().for_each(|sentence| document.text(sentence));
     }
     check
         .agents
@@ -155,8 +156,8 @@ pub(super) fn subject(record: &Record, check: &Check) -> String {
 
 /// What goes under the table of agents.
 pub(super) fn legend(check: &Check) -> impl Iterator<Item = &'static str> {
-    let budget = "budget: the agent's limit on that list. Its built-in skills use a part of it.";
-    let has_budget = check.agents.iter().any(|agent| agent.budget.is_some());
+    let budget = "budget used: also counts the agent's built-in skills, which tokens/turn omits.";
+    let has_budget = check.agents.iter().chain(&check.if_installed).any(|agent| agent.budget.is_some());
     ["listed: in the manifest, the list of skills that the model reads on every turn."]
         .into_iter()
         .chain(has_budget.then_some(budget))
@@ -165,7 +166,16 @@ pub(super) fn legend(check: &Check) -> impl Iterator<Item = &'static str> {
 pub(super) const AGENT_TITLES: [&str; 6] =
     ["agent", "listed", "name only", "shortened", "tokens/turn", "budget used"];
 
-pub(super) fn agent_row(agent: &AgentView) -> Vec<String> {
+pub(super) fn agent_rows(check: &Check) -> impl Iterator<Item = Vec<String>> {
+    let if_installed = check
+        .if_installed
+        .iter()
+        .map(|agent| agent_row(&AgentView { name: "if installed".to_owned(), ..agent.clone() }));
+    let mut rows = check.agents.iter().map(agent_row);
+    rows.next().into_iter().chain(if_installed).chain(rows)
+}
+
+fn agent_row(agent: &AgentView) -> Vec<String> {
     let used = agent.budget.as_ref().map_or(
         if agent.listed == 0 { "-" } else { "no total limit" }.to_owned(),
         |budget| {
@@ -184,8 +194,8 @@ pub(super) fn agent_row(agent: &AgentView) -> Vec<String> {
 }
 
 /// Names the skills that each agent leaves out, or says that there are none. `all` names every one.
-pub(super) fn coverage(skills: usize, agents: &[AgentView], all: bool) -> Vec<String> {
-    let mut sentences = Vec::new();
+pub(super) fn coverage(record: &Record, agents: &[AgentView], all: bool) -> Vec<String> {
+    let (skills, mut sentences) = (record.library.skills, Vec::new());
     for alike in
         agents.chunk_by(|a, b| a.left_out == b.left_out).filter(|alike| !alike[0].left_out.is_empty())
     {
@@ -199,7 +209,11 @@ pub(super) fn coverage(skills: usize, agents: &[AgentView], all: bool) -> Vec<St
         let hint = if names.ends_with(" more") { " (--all names them)" } else { "" };
         sentences.push(format!("Left out by {who} ({}): {names}{hint}.", thousands(left_out.len())));
     }
-    if sentences.is_empty() && agents.iter().all(|agent| agent.listed == agent.skills && agent.listed > 0) {
+    let lists_all = |agent: &AgentView| agent.listed == agent.skills && agent.listed > 0;
+    if sentences.is_empty()
+        && agents.iter().all(lists_all)
+        && !record.diagnostics.iter().any(is_unread_folder)
+    {
         sentences.push("No skill is left out.".to_owned());
     }
     sentences.extend(agents.iter().filter(|agent| agent.skills > skills).map(|agent| {
@@ -210,6 +224,10 @@ pub(super) fn coverage(skills: usize, agents: &[AgentView], all: bool) -> Vec<St
         )
     }));
     sentences
+}
+
+fn is_unread_folder(found: &Diagnostic) -> bool {
+    found.code == Code::NotSearched || found.code == Code::UnsupportedSkillsFolder
 }
 
 pub(super) fn would_drop(check: &Check) -> Option<String> {
@@ -258,6 +276,15 @@ pub(super) fn step(record: &Record) -> String {
     let is_limit = |evidence: &Evidence| {
         !matches!(evidence, Evidence::BrokenCases | Evidence::NewFailures | Evidence::RouterErrors { .. })
     };
+    let warnings: Vec<_> =
+        record.diagnostics.iter().filter(|found| found.severity == Severity::Warning).collect();
+    let is_one_unread_folder = warnings.iter().all(|found| {
+        let place = &*found.source.file;
+        // A dot folder is another agent's.
+        let is_plain =
+            !place.ends_with(".md") && !place.split('/').any(|part| part != ".." && part.starts_with('.'));
+        is_unread_folder(found) && is_plain && found.source == warnings[0].source
+    });
     let step = match record.gate.passed {
         _ if !has_errors && record.gate.evidence.iter().any(is_limit) => {
             "meet the limit that failed, or change it under [gate] in routeval.toml."
@@ -270,9 +297,12 @@ pub(super) fn step(record: &Record) -> String {
         }
         false if record.changes.is_some() => return format!("fix the errors. {}", case::TO_ACCEPT),
         false => "fix the errors, as each one says.",
-        true if record.diagnostics.iter().any(|found| found.severity == Severity::Warning) => {
-            "fix the warnings, as each one says. They do not fail the gate."
+        // Moving them is no fix for a library that others install.
+        true if !warnings.is_empty() && is_one_unread_folder => {
+            let folder = file::shell_word(Path::new(&*warnings[0].source.file));
+            return format!("if these skills are for others to install, run `routeval check {folder}`.");
         }
+        true if !warnings.is_empty() => "fix the warnings, as each one says. They do not fail the gate.",
         true if fails => "run this again with --all to list every failing case.",
         true if record.cases.is_empty() || case::has_only_echoes(record) => {
             return case::add_a_case(record.library.kind, record.library.skills);
@@ -303,7 +333,9 @@ mod tests {
             let view =
                 AgentView { skills, listed: skills - left_out.len(), left_out, ..AgentView::default() };
             let agents = ["codex", "pi"].map(|name| AgentView { name: name.to_owned(), ..view.clone() });
-            assert_eq!(coverage(5, &agents, all).last().unwrap(), last);
+            let mut record = Record::default();
+            record.library.skills = 5;
+            assert_eq!(coverage(&record, &agents, all).last().unwrap(), last);
         }
     }
 }

@@ -78,6 +78,12 @@ pub(crate) fn table(report: &Masked<Report>, terminal: Terminal) -> String {
             "The agent does not load {skill}, so it is tested as if installed. `routeval check` says why."
         ));
     }
+    if report.absent_rivals > 0 {
+        page.note(format!(
+            "The ranking leaves out {} that the agent does not load. `routeval check` says why.",
+            crate::text::count(report.absent_rivals, "skill")
+        ));
+    }
     for router in &report.stale {
         page.note(format!(
             "The stored answer of {router} is stale. `routeval run --router {router}` renews it."

@@ -147,10 +147,14 @@ pub(crate) fn table(inventory: &Masked<Inventory>, all: bool, terminal: Terminal
     match catalog.layout.is_tools {
         true => document.heading(entries),
         false if has_tiers => {
-            document.heading(format!("{entries}, of which the agent lists {} in all", in_tier(Tier::A)));
+            let is_listed = |(skill, shown): &&(&Skill, Option<&Shown>)| {
+                skill.tier == Tier::A && (shown.is_some() || !inventory.is_named || skill.is_subagent())
+            };
+            let listed = skills.iter().filter(is_listed).count();
+            document.heading(format!("{entries}, of which the agent lists {listed} in all"));
             let [behind, hidden] = [Tier::B, Tier::C].map(in_tier);
             document.note(format!(
-                "Tier A is in the manifest. Tier B ({behind}) is reached only on demand, as through a resolver. \
+                "Tier A is for the manifest. Tier B ({behind}) is reached only on demand, as through a resolver. \
                  Tier C ({hidden}) is hidden from the model."
             ));
         }

@@ -120,7 +120,12 @@ fn changed_skills(record: &Record, changes: &Changes, all: bool) -> String {
     let is_unread =
         record.diagnostics.iter().any(|found| found.is_error() && found.code == Code::UnloadablePlugin);
     let gone = if is_unread { "lost" } else { "deleted" };
-    let renamed: Vec<_> = renamed.iter().map(|[old, new]| format!("{old} to {new}")).collect();
+    // One agent puts a plugin's name before a skill's, and another does not.
+    let is_other_agent = !tokens_before.is_empty() && !tokens_before.contains_key(&record.cost.runtime);
+    let renamed = renamed
+        .iter()
+        .filter(|[old, new]| !is_other_agent || old.rsplit(':').next() != new.rsplit(':').next());
+    let renamed: Vec<_> = renamed.map(|[old, new]| format!("{old} to {new}")).collect();
     let kinds = [("added", added), ("edited", edited), ("renamed", &renamed), (gone, deleted)];
     let kinds: Vec<_> = (kinds.into_iter().filter(|(_, skills)| !skills.is_empty()))
         .map(|(verb, skills)| match all {

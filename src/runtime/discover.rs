@@ -82,6 +82,11 @@ pub(super) trait Search: Sync {
         Vec::new()
     }
 
+    /// How many workflows it lists beside the skills. They are programs, which routeval does not read.
+    fn workflows(&self, _: &Layout) -> usize {
+        0
+    }
+
     /// The files within its reach that it does not load after all.
     fn passes_over(&self, _: &Catalog, _: &mut Vec<Diagnostic>) -> Vec<PathBuf> {
         Vec::new()
@@ -340,6 +345,10 @@ impl Runtime {
             .flat_map(|folder| expand(folder, base, &self.settings))
             .map(|root| root.folder);
         Ok(folders.chain(self.settings.extra_dirs.clone()).map(|folder| Root::new(folder, EXTRA)).collect())
+    }
+
+    pub(crate) fn workflows(&self, layout: &Layout) -> usize {
+        self.agent.search().workflows(layout)
     }
 
     /// What a cost report calls the place that `skill` comes from.

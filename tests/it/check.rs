@@ -348,3 +348,73 @@ fn a_skill_that_stops_loading_is_one_error() {
     let ran = library.run(&["check"]);
     ran.exits(1).says("FAIL 1 left-listing error").says("it has no description").never_says("unloadable");
 }
+
+const TIDES: &str = "---\nname: tides\ndescription: Report sea levels and tide tables for a harbour.\n---\n";
+
+#[test]
+fn a_library_for_others_to_install_is_shown_as_they_would_have_it() {
+    let library = Library::empty();
+    library.write(".claude/settings.json", "{}").write("skills/tides/SKILL.md", TIDES);
+    let check = &library.json(&["check"])["check"];
+    assert_eq!((&check["agents"][0]["listed"], &check["if_installed"]["listed"]), (&0.into(), &1.into()));
+    let inside = &library.json(&["check", "skills"])["check"];
+    assert_eq!(check["if_installed"]["tokens_per_turn"], inside["agents"][0]["tokens_per_turn"]);
+    assert!(inside["if_installed"].is_null());
+    library.run(&["check"]).exits(0).says("if installed").says("install, run `routeval check skills`.");
+
+    library.write(
+        "skills/manual/SKILL.md",
+        "---\ndescription: Drop the anchor.\ndisable-model-invocation: true\n---\n",
+    );
+    library.run(&["list"]).says("2 skills, of which the agent lists 0 in all");
+}
+
+#[test]
+fn groups_of_skills_that_the_agent_never_reads_are_one_finding() {
+    let library = Library::empty();
+    library.write(".claude/settings.json", "{}").write("kit/all/skills/sea/tides/SKILL.md", TIDES);
+    library.write(
+        "kit/all/skills/food/bread/SKILL.md",
+        "---\ndescription: Give recipes for sourdough bread.\n---\n",
+    );
+    library.write("tools/tests/a/b/c/d/e/f/deep/SKILL.md", "---\ndescription: A sample for a test.\n---\n");
+    library.run(&["check"]).says("1 warning in 2 skills").says("`routeval check kit/all/skills`");
+}
+
+#[test]
+fn a_skill_that_sets_up_projects_is_no_template() {
+    for (folder, description, code) in [
+        ("scaffold", "Set up a project. Use when: the folder is empty", 1),
+        ("_scaffold", "Set up a project. Use when: the folder is empty", 0),
+        ("template", "Set up a project. Use when: the folder is empty", 0),
+        ("scaffold", "TODO: describe this skill", 0),
+    ] {
+        let library = Library::empty();
+        library.write("skills/tides/SKILL.md", TIDES);
+        library
+            .write(&format!("skills/{folder}/SKILL.md"), format!("---\ndescription: {description}\n---\n"));
+        library.run(&["check", "--runtime", "pi"]).exits(code);
+    }
+}
+
+#[test]
+fn a_plugins_entry_for_a_file_fails_only_if_the_skill_is_lost() {
+    for (folder, code, says) in
+        [("skills", 0, "finds that skill without it"), ("extra", 1, "instead: ./extra/tides/")]
+    {
+        let library = Library::empty();
+        let manifest = format!(r#"{{"name": "sea", "skills": ["./{folder}/tides/SKILL.md"]}}"#);
+        library
+            .write(".claude-plugin/plugin.json", manifest)
+            .write(&format!("{folder}/tides/SKILL.md"), TIDES);
+        library.run(&["check"]).exits(code).says(says);
+    }
+}
+
+#[test]
+fn workflows_are_said_to_be_left_out_of_the_figures() {
+    let library = Library::empty();
+    library.write(".claude/skills/tides/SKILL.md", TIDES).run(&["check"]).never_says("workflow");
+    library.write(".claude/workflows/moor.js", "export const meta = {name: 'moor', description: 'Ties up.'}");
+    library.run(&["check"]).exits(0).says("claude-code also lists 1 workflow");
+}

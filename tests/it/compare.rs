@@ -229,7 +229,7 @@ fn echoes_name_no_winner() {
     };
     for (rows, better, words) in [
         (&[("pm", 30)][..], Value::Null, "too easy to tell a from b"),
-        (&[("pm", 30), ("pm", 2)][..], Value::Null, "whether a is better than b. It wins 2 cases"),
+        (&[("pm", 30), ("pm", 2)][..], Value::Null, "whether a is better than b: a wins 2 cases"),
         (&[("pm", 30), ("mp", 10)][..], Value::Null, "Neither b nor a is ahead"),
         (&[("pm", 8), ("mp", 10)][..], json!("b"), "b is better than a. It wins 10 cases and loses 0"),
     ] {

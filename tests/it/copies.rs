@@ -396,3 +396,19 @@ fn a_grouped_command_does_not_lose_to_its_copy_in_a_plugin() {
     library.cases(&[("moor the boat at the quay", "yacht:moor")]);
     assert_eq!(outcomes(&library.json(&["run"]), "bm25"), ["pass"]);
 }
+
+#[test]
+fn sources_in_src_are_one_skill_with_their_copies_for_each_agent() {
+    let library = Library::empty();
+    for (folder, description) in
+        [("src", TIDES), ("dist/codex", "Tides, for Codex."), ("dist/pi", "Tides, for pi.")]
+    {
+        put(&library, &format!("{folder}/skills/tides"), description);
+    }
+    assert_eq!(listed(&library, &[]), ["tides src/skills/tides/SKILL.md"]);
+    library.run(&["check"]).exits(0).says("No errors or warnings in 1 skill");
+
+    library.write("plugins/sea/.claude-plugin/plugin.json", r#"{"name": "sea"}"#);
+    put(&library, "plugins/sea/skills/tides", TIDES);
+    assert_eq!(listed(&library, &[]), ["sea:tides src/skills/tides/SKILL.md"]);
+}

@@ -424,6 +424,17 @@ fn a_hooks_keywords_and_patterns_are_triggers() {
 }
 
 #[test]
+fn a_hooks_rules_in_another_layout_are_said_to_be_unread() {
+    for (folder, says) in [("hooks", "routed without its keywords"), ("skills", "no `skills` object with")] {
+        let library = Library::empty();
+        library.write(".claude/skills/paint/SKILL.md", SKILL);
+        let rules = r#"{"skills": {"paint": {"triggers": {"keywords": ["colour"]}}}}"#;
+        library.write(&format!(".claude/{folder}/skill-rules.json"), rules);
+        library.run(&["check"]).exits(0).says(says);
+    }
+}
+
+#[test]
 fn hidden_folders_load_only_when_there_is_no_other_skill() {
     let library = Library::empty();
     library.write("skills/.picked/tides/SKILL.md", "---\ndescription: Read tide tables.\n---\n");

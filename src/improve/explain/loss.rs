@@ -105,7 +105,7 @@ impl FailureContext<'_> {
                 let reword =
                     first.filter(|first| first.field != Field::Name).map_or_else(String::new, |first| {
                         let writer = first.redirect_from.as_ref().unwrap_or(&winner.skill);
-                        format!(" Or take \"{}\" out of {writer}.", first.text)
+                        format!(" Or, if {writer} can do without \"{}\", take that out of it.", first.text)
                     });
                 ("outscored", message, self.add_words(skill) + &reword)
             }

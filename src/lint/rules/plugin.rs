@@ -41,7 +41,7 @@ const BOTH: Rule = Rule {
 const STALE: Rule = Rule {
     code: Code::StalePluginEntry,
     severity: Warning,
-    summary: "A plugin's file names a skill or a subagent that does not exist.",
+    summary: "A plugin's file has an entry that leads to no skill or subagent.",
     rationale: "It is a slip, or the skill was renamed or removed.",
     example: "{\"skills\": [\"skills/gift-adviser\"]}",
     fix: "Correct the name, or remove the entry.",

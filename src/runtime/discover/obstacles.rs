@@ -46,7 +46,12 @@ impl Runtime {
                 let folder = match file::parent(&path) {
                     _ if !is_all => root.folder.clone(),
                     own if own == root.folder || own == Path::new(".") => path.clone(),
-                    own => file::parent(&own),
+                    // Skills in groups are one library, with one cause.
+                    own => {
+                        let mut above = own.ancestors().skip(1).take_while(|above| *above != root.folder);
+                        let library = above.find(|above| file::name(above) == "skills");
+                        library.map_or_else(|| file::parent(&own), Path::to_owned)
+                    }
                 };
                 by_folder.entry((folder, root.label.starts_with('.'))).or_default().push(path);
             }
@@ -71,19 +76,31 @@ impl Runtime {
         let has_plugins = !catalog.layout.plugins.iter().all(|plugin| plugin.is_installed);
         let target = if has_plugins { "a plugin's skills folder" } else { self.profile.usual_folder };
         let agent = self.profile.name;
+        let to_test = format!("`routeval check {}` tests them as installed", file::shell_word(folder));
         let (message, help) = match folder.is_file() {
             true => (
                 format!("{agent} does not load this skill, because it lies at the top of the repository"),
                 format!("If the agent should have it, move it to a folder of its own in {target}."),
             ),
-            false if has_plugins && !is_another_agents => (
-                format!("no plugin has {names}, so {agent} does not load {}", if paths.len() == 1 { "it" } else { "them" }),
-                "Add each folder to a plugin's `skills`, in marketplace.json or plugin.json. If people copy these skills by hand, there is nothing to do.".to_owned(),
+            false if is_another_agents => (
+                format!("{agent} does not look here, so it does not load {names}"),
+                format!(
+                    "If {agent} should have them, move the skills to {target}, or link to them from there."
+                ),
+            ),
+            false if has_plugins => (
+                format!(
+                    "no plugin has {names}, so {agent} does not load {}",
+                    if paths.len() == 1 { "it" } else { "them" }
+                ),
+                format!(
+                    "Add each folder to a plugin's `skills`, in marketplace.json or plugin.json. If people install these skills in another way, {to_test}."
+                ),
             ),
             false => (
                 format!("{agent} does not look here, so it does not load {names}"),
                 format!(
-                    "Move the skills to {target}, or link to them from there. To test them as if installed, pass their folder as PATH."
+                    "Move the skills to {target}, or link to them from there. If they are for others to install, {to_test}."
                 ),
             ),
         };

@@ -88,7 +88,7 @@ fn finding(pair: &Pair) -> String {
             NEGLIGIBLE * 100.0
         ),
         (Some(needed), _) => format!(
-            "There are too few cases to tell whether {ahead} is better than {behind}. It {score}, which could be \
+            "There are too few cases to tell whether {ahead} is better than {behind}: {ahead} {score}, which could be \
              chance. A gap of this size takes about {} cases to prove.",
             thousands(needed)
         ),

@@ -12,7 +12,10 @@ const WAY_WORDS = new Map([
   ["shortlist-only", "the hook, with every skill in tier B"],
 ]);
 
-const wayName = (name, isPaid) => [named(name), isPaid && [" ", chip("paid", "paid today")], html("span", { class: "covers" }, WAY_WORDS.get(name))];
+// With no known agent, no budget has been applied, so that is not what anyone pays.
+const paidWords = () => (cost.paid.name === "manifest-uncapped" ? "before any budget" : "paid today");
+
+const wayName = (name, isPaid) => [named(name), isPaid && [" ", chip("paid", paidWords())], html("span", { class: "covers" }, WAY_WORDS.get(name))];
 const tokenBar = (tokens, all, isPaid) => track([isPaid ? "paid" : "unpaid", 0, tokens / Math.max(1, ...all)]);
 
 const gateFigure = () =>
@@ -33,7 +36,8 @@ function strategiesTable() {
 
 function agentsTable() {
   const paid = check.agents.map((agent) => agent.tokens_per_turn);
-  const row = ({ name, tokens_per_turn: tokens }, index) => [name, number(tokens), tokenBar(tokens, paid, true), check.table.rows[index].at(-1)];
+  const row = ({ name, tokens_per_turn: tokens }) =>
+    [name, number(tokens), tokenBar(tokens, paid, true), check.table.rows.find(([agent]) => agent === name).at(-1)];
   return [
     table("Tokens by agent", { titles: ["agent", "tokens", "", check.table.titles.at(-1)], rows: check.agents.map(row) }),
     note(`Each pays for its manifest, within its budget. ${failsOnTokens ? gateFigure() : ""}`),
@@ -74,7 +78,7 @@ function drawTradeOff(container) {
   const isLeft = cost.paid.tokens > across.max / 2;
   furnish(drawing, {}, [
     svg("path", { class: "marker", d: `M${paidAt} ${y(0)}V${y(1)}` }),
-    svg("text", { x: paidAt + (isLeft ? -6 : 6), y: y(0) - 7, "text-anchor": isLeft ? "end" : "start" }, "paid today"),
+    svg("text", { x: paidAt + (isLeft ? -6 : 6), y: y(0) - 7, "text-anchor": isLeft ? "end" : "start" }, paidWords()),
     priced.map(([index, { tokens, metrics: { accuracy_interval: [low, high] } }]) =>
       svg("path", { class: `line ${series(index)}`, d: `M${x(tokens)} ${y(low)}V${y(high)}` })),
   ]);

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::catalog::{Manifest, Marketplace, Plugin, PluginRules, Reach, files_in};
+use crate::catalog::{Layout, Manifest, Marketplace, Plugin, PluginRules, Reach, distinct_paths, files_in};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::runtime::Runtime;
 use crate::runtime::discover::Search;
@@ -41,6 +41,13 @@ impl Search for Rules {
 
     fn subagent_folders(&self) -> &'static [&'static str] {
         &[".claude/agents", "~/.claude/agents"]
+    }
+
+    fn workflows(&self, layout: &Layout) -> usize {
+        let plugins = layout.plugins.iter().filter(|plugin| plugin.obstacle.is_none());
+        let homes = plugins.map(|plugin| plugin.folder.clone()).chain([layout.base.join(".claude")]);
+        let scripts = |home: PathBuf| files_in(&home.join("workflows"), |name| name.ends_with(".js")).len();
+        distinct_paths(homes).into_iter().map(scripts).sum()
     }
 
     fn plugin_rules(&self) -> Option<PluginRules> {

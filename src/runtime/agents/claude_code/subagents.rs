@@ -87,8 +87,35 @@ fn tools(keys: &Node, key: &str) -> Vec<String> {
     if tools.iter().any(|tool| tool == "*") { Vec::new() } else { tools }
 }
 
+/// A plugin's text keeps a `<` only before a number, and in its example tags if each of those is closed.
 pub(super) fn escape(subagent: &Skill, text: &str) -> String {
-    if subagent.plugin.is_some() { text.replace('<', "&lt;") } else { text.to_owned() }
+    if subagent.plugin.is_none() {
+        return text.to_owned();
+    }
+    let mut pieces = text.split('<');
+    let mut escaped = pieces.next().unwrap_or_default().to_owned();
+    let mut open = Vec::new();
+    let mut nests = |tag: &'static str| match tag.strip_prefix('/') {
+        Some(name) => open.pop() == Some(name),
+        None => {
+            open.push(tag);
+            true
+        }
+    };
+    let are_closed = pieces.clone().filter_map(example_tag).all(&mut nests) && open.is_empty();
+    for piece in pieces {
+        let rest = piece.strip_prefix('=').unwrap_or(piece);
+        let is_number =
+            rest.strip_prefix([' ', '\t']).unwrap_or(rest).starts_with(|c: char| c.is_ascii_digit());
+        escaped += if is_number || (are_closed && example_tag(piece).is_some()) { "<" } else { "&lt;" };
+        escaped += piece;
+    }
+    escaped
+}
+
+/// The one that the text after a `<` starts with.
+fn example_tag(text: &str) -> Option<&'static str> {
+    ["example>", "/example>", "commentary>", "/commentary>"].into_iter().find(|tag| text.starts_with(tag))
 }
 
 pub(super) fn list(mut entries: Vec<Entry<'_>>) -> Listing<'_> {

@@ -84,7 +84,13 @@ fn mistyped(fields: &Node) -> Option<Fault> {
             ),
             _ => return None,
         };
-        (!is_right).then(|| Fault::new(node.line, format!("YAML does not read its `{key}` as {kind}"), fix))
+        let reason = match node.value {
+            Value::List(_) if kind == "text" => {
+                format!("YAML reads its `{key}` as a list, and it must be text")
+            }
+            _ => format!("YAML does not read its `{key}` as {kind}"),
+        };
+        (!is_right).then(|| Fault::new(node.line, reason, fix))
     })
 }
 
