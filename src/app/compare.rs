@@ -49,7 +49,7 @@ pub(crate) fn run(
         return Err(Error::usage("--fixtures cannot change the cases of a saved record", remedy));
     }
     let names = after.map(|after| labels([path, after]));
-    let mut libraries = Vec::new();
+    let (mut libraries, mut notes) = (Vec::new(), Vec::new());
     let mut load = |side: usize, path: &Path| {
         if is_record(path) {
             return super::saved::record(path, flags);
@@ -59,6 +59,7 @@ pub(crate) fn run(
             return Err(too_few("Name two or more, as in --router bm25,fuzzy."));
         }
         let suite = project.suite()?;
+        notes.extend(unseen(&project).filter(|note| !notes.contains(note)));
         let record = super::run::without_baseline(&project, &suite, progress)?;
         let record = record.try_map(|record| with_hook_answers(record, &project, &suite))?;
         // No hook offers tools.
@@ -92,8 +93,27 @@ pub(crate) fn run(
     }?;
     Ok(comparison.map(|mut comparison| {
         libraries.iter().for_each(|library| charge_for_the_hook(&mut comparison, library));
+        comparison.notes.extend(notes);
         Compared { comparison, libraries, hook }
     }))
+}
+
+/// What the agent's model does not read, and that bears on the figures.
+fn unseen(project: &Project) -> Option<String> {
+    let (skills, agent) = (&project.library.routed().skills, project.library.view().name());
+    let cut = skills.iter().filter(|skill| skill.is_cut).count();
+    let uninstalled = skills.iter().filter(|skill| skill.is_uninstalled).count();
+    match (cut, uninstalled) {
+        (0, 0) => None,
+        (_, 0) => Some(format!(
+            "The budget of {agent} cuts or removes {}, and the routers read only what is left.",
+            text::count(cut, "description")
+        )),
+        _ => Some(format!(
+            "{agent} does not load {}. The accuracy takes them as installed, and the tokens do not.",
+            text::count(uninstalled, "skill")
+        )),
+    }
 }
 
 /// Adds the stored answers of the agents, if any was run with the prompt hook. None is asked.

@@ -31,6 +31,12 @@ pub(crate) struct Report {
     /// It is that of the transcripts, so other commands must be told of it.
     #[serde(skip)]
     pub is_inferred: bool,
+    /// The agent loads none of the skills from the repository, so they are priced as if installed.
+    #[serde(skip)]
+    pub is_as_installed: bool,
+    /// How many it does not load, where it loads some.
+    #[serde(skip)]
+    pub uninstalled: usize,
     /// How many transcripts each agent wrote.
     pub transcripts: BTreeMap<&'static str, usize>,
     /// The agents whose sessions are on this machine, and were not read.
@@ -84,7 +90,9 @@ pub(crate) fn run(
     // The transcripts show which agent pays, where the library does not.
     let writer = mined.reading.chief_agent().filter(|_| !library.has_known_agent());
     let writers_view = writer.map(|agent| library.view_of(agent)).transpose()?;
-    let agent = writers_view.as_ref().unwrap_or(library.view());
+    // As in `cost`. Whoever has such transcripts has installed the skills.
+    let installed = library.as_if_installed()?;
+    let agent = writers_view.as_ref().unwrap_or(installed.as_ref().unwrap_or(library).view());
     let (uses, period, no_usage) = (mined.uses.skills(), mined.uses.period(), Usage::default());
     let view = PricedView::new(agent, &project.settings.cost, &[], &no_usage);
     let (mut tokens, mut listed) = view.as_sent();
@@ -129,6 +137,8 @@ pub(crate) fn run(
         version: 1,
         runtime: agent.runtime.profile.name,
         is_inferred: writer.is_some(),
+        is_as_installed: installed.is_some(),
+        uninstalled: catalog.skills.iter().filter(|skill| skill.is_uninstalled).count(),
         budget: view.budget_without(|skill| unused.contains(&skill.name)),
         is_cut: view.is_cut(),
         notes: mined.notes,

@@ -116,7 +116,9 @@ impl Baseline {
         self.header.version = VERSION;
         match (&mut self.snapshot, part.snapshot) {
             (Some(old), Some(new)) => {
-                old.skills.extend(new.skills.into_iter().filter(|(id, _)| covers(id)));
+                for (id, state) in new.skills.into_iter().filter(|(id, _)| covers(id)) {
+                    old.update(id, state, &new.facts);
+                }
                 old.facts.stale_answers.extend(new.facts.stale_answers);
                 let errors = new.facts.errors.into_iter().filter(|key| !old.facts.errors.contains(key));
                 old.facts.errors.extend(errors.collect::<Vec<_>>());

@@ -59,11 +59,10 @@ impl Reference {
         };
         let Some(accepted) = &self.accepted else { return changes };
         let unaccepted = assess(accepted, now.is_part_of(accepted));
+        // One harm to a skill may hide another, so any that is new excuses none.
         let still_fails = |harm: &Harm| {
-            let same_kind =
-                unaccepted.harms.iter().filter(|other| other.diagnostic.code == harm.diagnostic.code);
-            same_kind.filter(|other| other.diagnostic.is_error()).any(|other| {
-                other.diagnostic.code == Code::FewerCases
+            unaccepted.harms.iter().filter(|other| other.diagnostic.is_error()).any(|other| {
+                [harm, other].iter().all(|harm| harm.diagnostic.code == Code::FewerCases)
                     || other.skills.iter().any(|skill| harm.skills.contains(skill))
             })
         };
@@ -170,6 +169,16 @@ impl Reference {
                 self.name,
                 baseline.agent(),
                 if self.is_revision { "" } else { " `routeval accept` renews it." }
+            ));
+        }
+        let old = self.before.snapshot().filter(|_| !self.is_revision);
+        let is_unlisted_then =
+            |agent: &&String| old.is_some_and(|old| old.facts.listing_tokens.get(*agent) == Some(&0));
+        if let Some(agent) =
+            old.and_then(|old| old.facts.agents_in_place_unlike(&now.snapshot.facts).find(is_unlisted_then))
+        {
+            advice.push(format!(
+                "The baseline is that of the whole repository, where {agent} lists no skill. To see what the budget newly cuts, add --since origin/main."
             ));
         }
         let guests: Vec<_> = self.new_guests(now).iter().map(|guest| guest.agent).collect();

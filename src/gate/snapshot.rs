@@ -129,6 +129,22 @@ impl Snapshot {
         snapshot
     }
 
+    /// Takes in a skill from a snapshot with the facts `theirs`. A PATH inside the repository is taken as installed,
+    /// which says nothing of what an agent loads from the repository.
+    pub(super) fn update(&mut self, id: String, mut state: SkillState, theirs: &Facts) {
+        let (old, is_listed) = (self.skills.get(&id), state.is_listed());
+        for agent in self.facts.agents_in_place_unlike(theirs) {
+            let was = old.and_then(|old| old.listed.get(agent)).copied().unwrap_or(Visibility::Absent);
+            if !was.is_listed() {
+                let once_installed = if is_listed { Visibility::Described } else { Visibility::Absent };
+                state.listed.extend([(agent.clone(), was), (ONCE_INSTALLED.to_owned(), once_installed)]);
+                state.over_budget.remove(agent);
+                state.shown = None;
+            }
+        }
+        self.skills.insert(id, state);
+    }
+
     /// With each skill's whole description as the text that its model reads.
     pub(super) fn uncut(&self) -> Self {
         let mut snapshot = self.clone();
@@ -138,6 +154,16 @@ impl Snapshot {
 }
 
 impl Facts {
+    /// The agents that load the skills where they lie here, and are only shown them as if installed in `other`.
+    pub(super) fn agents_in_place_unlike<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a String> {
+        let is_as_installed =
+            |agent: &String| other.agents.get(agent).is_some_and(|state| !state.loads_in_place);
+        self.agents
+            .iter()
+            .filter(move |(agent, state)| state.loads_in_place && is_as_installed(agent))
+            .map(|(agent, _)| agent)
+    }
+
     /// Whether `--plugin` chose the same plugins, and so the same manifest.
     pub(super) fn has_plugins_of(&self, other: &Self) -> bool {
         let [own, others] = [self, other].map(|facts| {

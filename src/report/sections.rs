@@ -20,6 +20,9 @@ pub(super) fn rates(document: &mut Document, record: &Record) {
     document.note(kind.say("echo: cases that quote the skill's name or trigger. paraphrase: other wording."));
     document
         .note(kind.say("hit@k: the right skill is in the top k. MRR, nDCG@5: its rank, where 1 is best."));
+    if record.routers.iter().any(|router| router.metrics.hit_at_1 > router.metrics.accuracy) {
+        document.note(kind.say("A skill can rank first and still score too little to fire."));
+    }
     let routers = (DEFAULT_ROUTERS_IN_WORDS.iter())
         .filter(|(name, _)| Some(*name) != idle && record.router(name).is_some())
         .map(|(name, words)| format!("{name}: {words}."));

@@ -51,11 +51,15 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, again: &str, terminal: T
     let dates = report.from.as_ref().zip(report.to.as_ref()).map(|(from, to)| format!(", {from} to {to}"));
     page.text(format!("{}{}.", read(report.requests, &report.transcripts), dates.unwrap_or_default()));
     notes(&mut page, &report.notes);
-    page.text(format!(
-        "On {}, the whole library costs {} a turn.",
-        report.runtime,
-        count(report.tokens, "token")
-    ));
+    let (agent, cost) = (report.runtime, count(report.tokens, "token"));
+    let once_installed = if report.is_as_installed { ", once it is installed" } else { "" };
+    page.text(format!("On {agent}, the whole library costs {cost} a turn{once_installed}."));
+    if report.uninstalled > 0 {
+        page.note(format!(
+            "That leaves out {} that {agent} does not load from this repository. `routeval check` says why.",
+            count(report.uninstalled, "skill")
+        ));
+    }
     let tokens = |row: &Row| if row.listed { thousands(row.tokens) } else { "not listed".to_owned() };
     if !used.is_empty() {
         page.heading("Loaded");

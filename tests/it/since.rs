@@ -426,3 +426,31 @@ mod layouts {
         }
     }
 }
+
+#[test]
+fn an_accept_of_a_folder_that_the_agent_does_not_load_excuses_no_later_harm() {
+    let library = Library::empty();
+    library.write(".claude/settings.json", "{}");
+    library.skill("tides", TIDES, &[]).skill(
+        "bread",
+        "Give recipes for baking sourdough bread at home.",
+        &[],
+    );
+    let library = on_a_branch(library);
+    library.run(&["accept"]).exits(0);
+    library.run(&["accept", "skills"]).exits(0);
+    library.run(&["check"]).exits(0);
+    library.run(&["check", "skills"]).exits(0).says("The baseline is that of the whole repository");
+
+    library.skill("tides", "Helps with various things.", &[]);
+    for args in [
+        &["check"][..],
+        &["check", "skills"],
+        &["check", "--since", "main"],
+        &["check", "skills", "--since", "main"],
+    ] {
+        library.run(args).exits(1).says("error[too-vague]").never_says("left-listing");
+    }
+    library.run(&["accept", "skills"]).exits(0);
+    library.run(&["check", "--since", "main"]).exits(0);
+}

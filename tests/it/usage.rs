@@ -331,3 +331,12 @@ fn the_skills_cost_together_about_what_the_manifest_does() {
         assert!((total * 3 / 4..=total).contains(&sum), "{agent}: {sum} of {total}");
     }
 }
+
+#[test]
+fn skills_for_others_to_install_are_priced_as_cost_prices_them() {
+    let library = Library::small();
+    library.write(".claude/settings.json", "{}").write("logs/month.jsonl", month());
+    let tokens = |path| library.json(&["usage", path, "--from", "logs"])["tokens"].as_u64().unwrap();
+    assert!(tokens(".") > 0 && tokens(".") == tokens("skills"));
+    library.run(&["usage", "--from", "logs"]).says("once it is installed").never_says("not listed");
+}

@@ -108,7 +108,8 @@ def the_paid_cost_is_named(browser: Browser, reports: Reports) -> None:
     browser.click("#tile-tokens")
     rows = browser.table("Tokens by strategy")
     same([row[1] for row in rows], [f"{strategy['tokens']:,}" for strategy in cost["strategies"]])
-    same(["paid today" in row[0] for row in rows], [True, False, False], "the paid row")
+    same(["before any budget" in row[0] for row in rows], [True, False, False], "the marked row")
+    assert not any("paid today" in row[0] for row in rows), "with no known agent, nothing is called paid"
     ways = [
         [f"{way['tokens']:,}", f"{way['mean_turn_tokens']:,}", percent(way["on_offer"])] for way in cost["hook"]["ways"]
     ]
@@ -116,6 +117,9 @@ def the_paid_cost_is_named(browser: Browser, reports: Reports) -> None:
     same([row[1:4] for row in rows], ways)
     same([row[-1] for row in rows], ["-", everyday, everyday], "the hook's rate on everyday requests")
     same(len(browser.each("#cost-chart .dot", "1")), len(report.record["routers"]), "dots in the chart")
+    browser.open(reports.cut.page)
+    browser.click("#tile-tokens")
+    same([row[0].split()[0] for row in browser.table("Tokens by strategy") if "paid today" in row[0]], ["manifest"])
 
 
 def slider_positions(browser: Browser, router: str) -> list[Json]:

@@ -70,7 +70,11 @@ fn harm_of(overflow: &Overflow, members: &[&Pair<'_>], before: &Facts, now: &Ins
     };
     let plugin =
         overflow.installation.as_ref().map(|plugin| format!(" for the plugin {plugin}")).unwrap_or_default();
-    let state = if was_over { "was exceeded already. This change moves the cut" } else { "is now exceeded" };
+    let state = if was_over {
+        "was exceeded already. This change alters which descriptions fit"
+    } else {
+        "is now exceeded"
+    };
     let cause = rival.map(|rival| format!(". The most text was added to {rival}")).unwrap_or_default();
     let losses = Vec::from_iter(losses).join(", and ");
     let message = format!("the budget of {agent}{plugin} {state}, so the agent {losses}{cause}");
