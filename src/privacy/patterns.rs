@@ -212,6 +212,7 @@ fn is_profile(host: &str, path: &str) -> bool {
         | ("youtube.com", ["c" | "user" | "channel", account, ..])
         | ("bsky.app", ["profile", account, ..])
         | ("crunchbase.com", ["person" | "organization", account, ..])
+        | ("linear.app", [account, "issue" | "project" | "team" | "document" | "view", ..])
         | ("zoom.us", ["j" | "my", account, ..])
         | ("github.com" | "gitlab.com", [account]) => account,
         ("google.com", [_, "d" | "folders", document, ..]) if document.len() >= 20 => document,
@@ -232,7 +233,8 @@ fn is_profile(host: &str, path: &str) -> bool {
 }
 
 fn is_private_host(host: &str, is_link: bool) -> bool {
-    const TENANTS: &str = "slack.com atlassian.net sharepoint.com zendesk.com okta.com notion.site substack.com ts.net ngrok.io ngrok-free.app myshopify.com";
+    const TENANTS: &str = "slack.com atlassian.net sharepoint.com zendesk.com okta.com notion.site substack.com ts.net myshopify.com \
+        ngrok.io ngrok.dev ngrok.app ngrok-free.app ngrok-free.dev trycloudflare.com loca.lt devtunnels.ms";
     if let Ok(address) = host.parse::<std::net::Ipv4Addr>() {
         // Networks and their gateways (10.0.0.0, 192.168.1.1) are the same everywhere.
         return address.is_private() && (address.octets()[3] > 1 || is_link);

@@ -225,9 +225,13 @@ fn a_command_that_shows_a_skill_loads_it_unless_the_skills_are_being_edited() {
 fn a_skills_source_that_claude_code_comes_upon_is_no_load_unless_a_hook_pointed_to_one() {
     let offer = json!({"type": "hook_additional_context", "content": ["Read s/calendar/SKILL.md"]});
     let offer = json!({"type": "attachment", "attachment": offer}).to_string();
+    let explore =
+        json!({"type": "tool_use", "id": "e", "name": "Agent", "input": {"subagent_type": "Explore"}});
+    let explore = json!({"type": "assistant", "message": {"content": [explore]}}).to_string();
     #[rustfmt::skip]
     let steps = [
         Ask("why is the build slow"), Run("rg slow", None), Run("cat ./s/calendar/SKILL.md", None), Answer,
+        Ask("split the module"), Raw(&explore), Run("cat ./s/calendar/SKILL.md", None), Answer,
         Ask("pick a present"), Run("ls", None), Run("cat .claude/skills/gift-advisor/SKILL.md", None), Answer,
         Ask("book the room"), Raw(&offer), Run("ls", None), Run("cat s/calendar/SKILL.md", None), Answer,
     ];

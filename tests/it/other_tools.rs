@@ -18,6 +18,8 @@ fn each_format_is_found_where_its_tool_keeps_it() {
     for (name, content, expected) in [
         ("skills/calendar/evals/trigger_eval.json", queries, &plain[..]),
         ("skills/calendar/tests/Eval-Queries.json", queries, &plain),
+        ("skills/calendar/evals/eval_set.json", queries, &plain),
+        ("evals/calendar/prompts.csv", "id,should_trigger,prompt\na,true,yes\nb,false,no", &plain),
         (
             "tests/skill-tests.yml",
             "{skill: calendar, tests: [\n {prompt: yes, should_trigger: true},\n {prompt: no, should_trigger: false}]}",
@@ -121,6 +123,8 @@ fn a_name_alone_makes_no_case() {
     let library = Library::small();
     library
         .write("evals/calendar/eval.yaml", "model: [unclosed\nscenarios: 3")
+        .write("skills/calendar/evals/results.json", r#"[{"query": "old", "should_trigger": true}]"#)
+        .write("skills/calendar/evals/run.json", r#"{"runs": [{"query": "old", "should_trigger": true}]}"#)
         .write("evals/calendar.prompts.csv", "act,prompt\npoet,write a poem")
         .write("tests/skill-triggering/prompts/calendar.txt", "yes")
         .write("tests/skill-triggering/prompts/negative-1.txt", "no");

@@ -623,3 +623,14 @@ fn a_stray_byte_in_a_denylist_hides_no_other_name() {
     library.run(&["scrub"]).exits(0);
     library.run(&["scrub", "--denylist", "names.txt"]).exits(1);
 }
+
+#[test]
+fn a_tunnel_or_a_workspace_is_private_and_its_vendors_pages_are_not() {
+    let public = ["read https://linear.app/docs/triage", "why does promptfoo's provider fail"];
+    let private = ["open https://priya-app.ngrok.dev", "fix https://linear.app/raman-labs/issue/RAM-4"];
+    let library = with_intents(&[public, private].concat());
+    library.run(&["scrub", "--fix"]).exits(0);
+    let cases = library.read(CASES);
+    assert!(public.iter().all(|intent| cases.contains(intent)), "{cases}");
+    assert!(!cases.contains("priya") && !cases.contains("raman"), "{cases}");
+}

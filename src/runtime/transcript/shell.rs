@@ -64,7 +64,7 @@ pub(in crate::runtime) fn touched(command: &str, folder: &str) -> Touched {
             && words.iter().any(|word| ["-i", "-pi", "--in-place"].iter().any(|flag| word.starts_with(flag)));
         let is_filtered =
             step.is_piped && steps.get(index + 1).is_some_and(|next| is_among(&program_of(next), FILTERS));
-        let is_shown = !is_filtered && !words.iter().any(|word| word == ">");
+        let is_shown = !is_filtered && !words.iter().any(|word| word == ">") && !is_excerpt(&program, words);
         for pair in words.windows(2) {
             let files = skill_files(&pair[1], &folder);
             if pair[0] == ">" || is_in_place || is_among(&program, WRITERS) {
@@ -75,6 +75,20 @@ pub(in crate::runtime) fn touched(command: &str, folder: &str) -> Touched {
         }
     }
     touched
+}
+
+/// Whether a reader leaves out the file's start. Who follows a skill reads it from the top.
+fn is_excerpt(program: &str, words: &[String]) -> bool {
+    match program {
+        "tail" => !words.iter().any(|word| word.contains('+')),
+        "sed" => words.iter().any(|word| {
+            let first = word.strip_suffix('p').and_then(|range| range.split(',').next());
+            first.is_some_and(|first| {
+                first.starts_with('/') || first.parse::<u32>().is_ok_and(|line| line > 1)
+            })
+        }),
+        _ => false,
+    }
 }
 
 /// Whether `command` runs several programs, so that its status need not be that of the one that reads.
@@ -146,6 +160,8 @@ mod tests {
             ("if test -f s/a/SKILL.md; then LC_ALL=C cat s/a/SKILL.md; fi", "s/a", ""),
             ("rg tide s/a/SKILL.md; wc -l s/a/SKILL.md; git diff s/a/SKILL.md", "", ""),
             ("cat s/a/SKILL.md | grep name", "", ""),
+            ("sed -n '120,165p' s/a/SKILL.md; sed -n /Usage/p s/a/SKILL.md; tail s/a/SKILL.md", "", ""),
+            ("tail -n +5 s/a/SKILL.md; sed -n '1,$p' s/b/SKILL.md", "s/a s/b", ""),
             ("cat s/*/SKILL.md; find . -name SKILL.md; echo 'cat s/a/SKILL.md'", "", ""),
             ("sed -i s/x/y/ s/a/SKILL.md", "", "s/a"),
             ("cat >>s/a/SKILL.md <<EOF\nmore\nEOF", "", "s/a"),

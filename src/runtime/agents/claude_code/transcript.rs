@@ -13,7 +13,7 @@ use crate::text::is_among;
 
 const BOOKKEEPING: &str = "system summary progress queue-operation last-prompt file-history-snapshot custom-title \
     ai-title agent-name tag pr-link mode permission-mode call-started tools-used cost-state atis-latch \
-    api-request api-request-blob api-request-route api-request-shape";
+    api-request api-request-blob api-request-route api-request-shape worktree-state bridge-session";
 
 /// Commands of the program itself, which a skill may share its name with.
 const BUILT_IN: &str = "add-dir agents clear compact config context cost doctor effort exit export help hooks login \
@@ -179,7 +179,8 @@ fn call(block: &Value, conversation: &mut Conversation) {
     }
     // To read a resolver, such as AGENTS.md, is part of choosing.
     let is_choosing = turn.loaded.len() > loads || given("file_path").ends_with(".md");
-    turn.has_looked_around |= !is_choosing && is_among(tool, "Grep Glob Read Edit Write Bash PowerShell");
+    turn.has_looked_around |= is_among(tool, "Agent Task")
+        || !is_choosing && is_among(tool, "Grep Glob Read Edit Write Bash PowerShell");
 }
 
 /// The subagents that `request` names as `@agent-NAME` or `@"NAME (agent)"`.
