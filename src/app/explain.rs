@@ -35,6 +35,12 @@ pub(crate) struct Report {
     /// A case has this request, as typed or with its names replaced.
     #[serde(skip)]
     pub is_kept: bool,
+    /// The command that `add` needs first.
+    #[serde(skip)]
+    pub conversion: Option<String>,
+    /// The agent that a user would ask.
+    #[serde(skip)]
+    pub agent: &'static str,
     /// The labels that name no skill, and so are free text.
     #[serde(skip)]
     unloaded: Vec<String>,
@@ -189,6 +195,8 @@ pub(crate) fn run(
     let gated = project.gated_router().router;
     Ok(masker.mask(Report {
         version: 1,
+        conversion: super::keep::conversion(project, &suite),
+        agent: project.library.agent_to_ask(),
         text: case.intent.clone(),
         before: case.before.clone(),
         masked: false,

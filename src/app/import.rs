@@ -26,8 +26,8 @@ pub(crate) struct Imported {
     pub unlabelled: usize,
     pub malformed: usize,
     pub diagnostics: Vec<Diagnostic>,
-    /// Other tools' files that `run` stops reading, now that the library has a fixture file.
-    pub hidden: Vec<PathBuf>,
+    /// How many of other tools' cases `run` stops reading, now that the library has a fixture file.
+    pub hidden: usize,
 }
 
 impl Mask for Imported {
@@ -44,14 +44,16 @@ pub(crate) fn run(
 ) -> Result<Masked<Imported>, Error> {
     let project = match Project::load(into, flags) {
         // Converting needs no skills: the labels then stay as they are written.
-        Err(Error::NoSkills { .. }) if !write => {
+        Err(Error::NoSkills { .. }) if !write && !files.is_empty() => {
             let settings = Settings::load(into, flags)?;
             Project::new(Library::of(Catalog::empty(into), &settings.runtime)?, settings)
         }
         project => project?,
     };
     let catalog = project.catalog();
-    let mut imported = Suite::read(catalog, files, flags.skill.as_deref())?;
+    let skill = flags.skill.as_deref();
+    let mut imported =
+        if files.is_empty() { found(catalog, skill)? } else { Suite::read(catalog, files, skill)? };
     let masker = project.masker(&imported)?;
     for case in imported.cases.extract_if(.., |case| masker.audit.flags_label(case)) {
         let (problem, remedy) = (
@@ -80,9 +82,9 @@ pub(crate) fn run(
         result.file = Some(file::display(&path));
         imported.diagnostics.extend(conflicts(&existing, &new, &places, &path));
         if result.kept > 0 && catalog.fixture_files.is_empty() {
-            let CaseFiles { foreign, later, last, .. } = CaseFiles::of(catalog);
             let converted: Vec<_> = imported.files.iter().map(|file| file.path.clone()).collect();
-            result.hidden = except([foreign, later, last].concat(), &converted);
+            let rest = except(CaseFiles::of(catalog).of_other_tools(), &converted);
+            result.hidden = Suite::read_found(rest, catalog, None).cases.len();
         }
     } else {
         result.lines = new.iter().map(|(case, _)| case.to_line() + "\n").collect();
@@ -92,6 +94,16 @@ pub(crate) fn run(
     result.diagnostics.retain(|found| found.code != Code::UnknownSkill || !catalog.skills.is_empty());
     result.malformed = result.diagnostics.iter().filter(|found| found.code == Code::MalformedFixture).count();
     Ok(masker.mask(result))
+}
+
+/// The cases in all of the library's files of other tools.
+fn found(catalog: &Catalog, skill: Option<&str>) -> Result<Suite, Error> {
+    let paths = CaseFiles::of(catalog).of_other_tools();
+    if paths.is_empty() {
+        let problem = format!("found no cases of other tools in {}", file::display(&catalog.layout.path));
+        return Err(Error::usage(problem, "Name the file, as in `routeval import cases.csv --write`."));
+    }
+    Ok(Suite::read_found(paths, catalog, skill))
 }
 
 /// A warning for each of `new` that was left out although the case with its request has other labels.

@@ -59,6 +59,19 @@ pub(crate) fn with_examples(
     Ok(places.into_values().collect())
 }
 
+fn import_command(project: &Project) -> String {
+    match file::shell_word(&project.catalog().layout.path).as_ref() {
+        "." => "routeval import --write".to_owned(),
+        path => format!("routeval import --write --into {path}"),
+    }
+}
+
+/// The command that must come before a case can be added, if the library's cases are another tool's.
+pub(crate) fn conversion(project: &Project, suite: &Suite) -> Option<String> {
+    let is_foreign = suite.cases.iter().any(|case| !is_own_fixture(&case.source));
+    (is_foreign && project.settings.fixtures.is_empty()).then(|| import_command(project))
+}
+
 /// The file that a later run will read the case from.
 pub(crate) fn destination(project: &Project, suite: &Suite, expected: &Expected) -> Result<PathBuf, Error> {
     let catalog = project.catalog();
@@ -86,8 +99,8 @@ pub(crate) fn destination(project: &Project, suite: &Suite, expected: &Expected)
                 fixture::FILE_NAME
             ),
             format!(
-                "Convert them first, as with `routeval import {} --write`, or add the case to that file by hand.",
-                foreign.source.file
+                "Convert them first with `{}`, or add the case to that file by hand.",
+                import_command(project)
             ),
         ));
     }

@@ -27,6 +27,9 @@ pub(crate) struct Report {
     pub shows_triggers: bool,
     #[serde(skip)]
     pub has_baseline: bool,
+    /// The agent that a user would ask.
+    #[serde(skip)]
+    pub agent: &'static str,
     /// The agent sends its model no descriptions.
     #[serde(skip)]
     pub sends_names_only: bool,
@@ -189,6 +192,7 @@ pub(crate) fn run(
         only_new,
         shows_triggers,
         has_baseline,
+        agent: project.library.agent_to_ask(),
         sends_names_only,
         suggestion,
         other_routers,

@@ -11,6 +11,7 @@ use time::{Duration, OffsetDateTime, UtcOffset};
 use crate::catalog::{Catalog, Kind, Skill};
 use crate::cost::{PricedView, Usage};
 use crate::improve::mine::{self, Use};
+use crate::library::Library;
 use crate::privacy::Masked;
 use crate::progress::Progress;
 use crate::project::Project;
@@ -142,7 +143,7 @@ pub(crate) fn run(
         budget: view.budget_without(|skill| unused.contains(&skill.name)),
         is_cut: view.is_cut(),
         notes: mined.notes,
-        gap: mined.reading.gap(),
+        gap: mined.reading.gap().or_else(|| unheard(library, &mined.reading.agents)),
         unread: mined.reading.unread,
         transcripts: mined.reading.agents,
         requests: mined.uses.requests(),
@@ -181,4 +182,13 @@ fn came_after(time: OffsetDateTime, catalog: &Catalog, uses: &BTreeMap<Arc<str>,
     let came = existed.into_iter().zip(&made);
     came.map(|(existed, made)| existed.map_or_else(|| made.is_some_and(&is_late), |existed| !existed))
         .collect()
+}
+
+/// A warning if the library is for agents of which none wrote a transcript that was read.
+fn unheard(library: &Library, writers: &BTreeMap<&'static str, usize>) -> Option<String> {
+    let is_heard = library.views.iter().any(|view| writers.contains_key(view.runtime.profile.title()));
+    let agent = library.view().runtime.profile.title();
+    (library.has_known_agent() && !is_heard).then(|| {
+        format!("This library is for {agent}, but none of these sessions is. A skill may be in use there.")
+    })
 }

@@ -12,12 +12,12 @@ use crate::{Error, report};
 
 /// Convert other tools' cases, or save an MCP server's tools
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Examples:\n  routeval import evals/cases/*.json --write\n  \
+#[command(after_help = "Examples:\n  routeval import --write\n  \
                         routeval import trigger-eval.json --skill calendar > calendar.routing-eval.jsonl\n  \
                         routeval import --mcp \"python server.py\"")]
 pub(super) struct Args {
-    /// Files of skill-creator, claude plugin eval, promptfoo, waza and other tools; or CSV or TSV
-    #[arg(required_unless_present = "mcp", value_name = "FILE")]
+    /// Files of skill-creator, claude plugin eval, promptfoo, waza and other tools; or CSV or TSV [default: all in the library]
+    #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
 
     /// The library that the cases are for; with --mcp, the folder or .json file to save to

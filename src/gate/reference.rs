@@ -164,11 +164,12 @@ impl Reference {
         let (baseline, agent) = (self.newest(), &now.record.cost.runtime);
         let mut advice = Vec::new();
         if baseline.agent() != agent {
+            let is_stored = !self.is_revision || self.accepted.is_some();
             advice.push(format!(
-                "{} was priced for {}, and this library is for {agent}, so their tokens are not compared.{}",
-                self.name,
+                "{} was made for {}, and this run is for {agent}. That alone can change a case's outcome, and the tokens are not compared with it.{}",
+                if is_stored { "The baseline" } else { &self.name },
                 baseline.agent(),
-                if self.is_revision { "" } else { " `routeval accept` renews it." }
+                if is_stored { " `routeval accept` renews it." } else { "" }
             ));
         }
         let old = self.before.snapshot().filter(|_| !self.is_revision);

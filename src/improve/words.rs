@@ -42,6 +42,33 @@ pub(super) fn listed_stems(skill: &Skill) -> HashSet<String> {
     stems(&text::normalize(&whole)).into_iter().collect()
 }
 
+/// The part of a description that is in its file, but that the agent does not show.
+pub(super) struct Unshown {
+    pub stems: HashSet<String>,
+    /// Ends a sentence on the words, and says what to do.
+    pub cause: &'static str,
+}
+
+impl Unshown {
+    pub(super) fn of(skill: &Skill) -> Option<Self> {
+        let node = skill.frontmatter.get("description")?;
+        let mut lines = skill.text.lines().skip(node.line.checked_sub(1)? as usize);
+        let first = lines.next()?.trim_start_matches("description:");
+        let rest = lines.take_while(|line| line.is_empty() || line.starts_with([' ', '\t']));
+        let written = [first].into_iter().chain(rest).collect::<Vec<_>>().join(" ");
+        let cause = if skill.is_cut {
+            "in the part that the agent's budget cuts. Move that part to the front, or shorten this description or others."
+        } else if node.is_plain && written.contains(" #") {
+            "after ` #`, where YAML starts a comment. Put the description in quotes."
+        } else {
+            return None;
+        };
+        let shown = listed_stems(skill);
+        let stems = stems(&text::normalize(&written)).into_iter().filter(|stem| !shown.contains(stem));
+        Some(Self { stems: stems.collect(), cause })
+    }
+}
+
 /// The words of a request that a description could take up, as they are spelt, each with a stem of it.
 pub(super) fn request_topics(masked: &str, barred: &HashSet<String>) -> Vec<(String, String)> {
     let is_excluded = |word: &str, _| {

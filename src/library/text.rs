@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Library;
 use crate::catalog::{Catalog, Skill, Tier};
-use crate::runtime;
+use crate::runtime::{self, drive::DRIVEN};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum RoutedText {
@@ -26,6 +26,12 @@ impl Library {
         } else {
             RoutedText::Descriptions
         }
+    }
+
+    /// The agent to suggest as a router: the library's own, if routeval can run it.
+    pub(crate) fn agent_to_ask(&self) -> &'static str {
+        let own = DRIVEN.into_iter().find(|agent| self.has_known_agent() && *agent == self.view().name());
+        own.unwrap_or(DRIVEN[0])
     }
 
     /// Whether the first agent has every skill that any agent has.

@@ -249,9 +249,8 @@ impl AgentView {
         };
         (plugins > 1 || needed > limit).then(|| {
             format!(
-                "People install plugins one by one, so \"budget used\" counts only the largest part, {tightest}. \
-                 The other columns count every plugin. With all of them installed, the manifest of {agent} would \
-                 take {} of {} {unit}.{cut}",
+                "\"budget used\" is for {tightest} alone, which comes nearest to the limit, because people install \
+                 plugins one by one. With every plugin installed, the manifest of {agent} would take {} of {} {unit}.{cut}",
                 thousands(needed),
                 thousands(limit)
             )

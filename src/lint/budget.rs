@@ -52,8 +52,8 @@ fn finding(
     let help = match overflow.and_then(|part| part.room).filter(|room| room.needed > room.limit) {
         Some(room) if plugin.is_some() => for_a_plugin(agent, skills.iter().map(|(skill, _)| *skill), room),
         Some(room) => format!(
-            "Take {} {} out of the manifest: `routeval cost` shows the longest, `routeval suggest --shorten` \
-             redrafts them, and `routeval tier` plans a split.",
+            "Take {} {} out of the manifest: `routeval cost` shows the longest, `routeval suggest --shorten --router AGENT` \
+             has an agent redraft them, and `routeval tier` plans a split.",
             thousands(room.needed - room.limit),
             room.unit
         ),
@@ -84,7 +84,7 @@ fn for_a_plugin<'a>(agent: &'a AgentView, skills: impl Iterator<Item = &'a Skill
     let cuts =
         lengths.iter().map(|(length, skill)| format!("{} by {}", skill.bare_name(), thousands(length - cap)));
     format!(
-        "{split}, or shorten {} to {} characters each ({}). `routeval suggest --shorten` redrafts them.",
+        "{split}, or shorten {} to {} characters each ({}). `routeval suggest --shorten --router AGENT` has an agent redraft them.",
         count(lengths.len(), "description"),
         thousands(cap),
         listed(cuts, lengths.len())

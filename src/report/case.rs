@@ -235,7 +235,11 @@ pub(super) fn baseline_summary(record: &Record) -> Option<String> {
 pub(super) fn change_counts(changes: &BaselineChanges) -> String {
     let [broken, fixed, new, removed] =
         [changes.broken.len(), changes.fixed.len(), changes.new.len(), changes.removed.len()].map(thousands);
-    format!("{broken} broken, {fixed} fixed, {new} new, {removed} removed")
+    let failing = match changes.new.iter().filter(|change| !change.outcome.passed()).count() {
+        0 => String::new(),
+        failing => format!(" ({} failing)", thousands(failing)),
+    };
+    format!("{broken} broken, {fixed} fixed, {new} new{failing}, {removed} removed")
 }
 
 /// A skill that is never wrong must not be so unseen.

@@ -68,7 +68,7 @@ pub(crate) fn render(compared: &Masked<Compared>, all: bool, terminal: Terminal)
 
 fn next_step(comparison: &Comparison) -> String {
     let Some(first) = comparison.differences.first() else {
-        return "add harder cases with `routeval add`, and compare again.".to_owned();
+        return "add more cases, and harder ones, with `routeval add`, and compare again.".to_owned();
     };
     let routers: Vec<_> = first.results.iter().map(|result| &*result.router).collect();
     match comparison.records.is_empty() {

@@ -93,7 +93,10 @@ pub(crate) fn table(report: &Masked<Report>, terminal: Terminal) -> String {
         && report.routers.iter().all(|decision| !decision.stored)
         && !report.kind.is_tool()
     {
-        page.note(format!("{} only stands in for your agent. To ask the agent, add --router claude-code (or codex, or another).", report.gated));
+        page.note(format!(
+            "{} only stands in for your agent. To ask the agent, add --router {}.",
+            report.gated, report.agent
+        ));
     }
     page.next(next_step(report, expectation.is_some()));
     page.finish()
@@ -118,7 +121,14 @@ fn next_step(report: &Report, has_expectation: bool) -> String {
             report.kind.to_string().to_uppercase()
         ),
         (_, false, _) => {
-            "to keep this as a case, repeat the command with `add` in place of `explain`.".to_owned()
+            let first = report
+                .conversion
+                .as_ref()
+                .map(|command| format!("convert the other tool's cases with `{command}`, and then "));
+            format!(
+                "to keep this as a case, {}repeat the command with `add` in place of `explain`.",
+                first.unwrap_or_default()
+            )
         }
         _ if !report.routers.iter().any(fails) => "`routeval run` replays all the cases.".to_owned(),
         _ if report.kind.is_tool() => {

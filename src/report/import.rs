@@ -4,7 +4,6 @@ use super::document::Document;
 use super::terminal::Terminal;
 use crate::app::import::Imported;
 use crate::app::import_tools::Saved;
-use crate::file;
 use crate::privacy::Masked;
 use crate::text::{count, listed};
 
@@ -36,10 +35,12 @@ pub(crate) fn summary(imported: &Masked<Imported>) -> String {
         document.text(format!("Left out {}.", listed(left_out.iter().cloned(), left_out.len())));
     }
     document.diagnostics(&imported.diagnostics, usize::MAX);
-    if let Some(first) = hidden.first() {
-        let (files, first) = (count(hidden.len(), "file"), file::display(first));
+    if *hidden > 0 {
         document.text("Now that the library has cases of its own, `run` no longer reads other tools' cases.");
-        document.next(format!("import the rest too: {files}, such as {first}."));
+        document.next(format!(
+            "repeat the command with no file, to import the other {}.",
+            count(*hidden, "case")
+        ));
     } else if imported.file.is_some() && imported.kept > 0 {
         document.next("`routeval run` tests them.");
     } else if imported.kept > 0 {

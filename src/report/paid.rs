@@ -24,7 +24,9 @@ pub(super) fn uncut(Room { needed, limit, unit }: Room, part: Option<&str>) -> S
     let (needed, limit) = (thousands(needed), thousands(limit));
     let whose = part
         .map(|part| {
-            format!(" People install plugins one by one, so that counts only the largest part, {part}.")
+            format!(
+                " That is for {part} alone, which needs the most, because people install plugins one by one."
+            )
         })
         .unwrap_or_default();
     format!("With any built-in skills, the manifest needs {needed} of its {limit} {unit}.{whose}")

@@ -58,8 +58,8 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, terminal: Terminal) -> S
     if !rewordings.is_empty() {
         page.note(format!(
             "{} only stands in for your agent. To have the agent draft and test new descriptions, run \
-             `routeval suggest --descriptions --router claude-code`.",
-            report.router
+             `routeval suggest --descriptions --router {}`.",
+            report.router, report.agent
         ));
     }
     page.next(step);
@@ -107,7 +107,7 @@ fn describe(page: &mut Document, edit: &Suggested, fixes_listed: usize) {
 }
 
 fn advise(page: &mut Document, rewording: &Rewording, cases_listed: usize, rivals_listed: usize) {
-    let Rewording { skill, source, cases, lacks, rivals } = rewording;
+    let Rewording { skill, source, cases, lacks, unshown, why_unshown, rivals } = rewording;
     let requests = count(cases.len(), "request");
     page.gap();
     match skill.as_ref().zip(source.as_ref()) {
@@ -120,19 +120,26 @@ fn advise(page: &mut Document, rewording: &Rewording, cases_listed: usize, rival
         page.styled(2, DIM, format!("\"{}\"", shorten(&case.intent, 200)));
     }
     page.more(2, cases.len(), cases_listed);
+    if !unshown.is_empty() {
+        let words: Vec<_> = unshown.iter().map(|lacking| format!("\"{}\"", lacking.word)).collect();
+        page.spans(
+            2,
+            &[(GREEN, "Its description has"), (PLAIN, &format!("{} only {why_unshown}", words.join(", ")))],
+        );
+    }
     let words = lacks.iter().map(|lacking| match lacking.requests {
         1 => format!("\"{}\"", lacking.word),
         requests => format!("\"{}\" ({})", lacking.word, count(requests, "request")),
     });
     if !lacks.is_empty() {
         page.spans(2, &[(GREEN, "Its description lacks"), (PLAIN, &words.collect::<Vec<_>>().join(", "))]);
-    } else if skill.is_some() {
+    } else if skill.is_some() && unshown.is_empty() {
         page.item("Its description lacks no word that stands out. `routeval explain` shows the scores of a request.");
     }
     for rival in rivals.iter().take(rivals_listed) {
         let text = match rival.field {
             Field::Name => "its name".to_owned(),
-            _ => format!("\"{}\"", shorten(&rival.text, 200)),
+            _ => format!("this sentence of its own: {}", shorten(&rival.text, 200)),
         };
         let takes = format!("{} attracts {}", rival.skill, count(rival.requests, "request"));
         page.spans(2, &[(YELLOW, &takes), (PLAIN, &format!("with {text} ({})", rival.source))]);

@@ -201,9 +201,6 @@ fn it_neither_hides_other_tools_cases_nor_takes_a_library_for_a_request() {
     let library = Library::small();
     library.run(&["add", "skills", "--expect", "calendar"]).exits(2).says("routeval add - PATH");
     library.write("routing-eval.csv", "intent,skill\nwhen do we land,flight-tracker\n");
-    library
-        .run(&["add", "my schedule", "--expect", "calendar"])
-        .exits(2)
-        .says("routeval import routing-eval.csv --write");
+    library.run(&["add", "my schedule", "--expect", "calendar"]).exits(2).says("routeval import --write");
     assert!(!library.path("skills/calendar/routing-eval.jsonl").exists());
 }

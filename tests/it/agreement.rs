@@ -148,7 +148,7 @@ fn a_baseline_for_another_agent_says_so_and_does_not_fail_for_it() {
     );
     library.write("routing-baseline.jsonl", baseline.replace("\"bm25\":\"missed\"", "\"bm25\":\"pass\""));
     for command in ["run", "check"] {
-        library.run(&[command]).exits(0).says("was priced for openclaw");
+        library.run(&[command]).exits(0).says("was made for openclaw");
     }
     skill(&library, ".claude/skills/knots", "description: Splice a mooring line.");
     library.run(&["run"]).exits(1).says("1 case passed in the baseline and failed now");

@@ -160,7 +160,7 @@ fn accepting_part_of_a_library_keeps_the_rest_of_its_baseline() {
         library
             .run(&[&["accept"], part].concat())
             .exits(0)
-            .says("1 new, 0 removed")
+            .says("1 new (1 failing), 0 removed")
             .says("Kept 3 other cases");
         library.run(&["run"]).exits(0).says("0 new, 0 removed, 2 known failures");
     }

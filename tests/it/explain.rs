@@ -205,3 +205,44 @@ fn every_command_names_the_line_that_hides_a_skill() {
         library.run(args).says("Remove `disable-model-invocation` (.claude/skills/tides/SKILL.md:3)");
     }
 }
+
+#[test]
+fn words_that_the_agent_does_not_show_are_not_called_missing() {
+    let filler = "Handles one of many chores around the office. ".repeat(40);
+    for (description, cause) in [
+        ("Reads issue #12 and answers reviewers' comments.".to_owned(), "where YAML starts a comment"),
+        (format!("{filler}Answers reviewers' comments."), "budget cuts"),
+    ] {
+        let library = Library::empty();
+        library.write(".claude/skills/feedback/SKILL.md", format!("---\ndescription: {description}\n---\n"));
+        library.write(
+            "routing-eval.jsonl",
+            r#"{"intent": "reply to the comments", "expected_skill": "feedback"}"#,
+        );
+        for command in [&["explain", "reply to the comments"][..], &["suggest"]] {
+            library.run(command).says("has \"comments\" only").says(cause).never_says("lacks \"comments\"");
+        }
+    }
+}
+
+#[test]
+fn fuzzy_cites_the_word_that_matches_best() {
+    let library = Library::small();
+    library.skill("scan", "For checking Terraform, it runs checkov.", &[]);
+    let decision = explain(&library, "checkov", "scan", "fuzzy");
+    assert_eq!(decision["ranking"][0]["evidence"][0]["text"], "checkov");
+}
+
+#[test]
+fn its_next_steps_keep_a_case_beside_those_of_other_tools() {
+    let library = Library::small();
+    let queries = |query: &str| json!([{"query": query, "should_trigger": true}]).to_string();
+    library.write("skills/calendar/evals/trigger-eval.json", queries("book a room"));
+    library.write("skills/gift-advisor/evals/eval_set.json", queries("find a present"));
+    let cases = || library.json(&["run"])["cases"].as_array().unwrap().len();
+    assert_eq!(cases(), 2);
+    library.run(&["explain", "move my meeting", "--expect", "calendar"]).says("`routeval import --write`");
+    library.run(&["import", "--write"]).exits(0).says("Imported 2 cases");
+    library.run(&["add", "move my meeting", "--expect", "calendar"]).exits(0);
+    assert_eq!(cases(), 3);
+}

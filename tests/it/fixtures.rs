@@ -185,7 +185,7 @@ fn other_tools_files_are_found_beside_the_skills() {
         assert_eq!(graded.len(), 1 + usize::from(content.contains("graded")), "{name}");
         assert_eq!(
             read(library.cases(&[("own", "")]), &[]),
-            ["1 own = null", "1: not read: other files of cases come first"],
+            ["1 own = null", "1: not read, because the library has cases in another format"],
             "{name}"
         );
     }

@@ -50,12 +50,12 @@ fn a_malformed_row_is_named_and_the_rest_are_converted() {
 }
 
 #[test]
-fn it_names_the_files_that_the_first_fixture_file_hides() {
+fn it_tells_of_the_cases_that_the_first_fixture_file_hides() {
     let library = Library::small();
     let [first, second] =
         ["calendar", "gift-advisor"].map(|skill| format!("skills/{skill}/eval_queries.json"));
     library.write(&first, QUERIES).write(&second, QUERIES);
-    library.run(&["import", &first, "--write"]).exits(0).says(&format!("1 file, such as {second}"));
+    library.run(&["import", &first, "--write"]).exits(0).says(&format!("with no file, to import the other 3 cases"));
 }
 
 #[test]

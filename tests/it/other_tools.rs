@@ -133,7 +133,10 @@ fn a_name_alone_makes_no_case() {
         ["1 yes = calendar", "1: not replayed: the file is named after no loaded skill"]
     );
     library.write("skill-tests.yaml", "skill: calendar\ntests: [{prompt: two, should_trigger: true}]");
-    assert_eq!(read(&library, &[]), ["2 two = calendar", "1: not read: other files of cases come first"]);
+    assert_eq!(
+        read(&library, &[]),
+        ["2 two = calendar", "1: not read, because the library has cases in another format"]
+    );
 }
 
 #[test]
@@ -272,7 +275,10 @@ fn a_library_that_ran_keeps_its_cases() {
     library
         .write("skills/calendar/eval_queries.json", r#"[{"query": "one", "should_trigger": true}]"#)
         .write("skill-tests.yaml", "skill: calendar\ntests: [{prompt: two, should_trigger: true}]");
-    assert_eq!(read(&library, &[]), ["1 one = calendar", "1: not read: other files of cases come first"]);
+    assert_eq!(
+        read(&library, &[]),
+        ["1 one = calendar", "1: not read, because the library has cases in another format"]
+    );
 }
 
 #[test]

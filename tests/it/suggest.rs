@@ -319,5 +319,7 @@ fn the_sentence_that_took_a_request_is_the_one_that_is_quoted() {
         );
     }
     library.cases(&[("she says it", "motion")]).write("routeval.toml", "[router.bm25]\nthreshold = 0.01\n");
-    library.run(&["suggest"]).says("plan attracts 1 request with \"Use when the user says so.\"");
+    library
+        .run(&["suggest"])
+        .says("plan attracts 1 request with this sentence of its own: Use when the user says so.");
 }

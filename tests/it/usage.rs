@@ -340,3 +340,12 @@ fn skills_for_others_to_install_are_priced_as_cost_prices_them() {
     assert!(tokens(".") > 0 && tokens(".") == tokens("skills"));
     library.run(&["usage", "--from", "logs"]).says("once it is installed").never_says("not listed");
 }
+
+#[test]
+fn the_sessions_of_another_agent_say_little_of_a_library() {
+    let library = Library::small();
+    library.write("logs/month.jsonl", month());
+    let usage = |agent| library.run(&["usage", "--from", "logs", "--runtime", agent]);
+    usage("copilot").says("but none of these sessions is");
+    usage("claude-code").never_says("none of these sessions");
+}

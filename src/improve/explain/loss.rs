@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Cause, Contender, Decision, Question, Status};
 use crate::catalog::{Citation, Field, Skill, SkillId, Trigger};
-use crate::improve::words::{self, holds};
+use crate::improve::words::{self, Unshown, holds};
 use crate::router::Request;
 use crate::text;
 
@@ -105,7 +105,8 @@ impl FailureContext<'_> {
                 let reword =
                     first.filter(|first| first.field != Field::Name).map_or_else(String::new, |first| {
                         let writer = first.redirect_from.as_ref().unwrap_or(&winner.skill);
-                        format!(" Or, if {writer} can do without \"{}\", take that out of it.", first.text)
+                        let words = self.quote(first.text.split(", ").collect());
+                        format!(" Or, if {writer} can do without {words}, take that out of it.")
                     });
                 ("outscored", message, self.add_words(skill) + &reword)
             }
@@ -239,15 +240,21 @@ impl FailureContext<'_> {
         let shows_triggers = self.question.shows_triggers;
         let known = stems(skill, shows_triggers);
         let masked = (self.question.mask)(&self.question.cases.cases[0].intent);
-        let mut new: Vec<String> = Vec::new();
+        let unshown = Unshown::of(skill);
+        let (mut new, mut lost) = (Vec::new(), Vec::new());
         for (stem, word) in
             words::request_topics(&masked, &Default::default()).into_iter().take(WORDS_COMPARED)
         {
             if !known.contains(&stem) && !new.contains(&word) {
+                lost.extend(unshown.iter().filter(|part| part.stems.contains(&stem)).map(|_| word.clone()));
                 new.push(word);
             }
         }
         let place = skill.source_of("description");
+        if let Some(Unshown { cause, .. }) = unshown.filter(|_| !lost.is_empty()) {
+            let words = self.quote(lost.iter().map(String::as_str).collect());
+            return format!("The description of {} ({place}) has {words} only {cause}", skill.name);
+        }
         let or_trigger = if shows_triggers { " or a trigger" } else { "" };
         let is_full = self.question.cases.catalog.skills.iter().any(is_name_only);
         let length =

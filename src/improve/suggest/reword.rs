@@ -13,7 +13,7 @@ use crate::catalog::{Catalog, Citation, Field, Passage, Skill, SkillId};
 use crate::diagnostic::Source;
 use crate::improve::edit::Draft;
 use crate::improve::verifier::{Build, CaseRef, Effect, Verifier};
-use crate::improve::words;
+use crate::improve::words::{self, Unshown};
 use crate::text::{self, WordKind};
 
 const MOST_WORDS: usize = 12;
@@ -32,6 +32,10 @@ pub(crate) struct Rewording {
     pub cases: Vec<CaseRef>,
     /// The commonest first.
     pub lacks: Vec<Lacking>,
+    /// Those that the description has only in a part that the agent does not show, which `lacks` leaves out.
+    pub unshown: Vec<Lacking>,
+    #[serde(skip)]
+    pub why_unshown: &'static str,
     pub rivals: Vec<Attraction>,
 }
 
@@ -105,10 +109,18 @@ impl SuggestInput<'_> {
                 let intruders = cases.intruders(*case, verifier.before(*case)).into_iter();
                 intruders.map(|id| (id, &topics[*case], &*cases.requests[*case].normalized))
             });
+            let part = skill.and_then(Unshown::of);
+            let is_unshown = |stem: &str| part.as_ref().is_some_and(|part| part.stems.contains(stem));
+            let words = |unshown: bool| {
+                let is_wanted = |stem: &str| is_unshown(stem) == unshown && (unshown || is_telling(stem));
+                skill.map(|skill| lacking(skill, &requests, is_wanted)).unwrap_or_default()
+            };
             Rewording {
                 skill: skill.map(|skill| Arc::clone(&skill.name)),
                 source: skill.map(|skill| skill.source_of("description")),
-                lacks: skill.map(|skill| lacking(skill, &requests, is_telling)).unwrap_or_default(),
+                lacks: words(false),
+                unshown: words(true),
+                why_unshown: part.as_ref().map_or("", |part| part.cause),
                 rivals: attractions(cases.catalog, takers),
                 cases: own.iter().map(|case| verifier.cite(*case)).collect(),
             }

@@ -158,7 +158,7 @@ const RULES: &[Rule] = &[
         code: Code::UnreadFixtures,
         severity: Warning,
         summary: "Cases are in a file that is not read, or cannot be replayed.",
-        rationale: "They never run. The file lies where none is searched for, other files of cases come first, or the entry needs more than one request to replay.",
+        rationale: "They never run. The file lies where none is searched for, the library has cases in another format, or the entry needs more than one request to replay.",
         example: "skills/gift-advisor/tests/routing-eval.jsonl",
         fix: "Move the file to a skill's folder, the skills folder or PATH, convert it with `routeval import`, or pass it with --fixtures. Rewrite an entry as its message says.",
     },

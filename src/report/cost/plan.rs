@@ -159,11 +159,12 @@ fn verdict(document: &mut Document, plan: &Plan, few: usize) {
         0,
         if is_worse { YELLOW } else { GREEN },
         format!(
-            "With this plan, a turn on {} goes from {before} to {after} tokens. The manifest takes {used} of the \
-             {budget} allowed.",
+            "With this plan, a turn on {} goes from {before} to {after} tokens on average.",
             plan.basis.runtime
         ),
     );
+    let rest = if after == used { "" } else { " The rest is the resolver, on the turns that need it." };
+    document.text(format!("The manifest takes {used} of the {budget} allowed.{rest}"));
     if let Some(most) = plan.lost.chunk_by(|a, b| a.router == b.router).max_by_key(|lost| lost.len()) {
         let (cases, router) = (count(most.len(), "case"), &most[0].router);
         document.text(format!("With the `{router}` router, it breaks {cases} that passed before."));

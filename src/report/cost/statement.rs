@@ -148,7 +148,7 @@ fn strategies(document: &mut Document, statement: &CostReport<'_>, shown: &[(Str
     let hook = if has_shortlist { &shortlist.hook } else { &shortlist.hook_only };
     document.note(format!(
         "The hook (`routeval hook`) names a few skills with each request. Under {}, that adds {} tokens on average \
-         and {} at most, which are paid for again on every later turn.",
+         and {} at most. They stay in the conversation, so they add up from turn to turn.",
         if has_shortlist { "shortlist" } else { "shortlist-only" },
         whole(hook.tokens),
         thousands(hook.most_tokens),

@@ -35,8 +35,12 @@ impl Corpus {
         for (span, passage) in spans.iter().enumerate() {
             let first = found.len();
             for (word, matched) in self.words_in(passage).filter_map(|word| Some((word, matches(word)?))) {
-                if found[first..].iter().all(|seen| seen.matched.request_word != matched.request_word) {
-                    found.push(Found { span, word, matched });
+                let new = Found { span, word, matched };
+                match found[first..].iter_mut().find(|seen| seen.matched.request_word == matched.request_word)
+                {
+                    Some(seen) if seen.matched.score < matched.score => *seen = new,
+                    Some(_) => {}
+                    None => found.push(new),
                 }
             }
         }
