@@ -55,7 +55,7 @@ fn it_tells_of_the_cases_that_the_first_fixture_file_hides() {
     let [first, second] =
         ["calendar", "gift-advisor"].map(|skill| format!("skills/{skill}/eval_queries.json"));
     library.write(&first, QUERIES).write(&second, QUERIES);
-    library.run(&["import", &first, "--write"]).exits(0).says(&format!("with no file, to import the other 3 cases"));
+    library.run(&["import", &first, "--write"]).exits(0).says("with no file, to import the other 3 cases");
 }
 
 #[test]
