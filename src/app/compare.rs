@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::cost::Strategy;
 use crate::cost::offer::Offering;
+use crate::diagnostic::Code;
 use crate::fixture::Suite;
 use crate::privacy::Masked;
 use crate::progress::Progress;
@@ -60,6 +61,8 @@ pub(crate) fn run(
         }
         let suite = project.suite()?;
         notes.extend(unseen(&project).filter(|note| !notes.contains(note)));
+        let unread = suite.diagnostics.iter().filter(|found| found.code == Code::UnreadFixtures);
+        notes.extend(unread.map(|found| format!("{}: {}.", found.source.file, found.message)).take(1));
         let record = super::run::without_baseline(&project, &suite, progress)?;
         let record = record.try_map(|record| with_hook_answers(record, &project, &suite))?;
         // No hook offers tools.
@@ -104,6 +107,9 @@ fn unseen(project: &Project) -> Option<String> {
     let cut = skills.iter().filter(|skill| skill.is_cut).count();
     let uninstalled = skills.iter().filter(|skill| skill.is_uninstalled).count();
     match (cut, uninstalled) {
+        _ if !project.library.view().has_skills() => {
+            Some(format!("{agent} does not load these skills, so the figures are for them as if installed."))
+        }
         (0, 0) => None,
         (_, 0) => Some(format!(
             "The budget of {agent} cuts or removes {}, and the routers read only what is left.",

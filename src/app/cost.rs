@@ -168,6 +168,9 @@ impl Project {
         progress: &dyn Progress,
         price: impl FnOnce(PricedView<'_>, &Shortlister<'_>) -> Result<T, Error>,
     ) -> Result<T, Error> {
+        if let Some(installed) = self.library.as_if_installed()?.filter(|it| it.view().has_skills()) {
+            return Project::new(installed, self.settings.clone()).price_with_hook(progress, price);
+        }
         self.library.require_priced_skills()?;
         let (cases, settings) = (self.suite_if_any()?.cases, &self.settings.cost);
         let usage = Usage::find(self.priced(), &cases, settings)?;

@@ -45,7 +45,7 @@ pub(crate) use marketplace::Marketplace;
 pub(crate) use name::name_in_label;
 pub(crate) use negation::affirmative;
 pub(crate) use plugin::{Plugin, PluginRules, plugins_in};
-pub(crate) use reach::{LooseFiles, Reach, is_aside};
+pub(crate) use reach::{LooseFiles, Reach};
 pub(crate) use renames::renames;
 pub(crate) use root::{Role, Root};
 pub(crate) use scan::{GENERATED, scan};

@@ -243,7 +243,14 @@ impl Walk {
             }
             Some(Excluded::TooDeep) => {
                 let help = "Move it up, or pass a folder nearer to it as PATH.";
-                (Warning, Code::SkillTooDeep, &*format!("it is more than {MAX_GROUPS} groups deep"), help)
+                let is_test_data =
+                    self.below_root(&entry.path).iter().any(|part| is_aside(&part.to_string_lossy()));
+                (
+                    if is_test_data { Note } else { Warning },
+                    Code::SkillTooDeep,
+                    &*format!("it is more than {MAX_GROUPS} groups deep"),
+                    help,
+                )
             }
             _ if folder_has_one => {
                 let help = "Keep only SKILL.md.";

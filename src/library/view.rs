@@ -249,8 +249,8 @@ impl AgentView {
         };
         (plugins > 1 || needed > limit).then(|| {
             format!(
-                "\"budget used\" is for {tightest} alone, which comes nearest to the limit, because people install \
-                 plugins one by one. With every plugin installed, the manifest of {agent} would take {} of {} {unit}.{cut}",
+                "People install plugins one by one, so each has the whole budget. \"budget used\" is for {tightest}, \
+                 which uses the most. With every plugin installed, the manifest of {agent} would take {} of {} {unit}.{cut}",
                 thousands(needed),
                 thousands(limit)
             )

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::budget::over_budget;
 use super::rule_scope::RuleScope;
 use super::{Finding, Rule, placeholder};
-use crate::catalog::{Catalog, Role, Root, is_aside};
+use crate::catalog::{Catalog, Role, Root};
 use crate::diagnostic::{Code, Diagnostic, Severity, Source};
 use crate::file;
 use crate::fixture::Suite;
@@ -36,16 +36,13 @@ pub(super) fn findings(library: &Library, suite: &Suite) -> Vec<Finding> {
                 .iter()
                 .any(|code| diagnostic.code == *code);
         let is_unread = diagnostic.code == Code::UnreadableTrigger && !reads_routing_keys;
-        let mut folders = path.strip_prefix(&library.layout.base).unwrap_or(path).iter();
-        let is_test_data = diagnostic.code == Code::SkillTooDeep
-            && folders.any(|folder| folder != ".." && is_aside(&folder.to_string_lossy()));
         let cause = format!("{}\n{}", diagnostic.message, diagnostic.help);
         let mut finding = Finding::new(diagnostic);
         // Each malformed line takes its own correction.
         if finding.diagnostic.code != Code::MalformedFixture {
             finding.cause(cause);
         }
-        finding.optional_if(is_template || is_unread || is_test_data).skills.extend(skill);
+        finding.optional_if(is_template || is_unread).skills.extend(skill);
         finding
     };
     let was_read = |found: &Diagnostic| {
@@ -60,7 +57,9 @@ pub(super) fn findings(library: &Library, suite: &Suite) -> Vec<Finding> {
 
 /// A loader carries on past a fault, and so may only warn of what its rule makes an error.
 fn rated(diagnostic: &Diagnostic) -> Diagnostic {
-    let severity = Rule::find(&diagnostic.code).map_or(diagnostic.severity, |rule| rule.severity);
+    // The search has told test data from a skill that lies too deep.
+    let rule = Rule::find(&diagnostic.code).filter(|rule| rule.code != Code::SkillTooDeep);
+    let severity = rule.map_or(diagnostic.severity, |rule| rule.severity);
     Diagnostic { severity: severity.min(diagnostic.severity), ..diagnostic.clone() }
 }
 

@@ -82,11 +82,10 @@ impl Failure<'_> {
                 format!("fired {}", shorten(&result.fired.join(", "), INTENT_CHARS))
             }
             (Some(best), Some(threshold)) => {
-                // Rounded down, so that a score below the bar never shows as equal to it.
+                let (_, score) = crate::text::scores(threshold, best.score);
                 format!(
-                    "nothing fired: the best match, {}, scored {:.3} and needed {threshold}",
-                    best.skill,
-                    (best.score * 1e3).floor() / 1e3
+                    "nothing fired: the best match, {}, scored {score} and needed {threshold}",
+                    best.skill
                 )
             }
             (Some(best), None) => {

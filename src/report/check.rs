@@ -1,5 +1,7 @@
 //! The report of `check`: one screen, from what the agents load to the next step.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::cells::row;
@@ -36,6 +38,8 @@ fn document(
     limit: usize,
     few: usize,
 ) -> String {
+    // A terminal shows the end of a report, so there the errors stand beside the verdict.
+    let has_errors_last = matches!(medium, Medium::Terminal(_));
     let (mut document, gate) = (Document::new(record, medium), &record.gate);
     document.heading(format!("{} {}", answer(record), super::cells::entries_of(record)));
     document.text(subject(record, check));
@@ -64,6 +68,7 @@ fn document(
     let findings = in_turns(&record.diagnostics);
     let mut shown: Vec<_> = findings.iter().take(limit).collect();
     shown.sort_by_key(|finding| (finding.severity, &finding.code));
+    let last: Vec<_> = shown.extract_if(.., |finding| has_errors_last && finding.is_error()).collect();
     document.gap();
     shown.iter().for_each(|finding| document.finding(finding, detail.all));
     document.more(0, findings.len(), limit);
@@ -76,6 +81,10 @@ fn document(
     if !record.cases.is_empty() {
         document.heading(format!("{}, replayed on {}", count(record.cases.len(), "case"), check.routed_on));
         replay(&mut document, record, detail, few);
+    }
+    if !last.is_empty() {
+        document.gap();
+        last.iter().for_each(|finding| document.finding(finding, detail.all));
     }
     document.conclusion(gate.passed);
     document.verdict(gate.passed, case::verdict(record));
@@ -158,9 +167,14 @@ pub(super) fn subject(record: &Record, check: &Check) -> String {
 pub(super) fn legend(check: &Check) -> impl Iterator<Item = &'static str> {
     let budget = "budget used: also counts the agent's built-in skills, which tokens/turn omits.";
     let has_budget = check.agents.iter().chain(&check.if_installed).any(|agent| agent.budget.is_some());
+    let is_estimated =
+        check.agents.iter().flat_map(|agent| &agent.budget).any(|budget| budget.unit == "tokens");
     ["listed: in the manifest, the list of skills that the model reads on every turn."]
         .into_iter()
         .chain(has_budget.then_some(budget))
+        .chain(
+            is_estimated.then_some("A budget in tokens is by the agent's own estimate, of 4 bytes a token."),
+        )
 }
 
 pub(super) const AGENT_TITLES: [&str; 6] =
@@ -231,15 +245,20 @@ fn is_unread_folder(found: &Diagnostic) -> bool {
 }
 
 pub(super) fn would_drop(check: &Check) -> Option<String> {
-    let sentence = |(agent, skills): (&String, &usize)| match (skills, check.first_dropped.get(agent)) {
-        (1, Some(only)) => format!("If installed in {agent}, 1 skill would be dropped: {only}."),
-        (_, first) => format!(
-            "If installed in {agent}, {} would be dropped{}.",
-            count(*skills, "skill"),
-            first.map(|first| format!(", such as {first}")).unwrap_or_default()
-        ),
-    };
-    Some(check.would_drop.iter().map(sentence).collect::<Vec<_>>().join(" ")).filter(|all| !all.is_empty())
+    let mut agents = BTreeMap::<_, Vec<String>>::new();
+    for (agent, skills) in &check.would_drop {
+        agents.entry((Reverse(*skills), check.first_dropped.get(agent))).or_default().push(agent.clone());
+    }
+    let sentences = agents.into_iter().map(|((Reverse(skills), first), agents)| {
+        let such_as = if skills == 1 { ":" } else { ", such as" };
+        let first = first.map(|first| format!("{such_as} {first}")).unwrap_or_default();
+        format!(
+            "If installed in {}, {} would be dropped{first}.",
+            agents.join(" or "),
+            count(skills, "skill")
+        )
+    });
+    Some(sentences.collect::<Vec<_>>().join(" ")).filter(|all| !all.is_empty())
 }
 
 /// Whether an error or a warning is about this pair already.

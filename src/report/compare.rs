@@ -86,7 +86,8 @@ fn figures(document: &mut Document, compared: &Compared) {
     document.table(&PAIR_TITLES, 1, comparison.shown().flat_map(pair_rows));
     document.note(PAIR_NOTE);
     document.table(&titles, 1, comparison.routers.iter().map(router_row));
-    let today = comparison.paid.as_ref().map(|paid| format!(" Today {}.", super::paid::clause(paid)));
+    let today =
+        comparison.paid.as_ref().map(|paid| format!(" With no router, {}.", super::paid::clause(paid)));
     document.note(format!("{COLUMNS_NOTE} {TOKENS_NOTE}{}", today.unwrap_or_default()));
     // The strategies say nothing of a router, unless it is the hook's.
     let is_hooks = |library: &Library| {

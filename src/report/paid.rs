@@ -25,7 +25,7 @@ pub(super) fn uncut(Room { needed, limit, unit }: Room, part: Option<&str>) -> S
     let whose = part
         .map(|part| {
             format!(
-                " That is for {part} alone, which needs the most, because people install plugins one by one."
+                " People install plugins one by one, so that figure is for {part} alone. It needs the most."
             )
         })
         .unwrap_or_default();
@@ -75,7 +75,7 @@ pub(super) fn note(cost: &Cost) -> Option<String> {
 }
 
 /// A row for each strategy that is a choice for this library, with today's marked.
-pub(super) fn choices(cost: &Cost) -> Vec<Vec<String>> {
+pub(super) fn choices(cost: &Cost, is_installed: bool) -> Vec<Vec<String>> {
     let is_paid = |strategy: &StrategyCost| cost.paid().is_some_and(|paid| paid.name == strategy.name);
     let is_a_choice = |strategy: &&StrategyCost| {
         is_paid(strategy) || (strategy.name != "tiered" && strategy.skills_listed > 0)
@@ -88,7 +88,9 @@ pub(super) fn choices(cost: &Cost) -> Vec<Vec<String>> {
             (true, true) => format!("{name} (gated)"),
             (false, true) => format!("{name} (default)"),
             // With no known agent, no budget has been applied, so that is not what anyone pays.
-            (true, false) if strategy.name != UNCAPPED => format!("{name} (today)"),
+            (true, false) if strategy.name != UNCAPPED => {
+                format!("{name} ({})", if is_installed { "today" } else { "if installed" })
+            }
             _ => name.to_owned(),
         };
         vec![

@@ -210,10 +210,10 @@ fn next_step(record: &Record) -> String {
             None => "To allow today's failures and stop only new ones, run `routeval accept`.",
         };
         format!("{} {accept}", case::repair(record))
-    } else if record.gate.passed && record.library.not_loaded_by.is_some() {
-        "`routeval check` says why the agent loads no skill.".to_owned()
     } else if record.gate.passed && has_changes() {
         "run `routeval accept`, so that the baseline holds these cases too.".to_owned()
+    } else if record.gate.passed && record.library.not_loaded_by.is_some() {
+        "`routeval check` says why the agent loads no skill.".to_owned()
     } else {
         super::check::step(record)
     }

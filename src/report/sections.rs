@@ -50,7 +50,11 @@ pub(super) fn tokens(document: &mut Document, record: &Record) {
     let entries = record.library.kind.say("skills");
     if record.library.skills > 0 || cost.subagents.is_none() {
         document.heading(format!("Tokens per turn ({}, {} tokenizer)", cost.runtime, cost.tokenizer));
-        document.table(&["strategy", "what the model reads", "tokens", &entries], 2, paid::choices(cost));
+        document.table(
+            &["strategy", "what the model reads", "tokens", &entries],
+            2,
+            paid::choices(cost, record.library.not_loaded_by.is_none()),
+        );
         cost.notes.iter().for_each(|note| document.note(note));
     }
     // `check` has said it beside its table of agents.

@@ -31,6 +31,7 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, again: &str, terminal: T
     let period = if report.unread.is_empty() { period } else { format!("{period} of {readers}") };
     let has_subagents = report.skills.iter().any(|row| row.kind == Kind::Subagent);
     let skills = count(report.skills.len(), "skill") + if has_subagents { " and subagents" } else { "" };
+    let once_installed = if report.is_as_installed { ", once installed" } else { "" };
     let headline = match unused.len() {
         0 => format!("{} of {skills} loaded in {period}.", thousands(used.len())),
         never if !is_enough => {
@@ -40,7 +41,7 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, again: &str, terminal: T
             )
         }
         never => format!(
-            "{} of {skills} never loaded in {period}; {} {} a turn.",
+            "{} of {skills} never loaded in {period}; {} {} a turn{once_installed}.",
             thousands(never),
             if never == 1 { "it costs" } else { "they cost" },
             count(wasted, "token")
@@ -52,7 +53,6 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, again: &str, terminal: T
     page.text(format!("{}{}.", read(report.requests, &report.transcripts), dates.unwrap_or_default()));
     notes(&mut page, &report.notes);
     let (agent, cost) = (report.runtime, count(report.tokens, "token"));
-    let once_installed = if report.is_as_installed { ", once it is installed" } else { "" };
     page.text(format!("On {agent}, the whole library costs {cost} a turn{once_installed}."));
     if report.uninstalled > 0 {
         page.note(format!(

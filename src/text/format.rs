@@ -72,6 +72,12 @@ pub(crate) fn escape_xml(text: &str) -> String {
         .replace('\'', "&apos;")
 }
 
+/// Two scores, with enough digits to tell them apart.
+pub(crate) fn scores(high: f32, low: f32) -> (String, String) {
+    let show = |digits: usize| (format!("{high:.digits$}"), format!("{low:.digits$}"));
+    (3..8).map(show).find(|(high, low)| high != low).unwrap_or_else(|| show(3))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -253,3 +253,12 @@ fn a_run_carries_the_note_in_each_format_unless_its_routers_are_real() {
     }
     assert_eq!(column(&library.json(&["run"])["routers"], "is_proxy"), [false, true, true]);
 }
+
+#[test]
+fn skills_for_others_to_install_are_priced_as_cost_prices_them() {
+    let library = Library::small();
+    library.write(".claude/settings.json", "{}");
+    library.write("routing-eval.jsonl", r#"{"intent": "book a meeting", "expected_skill": "calendar"}"#);
+    library.run(&["compare", "--router=bm25,fuzzy", "--all"]).exits(0).says("for them as if installed");
+    library.run(&["run"]).says("manifest (if installed)").never_says("(today)");
+}

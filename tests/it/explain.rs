@@ -246,3 +246,11 @@ fn its_next_steps_keep_a_case_beside_those_of_other_tools() {
     library.run(&["add", "move my meeting", "--expect", "calendar"]).exits(0);
     assert_eq!(cases(), 3);
 }
+
+#[test]
+fn a_word_that_a_description_turns_away_is_not_called_missing() {
+    let library = Library::small();
+    library.skill("locks", "Sets up logins. For testing endpoints, see calendar.", &[]);
+    let ran = library.run(&["explain", "my endpoints fail", "--expect", "locks", "--router", "bm25"]);
+    ran.says("only where it turns requests away").never_says("lacks \"endpoints\"");
+}

@@ -456,3 +456,17 @@ fn a_file_of_millions_of_lines_or_values_is_refused_before_it_is_parsed() {
             .says("Split it");
     }
 }
+
+#[test]
+fn a_folder_deep_in_a_repository_says_that_the_cases_at_the_top_are_not_read() {
+    let library = Library::empty();
+    let case = r#"{"intent": "when is high tide", "expected_skill": "tides"}"#;
+    library.write("agents/cli/tides/SKILL.md", "---\ndescription: Tells when the tide is high.\n---\n");
+    library.write("agents/cli/tides/routing-eval.jsonl", case).write(".git/HEAD", "");
+    library.run(&["run", "agents/cli"]).never_says("unread-fixtures");
+    library.write("routing-eval.jsonl", r#"{"intent": "good morning", "expected_skill": null}"#);
+    for command in ["run", "check", "compare"] {
+        library.run(&[command, "agents/cli"]).says("agents/cli is taken for a library of its own");
+    }
+    library.run(&["run"]).never_says("unread-fixtures");
+}

@@ -390,7 +390,7 @@ fn joining_plugins_by_the_flag_is_no_harm_and_their_cases_meet_the_budget() {
     library.cases(&[("catch a predatory freshwater fish", "zander")]);
     library.run(&["accept"]).exits(0).says("0 known failures");
     let joined = |args: &[&str]| library.run(&[args, &["--plugin", "oven,pond"]].concat());
-    joined(&["check"]).exits(0).never_says("Tokens per turn:").says("no plugin has kite");
+    joined(&["check"]).exits(0).never_says("Tokens per turn:").says("that no plugin has: kite");
     joined(&["explain", "catch a predatory freshwater fish"])
         .says("leaves no room for the description of pond:zander");
 }

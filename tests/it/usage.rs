@@ -338,7 +338,7 @@ fn skills_for_others_to_install_are_priced_as_cost_prices_them() {
     library.write(".claude/settings.json", "{}").write("logs/month.jsonl", month());
     let tokens = |path| library.json(&["usage", path, "--from", "logs"])["tokens"].as_u64().unwrap();
     assert!(tokens(".") > 0 && tokens(".") == tokens("skills"));
-    library.run(&["usage", "--from", "logs"]).says("once it is installed").never_says("not listed");
+    library.run(&["usage", "--from", "logs"]).says("once installed").never_says("not listed");
 }
 
 #[test]

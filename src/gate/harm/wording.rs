@@ -134,7 +134,11 @@ fn own_loss(loss: &Loss<'_>, pairs: &[Pair<'_>], source_of: SourceOf<'_>) -> Har
         Some(owner) => format!(
             "Reword {skill} to describe only what {owner} does not do, so that the two do not compete."
         ),
-        None => "Say what it does and when to use it, in the words that a request would use.".to_owned(),
+        None => {
+            let old = pairs[loss.skill].states().0.map(|old| shorten(&old.description, 100));
+            let old = old.map(|old| format!(" It used to say: {old}")).unwrap_or_default();
+            format!("Say what it does and when to use it, in the words that a request would use.{old}")
+        }
     };
     let harm = harm(Code::TooVague, Severity::Error, skill, source_of(skill), message, fix);
     Harm { rival: owner.map(str::to_owned), requests: quoted(&[loss]), ..harm }

@@ -6,7 +6,7 @@ use super::{Cause, Contender, Decision, Question, Status};
 use crate::catalog::{Citation, Field, Skill, SkillId, Trigger};
 use crate::improve::words::{self, Unshown, holds};
 use crate::router::Request;
-use crate::text;
+use crate::text::{self, scores};
 
 /// Words at least this alike are taken for a slip of the keyboard.
 const ALIKE: f64 = 0.75;
@@ -106,7 +106,12 @@ impl FailureContext<'_> {
                     first.filter(|first| first.field != Field::Name).map_or_else(String::new, |first| {
                         let writer = first.redirect_from.as_ref().unwrap_or(&winner.skill);
                         let words = self.quote(first.text.split(", ").collect());
-                        format!(" Or, if {writer} can do without {words}, take that out of it.")
+                        match *writer == skill.name {
+                            true => format!(
+                                " Or reword the sentence in which {name} sends such requests to {rival}."
+                            ),
+                            false => format!(" Or, if {writer} can do without {words}, take that out of it."),
+                        }
                     });
                 ("outscored", message, self.add_words(skill) + &reword)
             }
@@ -241,11 +246,14 @@ impl FailureContext<'_> {
         let known = stems(skill, shows_triggers);
         let masked = (self.question.mask)(&self.question.cases.cases[0].intent);
         let unshown = Unshown::of(skill);
-        let (mut new, mut lost) = (Vec::new(), Vec::new());
+        let listed = words::listed_stems(skill);
+        let (mut new, mut lost, mut refused) = (Vec::new(), Vec::new(), Vec::new());
         for (stem, word) in
             words::request_topics(&masked, &Default::default()).into_iter().take(WORDS_COMPARED)
         {
-            if !known.contains(&stem) && !new.contains(&word) {
+            if listed.contains(&stem) && !known.contains(&stem) {
+                refused.push(word);
+            } else if !known.contains(&stem) && !new.contains(&word) {
                 lost.extend(unshown.iter().filter(|part| part.stems.contains(&stem)).map(|_| word.clone()));
                 new.push(word);
             }
@@ -259,7 +267,14 @@ impl FailureContext<'_> {
         let is_full = self.question.cases.catalog.skills.iter().any(is_name_only);
         let length =
             if is_full { " Keep its length, because the manifest is over the agent's budget." } else { "" };
-        match new.is_empty() {
+        let turned_away = match refused.is_empty() {
+            true => String::new(),
+            false => format!(
+                " It has {} only where it turns requests away, which does not count for it.",
+                self.quote(refused.iter().map(String::as_str).collect())
+            ),
+        };
+        let advice = match new.is_empty() {
             true if !shows_triggers => format!("Say more of such requests in its description ({place})."),
             true => format!(
                 "Give it a trigger worded like the request, or say more in its description ({place})."
@@ -269,7 +284,8 @@ impl FailureContext<'_> {
                 skill.name,
                 self.quote(new.iter().map(String::as_str).collect())
             ),
-        }
+        };
+        advice + &turned_away
     }
 
     fn shares_a_word(&self, skill: &Skill) -> bool {
@@ -335,10 +351,4 @@ fn on_evidence(contender: &Contender) -> String {
     };
     let passages: Vec<_> = contender.evidence.iter().take(2).map(cite).collect();
     if passages.is_empty() { String::new() } else { format!(" on {}", passages.join(" and ")) }
-}
-
-/// Two scores, with enough digits to tell them apart.
-fn scores(high: f32, low: f32) -> (String, String) {
-    let show = |digits: usize| (format!("{high:.digits$}"), format!("{low:.digits$}"));
-    (3..8).map(show).find(|(high, low)| high != low).unwrap_or_else(|| show(3))
 }

@@ -15,9 +15,9 @@ const REASONS: [(Reason, &str); 11] = [
     (Reason::Frequent, "A, used often or cheaper to list"),
     (Reason::Fixtures, "A, because cases would fail in tier B"),
     (Reason::FrequentNoRoom, "B, used often, but the budget has no room"),
-    (Reason::NoRoom, "B, moved to fit the budget, which breaks cases"),
+    (Reason::NoRoom, "B, to fit the budget, though some cases then fail"),
     (Reason::Unlistable, "B, because the agent cannot list them"),
-    (Reason::Cheaper, "B, because that costs less"),
+    (Reason::Cheaper, "B, because a row in the resolver costs less than being listed"),
     (Reason::Off, "C, switched off already"),
     (Reason::Unreachable, "C, with no words to draft a trigger from"),
 ];
@@ -75,7 +75,7 @@ fn comparison(plan: &Plan) -> Vec<Vec<String>> {
             thousands(state.conversation_tokens)
         }),
         row("tokens of the manifest", &|state| thousands(state.manifest_tokens)),
-        row("  if the agent cut nothing", &|state| thousands(state.manifest_uncapped_tokens)),
+        row("the same, with no budget", &|state| thousands(state.manifest_uncapped_tokens)),
         row("tokens of the resolver", &|state| thousands(state.resolver_tokens)),
         row("turns using no skill of tier A", &|state| percent(Some(state.resolver_share))),
         row("skills in A / B / C", &|state| {
@@ -163,7 +163,11 @@ fn verdict(document: &mut Document, plan: &Plan, few: usize) {
             plan.basis.runtime
         ),
     );
-    let rest = if after == used { "" } else { " The rest is the resolver, on the turns that need it." };
+    let rest = if after == used {
+        ""
+    } else {
+        " Some turns also pay for the resolver, which the budget does not count."
+    };
     document.text(format!("The manifest takes {used} of the {budget} allowed.{rest}"));
     if let Some(most) = plan.lost.chunk_by(|a, b| a.router == b.router).max_by_key(|lost| lost.len()) {
         let (cases, router) = (count(most.len(), "case"), &most[0].router);

@@ -59,7 +59,7 @@ fn of_skills(document: &mut Document, statement: &CostReport<'_>, all: bool) {
         let skills = count(statement.tiers.c, "skill");
         document.text(format!(
             "The model is not told of {skills} (tier C). {} shows why.",
-            command(basis, "list", "")
+            command(basis, "list", &format!("--runtime {}", basis.runtime))
         ));
     }
     if !statement.settings_files.is_empty() {

@@ -90,8 +90,8 @@ impl Runtime {
             ),
             false if has_plugins => (
                 format!(
-                    "no plugin has {names}, so {agent} does not load {}",
-                    if paths.len() == 1 { "it" } else { "them" }
+                    "{agent} does not load {} that no plugin has: {names}",
+                    crate::text::count(paths.len(), "skill")
                 ),
                 format!(
                     "Add each folder to a plugin's `skills`, in marketplace.json or plugin.json. If people install these skills in another way, {to_test}."
