@@ -173,7 +173,8 @@ pub(super) fn legend(check: &Check) -> impl Iterator<Item = &'static str> {
         .into_iter()
         .chain(has_budget.then_some(budget))
         .chain(
-            is_estimated.then_some("A budget in tokens is by the agent's own estimate, of 4 bytes a token."),
+            is_estimated
+                .then_some("For its budget, Codex takes every 4 bytes for a token, so its count differs."),
         )
 }
 
