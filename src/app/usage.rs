@@ -97,6 +97,7 @@ pub(crate) fn run(
     let (uses, period, no_usage) = (mined.uses.skills(), mined.uses.period(), Usage::default());
     let view = PricedView::new(agent, &project.settings.cost, &[], &no_usage);
     let (mut tokens, mut listed) = view.as_sent();
+    let of_skills = tokens;
     if let Some(subagents) = crate::cost::subagents::of(&project.library, project.settings.cost.tokenizer) {
         tokens += subagents.tokens_per_turn;
         let file = |name: &str| Some(catalog.skill(catalog.find(name)?).path.as_path());
@@ -140,7 +141,9 @@ pub(crate) fn run(
         is_inferred: writer.is_some(),
         is_as_installed: installed.is_some(),
         uninstalled: catalog.skills.iter().filter(|skill| skill.is_uninstalled).count(),
-        budget: view.budget_without(|skill| unused.contains(&skill.name)),
+        budget: view
+            .budget_without(|skill| unused.contains(&skill.name))
+            .filter(|budget| *budget < of_skills),
         is_cut: view.is_cut(),
         notes: mined.notes,
         gap: mined.reading.gap().or_else(|| unheard(library, &mined.reading.agents)),

@@ -20,7 +20,7 @@ pub(super) struct Args {
     library: LibraryPath,
 
     /// Work on descriptions, not triggers; an agent or llm in --router drafts them
-    #[arg(long, conflicts_with_all = ["new", "folds"])]
+    #[arg(long, conflicts_with = "folds")]
     descriptions: bool,
 
     /// Redraft descriptions until the manifest fits the agent's budget
@@ -105,6 +105,9 @@ pub(super) fn run(args: Args, flags: &Flags) -> Result<Exit, Error> {
 }
 
 fn redraft(args: &Args, project: &Project) -> Result<Exit, Error> {
+    if args.new {
+        return Err(Error::usage("a model redrafts for all failing cases, not only new ones", "Drop --new."));
+    }
     let Args { apply, shorten, budget, strict, seed, .. } = *args;
     let most_skills = args.max_skills.map(NonZeroUsize::get);
     let options = app::describe::Options { apply, shorten, budget, strict, most_skills, seed };

@@ -47,7 +47,7 @@ fn finding(
     let names = listed(losers.iter().map(|skill| skill.name.to_string()), losers.len());
     let plugin = overflow.and_then(|part| part.plugin.as_ref());
     let alone =
-        plugin.map(|plugin| format!("even with only the plugin {plugin} installed, ")).unwrap_or_default();
+        plugin.map(|plugin| format!("even with only the plugin `{plugin}` installed, ")).unwrap_or_default();
     let message = format!("{alone}{} {}: {names}", agent.name(), losses.join(" and "));
     let help = match overflow.and_then(|part| part.room).filter(|room| room.needed > room.limit) {
         Some(room) if plugin.is_some() => for_a_plugin(agent, skills.iter().map(|(skill, _)| *skill), room),

@@ -74,7 +74,7 @@ pub(crate) fn table(accepted: &Masked<Accepted>, terminal: Terminal) -> String {
         let more = (!rest.is_empty())
             .then(|| format!(" and {} more, which `routeval check --all` names", rest.len()));
         document.warning(format!(
-            "Accepted as hidden from the model: {}{}.",
+            "The gate will no longer fail because the model cannot see these skills: {}{}.",
             named.join(", "),
             more.unwrap_or_default()
         ));

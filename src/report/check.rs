@@ -174,7 +174,7 @@ pub(super) fn legend(check: &Check) -> impl Iterator<Item = &'static str> {
         .chain(has_budget.then_some(budget))
         .chain(
             is_estimated
-                .then_some("For its budget, Codex takes every 4 bytes for a token, so its count differs."),
+                .then_some("Codex's budget counts 4 bytes as a token, but tokens/turn counts real tokens."),
         )
 }
 
@@ -292,6 +292,12 @@ pub(super) fn next_step(record: &Record) -> String {
 
 pub(super) fn step(record: &Record) -> String {
     let fails = record.results(&record.gate.router).any(|(_, result)| !result.outcome.passed());
+    // `--new` goes by a stored baseline, and not by a revision.
+    let is_of_baseline = (record.changes.iter())
+        .all(|changes| changes.has_newer_baseline || changes.since.ends_with(baseline::FILE_NAME));
+    let mut changed = record.baseline.iter().flat_map(|cases| cases.broken.iter().chain(&cases.new));
+    let fails_newly =
+        is_of_baseline && !record.library.kind.is_tool() && changed.any(|case| !case.outcome.passed());
     let has_errors = record.diagnostics.iter().any(Diagnostic::is_error);
     let is_limit = |evidence: &Evidence| {
         !matches!(evidence, Evidence::BrokenCases | Evidence::NewFailures | Evidence::RouterErrors { .. })
@@ -322,6 +328,7 @@ pub(super) fn step(record: &Record) -> String {
             let folder = file::shell_word(Path::new(&*warnings[0].source.file));
             return format!("if these skills are for others to install, run `routeval check {folder}`.");
         }
+        true if fails_newly => "`routeval suggest --new` says what to reword for the cases that newly fail.",
         true if !warnings.is_empty() => "fix the warnings, as each one says. They do not fail the gate.",
         true if fails => "run this again with --all to list every failing case.",
         true if record.cases.is_empty() || case::has_only_echoes(record) => {

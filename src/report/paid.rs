@@ -29,7 +29,9 @@ pub(super) fn uncut(Room { needed, limit, unit }: Room, part: Option<&str>) -> S
             )
         })
         .unwrap_or_default();
-    format!("With any built-in skills, the manifest needs {needed} of its {limit} {unit}.{whose}")
+    format!(
+        "The manifest needs {needed} {unit}, counting any skills that are built into the agent. Its limit is {limit}.{whose}"
+    )
 }
 
 /// "+20 (100 to 120)".

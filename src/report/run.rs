@@ -67,8 +67,8 @@ fn headline(document: &mut Document, record: &Record) {
     // An agent or a program that is asked for itself chooses what it reads.
     let reads_that_text = |router: &RouterRecord| router.is_proxy == Some(true) || router.usage.is_none();
     document.text(match library.routed_on.is_empty() || !record.routers.iter().any(reads_that_text) {
-        true => format!("Routers chose among {entries}."),
-        false => format!("Routers chose among {entries}, reading {}.", library.routed_on),
+        true => format!("The library has {entries}."),
+        false => format!("The library has {entries}. The routers read {}.", library.routed_on),
     });
 }
 

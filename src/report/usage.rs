@@ -113,7 +113,7 @@ pub(crate) fn table(report: &Masked<Report>, all: bool, again: &str, terminal: T
             "`routeval tier --budget {budget}{agent}{source}{again}` plans a smaller manifest, without those unused skills that the agent can hide."
         )
     } else if wasted > 0 {
-        "delete the skills that nobody needs. If one should have loaded, `routeval explain \"REQUEST\"` shows why it may not have.".to_owned()
+        "delete or uninstall the skills that nobody needs. If one should have loaded, `routeval explain \"REQUEST\"` shows why it may not have.".to_owned()
     } else {
         format!("`routeval mine{again}` turns these requests into cases.")
     };

@@ -83,7 +83,7 @@ impl Installation {
         Some(
             plugin
                 .as_ref()
-                .map_or("the skills outside any plugin".to_owned(), |name| format!("the plugin {name}")),
+                .map_or("the skills outside any plugin".to_owned(), |name| format!("the plugin `{name}`")),
         )
     }
 }

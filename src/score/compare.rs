@@ -219,17 +219,17 @@ fn difference(row: &[Scored<'_>], sides: &[Side<'_>], pairs: &[(usize, usize)]) 
 /// What the figures leave out of a record that has `distinct` different cases.
 pub(super) fn caveats(record: &Record, distinct: usize) -> impl Iterator<Item = String> {
     let repeats = record.cases.len().saturating_sub(distinct);
-    let faults = record.diagnostics.iter().filter(|found| found.is_error() && found.code != Code::Privacy);
+    let mut faults =
+        record.diagnostics.iter().filter(|found| found.is_error() && found.code != Code::Privacy);
     let repeats = (repeats > 0).then(|| {
         format!(
             "The fixtures hold {} of other cases. Repeats count towards accuracy, as in `routeval run`, but are no new evidence.",
             count(repeats, "repeat")
         )
     });
-    let faults = faults.clone().next().map(|first| {
+    let faults = faults.next().map(|first| {
         format!(
-            "The library has {}, so these figures may leave out a skill or a case. The first is at {}, and `routeval lint` lists them.",
-            count(faults.count(), "error"),
+            "The library has errors, so these figures may leave out a skill or a case. The first is at {}, and `routeval lint` lists them.",
             first.source
         )
     });

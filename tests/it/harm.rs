@@ -337,3 +337,18 @@ fn a_version_1_baseline_still_gates_and_says_what_it_lacks() {
         library.run(&[command]).exits(1).says("the upgrade may be the cause");
     }
 }
+
+#[test]
+fn a_description_that_keeps_only_what_its_siblings_say_too_fails() {
+    let shared = "Acme SDK patterns for React, Svelte and mobile applications.";
+    let own = [
+        ("polls", "Use when adding votes, ballots or surveys."),
+        ("chat", "Use when adding messages, threads or typing indicators."),
+        ("maps", "Use when adding markers, routes or geocoding."),
+        ("video", "Use when adding recording, playback or subtitles."),
+    ];
+    let texts = own.map(|(_, own)| format!("{shared} {own}"));
+    let before: Vec<_> = own.iter().zip(&texts).map(|((name, _), text)| (*name, &**text)).collect();
+    assert_eq!(harms_of(&before, &[("video", shared)]), ["too-vague video null video/SKILL.md:3"]);
+    assert!(harms_of(&before, &[("video", &format!("{shared} Use for recording."))]).is_empty());
+}

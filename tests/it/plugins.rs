@@ -267,7 +267,7 @@ fn each_package_of_a_monorepo_brings_its_skills_and_cases() {
     );
     assert_eq!(ids(&library, &[]), ids(&library, &CLAUDE));
     assert_eq!(ids(&library, &CLAUDE), "apps/phone:ship! icons! ship");
-    library.run(&["run", "--runtime", "claude-code"]).exits(0).says("among 3 skills").says("of 1 case");
+    library.run(&["run", "--runtime", "claude-code"]).exits(0).says("has 3 skills").says("of 1 case");
     let list = library.json(&["list", "--runtime", "claude-code"]);
     assert_eq!(column(&list["skills"], "listed_as"), [&Value::Null, &Value::Null, &json!("ship")]);
 }
@@ -401,7 +401,7 @@ fn a_plugin_over_its_budget_is_told_how_to_fit() {
     crowd(&library, "oven", 30);
     let ran = library.run(&["check"]);
     ran.exits(0)
-        .says("with only the plugin oven installed")
+        .says("with only the plugin `oven` installed")
         .says("Split the plugin into at least 2")
         .never_says("routeval tier");
     let help = library.json(&["check"])["diagnostics"][0]["help"].as_str().unwrap().to_owned();

@@ -331,7 +331,7 @@ fn written_mined_and_generated_cases_are_reported_apart() {
 fn it_says_what_it_routed_on_and_when_the_agent_loads_no_skill() {
     let library = Library::small();
     library.cases(&[("track my flight", "flight-tracker")]);
-    library.run(&["run"]).says("reading descriptions and triggers").never_says("loads none");
+    library.run(&["run"]).says("read descriptions and triggers").never_says("loads none");
     library.write(".claude-plugin/plugin.json", r#"{"name": "kit"}"#);
     std::fs::rename(library.path("skills"), library.path("kept")).unwrap();
     library.run(&["run"]).says("claude-code loads none of these skills");

@@ -591,11 +591,7 @@ fn a_guest_is_detected_only_by_a_skills_folder_of_its_own() {
         library.write(file, "");
     }
     assert_eq!(agents(&library, &[]), ["claude-code"]);
-    library
-        .run(&["check"])
-        .exits(0)
-        .says("in copilot, 1 skill would be dropped: ")
-        .says("in pi, 1 skill would be dropped: ");
+    library.run(&["check"]).exits(0).says("in copilot or pi, 1 skill would be dropped: ");
     library.run(&["check", "--runtime", "claude-code"]).exits(0).never_says("copilot");
     library.run(&["check", "--runtime", "cursor"]).says("not checked against the program");
 }

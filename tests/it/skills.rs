@@ -94,7 +94,7 @@ fn one_skills_cases_still_face_its_rivals() {
     );
     let ran: crate::common::Ran =
         library.command(&["run"]).current_dir(library.path("skills/calendar")).output().unwrap().into();
-    ran.exits(1).says("among 3 skills").says("of 1 case").says("fired gift-advisor");
+    ran.exits(1).says("has 3 skills").says("of 1 case").says("fired gift-advisor");
 }
 
 #[test]
@@ -104,7 +104,7 @@ fn a_copied_skill_does_not_double_its_cases() {
         library.write(&format!("{root}/a/SKILL.md"), SKILL);
         library.write(&format!("{root}/a/routing-eval.jsonl"), r#"{"intent": "hi", "expected_skill": null}"#);
     }
-    library.run(&["run"]).exits(0).says("among 1 skill,").says("of 1 case");
+    library.run(&["run"]).exits(0).says("has 1 skill.").says("of 1 case");
 }
 
 #[cfg(unix)]

@@ -131,7 +131,7 @@ fn claude_code_keeps_the_names_of_tier_b_and_pays_for_them() {
     let cost = library.json(&["cost", "--runtime", "claude-code"]);
     let manifest = cost["strategies"].as_array().unwrap().iter().find(|row| row["name"] == "manifest");
     assert_eq!(manifest.unwrap()["tokens"], plan["after"]["manifest_tokens"]);
-    library.run(&[&tier[..], &["20"]].concat()).exits(1).says("names of tier B.");
+    library.run(&[&tier[..], &["20"]].concat()).exits(1).says("in tier B, which the agent still names.");
 }
 
 #[test]

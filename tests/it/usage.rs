@@ -313,7 +313,7 @@ fn the_next_step_runs_and_keeps_the_used_skills_listed() {
     library.run(&step).exits(0).says("Tier A, used often or cheaper to list (1): calendar");
     // Claude Code cannot hide a plugin's skills.
     library.write(".claude-plugin/plugin.json", r#"{"name": "desk"}"#);
-    library.run(&["usage", "--from", "t"]).says("delete the skills").never_says("tier");
+    library.run(&["usage", "--from", "t"]).says("delete or uninstall the skills").never_says("tier");
 }
 
 #[test]

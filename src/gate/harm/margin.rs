@@ -192,7 +192,8 @@ impl<'a> Comparison<'a> {
         let is_rewritten = kept < MUCH && is.iter().any(|word| !was.contains(word));
         let is_filler = is_rewritten && (specific(new).len() as f32) < MUCH * is.len() as f32;
         let is_stub = (has <= 1 || is.len() <= SEVERAL) && has * 3 <= had * 2;
-        if has < had && (is_stub || is_filler) {
+        let is_boilerplate = || self.is_said_by_several(skill, new) && !self.is_said_by_several(skill, old);
+        if has < had && (is_stub || is_filler || is_boilerplate()) {
             return Some(Cause::Vague);
         }
         let likeness = self.skills[0].scores(&self.weights.vector(is.clone()));
@@ -201,6 +202,13 @@ impl<'a> Comparison<'a> {
         let borrowed = owner.filter(|owner| self.pairs[*owner].listed()[1].is_some()).map(Cause::Borrowed);
         let of_name = self.share(&self.weights.vector(as_strs(&new.name)), [is]);
         borrowed.or((had > SEVERAL && kept.max(of_name) < UNRELATED).then_some(Cause::Unrelated))
+    }
+
+    /// Whether several other skills had all the words of a description, so that it tells this one from none of them.
+    fn is_said_by_several(&self, skill: usize, version: &Version<'_>) -> bool {
+        let shares = self.skills[0].shares(&self.weights.vector(specific(version)));
+        shares.iter().enumerate().filter(|(place, share)| *place != skill && **share >= TIED).count()
+            >= SEVERAL
     }
 
     /// The skill now turns an old sentence away, and no other skill says it.

@@ -127,7 +127,11 @@ fn own_loss(loss: &Loss<'_>, pairs: &[Pair<'_>], source_of: SourceOf<'_>) -> Har
     if !loss.moved.is_empty() {
         message += &match &takers(&[loss], pairs)[..] {
             [NOTHING] => ": requests that went to it now match nothing".to_owned(),
-            takers => format!(": requests that went to it are now closest to {}", list_of(takers)),
+            takers => {
+                let skills: Vec<_> = takers.iter().copied().filter(|taker| *taker != NOTHING).collect();
+                let rest = if skills.len() < takers.len() { ", or match nothing" } else { "" };
+                format!(": requests that went to it are now closest to {}{rest}", list_of(&skills))
+            }
         };
     }
     let fix = &match owner {

@@ -138,7 +138,8 @@ fn verdict(document: &mut Document, plan: &Plan, few: usize) {
         };
         let parts = [
             (listed > 0).then(|| format!("{} {kind}", count(listed, "skill"))),
-            (behind > 0).then(|| format!("{} of tier B", count(behind, "name"))),
+            (behind > 0)
+                .then(|| format!("{} in tier B, which the agent still names", count(behind, "skill"))),
         ];
         let parts = parts.into_iter().flatten().collect::<Vec<_>>().join(", and ");
         document.error(format!("No plan fits {budget} tokens. The manifest needs {used} for {parts}."));
