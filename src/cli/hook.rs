@@ -28,7 +28,7 @@ const DEADLINE_MS: u16 = 2000;
     override_usage = "routeval hook <COMMAND> [AGENT] [PATH] [OPTIONS]\n       routeval hook <AGENT> [PATH] [OPTIONS]",
     after_help = "The agent runs `routeval hook AGENT` itself. That always exits 0, and adds nothing on a fault.\n\n\
     Examples:\n  routeval hook install claude-code --write\n  routeval hook status\n  \
-    echo '{\"prompt\": \"has my plane landed\"}' | routeval hook codex"
+    echo '{\"prompt\": \"has my flight landed\"}' | routeval hook codex"
 )]
 pub(super) struct Args {
     #[command(subcommand)]

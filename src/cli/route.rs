@@ -13,7 +13,7 @@ use crate::{Error, report};
 
 /// Print the few skills that fit a request, or test the hook
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Examples:\n  routeval route \"has my plane landed\"\n  \
+#[command(after_help = "Examples:\n  routeval route \"has my flight landed\"\n  \
                         routeval route - skills --top 3 --format json < request.txt\n  \
                         routeval route --fixtures everyday.jsonl skills")]
 pub(super) struct Args {

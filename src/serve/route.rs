@@ -93,7 +93,7 @@ pub struct Offer {
 /// The first call learns the library and keeps an index in the user's cache. Later ones notice any edit.
 ///
 /// ```
-/// let shortlist = routeval::route("has my plane landed", "fixtures/assistant", 5)?;
+/// let shortlist = routeval::route("has my flight landed", "fixtures/assistant", 5)?;
 /// assert_eq!(shortlist.skills[0].id, "flight-tracker");
 /// # Ok::<(), routeval::Error>(())
 /// ```

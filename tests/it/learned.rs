@@ -200,6 +200,17 @@ fn one_rare_word_in_a_short_request_is_enough() {
 }
 
 #[test]
+fn what_a_request_says_first_counts_most() {
+    let library =
+        described(&[("s1", "Translate contracts into Danish."), ("s2", "Summarise podcasts into bullets.")]);
+    let between = "which my neighbour left on the kitchen table yesterday evening along with";
+    for (first, last, skill) in [("contracts", "podcasts", "s1"), ("podcasts", "contracts", "s2")] {
+        let request = format!("translate summarise {first} {between} {last}");
+        assert_eq!(offers(&library, &request)[0], skill, "{request}");
+    }
+}
+
+#[test]
 fn a_body_draws_requests_except_where_it_turns_them_away() {
     let library =
         described(&[("flight-tracker", "Track a flight."), ("tides", "Report high and low water.")]);

@@ -17,7 +17,7 @@ use crate::router::lexical::list;
 use crate::text;
 
 /// The length of a skill's weights where bodies say much. It is spread over thousands of features.
-const SHARE: f32 = 9.0;
+const SHARE: f32 = 11.0;
 /// Bodies whose own words have this length get seven tenths of the share. Most libraries' have a little more.
 const SHORT: f32 = 5.0;
 /// What a word of the name, the description or a trigger counts.
@@ -30,7 +30,7 @@ const CODE: f32 = 0.3;
 /// A body turns from its purpose to details. A word this many bytes in counts half.
 const HALVED_AT: f32 = 4000.0;
 /// A word that is said this often has half of the weight that it can have.
-const SATURATION: f32 = 3.0;
+const SATURATION: f32 = 2.0;
 /// How much of its weight the commonest word of ordinary talk loses.
 const FOR_COMMONNESS: f32 = 0.7;
 
@@ -41,7 +41,7 @@ pub(super) fn weights(catalog: &Catalog) -> Vec<Vector> {
     let count = |skill: &Skill| {
         let mut listed = Vector::new();
         for passage in skill.passages() {
-            features::each(&text::normalize(&passage.text), |feature| listed.push((feature, LISTED)));
+            features::each(&text::normalize(&passage.text), |feature, _| listed.push((feature, LISTED)));
         }
         let listed = features::summed(listed);
         (features::summed([occurrences(skill, most), listed.clone()].concat()), listed)
@@ -79,7 +79,7 @@ pub(super) fn weights(catalog: &Catalog) -> Vec<Vector> {
 fn occurrences(skill: &Skill, most: usize) -> Vec<(Feature, f32)> {
     let mut found = Vector::new();
     each_line(skill, most, |_, normalized, weight| {
-        features::each(normalized, |feature| found.push((feature, weight)));
+        features::each(normalized, |feature, _| found.push((feature, weight)));
     });
     found
 }

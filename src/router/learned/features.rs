@@ -18,6 +18,10 @@ const RUN_OF_LETTERS: usize = 4;
 const PAIR_WEIGHT: f32 = 0.75;
 /// The letters' share of a text's squared length. The words and pairs have the rest.
 const LETTERS_SHARE: f32 = 0.35;
+/// How much of its weight a very late word loses. A text says what it wants first, and then gives details.
+const FOR_LATENESS: f32 = 0.7;
+/// A word this many bytes in loses half as much.
+const LATE: f32 = 85.0;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Sort {
@@ -51,10 +55,11 @@ impl Sort {
     }
 }
 
-/// Calls `found` with each occurrence of a feature in normalised text.
-pub(super) fn each(normalized: &str, mut found: impl FnMut(Feature)) {
+/// Calls `found` with each occurrence of a feature in normalised text, and where its word starts.
+pub(super) fn each(normalized: &str, mut found: impl FnMut(Feature, usize)) {
     let (mut previous, mut padded, mut starts) = (None::<Feature>, String::new(), Vec::new());
     for word in text::words(normalized) {
+        let mut found = |feature| found(feature, text::offset_in(normalized, word));
         let stem = text::with_stem(word, |stem| Sort::Word.feature(&[stem.as_bytes()]));
         found(stem);
         // The words of an unspaced script are pairs already.
@@ -81,13 +86,17 @@ pub(super) fn topics(normalized: &str) -> impl Iterator<Item = (Feature, &str)> 
     })
 }
 
-/// How often each feature occurs in normalised text, damped.
+/// How often each feature occurs in normalised text, damped, and turned down if it first comes late.
 pub(super) fn counted(normalized: &str) -> Vector {
     let mut found = Vec::new();
-    each(normalized, |feature| found.push(feature));
+    each(normalized, |feature, start| found.push((feature, start as u32)));
     found.sort_unstable();
-    let damped = |run: &[Feature]| (run[0], Sort::of(run[0]).weight() * (1.0 + (run.len() as f32).ln()));
-    found.chunk_by(|a, b| a == b).map(damped).collect()
+    let weighed = |run: &[(Feature, u32)]| {
+        let (feature, start) = (run[0].0, run[0].1 as f32);
+        let earliness = 1.0 - FOR_LATENESS * start / (start + LATE);
+        (feature, Sort::of(feature).weight() * (1.0 + (run.len() as f32).ln()) * earliness)
+    };
+    found.chunk_by(|a, b| a.0 == b.0).map(weighed).collect()
 }
 
 /// Each feature once, with the sum of its weights.

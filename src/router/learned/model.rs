@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::background::BACKGROUND;
 use super::features::{self, Feature, Vector};
-use super::silence::{self, Topic};
+use super::silence::{self, Fit};
 use super::traits::{Traits, from_byte, to_byte};
 use crate::catalog::SkillId;
 use crate::router::{Candidate, Routing};
@@ -21,7 +21,7 @@ pub(crate) type Weight = (u32, f32);
 pub(crate) trait Weights {
     fn skills(&self) -> usize;
 
-    /// The mean fit of ordinary talk.
+    /// The fit that ordinary talk has here.
     fn usual(&self) -> f32;
 
     /// The feature's traits and its weights, in the skills' order. `None` for one that the model does not keep.
@@ -60,8 +60,8 @@ impl Model {
         let weights = Columns::transposed(&skills, features.len());
         let model = Self { skills: skills.len(), usual: 0.0, features, traits, weights };
         let probes = BACKGROUND.lines.iter().step_by(PROBED);
-        let usual =
-            probes.clone().map(|line| Scores::new(&model, line).fit).sum::<f32>() / probes.len() as f32;
+        let fits = probes.clone().map(|line| Reading::new(&model, line).fit.whole);
+        let usual = silence::usual(fits.sum::<f32>() / probes.len() as f32);
         Self { usual, ..model }
     }
 }
@@ -109,18 +109,17 @@ impl Columns {
     }
 }
 
-/// What a model makes of one text.
-pub(crate) struct Scores {
-    /// Each skill's, which decide the order.
-    pub sums: Vec<f32>,
-    /// The best skill's sum, with the text's everyday words turned down.
-    pub fit: f32,
-    /// The fit whose confidence is 0.5.
-    pub bar: f32,
+/// A text's features, looked up and summed.
+struct Reading {
+    traits: Vec<Traits>,
+    /// Each skill's.
+    sums: Vec<f32>,
+    /// To the best skill.
+    fit: Fit,
 }
 
-impl Scores {
-    pub(super) fn new(model: &dyn Weights, text: &[(Feature, f32)]) -> Self {
+impl Reading {
+    fn new(model: &dyn Weights, text: &[(Feature, f32)]) -> Self {
         let column = |(feature, _): &(Feature, f32)| {
             model.column(*feature).unwrap_or((Traits::UNSEEN, Cow::Borrowed(&[])))
         };
@@ -134,17 +133,32 @@ impl Scores {
                 sums.get_mut(*skill as usize).into_iter().for_each(|sum| *sum += weight * added);
             }
         }
-        let (best, most) = (0_u32..)
+        let (best, _) = (0_u32..)
             .zip(&sums)
             .fold((0, 0.0), |best, (skill, sum)| if *sum > best.1 { (skill, *sum) } else { best });
-        let topic = Topic::new(text.iter().copied().zip(traits.iter().copied()));
-        let of_best = topic.vector.iter().zip(&columns).filter_map(|((_, weight), column)| {
-            Some(weight * column[column.binary_search_by_key(&best, |(skill, _)| *skill).ok()?].1)
+        let of_best = columns.iter().map(|column| {
+            column.binary_search_by_key(&best, |(skill, _)| *skill).map_or(0.0, |place| column[place].1)
         });
-        let fit = (topic.substance * of_best.sum::<f32>()).max(LEAST_FIT * most);
-        let talk =
-            topic.wording().iter().zip(&traits).map(|((_, weight), traits)| weight * traits.talk).sum();
-        Self { sums, fit, bar: silence::bar(model.usual(), talk) }
+        Self { fit: Fit::new(text, &traits, of_best), traits, sums }
+    }
+}
+
+/// What a model makes of one text.
+pub(crate) struct Scores {
+    /// Each skill's, which decide the order.
+    pub sums: Vec<f32>,
+    /// The best skill's sum, with the text's everyday words and a lone word turned down.
+    pub fit: f32,
+    /// The fit whose confidence is 0.5.
+    pub bar: f32,
+}
+
+impl Scores {
+    pub(super) fn new(model: &dyn Weights, text: &[(Feature, f32)]) -> Self {
+        let Reading { traits, sums, fit } = Reading::new(model, text);
+        let most = sums.iter().copied().fold(0.0, f32::max);
+        let fit = fit.supported(model.usual()).max(LEAST_FIT * most);
+        Self { sums, fit, bar: silence::bar(model.usual(), text, &traits) }
     }
 
     /// The skills that it scores for, each with a confidence whose odds are its share of the fit over the bar.
