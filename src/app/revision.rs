@@ -177,11 +177,11 @@ fn holds_no_file(folder: &Path) -> bool {
     !folder.is_symlink() && fs::read_dir(folder).is_ok_and(is_empty)
 }
 
-/// The gated router, if the old cases are replayed under it. A proxy's cases decide nothing.
+/// The gated router, if the old cases are replayed under it.
 fn replayed_router(old: &Project, project: &Project) -> Option<String> {
     let gated = project.offline_gate().router;
     let then = old.router_info(&gated.name);
-    (!gated.is_proxy && !then.kind.is_empty() && !then.leaves_process).then_some(gated.name)
+    (!then.kind.is_empty() && !then.leaves_process).then_some(gated.name)
 }
 
 fn of_projects(

@@ -61,10 +61,10 @@ pub(super) fn merge(
         if root.plugin.is_some() && !is_same && !is_built(root, layout) {
             // Either file may be the one that was edited, and the agent loads the plugin's.
             if gone.insert(from) {
-                let message =
-                    "not judged: this file differs from the plugin's copy, which is what the agent loads";
-                let help =
-                    format!("Make the two the same. Until then, `routeval check {folder}` judges this one.");
+                let message = "the gate ignores edits to this file, because the agent loads the plugin's copy, which differs";
+                let help = format!(
+                    "Bring each edit into the plugin's copy. To gate this file too, also run `routeval check {folder}`."
+                );
                 found.push(Diagnostic::warning(Code::ShadowedSkill, source.source.clone(), message, help));
             }
             continue;

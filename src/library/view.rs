@@ -240,7 +240,7 @@ impl AgentView {
     fn separate_budgets(&self) -> Option<String> {
         let tightest = Installation::tightest(&self.sent().installations)?;
         let total = self.runtime.with_all_installed().manifest(&self.catalog, Cap::Budgeted).room;
-        let (Room { needed, limit, unit }, agent) = (total?, self.name());
+        let (Room { needed, limit, .. }, agent) = (total?, self.name());
         let plugins = self.sent().installations.iter().filter(|part| part.plugin.is_some()).count();
         let cut = if needed > limit {
             " The agent would then cut it. To test some plugins together, pass --plugin A,B."
@@ -250,9 +250,8 @@ impl AgentView {
         (plugins > 1 || needed > limit).then(|| {
             format!(
                 "People install plugins one by one, so each has the whole budget. \"budget used\" is for {tightest}, \
-                 which uses the most. With every plugin installed, the manifest of {agent} would take {} of {} {unit}.{cut}",
-                thousands(needed),
-                thousands(limit)
+                 which uses the most. With every plugin installed, the manifest of {agent} would take {}% of the budget.{cut}",
+                thousands((100 * needed).div_ceil(limit.max(1)))
             )
         })
     }

@@ -128,7 +128,9 @@ fn replay(document: &mut Document, record: &Record, detail: Detail, few: usize) 
     case::baseline_summary(record)
         .inspect(|summary| document.text(format!("Cases since {since}: {summary}")));
     let mut failures = case::failures(record);
-    failures.retain(|failure| detail.all || failure.case.blocking);
+    let broken: foldhash::HashSet<_> =
+        record.baseline.iter().flat_map(|cases| &cases.broken).map(|it| &it.id).collect();
+    failures.retain(|failure| detail.all || failure.case.blocking || broken.contains(&failure.case.id));
     if !failures.is_empty() {
         document.heading(format!("Misroutes under {router}"));
     }
@@ -167,15 +169,9 @@ pub(super) fn subject(record: &Record, check: &Check) -> String {
 pub(super) fn legend(check: &Check) -> impl Iterator<Item = &'static str> {
     let budget = "budget used: also counts the agent's built-in skills, which tokens/turn omits.";
     let has_budget = check.agents.iter().chain(&check.if_installed).any(|agent| agent.budget.is_some());
-    let is_estimated =
-        check.agents.iter().flat_map(|agent| &agent.budget).any(|budget| budget.unit == "tokens");
     ["listed: in the manifest, the list of skills that the model reads on every turn."]
         .into_iter()
         .chain(has_budget.then_some(budget))
-        .chain(
-            is_estimated
-                .then_some("Codex's budget counts 4 bytes as a token, but tokens/turn counts real tokens."),
-        )
 }
 
 pub(super) const AGENT_TITLES: [&str; 6] =
@@ -196,7 +192,13 @@ fn agent_row(agent: &AgentView) -> Vec<String> {
         |budget| {
             // Rounded up, so that a manifest over its budget never shows as 100%.
             let share = thousands((100 * budget.needed).div_ceil(budget.limit.max(1)));
-            format!("{share}% of {} {}", thousands(budget.limit), budget.unit.replace("characters", "chars"))
+            // Codex takes 4 bytes for a token, and the column beside this one has real tokens.
+            match &*budget.unit {
+                "tokens" => format!("{share}% of {} bytes", thousands(4 * budget.limit)),
+                unit => {
+                    format!("{share}% of {} {}", thousands(budget.limit), unit.replace("characters", "chars"))
+                }
+            }
         },
     );
     let listed = format!(
@@ -225,6 +227,14 @@ pub(super) fn coverage(record: &Record, agents: &[AgentView], all: bool) -> Vec<
         sentences.push(format!("Left out by {who} ({}): {names}{hint}.", thousands(left_out.len())));
     }
     let lists_all = |agent: &AgentView| agent.listed == agent.skills && agent.listed > 0;
+    let is_shadowed =
+        |found: &Diagnostic| found.code == Code::ShadowedSkill && found.message.starts_with("not loaded");
+    if record.diagnostics.iter().any(is_shadowed) {
+        sentences.push(
+            "The table omits the skills that another of the same name hides. See `shadowed-skill` below."
+                .to_owned(),
+        );
+    }
     if sentences.is_empty()
         && agents.iter().all(lists_all)
         && !record.diagnostics.iter().any(is_unread_folder)

@@ -9,7 +9,8 @@ mod scores;
 pub(super) use bar::{DEFAULT_THRESHOLD, Tally};
 pub(crate) use corpus::Corpora;
 pub(super) use corpus::{Corpus, TermId, WordId};
-pub(super) use evidence::{Match, list};
+pub(super) use evidence::Match;
+pub(crate) use evidence::list;
 pub(super) use language::Language;
 pub(super) use scores::{Column, Saturation, idf};
 

@@ -254,3 +254,18 @@ fn a_word_that_a_description_turns_away_is_not_called_missing() {
     let ran = library.run(&["explain", "my endpoints fail", "--expect", "locks", "--router", "bm25"]);
     ran.says("only where it turns requests away").never_says("lacks \"endpoints\"");
 }
+
+#[test]
+fn the_missing_words_are_whole_and_are_no_typos() {
+    let library = Library::small();
+    library.skill("browser", "Writes Cypress tests.", &[]).skill(
+        "shop",
+        "Handles checkout, baskets, discounts and vouchers.",
+        &[],
+    );
+    let fix = |request, router| library.run(&["explain", request, "--expect", "browser", "--router", router]);
+    fix("cypres checkout basket discount voucher", "fuzzy")
+        .says("lacks \"checkout\"")
+        .never_says("\"cypres\"");
+    fix("本番障害", "bm25").says("lacks \"本番障害\"");
+}

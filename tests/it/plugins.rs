@@ -371,7 +371,7 @@ fn each_plugin_has_its_own_budget_until_settings_or_the_flag_join_them() {
     assert_eq!(apart["budget"], agent(&["--plugin", "oven"])["budget"]);
     assert_eq!(library.json(&["list"])["room"], apart["budget"]);
     assert_eq!(together["without_description"], 4);
-    library.run(&["check"]).exits(0).says("No errors or warnings").says("would take 34,019 of 30,000");
+    library.run(&["check"]).exits(0).says("No errors or warnings").says("would take 114% of the budget");
     library.write(".claude/settings.json", r#"{"enabledPlugins": {"oven@shed": true, "pond@shed": true}}"#);
     assert_eq!(agent(&[]), together);
 }
@@ -390,7 +390,7 @@ fn joining_plugins_by_the_flag_is_no_harm_and_their_cases_meet_the_budget() {
     library.cases(&[("catch a predatory freshwater fish", "zander")]);
     library.run(&["accept"]).exits(0).says("0 known failures");
     let joined = |args: &[&str]| library.run(&[args, &["--plugin", "oven,pond"]].concat());
-    joined(&["check"]).exits(0).never_says("Tokens per turn:").says("that no plugin has: kite");
+    joined(&["check"]).exits(0).never_says("Tokens per turn:").says("which leaves out kite");
     joined(&["explain", "catch a predatory freshwater fish"])
         .says("leaves no room for the description of pond:zander");
 }

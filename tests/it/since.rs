@@ -454,3 +454,18 @@ fn an_accept_of_a_folder_that_the_agent_does_not_load_excuses_no_later_harm() {
     library.run(&["accept", "skills"]).exits(0);
     library.run(&["check", "--since", "main"]).exits(0);
 }
+
+#[test]
+fn a_case_that_the_branch_broke_is_shown_even_when_it_fails_nothing() {
+    let library = Library::empty();
+    library.skill("tides", TIDES, &[]).skill(
+        "bread",
+        "Give recipes for sourdough bread, rolls and baguettes.",
+        &[],
+    );
+    library.cases(&[("baguettes", "bread")]);
+    let library = on_a_branch(library);
+    library.skill("bread", "Give recipes for sourdough bread and rolls.", &[]);
+    let ran = library.run(&["check", "--since", "main"]);
+    ran.exits(0).says("Cases since main: 1 broken").says("missed (broken)");
+}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Cause, Contender, Decision, Question, Status};
 use crate::catalog::{Citation, Field, Skill, SkillId, Trigger};
 use crate::improve::words::{self, Unshown, holds};
-use crate::router::Request;
+use crate::router::{Request, lexical};
 use crate::text::{self, scores};
 
 /// Words at least this alike are taken for a slip of the keyboard.
@@ -102,8 +102,9 @@ impl FailureContext<'_> {
                 };
                 message.extend((!on.is_empty()).then(|| format!(" {rival} fired{on}.")));
                 let first = winner.evidence.first().filter(|_| self.without_descriptions(skill).is_none());
-                let reword =
-                    first.filter(|first| first.field != Field::Name).map_or_else(String::new, |first| {
+                let reword = first
+                    .filter(|first| first.field != Field::Name && !first.text.contains(text::is_unspaced))
+                    .map_or_else(String::new, |first| {
                         let writer = first.redirect_from.as_ref().unwrap_or(&winner.skill);
                         let words = self.quote(first.text.split(", ").collect());
                         match *writer == skill.name {
@@ -247,13 +248,17 @@ impl FailureContext<'_> {
         let masked = (self.question.mask)(&self.question.cases.cases[0].intent);
         let unshown = Unshown::of(skill);
         let listed = words::listed_stems(skill);
+        let evidence = self.contender(skill).into_iter().flat_map(|own| &own.evidence);
+        let matched: Vec<_> = evidence.flat_map(|passage| passage.text.split(", ")).collect();
+        let is_typo =
+            |word: &str| matched.iter().any(|own| strsim::normalized_damerau_levenshtein(word, own) >= ALIKE);
         let (mut new, mut lost, mut refused) = (Vec::new(), Vec::new(), Vec::new());
         for (stem, word) in
             words::request_topics(&masked, &Default::default()).into_iter().take(WORDS_COMPARED)
         {
             if listed.contains(&stem) && !known.contains(&stem) {
                 refused.push(word);
-            } else if !known.contains(&stem) && !new.contains(&word) {
+            } else if !known.contains(&stem) && !new.contains(&word) && !is_typo(&word) {
                 lost.extend(unshown.iter().filter(|part| part.stems.contains(&stem)).map(|_| word.clone()));
                 new.push(word);
             }
@@ -324,9 +329,11 @@ impl FailureContext<'_> {
         format!("\"{}\" ({})", (self.question.mask)(&trigger.phrase), trigger.source)
     }
 
+    /// The overlapping pieces of an unspaced script are joined up again.
     fn quote(&self, words: Vec<&str>) -> String {
+        let words = lexical::list(words.into_iter());
         let quoted =
-            words.into_iter().take(WORDS_QUOTED).map(|word| format!("\"{}\"", (self.question.mask)(word)));
+            words.split(", ").take(WORDS_QUOTED).map(|word| format!("\"{}\"", (self.question.mask)(word)));
         quoted.collect::<Vec<_>>().join(", ")
     }
 }

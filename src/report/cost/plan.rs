@@ -35,6 +35,11 @@ pub(crate) fn plan(plan: &Masked<Plan>, all: bool, terminal: Terminal) -> String
         let cases = count(router.cases, "case");
         document.note(format!("Each router was tested on {cases}, with the text that the model would see."));
     }
+    if plan.after.conversation_tokens > plan.after.tokens * usize::from(plan.turns) {
+        document.note(
+            "Once read, the resolver stays in the conversation, so later turns cost more than the first.",
+        );
+    }
     document.gap();
     for (reason, label) in REASONS {
         let mut skills: Vec<_> = plan.plan.iter().filter(|skill| skill.reason == reason).collect();
@@ -70,7 +75,7 @@ fn comparison(plan: &Plan) -> Vec<Vec<String>> {
         vec![label.to_owned(), figure(&plan.before), figure(&plan.after)]
     };
     let mut rows = vec![
-        row("tokens a turn, on average", &|state| thousands(state.tokens)),
+        row("tokens of an average first turn", &|state| thousands(state.tokens)),
         row(&format!("tokens sent in {}", count(plan.turns.into(), "turn")), &|state| {
             thousands(state.conversation_tokens)
         }),

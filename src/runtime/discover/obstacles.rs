@@ -89,10 +89,7 @@ impl Runtime {
                 ),
             ),
             false if has_plugins => (
-                format!(
-                    "{agent} does not load {} that no plugin has: {names}",
-                    crate::text::count(paths.len(), "skill")
-                ),
+                format!("{agent} loads only the skills that are in a plugin, which leaves out {names}"),
                 format!(
                     "Add each folder to a plugin's `skills`, in marketplace.json or plugin.json. If people install these skills in another way, {to_test}."
                 ),
