@@ -339,6 +339,9 @@ pub(super) fn step(record: &Record) -> String {
             return format!("if these skills are for others to install, run `routeval check {folder}`.");
         }
         true if fails_newly => "`routeval suggest --new` says what to reword for the cases that newly fail.",
+        true if record.baseline.iter().any(|cases| !cases.broken.is_empty()) => {
+            "`routeval explain \"REQUEST\"` shows why a case broke."
+        }
         true if !warnings.is_empty() => "fix the warnings, as each one says. They do not fail the gate.",
         true if fails => "run this again with --all to list every failing case.",
         true if record.cases.is_empty() || case::has_only_echoes(record) => {

@@ -467,5 +467,5 @@ fn a_case_that_the_branch_broke_is_shown_even_when_it_fails_nothing() {
     let library = on_a_branch(library);
     library.skill("bread", "Give recipes for sourdough bread and rolls.", &[]);
     let ran = library.run(&["check", "--since", "main"]);
-    ran.exits(0).says("Cases since main: 1 broken").says("missed (broken)");
+    ran.exits(0).says("Cases since main: 1 broken").says("missed (broken)").says("why a case broke");
 }
