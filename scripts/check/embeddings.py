@@ -50,7 +50,7 @@ def ours(binary: str, model: Path, intents: list[str], jobs: int) -> dict[str, b
         ran = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
         if ran.returncode not in (0, 1):
             sys.exit(ran.stderr)
-        (path,) = folder.glob("cache/embeddings-v2/*/*.vectors")
+        (path,) = folder.glob("cache/embeddings-v3/*/*.vectors")
         data, size = path.read_bytes(), 16 + 4 + 4 * sum(map(int, path.stem.split("+"))) + 8
     stored = {data[start : start + 16]: data[start + 20 : start + size - 8] for start in range(0, len(data), size)}
     # A request that refuses something is embedded without that part, under another key.

@@ -33,8 +33,8 @@ const REMEDY: &str = "Check the embedding model, or use --router learned, which 
 /// One for the words, the centre, the neighbours' vote, `bm25`, and the inner layer's centre and vote.
 type Parts = [f32; 6];
 
-/// What they count for with no examples, and with very many. The inner layer goes by wording, so it needs examples.
-const UNTAUGHT: Parts = [0.6, 1.0, 0.4, 0.6, 0.0, 0.0];
+/// What they count for with no examples, and with very many. The inner layer goes by wording, so it gains from examples.
+const UNTAUGHT: Parts = [0.6, 1.0, 0.4, 0.6, 0.2, 0.2];
 const TAUGHT: Parts = [1.0, 0.3, 1.0, 0.0, 0.6, 0.8];
 /// With this many examples a skill, the shares are halfway between the two.
 const HALF_TAUGHT: f32 = 10.0;

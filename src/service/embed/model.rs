@@ -31,6 +31,9 @@ const BATCH_TOKENS: usize = 500;
 /// model with [`LAYERS`], so no other model gives one. Layers count from 0.
 const INNER_LAYER: usize = 3;
 const LAYERS: usize = 6;
+/// A text tends to say first what is to be done, and then give details. In the inner layer, the token at this place
+/// counts half as much as the first.
+const HALVED_AT: f32 = 2.0;
 
 /// A text's vector, and that of the inner layer.
 pub(super) type Vectors = (Vec<f32>, Vec<f32>);
@@ -159,8 +162,9 @@ impl Model {
             for (text, (last, inner)) in values.chunks(rows * width).zip(&mut vectors) {
                 let sum = if is_inner { inner } else { last };
                 sum.resize(width, 0.0);
-                for row in text[pooled.start * width..pooled.end * width].chunks(width) {
-                    sum.iter_mut().zip(row).for_each(|(sum, value)| *sum += value);
+                for (place, row) in text[pooled.start * width..pooled.end * width].chunks(width).enumerate() {
+                    let weight = if is_inner { 1.0 / (1.0 + place as f32 / HALVED_AT) } else { 1.0 };
+                    sum.iter_mut().zip(row).for_each(|(sum, value)| *sum += weight * value);
                 }
                 normalize(sum);
             }

@@ -20,7 +20,7 @@ use crate::progress::Progress;
 use crate::service::cache::{self, hex};
 
 /// The number goes up with any change to the records, or to how a text becomes a vector.
-const FOLDER: &str = "embeddings-v2";
+const FOLDER: &str = "embeddings-v3";
 
 /// A file that outgrows this starts afresh.
 const LARGEST_FILE: u64 = 2048 * MIB;
@@ -40,7 +40,7 @@ pub(super) fn hash<const N: usize>(content: &[u8]) -> [u8; N] {
 pub(crate) struct Embedding {
     /// A unit vector. That of a text without a token is empty.
     pub vector: Arc<[f32]>,
-    /// The same from an inner layer, which keeps more of the wording. Empty if the model gives none.
+    /// The same from an inner layer, which keeps more of the wording, and most of the first words. Empty if the model gives none.
     pub inner: Arc<[f32]>,
     /// The model's time, kept in the cache so that a warm run does not flatter the latency.
     pub took: Duration,
