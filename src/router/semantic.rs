@@ -1,10 +1,10 @@
 //! Ranks skills by the cosine between sentence embeddings of the request and of their phrases.
 //!
 //! The score blends the cosine to the centre of a skill's phrases, which generalises, with the
-//! cosine to the nearest one, which rewards a close match. Whitened vectors decide the order. The best
+//! cosine to the nearest one, which rewards a close match. Whitened vectors of two layers decide the order. The best
 //! skill keeps its plain score, so that a threshold means the same in every library.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -17,7 +17,9 @@ use super::refusal::NegationFilter;
 use super::{Candidate, Evidence, Request, Router, RouterFailure, Routing, phrases, recorded};
 use crate::catalog::SkillId;
 use crate::progress::{Progress, Silent};
-use crate::service::embed::{self, DEFAULT_MODEL, Embedder, Embedding, Input, Pooling, REMEDY, dot};
+use crate::service::embed::{
+    self, DEFAULT_MODEL, Embedder, Embedding, Input, Pooling, REMEDY, dot, normalize,
+};
 use crate::{Error, text};
 
 pub(super) const KIND: Kind = Kind::proxy("semantic", |table| {
@@ -28,6 +30,9 @@ pub(super) const KIND: Kind = Kind::proxy("semantic", |table| {
 
 /// The nearest phrase's share of the score.
 const NEAREST_SHARE: f32 = 0.2;
+
+/// What the inner layer's cosine counts beside the last one's. It tells apart siblings that differ in a verb.
+const INNER_WEIGHT: f32 = 0.2;
 
 /// Only the skills with the closest centres have each phrase compared.
 const POOL: usize = 64;
@@ -72,7 +77,8 @@ struct Semantic {
     name: String,
     settings: Settings,
     embedder: Embedder,
-    whitening: Whitening,
+    /// For the model's last layer and for its inner one.
+    whitenings: [Whitening; 2],
     plain: Vec<Profile>,
     whitened: Vec<Profile>,
     /// How to cite each text of each skill.
@@ -120,14 +126,22 @@ impl Semantic {
         let embeddings = embedder.embed(&inputs, "embedding skills", progress);
         let mut embeddings = embeddings.map_err(|problem| site.error(problem, REMEDY))?.into_iter();
         drop(turn);
-        let profile = |phrases: &Vec<phrases::Phrase>| {
-            let texts = phrases.iter().zip(embeddings.by_ref());
-            Profile::new(texts.map(|(phrase, embedding)| (embedding.vector, phrase.weight)).collect())
+        let profiles = |phrases: &Vec<phrases::Phrase>| {
+            let texts = phrases.iter().map(|phrase| phrase.weight).zip(embeddings.by_ref());
+            let (last, inner) =
+                texts.map(|(weight, text)| ((text.vector, weight), (text.inner, weight))).unzip();
+            (Profile::new(last), Profile::new(inner))
         };
-        let plain: Vec<_> = phrases.iter().map(profile).collect();
-        let whitening = Whitening::new(&plain);
-        let whitened = plain.par_iter().map(|skill| whitening.profile(skill)).collect();
-        Ok(Self { name: site.name.to_owned(), settings, embedder, whitening, plain, whitened, phrases })
+        let (plain, inner): (Vec<_>, Vec<_>) = phrases.iter().map(profiles).unzip();
+        let whitenings = rayon::join(|| Whitening::new(&plain), || Whitening::centred(&inner)).into();
+        let whitened = plain.par_iter().zip(inner).map(|(last, inner)| {
+            let texts = last.texts.iter().zip(inner.texts);
+            let texts =
+                texts.map(|((last, weight), (inner, _))| (joined(&whitenings, last, &inner), *weight));
+            Profile::new(texts.collect())
+        });
+        let whitened = whitened.collect();
+        Ok(Self { name: site.name.to_owned(), settings, embedder, whitenings, plain, whitened, phrases })
     }
 
     fn input(&self, request: &Request<'_>) -> Input {
@@ -138,6 +152,14 @@ impl Semantic {
         let embedded = self.embedder.embed(&[self.input(request)], "", &Silent);
         embedded.map_err(RouterFailure)?.pop().ok_or_else(|| RouterFailure("no embedding".to_owned()))
     }
+}
+
+/// A text's two vectors, whitened and end to end.
+fn joined([of_last, of_inner]: &[Whitening; 2], last: &[f32], inner: &[f32]) -> Arc<[f32]> {
+    let mut vector = of_last.vector(last).to_vec();
+    vector.extend(of_inner.vector(inner).iter().map(|value| INNER_WEIGHT.sqrt() * value));
+    normalize(&mut vector);
+    vector.into()
 }
 
 fn score(request: &[f32], skill: &Profile) -> f32 {
@@ -164,8 +186,8 @@ impl Router for Semantic {
     }
 
     fn route(&self, request: &Request<'_>, depth: usize) -> Result<Routing, RouterFailure> {
-        let Embedding { vector, took, .. } = self.embedding(request)?;
-        let whitened = self.whitening.vector(&vector);
+        let Embedding { vector, inner, took } = self.embedding(request)?;
+        let whitened = joined(&self.whitenings, &vector, &inner);
         let centres = self.whitened.iter().zip(0..);
         let centres =
             centres.map(|(skill, id)| Candidate::new(SkillId(id), dot(&whitened, &skill.centre), false));

@@ -131,6 +131,14 @@ fn routes_by_meaning_and_scores_by_cosine() {
 }
 
 #[test]
+fn the_first_word_decides_between_skills_that_the_last_layer_blurs() {
+    let library = with_folder();
+    library.write("tiny/model.onnx", layered([TABLE[0], TABLE[1], TABLE[1], TABLE[3]], &[TABLE; 5]));
+    library.cases(&[("souvenir airline", "gift-advisor"), ("airline souvenir", "flight-tracker")]);
+    assert_eq!(outcomes(&run(&library).json(), "semantic"), ["pass"; 2]);
+}
+
+#[test]
 fn is_the_default_hybrids_first_member_and_gives_evidence() {
     let library = with_folder();
     library.cases(&[("which airline", "flight-tracker"), ("a souvenir", "calendar")]);
