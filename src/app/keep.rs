@@ -68,8 +68,11 @@ fn import_command(project: &Project) -> String {
 
 /// The command that must come before a case can be added, if the library's cases are another tool's.
 pub(crate) fn conversion(project: &Project, suite: &Suite) -> Option<String> {
-    let is_foreign = suite.cases.iter().any(|case| !is_own_fixture(&case.source));
-    (is_foreign && project.settings.fixtures.is_empty()).then(|| import_command(project))
+    foreign_case(suite).filter(|_| project.settings.fixtures.is_empty()).map(|_| import_command(project))
+}
+
+fn foreign_case(suite: &Suite) -> Option<&Case> {
+    suite.cases.iter().find(|case| !is_own_fixture(&case.source))
 }
 
 /// The file that a later run will read the case from.
@@ -91,7 +94,7 @@ pub(crate) fn destination(project: &Project, suite: &Suite, expected: &Expected)
             .ok_or_else(|| Error::usage("none of the chosen fixtures is JSON Lines", remedy))?;
         return Ok(file.path.clone());
     }
-    if let Some(foreign) = suite.cases.iter().find(|case| !is_own_fixture(&case.source)) {
+    if let Some(foreign) = foreign_case(suite) {
         return Err(Error::usage(
             format!(
                 "the cases here are in another tool's format, such as {}, and a {} would hide them from `run`",

@@ -150,8 +150,8 @@ impl Miss {
             ),
         };
         let message = format!("{} does not load this skill: {why}", reach.agent);
-        let mut below = path.strip_prefix(root).unwrap_or(path).iter();
-        if is_sure && self != Self::Ignored && !below.any(|part| is_aside(&part.to_string_lossy())) {
+        let below = path.strip_prefix(root).unwrap_or(path).iter();
+        if is_sure && self != Self::Ignored && !lies_aside(below) {
             Diagnostic::warning(Code::UnloadableSkill, Source::of(path), message, help)
         } else {
             Diagnostic::note(Code::UnlistedSkill, Source::of(path), message, help)
@@ -159,8 +159,13 @@ impl Miss {
     }
 }
 
+/// Whether any of the `parts` of a path [`is_aside`].
+pub(super) fn lies_aside<'a>(mut parts: impl Iterator<Item = &'a std::ffi::OsStr>) -> bool {
+    parts.any(|part| is_aside(&part.to_string_lossy()))
+}
+
 /// Whether a file or folder of this name holds templates, test data or retired work.
-pub(crate) fn is_aside(name: &str) -> bool {
+pub(super) fn is_aside(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     let stem = name.trim_end_matches(".md");
     name.starts_with(['_', '.']) || ASIDE.contains(&stem) || stem.ends_with("-template")

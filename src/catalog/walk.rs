@@ -18,7 +18,7 @@ use super::folder::{
 use super::found::Found;
 use super::ignore_files::IgnoreRules;
 use super::link::{link_fault, target_in_text};
-use super::reach::{Miss, is_aside};
+use super::reach::{Miss, lies_aside};
 use super::root::{Role, Root};
 use crate::diagnostic::Severity::{self, Error, Note, Warning};
 use crate::diagnostic::{Code, Diagnostic, Source};
@@ -102,8 +102,8 @@ pub(super) fn walk(layout: &Layout, files: &Files) -> Walk {
 pub(crate) fn skill_files<'a>(roots: &'a [Root], files: &Files) -> Vec<(&'a Root, PathBuf)> {
     let layout = Layout { roots: roots.to_vec(), focused: true, ..Layout::default() };
     let is_meant = |found: &Found| {
-        let mut below = found.path.strip_prefix(&roots[found.root].folder).unwrap_or(&found.path).iter();
-        found.miss.is_none() && !below.any(|part| is_aside(&part.to_string_lossy()))
+        let below = found.path.strip_prefix(&roots[found.root].folder).unwrap_or(&found.path).iter();
+        found.miss.is_none() && !lies_aside(below)
     };
     let found = walk(&layout, files).skills.into_iter().filter(is_meant);
     found.map(|found| (&roots[found.root], found.path)).collect()
@@ -243,8 +243,7 @@ impl Walk {
             }
             Some(Excluded::TooDeep) => {
                 let help = "Move it up, or pass a folder nearer to it as PATH.";
-                let is_test_data =
-                    self.below_root(&entry.path).iter().any(|part| is_aside(&part.to_string_lossy()));
+                let is_test_data = lies_aside(self.below_root(&entry.path).iter());
                 (
                     if is_test_data { Note } else { Warning },
                     Code::SkillTooDeep,

@@ -9,7 +9,7 @@ use crate::catalog::{Catalog, Role, Root, Skill, distinct_paths};
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::runtime::hook::Hooked;
 use crate::runtime::{self, Cap, EXTRA, Installation, Listing, Room, Runtime, Visibility};
-use crate::text::{count, listed, thousands};
+use crate::text::{count, listed, percent_used};
 use crate::{Error, file};
 
 #[derive(Clone)]
@@ -250,8 +250,8 @@ impl AgentView {
         (plugins > 1 || needed > limit).then(|| {
             format!(
                 "People install plugins one by one, so each has the whole budget. \"budget used\" is for {tightest}, \
-                 which uses the most. With every plugin installed, the manifest of {agent} would take {}% of the budget.{cut}",
-                thousands((100 * needed).div_ceil(limit.max(1)))
+                 which uses the most. With every plugin installed, the manifest of {agent} would take {} of the budget.{cut}",
+                percent_used(needed, limit)
             )
         })
     }

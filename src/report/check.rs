@@ -114,6 +114,12 @@ fn in_turns(diagnostics: &[Diagnostic]) -> Vec<&Diagnostic> {
     turns.into_iter().map(|(_, found)| found).collect()
 }
 
+/// The revision that the cases were compared with, unless that was a stored baseline.
+fn revision_of_cases(record: &Record) -> Option<&str> {
+    let changes = record.changes.as_ref().filter(|changes| !changes.has_newer_baseline)?;
+    Some(&*changes.since).filter(|since| !since.ends_with(baseline::FILE_NAME))
+}
+
 fn replay(document: &mut Document, record: &Record, detail: Detail, few: usize) {
     let router = &record.gate.router;
     sections::rates(document, record);
@@ -122,9 +128,7 @@ fn replay(document: &mut Document, record: &Record, detail: Detail, few: usize) 
         let cases = count(pair.cases, "case");
         document.text(format!("Under {router}, {} loses {cases} to {}.", pair.expected, pair.fired));
     }
-    let revision = (record.changes.as_ref())
-        .filter(|changes| !changes.has_newer_baseline && !changes.since.ends_with(baseline::FILE_NAME));
-    let since = revision.map_or("the baseline", |changes| &changes.since);
+    let since = revision_of_cases(record).unwrap_or("the baseline");
     case::baseline_summary(record)
         .inspect(|summary| document.text(format!("Cases since {since}: {summary}")));
     let mut failures = case::failures(record);
@@ -190,13 +194,12 @@ fn agent_row(agent: &AgentView) -> Vec<String> {
     let used = agent.budget.as_ref().map_or(
         if agent.listed == 0 { "-" } else { "no total limit" }.to_owned(),
         |budget| {
-            // Rounded up, so that a manifest over its budget never shows as 100%.
-            let share = thousands((100 * budget.needed).div_ceil(budget.limit.max(1)));
+            let share = crate::text::percent_used(budget.needed, budget.limit);
             // Codex takes 4 bytes for a token, and the column beside this one has real tokens.
             match &*budget.unit {
-                "tokens" => format!("{share}% of {} bytes", thousands(4 * budget.limit)),
+                "tokens" => format!("{share} of {} bytes", thousands(4 * budget.limit)),
                 unit => {
-                    format!("{share}% of {} {}", thousands(budget.limit), unit.replace("characters", "chars"))
+                    format!("{share} of {} {}", thousands(budget.limit), unit.replace("characters", "chars"))
                 }
             }
         },
@@ -303,8 +306,7 @@ pub(super) fn next_step(record: &Record) -> String {
 pub(super) fn step(record: &Record) -> String {
     let fails = record.results(&record.gate.router).any(|(_, result)| !result.outcome.passed());
     // `--new` goes by a stored baseline, and not by a revision.
-    let is_of_baseline = (record.changes.iter())
-        .all(|changes| changes.has_newer_baseline || changes.since.ends_with(baseline::FILE_NAME));
+    let is_of_baseline = revision_of_cases(record).is_none();
     let mut changed = record.baseline.iter().flat_map(|cases| cases.broken.iter().chain(&cases.new));
     let fails_newly =
         is_of_baseline && !record.library.kind.is_tool() && changed.any(|case| !case.outcome.passed());

@@ -72,6 +72,11 @@ pub(crate) fn escape_xml(text: &str) -> String {
         .replace('\'', "&apos;")
 }
 
+/// How much of a budget is taken, rounded up so that what is over it never shows as 100%.
+pub(crate) fn percent_used(needed: usize, limit: usize) -> String {
+    format!("{}%", thousands((100 * needed).div_ceil(limit.max(1))))
+}
+
 /// Two scores, with enough digits to tell them apart.
 pub(crate) fn scores(high: f32, low: f32) -> (String, String) {
     let show = |digits: usize| (format!("{high:.digits$}"), format!("{low:.digits$}"));

@@ -15,7 +15,7 @@ mod typo;
 mod word_list;
 
 pub(crate) use duplicates::{NearDuplicates, Wording, deciding_stems};
-pub(crate) use format::{count, cut, escape_xml, listed, percent, scores, shorten, thousands};
+pub(crate) use format::{count, cut, escape_xml, listed, percent, percent_used, scores, shorten, thousands};
 pub(crate) use index::{TermIndex, Vector, VectorIndex};
 pub(crate) use lines::{Line, LineIndex, json_lines, lines, offset_in, unix_line_ends};
 pub(crate) use normalize::{is_unspaced, normalize, phrase_key};

@@ -210,7 +210,10 @@ fn every_command_names_the_line_that_hides_a_skill() {
 fn words_that_the_agent_does_not_show_are_not_called_missing() {
     let filler = "Handles one of many chores around the office. ".repeat(40);
     for (description, cause) in [
-        ("Reads issue #12 and answers reviewers' comments.".to_owned(), "where YAML starts a comment"),
+        (
+            "Reads the #general channel and answers reviewers' comments.".to_owned(),
+            "where YAML starts a comment",
+        ),
         (format!("{filler}Answers reviewers' comments."), "budget cuts"),
     ] {
         let library = Library::empty();
